@@ -1,0 +1,1 @@
+//! Statements: making, signing and believing them.

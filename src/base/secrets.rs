@@ -1,0 +1,154 @@
+//! What a secret looks like, from its name or its shape alone.
+//!
+//! A target's digest is taken after these rules, so a change here changes which statements match a
+//! command line. spec/ states them, with test vectors.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// What stands where a secret stood.
+pub(crate) const MASK: &str = "REDACTED";
+
+const SECRET_ENDINGS: &[&str] = &[
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "passphrase",
+    "apikey",
+    "accesskey",
+    "secretkey",
+    "privatekey",
+    "credential",
+    "credentials",
+    "authorization",
+    "cookie",
+];
+const SECRET_LAST_WORDS: &[&str] = &["key", "pat", "pwd", "sig", "signature", "jwt", "bearer"];
+
+/// Whether a header, parameter, variable or flag with this name holds a secret.
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+    let joined = words.concat();
+    SECRET_ENDINGS.iter().any(|ending| joined.ends_with(ending))
+        || words.last().is_some_and(|word| SECRET_LAST_WORDS.contains(word))
+}
+
+/// A value ends at whatever a shell would act on, so that a mask never hides a command.
+const VALUE: &str = r#"[^\t\n\r '"`$;&|<>(){}\\]+"#;
+
+static INLINE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = format!(
+        r"(?x)
+          (?<url>://[^/:@\t\n\r\ ]*:)(?<password>[^/@\t\n\r\ '\x22`$;&|<>()]+)@
+        | (?<scheme>(?-u:\b)(?:Bearer|Basic)\ )(?<credential>[A-Za-z0-9._~+/=-]{{8,}})
+        | (?-u:\b)(?<known>(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk_live_|sk-ant-|sk-proj-)[A-Za-z0-9_-]{{16,}})"
+    );
+    Regex::new(&pattern).expect("the pattern is fixed")
+});
+
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?<name>[A-Za-z0-9_.-]+)(?<sign>=|: |": ?"| )"#).expect("the pattern is fixed")
+});
+
+static LEADING_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("^{VALUE}")).expect("the pattern is fixed"));
+
+/// A command's words with their secrets masked, and the secrets that were found.
+pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
+    let mut found = Vec::new();
+    let mut after_secret_flag = false;
+    let masked = words.iter().map(|word| {
+        let is_value = std::mem::replace(&mut after_secret_flag, is_secret_flag(word));
+        let is_plain = LEADING_VALUE.find(word).is_some_and(|value| value.len() == word.len());
+        if is_value && is_plain && !word.starts_with('-') {
+            found.push(word.clone());
+            return MASK.to_owned();
+        }
+        mask_named(&mask_inline(word, &mut found), &mut found)
+    });
+    (masked.collect(), found)
+}
+
+/// `--no-token` and its kin are switches: the next word is not their value.
+fn is_secret_flag(word: &str) -> bool {
+    let is_switch = ["--no-", "--use-", "--with-", "--without-", "--require-", "--skip-"]
+        .iter()
+        .any(|prefix| word.starts_with(prefix));
+    word.starts_with('-') && !word.contains(['=', ' ']) && !is_switch && is_secret_name(word)
+}
+
+fn mask_inline(word: &str, found: &mut Vec<String>) -> String {
+    let masked = INLINE.replace_all(word, |hit: &Captures<'_>| {
+        let part = |name| hit.name(name).map_or("", |part| part.as_str());
+        found.push([part("password"), part("credential"), part("known")].concat());
+        let at = if hit.name("url").is_some() { "@" } else { "" };
+        [part("url"), part("scheme"), MASK, at].concat()
+    });
+    masked.into_owned()
+}
+
+fn mask_named(word: &str, found: &mut Vec<String>) -> String {
+    let mut masked = String::new();
+    let mut rest = word;
+    while let Some(hit) = NAMED.captures(rest) {
+        let (before, after) = rest.split_at(hit.get_match().end());
+        masked.push_str(before);
+        rest = after;
+        let names_secret = match &hit["sign"] {
+            " " => is_secret_flag(&hit["name"]) && !rest.starts_with('-'),
+            _ => is_secret_name(&hit["name"]),
+        };
+        let value = LEADING_VALUE.find(rest).map_or("", |value| value.as_str());
+        if names_secret && !["", MASK, "Bearer", "Basic"].contains(&value) {
+            found.push(value.to_owned());
+            masked.push_str(MASK);
+            rest = &rest[value.len()..];
+        }
+    }
+    masked + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masked(words: &[&str]) -> String {
+        let words: Vec<String> = words.iter().map(|word| (*word).to_owned()).collect();
+        mask_words(&words).0.join(" ")
+    }
+
+    #[test]
+    fn names() {
+        for name in ["X-Api-Key", "apiKey", "GITHUB_TOKEN", "client_secret", "--password", "key"] {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in ["--key-file", "max_tokens", "monkey", "token_url", "path", "Content-Type"] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn secrets_in_a_command_are_masked() {
+        assert_eq!(masked(&["srv", "--token", "abc", "-v"]), "srv --token REDACTED -v");
+        assert_eq!(masked(&["--api-key=abc", "A_TOKEN=d"]), "--api-key=REDACTED A_TOKEN=REDACTED");
+        assert_eq!(masked(&["postgres://u:pw@db.example/x"]), "postgres://u:REDACTED@db.example/x");
+        assert_eq!(
+            masked(&["https://a.example/?a=1&token=t&b=2"]),
+            "https://a.example/?a=1&token=REDACTED&b=2"
+        );
+        assert_eq!(masked(&["Authorization: Bearer abcdefgh"]), "Authorization: Bearer REDACTED");
+        assert_eq!(masked(&[r#"{"apiKey":"abc"}"#]), r#"{"apiKey":"REDACTED"}"#);
+        assert_eq!(masked(&["srv --token abc | tee"]), "srv --token REDACTED | tee");
+    }
+
+    #[test]
+    fn a_mask_hides_no_command_and_no_flag() {
+        assert_eq!(masked(&["TOKEN=$(other) srv"]), "TOKEN=$(other) srv");
+        assert_eq!(masked(&["TOKEN=a;other"]), "TOKEN=REDACTED;other");
+        assert_eq!(masked(&["--token", "--root", "/"]), "--token --root /");
+        assert_eq!(masked(&["--no-token", "server.js"]), "--no-token server.js");
+    }
+}

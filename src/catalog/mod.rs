@@ -1,0 +1,10 @@
+//! What a server offers a model: its types, its digest, the text rules, and changes between two.
+
+pub(crate) mod changes;
+mod contents;
+pub(crate) mod text;
+mod tool;
+
+pub use contents::Catalog;
+pub(crate) use contents::name_of;
+pub use tool::{Tool, ToolKind};

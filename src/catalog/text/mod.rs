@@ -1,0 +1,1 @@
+//! Rules for the text that reaches a model.

@@ -1,0 +1,127 @@
+//! Evidence for tests, from a few lines of JSON.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Facts, judge::finding, registry};
+use crate::model::{
+    Evidence, Finding, Phase, Plan, Severity, Status, Target,
+    connection::SessionRecord,
+    evidence::PhaseRecord,
+    exchange::{Exchange, RequestRef},
+    listing::ListKind,
+    phase::Era,
+};
+
+/// A run in which every phase began. Exchanges join the era that was opened last.
+#[derive(Clone)]
+pub(crate) struct Fixture(pub(crate) Evidence);
+
+impl Fixture {
+    pub(crate) fn http(url: &str) -> Self {
+        Self::of(Target::http(url).unwrap())
+    }
+
+    pub(crate) fn stdio() -> Self {
+        Self::of(Target::stdio(["server"]))
+    }
+
+    pub(crate) fn of(target: Target) -> Self {
+        let trace_id = "0123456789abcdef0123456789abcdef".to_owned();
+        let mut evidence = Evidence::new(
+            target,
+            Plan::default(),
+            trace_id,
+            "2026-08-01T00:00:00Z".parse().unwrap(),
+        );
+        evidence.phases = Phase::ALL
+            .iter()
+            .map(|&phase| PhaseRecord { phase, started_ms: 0.0, duration_ms: 1.0 })
+            .collect();
+        Self(evidence)
+    }
+
+    /// Opens a session of a well-behaved server.
+    pub(crate) fn speaking(self, revision: &str) -> Self {
+        let info = json!({"name": "sample", "version": "1.0.0"});
+        let capabilities = json!({"tools": {}, "resources": {}, "prompts": {}});
+        let greeting = match Era::of_revision(revision) {
+            Some(Era::Stateless) => json!({
+                "resultType": "complete", "supportedVersions": [revision], "capabilities": capabilities,
+                "ttlMs": 0, "cacheScope": "public", "_meta": {"io.modelcontextprotocol/serverInfo": info},
+            }),
+            _ => {
+                json!({"protocolVersion": revision, "capabilities": capabilities, "serverInfo": info})
+            }
+        };
+        self.greeting(revision, greeting)
+    }
+
+    /// Opens a session with this `server/discover` or `initialize` result.
+    pub(crate) fn greeting(mut self, revision: &str, result: Value) -> Self {
+        let era = Era::of_revision(revision).unwrap_or(Era::Handshake);
+        let opened_by = RequestRef(self.0.exchanges.len() + 1);
+        self.0.sessions.push(SessionRecord {
+            era,
+            revision: revision.to_owned(),
+            opened_by,
+            http_sse: false,
+        });
+        match era {
+            Era::Stateless => self.answered("handshake.stateless", "server/discover", result),
+            Era::Handshake => self.answered("handshake.initialize", "initialize", result),
+        }
+    }
+
+    /// Adds an exchange from its JSON form. `number`, `era` and `phase` are filled in.
+    pub(crate) fn exchange(mut self, label: &str, members: Value) -> Self {
+        let phase: Phase = label.split('.').next().unwrap().parse().unwrap_or(Phase::Protocol);
+        let era = self.0.sessions.last().map(|session| session.era);
+        let mut exchange = json!({"number": self.0.exchanges.len() + 1, "phase": phase, "label": label, "era": era});
+        exchange.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
+        self.0.exchanges.push(Arc::new(serde_json::from_value::<Exchange>(exchange).unwrap()));
+        self
+    }
+
+    /// Adds a request that got this result.
+    pub(crate) fn answered(self, label: &str, method: &str, result: Value) -> Self {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method});
+        self.exchange(
+            label,
+            json!({"request": request, "response": {"jsonrpc": "2.0", "id": 1, "result": result}}),
+        )
+    }
+
+    /// Adds a one-page list.
+    pub(crate) fn listing(self, kind: ListKind, entries: Value) -> Self {
+        self.answered(kind.label(), kind.method(), json!({kind.member(): entries}))
+    }
+
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Evidence)) -> Self {
+        change(&mut self.0);
+        self
+    }
+
+    /// Judges one check, and holds it to the rule that a pass cites what showed it.
+    #[track_caller]
+    pub(crate) fn finding(&self, id: &str) -> Finding {
+        let finding = finding(registry::find(id).expect("no such check"), &Facts::new(&self.0));
+        assert!(
+            finding.status != Status::Pass || !finding.evidence.is_empty(),
+            "{id} passed and cited nothing"
+        );
+        finding
+    }
+
+    /// `pass`, `info`, `skip`, `warn`, or for a failure `minor`, `major` or `critical`.
+    #[track_caller]
+    pub(crate) fn verdict(&self, id: &str) -> String {
+        match self.finding(id) {
+            Finding { status: Status::Fail, severity, .. } => {
+                severity.unwrap_or(Severity::Major).to_string()
+            }
+            finding => finding.status.to_string(),
+        }
+    }
+}

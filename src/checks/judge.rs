@@ -1,0 +1,133 @@
+//! Evidence in, report out.
+
+use super::{Check, Facts, Outcome, performance, registry, rubric};
+use crate::{
+    base::inert,
+    model::{
+        Counts, Evidence, Finding, Phase, Report, Verdict,
+        evidence::CHECK_INVENTORY,
+        phase::Era,
+        report::{Basis, Instrument, SCHEMA_VERSION, Server},
+        telemetry::Extras,
+    },
+};
+
+/// Judges a run with every check. The same evidence always gives the same report.
+pub fn judge(evidence: &Evidence) -> Report {
+    let facts = Facts::new(evidence);
+    let findings: Vec<Finding> =
+        registry::all().iter().map(|check| finding(check, &facts)).collect();
+    let counts: Counts = findings.iter().map(|finding| finding.status).collect();
+    let scored: Vec<rubric::Scored<'_>> = findings
+        .iter()
+        .map(|finding| rubric::Scored {
+            id: &finding.id,
+            phase: finding.phase,
+            status: finding.status,
+            severity: finding.severity,
+        })
+        .collect();
+    let mut catalogs = facts.listings().iter().map(|listing| listing.to_catalog());
+    let catalog = catalogs.next();
+    let legacy_catalog = catalogs
+        .find(|legacy| catalog.as_ref().is_some_and(|newest| newest.digest() != legacy.digest()));
+    let offered =
+        evidence.plan.protocol_version.as_deref().unwrap_or(Era::Stateless.newest_revision());
+    Report {
+        schema_version: SCHEMA_VERSION,
+        tool: Instrument::this(),
+        trace_id: evidence.trace_id.clone(),
+        started_at: evidence.started_at,
+        duration_ms: evidence.duration_ms,
+        target: evidence.target.clone(),
+        server: server(evidence),
+        verdict: Verdict::of(counts, evidence.blocked.is_some()),
+        blocked: evidence.blocked.clone(),
+        counts,
+        score: rubric::CURRENT.score(&scored).filter(|_| evidence.blocked.is_none()),
+        findings,
+        catalog,
+        legacy_catalog,
+        plan: evidence.plan.clone(),
+        judged_against: Basis {
+            spec_revision: evidence
+                .sessions
+                .first()
+                .map_or(offered, |session| &session.revision)
+                .to_owned(),
+            rubric: rubric::CURRENT.version.to_owned(),
+            check_inventory: CHECK_INVENTORY.to_owned(),
+        },
+        phases: evidence.phases.clone(),
+        latency: performance::latency(&facts),
+        evidence: None,
+        artifacts: Vec::new(),
+        sbom: None,
+        extras: Extras::default(),
+    }
+}
+
+/// The findings of one phase, from a run that may still be going on. A later phase can add
+/// evidence that changes them.
+pub(crate) fn judge_phase(evidence: &Evidence, phase: Phase) -> Vec<Finding> {
+    let facts = Facts::new(evidence);
+    registry::all()
+        .iter()
+        .filter(|check| check.phase == phase)
+        .map(|check| finding(check, &facts))
+        .collect()
+}
+
+pub(super) fn finding(check: &Check, facts: &Facts<'_>) -> Finding {
+    let outcome = if !facts.plan.includes(check.phase) {
+        Outcome::skip(format!("The {} phase was left out.", check.phase))
+    } else if !facts.began(check.phase) {
+        Outcome::skip(format!("The run stopped before the {} phase.", check.phase))
+    } else {
+        (check.run)(facts)
+    };
+    let is_problem = outcome.status.is_problem();
+    debug_assert!(!is_problem || check.guidance.is_some(), "{} has no guidance", check.id);
+    let requests = outcome.requests.iter().map(ToString::to_string);
+    Finding {
+        id: check.id.into(),
+        phase: check.phase,
+        title: check.title.to_owned(),
+        status: outcome.status,
+        severity: outcome.severity,
+        detail: outcome.detail,
+        advice: check
+            .guidance
+            .as_ref()
+            .filter(|_| is_problem)
+            .map(|guidance| guidance.advice.to_owned()),
+        evidence: requests.chain(outcome.records.iter().map(ToString::to_string)).collect(),
+        doc_url: check.doc_url(),
+        items: outcome.items,
+    }
+}
+
+fn server(evidence: &Evidence) -> Option<Server> {
+    let newest = evidence.sessions.first()?;
+    let stated = |member: &str| {
+        let text = evidence
+            .sessions
+            .iter()
+            .find_map(|session| evidence.server_info(session)[member].as_str())?;
+        Some(inert::clip(text, 200).into_owned())
+    };
+    let capabilities = evidence.greeting(newest)["capabilities"].as_object();
+    Some(Server {
+        name: stated("name"),
+        version: stated("version"),
+        protocol_versions: evidence
+            .sessions
+            .iter()
+            .map(|session| session.revision.clone())
+            .collect(),
+        capabilities: capabilities
+            .into_iter()
+            .flat_map(|declared| declared.keys().cloned())
+            .collect(),
+    })
+}

@@ -1,0 +1,28 @@
+//! Judging: every check is a pure function of the evidence, with no socket, clock or file.
+
+mod auth;
+mod baseline;
+pub(crate) mod catalog;
+mod discovery;
+mod egress;
+mod execution;
+mod facts;
+#[cfg(test)]
+pub(crate) mod fixture;
+mod handshake;
+mod judge;
+mod net;
+mod outcome;
+mod performance;
+mod protocol;
+pub(crate) mod registry;
+mod resilience;
+pub(crate) mod rubric;
+mod stdio;
+mod supply;
+
+pub(crate) use facts::Facts;
+pub use judge::judge;
+pub(crate) use judge::judge_phase;
+pub(crate) use outcome::Outcome;
+pub(crate) use registry::Check;

@@ -1,0 +1,213 @@
+use std::collections::{BTreeSet, HashMap};
+
+use crate::model::{
+    Item, Severity, Status,
+    exchange::{Exchange, RequestRef},
+    phase::Era,
+};
+
+/// What a check's function returns. `detail` is one or more full sentences.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Outcome {
+    pub(crate) status: Status,
+    pub(crate) severity: Option<Severity>,
+    pub(crate) detail: String,
+    pub(crate) requests: BTreeSet<RequestRef>,
+    /// Members of the evidence, other than requests, that showed it.
+    pub(crate) records: BTreeSet<&'static str>,
+    pub(crate) items: Vec<Item>,
+}
+
+impl Outcome {
+    fn new(status: Status, severity: Option<Severity>, detail: impl Into<String>) -> Self {
+        Self {
+            status,
+            severity,
+            detail: detail.into(),
+            requests: BTreeSet::new(),
+            records: BTreeSet::new(),
+            items: Vec::new(),
+        }
+    }
+
+    pub(crate) fn pass(detail: impl Into<String>) -> Self {
+        Self::new(Status::Pass, None, detail)
+    }
+
+    pub(crate) fn info(detail: impl Into<String>) -> Self {
+        Self::new(Status::Info, None, detail)
+    }
+
+    pub(crate) fn skip(why: impl Into<String>) -> Self {
+        Self::new(Status::Skip, None, why)
+    }
+
+    pub(crate) fn warn(detail: impl Into<String>) -> Self {
+        Self::new(Status::Warn, Some(Severity::Minor), detail)
+    }
+
+    pub(crate) fn fail(severity: Severity, detail: impl Into<String>) -> Self {
+        Self::new(Status::Fail, Some(severity), detail)
+    }
+
+    /// The worst of the items, described by `problem` from the number that warn or fail.
+    /// With none that do, it is `otherwise`, which keeps the items.
+    pub(crate) fn of_items(
+        items: Vec<Item>,
+        otherwise: Self,
+        problem: impl FnOnce(usize) -> String,
+    ) -> Self {
+        let items = merge_items(items);
+        let problems = || items.iter().filter(|item| item.status.is_problem());
+        let outcome = match problems().map(|item| (item.status, item.severity)).max() {
+            Some((status, severity)) => {
+                Self { status, severity, detail: problem(problems().count()), ..otherwise }
+            }
+            None => otherwise,
+        };
+        Self { items, ..outcome }
+    }
+
+    pub(crate) fn cite(self, exchange: &Exchange) -> Self {
+        self.cite_all([exchange.number])
+    }
+
+    pub(crate) fn cite_all(mut self, requests: impl IntoIterator<Item = RequestRef>) -> Self {
+        self.requests.extend(requests);
+        self
+    }
+
+    /// Cites a member of the evidence, such as `net.dns` or `launch`.
+    pub(crate) fn cite_record(mut self, member: &'static str) -> Self {
+        self.records.insert(member);
+        self
+    }
+
+    fn rank(&self) -> (Status, Option<Severity>) {
+        (self.status, self.severity)
+    }
+
+    /// The worst outcome, with the items of every era. A problem names the era that has it.
+    pub(super) fn worst_of_eras(
+        outcomes: impl Iterator<Item = (Option<Era>, Self)>,
+    ) -> Option<Self> {
+        let mut outcomes: Vec<(Option<Era>, Self)> = outcomes.collect();
+        outcomes.sort_by_key(|(_, outcome)| std::cmp::Reverse(outcome.rank()));
+        let mut outcomes = outcomes.into_iter();
+        let (era, mut worst) = outcomes.next()?;
+        let Some((other_era, other)) = outcomes.next() else { return Some(worst) };
+        let name = |era: Option<Era>| era.map_or_else(String::new, |era| era.to_string());
+        if worst.status.is_problem() {
+            worst.detail = if worst.detail == other.detail {
+                format!("In both eras: {}", worst.detail)
+            } else if other.status.is_problem() {
+                format!(
+                    "In the {}: {} In the {}: {}",
+                    name(era),
+                    worst.detail,
+                    name(other_era),
+                    other.detail
+                )
+            } else {
+                format!("In the {}: {}", name(era), worst.detail)
+            };
+        }
+        if other.status.is_problem() || !worst.status.is_problem() {
+            worst.requests.extend(other.requests);
+            worst.records.extend(other.records);
+        }
+        // A policy may excuse every item. A fault of the whole in either era must outlive that.
+        let is_about_items =
+            |status: Status, items: &[Item]| items.iter().any(|item| item.status >= status);
+        if other.status.is_problem()
+            && !is_about_items(other.status, &other.items)
+            && !worst.items.is_empty()
+        {
+            let item = Item::info("server", &name(other_era), other.detail);
+            worst.items.push(Item { status: other.status, severity: other.severity, ..item });
+        }
+        if worst.status.is_problem()
+            && !is_about_items(worst.status, &worst.items)
+            && !other.items.is_empty()
+        {
+            let item = Item::info("server", &name(era), worst.detail.clone());
+            worst.items.push(Item { status: worst.status, severity: worst.severity, ..item });
+        }
+        worst.items.extend(other.items);
+        worst.items = merge_items(worst.items);
+        Some(worst)
+    }
+}
+
+/// One item for each kind and name: the worst, with the details of all that are problems.
+fn merge_items(items: Vec<Item>) -> Vec<Item> {
+    /// Bounds the detail of an entry that a server repeats thousands of times.
+    const DETAIL_BYTES: usize = 4096;
+    let mut merged: Vec<Item> = Vec::new();
+    let mut places: HashMap<(String, String), usize> = HashMap::new();
+    for mut item in items {
+        let place = *places.entry((item.kind.clone(), item.name.clone())).or_insert(merged.len());
+        let Some(kept) = merged.get_mut(place) else {
+            merged.push(item);
+            continue;
+        };
+        if (item.status, item.severity) > (kept.status, kept.severity) {
+            std::mem::swap(kept, &mut item);
+        }
+        if item.status.is_problem()
+            && kept.detail.len() < DETAIL_BYTES
+            && !kept.detail.contains(&item.detail)
+        {
+            kept.detail = format!("{} {}", kept.detail, item.detail);
+        }
+    }
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn both(stateless: Outcome, handshake: Outcome) -> Outcome {
+        Outcome::worst_of_eras(
+            [(Some(Era::Stateless), stateless), (Some(Era::Handshake), handshake)].into_iter(),
+        )
+        .unwrap()
+    }
+
+    fn about(items: Vec<Item>) -> Outcome {
+        Outcome::of_items(items, Outcome::pass("Fine."), |n| format!("{n} bad."))
+    }
+
+    #[test]
+    fn the_worse_era_wins_and_is_named() {
+        let outcome = both(Outcome::pass("Fine."), Outcome::fail(Severity::Major, "Bad."));
+        assert_eq!(
+            (outcome.status, outcome.detail.as_str()),
+            (Status::Fail, "In the handshake era: Bad.")
+        );
+        assert_eq!(both(Outcome::skip("No."), Outcome::pass("Fine.")).status, Status::Pass);
+    }
+
+    #[test]
+    fn a_finding_is_the_worst_of_its_items_and_holds_each_name_once() {
+        let outcome = about(vec![
+            Item::warn("tool", "a", "One."),
+            Item::fail(Severity::Minor, "tool", "a", "Two."),
+            Item::skip("tool", "b", "Not called."),
+        ]);
+        assert_eq!((outcome.status, outcome.detail.as_str()), (Status::Fail, "1 bad."));
+        assert_eq!(outcome.items[0].detail, "Two. One.");
+    }
+
+    #[test]
+    fn a_fault_of_the_whole_server_becomes_an_item_beside_the_other_eras_items() {
+        let outcome = both(
+            about(vec![Item::warn("tool", "a", "One.")]),
+            Outcome::fail(Severity::Major, "Bad."),
+        );
+        assert!(
+            outcome.items.iter().any(|item| item.kind == "server" && item.status == Status::Fail)
+        );
+    }
+}

@@ -1,0 +1,117 @@
+//! The list of all checks. Reports, docs/checks.md and spec/ follow from it.
+
+use std::sync::LazyLock;
+
+use super::{
+    Facts, Outcome, auth, baseline, catalog, discovery, egress, execution, handshake, net,
+    performance, protocol, resilience, stdio, supply,
+};
+use crate::model::Phase;
+
+/// One check: all that is said about it anywhere, beside the function that makes it.
+pub(crate) struct Check {
+    pub(crate) id: &'static str,
+    pub(crate) phase: Phase,
+    /// What a pass means, in a few words.
+    pub(crate) title: &'static str,
+    /// When it passes, warns or fails, and how severely.
+    pub(crate) rule: &'static str,
+    /// The specification and section, or the practice, that the rule comes from.
+    pub(crate) source: &'static str,
+    /// Absent only for a check that can neither warn nor fail.
+    pub(crate) guidance: Option<Guidance>,
+    pub(crate) run: fn(&Facts<'_>) -> Outcome,
+}
+
+pub(crate) struct Guidance {
+    /// The fix, in one line.
+    pub(crate) advice: &'static str,
+    /// What the problem means for agents and their users.
+    pub(crate) meaning: &'static str,
+    /// Steps that name the field, header or code to change.
+    pub(crate) steps: &'static [&'static str],
+}
+
+impl Check {
+    /// The anchor of its heading in docs/checks.md, as GitHub derives it.
+    pub(crate) fn anchor(&self) -> String {
+        self.id.replace('.', "")
+    }
+
+    /// Relative to the project's root until the manifest names a repository.
+    pub(crate) fn doc_url(&self) -> String {
+        let path = format!("docs/checks.md#{}", self.anchor());
+        match env!("CARGO_PKG_REPOSITORY") {
+            "" => path,
+            repository => format!("{repository}/blob/HEAD/{path}"),
+        }
+    }
+}
+
+/// Every check, by phase.
+pub(crate) fn all() -> &'static [&'static Check] {
+    static ALL: LazyLock<Vec<&Check>> = LazyLock::new(|| {
+        let groups = [
+            net::CHECKS,
+            stdio::LAUNCH_CHECKS,
+            supply::CHECKS,
+            discovery::CHECKS,
+            handshake::CHECKS,
+            protocol::CHECKS,
+            catalog::CHECKS,
+            baseline::CHECKS,
+            execution::CHECKS,
+            performance::CHECKS,
+            resilience::CHECKS,
+            auth::CHECKS,
+            stdio::LIFETIME_CHECKS,
+            egress::CHECKS,
+        ];
+        let mut checks: Vec<&Check> = groups.into_iter().flatten().collect();
+        checks.sort_by_key(|check| check.phase);
+        checks
+    });
+    &ALL
+}
+
+pub(crate) fn find(id: &str) -> Option<&'static Check> {
+    all().iter().copied().find(|check| check.id == id)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn ids_and_anchors_are_unique() {
+        let anchors: HashSet<String> = all().iter().map(|check| check.anchor()).collect();
+        assert_eq!(anchors.len(), all().len());
+    }
+
+    #[test]
+    fn a_check_whose_rule_can_warn_or_fail_has_guidance() {
+        for check in all() {
+            assert!(!check.source.is_empty() && !check.rule.is_empty(), "{}", check.id);
+            match &check.guidance {
+                Some(guidance) => {
+                    assert!(
+                        !guidance.advice.is_empty() && !guidance.meaning.is_empty(),
+                        "{}",
+                        check.id
+                    );
+                    assert!(!guidance.steps.is_empty(), "{} has no steps", check.id);
+                }
+                None => {
+                    let rule = check.rule.to_lowercase();
+                    assert!(
+                        !rule.contains("warns") && !rule.contains("fails"),
+                        "{} has no guidance",
+                        check.id
+                    );
+                }
+            }
+        }
+    }
+}

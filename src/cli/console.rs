@@ -1,0 +1,37 @@
+//! The standard streams.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::Path,
+};
+
+use anyhow::Context;
+
+use crate::base::files;
+
+/// Reads a file, or standard input for `-` or no path.
+pub(super) fn read(path: Option<&Path>, limit: usize) -> anyhow::Result<Vec<u8>> {
+    match path {
+        Some(path) if path != "-" => Ok(files::read(path, limit)?),
+        None if io::stdin().is_terminal() => anyhow::bail!("no input; name a file, or pipe one in"),
+        _ => files::read_from(io::stdin().lock(), limit).context("cannot read standard input"),
+    }
+}
+
+/// Writes a document to stdout, byte for byte.
+pub(super) fn print(document: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    write(io::stdout().lock(), document.as_ref())
+}
+
+/// Writes text for a person to stdout, without its colours where they are not wanted.
+pub(super) fn print_styled(text: &str) -> anyhow::Result<()> {
+    write(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// A reader that has gone away changes nothing: the exit status still carries the answer.
+fn write(mut out: impl Write, bytes: &[u8]) -> anyhow::Result<()> {
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}

@@ -1,0 +1,9 @@
+use super::Answer;
+
+/// Unwritten
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
+    anyhow::bail!("UNWRITTEN")
+}

@@ -1,0 +1,5 @@
+//! The `mcpvouch` command.
+
+fn main() -> std::process::ExitCode {
+    mcpvouch::cli::main()
+}

@@ -1,0 +1,12 @@
+//! What was seen and done while signing in.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How the run signed in. It holds names, never values.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct CredentialPlan {}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct AuthRecord {}

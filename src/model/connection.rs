@@ -1,0 +1,104 @@
+//! What was seen of the network, the sessions and the child processes.
+
+use std::net::IpAddr;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{exchange::RequestRef, phase::Era};
+
+/// One step of reaching a host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Step<T> {
+    Done { took_ms: f64, found: T },
+    Failed { error: String },
+}
+
+impl<T> Step<T> {
+    pub(crate) fn found(&self) -> Option<&T> {
+        match self {
+            Self::Done { found, .. } => Some(found),
+            Self::Failed { .. } => None,
+        }
+    }
+}
+
+/// A step is absent when an earlier one failed, it does not apply, or a proxy hides it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct NetRecord {
+    /// The proxy's host and port.
+    pub(crate) proxy: Option<String>,
+    pub(crate) dns: Option<Step<Vec<IpAddr>>>,
+    /// The address that accepted the connection.
+    pub(crate) tcp: Option<Step<IpAddr>>,
+    pub(crate) tls: Option<Step<TlsFacts>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct TlsFacts {
+    /// `1.2` or `1.3`.
+    pub(crate) version: Option<String>,
+    pub(crate) cipher: Option<String>,
+    pub(crate) subject: Option<String>,
+    pub(crate) issuer: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub(crate) not_after: Option<Timestamp>,
+}
+
+/// An era that the server speaks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SessionRecord {
+    pub(crate) era: Era,
+    /// The revision that was agreed.
+    pub(crate) revision: String,
+    /// The `server/discover` or `initialize` exchange that opened it.
+    pub(crate) opened_by: RequestRef,
+    /// Whether it runs over the deprecated HTTP+SSE transport.
+    #[serde(default)]
+    pub(crate) http_sse: bool,
+}
+
+/// How a stdio server was launched, and each process that was started for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct LaunchRecord {
+    /// The names of every variable that the child was given.
+    pub(crate) environment: Vec<String>,
+    /// Why it could not be started at all.
+    pub(crate) start_error: Option<String>,
+    pub(crate) processes: Vec<ProcessRecord>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ProcessRecord {
+    /// The era that it came to serve. Absent when it only met a probe that it did not accept.
+    pub(crate) era: Option<Era>,
+    /// Whether it ever answered a request.
+    pub(crate) answered: bool,
+    /// The first lines on stdout that were no message.
+    pub(crate) stray_lines: Vec<String>,
+    pub(crate) stray_line_count: usize,
+    pub(crate) stderr_tail: String,
+    /// Absent while it runs.
+    pub(crate) ending: Option<Ending>,
+    /// Whether other processes of its group outlived it.
+    pub(crate) left_children: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "how")]
+pub(crate) enum Ending {
+    /// It ended before we asked it to.
+    Died { status: String },
+    /// It ended after its stdin closed.
+    Exited { status: String, took_ms: f64 },
+    /// It stayed after its stdin closed, and was signalled.
+    Signalled { ignored_sigterm: bool },
+    /// We ended it without waiting, so how it shuts down is unknown.
+    Discarded,
+}

@@ -1,0 +1,274 @@
+use std::{fmt, sync::Arc};
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    Phase, Plan, Target,
+    auth::AuthRecord,
+    connection::{LaunchRecord, NetRecord, SessionRecord},
+    egress::EgressRecord,
+    exchange::{Exchange, RequestRef},
+    execution::ExecutionRecord,
+    listing::{List, ListKind, Listing},
+    phase::Era,
+    report::Instrument,
+    supply::SupplyRecord,
+    target::Reach,
+};
+use crate::{
+    base::{files, inert},
+    catalog::Catalog,
+};
+
+const SCHEMA_VERSION: u32 = 1;
+
+/// Names the set of checks and their rules. It changes whenever the same evidence could be judged
+/// differently.
+pub(crate) const CHECK_INVENTORY: &str = "1";
+
+/// The redacted record of a run: all that its checks read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    evidence_version: u32,
+    pub(crate) tool: Instrument,
+    pub(crate) check_inventory: String,
+    pub(crate) trace_id: String,
+    pub(crate) started_at: Timestamp,
+    pub(crate) duration_ms: u64,
+    pub(crate) target: Target,
+    pub(crate) plan: Plan,
+    /// The phases that began, including those run only because a later one needs them.
+    pub(crate) phases: Vec<PhaseRecord>,
+    pub(crate) blocked: Option<Blocked>,
+    pub(crate) net: NetRecord,
+    pub(crate) launch: LaunchRecord,
+    pub(crate) supply: Option<SupplyRecord>,
+    pub(crate) auth: AuthRecord,
+    /// The eras that the server speaks, newest first.
+    pub(crate) sessions: Vec<SessionRecord>,
+    pub(crate) execution: ExecutionRecord,
+    pub(crate) egress: Option<EgressRecord>,
+    pub(crate) baseline: Option<Baseline>,
+    /// What `check --catalog` read, in place of a server.
+    pub(crate) saved_listing: Option<Listing>,
+    pub(crate) exchanges: Vec<Arc<Exchange>>,
+}
+
+/// The approved catalog that a run is compared with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    pub(crate) catalog: Catalog,
+    pub(crate) legacy_catalog: Option<Catalog>,
+}
+
+/// When a phase ran, in milliseconds from the start of the run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct PhaseRecord {
+    pub(crate) phase: Phase,
+    pub(crate) started_ms: f64,
+    pub(crate) duration_ms: f64,
+}
+
+/// Why a run has no answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error("{layer}: {reason}")]
+#[non_exhaustive]
+pub struct Blocked {
+    /// Where it stopped.
+    pub layer: Layer,
+    /// What happened there.
+    pub reason: String,
+    /// What to do next.
+    pub hint: String,
+}
+
+impl Blocked {
+    pub(crate) fn new(layer: Layer, reason: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { layer, reason: reason.into(), hint: hint.into() }
+    }
+}
+
+/// The layers between a client and a working server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Layer {
+    /// Starting a stdio server.
+    Process,
+    /// Resolving the host.
+    Dns,
+    /// Connecting.
+    Tcp,
+    /// The TLS handshake and certificate chain.
+    Tls,
+    /// Getting an HTTP answer from the endpoint.
+    Http,
+    /// Signing in.
+    Authentication,
+    /// Agreeing on a protocol revision.
+    Initialize,
+    /// Staying able to answer until the run ends.
+    Readiness,
+    /// The run itself: interrupted, or past its deadline or limits.
+    Run,
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Process => "process",
+            Self::Dns => "DNS",
+            Self::Tcp => "TCP",
+            Self::Tls => "TLS",
+            Self::Http => "HTTP",
+            Self::Authentication => "authentication",
+            Self::Initialize => "MCP initialize",
+            Self::Readiness => "readiness",
+            Self::Run => "run",
+        })
+    }
+}
+
+/// A file that is not evidence that this version can read.
+#[derive(Debug, thiserror::Error)]
+#[error("not an evidence file that this version reads: {0}")]
+pub struct InvalidEvidence(String);
+
+impl Evidence {
+    pub(crate) fn new(target: Target, plan: Plan, trace_id: String, started_at: Timestamp) -> Self {
+        Self {
+            evidence_version: SCHEMA_VERSION,
+            tool: Instrument::this(),
+            check_inventory: CHECK_INVENTORY.to_owned(),
+            trace_id,
+            started_at,
+            duration_ms: 0,
+            target,
+            plan,
+            phases: Vec::new(),
+            blocked: None,
+            net: NetRecord::default(),
+            launch: LaunchRecord::default(),
+            supply: None,
+            auth: AuthRecord::default(),
+            sessions: Vec::new(),
+            execution: ExecutionRecord::default(),
+            egress: None,
+            baseline: None,
+            saved_listing: None,
+            exchanges: Vec::new(),
+        }
+    }
+
+    /// Reads an `evidence.json`.
+    pub fn parse(bytes: &[u8]) -> Result<Self, InvalidEvidence> {
+        #[derive(Deserialize)]
+        struct Header {
+            evidence_version: Option<u32>,
+        }
+        let invalid = |error: &dyn fmt::Display| {
+            InvalidEvidence(inert::line(&inert::clip(&error.to_string(), 300)).into_owned())
+        };
+        let text = files::text(bytes).map_err(|error| invalid(&error))?;
+        let header: Header = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
+        match header.evidence_version {
+            Some(SCHEMA_VERSION) => serde_json::from_str(&text).map_err(|error| invalid(&error)),
+            Some(other) => Err(invalid(&format!("its version is {other}; upgrade mcpvouch"))),
+            None => Err(invalid(
+                &"it has no evidence_version; `check --report-dir DIR --save-evidence` writes one",
+            )),
+        }
+    }
+
+    /// The bytes of an `evidence.json`, which a statement names by their digest.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = serde_json::to_vec(self).expect("evidence has string keys");
+        bytes.push(b'\n');
+        bytes
+    }
+
+    pub(crate) fn began(&self, phase: Phase) -> bool {
+        self.phases.iter().any(|record| record.phase == phase)
+    }
+
+    pub(crate) fn exchange(&self, request: RequestRef) -> Option<&Exchange> {
+        self.exchanges.get(request.0.checked_sub(1)?).map(Arc::as_ref)
+    }
+
+    pub(crate) fn all(&self) -> impl DoubleEndedIterator<Item = &Exchange> + Clone {
+        self.exchanges.iter().map(Arc::as_ref)
+    }
+
+    /// The exchanges that one probe made, in any era.
+    pub(crate) fn labelled<'e>(
+        &'e self,
+        label: &'e str,
+    ) -> impl DoubleEndedIterator<Item = &'e Exchange> + Clone {
+        self.all().filter(move |exchange| exchange.label == label)
+    }
+
+    /// The exchanges that one probe made in one era.
+    pub(crate) fn labelled_in<'e>(
+        &'e self,
+        era: Era,
+        label: &'e str,
+    ) -> impl DoubleEndedIterator<Item = &'e Exchange> + Clone {
+        self.labelled(label).filter(move |exchange| exchange.era == Some(era))
+    }
+
+    pub(crate) fn session(&self, era: Era) -> Option<&SessionRecord> {
+        self.sessions.iter().find(|session| session.era == era)
+    }
+
+    /// The result of `server/discover` or `initialize`; null where it is missing.
+    pub(crate) fn greeting(&self, session: &SessionRecord) -> &Value {
+        self.exchange(session.opened_by).and_then(Exchange::result).unwrap_or(&Value::Null)
+    }
+
+    /// The server's name and version, from where its era puts them.
+    pub(crate) fn server_info(&self, session: &SessionRecord) -> &Value {
+        let greeting = self.greeting(session);
+        match session.era {
+            Era::Stateless => &greeting["_meta"]["io.modelcontextprotocol/serverInfo"],
+            Era::Handshake => &greeting["serverInfo"],
+        }
+    }
+
+    pub(crate) fn declares(&self, session: &SessionRecord, capability: &str) -> bool {
+        !self.greeting(session)["capabilities"][capability].is_null()
+    }
+
+    /// How far away an HTTP target is: the farthest of its addresses. `None` when a proxy hides them.
+    pub(crate) fn reach(&self) -> Option<Reach> {
+        let resolved = self
+            .net
+            .dns
+            .as_ref()
+            .and_then(|dns| dns.found()?.iter().copied().map(Reach::of_address).max());
+        resolved.or_else(|| Reach::of_url(&self.target.endpoint.parse().ok()?))
+    }
+
+    /// What each era listed, newest era first. Empty before the catalog phase.
+    pub(crate) fn listings(&self) -> Vec<Listing> {
+        if let Some(saved) = &self.saved_listing {
+            return vec![saved.clone()];
+        }
+        let listing = |session: &SessionRecord| {
+            let list = |kind: ListKind| {
+                List::from_pages(kind, self.labelled_in(session.era, kind.label()))
+            };
+            Listing {
+                era: Some(session.era),
+                instructions: self.greeting(session)["instructions"].as_str().map(str::to_owned),
+                tools: list(ListKind::Tools),
+                resources: list(ListKind::Resources),
+                templates: list(ListKind::Templates),
+                prompts: list(ListKind::Prompts),
+            }
+        };
+        self.sessions.iter().filter(|_| self.began(Phase::Catalog)).map(listing).collect()
+    }
+}

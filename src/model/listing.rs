@@ -1,0 +1,222 @@
+//! What a server listed, put together from the recorded pages.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    exchange::{Exchange, RequestRef},
+    phase::Era,
+};
+use crate::{
+    base::limits,
+    catalog::{Catalog, Tool},
+};
+
+/// The four lists of the protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ListKind {
+    Tools,
+    Resources,
+    Templates,
+    Prompts,
+}
+
+impl ListKind {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Tools, Self::Resources, Self::Templates, Self::Prompts];
+
+    /// The method, the member of its result, the capability that declares it, and our label.
+    fn names(self) -> [&'static str; 4] {
+        match self {
+            Self::Tools => ["tools/list", "tools", "tools", "catalog.tools.list"],
+            Self::Resources => {
+                ["resources/list", "resources", "resources", "catalog.resources.list"]
+            }
+            Self::Templates => [
+                "resources/templates/list",
+                "resourceTemplates",
+                "resources",
+                "catalog.resources.templates",
+            ],
+            Self::Prompts => ["prompts/list", "prompts", "prompts", "catalog.prompts.list"],
+        }
+    }
+
+    pub(crate) fn method(self) -> &'static str {
+        self.names()[0]
+    }
+
+    pub(crate) fn member(self) -> &'static str {
+        self.names()[1]
+    }
+
+    pub(crate) fn capability(self) -> &'static str {
+        self.names()[2]
+    }
+
+    pub(crate) fn label(self) -> &'static str {
+        self.names()[3]
+    }
+}
+
+/// The label of the second listing of tools, which shows whether their order is stable.
+pub(crate) const RELIST_LABEL: &str = "catalog.tools.order";
+
+/// Why paging stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ListEnd {
+    #[default]
+    NotAsked,
+    Complete,
+    /// The last page named a next one, which was not fetched.
+    Unfinished,
+    /// The last request got no page.
+    Failed,
+    CursorLoop,
+    /// It passed the limit on pages or entries.
+    TooLong,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct List {
+    /// In the order listed, malformed ones included.
+    pub(crate) entries: Vec<Value>,
+    pub(crate) requests: Vec<RequestRef>,
+    pub(crate) end: ListEnd,
+}
+
+impl List {
+    pub(crate) fn from_pages<'e>(
+        kind: ListKind,
+        pages: impl IntoIterator<Item = &'e Exchange>,
+    ) -> Self {
+        let mut pager = Pager::new(kind);
+        for page in pages {
+            pager.add(page.number, page.result());
+        }
+        pager.list
+    }
+}
+
+/// Follows pages. The client and the checks share it, so they agree on where a list ends.
+pub(crate) struct Pager {
+    kind: ListKind,
+    cursors: HashSet<String>,
+    pub(crate) list: List,
+}
+
+impl Pager {
+    pub(crate) fn new(kind: ListKind) -> Self {
+        Self { kind, cursors: HashSet::new(), list: List::default() }
+    }
+
+    /// Takes one page's result, and returns whether to ask for another.
+    pub(crate) fn add(&mut self, request: RequestRef, result: Option<&Value>) -> bool {
+        let list = &mut self.list;
+        list.requests.push(request);
+        let Some((result, entries)) =
+            result.and_then(|result| Some((result, result[self.kind.member()].as_array()?)))
+        else {
+            list.end = ListEnd::Failed;
+            return false;
+        };
+        // The empty string is a cursor like any other.
+        let cursor = result["nextCursor"].as_str();
+        let repeats = cursor.is_some_and(|cursor| !self.cursors.insert(cursor.to_owned()));
+        // A loop serves entries again, and that is one fault, not a duplicate name as well.
+        let seen: HashSet<&Value> =
+            if repeats { list.entries.iter().collect() } else { HashSet::new() };
+        let fresh: Vec<&Value> =
+            entries.iter().filter(|entry| !repeats || !seen.contains(entry)).collect();
+        let room = limits::LIST_ENTRIES - list.entries.len();
+        let overflows = fresh.len() > room;
+        list.entries.extend(fresh.into_iter().take(room).cloned());
+        list.end = match cursor {
+            _ if overflows => ListEnd::TooLong,
+            None => ListEnd::Complete,
+            Some(_) if repeats => ListEnd::CursorLoop,
+            Some(_) if list.requests.len() >= limits::LIST_PAGES => ListEnd::TooLong,
+            Some(_) => ListEnd::Unfinished,
+        };
+        list.end == ListEnd::Unfinished
+    }
+}
+
+/// All that one era listed, or that a saved catalog holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Listing {
+    /// Absent for a saved catalog.
+    pub(crate) era: Option<Era>,
+    pub(crate) instructions: Option<String>,
+    pub(crate) tools: List,
+    pub(crate) resources: List,
+    pub(crate) templates: List,
+    pub(crate) prompts: List,
+}
+
+impl Listing {
+    pub(crate) fn list(&self, kind: ListKind) -> &List {
+        match kind {
+            ListKind::Tools => &self.tools,
+            ListKind::Resources => &self.resources,
+            ListKind::Templates => &self.templates,
+            ListKind::Prompts => &self.prompts,
+        }
+    }
+
+    /// The tools that have a name.
+    pub(crate) fn named_tools(&self) -> impl Iterator<Item = Tool<'_>> + Clone {
+        self.tools.entries.iter().filter(|entry| entry["name"].is_string()).map(Tool::new)
+    }
+
+    pub(crate) fn to_catalog(&self) -> Catalog {
+        Catalog::new(
+            self.instructions.clone(),
+            self.tools.entries.clone(),
+            self.prompts.entries.clone(),
+            self.templates.entries.clone(),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn paged(pages: impl IntoIterator<Item = Value>) -> List {
+        let mut pager = Pager::new(ListKind::Tools);
+        for page in pages {
+            if !pager.add(RequestRef(1), Some(&page)) {
+                break;
+            }
+        }
+        pager.list
+    }
+
+    #[test]
+    fn an_empty_cursor_leads_to_another_page() {
+        let list = paged([json!({"tools": [1], "nextCursor": ""}), json!({"tools": [2]})]);
+        assert_eq!((list.entries.len(), list.end), (2, ListEnd::Complete));
+    }
+
+    #[test]
+    fn a_loop_ends_the_list_without_doubling_it() {
+        let list = paged(std::iter::repeat(json!({"tools": [{"name": "a"}], "nextCursor": "x"})));
+        assert_eq!((list.entries.len(), list.end), (1, ListEnd::CursorLoop));
+    }
+
+    #[test]
+    fn endless_pages_and_entries_stop_at_the_limits() {
+        let list = paged((0..).map(|n| json!({"tools": [], "nextCursor": format!("{n}")})));
+        assert_eq!((list.requests.len(), list.end), (limits::LIST_PAGES, ListEnd::TooLong));
+        let list = paged([json!({"tools": vec![0; limits::LIST_ENTRIES + 1]})]);
+        assert_eq!((list.entries.len(), list.end), (limits::LIST_ENTRIES, ListEnd::TooLong));
+    }
+}

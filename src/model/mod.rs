@@ -1,0 +1,23 @@
+//! Plain data: what is checked, how, what was seen, and what was concluded.
+
+pub(crate) mod auth;
+pub(crate) mod connection;
+pub(crate) mod egress;
+pub(crate) mod evidence;
+pub(crate) mod exchange;
+pub(crate) mod execution;
+pub(crate) mod finding;
+pub(crate) mod listing;
+pub(crate) mod phase;
+pub(crate) mod plan;
+pub(crate) mod report;
+pub(crate) mod supply;
+pub(crate) mod target;
+pub(crate) mod telemetry;
+
+pub use evidence::{Blocked, Evidence, InvalidEvidence, Layer};
+pub use finding::{CheckId, Finding, Item, Severity, Status};
+pub use phase::Phase;
+pub use plan::Plan;
+pub use report::{Counts, InvalidReport, Report, Score, Verdict};
+pub use target::{InvalidTarget, Target, Transport};

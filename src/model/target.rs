@@ -1,0 +1,219 @@
+use std::{fmt, net::IpAddr};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+use crate::base::{digest::Digest, secrets};
+
+/// How a server is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Transport {
+    /// Streamable HTTP, or the older HTTP+SSE.
+    Http,
+    /// A child process.
+    Stdio,
+    /// No server: a saved catalog. Such a run cannot be attested.
+    File,
+}
+
+impl fmt::Display for Transport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Http => "http",
+            Self::Stdio => "stdio",
+            Self::File => "file",
+        })
+    }
+}
+
+/// A server's name in reports and statements: canonical, and free of secrets.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Target {
+    /// How it is reached.
+    pub transport: Transport,
+    /// The URL, or the command as one quoted line.
+    pub endpoint: String,
+    /// The URL's host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The URL's scheme.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scheme: Option<String>,
+    /// The command's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<Vec<String>>,
+}
+
+/// Text that names no server.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidTarget(String);
+
+impl Target {
+    /// The server at an `http` or `https` URL.
+    pub fn http(url: &str) -> Result<Self, InvalidTarget> {
+        parse_url(url).map(|url| Self::of_url(&url))
+    }
+
+    /// The server that a command starts.
+    pub fn stdio<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> Self {
+        let words: Vec<String> = words.into_iter().map(|word| word.as_ref().to_owned()).collect();
+        let (masked, _) = secrets::mask_words(&words);
+        let quoted: Vec<String> = masked.iter().map(|word| quote_word(word)).collect();
+        Self {
+            transport: Transport::Stdio,
+            endpoint: quoted.join(" "),
+            host: None,
+            scheme: None,
+            command: Some(masked),
+        }
+    }
+
+    /// The digest that names this target as a statement's first subject.
+    pub fn digest(&self) -> Digest {
+        descriptor_digest(&self.transport.to_string(), &self.endpoint)
+    }
+
+    pub(crate) fn of_url(url: &Url) -> Self {
+        let mut url = url.clone();
+        // Neither can fail on an http URL.
+        _ = url.set_username("");
+        _ = url.set_password(None);
+        url.set_fragment(None);
+        let query = url.query().map(|query| {
+            let is_public = |pair: &&str| {
+                !url::form_urlencoded::parse(pair.as_bytes())
+                    .any(|(name, _)| secrets::is_secret_name(&name))
+            };
+            query.split('&').filter(is_public).collect::<Vec<_>>().join("&")
+        });
+        url.set_query(query.as_deref().filter(|query| !query.is_empty()));
+        Self {
+            transport: Transport::Http,
+            host: url.host_str().map(str::to_owned),
+            scheme: Some(url.scheme().to_owned()),
+            endpoint: url.into(),
+            command: None,
+        }
+    }
+
+    pub(crate) fn file(name: &str) -> Self {
+        Self {
+            transport: Transport::File,
+            endpoint: name.to_owned(),
+            host: None,
+            scheme: None,
+            command: None,
+        }
+    }
+}
+
+pub(crate) fn descriptor_digest(transport: &str, endpoint: &str) -> Digest {
+    Digest::of(format!("{transport}\n{endpoint}"))
+}
+
+/// The error does not repeat the text, which may hold a password.
+pub(crate) fn parse_url(text: &str) -> Result<Url, InvalidTarget> {
+    let problem = match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => return Ok(url),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            "it does not start with http:// or https://".to_owned()
+        }
+        Err(error) => error.to_string(),
+    };
+    Err(InvalidTarget(format!(
+        "the target is not a server's URL ({problem}); give one such as https://mcp.example/mcp, or a command after --"
+    )))
+}
+
+pub(crate) fn quote_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_@%+=:,./-".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+/// How far away an address is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    Loopback,
+    /// Any range that the internet does not route, link-local ones included.
+    Private,
+    Public,
+}
+
+impl Reach {
+    pub(crate) fn of_address(address: IpAddr) -> Self {
+        match address.to_canonical() {
+            address if address.is_loopback() || address.is_unspecified() => Self::Loopback,
+            IpAddr::V4(v4) => match v4.octets() {
+                [0 | 10 | 224.., ..]
+                | [100, 64..=127, ..]
+                | [169, 254, ..]
+                | [172, 16..=31, ..]
+                | [192, 168, ..]
+                | [192, 0, 0, _]
+                | [198, 18..=19, ..] => Self::Private,
+                _ => Self::Public,
+            },
+            IpAddr::V6(v6) => match v6.segments() {
+                // NAT64 and 6to4 lead to the IPv4 address that they embed.
+                [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+                    let embedded = (u32::from(high) << 16) | u32::from(low);
+                    Self::of_address(IpAddr::V4(embedded.into())).max(Self::Private)
+                }
+                [0x2000..=0x3fff, ..] => Self::Public,
+                _ => Self::Private,
+            },
+        }
+    }
+
+    /// What the host alone says. `None` for a name that has to be resolved.
+    pub(crate) fn of_url(url: &Url) -> Option<Self> {
+        match url.host()? {
+            Host::Ipv4(address) => Some(Self::of_address(address.into())),
+            Host::Ipv6(address) => Some(Self::of_address(address.into())),
+            Host::Domain(name) => {
+                (name.trim_end_matches('.') == "localhost").then_some(Self::Loopback)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_loses_its_user_fragment_and_secret_parameters_and_keeps_its_path() {
+        let target = Target::http("HTTPS://u:p@MCP.Example:443/Mcp/?a=%20&api%5Fkey=s#f").unwrap();
+        assert_eq!(target.endpoint, "https://mcp.example/Mcp/?a=%20");
+        assert_eq!(target.digest(), Digest::of("http\nhttps://mcp.example/Mcp/?a=%20"));
+        assert!(Target::http("mcp.example:8080/mcp").is_err());
+    }
+
+    #[test]
+    fn different_commands_never_share_an_endpoint() {
+        let endpoint = |words: &[&str]| Target::stdio(words).endpoint;
+        assert_eq!(endpoint(&["npx", "-y", "@a/b@1"]), "npx -y @a/b@1");
+        assert_eq!(endpoint(&["a b", "", "it's"]), r"'a b' '' 'it'\''s'");
+    }
+
+    #[test]
+    fn addresses_are_placed_through_their_disguises() {
+        let reach = |address: &str| Reach::of_address(address.parse().unwrap());
+        assert_eq!(reach("::ffff:127.0.0.1"), Reach::Loopback);
+        for private in
+            ["10.1.2.3", "169.254.0.9", "100.64.0.1", "fd00::1", "fe80::1", "64:ff9b::a00:1"]
+        {
+            assert_eq!(reach(private), Reach::Private, "{private}");
+        }
+        assert_eq!(reach("203.0.113.7"), Reach::Public);
+    }
+}

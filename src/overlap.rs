@@ -1,0 +1,1 @@
+//! Clashes between servers.

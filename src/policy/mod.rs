@@ -1,0 +1,1 @@
+//! Policy files and gate flags, as one set of rules.

@@ -1,0 +1,18 @@
+//! Every integration test, in one binary because linking is slow.
+//!
+//! Tests that need outside programs are `#[ignore]`d, and `scripts/interop` runs them. Those that
+//! also need its `--data` folder have `corpus` in their name.
+#![allow(clippy::unwrap_used)]
+
+mod auth;
+mod battery;
+mod catalog;
+mod client;
+mod execution;
+mod fleet;
+mod gate;
+mod reports;
+mod sbom;
+mod signing;
+mod support;
+mod test_server;
