@@ -1,0 +1,162 @@
+//! The sentences that every format for people shares. They are not yet inert.
+
+use crate::{
+    base::words,
+    catalog::{Catalog, Tool, ToolKind},
+    model::{Counts, Finding, Item, Phase, Report, Score, Status, Transport, Verdict},
+};
+
+pub(crate) fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Ready => "Ready",
+        Verdict::ReadyWithWarnings => "Ready, with warnings",
+        Verdict::NotReady => "Not ready",
+        Verdict::Incomplete => "Incomplete",
+    }
+}
+
+/// The status whose colour and mark stand for a verdict.
+pub(crate) fn tone(verdict: Verdict) -> Status {
+    match verdict {
+        Verdict::Ready => Status::Pass,
+        Verdict::ReadyWithWarnings => Status::Warn,
+        Verdict::NotReady | Verdict::Incomplete => Status::Fail,
+    }
+}
+
+/// The status whose colour stands for a category's score.
+pub(crate) fn score_tone(score: u32) -> Status {
+    match score {
+        90.. => Status::Pass,
+        60.. => Status::Warn,
+        _ => Status::Fail,
+    }
+}
+
+pub(crate) fn mark(status: Status) -> &'static str {
+    match status {
+        Status::Pass => "✓",
+        Status::Warn => "!",
+        Status::Fail => "✗",
+        Status::Info => "i",
+        Status::Skip => "–",
+    }
+}
+
+/// `fail, major` or `warn`.
+pub(crate) fn standing(finding: &Finding) -> String {
+    match (finding.status, finding.severity) {
+        (Status::Fail, Some(severity)) => format!("fail, {severity}"),
+        (status, _) => status.to_string(),
+    }
+}
+
+/// Why the verdict is what it is.
+pub(crate) fn reason(report: &Report) -> String {
+    let Counts { pass, warn, fail, .. } = report.counts;
+    match (&report.blocked, fail, warn) {
+        (Some(blocked), ..) => format!("The run has no answer. {blocked}"),
+        (None, 0, 0) if pass == 0 => "No check was assessed.".to_owned(),
+        (None, 0, 0) => "No check failed or warned.".to_owned(),
+        (None, 0, _) => format!("Nothing failed; {} warned.", words::count(warn, "check")),
+        (None, _, 0) => format!("{} failed.", words::count(fail, "check")),
+        (None, ..) => format!("{} failed and {warn} warned.", words::count(fail, "check")),
+    }
+}
+
+/// `12 passed, 1 failed`, without the statuses that did not occur.
+pub(crate) fn tally(counts: Counts) -> String {
+    let parts = [
+        (counts.fail, "failed"),
+        (counts.warn, "warned"),
+        (counts.pass, "passed"),
+        (counts.info, "noted"),
+        (counts.skip, "skipped"),
+    ];
+    let present = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}"));
+    let tally = present.collect::<Vec<_>>().join(", ");
+    if tally.is_empty() { "none".to_owned() } else { tally }
+}
+
+pub(crate) fn assessed(score: &Score) -> String {
+    format!("{} of {} categories assessed", score.assessed, score.categories.len())
+}
+
+/// The server's name and version, or failing that its endpoint.
+pub(crate) fn subject(report: &Report) -> String {
+    let name = report.server.as_ref().and_then(|server| {
+        let name = server.name.as_deref()?;
+        Some(server.version.as_ref().map_or(name.to_owned(), |version| format!("{name} {version}")))
+    });
+    name.unwrap_or_else(|| report.target.endpoint.clone())
+}
+
+/// Labelled facts about a run, other than its target.
+pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
+    let mut facts = Vec::new();
+    if let Some(server) = &report.server {
+        let name = server.name.as_ref().map_or("unnamed".to_owned(), |_| subject(report));
+        facts.push(("Server", format!("{name}, MCP {}", server.protocol_versions.join(" and "))));
+    }
+    facts.extend(report.catalog.as_ref().map(|catalog| ("Offers", offers(catalog))));
+    let tally = tally(report.counts);
+    if report.target.transport == Transport::File {
+        facts.push(("Checks", tally));
+        return facts;
+    }
+    facts.push(("Checks", format!("{tally}, in {}", words::millis(report.duration_ms as f64))));
+    let left_out = Phase::ALL.iter().filter(|phase| !report.plan.includes(**phase));
+    let left_out: Vec<&str> = left_out.map(|phase| phase.name()).collect();
+    if !left_out.is_empty() {
+        facts.push(("Not run", left_out.join(", ")));
+    }
+    facts
+}
+
+pub(crate) fn offers(catalog: &Catalog) -> String {
+    let others = [
+        (catalog.prompts().len(), "prompt"),
+        (catalog.resource_templates().len(), "resource template"),
+    ];
+    let others = others.into_iter().filter(|(n, _)| *n > 0);
+    let all = [(catalog.tools().len(), "tool")].into_iter().chain(others);
+    all.map(|(n, noun)| words::count(n, noun)).collect::<Vec<_>>().join(", ")
+}
+
+/// A tool's arguments as `path, limit?`, the optional ones marked.
+pub(crate) fn arguments(tool: Tool<'_>) -> String {
+    let schema = &tool.definition()["inputSchema"];
+    let required = schema["required"].as_array().into_iter().flatten();
+    let required: std::collections::HashSet<&str> = required.filter_map(|n| n.as_str()).collect();
+    let names = schema["properties"].as_object().into_iter().flat_map(|members| members.keys());
+    let marked =
+        names.map(
+            |name| if required.contains(name.as_str()) { name.clone() } else { format!("{name}?") },
+        );
+    marked.collect::<Vec<_>>().join(", ")
+}
+
+/// The first few of what showed a finding.
+pub(crate) fn citations(finding: &Finding, most: usize) -> String {
+    let shown = finding.evidence[..finding.evidence.len().min(most)].join(", ");
+    match finding.evidence.len().saturating_sub(most) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// The items of a finding that warn or fail, worst first.
+pub(crate) fn offending(finding: &Finding) -> Vec<&Item> {
+    let mut items: Vec<&Item> = finding.items.iter().filter(|i| i.status.is_problem()).collect();
+    items.sort_by_key(|item| std::cmp::Reverse((item.status, item.severity)));
+    items
+}
+
+/// The status whose colour stands for what a tool may do.
+pub(crate) fn kind_tone(kind: ToolKind) -> Status {
+    match kind {
+        ToolKind::ReadOnly => Status::Pass,
+        ToolKind::Mutating | ToolKind::Unannotated => Status::Warn,
+        ToolKind::Destructive => Status::Fail,
+    }
+}

@@ -1,0 +1,156 @@
+//! The report for a terminal, with ANSI styles that the caller strips where they are not wanted.
+
+mod catalog;
+pub(crate) mod sheet;
+
+pub(crate) use catalog::tools;
+use sheet::{ACCENT, BOLD, DIM, PLAIN, Sheet, colour, paint};
+
+use super::summary;
+use crate::{
+    base::inert,
+    model::{Finding, Item, Report, Score, Status},
+};
+
+const BRIEF_ITEMS: usize = 3;
+const BRIEF_CHARS: usize = 600;
+const CITATIONS: usize = 6;
+const METER_CELLS: usize = 24;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    /// Whether to list every check, and every item of each.
+    pub(crate) verbose: bool,
+    pub(crate) width: usize,
+}
+
+pub(crate) fn report(report: &Report, options: Options) -> String {
+    let mut sheet = Sheet::new(options.width);
+    headline(&mut sheet, report);
+    what_to_fix(&mut sheet, report, options.verbose);
+    if let Some(score) = &report.score {
+        meters(&mut sheet, score);
+    }
+    if options.verbose {
+        every_check(&mut sheet, report);
+    } else if let Some(worst) = report.problems().first() {
+        sheet.gap();
+        let hint = format!("For steps: mcpvouch explain {}. For every check: -v.", worst.id);
+        sheet.line("", &paint(DIM, hint));
+    }
+    sheet.finish()
+}
+
+fn headline(sheet: &mut Sheet, report: &Report) {
+    let tone = summary::tone(report.verdict);
+    let style = colour(tone).bold();
+    let verdict = paint(style, summary::verdict(report.verdict));
+    let score = report.score.as_ref().map_or(String::new(), |score| {
+        format!("  {}", paint(BOLD, format!("{}/100, grade {}", score.total, score.grade)))
+    });
+    sheet.line(&format!("{} ", paint(style, summary::mark(tone))), &format!("{verdict}{score}"));
+    for line in summary::reason(report).lines() {
+        sheet.line("  ", &paint(PLAIN, line));
+    }
+    if let Some(blocked) = &report.blocked {
+        sheet.line(&format!("  {} ", paint(ACCENT, "Try:")), &paint(PLAIN, &blocked.hint));
+    }
+    sheet.gap();
+    let target = ("Target", report.target.endpoint.clone());
+    for (label, value) in [target].into_iter().chain(summary::facts(report)) {
+        sheet.line(&format!("  {}", paint(DIM, format!("{label:<9}"))), &paint(PLAIN, value));
+    }
+}
+
+fn what_to_fix(sheet: &mut Sheet, report: &Report, verbose: bool) {
+    let problems = report.problems();
+    if problems.is_empty() {
+        return;
+    }
+    sheet.heading("What to fix");
+    let digits = problems.len().to_string().len();
+    let indent = " ".repeat(digits + 4);
+    for (index, finding) in problems.iter().enumerate() {
+        if index > 0 {
+            sheet.gap();
+        }
+        let (id, standing) = (finding.id.as_str(), summary::standing(finding));
+        sheet.line(
+            &format!("  {:>digits$}. ", index + 1),
+            &format!("{}  {}", paint(BOLD, id), paint(colour(finding.status), standing)),
+        );
+        let most_chars = if verbose { usize::MAX } else { BRIEF_CHARS };
+        sheet.line(&indent, &paint(PLAIN, inert::clip(&finding.detail, most_chars)));
+        let offending = summary::offending(finding);
+        let shown = if verbose { offending.len() } else { offending.len().min(BRIEF_ITEMS) };
+        for item in &offending[..shown] {
+            item_line(sheet, &indent, item, most_chars);
+        }
+        if offending.len() > shown {
+            let more = format!("and {} more", offending.len() - shown);
+            sheet.line(&format!("{indent}  "), &paint(DIM, more));
+        }
+        if let Some(advice) = &finding.advice {
+            sheet.line(&format!("{indent}{} ", paint(ACCENT, "Fix:")), &paint(PLAIN, advice));
+        }
+    }
+}
+
+fn item_line(sheet: &mut Sheet, indent: &str, item: &Item, most_chars: usize) {
+    let name = inert::clip(&item.name, most_chars);
+    sheet.line(
+        &format!("{indent}{} ", paint(colour(item.status), "•")),
+        &format!(
+            "{} {}: {}",
+            paint(DIM, &item.kind),
+            paint(PLAIN, name),
+            paint(PLAIN, inert::clip(&item.detail, most_chars))
+        ),
+    );
+}
+
+fn meters(sheet: &mut Sheet, score: &Score) {
+    sheet.gap();
+    sheet.line("", &format!("{}  {}", paint(BOLD, "Score"), paint(DIM, summary::assessed(score))));
+    let cells = METER_CELLS.min(sheet.width() - 24);
+    for category in &score.categories {
+        let meter = match category.score {
+            Some(points) => {
+                let filled = cells * points.min(100) as usize / 100;
+                let full = paint(colour(summary::score_tone(points)), "━".repeat(filled));
+                format!("{full}{} {points:>3}", paint(DIM, "─".repeat(cells - filled)))
+            }
+            None => paint(DIM, "not assessed"),
+        };
+        sheet.line(&format!("  {}", paint(PLAIN, format!("{:<15}", category.name))), &meter);
+    }
+}
+
+fn every_check(sheet: &mut Sheet, report: &Report) {
+    for findings in report.findings.chunk_by(|a, b| a.phase == b.phase) {
+        sheet.heading(&format!("Phase {}", findings[0].phase));
+        for finding in findings {
+            check_lines(sheet, finding);
+        }
+    }
+    sheet.gap();
+    let (tool, trace) = (&report.tool, &report.trace_id);
+    let stamp = format!("{} {}, {:.0}, trace {trace}", tool.name, tool.version, report.started_at);
+    sheet.line("", &paint(DIM, stamp));
+}
+
+fn check_lines(sheet: &mut Sheet, finding: &Finding) {
+    const INDENT: &str = "        ";
+    let (name, prose) = if finding.status == Status::Skip { (DIM, DIM) } else { (BOLD, PLAIN) };
+    let mut head = paint(name, finding.id.as_str());
+    if !finding.evidence.is_empty() {
+        head = format!("{head}  {}", paint(DIM, summary::citations(finding, CITATIONS)));
+    }
+    let status = paint(colour(finding.status), format!("{:<4}", finding.status));
+    sheet.line(&format!("  {status}  "), &head);
+    sheet.line(INDENT, &paint(prose, &finding.detail));
+    // The offending items are under "What to fix".
+    for item in finding.items.iter().filter(|item| !item.status.is_problem()) {
+        item_line(sheet, INDENT, item, BRIEF_CHARS);
+    }
+}
