@@ -1,0 +1,369 @@
+//! Takes secrets out of everything that is recorded: by name, and by value.
+//!
+//! Checks and the catalog's digest read what is left, so masking is also a way to deceive them.
+//! Three rules prevent that. Nothing in a catalog is masked by name. A value that could be there
+//! honestly, such as the password `postgres` or a session id, is masked only outside catalogs. And
+//! a credential that is masked inside one leaves [`REFLECTED`], which `auth.secret_reflected` fails.
+
+mod names;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::{
+    borrow::Cow,
+    collections::BTreeSet,
+    sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+};
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use self::values::Values;
+use crate::{
+    base::secrets::MASK,
+    model::{
+        auth::REFLECTED,
+        exchange::{Exchange, HttpFacts},
+    },
+};
+
+/// The longest value that an authorization server may issue.
+pub(crate) const ISSUED_BYTES: usize = 16 * 1024;
+/// Bounds on what a server can make us remember. Past them, a value is masked by name only.
+const ISSUED_VALUES: usize = 128;
+const NOTICED_VALUES: usize = 64;
+const NOTICED_BYTES: usize = 512;
+
+#[derive(Default)]
+pub(crate) struct Redactor(RwLock<Known>);
+
+#[derive(Default)]
+struct Known {
+    /// Masked wherever they turn up.
+    credentials: Values,
+    /// Masked as whole words, and never in a catalog or a protocol field.
+    sensitive: Values,
+    /// Headers that the user gave, in lower case.
+    headers: BTreeSet<String>,
+}
+
+/// How much of a part of a message may be altered.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    /// Catalogs and protocol fields: only credentials, by value.
+    Exact,
+    /// Metadata and requests: credentials, and members by name.
+    Named,
+    /// Results, errors and logs: all that looks secret.
+    Free,
+}
+
+impl Redactor {
+    /// Remembers a credential, to mask it wherever it turns up.
+    pub(crate) fn learn(&self, secret: &str) {
+        self.write().learn(secret);
+    }
+
+    /// Remembers a header that the user gave, whose value may or may not be a credential.
+    pub(crate) fn learn_header(&self, name: &str, value: &str) {
+        let name = name.to_ascii_lowercase();
+        let mut known = self.write();
+        if names::is_secret_header(&name) || name.contains("auth") {
+            known.learn_header_value(&name, value);
+        } else if value.len() >= 8 {
+            known.sensitive.insert(value);
+        }
+        if !names::is_protocol_header(&name) {
+            known.headers.insert(name);
+        }
+    }
+
+    /// Masks free text, such as a log or an error. Not for catalogs or identifiers.
+    pub(crate) fn text(&self, text: &str) -> String {
+        self.read().mask(text, Part::Free).into_owned()
+    }
+
+    /// Masks a URL's user, its secret parameters, and credentials anywhere in it.
+    pub(crate) fn url(&self, url: &str) -> String {
+        let named = mask_url(url, &mut |_, _| ());
+        self.read().mask(&named, Part::Exact).into_owned()
+    }
+
+    /// Learns the secrets that an exchange names, and masks it. It may be applied again.
+    pub(crate) fn exchange(&self, exchange: &mut Exchange) {
+        let is_mcp = exchange.era.is_some() || exchange.request.get("jsonrpc").is_some();
+        let lists = exchange.method().is_some_and(|method| {
+            method.ends_with("/list") || ["initialize", "server/discover"].contains(&method)
+        });
+        {
+            let known = &mut *self.write();
+            if let Some(http) = &mut exchange.http {
+                known.mask_http_by_name(http);
+            }
+            known.mask_bodies_by_name(exchange, is_mcp, lists);
+        }
+        let known = self.read();
+        if let Some(http) = &mut exchange.http {
+            known.mask_http(http);
+        }
+        known.mask_json(&mut exchange.request, Part::Exact);
+        match exchange.response.as_object_mut() {
+            Some(members) if is_mcp => {
+                for (name, member) in members.iter_mut() {
+                    let exact = names::is_protocol_member(name) || (lists && name == "result");
+                    known.mask_json(member, if exact { Part::Exact } else { Part::Free });
+                }
+                known.mask_keys(members);
+            }
+            _ => known.mask_json(&mut exchange.response, Part::Named),
+        }
+        exchange.interim.iter_mut().for_each(|message| known.mask_json(message, Part::Free));
+        exchange.subject.iter_mut().for_each(|subject| known.mask_in_place(subject, Part::Exact));
+        let failure = exchange.failure.iter_mut().map(|failure| &mut failure.message);
+        for text in exchange.response_text.iter_mut().chain(failure) {
+            known.mask_in_place(text, Part::Free);
+        }
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, Known> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn write(&self) -> RwLockWriteGuard<'_, Known> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Learning, and masking by name.
+impl Known {
+    fn learn(&mut self, secret: &str) {
+        let secret = secret.trim();
+        if secret.len() < 4 || secret.contains(MASK) || REFLECTED.contains(&secret.to_uppercase()) {
+            return;
+        }
+        let has = |class: fn(&u8) -> bool| secret.as_bytes().iter().any(class);
+        let is_mixed = has(u8::is_ascii_alphabetic) && has(|byte| !byte.is_ascii_alphabetic());
+        if secret.len() >= 20 || (secret.len() >= 8 && is_mixed) {
+            self.credentials.insert(secret);
+        } else {
+            self.sensitive.insert(secret);
+        }
+    }
+
+    fn learn_header_value(&mut self, name: &str, value: &str) {
+        match (name, split_scheme(value)) {
+            ("cookie", _) => cookies(value).for_each(|cookie| self.learn(cookie)),
+            (_, (_, credential)) => self.learn(credential),
+        }
+    }
+
+    /// Remembers a value that a server chose, and that we found only by its name.
+    fn notice(&mut self, value: &str) {
+        let fits = value.len() <= NOTICED_BYTES && self.sensitive.len() < NOTICED_VALUES;
+        if fits && names::is_opaque(value) && !value.contains(MASK) {
+            self.sensitive.insert(value);
+        }
+    }
+
+    fn learn_issued(&mut self, name: &str, value: &str) {
+        let fits = value.len() <= ISSUED_BYTES && self.credentials.len() < ISSUED_VALUES;
+        if names::is_issued(name) && fits {
+            self.learn(value);
+        } else {
+            self.notice(value);
+        }
+    }
+
+    fn mask_http_by_name(&mut self, http: &mut HttpFacts) {
+        let hops = http.redirects.iter_mut().flat_map(|hop| [&mut hop.from, &mut hop.to]);
+        for url in hops.chain([&mut http.url]) {
+            *url = mask_url(url, &mut |_, value| self.notice(value));
+        }
+        let sent = http.request_headers.iter_mut().map(|header| (true, header));
+        let received = http.response_headers.iter_mut().map(|header| (false, header));
+        for (is_ours, (name, value)) in sent.chain(received) {
+            let name = name.to_ascii_lowercase();
+            if ["location", "content-location", "referer"].contains(&name.as_str()) {
+                *value = mask_url(value, &mut |_, value| self.notice(value));
+            } else if names::is_secret_header(&name) || (is_ours && self.headers.contains(&name)) {
+                let (scheme, credential) = split_scheme(value);
+                match name.as_str() {
+                    "authorization" | "proxy-authorization" if is_ours => self.learn(credential),
+                    "set-cookie" => cookies(value).take(1).for_each(|cookie| self.notice(cookie)),
+                    _ => self.notice(credential),
+                }
+                if !credential.is_empty() {
+                    *value = [scheme, MASK].concat();
+                }
+            }
+        }
+    }
+
+    fn mask_bodies_by_name(&mut self, exchange: &mut Exchange, is_mcp: bool, lists: bool) {
+        if is_mcp {
+            // Invented arguments come from the server's schema, so they teach us nothing.
+            if let Some(arguments) = exchange.request.pointer_mut("/params/arguments") {
+                mask_members(arguments, Part::Named, &mut |_, _| ());
+            }
+            let members = exchange.response.as_object_mut().into_iter().flatten();
+            for (name, member) in members.filter(|(name, _)| !lists || *name != "result") {
+                mask_member(name, member, Part::Free, &mut |_, value| self.notice(value));
+            }
+        } else {
+            match &mut exchange.request {
+                Value::String(form) => *form = mask_form(form, &mut |_, value| self.notice(value)),
+                body => mask_members(body, Part::Named, &mut |_, value| self.notice(value)),
+            }
+            let found = &mut |name: &str, value: &str| self.learn_issued(name, value);
+            mask_members(&mut exchange.response, Part::Named, found);
+            if let Some(text) = &mut exchange.response_text {
+                *text = names::mask_pairs(text, found).into_owned();
+            }
+        }
+        for message in &mut exchange.interim {
+            mask_members(message, Part::Free, &mut |_, value| self.notice(value));
+        }
+    }
+}
+
+/// Masking by value.
+impl Known {
+    fn mask<'t>(&self, text: &'t str, part: Part) -> Cow<'t, str> {
+        let mut text = self.credentials.replace(text, REFLECTED, |_| true);
+        if part != Part::Free {
+            return text;
+        }
+        let bytes = text.as_bytes();
+        let continues = |at: Option<usize>| {
+            at.and_then(|at| bytes.get(at)).is_some_and(u8::is_ascii_alphanumeric)
+        };
+        let stands_alone = |span: std::ops::Range<usize>| {
+            span.len() >= 12 || !(continues(span.start.checked_sub(1)) || continues(Some(span.end)))
+        };
+        if let Cow::Owned(masked) = self.sensitive.replace(&text, MASK, stands_alone) {
+            text = masked.into();
+        }
+        if let Cow::Owned(masked) = names::mask_pairs(&text, &mut |_, _| ()) {
+            text = masked.into();
+        }
+        text
+    }
+
+    fn mask_in_place(&self, text: &mut String, part: Part) {
+        if let Cow::Owned(masked) = self.mask(text, part) {
+            *text = masked;
+        }
+    }
+
+    fn mask_http(&self, http: &mut HttpFacts) {
+        let hops = http.redirects.iter_mut().flat_map(|hop| [&mut hop.from, &mut hop.to]);
+        hops.chain([&mut http.url]).for_each(|url| self.mask_in_place(url, Part::Exact));
+        for (name, value) in http.request_headers.iter_mut().chain(&mut http.response_headers) {
+            let exact = names::is_protocol_header(&name.to_ascii_lowercase());
+            self.mask_in_place(name, Part::Exact);
+            self.mask_in_place(value, if exact { Part::Exact } else { Part::Free });
+        }
+    }
+
+    fn mask_json(&self, json: &mut Value, part: Part) {
+        match json {
+            Value::String(text) => self.mask_in_place(text, part),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item, part)),
+            Value::Object(members) => {
+                for (name, member) in members.iter_mut() {
+                    let part = match part {
+                        Part::Free if names::is_protocol_member(name) => Part::Exact,
+                        Part::Named if name == "error_description" => Part::Free,
+                        part => part,
+                    };
+                    self.mask_json(member, part);
+                }
+                self.mask_keys(members);
+            }
+            _ => {}
+        }
+    }
+
+    fn mask_keys(&self, members: &mut serde_json::Map<String, Value>) {
+        if members.keys().any(|name| matches!(self.mask(name, Part::Exact), Cow::Owned(_))) {
+            *members = std::mem::take(members)
+                .into_iter()
+                .map(|(name, member)| (self.mask(&name, Part::Exact).into_owned(), member))
+                .collect();
+        }
+    }
+}
+
+fn mask_members(json: &mut Value, part: Part, found: &mut impl FnMut(&str, &str)) {
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_members(item, part, found)),
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(name, member)| mask_member(name, member, part, found));
+        }
+        _ => {}
+    }
+}
+
+/// Only strings are masked, so a schema's property called `token` stays whole. In a result, prose
+/// stays too: the checks must see it whatever its key.
+fn mask_member(name: &str, member: &mut Value, part: Part, found: &mut impl FnMut(&str, &str)) {
+    let Value::String(value) = member else { return mask_members(member, part, found) };
+    if value.is_empty() || !names::is_secret_key(name) || value.contains(MASK) {
+        return;
+    }
+    let (scheme, credential) = split_scheme(value);
+    if part == Part::Named || credential.bytes().all(|byte| byte.is_ascii_graphic()) {
+        found(name, credential);
+        *value = [scheme, MASK].concat();
+    }
+}
+
+fn mask_url(url: &str, found: &mut impl FnMut(&str, &str)) -> String {
+    let (url, fragment) = url.split_once('#').map_or((url, None), |(a, b)| (a, Some(b)));
+    let (base, query) = url.split_once('?').map_or((url, None), |(a, b)| (a, Some(b)));
+    let mut masked = base.to_owned();
+    if let Some((scheme, rest)) = base.split_once("://")
+        && let Some(at) = rest.split('/').next().and_then(|authority| authority.rfind('@'))
+    {
+        masked = format!("{scheme}://{MASK}{}", &rest[at..]);
+    }
+    for (sign, pairs) in [('?', query), ('#', fragment)] {
+        if let Some(pairs) = pairs {
+            masked.push(sign);
+            masked.push_str(&mask_form(pairs, found));
+        }
+    }
+    masked
+}
+
+fn mask_form(form: &str, found: &mut impl FnMut(&str, &str)) -> String {
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy();
+    let pairs = form.split('&').map(|pair| match pair.split_once('=') {
+        Some((name, value))
+            if !value.is_empty()
+                && (names::is_secret_parameter(&decode(name))
+                    || ["sessionid", "session_id"].contains(&name.to_lowercase().as_str())) =>
+        {
+            found(name, &decode(value));
+            format!("{name}={MASK}")
+        }
+        _ => pair.to_owned(),
+    });
+    pairs.collect::<Vec<_>>().join("&")
+}
+
+/// `Bearer ` or its kin, where there is one, and the rest.
+fn split_scheme(value: &str) -> (&str, &str) {
+    let is_scheme = |word: &str| {
+        ["bearer", "basic", "dpop", "token", "apikey"].contains(&word.to_lowercase().as_str())
+    };
+    match value.split_once(' ') {
+        Some((word, _)) if is_scheme(word) => value.split_at(word.len() + 1),
+        _ => ("", value),
+    }
+}
+
+fn cookies(header: &str) -> impl Iterator<Item = &str> {
+    header.split(';').filter_map(|pair| Some(pair.split_once('=')?.1.trim()))
+}
