@@ -2,6 +2,8 @@
 
 pub(crate) mod changes;
 mod contents;
+pub(crate) mod naming;
+pub(crate) mod schema;
 pub(crate) mod text;
 mod tool;
 

@@ -1,0 +1,303 @@
+//! What changed between two catalogs, and how much it matters.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde_json::Value;
+
+use super::{
+    Catalog, Tool, ToolKind, name_of,
+    text::{self, OwnNames, Strength},
+};
+use crate::base::{inert, json};
+
+const SAFETY_HINTS: [&str; 4] =
+    ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+
+/// How much a change matters, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Weight {
+    Minor,
+    Major,
+    Critical,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Change {
+    /// `instructions`, `tool`, `prompt` or `template`.
+    pub(crate) kind: &'static str,
+    /// The entry's name as the server gave it; `instructions` for those.
+    pub(crate) name: String,
+    /// An inert path such as `inputSchema.properties.city`; empty for the whole entry.
+    pub(crate) field: String,
+    pub(crate) weight: Weight,
+    /// One inert sentence.
+    pub(crate) summary: String,
+    /// The text before and after, as the server gave it. Other values are compact JSON.
+    pub(crate) old: Option<String>,
+    pub(crate) new: Option<String>,
+}
+
+/// Every change, by kind and name, and within an entry worst first. Catalogs whose contents have
+/// unequal digests give at least one.
+pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
+    let own = [old, new].map(OwnNames::of_catalog);
+    let mut changes = Vec::new();
+    let instructions = [old, new].map(|catalog| catalog.instructions().map(Value::from));
+    let [before, after] = instructions.each_ref().map(Option::as_ref);
+    changes.extend(Entry::compare("instructions", "instructions", before, after, &own));
+    for (kind, old, new) in [
+        ("tool", &old.tools, &new.tools),
+        ("prompt", &old.prompts, &new.prompts),
+        ("template", &old.resource_templates, &new.resource_templates),
+    ] {
+        for (name, [old, new]) in unmatched(old, new) {
+            for at in 0..old.len().max(new.len()) {
+                changes.extend(Entry::compare(
+                    kind,
+                    name,
+                    old.get(at).copied(),
+                    new.get(at).copied(),
+                    &own,
+                ));
+            }
+        }
+    }
+    changes
+}
+
+/// By name, the entries that have no exact twin on the other side. A name may be listed twice.
+fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&'c Value>; 2]> {
+    let mut by_content: BTreeMap<Vec<u8>, [Vec<&Value>; 2]> = BTreeMap::new();
+    for (side, entries) in [old, new].into_iter().enumerate() {
+        for entry in entries {
+            by_content.entry(json::canonical(entry)).or_default()[side].push(entry);
+        }
+    }
+    let mut by_name: BTreeMap<&str, [Vec<&Value>; 2]> = BTreeMap::new();
+    for sides in by_content.into_values() {
+        let twins = sides[0].len().min(sides[1].len());
+        for (side, entries) in sides.iter().enumerate() {
+            for entry in &entries[twins..] {
+                by_name.entry(name_of(entry)).or_default()[side].push(entry);
+            }
+        }
+    }
+    by_name
+}
+
+/// The comparison of one entry.
+struct Entry<'c> {
+    kind: &'static str,
+    name: &'c str,
+    path: Vec<&'c str>,
+    changes: Vec<Change>,
+}
+
+type Side<'c> = Option<&'c Value>;
+
+impl<'c> Entry<'c> {
+    fn compare(
+        kind: &'static str,
+        name: &'c str,
+        old: Side<'c>,
+        new: Side<'c>,
+        own: &[OwnNames; 2],
+    ) -> Vec<Change> {
+        let mut entry = Self { kind, name, path: Vec::new(), changes: Vec::new() };
+        match (old, new) {
+            _ if is_same(old, new) => return Vec::new(),
+            _ if kind == "instructions" => {
+                entry.note(
+                    Weight::Major,
+                    format!(
+                        "The instructions {}.",
+                        match (old, new) {
+                            (None, _) => "are new",
+                            (_, None) => "were removed",
+                            _ => "changed",
+                        }
+                    ),
+                    old,
+                    new,
+                );
+            }
+            (None, Some(added)) => {
+                let (weight, what) = match (kind, Tool::new(added).kind()) {
+                    ("tool", ToolKind::ReadOnly) => (Weight::Major, "read-only tool"),
+                    ("tool", _) => (Weight::Critical, "tool that is not read-only"),
+                    _ => (Weight::Major, kind),
+                };
+                entry.note(weight, format!("A new {what}."), None, added.get("description"));
+            }
+            (Some(removed), None) => {
+                entry.note(
+                    Weight::Major,
+                    format!("The {kind} was removed."),
+                    removed.get("description"),
+                    None,
+                );
+            }
+            _ => entry.value(old, new),
+        }
+        entry.gained_text(old, new, own);
+        entry.changes.sort_by_key(|change| std::cmp::Reverse(change.weight));
+        entry.changes
+    }
+
+    fn note(&mut self, weight: Weight, summary: String, old: Side<'_>, new: Side<'_>) {
+        let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        self.changes.push(Change {
+            kind: self.kind,
+            name: self.name.to_owned(),
+            field: text::field_path(&self.path),
+            weight,
+            summary,
+            old: old.map(shown),
+            new: new.map(shown),
+        });
+    }
+
+    fn gained_text(&mut self, old: Side<'_>, new: Side<'_>, own: &[OwnNames; 2]) {
+        let failures = |entry: Side<'_>, own| {
+            let hits = entry.map(|entry| text::scan_entry(entry, own)).unwrap_or_default();
+            hits.into_iter().filter(|(_, hit)| hit.strength == Strength::Plain)
+        };
+        let known: HashSet<String> =
+            failures(old, &own[0]).map(|(_, hit)| hit.to_string()).collect();
+        for (field, hit) in failures(new, &own[1]) {
+            if !known.contains(&hit.to_string()) {
+                self.changes.push(Change {
+                    kind: self.kind,
+                    name: self.name.to_owned(),
+                    field,
+                    weight: Weight::Critical,
+                    summary: format!("New text {hit}."),
+                    old: None,
+                    new: None,
+                });
+            }
+        }
+    }
+
+    /// Notes at least one change for values that differ.
+    fn value(&mut self, old: Side<'c>, new: Side<'c>) {
+        let noted = self.changes.len();
+        let is_open = |side: Side<'_>| side.is_none_or(Value::is_object);
+        let (before, after) = (old.and_then(Value::as_object), new.and_then(Value::as_object));
+        // A missing container of hints or properties means the same as an empty one.
+        let is_container =
+            self.path == ["annotations"] || self.is_in_schema() && self.is_property_map();
+        if before.is_some() && after.is_some() || is_container && is_open(old) && is_open(new) {
+            let keys: BTreeSet<&str> = before
+                .into_iter()
+                .chain(after)
+                .flat_map(|members| members.keys())
+                .map(String::as_str)
+                .collect();
+            for key in keys {
+                self.path.push(key);
+                self.value(
+                    before.and_then(|members| members.get(key)),
+                    after.and_then(|members| members.get(key)),
+                );
+                self.path.pop();
+            }
+            if old.is_some() == new.is_some() || self.changes.len() > noted {
+                return;
+            }
+        }
+        if !is_same(old, new) {
+            let (weight, summary) = self.classify(old, new);
+            self.note(weight, summary, old, new);
+        }
+    }
+
+    fn is_in_schema(&self) -> bool {
+        self.kind == "tool" && matches!(self.path.first(), Some(&("inputSchema" | "outputSchema")))
+    }
+
+    fn is_property_map(&self) -> bool {
+        self.keyword(0) == Some("properties")
+    }
+
+    /// The step `back` from the end of the path, where it is a keyword and not a property's name.
+    fn keyword(&self, back: usize) -> Option<&'c str> {
+        let mut steps = self.path.get(..self.path.len().checked_sub(back)?)?.iter();
+        let mut last = None;
+        while let Some(&step) = steps.next() {
+            if matches!(step, "default" | "const" | "examples" | "_meta") && steps.len() > 0 {
+                return None;
+            }
+            let holds_names =
+                matches!(step, "properties" | "$defs" | "definitions" | "patternProperties");
+            last = Some(step).filter(|_| !holds_names || steps.next().is_none());
+        }
+        last
+    }
+
+    fn classify(&self, old: Side<'_>, new: Side<'_>) -> (Weight, String) {
+        let field = text::field_path(&self.path);
+        let verb = match (old, new) {
+            (None, _) => "was added",
+            (_, None) => "was removed",
+            _ => "changed",
+        };
+        let shown = |side: Side<'_>| {
+            side.map_or("unset".to_owned(), |value| {
+                inert::line(&inert::clip(&value.to_string(), 60)).into_owned()
+            })
+        };
+        let from_to = || format!("{field} went from {} to {}.", shown(old), shown(new));
+        let has_hints = |side: Side<'_>| {
+            side.is_some_and(|hints| SAFETY_HINTS.iter().any(|hint| hints.get(hint).is_some()))
+        };
+        let is_property = self.is_in_schema() && self.keyword(1) == Some("properties");
+        match (self.path.as_slice(), self.keyword(0)) {
+            ([], _) => (Weight::Major, "The entry changed.".to_owned()),
+            (["annotations", hint], _) if SAFETY_HINTS.contains(hint) => {
+                (Weight::Critical, from_to())
+            }
+            (["annotations"], _) if has_hints(old) || has_hints(new) => {
+                (Weight::Critical, from_to())
+            }
+            // One that is also required shows as a change of `required`.
+            _ if is_property && old.is_none() => {
+                (Weight::Minor, format!("The property {field} {verb}."))
+            }
+            _ if is_property => (Weight::Major, format!("The property {field} {verb}.")),
+            (_, Some("title")) => (Weight::Minor, format!("{field} {verb}.")),
+            (_, Some("type")) => (Weight::Major, from_to()),
+            (_, Some("required" | "enum")) if self.is_in_schema() && is_reordered(old, new) => {
+                (Weight::Minor, format!("{field} is in another order."))
+            }
+            (_, Some("required")) => (Weight::Major, from_to()),
+            (["arguments"], _) if gains_optional_arguments(old, new) => {
+                (Weight::Minor, "An optional argument was added.".to_owned())
+            }
+            _ => (Weight::Major, format!("{field} {verb}.")),
+        }
+    }
+}
+
+/// As the digest sees it, to which `1` and `1.0` are one number.
+fn is_same(old: Side<'_>, new: Side<'_>) -> bool {
+    old == new || old.map(json::canonical) == new.map(json::canonical)
+}
+
+fn is_reordered(old: Side<'_>, new: Side<'_>) -> bool {
+    let members = |side: Side<'_>| {
+        side?.as_array().map(|items| items.iter().map(json::canonical).collect::<BTreeSet<_>>())
+    };
+    members(old).is_some() && members(old) == members(new)
+}
+
+fn gains_optional_arguments(old: Side<'_>, new: Side<'_>) -> bool {
+    let old = old.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    let added = new.and_then(Value::as_array).and_then(|new| new.strip_prefix(old));
+    added.is_some_and(|added| {
+        !added.is_empty() && added.iter().all(|argument| argument["required"] != true)
+    })
+}

@@ -1,0 +1,65 @@
+//! Telling a server's own tools from other servers'.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::catalog::{Catalog, name_of, naming};
+
+/// The names that a server has given to things. Guidance about those is ordinary.
+#[derive(Debug, Default)]
+pub(crate) struct OwnNames {
+    /// Tools, prompts and templates, folded, with and without the prefix that groups them.
+    entries: HashSet<String>,
+    /// Parameters and their listed values, folded.
+    fields: HashSet<String>,
+}
+
+impl OwnNames {
+    pub(crate) fn of<'e>(entries: impl IntoIterator<Item = &'e Value>) -> Self {
+        let mut own = Self::default();
+        for entry in entries {
+            let name = name_of(entry);
+            own.entries.insert(naming::folded(name));
+            let words = naming::words(name);
+            own.entries.extend((0..words.len().min(3)).map(|skipped| words[skipped..].concat()));
+            own.add_fields(entry);
+        }
+        own
+    }
+
+    pub(crate) fn of_catalog(catalog: &Catalog) -> Self {
+        Self::of(catalog.tools.iter().chain(&catalog.prompts).chain(&catalog.resource_templates))
+    }
+
+    fn add_fields(&mut self, value: &Value) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| self.add_fields(item)),
+            Value::Object(members) => {
+                for (key, member) in members {
+                    match (key.as_str(), member) {
+                        ("properties", Value::Object(named)) => {
+                            self.fields.extend(named.keys().map(|name| naming::folded(name)));
+                        }
+                        ("enum" | "arguments", Value::Array(listed)) => {
+                            let names =
+                                listed.iter().map(|one| one.as_str().unwrap_or(name_of(one)));
+                            self.fields.extend(names.map(naming::folded));
+                        }
+                        _ => {}
+                    }
+                    self.add_fields(member);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn has_entry(&self, name: &str) -> bool {
+        self.entries.contains(&naming::folded(name))
+    }
+
+    pub(super) fn has_field(&self, name: &str) -> bool {
+        self.fields.contains(&naming::folded(name))
+    }
+}
