@@ -1,9 +1,134 @@
-use super::Answer;
+use std::path::{Path, PathBuf};
 
-/// Unwritten
+use anyhow::{Context, bail, ensure};
+
+use super::{Answer, console, keygen};
+use crate::{
+    attest::{
+        Form, Signable,
+        key::{KeyFile, SigningKey},
+    },
+    base::{
+        files::{self, Access},
+        inert, limits,
+    },
+    services::keyless::Keyless,
+};
+
+/// Sign a statement, with a key or with the identity of a CI job
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(
+    group = clap::ArgGroup::new("signer").required(true).args(["key", "keyless"]),
+    after_help = "\
+A key's password comes from MCPVOUCH_KEY_PASSWORD, COSIGN_PASSWORD or a prompt.
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+Examples:
+  mcpvouch attest report.json | mcpvouch sign --key ci.key --bundle server.sigstore.json
+  mcpvouch sign statement.json --key env://SIGNING_KEY > server.sigstore.json
+  mcpvouch sign statement.json --keyless --blob --bundle statement.json.sigstore.json"
+)]
+pub(super) struct Args {
+    /// What `attest` wrote [default: standard input]
+    statement: Option<PathBuf>,
+    /// A private key, in cosign's format or PKCS#8; nothing is contacted
+    #[arg(long, value_name = "FILE|env://VAR")]
+    key: Option<PathBuf>,
+    /// Sign as this GitHub Actions or GitLab CI job, through Sigstore and its transparency log
+    #[arg(long)]
+    keyless: bool,
+    /// An OIDC token with the audience "sigstore", in place of the job's own
+    #[arg(long, value_name = "TOKEN|FILE|env://VAR", conflicts_with = "key")]
+    identity_token: Option<String>,
+    /// The services of a private Sigstore
+    #[arg(long, value_name = "FILE", conflicts_with = "key", requires = "trusted_root")]
+    signing_config: Option<PathBuf>,
+    /// The trusted root of that Sigstore, which the new bundle is verified against
+    #[arg(long, value_name = "FILE", conflicts_with = "key", requires = "signing_config")]
+    trusted_root: Option<PathBuf>,
+    /// Sign the file and leave it out of the bundle, so that a log sees only its hash
+    #[arg(long)]
+    blob: bool,
+    /// Write the bundle here [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let destination = args.bundle.as_deref().filter(|path| *path != "-");
+    if let Some(existing) = destination.and_then(|path| path.canonicalize().ok()) {
+        let mut inputs = args.statement.iter().chain(&args.key);
+        ensure!(
+            !inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing)),
+            "--bundle names the statement or the key, which would be lost; choose another file"
+        );
+    }
+    let file = console::read(args.statement.as_deref(), limits::DOCUMENT_BYTES)?;
+    let form = if args.blob { Form::Blob } else { Form::Envelope };
+    let signable = Signable::new(&file, form).context("the statement was not signed")?;
+    let bundle = match &args.key {
+        Some(key) => load_key(key)?.sign(&signable)?,
+        None => sign_keyless(&args, &signable)?,
+    };
+    match destination {
+        Some(path) => {
+            files::write(path, bundle.as_bytes(), Access::Shared)?;
+            let endpoint = inert::quote(&signable.statement.target().endpoint);
+            tracing::info!("signed the statement about {endpoint} into {}", path.display());
+        }
+        None => console::print(bundle)?,
+    }
+    Ok(Answer::Yes)
+}
+
+fn sign_keyless(args: &Args, signable: &Signable) -> anyhow::Result<String> {
+    let read = |path: &PathBuf| files::read(path, limits::SETTINGS_BYTES);
+    let sigstore = match args.signing_config.as_ref().zip(args.trusted_root.as_ref()) {
+        Some((config, root)) => Keyless::private(&read(config)?, &read(root)?)?,
+        None => Keyless::public()?,
+    };
+    let token = args.identity_token.as_deref().map(identity_token).transpose()?;
+    super::block_on(sigstore.sign(token.as_deref(), signable))
+}
+
+fn identity_token(given: &str) -> anyhow::Result<String> {
+    // Every JWT starts so, and an error about a missing file would print it.
+    if given.trim_start().starts_with("eyJ") {
+        return Ok(given.to_owned());
+    }
+    let bytes = file_or_variable(Path::new(given));
+    let bytes = bytes.ok().context(
+        "--identity-token is not a JWT, a readable file, or env:// with a variable that is set",
+    )?;
+    Ok(files::text(&bytes).context("cannot read --identity-token")?.into_owned())
+}
+
+/// The private key at `FILE` or `env://VAR`, with its password asked for if it has one.
+pub(super) fn load_key(source: &Path) -> anyhow::Result<SigningKey> {
+    let unusable = || format!("cannot sign with {}", source.display());
+    match KeyFile::parse(&file_or_variable(source)?).with_context(unusable)? {
+        KeyFile::Plain(key) => Ok(key),
+        KeyFile::Encrypted(key) => {
+            let password = keygen::password(&format!("Password for {}: ", source.display()))?;
+            key.decrypt(&password).with_context(unusable)
+        }
+    }
+}
+
+/// The contents of `FILE` or `env://VAR`.
+pub(super) fn file_or_variable(source: &Path) -> anyhow::Result<Vec<u8>> {
+    let text = source.to_string_lossy();
+    // An error about a missing file would print the key.
+    if text.contains("-----BEGIN") {
+        bail!("--key takes a file or env://VAR, not the text of a key");
+    }
+    match text.split_once("://") {
+        Some(("env", name)) => match std::env::var(name) {
+            Ok(value) if !value.trim().is_empty() => Ok(value.into_bytes()),
+            _ => bail!("the variable {name} is not set, or is empty"),
+        },
+        Some((scheme, _)) => bail!(
+            "{scheme}:// keys are not supported; give a file or env://VAR, or sign with cosign, whose bundles verify here"
+        ),
+        None => Ok(files::read(source, limits::SETTINGS_BYTES)?),
+    }
 }

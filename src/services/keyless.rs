@@ -1,1 +1,165 @@
-//! keyless
+//! Signing through Sigstore, with a short-lived certificate for an OIDC identity.
+
+use std::{env, time::Duration};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde::Deserialize;
+use sigstore_oidc::IdentityToken;
+use sigstore_sign::{SigningContext, SigningServices, SigstoreInstance};
+use sigstore_trust_root::SigningConfig;
+use url::Url;
+
+use crate::{
+    attest::{Form, Signable, Trust, TrustedSigner, Verifier},
+    base::{files, inert, json},
+    model::target::Reach,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+const AUDIENCE: &str = "sigstore";
+
+/// One Sigstore: where to sign, and how to verify what it returns.
+pub(crate) struct Keyless {
+    services: SigningServices,
+    verifier: Verifier,
+    is_public: bool,
+}
+
+impl Keyless {
+    pub(crate) fn public() -> anyhow::Result<Self> {
+        let services = SigningServices::from_embedded(SigstoreInstance::PublicGood)?;
+        Ok(Self { services, verifier: Verifier::new(), is_public: true })
+    }
+
+    pub(crate) fn private(signing_config: &[u8], trusted_root: &[u8]) -> anyhow::Result<Self> {
+        let unusable = "cannot use --signing-config (`cosign signing-config create` writes one)";
+        let config = SigningConfig::from_json(&files::text(signing_config).context(unusable)?);
+        let services =
+            SigningServices::from_signing_config(&config.context(unusable)?).context(unusable)?;
+        ensure!(
+            services.rekor_url().is_some(),
+            "--signing-config names no transparency log, and `verify` needs a log entry; add one"
+        );
+        require_privacy(services.fulcio_url())?;
+        let verifier = Verifier::new().with_trusted_root(trusted_root)?;
+        Ok(Self { services, verifier, is_public: false })
+    }
+
+    /// The text of a bundle that verifies against this Sigstore's root.
+    pub(crate) async fn sign(
+        self,
+        token: Option<&str>,
+        signable: &Signable,
+    ) -> anyhow::Result<String> {
+        let http = reqwest::Client::builder()
+            .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(TIMEOUT)
+            .build()?;
+        let token = match token {
+            Some(token) => parse_token(token)?,
+            None => ambient_token(&http).await?,
+        };
+        self.announce(&token, signable.form);
+        let signer =
+            SigningContext::new(self.services).with_http_client(http).signer(token.clone());
+        let signed = match signable.form {
+            Form::Envelope => signer.sign_raw_statement(&signable.bytes).await,
+            Form::Blob => signer.sign(&signable.bytes).await,
+        };
+        let bundle = json::pretty(&signed.map_err(|error| {
+            // A service may quote the request in its refusal.
+            let error = format!("{:#}", anyhow!(error)).replace(token.expose_secret(), "REDACTED");
+            anyhow!("keyless signing failed: {}", inert::line(&inert::clip(&error, 600)))
+        })?);
+        let believed = self
+            .verifier
+            .trusting(Trust::from(TrustedSigner::identity_pattern(".+", token.issuer())?))
+            .believe_detached(&signable.bytes, bundle.as_bytes())
+            .context("the new bundle does not verify against the trusted root")?;
+        tracing::info!("{}", believed.signer());
+        Ok(bundle)
+    }
+
+    fn announce(&self, token: &IdentityToken, form: Form) {
+        let services = &self.services;
+        let sent = match form {
+            Form::Envelope => "the whole statement (--blob sends only its hash)",
+            Form::Blob => "the statement's hash",
+        };
+        let log = if self.is_public { "a public, permanent log" } else { "a permanent log" };
+        let mut notes = vec![
+            format!(
+                "the identity token of {} (issuer {}) goes to {}",
+                token.identity(),
+                token.issuer(),
+                services.fulcio_url()
+            ),
+            format!(
+                "a certificate that names that identity, the signature and {sent} go to {}, {log}",
+                services.rekor_url().unwrap_or_default()
+            ),
+        ];
+        notes.extend(services.tsa_url().map(|url| format!("the signature's hash goes to {url}")));
+        for note in notes {
+            tracing::warn!("{}", inert::line(&note));
+        }
+    }
+}
+
+fn parse_token(text: &str) -> anyhow::Result<IdentityToken> {
+    let token = IdentityToken::from_jwt(text.trim())
+        .ok()
+        .context("the identity token is not a JWT with the claims iss, sub and exp")?;
+    ensure!(!token.is_expired(), "the identity token expired at {}", token.expiration());
+    Ok(token)
+}
+
+/// The job's identity, from variables alone: no cloud metadata address is ever probed.
+async fn ambient_token(http: &reqwest::Client) -> anyhow::Result<IdentityToken> {
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    if let Some(token) = variable("SIGSTORE_ID_TOKEN") {
+        return parse_token(&token).context("cannot use SIGSTORE_ID_TOKEN");
+    }
+    match variable("ACTIONS_ID_TOKEN_REQUEST_URL").zip(variable("ACTIONS_ID_TOKEN_REQUEST_TOKEN")) {
+        Some((url, bearer)) => {
+            github_token(http, &url, &bearer).await.context("GitHub Actions gave no identity token")
+        }
+        None if variable("GITHUB_ACTIONS").is_some() => {
+            bail!("this job may not ask for its identity; give it `permissions: id-token: write`")
+        }
+        None if variable("GITLAB_CI").is_some() => bail!(
+            "this job has no identity token; give it `id_tokens: {{SIGSTORE_ID_TOKEN: {{aud: {AUDIENCE}}}}}`"
+        ),
+        None => bail!(
+            "no CI identity was found; run in GitHub Actions or GitLab CI, or give --identity-token, or sign with --key"
+        ),
+    }
+}
+
+async fn github_token(
+    http: &reqwest::Client,
+    url: &str,
+    bearer: &str,
+) -> anyhow::Result<IdentityToken> {
+    #[derive(Deserialize)]
+    struct Reply {
+        value: String,
+    }
+    require_privacy(url)?;
+    let request = http.get(url).query(&[("audience", AUDIENCE)]).bearer_auth(bearer);
+    let reply = async { request.send().await?.error_for_status()?.json::<Reply>().await };
+    parse_token(&reply.await.map_err(reqwest::Error::without_url)?.value)
+}
+
+/// Whoever overhears an identity token can sign as its owner.
+fn require_privacy(address: &str) -> anyhow::Result<()> {
+    let url =
+        Url::parse(address).with_context(|| format!("{} is no URL", inert::quote(address)))?;
+    ensure!(
+        url.scheme() == "https" || Reach::of_url(&url) == Some(Reach::Loopback),
+        "a token would go to {} unencrypted; use https",
+        url.origin().ascii_serialization()
+    );
+    Ok(())
+}

@@ -1,0 +1,62 @@
+use std::fmt;
+
+use crate::base::inert;
+
+/// Why a statement or a signature is not believed. Each message is one inert line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum NotBelieved {
+    /// It is not a statement or a bundle that this version reads.
+    #[error("{0}")]
+    Malformed(String),
+    /// The statement contradicts itself.
+    #[error("the statement does not hold together: {0}")]
+    Inconsistent(String),
+    /// It is unsigned, altered, or signed by someone who is not trusted.
+    #[error("{0}")]
+    Untrusted(String),
+    /// It is signed, and the caller named nobody to trust.
+    #[error(
+        "it is signed, but no signer is trusted; give --key, or --certificate-identity with --certificate-oidc-issuer, or --ignore-signature to read it unchecked"
+    )]
+    NoTrust,
+    /// The caller named a signer and also asked to ignore signatures.
+    #[error("--ignore-signature contradicts the signers that are trusted; drop one or the other")]
+    TrustIgnored,
+}
+
+impl NotBelieved {
+    pub(super) fn malformed(why: impl fmt::Display) -> Self {
+        Self::Malformed(shown(why))
+    }
+
+    pub(super) fn inconsistent(why: impl fmt::Display) -> Self {
+        Self::Inconsistent(shown(why))
+    }
+
+    pub(super) fn untrusted(why: impl fmt::Display) -> Self {
+        Self::Untrusted(shown(why))
+    }
+}
+
+/// A key, an identity or a trusted root that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidTrust(String);
+
+impl InvalidTrust {
+    pub(super) fn new(why: impl fmt::Display) -> Self {
+        Self(shown(why))
+    }
+}
+
+/// A report about a saved catalog, which names no server.
+#[derive(Debug, thiserror::Error)]
+#[error("a saved catalog cannot be attested, since no server was seen; check the running server")]
+#[non_exhaustive]
+pub struct NotAttestable;
+
+/// Parsers quote their input in their errors, and a stranger wrote that input.
+pub(super) fn shown(why: impl fmt::Display) -> String {
+    inert::line(&inert::clip(&why.to_string(), 800)).into_owned()
+}

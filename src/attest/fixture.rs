@@ -1,0 +1,73 @@
+//! Reports and statements for tests.
+
+use serde_json::json;
+
+use super::Believed;
+use crate::{
+    catalog::Catalog,
+    checks::{fixture::Fixture, judge, rubric},
+    model::{Finding, Report, Severity, Status, Verdict},
+};
+
+pub(crate) const ENDPOINT: &str = "https://mcp.example/mcp";
+
+/// A whole run in which every check passed, of a server with one read-only tool, `search`.
+/// Counts and score are worked out after `change`.
+pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
+    let mut report = judge(&Fixture::http(ENDPOINT).speaking("2025-11-25").0);
+    for finding in &mut report.findings {
+        (finding.status, finding.severity, finding.advice) = (Status::Pass, None, None);
+        finding.items.clear();
+    }
+    let search = json!({
+        "name": "search",
+        "description": "Searches the notes.",
+        "inputSchema": {"type": "object", "properties": {"query": {"type": "string"}}},
+        "annotations": {"readOnlyHint": true},
+    });
+    report.catalog = Some(Catalog::new(None, vec![search], vec![], vec![]));
+    change(&mut report);
+    for finding in report.findings.iter_mut().filter(|found| !report.plan.includes(found.phase)) {
+        (finding.status, finding.severity) = (Status::Skip, None);
+    }
+    let scored: Vec<rubric::Scored<'_>> = report
+        .findings
+        .iter()
+        .map(|&Finding { ref id, phase, status, severity, .. }| rubric::Scored {
+            id,
+            phase,
+            status,
+            severity,
+        })
+        .collect();
+    report.score = rubric::CURRENT.score(&scored).filter(|_| report.blocked.is_none());
+    report.counts = scored.iter().map(|result| result.status).collect();
+    report.verdict = Verdict::of(report.counts, report.blocked.is_some());
+    report
+}
+
+/// [`report`], believed.
+pub(crate) fn believed(change: impl FnOnce(&mut Report)) -> Believed {
+    Believed::of_report(&report(change)).unwrap()
+}
+
+/// Sets a check to `pass`, `info`, `skip`, `warn`, or to fail as `minor`, `major` or `critical`.
+/// An id that is not registered is added, which makes the report one of another inventory.
+pub(crate) fn set<'r>(report: &'r mut Report, id: &str, verdict: &str) -> &'r mut Finding {
+    if report.finding(id).is_none() {
+        let phase = id.split('.').next().unwrap().parse().unwrap_or(crate::model::Phase::Protocol);
+        let added = json!({
+            "id": id, "phase": phase, "title": id, "status": "pass", "detail": "",
+            "evidence": [], "doc_url": "", "items": [],
+        });
+        report.findings.push(serde_json::from_value(added).unwrap());
+        report.judged_against.check_inventory = "other".to_owned();
+    }
+    let finding = report.findings.iter_mut().find(|finding| finding.id == id).unwrap();
+    (finding.status, finding.severity) = match serde_json::from_value(json!(verdict)) {
+        Ok(severity) => (Status::Fail, Some(severity)),
+        Err(_) if verdict == "warn" => (Status::Warn, Some(Severity::Minor)),
+        Err(_) => (serde_json::from_value(json!(verdict)).unwrap(), None),
+    };
+    finding
+}

@@ -1,0 +1,236 @@
+//! Whether a bundle's signature is good, and whose it is.
+
+use std::{error::Error, fs::File, path::Path};
+
+use serde::Deserialize;
+use sigstore_crypto::{ArtifactHasher, KeyAlgorithm, VerificationKey};
+use sigstore_trust_root::{SigstoreInstance, TrustedRoot};
+use sigstore_types::{
+    Bundle, DerPublicKey, HashAlgorithm, MessageSignature, Sha256Hash, SignatureContent,
+};
+use sigstore_verify::{Policy, PublicKeyVerificationPolicy, VerificationPolicy};
+
+use super::{NotBelieved, Signer, Trust, bundle, trust::Credential};
+use crate::base::{digest::Digest, files, limits};
+
+type Failure = Box<dyn Error + Send + Sync>;
+
+/// What a bundle must be about: the bytes that it signs, or a subject of its statement.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Covered<'a> {
+    Bytes(&'a [u8]),
+    File(&'a Path),
+    Digest(Digest),
+}
+
+/// The members of any in-toto statement that say what it is about.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Heading {
+    subject: Vec<sigstore_types::Subject>,
+    pub(super) predicate_type: String,
+}
+
+impl Heading {
+    pub(super) fn of(payload: &[u8]) -> Result<Self, NotBelieved> {
+        serde_json::from_slice(payload).map_err(|error| {
+            NotBelieved::malformed(format!("the bundle holds no in-toto statement: {error}"))
+        })
+    }
+
+    pub(super) fn first_subject(&self) -> Result<Covered<'static>, NotBelieved> {
+        let sha256 = self.subject.first().and_then(|subject| subject.digest.sha256);
+        let digest = sha256.and_then(|sha256| sha256.to_hex().parse().ok());
+        digest.map(Covered::Digest).ok_or_else(|| {
+            NotBelieved::malformed("the bundle's statement has no subject with a SHA-256 digest")
+        })
+    }
+}
+
+/// The signer, if the signature is good and every trust accepts it. With no trust, nobody is.
+pub(super) fn signer(
+    bundle: &Bundle,
+    covered: Covered<'_>,
+    trusts: &[Trust],
+    root: Option<&TrustedRoot>,
+) -> Result<Signer, NotBelieved> {
+    let check = SignatureCheck { bundle, covered, root };
+    let (first, others) = trusts.split_first().ok_or(NotBelieved::NoTrust)?;
+    if bundle.signing_certificate().is_some() {
+        return check.certified_signer(trusts);
+    }
+    let signer = check.key_holder(first)?;
+    others.iter().try_for_each(|trust| check.key_holder(trust).map(drop))?;
+    Ok(signer)
+}
+
+struct SignatureCheck<'a> {
+    bundle: &'a Bundle,
+    covered: Covered<'a>,
+    root: Option<&'a TrustedRoot>,
+}
+
+impl SignatureCheck<'_> {
+    fn certified_signer(&self, trusts: &[Trust]) -> Result<Signer, NotBelieved> {
+        // The library matches no patterns or alternatives, so identity and issuer are matched below.
+        let verified =
+            self.with_sigstore(&VerificationPolicy::any_identity()).map_err(|error| {
+                NotBelieved::untrusted(format!(
+                    "the signature does not verify: {}{}",
+                    causes(&error),
+                    self.root_hint()
+                ))
+            })?;
+        let (Some(identity), Some(issuer)) = (verified.identity(), verified.issuer()) else {
+            return Err(NotBelieved::untrusted("its certificate names no identity or no issuer"));
+        };
+        let identity = identity.as_str();
+        let signer = Signer::Identity { identity: identity.to_owned(), issuer: issuer.to_owned() };
+        let accepts =
+            |trust: &Trust| trust.0.iter().any(|trusted| trusted.is_certified_as(identity, issuer));
+        match trusts.iter().find(|trust| !accepts(trust)) {
+            Some(trust) => Err(NotBelieved::untrusted(format!("it is {signer}, not by {trust}"))),
+            None => Ok(signer),
+        }
+    }
+
+    fn key_holder(&self, trust: &Trust) -> Result<Signer, NotBelieved> {
+        let mut refusal = format!("it is signed with a key, not by {trust}");
+        for trusted in &trust.0 {
+            let Credential::Key { name, key } = &trusted.0 else { continue };
+            match self.with_key(key) {
+                Ok(()) => {
+                    let fingerprint = Digest::of(key.as_bytes());
+                    return Ok(Signer::Key { name: name.clone(), fingerprint });
+                }
+                Err(error) => {
+                    refusal = format!(
+                        "the signature does not verify with {trust}; what was signed has changed, or another key signed it ({}){}",
+                        causes(&error),
+                        self.root_hint()
+                    );
+                }
+            }
+        }
+        Err(NotBelieved::untrusted(refusal))
+    }
+
+    fn has_proofs(&self) -> bool {
+        let material = &self.bundle.verification_material;
+        !material.tlog_entries.is_empty()
+            || !material.timestamp_verification_data.rfc3161_timestamps.is_empty()
+    }
+
+    fn root_hint(&self) -> &'static str {
+        if self.root.is_none() && self.has_proofs() {
+            "; for a private Sigstore, give --trusted-root"
+        } else {
+            ""
+        }
+    }
+
+    /// A key needs no log entry and no timestamp, but one that is present must be true.
+    fn with_key(&self, key: &DerPublicKey) -> Result<(), Failure> {
+        if self.has_proofs() {
+            let mut policy = PublicKeyVerificationPolicy::new(key.clone());
+            if self.bundle.verification_material.tlog_entries.is_empty() {
+                policy = policy.skip_tlog_unsafe();
+            }
+            return self.with_sigstore(&policy).map(drop);
+        }
+        match &self.bundle.content {
+            SignatureContent::DsseEnvelope(envelope) => {
+                VerificationKey::from_spki(key)?.verify(envelope.pae(), &envelope.signature.sig)?;
+                self.is_a_subject(bundle::payload(self.bundle)?.unwrap_or_default())
+            }
+            SignatureContent::MessageSignature(signed) => self.signs_the_bytes(key, signed),
+            _ => Err("the bundle holds an unknown kind of signature".into()),
+        }
+    }
+
+    fn is_a_subject(&self, payload: &[u8]) -> Result<(), Failure> {
+        let subjects = Heading::of(payload)?.subject;
+        let names = |algorithm, stated: fn(&sigstore_types::Digest) -> Option<&[u8]>| {
+            let stated: Vec<&[u8]> =
+                subjects.iter().filter_map(|subject| stated(&subject.digest)).collect();
+            Ok::<_, Failure>(!stated.is_empty() && stated.contains(&&*self.digest(algorithm)?))
+        };
+        if names(HashAlgorithm::Sha2256, |set| Some(set.sha256.as_ref()?.as_slice()))?
+            || names(HashAlgorithm::Sha2512, |set| Some(set.sha512.as_ref()?.as_slice()))?
+        {
+            return Ok(());
+        }
+        Err("no subject of the statement has the artifact's digest".into())
+    }
+
+    fn signs_the_bytes(
+        &self,
+        key: &DerPublicKey,
+        signed: &MessageSignature,
+    ) -> Result<(), Failure> {
+        let algorithm = KeyAlgorithm::from_spki(key)?;
+        let scheme = match &signed.message_digest {
+            Some(stated) => algorithm.resolve_signing_scheme(stated.algorithm)?,
+            None => algorithm.default_signing_scheme(),
+        };
+        let key = VerificationKey::from_spki_with_scheme(key, scheme)?;
+        let stated = signed.message_digest.as_ref();
+        let hash = stated.map(|stated| stated.algorithm).or(scheme.hash_algorithm());
+        let digest = self.digest(hash.unwrap_or(HashAlgorithm::Sha2256))?;
+        if stated.is_some_and(|stated| stated.digest != digest) {
+            return Err("the file does not have the digest in the bundle".into());
+        }
+        Ok(match self.covered {
+            _ if scheme.supports_prehashed() => key.verify_prehashed(&digest, &signed.signature)?,
+            Covered::Bytes(bytes) => key.verify(bytes, &signed.signature)?,
+            Covered::File(path) => {
+                key.verify(files::read(path, limits::LOCKFILE_BYTES)?, &signed.signature)?;
+            }
+            Covered::Digest(_) => return Err("this kind of key needs the file itself".into()),
+        })
+    }
+
+    fn digest(&self, algorithm: HashAlgorithm) -> Result<Vec<u8>, Failure> {
+        let mut hasher = ArtifactHasher::new(algorithm)?;
+        match self.covered {
+            Covered::Bytes(bytes) => hasher.update(bytes),
+            Covered::File(path) => {
+                sigstore_crypto::hash_reader(File::open(path)?, std::slice::from_mut(&mut hasher))?;
+            }
+            Covered::Digest(digest) if algorithm == HashAlgorithm::Sha2256 => {
+                return Ok(digest.as_bytes().to_vec());
+            }
+            Covered::Digest(_) => return Err(format!("{algorithm} needs the file itself").into()),
+        }
+        Ok(hasher.finalize().as_bytes().to_vec())
+    }
+
+    fn with_sigstore(
+        &self,
+        policy: &impl Policy,
+    ) -> Result<sigstore_verify::VerificationResult, Failure> {
+        let verifier = match self.root {
+            Some(root) => sigstore_verify::Verifier::new(root)?,
+            None => sigstore_verify::Verifier::new(
+                &SigstoreInstance::PublicGood.embedded_trusted_root()?,
+            )?,
+        };
+        Ok(match self.covered {
+            Covered::Bytes(bytes) => verifier.verify(bytes, self.bundle, policy)?,
+            Covered::File(path) => {
+                verifier.verify_reader(File::open(path)?, self.bundle, policy)?
+            }
+            Covered::Digest(digest) => {
+                verifier.verify(Sha256Hash::new(*digest.as_bytes()), self.bundle, policy)?
+            }
+        })
+    }
+}
+
+/// An error and each cause that it does not already repeat.
+fn causes(error: &Failure) -> String {
+    let sources = std::iter::successors(error.source(), |cause| (*cause).source());
+    sources.map(ToString::to_string).fold(error.to_string(), |said, cause| {
+        if said.contains(&cause) { said } else { format!("{said}: {cause}") }
+    })
+}

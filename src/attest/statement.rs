@@ -1,0 +1,382 @@
+//! The in-toto statement, as it is written and as it is read.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::NotAttestable;
+use crate::{
+    base::{digest::Digest, json},
+    catalog::Catalog,
+    model::{
+        CheckId, Counts, Finding, Phase, Plan, Report, Score, Severity, Status, Transport,
+        report::{FileDigest, Instrument},
+    },
+};
+
+pub(crate) const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
+pub(crate) const PREDICATE_TYPE: &str = "urn:mcpvouch:evaluation:v1";
+pub(super) const SUBJECT_KIND: &str = "mcp-target-descriptor";
+
+/// An in-toto Statement v1 about one run against one MCP server.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Statement(pub(super) Document);
+
+/// An in-toto Statement v1 about one run against one MCP server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(rename = "Statement")]
+pub(crate) struct Document<P = Predicate> {
+    #[serde(rename = "_type")]
+    #[schemars(extend("const" = STATEMENT_TYPE))]
+    pub(super) statement_type: String,
+    /// The target, then each artifact.
+    #[schemars(length(min = 1))]
+    pub(super) subject: Vec<Subject>,
+    #[schemars(extend("const" = PREDICATE_TYPE))]
+    pub(super) predicate_type: String,
+    pub(super) predicate: P,
+}
+
+/// What a statement is about: the target, or a file or image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Subject {
+    pub(super) name: String,
+    digest: DigestSet,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+struct DigestSet {
+    sha256: Digest,
+}
+
+impl Subject {
+    fn new(name: &str, sha256: Digest) -> Self {
+        Self { name: name.to_owned(), digest: DigestSet { sha256 } }
+    }
+
+    /// The endpoint, or the name of the file or image.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its SHA-256 digest.
+    pub fn digest(&self) -> Digest {
+        self.digest.sha256
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Predicate {
+    /// Says that the first subject's digest is over the target's name, not over a file.
+    #[schemars(extend("const" = SUBJECT_KIND))]
+    pub(super) subject_kind: String,
+    pub(super) target: AttestedTarget,
+    pub(super) judged_against: JudgedAgainst,
+    /// The program that judged the run.
+    pub(super) instrument: Instrument,
+    /// When the run began, in RFC 3339 form.
+    #[schemars(with = "String")]
+    pub(super) ran_at: Timestamp,
+    /// How long it took, in seconds, such as `1.250s`.
+    pub(super) took: String,
+    pub(super) trace_id: String,
+    /// One for each check of the inventory.
+    pub(super) verdicts: Vec<CheckVerdict>,
+    pub(super) counts: Counts,
+    /// Absent when the run is incomplete or nothing was assessed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) score: Option<AttestedScore>,
+    /// Why the run is incomplete. Absent when it is complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) blocked: Option<String>,
+    /// How the run was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Plan")]
+    pub(super) plan: Option<Plan>,
+    /// What the server's newest era tells a model. Absent when nothing was listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) catalog: Option<Catalog>,
+    /// What its handshake era tells a model, where that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) legacy_catalog: Option<Catalog>,
+    /// The bill of materials that was bound to the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sbom: Option<FileDigest>,
+    /// The record that the verdicts were derived from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) evidence: Option<FileDigest>,
+}
+
+/// The server that was checked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AttestedTarget {
+    /// How it was reached.
+    #[schemars(extend("enum" = ["http", "stdio"]))]
+    pub transport: Transport,
+    /// The URL, or the command as one quoted line.
+    pub endpoint: String,
+    /// What the server says that it is. Absent when no handshake succeeded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) server: Option<AttestedServer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct AttestedServer {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<String>,
+}
+
+/// The rules that the run was judged by.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct JudgedAgainst {
+    pub(crate) spec_revision: String,
+    pub(crate) rubric: String,
+    pub(crate) check_inventory: String,
+}
+
+/// What one check concluded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CheckVerdict {
+    /// Which check.
+    pub id: CheckId,
+    /// The phase that it belongs to.
+    pub phase: Phase,
+    /// The conclusion.
+    pub status: Status,
+    /// Present on a warning or a failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    /// What showed it: `req#N`, or the part of the evidence that is no request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+    /// Each tool, prompt or resource that the check has something to say about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<AttestedItem>,
+}
+
+/// What a check concluded about one tool, prompt or resource.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AttestedItem {
+    /// `tool`, `prompt`, `resource`, `template`, `instructions` or `host`.
+    pub kind: String,
+    /// Its name or URI, as the server gave it.
+    pub name: String,
+    /// The conclusion about it.
+    pub status: Status,
+    /// Present on a warning or a failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+}
+
+impl From<&Finding> for CheckVerdict {
+    fn from(finding: &Finding) -> Self {
+        let items = finding.items.iter().map(|item| AttestedItem {
+            kind: item.kind.clone(),
+            name: item.name.clone(),
+            status: item.status,
+            severity: item.severity,
+        });
+        Self {
+            id: finding.id.clone(),
+            phase: finding.phase,
+            status: finding.status,
+            severity: finding.severity,
+            evidence: finding.evidence.clone(),
+            items: items.collect(),
+        }
+    }
+}
+
+/// A run's score.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AttestedScore {
+    /// From 0 to 100.
+    pub total: f64,
+    /// `A`, `B`, `C`, `D` or `F`.
+    pub grade: String,
+    /// How many categories hold a pass, a warning or a failure.
+    pub categories_assessed: usize,
+    /// How many categories the rubric has.
+    pub categories_total: usize,
+    /// The score of each assessed category.
+    pub by_category: BTreeMap<String, f64>,
+}
+
+impl From<&Score> for AttestedScore {
+    fn from(score: &Score) -> Self {
+        let assessed = score
+            .categories
+            .iter()
+            .filter_map(|category| Some((category.name.clone(), f64::from(category.score?))));
+        Self {
+            total: score.total,
+            grade: score.grade.clone(),
+            categories_assessed: score.assessed,
+            categories_total: score.categories.len(),
+            by_category: assessed.collect(),
+        }
+    }
+}
+
+impl Statement {
+    /// The statement of a report. It copies, and judges nothing.
+    pub fn of_report(report: &Report) -> Result<Self, NotAttestable> {
+        match report.target.transport {
+            Transport::File => Err(NotAttestable),
+            _ => Ok(Self::copied_from(report)),
+        }
+    }
+
+    pub(super) fn copied_from(report: &Report) -> Self {
+        let Report { target, judged_against: basis, .. } = report;
+        let artifacts =
+            report.artifacts.iter().map(|artifact| Subject::new(&artifact.name, artifact.digest));
+        let server = report.server.as_ref().map(|server| AttestedServer {
+            name: server.name.clone(),
+            version: server.version.clone(),
+        });
+        let predicate = Predicate {
+            subject_kind: SUBJECT_KIND.to_owned(),
+            target: AttestedTarget {
+                transport: target.transport,
+                endpoint: target.endpoint.clone(),
+                server,
+            },
+            judged_against: JudgedAgainst {
+                spec_revision: basis.spec_revision.clone(),
+                rubric: basis.rubric.clone(),
+                check_inventory: basis.check_inventory.clone(),
+            },
+            instrument: report.tool.clone(),
+            ran_at: report.started_at,
+            took: format!("{}.{:03}s", report.duration_ms / 1000, report.duration_ms % 1000),
+            trace_id: report.trace_id.clone(),
+            verdicts: report.findings.iter().map(CheckVerdict::from).collect(),
+            counts: report.counts,
+            score: report.score.as_ref().map(AttestedScore::from),
+            blocked: report.blocked.as_ref().map(ToString::to_string),
+            plan: Some(report.plan.clone()),
+            catalog: report.catalog.clone(),
+            legacy_catalog: report.legacy_catalog.clone(),
+            sbom: report.sbom,
+            evidence: report.evidence,
+        };
+        let target = Subject::new(&target.endpoint, target.digest());
+        Self(Document {
+            statement_type: STATEMENT_TYPE.to_owned(),
+            subject: std::iter::once(target).chain(artifacts).collect(),
+            predicate_type: PREDICATE_TYPE.to_owned(),
+            predicate,
+        })
+    }
+
+    /// The text to sign. The same report always gives the same bytes.
+    pub fn to_json(&self) -> String {
+        json::pretty(self)
+    }
+
+    /// The URI that says whose kind of statement it is: ours or passmcp's.
+    pub fn predicate_type(&self) -> &str {
+        &self.0.predicate_type
+    }
+
+    pub(crate) fn is_ours(&self) -> bool {
+        self.predicate_type() == PREDICATE_TYPE
+    }
+
+    /// The server that was checked.
+    pub fn target(&self) -> &AttestedTarget {
+        &self.0.predicate.target
+    }
+
+    /// The target, then each artifact.
+    pub fn subjects(&self) -> &[Subject] {
+        &self.0.subject
+    }
+
+    /// The files and images that the run is about.
+    pub fn artifacts(&self) -> &[Subject] {
+        self.0.subject.get(1..).unwrap_or_default()
+    }
+
+    /// One for each check that the instrument knows.
+    pub fn verdicts(&self) -> &[CheckVerdict] {
+        &self.0.predicate.verdicts
+    }
+
+    /// The verdict of one check.
+    pub fn verdict(&self, id: &str) -> Option<&CheckVerdict> {
+        self.verdicts().iter().find(|verdict| verdict.id == id)
+    }
+
+    /// As recorded. Where passmcp repeats an id, each repeat is counted.
+    pub fn counts(&self) -> Counts {
+        self.0.predicate.counts
+    }
+
+    /// Absent when the run is incomplete or nothing was assessed.
+    pub fn score(&self) -> Option<&AttestedScore> {
+        self.0.predicate.score.as_ref()
+    }
+
+    /// Why the run is incomplete.
+    pub fn blocked(&self) -> Option<&str> {
+        self.0.predicate.blocked.as_deref()
+    }
+
+    /// When the run began.
+    pub fn ran_at(&self) -> Timestamp {
+        self.0.predicate.ran_at
+    }
+
+    /// How the run was made. passmcp does not say.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.0.predicate.plan.as_ref()
+    }
+
+    /// What the server's newest era tells a model.
+    pub fn catalog(&self) -> Option<&Catalog> {
+        self.0.predicate.catalog.as_ref()
+    }
+
+    /// What its handshake era tells a model, where that differs.
+    pub fn legacy_catalog(&self) -> Option<&Catalog> {
+        self.0.predicate.legacy_catalog.as_ref()
+    }
+
+    /// Every catalog that it holds, newest era first.
+    pub fn catalogs(&self) -> impl Iterator<Item = &Catalog> {
+        self.catalog().into_iter().chain(self.legacy_catalog())
+    }
+
+    /// The digest of the bill of materials that was bound to the run.
+    pub fn sbom_digest(&self) -> Option<Digest> {
+        self.0.predicate.sbom.map(|file| file.digest)
+    }
+
+    /// The digest of the run's `evidence.json`.
+    pub fn evidence_digest(&self) -> Option<Digest> {
+        self.0.predicate.evidence.map(|file| file.digest)
+    }
+
+    pub(crate) fn judged_against(&self) -> &JudgedAgainst {
+        &self.0.predicate.judged_against
+    }
+
+    pub(crate) fn instrument(&self) -> &Instrument {
+        &self.0.predicate.instrument
+    }
+}

@@ -1,0 +1,1 @@
+//! Believing, from the bytes up.

@@ -1,0 +1,234 @@
+//! Whether a statement holds together. spec/README.md states the same rules in prose.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{
+    AttestedScore, CheckVerdict, NotBelieved, Statement, passmcp,
+    statement::{Document, PREDICATE_TYPE, Predicate, STATEMENT_TYPE, SUBJECT_KIND},
+};
+use crate::{
+    base::{files, inert, json, limits, words},
+    checks::{registry, rubric},
+    model::{Counts, Status, Transport, evidence::CHECK_INVENTORY, target::descriptor_digest},
+};
+
+macro_rules! require {
+    ($holds:expr, $($otherwise:tt)+) => {
+        if !$holds {
+            return Err(NotBelieved::inconsistent(format_args!($($otherwise)+)));
+        }
+    };
+}
+
+/// The JSON of a file, with no repeated key.
+pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, NotBelieved> {
+    if bytes.len() > limits::DOCUMENT_BYTES {
+        let limit = words::size(limits::DOCUMENT_BYTES);
+        return Err(NotBelieved::malformed(format!("it is larger than the limit of {limit}")));
+    }
+    let text = files::text(bytes).map_err(NotBelieved::malformed)?;
+    if text.trim().is_empty() {
+        return Err(NotBelieved::malformed("it is empty; did the step that writes it fail?"));
+    }
+    json::parse_strict(&text)
+        .map_err(|error| NotBelieved::malformed(format!("it is not valid JSON: {error}")))
+}
+
+/// The statement that a document holds, if every rule is met.
+pub(super) fn read(document: Value) -> Result<Statement, NotBelieved> {
+    if document["_type"] != STATEMENT_TYPE {
+        return Err(NotBelieved::malformed(what_else(&document)));
+    }
+    let unreadable = |error| NotBelieved::malformed(format!("the statement is malformed: {error}"));
+    let mut statement = match document["predicateType"].as_str().unwrap_or_default() {
+        PREDICATE_TYPE => Statement(serde_json::from_value(document).map_err(unreadable)?),
+        passmcp::PREDICATE_TYPE => passmcp::read(document).map_err(unreadable)?,
+        other => {
+            return Err(NotBelieved::malformed(format!(
+                "its predicateType is {}, and this version reads {PREDICATE_TYPE} and passmcp's; upgrade mcpvouch, or use `verify-artifact` for other attestations",
+                inert::quote(other)
+            )));
+        }
+    };
+    require!(statement.target().transport != Transport::File, "its target is not a server");
+    validate(&statement)?;
+    if !statement.is_ours() {
+        passmcp::keep_worst_of_repeats(&mut statement.0.predicate.verdicts);
+    }
+    Ok(statement)
+}
+
+fn what_else(document: &Value) -> String {
+    if let Some(other) = document["_type"].as_str() {
+        format!("its _type is {}, and this version reads {STATEMENT_TYPE}", inert::quote(other))
+    } else if document.get("findings").is_some() {
+        "it is a report, not a statement; `mcpvouch attest` makes a statement of it".to_owned()
+    } else if document.get("verificationMaterial").is_some() {
+        "it is a Sigstore bundle, where a bare statement is needed".to_owned()
+    } else if document.get("payloadType").is_some() || document.get("base64Signature").is_some() {
+        "it is in one of cosign's older formats; sign with --new-bundle-format".to_owned()
+    } else {
+        "it is neither an in-toto statement nor a Sigstore bundle; `mcpvouch attest` and `mcpvouch sign` write those".to_owned()
+    }
+}
+
+pub(super) fn validate(statement: &Statement) -> Result<(), NotBelieved> {
+    let predicate = &statement.0.predicate;
+    subject_is_the_target(&statement.0)?;
+    basis_is_stated(predicate)?;
+    counts_recompute(predicate)?;
+    if statement.is_ours() {
+        verdicts_are_well_formed(predicate)?;
+        inventory_is_whole(predicate)?;
+        score_recomputes(predicate)?;
+        catalogs_recompute(statement)?;
+    } else if let Some(AttestedScore { total, .. }) = &predicate.score {
+        require!((0.0..=100.0).contains(total), "its score is {total}, outside 0 to 100");
+    }
+    Ok(())
+}
+
+fn subject_is_the_target(document: &Document) -> Result<(), NotBelieved> {
+    let Predicate { subject_kind, target, .. } = &document.predicate;
+    require!(subject_kind == SUBJECT_KIND, "its subjectKind is not {SUBJECT_KIND}");
+    require!(!target.endpoint.is_empty(), "its target has no endpoint");
+    let Some(subject) = document.subject.first() else {
+        return Err(NotBelieved::inconsistent("it has no subject"));
+    };
+    require!(
+        subject.name == target.endpoint,
+        "its subject is {}, but its target is {}",
+        inert::quote(&subject.name),
+        inert::quote(&target.endpoint)
+    );
+    require!(
+        subject.digest() == descriptor_digest(&target.transport.to_string(), &target.endpoint),
+        "its subject's digest is not that of its target"
+    );
+    Ok(())
+}
+
+fn basis_is_stated(predicate: &Predicate) -> Result<(), NotBelieved> {
+    let Predicate { judged_against: basis, instrument, .. } = predicate;
+    for (member, value) in [
+        ("judgedAgainst.specRevision", &basis.spec_revision),
+        ("judgedAgainst.rubric", &basis.rubric),
+        ("judgedAgainst.checkInventory", &basis.check_inventory),
+        ("instrument.name", &instrument.name),
+        ("instrument.version", &instrument.version),
+    ] {
+        require!(!value.trim().is_empty(), "it does not state {member}");
+    }
+    Ok(())
+}
+
+fn counts_recompute(predicate: &Predicate) -> Result<(), NotBelieved> {
+    let counted: Counts = predicate.verdicts.iter().map(|verdict| verdict.status).collect();
+    let shown = |Counts { pass, warn, fail, skip, info }| {
+        format!("{pass} pass, {warn} warn, {fail} fail, {skip} skip, {info} info")
+    };
+    require!(
+        counted == predicate.counts,
+        "its counts say {}, but its verdicts give {}",
+        shown(predicate.counts),
+        shown(counted)
+    );
+    require!(
+        !predicate.verdicts.is_empty() || predicate.blocked.is_some(),
+        "it holds no verdict, and does not say what blocked the run"
+    );
+    Ok(())
+}
+
+fn verdicts_are_well_formed(predicate: &Predicate) -> Result<(), NotBelieved> {
+    let Some(plan) = &predicate.plan else {
+        return Err(NotBelieved::inconsistent("it has no plan"));
+    };
+    let mut seen = HashSet::new();
+    for CheckVerdict { id, phase, status, severity, items, .. } in &predicate.verdicts {
+        require!(seen.insert(id), "it has two verdicts for {id}");
+        require!(
+            plan.includes(*phase) || *status == Status::Skip,
+            "{id} has a verdict, but its plan left the {phase} phase out"
+        );
+        let ranks = items.iter().map(|item| (item.status, item.severity));
+        for (rank_status, rank_severity) in ranks.chain([(*status, *severity)]) {
+            require!(
+                rank_status.is_problem() == rank_severity.is_some(),
+                "in {id}, a severity must stand on each warning and failure, and nowhere else"
+            );
+            require!(
+                !rank_status.is_problem() || (rank_status, rank_severity) <= (*status, *severity),
+                "the verdict of {id} is milder than one of its items"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Leaving a failure out, or moving it to a lighter category, must not make a better statement.
+fn inventory_is_whole(predicate: &Predicate) -> Result<(), NotBelieved> {
+    if predicate.judged_against.check_inventory != CHECK_INVENTORY {
+        return Ok(());
+    }
+    for CheckVerdict { id, phase, .. } in &predicate.verdicts {
+        let Some(check) = registry::find(id.as_str()) else {
+            let why = format!("check inventory {CHECK_INVENTORY} has no check {id}");
+            return Err(NotBelieved::inconsistent(why));
+        };
+        require!(check.phase == *phase, "{id} belongs to the {} phase, not {phase}", check.phase);
+    }
+    for check in registry::all() {
+        let is_judged = predicate.verdicts.iter().any(|verdict| verdict.id == check.id);
+        require!(is_judged, "it has no verdict for {}", check.id);
+    }
+    Ok(())
+}
+
+fn score_recomputes(predicate: &Predicate) -> Result<(), NotBelieved> {
+    let version = &predicate.judged_against.rubric;
+    let rubric = rubric::find(version).ok_or_else(|| {
+        NotBelieved::malformed(format!(
+            "it was scored under rubric {}, which this version does not know; upgrade mcpvouch",
+            inert::quote(version)
+        ))
+    })?;
+    let scored: Vec<rubric::Scored<'_>> = predicate
+        .verdicts
+        .iter()
+        .map(|&CheckVerdict { ref id, phase, status, severity, .. }| rubric::Scored {
+            id,
+            phase,
+            status,
+            severity,
+        })
+        .collect();
+    let due = rubric.score(&scored).filter(|_| predicate.blocked.is_none());
+    let due = due.as_ref().map(AttestedScore::from);
+    let total = |score: &Option<AttestedScore>| {
+        score.as_ref().map_or("none".to_owned(), |score| score.total.to_string())
+    };
+    let (recorded, computed) = (total(&predicate.score), total(&due));
+    require!(recorded == computed, "its score is {recorded}, but its verdicts give {computed}");
+    require!(
+        predicate.score == due,
+        "the grade or the categories of its score are not what its verdicts give"
+    );
+    Ok(())
+}
+
+fn catalogs_recompute(statement: &Statement) -> Result<(), NotBelieved> {
+    require!(
+        statement.catalog().is_some() || statement.legacy_catalog().is_none(),
+        "it has a legacyCatalog and no catalog"
+    );
+    for catalog in statement.catalogs() {
+        require!(
+            catalog.digest() == catalog.computed_digest(),
+            "its catalog does not have the digest that it records"
+        );
+    }
+    Ok(())
+}
