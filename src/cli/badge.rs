@@ -1,9 +1,23 @@
-use super::Answer;
+use std::path::PathBuf;
 
-/// Unwritten
+use super::{Answer, console};
+use crate::{base::limits, model::Report, render};
+
+/// Turn a saved report into a shields.io endpoint document, coloured by grade
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  mcpvouch badge report.json > badge.json
+  mcpvouch check --output json https://mcp.example/mcp | mcpvouch badge --label docs-server")]
+pub(super) struct Args {
+    /// What `check --output json` wrote [default: standard input]
+    report: Option<PathBuf>,
+    /// The text on the left of the badge
+    #[arg(long, value_name = "TEXT", default_value = "mcpvouch")]
+    label: String,
+}
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let report = Report::parse(&console::read(args.report.as_deref(), limits::DOCUMENT_BYTES)?)?;
+    console::print(render::badge::report(&report, &args.label))?;
+    Ok(Answer::Yes)
 }

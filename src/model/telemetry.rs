@@ -1,8 +1,227 @@
-//! The parts of a report that only some outputs carry.
+//! The parts of a report that only some outputs carry: its requests, and guidance.
 
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    CheckId, Evidence, Phase,
+    connection::TlsFacts,
+    exchange::{Exchange, FailureKind, Timing},
+};
+use crate::base::{inert, limits};
+
+/// A server chooses how long its error messages are.
+const MESSAGE_CHARS: usize = 1_000;
 
 /// Optional members of a report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Extras {}
+pub(crate) struct Extras {
+    /// With `--guidance`: how to fix each check that warned or failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) guidance: Option<BTreeMap<CheckId, Guidance>>,
+    /// With `--events`: every request, where `req#N` is the Nth.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) events: Option<Vec<Event>>,
+}
+
+impl Extras {
+    pub(crate) fn events(&self) -> &[Event] {
+        self.events.as_deref().unwrap_or_default()
+    }
+}
+
+/// What a check asks, and how to meet it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Guidance {
+    /// When it passes, warns or fails.
+    pub(crate) rule: String,
+    /// Where the rule comes from.
+    pub(crate) source: String,
+    /// The fix, in one line. Absent for a check that can neither warn nor fail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) advice: Option<String>,
+    /// What the problem means for agents and their users.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) meaning: Option<String>,
+    pub(crate) steps: Vec<String>,
+}
+
+/// One request, after redaction. What was not measured, or does not apply, is null.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Event {
+    /// The N of `req#N`.
+    pub(crate) req: usize,
+    pub(crate) phase: Phase,
+    /// The probe that made it.
+    pub(crate) label: String,
+    /// The tool, prompt or resource that it was about.
+    pub(crate) subject: Option<String>,
+    #[schemars(with = "String")]
+    pub(crate) started_at: Timestamp,
+    /// The HTTP method.
+    pub(crate) method: Option<String>,
+    pub(crate) url: Option<String>,
+    pub(crate) status: Option<u16>,
+    pub(crate) http_version: Option<String>,
+    pub(crate) reused_connection: Option<bool>,
+    pub(crate) remote_address: Option<String>,
+    pub(crate) timing: Timing,
+    pub(crate) tls: Option<TlsFacts>,
+    pub(crate) request_headers: Vec<Header>,
+    pub(crate) response_headers: Vec<Header>,
+    pub(crate) bytes_sent: usize,
+    pub(crate) bytes_received: usize,
+    pub(crate) rpc: Option<Rpc>,
+    /// Why no whole answer arrived.
+    pub(crate) failure: Option<EventFailure>,
+    /// With `--capture-bodies`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) request_body: Option<Body>,
+    /// With `--capture-bodies`. Of an event stream, the response that it carried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) response_body: Option<Body>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Header {
+    pub(crate) name: String,
+    pub(crate) value: String,
+}
+
+/// The JSON-RPC side of a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Rpc {
+    pub(crate) method: Option<String>,
+    /// Null for a notification.
+    pub(crate) id: Value,
+    pub(crate) error: Option<RpcError>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct RpcError {
+    pub(crate) code: i64,
+    pub(crate) message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct EventFailure {
+    pub(crate) kind: FailureKind,
+    pub(crate) message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Body {
+    pub(crate) text: String,
+    /// Whether it was cut at 64 KiB.
+    pub(crate) truncated: bool,
+}
+
+/// Whether telemetry holds what was said.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bodies {
+    Omitted,
+    Captured,
+}
+
+impl Event {
+    pub(crate) fn all(evidence: &Evidence, bodies: Bodies) -> Vec<Self> {
+        evidence.all().map(|exchange| Self::of(exchange, evidence.started_at, bodies)).collect()
+    }
+
+    pub(crate) fn of(exchange: &Exchange, run_started: Timestamp, bodies: Bodies) -> Self {
+        let http = exchange.http.as_ref();
+        let error = exchange.error_code().map(|code| RpcError {
+            code,
+            message: inert::clip(exchange.error_message().unwrap_or_default(), MESSAGE_CHARS)
+                .into(),
+        });
+        let is_rpc = exchange.request.get("jsonrpc").is_some() || error.is_some();
+        let captured = |body: &dyn Fn() -> Option<String>| match bodies {
+            Bodies::Captured => body().map(Body::capped),
+            Bodies::Omitted => None,
+        };
+        Self {
+            req: exchange.number.0,
+            phase: exchange.phase,
+            label: exchange.label.clone(),
+            subject: exchange.subject.clone(),
+            started_at: after(run_started, exchange.timing.started_ms),
+            method: http.map(|http| http.method.clone()),
+            url: http.map(|http| http.url.clone()),
+            status: exchange.status(),
+            http_version: http.and_then(|http| http.version.clone()),
+            reused_connection: http.and_then(|http| http.reused_connection),
+            remote_address: http.and_then(|http| http.remote_address.clone()),
+            timing: exchange.timing,
+            tls: http.and_then(|http| http.tls.clone()),
+            request_headers: http.map_or_else(Vec::new, |http| headers(&http.request_headers)),
+            response_headers: http.map_or_else(Vec::new, |http| headers(&http.response_headers)),
+            bytes_sent: exchange.bytes_sent,
+            bytes_received: exchange.bytes_received,
+            rpc: is_rpc.then(|| Rpc {
+                method: exchange.method().map(str::to_owned),
+                id: exchange.request["id"].clone(),
+                error,
+            }),
+            failure: exchange.failure.as_ref().map(|failure| EventFailure {
+                kind: failure.kind,
+                message: failure.message.clone(),
+            }),
+            request_body: captured(&|| text_of(&exchange.request)),
+            response_body: captured(&|| {
+                text_of(&exchange.response).or_else(|| exchange.response_text.clone())
+            }),
+        }
+    }
+
+    /// The JSON-RPC method, or failing that the HTTP one.
+    pub(crate) fn operation(&self) -> &str {
+        let rpc = self.rpc.as_ref().and_then(|rpc| rpc.method.as_deref());
+        rpc.or(self.method.as_deref()).unwrap_or(&self.label)
+    }
+
+    pub(crate) fn rpc_error(&self) -> Option<&RpcError> {
+        self.rpc.as_ref()?.error.as_ref()
+    }
+}
+
+impl Body {
+    fn capped(text: String) -> Self {
+        let end = text.floor_char_boundary(limits::CAPTURED_BODY_BYTES);
+        Self { text: text[..end].to_owned(), truncated: end < text.len() }
+    }
+}
+
+/// A time so many milliseconds into a run. An offset that no clock could give counts as none.
+pub(crate) fn after(start: Timestamp, ms: f64) -> Timestamp {
+    let offset = SignedDuration::from_micros((ms * 1000.0).round() as i64);
+    start.checked_add(offset).unwrap_or(start)
+}
+
+fn headers(pairs: &[(String, String)]) -> Vec<Header> {
+    pairs.iter().map(|(name, value)| Header { name: name.clone(), value: value.clone() }).collect()
+}
+
+fn text_of(body: &Value) -> Option<String> {
+    match body {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        json => Some(json.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_is_cut_at_the_cap_between_characters() {
+        let body = Body::capped("€".repeat(limits::CAPTURED_BODY_BYTES));
+        assert_eq!((body.text.len(), body.truncated), (limits::CAPTURED_BODY_BYTES - 1, true));
+        assert!(!Body::capped("short".to_owned()).truncated);
+    }
+}

@@ -3,7 +3,21 @@
 //! A report quotes a server, and a saved one may have been edited, so every string in it is
 //! untrusted: each format makes it inert in its own way.
 
+pub(crate) mod badge;
+pub(crate) mod guidance;
+pub(crate) mod har;
+pub(crate) mod html;
+pub(crate) mod json;
+pub(crate) mod junit;
+pub(crate) mod markdown;
+pub(crate) mod ndjson;
+pub(crate) mod ocsf;
+pub(crate) mod otlp;
 #[cfg(test)]
 pub(crate) mod sample;
-mod summary;
+pub(crate) mod sarif;
+pub(crate) mod summary;
+#[cfg(test)]
+mod tests;
 pub(crate) mod text;
+pub(crate) mod uri;

@@ -1,7 +1,7 @@
 //! The sentences that every format for people shares. They are not yet inert.
 
 use crate::{
-    base::words,
+    base::{inert, words},
     catalog::{Catalog, Tool, ToolKind},
     model::{Counts, Finding, Item, Phase, Report, Score, Status, Transport, Verdict},
 };
@@ -159,4 +159,22 @@ pub(crate) fn kind_tone(kind: ToolKind) -> Status {
         ToolKind::Mutating | ToolKind::Unannotated => Status::Warn,
         ToolKind::Destructive => Status::Fail,
     }
+}
+
+/// Stands where a format has only findings, so that a run with no answer never looks clean.
+pub(crate) const INCOMPLETE_ID: &str = "run.incomplete";
+
+/// A finding's detail and then a line for each offending item, already inert.
+pub(crate) fn account(finding: &Finding) -> String {
+    let items = offending(finding).into_iter();
+    let items = items.map(|item| format!("{} {}: {}", item.kind, item.name, item.detail));
+    let lines = [finding.detail.clone()].into_iter().chain(items);
+    lines.map(|line| inert::line(&line).into_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// The pieces of a sentence, each with whether it stood between backticks.
+pub(crate) fn code_spans(text: &str) -> impl Iterator<Item = (&str, bool)> {
+    let is_balanced = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    let pieces = text.splitn(if is_balanced { usize::MAX } else { 1 }, '`');
+    pieces.zip([false, true].into_iter().cycle())
 }

@@ -4,3 +4,4 @@ pub(crate) mod explain;
 pub(crate) mod keyless;
 pub(crate) mod osv;
 pub(crate) mod otlp;
+mod post;

@@ -1,0 +1,68 @@
+//! What the server tells a model.
+
+use maud::{Markup, html};
+use serde_json::Value;
+
+use super::shell::badge;
+use crate::{
+    base::inert,
+    catalog::{Catalog, name_of},
+    model::Status,
+    render::summary,
+};
+
+const UNFOLDED_CHARS: usize = 400;
+
+pub(super) fn entries(catalog: &Catalog) -> Markup {
+    let others = [("prompt", catalog.prompts()), ("template", catalog.resource_templates())];
+    html! {
+        p.muted.small { (summary::offers(catalog)) " · sha256:" (catalog.digest()) }
+        table.catalog.stack {
+            tbody {
+                @if let Some(instructions) = catalog.instructions() {
+                    tr {
+                        td { (badge(Status::Info, "instructions")) }
+                        td colspan="2" { (folded(instructions)) }
+                    }
+                }
+                @for tool in catalog.tools() {
+                    @let kind = badge(summary::kind_tone(tool.kind()), &tool.kind().to_string());
+                    (row(kind, tool.definition(), &summary::arguments(tool)))
+                }
+                @for (kind, entries) in others {
+                    @for entry in entries {
+                        (row(badge(Status::Info, kind), entry, entry["uriTemplate"].as_str().unwrap_or_default()))
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn row(kind: Markup, entry: &Value, inputs: &str) -> Markup {
+    html! {
+        tr {
+            td { (kind) }
+            td { div.mono { (inert::line(name_of(entry))) } div.muted.small { (inert::line(inputs)) } }
+            td {
+                @match entry["description"].as_str() {
+                    Some(description) => (folded(description)),
+                    None => span.muted { "No description." },
+                }
+            }
+        }
+    }
+}
+
+/// All of a text stays on the page: what a model reads, a reviewer must be able to read.
+fn folded(text: &str) -> Markup {
+    let end = text.char_indices().nth(UNFOLDED_CHARS).map_or(text.len(), |(end, _)| end);
+    let end = if end < text.len() { text[..end].rfind([' ', '\n']).unwrap_or(end) } else { end };
+    let (start, rest) = text.split_at(end);
+    html! {
+        div.quoted { (inert::lines(start)) }
+        @if !rest.is_empty() {
+            details { summary { "The rest" } div.quoted { (inert::lines(rest)) } }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What to fix, and the table of every check.
+
+use maud::{Markup, html};
+
+use super::shell::{badge, prose};
+use crate::{
+    base::inert,
+    model::{Finding, Item, Report, Status},
+    render::{guidance, summary},
+};
+
+/// How many items and citations show before the rest are folded away.
+const UNFOLDED: usize = 6;
+
+pub(super) fn what_to_fix(report: &Report) -> Option<Markup> {
+    let problems = report.problems();
+    (!problems.is_empty()).then(|| {
+        html! { ol.problems { @for finding in problems { li { (problem(report, finding)) } } } }
+    })
+}
+
+fn problem(report: &Report, finding: &Finding) -> Markup {
+    let offending = summary::offending(finding);
+    let (first, rest) = offending.split_at(offending.len().min(UNFOLDED));
+    html! {
+        h3 {
+            span.mono { (inert::line(finding.id.as_str())) } " "
+            (badge(finding.status, &summary::standing(finding)))
+        }
+        div { (prose(&finding.detail)) " " (citations(report, finding)) }
+        (items(first))
+        @if !rest.is_empty() { details { summary { (rest.len()) " more" } (items(rest)) } }
+        @if let Some(advice) = &finding.advice { p.advice { b { "Fix" } " " (prose(advice)) } }
+        @if let Some(guidance) = guidance::within(report, &finding.id) {
+            details.guidance {
+                summary { "Why it matters, and the steps" }
+                @if let Some(meaning) = &guidance.meaning { p { (prose(meaning)) } }
+                ol { @for step in &guidance.steps { li { (prose(step)) } } }
+                p.muted.small {
+                    (prose(&guidance.rule)) " Source: " (prose(&guidance.source))
+                    @if let Some(url) = guidance::web_address(&finding.id) {
+                        " " a href=(url) rel="noreferrer" { "Documentation" }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn items(items: &[&Item]) -> Markup {
+    html! {
+        @if !items.is_empty() {
+            ul.items {
+                @for item in items {
+                    li class=(item.status) {
+                        span.muted { (inert::line(&item.kind)) } " "
+                        code { (inert::line(&item.name)) } " " (prose(&item.detail))
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Each `req#N` links to its row of the waterfall, where there is one.
+fn citations(report: &Report, finding: &Finding) -> Markup {
+    let recorded = 1..=report.extras.events().len();
+    let cited = |citations: &[String]| {
+        html! {
+            @for citation in citations {
+                @let number = citation.strip_prefix("req#").and_then(|n| n.parse::<usize>().ok());
+                @match number.filter(|number| recorded.contains(number)) {
+                    Some(number) => a.req href={ "#req-" (number) } { "req#" (number) },
+                    None => span.req { (inert::line(citation)) },
+                }
+                " "
+            }
+        }
+    };
+    let (first, rest) = finding.evidence.split_at(finding.evidence.len().min(UNFOLDED));
+    html! {
+        (cited(first))
+        @if !rest.is_empty() { details.more { summary { (rest.len()) " more" } (cited(rest)) } }
+    }
+}
+
+pub(super) fn every_check(report: &Report) -> Markup {
+    let counts = report.counts;
+    let choices = [
+        (Status::Fail, "Failed", counts.fail),
+        (Status::Warn, "Warned", counts.warn),
+        (Status::Pass, "Passed", counts.pass),
+        (Status::Info, "Noted", counts.info),
+        (Status::Skip, "Skipped", counts.skip),
+    ];
+    html! {
+        // The script reveals it, since it does nothing without one.
+        div #filter hidden {
+            input type="search" placeholder="Filter checks" aria-label="Filter checks";
+            label { input type="radio" name="status" value="" checked; "All " b { (report.findings.len()) } }
+            @for (status, label, count) in choices.into_iter().filter(|choice| choice.2 > 0) {
+                label { input type="radio" name="status" value=(status); (label) " " b { (count) } }
+            }
+        }
+        table.checks.stack {
+            @for findings in report.findings.chunk_by(|a, b| a.phase == b.phase) {
+                tbody {
+                    tr.phase { th colspan="3" scope="rowgroup" { (findings[0].phase) } }
+                    @for finding in findings { (row(report, finding)) }
+                }
+            }
+        }
+        p #no-match .muted hidden { "No check matches." }
+    }
+}
+
+fn row(report: &Report, finding: &Finding) -> Markup {
+    // The offending items are under "What to fix".
+    let noted: Vec<&Item> = finding.items.iter().filter(|i| !i.status.is_problem()).collect();
+    html! {
+        tr data-status=(finding.status) {
+            td { (badge(finding.status, &finding.status.to_string())) }
+            td {
+                div.mono { (inert::line(finding.id.as_str())) }
+                div.muted.small { (prose(&finding.title)) }
+            }
+            td {
+                (prose(&finding.detail)) " " (citations(report, finding))
+                @if !noted.is_empty() { details { summary { (noted.len()) " listed" } (items(&noted)) } }
+            }
+        }
+    }
+}

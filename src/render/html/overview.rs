@@ -1,0 +1,89 @@
+//! The verdict and the score, of one report and of a folder of them.
+
+use maud::{Markup, html};
+
+use super::shell::{badge, page, prose, share};
+use crate::{
+    base::inert,
+    model::{Report, Score},
+    render::summary,
+};
+
+pub(super) fn headline(report: &Report) -> Markup {
+    let tone = summary::tone(report.verdict);
+    html! {
+        header class={ "card hero " (tone) } {
+            div {
+                p.eyebrow { "MCP server report" }
+                h1 { span.mark aria-hidden="true" { (summary::mark(tone)) } (summary::verdict(report.verdict)) }
+                p.reason { (inert::lines(&summary::reason(report))) }
+                @if let Some(blocked) = &report.blocked {
+                    p.advice { b { "Try" } " " (prose(&blocked.hint)) }
+                }
+                dl.facts {
+                    dt { "Target" } dd.mono { (inert::line(&report.target.endpoint)) }
+                    @for (label, value) in summary::facts(report) {
+                        dt { (label) } dd { (inert::line(&value)) }
+                    }
+                }
+            }
+            @if let Some(score) = &report.score { (meters(score)) }
+        }
+    }
+}
+
+fn meters(score: &Score) -> Markup {
+    html! {
+        div.score {
+            p.total {
+                strong { (score.total) } span.muted { "/100" }
+                span.grade { "Grade " (inert::line(&score.grade)) }
+            }
+            @for category in &score.categories {
+                div.meter title={ "Weight " (category.weight) } {
+                    span { (inert::line(&category.name)) }
+                    @if let Some(points) = category.score {
+                        span class={ "track " (summary::score_tone(points)) } {
+                            i style={ "width:" (share(points.into(), 100.0)) } {}
+                        }
+                        span.num { (points) }
+                    } @else {
+                        span.muted { "not assessed" }
+                    }
+                }
+            }
+            p.muted.small { (summary::assessed(score)) }
+        }
+    }
+}
+
+/// A table of reports, each with the path to show and the relative address of its page.
+pub(crate) fn index(reports: impl Iterator<Item = (String, String, Report)>) -> String {
+    let body = html! {
+        section.card {
+            h1 { "MCP server reports" }
+            table.stack {
+                thead { tr { th { "Verdict" } th { "Server" } th { "Score" } th { "Checks" } th { "Run at" } } }
+                tbody {
+                    @for (path, href, report) in reports {
+                        tr {
+                            td { (badge(summary::tone(report.verdict), summary::verdict(report.verdict))) }
+                            td {
+                                a href=(href) { (inert::line(&summary::subject(&report))) }
+                                div.muted.small { (inert::line(&path)) }
+                            }
+                            td {
+                                @if let Some(score) = &report.score {
+                                    (score.total) " (" (inert::line(&score.grade)) ")"
+                                }
+                            }
+                            td { (summary::tally(report.counts)) }
+                            td.muted { (report.started_at.strftime("%Y-%m-%d %H:%M UTC")) }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    page("Reports", body)
+}

@@ -1,0 +1,53 @@
+//! JSON that is also safe to `cat`.
+
+use std::{borrow::Cow, fmt::Write};
+
+use serde::Serialize;
+
+use crate::base::{inert, json};
+
+/// An indented document.
+pub(crate) fn document(value: &impl Serialize) -> String {
+    with_hidden_characters_escaped(json::pretty(value))
+}
+
+/// One line of a stream.
+pub(super) fn line(value: &impl Serialize) -> String {
+    let text = serde_json::to_string(value).expect("our documents have string keys");
+    with_hidden_characters_escaped(text + "\n")
+}
+
+/// JSON escapes only the first 32 controls. The others, and the characters that reorder or hide
+/// text, become `\u` escapes too, which changes no value.
+fn with_hidden_characters_escaped(json: String) -> String {
+    let is_hidden =
+        |c: char| c >= '\x7f' && matches!(inert::line(c.encode_utf8(&mut [0; 4])), Cow::Owned(_));
+    if !json.chars().any(is_hidden) {
+        return json;
+    }
+    let mut escaped = String::with_capacity(json.len() + 64);
+    for c in json.chars() {
+        if is_hidden(c) {
+            c.encode_utf16(&mut [0; 2])
+                .iter()
+                .for_each(|unit| _ = write!(escaped, "\\u{unit:04x}"));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Drops null members, for formats whose schemas want an unknown value left out.
+pub(super) fn without_nulls(mut value: serde_json::Value) -> serde_json::Value {
+    fn prune(value: &mut serde_json::Value) {
+        if let Some(members) = value.as_object_mut() {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(prune);
+        } else if let Some(items) = value.as_array_mut() {
+            items.iter_mut().for_each(prune);
+        }
+    }
+    prune(&mut value);
+    value
+}

@@ -1,0 +1,134 @@
+//! A run as OTLP spans in JSON: the run, its phases under it, and their requests under them.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{json::without_nulls, summary};
+use crate::{
+    base::{digest::Digest, inert},
+    model::{
+        Counts, Report, Verdict,
+        evidence::PhaseRecord,
+        telemetry::{Event, after},
+    },
+};
+
+const INTERNAL: u8 = 1;
+const CLIENT: u8 = 3;
+const STATUS_ERROR: u8 = 2;
+const RUN: &str = "run";
+
+struct Span<'s> {
+    name: &'s str,
+    /// Unique within the run; the span's id is derived from it.
+    key: String,
+    parent: Option<&'s str>,
+    kind: u8,
+    started: Timestamp,
+    took_ms: f64,
+    attributes: Value,
+    error: Option<String>,
+}
+
+/// An `ExportTraceServiceRequest`. It holds no header and no body of any request.
+pub(crate) fn traces(report: &Report) -> String {
+    let phases = report.phases.iter().map(|record| phase(report, record));
+    let requests = report.extras.events().iter().map(|event| request(report, event));
+    let spans = [run(report)].into_iter().chain(phases).chain(requests);
+    let spans: Vec<Value> = spans.map(|span| span.into_json(&report.trace_id)).collect();
+    let service = json!({"service.name": report.tool.name, "service.version": report.tool.version});
+    super::json::document(&without_nulls(json!({"resourceSpans": [{
+        "resource": {"attributes": attributes(&service)},
+        "scopeSpans": [{"scope": report.tool, "spans": spans}],
+    }]})))
+}
+
+fn run(report: &Report) -> Span<'_> {
+    let is_bad = matches!(report.verdict, Verdict::NotReady | Verdict::Incomplete);
+    Span {
+        name: "mcpvouch check",
+        key: RUN.to_owned(),
+        parent: None,
+        kind: INTERNAL,
+        started: report.started_at,
+        took_ms: report.duration_ms as f64,
+        attributes: json!({
+            "mcpvouch.target": report.target.endpoint,
+            "mcpvouch.transport": report.target.transport,
+            "mcpvouch.verdict": report.verdict,
+            "mcpvouch.score": report.score.as_ref().map(|score| score.total),
+            "mcpvouch.checks.fail": report.counts.fail,
+            "mcpvouch.checks.warn": report.counts.warn,
+        }),
+        error: is_bad.then(|| summary::reason(report)),
+    }
+}
+
+fn phase<'r>(report: &'r Report, record: &PhaseRecord) -> Span<'r> {
+    let findings = report.findings.iter().filter(|finding| finding.phase == record.phase);
+    let counts: Counts = findings.map(|finding| finding.status).collect();
+    Span {
+        name: record.phase.name(),
+        key: record.phase.name().to_owned(),
+        parent: Some(RUN),
+        kind: INTERNAL,
+        started: after(report.started_at, record.started_ms),
+        took_ms: record.duration_ms,
+        attributes: json!({"mcpvouch.checks.fail": counts.fail, "mcpvouch.checks.warn": counts.warn}),
+        error: (counts.fail > 0).then(|| summary::tally(counts)),
+    }
+}
+
+/// Many probes ask to be refused, so only a request that got no answer is an error.
+fn request<'r>(report: &Report, event: &'r Event) -> Span<'r> {
+    let has_phase = report.phases.iter().any(|record| record.phase == event.phase);
+    Span {
+        name: event.operation(),
+        key: format!("req#{}", event.req),
+        parent: Some(if has_phase { event.phase.name() } else { RUN }),
+        kind: CLIENT,
+        started: event.started_at,
+        took_ms: event.timing.total_ms,
+        attributes: json!({
+            "mcpvouch.req": event.req,
+            "mcpvouch.label": event.label,
+            "mcpvouch.subject": event.subject,
+            "mcp.method.name": event.rpc.as_ref().map(|rpc| &rpc.method),
+            "rpc.jsonrpc.error_code": event.rpc_error().map(|error| error.code),
+            "http.request.method": event.method,
+            "http.response.status_code": event.status,
+            "url.full": event.url,
+            "error.type": event.failure.as_ref().map(|failure| failure.kind),
+        }),
+        error: event.failure.as_ref().map(|failure| failure.message.clone()),
+    }
+}
+
+impl Span<'_> {
+    fn into_json(self, trace_id: &str) -> Value {
+        let id =
+            |key: &str| format!("{:.16}", Digest::of(format!("{trace_id}\n{key}")).to_string());
+        json!({
+            "traceId": trace_id,
+            "spanId": id(&self.key),
+            "parentSpanId": self.parent.map(id),
+            "name": inert::line(self.name),
+            "kind": self.kind,
+            "startTimeUnixNano": self.started.as_nanosecond().to_string(),
+            "endTimeUnixNano": after(self.started, self.took_ms).as_nanosecond().to_string(),
+            "attributes": attributes(&self.attributes),
+            "status": self.error.map(|why| json!({"code": STATUS_ERROR, "message": inert::line(&why)})),
+        })
+    }
+}
+
+fn attributes(members: &Value) -> Vec<Value> {
+    let typed = |value: &Value| match value {
+        Value::String(text) => Some(json!({"stringValue": inert::line(text)})),
+        Value::Number(number) if number.is_f64() => Some(json!({"doubleValue": number})),
+        Value::Number(number) => Some(json!({"intValue": number.to_string()})),
+        _ => None,
+    };
+    let members = members.as_object().into_iter().flatten();
+    members.filter_map(|(key, value)| Some(json!({"key": key, "value": typed(value)?}))).collect()
+}
