@@ -1,0 +1,206 @@
+//! A CycloneDX file read back, for gates and comparisons. Nothing that a file leaves unsaid is
+//! taken in its favour.
+
+use std::{collections::HashMap, fmt, str::FromStr};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use super::cyclonedx::Hash;
+use super::{
+    Ecosystem,
+    cyclonedx::{self, Document, Property, property},
+};
+use crate::base::{files, inert};
+
+/// All text in it is untrusted.
+#[derive(Clone, Debug)]
+pub(crate) struct SavedBom {
+    pub(crate) components: Vec<Component>,
+    /// Why it may not list every package. `None` only when it is ours and says that it is complete.
+    pub(crate) incomplete: Option<String>,
+    /// When the advisories were current. `None` unless it is ours and records a lookup.
+    pub(crate) looked_up_at: Option<Timestamp>,
+    pub(crate) vulnerabilities: Vec<Vulnerability>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Component {
+    /// Empty only in another tool's file.
+    pub(crate) purl: String,
+    /// With its npm scope.
+    pub(crate) name: String,
+    /// Empty when it is not pinned.
+    pub(crate) version: String,
+    /// With Go's and Yarn's own sums, each under an algorithm name of its own.
+    pub(crate) hashes: Vec<Hash>,
+    /// Why its content cannot be checked.
+    pub(crate) unverifiable: Option<String>,
+    /// Why the lookup left it out. `None` too when there was no lookup.
+    pub(crate) kept_out_of_lookup: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Vulnerability {
+    pub(crate) id: String,
+    pub(crate) aliases: Vec<String>,
+    /// The worst of its ratings. `None` is unrated.
+    pub(crate) severity: Option<Severity>,
+    /// The purls of the components that it affects.
+    pub(crate) affects: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+impl FromStr for Severity {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "none" | "info" | "low" => Ok(Self::Low),
+            "medium" | "moderate" => Ok(Self::Medium),
+            "high" => Ok(Self::High),
+            "critical" => Ok(Self::Critical),
+            _ => Err("a severity is low, medium, high or critical"),
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a CycloneDX JSON document that this version reads: {0}")]
+pub(crate) struct InvalidBom(String);
+
+impl SavedBom {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InvalidBom> {
+        let invalid = |error: &dyn fmt::Display| {
+            InvalidBom(inert::line(&inert::clip(&error.to_string(), 300)).into_owned())
+        };
+        let text = files::text(bytes).map_err(|error| invalid(&error))?;
+        let document: Document = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
+        if document.bom_format != "CycloneDX" {
+            return Err(invalid(&"its bomFormat is not CycloneDX; `mcpvouch sbom` writes one"));
+        }
+        let stated = |name| value(&document.metadata.properties, name);
+        let is_ours = match stated(property::FORMAT) {
+            None => false,
+            Some(property::FORMAT_VERSION) => true,
+            Some(other) => {
+                return Err(invalid(&format!("it has format {other}; upgrade mcpvouch")));
+            }
+        };
+        let has_lookup =
+            is_ours && stated(property::OSV_SOURCE).is_some() && document.vulnerabilities.is_some();
+        let looked_up_at =
+            stated(property::OSV_TIME).filter(|_| has_lookup).and_then(|time| time.parse().ok());
+
+        let mut listed: Vec<&cyclonedx::Component> = document.components.iter().collect();
+        listed.extend(&document.metadata.component.components);
+        let mut next = 0;
+        while let Some(&component) = listed.get(next) {
+            listed.extend(&component.components);
+            next += 1;
+        }
+        let purls: HashMap<&str, &str> =
+            listed.iter().map(|c| (c.bom_ref.as_str(), c.purl.as_str())).collect();
+        let vulnerabilities = document.vulnerabilities.iter().flatten();
+        Ok(Self {
+            components: listed.iter().map(|c| Component::of(c, has_lookup)).collect(),
+            incomplete: why_incomplete(&document, is_ours),
+            looked_up_at,
+            vulnerabilities: vulnerabilities.map(|v| Vulnerability::of(v, &purls)).collect(),
+        })
+    }
+}
+
+fn why_incomplete(document: &Document, is_ours: bool) -> Option<String> {
+    if !is_ours {
+        return Some("it was not written by `mcpvouch sbom`".to_owned());
+    }
+    if let Some(reason) = value(&document.metadata.properties, property::INCOMPLETE) {
+        return Some(reason.to_owned());
+    }
+    let claims = &document.compositions;
+    (claims.is_empty() || claims.iter().any(|claim| claim.aggregate != "complete"))
+        .then(|| "its compositions do not say that it is complete".to_owned())
+}
+
+fn value<'p>(properties: &'p [Property], name: &str) -> Option<&'p str> {
+    properties.iter().find(|property| property.name == name).map(|found| found.value.as_str())
+}
+
+impl Component {
+    fn of(component: &cyclonedx::Component, has_lookup: bool) -> Self {
+        let stated = |name| value(&component.properties, name).map(str::to_owned);
+        let foreign = || {
+            let is_foreign = stated(property::EVIDENCE).is_none();
+            is_foreign.then(|| "not recorded by mcpvouch".to_owned())
+        };
+        let mut hashes = component.hashes.clone();
+        hashes.iter_mut().for_each(|hash| hash.content.make_ascii_lowercase());
+        hashes.extend(component.properties.iter().filter_map(|Property { name, value }| {
+            // Yarn's sums compare only under one cache key.
+            let (alg, content) = match name.as_ref() {
+                property::GO_SUM => value.split_once(':').map(|(alg, sum)| (alg.into(), sum))?,
+                property::YARN_CHECKSUM => {
+                    value.split_once('/').map(|(key, sum)| (format!("yarn-{key}"), sum))?
+                }
+                _ => return None,
+            };
+            Some(Hash { alg: alg.into(), content: content.to_owned() })
+        }));
+        Self {
+            purl: component.purl.clone(),
+            name: match component.group.as_str() {
+                "" => component.name.clone(),
+                group => format!("{group}/{}", component.name),
+            },
+            version: component.version.clone(),
+            hashes,
+            unverifiable: stated(property::UNVERIFIABLE).or_else(foreign),
+            kept_out_of_lookup: stated(property::OSV_SKIPPED)
+                .or_else(|| foreign().filter(|_| has_lookup)),
+        }
+    }
+
+    /// `None` for a path or workspace package, whose purl is `pkg:generic`.
+    pub(crate) fn ecosystem(&self) -> Option<Ecosystem> {
+        Ecosystem::of_purl(&self.purl)
+    }
+
+    /// Whether `self` has a hash that `older` does not, by an algorithm that both use.
+    pub(crate) fn hash_differs_from(&self, older: &Self) -> bool {
+        self.hashes.iter().any(|hash| {
+            older.hashes.iter().any(|old| old.alg == hash.alg) && !older.hashes.contains(hash)
+        })
+    }
+}
+
+impl Vulnerability {
+    fn of(entry: &cyclonedx::Vulnerability, purls: &HashMap<&str, &str>) -> Self {
+        let purl = |reference: &str| purls.get(reference).copied().unwrap_or(reference).to_owned();
+        Self {
+            id: entry.id.clone(),
+            aliases: entry.references.iter().map(|alias| alias.id.clone()).collect(),
+            severity: entry.ratings.iter().filter_map(|rating| rating.severity.parse().ok()).max(),
+            affects: entry.affects.iter().map(|affected| purl(&affected.bom_ref)).collect(),
+        }
+    }
+}
