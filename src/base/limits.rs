@@ -15,3 +15,5 @@ pub(crate) const LIST_PAGES: usize = 1_000;
 pub(crate) const LIST_ENTRIES: usize = 20_000;
 /// Files may nest 128 deep, and they wrap a server's message in a few levels of their own.
 pub(crate) const MESSAGE_DEPTH: usize = 120;
+/// A parsed value takes far more memory than its two bytes of JSON, so their number is bounded too.
+pub(crate) const MESSAGE_VALUES: usize = 1_000_000;

@@ -1,9 +1,82 @@
-use super::Answer;
+//! `check`: the nine phases, scored.
 
-/// Unwritten
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use super::{
+    Answer, console,
+    flags::{
+        binding::BindingFlags, connection::ConnectionFlags, judging::JudgingFlags,
+        output::OutputFlags, plan::PlanFlags, saved_catalog, target::TargetFlags,
+    },
+    running::{self, Judged},
+};
+use crate::{base::limits, model::Evidence};
+
+/// Check a server in nine phases, and score it
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    #[command(flatten)]
+    target: TargetFlags,
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+    /// Judge a saved catalog, with no server
+    #[arg(long, value_name = "FILE", conflicts_with = "from_evidence")]
+    catalog: Option<PathBuf>,
+
+    /// Judge a saved evidence.json again, with today's checks
+    #[arg(long, value_name = "FILE")]
+    from_evidence: Option<PathBuf>,
+
+    /// Exit 0 where a failed check would exit 2
+    #[arg(long)]
+    exit_zero: bool,
+
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    judging: JudgingFlags,
+    #[command(flatten)]
+    binding: BindingFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let judging = args.judging.read()?;
+    let binding = args.binding.read()?;
+    let is_saved = args.catalog.is_some() || args.from_evidence.is_some();
+    ensure!(
+        !is_saved || !args.target.is_given(),
+        "a saved file is judged with no server; leave the target out"
+    );
+    let mut judged = if let Some(path) = &args.catalog {
+        let mut evidence = saved_catalog::evidence(path)?;
+        evidence.baseline = judging.baseline();
+        Judged::new(evidence)
+    } else if let Some(path) = &args.from_evidence {
+        let bytes = console::read(Some(path), limits::EVIDENCE_BYTES)?;
+        let mut evidence = Evidence::parse(&bytes).with_context(|| path.display().to_string())?;
+        match judging.baseline() {
+            Some(baseline) => {
+                evidence.baseline = Some(baseline);
+                Judged::new(evidence)
+            }
+            None => Judged::of_file(evidence, bytes),
+        }
+    } else {
+        let mut run = args.connection.run(args.target.server()?)?;
+        args.plan.apply(&mut run.plan)?;
+        run.baseline = judging.baseline();
+        Judged::new(running::observe(run)?)
+    };
+    binding.apply(&mut judged.report)?;
+    let decision = judging.decide(&judged.report)?;
+    args.output.emit(&judged.report)?;
+    if let Some(blocked) = &judged.report.blocked {
+        tracing::error!("{blocked}. {}", blocked.hint);
+    }
+    Ok(if args.exit_zero && decision.answer == Answer::No { Answer::Yes } else { decision.answer })
 }

@@ -13,6 +13,7 @@ mod diff;
 mod discover;
 mod doctor;
 mod explain;
+mod flags;
 mod fleet;
 mod init;
 mod keygen;
@@ -22,6 +23,7 @@ mod logout;
 mod man;
 mod overlap;
 mod policy;
+mod running;
 mod sbom;
 mod serve;
 mod sign;
@@ -116,7 +118,7 @@ impl Command {
 
 /// How a command ended. "No" is an answer, so it is never an `Err`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Answer {
+pub(crate) enum Answer {
     Yes = 0,
     /// The command has already said why it has no answer.
     None = 1,

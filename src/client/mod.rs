@@ -1,1 +1,31 @@
-//! An MCP client.
+//! An MCP client that records every exchange and repairs nothing that a server sends.
+//!
+//! [`Client`] connects, lists and calls. [`Connections`] does so across several named servers.
+
+mod api;
+mod connections;
+pub(crate) mod connector;
+pub(crate) mod credentials;
+pub(crate) mod http;
+mod http_sse;
+mod inbox;
+pub(crate) mod message;
+pub(crate) mod negotiate;
+pub(crate) mod oauth;
+pub(crate) mod recorder;
+pub(crate) mod redact;
+pub(crate) mod request;
+mod routing;
+pub(crate) mod sandbox;
+pub(crate) mod secret;
+pub(crate) mod server;
+pub(crate) mod session;
+pub(crate) mod stdio;
+mod streamable;
+pub(crate) mod throttle;
+
+pub use api::{Client, Error};
+pub use connections::Connections;
+pub use credentials::Credentials;
+pub use secret::Secret;
+pub use server::Server;

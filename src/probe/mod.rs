@@ -1,1 +1,19 @@
-//! The nine phases.
+//! The nine phases. A probe does the I/O and decides only what to send next.
+
+pub(crate) mod arguments;
+mod catalog;
+mod context;
+mod egress;
+pub(crate) mod execution;
+pub(crate) mod net;
+mod observer;
+mod performance;
+mod protocol;
+mod resilience;
+mod run;
+mod sign_in;
+mod supply;
+
+pub(crate) use context::Context;
+pub(crate) use observer::Observer;
+pub use run::Run;

@@ -1,0 +1,198 @@
+//! How to reach a server: for every command that contacts one.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow, bail, ensure};
+
+use super::{
+    HTTP_HEADING, STDIO_HEADING,
+    credentials::{Ambient, CredentialFlags},
+};
+use crate::{
+    base::{files, limits},
+    client::Server,
+    model::{phase::Era, plan::Containment},
+    probe::Run,
+};
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct ConnectionFlags {
+    /// Offer only this protocol revision
+    #[arg(long, value_name = "REV", value_parser = revision, help_heading = "Protocol")]
+    protocol_version: Option<String>,
+
+    /// Stop at the first era that the server speaks, and do not look for the other
+    #[arg(long, help_heading = "Protocol")]
+    skip_era_check: bool,
+
+    /// Requests a second; 0 is unlimited [default: 2 for a remote host, else 0]
+    #[arg(long, value_name = "N", value_parser = rate, help_heading = "Pacing")]
+    rps: Option<f64>,
+
+    /// How long one request may take
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = super::duration, help_heading = "Pacing")]
+    timeout: Duration,
+
+    /// How long a started server may take to give its first answer
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = super::duration, help_heading = "Pacing")]
+    startup_timeout: Duration,
+
+    /// How long the whole run may take
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = super::duration, help_heading = "Pacing")]
+    deadline: Duration,
+
+    #[command(flatten, next_help_heading = HTTP_HEADING)]
+    credentials: CredentialFlags,
+
+    /// Also trust the certificate authorities in this PEM file
+    #[arg(long, value_name = "FILE", help_heading = HTTP_HEADING)]
+    ca_file: Option<PathBuf>,
+
+    /// Allow sign-in endpoints that are plain HTTP
+    #[arg(long, help_heading = "Guards off")]
+    insecure_allow_http_auth: bool,
+
+    /// Allow discovered endpoints on loopback and private addresses
+    #[arg(long, help_heading = "Guards off")]
+    insecure_allow_private_hosts: bool,
+
+    /// Sign in even when the server's metadata is about another resource
+    #[arg(long, help_heading = "Guards off")]
+    allow_resource_mismatch: bool,
+
+    #[command(flatten, next_help_heading = STDIO_HEADING)]
+    stdio: StdioFlags,
+}
+
+#[derive(Clone, Default, PartialEq, clap::Args)]
+struct StdioFlags {
+    /// Forward this variable to the server
+    #[arg(long, value_name = "NAME")]
+    stdio_env: Vec<String>,
+
+    /// Set a variable for the server
+    #[arg(long, value_name = "NAME=VALUE")]
+    stdio_set: Vec<String>,
+
+    /// Start the server in this folder
+    #[arg(long, value_name = "DIR")]
+    stdio_dir: Option<PathBuf>,
+
+    /// Run it under bubblewrap: no network, read-only files, the home folder hidden
+    #[arg(long)]
+    sandbox: bool,
+
+    /// Let the sandboxed server read this path
+    #[arg(long, value_name = "PATH", requires = "sandbox")]
+    sandbox_share: Vec<PathBuf>,
+
+    /// Record the hosts that it asks for, through a proxy on loopback
+    #[arg(long)]
+    watch_egress: bool,
+
+    /// A host that it is expected to ask for; any other fails (implies --watch-egress)
+    #[arg(long, value_name = "HOST")]
+    allow_egress: Vec<String>,
+
+    /// Make that proxy refuse everything, to see how the server copes (implies --watch-egress)
+    #[arg(long)]
+    fault_upstream: bool,
+}
+
+impl ConnectionFlags {
+    /// A run against the one server that the user named.
+    pub(crate) fn run(&self, server: Server) -> anyhow::Result<Run> {
+        self.run_with(server, Ambient::Use)
+    }
+
+    pub(crate) fn run_with(&self, mut server: Server, ambient: Ambient) -> anyhow::Result<Run> {
+        server.credentials = self.credentials.credentials(&server, ambient)?;
+        if server.url().is_some() {
+            ensure!(
+                self.stdio == StdioFlags::default(),
+                "the --stdio-*, --sandbox and egress flags are for a server started after --; leave them out for a URL"
+            );
+        }
+        if let Some(path) = &self.ca_file {
+            ensure!(
+                server.url().is_some(),
+                "--ca-file is for a URL; give a stdio server its roots with --stdio-set SSL_CERT_FILE=PATH"
+            );
+            let pem = files::read(path, limits::SETTINGS_BYTES)?;
+            let unusable = || format!("cannot use --ca-file {}", path.display());
+            server = server
+                .trust_pem(&files::text(&pem).with_context(unusable)?)
+                .with_context(unusable)?;
+        }
+        let mut run = Run::new(self.stdio.equip(server)?);
+        let plan = &mut run.plan;
+        plan.protocol_version.clone_from(&self.protocol_version);
+        plan.skip_era_check = self.skip_era_check;
+        plan.pacing.rps = self.rps.unwrap_or(plan.pacing.rps);
+        plan.pacing.timeout_ms = self.timeout.as_millis() as u64;
+        plan.pacing.startup_timeout_ms = self.startup_timeout.as_millis() as u64;
+        plan.pacing.deadline_ms = self.deadline.as_millis() as u64;
+        plan.permissions.insecure_allow_http_auth = self.insecure_allow_http_auth;
+        plan.permissions.insecure_allow_private_hosts = self.insecure_allow_private_hosts;
+        plan.permissions.allow_resource_mismatch = self.allow_resource_mismatch;
+        plan.containment = self.stdio.containment();
+        Ok(run)
+    }
+}
+
+impl StdioFlags {
+    fn equip(&self, mut server: Server) -> anyhow::Result<Server> {
+        for name in &self.stdio_env {
+            ensure!(
+                !name.contains('='),
+                "--stdio-env takes a name alone; to set a value, use --stdio-set NAME=VALUE"
+            );
+            let value = std::env::var(name).map_err(|_| {
+                anyhow!("--stdio-env {name}: that variable is not set here; export it first")
+            })?;
+            server = server.variable(name, value);
+        }
+        for pair in &self.stdio_set {
+            let Some((name, value)) = pair.split_once('=').filter(|(name, _)| !name.is_empty())
+            else {
+                bail!("--stdio-set takes NAME=VALUE; to forward a variable, use --stdio-env NAME");
+            };
+            server = server.variable(name, value);
+        }
+        if let Some(folder) = &self.stdio_dir {
+            ensure!(folder.is_dir(), "--stdio-dir {} is not a folder", folder.display());
+        }
+        server.folder.clone_from(&self.stdio_dir);
+        Ok(server)
+    }
+
+    fn containment(&self) -> Containment {
+        Containment {
+            sandbox: self.sandbox,
+            shared_paths: self
+                .sandbox_share
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
+            watch_egress: self.watch_egress || self.fault_upstream || !self.allow_egress.is_empty(),
+            allow_egress: self.allow_egress.clone(),
+            fault_upstream: self.fault_upstream,
+        }
+    }
+}
+
+fn revision(text: &str) -> Result<String, String> {
+    Era::of_revision(text).map(|_| text.to_owned()).ok_or_else(|| {
+        format!(
+            "the revisions are {}",
+            [Era::Stateless.revisions(), Era::Handshake.revisions()].concat().join(", ")
+        )
+    })
+}
+
+fn rate(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|rps: &f64| *rps == 0.0 || (0.001..=1e9).contains(rps))
+        .ok_or("give 0 for no limit, or a number from 0.001")
+}

@@ -1,0 +1,60 @@
+//! Making a run from a command: Ctrl-C, and a report that names its evidence.
+
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Digest, checks,
+    model::{Evidence, Report, report::FileDigest},
+    probe::Run,
+};
+
+/// A judged run.
+pub(super) struct Judged {
+    pub(super) report: Report,
+    pub(super) evidence: Evidence,
+    /// The `evidence.json` whose digest the report holds.
+    pub(super) evidence_bytes: Vec<u8>,
+}
+
+impl Judged {
+    pub(super) fn new(evidence: Evidence) -> Self {
+        let bytes = evidence.to_bytes();
+        Self::of_file(evidence, bytes)
+    }
+
+    pub(super) fn of_file(evidence: Evidence, evidence_bytes: Vec<u8>) -> Self {
+        let mut report = checks::judge(&evidence);
+        report.evidence = Some(FileDigest { digest: Digest::of(&evidence_bytes) });
+        Self { report, evidence, evidence_bytes }
+    }
+}
+
+/// Makes a run that a signal interrupts cleanly.
+pub(super) fn observe(run: Run) -> anyhow::Result<Evidence> {
+    super::logging::set_trace_id(&run.trace_id);
+    super::block_on(async {
+        cancel_on_signal(run.interrupt.clone())?;
+        Ok(run.observe().await)
+    })
+}
+
+/// From now on Ctrl-C, and on Unix the other polite signals, cancel `token` and do not end the
+/// process, so that children can be ended first.
+pub(super) fn cancel_on_signal(token: CancellationToken) -> anyhow::Result<()> {
+    #[cfg(unix)]
+    let listeners = {
+        use tokio::signal::unix::{SignalKind, signal};
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()]
+            .map(signal)
+    };
+    #[cfg(windows)]
+    let listeners = [tokio::signal::windows::ctrl_c()];
+    for listener in listeners {
+        let (mut listener, token) = (listener?, token.clone());
+        tokio::spawn(async move {
+            listener.recv().await;
+            token.cancel();
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,216 @@
+//! The client that embedders use.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{
+    Server,
+    connector::Connector,
+    negotiate,
+    recorder::Recorder,
+    request::{Reply, Request},
+    session::Session,
+    stdio::Stop,
+};
+use crate::{
+    base::inert,
+    catalog::{Catalog, Tool},
+    model::{
+        Blocked, Plan,
+        exchange::{Exchange, code},
+        listing::{ListEnd, ListKind},
+    },
+};
+
+/// A server may ask for the same call again with its state, but not without end.
+const MAX_ROUND_TRIPS: usize = 10;
+
+/// Why the client has no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The caller's settings cannot be used.
+    #[error("{0}")]
+    Settings(String),
+    /// The caller named a server or tool that is unknown or ambiguous.
+    #[error("{0}")]
+    Name(String),
+    /// The server could not be reached or signed in to.
+    #[error("{}. {}", .0, .0.hint)]
+    Unreachable(Blocked),
+    /// The server answered with a JSON-RPC error.
+    #[error("the server answered with error {code} {}", inert::quote(message))]
+    Refused {
+        /// The error's code.
+        code: i64,
+        /// The error's message, redacted.
+        message: String,
+    },
+    /// The server's answer was missing or unusable.
+    #[error("{0}")]
+    Misbehaved(String),
+}
+
+impl Error {
+    fn of(exchange: &Exchange) -> Self {
+        match exchange.error_code() {
+            Some(code) => Self::Refused {
+                code,
+                message: exchange.error_message().unwrap_or_default().to_owned(),
+            },
+            None => Self::Misbehaved(format!(
+                "{} got {}",
+                exchange.method().unwrap_or("the request"),
+                exchange.describe()
+            )),
+        }
+    }
+}
+
+/// A connection to one server, in the newest era that it speaks. Calls may overlap.
+///
+/// ```no_run
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// use mcpvouch::client::{Client, Server};
+///
+/// let client = Client::connect(Server::http("https://mcp.example/mcp")?).await?;
+/// for tool in client.catalog().await?.tools() {
+///     println!("{} is {}", tool.name(), tool.kind());
+/// }
+/// let result = client.call_tool("search", serde_json::json!({"query": "rust"})).await?;
+/// client.close().await;
+/// # Ok(()) }
+/// ```
+pub struct Client {
+    session: Arc<Session>,
+    greeting: Arc<Exchange>,
+    tools: tokio::sync::Mutex<Option<Arc<Vec<Value>>>>,
+}
+
+impl Client {
+    /// Starts or reaches the server, signs in, and agrees on a revision.
+    pub async fn connect(server: Server) -> Result<Self, Error> {
+        Self::connect_with(server, Plan::default()).await
+    }
+
+    pub(crate) async fn connect_with(server: Server, plan: Plan) -> Result<Self, Error> {
+        let plan = Plan { skip_era_check: true, ..plan };
+        let connector = Connector::new(server, plan, Recorder::forgetful(), Arc::default());
+        connector.authorizer.sign_in(&connector).await.map_err(Error::Unreachable)?;
+        let opened =
+            negotiate::open_sessions(&connector).await.map_err(Error::Unreachable)?.swap_remove(0);
+        Ok(Self { session: opened.session, greeting: opened.greeting, tools: Default::default() })
+    }
+
+    /// The protocol revision in use.
+    pub fn protocol_version(&self) -> String {
+        self.session.revision()
+    }
+
+    /// Lists the server's tools, prompts and resource templates.
+    pub async fn catalog(&self) -> Result<Catalog, Error> {
+        let greeting = self.greeting.result().unwrap_or(&Value::Null);
+        let declared = async |kind: ListKind| {
+            if greeting["capabilities"][kind.capability()].is_null() {
+                Ok(Vec::new())
+            } else {
+                self.list(kind).await
+            }
+        };
+        Ok(Catalog::new(
+            greeting["instructions"].as_str().map(str::to_owned),
+            self.tools(true).await?.to_vec(),
+            declared(ListKind::Prompts).await?,
+            declared(ListKind::Templates).await?,
+        ))
+    }
+
+    /// Calls a tool, whatever its annotations say, and returns its result as the server sent it.
+    /// A tool's own failure is a result with `isError`.
+    pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<Value, Error> {
+        let mut reply = self.call(name, arguments).await?;
+        Ok(reply.unredacted["result"].take())
+    }
+
+    /// Ends the session, and the server's process if we started one.
+    pub async fn close(self) {
+        self.session.close(Stop::Discard).await;
+    }
+
+    /// The reply holds a result.
+    pub(crate) async fn call(&self, name: &str, arguments: Value) -> Result<Reply, Error> {
+        let tools = self.tools(false).await?;
+        let unlisted = json!({"name": name});
+        let tool = tools
+            .iter()
+            .map(Tool::new)
+            .find(|tool| tool.name() == name)
+            .unwrap_or(Tool::new(&unlisted));
+        let mut request = Request::call("client.call", tool, arguments);
+        for _ in 0..MAX_ROUND_TRIPS {
+            let reply = self.send(request.clone()).await?;
+            let result = &reply.unredacted["result"];
+            let needs_input =
+                result["inputRequests"].as_object().is_some_and(|requests| !requests.is_empty());
+            if result["resultType"] != "input_required" || needs_input {
+                return Ok(reply);
+            }
+            request = request.param("requestState", result["requestState"].clone());
+        }
+        Err(Error::Misbehaved(format!(
+            "the tool asked for more than {MAX_ROUND_TRIPS} round trips"
+        )))
+    }
+
+    /// The reply holds a result.
+    async fn send(&self, request: Request) -> Result<Reply, Error> {
+        let reply = self.unless_halted(self.session.send(request)).await?;
+        if reply.exchange.result().is_some() {
+            Ok(reply)
+        } else {
+            Err(self.failure(&reply.exchange))
+        }
+    }
+
+    async fn unless_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        tokio::select! {
+            biased;
+            reason = self.session.connector.recorder.halted() => Err(Error::Unreachable(reason)),
+            outcome = work => Ok(outcome),
+        }
+    }
+
+    fn failure(&self, exchange: &Exchange) -> Error {
+        match exchange.status() {
+            Some(401 | 403) => {
+                Error::Unreachable(self.session.connector.authorizer.refusal(exchange))
+            }
+            _ => Error::of(exchange),
+        }
+    }
+
+    /// The tools as last listed. A call needs its tool's schema, for the headers that mirror it.
+    pub(crate) async fn tools(&self, afresh: bool) -> Result<Arc<Vec<Value>>, Error> {
+        let mut cached = self.tools.lock().await;
+        match &*cached {
+            Some(tools) if !afresh => Ok(Arc::clone(tools)),
+            _ => Ok(Arc::clone(cached.insert(Arc::new(self.list(ListKind::Tools).await?)))),
+        }
+    }
+
+    async fn list(&self, kind: ListKind) -> Result<Vec<Value>, Error> {
+        let (list, last) = self.unless_halted(self.session.list(kind, kind.label())).await?;
+        match list.end {
+            ListEnd::Complete => Ok(list.entries),
+            ListEnd::Failed if last.error_code() == Some(code::METHOD_NOT_FOUND) => {
+                Ok(list.entries)
+            }
+            ListEnd::Failed => Err(self.failure(&last)),
+            _ => Err(Error::Misbehaved(format!(
+                "{} loops, or is longer than our limits",
+                kind.method()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Several named servers behind one list of tools.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use super::{Client, Error};
+use crate::{
+    base::inert,
+    catalog::{Catalog, name_of},
+};
+
+/// Named connections, whose tools are called `SERVER:TOOL`.
+///
+/// ```no_run
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// use mcpvouch::client::{Client, Connections, Server};
+///
+/// let mut servers = Connections::default();
+/// servers.insert("docs", Client::connect(Server::http("https://docs.example/mcp")?).await?)?;
+/// servers.insert("files", Client::connect(Server::stdio(["files-server"])).await?)?;
+/// println!("{:?}", servers.tool_names().await?);
+/// servers.call_tool("docs:search", serde_json::json!({"query": "rust"})).await?;
+/// # Ok(()) }
+/// ```
+#[derive(Default)]
+pub struct Connections(BTreeMap<String, Client>);
+
+impl Connections {
+    /// Adds a connection under a new name that holds no colon.
+    pub fn insert(&mut self, name: impl Into<String>, client: Client) -> Result<(), Error> {
+        let name = name.into();
+        if name.is_empty() || name.contains(':') || self.0.contains_key(&name) {
+            return Err(Error::Name(format!(
+                "{} is taken, empty or holds a colon; choose another name",
+                inert::quote(&name)
+            )));
+        }
+        self.0.insert(name, client);
+        Ok(())
+    }
+
+    /// Each server's catalog, by name. One server's trouble does not hide the others.
+    pub async fn catalogs(&self) -> BTreeMap<&str, Result<Catalog, Error>> {
+        join_all(self.0.iter().map(async |(name, client)| (name.as_str(), client.catalog().await)))
+            .await
+            .into_iter()
+            .collect()
+    }
+
+    /// Every tool of every server, as `SERVER:TOOL`.
+    pub async fn tool_names(&self) -> Result<Vec<String>, Error> {
+        Ok(self
+            .owned_tools()
+            .await?
+            .into_iter()
+            .map(|(server, tool)| format!("{server}:{tool}"))
+            .collect())
+    }
+
+    /// Calls `SERVER:TOOL`, or a bare name that exactly one server has.
+    pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<Value, Error> {
+        if let Some((client, tool)) =
+            name.split_once(':').and_then(|(server, tool)| Some((self.0.get(server)?, tool)))
+        {
+            return client.call_tool(tool, arguments).await;
+        }
+        let mut owners: Vec<&str> = self
+            .owned_tools()
+            .await?
+            .into_iter()
+            .filter(|(_, tool)| tool == name)
+            .map(|(server, _)| server)
+            .collect();
+        owners.dedup();
+        match owners[..] {
+            [server] => self.0[server].call_tool(name, arguments).await,
+            [] => Err(Error::Name(format!("no server has a tool {}", inert::quote(name)))),
+            _ => {
+                let choices: Vec<String> =
+                    owners.iter().map(|server| format!("{server}:{}", inert::line(name))).collect();
+                Err(Error::Name(format!(
+                    "{} is ambiguous; call one of {}",
+                    inert::quote(name),
+                    choices.join(", ")
+                )))
+            }
+        }
+    }
+
+    /// Closes every connection.
+    pub async fn close(self) {
+        join_all(self.0.into_values().map(Client::close)).await;
+    }
+
+    async fn owned_tools(&self) -> Result<Vec<(&str, String)>, Error> {
+        let lists = join_all(self.0.values().map(|client| client.tools(true))).await;
+        let mut owned = Vec::new();
+        for (server, tools) in self.0.keys().zip(lists) {
+            owned.extend(tools?.iter().map(|tool| (server.as_str(), name_of(tool).to_owned())));
+        }
+        Ok(owned)
+    }
+}

@@ -1,0 +1,125 @@
+//! All that the sessions with one server share.
+
+use std::{
+    ffi::OsString,
+    io,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use futures_util::future::join_all;
+
+use super::{
+    Server,
+    credentials::Authorizer,
+    http::Http,
+    recorder::{Recorder, lock},
+    sandbox,
+    server::Address,
+    stdio::{Launch, Process, Stop},
+    throttle::Throttle,
+};
+use crate::model::{Plan, connection::LaunchRecord};
+
+pub(crate) struct Connector {
+    pub(crate) server: Server,
+    pub(crate) plan: Plan,
+    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) throttle: Arc<Throttle>,
+    pub(crate) authorizer: Authorizer,
+    /// Set on top of the user's variables, such as those that name the recording proxy.
+    extra_variables: Mutex<Vec<(String, String)>>,
+    processes: Mutex<Vec<Arc<Process>>>,
+    start_error: Mutex<Option<String>>,
+}
+
+impl Connector {
+    pub(crate) fn new(
+        server: Server,
+        plan: Plan,
+        recorder: Recorder,
+        throttle: Arc<Throttle>,
+    ) -> Arc<Self> {
+        server.teach(&recorder.redactor);
+        let recorder = Arc::new(recorder);
+        let authorizer = Authorizer::new(&server, &plan, &recorder);
+        let (extra_variables, processes, start_error) = Default::default();
+        Arc::new(Self {
+            server,
+            plan,
+            recorder,
+            throttle,
+            authorizer,
+            extra_variables,
+            processes,
+            start_error,
+        })
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        Duration::from_millis(self.plan.pacing.timeout_ms)
+    }
+
+    /// A new connection pool to the server's origin. `None` over stdio.
+    pub(crate) fn http(&self) -> Option<Http> {
+        Some(Http::new(&self.server.network, self.server.url()?, None, Arc::clone(&self.recorder)))
+    }
+
+    pub(crate) fn add_variables(&self, variables: impl IntoIterator<Item = (String, String)>) {
+        lock(&self.extra_variables).extend(variables);
+    }
+
+    /// The user's command, before any sandbox. `None` over HTTP.
+    pub(crate) fn launch(&self) -> Option<Launch> {
+        let Address::Command(words) = &self.server.address else { return None };
+        let given = self
+            .server
+            .variables
+            .iter()
+            .map(|(name, value)| (name.clone(), OsString::from(value.expose())));
+        let extra = lock(&self.extra_variables)
+            .clone()
+            .into_iter()
+            .map(|(name, value)| (name, value.into()));
+        Some(Launch::new(words, given.chain(extra), self.server.folder.clone()))
+    }
+
+    pub(super) fn start_process(&self) -> Result<Arc<Process>, String> {
+        let start = || {
+            let launch =
+                self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
+            Process::start(&sandbox::confine(launch, &self.plan.containment)?)
+        };
+        match start() {
+            Ok(process) => {
+                let process = Arc::new(process);
+                let mut processes = lock(&self.processes);
+                processes.push(Arc::clone(&process));
+                Ok(process)
+            }
+            Err(error) => Err(lock(&self.start_error)
+                .insert(self.recorder.redactor.text(&error.to_string()))
+                .clone()),
+        }
+    }
+
+    /// Ends every process that was started.
+    pub(crate) async fn stop_processes(&self, how: Stop) {
+        let processes = lock(&self.processes).clone();
+        join_all(processes.iter().map(|process| process.stop(how))).await;
+    }
+
+    pub(crate) fn launch_record(&self) -> LaunchRecord {
+        LaunchRecord {
+            environment: self
+                .launch()
+                .map(|launch| launch.environment.into_keys().collect())
+                .unwrap_or_default(),
+            start_error: lock(&self.start_error).clone(),
+            processes: lock(&self.processes)
+                .iter()
+                .map(|process| process.record(&self.recorder.redactor))
+                .collect(),
+        }
+    }
+}

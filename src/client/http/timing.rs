@@ -1,0 +1,57 @@
+//! How long a request spent resolving and connecting.
+
+use std::{
+    cell::Cell,
+    task::{Context, Poll},
+    time::{Duration, Instant},
+};
+
+use futures_util::future::BoxFuture;
+use tower::Service;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct ConnectTimes {
+    pub(super) dns: Option<Duration>,
+    /// Resolving, TCP and TLS together. Absent when a pooled connection served the request.
+    pub(super) whole: Option<Duration>,
+}
+
+tokio::task_local! {
+    static TIMES: Cell<ConnectTimes>;
+}
+
+/// Runs a request and collects the times of the connection that it opens, if it opens one.
+pub(super) async fn timed<T>(request: impl Future<Output = T>) -> (T, ConnectTimes) {
+    TIMES.scope(Cell::default(), async { (request.await, TIMES.with(Cell::get)) }).await
+}
+
+/// A connection that finishes in the background, after its request took another, notes nothing.
+pub(super) fn note(change: impl FnOnce(&mut ConnectTimes)) {
+    _ = TIMES.try_with(|cell| {
+        let mut times = cell.get();
+        change(&mut times);
+        cell.set(times);
+    });
+}
+
+#[derive(Clone)]
+pub(super) struct TimedConnector<S>(pub(super) S);
+
+impl<S: Service<R, Future: Send + 'static>, R> Service<R> for TimedConnector<S> {
+    type Response = S::Response;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<S::Response, S::Error>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.0.poll_ready(context)
+    }
+
+    fn call(&mut self, destination: R) -> Self::Future {
+        let (started, connecting) = (Instant::now(), self.0.call(destination));
+        Box::pin(async move {
+            let connection = connecting.await;
+            note(|times| times.whole = Some(started.elapsed()));
+            connection
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! The deprecated HTTP+SSE transport of 2024-11-05: answers arrive on one long GET.
+
+use std::{sync::Arc, time::Duration};
+
+use reqwest::{
+    Method,
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
+};
+use serde_json::Value;
+use tokio::task::AbortHandle;
+use url::Url;
+
+use super::{
+    http::{Events, Http, HttpRequest, keep_body, read_body, within},
+    inbox::Inbox,
+    message::{self, Kind},
+    streamable::open_stream,
+};
+use crate::{
+    base::limits,
+    model::exchange::{Exchange, Failure, FailureKind},
+};
+
+pub(super) const OPEN_LABEL: &str = "handshake.http_sse";
+/// A server on this transport names its endpoint at once. A stream that does not is something else.
+const ENDPOINT_WAIT: Duration = Duration::from_secs(5);
+const MAX_ANSWERS: usize = 1_000;
+
+pub(super) struct SseLink {
+    /// Where messages are posted.
+    pub(super) endpoint: Url,
+    inbox: Arc<Inbox>,
+    reader: AbortHandle,
+}
+
+impl SseLink {
+    /// `None` when the URL does not speak this transport.
+    pub(super) async fn open(
+        http: &Http,
+        url: &Url,
+        credentials: HeaderMap,
+        timeout: Duration,
+    ) -> Option<Self> {
+        let mut get = HttpRequest {
+            headers: credentials.clone(),
+            ..HttpRequest::new(Method::GET, url.clone())
+        };
+        get.headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
+        let mut events = Events::new(open_stream(http, OPEN_LABEL, get, timeout).await.1?);
+        let named = within(timeout.min(ENDPOINT_WAIT), async {
+            while let Some(event) = events.next().await? {
+                if event.event.as_deref() == Some("endpoint") {
+                    return Ok(event.data);
+                }
+            }
+            Ok(None)
+        });
+        // `Http` refuses to post to an endpoint on another origin.
+        let endpoint = url.join(named.await.ok()??.trim()).ok()?;
+        let mut post = HttpRequest {
+            headers: credentials,
+            ..HttpRequest::new(Method::POST, endpoint.clone())
+        };
+        post.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let inbox = Arc::new(Inbox::default());
+        let reader = tokio::spawn(read(events, Arc::clone(&inbox), http.clone(), post, timeout))
+            .abort_handle();
+        Some(Self { endpoint, inbox, reader })
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.inbox.is_closed()
+    }
+
+    pub(super) async fn round_trip(
+        &self,
+        http: &Http,
+        request: HttpRequest,
+        id: Option<&Value>,
+        exchange: &mut Exchange,
+    ) -> Result<(), Failure> {
+        let ticket = id.map(|id| self.inbox.expect(id)).transpose()?;
+        if id.is_none() {
+            self.inbox.sent_notification();
+        }
+        let response = http.start(request, exchange).await?;
+        let accepted = response.status().is_success();
+        let body = read_body(response, limits::MESSAGE_BYTES).await?;
+        match ticket.filter(|_| accepted) {
+            Some(ticket) => (exchange.response, exchange.bytes_received) = ticket.answer().await?,
+            None => _ = keep_body(&body, exchange),
+        }
+        Ok(())
+    }
+}
+
+impl Drop for SseLink {
+    fn drop(&mut self) {
+        self.reader.abort();
+    }
+}
+
+async fn read(
+    mut events: Events,
+    inbox: Arc<Inbox>,
+    http: Http,
+    post: HttpRequest,
+    timeout: Duration,
+) {
+    let mut answers = 0;
+    let failure = loop {
+        let data = match events.next().await {
+            Ok(Some(event)) if matches!(event.event.as_deref(), None | Some("message")) => {
+                event.data.unwrap_or_default()
+            }
+            Ok(Some(_)) => continue,
+            Ok(None) => break Failure::new(FailureKind::Closed, "the end of the event stream"),
+            Err(failure) => break failure,
+        };
+        events.reset();
+        match message::parse(data.as_bytes()) {
+            Ok(message) if Kind::of(&message) == Kind::Response => {
+                inbox.deliver(message, data.len())
+            }
+            Ok(message) if Kind::of(&message) == Kind::Request && answers < MAX_ANSWERS => {
+                answers += 1;
+                let body = Some(message::answer(&message).to_string());
+                http.send("client.answer", HttpRequest { body, ..post.clone() }, timeout).await;
+            }
+            Err(failure) if !data.trim().is_empty() => inbox.fail_waiting(&failure),
+            _ => {}
+        }
+    };
+    inbox.close(failure);
+}

@@ -1,0 +1,135 @@
+//! Bounded parsing of what a server sends.
+
+use serde_json::{Value, json};
+
+use crate::{
+    base::{limits, words},
+    model::exchange::{Failure, FailureKind, code},
+};
+
+/// Parses one message, after making sure that its tree will be small enough to hold.
+pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Failure> {
+    let shape = Shape::of(bytes);
+    let excess = if shape.depth > limits::MESSAGE_DEPTH {
+        Some(format!("nests deeper than {} levels", limits::MESSAGE_DEPTH))
+    } else {
+        (shape.values > limits::MESSAGE_VALUES)
+            .then(|| format!("holds more than {} values", limits::MESSAGE_VALUES))
+    };
+    match excess {
+        Some(excess) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
+            Err(Failure::new(FailureKind::TooLarge, format!("an answer that {excess}")))
+        }
+        _ => serde_json::from_slice(bytes).map_err(|error| {
+            Failure::new(FailureKind::Malformed, format!("an answer that is not JSON ({error})"))
+        }),
+    }
+}
+
+pub(super) fn too_large() -> Failure {
+    Failure::new(
+        FailureKind::TooLarge,
+        format!("an answer larger than {}", words::size(limits::MESSAGE_BYTES)),
+    )
+}
+
+#[derive(Default)]
+struct Shape {
+    depth: usize,
+    values: usize,
+}
+
+impl Shape {
+    fn of(bytes: &[u8]) -> Self {
+        let (mut shape, mut depth, mut in_string) = (Self::default(), 0_usize, false);
+        let mut bytes = bytes.iter();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => in_string = !in_string,
+                b'\\' if in_string => _ = bytes.next(),
+                _ if in_string => {}
+                b'{' | b'[' => {
+                    depth += 1;
+                    shape = Self { depth: shape.depth.max(depth), values: shape.values + 1 };
+                }
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                b',' => shape.values += 1,
+                _ => {}
+            }
+        }
+        shape
+    }
+}
+
+/// What a JSON value is to JSON-RPC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Response,
+    Request,
+    Notification,
+    Other,
+}
+
+impl Kind {
+    pub(super) fn of(message: &Value) -> Self {
+        let has = |member: &str| message.get(member).is_some();
+        match (has("jsonrpc"), message["method"].is_string(), has("id")) {
+            (true, true, true) => Self::Request,
+            (true, true, false) => Self::Notification,
+            // A response that lacks a member is still handed on, for the checks to judge.
+            (true, false, true) => Self::Response,
+            (true, false, false) | (false, false, true) if has("result") || has("error") => {
+                Self::Response
+            }
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Our answer to a server's own request. We declare no capability, so only `ping` has a result.
+pub(super) fn answer(request: &Value) -> Value {
+    if request["method"] == "ping" {
+        json!({"jsonrpc": "2.0", "id": request["id"], "result": {}})
+    } else {
+        let error =
+            json!({"code": code::METHOD_NOT_FOUND, "message": "The client has no such capability"});
+        json!({"jsonrpc": "2.0", "id": request["id"], "error": error})
+    }
+}
+
+/// An id as text, so that an answer that turns `"7"` into `7` still finds its request.
+pub(super) fn id_key(id: &Value) -> String {
+    id.as_str().map_or_else(|| id.to_string(), str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(text: &str) -> FailureKind {
+        parse(text.as_bytes()).unwrap_err().kind
+    }
+
+    #[test]
+    fn depth_and_breadth_are_bounded_before_parsing() {
+        assert_eq!(refusal(&"[".repeat(100_000)), FailureKind::TooLarge);
+        assert_eq!(
+            refusal(&format!("[{}0]", "0,".repeat(limits::MESSAGE_VALUES))),
+            FailureKind::TooLarge
+        );
+        assert_eq!(refusal("listening on stdio"), FailureKind::Malformed);
+    }
+
+    #[test]
+    fn brackets_inside_strings_are_not_nesting() {
+        let text = format!(r#"{{"a":"\"{}"}}"#, "[".repeat(500));
+        assert!(parse(text.as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn a_json_log_line_is_no_message() {
+        assert_eq!(Kind::of(&json!({"level": "info", "method": "GET", "id": 1})), Kind::Other);
+        assert_eq!(Kind::of(&json!({"error": "oops"})), Kind::Other);
+        assert_eq!(Kind::of(&json!({"jsonrpc": "2.0", "error": {}})), Kind::Response);
+    }
+}

@@ -1,0 +1,213 @@
+//! Finding out which eras a server speaks.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use tokio::time::timeout;
+
+use super::{
+    connector::Connector,
+    request::Reply,
+    session::{DISCOVER_LABEL, INITIALIZE_LABEL, Session},
+    stdio::Stop,
+};
+use crate::{
+    base::inert,
+    model::{
+        Blocked, Layer,
+        connection::{Ending, SessionRecord},
+        exchange::{Exchange, FailureKind},
+        phase::Era,
+    },
+};
+
+/// How long a child may say nothing about `server/discover` before we ask whether it is awake.
+const SHORT_SILENCE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Opened {
+    pub(crate) session: Arc<Session>,
+    pub(crate) greeting: Arc<Exchange>,
+}
+
+impl Opened {
+    fn new(session: Session, reply: Reply) -> Self {
+        Self { session: Arc::new(session), greeting: reply.exchange }
+    }
+
+    pub(crate) fn record(&self) -> SessionRecord {
+        let session = &self.session;
+        SessionRecord {
+            era: session.era,
+            revision: session.revision(),
+            opened_by: self.greeting.number,
+            http_sse: session.is_http_sse(),
+        }
+    }
+}
+
+/// Opens a session in each era that the server speaks and the plan allows, newest first.
+pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Opened>, Blocked> {
+    let plan = &connector.plan;
+    let pinned = plan.protocol_version.as_deref().and_then(Era::of_revision);
+    let mut opened = Vec::new();
+    let mut refusals: Vec<Arc<Exchange>> = Vec::new();
+    for era in [Era::Stateless, Era::Handshake]
+        .into_iter()
+        .filter(|era| pinned.is_none_or(|pinned| pinned == *era))
+    {
+        if plan.skip_era_check && !opened.is_empty() {
+            break;
+        }
+        let mut session = Session::new(connector, era).map_err(not_started)?;
+        let reply = match era {
+            Era::Stateless => match discover(&session).await {
+                (_, Woken::Yes) if session.is_open() => {
+                    session.close(Stop::Discard).await;
+                    session = Session::new(connector, era).map_err(not_started)?;
+                    session.open(session.opening(DISCOVER_LABEL)).await
+                }
+                (reply, _) => reply,
+            },
+            // A process that was silent for the whole start-up time does not get it a second time.
+            Era::Handshake
+                if refusals.iter().any(|refusal| timed_out_starting(refusal, connector)) =>
+            {
+                let patience =
+                    connector.timeout().min(Duration::from_millis(plan.pacing.startup_timeout_ms));
+                session.open(session.opening(INITIALIZE_LABEL).timeout(patience)).await
+            }
+            Era::Handshake => session.open(session.opening(INITIALIZE_LABEL)).await,
+        };
+        if session.is_open() {
+            opened.push(Opened::new(session, reply));
+            continue;
+        }
+        session.close(Stop::Discard).await;
+        let is_unreachable = matches!(
+            reply.exchange.failure_kind(),
+            Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)
+        );
+        refusals.push(reply.exchange);
+        if is_unreachable {
+            break;
+        }
+    }
+    let Some(last) = refusals.last().filter(|_| opened.is_empty()) else { return Ok(opened) };
+    if last.era == Some(Era::Handshake)
+        && matches!(last.status(), Some(400 | 404 | 405))
+        && let Some(session) = Session::over_http_sse(connector).await
+    {
+        let reply = session.open(session.opening(INITIALIZE_LABEL)).await;
+        return if session.is_open() {
+            Ok(vec![Opened::new(session, reply)])
+        } else {
+            Err(diagnose(&reply.exchange, connector))
+        };
+    }
+    let unauthorized = refusals.iter().find(|refusal| matches!(refusal.status(), Some(401 | 403)));
+    Err(diagnose(unauthorized.unwrap_or(last), connector))
+}
+
+fn timed_out_starting(exchange: &Exchange, connector: &Connector) -> bool {
+    exchange.failure_kind() == Some(FailureKind::Timeout) && connector.server.url().is_none()
+}
+
+/// Whether the process was also sent an `initialize`.
+enum Woken {
+    No,
+    Yes,
+}
+
+/// A silent child is either still starting or ignores what it does not know. Every server answers
+/// `initialize` somehow, so that answer tells the two apart without a long wait.
+async fn discover(session: &Session) -> (Reply, Woken) {
+    let mut discovering = pin!(session.open(session.opening(DISCOVER_LABEL)));
+    if session.is_streamable_http() {
+        return (discovering.await, Woken::No);
+    }
+    if let Ok(reply) = timeout(SHORT_SILENCE, &mut discovering).await {
+        return (reply, Woken::No);
+    }
+    tokio::select! {
+        biased;
+        reply = &mut discovering => return (reply, Woken::Yes),
+        () = session.wake() => {}
+    }
+    if let Ok(reply) = timeout(SHORT_SILENCE, &mut discovering).await {
+        return (reply, Woken::Yes);
+    }
+    // Ending the process fails the request, which records it.
+    (tokio::join!(discovering, session.close(Stop::Discard)).0, Woken::Yes)
+}
+
+fn not_started(error: String) -> Blocked {
+    Blocked::new(
+        Layer::Process,
+        format!("the server did not start: {}", inert::line(&error)),
+        "Check the command: it follows --, word by word, and no shell runs it.",
+    )
+}
+
+/// Names the layer at which the last attempt to open a session failed.
+pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
+    let seen =
+        format!("{} got {}", exchange.method().unwrap_or("the request"), exchange.describe());
+    let (layer, hint) = match (exchange.failure_kind(), exchange.status()) {
+        (Some(FailureKind::Closed | FailureKind::NotSent), _)
+            if connector.server.url().is_none() =>
+        {
+            return died(connector);
+        }
+        (Some(FailureKind::Dns), _) => {
+            (Layer::Dns, "Check the host's spelling, and that this machine can resolve it.")
+        }
+        (Some(FailureKind::Connect), _) => {
+            (Layer::Tcp, "Check that the server is running on that port, and any proxy variables.")
+        }
+        (Some(FailureKind::Tls), _) => {
+            (Layer::Tls, "Check the certificate and the scheme. For a private CA, pass --ca-file.")
+        }
+        (Some(FailureKind::Timeout), _) if connector.server.url().is_none() => (
+            Layer::Readiness,
+            "Check that the command speaks MCP on stdio, or raise --startup-timeout.",
+        ),
+        (Some(FailureKind::Timeout), _) => (
+            Layer::Readiness,
+            "The server accepts connections but does not answer. Read its log, or raise --timeout.",
+        ),
+        (_, Some(401 | 403)) => return connector.authorizer.refusal(exchange),
+        (_, Some(429 | 502..=504)) => {
+            (Layer::Readiness, "The server is not ready or is overloaded. Try again when it is.")
+        }
+        (Some(FailureKind::Refused | FailureKind::Closed), _) | (_, Some(300..))
+            if exchange.error_code().is_none() =>
+        {
+            (Layer::Http, "Check the URL's scheme and path: MCP endpoints usually end in /mcp.")
+        }
+        _ => (
+            Layer::Initialize,
+            "It answered neither server/discover nor initialize as MCP asks. Check that this is an MCP server.",
+        ),
+    };
+    Blocked::new(layer, seen, hint)
+}
+
+fn died(connector: &Connector) -> Blocked {
+    let process = connector.launch_record().processes.pop().unwrap_or_default();
+    let status = match process.ending {
+        Some(Ending::Died { status }) => format!(" ({status})"),
+        _ => String::new(),
+    };
+    let last_lines: Vec<&str> =
+        process.stderr_tail.lines().rev().filter(|line| !line.trim().is_empty()).take(8).collect();
+    let stderr = last_lines.into_iter().rev().map(str::trim).collect::<Vec<_>>().join(" | ");
+    let said = if stderr.is_empty() {
+        String::new()
+    } else {
+        format!(". Its stderr: {}", inert::line(&stderr))
+    };
+    Blocked::new(
+        Layer::Process,
+        format!("the server ended before it answered{status}{said}"),
+        "It gets only a minimal environment: pass what it needs with --stdio-env NAME or --stdio-set NAME=VALUE.",
+    )
+}

@@ -1,0 +1,206 @@
+//! The one place through which every exchange passes, and where secrets are taken out of it.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use super::redact::Redactor;
+use crate::{
+    base::{limits, words},
+    model::{
+        Blocked, Layer, Phase,
+        exchange::{Exchange, RequestRef, Timing},
+    },
+};
+
+type Listener = Box<dyn Fn(&Exchange) + Send + Sync>;
+
+pub(crate) struct Recorder {
+    pub(crate) redactor: Redactor,
+    pub(crate) trace_id: String,
+    started: Instant,
+    /// A long-lived client numbers and redacts its exchanges, but keeps none.
+    keeps_exchanges: bool,
+    listener: Option<Listener>,
+    state: Mutex<State>,
+    halt: OnceLock<Blocked>,
+    halt_signal: Notify,
+}
+
+struct State {
+    phase: Phase,
+    count: usize,
+    exchanges: Vec<Arc<Exchange>>,
+    held_bytes: usize,
+}
+
+impl Recorder {
+    /// A recorder for a run: it keeps every exchange, and shows each to `listener`.
+    pub(crate) fn keeping(
+        trace_id: String,
+        listener: impl Fn(&Exchange) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            trace_id,
+            keeps_exchanges: true,
+            listener: Some(Box::new(listener)),
+            ..Self::forgetful()
+        }
+    }
+
+    /// A recorder for anything that is not judged.
+    pub(crate) fn forgetful() -> Self {
+        Self {
+            redactor: Redactor::default(),
+            trace_id: new_trace_id(),
+            started: Instant::now(),
+            keeps_exchanges: false,
+            listener: None,
+            state: Mutex::new(State {
+                phase: Phase::Handshake,
+                count: 0,
+                exchanges: Vec::new(),
+                held_bytes: 0,
+            }),
+            halt: OnceLock::new(),
+            halt_signal: Notify::new(),
+        }
+    }
+
+    pub(crate) fn enter(&self, phase: Phase) {
+        lock(&self.state).phase = phase;
+    }
+
+    pub(crate) fn elapsed_ms(&self) -> f64 {
+        millis(self.started.elapsed())
+    }
+
+    /// An exchange that begins now.
+    pub(crate) fn begin(&self, label: &str) -> Exchange {
+        Exchange {
+            number: RequestRef::default(),
+            phase: lock(&self.state).phase,
+            label: label.to_owned(),
+            subject: None,
+            era: None,
+            request: Value::Null,
+            response: Value::Null,
+            response_text: None,
+            interim: Vec::new(),
+            http: None,
+            failure: None,
+            timing: Timing { started_ms: self.elapsed_ms(), ..Timing::default() },
+            bytes_sent: 0,
+            bytes_received: 0,
+        }
+    }
+
+    /// Milliseconds since an exchange began.
+    pub(crate) fn since(&self, exchange: &Exchange) -> f64 {
+        ((self.elapsed_ms() - exchange.timing.started_ms) * 1000.0).round() / 1000.0
+    }
+
+    /// Redacts, numbers and stores an exchange.
+    pub(crate) fn record(&self, mut exchange: Exchange) -> Arc<Exchange> {
+        self.redactor.exchange(&mut exchange);
+        let weight = exchange.bytes_sent
+            + weigh(&exchange.response)
+            + exchange.interim.iter().map(weigh).sum::<usize>();
+        let mut state = lock(&self.state);
+        state.count += 1;
+        exchange.number = RequestRef(state.count);
+        let exchange = Arc::new(exchange);
+        tracing::debug!(
+            "{} {} {}: {} in {}",
+            exchange.number,
+            exchange.label,
+            exchange
+                .method()
+                .or(exchange.http.as_ref().map(|http| http.method.as_str()))
+                .unwrap_or("-"),
+            exchange.describe(),
+            words::millis(exchange.timing.total_ms),
+        );
+        // Still under the lock, so that listeners see exchanges in the order of their numbers.
+        if let Some(listener) = &self.listener {
+            listener(&exchange);
+        }
+        if self.keeps_exchanges {
+            state.exchanges.push(Arc::clone(&exchange));
+            state.held_bytes += weight;
+            // The room left over is for the exchanges that are already on their way.
+            if state.held_bytes > limits::EVIDENCE_BYTES - 2 * limits::MESSAGE_BYTES {
+                let reason = format!(
+                    "the server's answers near the limit of {} a run",
+                    words::size(limits::EVIDENCE_BYTES)
+                );
+                self.halt(Blocked::new(
+                    Layer::Run,
+                    reason,
+                    "Leave out the largest with --deny or --max-resources, or lower --samples.",
+                ));
+            }
+        }
+        exchange
+    }
+
+    pub(crate) fn exchanges(&self) -> Vec<Arc<Exchange>> {
+        lock(&self.state).exchanges.clone()
+    }
+
+    /// Hands the exchanges over, so that their new owner can change them without copying.
+    pub(crate) fn take_exchanges(&self) -> Vec<Arc<Exchange>> {
+        std::mem::take(&mut lock(&self.state).exchanges)
+    }
+
+    /// Says that the run cannot go on. The first reason stands.
+    pub(crate) fn halt(&self, reason: Blocked) {
+        _ = self.halt.set(reason);
+        self.halt_signal.notify_one();
+    }
+
+    pub(crate) fn halt_reason(&self) -> Option<Blocked> {
+        self.halt.get().cloned()
+    }
+
+    pub(crate) async fn halted(&self) -> Blocked {
+        loop {
+            if let Some(reason) = self.halt_reason() {
+                return reason;
+            }
+            self.halt_signal.notified().await;
+        }
+    }
+}
+
+/// Roughly the memory that a value takes.
+fn weigh(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weigh).sum(),
+            Value::Object(members) => {
+                members.iter().map(|(key, member)| key.len() + weigh(member)).sum()
+            }
+            _ => 0,
+        }
+}
+
+/// 32 hex digits, as W3C Trace Context wants.
+pub(crate) fn new_trace_id() -> String {
+    format!("{:032x}", fastrand::u128(1..))
+}
+
+/// Milliseconds, to the microsecond.
+pub(crate) fn millis(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
+}
+
+/// Our critical sections leave their data whole, so a panic elsewhere need not spread.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

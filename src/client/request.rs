@@ -1,0 +1,142 @@
+//! What to send. By default a request is correct for its session; a probe can bend any part.
+
+use std::{sync::Arc, time::Duration};
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::{catalog::Tool, model::exchange::Exchange};
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub(super) label: String,
+    pub(super) subject: Option<String>,
+    pub(super) body: Body,
+    /// Each sets a header, or with no value removes it.
+    pub(super) header_changes: Vec<(String, Option<String>)>,
+    pub(super) revision: Option<String>,
+    pub(super) input_schema: Option<Value>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) sends_credentials: bool,
+    pub(super) may_repeat: bool,
+    pub(super) keeps_pace: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Body {
+    Call { method: String, params: Value, id: Option<Value> },
+    Notification { method: String, params: Value },
+    Text(String),
+    Empty(Method),
+}
+
+impl Request {
+    /// A JSON-RPC request. `params` is an object, or null for none.
+    pub(crate) fn new(label: &str, method: &str, params: Value) -> Self {
+        Self::of(label, Body::Call { method: method.to_owned(), params, id: None })
+    }
+
+    pub(crate) fn notification(label: &str, method: &str, params: Value) -> Self {
+        Self::of(label, Body::Notification { method: method.to_owned(), params })
+    }
+
+    /// `tools/call`, with the headers that the tool's schema asks for.
+    pub(crate) fn call(label: &str, tool: Tool<'_>, arguments: Value) -> Self {
+        let request =
+            Self::new(label, "tools/call", json!({"name": tool.name(), "arguments": arguments}));
+        Self { input_schema: tool.input_schema().cloned(), ..request.about(tool.name()) }
+    }
+
+    /// A POST of exactly this text. HTTP only.
+    pub(crate) fn text(label: &str, body: &str) -> Self {
+        Self::of(label, Body::Text(body.to_owned()))
+    }
+
+    /// A GET or DELETE. An event stream is closed after its headers. HTTP only.
+    pub(crate) fn bodiless(label: &str, method: Method) -> Self {
+        Self::of(label, Body::Empty(method))
+    }
+
+    fn of(label: &str, body: Body) -> Self {
+        Self {
+            label: label.to_owned(),
+            subject: None,
+            body,
+            header_changes: Vec::new(),
+            revision: None,
+            input_schema: None,
+            timeout: None,
+            sends_credentials: true,
+            may_repeat: true,
+            keeps_pace: true,
+        }
+    }
+
+    /// Names the tool, prompt or resource that it is about.
+    pub(crate) fn about(self, subject: &str) -> Self {
+        Self { subject: Some(subject.to_owned()), ..self }
+    }
+
+    pub(crate) fn id(mut self, chosen: impl Into<Value>) -> Self {
+        if let Body::Call { id, .. } = &mut self.body {
+            *id = Some(chosen.into());
+        }
+        self
+    }
+
+    /// Sets one more member of `params`.
+    pub(crate) fn param(mut self, name: &str, value: Value) -> Self {
+        if let Body::Call { params, .. } = &mut self.body {
+            params[name] = value;
+        }
+        self
+    }
+
+    pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
+        self.header_changes.push((name.to_owned(), Some(value.to_owned())));
+        self
+    }
+
+    pub(crate) fn without_header(mut self, name: &str) -> Self {
+        self.header_changes.push((name.to_owned(), None));
+        self
+    }
+
+    /// Claims this revision, in the header and in `_meta` alike.
+    pub(crate) fn revision(self, revision: &str) -> Self {
+        Self { revision: Some(revision.to_owned()), ..self }
+    }
+
+    pub(crate) fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    pub(crate) fn without_credentials(self) -> Self {
+        Self { sends_credentials: false, ..self }
+    }
+
+    /// Never sent again, not even after a 429 or a renewed token.
+    pub(crate) fn once(self) -> Self {
+        Self { may_repeat: false, ..self }
+    }
+
+    /// Exempt from `--rps`, though not from a `Retry-After`.
+    pub(crate) fn unpaced(self) -> Self {
+        Self { keeps_pace: false, ..self }
+    }
+
+    /// Whether it is what any client would send, so that a refusal is no answer to a probe.
+    pub(super) fn is_ordinary(&self) -> bool {
+        self.header_changes.is_empty()
+            && self.revision.is_none()
+            && self.sends_credentials
+            && matches!(self.body, Body::Call { .. })
+    }
+}
+
+pub(crate) struct Reply {
+    /// As recorded, and so redacted.
+    pub(crate) exchange: Arc<Exchange>,
+    /// The response as it came. It may hold secrets: it goes back to the server or to an embedder.
+    pub(crate) unredacted: Value,
+}

@@ -1,0 +1,119 @@
+use std::{fmt, path::PathBuf};
+
+use url::Url;
+
+use super::{Credentials, Error, Secret, http::Network, redact::Redactor};
+use crate::{
+    base::secrets,
+    model::{InvalidTarget, Target, target},
+};
+
+/// How to reach a server, secrets included. [`Server::target`] is its public name.
+#[derive(Clone)]
+pub struct Server {
+    pub(crate) address: Address,
+    pub(crate) credentials: Credentials,
+    pub(crate) network: Network,
+    /// Variables for a child process, beyond the minimal ones.
+    pub(crate) variables: Vec<(String, Secret)>,
+    pub(crate) folder: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Address {
+    Url(Url),
+    Command(Vec<String>),
+}
+
+impl Server {
+    /// The server at an `http` or `https` URL.
+    pub fn http(url: &str) -> Result<Self, InvalidTarget> {
+        target::parse_url(url).map(|url| Self::at(Address::Url(url)))
+    }
+
+    /// The server that a command starts. No shell is involved.
+    pub fn stdio<W: Into<String>>(words: impl IntoIterator<Item = W>) -> Self {
+        Self::at(Address::Command(words.into_iter().map(Into::into).collect()))
+    }
+
+    fn at(address: Address) -> Self {
+        Self {
+            address,
+            credentials: Credentials::default(),
+            network: Network::default(),
+            variables: Vec::new(),
+            folder: None,
+        }
+    }
+
+    /// Signs in with these. They go to the server's origin only.
+    #[must_use]
+    pub fn credentials(self, credentials: Credentials) -> Self {
+        Self { credentials, ..self }
+    }
+
+    /// Gives a stdio server this variable. It otherwise gets only what a program needs to start.
+    #[must_use]
+    pub fn variable(mut self, name: impl Into<String>, value: impl Into<Secret>) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// Trusts the certificates of a PEM file, beside the system's.
+    pub fn trust_pem(mut self, pem: &str) -> Result<Self, Error> {
+        self.network.trust_pem(pem).map_err(Error::Settings)?;
+        Ok(self)
+    }
+
+    /// The server's canonical name, free of secrets.
+    pub fn target(&self) -> Target {
+        match &self.address {
+            Address::Url(url) => Target::of_url(url),
+            Address::Command(words) => Target::stdio(words),
+        }
+    }
+
+    pub(crate) fn url(&self) -> Option<&Url> {
+        match &self.address {
+            Address::Url(url) => Some(url),
+            Address::Command(_) => None,
+        }
+    }
+
+    /// Tells the redactor each secret in the address and the variables.
+    pub(super) fn teach(&self, redactor: &Redactor) {
+        let mut words: Vec<String> =
+            self.variables.iter().map(|(_, value)| value.expose().to_owned()).collect();
+        for (name, value) in &self.variables {
+            if secrets::is_secret_name(name) || looks_generated(value.expose()) {
+                redactor.learn(value.expose());
+            }
+        }
+        match &self.address {
+            Address::Command(command) => words.extend(command.iter().cloned()),
+            Address::Url(url) => {
+                words.push(url.to_string());
+                let secret_pairs =
+                    url.query_pairs().filter(|(name, _)| secrets::is_secret_name(name));
+                secret_pairs.for_each(|(_, value)| redactor.learn(&value));
+            }
+        }
+        secrets::mask_words(&words).1.iter().for_each(|secret| redactor.learn(secret));
+    }
+}
+
+/// A long run of letters and digits is treated as a secret under any name. Masking every value
+/// would rewrite a catalog wherever it says `production`.
+fn looks_generated(value: &str) -> bool {
+    value.len() >= 16
+        && value.contains(|c: char| c.is_ascii_digit())
+        && value.contains(|c: char| c.is_ascii_alphabetic())
+        && !value.starts_with('/')
+        && value.chars().all(|c| c.is_ascii_alphanumeric() || "-_+/=.".contains(c))
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Server").field(&self.target().endpoint).finish()
+    }
+}

@@ -1,0 +1,133 @@
+//! A conversation with a server in one era, over any transport.
+
+mod framing;
+mod lifecycle;
+mod recovery;
+
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicU64, AtomicUsize},
+};
+
+pub(crate) use lifecycle::{DISCOVER_LABEL, INITIALIZE_LABEL};
+use reqwest::header::HeaderValue;
+use serde_json::{Value, json};
+
+use super::{
+    connector::Connector,
+    http::{Http, within},
+    http_sse::SseLink,
+    recorder::{lock, millis},
+    request::{Body, Reply, Request},
+    stdio::Process,
+    streamable,
+};
+use crate::model::{
+    exchange::{Exchange, Failure, FailureKind},
+    listing::{List, ListKind, Pager},
+    phase::Era,
+};
+
+pub(crate) struct Session {
+    pub(crate) connector: Arc<Connector>,
+    pub(crate) era: Era,
+    state: Mutex<State>,
+    next_id: AtomicU64,
+    /// Held while the session is opened again. It counts how often that happened.
+    reopenings: tokio::sync::Mutex<usize>,
+    silences_in_a_row: AtomicUsize,
+}
+
+#[derive(Clone)]
+struct State {
+    link: Link,
+    /// The revision that was agreed, or until then the one to offer.
+    revision: String,
+    is_open: bool,
+    id: Option<HeaderValue>,
+}
+
+#[derive(Clone)]
+enum Link {
+    Streamable(Http),
+    Sse(Http, Arc<SseLink>),
+    Stdio(Arc<Process>),
+}
+
+impl Session {
+    pub(crate) fn revision(&self) -> String {
+        lock(&self.state).revision.clone()
+    }
+
+    /// Whether the server issued an `Mcp-Session-Id`.
+    pub(crate) fn has_id(&self) -> bool {
+        lock(&self.state).id.is_some()
+    }
+
+    pub(crate) fn is_streamable_http(&self) -> bool {
+        matches!(lock(&self.state).link, Link::Streamable(_))
+    }
+
+    pub(crate) fn is_http_sse(&self) -> bool {
+        matches!(lock(&self.state).link, Link::Sse(..))
+    }
+
+    /// Follows a list's pages to its end, or to the limits. The entries are as they came.
+    pub(crate) async fn list(&self, kind: ListKind, label: &str) -> (List, Arc<Exchange>) {
+        let (mut pager, mut params) = (Pager::new(kind), Value::Null);
+        loop {
+            let reply = self.send(Request::new(label, kind.method(), params)).await;
+            if !pager.add(reply.exchange.number, reply.unredacted.get("result")) {
+                return (pager.list, reply.exchange);
+            }
+            params = json!({"cursor": reply.unredacted["result"]["nextCursor"]});
+        }
+    }
+
+    /// One try, not yet recorded.
+    async fn attempt(&self, request: &Request) -> Exchange {
+        let connector = &self.connector;
+        let rps = if request.keeps_pace { connector.plan.pacing.rps } else { 0.0 };
+        let queued = connector.throttle.turn(rps).await;
+        let state = lock(&self.state).clone();
+        let message = self.message(request, &state);
+        let over_http = self.http_request(request, &message, &state).await;
+        let mut exchange = connector.recorder.begin(&request.label);
+        (exchange.era, exchange.subject) = (Some(self.era), request.subject.clone());
+        exchange.timing.queued_ms = millis(queued);
+        let round_trip = async {
+            match (&state.link, over_http) {
+                (Link::Streamable(http), Some(sent)) => {
+                    streamable::round_trip(http, sent, &mut exchange).await
+                }
+                (Link::Sse(http, link), Some(sent)) => {
+                    link.round_trip(http, sent, message.get("id"), &mut exchange).await
+                }
+                (Link::Stdio(process), _)
+                    if !matches!(request.body, Body::Text(_) | Body::Empty(_)) =>
+                {
+                    process.round_trip(message, &mut exchange).await
+                }
+                _ => Err(Failure::new(FailureKind::NotSent, "nothing: the request needs HTTP")),
+            }
+        };
+        exchange.failure =
+            within(request.timeout.unwrap_or(connector.timeout()), round_trip).await.err();
+        exchange.timing.total_ms = connector.recorder.since(&exchange);
+        exchange
+    }
+
+    fn record(&self, exchange: Exchange) -> Reply {
+        if exchange.method() == Some("initialize") && exchange.result().is_some() {
+            let mut state = lock(&self.state);
+            if !state.is_open {
+                state.id =
+                    exchange.response_header("mcp-session-id").and_then(|id| id.parse().ok());
+            }
+        }
+        Reply {
+            unredacted: exchange.response.clone(),
+            exchange: self.connector.recorder.record(exchange),
+        }
+    }
+}

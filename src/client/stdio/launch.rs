@@ -1,0 +1,87 @@
+//! What a child is started with.
+
+use std::{collections::BTreeMap, ffi::OsString, io, path::PathBuf, process::Stdio};
+
+use tokio::process::{Child, Command};
+
+/// What a program needs in order to start. No token, proxy or cloud variable is among them.
+const INHERITED: &[&str] = &[
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "TMPDIR",
+    "TMP",
+    "TEMP",
+    "LANG",
+    "LC_ALL",
+    "LC_CTYPE",
+    "TZ",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "USERPROFILE",
+    "USERNAME",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "PROGRAMFILES",
+    "PROCESSOR_ARCHITECTURE",
+];
+
+#[derive(Clone)]
+pub(crate) struct Launch {
+    pub(crate) words: Vec<OsString>,
+    /// The child's whole environment.
+    pub(crate) environment: BTreeMap<String, OsString>,
+    pub(crate) folder: Option<PathBuf>,
+}
+
+impl Launch {
+    pub(crate) fn new(
+        words: &[String],
+        variables: impl IntoIterator<Item = (String, OsString)>,
+        folder: Option<PathBuf>,
+    ) -> Self {
+        let inherited =
+            INHERITED.iter().filter_map(|name| Some(((*name).to_owned(), std::env::var_os(name)?)));
+        Self {
+            words: words.iter().map(OsString::from).collect(),
+            environment: inherited.chain(variables).collect(),
+            folder,
+        }
+    }
+
+    /// The file that the first word names, on the child's own PATH and from its own folder.
+    pub(crate) fn program(&self) -> io::Result<PathBuf> {
+        let name = self.words.first().ok_or_else(|| io::Error::other("the command is empty"))?;
+        let here = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref()))?;
+        which::which_in(name, self.environment.get("PATH"), here).map_err(|_| {
+            io::Error::new(
+                io::ErrorKind::NotFound,
+                format!("{} is not an executable file, here or on PATH", name.display()),
+            )
+        })
+    }
+
+    pub(super) fn spawn(&self) -> io::Result<Child> {
+        let mut command = Command::new(self.program()?);
+        command.args(&self.words[1..]).env_clear().envs(&self.environment).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        // A group of its own lets us end its children with it.
+        #[cfg(unix)]
+        command.process_group(0);
+        command.spawn()
+    }
+}

@@ -1,0 +1,237 @@
+//! The stdio transport: a child process, from its start to the end of its last descendant.
+
+mod family;
+mod launch;
+mod streams;
+
+use std::{
+    collections::VecDeque,
+    io,
+    process::ExitStatus,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use family::{Family, Signal};
+pub(crate) use launch::Launch;
+use serde_json::Value;
+use tokio::{
+    process::Child,
+    sync::{mpsc, watch},
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    inbox::Inbox,
+    recorder::{lock, millis},
+    redact::Redactor,
+};
+use crate::model::{
+    connection::{Ending, ProcessRecord},
+    exchange::{Exchange, Failure, FailureKind},
+    phase::Era,
+};
+
+/// How long a server may take to exit after its stdin closes, and then after SIGTERM.
+const PATIENT: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(2));
+const HASTY: (Duration, Duration) = (Duration::from_millis(200), Duration::from_millis(500));
+const STDERR_TAIL_CHARS: usize = 2_000;
+
+/// How a process is to be ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// Wait, and record how it shuts down.
+    Observe,
+    Discard,
+}
+
+pub(crate) struct Process {
+    shared: Arc<Shared>,
+    stop: watch::Sender<Option<Stop>>,
+    finished: CancellationToken,
+}
+
+struct Shared {
+    inbox: Inbox,
+    stdin: mpsc::Sender<String>,
+    record: Mutex<ProcessRecord>,
+    stderr: Mutex<VecDeque<u8>>,
+    family: Mutex<Family>,
+}
+
+impl Process {
+    pub(super) fn start(launch: &Launch) -> io::Result<Self> {
+        let mut child = launch.spawn()?;
+        let pipes = (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(io::Error::other("the process has no standard streams"));
+        };
+        let (sender, lines) = mpsc::channel(256);
+        let shared = Arc::new(Shared {
+            inbox: Inbox::default(),
+            stdin: sender,
+            record: Mutex::default(),
+            stderr: Mutex::default(),
+            family: Mutex::new(Family::of(id)),
+        });
+        let supervisor = Supervisor {
+            child,
+            shared: Arc::clone(&shared),
+            writer: tokio::spawn(streams::write_stdin(stdin, lines)),
+            reader: tokio::spawn(streams::read_stdout(stdout, Arc::clone(&shared))),
+            drainer: tokio::spawn(streams::drain_stderr(stderr, Arc::clone(&shared))),
+        };
+        let (stop, stop_requests) = watch::channel(None);
+        let finished = CancellationToken::new();
+        let on_exit = finished.clone().drop_guard();
+        tokio::spawn(async move {
+            supervisor.run(stop_requests).await;
+            drop(on_exit);
+        });
+        Ok(Self { shared, stop, finished })
+    }
+
+    pub(super) async fn round_trip(
+        &self,
+        message: Value,
+        exchange: &mut Exchange,
+    ) -> Result<(), Failure> {
+        let line = message.to_string();
+        exchange.bytes_sent = line.len();
+        exchange.request = message;
+        let ticket =
+            exchange.request.get("id").map(|id| self.shared.inbox.expect(id)).transpose()?;
+        if ticket.is_none() {
+            self.shared.inbox.sent_notification();
+        }
+        // If the pipe is closed, the supervisor fails the ticket with the reason.
+        _ = self.shared.stdin.send(line).await;
+        if let Some(ticket) = ticket {
+            (exchange.response, exchange.bytes_received) = ticket.answer().await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.shared.inbox.is_closed()
+    }
+
+    pub(super) fn serves(&self, era: Era) {
+        lock(&self.shared.record).era = Some(era);
+    }
+
+    /// Closes stdin, waits, signals what stays, and returns when nothing is left.
+    pub(super) async fn stop(&self, how: Stop) {
+        self.stop.send_replace(Some(how));
+        self.finished.cancelled().await;
+    }
+
+    /// What was seen of it so far, redacted.
+    pub(super) fn record(&self, redactor: &Redactor) -> ProcessRecord {
+        let record = lock(&self.shared.record).clone();
+        let stderr = redactor
+            .text(String::from_utf8_lossy(lock(&self.shared.stderr).make_contiguous()).trim());
+        let start = stderr.char_indices().nth_back(STDERR_TAIL_CHARS).map_or(0, |(index, _)| index);
+        ProcessRecord {
+            stray_lines: record.stray_lines.iter().map(|line| redactor.text(line)).collect(),
+            stderr_tail: stderr[start..].to_owned(),
+            ..record
+        }
+    }
+}
+
+impl Drop for Process {
+    /// The runtime may be gone before the supervisor runs again.
+    fn drop(&mut self) {
+        lock(&self.shared.family).end();
+    }
+}
+
+struct Supervisor {
+    child: Child,
+    shared: Arc<Shared>,
+    writer: JoinHandle<()>,
+    reader: JoinHandle<bool>,
+    drainer: JoinHandle<()>,
+}
+
+impl Supervisor {
+    async fn run(mut self, mut stop_requests: watch::Receiver<Option<Stop>>) {
+        let stop =
+            async move { stop_requests.wait_for(Option::is_some).await.map_or(None, |how| *how) };
+        let ending = tokio::select! {
+            biased;
+            status = self.child.wait() => Ending::Died { status: describe(status) },
+            reached_end = &mut self.reader => self.lost_stdout(reached_end.unwrap_or(true)).await,
+            how = stop => self.shut_down(how.unwrap_or(Stop::Discard)).await,
+        };
+        let left_children = matches!(ending, Ending::Exited { .. }) && self.children_stay().await;
+        lock(&self.shared.family).end();
+        _ = self.child.wait().await;
+        // What it wrote before it ended is still in the pipes.
+        let drain = async {
+            if !self.reader.is_finished() {
+                _ = (&mut self.reader).await;
+            }
+            _ = (&mut self.drainer).await;
+        };
+        _ = timeout(Duration::from_secs(1), drain).await;
+        let why = match &ending {
+            Ending::Died { status } => format!("the end of the process ({status})"),
+            _ => "the end of the process".to_owned(),
+        };
+        let mut record = lock(&self.shared.record);
+        (record.ending, record.left_children) = (Some(ending), left_children);
+        self.shared.inbox.close(Failure::new(FailureKind::Closed, why));
+        for task in
+            [self.writer.abort_handle(), self.reader.abort_handle(), self.drainer.abort_handle()]
+        {
+            task.abort();
+        }
+    }
+
+    async fn lost_stdout(&mut self, reached_end: bool) -> Ending {
+        if !reached_end {
+            return Ending::Discarded;
+        }
+        let status = timeout(Duration::from_secs(1), self.child.wait()).await;
+        Ending::Died { status: status.map_or_else(|_| "it closed its stdout".to_owned(), describe) }
+    }
+
+    async fn shut_down(&mut self, how: Stop) -> Ending {
+        let (after_close, after_signal) = if how == Stop::Observe { PATIENT } else { HASTY };
+        // Notes its descendants while they still have their parents.
+        lock(&self.shared.family).is_alive();
+        self.writer.abort();
+        let closed = Instant::now();
+        let ending = match timeout(after_close, self.child.wait()).await {
+            Ok(status) => {
+                Ending::Exited { status: describe(status), took_ms: millis(closed.elapsed()) }
+            }
+            Err(_) => {
+                lock(&self.shared.family).signal(Signal::Terminate);
+                Ending::Signalled {
+                    ignored_sigterm: timeout(after_signal, self.child.wait()).await.is_err(),
+                }
+            }
+        };
+        if how == Stop::Observe { ending } else { Ending::Discarded }
+    }
+
+    /// Children get a moment to follow their parent out.
+    async fn children_stay(&self) -> bool {
+        for _ in 0..40 {
+            if !lock(&self.shared.family).is_alive() {
+                return false;
+            }
+            sleep(Duration::from_millis(25)).await;
+        }
+        true
+    }
+}
+
+fn describe(status: io::Result<ExitStatus>) -> String {
+    status.map_or_else(|error| error.to_string(), |status| status.to_string())
+}

@@ -1,0 +1,93 @@
+//! The three tasks that serve a child's standard streams.
+
+use std::sync::Arc;
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    process::{ChildStderr, ChildStdin, ChildStdout},
+    sync::mpsc,
+};
+
+use super::Shared;
+use crate::{
+    base::limits,
+    client::{
+        http::excerpt,
+        message::{self, Kind},
+        recorder::lock,
+    },
+    model::exchange::FailureKind,
+};
+
+const STRAY_LINES: usize = 5;
+const STRAY_LINE_BYTES: usize = 512;
+/// More than is shown, so that a secret at the cut is redacted whole first.
+pub(super) const STDERR_BYTES: usize = 64 * 1024;
+
+pub(super) async fn write_stdin(mut stdin: ChildStdin, mut lines: mpsc::Receiver<String>) {
+    while let Some(line) = lines.recv().await {
+        if stdin.write_all((line + "\n").as_bytes()).await.is_err() {
+            break;
+        }
+    }
+}
+
+/// Returns whether the stream ended, rather than grew past the limit.
+pub(super) async fn read_stdout(stdout: ChildStdout, shared: Arc<Shared>) -> bool {
+    let mut stdout = BufReader::with_capacity(64 * 1024, stdout);
+    loop {
+        let mut line = Vec::new();
+        match (&mut stdout)
+            .take(limits::MESSAGE_BYTES as u64 + 1)
+            .read_until(b'\n', &mut line)
+            .await
+        {
+            Ok(0) | Err(_) => return true,
+            Ok(length) if length > limits::MESSAGE_BYTES => {
+                shared.inbox.close(message::too_large());
+                return false;
+            }
+            Ok(_) => take_line(&line, &shared),
+        }
+        // A server that floods us must not starve the timers.
+        tokio::task::coop::consume_budget().await;
+    }
+}
+
+fn take_line(whole: &[u8], shared: &Shared) {
+    let line = whole.trim_ascii();
+    let parsed = message::parse(line);
+    match (parsed.as_ref().map(Kind::of), &parsed) {
+        (Ok(Kind::Response), _) => {
+            lock(&shared.record).answered = true;
+            _ = parsed.map(|response| shared.inbox.deliver(response, line.len()));
+        }
+        (Ok(Kind::Request), Ok(request)) => {
+            _ = shared.stdin.try_send(message::answer(request).to_string())
+        }
+        (Ok(Kind::Notification), _) => {}
+        (Err(failure), _) if failure.kind == FailureKind::TooLarge => {
+            shared.inbox.fail_waiting(failure)
+        }
+        // Half a message with no line end is what a death looks like, and is charged as that.
+        _ if line.is_empty() || (line.starts_with(b"{") && !whole.ends_with(b"\n")) => {}
+        _ => {
+            let mut record = lock(&shared.record);
+            record.stray_line_count += 1;
+            if record.stray_lines.len() < STRAY_LINES {
+                record.stray_lines.push(excerpt(line, STRAY_LINE_BYTES));
+            }
+        }
+    }
+}
+
+/// A full pipe would block the server, so stderr is always drained, into a bounded tail.
+pub(super) async fn drain_stderr(mut stderr: ChildStderr, shared: Arc<Shared>) {
+    let mut chunk = vec![0; 16 * 1024];
+    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
+        let mut tail = lock(&shared.stderr);
+        tail.extend(&chunk[..length]);
+        let excess = tail.len().saturating_sub(STDERR_BYTES);
+        tail.drain(..excess);
+    }
+}

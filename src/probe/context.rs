@@ -1,0 +1,32 @@
+use std::sync::Arc;
+
+use crate::{
+    client::{connector::Connector, session::Session},
+    model::{Evidence, Plan, phase::Era},
+};
+
+/// What a phase works with.
+pub(crate) struct Context {
+    pub(crate) connector: Arc<Connector>,
+    /// With the real values of arguments. The evidence holds a masked copy.
+    pub(crate) plan: Plan,
+    /// One for each era that the server speaks, newest first, from the handshake on.
+    pub(crate) sessions: Vec<Arc<Session>>,
+    /// The recording proxy, while it runs.
+    pub(crate) egress: Option<super::egress::Watch>,
+    /// Phases fill in their records. Its exchanges are as of the last [`Self::refresh`].
+    pub(crate) evidence: Evidence,
+}
+
+impl Context {
+    /// Brings the exchanges and the processes up to date. It is done between phases too.
+    pub(crate) fn refresh(&mut self) -> &Evidence {
+        self.evidence.exchanges = self.connector.recorder.exchanges();
+        self.evidence.launch = self.connector.launch_record();
+        &self.evidence
+    }
+
+    pub(crate) fn session(&self, era: Era) -> Option<&Arc<Session>> {
+        self.sessions.iter().find(|session| session.era == era)
+    }
+}

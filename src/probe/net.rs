@@ -1,0 +1,6 @@
+use super::Context;
+use crate::model::Blocked;
+
+pub(crate) async fn run(_context: &mut Context) -> Result<(), Blocked> {
+    Ok(())
+}

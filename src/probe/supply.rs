@@ -1,0 +1,3 @@
+use super::Context;
+
+pub(super) async fn run(_context: &mut Context) {}
