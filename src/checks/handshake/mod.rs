@@ -1,0 +1,309 @@
+//! Which eras and revisions a server speaks, and what it says about itself.
+
+use super::{Check, Facts, Outcome, registry::Guidance};
+use crate::{
+    base::{inert, words},
+    model::{Phase, Severity, evidence::Layer, exchange::Exchange, phase::Era},
+};
+
+const OLDEST_REVISION: &str = "2024-11-05";
+const NO_SESSION: &str = "No session was opened.";
+
+pub(super) const CHECKS: &[Check] = &[
+    Check {
+        id: "handshake.protocol_era",
+        phase: Phase::Handshake,
+        title: "The server speaks a current transport",
+        rule: "Says which eras the server speaks, and how that is known. Warns when it is reached only over the deprecated HTTP+SSE transport.",
+        source: "MCP 2026-07-28, Versioning; Streamable HTTP, Backward Compatibility",
+        guidance: Some(Guidance {
+            advice: "Serve Streamable HTTP, and give clients that URL.",
+            meaning: "HTTP+SSE has been deprecated since 2025-03-26, and clients are free to drop it.",
+            steps: &[
+                "Upgrade the SDK, and mount its Streamable HTTP transport, usually at `/mcp`.",
+                "Keep `/sse` beside it for as long as old clients need it.",
+            ],
+        }),
+        run: protocol_era,
+    },
+    Check {
+        id: "handshake.protocol_version",
+        phase: Phase::Handshake,
+        title: "A current protocol revision is agreed",
+        rule: "Fails (major) when `initialize` answers with a revision that does not exist in its era. Warns when the server speaks only 2024-11-05.",
+        source: "MCP 2025-11-25, Lifecycle, Version Negotiation",
+        guidance: Some(Guidance {
+            advice: "Answer initialize with the revision that was offered, or the newest real one that the server supports.",
+            meaning: "A client disconnects from a revision that it does not know. Revision 2024-11-05 has no tool annotations or structured results.",
+            steps: &[
+                "Upgrade the SDK.",
+                "Set `protocolVersion` in the `initialize` result to a revision's date, such as `2025-11-25`, and not to the server's own version.",
+            ],
+        }),
+        run: protocol_version,
+    },
+    Check {
+        id: "handshake.stateless",
+        phase: Phase::Handshake,
+        title: "server/discover is answered",
+        rule: "Skipped when the server speaks only the handshake era. Fails (critical) and blocks the run when this era alone was tried, and is not spoken.",
+        source: "MCP 2026-07-28, Discovery",
+        guidance: Some(Guidance {
+            advice: "Implement server/discover, or leave out --protocol-version so that the handshake era is tried.",
+            meaning: "A client of revision 2026-07-28 cannot use this server.",
+            steps: &[
+                "Upgrade to an SDK that speaks 2026-07-28.",
+                "Answer `server/discover` with `supportedVersions` and `capabilities`.",
+            ],
+        }),
+        run: |facts| opening(facts, Era::Stateless),
+    },
+    Check {
+        id: "handshake.initialize",
+        phase: Phase::Handshake,
+        title: "initialize is answered",
+        rule: "Skipped when the server speaks only the stateless era. Fails (critical) and blocks the run when it speaks neither.",
+        source: "MCP 2025-11-25, Lifecycle, Initialization",
+        guidance: Some(Guidance {
+            advice: "Check that this is the MCP endpoint or command, and that it answers initialize or server/discover.",
+            meaning: "Something answered, but no client can open a conversation with it.",
+            steps: &[
+                "Check the URL's path, which is often `/mcp`, or that the command starts the server in its stdio mode.",
+                "Answer `initialize` with `protocolVersion`, `capabilities` and `serverInfo`.",
+                "Over stdio, end each message with a line feed and flush it.",
+            ],
+        }),
+        run: |facts| opening(facts, Era::Handshake),
+    },
+    Check {
+        id: "handshake.server_info",
+        phase: Phase::Handshake,
+        title: "The server gives its name and version",
+        rule: "Warns when the name or the version is missing or empty.",
+        source: "MCP 2025-11-25, Lifecycle, Initialization; MCP 2026-07-28, Discovery",
+        guidance: Some(Guidance {
+            advice: "Set a name and a version in serverInfo.",
+            meaning: "Logs, attestations and bug reports cannot say which build they are about.",
+            steps: &[
+                "Pass `name` and `version` to the SDK's server constructor.",
+                "Without an SDK, put them in `serverInfo` of the `initialize` result, and in `_meta[\"io.modelcontextprotocol/serverInfo\"]` of stateless results.",
+            ],
+        }),
+        run: server_info,
+    },
+    Check {
+        id: "handshake.capabilities",
+        phase: Phase::Handshake,
+        title: "Capabilities are declared",
+        rule: "Fails (minor) when tools are listed but the `tools` capability is not declared. Warns when nothing is declared.",
+        source: "MCP 2026-07-28, Tools, Capabilities",
+        guidance: Some(Guidance {
+            advice: "Declare tools, resources and prompts in capabilities, as the server offers them.",
+            meaning: "Clients ask only for what is declared, so the rest is invisible to agents.",
+            steps: &[
+                "Add `\"tools\": {}`, and likewise `resources` and `prompts`, to `capabilities` in the `initialize` and `server/discover` results.",
+            ],
+        }),
+        run: capabilities,
+    },
+    Check {
+        id: "handshake.instructions",
+        phase: Phase::Handshake,
+        title: "The server's instructions to the model",
+        rule: "Info: whether the server gives instructions, and how long they are. The `catalog.text` checks read them.",
+        source: "MCP 2026-07-28, Discovery",
+        guidance: None,
+        run: instructions,
+    },
+    Check {
+        id: "handshake.session",
+        phase: Phase::Handshake,
+        title: "Whether the server issues session ids",
+        rule: "Info: whether the answer to `initialize` carries `Mcp-Session-Id`.",
+        source: "MCP 2025-11-25, Transports, Session Management",
+        guidance: None,
+        run: session,
+    },
+];
+
+fn opening_method(era: Era) -> &'static str {
+    match era {
+        Era::Stateless => "server/discover",
+        Era::Handshake => "initialize",
+    }
+}
+
+/// The request that opened an era, or else the last that tried to.
+fn attempt<'f>(facts: &'f Facts<'_>, era: Era) -> Option<&'f Exchange> {
+    let label = match era {
+        Era::Stateless => "handshake.stateless",
+        Era::Handshake => "handshake.initialize",
+    };
+    match facts.session(era) {
+        Some(session) => facts.exchange(session.opened_by),
+        None => {
+            facts.labelled(label).rfind(|exchange| exchange.method() == Some(opening_method(era)))
+        }
+    }
+}
+
+fn protocol_era(facts: &Facts<'_>) -> Outcome {
+    if facts.sessions.is_empty() {
+        return Outcome::skip(NO_SESSION);
+    }
+    let eras = [Era::Stateless, Era::Handshake];
+    let sentences = eras.map(|era| match (facts.session(era), attempt(facts, era)) {
+        (Some(_), _) => format!("It speaks the {era}: {} was answered.", opening_method(era)),
+        (None, Some(attempt)) => {
+            format!(
+                "It does not speak the {era}: {} got {}.",
+                opening_method(era),
+                attempt.describe()
+            )
+        }
+        (None, None) => format!("The {era} was not tried."),
+    });
+    let outcome = match facts.sessions.iter().all(|session| session.http_sse) {
+        true => Outcome::warn("It is reached over the deprecated HTTP+SSE transport."),
+        false => Outcome::pass(sentences.join(" ")),
+    };
+    outcome.cite_all(eras.into_iter().filter_map(|era| Some(attempt(facts, era)?.number)))
+}
+
+/// The `initialize` exchange whose result names no revision of its era.
+fn unknown_revision<'f>(facts: &'f Facts<'_>) -> Option<(&'f Exchange, &'f str)> {
+    let initialize = attempt(facts, Era::Handshake)?;
+    let revision = initialize.result()?["protocolVersion"].as_str()?;
+    (Era::of_revision(revision) != Some(Era::Handshake)).then_some((initialize, revision))
+}
+
+fn protocol_version(facts: &Facts<'_>) -> Outcome {
+    if let Some((initialize, revision)) = unknown_revision(facts) {
+        let detail = format!(
+            "It answered initialize with {}, which is no revision of that era.",
+            inert::quote(revision)
+        );
+        return Outcome::fail(Severity::Major, detail).cite(initialize);
+    }
+    let Some(newest) = facts.sessions.first() else { return Outcome::skip(NO_SESSION) };
+    let agreements: Vec<String> = facts
+        .sessions
+        .iter()
+        .map(|session| {
+            let request = facts.exchange(session.opened_by).map(|opening| &opening.request);
+            let offered = request.and_then(|request| request["params"]["protocolVersion"].as_str());
+            let agreed = inert::line(&session.revision);
+            format!("Offered {}, agreed {agreed}.", offered.map_or(agreed.clone(), inert::line))
+        })
+        .collect();
+    // HTTP+SSE belongs to that revision, and has had its warning.
+    let is_outdated = newest.revision == OLDEST_REVISION
+        && !newest.http_sse
+        && facts.plan.protocol_version.as_deref() != Some(OLDEST_REVISION);
+    let outcome = match is_outdated {
+        true => Outcome::warn(format!("{} That is the oldest revision.", agreements.join(" "))),
+        false => Outcome::pass(agreements.join(" ")),
+    };
+    outcome.cite_all(facts.sessions.iter().map(|session| session.opened_by))
+}
+
+fn opening(facts: &Facts<'_>, era: Era) -> Outcome {
+    let method = opening_method(era);
+    let Some(tried) = attempt(facts, era) else {
+        return Outcome::skip(format!("The {era} was not tried."));
+    };
+    if facts.session(era).is_some() {
+        return Outcome::pass(format!(
+            "It answered {method} in {}.",
+            words::millis(tried.timing.total_ms)
+        ))
+        .cite(tried);
+    }
+    let speaks_neither =
+        facts.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Initialize);
+    let is_last_try = era == Era::Handshake || attempt(facts, Era::Handshake).is_none();
+    let outcome = match speaks_neither && is_last_try && unknown_revision(facts).is_none() {
+        true => Outcome::fail(
+            Severity::Critical,
+            format!("It speaks no era that was tried: {method} got {}.", tried.describe()),
+        ),
+        false => {
+            Outcome::skip(format!("The {era} was not opened: {method} got {}.", tried.describe()))
+        }
+    };
+    outcome.cite(tried)
+}
+
+fn server_info(facts: &Facts<'_>) -> Outcome {
+    facts.per_era(|session| {
+        let stated = |member: &str| {
+            facts.server_info(session)[member].as_str().filter(|text| !text.trim().is_empty())
+        };
+        let outcome = match (stated("name"), stated("version")) {
+            (Some(name), Some(version)) => Outcome::pass(format!(
+                "It is {}, version {}.",
+                inert::quote(name),
+                inert::quote(version)
+            )),
+            (Some(_), None) => Outcome::warn("It gives no version."),
+            (None, Some(_)) => Outcome::warn("It gives no name."),
+            (None, None) => Outcome::warn("It gives no name and no version."),
+        };
+        outcome.cite_all([session.opened_by])
+    })
+}
+
+fn capabilities(facts: &Facts<'_>) -> Outcome {
+    facts.per_era(|session| {
+        let declared = facts.greeting(session)["capabilities"].as_object().into_iter().flatten();
+        let names: Vec<&str> =
+            declared.filter(|(_, value)| !value.is_null()).map(|(name, _)| name.as_str()).collect();
+        let listing = facts.listings().iter().find(|listing| listing.era == Some(session.era));
+        let outcome =
+            match listing.map(|listing| &listing.tools).filter(|tools| !tools.entries.is_empty()) {
+                Some(tools) if !names.contains(&"tools") => {
+                    let listed = words::count(tools.entries.len(), "tool");
+                    Outcome::fail(
+                        Severity::Minor,
+                        format!("It lists {listed}, but does not declare the tools capability."),
+                    )
+                    .cite_all(tools.requests.first().copied())
+                }
+                _ if names.is_empty() => Outcome::warn("It declares no capabilities."),
+                _ => Outcome::pass(format!(
+                    "It declares {}.",
+                    inert::line(&inert::clip(&names.join(", "), 200))
+                )),
+            };
+        outcome.cite_all([session.opened_by])
+    })
+}
+
+fn instructions(facts: &Facts<'_>) -> Outcome {
+    facts.per_era(|session| {
+        let detail = match facts.greeting(session)["instructions"].as_str().unwrap_or_default() {
+            "" => "It gives no instructions.".to_owned(),
+            text => format!(
+                "It gives {} of instructions.",
+                words::count(text.chars().count(), "character")
+            ),
+        };
+        Outcome::info(detail).cite_all([session.opened_by])
+    })
+}
+
+fn session(facts: &Facts<'_>) -> Outcome {
+    let opened =
+        facts.session(Era::Handshake).filter(|session| facts.is_http() && !session.http_sse);
+    let Some(initialize) = opened.and_then(|session| facts.exchange(session.opened_by)) else {
+        return Outcome::skip("Session ids belong to Streamable HTTP in the handshake era.");
+    };
+    Outcome::info(match initialize.response_header("mcp-session-id") {
+        Some(_) => "It issues session ids.",
+        None => "It issues no session ids.",
+    })
+    .cite(initialize)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,312 @@
+//! The form of the responses to every phase's requests.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{conversation, inconclusive};
+use crate::{
+    base::{inert, limits, words},
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{
+        Item, Phase, Severity,
+        exchange::Exchange,
+        listing::{ListEnd, ListKind},
+        phase::Era,
+    },
+};
+
+pub(super) const ID_ECHO: Check = Check {
+    id: "protocol.id_echo",
+    phase: Phase::Protocol,
+    title: "Responses carry their request's id",
+    rule: "Fails (major) when a response has another id than its request, a string id comes back as a number, or a request with a string id is not served. An error may have a null id.",
+    source: "JSON-RPC 2.0, section 5; MCP 2026-07-28, Base Protocol, Responses",
+    guidance: Some(Guidance {
+        advice: "Copy the request's id into the response unchanged, whether it is a string or a number.",
+        meaning: "Clients match responses to requests by id. With a changed one, the call hangs or gets another call's answer.",
+        steps: &[
+            "Keep `id` as a raw JSON value, and do not parse it as an integer.",
+            "Write that same value into the response.",
+        ],
+    }),
+    run: id_echo,
+};
+
+pub(super) const RESULT_SHAPE: Check = Check {
+    id: "protocol.result_shape",
+    phase: Phase::Protocol,
+    title: "Results have the members that their revision requires",
+    rule: "Fails (minor) when a response lacks `\"jsonrpc\": \"2.0\"`, or its result is not an object or lacks a required member, such as `resultType` in the stateless era or a tool's `content`.",
+    source: "MCP 2026-07-28, Base Protocol, Result Responses; the schema of each revision",
+    guidance: Some(Guidance {
+        advice: "Add the missing members to each result that is named.",
+        meaning: "Clients that validate responses throw the whole result away.",
+        steps: &[
+            "In revision 2026-07-28, put `\"resultType\": \"complete\"` in every finished result.",
+            "Give each tool result a `content` array, even beside `structuredContent`.",
+            "Put `\"jsonrpc\": \"2.0\"` in every response, and `result` or `error` but not both.",
+        ],
+    }),
+    run: result_shape,
+};
+
+pub(super) const PAGINATION: Check = Check {
+    id: "protocol.pagination",
+    phase: Phase::Protocol,
+    title: "Lists come to an end",
+    rule: "Fails (major) when a list repeats a cursor, or goes on past 1,000 pages or 20,000 entries. It reads the catalog phase's requests.",
+    source: "MCP 2026-07-28, Pagination",
+    guidance: Some(Guidance {
+        advice: "Leave nextCursor out of the last page, and move it forward on every other.",
+        meaning: "A client that follows the cursors never finishes listing, so the host hangs as it connects.",
+        steps: &[
+            "Read `params.cursor`, and start the page after it.",
+            "On the last page omit `nextCursor`. An empty string is a cursor, and asks for another page.",
+        ],
+    }),
+    run: pagination,
+};
+
+pub(super) const MRTR: Check = Check {
+    id: "protocol.mrtr",
+    phase: Phase::Protocol,
+    title: "Requests for more input are well formed",
+    rule: "Stateless era. Fails (minor) when an `input_required` result is malformed, or answers a method that may not have one. Warns when it asks for a capability that the client did not declare.",
+    source: "MCP 2026-07-28, Multi Round-Trip Requests",
+    guidance: Some(Guidance {
+        advice: "Give each input_required result valid inputRequests or a string requestState.",
+        meaning: "The client cannot work out what is asked of it, so the call can never finish.",
+        steps: &[
+            "Make `inputRequests` an object whose values have the method `elicitation/create`, `sampling/createMessage` or `roots/list`.",
+            "Return `input_required` only from `tools/call`, `prompts/get` and `resources/read`.",
+            "When the request's `clientCapabilities` lack what is needed, return error -32021.",
+        ],
+    }),
+    run: mrtr,
+};
+
+pub(super) const EXTENSIONS: Check = Check {
+    id: "protocol.extensions",
+    phase: Phase::Protocol,
+    title: "The extensions that the server declares",
+    rule: "Info: the names under `capabilities.extensions` and `capabilities.experimental`.",
+    source: "MCP 2026-07-28, Versioning, Extension Negotiation",
+    guidance: None,
+    run: extensions,
+};
+
+fn id_echo(facts: &Facts<'_>) -> Outcome {
+    facts.per_era(|session| {
+        let shown = |id: &Value| inert::line(&inert::clip(&id.to_string(), 60)).into_owned();
+        if let Some(wrong) = conversation(facts, session).find(|exchange| has_wrong_id(exchange)) {
+            let (sent, got) = (shown(&wrong.request["id"]), shown(&wrong.response["id"]));
+            return Outcome::fail(Severity::Major, format!("The id {sent} came back as {got}."))
+                .cite(wrong);
+        }
+        // The probe repeats, with a string id, a request that worked with a number.
+        let Some(probe) = facts.labelled_in(session.era, ID_ECHO.id).next_back() else {
+            return Outcome::skip(
+                "The server answered no request that could be repeated with a string id.",
+            );
+        };
+        let outcome = match inconclusive(facts, probe) {
+            Some(skip) => skip,
+            None if probe.result().is_some() => {
+                Outcome::pass("String and number ids came back unchanged.")
+            }
+            None if probe.status().is_some_and(|status| status >= 500) => {
+                Outcome::warn(format!("A request with a string id got {}.", probe.describe()))
+            }
+            None => Outcome::fail(
+                Severity::Major,
+                format!("A request with a string id got {}.", probe.describe()),
+            ),
+        };
+        outcome.cite(probe)
+    })
+}
+
+/// An HTTP error may be written before the request is read, so its id proves nothing.
+fn has_wrong_id(exchange: &Exchange) -> bool {
+    let (sent, got) = (&exchange.request["id"], &exchange.response["id"]);
+    let is_same = sent == got || (sent.is_number() && sent.as_f64() == got.as_f64());
+    !sent.is_null()
+        && !is_same
+        && exchange.status().is_none_or(|status| status < 300)
+        && (exchange.result().is_some() || (exchange.error_code().is_some() && !got.is_null()))
+}
+
+fn result_shape(facts: &Facts<'_>) -> Outcome {
+    facts.per_era(|session| {
+        let answered: Vec<&Exchange> = conversation(facts, session)
+            .filter(|exchange| exchange.result().is_some() && !exchange.request["id"].is_null())
+            // A probe's wrong answer is charged to that probe's check.
+            .filter(|exchange| exchange.phase != Phase::Protocol)
+            .collect();
+        let (mut seen, mut items, mut cited) = (BTreeSet::new(), Vec::new(), Vec::new());
+        for exchange in &answered {
+            let method = exchange.method().unwrap_or_default();
+            let (kind, name) = match (method, &exchange.subject) {
+                ("tools/call", Some(tool)) => ("tool", tool.as_str()),
+                _ => ("method", method),
+            };
+            if let Some(lack) = lack(session.era, exchange).filter(|_| seen.insert((kind, name))) {
+                items.push(Item::fail(
+                    Severity::Minor,
+                    kind,
+                    name,
+                    format!("Its response {lack}."),
+                ));
+                cited.push(exchange.number);
+            }
+        }
+        let first =
+            items.first().map(|item| format!("{}: {}", inert::quote(&item.name), item.detail));
+        let fine = Outcome::pass(format!(
+            "{} had the required members.",
+            words::count(answered.len(), "result")
+        ));
+        Outcome::of_items(items, fine, |n| {
+            format!(
+                "{} had the wrong shape, such as {}",
+                words::count(n, "result"),
+                first.unwrap_or_default()
+            )
+        })
+        .cite_all(if cited.is_empty() { vec![session.opened_by] } else { cited })
+    })
+}
+
+/// What a response lacks, of the members that no other check reads.
+fn lack(era: Era, exchange: &Exchange) -> Option<&'static str> {
+    let result = exchange.result()?;
+    let is_complete = result.get("task").is_none()
+        && result["resultType"].as_str().is_none_or(|kind| kind == "complete");
+    match exchange.method()? {
+        _ if exchange.response["jsonrpc"] != "2.0" => Some("lacks \"jsonrpc\": \"2.0\""),
+        _ if exchange.error_code().is_some() => Some("has both a result and an error"),
+        _ if !result.is_object() => Some("has a result that is not an object"),
+        _ if era == Era::Stateless && !result["resultType"].is_string() => Some("lacks resultType"),
+        "initialize" if !result["protocolVersion"].is_string() => Some("lacks protocolVersion"),
+        "server/discover" if !result["supportedVersions"].is_array() => {
+            Some("lacks supportedVersions")
+        }
+        "tools/call" if is_complete && !result["content"].is_array() => {
+            Some("lacks a content array")
+        }
+        _ => None,
+    }
+}
+
+fn pagination(facts: &Facts<'_>) -> Outcome {
+    facts.per_listing(|listing| {
+        let lists = ListKind::ALL.map(|kind| (kind.method(), listing.list(kind)));
+        for (method, list) in lists {
+            let fault = match list.end {
+                ListEnd::CursorLoop => "gave a cursor that it had given before".to_owned(),
+                ListEnd::TooLong if list.requests.len() >= limits::LIST_PAGES => {
+                    format!("had not ended after {} pages", limits::LIST_PAGES)
+                }
+                ListEnd::TooLong => format!("had not ended after {} entries", limits::LIST_ENTRIES),
+                _ => continue,
+            };
+            return Outcome::fail(Severity::Major, format!("{method} {fault}."))
+                .cite_all(list.requests.last().copied());
+        }
+        let ended =
+            || lists.iter().map(|(_, list)| list).filter(|list| list.end == ListEnd::Complete);
+        let last_pages: Vec<_> = ended().filter_map(|list| list.requests.last().copied()).collect();
+        if last_pages.is_empty() {
+            return Outcome::skip("No list was read from a server to its end.");
+        }
+        let pages = words::count(ended().map(|list| list.requests.len()).sum(), "page");
+        Outcome::pass(format!("{} ended, in {pages}.", words::count(last_pages.len(), "list")))
+            .cite_all(last_pages)
+    })
+}
+
+fn mrtr(facts: &Facts<'_>) -> Outcome {
+    let asking: Vec<&Exchange> = facts
+        .all()
+        .filter(|exchange| {
+            exchange.era == Some(Era::Stateless)
+                && exchange.response["result"]["resultType"] == "input_required"
+        })
+        .collect();
+    if asking.is_empty() {
+        return Outcome::skip("No result asked for more input.");
+    }
+    let items = asking.iter().filter_map(|exchange| input_fault(exchange)).collect();
+    Outcome::of_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
+        format!("{} asked for more input wrongly.", words::count(n, "result"))
+    })
+    .cite_all(asking.iter().map(|exchange| exchange.number))
+}
+
+fn input_fault(exchange: &Exchange) -> Option<Item> {
+    let (result, method) = (exchange.result()?, exchange.method()?);
+    let name = exchange.subject.as_deref().unwrap_or(method);
+    let kind = match method {
+        "tools/call" => "tool",
+        "prompts/get" => "prompt",
+        "resources/read" => "resource",
+        _ => {
+            return Some(Item::fail(
+                Severity::Minor,
+                "method",
+                method,
+                "It may not answer input_required.",
+            ));
+        }
+    };
+    let malformed = |detail| Some(Item::fail(Severity::Minor, kind, name, detail));
+    let requests = match (&result["inputRequests"], &result["requestState"]) {
+        (Value::Null, Value::Null) => {
+            return malformed("It has neither inputRequests nor requestState.");
+        }
+        (Value::Object(requests), Value::Null | Value::String(_)) => requests,
+        (Value::Null, Value::String(_)) => return None,
+        _ => return malformed("inputRequests must be an object, and requestState a string."),
+    };
+    let needs = requests.values().map(|request| match request["method"].as_str()? {
+        "elicitation/create" if request["params"].is_object() => Some("elicitation"),
+        "sampling/createMessage" if request["params"].is_object() => Some("sampling"),
+        "roots/list" => Some("roots"),
+        _ => None,
+    });
+    let Some(needs) = needs.collect::<Option<Vec<_>>>() else {
+        return malformed(
+            "An entry of inputRequests is not an elicitation, sampling or roots request.",
+        );
+    };
+    let declared =
+        &exchange.request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"];
+    let undeclared = needs.into_iter().find(|need| declared[need].is_null())?;
+    Some(Item::warn(
+        kind,
+        name,
+        format!("It asks for {undeclared}, which the client did not declare."),
+    ))
+}
+
+fn extensions(facts: &Facts<'_>) -> Outcome {
+    if facts.sessions.is_empty() {
+        return Outcome::skip("No session was opened.");
+    }
+    let names: BTreeSet<&str> = facts
+        .sessions
+        .iter()
+        .flat_map(|session| {
+            ["extensions", "experimental"]
+                .map(|member| &facts.greeting(session)["capabilities"][member])
+        })
+        .filter_map(Value::as_object)
+        .flat_map(|declared| declared.keys().map(String::as_str))
+        .collect();
+    let detail = match Vec::from_iter(names).join(", ").as_str() {
+        "" => "It declares no extensions.".to_owned(),
+        names => format!("It declares {}.", inert::line(&inert::clip(names, 500))),
+    };
+    Outcome::info(detail).cite_all(facts.sessions.iter().map(|session| session.opened_by))
+}

@@ -1,0 +1,197 @@
+use serde_json::{Value, json};
+
+use crate::{checks::fixture::Fixture, model::listing::ListKind};
+
+const OLD: &str = "2025-11-25";
+const NEW: &str = "2026-07-28";
+
+fn local(revision: &str) -> Fixture {
+    Fixture::http("http://127.0.0.1:1/mcp").speaking(revision)
+}
+
+fn result(result: Value) -> Value {
+    json!({"request": {"id": 1, "method": "ping"}, "response": {"jsonrpc": "2.0", "id": 1, "result": result}, "http": {"status": 200}})
+}
+
+fn error(status: u16, code: i64) -> Value {
+    json!({"request": {"id": 1}, "response": {"id": null, "error": {"code": code, "message": "no"}}, "http": {"status": status}})
+}
+
+fn status(status: u16) -> Value {
+    json!({"http": {"status": status}})
+}
+
+fn failure(kind: &str) -> Value {
+    json!({"failure": {"kind": kind, "message": kind}})
+}
+
+#[test]
+fn each_probe_is_judged_by_its_answer() {
+    let served = || result(json!({}));
+    let stream = json!({"http": {"status": 200, "response_headers": [["content-type", "text/event-stream; charset=utf-8"]]}});
+    for (check, revision, answer, expected) in [
+        ("ping", OLD, served(), "pass"),
+        ("ping", OLD, result(json!({"_meta": {}})), "pass"),
+        ("ping", OLD, result(json!("pong")), "minor"),
+        ("ping", OLD, result(json!({"pong": true})), "minor"),
+        ("ping", OLD, error(200, -32601), "minor"),
+        ("id_echo", OLD, served(), "pass"),
+        ("id_echo", OLD, error(400, -32600), "major"),
+        ("id_echo", OLD, failure("timeout"), "major"),
+        ("id_echo", OLD, status(500), "warn"),
+        ("unknown_method", OLD, error(200, -32601), "pass"),
+        ("unknown_method", NEW, error(404, -32601), "pass"),
+        ("unknown_method", NEW, error(200, -32601), "warn"),
+        ("unknown_method", OLD, error(200, -32602), "warn"),
+        ("unknown_method", OLD, failure("timeout"), "minor"),
+        ("unknown_method", NEW, served(), "major"),
+        ("invalid_params", OLD, error(200, -32602), "pass"),
+        ("invalid_params", NEW, error(400, -32020), "pass"),
+        ("invalid_params", OLD, error(200, -32603), "warn"),
+        ("invalid_params", OLD, served(), "major"),
+        ("unknown_tool", OLD, error(200, -32602), "pass"),
+        ("unknown_tool", OLD, result(json!({"isError": true})), "warn"),
+        ("unknown_tool", OLD, served(), "major"),
+        ("unknown_resource", OLD, error(200, -32002), "pass"),
+        ("unknown_resource", NEW, error(200, -32002), "warn"),
+        ("unknown_resource", NEW, result(json!({"contents": []})), "major"),
+        ("malformed_json", OLD, status(400), "pass"),
+        ("malformed_json", OLD, error(200, -32700), "pass"),
+        ("malformed_json", OLD, status(202), "minor"),
+        ("malformed_json", OLD, error(500, -32603), "minor"),
+        ("malformed_json", OLD, failure("closed"), "warn"),
+        ("notification_ack", OLD, status(202), "pass"),
+        ("notification_ack", OLD, status(200), "warn"),
+        ("accept_header", OLD, status(406), "info"),
+        ("get_stream", OLD, status(405), "pass"),
+        ("get_stream", OLD, stream, "pass"),
+        ("get_stream", OLD, status(200), "warn"),
+        ("get_stream", OLD, failure("timeout"), "skip"),
+        ("bogus_session", OLD, error(400, -32000), "pass"),
+        ("bogus_session", OLD, served(), "minor"),
+        ("missing_session", OLD, status(400), "pass"),
+        ("missing_session", OLD, served(), "warn"),
+        ("version_header", NEW, error(400, -32022), "pass"),
+        ("version_header", OLD, served(), "minor"),
+        ("routing_headers", NEW, error(400, -32020), "pass"),
+        ("routing_headers", NEW, served(), "minor"),
+        ("origin", OLD, status(403), "pass"),
+        ("origin", OLD, served(), "major"),
+        ("origin", OLD, status(500), "skip"),
+    ] {
+        let id = format!("protocol.{check}");
+        assert_eq!(
+            local(revision).exchange(&id, answer.clone()).verdict(&id),
+            expected,
+            "{id} {answer}"
+        );
+        assert_eq!(local(revision).verdict(&id), "skip", "{id} with no probe");
+        for no_fault in [status(429), status(401), failure("refused")] {
+            assert_eq!(local(revision).exchange(&id, no_fault).verdict(&id), "skip", "{id}");
+        }
+    }
+}
+
+#[test]
+fn a_death_is_not_charged_to_the_probe_that_met_it() {
+    let run = Fixture::stdio().speaking(OLD).exchange("protocol.ping", failure("closed"));
+    assert_eq!(run.verdict("protocol.ping"), "skip");
+}
+
+#[test]
+fn a_foreign_origin_only_warns_on_a_public_host_and_one_era_is_enough_to_fail() {
+    let public = Fixture::http("https://203.0.113.7/mcp").speaking(OLD);
+    assert_eq!(
+        public.exchange("protocol.origin", result(json!({}))).verdict("protocol.origin"),
+        "warn"
+    );
+    let run = local(NEW).exchange("protocol.origin", status(403)).speaking(OLD);
+    assert_eq!(
+        run.exchange("protocol.origin", result(json!({}))).verdict("protocol.origin"),
+        "major"
+    );
+}
+
+#[test]
+fn a_changed_id_fails_in_any_phase_but_not_on_an_http_error() {
+    let verdict = |sent: Value, mut exchange: Value, got: Value| {
+        exchange["request"]["id"] = sent;
+        exchange["response"]["id"] = got;
+        let run = local(OLD).exchange("protocol.id_echo", result(json!({})));
+        run.exchange("execution.tools", exchange).verdict("protocol.id_echo")
+    };
+    assert_eq!(verdict(json!("7"), result(json!({})), json!(7)), "major");
+    assert_eq!(verdict(json!(7), result(json!({})), Value::Null), "major");
+    assert_eq!(verdict(json!(7), result(json!({})), json!(7.0)), "pass");
+    assert_eq!(verdict(json!(7), error(200, -32602), Value::Null), "pass");
+    assert_eq!(verdict(json!(7), error(400, -32600), json!("server-error")), "pass");
+}
+
+#[test]
+fn a_result_needs_what_its_revision_requires() {
+    let verdict = |revision, result| {
+        local(revision)
+            .answered("execution.tools", "tools/call", result)
+            .verdict("protocol.result_shape")
+    };
+    assert_eq!(verdict(OLD, json!({"content": []})), "pass");
+    assert_eq!(verdict(NEW, json!({"content": []})), "minor");
+    assert_eq!(verdict(OLD, json!({"structuredContent": {}})), "minor");
+    assert_eq!(verdict(OLD, json!([])), "minor");
+    assert_eq!(verdict(NEW, json!({"resultType": "input_required"})), "pass");
+}
+
+#[test]
+fn a_request_for_input_must_be_well_formed() {
+    let verdict = |method, mut result: Value| {
+        result["resultType"] = "input_required".into();
+        local(NEW).answered("execution.tools", method, result).verdict("protocol.mrtr")
+    };
+    assert_eq!(verdict("tools/call", json!({"requestState": "s"})), "pass");
+    assert_eq!(verdict("tools/list", json!({"requestState": "s"})), "minor");
+    assert_eq!(verdict("tools/call", json!({})), "minor");
+    assert_eq!(verdict("tools/call", json!({"inputRequests": []})), "minor");
+    assert_eq!(verdict("tools/call", json!({"inputRequests": {"a": {"method": "ping"}}})), "minor");
+    assert_eq!(
+        verdict("tools/call", json!({"inputRequests": {"a": {"method": "roots/list"}}})),
+        "warn"
+    );
+}
+
+#[test]
+fn a_list_must_end() {
+    assert_eq!(
+        local(OLD).listing(ListKind::Tools, json!([])).verdict("protocol.pagination"),
+        "pass"
+    );
+    let page = |run: Fixture| {
+        run.answered("catalog.tools.list", "tools/list", json!({"tools": [], "nextCursor": ""}))
+    };
+    assert_eq!(page(page(local(OLD))).verdict("protocol.pagination"), "major");
+}
+
+#[test]
+fn other_media_types_fail_and_redirects_warn() {
+    let verdicts = |http: Value| {
+        let run = local(OLD).exchange(
+            "catalog.tools.list",
+            json!({"request": {"id": 1, "method": "tools/list"}, "http": http}),
+        );
+        [run.verdict("protocol.content_type"), run.verdict("protocol.redirect")]
+    };
+    assert_eq!(
+        verdicts(
+            json!({"status": 200, "response_headers": [["Content-Type", "Application/JSON"]]})
+        ),
+        ["pass", "pass"]
+    );
+    let hop = json!({"status": 307, "from": "/mcp", "to": "/mcp/"});
+    assert_eq!(verdicts(json!({"status": 200, "redirects": [hop]})), ["major", "warn"]);
+}
+
+#[test]
+fn extensions_are_named() {
+    let run = Fixture::stdio()
+        .greeting(NEW, json!({"capabilities": {"extensions": {"com.example/ui": {}}}}));
+    assert_eq!(run.finding("protocol.extensions").detail, "It declares com.example/ui.");
+}

@@ -1,0 +1,133 @@
+//! What a server does when a session ends, or a client comes on a new connection.
+
+use std::collections::BTreeSet;
+
+use super::{Check, Facts, Outcome, protocol::inconclusive, registry::Guidance};
+use crate::model::{
+    Phase, Severity,
+    exchange::{Exchange, FailureKind},
+    listing::ListKind,
+};
+
+pub(super) const CHECKS: &[Check] = &[
+    Check {
+        id: "resilience.session_reinit",
+        phase: Phase::Resilience,
+        title: "An ended session gets 404, and a new one opens",
+        rule: "Handshake era, where the server issues session ids. Ends a session with DELETE. Fails (minor) when its id then gets a status other than 404, or no new session opens. Skipped when DELETE is not accepted.",
+        source: "MCP 2025-11-25, Transports, Session Management",
+        guidance: Some(Guidance {
+            advice: "Answer the id of an ended session with HTTP 404, and accept a new initialize.",
+            meaning: "404 is the only signal on which a client opens a new session. With any other, agents stay broken after each restart or expiry.",
+            steps: &[
+                "Where `Mcp-Session-Id` is present but not in the session table, return status 404. Keep 400 for a missing header.",
+                "Make a new transport for each `initialize` that has no session id.",
+            ],
+        }),
+        run: session_reinit,
+    },
+    Check {
+        id: "resilience.stateless",
+        phase: Phase::Resilience,
+        title: "A fresh connection gets the same answer",
+        rule: "Stateless era. Sends a list request first thing on a new connection or process. Fails (major) when it is refused, or names other entries than the first connection does just before and after.",
+        source: "MCP 2026-07-28, Base Protocol, Statelessness",
+        guidance: Some(Guidance {
+            advice: "Serve each request from its own _meta, with nothing remembered from the connection.",
+            meaning: "Behind a load balancer, or after a reconnect, agents see other tools or get errors.",
+            steps: &[
+                "Read the revision and the client's capabilities from each request's `_meta`.",
+                "Do not require `server/discover` first, and do not keep the catalog per connection.",
+                "Check that every replica runs the same build.",
+            ],
+        }),
+        run: stateless,
+    },
+];
+
+fn session_reinit(facts: &Facts<'_>) -> Outcome {
+    let step = |label| facts.labelled(label).next_back();
+    let Some(delete) = step("resilience.session_end") else {
+        return Outcome::skip("It applies only to a server that issues session ids.");
+    };
+    let (Some(200..300), Some(stale)) = (delete.status(), step("resilience.session_reinit")) else {
+        let got =
+            delete.status().map_or_else(|| delete.describe(), |status| format!("HTTP {status}"));
+        return Outcome::skip(format!("The session could not be ended: DELETE got {got}."))
+            .cite(delete);
+    };
+    let reopened = facts
+        .labelled("resilience.session_reopen")
+        .rfind(|exchange| exchange.method() == Some("initialize"));
+    let minor = |detail| Outcome::fail(Severity::Minor, detail);
+    let outcome = match reopened {
+        _ if stale.status() != Some(404) => inconclusive(facts, stale).unwrap_or_else(|| {
+            minor(format!("An ended session's id got {}, where HTTP 404 is due.", stale.describe()))
+        }),
+        Some(opening) if opening.result().is_some() => {
+            Outcome::pass("An ended session's id got HTTP 404, and a new session opened.")
+                .cite(opening)
+        }
+        Some(opening) => inconclusive(facts, opening).unwrap_or_else(|| {
+            minor(format!("After a session ended, initialize got {}.", opening.describe()))
+                .cite(opening)
+        }),
+        None => Outcome::skip("The run stopped before a new session was tried."),
+    };
+    outcome.cite(delete).cite(stale)
+}
+
+fn stateless(facts: &Facts<'_>) -> Outcome {
+    let Some(fresh) = facts.labelled("resilience.stateless").next_back() else {
+        return Outcome::skip(
+            "It applies only to a server that is answering in the stateless era.",
+        );
+    };
+    if let Some(skip) = inconclusive(facts, fresh) {
+        return skip;
+    }
+    let controls: Vec<&Exchange> = facts.labelled("resilience.stateless_control").collect();
+    let method = fresh.method().unwrap_or_default();
+    let is_steady = controls
+        .iter()
+        .all(|control| control.result().is_some() && names(control) == names(controls[0]));
+    let outcome = match controls.first() {
+        Some(control) if fresh.result().is_some() && names(fresh) == names(control) => {
+            Outcome::pass(format!("A fresh connection got the same answer to {method}."))
+        }
+        _ if !is_steady || controls.is_empty() => {
+            Outcome::skip("The answer also changed on the first connection.")
+        }
+        _ if fresh.result().is_some() => Outcome::fail(
+            Severity::Major,
+            format!("On a fresh connection, {method} named other entries."),
+        ),
+        // A second process may be slow to start, or a replica may be down: neither shows state.
+        _ if fresh.failure_kind() == Some(FailureKind::Timeout)
+            || matches!(fresh.status(), Some(502 | 504)) =>
+        {
+            Outcome::skip(format!("On a fresh connection, {method} got {}.", fresh.describe()))
+        }
+        _ => Outcome::fail(
+            Severity::Major,
+            format!("On a fresh connection, {method} got {}.", fresh.describe()),
+        ),
+    };
+    outcome.cite(fresh).cite_all(controls.iter().map(|control| control.number))
+}
+
+/// The names in a whole list. One page of several proves nothing, since the order may change.
+fn names(exchange: &Exchange) -> Option<BTreeSet<&str>> {
+    let kind = ListKind::ALL.into_iter().find(|kind| exchange.method() == Some(kind.method()))?;
+    let result = exchange.result().filter(|result| !result["nextCursor"].is_string())?;
+    Some(
+        result[kind.member()]
+            .as_array()?
+            .iter()
+            .filter_map(|entry| entry["name"].as_str())
+            .collect(),
+    )
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,195 @@
+use super::{NOT_STDIO, last_words};
+use crate::{
+    base::{inert, words},
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{
+        Phase, Severity,
+        connection::{Ending, ProcessRecord},
+        exchange::FailureKind,
+    },
+};
+
+pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
+    Check {
+        id: "stdio.stdout_clean",
+        phase: Phase::Resilience,
+        title: "Only messages are written to stdout",
+        rule: "Fails (major) when a line on stdout is not a JSON-RPC message, and quotes it.",
+        source: "MCP 2026-07-28, Transports, stdio",
+        guidance: Some(Guidance {
+            advice: "Write banners and logs to stderr.",
+            meaning: "Hosts parse every line of stdout as a message. A stray one shows the user an error, or ends the connection.",
+            steps: &[
+                "Find the quoted line in the server, its libraries or its start script.",
+                "Send it to stderr: `console.error`, `print(…, file=sys.stderr)` or `eprintln!`.",
+                "Start the program directly, or with `npm run --silent`, since `npm run` prints to stdout.",
+            ],
+        }),
+        run: stdout_clean,
+    },
+    Check {
+        id: "stdio.stderr",
+        phase: Phase::Resilience,
+        title: "What the server logged",
+        rule: "Info: the end of what it wrote to stderr.",
+        source: "MCP 2026-07-28, Transports, stdio",
+        guidance: None,
+        run: stderr,
+    },
+    Check {
+        id: "stdio.alive",
+        phase: Phase::Resilience,
+        title: "The process lives through the run",
+        rule: "Fails (critical) when the process ends before it is asked to. Ending on a request of an era that it does not speak is not counted.",
+        source: "MCP 2026-07-28, Transports, stdio, Unexpected Termination",
+        guidance: Some(Guidance {
+            advice: "Catch the error in the request's handler, and answer with a JSON-RPC error.",
+            meaning: "One request takes every tool of the server away from the agent, until the host starts it again.",
+            steps: &[
+                "Read the end of its stderr, and the cited request, which was the last that it got.",
+                "Catch errors around each handler, including those of promises and background tasks.",
+                "Return a JSON-RPC error, or a tool result with `isError: true`, and keep serving.",
+            ],
+        }),
+        run: alive,
+    },
+    Check {
+        id: "stdio.clean_exit",
+        phase: Phase::Resilience,
+        title: "The process ends when stdin closes",
+        rule: "Warns when the process stays after its stdin closes, and has to be signalled.",
+        source: "MCP 2026-07-28, Transports, stdio, Shutdown",
+        guidance: Some(Guidance {
+            advice: "Exit when stdin reaches its end.",
+            meaning: "Closing stdin is the only portable way for a host to stop a server. One that stays piles up each time the host restarts.",
+            steps: &[
+                "On the end of stdin, stop timers, watchers and connection pools, then exit; in Node, `process.stdin.on('end', …)`.",
+                "Exit on SIGTERM too.",
+            ],
+        }),
+        run: clean_exit,
+    },
+    Check {
+        id: "stdio.no_zombie",
+        phase: Phase::Resilience,
+        title: "No child process is left behind",
+        rule: "Warns when other processes of the server's process group outlive it.",
+        source: "MCP 2026-07-28, Transports, stdio, Shutdown",
+        guidance: Some(Guidance {
+            advice: "End and wait for child processes before exiting.",
+            meaning: "Helpers such as browsers and language servers keep their memory, ports and locks after the host has gone.",
+            steps: &[
+                "Keep a handle to each process that the server starts, and end it during shutdown.",
+                "In a wrapper script, start the server with `exec`.",
+            ],
+        }),
+        run: no_zombie,
+    },
+];
+
+fn about_processes(
+    facts: &Facts<'_>,
+    judge: impl FnOnce(&[ProcessRecord]) -> Option<Outcome>,
+) -> Outcome {
+    match &facts.launch.processes[..] {
+        _ if !facts.is_stdio() => Outcome::skip(NOT_STDIO),
+        [] => Outcome::skip("No process was started."),
+        processes => match judge(processes) {
+            Some(outcome) => outcome.cite_record("launch"),
+            None => Outcome::skip("No process was seen to shut down."),
+        },
+    }
+}
+
+fn stdout_clean(facts: &Facts<'_>) -> Outcome {
+    about_processes(facts, |processes| {
+        // What a process prints as it rejects the other era's request, no real client would see.
+        let serving = processes.iter().filter(|process| process.era.is_some());
+        let noisy = serving
+            .filter(|process| process.stray_line_count > 0)
+            .max_by_key(|process| process.stray_line_count);
+        Some(match noisy {
+            Some(process) => {
+                let first = inert::quote(process.stray_lines.first().map_or("", String::as_str));
+                let lines = words::count(process.stray_line_count, "line");
+                Outcome::fail(
+                    Severity::Major,
+                    format!(
+                        "It wrote {lines} other than messages to stdout, starting with {first}."
+                    ),
+                )
+            }
+            None => Outcome::pass("Every line on stdout was a message."),
+        })
+    })
+}
+
+fn stderr(facts: &Facts<'_>) -> Outcome {
+    about_processes(facts, |processes| {
+        let serving = processes.iter().filter(|process| process.era.is_some());
+        let log = serving.map(last_words).find(|log| !log.is_empty());
+        Some(Outcome::info(log.as_deref().map_or("It wrote nothing to stderr.", str::trim_start)))
+    })
+}
+
+fn alive(facts: &Facts<'_>) -> Outcome {
+    about_processes(facts, |processes| {
+        let death = processes.iter().find_map(|process| match &process.ending {
+            Some(Ending::Died { status }) => Some((process, facts.session(process.era?)?, status)),
+            _ => None,
+        });
+        let Some((process, session, status)) = death else {
+            return Some(Outcome::pass("It ran until it was asked to stop."));
+        };
+        let last = facts.all().find(|exchange| {
+            exchange.era == process.era
+                && exchange.number > session.opened_by
+                && exchange.failure_kind() == Some(FailureKind::Closed)
+        });
+        let during = last.and_then(|exchange| {
+            let subject =
+                exchange.subject.as_deref().map(|name| format!(" of {}", inert::quote(name)));
+            Some(format!("{}{}", inert::line(exchange.method()?), subject.unwrap_or_default()))
+        });
+        let during = during.as_deref().unwrap_or("the run");
+        let detail =
+            format!("It ended ({}) during {during}.{}", inert::line(status), last_words(process));
+        Some(
+            Outcome::fail(Severity::Critical, detail)
+                .cite_all(last.map(|exchange| exchange.number)),
+        )
+    })
+}
+
+fn clean_exit(facts: &Facts<'_>) -> Outcome {
+    about_processes(facts, |processes| {
+        let outcomes = processes.iter().filter_map(|process| match process.ending.as_ref()? {
+            Ending::Signalled { ignored_sigterm: true } => Some(Outcome::warn(
+                "It stayed after its stdin closed, ignored SIGTERM, and was killed.",
+            )),
+            Ending::Signalled { .. } => {
+                Some(Outcome::warn("It stayed after its stdin closed, and was signalled."))
+            }
+            Ending::Exited { status, took_ms } => Some(Outcome::pass(format!(
+                "It ended ({}) {} after its stdin closed.",
+                inert::line(status),
+                words::millis(*took_ms)
+            ))),
+            Ending::Died { .. } | Ending::Discarded => None,
+        });
+        outcomes.max_by_key(|outcome| outcome.status)
+    })
+}
+
+fn no_zombie(facts: &Facts<'_>) -> Outcome {
+    about_processes(facts, |processes| {
+        // A process that died or was killed had no chance to tidy up.
+        let exited = processes
+            .iter()
+            .filter(|process| matches!(process.ending, Some(Ending::Exited { .. })));
+        Some(match exited.map(|process| process.left_children).max()? {
+            true => Outcome::warn("Processes that it started were still running after it ended."),
+            false => Outcome::pass("Nothing of its process group outlived it."),
+        })
+    })
+}

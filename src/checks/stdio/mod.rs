@@ -1,0 +1,24 @@
+//! A server that runs as a child process: how it starts, and how it lives and ends.
+
+mod launch;
+mod lifetime;
+#[cfg(test)]
+mod tests;
+
+pub(super) use launch::LAUNCH_CHECKS;
+pub(super) use lifetime::LIFETIME_CHECKS;
+
+use crate::{base::inert, model::connection::ProcessRecord};
+
+const NOT_STDIO: &str = "The server is not a child process.";
+
+/// A sentence, after a space, that quotes the end of the process's log. Empty when it has none.
+fn last_words(process: &ProcessRecord) -> String {
+    const CHARS: usize = 600;
+    let log = process.stderr_tail.trim();
+    let start = log.char_indices().rev().nth(CHARS - 1).map_or(0, |(start, _)| start);
+    match log.is_empty() {
+        true => String::new(),
+        false => format!(" Its stderr ends: \"{}\".", inert::line(&log[start..])),
+    }
+}

@@ -1,0 +1,124 @@
+use serde_json::{Value, json};
+
+use crate::{checks::fixture::Fixture, model::Target};
+
+fn launched(launch: Value) -> Fixture {
+    Fixture::stdio()
+        .speaking("2025-11-25")
+        .with(|evidence| evidence.launch = serde_json::from_value(launch).unwrap())
+}
+
+fn serving(mut process: Value) -> Fixture {
+    process["era"] = "handshake".into();
+    process["answered"] = true.into();
+    launched(json!({"processes": [process]}))
+}
+
+fn exited() -> Value {
+    json!({"how": "exited", "status": "exit status 0", "took_ms": 2.0})
+}
+
+fn died() -> Value {
+    json!({"how": "died", "status": "exit status 1"})
+}
+
+#[test]
+fn a_tidy_process_passes() {
+    let run = serving(json!({"ending": exited()}));
+    for id in ["process", "launch_config", "stdout_clean", "alive", "clean_exit", "no_zombie"] {
+        assert_eq!(run.verdict(&format!("stdio.{id}")), "pass", "{id}");
+        assert_eq!(
+            Fixture::http("https://a.example").verdict(&format!("stdio.{id}")),
+            "skip",
+            "{id}"
+        );
+    }
+}
+
+#[test]
+fn a_failed_start_quotes_the_log_inertly() {
+    assert_eq!(launched(json!({"start_error": "not found"})).verdict("stdio.process"), "critical");
+    let run = launched(json!({"processes": [{"ending": died(), "stderr_tail": "no \u{1b}KEY\n"}]}));
+    assert_eq!(run.verdict("stdio.process"), "critical");
+    assert!(run.finding("stdio.process").detail.contains("no <U+001B>KEY"));
+}
+
+#[test]
+fn the_environment_and_the_log_are_reported() {
+    assert!(
+        launched(json!({"environment": ["HOME", "PATH"]}))
+            .finding("stdio.environment")
+            .detail
+            .contains("HOME, PATH")
+    );
+    let log = serving(json!({"stderr_tail": format!("{}last", "é".repeat(5000))}))
+        .finding("stdio.stderr")
+        .detail;
+    assert!(log.contains("last") && log.chars().count() < 700);
+}
+
+#[test]
+fn each_fault_of_a_process_is_charged_to_its_check() {
+    let stray = serving(json!({"stray_lines": ["Ready"], "stray_line_count": 1}));
+    assert_eq!(stray.verdict("stdio.stdout_clean"), "major");
+    assert!(stray.finding("stdio.stdout_clean").detail.contains("\"Ready\""));
+    let stayed = serving(json!({"ending": {"how": "signalled", "ignored_sigterm": false}}));
+    assert_eq!(stayed.verdict("stdio.clean_exit"), "warn");
+    assert_eq!(
+        serving(json!({"ending": exited(), "left_children": true})).verdict("stdio.no_zombie"),
+        "warn"
+    );
+    let dead = serving(json!({"ending": died(), "left_children": true}));
+    let verdicts = ["alive", "process", "clean_exit", "no_zombie"]
+        .map(|id| dead.verdict(&format!("stdio.{id}")));
+    assert_eq!(verdicts, ["critical", "pass", "skip", "skip"]);
+}
+
+#[test]
+fn dying_of_the_era_probe_is_no_fault() {
+    let probed = json!({"ending": died(), "stray_line_count": 1});
+    let run = launched(
+        json!({"processes": [probed, {"era": "handshake", "answered": true, "ending": exited()}]}),
+    );
+    for id in ["stdio.process", "stdio.alive", "stdio.stdout_clean"] {
+        assert_eq!(run.verdict(id), "pass", "{id}");
+    }
+}
+
+#[test]
+fn a_command_warns_when_it_is_unpinned_piped_or_holds_a_secret() {
+    let verdict =
+        |line: &str| Fixture::of(Target::stdio(line.split(' '))).verdict("stdio.launch_config");
+    for line in [
+        "npx -y @scope/server",
+        "npx server@latest",
+        "npx server@^1.2.3",
+        "npx server@1",
+        "npx --package=server run@1.0.0",
+        "cmd /c NPX.cmd -y server",
+        "env A=1 /usr/bin/uvx --python 3.12 server",
+        "uvx server>=1.0",
+        "uvx server==1.*",
+        "pnpm dlx server",
+        "uvx --from git+https://git.example/server server",
+        "sh -c server|tee",
+        "server --api-key abc123",
+    ] {
+        assert_eq!(verdict(line), "warn", "{line}");
+    }
+    for line in [
+        "npx -y @scope/server@2026.8.31 /data",
+        "npx --registry https://npm.example -p server@1.0.0-rc.1 run",
+        "npx --no-install server",
+        "npx ./server",
+        "uvx --python 3.12 server==1.0",
+        "uvx --from=server[cli]==1.0 run",
+        "uv tool run server@0.6.2",
+        "uvx --from git+https://git.example/s@0123456789abcdef0123456789abcdef01234567 s",
+        "uv run server.py",
+        "sh -c server",
+        "node server.js --separator |",
+    ] {
+        assert_eq!(verdict(line), "pass", "{line}");
+    }
+}
