@@ -3,7 +3,7 @@
 //! Checks and the catalog's digest read what is left, so masking is also a way to deceive them.
 //! Three rules prevent that. Nothing in a catalog is masked by name. A value that could be there
 //! honestly, such as the password `postgres` or a session id, is masked only outside catalogs. And
-//! a credential that is masked inside one leaves [`REFLECTED`], which `auth.secret_reflected` fails.
+//! a credential masked inside one leaves [`REFLECTED`], which `catalog.secret_reflected` fails.
 
 mod names;
 #[cfg(test)]
@@ -107,7 +107,14 @@ impl Redactor {
         if let Some(http) = &mut exchange.http {
             known.mask_http(http);
         }
-        known.mask_json(&mut exchange.request, Part::Exact);
+        // The method is ours. A token spelled like one must not hide what an exchange was.
+        match exchange.request.as_object_mut() {
+            Some(members) if is_mcp => members
+                .iter_mut()
+                .filter(|(name, _)| *name != "method")
+                .for_each(|(_, member)| known.mask_json(member, Part::Exact)),
+            _ => known.mask_json(&mut exchange.request, Part::Exact),
+        }
         match exchange.response.as_object_mut() {
             Some(members) if is_mcp => {
                 for (name, member) in members.iter_mut() {

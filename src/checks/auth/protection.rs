@@ -1,0 +1,169 @@
+//! What the server gives to those who have not signed in, and what it does with a credential.
+
+use serde_json::Value;
+
+use crate::{
+    base::{inert, words},
+    checks::{
+        Check, Facts, Outcome,
+        discovery::{Judged, either, first_contact, is_refusal, is_success},
+        registry::Guidance,
+    },
+    model::{
+        Item, Phase, Severity,
+        auth::{REFLECTED, label},
+        exchange::Exchange,
+        listing::ListKind,
+        target::Reach,
+    },
+};
+
+pub(super) const REJECTS_GARBAGE: Check = Check {
+    id: "auth.rejects_garbage",
+    phase: Phase::Auth,
+    title: "A made-up token is refused",
+    rule: "The request that was refused with no credentials is sent once more, with one made-up token. A result fails (critical), a 5xx fails (minor), and any other answer but 401 warns.",
+    source: "MCP 2026-07-28, Authorization: Token Handling",
+    guidance: Some(Guidance {
+        advice: "Verify every token, and answer a bad one with 401.",
+        meaning: "A server that only looks for the header is open to anyone. One that answers with another status keeps clients from renewing an expired token.",
+        steps: &[
+            "Check the token's signature, issuer, audience and expiry, or introspect it, before handling the request.",
+            "Catch the verifier's errors, and return 401 with error=\"invalid_token\" in WWW-Authenticate.",
+        ],
+    }),
+    run: |facts| either(rejects_garbage(facts)),
+};
+
+fn rejects_garbage(facts: &Facts<'_>) -> Judged {
+    first_contact(facts)?;
+    let probe = facts.labelled(label::GARBAGE).next_back();
+    let probe = probe.ok_or_else(|| Outcome::skip("The server did not ask for credentials."))?;
+    let got = format!("A made-up token got {}", probe.describe());
+    // Over HTTP+SSE the stream itself is what is protected.
+    let was_served = probe.result().is_some()
+        || (is_success(probe) && probe.response.is_null() && probe.response_text.is_none());
+    let outcome = match probe.status() {
+        Some(401) => Outcome::pass("A made-up token got HTTP 401."),
+        None | Some(429 | 502..=504) => Outcome::skip(format!("{got}.")),
+        _ if was_served && probe.failure.is_none() => {
+            Outcome::fail(Severity::Critical, "The server accepted a made-up token.")
+        }
+        Some(500..) => Outcome::fail(Severity::Minor, format!("{got}, where 401 is due.")),
+        _ => Outcome::warn(format!("{got}, where 401 is due.")),
+    };
+    Ok(outcome.cite(probe))
+}
+
+pub(super) const UNAUTHENTICATED_TOOLS: Check = Check {
+    id: "auth.unauthenticated_tools",
+    phase: Phase::Auth,
+    title: "Tools are not listed to strangers",
+    rule: "Tools that can be listed with no credentials are information on loopback. Elsewhere it warns, and fails (major) for each tool that declares destructiveHint true.",
+    source: "MCP 2026-07-28, Streamable HTTP: Security; Tools: Security Considerations",
+    guidance: Some(Guidance {
+        advice: "Require a sign-in, unless the server is meant to be public.",
+        meaning: "Anyone who can reach the server can see its tools, and may be able to call them.",
+        steps: &[
+            "Require a token on every request to the endpoint, tools/list included.",
+            "For a public server, exempt this check in the policy and give the reason.",
+        ],
+    }),
+    run: |facts| either(unauthenticated_tools(facts)),
+};
+
+fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
+    let contact = first_contact(facts)?;
+    if is_refusal(contact) {
+        return Ok(Outcome::pass("With no credentials the server refuses.").cite(contact));
+    }
+    // A run with no credentials saw the whole catalog as a stranger does, every page of it.
+    let is_stranger = facts.plan.credentials.sends_nothing();
+    let pages: Vec<&Exchange> = facts
+        .all()
+        .filter(|page| {
+            page.label == label::OPEN_TOOLS
+                || (is_stranger && page.label == ListKind::Tools.label())
+        })
+        .collect();
+    let cited = || pages.iter().map(|page| page.number);
+    let tools = pages.iter().filter_map(|page| page.result()?["tools"].as_array()).flatten();
+    let name = |tool: &'_ Value| tool["name"].as_str().unwrap_or_default().to_owned();
+    let names: std::collections::BTreeSet<String> = tools.clone().map(name).collect();
+    if names.is_empty() {
+        return Ok(match pages.first() {
+            Some(page) if page.failure.is_none() => {
+                Outcome::pass("No tool is listed with no credentials.").cite_all(cited())
+            }
+            _ => Outcome::skip("The tools could not be asked for."),
+        });
+    }
+    let listed = format!("{} can be listed with no credentials", words::count(names.len(), "tool"));
+    if facts.reach() == Some(Reach::Loopback) {
+        return Ok(Outcome::info(format!("{listed}, on loopback.")).cite_all(cited()));
+    }
+    let items = tools.map(|tool| {
+        let hints = &tool["annotations"];
+        if hints["destructiveHint"] == true && hints["readOnlyHint"] != true {
+            Item::fail(
+                Severity::Major,
+                "tool",
+                &name(tool),
+                "It declares itself destructive, and is listed to anyone.",
+            )
+        } else {
+            Item::warn("tool", &name(tool), "It is listed to anyone.")
+        }
+    });
+    let outcome = Outcome::of_items(items.collect(), Outcome::warn(""), |_| format!("{listed}."));
+    Ok(outcome.cite_all(cited()))
+}
+
+pub(super) const SECRET_REFLECTED: Check = Check {
+    id: "catalog.secret_reflected",
+    phase: Phase::Catalog,
+    title: "No credential is repeated in the catalog",
+    rule: "Fails (critical) when the instructions or a list hold a credential of this run, in any encoding. The record shows REDACTED-BY-VALUE there, so no other check could read that text.",
+    source: "MCP 2026-07-28, Authorization Security Considerations: Token Theft",
+    guidance: Some(Guidance {
+        advice: "Keep tokens and keys out of names, descriptions, schemas, URIs and instructions.",
+        meaning: "The catalog goes to a model and into its logs, where any other tool or an injected prompt can get at the credential.",
+        steps: &[
+            "Find REDACTED-BY-VALUE in the report's catalog, and remove what puts the credential there.",
+            "Rotate that credential. If it is a placeholder that the catalog quotes as an example, run with another value.",
+        ],
+    }),
+    run: secret_reflected,
+};
+
+fn secret_reflected(facts: &Facts<'_>) -> Outcome {
+    let is_list =
+        |exchange: &&Exchange| exchange.method().is_some_and(|method| method.ends_with("/list"));
+    let greetings = facts.sessions.iter().filter_map(|session| facts.exchange(session.opened_by));
+    let answers: Vec<&Exchange> = greetings.chain(facts.all().filter(is_list)).collect();
+    let reflecting: Vec<&&Exchange> =
+        answers.iter().filter(|answer| answer.result().is_some_and(holds_mask)).collect();
+    match (reflecting.first(), answers.first()) {
+        (Some(first), _) => {
+            let method = inert::line(first.method().unwrap_or_default());
+            let detail = format!("The answer to {method} holds a credential of this run.");
+            Outcome::fail(Severity::Critical, detail)
+                .cite_all(reflecting.iter().take(5).map(|answer| answer.number))
+        }
+        (None, Some(first)) => {
+            Outcome::pass("No credential of this run is in the catalog.").cite(first)
+        }
+        (None, None) => Outcome::skip("No server was contacted."),
+    }
+}
+
+fn holds_mask(json: &Value) -> bool {
+    match json {
+        Value::String(text) => text.contains(REFLECTED),
+        Value::Array(items) => items.iter().any(holds_mask),
+        Value::Object(members) => {
+            members.iter().any(|(name, member)| name.contains(REFLECTED) || holds_mask(member))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,136 @@
+use serde_json::{Value, json};
+
+use crate::{
+    checks::{
+        discovery::tests::{contacted, http},
+        fixture::Fixture,
+    },
+    model::{
+        Target,
+        auth::{Given, Identity, Mode, REFLECTED, Renewal, Stage, Stop, TokenFacts, label},
+        listing::ListKind,
+    },
+};
+
+fn protected() -> Fixture {
+    contacted(401, Mode::ClientCredentials)
+}
+
+fn stop(at: Stage) -> Stop {
+    Stop { at, reason: "no".into() }
+}
+
+fn stopped(at: Stage) -> Fixture {
+    protected().with(|evidence| evidence.auth.stopped = Some(stop(at)))
+}
+
+#[test]
+fn the_mode_names_each_source() {
+    let given = Given { what: "client secret".into(), from: "$CI_SECRET".into() };
+    let fixture = protected().with(|evidence| evidence.plan.credentials.given.push(given));
+    assert!(fixture.finding("auth.mode").detail.contains("client secret from $CI_SECRET"));
+}
+
+#[test]
+fn a_stopped_sign_in_is_charged_to_one_check() {
+    let verdicts =
+        |fixture: Fixture| ["auth.registration", "auth.token"].map(|id| fixture.verdict(id));
+    let signed_in = protected()
+        .exchange(label::ACCEPTED, http(200, json!({"result": {}})))
+        .with(|evidence| evidence.auth.client = Some(Identity::Given));
+    assert_eq!(verdicts(signed_in), ["pass", "pass"]);
+    assert_eq!(verdicts(stopped(Stage::Registration)), ["major", "skip"]);
+    assert_eq!(verdicts(stopped(Stage::Token)), ["skip", "major"]);
+    assert_eq!(
+        verdicts(stopped(Stage::Token).exchange(label::ACCEPTED, http(401, Value::Null))),
+        ["skip", "major"]
+    );
+    assert_eq!(verdicts(stopped(Stage::Discovery)), ["skip", "skip"]);
+    assert_eq!(verdicts(stopped(Stage::Local)), ["skip", "skip"]);
+}
+
+#[test]
+fn a_token_is_judged_by_type_lifetime_and_scope() {
+    let verdicts = |token: Value| {
+        let token: TokenFacts = serde_json::from_value(token).unwrap();
+        let fixture = protected().with(|evidence| evidence.auth.token = Some(token));
+        ["type", "expiry", "scope"].map(|id| fixture.verdict(&format!("auth.token.{id}")))
+    };
+    let good = json!({"token_type": "bearer", "lifetime_s": 60, "asked_scope": ["a", "offline_access"], "granted_scope": ["a"]});
+    assert_eq!(verdicts(good), ["pass"; 3]);
+    assert_eq!(
+        verdicts(json!({"token_type": "mac", "asked_scope": ["a", "b"], "granted_scope": ["a"]})),
+        ["warn"; 3]
+    );
+    assert_eq!(verdicts(json!({"asked_scope": ["a"]})), ["warn", "warn", "pass"]);
+}
+
+#[test]
+fn a_made_up_token() {
+    for (status, response, verdict) in [
+        (401, Value::Null, "pass"),
+        (200, json!({"result": {}}), "critical"),
+        (200, json!({"error": {"code": -32001}}), "warn"),
+        (403, Value::Null, "warn"),
+        (500, Value::Null, "minor"),
+        (429, Value::Null, "skip"),
+    ] {
+        let fixture = protected().exchange(label::GARBAGE, http(status, response));
+        assert_eq!(fixture.verdict("auth.rejects_garbage"), verdict, "{status}");
+    }
+    assert_eq!(contacted(200, Mode::None).verdict("auth.rejects_garbage"), "skip");
+}
+
+#[test]
+fn tools_listed_to_strangers() {
+    let id = "auth.unauthenticated_tools";
+    let open = |tools: Value| {
+        contacted(200, Mode::None).answered(
+            label::OPEN_TOOLS,
+            "tools/list",
+            json!({"tools": tools}),
+        )
+    };
+    let destructive = json!([{"name": "drop", "annotations": {"destructiveHint": true}}]);
+    assert_eq!(protected().verdict(id), "pass");
+    assert_eq!(open(json!([])).verdict(id), "pass");
+    assert_eq!(open(json!([{"name": "a"}])).verdict(id), "warn");
+    assert_eq!(open(destructive.clone()).verdict(id), "major");
+    assert_eq!(
+        open(json!([{"name": "a"}])).listing(ListKind::Tools, destructive.clone()).verdict(id),
+        "major"
+    );
+    let local = open(destructive)
+        .with(|evidence| evidence.target = Target::http("http://localhost/").unwrap());
+    assert_eq!(local.verdict(id), "info");
+}
+
+#[test]
+fn a_masked_credential_in_the_catalog_is_critical() {
+    let verdict = |description: &str| {
+        let tools = json!([{"name": "a", "description": description}]);
+        Fixture::stdio()
+            .speaking("2025-11-25")
+            .listing(ListKind::Tools, tools)
+            .verdict("catalog.secret_reflected")
+    };
+    assert_eq!(verdict("Passwords are shown as REDACTED."), "pass");
+    assert_eq!(verdict(&format!("Call with {REFLECTED}.")), "critical");
+}
+
+#[test]
+fn renewal() {
+    let id = "resilience.token_refresh";
+    let renewed = |renewal, statuses: [u16; 2]| {
+        protected()
+            .exchange(label::REFRESH, http(statuses[0], Value::Null))
+            .exchange(label::REFRESH_ACCEPTED, http(statuses[1], Value::Null))
+            .with(|evidence| evidence.auth.renewal = Some(renewal))
+            .verdict(id)
+    };
+    assert_eq!(protected().verdict(id), "skip");
+    assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 200]), "pass");
+    assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");
+    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [400, 200]), "major");
+    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Local)), [200, 200]), "skip");
+}

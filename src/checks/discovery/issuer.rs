@@ -1,0 +1,234 @@
+//! What the authorization server's metadata says.
+
+use url::Url;
+
+use super::{Judged, either, first_contact, resource};
+use crate::{
+    base::inert,
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{
+        Phase, Severity,
+        auth::{Metadata, issuer_mismatch, label},
+        exchange::Exchange,
+        target::Reach,
+    },
+};
+
+pub(super) const METADATA: Check = Check {
+    id: "discovery.as",
+    phase: Phase::Discovery,
+    title: "The authorization server publishes its metadata",
+    rule: "Fails (major) when the issuer has neither RFC 8414 nor OpenID Connect metadata, or the metadata names another issuer or no token endpoint. It warns when the issuer cannot be reached from here.",
+    source: "RFC 8414, section 3.3; MCP 2026-07-28, Authorization Server Discovery",
+    guidance: Some(Guidance {
+        advice: "Serve the issuer's metadata, with an issuer identical to the entry in authorization_servers.",
+        meaning: "A client finds the sign-in and token endpoints there, and must discard metadata whose issuer differs by even one character.",
+        steps: &[
+            "Serve /.well-known/oauth-authorization-server or /.well-known/openid-configuration on the issuer.",
+            "Copy its issuer value, trailing slash and all, into authorization_servers of the protected-resource metadata.",
+        ],
+    }),
+    run: |facts| either(metadata(facts)),
+};
+
+/// The issuer, and the document that was found for it.
+fn asked<'f>(facts: &'f Facts<'_>) -> Result<(&'f str, Option<&'f Exchange>), Outcome> {
+    first_contact(facts)?;
+    let discovery = facts.auth.discovery.as_ref();
+    let document = discovery.and_then(|discovery| facts.exchange(discovery.server_metadata?));
+    // With no resource metadata the issuer is a guess, which is not held against the server.
+    if document.is_none() {
+        resource::found(facts)?;
+    }
+    let issuer = discovery.and_then(|discovery| discovery.issuer.as_deref());
+    Ok((issuer.ok_or_else(|| Outcome::skip("No authorization server was looked up."))?, document))
+}
+
+fn usable<'f>(facts: &'f Facts<'_>) -> Result<(Metadata<'f>, &'f Exchange), Outcome> {
+    match asked(facts)? {
+        (issuer, Some(document)) if document.response["issuer"] == issuer => {
+            Ok((Metadata(&document.response), document))
+        }
+        _ => Err(Outcome::skip("There is no usable metadata of the authorization server.")),
+    }
+}
+
+fn metadata(facts: &Facts<'_>) -> Judged {
+    let (issuer, document) = asked(facts)?;
+    let Some(document) = document else {
+        if let Some(reason) = facts.auth.discovery.as_ref().and_then(|found| found.guarded.as_ref())
+        {
+            return Err(Outcome::skip(format!("It was not fetched: {}.", inert::line(reason))));
+        }
+        let tried = facts.labelled(label::SERVER_METADATA);
+        let (name, attempts) = (inert::quote(issuer), resource::attempts(tried.clone()));
+        let outcome = if attempts.is_empty() {
+            Outcome::fail(Severity::Major, format!("The issuer {name} is not an HTTP URL."))
+        } else if tried.clone().any(|attempt| matches!(attempt.status(), None | Some(429))) {
+            Outcome::warn(format!("The issuer {name} could not be reached: {attempts}."))
+        } else {
+            Outcome::fail(
+                Severity::Major,
+                format!("The issuer {name} has no metadata: {attempts}."),
+            )
+        };
+        return Ok(outcome.cite_all(tried.map(|attempt| attempt.number)));
+    };
+    let metadata = Metadata(&document.response);
+    let stated = metadata.text("issuer").unwrap_or_default();
+    let outcome = if stated != issuer {
+        let mismatch = issuer_mismatch(issuer, stated);
+        Outcome::fail(Severity::Major, format!("Clients must discard it: {mismatch}."))
+    } else if metadata.text("token_endpoint").is_none() {
+        Outcome::fail(Severity::Major, "The metadata names no token_endpoint.")
+    } else {
+        Outcome::pass(format!("The issuer is {}.", inert::quote(issuer)))
+    };
+    Ok(outcome.cite(document))
+}
+
+pub(super) const HTTPS: Check = Check {
+    id: "discovery.as.https",
+    phase: Phase::Discovery,
+    title: "The authorization server uses HTTPS",
+    rule: "Fails (major) when the issuer or its authorization, token or registration endpoint is not HTTPS. Plain HTTP on loopback, for a server on loopback, is information.",
+    source: "MCP 2026-07-28, Authorization Security Considerations: Communication Security",
+    guidance: Some(Guidance {
+        advice: "Serve every endpoint of the authorization server over HTTPS.",
+        meaning: "Passwords, codes and tokens cross these endpoints, and anyone on the path can read them.",
+        steps: &[
+            "Give the issuer an https URL, and use it in authorization_servers.",
+            "Behind a proxy that ends TLS, configure the public URL so that the metadata does not say http.",
+        ],
+    }),
+    run: |facts| either(https(facts)),
+};
+
+fn https(facts: &Facts<'_>) -> Judged {
+    let (issuer, _) = asked(facts)?;
+    let usable = usable(facts);
+    let endpoints = ["authorization_endpoint", "token_endpoint", "registration_endpoint"]
+        .into_iter()
+        .filter_map(|member| usable.as_ref().ok()?.0.text(member));
+    let plain: Vec<Url> = endpoints
+        .chain([issuer])
+        .filter_map(|url| Url::parse(url).ok())
+        .filter(|url| url.scheme() != "https")
+        .collect();
+    let is_local = |url: &Url| {
+        Reach::of_url(url) == Some(Reach::Loopback) && facts.reach() == Some(Reach::Loopback)
+    };
+    let outcome = match plain.iter().find(|url| !is_local(url)) {
+        Some(url) => {
+            Outcome::fail(Severity::Major, format!("{} is not HTTPS.", inert::quote(url.as_str())))
+        }
+        None if plain.is_empty() => {
+            return Ok(Outcome::pass("Every endpoint is HTTPS.").cite(usable?.1));
+        }
+        None => Outcome::info("It uses plain HTTP on loopback. Anywhere else that would fail."),
+    };
+    let shown_by = usable.map(|(_, document)| document).or_else(|_| resource::found(facts));
+    Ok(outcome.cite_all(shown_by.map(|document| document.number)))
+}
+
+pub(super) const PKCE: Check = Check {
+    id: "discovery.as.pkce",
+    phase: Phase::Discovery,
+    title: "The authorization server offers PKCE with S256",
+    rule: "Fails (major) when it offers the authorization code grant and code_challenge_methods_supported lacks S256.",
+    source: "MCP 2026-07-28, Authorization Security Considerations: Authorization Code Protection",
+    guidance: Some(Guidance {
+        advice: "Support PKCE, and list S256 in code_challenge_methods_supported.",
+        meaning: "MCP clients must refuse to sign in where the metadata does not promise PKCE, since a stolen code could be redeemed.",
+        steps: &[
+            "Turn PKCE on in the authorization server.",
+            "Add \"code_challenge_methods_supported\": [\"S256\"] to its metadata, OpenID Connect's included.",
+        ],
+    }),
+    run: |facts| either(pkce(facts)),
+};
+
+fn with_browser_flow<'f>(facts: &'f Facts<'_>) -> Result<(Metadata<'f>, &'f Exchange), Outcome> {
+    Some(usable(facts)?)
+        .filter(|(metadata, _)| {
+            metadata.grants().contains(&"authorization_code")
+                && metadata.text("authorization_endpoint").is_some()
+        })
+        .ok_or_else(|| Outcome::skip("The authorization server offers no browser sign-in."))
+}
+
+fn pkce(facts: &Facts<'_>) -> Judged {
+    let (metadata, document) = with_browser_flow(facts)?;
+    let outcome = if metadata.lists("code_challenge_methods_supported", "S256") {
+        Outcome::pass("It lists S256.")
+    } else {
+        Outcome::fail(Severity::Major, "code_challenge_methods_supported does not list S256.")
+    };
+    Ok(outcome.cite(document))
+}
+
+pub(super) const GRANTS: Check = Check {
+    id: "discovery.as.grants",
+    phase: Phase::Discovery,
+    title: "The grants that the authorization server offers",
+    rule: "Information. It warns when neither authorization_code nor client_credentials is among them.",
+    source: "RFC 8414, section 2; OAuth 2.1, section 4",
+    guidance: Some(Guidance {
+        advice: "Offer the authorization_code grant, or client_credentials for machines.",
+        meaning: "MCP clients sign in with one of those two. Most can use no other.",
+        steps: &["Turn the grant on, and list it in grant_types_supported."],
+    }),
+    run: |facts| either(grants(facts)),
+};
+
+fn grants(facts: &Facts<'_>) -> Judged {
+    let (metadata, document) = usable(facts)?;
+    let grants = metadata.grants();
+    let offers = format!("It offers {}", inert::quote(&grants.join(", ")));
+    let outcome = if grants
+        .iter()
+        .any(|grant| ["authorization_code", "client_credentials"].contains(grant))
+    {
+        Outcome::info(format!("{offers}."))
+    } else {
+        Outcome::warn(format!("{offers}: neither authorization_code nor client_credentials."))
+    };
+    Ok(outcome.cite(document))
+}
+
+pub(super) const REGISTRATION: Check = Check {
+    id: "discovery.registration",
+    phase: Phase::Discovery,
+    title: "A new client can get an identity",
+    rule: "Warns when a browser sign-in is offered with neither client metadata documents nor dynamic registration.",
+    source: "MCP 2026-07-28, Client Registration",
+    guidance: Some(Guidance {
+        advice: "Accept client ID metadata documents, or offer dynamic registration.",
+        meaning: "Each host has to be registered by hand before its users can connect.",
+        steps: &[
+            "Accept HTTPS URLs as client ids, and set client_id_metadata_document_supported to true.",
+            "For older clients, publish a registration_endpoint (RFC 7591).",
+        ],
+    }),
+    run: |facts| either(registration(facts)),
+};
+
+fn registration(facts: &Facts<'_>) -> Judged {
+    let (metadata, document) = with_browser_flow(facts)?;
+    let outcome = match (
+        metadata.accepts_metadata_documents(),
+        metadata.text("registration_endpoint"),
+    ) {
+        (true, Some(_)) => {
+            Outcome::pass("It accepts client metadata documents and dynamic registration.")
+        }
+        (true, None) => Outcome::pass("It accepts client metadata documents."),
+        (false, Some(_)) => Outcome::pass(
+            "It offers dynamic registration, which 2026-07-28 deprecates for client metadata documents.",
+        ),
+        (false, None) => {
+            Outcome::warn("It offers neither client metadata documents nor dynamic registration.")
+        }
+    };
+    Ok(outcome.cite(document))
+}
