@@ -57,7 +57,7 @@ pub struct Verifier {
 pub(crate) struct VerifiedArtifact {
     pub(crate) signer: Signer,
     /// Present when the bundle holds an in-toto statement about the file.
-    pub(crate) attestation: Option<(String, serde_json::Value)>,
+    pub(crate) statement: Option<serde_json::Value>,
 }
 
 impl Verifier {
@@ -137,12 +137,8 @@ impl Verifier {
     ) -> Result<VerifiedArtifact, NotBelieved> {
         let bundle = bundle::parse(bundle)?;
         let signer = signature::signer(&bundle, artifact, &self.trusts, self.root.as_ref())?;
-        let attestation = bundle::payload(&bundle)?
-            .map(|payload| {
-                Ok((Heading::of(payload)?.predicate_type, validation::parse_json(payload)?))
-            })
-            .transpose()?;
-        Ok(VerifiedArtifact { signer, attestation })
+        let statement = bundle::payload(&bundle)?.map(validation::parse_json).transpose()?;
+        Ok(VerifiedArtifact { signer, statement })
     }
 
     fn believe_signed(

@@ -22,16 +22,18 @@ mod error;
 pub(crate) mod fixture;
 pub(crate) mod key;
 mod passmcp;
-pub(crate) mod signature;
+mod signature;
 pub(crate) mod statement;
 #[cfg(test)]
 mod tests;
 mod trust;
 mod validation;
 
+pub(crate) use believed::VerifiedArtifact;
 pub use believed::{Believed, Verifier};
 pub(crate) use bundle::{Form, Signable};
 pub use error::{InvalidTrust, NotAttestable, NotBelieved};
+pub(crate) use signature::Covered;
 pub use statement::{
     AttestedItem, AttestedScore, AttestedTarget, CheckVerdict, Statement, Subject,
 };

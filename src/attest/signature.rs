@@ -23,12 +23,10 @@ pub(crate) enum Covered<'a> {
     Digest(Digest),
 }
 
-/// The members of any in-toto statement that say what it is about.
+/// The part of any in-toto statement that says what it is about.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(super) struct Heading {
     subject: Vec<sigstore_types::Subject>,
-    pub(super) predicate_type: String,
 }
 
 impl Heading {
@@ -84,11 +82,9 @@ impl SignatureCheck<'_> {
         let (Some(identity), Some(issuer)) = (verified.identity(), verified.issuer()) else {
             return Err(NotBelieved::untrusted("its certificate names no identity or no issuer"));
         };
-        let identity = identity.as_str();
-        let signer = Signer::Identity { identity: identity.to_owned(), issuer: issuer.to_owned() };
-        let accepts =
-            |trust: &Trust| trust.0.iter().any(|trusted| trusted.is_certified_as(identity, issuer));
-        match trusts.iter().find(|trust| !accepts(trust)) {
+        let signer =
+            Signer::Identity { identity: identity.as_str().to_owned(), issuer: issuer.to_owned() };
+        match trusts.iter().find(|trust| !trust.includes(&signer)) {
             Some(trust) => Err(NotBelieved::untrusted(format!("it is {signer}, not by {trust}"))),
             None => Ok(signer),
         }

@@ -23,6 +23,17 @@ impl Trust {
         }
         Ok(Self(signers))
     }
+
+    /// Whether a signer that was already verified is one of these.
+    pub(crate) fn includes(&self, signer: &Signer) -> bool {
+        self.0.iter().any(|trusted| match (&trusted.0, signer) {
+            (Credential::Key { key, .. }, Signer::Key { fingerprint, .. }) => {
+                Digest::of(key.as_bytes()) == *fingerprint
+            }
+            (_, Signer::Identity { identity, issuer }) => trusted.is_certified_as(identity, issuer),
+            _ => false,
+        })
+    }
 }
 
 impl From<TrustedSigner> for Trust {
