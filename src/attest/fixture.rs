@@ -6,7 +6,7 @@ use super::Believed;
 use crate::{
     catalog::Catalog,
     checks::{fixture::Fixture, judge, rubric},
-    model::{Finding, Report, Severity, Status, Verdict},
+    model::{Finding, Phase, Report, Severity, Status, Verdict},
 };
 
 pub(crate) const ENDPOINT: &str = "https://mcp.example/mcp";
@@ -27,7 +27,10 @@ pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
     });
     report.catalog = Some(Catalog::new(None, vec![search], vec![], vec![]));
     change(&mut report);
-    for finding in report.findings.iter_mut().filter(|found| !report.plan.includes(found.phase)) {
+    let was_run = |phase| {
+        report.plan.includes(phase) && (phase != Phase::Catalog || report.catalog.is_some())
+    };
+    for finding in report.findings.iter_mut().filter(|finding| !was_run(finding.phase)) {
         (finding.status, finding.severity) = (Status::Skip, None);
     }
     let scored: Vec<rubric::Scored<'_>> = report
@@ -55,7 +58,7 @@ pub(crate) fn believed(change: impl FnOnce(&mut Report)) -> Believed {
 /// An id that is not registered is added, which makes the report one of another inventory.
 pub(crate) fn set<'r>(report: &'r mut Report, id: &str, verdict: &str) -> &'r mut Finding {
     if report.finding(id).is_none() {
-        let phase = id.split('.').next().unwrap().parse().unwrap_or(crate::model::Phase::Protocol);
+        let phase = id.split('.').next().unwrap().parse().unwrap_or(Phase::Protocol);
         let added = json!({
             "id": id, "phase": phase, "title": id, "status": "pass", "detail": "",
             "evidence": [], "doc_url": "", "items": [],

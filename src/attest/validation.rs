@@ -11,7 +11,9 @@ use super::{
 use crate::{
     base::{files, inert, json, limits, words},
     checks::{registry, rubric},
-    model::{Counts, Status, Transport, evidence::CHECK_INVENTORY, target::descriptor_digest},
+    model::{
+        Counts, Phase, Status, Transport, evidence::CHECK_INVENTORY, target::descriptor_digest,
+    },
 };
 
 macro_rules! require {
@@ -223,6 +225,12 @@ fn catalogs_recompute(statement: &Statement) -> Result<(), NotBelieved> {
     require!(
         statement.catalog().is_some() || statement.legacy_catalog().is_none(),
         "it has a legacyCatalog and no catalog"
+    );
+    let passed_on_a_catalog =
+        |verdict: &CheckVerdict| verdict.phase == Phase::Catalog && verdict.status == Status::Pass;
+    require!(
+        statement.catalog().is_some() || !statement.verdicts().iter().any(passed_on_a_catalog),
+        "checks passed on a catalog that it does not hold"
     );
     for catalog in statement.catalogs() {
         require!(

@@ -1,20 +1,24 @@
 use std::path::PathBuf;
 
-use super::{Answer, console};
+use super::{Answer, console, flags::binding::BindingFlags};
 use crate::{attest::Statement, base::limits, model::Report};
 
 /// Turn a saved JSON report into an in-toto statement
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  mcpvouch attest report.json > statement.json
+  mcpvouch attest report.json --artifact dist/server --sbom bom.json > statement.json
   mcpvouch attest report.json | mcpvouch sign --key ci.key --bundle server.sigstore.json")]
 pub(super) struct Args {
     /// What `check --output json` wrote [default: standard input]
     report: Option<PathBuf>,
+    #[command(flatten)]
+    binding: BindingFlags,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let report = Report::parse(&console::read(args.report.as_deref(), limits::DOCUMENT_BYTES)?)?;
+    let mut report =
+        Report::parse(&console::read(args.report.as_deref(), limits::DOCUMENT_BYTES)?)?;
+    args.binding.read()?.apply(&mut report)?;
     console::print(Statement::of_report(&report)?.to_json())?;
     Ok(Answer::Yes)
 }

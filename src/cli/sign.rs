@@ -31,7 +31,7 @@ pub(super) struct Args {
     /// What `attest` wrote [default: standard input]
     statement: Option<PathBuf>,
     /// A private key, in cosign's format or PKCS#8; nothing is contacted
-    #[arg(long, value_name = "FILE|env://VAR")]
+    #[arg(long, value_name = "FILE|env://VAR", allow_hyphen_values = true)]
     key: Option<PathBuf>,
     /// Sign as this GitHub Actions or GitLab CI job, through Sigstore and its transparency log
     #[arg(long)]

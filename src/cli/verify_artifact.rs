@@ -1,9 +1,102 @@
-use super::Answer;
+use std::path::{Path, PathBuf};
 
-/// Unwritten
+use anyhow::{Context, bail, ensure};
+use serde_json::{Value, json};
+
+use super::{
+    Answer, console,
+    flags::{binding, trust::TrustFlags},
+    keygen::suffixed,
+};
+use crate::{
+    attest::{Covered, NotBelieved, VerifiedArtifact},
+    base::{inert, json, limits},
+};
+
+/// Verify any file's Sigstore signature or in-toto attestation, with no network
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "\
+It says who signed, and judges nothing else: `verify` gates an attestation about a server.
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+Examples:
+  mcpvouch verify-artifact server.tar.gz --key publisher.pub
+  mcpvouch verify-artifact server.tar.gz --bundle provenance.json \\
+      --predicate-type https://slsa.dev/provenance/v1 \\
+      --certificate-identity release@vendor.example --certificate-oidc-issuer https://id.vendor.example")]
+pub(super) struct Args {
+    /// The signed file, or its digest
+    #[arg(value_name = "FILE|NAME@sha256:HEX")]
+    artifact: String,
+    /// The Sigstore bundle; `-` is standard input [default: FILE.sigstore.json]
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+    /// Require an in-toto attestation with exactly this predicate type
+    #[arg(long, value_name = "URI")]
+    predicate_type: Option<String>,
+    /// How to print the result; json includes the verified statement
+    #[arg(long, value_enum, default_value_t = Output::Text)]
+    output: Output,
+    #[command(flatten)]
+    trust: TrustFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Output {
+    Text,
+    Json,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let name = inert::line(&args.artifact);
+    let outcome = verify(&args).with_context(|| format!("{name} is not verified"));
+    if args.output == Output::Json {
+        console::print(json::pretty(&match &outcome {
+            Ok(VerifiedArtifact { signer, statement }) => {
+                json!({"verified": true, "artifact": args.artifact, "signer": signer, "statement": statement})
+            }
+            Err(error) => {
+                json!({"verified": false, "artifact": args.artifact, "reason": format!("{error:#}")})
+            }
+        }))?;
+    }
+    let verified = outcome?;
+    if args.output == Output::Text {
+        let signer = &verified.signer;
+        console::print(match predicate_type(&verified).map(inert::quote) {
+            Some(kind) => {
+                format!("Verified: {name} is a subject of a {kind} attestation, {signer}\n")
+            }
+            None => format!("Verified: {name} is {signer}\n"),
+        })?;
+    }
+    Ok(Answer::Yes)
+}
+
+fn verify(args: &Args) -> anyhow::Result<VerifiedArtifact> {
+    let verifier = args.trust.verifier()?;
+    let path = Path::new(&args.artifact);
+    let covered = match binding::stated_artifact(&args.artifact)? {
+        Some(stated) => Covered::Digest(stated.digest),
+        None => binding::require_regular_file(path).map(|()| Covered::File(path))?,
+    };
+    let bundle = match &args.bundle {
+        Some(bundle) => console::read(Some(bundle), limits::DOCUMENT_BYTES)?,
+        None => console::read(Some(&suffixed(path, ".sigstore.json")), limits::DOCUMENT_BYTES)
+            .context("name its bundle with --bundle")?,
+    };
+    let verified = match verifier.verify_artifact(covered, &bundle) {
+        Err(NotBelieved::NoTrust) => bail!(
+            "no signer is trusted; give --key, or --certificate-identity with --certificate-oidc-issuer"
+        ),
+        verified => verified?,
+    };
+    if let Some(wanted) = &args.predicate_type {
+        let found = predicate_type(&verified).context("the bundle holds no attestation")?;
+        ensure!(found == wanted, "its predicate type is {}, not {wanted}", inert::quote(found));
+    }
+    Ok(verified)
+}
+
+fn predicate_type(verified: &VerifiedArtifact) -> Option<&str> {
+    verified.statement.as_ref()?.get("predicateType").and_then(Value::as_str)
 }

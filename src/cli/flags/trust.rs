@@ -1,1 +1,63 @@
-//! The trust flags.
+//! Who must have signed: the flags that `verify` and `verify-artifact` share.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use crate::{
+    attest::{Trust, TrustedSigner, Verifier},
+    base::{files, limits},
+    cli::sign::file_or_variable,
+};
+
+#[derive(clap::Args)]
+#[command(
+    next_help_heading = "Trust",
+    group = clap::ArgGroup::new("identity").conflicts_with("key").requires("certificate_oidc_issuer")
+)]
+pub(crate) struct TrustFlags {
+    /// A public key that must have signed; repeat it to accept any of several
+    #[arg(long, value_name = "FILE|env://VAR")]
+    key: Vec<PathBuf>,
+    /// The exact identity that must have signed, such as a workflow's URL or an email address
+    #[arg(long, value_name = "IDENTITY", group = "identity")]
+    certificate_identity: Option<String>,
+    /// A regular expression that the whole identity must match
+    #[arg(long, value_name = "PATTERN", group = "identity")]
+    certificate_identity_regexp: Option<String>,
+    /// The exact OIDC issuer of that identity
+    #[arg(long, value_name = "URL", requires = "identity", conflicts_with = "key")]
+    certificate_oidc_issuer: Option<String>,
+    /// A Sigstore trusted root, in place of the built-in one of the public service
+    #[arg(long, value_name = "FILE")]
+    trusted_root: Option<PathBuf>,
+}
+
+impl TrustFlags {
+    /// A verifier that requires what the flags ask for, which may be nothing.
+    pub(crate) fn verifier(&self) -> anyhow::Result<Verifier> {
+        let mut verifier = Verifier::new();
+        if let Some(path) = &self.trusted_root {
+            verifier = verifier
+                .with_trusted_root(&files::read(path, limits::SETTINGS_BYTES)?)
+                .with_context(|| format!("cannot use {}", path.display()))?;
+        }
+        let signers = self.signers()?;
+        Ok(if signers.is_empty() { verifier } else { verifier.trusting(Trust::any_of(signers)?) })
+    }
+
+    fn signers(&self) -> anyhow::Result<Vec<TrustedSigner>> {
+        let mut signers = Vec::new();
+        for key in &self.key {
+            signers.push(TrustedSigner::key(&key.to_string_lossy(), &file_or_variable(key)?)?);
+        }
+        let issuer = self.certificate_oidc_issuer.as_deref().unwrap_or_default();
+        if let Some(identity) = &self.certificate_identity {
+            signers.push(TrustedSigner::identity(identity, issuer)?);
+        }
+        if let Some(pattern) = &self.certificate_identity_regexp {
+            signers.push(TrustedSigner::identity_pattern(pattern, issuer)?);
+        }
+        Ok(signers)
+    }
+}
