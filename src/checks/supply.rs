@@ -1,3 +1,175 @@
-use super::Check;
+//! What a stdio server's program says about its own build.
 
-pub(super) const CHECKS: &[Check] = &[];
+use std::path::Path;
+
+use super::{Check, Facts, Outcome, registry::Guidance};
+use crate::{
+    base::{inert, words::count},
+    model::{
+        Phase,
+        supply::{BuildRecord, SupplyRecord},
+    },
+};
+
+/// Go and Rust programs that start a server and are not one.
+const LAUNCHERS: [&str; 12] = [
+    "cargo", "deno", "docker", "env", "go", "kubectl", "mise", "nerdctl", "op", "podman", "uv",
+    "uvx",
+];
+
+pub(super) const CHECKS: &[Check] = &[
+    Check {
+        id: "supply.buildinfo",
+        phase: Phase::Net,
+        title: "The binary lists what it is made of",
+        rule: "Reports the module, toolchain and number of packages that a Go binary, or a Rust one \
+               built with cargo-auditable, records. Skipped for any other program, and for a \
+               launcher such as `docker`.",
+        source: "Go's runtime/debug.BuildInfo; the cargo-auditable format",
+        guidance: None,
+        run: buildinfo,
+    },
+    Check {
+        id: "supply.provenance",
+        phase: Phase::Net,
+        title: "The binary names the source that it was built from",
+        rule: "Passes when a Go binary records a commit with no uncommitted change, or the sum of a \
+               published module. Warns when it records neither, or a changed tree. Skipped for \
+               programs that have no place to record it.",
+        source: "Go's runtime/debug.BuildSetting: vcs.revision and vcs.modified",
+        guidance: Some(Guidance {
+            advice: "Build from a clean checkout, with Go's version-control stamping on.",
+            meaning: "Without a commit, or with changes that no commit holds, nobody can review or \
+                      rebuild the code that this server runs.",
+            steps: &[
+                "Commit every change, and add generated files to .gitignore, until `git status --porcelain` prints nothing.",
+                "Build a package, as in `go build -buildvcs=true ./cmd/server`, and not a list of .go files.",
+                "In a container build, copy .git in and install git.",
+                "Check that `go version -m BINARY` shows vcs.revision and vcs.modified=false.",
+            ],
+        }),
+        run: provenance,
+    },
+];
+
+/// Judges the build, or says why there is none to judge.
+fn with_build(facts: &Facts<'_>, judge: impl FnOnce(&BuildRecord, bool) -> Outcome) -> Outcome {
+    let outcome = match &facts.supply {
+        None if !facts.is_stdio() => {
+            return Outcome::skip("Only a stdio server has a program to read.");
+        }
+        None => return Outcome::skip("The server's program was not found, so it was not read."),
+        Some(SupplyRecord::Nothing) => Outcome::skip(
+            "The program records no build info. For a script or a package runner, give \
+             `mcpvouch sbom` the project's lockfile.",
+        ),
+        Some(SupplyRecord::Unreadable { reason }) => {
+            Outcome::skip(format!("The program could not be read: {}.", inert::line(reason)))
+        }
+        Some(_) if is_launcher(facts) => {
+            Outcome::skip("The program only launches the server, so its build is not the server's.")
+        }
+        Some(SupplyRecord::Go(build)) => judge(build, true),
+        Some(SupplyRecord::Rust(build)) => judge(build, false),
+    };
+    outcome.cite_record("supply")
+}
+
+fn is_launcher(facts: &Facts<'_>) -> bool {
+    let program = facts.target.command.iter().flatten().next();
+    let name = program.and_then(|program| Path::new(program).file_stem()?.to_str());
+    name.is_some_and(|name| LAUNCHERS.contains(&name))
+}
+
+fn buildinfo(facts: &Facts<'_>) -> Outcome {
+    with_build(facts, |build, is_go| {
+        let named = inert::quote(format!("{} {}", build.name, build.version).trim_end());
+        let part = |words: &str, value: &Option<String>| {
+            value.as_ref().map(|it| format!(" {words} {}", inert::quote(it))).unwrap_or_default()
+        };
+        Outcome::info(format!(
+            "{named} is built from {}{}{}; {} cannot be checked against a checksum.",
+            count(build.packages, if is_go { "Go module" } else { "Rust crate" }),
+            part("by", &build.toolchain),
+            part("for", &build.platform),
+            build.unverifiable,
+        ))
+    })
+}
+
+fn provenance(facts: &Facts<'_>) -> Outcome {
+    with_build(facts, |build, is_go| match (&build.commit, &build.module_sum) {
+        _ if !is_go => Outcome::skip("cargo-auditable has no place for a commit."),
+        (Some(commit), _) if build.dirty => Outcome::warn(format!(
+            "The binary was built from commit {} with uncommitted changes.",
+            inert::quote(commit)
+        )),
+        (Some(commit), _) => Outcome::pass(format!(
+            "The binary was built from commit {}, with no uncommitted change.",
+            inert::quote(commit)
+        )),
+        (None, Some(sum)) => Outcome::pass(format!(
+            "The binary was built from the published version {}, whose sum is {}.",
+            inert::quote(&build.version),
+            inert::quote(sum)
+        )),
+        (None, None) => Outcome::warn("The binary records no commit."),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::checks::fixture::Fixture;
+
+    fn found(record: Value) -> Fixture {
+        Fixture::stdio().with(|evidence| evidence.supply = serde_json::from_value(record).unwrap())
+    }
+
+    fn verdicts(run: &Fixture) -> [String; 2] {
+        ["supply.buildinfo", "supply.provenance"].map(|id| run.verdict(id))
+    }
+
+    #[test]
+    fn a_clean_commit_or_a_published_module_passes() {
+        let built =
+            found(json!({"found": "go", "name": "a.example/s", "packages": 3, "commit": "abc"}));
+        assert_eq!(verdicts(&built), ["info", "pass"]);
+        assert!(built.finding("supply.buildinfo").detail.contains("3 Go modules"));
+        assert_eq!(
+            verdicts(&found(json!({"found": "go", "module_sum": "h1:x="}))),
+            ["info", "pass"]
+        );
+    }
+
+    #[test]
+    fn no_commit_or_a_changed_tree_warns() {
+        assert_eq!(verdicts(&found(json!({"found": "go"}))), ["info", "warn"]);
+        let dirty = found(json!({"found": "go", "commit": "abc", "dirty": true}));
+        assert_eq!(verdicts(&dirty), ["info", "warn"]);
+    }
+
+    #[test]
+    fn a_program_that_cannot_say_is_not_accused() {
+        assert_eq!(verdicts(&found(json!({"found": "rust"}))), ["info", "skip"]);
+        for run in [
+            Fixture::http("https://mcp.example/"),
+            Fixture::stdio(),
+            found(json!({"found": "nothing"})),
+            found(json!({"found": "unreadable", "reason": "permission denied"})),
+        ] {
+            assert_eq!(verdicts(&run), ["skip", "skip"]);
+        }
+    }
+
+    #[test]
+    fn a_launcher_is_not_taken_for_the_server() {
+        let launched = |command: &[&str]| {
+            let target = crate::model::Target::stdio(command.iter().copied());
+            verdicts(&found(json!({"found": "go"})).with(|evidence| evidence.target = target))
+        };
+        assert_eq!(launched(&["/usr/bin/docker", "run", "-i", "image"]), ["skip", "skip"]);
+        assert_eq!(launched(&["docker-mcp"]), ["info", "warn"]);
+    }
+}

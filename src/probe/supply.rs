@@ -1,3 +1,42 @@
-use super::Context;
+//! Reads the build info of a stdio server's program.
 
-pub(super) async fn run(_context: &mut Context) {}
+use super::Context;
+use crate::{
+    base::inert,
+    model::supply::{BuildRecord, SupplyRecord},
+    sbom::{Ecosystem, binary::Build},
+};
+
+const TEXT_CHARS: usize = 300;
+
+pub(super) async fn run(context: &mut Context) {
+    let Some(Ok(program)) = context.connector.launch().map(|launch| launch.program()) else {
+        return;
+    };
+    let Ok(read) = tokio::task::spawn_blocking(move || Build::of_path(&program)).await else {
+        return;
+    };
+    let redactor = &context.connector.recorder.redactor;
+    let text = |text: String| inert::clip(&redactor.text(&text), TEXT_CHARS).into_owned();
+    context.evidence.supply = Some(match read {
+        Err(reason) => SupplyRecord::Unreadable { reason: text(reason) },
+        Ok(None) => SupplyRecord::Nothing,
+        Ok(Some(build)) => {
+            let record = BuildRecord {
+                name: text(build.name),
+                version: text(build.version),
+                packages: build.packages,
+                unverifiable: build.unverifiable,
+                toolchain: build.toolchain.map(text),
+                platform: build.platform.map(text),
+                commit: build.commit.map(text),
+                dirty: build.is_dirty,
+                module_sum: build.module_sum.map(text),
+            };
+            match build.ecosystem {
+                Ecosystem::Go => SupplyRecord::Go(record),
+                _ => SupplyRecord::Rust(record),
+            }
+        }
+    });
+}

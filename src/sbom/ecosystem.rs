@@ -22,6 +22,19 @@ impl Ecosystem {
         }
     }
 
+    pub(super) fn osv_name(self) -> &'static str {
+        match self {
+            Self::Cargo => "crates.io",
+            Self::Go => "Go",
+            Self::Npm => "npm",
+            Self::PyPi => "PyPI",
+        }
+    }
+
+    pub(super) fn of_osv_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|ecosystem| ecosystem.osv_name() == name)
+    }
+
     pub(crate) fn of_purl(purl: &str) -> Option<Self> {
         let (kind, _) = purl.strip_prefix("pkg:")?.split_once('/')?;
         Self::ALL.into_iter().find(|ecosystem| kind.eq_ignore_ascii_case(ecosystem.purl_type()))

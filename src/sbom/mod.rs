@@ -1,7 +1,74 @@
-//! Bills of materials.
+//! Bills of materials: a reader for each format fills a package graph, and one writer turns the
+//! graphs into CycloneDX 1.6.
+//!
+//! ```no_run
+//! use mcpvouch::sbom::{Bom, Scope};
+//!
+//! let bom = Bom::of_path("path/to/server".as_ref(), Scope::All)?;
+//! assert!(bom.is_complete());
+//! std::fs::write("bom.cdx.json", bom.to_cyclonedx(std::time::SystemTime::now()))?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+pub(crate) mod binary;
+mod bom;
 mod cyclonedx;
 mod ecosystem;
+mod graph;
+mod lockfile;
+pub(crate) mod osv;
+mod package;
 pub(crate) mod saved;
+#[cfg(test)]
+mod tests;
+mod writer;
 
+use std::{fmt, io, path::Path};
+
+pub use bom::{Bom, Scope};
 pub(crate) use ecosystem::Ecosystem;
+
+use crate::base::inert;
+
+/// Why there is no bill of materials. The message names the file, the cause and the next step.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// What is wrong with an input, before it is known by its path.
+#[derive(Debug)]
+struct Fault(String);
+
+impl Fault {
+    fn damaged(cause: impl fmt::Display) -> Self {
+        let cause = cause.to_string();
+        Self(format!(
+            "it is cut short or damaged: {}; restore it, or let its package manager write it again",
+            inert::clip(cause.trim(), 400)
+        ))
+    }
+
+    fn missing(dependent: &str, dependency: &str) -> Self {
+        let dependent =
+            if dependent.is_empty() { "the project".into() } else { inert::quote(dependent) };
+        Self::damaged(format!(
+            "{dependent} needs {}, which it does not list",
+            inert::quote(dependency)
+        ))
+    }
+
+    fn unknown_version(found: impl fmt::Display, known: &str) -> Self {
+        let found = inert::quote(&found.to_string());
+        Self(format!("it has the unknown version {found}; this mcpvouch reads {known}"))
+    }
+
+    fn at(self, path: &Path) -> Error {
+        Error(inert::line(&format!("cannot use {}: {}", path.display(), self.0)).into_owned())
+    }
+}

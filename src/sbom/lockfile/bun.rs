@@ -1,0 +1,88 @@
+//! bun.lock.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Folder,
+    node::{self, Manifest, Need},
+};
+use crate::sbom::{
+    Ecosystem, Fault,
+    graph::{Graph, ROOT},
+    package::{Package, Source},
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Lockfile {
+    lockfile_version: u32,
+    #[serde(default)]
+    workspaces: BTreeMap<String, Manifest>,
+    /// By install path. After `name@location` come a registry, a manifest and an integrity string,
+    /// or fewer, by the kind of source.
+    #[serde(default)]
+    packages: BTreeMap<String, Vec<Value>>,
+}
+
+pub(super) fn read(text: &str, _: Folder<'_>) -> Result<Graph, Fault> {
+    let lockfile: Lockfile =
+        jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(Fault::damaged)?;
+    if lockfile.lockfile_version > 1 {
+        return Err(Fault::unknown_version(lockfile.lockfile_version, "0 and 1"));
+    }
+    let root = lockfile.workspaces.get("").ok_or(Fault::damaged("it has no root workspace"))?;
+    let mut graph = Manifest::graph(Some(root));
+    let mut places: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
+    let mut manifests = Vec::new();
+    let mut members = vec![("", root)];
+    for (path, fields) in &lockfile.packages {
+        let (name, location) = (fields.first().and_then(Value::as_str).and_then(node::split_name))
+            .ok_or_else(|| Fault::damaged(format!("{path} has no name and version")))?;
+        let member = location.strip_prefix("workspace:").and_then(|at| lockfile.workspaces.get(at));
+        let mut package = match node::plain_version(location) {
+            Some(version) => Package::new(Ecosystem::Npm, name, version, Source::Registry),
+            None => {
+                let version = member.map_or("", |member| &member.version);
+                Package::new(Ecosystem::Npm, name, version, node::source(name, "", location))
+            }
+        };
+        let integrity = fields.iter().skip(2).filter_map(Value::as_str).next_back();
+        if matches!(package.source, Source::Registry | Source::Url(_)) {
+            package.add_integrity(integrity.unwrap_or_default())?;
+        }
+        if let Some(details) = fields.iter().find(|field| field.is_object()) {
+            package.is_bundled = details["bundled"] == true;
+            manifests
+                .push((path.as_str(), Manifest::deserialize(details).map_err(Fault::damaged)?));
+        }
+        members.extend(member.map(|member| (path.as_str(), member)));
+        places.insert(path, graph.add(package));
+    }
+    for (path, manifest) in manifests.iter().map(|(path, it)| (*path, it)).chain(members) {
+        for (name, _, need) in manifest.needs() {
+            if let Some(to) = resolve(&places, path, name) {
+                graph.link(places[path], to, need == Need::Dev);
+            }
+        }
+    }
+    graph.infer_dev();
+    Ok(graph)
+}
+
+/// The nearest package of that name at or above `path`, which is names joined by slashes.
+fn resolve(places: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
+    while !path.is_empty() {
+        let (above, last) = path.rsplit_once('/').unwrap_or(("", path));
+        // Under a bare scope, the name would be another package's.
+        if !last.starts_with('@')
+            && let Some(&found) = places.get(format!("{path}/{name}").as_str())
+        {
+            return Some(found);
+        }
+        path = above;
+    }
+    places.get(name).copied()
+}

@@ -1,0 +1,106 @@
+//! What the lockfiles of npm, pnpm, Yarn and Bun share.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::Folder;
+use crate::sbom::{Ecosystem, Fault, graph::Graph, package::Source};
+
+/// Names, each with a range.
+pub(super) type Ranges = BTreeMap<String, String>;
+
+/// A package.json, or the same members in a lockfile.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Manifest {
+    pub(super) name: String,
+    pub(super) version: String,
+    pub(super) dependencies: Ranges,
+    pub(super) optional_dependencies: Ranges,
+    pub(super) peer_dependencies: Ranges,
+    pub(super) dev_dependencies: Ranges,
+    pub(super) workspaces: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    Required,
+    /// An optional or a peer dependency, which a lockfile may leave out.
+    Optional,
+    Dev,
+}
+
+impl Manifest {
+    pub(super) fn beside(folder: Folder<'_>) -> Result<Option<Self>, Fault> {
+        folder.parse("package.json", |text| serde_json::from_str(text).map_err(Fault::damaged))
+    }
+
+    pub(super) fn graph(manifest: Option<&Self>) -> Graph {
+        let (name, version) = manifest.map_or(("", ""), |it| (&it.name, &it.version));
+        Graph::new(Ecosystem::Npm, name, version)
+    }
+
+    /// Each dependency's name and range.
+    pub(super) fn needs(&self) -> impl Iterator<Item = (&str, &str, Need)> {
+        let groups = [
+            (&self.dependencies, Need::Required),
+            (&self.optional_dependencies, Need::Optional),
+            (&self.peer_dependencies, Need::Optional),
+            (&self.dev_dependencies, Need::Dev),
+        ];
+        groups.into_iter().flat_map(|(ranges, need)| {
+            ranges.iter().map(move |(name, range)| (name.as_str(), range.as_str(), need))
+        })
+    }
+}
+
+/// `name@rest`, where the name may have a scope.
+pub(super) fn split_name(descriptor: &str) -> Option<(&str, &str)> {
+    let (at, _) = descriptor.match_indices('@').find(|&(at, _)| at > 0)?;
+    Some((&descriptor[..at], &descriptor[at + 1..]))
+}
+
+/// Where a package comes from, by the location that a lockfile gives. A registry is known by the
+/// layout of its paths, since any host may be a mirror.
+pub(super) fn source(name: &str, version: &str, location: &str) -> Source {
+    let Some((scheme, rest)) = location.split_once(':') else {
+        return if location.is_empty() { Source::Registry } else { Source::Path };
+    };
+    match scheme {
+        "file" | "link" | "portal" | "root" => Source::Path,
+        "workspace" => Source::Workspace,
+        "http" | "https" => {
+            let path = rest.split(['#', '?']).next().unwrap_or(rest);
+            let decoded: Cow<'_, str> =
+                percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+            let is_registry_path = decoded.match_indices(name).any(|(at, _)| {
+                let next =
+                    decoded[at + name.len()..].strip_prefix('/').and_then(|p| p.split_once('/'));
+                decoded[..at].ends_with('/')
+                    && next.is_some_and(|(next, _)| {
+                        matches!(next, "-" | "download") || next == version
+                    })
+            });
+            if path.ends_with(".git")
+                || path.starts_with("//codeload.")
+                || rest.contains("#commit=")
+            {
+                Source::git(location, "")
+            } else if is_registry_path {
+                Source::Registry
+            } else {
+                Source::url(location)
+            }
+        }
+        _ if scheme.starts_with("git") || matches!(scheme, "ssh" | "bitbucket" | "gist") => {
+            Source::git(location, "")
+        }
+        _ => Source::Other,
+    }
+}
+
+/// The version, when a lockfile's `version` is one and not a location.
+pub(super) fn plain_version(version: &str) -> Option<&str> {
+    (!version.contains([':', '/'])).then_some(version)
+}

@@ -1,0 +1,221 @@
+//! package-lock.json and npm-shrinkwrap.json, versions 1 to 3.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, value::RawValue};
+
+use super::{
+    Folder,
+    node::{self, Manifest},
+};
+use crate::sbom::{
+    Ecosystem, Fault,
+    graph::{Graph, ROOT},
+    package::{Package, Source},
+};
+
+const MODULES: &str = "node_modules/";
+
+/// A key that borrows from the file unless it holds an escape.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+type Names<'a> = BTreeMap<Key<'a>, IgnoredAny>;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Lockfile<'a> {
+    lockfile_version: Option<Value>,
+    #[serde(default)]
+    name: String,
+    #[serde(default)]
+    version: String,
+    #[serde(borrow)]
+    packages: Option<BTreeMap<Key<'a>, Entry<'a>>>,
+    /// The whole tree in version 1; a second copy in version 2.
+    #[serde(borrow)]
+    dependencies: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry<'a> {
+    name: Option<String>,
+    version: String,
+    /// A string, or `false`.
+    resolved: Value,
+    #[serde(borrow)]
+    integrity: Cow<'a, str>,
+    license: Value,
+    link: bool,
+    dev: bool,
+    in_bundle: bool,
+    #[serde(borrow)]
+    dependencies: Names<'a>,
+    #[serde(borrow)]
+    optional_dependencies: Names<'a>,
+    #[serde(borrow)]
+    peer_dependencies: Names<'a>,
+    #[serde(borrow)]
+    dev_dependencies: Names<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NestedEntry<'a> {
+    version: String,
+    resolved: Value,
+    integrity: Option<String>,
+    dev: bool,
+    bundled: bool,
+    #[serde(borrow)]
+    requires: Names<'a>,
+    #[serde(borrow)]
+    dependencies: BTreeMap<Key<'a>, NestedEntry<'a>>,
+}
+
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+    let lockfile: Lockfile<'_> = serde_json::from_str(text).map_err(Fault::damaged)?;
+    let version = lockfile.lockfile_version.ok_or(Fault::damaged("it has no lockfileVersion"))?;
+    let entries = match version.as_u64() {
+        Some(1) => {
+            let tree = lockfile.dependencies.map_or("{}", RawValue::get);
+            let mut entries = BTreeMap::from([(Key("".into()), root_entry(folder)?)]);
+            flatten("", serde_json::from_str(tree).map_err(Fault::damaged)?, &mut entries);
+            entries
+        }
+        Some(2 | 3) => lockfile.packages.ok_or(Fault::damaged("it has no packages"))?,
+        _ => return Err(Fault::unknown_version(version, "1 to 3")),
+    };
+    // With no name in package.json, npm writes the folder's at the top and none in the root entry.
+    let root = entries.get(&Key("".into()));
+    let name = match root.and_then(|root| root.name.as_deref()) {
+        Some(name) => name,
+        None => &lockfile.name,
+    };
+    let mut graph = Graph::new(Ecosystem::Npm, name, &lockfile.version);
+    graph.packages[ROOT].license = root.and_then(|root| license(&root.license));
+    graph.knows_dev = true;
+
+    let link_names: HashMap<&str, &str> = (entries.iter().filter(|(_, entry)| entry.link))
+        .filter_map(|(path, entry)| Some((entry.resolved.as_str()?, installed_name(&path.0))))
+        .collect();
+    let mut places: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
+    for (Key(path), entry) in entries.iter().filter(|(path, it)| !path.0.is_empty() && !it.link) {
+        let installed_as = link_names.get(&**path).copied().unwrap_or_else(|| installed_name(path));
+        let mut package = package(path, installed_as, entry)?;
+        // A bundled package is in the archive of the one above it, which sorts before it.
+        let holder =
+            parent(path).and_then(|parent| places.get(parent)).map(|&at| &graph.packages[at]);
+        package.is_otherwise_pinned =
+            entry.in_bundle && holder.is_some_and(|holder| holder.unverifiable().is_none());
+        places.insert(path, graph.add(package));
+    }
+    for (Key(path), entry) in entries.iter().filter(|(_, entry)| entry.link) {
+        let target = entry.resolved.as_str().and_then(|target| places.get(target)).copied();
+        let unlisted = || Package::new(Ecosystem::Npm, installed_name(path), "", Source::Path);
+        places.insert(path, target.unwrap_or_else(|| graph.add(unlisted())));
+    }
+
+    for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
+        let groups = [
+            &entry.dependencies,
+            &entry.optional_dependencies,
+            &entry.peer_dependencies,
+            &entry.dev_dependencies,
+        ];
+        for Key(name) in groups.into_iter().flat_map(BTreeMap::keys) {
+            if let Some(to) = resolve(&places, path, name) {
+                graph.link(places[&**path], to, false);
+            }
+        }
+    }
+    Ok(graph)
+}
+
+fn package(path: &str, installed_as: &str, entry: &Entry<'_>) -> Result<Package, Fault> {
+    let name = entry.name.as_deref().unwrap_or(installed_as);
+    let source = if path.contains(MODULES) {
+        node::source(name, &entry.version, entry.resolved.as_str().unwrap_or_default())
+    } else if path.starts_with("..") {
+        Source::Path
+    } else {
+        Source::Workspace
+    };
+    let mut package = Package::new(Ecosystem::Npm, name, &entry.version, source);
+    package.add_integrity(&entry.integrity)?;
+    package.license = license(&entry.license);
+    package.is_dev = entry.dev;
+    package.is_bundled = entry.in_bundle;
+    Ok(package)
+}
+
+/// A string, or the object or list that older packages have.
+fn license(stated: &Value) -> Option<String> {
+    let text = match stated {
+        Value::Array(choices) => {
+            choices.iter().filter_map(license).collect::<Vec<_>>().join(" OR ")
+        }
+        _ => stated.as_str().or(stated["type"].as_str())?.to_owned(),
+    };
+    (!text.is_empty()).then_some(text)
+}
+
+fn installed_name(path: &str) -> &str {
+    path.rsplit_once(MODULES).or(path.rsplit_once('/')).map_or(path, |(_, name)| name)
+}
+
+fn parent(path: &str) -> Option<&str> {
+    path.rsplit_once("/node_modules/").map(|(parent, _)| parent)
+}
+
+/// Finds a dependency as Node does: in the nearest `node_modules` at or above `path`.
+fn resolve(places: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
+    loop {
+        let separator = if path.is_empty() { "" } else { "/" };
+        let found = places.get([path, separator, MODULES, name].concat().as_str());
+        if found.is_some() || path.is_empty() {
+            return found.copied();
+        }
+        path = path.rsplit_once('/').map_or("", |(above, _)| above);
+    }
+}
+
+/// Version 1 does not list the project's own dependencies.
+fn root_entry(folder: Folder<'_>) -> Result<Entry<'static>, Fault> {
+    let manifest = Manifest::beside(folder)?.unwrap_or_default();
+    let names = manifest.needs().map(|(name, ..)| (Key(name.to_owned().into()), IgnoredAny));
+    Ok(Entry { dependencies: names.collect(), ..Entry::default() })
+}
+
+/// Rewrites version 1's tree as the paths of later versions.
+fn flatten<'a>(
+    above: &str,
+    tree: BTreeMap<Key<'a>, NestedEntry<'a>>,
+    entries: &mut BTreeMap<Key<'a>, Entry<'a>>,
+) {
+    for (Key(name), nested) in tree {
+        let path = format!("{above}{MODULES}{name}");
+        flatten(&format!("{path}/"), nested.dependencies, entries);
+        let alias = nested.version.strip_prefix("npm:").and_then(node::split_name);
+        let (version, resolved) = match (alias, node::plain_version(&nested.version)) {
+            (Some((_, version)), _) | (None, Some(version)) => (version, nested.resolved),
+            (None, None) => ("", nested.version.as_str().into()),
+        };
+        let entry = Entry {
+            name: alias.map(|(name, _)| name.to_owned()),
+            version: version.to_owned(),
+            resolved,
+            integrity: nested.integrity.unwrap_or_default().into(),
+            dev: nested.dev,
+            in_bundle: nested.bundled,
+            dependencies: nested.requires,
+            ..Entry::default()
+        };
+        entries.insert(Key(path.into()), entry);
+    }
+}

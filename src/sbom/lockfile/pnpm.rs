@@ -1,0 +1,210 @@
+//! pnpm-lock.yaml, versions 5 to 9.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Folder, from_yaml,
+    node::{self, Manifest, Ranges},
+};
+use crate::sbom::{
+    Ecosystem, Fault,
+    graph::{Graph, ROOT},
+    package::{Package, Source},
+};
+
+/// Each is a reference, or a table with the reference in `version`.
+type References = BTreeMap<String, Value>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Lockfile {
+    lockfile_version: String,
+    importers: BTreeMap<String, Importer>,
+    packages: BTreeMap<String, Entry>,
+    snapshots: BTreeMap<String, Entry>,
+    // A lone project before version 9 has no `importers`.
+    dependencies: References,
+    optional_dependencies: References,
+    dev_dependencies: References,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Importer {
+    dependencies: References,
+    optional_dependencies: References,
+    dev_dependencies: References,
+    config_dependencies: References,
+    package_manager_dependencies: References,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    name: Option<String>,
+    version: Option<String>,
+    resolution: Option<Resolution>,
+    dependencies: Ranges,
+    optional_dependencies: Ranges,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Resolution {
+    #[serde(rename = "type")]
+    kind: String,
+    integrity: String,
+    tarball: String,
+    repo: String,
+    commit: String,
+}
+
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+    let mut graph = Manifest::graph(Manifest::beside(folder)?.as_ref());
+    // A first document, where there are two, locks pnpm itself and its plugins.
+    let documents: Vec<Lockfile> = from_yaml(text)?;
+    let is_only_tools = |last: &Lockfile| {
+        let mut importers = last.importers.values();
+        text.starts_with("---")
+            && documents.len() == 1
+            && importers.all(|it| it.dependencies.is_empty() && it.dev_dependencies.is_empty())
+    };
+    match documents.last() {
+        None => return Err(Fault::damaged("it is empty")),
+        Some(last) if is_only_tools(last) => {
+            graph
+                .gaps
+                .push("locks only pnpm's own tools, and none of the project's packages".into());
+        }
+        Some(_) => {}
+    }
+    documents.into_iter().try_for_each(|document| add_document(&mut graph, document))?;
+    graph.infer_dev();
+    Ok(graph)
+}
+
+fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> {
+    let major = match lockfile.lockfile_version.split('.').next().unwrap_or_default() {
+        "" => return Err(Fault::damaged("it has no lockfileVersion")),
+        major => major.parse().ok().filter(|major| (5..=9).contains(major)),
+    };
+    let major: u32 = major.ok_or(Fault::unknown_version(&lockfile.lockfile_version, "5 to 9"))?;
+    if major == 9 && lockfile.importers.is_empty() {
+        return Err(Fault::damaged("it has no importers"));
+    }
+    lockfile.importers.entry(".".to_owned()).or_insert(Importer {
+        dependencies: lockfile.dependencies,
+        optional_dependencies: lockfile.optional_dependencies,
+        dev_dependencies: lockfile.dev_dependencies,
+        ..Importer::default()
+    });
+
+    let mut listed = HashMap::new();
+    for (key, entry) in &lockfile.packages {
+        listed.insert(key.as_str(), graph.add(package(major, key, entry)?));
+    }
+    // From version 7, edges lead to snapshots: a package with the peers that it was given.
+    let nodes = if major >= 7 { &lockfile.snapshots } else { &lockfile.packages };
+    let mut places = HashMap::new();
+    for key in nodes.keys() {
+        let place = listed.get(key.as_str()).or_else(|| listed.get(without_peers(key)));
+        places.insert(key.as_str(), *place.ok_or_else(|| Fault::missing("a snapshot", key))?);
+    }
+
+    let mut link = |from: usize, name: &str, reference: &str, is_dev: bool| {
+        let key = match major {
+            5 => format!("/{name}/{reference}"),
+            6 => format!("/{name}@{reference}"),
+            _ => format!("{name}@{reference}"),
+        };
+        let to = match places.get(key.as_str()).or_else(|| places.get(reference)) {
+            Some(&to) => to,
+            None => {
+                let Some(target) = reference.strip_prefix("link:") else {
+                    return Err(Fault::missing(
+                        &graph.packages[from].name,
+                        key.trim_start_matches('/'),
+                    ));
+                };
+                // The dependencies of a workspace member are the project's; any other's are unknown.
+                let member = target.trim_start_matches("../");
+                let is_member = |path: &String| {
+                    matches!(member, "" | "." | "..")
+                        || path == member
+                        || path.ends_with(&format!("/{member}"))
+                };
+                let is_member = lockfile.importers.contains_key(member)
+                    || lockfile.importers.keys().any(is_member);
+                let source = if is_member { Source::Workspace } else { Source::Path };
+                graph.add(Package::new(Ecosystem::Npm, name, "", source))
+            }
+        };
+        graph.link(from, to, is_dev);
+        Ok(())
+    };
+    for (key, entry) in nodes {
+        for (name, reference) in entry.dependencies.iter().chain(&entry.optional_dependencies) {
+            link(places[key.as_str()], name, reference, false)?;
+        }
+    }
+    for importer in lockfile.importers.values() {
+        let groups = [
+            (&importer.dependencies, false),
+            (&importer.optional_dependencies, false),
+            (&importer.dev_dependencies, true),
+            (&importer.config_dependencies, true),
+            (&importer.package_manager_dependencies, true),
+        ];
+        for (references, is_dev) in groups {
+            for (name, reference) in references {
+                let reference = reference.as_str().or(reference["version"].as_str());
+                link(ROOT, name, reference.unwrap_or_default(), is_dev)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn without_peers(key: &str) -> &str {
+    key.split('(').next().unwrap_or(key)
+}
+
+/// The name and version in a key: `/name/1.0.0_peers` in version 5, `/name@1.0.0(peers)` in 6,
+/// and `name@1.0.0` later. Before 7, a registry other than the default one comes first.
+fn split_key(major: u32, key: &str) -> Option<(&str, &str)> {
+    let key = if major < 7 { key.split_once('/')?.1 } else { key };
+    if major > 5 {
+        return node::split_name(without_peers(key));
+    }
+    let slashes = usize::from(key.starts_with('@'));
+    let (at, _) = key.match_indices('/').nth(slashes)?;
+    Some((&key[..at], key[at + 1..].split(['_', '(']).next()?))
+}
+
+fn package(major: u32, key: &str, entry: &Entry) -> Result<Package, Fault> {
+    let lacks = |what: &str| Fault::damaged(format!("{key} has no {what}"));
+    let resolution = entry.resolution.as_ref().ok_or_else(|| lacks("resolution"))?;
+    let keyed = split_key(major, key);
+    let name =
+        entry.name.as_deref().or(keyed.map(|(name, _)| name)).ok_or_else(|| lacks("name"))?;
+    let keyed_version =
+        keyed.filter(|&(keyed_name, _)| keyed_name == name).map(|(_, version)| version);
+    let version = (entry.version.as_deref())
+        .or_else(|| node::plain_version(keyed_version?.trim_start_matches("runtime:")))
+        .unwrap_or_default();
+    let source = match resolution.kind.as_str() {
+        "directory" => Source::Path,
+        "git" => Source::git(&resolution.repo, &resolution.commit),
+        // A key with a plain version is a registry's, wherever its archive is kept.
+        "" if keyed_version == Some(version) => Source::Registry,
+        "" => node::source(name, version, &resolution.tarball),
+        _ => Source::Other,
+    };
+    let mut package = Package::new(Ecosystem::Npm, name, version, source);
+    package.add_integrity(&resolution.integrity)?;
+    package.is_otherwise_pinned = resolution.kind == "variations";
+    Ok(package)
+}

@@ -1,0 +1,123 @@
+//! uv.lock.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{
+    Folder, from_toml,
+    python::{self, Names, Pyproject},
+};
+use crate::sbom::{
+    Ecosystem, Fault,
+    graph::{Graph, ROOT},
+    package::{Package, Source},
+};
+
+#[derive(Deserialize)]
+struct Lockfile {
+    version: u32,
+    #[serde(default)]
+    manifest: Manifest,
+    #[serde(default, alias = "distribution")]
+    package: Vec<Entry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    members: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Entry {
+    name: String,
+    #[serde(default)]
+    version: String,
+    /// The kind of source, with its location.
+    source: BTreeMap<String, String>,
+    sdist: Option<File>,
+    #[serde(default)]
+    wheels: Vec<File>,
+    #[serde(default)]
+    dependencies: Vec<Dependency>,
+    #[serde(default)]
+    optional_dependencies: BTreeMap<String, Vec<Dependency>>,
+    #[serde(default)]
+    dev_dependencies: BTreeMap<String, Vec<Dependency>>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    hash: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+    version: Option<String>,
+}
+
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+    let lockfile: Lockfile = from_toml(text)?;
+    if lockfile.version != 1 {
+        return Err(Fault::unknown_version(lockfile.version, "1"));
+    }
+    let mut graph = Pyproject::beside(folder)?.graph();
+    let mut places = Vec::new();
+    for entry in &lockfile.package {
+        let package = package(entry, &lockfile.manifest)?;
+        if ["editable", "virtual"]
+            .iter()
+            .any(|kind| entry.source.get(*kind).is_some_and(|at| at == "."))
+        {
+            graph.packages[ROOT] = Package { source: Source::Workspace, ..package };
+            places.push(ROOT);
+        } else {
+            places.push(graph.add(package));
+        }
+    }
+    let names = Names::of(&graph);
+    if let Some(member) = lockfile.manifest.members.iter().find(|it| names.find(it).is_empty()) {
+        return Err(Fault::missing("", member));
+    }
+    if !places.contains(&ROOT) && lockfile.manifest.members.is_empty() {
+        return Err(Fault::damaged("it has no entry for the project itself"));
+    }
+    for (entry, &from) in lockfile.package.iter().zip(&places) {
+        let shipped =
+            entry.dependencies.iter().chain(entry.optional_dependencies.values().flatten());
+        let dev = entry.dev_dependencies.values().flatten();
+        for (need, is_dev) in shipped.map(|it| (it, false)).chain(dev.map(|it| (it, true))) {
+            let mut targets = names.find(&need.name).to_vec();
+            targets.retain(|&to| {
+                need.version.as_ref().is_none_or(|v| *v == graph.packages[to].version)
+            });
+            if targets.is_empty() {
+                return Err(Fault::missing(&entry.name, &need.name));
+            }
+            targets.into_iter().for_each(|to| graph.link(from, to, is_dev));
+        }
+    }
+    graph.infer_dev();
+    Ok(graph)
+}
+
+fn package(entry: &Entry, manifest: &Manifest) -> Result<Package, Fault> {
+    let source = match (entry.source.get("git"), entry.source.get("url")) {
+        _ if entry.source.contains_key("registry") => Source::Registry,
+        (Some(url), _) => Source::git(url, ""),
+        (_, Some(url)) => Source::url(url),
+        _ if manifest.members.contains(&entry.name) => Source::Workspace,
+        _ => Source::Path,
+    };
+    let mut package = Package::new(Ecosystem::PyPi, &entry.name, &entry.version, source);
+    let wheels: Vec<&str> = entry.wheels.iter().filter_map(|it| it.hash.as_deref()).collect();
+    python::add_hashes(
+        &mut package,
+        entry.sdist.as_ref().and_then(|it| it.hash.as_deref()),
+        &wheels,
+    )?;
+    Ok(package)
+}

@@ -1,0 +1,258 @@
+//! yarn.lock: the classic format, and the YAML of Yarn 2 and later ("berry").
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+use super::{
+    Folder, from_yaml,
+    node::{self, Manifest, Need, Ranges},
+};
+use crate::sbom::{
+    Ecosystem, Fault,
+    cyclonedx::{Property, property},
+    graph::{Graph, ROOT},
+    package::{Package, Source},
+};
+
+/// Entries by their comma-separated descriptors.
+type Entries = BTreeMap<String, Entry>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    version: String,
+    /// Classic's `resolved`, too.
+    resolution: String,
+    /// Classic's `integrity`, too.
+    checksum: String,
+    cache_key: String,
+    link_type: String,
+    dependencies: Ranges,
+}
+
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+    let manifest = Manifest::beside(folder)?;
+    if text.lines().any(|line| line.starts_with("__metadata:")) {
+        berry(from_yaml(text)?.pop().unwrap_or_default(), manifest.as_ref())
+    } else {
+        classic(&parse_classic(text)?, manifest.as_ref())
+    }
+}
+
+fn descriptors(key: &str) -> impl Iterator<Item = &str> {
+    key.split(", ").map(|descriptor| descriptor.trim_matches('"'))
+}
+
+fn parse_classic(text: &str) -> Result<Entries, Fault> {
+    let stated = text.lines().find_map(|line| line.strip_prefix("# yarn lockfile v"));
+    if let Some(version) = stated.map(str::trim).filter(|version| *version != "1") {
+        return Err(Fault::unknown_version(version, "1, and Yarn 2's 4 to 10"));
+    }
+    let mut entries: Vec<(String, Entry)> = Vec::new();
+    let mut in_dependencies = false;
+    for (number, line) in (1..).zip(text.lines().map(str::trim_end)) {
+        let content = line.trim_start();
+        if content.is_empty() || content.starts_with('#') {
+            continue;
+        }
+        let malformed = || Fault::damaged(format!("line {number} is malformed"));
+        if content.matches('"').count() % 2 == 1 {
+            return Err(malformed());
+        }
+        if content.len() == line.len() {
+            entries.push((line.strip_suffix(':').ok_or_else(malformed)?.into(), Entry::default()));
+            continue;
+        }
+        let (_, entry) = entries.last_mut().ok_or_else(malformed)?;
+        let Some((key, value)) = content.split_once(' ') else {
+            let section = content.strip_suffix(':').ok_or_else(malformed)?;
+            in_dependencies = matches!(section, "dependencies" | "optionalDependencies");
+            continue;
+        };
+        let (key, value) = (key.trim_matches('"'), value.trim().trim_matches('"').to_owned());
+        match (line.len() - content.len() > 2, key) {
+            (true, _) if in_dependencies => _ = entry.dependencies.insert(key.to_owned(), value),
+            (false, "version") => entry.version = value,
+            (false, "resolved") => entry.resolution = value,
+            (false, "integrity") => entry.checksum = value,
+            _ => {}
+        }
+    }
+    if entries.is_empty() && stated.is_none() {
+        return Err(Fault::damaged("it is empty"));
+    }
+    Ok(entries.into_iter().collect())
+}
+
+fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, Fault> {
+    let mut graph = Manifest::graph(manifest);
+    let mut places = HashMap::new();
+    let mut added = Vec::new();
+    for (key, entry) in entries {
+        let place = graph.add(classic_package(key, entry)?);
+        places.extend(descriptors(key).map(|descriptor| (descriptor, place)));
+        added.push((place, entry));
+    }
+    // Workspace members have no entry, so in a workspace any name may be one.
+    let is_workspace = manifest.is_some_and(|manifest| manifest.workspaces.is_some());
+    let mut link = |from: usize, name: &str, range: &str, need: Need| {
+        let descriptor = format!("{name}@{range}");
+        match places.get(descriptor.as_str()) {
+            Some(&to) => graph.link(from, to, need == Need::Dev),
+            None if need == Need::Optional || range.starts_with(['.', '/']) => {}
+            None if range.starts_with("file:") || range.starts_with("link:") => {}
+            None if is_workspace && from == ROOT => {}
+            None if is_workspace => graph.gaps.push(format!(
+                "does not list {descriptor}; unless that is a workspace member, it is cut short"
+            )),
+            None => return Err(Fault::missing(&graph.packages[from].name, &descriptor)),
+        }
+        Ok(())
+    };
+    for (from, entry) in added {
+        for (name, range) in &entry.dependencies {
+            link(from, name, range, Need::Required)?;
+        }
+    }
+    for (name, range, need) in manifest.into_iter().flat_map(Manifest::needs) {
+        link(ROOT, name, range, need)?;
+    }
+    graph.gaps.truncate(1);
+    // A member may ship what the root only develops with.
+    if manifest.is_some() && !is_workspace {
+        graph.infer_dev();
+    }
+    Ok(graph)
+}
+
+fn classic_package(key: &str, entry: &Entry) -> Result<Package, Fault> {
+    let lacks = |what: &str| Fault::damaged(format!("{key} has no {what}"));
+    let named: Vec<(&str, &str)> = descriptors(key).filter_map(node::split_name).collect();
+    let &(name, range) = named.first().ok_or_else(|| lacks("name"))?;
+    let name = match range.strip_prefix("npm:") {
+        Some(real) if !real.starts_with(|c: char| c.is_ascii_digit() || "^~<>=*".contains(c)) => {
+            node::split_name(real).map_or(real, |(name, _)| name)
+        }
+        _ => name,
+    };
+    if entry.version.is_empty() {
+        return Err(lacks("version"));
+    }
+    let is_local =
+        |range: &str| ["file:", "link:", ".", "/"].iter().any(|it| range.starts_with(it));
+    let source = match entry.resolution.as_str() {
+        _ if named.iter().any(|(_, range)| is_local(range)) => Source::Path,
+        "" => return Err(lacks("resolved URL")),
+        // An offline mirror's file name.
+        resolved if !resolved.contains(':') => Source::Registry,
+        resolved => node::source(name, &entry.version, resolved),
+    };
+    let mut package = Package::new(Ecosystem::Npm, name, &entry.version, source);
+    package.add_integrity(&entry.checksum)?;
+    if package.hashes.is_empty()
+        && matches!(package.source, Source::Registry | Source::Url(_))
+        && let Some((_, sha1)) = entry.resolution.split_once('#')
+    {
+        package.add_hex("sha1", sha1)?;
+    }
+    Ok(package)
+}
+
+fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Fault> {
+    let metadata = entries.remove("__metadata").unwrap_or_default();
+    if !metadata.version.parse().is_ok_and(|version: u32| (4..=10).contains(&version)) {
+        return Err(Fault::unknown_version(metadata.version, "1, and Yarn 2's 4 to 10"));
+    }
+    let mut graph = Manifest::graph(manifest);
+    let mut places: HashMap<&str, usize> = HashMap::new();
+    let mut by_resolution: HashMap<&str, usize> = HashMap::new();
+    let mut by_name: HashMap<&str, Vec<(&str, usize)>> = HashMap::new();
+    // A patch is a change to a package that has an entry of its own, so patches come last.
+    let mut ordered: Vec<(&String, &Entry)> = entries.iter().collect();
+    ordered.sort_by_key(|(_, entry)| entry.resolution.contains("@patch:"));
+    let mut added = Vec::new();
+    for (key, entry) in ordered {
+        let (name, reference) = node::split_name(&entry.resolution)
+            .filter(|_| matches!(entry.link_type.as_str(), "hard" | "soft"))
+            .ok_or_else(|| Fault::damaged(format!("the entry of {key} is not whole")))?;
+        let patch = reference.strip_prefix("patch:").and_then(|patch| patch.split_once('#'));
+        let place = if let Some((base, file)) = patch {
+            let base = percent_decode_str(base).decode_utf8_lossy();
+            let place = *by_resolution.get(&*base).ok_or_else(|| Fault::missing(key, &base))?;
+            if !file.contains("builtin<") {
+                graph.packages[place].properties.push(Property::new("mcpvouch:patched", "true"));
+            }
+            place
+        } else if reference == "workspace:." {
+            if manifest.is_none() && !name.starts_with("root-workspace-") {
+                graph.packages[ROOT].name = name.to_owned();
+            }
+            ROOT
+        } else {
+            graph.add(berry_package(name, reference, entry, &metadata.cache_key))
+        };
+        by_resolution.insert(&entry.resolution, place);
+        for descriptor in descriptors(key) {
+            places.insert(descriptor, place);
+            let name = node::split_name(descriptor).map_or(descriptor, |(name, _)| name);
+            by_name.entry(name).or_default().push((descriptor, place));
+        }
+        added.push((place, entry));
+    }
+    if !added.iter().any(|&(place, _)| place == ROOT) {
+        return Err(Fault::damaged("it has no entry for the project itself"));
+    }
+
+    let exact = |name: &str, range: &str| {
+        let find = |protocol| places.get_key_value(format!("{name}@{protocol}{range}").as_str());
+        find("").or_else(|| find("npm:"))
+    };
+    let asked_for: HashSet<&str> = (added.iter().flat_map(|(_, entry)| &entry.dependencies))
+        .filter_map(|(name, range)| Some(*exact(name, range)?.0))
+        .collect();
+    let is_dev_only = |name: &String| {
+        manifest.is_some_and(|it| {
+            it.dev_dependencies.contains_key(name)
+                && !it.dependencies.contains_key(name)
+                && !it.optional_dependencies.contains_key(name)
+        })
+    };
+    for (from, entry) in added {
+        for (name, range) in &entry.dependencies {
+            let is_dev = from == ROOT && is_dev_only(name);
+            if let Some((_, &to)) = exact(name, range) {
+                graph.link(from, to, is_dev);
+                continue;
+            }
+            // `resolutions` swapped the range: for a descriptor that nothing asks for, if one is.
+            let named = by_name.get(name.as_str());
+            let named = named.ok_or_else(|| Fault::missing(&graph.packages[from].name, name))?;
+            let has_spare = named.iter().any(|(descriptor, _)| !asked_for.contains(descriptor));
+            for &(_, to) in named.iter().filter(|(it, _)| !has_spare || !asked_for.contains(it)) {
+                graph.link(from, to, is_dev);
+            }
+        }
+    }
+    if manifest.is_some() {
+        graph.infer_dev();
+    }
+    Ok(graph)
+}
+
+fn berry_package(name: &str, reference: &str, entry: &Entry, cache_key: &str) -> Package {
+    let source = match reference.strip_prefix("npm:") {
+        Some(_) => Source::Registry,
+        None => node::source(name, &entry.version, reference),
+    };
+    let version = if entry.version == "0.0.0-use.local" { "" } else { &entry.version };
+    let mut package = Package::new(Ecosystem::Npm, name, version, source);
+    // The sum is of the zip that Yarn repacks, which no registry serves.
+    match entry.checksum.as_str() {
+        "" => {}
+        sum if sum.contains('/') => package.add_own_sum(property::YARN_CHECKSUM, sum),
+        sum => package.add_own_sum(property::YARN_CHECKSUM, &format!("{cache_key}/{sum}")),
+    }
+    package
+}

@@ -1,0 +1,276 @@
+//! One OSV record.
+
+use std::cmp::Ordering;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::Query;
+use crate::{
+    base::inert,
+    sbom::{
+        Ecosystem,
+        cyclonedx::{Named, Rating, Reference, Vulnerability},
+        saved::Severity,
+    },
+};
+
+const ID_CHARS: usize = 128;
+const SUMMARY_CHARS: usize = 300;
+const DETAIL_CHARS: usize = 2_000;
+const ALIASES: usize = 32;
+const RATINGS: usize = 8;
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Advisory {
+    pub(crate) id: String,
+    pub(super) modified: Option<Timestamp>,
+    published: Option<Timestamp>,
+    withdrawn: Option<Timestamp>,
+    summary: Option<String>,
+    details: Option<String>,
+    #[serde(default, deserialize_with = "or_empty")]
+    aliases: Vec<String>,
+    #[serde(default, deserialize_with = "or_empty")]
+    severity: Vec<Score>,
+    #[serde(default, deserialize_with = "or_empty")]
+    affected: Vec<Affected>,
+    #[serde(default)]
+    database_specific: Value,
+}
+
+#[derive(Debug, Deserialize)]
+struct Score {
+    score: String,
+}
+
+#[derive(Debug, Deserialize)]
+struct Affected {
+    package: Option<Name>,
+    #[serde(default, deserialize_with = "or_empty")]
+    ranges: Vec<Range>,
+    #[serde(default, deserialize_with = "or_empty")]
+    versions: Vec<String>,
+    #[serde(default, deserialize_with = "or_empty")]
+    severity: Vec<Score>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Name {
+    ecosystem: String,
+    name: String,
+}
+
+#[derive(Debug, Deserialize)]
+struct Range {
+    #[serde(rename = "type")]
+    kind: String,
+    events: Vec<Event>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Event {
+    Introduced(String),
+    Fixed(String),
+    LastAffected(String),
+    Limit(String),
+}
+
+/// The schema lets a list be `null`.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(list: D) -> Result<Vec<T>, D::Error> {
+    Option::deserialize(list).map(Option::unwrap_or_default)
+}
+
+impl Advisory {
+    pub(super) fn is_withdrawn(&self) -> bool {
+        self.withdrawn.is_some()
+    }
+
+    /// The packages that it is about, by their normal names.
+    pub(super) fn packages(&self) -> impl Iterator<Item = (Ecosystem, String)> {
+        self.affected.iter().filter_map(Affected::package)
+    }
+
+    fn about<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
+        self.affected.iter().filter(|affected| {
+            affected.package().is_some_and(|it| it.0 == query.ecosystem && it.1 == query.name)
+        })
+    }
+
+    pub(super) fn affects(&self, query: &Query) -> bool {
+        let Query { ecosystem, version, .. } = query;
+        self.about(query).any(|affected| {
+            let is_same = |listed: &String| {
+                listed == version || ecosystem.compare(listed, version) == Some(Ordering::Equal)
+            };
+            // A range that cannot be put in order is no reason to call a package safe.
+            affected.version_ranges().any(|range| range.holds(*ecosystem, version).unwrap_or(true))
+                || affected.versions.iter().any(is_same)
+        })
+    }
+
+    /// The nearest later version in which it is fixed.
+    pub(super) fn fixed_version(&self, query: &Query) -> Option<String> {
+        let order = |a: &str, b: &str| query.ecosystem.compare(a, b);
+        let events = self.about(query).flat_map(Affected::version_ranges).flat_map(|it| &it.events);
+        let fixed = events
+            .filter_map(
+                |event| if let Event::Fixed(version) = event { Some(version) } else { None },
+            )
+            .filter(|fixed| fixed.len() <= ID_CHARS)
+            .filter(|fixed| order(fixed, &query.version) == Some(Ordering::Greater))
+            .min_by(|a, b| order(a, b).unwrap_or(Ordering::Equal))?;
+        // OSV leaves out the `v` of a Go module's version.
+        let needs_v = query.version.starts_with('v') && !fixed.starts_with('v');
+        Some(if needs_v { format!("v{fixed}") } else { fixed.clone() })
+    }
+
+    /// Bounded, inert, and without what it affects.
+    pub(super) fn to_cyclonedx(&self) -> Vulnerability {
+        let line = |text: &str, chars| inert::line(&inert::clip(text, chars)).into_owned();
+        let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
+        let mut aliases: Vec<&String> = self.aliases.iter().collect();
+        aliases.sort();
+        aliases.dedup();
+        let reference = |alias: &String| {
+            let database = alias.split('-').next().unwrap_or(alias);
+            Reference {
+                id: line(alias, ID_CHARS),
+                source: Named { name: line(database, ID_CHARS) },
+            }
+        };
+        let details = inert::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
+        Vulnerability {
+            id: line(&self.id, ID_CHARS),
+            source: Named { name: "OSV".to_owned() },
+            references: aliases.into_iter().take(ALIASES).map(reference).collect(),
+            ratings: self.ratings(),
+            description: line(self.summary.as_deref().unwrap_or_default(), SUMMARY_CHARS),
+            detail: inert::lines(&details.replace("\r\n", "\n")).into_owned(),
+            published: time(self.published),
+            updated: time(self.modified),
+            ..Vulnerability::default()
+        }
+    }
+
+    /// The worst first.
+    fn ratings(&self) -> Vec<Rating> {
+        let scores = self.severity.iter().chain(self.affected.iter().flat_map(|it| &it.severity));
+        let mut ratings: Vec<Rating> = scores.filter_map(|it| cvss_rating(&it.score)).collect();
+        let label = self.database_specific["severity"].as_str().and_then(|it| it.parse().ok());
+        ratings.extend(label.map(|label: Severity| Rating {
+            severity: label.to_string(),
+            method: "other".to_owned(),
+            ..Rating::default()
+        }));
+        ratings.sort_by_key(|it| std::cmp::Reverse(it.severity.parse::<Severity>().ok()));
+        ratings.dedup_by(|a, b| a.vector == b.vector);
+        ratings.truncate(RATINGS);
+        ratings
+    }
+}
+
+fn cvss_rating(vector: &str) -> Option<Rating> {
+    let parsed: cvss::Cvss = vector.parse().ok().filter(|_| vector.len() <= SUMMARY_CHARS)?;
+    let method = match vector.split('/').next()? {
+        "CVSS:4.0" => "CVSSv4",
+        "CVSS:3.1" => "CVSSv31",
+        "CVSS:3.0" => "CVSSv3",
+        _ => "CVSSv2",
+    };
+    Some(Rating {
+        source: None,
+        score: Some((parsed.score() * 10.0).round() / 10.0),
+        severity: parsed.severity().as_str().to_owned(),
+        method: method.to_owned(),
+        vector: vector.to_owned(),
+    })
+}
+
+impl Affected {
+    fn package(&self) -> Option<(Ecosystem, String)> {
+        let Name { ecosystem, name } = self.package.as_ref()?;
+        let ecosystem = Ecosystem::of_osv_name(ecosystem)?;
+        Some((ecosystem, ecosystem.normal_name(name)))
+    }
+
+    /// The other kind of range is of commits.
+    fn version_ranges(&self) -> impl Iterator<Item = &Range> {
+        self.ranges.iter().filter(|range| matches!(range.kind.as_str(), "SEMVER" | "ECOSYSTEM"))
+    }
+}
+
+impl Range {
+    /// The last event at or before `version` decides. `None` when one is not a version.
+    fn holds(&self, ecosystem: Ecosystem, version: &str) -> Option<bool> {
+        let mut is_under_limit = None;
+        // A bound, how it ranks among events at the same version, and whether it opens the range.
+        let mut last: Option<(&str, u8, bool)> = None;
+        let order = |a: &str, b: &str| match (a, b) {
+            ("0", "0") => Some(Ordering::Equal),
+            ("0", _) | (_, "*") => Some(Ordering::Less),
+            (_, "0") => Some(Ordering::Greater),
+            _ => ecosystem.compare(a, b),
+        };
+        for event in &self.events {
+            let (bound, rank, opens) = match event {
+                Event::Limit(limit) => {
+                    *is_under_limit.get_or_insert(false) |= order(version, limit)?.is_lt();
+                    continue;
+                }
+                Event::Fixed(bound) => (bound, 0, false),
+                Event::Introduced(bound) => (bound, 1, true),
+                Event::LastAffected(bound) if order(bound, version)?.is_eq() => continue,
+                Event::LastAffected(bound) => (bound, 2, false),
+            };
+            let is_later = match last {
+                Some((kept, kept_rank, _)) => {
+                    order(bound, kept)?.then(rank.cmp(&kept_rank)).is_gt()
+                }
+                None => true,
+            };
+            if is_later && order(bound, version)?.is_le() {
+                last = Some((bound, rank, opens));
+            }
+        }
+        Some(last.is_some_and(|(.., opens)| opens) && is_under_limit.unwrap_or(true))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn holds(ecosystem: Ecosystem, events: &Value, version: &str) -> Option<bool> {
+        let range: Range =
+            serde_json::from_value(json!({"type": "SEMVER", "events": events})).unwrap();
+        range.holds(ecosystem, version)
+    }
+
+    #[test]
+    fn events_count_in_the_order_of_their_versions() {
+        let events = json!([
+            {"introduced": "2.0.0"}, {"last_affected": "2.10.0"}, {"fixed": "1.5.0"}, {"introduced": "0"},
+            {"introduced": "4.0.0"}, {"last_affected": "4.0.0"}
+        ]);
+        for version in ["0.0.0-alpha", "1.5.0-rc.1", "2.0.0", "2.9.0", "2.10.0", "4.0.0"] {
+            assert_eq!(holds(Ecosystem::Npm, &events, version), Some(true), "{version}");
+        }
+        for version in ["1.5.0", "2.0.0-beta", "2.10.1", "4.0.1"] {
+            assert_eq!(holds(Ecosystem::Npm, &events, version), Some(false), "{version}");
+        }
+        assert_eq!(holds(Ecosystem::Npm, &events, "nightly"), None);
+    }
+
+    #[test]
+    fn a_limit_ends_a_range_and_python_has_its_own_order() {
+        let events = json!([{"introduced": "1.0rc1"}, {"limit": "1.0.post2"}]);
+        assert_eq!(holds(Ecosystem::PyPi, &events, "1.0.post1"), Some(true));
+        assert_eq!(holds(Ecosystem::PyPi, &events, "1.0b9"), Some(false));
+        assert_eq!(holds(Ecosystem::PyPi, &events, "1.1"), Some(false));
+    }
+}

@@ -1,0 +1,105 @@
+//! Looking packages up offline, in OSV's zip dumps.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fs::{self, File},
+    io::{self, BufReader},
+    path::{Path, PathBuf},
+};
+
+use jiff::Timestamp;
+
+use super::{Advisory, Answer, Selection};
+use crate::{
+    base::{files, inert, limits},
+    sbom::{Ecosystem, Error, Fault},
+};
+
+/// The advisories that affect the selection, and the date of the stalest ecosystem's newest record.
+/// Each path is a zip, or a folder that holds zips itself or one level down.
+pub(crate) fn look_up(
+    paths: &[PathBuf],
+    selection: &Selection,
+) -> Result<(Vec<Answer>, Timestamp), Error> {
+    let mut by_name: HashMap<(Ecosystem, String), Vec<usize>> = HashMap::new();
+    for (at, query) in selection.queries.iter().enumerate() {
+        by_name.entry((query.ecosystem, query.name.clone())).or_default().push(at);
+    }
+    let mut newest: BTreeMap<Ecosystem, Timestamp> = BTreeMap::new();
+    let mut answers = Vec::new();
+    let mut consider = |advisory: Advisory| {
+        let mut queries = BTreeSet::new();
+        for package in advisory.packages() {
+            let modified = advisory.modified.unwrap_or_default();
+            newest
+                .entry(package.0)
+                .and_modify(|kept| *kept = modified.max(*kept))
+                .or_insert(modified);
+            queries.extend(by_name.get(&package).into_iter().flatten());
+        }
+        let queries: Vec<usize> = queries
+            .into_iter()
+            .filter(|&at: &usize| advisory.affects(&selection.queries[at]))
+            .collect();
+        if !queries.is_empty() {
+            answers.push((advisory, queries));
+        }
+    };
+    for path in paths {
+        let zips = zips(path, 2).map_err(|error| Fault(error.to_string()).at(path))?;
+        if zips.is_empty() {
+            return Err(
+                Fault("it holds no zip file; put OSV's all.zip dumps in it".into()).at(path)
+            );
+        }
+        for zip in zips {
+            read_zip(&zip, &mut consider).map_err(|cause| {
+                let cause = inert::clip(&cause, 400);
+                Fault(format!("it is not a whole OSV dump: {cause}; download it again")).at(&zip)
+            })?;
+        }
+    }
+
+    let needed: BTreeSet<Ecosystem> = selection.queries.iter().map(|it| it.ecosystem).collect();
+    if let Some(missing) = needed.iter().find(|ecosystem| !newest.contains_key(ecosystem)) {
+        return Err(Error(format!(
+            "--osv-db holds no advisory for {}, so its packages would only look clean; add that \
+             ecosystem's all.zip, or pass --osv-exclude 'pkg:{}/*'",
+            missing.osv_name(),
+            missing.purl_type()
+        )));
+    }
+    newest.retain(|ecosystem, _| needed.is_empty() || needed.contains(ecosystem));
+    Ok((answers, newest.into_values().min().unwrap_or_default()))
+}
+
+fn zips(path: &Path, levels: usize) -> io::Result<Vec<PathBuf>> {
+    if fs::metadata(path)?.is_file() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut found = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let path = entry?.path();
+        let is_zip = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+        if if path.is_dir() { levels > 1 } else { is_zip } {
+            found.extend(zips(&path, levels - 1)?);
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+fn read_zip(path: &Path, consider: &mut impl FnMut(Advisory)) -> Result<(), String> {
+    let file = File::open(path).map_err(|error| error.to_string())?;
+    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(|e| e.to_string())?;
+    for at in 0..archive.len() {
+        let record = archive.by_index(at).map_err(|error| error.to_string())?;
+        let name = String::from_utf8_lossy(record.name_raw()).into_owned();
+        if name.ends_with(".json") {
+            let bytes = files::read_from(record, limits::MESSAGE_BYTES);
+            let bytes = bytes.map_err(|error| format!("{name}: {error}"))?;
+            consider(serde_json::from_slice(&bytes).map_err(|error| format!("{name}: {error}"))?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Advisories in the OSV format: which packages are looked up, and what was found.
+
+mod advisory;
+pub(crate) mod dump;
+
+use std::collections::{BTreeMap, HashMap};
+
+pub(crate) use advisory::Advisory;
+use jiff::Timestamp;
+use wildmatch::WildMatch;
+
+use super::{
+    Bom, Ecosystem,
+    bom::Entry,
+    cyclonedx::{Named, Rating, Vulnerability},
+    graph::ROOT,
+    package::Source,
+};
+
+/// The packages to look up, and why the others are not.
+#[derive(Debug)]
+pub(crate) struct Selection {
+    pub(crate) queries: Vec<Query>,
+    pub(super) skipped: BTreeMap<usize, &'static str>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Query {
+    pub(crate) purl: String,
+    entry: usize,
+    ecosystem: Ecosystem,
+    name: String,
+    version: String,
+}
+
+/// An advisory, with the places of the queries that it answers.
+pub(crate) type Answer = (Advisory, Vec<usize>);
+
+#[derive(Debug)]
+pub(super) struct Lookup {
+    pub(super) source: String,
+    pub(super) current_at: Timestamp,
+    pub(super) selection: Selection,
+    pub(super) matches: Vec<Match>,
+}
+
+#[derive(Debug)]
+pub(super) struct Match {
+    pub(super) advisory: Vulnerability,
+    /// The entries that it affects, each with the version that fixes it.
+    pub(super) affected: BTreeMap<usize, Option<String>>,
+}
+
+impl Selection {
+    pub(crate) fn skipped_count(&self) -> usize {
+        self.skipped.len()
+    }
+}
+
+impl Bom {
+    /// A glob in `exclude` keeps out a package whose name or purl it matches, in any letter case.
+    pub(crate) fn select_for_lookup(&self, exclude: &[String]) -> Selection {
+        let globs: Vec<WildMatch> =
+            exclude.iter().map(|glob| WildMatch::new_case_insensitive(glob)).collect();
+        let mut selection = Selection { queries: Vec::new(), skipped: BTreeMap::new() };
+        for (at, entry) in self.entries.iter().enumerate() {
+            match why_skipped(entry, &globs) {
+                Some(_) if at == ROOT => {}
+                Some(reason) => _ = selection.skipped.insert(at, reason),
+                None => selection.queries.push(Query {
+                    purl: entry.purl.clone(),
+                    entry: at,
+                    ecosystem: entry.package.ecosystem,
+                    name: entry.package.name.clone(),
+                    version: entry.package.version.clone(),
+                }),
+            }
+        }
+        selection
+    }
+
+    /// Records a finished lookup, and returns how many advisories apply.
+    pub(crate) fn add_lookup(
+        &mut self,
+        source: String,
+        current_at: Timestamp,
+        selection: Selection,
+        answers: Vec<Answer>,
+    ) -> usize {
+        let mut matches: BTreeMap<String, Match> = BTreeMap::new();
+        for (advisory, queries) in answers.into_iter().filter(|(it, _)| !it.is_withdrawn()) {
+            let found = matches.entry(advisory.id.clone()).or_insert_with(|| Match {
+                advisory: advisory.to_cyclonedx(),
+                affected: BTreeMap::new(),
+            });
+            for query in queries.into_iter().map(|at| &selection.queries[at]) {
+                found.affected.insert(query.entry, advisory.fixed_version(query));
+            }
+        }
+        let mut matches: Vec<Match> = matches.into_values().collect();
+        rate_by_aliases(&mut matches);
+        let count = matches.len();
+        self.lookup = Some(Lookup { source, current_at, selection, matches });
+        count
+    }
+}
+
+fn why_skipped(Entry { purl, package, .. }: &Entry, globs: &[WildMatch]) -> Option<&'static str> {
+    let is_excluded = || {
+        let readable = percent_encoding::percent_decode_str(purl).decode_utf8_lossy();
+        let unversioned = |purl: &str| purl.rsplit_once('@').map_or(purl, |it| it.0).to_owned();
+        let mut spellings =
+            vec![package.name.clone(), format!("{}@{}", package.name, package.version)];
+        spellings
+            .extend([purl, &*readable].into_iter().flat_map(|it| [unversioned(it), it.to_owned()]));
+        if package.ecosystem == Ecosystem::PyPi {
+            spellings.extend(["_", "."].map(|separator| package.name.replace('-', separator)));
+        }
+        globs.iter().any(|glob| spellings.iter().any(|spelling| glob.matches(spelling)))
+    };
+    if package.source != Source::Registry {
+        Some("not from a registry")
+    } else if package.version.is_empty() {
+        Some("not pinned to one version")
+    } else if package.ecosystem == Ecosystem::Go && !package.is_otherwise_pinned {
+        Some("no sum, so it may be private")
+    } else if !globs.is_empty() && is_excluded() {
+        Some("excluded by --osv-exclude")
+    } else {
+        None
+    }
+}
+
+/// Go's and Python's own databases rate nothing, but often name an advisory that is rated.
+fn rate_by_aliases(matches: &mut [Match]) {
+    fn names(advisory: &Vulnerability) -> impl Iterator<Item = &String> {
+        [&advisory.id].into_iter().chain(advisory.references.iter().map(|alias| &alias.id))
+    }
+    let mut rated: HashMap<String, Vec<Rating>> = HashMap::new();
+    for Match { advisory, .. } in matches.iter() {
+        let source = Some(Named { name: advisory.id.clone() });
+        for name in names(advisory).filter(|_| !advisory.ratings.is_empty()) {
+            let ratings =
+                advisory.ratings.iter().map(|it| Rating { source: source.clone(), ..it.clone() });
+            rated.entry(name.clone()).or_insert_with(|| ratings.collect());
+        }
+    }
+    for Match { advisory, .. } in matches.iter_mut().filter(|it| it.advisory.ratings.is_empty()) {
+        let unknown = || vec![Rating { severity: "unknown".to_owned(), ..Rating::default() }];
+        let ratings = names(advisory).find_map(|name| rated.get(name).cloned());
+        advisory.ratings = ratings.unwrap_or_else(unknown);
+    }
+}

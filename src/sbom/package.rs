@@ -1,0 +1,193 @@
+//! One package, whatever format named it.
+
+use std::fmt::Write;
+
+use base64::Engine;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{
+    Ecosystem, Fault,
+    cyclonedx::{Hash, Property},
+};
+use crate::base::inert;
+
+/// What a purl percent-encodes.
+const RESERVED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
+
+/// Each algorithm's name in lockfiles and in CycloneDX, and the length of its digest.
+const ALGORITHMS: [(&str, &str, usize); 5] = [
+    ("md5", "MD5", 16),
+    ("sha1", "SHA-1", 20),
+    ("sha256", "SHA-256", 32),
+    ("sha384", "SHA-384", 48),
+    ("sha512", "SHA-512", 64),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Registry,
+    /// A version-control URL with its revision; empty where the format keeps none.
+    Git(String),
+    /// An archive from outside any registry.
+    Url(String),
+    Path,
+    Workspace,
+    /// A kind of source that only its package manager understands.
+    Other,
+}
+
+impl Source {
+    pub(super) fn git(url: &str, revision: &str) -> Self {
+        let (url, fragment) = url.split_once('#').unwrap_or((url, ""));
+        let commit = fragment.strip_prefix("commit=").unwrap_or(fragment);
+        let revision = if revision.is_empty() && !commit.contains('=') { commit } else { revision };
+        match (shareable(url), revision) {
+            (None, _) => Self::Path,
+            (Some(url), "") => Self::Git(url),
+            (Some(url), _) => Self::Git(format!("{url}@{revision}")),
+        }
+    }
+
+    pub(super) fn url(url: &str) -> Self {
+        shareable(url).map_or(Self::Path, Self::Url)
+    }
+
+    /// `None` for a registry.
+    pub(super) fn label(&self) -> Option<&'static str> {
+        match self {
+            Self::Registry => None,
+            Self::Git(_) => Some("git"),
+            Self::Url(_) => Some("url"),
+            Self::Path => Some("path"),
+            Self::Workspace => Some("workspace"),
+            Self::Other => Some("other"),
+        }
+    }
+}
+
+/// A URL without the user, query and fragment, which may hold a token. `None` for a local one.
+fn shareable(url: &str) -> Option<String> {
+    let url = url.split(['?', '#']).next().unwrap_or(url);
+    if url.starts_with(['/', '.', '~']) || url.starts_with("file:") || url.contains("+file:") {
+        return None;
+    }
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split('/').next().unwrap_or(rest);
+    Some(format!("{scheme}{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..]))
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Package {
+    pub(super) ecosystem: Ecosystem,
+    pub(super) name: String,
+    /// Empty when the input pins none.
+    pub(super) version: String,
+    pub(super) source: Source,
+    /// Of its one artifact.
+    pub(super) hashes: Vec<Hash>,
+    /// Its content is fixed by something other than one file's hash: a hash for each platform, a
+    /// package manager's own sum, or the archive that it is bundled in.
+    pub(super) is_otherwise_pinned: bool,
+    pub(super) license: Option<String>,
+    pub(super) is_dev: bool,
+    pub(super) is_bundled: bool,
+    pub(super) properties: Vec<Property>,
+}
+
+impl Package {
+    pub(super) fn new(ecosystem: Ecosystem, name: &str, version: &str, source: Source) -> Self {
+        Self {
+            ecosystem,
+            name: ecosystem.normal_name(name),
+            version: version.to_owned(),
+            source,
+            hashes: Vec::new(),
+            is_otherwise_pinned: false,
+            license: None,
+            is_dev: false,
+            is_bundled: false,
+            properties: Vec::new(),
+        }
+    }
+
+    /// Adds the hashes of a Subresource Integrity string, such as `sha512-BASE64`.
+    pub(super) fn add_integrity(&mut self, integrity: &str) -> Result<(), Fault> {
+        integrity.split_whitespace().try_for_each(|entry| {
+            let (algorithm, digest) = entry.split_once('-').unwrap_or((entry, ""));
+            let bytes = base64::engine::general_purpose::STANDARD.decode(digest).ok();
+            self.hash(algorithm, bytes).map(|hash| self.hashes.extend(hash))
+        })
+    }
+
+    pub(super) fn add_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), Fault> {
+        self.hash(algorithm, hex::decode(digest).ok()).map(|hash| self.hashes.extend(hash))
+    }
+
+    /// Notes the hash of one of several artifacts.
+    pub(super) fn add_platform_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), Fault> {
+        self.is_otherwise_pinned |= self.hash(algorithm, hex::decode(digest).ok())?.is_some();
+        Ok(())
+    }
+
+    /// Records a package manager's own sum, which is not the hash of a file that it downloads.
+    pub(super) fn add_own_sum(&mut self, property: &'static str, sum: &str) {
+        self.properties.push(Property::new(property, sum));
+        self.is_otherwise_pinned = true;
+    }
+
+    /// `None` for a sound digest by an algorithm that is not in the table.
+    fn hash(&self, algorithm: &str, digest: Option<Vec<u8>>) -> Result<Option<Hash>, Fault> {
+        let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
+        match (known, digest) {
+            (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
+                Ok(Some(Hash { alg: alg.into(), content: hex::encode(digest) }))
+            }
+            (None, Some(digest)) if !digest.is_empty() => Ok(None),
+            _ => Err(Fault::damaged(format!("{} has a malformed hash", inert::quote(&self.name)))),
+        }
+    }
+
+    /// Why its content cannot be checked.
+    pub(super) fn unverifiable(&self) -> Option<&'static str> {
+        match self.source {
+            Source::Git(_) => Some("git source"),
+            Source::Path => Some("path source"),
+            Source::Workspace => Some("workspace source"),
+            Source::Registry if self.version.is_empty() => Some("not pinned to one version"),
+            _ if self.hashes.is_empty() && !self.is_otherwise_pinned => Some("no checksum"),
+            _ => None,
+        }
+    }
+
+    /// A local package is `generic`, so that no reader takes it for the registry's of that name.
+    pub(super) fn purl(&self) -> String {
+        match &self.source {
+            Source::Registry => self.registry_purl(),
+            Source::Git(url) if !url.is_empty() => {
+                format!("{}?vcs_url={}", self.registry_purl(), utf8_percent_encode(url, RESERVED))
+            }
+            Source::Url(url) => {
+                let url = utf8_percent_encode(url, RESERVED);
+                format!("{}?download_url={url}", self.registry_purl())
+            }
+            _ => self.purl_of_type("generic"),
+        }
+    }
+
+    pub(super) fn registry_purl(&self) -> String {
+        self.purl_of_type(self.ecosystem.purl_type())
+    }
+
+    /// Letter case stays: npm's older names and Go's module paths depend on it, and so does OSV.
+    fn purl_of_type(&self, kind: &str) -> String {
+        let mut purl = format!("pkg:{kind}");
+        for segment in self.name.split('/').filter(|segment| !segment.is_empty()) {
+            _ = write!(purl, "/{}", utf8_percent_encode(segment, RESERVED));
+        }
+        if !self.version.is_empty() {
+            _ = write!(purl, "@{}", utf8_percent_encode(&self.version, RESERVED));
+        }
+        purl
+    }
+}

@@ -1,0 +1,169 @@
+//! A bill of materials as CycloneDX 1.6.
+
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use super::{
+    Bom, Ecosystem,
+    bom::Entry,
+    cyclonedx::{
+        Affects, Component, Composition, Dependency, Document, License, LicenseChoice, Metadata,
+        Property, Tools, VersionStatus, Vulnerability, property,
+    },
+    graph::ROOT,
+    osv::{Lookup, Match},
+};
+use crate::base::{digest::Digest, inert, json};
+
+/// Not a purl, since a project may depend on a published copy of itself.
+const ROOT_REF: &str = "project";
+
+impl Bom {
+    /// The document, as JSON. The same input and `made_at` always give the same bytes.
+    pub fn to_cyclonedx(&self, made_at: SystemTime) -> String {
+        let tool = Component {
+            kind: "application",
+            name: env!("CARGO_PKG_NAME").to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            ..Component::default()
+        };
+        let aggregate = if self.is_complete() { "complete" } else { "incomplete" };
+        let mut document = Document {
+            bom_format: "CycloneDX".to_owned(),
+            spec_version: "1.6".to_owned(),
+            serial_number: String::new(),
+            version: 1,
+            metadata: Metadata {
+                timestamp: String::new(),
+                tools: Tools { components: vec![tool] },
+                component: Component { kind: "application", ..self.component(ROOT) },
+                properties: self.document_properties(),
+            },
+            components: (1..self.entries.len()).map(|at| self.component(at)).collect(),
+            dependencies: (self.needs.iter().enumerate())
+                .map(|(at, needs)| Dependency {
+                    bom_ref: self.reference(at),
+                    depends_on: needs.iter().map(|&to| self.reference(to)).collect(),
+                })
+                .collect(),
+            compositions: vec![Composition {
+                aggregate: aggregate.to_owned(),
+                assemblies: vec![ROOT_REF.to_owned()],
+            }],
+            vulnerabilities: (self.lookup.as_ref())
+                .map(|lookup| lookup.matches.iter().map(|each| self.vulnerability(each)).collect()),
+        };
+        let content =
+            Digest::of(serde_json::to_vec(&document).expect("a document has string keys"));
+        document.serial_number =
+            Uuid::new_v5(&Uuid::NAMESPACE_OID, content.as_bytes()).urn().to_string();
+        // After the serial number, which is of the content alone.
+        document.metadata.timestamp = seconds(Timestamp::try_from(made_at).unwrap_or_default());
+        if let Some(lookup) = &self.lookup {
+            let time = Property::new(property::OSV_TIME, seconds(lookup.current_at));
+            document.metadata.properties.push(time);
+        }
+        json::pretty(&document)
+    }
+
+    fn reference(&self, at: usize) -> String {
+        if at == ROOT { ROOT_REF.to_owned() } else { self.entries[at].purl.clone() }
+    }
+
+    fn document_properties(&self) -> Vec<Property> {
+        let mut properties = vec![
+            Property::new(property::FORMAT, property::FORMAT_VERSION),
+            Property::new(property::EVIDENCE, self.evidence),
+        ];
+        properties.extend(self.properties.iter().cloned());
+        properties.extend(self.gaps.iter().map(|gap| Property::new(property::INCOMPLETE, gap)));
+        if let Some(Lookup { source, selection, .. }) = &self.lookup {
+            properties.extend([
+                Property::new(property::OSV_SOURCE, source),
+                Property::new("mcpvouch:osv-queried", selection.queries.len().to_string()),
+                Property::new(property::OSV_SKIPPED, selection.skipped.len().to_string()),
+            ]);
+        }
+        properties
+    }
+
+    fn component(&self, at: usize) -> Component {
+        let Entry { purl, package, unverifiable } = &self.entries[at];
+        let mut properties = package.properties.clone();
+        if at != ROOT {
+            let development = match package.ecosystem {
+                Ecosystem::Npm => "cdx:npm:package:development",
+                _ => "mcpvouch:development",
+            };
+            let skipped = self.lookup.as_ref().and_then(|lookup| lookup.selection.skipped.get(&at));
+            let marks = [
+                (property::EVIDENCE, Some(self.evidence)),
+                ("mcpvouch:source", package.source.label()),
+                (property::UNVERIFIABLE, *unverifiable),
+                ("mcpvouch:bundled", package.is_bundled.then_some("true")),
+                (development, package.is_dev.then_some("true")),
+                (property::OSV_SKIPPED, skipped.copied()),
+            ];
+            properties.extend(
+                marks.into_iter().filter_map(|(name, value)| Some(Property::new(name, value?))),
+            );
+        }
+        Component {
+            kind: "library",
+            bom_ref: self.reference(at),
+            name: package.name.clone(),
+            version: package.version.clone(),
+            hashes: package.hashes.clone(),
+            licenses: package.license.as_deref().map(license).into_iter().collect(),
+            purl: purl.clone(),
+            properties,
+            ..Component::default()
+        }
+    }
+
+    fn vulnerability(&self, found: &Match) -> Vulnerability {
+        let affects = found.affected.iter().map(|(&at, fixed)| {
+            let status = |version: &str, status: &str| VersionStatus {
+                version: version.to_owned(),
+                status: status.to_owned(),
+            };
+            let mut versions = vec![status(&self.entries[at].package.version, "affected")];
+            versions.extend(fixed.as_deref().map(|fixed| status(fixed, "unaffected")));
+            Affects { bom_ref: self.reference(at), versions }
+        });
+        let upgrades = found.affected.iter().filter_map(|(&at, fixed)| {
+            let package = &self.entries[at].package;
+            Some(format!(
+                "Upgrade {} from {} to {}.",
+                package.name,
+                package.version,
+                fixed.as_ref()?
+            ))
+        });
+        Vulnerability {
+            affects: affects.collect(),
+            recommendation: upgrades.collect::<Vec<_>>().join(" "),
+            ..found.advisory.clone()
+        }
+    }
+}
+
+fn seconds(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+/// `id` must be in the schema's own copy of the SPDX list, which lags. Licences that both
+/// OSI and FSF approve are long settled; any other is just as exact as an expression.
+fn license(stated: &str) -> LicenseChoice {
+    match spdx::license_id(stated) {
+        Some(id) if id.name == stated && id.is_osi_approved() && id.is_fsf_free_libre() => {
+            LicenseChoice::License(License::Id(stated.to_owned()))
+        }
+        _ if stated.len() <= 1024 && spdx::Expression::parse(stated).is_ok() => {
+            LicenseChoice::Expression(stated.to_owned())
+        }
+        _ => LicenseChoice::License(License::Name(inert::clip(stated, 200).into_owned())),
+    }
+}
