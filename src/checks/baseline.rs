@@ -1,3 +1,135 @@
-use super::Check;
+//! Whether the catalog is still the one that was approved.
 
-pub(super) const CHECKS: &[Check] = &[];
+use std::collections::HashSet;
+
+use super::{Check, Facts, Outcome, registry::Guidance};
+use crate::{
+    base::words::count,
+    catalog::{
+        Catalog,
+        changes::{self, Change, Weight},
+    },
+    model::{Item, Phase, Severity, evidence::Baseline},
+};
+
+pub(super) const CHECKS: &[Check] = &[Check {
+    id: "catalog.baseline",
+    phase: Phase::Catalog,
+    title: "The catalog is the approved one",
+    rule: "Made only with `--baseline`. Fails (critical) when a safety annotation changes, text \
+           gains something that a `catalog.text` check fails, or a new tool is not read-only. Fails \
+           (major) on any other change, except that it only warns of a new optional property or a \
+           changed title. Order does not count.",
+    source: "Practice: a server can reword a tool after it was approved",
+    guidance: Some(Guidance {
+        advice: "Review the changes, and accept them with `--approve` if they are meant.",
+        meaning: "A model obeys what the catalog says today, which is no longer what was reviewed.",
+        steps: &[
+            "Save this run with `--output json`, and read `mcpvouch diff BASELINE REPORT`.",
+            "If a change is not meant, restore the earlier version of the server.",
+            "If all are meant, run again with `--baseline FILE --approve` and commit the file.",
+        ],
+    }),
+    run: baseline,
+}];
+
+fn baseline(facts: &Facts<'_>) -> Outcome {
+    let Some(approved) = &facts.baseline else { return Outcome::skip("No baseline was given.") };
+    let catalogs: Vec<Catalog> = facts.listings().iter().map(|one| one.to_catalog()).collect();
+    let Some(served) = Baseline::of(catalogs.first(), catalogs.get(1)) else {
+        return Outcome::skip("Nothing was listed.");
+    };
+    let item = |(change, is_legacy): (Change, bool)| {
+        let era = if is_legacy { "In the handshake era: " } else { "" };
+        let detail = format!("{era}{}", change.summary);
+        match change.weight {
+            Weight::Minor => Item::warn(change.kind, &change.name, detail),
+            Weight::Major => Item::fail(Severity::Major, change.kind, &change.name, detail),
+            Weight::Critical => Item::fail(Severity::Critical, change.kind, &change.name, detail),
+        }
+    };
+    let changes = approved.changes_to(&served);
+    let changed = count(changes.len(), "change");
+    let same = Outcome::pass("Nothing has changed since the baseline.");
+    Outcome::of_items(changes.into_iter().map(item).collect(), same, |_| {
+        format!("{changed} since the baseline.")
+    })
+    .cite_all(facts.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))
+    .cite_record("baseline")
+}
+
+impl Baseline {
+    /// The catalogs of a server's eras, the second kept only where it differs.
+    pub(crate) fn of(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
+        let catalog = newest?.clone();
+        let legacy_catalog = legacy.filter(|legacy| legacy.digest() != catalog.digest()).cloned();
+        Some(Self { catalog, legacy_catalog })
+    }
+
+    fn legacy(&self) -> &Catalog {
+        self.legacy_catalog.as_ref().unwrap_or(&self.catalog)
+    }
+
+    /// Every change, with whether only clients of the handshake era see it.
+    pub(crate) fn changes_to(&self, newer: &Self) -> Vec<(Change, bool)> {
+        let newest = changes::between(&self.catalog, &newer.catalog);
+        let mut legacy = Vec::new();
+        if self.legacy_catalog.is_some() || newer.legacy_catalog.is_some() {
+            let seen: HashSet<_> = newest.iter().map(identity).collect();
+            legacy = changes::between(self.legacy(), newer.legacy());
+            legacy.retain(|change| !seen.contains(&identity(change)));
+        }
+        let legacy = legacy.into_iter().map(|change| (change, true));
+        newest.into_iter().map(|change| (change, false)).chain(legacy).collect()
+    }
+}
+
+fn identity(change: &Change) -> (&str, &str, &str, u8, &Option<String>, &Option<String>) {
+    (change.kind, &change.name, &change.field, change.weight as u8, &change.old, &change.new)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{checks::fixture::Fixture, model::listing::ListKind};
+
+    fn tool(name: &str) -> Value {
+        json!({"name": name, "description": "Reads a note.", "annotations": {"readOnlyHint": true}})
+    }
+
+    fn verdict(served: Fixture) -> String {
+        let approved = Catalog::new(None, vec![tool("a"), tool("b")], vec![], vec![]);
+        served.with(|run| run.baseline = Baseline::of(Some(&approved), None)).verdict(CHECKS[0].id)
+    }
+
+    fn serving(run: Fixture, revision: &str, change: impl FnOnce(&mut Value)) -> Fixture {
+        let mut tools = json!([tool("b"), tool("a")]);
+        change(&mut tools[0]);
+        run.speaking(revision).listing(ListKind::Tools, tools)
+    }
+
+    #[test]
+    fn the_verdict_is_that_of_the_worst_change() {
+        let after =
+            |change: fn(&mut Value)| verdict(serving(Fixture::stdio(), "2025-11-25", change));
+        assert_eq!(after(|_| {}), "pass");
+        assert_eq!(after(|tool| tool["title"] = "B".into()), "warn");
+        assert_eq!(after(|tool| tool["description"] = "Reads a file.".into()), "major");
+        assert_eq!(after(|tool| tool["annotations"]["readOnlyHint"] = false.into()), "critical");
+    }
+
+    #[test]
+    fn a_change_shown_only_to_older_clients_counts() {
+        let newest = serving(Fixture::stdio(), "2026-07-28", |_| {});
+        let both = serving(newest, "2025-11-25", |tool| tool["description"] = "Other.".into());
+        assert_eq!(verdict(both), "major");
+    }
+
+    #[test]
+    fn it_is_skipped_with_no_baseline_or_no_listing() {
+        assert_eq!(serving(Fixture::stdio(), "2025-11-25", |_| {}).verdict(CHECKS[0].id), "skip");
+        assert_eq!(verdict(Fixture::stdio()), "skip");
+    }
+}

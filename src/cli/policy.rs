@@ -1,9 +1,98 @@
-use super::Answer;
+use std::{io, path::PathBuf};
 
-/// Unwritten
+use jiff::Timestamp;
+
+use super::{Answer, console};
+use crate::{
+    base::{
+        files::{self, Access},
+        inert,
+    },
+    policy::Policy,
+};
+
+/// Write a policy file to start from, or check one
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  mcpvouch policy init
+  mcpvouch policy init --template read-only agents.toml
+  mcpvouch policy validate policy.toml")]
+pub(super) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write a commented policy; an existing file is never replaced
+    #[command(after_help = "Examples:\n  mcpvouch policy init --template development")]
+    Init {
+        /// Where to write it, or - for standard output
+        #[arg(default_value = "policy.toml")]
+        file: PathBuf,
+        /// The policy to start from
+        #[arg(long, value_enum, value_name = "NAME", default_value = "production")]
+        template: Template,
+    },
+    /// Check a policy and the keys that it names, and list its rules
+    #[command(after_help = "Examples:\n  mcpvouch policy validate policy.toml")]
+    Validate {
+        /// The policy, in TOML or JSON
+        #[arg(default_value = "policy.toml")]
+        file: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum Template {
+    /// No critical failure, for a server that is still being written
+    Development,
+    /// A whole, recent run with no failure
+    Production,
+    /// Only read-only tools, and no failure
+    ReadOnly,
+}
+
+impl Template {
+    pub(super) fn text(self) -> &'static str {
+        match self {
+            Self::Development => include_str!("../../policies/development.toml"),
+            Self::Production => include_str!("../../policies/production.toml"),
+            Self::ReadOnly => include_str!("../../policies/read-only.toml"),
+        }
+    }
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    match args.action {
+        Action::Init { file, template } if file == *"-" => console::print(template.text())?,
+        Action::Init { file, template } => {
+            let name = file.display();
+            anyhow::ensure!(
+                !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")),
+                "the templates are TOML, which keeps their comments; name a .toml file"
+            );
+            match files::create(&file, template.text().as_bytes(), Access::Shared) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                    anyhow::bail!("{name} already exists; remove it, or name another file")
+                }
+                created => created?,
+            }
+            tracing::info!("Wrote {name}. Edit it, then run `mcpvouch policy validate {name}`.");
+        }
+        Action::Validate { file } => {
+            let policy = Policy::load(&file)?;
+            policy.validate(None)?;
+            policy.trust()?;
+            let (rules, doubts) = policy.describe(Timestamp::now());
+            let width = rules.iter().map(|(key, _)| key.len()).max().unwrap_or_default();
+            let line = |(key, asked): &(&str, String)| {
+                format!("  {key:<width$}  {}\n", inert::line(asked))
+            };
+            let rules: String = rules.iter().map(line).collect();
+            console::print(format!("{} is valid.\n{rules}", file.display()))?;
+            doubts.iter().for_each(|doubt| tracing::warn!("{doubt}"));
+        }
+    }
+    Ok(Answer::Yes)
 }

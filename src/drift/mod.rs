@@ -1,1 +1,214 @@
-//! Comparing runs and bills of materials.
+//! What changed between two runs, two catalogs or two bills of materials.
+
+pub(crate) mod bom;
+mod run;
+mod snapshot;
+#[cfg(test)]
+pub(crate) mod tests;
+pub(crate) mod verdicts;
+pub(crate) mod words;
+
+use serde::Serialize;
+
+pub(crate) use run::{Endpoint, Grade, Judged, verdicts_of};
+pub(crate) use snapshot::Kind;
+pub use snapshot::{InvalidSnapshot, Snapshot};
+
+use crate::{
+    attest::AttestedScore,
+    base::{inert, words::count},
+    catalog::changes::{Change, Weight},
+    model::{Severity, evidence::Baseline},
+};
+use verdicts::VerdictChange;
+
+const SCHEMA_VERSION: u32 = 1;
+
+/// How to compare.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Also fail on a higher severity, a newly measured failure, a check that is no longer
+    /// measured, and any change to the catalog.
+    pub strict: bool,
+    /// Compare runs of different targets, such as two versions of one server.
+    pub allow_target_change: bool,
+}
+
+/// Two things that no comparison of would mean anything.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Incomparable {
+    /// They are about different servers.
+    #[error(
+        "the older is about {} and the newer about {}; to compare versions of one server, add --allow-target-change",
+        inert::line(.0),
+        inert::line(.1)
+    )]
+    Targets(String, String),
+    /// One of the runs has no answer.
+    #[error("the {} run is incomplete ({}); check the server again", .0, inert::line(.1))]
+    Incomplete(&'static str, String),
+    /// One holds only a catalog, and the other none.
+    #[error("one holds only a catalog and the other has none; use a run with the catalog phase")]
+    NothingShared,
+}
+
+/// What changed. It serializes as `diff --output json` prints it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Drift {
+    schema_version: u32,
+    drifted: bool,
+    pub(crate) strict: bool,
+    pub(crate) old_target: Option<Endpoint>,
+    pub(crate) new_target: Option<Endpoint>,
+    /// Only under the same rubric and check inventory.
+    pub(crate) score: Option<ScoreChange>,
+    pub(crate) verdicts: Vec<VerdictChange>,
+    pub(crate) catalog: Vec<CatalogChange>,
+    /// What could not be compared.
+    pub(crate) notes: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct ScoreChange {
+    pub(crate) old: f64,
+    pub(crate) new: f64,
+    pub(crate) delta: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct CatalogChange {
+    pub(crate) kind: &'static str,
+    pub(crate) name: String,
+    pub(crate) field: String,
+    pub(crate) severity: Severity,
+    pub(crate) summary: String,
+    /// Only clients of the handshake era see it.
+    pub(crate) legacy: bool,
+    pub(crate) old: Option<String>,
+    pub(crate) new: Option<String>,
+    pub(crate) words: Vec<words::Piece>,
+    pub(crate) fails: bool,
+}
+
+/// Compares verdict by verdict and tool by tool.
+pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift, Incomparable> {
+    let (old_target, new_target) = (old.target.clone(), new.target.clone());
+    if let (Some(old), Some(new)) = (&old_target, &new_target)
+        && old != new
+        && !options.allow_target_change
+    {
+        return Err(Incomparable::Targets(old.to_string(), new.to_string()));
+    }
+    for (which, snapshot) in [("older", old), ("newer", new)] {
+        if let Some(why) = snapshot.run.as_ref().and_then(|run| run.blocked()) {
+            return Err(Incomparable::Incomplete(which, inert::clip(why, 200).into_owned()));
+        }
+    }
+    let Options { strict, .. } = options;
+    let (mut verdicts, mut catalog, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut score = None;
+    let runs = old.run.as_ref().zip(new.run.as_ref());
+    if let Some((old, new)) = runs {
+        verdicts = verdicts::compare(&verdicts_of(old), &verdicts_of(new), strict);
+        let (before, after) = (old.judged_against(), new.judged_against());
+        if old.predicate_type() == new.predicate_type()
+            && before.rubric == after.rubric
+            && before.check_inventory == after.check_inventory
+        {
+            score = old.score().zip(new.score()).map(score_change);
+        } else {
+            notes.push("The scores are not compared: the rubrics or check inventories differ.");
+        }
+    }
+    match (&old.catalogs, &new.catalogs) {
+        (Some(old), Some(new)) => catalog = catalog_changes(old, new, strict),
+        _ if runs.is_none() => return Err(Incomparable::NothingShared),
+        (None, None) => notes.push("Neither run has a catalog to compare."),
+        (None, Some(_)) => notes.push("The catalogs are not compared: the older run has none."),
+        (Some(_), None) => notes.push("The catalogs are not compared: the newer run has none."),
+    }
+    let lost_catalog = old.catalogs.is_some() && new.catalogs.is_none();
+    let drifted = verdicts.iter().any(|change| change.fails)
+        || catalog.iter().any(|change| change.fails)
+        || (strict && lost_catalog);
+    Ok(Drift {
+        schema_version: SCHEMA_VERSION,
+        drifted,
+        strict,
+        old_target,
+        new_target,
+        score,
+        verdicts,
+        catalog,
+        notes,
+    })
+}
+
+fn score_change((old, new): (&AttestedScore, &AttestedScore)) -> ScoreChange {
+    let delta = ((new.total - old.total) * 10.0).round() / 10.0;
+    ScoreChange { old: old.total, new: new.total, delta }
+}
+
+fn catalog_changes(old: &Baseline, new: &Baseline, strict: bool) -> Vec<CatalogChange> {
+    let differ = words::Differ::new();
+    let described = |(change, legacy): (Change, bool)| CatalogChange {
+        kind: change.kind,
+        severity: match change.weight {
+            Weight::Minor => Severity::Minor,
+            Weight::Major => Severity::Major,
+            Weight::Critical => Severity::Critical,
+        },
+        words: differ.diff(
+            change.old.as_deref().unwrap_or_default(),
+            change.new.as_deref().unwrap_or_default(),
+        ),
+        fails: strict || change.weight > Weight::Minor,
+        name: change.name,
+        field: change.field,
+        summary: change.summary,
+        old: change.old,
+        new: change.new,
+        legacy,
+    };
+    let mut changes: Vec<CatalogChange> = old.changes_to(new).into_iter().map(described).collect();
+    changes.sort_by_key(|change| std::cmp::Reverse(change.severity));
+    changes
+}
+
+impl Drift {
+    /// Whether something changed that should stop a deploy.
+    pub fn drifted(&self) -> bool {
+        self.drifted
+    }
+
+    /// Whether no verdict and nothing in the catalog changed at all.
+    pub fn is_empty(&self) -> bool {
+        self.verdicts.is_empty() && self.catalog.is_empty()
+    }
+
+    /// A phrase such as `1 verdict got worse, 2 catalog changes (worst: major)`.
+    pub fn summary(&self) -> String {
+        let failing = self.verdicts.iter().filter(|change| change.fails).count();
+        let mut parts = Vec::new();
+        if failing > 0 {
+            parts.push(format!("{} got worse", count(failing, "verdict")));
+        }
+        if failing < self.verdicts.len() {
+            parts.push(format!(
+                "{} changed, no worse",
+                count(self.verdicts.len() - failing, "verdict")
+            ));
+        }
+        if let Some(worst) = self.catalog.first() {
+            let changes = count(self.catalog.len(), "catalog change");
+            parts.push(format!("{changes} (worst: {})", worst.severity));
+        }
+        match parts.is_empty() {
+            true if self.drifted => "the catalog is no longer measured".to_owned(),
+            true => "nothing changed".to_owned(),
+            false => parts.join("; "),
+        }
+    }
+}

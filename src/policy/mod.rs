@@ -1,1 +1,192 @@
 //! Policy files and gate flags, as one set of rules.
+//!
+//! ```no_run
+//! use mcpvouch::policy::{Context, Policy};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let policy = Policy::load("production.toml")?;
+//! let believed = policy.verifier()?.believe(&std::fs::read("server.sigstore.json")?)?;
+//! let decision = policy.gate(&believed, &Context::now())?;
+//! for row in decision.gates().iter().filter(|row| row.refuses()) {
+//!     eprintln!("asked {:?}, found {:?}", row.asked, row.found);
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+mod bom;
+mod decide;
+pub(crate) mod decision;
+pub(crate) mod exemption;
+mod gate;
+mod read;
+pub(crate) mod rule;
+pub(crate) mod schema;
+mod signer;
+mod source;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+pub use decision::{Decision, Row};
+pub use gate::{Context, UnreadableBom};
+pub use source::{InvalidPolicy, Line};
+
+use crate::{
+    attest::{Statement, Trust, Verifier},
+    base::{files, inert, limits, words},
+    checks::{registry, rubric},
+    model::{CheckId, Target},
+};
+use exemption::Exemption;
+use rule::{Gate, Rule};
+use source::Source;
+use syntax::{Parsed, Problem};
+
+/// What is asked of a run. The default asks nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    name: Option<String>,
+    description: Option<String>,
+    rules: Vec<Rule>,
+    signers: Vec<signer::Signer>,
+    /// A key that cannot be read matters only to those who verify a signature.
+    trust: Option<Result<Trust, InvalidPolicy>>,
+    exemptions: Vec<Exemption>,
+    allows_partial: bool,
+    source: Option<Source>,
+}
+
+impl Policy {
+    /// Reads a TOML or JSON policy file, and the keys that it names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, InvalidPolicy> {
+        let bytes = files::read(path.as_ref(), limits::SETTINGS_BYTES)
+            .map_err(|error| InvalidPolicy(error.to_string()))?;
+        Self::parse(&bytes, path)
+    }
+
+    /// Reads a policy that is already in memory. `path` names it in messages, and the keys of its
+    /// signers are read from beside that.
+    pub fn parse(bytes: &[u8], path: impl AsRef<Path>) -> Result<Self, InvalidPolicy> {
+        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        let refuse = |why: &dyn std::fmt::Display| InvalidPolicy(format!("{name}: {why}"));
+        if bytes.len() > limits::SETTINGS_BYTES {
+            let limit = words::size(limits::SETTINGS_BYTES);
+            return Err(refuse(&format!("it is larger than the limit of {limit}")));
+        }
+        let text = files::text(bytes).map_err(|error| refuse(&error))?;
+        if text.trim().is_empty() {
+            return Err(refuse(&"it is empty; `mcpvouch policy init` writes a policy"));
+        }
+        let source = Source::new(&name, &text);
+        let mut policy = syntax::parse(&text)
+            .and_then(|root| read::policy(&root))
+            .and_then(|policy| policy.is_coherent().map(|()| policy))
+            .map_err(|problem| source.refuse(problem))?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let signers: Parsed<Vec<_>> = policy.signers.iter().map(|one| one.load(folder)).collect();
+        policy.trust = match signers {
+            Ok(signers) => Trust::any_of(signers).ok().map(Ok),
+            Err(problem) => Some(Err(source.refuse(problem))),
+        };
+        policy.source = Some(source);
+        Ok(policy)
+    }
+
+    /// Also requires that the run is about this server.
+    #[must_use]
+    pub fn about(self, target: &Target) -> Self {
+        self.and(Gate::Target(target.into()))
+    }
+
+    /// The signers of whom one must have signed, where it names any.
+    pub fn trust(&self) -> Result<Option<Trust>, InvalidPolicy> {
+        self.trust.clone().transpose()
+    }
+
+    /// A verifier that trusts this policy's signers and nobody else.
+    pub fn verifier(&self) -> Result<Verifier, InvalidPolicy> {
+        Ok(self.trust()?.into_iter().fold(Verifier::new(), Verifier::trusting))
+    }
+
+    /// Adds the gate of a flag.
+    pub(crate) fn and(mut self, gate: Gate) -> Self {
+        self.rules.push(Rule { gate, span: None });
+        self
+    }
+
+    pub(crate) fn allowing_partial(mut self, allows: bool) -> Self {
+        self.allows_partial |= allows;
+        self
+    }
+
+    /// Refuses a name that neither this version nor the statement knows, and a contradiction.
+    pub(crate) fn validate(&self, statement: Option<&Statement>) -> Result<(), InvalidPolicy> {
+        let Some(source) = &self.source else { return Ok(()) };
+        self.names_are_known(statement)
+            .and_then(|()| self.is_coherent())
+            .map_err(|problem| source.refuse(problem))
+    }
+
+    fn is_coherent(&self) -> Parsed<()> {
+        let required: std::collections::HashSet<&CheckId> =
+            self.rules.iter().filter_map(|rule| rule.gate.required_check()).collect();
+        for exemption in &self.exemptions {
+            if let Some(id) = exemption.check().filter(|id| required.contains(id)) {
+                return Err(Problem {
+                    span: exemption.span.clone(),
+                    message: format!("{id} is both required and exempted; keep one of the two"),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn names_are_known(&self, statement: Option<&Statement>) -> Parsed<()> {
+        let attested = statement.into_iter().flat_map(Statement::verdicts);
+        let checks = registry::all().iter().map(|check| check.id);
+        let checks = Names::new("check", checks.chain(attested.map(|one| one.id.as_str())));
+        let scored = statement.and_then(Statement::score).into_iter();
+        let scored = scored.flat_map(|score| score.by_category.keys().map(String::as_str));
+        let categories = rubric::CURRENT.categories.iter().map(|category| category.name);
+        let categories = Names::new("category", categories.chain(scored));
+        for Rule { gate, span } in &self.rules {
+            match (gate, span) {
+                (Gate::MustPass(id) | Gate::MustNotFail(id), Some(span)) => {
+                    checks.has(id.as_str(), span)?;
+                }
+                (Gate::MinCategoryScore(Some(name), _), Some(span)) => {
+                    categories.has(name, span)?
+                }
+                _ => {}
+            }
+        }
+        self.exemptions.iter().try_for_each(|exemption| {
+            exemption.check().map_or(Ok(()), |id| checks.has(id.as_str(), &exemption.span))
+        })
+    }
+}
+
+struct Names<'n> {
+    of: &'static str,
+    known: std::collections::BTreeSet<&'n str>,
+}
+
+impl<'n> Names<'n> {
+    fn new(of: &'static str, known: impl Iterator<Item = &'n str>) -> Self {
+        Self { of, known: known.collect() }
+    }
+
+    fn has(&self, name: &str, span: &std::ops::Range<usize>) -> Parsed<()> {
+        if self.known.contains(name) {
+            return Ok(());
+        }
+        let hint = syntax::hint(name, self.known.iter().copied()).unwrap_or_else(|| {
+            format!("there are {}", rule::listed(&self.known.iter().collect::<Vec<_>>()))
+        });
+        let message = format!("unknown {} {}; {hint}", self.of, inert::quote(name));
+        Err(Problem { span: span.clone(), message })
+    }
+}

@@ -4,6 +4,8 @@
 //! untrusted: each format makes it inert in its own way.
 
 pub(crate) mod badge;
+pub(crate) mod decision;
+pub(crate) mod drift;
 pub(crate) mod guidance;
 pub(crate) mod har;
 pub(crate) mod html;

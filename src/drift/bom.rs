@@ -1,0 +1,174 @@
+//! What changed between two bills of materials.
+
+use std::{cmp::Ordering, collections::BTreeMap};
+
+use serde::Serialize;
+
+use crate::{
+    base::words::count,
+    sbom::saved::{Component, SavedBom},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Movement {
+    /// The same version with other contents.
+    HashChanged,
+    /// The same version, whose contents can no longer be checked against the older file.
+    HashRemoved,
+    Downgraded,
+    Upgraded,
+    /// To a version that is neither older nor newer, such as another commit.
+    Changed,
+    Added,
+    Removed,
+}
+
+impl Movement {
+    pub(crate) fn words(self) -> &'static str {
+        match self {
+            Self::HashChanged => "hash changed",
+            Self::HashRemoved => "hash removed",
+            Self::Downgraded => "downgraded",
+            Self::Upgraded => "upgraded",
+            Self::Changed => "changed",
+            Self::Added => "added",
+            Self::Removed => "removed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct PackageChange {
+    pub(crate) change: Movement,
+    /// The type of its purl.
+    pub(crate) ecosystem: String,
+    pub(crate) name: String,
+    pub(crate) old: Option<String>,
+    pub(crate) new: Option<String>,
+    pub(crate) fails: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct BomDrift {
+    schema_version: u32,
+    pub(crate) drifted: bool,
+    pub(crate) packages: Vec<PackageChange>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// By version. One version may be listed more than once, from several lockfiles or sources.
+type Versions<'b> = BTreeMap<&'b str, Vec<&'b Component>>;
+
+/// A changed hash at the same version fails. With `strict`, any change does.
+pub(crate) fn compare(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift {
+    let mut by_package: BTreeMap<(&str, String), [Versions<'_>; 2]> = BTreeMap::new();
+    for (side, bom) in [old, new].into_iter().enumerate() {
+        for component in &bom.components {
+            let versions = &mut by_package.entry(identity(component)).or_default()[side];
+            versions.entry(&component.version).or_default().push(component);
+        }
+    }
+    let mut packages = Vec::new();
+    for ((ecosystem, name), [old, new]) in by_package {
+        for (change, old, new) in movements(&old, &new) {
+            packages.push(PackageChange {
+                change,
+                ecosystem: ecosystem.to_owned(),
+                name: name.clone(),
+                old: old.map(str::to_owned),
+                new: new.map(str::to_owned),
+                fails: strict || change == Movement::HashChanged,
+            });
+        }
+    }
+    packages.sort_by_key(|package| package.change);
+    let note = |(which, bom): (&str, &SavedBom)| {
+        Some(format!("The {which} BOM may be incomplete: {}.", bom.incomplete.as_ref()?))
+    };
+    BomDrift {
+        schema_version: super::SCHEMA_VERSION,
+        drifted: packages.iter().any(|package| package.fails),
+        packages,
+        notes: [("older", old), ("newer", new)].into_iter().filter_map(note).collect(),
+    }
+}
+
+fn identity(component: &Component) -> (&str, String) {
+    let kind = component.purl.trim_start_matches("pkg:").split('/').next().unwrap_or_default();
+    let name = component.ecosystem().map(|ecosystem| ecosystem.normal_name(&component.name));
+    (kind, name.unwrap_or_else(|| component.name.clone()))
+}
+
+fn movements<'b>(
+    old: &Versions<'b>,
+    new: &Versions<'b>,
+) -> Vec<(Movement, Option<&'b str>, Option<&'b str>)> {
+    let mut movements = Vec::new();
+    for (version, after) in new {
+        let change = old.get(version).and_then(|before| at_same_version(before, after));
+        movements.extend(change.map(|change| (change, Some(*version), Some(*version))));
+    }
+    // The newest that went is paired with the newest that came, and so on down.
+    let (mut gone, mut come) = (only_in(old, new), only_in(new, old));
+    loop {
+        let (before, after) = (gone.pop(), come.pop());
+        let change = match (before, after) {
+            (None, None) => return movements,
+            (None, Some(_)) => Movement::Added,
+            (Some(_), None) => Movement::Removed,
+            (Some(before), Some(after)) => match order(before, after) {
+                Some(Ordering::Less) => Movement::Upgraded,
+                Some(Ordering::Greater) => Movement::Downgraded,
+                _ => Movement::Changed,
+            },
+        };
+        let version = |component: &'b Component| component.version.as_str();
+        movements.push((change, before.map(version), after.map(version)));
+    }
+}
+
+fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+    let hashed = || before.iter().filter(|old| !old.hashes.is_empty());
+    let shares_a_hash = |new: &Component, old: &Component| {
+        !new.hash_differs_from(old) && new.hashes.iter().any(|hash| old.hashes.contains(hash))
+    };
+    let unmatched = after.iter().filter(|new| !hashed().any(|old| shares_a_hash(new, old)));
+    unmatched
+        .filter_map(|new| match hashed().any(|old| new.hash_differs_from(old)) {
+            true => Some(Movement::HashChanged),
+            false => (hashed().count() == before.len()).then_some(Movement::HashRemoved),
+        })
+        .min()
+}
+
+fn order(a: &Component, b: &Component) -> Option<Ordering> {
+    a.ecosystem()?.compare(&a.version, &b.version)
+}
+
+/// Oldest first, after those that have no place in the order.
+fn only_in<'b>(these: &Versions<'b>, others: &Versions<'b>) -> Vec<&'b Component> {
+    let only = these.iter().filter(|(version, _)| !others.contains_key(*version));
+    let (mut ordered, mut unordered): (Vec<&Component>, Vec<&Component>) =
+        only.map(|(_, listed)| listed[0]).partition(|one| order(one, one).is_some());
+    ordered.sort_by(|a, b| order(a, b).unwrap_or(Ordering::Equal));
+    unordered.append(&mut ordered);
+    unordered
+}
+
+impl BomDrift {
+    pub(crate) fn summary(&self) -> String {
+        let parts: Vec<String> = (self.packages.chunk_by(|a, b| a.change == b.change))
+            .map(|group| match group[0].change {
+                Movement::HashChanged => {
+                    format!("{} with a changed hash", count(group.len(), "package"))
+                }
+                Movement::HashRemoved => {
+                    format!("{} without the hash", count(group.len(), "package"))
+                }
+                change => format!("{} {}", group.len(), change.words()),
+            })
+            .collect();
+        if parts.is_empty() { "nothing changed".to_owned() } else { parts.join(", ") }
+    }
+}

@@ -1,0 +1,135 @@
+//! The rules about a bill of materials.
+
+use wildmatch::WildMatch;
+
+use super::{
+    decide::{Case, Found, age, tally},
+    rule::BomGate,
+};
+use crate::{
+    base::{digest::Digest, inert, words::count},
+    sbom::saved::{Component, InvalidBom, SavedBom, Severity},
+};
+
+/// A BOM that was given beside a run, and may or may not be the attested one.
+#[derive(Clone, Debug)]
+pub(crate) struct Bom {
+    pub(super) digest: Digest,
+    contents: SavedBom,
+}
+
+impl Bom {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InvalidBom> {
+        Ok(Self { digest: Digest::of(bytes), contents: SavedBom::parse(bytes)? })
+    }
+}
+
+/// What is denied is denied in any letter case.
+pub(super) fn patterns(written: &[String]) -> Vec<WildMatch> {
+    written.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect()
+}
+
+impl<'c> Case<'c> {
+    pub(super) fn attested_bom(&self) -> Result<&'c Bom, String> {
+        let attested =
+            self.run.sbom_digest().ok_or("no BOM is attested; bind one with `attest --sbom`")?;
+        let bom = self.bom.ok_or("no BOM was given; add --sbom FILE")?;
+        if bom.digest != attested {
+            return Err(format!(
+                "the file is sha256:{}, not the attested sha256:{attested}",
+                bom.digest
+            ));
+        }
+        Ok(bom)
+    }
+
+    pub(super) fn find_in_bom(&mut self, gate: &BomGate) -> Found {
+        let bom = &self.attested_bom()?.contents;
+        if let Some(why) = &bom.incomplete {
+            return Err(format!("the BOM may be incomplete: {}", inert::clip(why, 200)));
+        }
+        let packages = |wanted: &dyn Fn(&Component) -> bool| -> Vec<String> {
+            bom.components.iter().filter(|one| wanted(one)).map(label).collect()
+        };
+        match gate {
+            BomGate::Required => Ok(count(bom.components.len(), "package")),
+            BomGate::MaxUnverifiable(most) => {
+                let is_unverifiable = |one: &Component| {
+                    one.unverifiable.is_some() || one.kept_out_of_lookup.is_some()
+                };
+                tally(&packages(&is_unverifiable), *most, "unverifiable")
+            }
+            BomGate::DenyPackages(written) => {
+                let denied = Denied::new(written);
+                tally(&packages(&|one| denied.includes(one)), 0, "denied")
+            }
+            BomGate::ForbidVulnerabilities(least) => self.vulnerabilities(bom, *least),
+        }
+    }
+
+    fn vulnerabilities(&mut self, bom: &SavedBom, least: Severity) -> Found {
+        let looked_up = bom.looked_up_at.ok_or("the BOM records no lookup; make it with --osv")?;
+        age(looked_up, self.now, self.max_age).map_err(|age| format!("the lookup is {age}"))?;
+        let mut forbidden = Vec::new();
+        for advisory in &bom.vulnerabilities {
+            let ids: Vec<&str> = std::iter::once(&advisory.id)
+                .chain(&advisory.aliases)
+                .map(String::as_str)
+                .collect();
+            if advisory.severity.is_none_or(|severity| severity >= least)
+                && !self.ledger.excuses_advisory(&ids)
+            {
+                let rating = advisory.severity.map_or("unrated".to_owned(), |one| one.to_string());
+                let package = advisory.affects.first().map_or("the BOM", String::as_str);
+                forbidden.push(format!("{} ({rating}, in {package})", advisory.id));
+            }
+        }
+        let kept_out = bom.components.iter().filter(|one| one.kept_out_of_lookup.is_some()).count();
+        tally(&forbidden, 0, "forbidden").map(|found| match kept_out {
+            0 => found,
+            _ => format!("{found}; {} not looked up", count(kept_out, "package")),
+        })
+    }
+}
+
+fn label(component: &Component) -> String {
+    match component.version.as_str() {
+        "" => component.name.clone(),
+        version => format!("{}@{version}", component.name),
+    }
+}
+
+/// Patterns that each name a package as `name`, `name@version` or a purl, with or without a version.
+struct Denied {
+    exact: Vec<WildMatch>,
+    python: Vec<WildMatch>,
+}
+
+impl Denied {
+    fn new(written: &[String]) -> Self {
+        let exact: Vec<String> = written.iter().map(|pattern| decoded(pattern)).collect();
+        let python: Vec<String> = exact.iter().map(|pattern| python_spelling(pattern)).collect();
+        Self { exact: patterns(&exact), python: patterns(&python) }
+    }
+
+    fn includes(&self, component: &Component) -> bool {
+        let qualified = decoded(&component.purl);
+        let purl = decoded(component.purl.split(['?', '#']).next().unwrap_or_default());
+        let unversioned = purl.strip_suffix(&format!("@{}", component.version)).unwrap_or(&purl);
+        [&component.name, &label(component), &qualified, &purl, unversioned].iter().any(|name| {
+            let any =
+                |patterns: &[WildMatch], name: &str| patterns.iter().any(|one| one.matches(name));
+            any(&self.exact, name)
+                || (purl.starts_with("pkg:pypi/") && any(&self.python, &python_spelling(name)))
+        })
+    }
+}
+
+fn decoded(purl: &str) -> String {
+    percent_encoding::percent_decode_str(purl).decode_utf8_lossy().into_owned()
+}
+
+/// Python's installers take `-`, `_` and `.` in a name for the same character.
+fn python_spelling(name: &str) -> String {
+    name.replace(['_', '.'], "-")
+}

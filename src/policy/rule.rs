@@ -1,0 +1,177 @@
+//! The rules that policy keys and gate flags both become.
+
+use std::{fmt, ops::Range, str::FromStr, time::Duration};
+
+use crate::{
+    base::{digest::Digest, inert},
+    drift::Endpoint,
+    model::{CheckId, Phase, Severity, Target, Transport},
+    sbom::saved::Severity as Rating,
+};
+
+/// One thing that is asked of a run.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Gate {
+    Target(Endpoint),
+    Artifact {
+        name: String,
+        digest: Digest,
+    },
+    MustPass(CheckId),
+    MustNotFail(CheckId),
+    MaxFail(usize),
+    MaxWarn(usize),
+    MinScore(f64),
+    /// With no name, it is asked of every assessed category.
+    MinCategoryScore(Option<String>, f64),
+    ForbidSeverity(Severity),
+    RequirePhases(Vec<Phase>),
+    MaxAge(Age),
+    DenyTools(Vec<String>),
+    AllowDestructive(bool),
+    AllowMutating(bool),
+    /// The BOM that was given is the attested one.
+    AttestedBom,
+    Bom(BomGate),
+}
+
+/// One thing that is asked of the attested BOM.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum BomGate {
+    Required,
+    MaxUnverifiable(usize),
+    DenyPackages(Vec<String>),
+    ForbidVulnerabilities(Rating),
+}
+
+/// A gate, and where a policy file states it.
+#[derive(Clone, Debug)]
+pub(super) struct Rule {
+    pub(super) gate: Gate,
+    pub(super) span: Option<Range<usize>>,
+}
+
+impl Gate {
+    /// Its policy key, which also names it in output.
+    pub(super) fn key(&self) -> &'static str {
+        match self {
+            Self::Target(_) => "target",
+            Self::Artifact { .. } => "artifact",
+            Self::MustPass(_) => "must_pass",
+            Self::MustNotFail(_) => "must_not_fail",
+            Self::MaxFail(_) => "max_fail",
+            Self::MaxWarn(_) => "max_warn",
+            Self::MinScore(_) => "min_score",
+            Self::MinCategoryScore(..) => "min_category_score",
+            Self::ForbidSeverity(_) => "forbid_severity",
+            Self::RequirePhases(_) => "require_phases",
+            Self::MaxAge(_) => "max_age",
+            Self::DenyTools(_) => "catalog.deny_tools",
+            Self::AllowDestructive(_) => "catalog.allow_destructive",
+            Self::AllowMutating(_) => "catalog.allow_mutating",
+            Self::AttestedBom => "sbom",
+            Self::Bom(BomGate::Required) => "sbom.required",
+            Self::Bom(BomGate::MaxUnverifiable(_)) => "sbom.max_unverifiable",
+            Self::Bom(BomGate::DenyPackages(_)) => "sbom.deny_packages",
+            Self::Bom(BomGate::ForbidVulnerabilities(_)) => "sbom.forbid_vulnerability_severity",
+        }
+    }
+
+    pub(super) fn asked(&self) -> String {
+        match self {
+            Self::Target(pin) => pin.to_string(),
+            Self::Artifact { name, digest } => format!("{name}@sha256:{digest} is a subject"),
+            Self::MustPass(id) => format!("{id} passed"),
+            Self::MustNotFail(id) => format!("{id} ran and did not fail"),
+            Self::MaxFail(most) => format!("at most {most} failed"),
+            Self::MaxWarn(most) => format!("at most {most} warned"),
+            Self::MinScore(least) => format!("a score of at least {least}"),
+            Self::MinCategoryScore(name, least) => {
+                format!("at least {least} in {}", name.as_deref().unwrap_or("every category"))
+            }
+            Self::ForbidSeverity(least) => format!("no failure that is {least} or worse"),
+            Self::RequirePhases(phases) => format!("{} ran", listed(phases)),
+            Self::MaxAge(age) => format!("at most {} old", age.text),
+            Self::DenyTools(names) => format!("no tool named {}", listed(names)),
+            Self::AllowDestructive(true) | Self::AllowMutating(true) => {
+                "an attested catalog".to_owned()
+            }
+            Self::AllowMutating(false) => "only read-only tools".to_owned(),
+            Self::AllowDestructive(false) => "no destructive or unannotated tool".to_owned(),
+            Self::AttestedBom => "the BOM is the attested one".to_owned(),
+            Self::Bom(BomGate::Required) => "a complete, attested BOM".to_owned(),
+            Self::Bom(BomGate::MaxUnverifiable(most)) => format!("at most {most} unverifiable"),
+            Self::Bom(BomGate::DenyPackages(names)) => format!("none of {}", listed(names)),
+            Self::Bom(BomGate::ForbidVulnerabilities(least)) => {
+                format!("no advisory that is {least} or worse, or unrated")
+            }
+        }
+    }
+
+    pub(super) fn required_check(&self) -> Option<&CheckId> {
+        match self {
+            Self::MustPass(id) | Self::MustNotFail(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_about_verdicts(&self) -> bool {
+        self.required_check().is_some()
+            || matches!(
+                self,
+                Self::MaxFail(_)
+                    | Self::MaxWarn(_)
+                    | Self::MinScore(_)
+                    | Self::MinCategoryScore(..)
+                    | Self::ForbidSeverity(_)
+            )
+    }
+}
+
+/// A short list for one line of output: `a, b, c and 9 more`.
+pub(crate) fn listed<T: fmt::Display>(all: &[T]) -> String {
+    const SHOWN: usize = 10;
+    let shown = all.iter().take(SHOWN).map(|one| inert::clip(&one.to_string(), 120).into_owned());
+    let shown = shown.collect::<Vec<_>>().join(", ");
+    match all.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// The target that a user wrote.
+pub(crate) fn endpoint(transport: Transport, text: &str) -> Result<Endpoint, String> {
+    if transport == Transport::Http && Target::http(text).is_err() {
+        let advice = "for a command, set the transport to stdio";
+        return Err(format!("the endpoint is not an http or https URL; {advice}"));
+    }
+    Ok(Endpoint::new(transport, text.trim()))
+}
+
+pub(crate) fn transport(name: &str) -> Result<Transport, String> {
+    match name.trim().to_lowercase().as_str() {
+        "http" => Ok(Transport::Http),
+        "stdio" => Ok(Transport::Stdio),
+        _ => Err("the transports are http and stdio".to_owned()),
+    }
+}
+
+/// A length of time, with the user's spelling of it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Age {
+    pub(super) limit: Duration,
+    pub(super) text: String,
+}
+
+impl FromStr for Age {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        // To the parser `30M` is thirty months, which someone who meant minutes would never notice.
+        match humantime::parse_duration(&text.to_lowercase()) {
+            Ok(limit) if !text.contains('M') => Ok(Self { limit, text: text.to_owned() }),
+            _ => Err("expected a length of time such as 7d, 12h or 30min".to_owned()),
+        }
+    }
+}

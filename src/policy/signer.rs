@@ -1,0 +1,38 @@
+//! The signers that a policy trusts.
+
+use std::{ops::Range, path::Path};
+
+use super::syntax::{Parsed, Problem};
+use crate::{
+    attest::TrustedSigner,
+    base::{files, limits},
+};
+
+#[derive(Clone, Debug)]
+pub(super) struct Signer {
+    pub(super) named: Named,
+    pub(super) span: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Named {
+    /// A path relative to the policy.
+    KeyFile(String),
+    Certified(TrustedSigner),
+}
+
+impl Signer {
+    pub(super) fn load(&self, folder: &Path) -> Parsed<TrustedSigner> {
+        let problem = |message| Problem { span: self.span.clone(), message };
+        match &self.named {
+            Named::Certified(signer) => Ok(signer.clone()),
+            Named::KeyFile(path) => {
+                let pem =
+                    files::read(&folder.join(path), limits::SETTINGS_BYTES).map_err(|error| {
+                        problem(format!("{error}; a key's path is relative to the policy"))
+                    })?;
+                TrustedSigner::key(path, &pem).map_err(|error| problem(error.to_string()))
+            }
+        }
+    }
+}

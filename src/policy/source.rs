@@ -1,0 +1,84 @@
+//! A policy's text, kept so that errors and refusals can show its lines.
+
+use std::{fmt, ops::Range};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use serde::Serialize;
+
+use super::syntax::Problem;
+use crate::base::inert;
+
+/// How much of a line is shown.
+const LINE_CHARS: usize = 160;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Source {
+    pub(super) name: String,
+    text: String,
+    line_starts: Vec<usize>,
+}
+
+/// The line of a policy that a rule came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Line {
+    /// The name that the policy was read under.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// The line as written, shortened if it is long.
+    pub text: String,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", inert::line(&self.file), self.line, inert::line(&self.text))
+    }
+}
+
+/// A policy that cannot be applied. Its message shows the line at fault.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidPolicy(pub(super) String);
+
+impl Source {
+    pub(super) fn new(name: &str, text: &str) -> Self {
+        let later_lines = text.match_indices('\n').map(|(at, _)| at + 1);
+        Self {
+            name: name.to_owned(),
+            text: text.to_owned(),
+            line_starts: std::iter::once(0).chain(later_lines).collect(),
+        }
+    }
+
+    /// The number of the line that holds this byte, and the part of that line around it.
+    fn around(&self, at: usize) -> (usize, Range<usize>) {
+        let number = self.line_starts.partition_point(|&start| start <= at);
+        let start = self.line_starts[number - 1];
+        let end = self.line_starts.get(number).copied().unwrap_or(self.text.len());
+        let start = self.text.floor_char_boundary(start.max(at.saturating_sub(LINE_CHARS / 2)));
+        (number, start..self.text.floor_char_boundary(end.min(start + LINE_CHARS)))
+    }
+
+    pub(super) fn line(&self, span: &Range<usize>) -> Line {
+        let (line, shown) = self.around(span.start);
+        Line { file: self.name.clone(), line, text: self.text[shown].trim().to_owned() }
+    }
+
+    pub(super) fn refuse(&self, problem: Problem) -> InvalidPolicy {
+        let (number, shown) = self.around(problem.span.start);
+        let line = self.text[shown.clone()].trim_end();
+        let place = |at: usize| {
+            let at = line.floor_char_boundary(at.saturating_sub(shown.start));
+            inert::lines(&line[..at]).len()
+        };
+        let marked = place(problem.span.start)..place(problem.span.end);
+        let snippet = Snippet::source(inert::lines(line))
+            .line_start(number)
+            .path(inert::line(&self.name))
+            .annotation(AnnotationKind::Primary.span(marked));
+        let message = inert::line(&problem.message);
+        let report = [Level::ERROR.no_name().primary_title(message).element(snippet)];
+        InvalidPolicy(Renderer::plain().render(&report))
+    }
+}

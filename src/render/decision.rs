@@ -1,0 +1,78 @@
+//! A gate's decision as text: a line for each gate, with what was asked and what was found.
+
+use std::fmt::Write;
+
+use super::text::sheet::{BOLD, DIM, PLAIN, colour, paint};
+use crate::{
+    base::words::count,
+    model::Status,
+    policy::{Decision, Row, decision::ExemptionRow, exemption::Use, rule::listed},
+};
+
+/// Styled. It ends with the answer.
+pub(crate) fn text(decision: &Decision) -> String {
+    let mut out = String::new();
+    if let Some(policy) = &decision.policy {
+        let name = policy.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+        out += &fact("Policy", &format!("{}{name}", policy.file));
+    }
+    let gates = decision.gates();
+    let width = gates.iter().map(|row| row.gate.len()).max().unwrap_or_default();
+    let rows: String = gates.iter().map(|row| gate(row, width)).collect();
+    let exemptions: String = decision.exemptions.iter().map(exemption).collect();
+    for block in [rows, exemptions].iter().filter(|block| !block.is_empty()) {
+        _ = write!(out, "\n{block}");
+    }
+    let applied = gates.iter().filter(|row| row.met.is_some()).count();
+    let (status, word, detail) = match gates.iter().filter(|row| row.refuses()).count() {
+        0 if applied == 0 => (Status::Warn, "Believed", "no gate was given".to_owned()),
+        0 => (Status::Pass, "Passed", format!("{applied} of {} met", count(applied, "gate"))),
+        unmet => {
+            (Status::Fail, "Refused", format!("{unmet} of {} not met", count(applied, "gate")))
+        }
+    };
+    out + &format!("\n{}: {detail}\n", paint(colour(status).bold(), word))
+}
+
+/// A labelled line of the heading.
+pub(crate) fn fact(label: &str, value: &str) -> String {
+    format!("{} {}\n", paint(DIM, format!("{label:<9}")), paint(PLAIN, value))
+}
+
+fn gate(row: &Row, width: usize) -> String {
+    let mark = match row.met {
+        Some(true) => paint(colour(Status::Pass), "met    "),
+        Some(false) => paint(colour(Status::Fail).bold(), "NOT MET"),
+        None => paint(DIM, "n/a    "),
+    };
+    let name = paint(BOLD, format!("{:<width$}", row.gate));
+    let (asked, found) = (paint(PLAIN, &row.asked), paint(PLAIN, &row.found));
+    let mut out = format!("  {mark}  {name}  asked: {asked}; found: {found}\n");
+    if let Some(line) = row.source.as_ref().filter(|_| row.refuses()) {
+        _ = writeln!(out, "           {}", paint(DIM, line.to_string()));
+    }
+    let changes = row.drift.as_ref().map(super::drift::changes).unwrap_or_default();
+    for line in changes.lines().filter(|line| !line.is_empty()) {
+        _ = writeln!(out, "           {line}");
+    }
+    out
+}
+
+fn exemption(ExemptionRow { state, exemption, .. }: &ExemptionRow) -> String {
+    let state = match state {
+        Use::Applied => paint(colour(Status::Info), "applied"),
+        Use::Unused => paint(DIM, "unused "),
+        Use::Expired => paint(colour(Status::Warn).bold(), "expired"),
+    };
+    let items = exemption.items.as_ref().map(|items| format!(" for {}", listed(items)));
+    let ticket = exemption.ticket.as_ref().map(|ticket| format!(" ({ticket})"));
+    let line = format!(
+        "exemption of {}{}, through {}: {}{}",
+        exemption.about,
+        items.unwrap_or_default(),
+        exemption.expires,
+        exemption.reason,
+        ticket.unwrap_or_default()
+    );
+    format!("  {state}  {}\n", paint(PLAIN, line))
+}

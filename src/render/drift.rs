@@ -1,0 +1,210 @@
+//! Drift, for a terminal and for a pull request.
+
+use std::fmt::Write;
+
+use super::{
+    markdown::{code, text as escaped},
+    text::sheet::{BOLD, DIM, PLAIN, colour, paint},
+};
+use crate::{
+    base::inert,
+    drift::{
+        CatalogChange, Drift, Grade,
+        bom::{BomDrift, PackageChange},
+        verdicts::VerdictChange,
+        words::Piece,
+    },
+    model::Status,
+    policy::rule::listed,
+};
+
+/// Unchanged characters kept on each side of a change.
+const CONTEXT_CHARS: usize = 60;
+/// JSON has the rest of a longer change.
+const CHANGE_CHARS: usize = 2000;
+
+/// Styled text: a heading, then [`changes`].
+pub(crate) fn text(drift: &Drift) -> String {
+    let mut out = heading(drift.drifted(), &drift.summary());
+    if let Some(targets) = targets(drift, |target| paint(PLAIN, target)) {
+        _ = writeln!(out, "{targets}");
+    }
+    if let Some(score) = score(drift) {
+        _ = writeln!(out, "{score}");
+    }
+    out + &changes(drift)
+}
+
+/// Styled text: each change, with reworded text as `[-removed-]{+added+}`.
+pub(crate) fn changes(drift: &Drift) -> String {
+    let mut out = String::new();
+    if !drift.verdicts.is_empty() {
+        _ = writeln!(out, "\n{}", paint(BOLD, "Verdicts"));
+    }
+    for change in &drift.verdicts {
+        let line = format!("{}: {}", change.id, movement(change));
+        _ = writeln!(out, "  {} {}", mark(change.fails), paint(PLAIN, line));
+    }
+    if !drift.catalog.is_empty() {
+        _ = writeln!(out, "\n{}", paint(BOLD, "Catalog"));
+    }
+    for change in &drift.catalog {
+        let place = paint(BOLD, place(change, str::to_owned));
+        let summary = paint(PLAIN, &change.summary);
+        _ = writeln!(out, "  {} {place} ({}): {summary}", mark(change.fails), change.severity);
+        let marked = |piece| match piece {
+            Piece::Same(text) => paint(PLAIN, text),
+            Piece::Removed(text) => paint(colour(Status::Fail), format!("[-{text}-]")),
+            Piece::Added(text) => paint(colour(Status::Pass), format!("{{+{text}+}}")),
+        };
+        if !change.words.is_empty() {
+            _ = writeln!(out, "      {}", shortened(&change.words).map(marked).collect::<String>());
+        }
+    }
+    out + &notes(&drift.notes)
+}
+
+pub(crate) fn markdown(drift: &Drift) -> String {
+    let mut out = markdown_heading(drift.drifted(), &drift.summary());
+    for line in [targets(drift, code), score(drift)].into_iter().flatten() {
+        _ = writeln!(out, "\n{line}");
+    }
+    if !drift.verdicts.is_empty() {
+        out += "\n### Verdicts\n\n";
+    }
+    for change in &drift.verdicts {
+        let (id, movement) = (code(change.id.as_str()), escaped(&movement(change)));
+        _ = writeln!(out, "- {}{id}: {movement}", markdown_mark(change.fails));
+    }
+    if !drift.catalog.is_empty() {
+        out += "\n### Catalog\n\n";
+    }
+    for change in &drift.catalog {
+        let (mark, summary) = (markdown_mark(change.fails), escaped(&change.summary));
+        _ = writeln!(out, "- {mark}{} ({}): {summary}", place(change, code), change.severity);
+        let marked = |piece| match piece {
+            Piece::Same(text) => escaped(&text),
+            Piece::Removed(text) => format!("<del>{}</del>", escaped(&text)),
+            Piece::Added(text) => format!("<ins>{}</ins>", escaped(&text)),
+        };
+        if !change.words.is_empty() {
+            _ = writeln!(out, "  > {}", shortened(&change.words).map(marked).collect::<String>());
+        }
+    }
+    out + &markdown_notes(&drift.notes)
+}
+
+pub(crate) fn bom_text(drift: &BomDrift) -> String {
+    let mut out = heading(drift.drifted, &drift.summary());
+    for package in &drift.packages {
+        let line = format!("{:<12} {}", package.change.words(), versions(package, str::to_owned));
+        _ = writeln!(out, "  {} {}", mark(package.fails), paint(PLAIN, line));
+    }
+    out + &notes(&drift.notes)
+}
+
+pub(crate) fn bom_markdown(drift: &BomDrift) -> String {
+    let mut out = markdown_heading(drift.drifted, &drift.summary());
+    if !drift.packages.is_empty() {
+        out.push('\n');
+    }
+    for package in &drift.packages {
+        let mark = markdown_mark(package.fails);
+        _ = writeln!(out, "- {mark}{}: {}", package.change.words(), versions(package, code));
+    }
+    out + &markdown_notes(&drift.notes)
+}
+
+fn heading(drifted: bool, summary: &str) -> String {
+    let (status, word) =
+        if drifted { (Status::Fail, "Drifted") } else { (Status::Pass, "No drift") };
+    format!("{}: {summary}\n", paint(colour(status).bold(), word))
+}
+
+fn markdown_heading(drifted: bool, summary: &str) -> String {
+    format!("## {}: {summary}\n", if drifted { "Drifted" } else { "No drift" })
+}
+
+fn mark(fails: bool) -> String {
+    if fails { paint(colour(Status::Fail), "✗") } else { paint(DIM, "·") }
+}
+
+fn markdown_mark(fails: bool) -> &'static str {
+    if fails { "**✗** " } else { "" }
+}
+
+fn notes(notes: &[impl AsRef<str>]) -> String {
+    notes.iter().map(|note| format!("\n{}\n", paint(DIM, note))).collect()
+}
+
+fn markdown_notes(notes: &[impl AsRef<str>]) -> String {
+    notes.iter().map(|note| format!("\n{}\n", escaped(note.as_ref()))).collect()
+}
+
+fn targets(drift: &Drift, quoted: impl Fn(&str) -> String) -> Option<String> {
+    let [old, new] = [&drift.old_target, &drift.new_target]
+        .map(|target| target.as_ref().map(|target| quoted(&target.endpoint)));
+    match (old, new) {
+        (Some(old), Some(new)) if old != new => Some(format!("Target: {old} → {new}")),
+        (old, new) => Some(format!("Target: {}", new.or(old)?)),
+    }
+}
+
+fn score(drift: &Drift) -> Option<String> {
+    let score = drift.score?;
+    Some(format!("Score: {} → {} ({:+})", score.old, score.new, score.delta))
+}
+
+fn movement(change: &VerdictChange) -> String {
+    let shown = |grade: Option<Grade>| grade.map_or("not made".to_owned(), |one| one.to_string());
+    let items = match change.items[..] {
+        [] => String::new(),
+        _ => format!(": {}", listed(&change.items)),
+    };
+    format!("{} → {}, {}{items}", shown(change.old), shown(change.new), change.change.words())
+}
+
+fn place(change: &CatalogChange, quoted: impl Fn(&str) -> String) -> String {
+    let mut place = change.kind.to_owned();
+    if change.name != change.kind {
+        place += &format!(" {}", quoted(&inert::clip(&change.name, 200)));
+    }
+    if !change.field.is_empty() {
+        place += &format!(", {}", quoted(&change.field));
+    }
+    place + if change.legacy { ", in the handshake era" } else { "" }
+}
+
+fn versions(package: &PackageChange, quoted: impl Fn(&str) -> String) -> String {
+    let mut versions: Vec<String> = (package.old.iter().chain(&package.new))
+        .filter(|version| !version.is_empty())
+        .map(|version| quoted(version))
+        .collect();
+    versions.dedup();
+    format!("{} {} ({})", quoted(&package.name), versions.join(" → "), quoted(&package.ecosystem))
+}
+
+/// The pieces, with what is far from any change left out.
+fn shortened(pieces: &[Piece]) -> impl Iterator<Item = Piece> {
+    let whole = |text: &str| match text.chars().count().saturating_sub(CHANGE_CHARS) {
+        0 => text.to_owned(),
+        more => format!(
+            "{} ({more} more characters: see --output json)",
+            inert::clip(text, CHANGE_CHARS)
+        ),
+    };
+    pieces.iter().enumerate().map(move |(index, piece)| match piece {
+        Piece::Removed(text) => Piece::Removed(whole(text)),
+        Piece::Added(text) => Piece::Added(whole(text)),
+        Piece::Same(text) => {
+            let head = if index == 0 { 0 } else { CONTEXT_CHARS };
+            let tail = if index + 1 == pieces.len() { 0 } else { CONTEXT_CHARS };
+            let length = text.chars().count();
+            if length <= head + tail + CONTEXT_CHARS {
+                return piece.clone();
+            }
+            let (head, tail) = (text.chars().take(head), text.chars().skip(length - tail));
+            Piece::Same(head.chain(['…']).chain(tail).collect())
+        }
+    })
+}
