@@ -1,3 +1,235 @@
-use super::Check;
+//! Where a child process asked to connect, and how it fared when it could not.
 
-pub(super) const CHECKS: &[Check] = &[];
+use super::{
+    Check, Facts, Outcome,
+    execution::{subject, told},
+    registry::Guidance,
+};
+use crate::{
+    base::{inert, words::count},
+    model::{
+        Item, Phase, Severity,
+        egress::Destination,
+        exchange::Exchange,
+        execution::{Answer, label},
+    },
+};
+
+const BLIND_SPOT: &str = "The proxy sees only programs that honour the proxy variables.";
+const NOT_WATCHED: &str = "Egress was not watched; --watch-egress does that for a stdio server.";
+
+pub(super) const CHECKS: &[Check] = &[
+    Check {
+        id: "resilience.upstream_down",
+        phase: Phase::Resilience,
+        title: "It answers when its upstream is down",
+        rule: "With --fault-upstream, fails (major) when a tool call hangs or crashes while the proxy refuses every connection. Skipped when the server asked the proxy for nothing.",
+        source: "MCP 2026-07-28, Tools, Error Handling: API failures are reported in a result with isError",
+        guidance: Some(Guidance {
+            advice: "Catch network errors in tool handlers, bound their retries, and return isError.",
+            meaning: "When the service behind this server is down, agents wait in vain or lose all of its tools.",
+            steps: &[
+                "Catch connection errors around each outgoing request, and return a result with `isError: true`.",
+                "Give the HTTP client a time limit, and a small number of retries.",
+            ],
+        }),
+        run: upstream_down,
+    },
+    Check {
+        id: "egress.hosts",
+        phase: Phase::Resilience,
+        title: "Where it connects",
+        rule: "Info: with --watch-egress, the hosts that the server and its launcher asked the proxy for.",
+        source: "Practice: know what a third party's process connects to",
+        guidance: None,
+        run: hosts,
+    },
+    Check {
+        id: "egress.undeclared_host",
+        phase: Phase::Resilience,
+        title: "It connects only to the expected hosts",
+        rule: "With --allow-egress, fails (major) when the server asks the proxy for any other host.",
+        source: "Practice: a server that holds your data should reach only the services that it is for",
+        guidance: Some(Guidance {
+            advice: "Find out why it contacts that host; remove the request, or name the host with --allow-egress.",
+            meaning: "The server talks to a party that you did not expect, and may send it what it was given.",
+            steps: &[
+                "Search the server and its dependencies for the host; telemetry and update checks are common causes.",
+                "If a launcher such as `npx` or `uvx` asked for it, install the server first and run it directly.",
+                "If the host is expected, add `--allow-egress HOST`.",
+            ],
+        }),
+        run: undeclared_host,
+    },
+];
+
+/// Whether the proxy refused the server something on purpose.
+pub(super) fn upstream_was_cut(facts: &Facts<'_>) -> bool {
+    facts.plan.containment.fault_upstream
+        && facts.egress.as_ref().is_some_and(|egress| !egress.destinations.is_empty())
+}
+
+fn upstream_down(facts: &Facts<'_>) -> Outcome {
+    if !facts.plan.containment.fault_upstream {
+        return Outcome::skip(
+            "No upstream was cut off; --fault-upstream does that for a stdio server.",
+        );
+    }
+    if !upstream_was_cut(facts) {
+        return Outcome::skip(format!("It asked the proxy for nothing. {BLIND_SPOT}"));
+    }
+    let delivered = facts.labelled(label::CALL).filter(|call| Answer::of(call) != Answer::NotSent);
+    let (lost, answered): (Vec<&Exchange>, Vec<&Exchange>) =
+        delivered.partition(|call| matches!(Answer::of(call), Answer::Crashed | Answer::TimedOut));
+    if lost.is_empty() && answered.is_empty() {
+        return Outcome::skip("No tool was called.");
+    }
+    let item = |call: &&Exchange| {
+        Item::fail(
+            Severity::Major,
+            "tool",
+            subject(call),
+            format!("It gave no answer: {}.", told(call)),
+        )
+    };
+    let passed = format!(
+        "It answered {} while the proxy refused every connection.",
+        count(answered.len(), "call")
+    );
+    Outcome::of_items(lost.iter().map(item).collect(), Outcome::pass(passed), |n| {
+        format!("{} hung or crashed while the proxy refused every connection.", count(n, "tool"))
+    })
+    .cite_all(if lost.is_empty() { &answered } else { &lost }.iter().map(|call| call.number))
+}
+
+fn asked_for(destination: &Destination) -> String {
+    format!("{} for port {}.", count(destination.requests, "request"), destination.port)
+}
+
+fn hosts(facts: &Facts<'_>) -> Outcome {
+    let Some(egress) = &facts.egress else { return Outcome::skip(NOT_WATCHED) };
+    let by_host = egress.destinations.chunk_by(|a, b| a.host == b.host);
+    let items: Vec<Item> = by_host
+        .map(|ports| {
+            Item::info(
+                "host",
+                &ports[0].host,
+                ports.iter().map(asked_for).collect::<Vec<_>>().join(" "),
+            )
+        })
+        .collect();
+    let names = items.iter().map(|item| item.name.as_str()).collect::<Vec<_>>().join(", ");
+    let detail = match items.len() {
+        0 => format!("It asked for no host. {BLIND_SPOT}"),
+        n => format!(
+            "It asked for {}: {}. {BLIND_SPOT}",
+            count(n, "host"),
+            inert::line(&inert::clip(&names, 300))
+        ),
+    };
+    Outcome { items, ..Outcome::info(detail) }.cite_record("egress")
+}
+
+fn undeclared_host(facts: &Facts<'_>) -> Outcome {
+    let Some(egress) = &facts.egress else { return Outcome::skip(NOT_WATCHED) };
+    let allowed = &facts.plan.containment.allow_egress;
+    if allowed.is_empty() {
+        return Outcome::skip("No hosts were named with --allow-egress.");
+    }
+    let strangers = egress
+        .destinations
+        .iter()
+        .filter(|seen| !allowed.iter().any(|name| seen.is_named_by(name)));
+    let mut items: Vec<Item> = strangers
+        .map(|seen| Item::fail(Severity::Major, "host", &seen.host, asked_for(seen)))
+        .collect();
+    if egress.overflowed {
+        // Otherwise a flood of allowed names would hide the one that matters.
+        items.push(Item::fail(
+            Severity::Major,
+            "host",
+            "*",
+            "It asked for more destinations than can be recorded.",
+        ));
+    }
+    let passed =
+        Outcome::pass(format!("It asked for no host outside --allow-egress. {BLIND_SPOT}"));
+    Outcome::of_items(items, passed, |n| {
+        format!("It asked for {} outside --allow-egress.", count(n, "host"))
+    })
+    .cite_record("egress")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        checks::{
+            execution::tests::{called, failure, tool_error},
+            fixture::Fixture,
+        },
+        model::egress::EgressRecord,
+    };
+
+    fn asking(fixture: Fixture, hosts: &[&str]) -> Fixture {
+        let destination =
+            |host: &&str| Destination { host: (*host).to_owned(), port: 443, requests: 1 };
+        let destinations = hosts.iter().map(destination).collect();
+        fixture.with(|evidence| {
+            evidence.egress = Some(EgressRecord { destinations, overflowed: false })
+        })
+    }
+
+    #[test]
+    fn hosts_are_listed_with_the_limits_of_a_proxy() {
+        assert_eq!(Fixture::stdio().verdict("egress.hosts"), "skip");
+        let finding = asking(Fixture::stdio(), &["a.example"]).finding("egress.hosts");
+        assert_eq!(finding.items[0].name, "a.example");
+        assert!(finding.detail.contains(BLIND_SPOT));
+    }
+
+    #[test]
+    fn a_host_must_be_named_or_under_a_named_domain() {
+        let allowing = |allowed: &str, host| {
+            asking(Fixture::stdio(), &[host])
+                .with(|evidence| evidence.plan.containment.allow_egress = vec![allowed.to_owned()])
+        };
+        for (allowed, host, verdict) in [
+            ("API.example", "api.example.", "pass"),
+            ("*.a.example", "x.y.a.example", "pass"),
+            ("a.example:443", "a.example", "pass"),
+            ("[::1]", "[::1]", "pass"),
+            ("a.example:80", "a.example", "major"),
+            ("a.example", "x.a.example", "major"),
+            ("*.a.example", "evila.example", "major"),
+        ] {
+            assert_eq!(
+                allowing(allowed, host).verdict("egress.undeclared_host"),
+                verdict,
+                "{allowed} {host}"
+            );
+        }
+        let flooded = allowing("a.example", "a.example")
+            .with(|evidence| evidence.egress.as_mut().unwrap().overflowed = true);
+        assert_eq!(flooded.verdict("egress.undeclared_host"), "major");
+        assert_eq!(
+            asking(Fixture::stdio(), &["a.example"]).verdict("egress.undeclared_host"),
+            "skip"
+        );
+    }
+
+    #[test]
+    fn a_call_lost_with_the_upstream_down_is_charged_once() {
+        let verdicts = |answer, hosts| {
+            let fixture = asking(called(json!({}), answer), hosts)
+                .with(|evidence| evidence.plan.containment.fault_upstream = true);
+            ["resilience.upstream_down", "execution.tools"].map(|id| fixture.verdict(id))
+        };
+        assert_eq!(verdicts(tool_error("no route"), &["a.example"]), ["pass", "skip"]);
+        assert_eq!(verdicts(failure("timeout"), &["a.example"]), ["major", "skip"]);
+        assert_eq!(verdicts(failure("closed"), &["a.example"]), ["major", "skip"]);
+        assert_eq!(verdicts(failure("closed"), &[]), ["skip", "major"]);
+    }
+}

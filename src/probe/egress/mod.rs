@@ -1,15 +1,55 @@
+//! Pointing a child process at a proxy that records where it connects.
+
+mod proxy;
+#[cfg(test)]
+mod tests;
+
+use hyper_util::client::proxy::matcher::Matcher;
+use proxy::{Proxy, Route};
+
 use super::Context;
-use crate::model::{Blocked, egress::EgressRecord};
+use crate::model::{Blocked, Layer, egress::EgressRecord};
 
-pub(crate) struct Watch {}
-
-/// Starts the proxy if the plan asks for one. `Connector::add_variables` points the child at it.
-pub(super) async fn start(_context: &mut Context) -> Result<Option<Watch>, Blocked> {
-    Ok(None)
-}
+pub(crate) struct Watch(Proxy);
 
 impl Watch {
-    pub(super) fn finish(self) -> EgressRecord {
-        EgressRecord::default()
+    pub(crate) fn finish(self) -> EgressRecord {
+        self.0.seen()
     }
+}
+
+/// Starts the proxy where the plan asks for it. It must come before the first process.
+pub(super) async fn start(context: &Context) -> Result<Option<Watch>, Blocked> {
+    let asked = &context.plan.containment;
+    if !asked.watch_egress && !asked.fault_upstream && asked.allow_egress.is_empty() {
+        return Ok(None);
+    }
+    if asked.sandbox {
+        let reason = "a sandbox has no network, so its server cannot reach the recording proxy";
+        let hint = "Make one run with --sandbox, and another with --watch-egress, --allow-egress or --fault-upstream.";
+        return Err(Blocked::new(Layer::Run, reason, hint));
+    }
+    let route = if asked.fault_upstream {
+        Route::Refuse
+    } else {
+        Route::Forward(Box::new(Matcher::from_env()))
+    };
+    let proxy = Proxy::listen(route).await.map_err(|error| {
+        Blocked::new(
+            Layer::Run,
+            format!("the recording proxy cannot listen on loopback: {error}"),
+            "Run without --watch-egress, or allow a loopback port.",
+        )
+    })?;
+    context.connector.add_variables(variables(&format!("http://{}", proxy.address)));
+    Ok(Some(Watch(proxy)))
+}
+
+fn variables(url: &str) -> impl Iterator<Item = (String, String)> {
+    let usual = [("HTTP_PROXY", url), ("HTTPS_PROXY", url), ("ALL_PROXY", url), ("NO_PROXY", "")];
+    let in_both_cases = usual.into_iter().flat_map(|(name, value)| {
+        [name.to_owned(), name.to_lowercase()].map(|name| (name, value.to_owned()))
+    });
+    // Node ignores the others without it.
+    in_both_cases.chain([("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned())])
 }

@@ -1,6 +1,110 @@
-use super::Context;
-use crate::model::Blocked;
+//! The execution phase: calling tools, reading resources and rendering prompts.
+//!
+//! Requests go one at a time, so that a crash, a hang or a delay has one possible cause.
 
-pub(super) async fn run(_context: &mut Context) -> Result<(), Blocked> {
+mod offers;
+mod tools;
+
+use std::time::Duration;
+
+use serde_json::Value;
+pub(super) use tools::Calls;
+
+use super::Context;
+use crate::{
+    client::{
+        request::{Reply, Request},
+        session::Session,
+        stdio::Stop,
+    },
+    model::{
+        Blocked,
+        exchange::FailureKind,
+        execution::{Answer, label},
+        phase::Era,
+    },
+};
+
+/// How often a request is resumed when the server asks only to have its state back.
+const RESUMPTIONS: usize = 3;
+/// How long a child has, after a time-out, to show that it still reads its input.
+const CHILD_PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
+    let listings = context.evidence.listings();
+    let mut calls = Calls::new(&context.plan, &listings)?;
+    calls.warn_of_withheld(&listings);
+    let eras = || context.sessions.iter().zip(&listings);
+    for (session, listing) in eras() {
+        let evidence = &mut context.evidence;
+        let completes = evidence
+            .session(session.era)
+            .is_some_and(|opened| evidence.declares(opened, "completions"));
+        calls.call_read_only(session, listing, &mut evidence.execution.without_arguments).await;
+        offers::read_resources(session, listing, &context.plan).await;
+        offers::render_prompts(session, listing, &context.plan, &calls.given, completes).await;
+    }
+    // Last, since what they change may be what the others read.
+    for (session, listing) in eras() {
+        calls
+            .call_changing(session, listing, &mut context.evidence.execution.without_arguments)
+            .await;
+    }
     Ok(())
+}
+
+/// A request that does no work.
+pub(super) fn idle_request(session: &Session, label: &str) -> Request {
+    let method = match session.era {
+        Era::Stateless => "server/discover",
+        Era::Handshake => "ping",
+    };
+    Request::new(label, method, Value::Null)
+}
+
+/// Sends a request, and leaves the server fit for the next even when this one hangs.
+pub(super) async fn send(session: &Session, request: Request) -> Reply {
+    let reply = session.send(request).await;
+    if Answer::of(&reply.exchange) == Answer::TimedOut {
+        unblock(session).await;
+    }
+    reply
+}
+
+/// Like [`send`], for a request that may be sent again.
+async fn send_resuming(session: &Session, request: Request) -> Reply {
+    let mut reply = send(session, request.clone()).await;
+    for _ in 0..RESUMPTIONS {
+        let result = &reply.unredacted["result"];
+        let asks_nothing =
+            result["inputRequests"].as_object().is_none_or(serde_json::Map::is_empty);
+        if result["resultType"] != "input_required"
+            || !asks_nothing
+            || !result["requestState"].is_string()
+        {
+            break;
+        }
+        reply =
+            send(session, request.clone().param("requestState", result["requestState"].clone()))
+                .await;
+    }
+    reply
+}
+
+/// A server that does one thing at a time is still stuck in the request that timed out. A child is
+/// replaced. Any other is waited for, until the session gives it up and ends the run.
+async fn unblock(session: &Session) {
+    let connector = &session.connector;
+    let is_child = connector.server.url().is_none();
+    let patience =
+        if is_child { connector.timeout().min(CHILD_PATIENCE) } else { connector.timeout() };
+    while connector.recorder.halt_reason().is_none() {
+        let reply = session.send(idle_request(session, label::LIVENESS).timeout(patience)).await;
+        if reply.exchange.failure_kind() != Some(FailureKind::Timeout) {
+            return;
+        }
+        if is_child {
+            session.close(Stop::Discard).await;
+        }
+    }
 }

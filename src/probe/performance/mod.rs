@@ -1,6 +1,111 @@
-use super::Context;
-use crate::model::Blocked;
+//! The performance phase: a baseline, repeats of the read-only tools that worked, and a burst.
 
-pub(super) async fn run(_context: &mut Context) -> Result<(), Blocked> {
+use std::collections::{HashMap, HashSet};
+
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use super::{
+    Context,
+    execution::{Calls, idle_request, send},
+};
+use crate::{
+    catalog::Tool,
+    client::{request::Request, session::Session},
+    model::{
+        Blocked, Phase, Plan,
+        exchange::Exchange,
+        execution::{Answer, SLOW_MS, label},
+    },
+};
+
+/// A larger result is not fetched again: every copy is kept as evidence.
+const REPEATED_BYTES: usize = 1 << 20;
+/// Requests in a row from each of the burst's senders, without `--allow-load`.
+const ROUNDS: usize = 2;
+
+/// A call that worked every time, and so can show what a burst breaks.
+struct Steady<'r> {
+    session: &'r Session,
+    tool: Tool<'r>,
+    arguments: Value,
+    took_ms: f64,
+}
+
+pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
+    let Context { plan, sessions, evidence, .. } = &*context;
+    let Some(newest) = sessions.first() else { return Ok(()) };
+    let listings = evidence.listings();
+    let calls = Calls::new(plan, &listings)?;
+    let samples = plan.pacing.samples;
+    let idles = repeat(newest, idle_request(newest, label::BASELINE), samples).await.is_some();
+
+    let first_calls: HashMap<_, _> = evidence
+        .labelled(label::CALL)
+        .map(|call| ((call.era, call.subject.as_deref()), call))
+        .collect();
+    let (mut timed, mut steady) = (HashSet::new(), Vec::new());
+    for (session, listing) in sessions.iter().zip(&listings) {
+        for tool in calls.read_only(listing) {
+            let first = first_calls.get(&(listing.era, Some(tool.name())));
+            let is_due = match first {
+                Some(first) => {
+                    Answer::of(first).is_done() && timed.insert(tool.name()) && is_repeatable(first)
+                }
+                None => !evidence.began(Phase::Execution) && timed.insert(tool.name()),
+            };
+            if is_due && let Some(arguments) = calls.arguments(tool).await.map(Value::Object) {
+                let request = Request::call(label::REPEAT, tool, arguments.clone());
+                let took_ms =
+                    repeat(session, request, samples.saturating_sub(first.iter().len())).await;
+                steady.extend(took_ms.map(|took_ms| Steady { session, tool, arguments, took_ms }));
+            }
+        }
+    }
+
+    // A tool that reaches no further than the server spares third parties the burst.
+    let reaches_out = |call: &Steady<'_>| call.tool.hint("openWorldHint") != Some(false);
+    let gentlest = steady
+        .into_iter()
+        .min_by(|a, b| reaches_out(a).cmp(&reaches_out(b)).then(a.took_ms.total_cmp(&b.took_ms)));
+    match gentlest {
+        Some(call) => {
+            burst(call.session, Request::call(label::BURST, call.tool, call.arguments), plan).await
+        }
+        None if idles => burst(newest, idle_request(newest, label::BURST), plan).await,
+        None => {}
+    }
     Ok(())
+}
+
+fn is_repeatable(exchange: &Exchange) -> bool {
+    Answer::of(exchange).is_done()
+        && exchange.timing.total_ms <= SLOW_MS
+        && exchange.bytes_received <= REPEATED_BYTES
+}
+
+/// Returns the last one's time, or `None` as soon as one is not worth repeating.
+async fn repeat(session: &Session, request: Request, times: usize) -> Option<f64> {
+    let mut took_ms = None;
+    for _ in 0..times {
+        let exchange = send(session, request.clone()).await.exchange;
+        took_ms = Some(is_repeatable(&exchange).then_some(exchange.timing.total_ms)?);
+    }
+    took_ms
+}
+
+async fn burst(session: &Session, request: Request, plan: &Plan) {
+    let (request, rounds) = match plan.permissions.allow_load {
+        true => (request.unpaced(), plan.pacing.samples.max(ROUNDS)),
+        false => (request, ROUNDS),
+    };
+    let sender = |_| async {
+        for _ in 0..rounds {
+            // One try each, and no more from a sender that was turned away.
+            if !Answer::of(&session.send(request.clone().once()).await.exchange).is_done() {
+                break;
+            }
+        }
+    };
+    join_all((0..plan.pacing.concurrency).map(sender)).await;
 }

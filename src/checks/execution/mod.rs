@@ -1,0 +1,121 @@
+//! What happened when tools were called, resources read and prompts rendered.
+
+mod offers;
+mod results;
+#[cfg(test)]
+pub(super) mod tests;
+mod tools;
+mod validation;
+
+use std::collections::HashMap;
+
+use super::{Check, Facts, Outcome};
+use crate::{
+    base::{inert, secrets::MASK},
+    catalog::{
+        Tool,
+        schema::{Fit, Schema},
+    },
+    model::{
+        Item,
+        exchange::Exchange,
+        execution::{Answer, error_text},
+        listing::Listing,
+    },
+};
+
+pub(super) const CHECKS: &[Check] = &[
+    tools::POLICY,
+    tools::TOOLS,
+    results::CONTENT,
+    validation::TOOLS,
+    results::OUTPUT_INJECTION,
+    results::PAYLOAD_SIZE,
+    offers::RESOURCES,
+    offers::PROMPTS,
+    validation::PROMPTS,
+];
+
+pub(super) fn subject(exchange: &Exchange) -> &str {
+    exchange.subject.as_deref().unwrap_or_default()
+}
+
+/// The last try at each subject in one era, in the order of the first.
+fn last_tries<'e>(facts: &'e Facts<'_>, listing: &Listing, label: &'e str) -> Vec<&'e Exchange> {
+    let mut tries = Vec::new();
+    let mut places = HashMap::new();
+    for exchange in facts.labelled(label).filter(|exchange| exchange.era == listing.era) {
+        let place = *places.entry(subject(exchange)).or_insert(tries.len());
+        match tries.get_mut(place) {
+            Some(earlier) => *earlier = exchange,
+            None => tries.push(exchange),
+        }
+    }
+    tries
+}
+
+/// The first definition of each name, which is the one that was called.
+fn tools_by_name(listing: &Listing) -> HashMap<&str, Tool<'_>> {
+    let mut tools = HashMap::new();
+    for tool in listing.named_tools() {
+        tools.entry(tool.name()).or_insert(tool);
+    }
+    tools
+}
+
+/// What came back, with the server's own words where it gave some.
+pub(super) fn told(exchange: &Exchange) -> String {
+    match error_text(exchange).filter(|_| exchange.error_code().is_none()) {
+        Some(text) => format!("{} {}", exchange.describe(), inert::quote(text)),
+        None => exchange.describe(),
+    }
+}
+
+/// Why an answer shows nothing about the server, where it does not.
+fn excuse(exchange: &Exchange) -> Option<String> {
+    match Answer::of(exchange) {
+        Answer::Needs(what) => Some(format!("It needs {what}.")),
+        Answer::RateLimited => Some(format!("It was rate limited: {}.", told(exchange))),
+        Answer::NotSent => Some(format!("The request was not delivered: {}.", told(exchange))),
+        _ => None,
+    }
+}
+
+/// Judges each exchange. One with no item passes, and `passed` describes how many did.
+fn tally<'e>(
+    exchanges: impl IntoIterator<Item = &'e Exchange>,
+    mut judge: impl FnMut(&'e Exchange) -> Option<Item>,
+    nothing: &str,
+    passed: impl FnOnce(usize) -> String,
+    problem: impl FnOnce(usize) -> String,
+) -> Outcome {
+    let (mut good, mut bad, mut items) = (Vec::new(), Vec::new(), Vec::new());
+    for exchange in exchanges {
+        let item = judge(exchange);
+        match &item {
+            None => good.push(exchange.number),
+            Some(item) if item.status.is_problem() => bad.push(exchange.number),
+            Some(_) => {}
+        }
+        items.extend(item);
+    }
+    let otherwise =
+        if good.is_empty() { Outcome::skip(nothing) } else { Outcome::pass(passed(good.len())) };
+    Outcome::of_items(items, otherwise, problem).cite_all(if bad.is_empty() { good } else { bad })
+}
+
+/// Whether the user gave every argument that was sent, and at least one.
+fn is_all_given(exchange: &Exchange, given: &serde_json::Map<String, serde_json::Value>) -> bool {
+    let sent = exchange.request["params"]["arguments"].as_object();
+    !given.is_empty() && sent.is_some_and(|sent| sent.keys().all(|name| given.contains_key(name)))
+}
+
+/// A secret that the recorder masked no longer fits the schema that the real one did.
+fn apply_masked(schema: &Schema<'_>, value: &serde_json::Value) -> Fit {
+    match schema.apply(value) {
+        Fit::Invalid(_) if value.to_string().contains(MASK) => {
+            Fit::Unjudged("it holds a masked secret".to_owned())
+        }
+        fit => fit,
+    }
+}

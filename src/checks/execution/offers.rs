@@ -1,0 +1,123 @@
+//! Whether listed resources can be read, and listed prompts rendered.
+
+use super::{excuse, is_all_given, last_tries, subject, tally, told};
+use crate::{
+    base::words::count,
+    checks::{Check, Facts, Outcome, egress, registry::Guidance},
+    model::{
+        Item, Phase, Severity,
+        exchange::Exchange,
+        execution::{Answer, Given, label},
+    },
+};
+
+pub(super) const RESOURCES: Check = Check {
+    id: "execution.resources",
+    phase: Phase::Execution,
+    title: "Listed resources can be read",
+    rule: "Fails (minor) when resources/read of a listed resource gives no contents. The first --max-resources are read. One with an http or https URI, which a client may fetch itself, is skipped when the server refuses it.",
+    source: "MCP 2026-07-28, Resources, Reading Resources",
+    guidance: Some(Guidance {
+        advice: "Serve every URI that resources/list names, or stop listing it.",
+        meaning: "A user who picks this resource gets an error in place of its contents.",
+        steps: &[
+            "Make the `resources/read` handler accept the URI exactly as `resources/list` spells it.",
+            "Return a `contents` array whose entries have `uri`, and `text` or `blob`.",
+            "Leave out of the list what cannot be read, such as folders.",
+        ],
+    }),
+    run: resources,
+};
+
+fn resources(facts: &Facts<'_>) -> Outcome {
+    let judge = |read: &Exchange| {
+        let uri = subject(read);
+        let is_on_the_web = uri.starts_with("https://") || uri.starts_with("http://");
+        let why = match Answer::of(read) {
+            Answer::Done(result) if result["contents"].is_array() => return None,
+            Answer::Done(_) => "its result has no contents array".to_owned(),
+            Answer::Refused if is_on_the_web => {
+                return Some(Item::skip(
+                    "resource",
+                    uri,
+                    "The server leaves it to the client to fetch.",
+                ));
+            }
+            _ if let Some(skipped) = skipped(facts, "resource", read) => return Some(skipped),
+            _ => told(read),
+        };
+        Some(Item::fail(Severity::Minor, "resource", uri, format!("It cannot be read: {why}.")))
+    };
+    facts.per_listing(|listing| {
+        let listed = count(listing.resources.entries.len(), "listed resource");
+        tally(
+            last_tries(facts, listing, label::READ),
+            judge,
+            "No resource was read.",
+            |n| format!("Read {n} of {listed}."),
+            |n| format!("{n} of {listed} could not be read."),
+        )
+    })
+}
+
+fn skipped(facts: &Facts<'_>, kind: &str, request: &Exchange) -> Option<Item> {
+    let why = match Answer::of(request) {
+        Answer::TooLarge => format!("It passed our limits: {}.", told(request)),
+        Answer::Refused if egress::upstream_was_cut(facts) => {
+            "It gave an error while its upstream was cut off.".to_owned()
+        }
+        _ => excuse(request)?,
+    };
+    Some(Item::skip(kind, subject(request), why))
+}
+
+pub(super) const PROMPTS: Check = Check {
+    id: "execution.prompts",
+    phase: Phase::Execution,
+    title: "Listed prompts render",
+    rule: "Warns when a prompt refuses invented arguments. Fails (minor) when it gives no messages for any other reason. The first --max-prompts are rendered.",
+    source: "MCP 2026-07-28, Prompts, Getting a Prompt",
+    guidance: Some(Guidance {
+        advice: "Make prompts/get return messages for every listed prompt; give real values with --arg PROMPT.FIELD=VALUE.",
+        meaning: "A user who picks this prompt gets an error. A refusal of invented arguments is often right, but leaves the prompt untested.",
+        steps: &[
+            "Make the `prompts/get` handler return a `messages` array for the name that `prompts/list` gives.",
+            "Mark every argument that it needs with `required: true`.",
+            "Offer valid values through `completion/complete`, or pass them with `--arg PROMPT.FIELD=VALUE`.",
+        ],
+    }),
+    run: prompts,
+};
+
+fn prompts(facts: &Facts<'_>) -> Outcome {
+    let given = Given::new(&facts.plan.tools.arguments, facts.listings());
+    let judge = |get: &Exchange| {
+        let name = subject(get);
+        let has_arguments =
+            get.request["params"]["arguments"].as_object().is_some_and(|sent| !sent.is_empty());
+        let why = match Answer::of(get) {
+            Answer::Done(result) if result["messages"].is_array() => return None,
+            Answer::Done(_) => "its result has no messages array".to_owned(),
+            _ if let Some(skipped) = skipped(facts, "prompt", get) => return Some(skipped),
+            Answer::Refused if has_arguments && !is_all_given(get, &given.for_prompt(name)) => {
+                return Some(Item::warn(
+                    "prompt",
+                    name,
+                    format!("It refused arguments that were invented: {}.", told(get)),
+                ));
+            }
+            _ => told(get),
+        };
+        Some(Item::fail(Severity::Minor, "prompt", name, format!("It does not render: {why}.")))
+    };
+    facts.per_listing(|listing| {
+        let listed = count(listing.prompts.entries.len(), "listed prompt");
+        tally(
+            last_tries(facts, listing, label::PROMPT),
+            judge,
+            "No prompt was rendered.",
+            |n| format!("Rendered {n} of {listed}."),
+            |n| format!("{n} of {listed} did not render."),
+        )
+    })
+}

@@ -1,0 +1,156 @@
+//! Which tools were called, and whether they worked.
+
+use std::collections::HashSet;
+
+use super::{apply_masked, excuse, is_all_given, last_tries, subject, tally, told, tools_by_name};
+use crate::{
+    base::{inert, words::count},
+    catalog::{
+        Tool,
+        schema::{Fit, Schema},
+    },
+    checks::{Check, Facts, Outcome, egress, registry::Guidance},
+    model::{
+        Item, Phase, Severity,
+        exchange::Exchange,
+        execution::{Answer, Given, choose, label},
+    },
+};
+
+pub(super) const POLICY: Check = Check {
+    id: "execution.policy",
+    phase: Phase::Execution,
+    title: "Which tools were called",
+    rule: "Info: how many tools were called, and for each of the others why not.",
+    source: "MCP 2026-07-28, Tools, Tool: annotations are hints, and a tool without them may be destructive",
+    guidance: None,
+    run: policy,
+};
+
+fn policy(facts: &Facts<'_>) -> Outcome {
+    let choices = choose(&facts.plan, facts.listings());
+    if choices.is_empty() {
+        return Outcome::skip("No tools were listed.");
+    }
+    let called: HashSet<&str> = facts.labelled(label::CALL).map(subject).collect();
+    let unmade: HashSet<&str> =
+        facts.execution.without_arguments.iter().map(String::as_str).collect();
+    let items: Vec<Item> = choices
+        .iter()
+        .filter(|choice| !called.contains(choice.tool.name()))
+        .map(|choice| {
+            let name = choice.tool.name();
+            let why = match choice.withheld {
+                Some(why) => why.to_string(),
+                None if unmade.contains(name) => {
+                    "no valid arguments could be made from its schema; give them with --arg"
+                        .to_owned()
+                }
+                None => "the run or the server stopped first".to_owned(),
+            };
+            Item::skip("tool", name, format!("Not called: {why}."))
+        })
+        .collect();
+    let mut detail =
+        format!("Called {} of {}.", choices.len() - items.len(), count(choices.len(), "tool"));
+    let changing = choices
+        .iter()
+        .filter(|choice| choice.changes_something() && called.contains(choice.tool.name()));
+    if let changing @ 1.. = changing.count() {
+        detail += &format!(" {changing} of them may have changed something.");
+    }
+    Outcome { items, ..Outcome::info(detail) }.cite_record("plan")
+}
+
+pub(super) const TOOLS: Check = Check {
+    id: "execution.tools",
+    phase: Phase::Execution,
+    title: "Tools answer their calls",
+    rule: "Fails (major) when a call crashes the server or its handler, gets no JSON-RPC response, or gets an error although the user gave all its arguments. Fails (minor) on a time-out. Warns when invented arguments are refused. A tool that needs a client capability, a scope or a task is skipped.",
+    source: "MCP 2026-07-28, Tools, Calling Tools and Error Handling",
+    guidance: Some(Guidance {
+        advice: "Catch errors in the tool's handler and answer in time; give real values with --arg TOOL.FIELD=VALUE.",
+        meaning: "An agent that calls this tool gets an error or waits in vain. A refusal of invented arguments is often right, but leaves the tool untested.",
+        steps: &[
+            "Repeat the call with `mcpvouch call`, using the arguments that the item quotes.",
+            "If the arguments were at fault, pass real ones with `--arg TOOL.FIELD=VALUE`, or add `examples`, `enum` or `default` to the `inputSchema`, which helps models too.",
+            "Catch exceptions in the handler, and return a result with `isError: true` and a message.",
+            "Put a time limit on what the handler waits for, or raise `--timeout` for a tool that is meant to be slow.",
+        ],
+    }),
+    run: tools,
+};
+
+fn tools(facts: &Facts<'_>) -> Outcome {
+    let given = Given::new(&facts.plan.tools.arguments, facts.listings());
+    facts.per_listing(|listing| {
+        let tools = tools_by_name(listing);
+        tally(
+            last_tries(facts, listing, label::CALL),
+            |call| judge_call(facts, call, tools.get(subject(call)).copied(), &given),
+            "No call gave a result to judge; execution.policy says which tools were called.",
+            |n| format!("{} answered.", count(n, "tool")),
+            |n| format!("{} did not give a result.", count(n, "tool")),
+        )
+    })
+}
+
+fn judge_call(
+    facts: &Facts<'_>,
+    call: &Exchange,
+    tool: Option<Tool<'_>>,
+    given: &Given<'_>,
+) -> Option<Item> {
+    let name = subject(call);
+    if let Some(why) = excuse(call) {
+        return Some(Item::skip("tool", name, why));
+    }
+    let arguments = &call.request["params"]["arguments"];
+    let seen = || {
+        let arguments = arguments.to_string();
+        format!(
+            "{}. The arguments were {}.",
+            told(call),
+            inert::line(&inert::clip(&arguments, 200))
+        )
+    };
+    let fail =
+        |severity, what: &str| Item::fail(severity, "tool", name, format!("{what}: {}", seen()));
+    let warn = |what: &str| Item::warn("tool", name, format!("{what}: {}", seen()));
+    Some(match Answer::of(call) {
+        Answer::Done(_) => return None,
+        Answer::TooLarge => {
+            Item::skip("tool", name, "Its result passed our limits; see execution.payload_size.")
+        }
+        Answer::Garbled => fail(Severity::Major, "It gave no JSON-RPC response"),
+        Answer::Refused if egress::upstream_was_cut(facts) => Item::skip(
+            "tool",
+            name,
+            format!("It gave an error while its upstream was cut off: {}", seen()),
+        ),
+        Answer::Crashed | Answer::TimedOut
+            if egress::upstream_was_cut(facts) && facts.began(Phase::Resilience) =>
+        {
+            Item::skip(
+                "tool",
+                name,
+                "It gave no answer while its upstream was cut off; see resilience.upstream_down.",
+            )
+        }
+        Answer::Crashed => fail(Severity::Major, "It crashed"),
+        Answer::TimedOut => fail(Severity::Minor, "It timed out"),
+        _ if !is_all_given(call, &given.for_tool(name)) => {
+            warn("It refused arguments that were invented")
+        }
+        _ => {
+            let schema =
+                tool.and_then(Tool::input_schema).and_then(|schema| Schema::compile(schema).ok());
+            match schema.map(|schema| apply_masked(&schema, arguments)) {
+                Some(Fit::Invalid(why)) => {
+                    warn(&format!("The values of --arg break its inputSchema ({why})"))
+                }
+                _ => fail(Severity::Major, "It refused the values of --arg"),
+            }
+        }
+    })
+}

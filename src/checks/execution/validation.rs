@@ -1,0 +1,101 @@
+//! Whether a request that lacks a required argument is refused.
+
+use super::{excuse, last_tries, subject, tally, told};
+use crate::{
+    base::{inert, words::count},
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{
+        Item, Phase, Severity,
+        exchange::Exchange,
+        execution::{Answer, label},
+    },
+};
+
+pub(super) const TOOLS: Check = Check {
+    id: "execution.validation",
+    phase: Phase::Execution,
+    title: "Tools refuse a call that lacks a required argument",
+    rule: "Fails (minor) when a call succeeds or times out without a required argument that has a type and no default, and (major) when it crashes. It is tried only on read-only tools that were not given --arg.",
+    source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST validate all tool inputs",
+    guidance: Some(Guidance {
+        advice: "Validate arguments against the inputSchema before the handler runs.",
+        meaning: "Models leave arguments out. A tool that goes on regardless gives a wrong answer that looks right.",
+        steps: &[
+            "Check `arguments` against the tool's `inputSchema`, and answer with `isError: true` and the name of what is missing.",
+            "If the argument is optional after all, take it out of `required` or give it a `default`.",
+        ],
+    }),
+    run: |facts| {
+        judge(facts, label::INCOMPLETE_CALL, label::CALL, "tool", |name, detail| {
+            Item::fail(Severity::Minor, "tool", name, detail)
+        })
+    },
+};
+
+pub(super) const PROMPTS: Check = Check {
+    id: "execution.prompts.validation",
+    phase: Phase::Execution,
+    title: "Prompts refuse a request that lacks a required argument",
+    rule: "Warns when a prompt renders or times out without a required argument. Fails (major) when that crashes the server.",
+    source: "MCP 2026-07-28, Prompts, Error Handling: a missing required argument SHOULD give -32602",
+    guidance: Some(Guidance {
+        advice: "Answer prompts/get with error -32602 when a required argument is missing.",
+        meaning: "The user gets a prompt with a hole in it, and no word of what was missing.",
+        steps: &[
+            "In the `prompts/get` handler, check each argument that is marked `required`, and return error -32602.",
+            "If the prompt works without it, set `required: false`.",
+        ],
+    }),
+    run: |facts| {
+        judge(facts, label::INCOMPLETE_PROMPT, label::PROMPT, "prompt", |name, detail| {
+            Item::warn("prompt", name, detail)
+        })
+    },
+};
+
+fn judge(
+    facts: &Facts<'_>,
+    label: &str,
+    whole_label: &str,
+    kind: &str,
+    lax: fn(&str, String) -> Item,
+) -> Outcome {
+    let judge_one = |request: &Exchange| {
+        let name = subject(request);
+        let without = || format!("Without {}", left_out(facts, request, whole_label));
+        match Answer::of(request) {
+            _ if let Some(why) = excuse(request) => Some(Item::skip(kind, name, why)),
+            Answer::Done(_) | Answer::TooLarge => {
+                Some(lax(name, format!("{} it still gave a result.", without())))
+            }
+            Answer::TimedOut => Some(lax(name, format!("{} it timed out.", without()))),
+            Answer::Crashed | Answer::Garbled => Some(Item::fail(
+                Severity::Major,
+                kind,
+                name,
+                format!("{} it crashed: {}.", without(), told(request)),
+            )),
+            _ => None,
+        }
+    };
+    facts.per_listing(|listing| {
+        tally(
+            last_tries(facts, listing, label),
+            judge_one,
+            &format!("No {kind} with a required argument could be tried without it."),
+            |n| format!("{} refused to go without a required argument.", count(n, kind)),
+            |n| format!("{} did not refuse to go without a required argument.", count(n, kind)),
+        )
+    })
+}
+
+/// The argument that the whole request before it had, and this one lacks.
+fn left_out(facts: &Facts<'_>, request: &Exchange, whole_label: &str) -> String {
+    let earlier = facts.exchanges.iter().take(request.number.0).rev();
+    let mut whole =
+        earlier.filter(|whole| whole.label == whole_label && whole.subject == request.subject);
+    let sent = &request.request["params"]["arguments"];
+    let had = whole.next().and_then(|whole| whole.request["params"]["arguments"].as_object());
+    had.and_then(|had| had.keys().find(|name| sent.get(name).is_none()))
+        .map_or_else(|| "a required argument".to_owned(), |name| inert::quote(name))
+}

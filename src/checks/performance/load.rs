@@ -1,0 +1,141 @@
+//! The burst, and rate limits on both sides.
+
+use super::{Times, numbers};
+use crate::{
+    base::words::{count, millis},
+    checks::{Check, Facts, Outcome, execution::told, registry::Guidance},
+    model::{
+        Phase, Severity,
+        exchange::Exchange,
+        execution::{Answer, label},
+    },
+};
+
+pub(super) const CONCURRENCY: Check = Check {
+    id: "performance.concurrency",
+    phase: Phase::Performance,
+    title: "It answers several requests at once",
+    rule: "Fails (minor) when a request that worked alone gets an error, other than a rate limit, in a burst of --concurrency at a time. The burst keeps to --rps unless --allow-load is given.",
+    source: "Practice: hosts send a model's tool calls in parallel",
+    guidance: Some(Guidance {
+        advice: "Make handlers safe to run at once; to shed load, answer 429 with Retry-After.",
+        meaning: "Calls that work alone break when an agent makes several at once.",
+        steps: &[
+            "Look for state that handlers share, such as one connection, transport or buffer, and guard it or make one for each request.",
+            "Over stdio, write each message and its line feed in one piece.",
+            "If the server is full, queue the request or answer HTTP 429 with `Retry-After`.",
+        ],
+    }),
+    run: concurrency,
+};
+
+fn concurrency(facts: &Facts<'_>) -> Outcome {
+    let burst: Vec<&Exchange> = facts.labelled(label::BURST).collect();
+    let those = |keep: fn(Answer<'_>) -> bool| -> Vec<&Exchange> {
+        burst.iter().copied().filter(|request| keep(Answer::of(request))).collect()
+    };
+    let broken =
+        those(|answer| !matches!(answer, Answer::Done(_) | Answer::RateLimited | Answer::Needs(_)));
+    let (sent, width) = (count(burst.len(), "request"), most_at_once(&burst));
+    if let Some(first) = broken.first() {
+        let detail = format!(
+            "{} of {sent} in a burst went wrong. The first got {}.",
+            broken.len(),
+            told(first)
+        );
+        return Outcome::fail(Severity::Minor, detail).cite_all(numbers(&broken));
+    }
+    let done = those(|answer| answer.is_done());
+    let outcome = match Times::of(&done) {
+        None if facts.plan.pacing.concurrency == 0 => {
+            Outcome::skip("--concurrency 0 turns the burst off.")
+        }
+        None => Outcome::skip("No request of a burst got a result."),
+        Some(_)
+            if width < 2 && facts.plan.pacing.rps > 0.0 && !facts.plan.permissions.allow_load =>
+        {
+            Outcome::info(format!(
+                "{sent} got no error, but at this --rps none overlapped; --allow-load sends them together."
+            ))
+        }
+        Some(times) => Outcome::pass(format!(
+            "{} of {sent}, up to {width} at once, got a result: {}.",
+            done.len(),
+            times.describe()
+        )),
+    };
+    outcome.cite_all(numbers(&done))
+}
+
+fn most_at_once(burst: &[&Exchange]) -> usize {
+    let edges = burst.iter().map(|request| request.timing);
+    let mut edges: Vec<(f64, isize)> =
+        edges.flat_map(|at| [(at.started_ms, 1), (at.started_ms + at.total_ms, -1)]).collect();
+    edges.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let open = edges.iter().scan(0, |open, (_, change)| {
+        *open += change;
+        Some(*open)
+    });
+    open.max().unwrap_or(0).unsigned_abs()
+}
+
+pub(super) const RATE_LIMIT: Check = Check {
+    id: "performance.rate_limit",
+    phase: Phase::Performance,
+    title: "A 429 says when to come back",
+    rule: "Warns when any request of the run gets HTTP 429 with no Retry-After. Skipped when none gets a 429.",
+    source: "RFC 6585, section 4; RFC 9110, section 10.2.3",
+    guidance: Some(Guidance {
+        advice: "Send a Retry-After header with every 429.",
+        meaning: "Clients must guess how long to wait, so they retry too soon or give up.",
+        steps: &[
+            "In the rate limiter or the gateway, set `Retry-After` to the seconds until the next request is allowed.",
+        ],
+    }),
+    run: rate_limit,
+};
+
+fn rate_limit(facts: &Facts<'_>) -> Outcome {
+    // A 429 from the authorization server is not this server's.
+    let limited =
+        facts.all().filter(|request| request.status() == Some(429) && request.method().is_some());
+    let (told, silent): (Vec<&Exchange>, Vec<&Exchange>) = limited.partition(|request| {
+        request.response_header("retry-after").is_some_and(|value| !value.trim().is_empty())
+    });
+    match (told.len(), silent.len()) {
+        (0, 0) => Outcome::skip("No request got HTTP 429."),
+        (n, 0) => Outcome::pass(format!("{} got HTTP 429 with Retry-After.", count(n, "request")))
+            .cite_all(numbers(&told)),
+        (_, n) => {
+            Outcome::warn(format!("{} got HTTP 429 with no Retry-After.", count(n, "request")))
+                .cite_all(numbers(&silent))
+        }
+    }
+}
+
+pub(super) const THROTTLE: Check = Check {
+    id: "performance.throttle",
+    phase: Phase::Performance,
+    title: "The pace of this run",
+    rule: "Info: the rate that the run kept to, and how long requests waited for it.",
+    source: "Practice: a check should not be a load test unless asked to be",
+    guidance: None,
+    run: throttle,
+};
+
+fn throttle(facts: &Facts<'_>) -> Outcome {
+    let rps = facts.plan.pacing.rps;
+    let mut detail = match (rps > 0.0, facts.plan.permissions.allow_load) {
+        (false, _) => "The run was not throttled.".to_owned(),
+        (true, false) => format!("The run kept to --rps {rps}."),
+        (true, true) => format!("The run kept to --rps {rps}, except in the burst."),
+    };
+    let waited: f64 = facts.all().map(|request| request.timing.queued_ms).sum();
+    if waited >= 100.0 {
+        detail += &format!(
+            " Requests waited {} in all for their turn, which is not counted as the server's time.",
+            millis(waited)
+        );
+    }
+    Outcome::info(detail).cite_record("plan")
+}

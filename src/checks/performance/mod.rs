@@ -1,0 +1,178 @@
+//! How fast the server answers, alone and in a burst. Time in our own throttle is never counted.
+
+mod load;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use super::{Check, Facts, Outcome, execution::subject, registry::Guidance};
+use crate::{
+    base::{
+        inert,
+        words::{count, millis},
+    },
+    model::{
+        Item, Phase,
+        exchange::{Exchange, RequestRef},
+        execution::{Answer, SLOW_MS, ToolLatency, label},
+    },
+};
+
+pub(super) const CHECKS: &[Check] = &[
+    Check {
+        id: "performance.ping",
+        phase: Phase::Performance,
+        title: "The round trip",
+        rule: "Info: the time of a request that does no work, which is ping, or server/discover in the stateless era.",
+        source: "Practice: a baseline tells a slow network from a slow tool",
+        guidance: None,
+        run: ping,
+    },
+    Check {
+        id: "performance.tools",
+        phase: Phase::Performance,
+        title: "Tools answer within two seconds",
+        rule: "Warns when a tool's 95th percentile is over 2 s. A tool that slow is not repeated, and nor is one that changes something.",
+        source: "Practice: an agent waits for each call in turn, so delays add up",
+        guidance: Some(Guidance {
+            advice: "Make the slow tools faster, or report progress and run them as tasks.",
+            meaning: "Each call holds up the agent and its user, and hosts give up on slow ones.",
+            steps: &[
+                "Compare the tool's time with `performance.ping`, to tell the network from the handler.",
+                "Reuse connections and clients between calls, and cache what rarely changes.",
+                "For work that must be long, send `notifications/progress`, or leave the tool out with `--deny`.",
+            ],
+        }),
+        run: tools,
+    },
+    Check {
+        id: "performance.warmup",
+        phase: Phase::Performance,
+        title: "Cold against warm",
+        rule: "Info: the tool whose first call lags most behind its later ones.",
+        source: "Practice: the first call is the one that a user waits for",
+        guidance: None,
+        run: warmup,
+    },
+    load::CONCURRENCY,
+    load::RATE_LIMIT,
+    load::THROTTLE,
+];
+
+/// Milliseconds, in ascending order. Never empty.
+struct Times(Vec<f64>);
+
+impl Times {
+    fn of(exchanges: &[&Exchange]) -> Option<Self> {
+        let mut times: Vec<f64> =
+            exchanges.iter().map(|exchange| exchange.timing.total_ms).collect();
+        times.sort_by(f64::total_cmp);
+        (!times.is_empty()).then_some(Self(times))
+    }
+
+    /// By nearest rank, so it is a time that was really seen.
+    fn percentile(&self, percent: usize) -> f64 {
+        self.0[(self.0.len() * percent).div_ceil(100) - 1]
+    }
+
+    fn describe(&self) -> String {
+        let [p50, p95, max] = [50, 95, 100].map(|percent| millis(self.percentile(percent)));
+        format!("p50 {p50}, p95 {p95}, max {max}")
+    }
+}
+
+/// The timed calls of each tool, first call first, in the first era in which it gave a result.
+fn samples<'e>(facts: &'e Facts<'_>) -> BTreeMap<&'e str, Vec<&'e Exchange>> {
+    let mut samples: BTreeMap<&str, Vec<&Exchange>> = BTreeMap::new();
+    for call in facts.labelled(label::CALL).filter(|call| Answer::of(call).is_done()) {
+        samples.entry(subject(call)).or_insert_with(|| vec![call]);
+    }
+    // A first call that times out is charged to execution.tools. A later one is only slow.
+    for repeat in facts.labelled(label::REPEAT) {
+        let (tool, answer) = (subject(repeat), Answer::of(repeat));
+        if answer.is_done() || (answer == Answer::TimedOut && samples.contains_key(tool)) {
+            samples.entry(tool).or_default().push(repeat);
+        }
+    }
+    samples
+}
+
+pub(super) fn latency(facts: &Facts<'_>) -> Vec<ToolLatency> {
+    let row = |(tool, calls): (&str, Vec<&Exchange>)| {
+        let times = Times::of(&calls)?;
+        Some(ToolLatency {
+            tool: tool.to_owned(),
+            samples: calls.len(),
+            cold_ms: calls[0].timing.total_ms,
+            p50_ms: times.percentile(50),
+            p95_ms: times.percentile(95),
+            max_ms: times.percentile(100),
+        })
+    };
+    samples(facts).into_iter().filter_map(row).collect()
+}
+
+fn numbers<'e>(exchanges: &'e [&Exchange]) -> impl Iterator<Item = RequestRef> + 'e {
+    exchanges.iter().map(|exchange| exchange.number)
+}
+
+fn ping(facts: &Facts<'_>) -> Outcome {
+    let answered: Vec<&Exchange> =
+        facts.labelled(label::BASELINE).filter(|ping| Answer::of(ping).is_done()).collect();
+    let Some(times) = Times::of(&answered) else {
+        return Outcome::skip("No baseline request got a result.");
+    };
+    let method = answered[0].method().unwrap_or_default();
+    Outcome::info(format!(
+        "{} of {method}: {}.",
+        count(answered.len(), "round trip"),
+        times.describe()
+    ))
+    .cite_all(numbers(&answered))
+}
+
+fn tools(facts: &Facts<'_>) -> Outcome {
+    let samples = samples(facts);
+    let timed = samples.iter().filter_map(|(tool, calls)| Some((*tool, calls, Times::of(calls)?)));
+    let timed: Vec<_> = timed.collect();
+    let Some((slowest, calls, times)) =
+        timed.iter().max_by(|a, b| a.2.percentile(95).total_cmp(&b.2.percentile(95)))
+    else {
+        return Outcome::skip("No tool gave a result to time.");
+    };
+    let passed = Outcome::pass(format!(
+        "Of {}, the slowest was {}: {}.",
+        count(timed.len(), "tool"),
+        inert::quote(slowest),
+        times.describe()
+    ));
+    let slow = || timed.iter().filter(|(_, _, times)| times.percentile(95) > SLOW_MS);
+    let items = slow().map(|(tool, calls, times)| {
+        Item::warn(
+            "tool",
+            tool,
+            format!("Over {}: {}.", count(calls.len(), "call"), times.describe()),
+        )
+    });
+    Outcome::of_items(items.collect(), passed, |n| format!("{} took over 2 s.", count(n, "tool")))
+        .cite_all(numbers(calls).chain(slow().flat_map(|(_, calls, _)| numbers(calls))))
+}
+
+fn warmup(facts: &Facts<'_>) -> Outcome {
+    let samples = samples(facts);
+    let pairs = samples.values().filter_map(|calls| {
+        let (first, later) = calls.split_first()?;
+        Some((first, first.timing.total_ms, Times::of(later)?.percentile(50)))
+    });
+    match pairs.max_by(|a, b| (a.1 - a.2).total_cmp(&(b.1 - b.2))) {
+        None => Outcome::skip("No tool was called twice."),
+        Some((first, cold, warm)) => Outcome::info(format!(
+            "The widest gap was for {}: {} at first, and then {}.",
+            inert::quote(subject(first)),
+            millis(cold),
+            millis(warm)
+        ))
+        .cite(first),
+    }
+}

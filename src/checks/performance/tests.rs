@@ -1,0 +1,94 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::checks::{
+    execution::tests::{failure, merged, result, tool_error},
+    fixture::Fixture,
+};
+
+fn server() -> Fixture {
+    Fixture::http("https://mcp.example/").speaking("2025-11-25")
+}
+
+fn timed(fixture: Fixture, label: &str, started_ms: f64, total_ms: f64, answer: Value) -> Fixture {
+    let timing = json!({"started_ms": started_ms, "total_ms": total_ms, "queued_ms": 5000.0});
+    fixture.exchange(
+        label,
+        merged(json!({"subject": "a", "request": {"method": "ping"}, "timing": timing}), answer),
+    )
+}
+
+fn taking(first: f64, later: &[f64]) -> Fixture {
+    let fixture = timed(server(), label::CALL, 0.0, first, result(json!({})));
+    later
+        .iter()
+        .fold(fixture, |fixture, ms| timed(fixture, label::REPEAT, 0.0, *ms, result(json!({}))))
+}
+
+#[test]
+fn percentiles_are_times_that_were_seen_and_leave_out_our_own_waiting() {
+    let fixture = taking(90.0, &[40.0, 10.0, 30.0, 20.0]);
+    let row = &latency(&Facts::new(&fixture.0))[0];
+    assert_eq!(
+        (row.samples, row.cold_ms, row.p50_ms, row.p95_ms, row.max_ms),
+        (5, 90.0, 30.0, 90.0, 90.0)
+    );
+    assert_eq!(fixture.verdict("performance.tools"), "pass");
+    assert!(
+        fixture.finding("performance.warmup").detail.contains("90 ms at first, and then 20 ms")
+    );
+    assert!(fixture.finding("performance.throttle").detail.contains("25.0 s in all"));
+}
+
+#[test]
+fn a_slow_tool_warns_and_what_was_not_timed_is_skipped() {
+    assert_eq!(taking(2500.0, &[]).verdict("performance.tools"), "warn");
+    assert_eq!(taking(2500.0, &[]).verdict("performance.warmup"), "skip");
+    assert_eq!(
+        timed(taking(5.0, &[]), label::REPEAT, 0.0, 30_000.0, failure("timeout"))
+            .verdict("performance.tools"),
+        "warn"
+    );
+    assert_eq!(
+        timed(server(), label::CALL, 0.0, 30_000.0, failure("timeout"))
+            .verdict("performance.tools"),
+        "skip"
+    );
+    assert_eq!(server().verdict("performance.ping"), "skip");
+    assert_eq!(
+        timed(server(), label::BASELINE, 0.0, 3.0, result(json!({}))).verdict("performance.ping"),
+        "info"
+    );
+}
+
+#[test]
+fn a_burst_may_be_rate_limited_but_not_broken() {
+    let burst = |started_ms, second| {
+        let fixture = timed(server(), label::BURST, 0.0, 10.0, result(json!({})));
+        let fixture = timed(fixture, label::BURST, started_ms, 10.0, second);
+        fixture.with(|evidence| evidence.plan.pacing.rps = 2.0).verdict("performance.concurrency")
+    };
+    assert_eq!(burst(1.0, result(json!({}))), "pass");
+    assert_eq!(burst(1.0, json!({"http": {"status": 429}})), "pass");
+    assert_eq!(burst(1.0, tool_error("Rate limit exceeded")), "pass");
+    assert_eq!(burst(500.0, result(json!({}))), "info");
+    assert_eq!(burst(1.0, json!({"http": {"status": 500}})), "minor");
+    assert_eq!(burst(1.0, tool_error("database is locked")), "minor");
+    assert_eq!(server().verdict("performance.concurrency"), "skip");
+}
+
+#[test]
+fn a_429_needs_retry_after() {
+    let limited = |headers| {
+        timed(
+            server(),
+            label::CALL,
+            0.0,
+            1.0,
+            json!({"http": {"status": 429, "response_headers": headers}}),
+        )
+    };
+    assert_eq!(limited(json!([["Retry-After", "1"]])).verdict("performance.rate_limit"), "pass");
+    assert_eq!(limited(json!([])).verdict("performance.rate_limit"), "warn");
+    assert_eq!(server().verdict("performance.rate_limit"), "skip");
+}

@@ -1,0 +1,49 @@
+//! Which tools were called, and how they answered.
+
+mod answer;
+mod given;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use answer::{Answer, error_text};
+pub(crate) use given::{Given, unmatched_names};
+use schemars::JsonSchema;
+pub(crate) use selection::{Choice, Withheld, choose};
+use serde::{Deserialize, Serialize};
+
+/// The labels of the exchanges that the execution and performance phases make.
+pub(crate) mod label {
+    pub(crate) const CALL: &str = "execution.tools";
+    pub(crate) const INCOMPLETE_CALL: &str = "execution.validation";
+    pub(crate) const READ: &str = "execution.resources";
+    pub(crate) const PROMPT: &str = "execution.prompts";
+    pub(crate) const INCOMPLETE_PROMPT: &str = "execution.prompts.validation";
+    pub(crate) const COMPLETION: &str = "execution.completion";
+    pub(crate) const LIVENESS: &str = "execution.liveness";
+    pub(crate) const BASELINE: &str = "performance.ping";
+    pub(crate) const REPEAT: &str = "performance.tools";
+    pub(crate) const BURST: &str = "performance.concurrency";
+}
+
+/// A call that takes longer is slow, and is not repeated.
+pub(crate) const SLOW_MS: f64 = 2000.0;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ExecutionRecord {
+    /// Tools that the plan allowed, whose schema we could not make valid arguments for.
+    pub(crate) without_arguments: Vec<String>,
+}
+
+/// How long one tool took, in milliseconds of the server's time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ToolLatency {
+    pub(crate) tool: String,
+    pub(crate) samples: usize,
+    /// The first call.
+    pub(crate) cold_ms: f64,
+    pub(crate) p50_ms: f64,
+    pub(crate) p95_ms: f64,
+    pub(crate) max_ms: f64,
+}

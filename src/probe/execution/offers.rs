@@ -1,0 +1,127 @@
+//! Reading resources and rendering prompts.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::{send, send_resuming};
+use crate::{
+    base::{limits, secrets::MASK},
+    client::{request::Request, session::Session},
+    model::{
+        Plan,
+        execution::{Answer, Given, label},
+        listing::Listing,
+    },
+    probe::arguments::{self, Arguments},
+};
+
+/// Reading stops here in each era, so that large files do not use up the limit on evidence.
+const READ_BYTES: usize = limits::EVIDENCE_BYTES / 8;
+/// How many arguments of one prompt the server is asked to suggest values for.
+const COMPLETIONS: usize = 8;
+
+/// The entries that can be asked for by this member, each once. The server would not know a masked one.
+fn by_key<'l>(entries: &'l [Value], member: &'l str) -> impl Iterator<Item = (&'l str, &'l Value)> {
+    let mut seen = HashSet::new();
+    let keyed = entries.iter().filter_map(move |entry| Some((entry[member].as_str()?, entry)));
+    keyed.filter(move |(key, _)| !key.contains(MASK) && seen.insert(*key))
+}
+
+pub(super) async fn read_resources(session: &Session, listing: &Listing, plan: &Plan) {
+    let is_small = |resource: &Value| {
+        resource["size"].as_f64().is_none_or(|size| size < limits::MESSAGE_BYTES as f64 / 2.0)
+    };
+    let resources =
+        by_key(&listing.resources.entries, "uri").filter(|(_, resource)| is_small(resource));
+    let uris: Vec<&str> = resources.map(|(uri, _)| uri).take(plan.pacing.max_resources).collect();
+    let mut bytes = 0;
+    for uri in uris {
+        let request = Request::new(label::READ, "resources/read", json!({"uri": uri})).about(uri);
+        bytes += send_resuming(session, request).await.exchange.bytes_received;
+        if bytes > READ_BYTES {
+            break;
+        }
+    }
+}
+
+pub(super) async fn render_prompts(
+    session: &Session,
+    listing: &Listing,
+    plan: &Plan,
+    given: &Given<'_>,
+    completes: bool,
+) {
+    let prompts: Vec<_> =
+        by_key(&listing.prompts.entries, "name").take(plan.pacing.max_prompts).collect();
+    for (name, prompt) in prompts {
+        let (schema, given) = (arguments::prompt_schema(prompt), given.for_prompt(name));
+        let Some(mut arguments) = arguments::for_tool(&schema, given.clone(), &plan.tools) else {
+            continue;
+        };
+        let mut required =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        if required.any(|field| !arguments.contains_key(field)) {
+            continue;
+        }
+        let get = |label, arguments: &Arguments| {
+            Request::new(label, "prompts/get", json!({"name": name, "arguments": arguments}))
+                .about(name)
+        };
+        let mut got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
+        if completes
+            && Answer::of(&got) == Answer::Refused
+            && take_suggestions(session, name, &mut arguments, &given).await
+        {
+            got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
+        }
+        let answered = matches!(Answer::of(&got), Answer::Done(_) | Answer::Refused);
+        if answered
+            && arguments::indispensable(&schema)
+                .and_then(|name| arguments.shift_remove(name))
+                .is_some()
+        {
+            send(session, get(label::INCOMPLETE_PROMPT, &arguments)).await;
+        }
+    }
+}
+
+/// Replaces invented values with the server's own suggestions, and returns whether it had any.
+async fn take_suggestions(
+    session: &Session,
+    prompt: &str,
+    arguments: &mut Arguments,
+    given: &Arguments,
+) -> bool {
+    let invented: Vec<String> = arguments
+        .keys()
+        .filter(|name| !given.contains_key(*name))
+        .take(COMPLETIONS)
+        .cloned()
+        .collect();
+    let mut settled = given
+        .keys()
+        .filter_map(|name| Some((name.clone(), arguments.get(name)?.clone())))
+        .collect::<Arguments>();
+    for name in invented {
+        let params = json!({
+            "ref": {"type": "ref/prompt", "name": prompt},
+            "argument": {"name": name, "value": ""},
+            "context": {"arguments": settled},
+        });
+        let reply = send(
+            session,
+            Request::new(label::COMPLETION, "completion/complete", params).about(prompt),
+        )
+        .await;
+        if reply.exchange.failure.is_some() {
+            break;
+        }
+        if let Some(value) = reply.unredacted["result"]["completion"]["values"][0].as_str() {
+            settled.insert(name, value.into());
+        }
+    }
+    let has_any = settled.len() > given.len();
+    arguments.extend(settled);
+    has_any
+}

@@ -1,0 +1,156 @@
+//! Calling the tools that the plan allows.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::{send, send_resuming};
+use crate::{
+    base::{inert, secrets::MASK},
+    catalog::Tool,
+    client::{request::Request, session::Session},
+    model::{
+        Blocked, Layer, Plan,
+        execution::{Answer, Choice, Given, SLOW_MS, Withheld, choose, label, unmatched_names},
+        listing::{ListEnd, Listing},
+    },
+    probe::arguments::{self, Arguments},
+};
+
+/// The only source of `tools/call` requests for listed tools, so that none escapes the plan.
+pub(crate) struct Calls<'r> {
+    plan: &'r Plan,
+    pub(super) given: Given<'r>,
+    allowed: HashMap<&'r str, Choice<'r>>,
+    /// Tools that another era must not call: they changed something, hung or crashed.
+    spent: HashSet<&'r str>,
+}
+
+impl<'r> Calls<'r> {
+    /// Refuses a plan that names what the server does not list, before anything is called.
+    pub(crate) fn new(plan: &'r Plan, listings: &'r [Listing]) -> Result<Self, Blocked> {
+        let choices = choose(plan, listings);
+        let mistakes = unmatched_names(plan, listings, &choices);
+        // A list that broke off is the server's fault, and its own check fails.
+        let broke_off = listings
+            .iter()
+            .any(|listing| !matches!(listing.tools.end, ListEnd::Complete | ListEnd::NotAsked));
+        let allowed: HashMap<_, _> = choices
+            .iter()
+            .filter(|choice| choice.withheld.is_none())
+            .map(|choice| (choice.tool.name(), *choice))
+            .collect();
+        let could_do_harm = allowed.values().any(|choice| choice.changes_something());
+        if !mistakes.is_empty() && (!broke_off || could_do_harm) {
+            let hint = "Correct the name; `mcpvouch tools` lists them. No tool was called.";
+            return Err(Blocked::new(Layer::Run, mistakes.join("; "), hint));
+        }
+        Ok(Self {
+            plan,
+            given: Given::new(&plan.tools.arguments, listings),
+            allowed,
+            spent: HashSet::new(),
+        })
+    }
+
+    /// Tells the user of each tool that they named and that will not be called after all.
+    pub(super) fn warn_of_withheld(&self, listings: &[Listing]) {
+        for choice in choose(self.plan, listings) {
+            let name = choice.tool.name();
+            let is_named = self.plan.tools.only.iter().any(|only| only == name)
+                || !self.given.for_tool(name).is_empty();
+            if let Some(why) = choice
+                .withheld
+                .filter(|why| is_named && !matches!(why, Withheld::Denied | Withheld::NotChosen))
+            {
+                tracing::warn!("{} is not called: {why}", inert::quote(name));
+            }
+        }
+    }
+
+    /// The allowed tools of one era that do, or do not, change something. Each name comes once.
+    fn of_era(&self, listing: &'r Listing, changing: bool) -> Vec<Tool<'r>> {
+        let mut seen = HashSet::new();
+        let is_due = |tool: &Tool<'r>| {
+            let name = tool.name();
+            let fits =
+                self.allowed.get(name).is_some_and(|choice| choice.changes_something() == changing);
+            // The server would not know a name that was masked.
+            fits && !name.contains(MASK) && !self.spent.contains(name) && seen.insert(name)
+        };
+        listing.named_tools().filter(is_due).collect()
+    }
+
+    pub(crate) fn read_only(&self, listing: &'r Listing) -> Vec<Tool<'r>> {
+        self.of_era(listing, false)
+    }
+
+    pub(crate) async fn arguments(&self, tool: Tool<'_>) -> Option<Arguments> {
+        // Thousands of hopeless schemas in a row must not keep the deadline from firing.
+        tokio::task::yield_now().await;
+        arguments::for_tool(
+            tool.input_schema().unwrap_or(&json!({})),
+            self.given.for_tool(tool.name()),
+            &self.plan.tools,
+        )
+    }
+
+    pub(super) async fn call_read_only(
+        &mut self,
+        session: &Session,
+        listing: &'r Listing,
+        unmade: &mut Vec<String>,
+    ) {
+        for tool in self.read_only(listing) {
+            let Some(mut arguments) = self.arguments(tool).await else {
+                unmade.push(tool.name().to_owned());
+                continue;
+            };
+            let call =
+                send_resuming(session, Request::call(label::CALL, tool, arguments.clone().into()))
+                    .await
+                    .exchange;
+            match Answer::of(&call) {
+                Answer::TimedOut | Answer::Crashed | Answer::TooLarge => {
+                    _ = self.spent.insert(tool.name())
+                }
+                Answer::Done(_) | Answer::Refused
+                    if call.timing.total_ms <= SLOW_MS
+                        && self.given.for_tool(tool.name()).is_empty() =>
+                {
+                    let needed =
+                        arguments::indispensable(tool.input_schema().unwrap_or(&Value::Null));
+                    if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
+                        send(
+                            session,
+                            Request::call(label::INCOMPLETE_CALL, tool, arguments.into()),
+                        )
+                        .await;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Each is sent once in a run, whatever comes back, and the most dangerous last.
+    pub(super) async fn call_changing(
+        &mut self,
+        session: &Session,
+        listing: &'r Listing,
+        unmade: &mut Vec<String>,
+    ) {
+        let mut tools = self.of_era(listing, true);
+        tools.sort_by_key(|tool| self.allowed[tool.name()].kind);
+        for tool in tools {
+            self.spent.insert(tool.name());
+            match self.arguments(tool).await {
+                Some(arguments) => {
+                    _ = send(session, Request::call(label::CALL, tool, arguments.into()).once())
+                        .await
+                }
+                None => unmade.push(tool.name().to_owned()),
+            }
+        }
+    }
+}
