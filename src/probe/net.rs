@@ -1,6 +1,173 @@
-use super::Context;
-use crate::model::Blocked;
+//! The net phase: resolve, connect and shake hands once, so that a failure names its layer.
 
-pub(crate) async fn run(_context: &mut Context) -> Result<(), Blocked> {
+use std::{
+    io,
+    net::IpAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures_util::future::select_ok;
+use tokio::{io::AsyncWriteExt, net::TcpStream};
+use tokio_rustls::{
+    TlsConnector,
+    rustls::{ProtocolVersion, pki_types::ServerName},
+};
+use url::{Host, Url};
+
+use super::Context;
+use crate::{
+    base::inert,
+    client::{
+        http::{Network, certificate_facts},
+        recorder::millis,
+    },
+    model::{
+        Blocked, Layer,
+        connection::{NetRecord, Step, TlsFacts},
+    },
+};
+
+/// How many of a host's addresses are tried, all at once.
+const MAX_ADDRESSES: usize = 16;
+
+pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
+    let (connector, record) = (&context.connector, &mut context.evidence.net);
+    let Some(url) = connector.server.url() else { return Ok(()) };
+    record.proxy = Network::proxy_for(url);
+    match record.proxy {
+        // Going around the proxy would test a path that no request takes.
+        Some(_) => Ok(()),
+        None => reach(&connector.server.network, url, connector.timeout(), record).await,
+    }
+}
+
+async fn reach(
+    network: &Network,
+    url: &Url,
+    timeout: Duration,
+    record: &mut NetRecord,
+) -> Result<(), Blocked> {
+    let (Some(host), Some(port)) = (url.host(), url.port_or_known_default()) else { return Ok(()) };
+    let addresses =
+        step(&mut record.dns, timeout, resolve(network, &host)).await.map_err(|error| {
+            let hint = "Check the host's spelling, and that this machine can resolve it.";
+            Blocked::new(Layer::Dns, format!("{host} has no address ({error})"), hint)
+        })?;
+    let stream = step(&mut record.tcp, timeout, connect(&addresses, port)).await.map_err(|error| {
+        let hint = "Check that the server is running on that port, and that no firewall is in the way.";
+        Blocked::new(Layer::Tcp, format!("no connection to {host}:{port} ({error})"), hint)
+    })?;
+    if url.scheme() == "https" {
+        step(&mut record.tls, timeout, shake_hands(network, &host, stream)).await.map_err(|error| {
+            let hint = "Check the certificate's dates and names, and that the port speaks TLS. For a private CA, pass --ca-file.";
+            Blocked::new(Layer::Tls, format!("the handshake with {host}:{port} failed ({error})"), hint)
+        })?;
+    }
     Ok(())
+}
+
+/// Times and records one step, whose work gives what it found and what the next step needs.
+async fn step<Found, Next>(
+    record: &mut Option<Step<Found>>,
+    timeout: Duration,
+    work: impl Future<Output = io::Result<(Found, Next)>>,
+) -> Result<Next, String> {
+    let started = Instant::now();
+    let error = match tokio::time::timeout(timeout, work).await {
+        Ok(Ok((found, next))) => {
+            *record = Some(Step::Done { took_ms: millis(started.elapsed()), found });
+            return Ok(next);
+        }
+        // A certificate's names may be quoted in it.
+        Ok(Err(error)) => inert::line(&inert::clip(&error.to_string(), 400)).into_owned(),
+        Err(_) => format!("no answer within {}", humantime::format_duration(timeout)),
+    };
+    *record = Some(Step::Failed { error: error.clone() });
+    Err(error)
+}
+
+async fn resolve(network: &Network, host: &Host<&str>) -> io::Result<(Vec<IpAddr>, Vec<IpAddr>)> {
+    let addresses = match *host {
+        Host::Ipv4(address) => vec![address.into()],
+        Host::Ipv6(address) => vec![address.into()],
+        Host::Domain(name) => (network.resolver)(name.to_owned()).await?,
+    };
+    if addresses.is_empty() {
+        return Err(io::Error::other("the resolver returned none"));
+    }
+    Ok((addresses.clone(), addresses))
+}
+
+async fn connect(addresses: &[IpAddr], port: u16) -> io::Result<(IpAddr, TcpStream)> {
+    let attempts = addresses.iter().take(MAX_ADDRESSES).map(|&address| {
+        Box::pin(async move {
+            TcpStream::connect((address, port)).await.map(|stream| (address, stream))
+        })
+    });
+    Ok(select_ok(attempts).await?.0)
+}
+
+async fn shake_hands(
+    network: &Network,
+    host: &Host<&str>,
+    stream: TcpStream,
+) -> io::Result<(TlsFacts, ())> {
+    let name = match *host {
+        Host::Ipv4(address) => address.into(),
+        Host::Ipv6(address) => address.into(),
+        Host::Domain(name) => ServerName::try_from(name.to_owned()).map_err(io::Error::other)?,
+    };
+    let config = network.tls_config().map_err(io::Error::other)?;
+    let mut stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await?;
+    let (_, connection) = stream.get_ref();
+    let leaf = connection.peer_certificates().and_then(<[_]>::first);
+    let facts = TlsFacts {
+        version: match connection.protocol_version() {
+            Some(ProtocolVersion::TLSv1_2) => Some("1.2".to_owned()),
+            Some(ProtocolVersion::TLSv1_3) => Some("1.3".to_owned()),
+            _ => None,
+        },
+        cipher: connection
+            .negotiated_cipher_suite()
+            .and_then(|cipher| cipher.suite().as_str())
+            .map(str::to_owned),
+        ..leaf.map(|der| certificate_facts(der)).unwrap_or_default()
+    };
+    // A courtesy, which keeps an error out of the server's log.
+    _ = stream.shutdown().await;
+    Ok((facts, ()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn reach_with(found: Option<Vec<IpAddr>>, port: u16) -> (Option<Layer>, NetRecord) {
+        let mut network = Network::default();
+        network.resolver = Arc::new(move |_| {
+            Box::pin(std::future::ready(found.clone().ok_or(io::Error::other("no such host"))))
+        });
+        let url = format!("http://mcp.example:{port}/mcp").parse().unwrap();
+        let mut record = NetRecord::default();
+        let outcome = reach(&network, &url, Duration::from_secs(30), &mut record).await;
+        (outcome.err().map(|blocked| blocked.layer), record)
+    }
+
+    #[tokio::test]
+    async fn a_name_with_no_address_blocks_at_dns() {
+        for found in [None, Some(Vec::new())] {
+            let (layer, record) = reach_with(found, 80).await;
+            assert_eq!((layer, record.tcp), (Some(Layer::Dns), None));
+            assert!(matches!(record.dns, Some(Step::Failed { .. })));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_resolved_name_is_connected_to() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let (layer, record) = reach_with(Some(vec![address.ip()]), address.port()).await;
+        assert_eq!((layer, record.tcp.unwrap().found()), (None, Some(&address.ip())));
+    }
 }

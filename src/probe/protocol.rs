@@ -1,6 +1,138 @@
-use super::Context;
-use crate::model::Blocked;
+//! The protocol phase: odd and wrong requests. None of them names a real tool.
 
-pub(crate) async fn run(_context: &mut Context) -> Result<(), Blocked> {
+use std::{sync::Arc, time::Duration};
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::Context;
+use crate::{
+    client::{request::Request, session::Session},
+    model::{
+        Blocked, Evidence, connection::SessionRecord, exchange::Exchange, listing::ListKind,
+        phase::Era,
+    },
+};
+
+/// Stands for a tool, a method and a resource that no server has.
+const MADE_UP: &str = "mcpvouch-made-up-7f3a9c";
+/// Shaped like a real id, so that the server looks it up.
+const MADE_UP_SESSION: &str = "7f3a9c00-0000-4000-8000-000000000000";
+const MADE_UP_REVISION: &str = "1999-01-01";
+const FOREIGN_ORIGIN: &str = "https://foreign-origin.example";
+const FIRST_REVISION_WITH_HEADER: &str = "2025-06-18";
+/// A server may hold back a stream's headers until its first event, which may never come.
+const STREAM_WAIT: Duration = Duration::from_secs(2);
+
+pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
+    for (session, record) in context.sessions.iter().zip(&context.evidence.sessions) {
+        let list = first_list(&context.evidence, record);
+        let control = control(session, list).await;
+        let mut requests = wrong_messages(&context.evidence, record);
+        if let Some(control) = control {
+            // A string of digits, which a careless server turns into a number.
+            requests.push(plain("protocol.id_echo", control).id("7001"));
+            requests.extend(wrong_headers(session, control, list.unwrap_or(control)));
+        }
+        if session.is_streamable_http() {
+            requests.push(Request::text(
+                "protocol.malformed_json",
+                r#"{"jsonrpc":"2.0","id":1,"method":"#,
+            ));
+            // GET names no era, and belongs to the handshake era where that is spoken.
+            if session.era == Era::Handshake || context.session(Era::Handshake).is_none() {
+                let wait = STREAM_WAIT.min(context.connector.timeout());
+                requests.push(Request::bodiless("protocol.get_stream", Method::GET).timeout(wait));
+            }
+        }
+        for request in requests {
+            probe(session, request).await;
+        }
+    }
     Ok(())
+}
+
+/// Sends a request whose refusal is an answer, and so no cause to sign in or open the session
+/// again. Only a 429 is retried, after the wait that it asks for.
+pub(super) async fn probe(session: &Session, request: Request) -> Arc<Exchange> {
+    const RETRIES: usize = 2;
+    let request = request.once();
+    for _ in 0..RETRIES {
+        let exchange = session.send(request.clone()).await.exchange;
+        if exchange.status() != Some(429) {
+            return exchange;
+        }
+    }
+    session.send(request).await.exchange
+}
+
+pub(super) fn plain(label: &str, method: &str) -> Request {
+    Request::new(label, method, Value::Null)
+}
+
+/// The method of the first list that the server declares.
+pub(super) fn first_list(evidence: &Evidence, session: &SessionRecord) -> Option<&'static str> {
+    ListKind::ALL
+        .into_iter()
+        .find(|kind| evidence.declares(session, kind.capability()))
+        .map(ListKind::method)
+}
+
+/// A harmless method that is known to work, so that a refusal of it is down to what a probe bent.
+async fn control(session: &Session, list: Option<&'static str>) -> Option<&'static str> {
+    if session.era == Era::Stateless {
+        return Some("server/discover");
+    }
+    let works =
+        async |label, method| session.send(plain(label, method)).await.exchange.result().is_some();
+    if works("protocol.ping", "ping").await {
+        return Some("ping");
+    }
+    works("protocol.control", list?).await.then_some(list?)
+}
+
+fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> {
+    let mut requests = vec![plain("protocol.unknown_method", &format!("{MADE_UP}/method"))];
+    if evidence.declares(session, "tools") {
+        requests.extend([
+            Request::new("protocol.invalid_params", "tools/call", json!({"arguments": {}})),
+            Request::new(
+                "protocol.unknown_tool",
+                "tools/call",
+                json!({"name": MADE_UP, "arguments": {}}),
+            ),
+        ]);
+    }
+    if evidence.declares(session, "resources") {
+        let params = json!({"uri": format!("{MADE_UP}://nothing/here")});
+        requests.push(Request::new("protocol.unknown_resource", "resources/read", params));
+    }
+    requests
+}
+
+/// Servers may fairly let `ping` and `server/discover` past their session and version rules, so
+/// those rules are tried on `list`.
+fn wrong_headers(session: &Session, control: &str, list: &str) -> Vec<Request> {
+    let mut requests = Vec::new();
+    if session.is_streamable_http() || session.is_http_sse() {
+        requests.push(plain("protocol.origin", control).header("origin", FOREIGN_ORIGIN));
+    }
+    if !session.is_streamable_http() {
+        return requests;
+    }
+    requests.push(plain("protocol.accept_header", control).header("accept", "application/json"));
+    if session.has_id() {
+        requests.extend([
+            plain("protocol.bogus_session", list).header("mcp-session-id", MADE_UP_SESSION),
+            plain("protocol.missing_session", list).without_header("mcp-session-id"),
+        ]);
+    }
+    if session.revision().as_str() >= FIRST_REVISION_WITH_HEADER {
+        requests.push(plain("protocol.version_header", list).revision(MADE_UP_REVISION));
+    }
+    if session.era == Era::Stateless {
+        let other = if list == "prompts/list" { "tools/list" } else { "prompts/list" };
+        requests.push(plain("protocol.routing_headers", list).header("mcp-method", other));
+    }
+    requests
 }

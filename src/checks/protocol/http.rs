@@ -1,6 +1,6 @@
 //! The rules of the Streamable HTTP transport.
 
-use super::{conversation, probed};
+use super::{conversation, inconclusive, probed};
 use crate::{
     base::inert,
     checks::{Check, Facts, Outcome, registry::Guidance},
@@ -269,24 +269,20 @@ fn turned_away(what: &str, post: &Exchange, if_served: impl FnOnce(String) -> Ou
 }
 
 fn origin(facts: &Facts<'_>) -> Outcome {
-    let what = "A request from a foreign Origin";
-    let mut probes = facts.labelled(ORIGIN.id);
-    // Here a 403 is the right answer, not a matter of signing in.
-    if probes.clone().next().is_some() && probes.all(|post| post.status() == Some(403)) {
-        return Outcome::pass(format!("{what} got HTTP 403."))
-            .cite_all(facts.labelled(ORIGIN.id).map(|post| post.number));
-    }
-    probed(
-        facts,
-        ORIGIN.id,
-        "It applies only to a server that is answering over HTTP.",
-        |_, post| {
-            turned_away(what, post, |detail| match facts.reach() {
-                Some(Reach::Loopback | Reach::Private) => Outcome::fail(Severity::Major, detail),
-                Some(Reach::Public) | None => Outcome::warn(detail),
-            })
-        },
-    )
+    facts.per_era(|session| {
+        let Some(post) = facts.labelled_in(session.era, ORIGIN.id).next_back() else {
+            return Outcome::skip("It applies only to a server that is answering over HTTP.");
+        };
+        // Here a 403 is the right answer, not a matter of signing in.
+        if let Some(skip) = inconclusive(facts, post).filter(|_| post.status() != Some(403)) {
+            return skip;
+        }
+        let if_served = |detail| match facts.reach() {
+            Some(Reach::Loopback | Reach::Private) => Outcome::fail(Severity::Major, detail),
+            Some(Reach::Public) | None => Outcome::warn(detail),
+        };
+        turned_away("A request from a foreign Origin", post, if_served).cite(post)
+    })
 }
 
 fn content_type(facts: &Facts<'_>) -> Outcome {

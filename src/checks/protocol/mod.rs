@@ -46,7 +46,7 @@ pub(super) fn inconclusive(facts: &Facts<'_>, exchange: &Exchange) -> Option<Out
         (_, Some(Dns | Connect | Tls | NotSent | Refused)) => {
             "The request did not reach the server"
         }
-        (_, Some(Closed)) if facts.is_stdio() => "The process ended, which stdio.alive reports",
+        (_, Some(Closed)) if facts.is_stdio() => "The process ended before it answered",
         _ => return None,
     };
     Some(Outcome::skip(format!("{why}: {}.", exchange.describe())).cite(exchange))

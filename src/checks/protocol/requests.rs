@@ -12,7 +12,7 @@ use crate::{
 
 /// The handshake era's code for a missing resource.
 const RESOURCE_NOT_FOUND: i64 = -32002;
-const NO_TOOLS: &str = "It was not tried: the server declares no tools, or had stopped answering.";
+const NO_TOOLS: &str = "It applies only to a server that declares tools.";
 
 pub(super) const PING: Check = Check {
     id: "protocol.ping",
@@ -66,7 +66,7 @@ pub(super) const INVALID_PARAMS: Check = Check {
     id: "protocol.invalid_params",
     phase: Phase::Protocol,
     title: "A malformed call is refused",
-    rule: "Sends `tools/call` with no name. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602.",
+    rule: "Sends `tools/call` with no name. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602, -32600 or -32020.",
     source: "JSON-RPC 2.0, section 5.1; MCP 2026-07-28, Tools, Error Handling",
     guidance: Some(Guidance {
         advice: "Answer a request whose params are malformed with error -32602.",
@@ -124,8 +124,7 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
         ],
     }),
     run: |facts| {
-        let if_not_sent =
-            "It was not tried: the server declares no resources, or had stopped answering.";
+        let if_not_sent = "It applies only to a server that declares resources.";
         probed(facts, "protocol.unknown_resource", if_not_sent, |session, read| {
             let codes: &[i64] = match session.era {
                 Era::Stateless => &[code::INVALID_PARAMS],
@@ -140,7 +139,7 @@ fn unknown_method(facts: &Facts<'_>) -> Outcome {
     probed(
         facts,
         "protocol.unknown_method",
-        "The server had stopped answering.",
+        "The run stopped before it was tried.",
         |session, request| {
             let outcome = refusal("A made-up method", request, &[code::METHOD_NOT_FOUND]);
             match request.status() {
