@@ -6,4 +6,5 @@ pub(crate) mod inert;
 pub(crate) mod json;
 pub(crate) mod limits;
 pub(crate) mod secrets;
+pub(crate) mod toml;
 pub(crate) mod words;

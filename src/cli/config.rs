@@ -1,9 +1,108 @@
-use super::Answer;
+//! `config init` and `config validate`.
 
-/// Unwritten
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::{
+    Answer, console,
+    settings::{self, Config},
+};
+use crate::base::{
+    files::{self, Access},
+    words,
+};
+
+pub(super) const STARTER: &str = r#"# mcpvouch's configuration. A setting is the name of a flag, as in `mcpvouch check --help`.
+# A flag beats the profile, which beats the defaults. Paths are relative to this file.
+version = 1
+
+[defaults]
+# timeout = "30s"
+"#;
+
+pub(super) const SAMPLE_PROFILES: &str = r#"
+# A server at a URL: mcpvouch check --profile docs
+# [profiles.docs]
+# endpoint = "https://mcp.example/mcp"
+# [profiles.docs.settings]
+# token-env = "DOCS_TOKEN"
+
+# A server that a command starts: mcpvouch check --profile files
+# [profiles.files]
+# command = ["node", "server.js"]
+# [profiles.files.settings]
+# stdio-env = ["FILES_API_KEY"]
+# deny = ["slow_tool"]
+"#;
+
+/// Write or check the configuration file
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(
+    after_help = "Examples:\n  mcpvouch config init\n  mcpvouch config validate mcpvouch.toml"
+)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write a commented starter file; an existing one is never replaced
+    #[command(after_help = "Examples:\n  mcpvouch config init\n  mcpvouch config init team.toml")]
+    Init {
+        /// Where to write it [default: --config, else the user's configuration folder]
+        file: Option<PathBuf>,
+    },
+    /// Check every key and value, and contact nothing
+    #[command(
+        after_help = "Examples:\n  mcpvouch config validate\n  mcpvouch config validate team.toml"
+    )]
+    Validate {
+        /// The file [default: --config, else the one in the user's configuration folder]
+        file: Option<PathBuf>,
+    },
+}
+
+pub(super) fn run(args: Args, named: Option<&Path>) -> anyhow::Result<Answer> {
+    let (Action::Init { file } | Action::Validate { file }) = &args.action;
+    let path = file.as_deref().or(named).map(Path::to_owned).or_else(settings::usual_path);
+    let path = path.context("this user has no configuration folder; name a file")?;
+    let outcome = match args.action {
+        Action::Init { .. } => init(&path)?,
+        Action::Validate { .. } => {
+            let config = Config::load(Some(&path))?;
+            settings::validate(&config).with_context(|| path.display().to_string())?;
+            format!(
+                "{} is valid, with {}.",
+                path.display(),
+                words::count(config.profiles.len(), "profile")
+            )
+        }
+    };
+    console::print(outcome + "\n")?;
+    Ok(Answer::Yes)
+}
+
+fn init(path: &Path) -> anyhow::Result<String> {
+    anyhow::ensure!(
+        !path.exists(),
+        "{} exists, and is left as it is; edit it, or name another file",
+        path.display()
+    );
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+    }
+    let starter = match path.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("json") => {
+            "{\n  \"version\": 1,\n  \"defaults\": {},\n  \"profiles\": {}\n}\n".to_owned()
+        }
+        _ => [STARTER, SAMPLE_PROFILES].concat(),
+    };
+    files::create(path, starter.as_bytes(), Access::OwnerOnly)?;
+    Ok(format!(
+        "Wrote {}. Add a profile, then run `mcpvouch check --profile NAME`.",
+        path.display()
+    ))
 }

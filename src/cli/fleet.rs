@@ -4,6 +4,6 @@ use super::Answer;
 #[derive(clap::Args)]
 pub(super) struct Args {}
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(_args: Args, _: &super::Settings) -> anyhow::Result<Answer> {
     anyhow::bail!("UNWRITTEN")
 }

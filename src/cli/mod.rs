@@ -26,6 +26,7 @@ mod policy;
 mod running;
 mod sbom;
 mod serve;
+mod settings;
 mod sign;
 mod terminal;
 mod tools;
@@ -34,9 +35,13 @@ mod verify_artifact;
 mod version;
 mod watch;
 
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode};
 
-use clap::Parser;
+use clap::{
+    Parser,
+    error::{ContextKind, ContextValue},
+};
+use settings::Settings;
 
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
@@ -44,6 +49,15 @@ use clap::Parser;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// The configuration file [default: mcpvouch/config.toml in the user's configuration folder]
+    #[arg(
+        long,
+        global = true,
+        env = "MCPVOUCH_CONFIG",
+        hide_env_values = true,
+        value_name = "FILE"
+    )]
+    config: Option<PathBuf>,
     #[command(flatten)]
     logging: logging::LoggingFlags,
 }
@@ -81,37 +95,37 @@ enum Command {
     Version(version::Args),
 }
 
-impl Command {
-    fn run(self) -> anyhow::Result<Answer> {
-        match self {
-            Self::Demo(args) => demo::run(args),
-            Self::Check(args) => check::run(args),
-            Self::Connect(args) => connect::run(args),
-            Self::Tools(args) => tools::run(args),
-            Self::Call(args) => call::run(args),
-            Self::Login(args) => login::run(args),
-            Self::Logout(args) => logout::run(args),
-            Self::Attest(args) => attest::run(args),
-            Self::Keygen(args) => keygen::run(args),
-            Self::Sign(args) => sign::run(args),
-            Self::Verify(args) => verify::run(args),
-            Self::VerifyArtifact(args) => verify_artifact::run(args),
-            Self::Diff(args) => diff::run(args),
-            Self::Sbom(args) => sbom::run(args),
-            Self::Watch(args) => watch::run(args),
-            Self::Overlap(args) => overlap::run(args),
-            Self::Fleet(args) => fleet::run(args),
-            Self::Doctor(args) => doctor::run(args),
-            Self::Discover(args) => discover::run(args),
-            Self::Init(args) => init::run(args),
-            Self::Explain(args) => explain::run(args),
-            Self::Badge(args) => badge::run(args),
-            Self::Serve(args) => serve::run(args),
-            Self::Config(args) => config::run(args),
-            Self::Policy(args) => policy::run(args),
-            Self::Completions(args) => completions::run(args),
-            Self::Man(args) => man::run(args),
-            Self::Version(args) => version::run(args),
+impl Cli {
+    fn run(self, settings: &Settings) -> anyhow::Result<Answer> {
+        match self.command {
+            Command::Demo(args) => demo::run(args),
+            Command::Check(args) => check::run(args),
+            Command::Connect(args) => connect::run(args),
+            Command::Tools(args) => tools::run(args),
+            Command::Call(args) => call::run(args),
+            Command::Login(args) => login::run(args),
+            Command::Logout(args) => logout::run(args),
+            Command::Attest(args) => attest::run(args),
+            Command::Keygen(args) => keygen::run(args),
+            Command::Sign(args) => sign::run(args),
+            Command::Verify(args) => verify::run(args),
+            Command::VerifyArtifact(args) => verify_artifact::run(args),
+            Command::Diff(args) => diff::run(args),
+            Command::Sbom(args) => sbom::run(args),
+            Command::Watch(args) => watch::run(args),
+            Command::Overlap(args) => overlap::run(args),
+            Command::Fleet(args) => fleet::run(args, settings),
+            Command::Doctor(args) => doctor::run(args),
+            Command::Discover(args) => discover::run(args),
+            Command::Init(args) => init::run(args),
+            Command::Explain(args) => explain::run(args),
+            Command::Badge(args) => badge::run(args),
+            Command::Serve(args) => serve::run(args),
+            Command::Config(args) => config::run(args, self.config.as_deref()),
+            Command::Policy(args) => policy::run(args),
+            Command::Completions(args) => completions::run(args),
+            Command::Man(args) => man::run(args),
+            Command::Version(args) => version::run(args),
         }
     }
 }
@@ -133,15 +147,24 @@ impl Answer {
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let typed = words.len();
+    let settings = Settings::apply(&mut words);
+    let is_configured = words.len() > typed;
+    let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
-        Err(usage) => {
+        Err(mut usage) => {
+            if is_configured {
+                let tip =
+                    "the configuration file sets flags too; `mcpvouch config validate` checks it";
+                usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
             _ = usage.print();
             return ExitCode::from(u8::from(usage.use_stderr()));
         }
     };
     cli.logging.install();
-    let answer = cli.command.run().unwrap_or_else(|error| {
+    let answer = settings.and_then(|settings| cli.run(&settings)).unwrap_or_else(|error| {
         tracing::error!("{error:#}");
         Answer::None
     });

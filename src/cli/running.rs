@@ -38,6 +38,18 @@ pub(super) fn observe(run: Run) -> anyhow::Result<Evidence> {
     })
 }
 
+/// Runs `work`, and on a signal drops it, which ends any process that it started.
+pub(super) fn until_signal<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    super::block_on(async {
+        let interrupt = CancellationToken::new();
+        cancel_on_signal(interrupt.clone())?;
+        interrupt
+            .run_until_cancelled(work)
+            .await
+            .unwrap_or_else(|| Err(anyhow::anyhow!("interrupted")))
+    })
+}
+
 /// From now on Ctrl-C, and on Unix the other polite signals, cancel `token` and do not end the
 /// process, so that children can be ended first.
 pub(super) fn cancel_on_signal(token: CancellationToken) -> anyhow::Result<()> {

@@ -1,9 +1,38 @@
-use super::Answer;
+//! `version`.
 
-/// Unwritten
+use serde_json::json;
+
+use super::{Answer, console, flags::TextOrJson};
+use crate::{
+    base::json,
+    checks::{registry, rubric},
+    model::{evidence::CHECK_INVENTORY, phase::Era, report::Instrument},
+};
+
+/// Show the version, and the rules that it judges by
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:\n  mcpvouch version\n  mcpvouch version --output json")]
+pub(super) struct Args {
+    /// The format
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output: TextOrJson,
+}
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let Instrument { name, version } = Instrument::this();
+    let revisions = [Era::Stateless.revisions(), Era::Handshake.revisions()].concat();
+    let (checks, rubric) = (registry::all().len(), rubric::CURRENT.version);
+    console::print(match args.output {
+        TextOrJson::Text => {
+            format!(
+                "{name} {version}\nMCP {}\ncheck inventory {CHECK_INVENTORY} ({checks} checks), rubric {rubric}\n",
+                revisions.join(", ")
+            )
+        }
+        TextOrJson::Json => json::pretty(&json!({
+            "name": name, "version": version, "protocol_versions": revisions,
+            "check_inventory": CHECK_INVENTORY, "rubric": rubric,
+        })),
+    })?;
+    Ok(Answer::Yes)
 }

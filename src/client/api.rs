@@ -138,6 +138,11 @@ impl Client {
         self.session.close(Stop::Discard).await;
     }
 
+    /// Text from the server, without this connection's secrets.
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.session.connector.recorder.redactor.text(text)
+    }
+
     /// The reply holds a result.
     pub(crate) async fn call(&self, name: &str, arguments: Value) -> Result<Reply, Error> {
         let tools = self.tools(false).await?;

@@ -40,3 +40,10 @@ pub(super) fn argument(text: &str) -> anyhow::Result<(String, serde_json::Value)
         .ok_or_else(|| anyhow::anyhow!("an --arg has no name; write NAME=VALUE"))?;
     Ok((name.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
 }
+
+/// The formats of a command that prints something other than a report.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum TextOrJson {
+    Text,
+    Json,
+}
