@@ -13,7 +13,7 @@ use super::{
 };
 use crate::base::{inert, json};
 
-const SAFETY_HINTS: [&str; 4] =
+pub(crate) const SAFETY_HINTS: [&str; 4] =
     ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 
 /// How much a change matters, from least to most.

@@ -1,7 +1,125 @@
-use super::Check;
+//! The catalog phase: what a server lists, and what those entries tell a model.
 
-pub(super) const CHECKS: &[Check] = &[];
+mod capabilities;
+mod descriptions;
+mod headers;
+mod hosts;
+mod lists;
+mod names;
+mod schemas;
+#[cfg(test)]
+mod tests;
+mod text;
+mod upkeep;
+
+use std::cell::OnceCell;
+
+use serde_json::Value;
+
+use super::{Check, Facts, Outcome};
+use crate::{
+    base::words::count,
+    catalog::{Tool, name_of},
+    model::{
+        Item,
+        listing::{ListKind, Listing},
+    },
+};
+
+pub(super) const CHECKS: &[Check] = &[
+    lists::TOOLS,
+    lists::RESOURCES,
+    lists::TEMPLATES,
+    lists::PROMPTS,
+    lists::EMPTY,
+    names::UNIQUE,
+    names::TOOL_NAMES,
+    names::CONFUSABLE,
+    descriptions::TOOLS,
+    descriptions::TITLE,
+    capabilities::ANNOTATIONS,
+    descriptions::OUTPUT_SCHEMA,
+    upkeep::ORDER,
+    schemas::INPUT_SCHEMA,
+    schemas::VALID,
+    headers::HEADER_ANNOTATIONS,
+    capabilities::HONESTY,
+    hosts::HOST_COMPAT,
+    names::URIS,
+    descriptions::MIME,
+    descriptions::PROMPTS,
+    upkeep::TOKENS,
+    upkeep::CACHE_HINTS,
+    text::HIDDEN,
+    text::COMMENTS,
+    text::ENCODED,
+    text::INSTRUCTIONS,
+    text::SECRET_PATHS,
+    text::SHADOWING,
+    capabilities::TOXIC_COMBINATION,
+];
 
 /// What several catalog checks derive from the listings.
 #[derive(Default)]
-pub(crate) struct Memo {}
+pub(crate) struct Memo {
+    text_hits: OnceCell<Vec<text::Located>>,
+}
+
+/// The kind of item that an entry of this list becomes.
+fn noun(kind: ListKind) -> &'static str {
+    match kind {
+        ListKind::Tools => "tool",
+        ListKind::Resources => "resource",
+        ListKind::Templates => "template",
+        ListKind::Prompts => "prompt",
+    }
+}
+
+/// What an item calls an entry: a resource by its URI, the others by name.
+fn label(kind: ListKind, entry: &Value) -> &str {
+    entry["uri"].as_str().filter(|_| kind == ListKind::Resources).unwrap_or(name_of(entry))
+}
+
+/// Cites the pages of these lists, or the saved catalog.
+fn cited(outcome: Outcome, listing: &Listing, kinds: &[ListKind]) -> Outcome {
+    match listing.era {
+        None => outcome.cite_record("saved_listing"),
+        Some(_) => {
+            outcome.cite_all(kinds.iter().flat_map(|&kind| listing.list(kind).requests.clone()))
+        }
+    }
+}
+
+/// The worst of the items. `fault` continues "2 tools …" and must suit "1 tool …" as well.
+fn of_tools(listing: &Listing, items: Vec<Item>, fine: &str, fault: &str) -> Outcome {
+    let total = listing.named_tools().count();
+    if total == 0 {
+        return Outcome::skip("No tool is listed.");
+    }
+    let describe = |n| format!("{n} of {} {fault}.", count(total, "tool"));
+    cited(Outcome::of_items(items, Outcome::pass(fine), describe), listing, &[ListKind::Tools])
+}
+
+/// Judges each named tool of each era.
+fn each_tool<I: IntoIterator<Item = Item>>(
+    facts: &Facts<'_>,
+    fine: &str,
+    fault: &str,
+    judge: impl Fn(Tool<'_>) -> I,
+) -> Outcome {
+    facts.per_listing(|listing| {
+        of_tools(listing, listing.named_tools().flat_map(&judge).collect(), fine, fault)
+    })
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.as_str().is_none_or(|text| text.trim().is_empty())
+}
+
+/// A skip, when every revision that the server speaks is older than a feature.
+fn predating(facts: &Facts<'_>, revision: &str, feature: &str) -> Option<Outcome> {
+    let newest = &facts.sessions.first()?.revision;
+    (newest.as_str() < revision).then(|| {
+        Outcome::skip(format!("The revision spoken has no {feature}; they came in {revision}."))
+    })
+}

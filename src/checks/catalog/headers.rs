@@ -1,0 +1,97 @@
+//! Parameters that a tool asks clients to mirror into HTTP headers.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::of_tools;
+use crate::{
+    base::{inert, secrets},
+    catalog::{
+        Tool,
+        schema::{Subschema, Subschemas},
+    },
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{Item, Phase, Severity, phase::Era},
+};
+
+const KEYWORD: &str = "x-mcp-header";
+
+pub(super) const HEADER_ANNOTATIONS: Check = Check {
+    id: "catalog.tools.header_annotations",
+    phase: Phase::Catalog,
+    title: "x-mcp-header annotations are valid",
+    rule: "Over HTTP in the stateless era, fails (major) when an `x-mcp-header` is no \
+        header token, repeats another, is on a parameter that is not a string, integer \
+        or boolean, or is not reached through `properties` alone. Elsewhere, where \
+        clients may ignore it, that warns. Warns too when the parameter's name says \
+        that it is a secret.",
+    source: "MCP 2026-07-28, Streamable HTTP: Custom Headers from Tool Parameters",
+    guidance: Some(Guidance {
+        advice: "Correct or remove each x-mcp-header named.",
+        meaning: "A Streamable HTTP client must drop a tool with an invalid annotation, so the \
+            model never sees it.",
+        steps: &[
+            "Make each `x-mcp-header` a name such as `Region`, unique in the tool whatever \
+                its case.",
+            "Put it only on a string, integer or boolean under `properties`, with no \
+                `items`, `$ref` or composition on the way.",
+            "Take it off passwords and tokens: every proxy on the way can read and log \
+                headers.",
+        ],
+    }),
+    run: run,
+};
+
+fn run(facts: &Facts<'_>) -> Outcome {
+    facts.per_listing(|listing| {
+        let is_binding = facts.is_http() && listing.era == Some(Era::Stateless);
+        let items = listing.named_tools().flat_map(|tool| faults(tool, is_binding)).collect();
+        of_tools(listing, items, "No x-mcp-header is invalid.", "had a faulty x-mcp-header")
+    })
+}
+
+fn faults(tool: Tool<'_>, is_binding: bool) -> Vec<Item> {
+    let subschemas = Subschemas::of(&tool.definition()["inputSchema"]);
+    let mut taken = HashSet::new();
+    let annotated = subschemas.iter().filter(|sub| sub.schema.get(KEYWORD).is_some());
+    annotated
+        .filter_map(|sub| {
+            let path = subschemas.path("inputSchema", sub);
+            let detail = |fault: &str| format!("The {KEYWORD} of {path} {fault}.");
+            match violation(sub, &mut taken) {
+                Some(fault) if is_binding => {
+                    Some(Item::fail(Severity::Major, "tool", tool.name(), detail(&fault)))
+                }
+                Some(fault) => Some(Item::warn("tool", tool.name(), detail(&fault))),
+                None => secrets::is_secret_name(path.rsplit('.').next()?).then(|| {
+                    Item::warn("tool", tool.name(), detail("shows a secret to every proxy"))
+                }),
+            }
+        })
+        .collect()
+}
+
+fn violation(sub: &Subschema<'_>, taken: &mut HashSet<String>) -> Option<String> {
+    let Some(header) = sub.schema[KEYWORD].as_str() else {
+        return Some("is not a string".to_owned());
+    };
+    let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
+    let is_primitive =
+        |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean" | "null"));
+    let has_other_type = match &sub.schema["type"] {
+        Value::Null => false,
+        Value::Array(kinds) => !kinds.iter().all(is_primitive),
+        kind => !is_primitive(kind),
+    };
+    if header.is_empty() || !header.chars().all(is_token) {
+        Some(format!("is {}, which is no header name", inert::quote(header)))
+    } else if !taken.insert(header.to_ascii_lowercase()) {
+        Some(format!("repeats {}", inert::quote(header)))
+    } else if sub.depth == 0 || !sub.through_properties {
+        Some("is not on a parameter reached through properties alone".to_owned())
+    } else {
+        has_other_type
+            .then(|| "is on a parameter that is not a string, integer or boolean".to_owned())
+    }
+}

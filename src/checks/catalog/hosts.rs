@@ -1,0 +1,127 @@
+//! Valid definitions that a widely used host is known to refuse.
+
+use serde_json::Value;
+
+use super::{cited, names::is_portable, of_tools};
+use crate::{
+    base::inert,
+    catalog::{Tool, schema::Subschemas},
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{Item, Phase, listing::ListKind},
+};
+
+pub(super) const HOST_COMPAT: Check = Check {
+    id: "catalog.tools.host_compat",
+    phase: Phase::Catalog,
+    title: "Common hosts accept the tools",
+    rule: "Warns when Claude, OpenAI, VS Code or Gemini has been reported to refuse a \
+        tool's name or input schema, or the number of tools. Each item names the host \
+        and when it was reported.",
+    source: "Practice: users' reports about each host",
+    guidance: Some(Guidance {
+        advice: "Rewrite the parts of each schema that the named host refuses.",
+        meaning: "A host that refuses one definition often fails the whole request, so every \
+            tool stops working there.",
+        steps: &[
+            "Move a top-level `oneOf`, `anyOf` or `allOf` under a property, and write out \
+                `$defs` where they are used.",
+            "Give the top-level object `properties`, even if empty, and every array \
+                `items`.",
+            "Keep tool and property names to 64 of `A-Z a-z 0-9 _ - .`, and offer at most \
+                128 tools at once.",
+        ],
+    }),
+    run: run,
+};
+
+struct HostRule {
+    host: &'static str,
+    /// When users reported it. Hosts change, so a rule is only as good as its date.
+    reported: &'static str,
+    /// What it refuses in this tool, if anything.
+    refuses: fn(Tool<'_>, &Subschemas<'_>) -> Option<String>,
+}
+
+const REPORTED: &str = "2025-2026";
+const VS_CODE_TOOLS: usize = 128;
+
+const RULES: &[HostRule] = &[
+    HostRule {
+        host: "Claude",
+        reported: REPORTED,
+        refuses: |tool, _| {
+            let keyword = ["oneOf", "anyOf", "allOf"]
+                .into_iter()
+                .find(|key| input(tool).get(key).is_some())?;
+            Some(format!("{keyword} at the top of inputSchema"))
+        },
+    },
+    HostRule {
+        host: "Claude",
+        reported: REPORTED,
+        refuses: |tool, _| {
+            let is_refused =
+                |name: &&String| !(1..=64).contains(&name.len()) || !name.chars().all(is_portable);
+            let name = input(tool)["properties"].as_object()?.keys().find(is_refused)?;
+            Some(format!("the property name {}", inert::quote(name)))
+        },
+    },
+    HostRule {
+        host: "Claude",
+        reported: REPORTED,
+        refuses: |tool, _| {
+            (tool.name().chars().count() > 64).then(|| "a name of over 64 characters".to_owned())
+        },
+    },
+    HostRule {
+        host: "OpenAI",
+        reported: REPORTED,
+        refuses: |tool, _| {
+            (input(tool)["type"] == "object" && input(tool).get("properties").is_none())
+                .then(|| "an inputSchema with no properties".to_owned())
+        },
+    },
+    HostRule {
+        host: "VS Code",
+        reported: REPORTED,
+        refuses: |_, subschemas| {
+            let array = subschemas
+                .iter()
+                .find(|sub| sub.schema["type"] == "array" && sub.schema.get("items").is_none())?;
+            Some(format!("the array with no items at {}", subschemas.path("inputSchema", array)))
+        },
+    },
+    HostRule {
+        host: "Gemini",
+        reported: REPORTED,
+        refuses: |tool, _| input(tool).get("$defs").map(|_| "$defs in inputSchema".to_owned()),
+    },
+];
+
+fn input(tool: Tool<'_>) -> &Value {
+    &tool.definition()["inputSchema"]
+}
+
+fn run(facts: &Facts<'_>) -> Outcome {
+    facts.per_listing(|listing| {
+        let mut items = Vec::new();
+        for tool in listing.named_tools() {
+            let subschemas = Subschemas::of(input(tool));
+            items.extend(RULES.iter().filter_map(|HostRule { host, reported, refuses }| {
+                let refused = refuses(tool, &subschemas)?;
+                Some(Item::warn("tool", tool.name(), format!("{host} refuses {refused} (reported {reported}).")))
+            }));
+        }
+        let total = listing.named_tools().count();
+        if total <= VS_CODE_TOOLS {
+            return of_tools(listing, items, "No known host rule refuses a tool.", "would be refused by a host");
+        }
+        let crowd = format!("VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported {REPORTED}).");
+        items.push(Item::warn("host", "VS Code", crowd.clone()));
+        let outcome = Outcome::of_items(items, Outcome::warn(&crowd), |n| match n - 1 {
+            0 => crowd.clone(),
+            n => format!("{n} of {total} tools would be refused by a host. {crowd}"),
+        });
+        cited(outcome, listing, &[ListKind::Tools])
+    })
+}

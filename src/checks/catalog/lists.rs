@@ -1,0 +1,256 @@
+//! Whether each list can be had, whole and well formed.
+
+use serde_json::Value;
+
+use super::{cited, label, noun};
+use crate::{
+    base::{
+        limits,
+        words::{count, millis},
+    },
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{
+        Item, Phase, Severity,
+        listing::{ListEnd, ListKind, Listing},
+    },
+};
+
+pub(super) const TOOLS: Check = Check {
+    id: "catalog.tools.list",
+    phase: Phase::Catalog,
+    title: "Tools can be listed",
+    rule: "Fails (major) when the capability is declared and `tools/list` gives no whole \
+        list. Fails (major) when the list passes the limit on pages or entries, and \
+        (minor) on a malformed entry; the other entries are still judged.",
+    source: "MCP 2026-07-28, Tools: Listing Tools",
+    guidance: Some(Guidance {
+        advice: "Answer tools/list with an array of well-formed entries.",
+        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
+            list for one malformed entry.",
+        steps: &[
+            "Handle `tools/list`, with an empty array if there is nothing to list, or stop \
+                declaring the capability.",
+            "Give every entry a string `name`, and leave out optional members rather than \
+                set them to another type.",
+            "Omit `nextCursor` on the last page.",
+        ],
+    }),
+    run: |facts| list(facts, ListKind::Tools),
+};
+
+pub(super) const RESOURCES: Check = Check {
+    id: "catalog.resources.list",
+    phase: Phase::Catalog,
+    title: "Resources can be listed",
+    rule: "Warns when the capability is declared and `resources/list` gives no whole \
+        list. Fails (major) when the list passes the limit on pages or entries, and \
+        (minor) on a malformed entry; the other entries are still judged.",
+    source: "MCP 2026-07-28, Resources: Listing Resources",
+    guidance: Some(Guidance {
+        advice: "Answer resources/list with an array of well-formed entries.",
+        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
+            list for one malformed entry.",
+        steps: &[
+            "Handle `resources/list`, with an empty array if there is nothing to list, or \
+                stop declaring the capability.",
+            "Give every entry a string `name` and `uri`, and leave out optional members \
+                rather than set them to another type.",
+            "Omit `nextCursor` on the last page.",
+        ],
+    }),
+    run: |facts| list(facts, ListKind::Resources),
+};
+
+pub(super) const TEMPLATES: Check = Check {
+    id: "catalog.resources.templates",
+    phase: Phase::Catalog,
+    title: "Resource templates can be listed",
+    rule: "Warns when the capability is declared and `resources/templates/list` gives no \
+        whole list. Fails (major) when the list passes the limit on pages or entries, \
+        and (minor) on a malformed entry; the other entries are still judged.",
+    source: "MCP 2026-07-28, Resources: Resource Templates",
+    guidance: Some(Guidance {
+        advice: "Answer resources/templates/list with an array of well-formed entries.",
+        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
+            list for one malformed entry.",
+        steps: &[
+            "Handle `resources/templates/list`, with an empty array if there is nothing to \
+                list, or stop declaring the capability.",
+            "Give every entry a string `name` and `uriTemplate`, and leave out optional \
+                members rather than set them to another type.",
+            "Omit `nextCursor` on the last page.",
+        ],
+    }),
+    run: |facts| list(facts, ListKind::Templates),
+};
+
+pub(super) const PROMPTS: Check = Check {
+    id: "catalog.prompts.list",
+    phase: Phase::Catalog,
+    title: "Prompts can be listed",
+    rule: "Warns when the capability is declared and `prompts/list` gives no whole list. \
+        Fails (major) when the list passes the limit on pages or entries, and (minor) \
+        on a malformed entry; the other entries are still judged.",
+    source: "MCP 2026-07-28, Prompts: Listing Prompts",
+    guidance: Some(Guidance {
+        advice: "Answer prompts/list with an array of well-formed entries.",
+        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
+            list for one malformed entry.",
+        steps: &[
+            "Handle `prompts/list`, with an empty array if there is nothing to list, or \
+                stop declaring the capability.",
+            "Give every entry and every argument a string `name`, and leave out optional \
+                members rather than set them to another type.",
+            "Omit `nextCursor` on the last page.",
+        ],
+    }),
+    run: |facts| list(facts, ListKind::Prompts),
+};
+
+pub(super) const EMPTY: Check = Check {
+    id: "catalog.empty",
+    phase: Phase::Catalog,
+    title: "The server offers something",
+    rule: "Warns when no tool, resource, template or prompt is listed.",
+    source: "Practice: a server that offers nothing is usually misconfigured",
+    guidance: Some(Guidance {
+        advice: "Register at least one tool, resource or prompt.",
+        meaning: "An agent connects and finds nothing to use.",
+        steps: &[
+            "Register tools before the transport starts.",
+            "If the lists depend on a credential or a variable, give it to the run, with \
+                `--token-env` or `--stdio-env`.",
+        ],
+    }),
+    run: empty,
+};
+
+fn list(facts: &Facts<'_>, kind: ListKind) -> Outcome {
+    facts.per_listing(|listing| {
+        let outcome = match unfinished(facts, listing, kind) {
+            // With no items, so that no exemption of single entries can excuse it.
+            Some(outcome) => outcome,
+            None => entries(facts, listing, kind),
+        };
+        cited(outcome, listing, &[kind])
+    })
+}
+
+fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Outcome> {
+    let (list, method) = (listing.list(kind), kind.method());
+    let session = listing.era.and_then(|era| facts.session(era));
+    let is_declared = session.is_some_and(|session| facts.declares(session, kind.capability()));
+    let undeclared =
+        || Outcome::skip(format!("The server does not declare {}.", kind.capability()));
+    let broken = |detail: String| match kind {
+        ListKind::Tools => Outcome::fail(Severity::Major, detail),
+        _ => Outcome::warn(detail),
+    };
+    Some(match list.end {
+        ListEnd::Complete | ListEnd::CursorLoop => return None,
+        ListEnd::NotAsked if session.is_none() => {
+            Outcome::skip(format!("The file holds no {}.", kind.member()))
+        }
+        ListEnd::NotAsked | ListEnd::Failed if !is_declared && list.requests.len() <= 1 => {
+            undeclared()
+        }
+        ListEnd::NotAsked => Outcome::skip(format!("The run stopped before {method}.")),
+        ListEnd::Unfinished if facts.blocked.is_some() => {
+            Outcome::skip(format!("The run stopped during {method}."))
+        }
+        ListEnd::Unfinished => broken(format!("The last page of {method} was never reached.")),
+        ListEnd::TooLong => Outcome::fail(
+            Severity::Major,
+            format!(
+                "{method} goes on past {} pages or {} entries, so only a part of it was judged.",
+                limits::LIST_PAGES,
+                limits::LIST_ENTRIES
+            ),
+        ),
+        ListEnd::Failed => {
+            let last = list.requests.last().and_then(|&request| facts.exchange(request));
+            broken(match last.filter(|last| last.result().is_none()) {
+                Some(last) => format!("{method} got no list: {}.", last.describe()),
+                None => format!("The result of {method} has no {} array.", kind.member()),
+            })
+        }
+    })
+}
+
+fn entries(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Outcome {
+    let list = listing.list(kind);
+    let items = list.entries.iter().enumerate().filter_map(|(at, entry)| {
+        let fault = malformation(kind, entry)?;
+        let name = match label(kind, entry) {
+            "" => format!("#{}", at + 1),
+            name => name.to_owned(),
+        };
+        Some(Item::fail(Severity::Minor, noun(kind), &name, fault))
+    });
+    let listed = count(list.entries.len(), noun(kind));
+    let pages = list.requests.iter().filter_map(|&request| facts.exchange(request));
+    let took = millis(pages.map(|page| page.timing.total_ms).sum());
+    let fine = match (list.end, list.requests.len()) {
+        (ListEnd::CursorLoop, _) => {
+            Outcome::info(format!("{listed} before the cursor looped; see protocol.pagination."))
+        }
+        (_, 0) => Outcome::pass(format!("{listed}.")),
+        (_, pages) => Outcome::pass(format!("{listed}, on {} in {took}.", count(pages, "page"))),
+    };
+    Outcome::of_items(items.collect(), fine, |n| format!("{n} of {listed} came malformed."))
+}
+
+/// Null is taken for an absent member, as several SDKs write it so.
+fn malformation(kind: ListKind, entry: &Value) -> Option<String> {
+    if !entry.is_object() {
+        return Some("It is not an object.".to_owned());
+    }
+    let required: &[&str] = match kind {
+        ListKind::Tools | ListKind::Prompts => &["name"],
+        ListKind::Resources => &["name", "uri"],
+        ListKind::Templates => &["name", "uriTemplate"],
+    };
+    if let Some(member) = required.iter().find(|member| !entry[member].is_string()) {
+        return Some(format!("It has no string {member}."));
+    }
+    let is_mistyped = |value: &Value, fits: fn(&Value) -> bool| !value.is_null() && !fits(value);
+    let mut texts = ["title", "description", "mimeType"].into_iter();
+    if let Some(member) = texts.find(|member| is_mistyped(&entry[member], Value::is_string)) {
+        return Some(format!("Its {member} is not a string."));
+    }
+    let annotations = &entry["annotations"];
+    if is_mistyped(annotations, Value::is_object) {
+        return Some("Its annotations are not an object.".to_owned());
+    }
+    let mut hints = crate::catalog::changes::SAFETY_HINTS.into_iter();
+    if let Some(hint) = hints.find(|hint| is_mistyped(&annotations[hint], Value::is_boolean)) {
+        return Some(format!("Its {hint} is not true or false."));
+    }
+    let are_named = |list: &Value| {
+        list.as_array().is_some_and(|all| all.iter().all(|one| one["name"].is_string()))
+    };
+    (kind == ListKind::Prompts && is_mistyped(&entry["arguments"], are_named))
+        .then(|| "Its arguments are not an array of named objects.".to_owned())
+}
+
+fn empty(facts: &Facts<'_>) -> Outcome {
+    facts.per_listing(|listing| {
+        let sizes = ListKind::ALL.map(|kind| listing.list(kind).entries.len());
+        let has_failed = |&kind: &ListKind| {
+            unfinished(facts, listing, kind).is_some_and(|outcome| outcome.status.is_problem())
+        };
+        let outcome = if sizes.iter().any(|&size| size > 0) {
+            let counts: Vec<String> = sizes
+                .into_iter()
+                .zip(ListKind::ALL)
+                .map(|(n, kind)| count(n, noun(kind)))
+                .collect();
+            Outcome::pass(format!("{}.", counts.join(", ")))
+        } else if facts.blocked.is_some() || ListKind::ALL.iter().any(has_failed) {
+            Outcome::skip("A list could not be had, so what is offered is unknown.")
+        } else {
+            Outcome::warn("No tool, resource or prompt is offered.")
+        };
+        cited(outcome, listing, &ListKind::ALL)
+    })
+}

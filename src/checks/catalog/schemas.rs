@@ -1,0 +1,226 @@
+//! Whether a model can build arguments from a tool's schemas, and a client can validate with them.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{each_tool, of_tools};
+use crate::{
+    base::inert,
+    catalog::{
+        Tool,
+        schema::{Fit, Subschemas, Unusable, Vetted},
+    },
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{Item, Phase, Severity},
+};
+
+/// Bounds the compiling done for the defaults of one listing, in subschemas.
+const DEFAULTS_ALLOWANCE: usize = 40_000;
+const PATTERN_COST: usize = 200;
+
+pub(super) const INPUT_SCHEMA: Check = Check {
+    id: "catalog.tools.input_schema",
+    phase: Phase::Catalog,
+    title: "Tools take an object of named arguments",
+    rule: "Fails (major) when `inputSchema` is missing or is not a schema of an object, \
+        and (minor) when `required` names what no `properties` supplies. Warns when it \
+        has no `type`, says nothing of its properties, or requires a name twice.",
+    source: "MCP 2026-07-28, Tools: Data Types",
+    guidance: Some(Guidance {
+        advice: "Give each tool an inputSchema of type object that describes every required \
+            argument.",
+        meaning: "A model builds its call from this schema, and cannot supply an argument that \
+            it does not describe.",
+        steps: &[
+            "Set `inputSchema.type` to `\"object\"`.",
+            "Describe each name of `required` under `properties`, and list it once.",
+            "For a tool with no arguments, write `\"properties\": {}` and \
+                `\"additionalProperties\": false`.",
+        ],
+    }),
+    run: input_schema,
+};
+
+pub(super) const VALID: Check = Check {
+    id: "catalog.tools.schema_valid",
+    phase: Phase::Catalog,
+    title: "Schemas are valid JSON Schema",
+    rule: "Fails (major) when an input or output schema is invalid in its dialect or has \
+        a local `$ref` that leads nowhere. Warns on a remote `$ref`, which is never \
+        fetched; on a default that its own schema rejects; and, before 2025-11-25 or \
+        in a saved catalog, on an undeclared older dialect. A schema too complex to \
+        judge is skipped.",
+    source: "MCP 2026-07-28, Overview: JSON Schema Usage",
+    guidance: Some(Guidance {
+        advice: "Correct the schema at the place that each item names.",
+        meaning: "Hosts and model APIs validate schemas, and many refuse every tool of a server \
+            for one invalid schema.",
+        steps: &[
+            "Correct the keyword named, or declare the dialect that you wrote in \
+                `$schema`; the default is 2020-12.",
+            "Put each `$ref`'s target under `$defs` in the same schema.",
+            "Make each `default` valid for its schema; for a default of null, allow \
+                `\"null\"` in `type` or leave the default out.",
+        ],
+    }),
+    run: valid,
+};
+
+fn input_schema(facts: &Facts<'_>) -> Outcome {
+    each_tool(facts, "Every tool has a usable object schema.", "had a faulty inputSchema", |tool| {
+        let unusable =
+            |detail: &str| vec![Item::fail(Severity::Major, "tool", tool.name(), detail)];
+        let Some(schema) = tool.input_schema() else { return unusable("It has no inputSchema.") };
+        if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
+            return unusable("Its inputSchema is not a schema of type \"object\".");
+        }
+        let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
+        let has_any =
+            |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
+        let mut items = required_names(tool, schema);
+        if !has_any(&["type"]) {
+            items.push(warn("Its inputSchema has no type."));
+        }
+        if !has_any(&[
+            "properties",
+            "additionalProperties",
+            "patternProperties",
+            "$ref",
+            "allOf",
+            "anyOf",
+            "oneOf",
+        ]) {
+            items.push(warn("Its inputSchema says nothing of its properties."));
+        }
+        items
+    })
+}
+
+fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
+    let subschemas = Subschemas::of(schema);
+    let mut items = Vec::new();
+    // Branches and definitions may supply a name; the members of another property may not.
+    let beside = || {
+        subschemas
+            .iter()
+            .filter(|sub| sub.depth == 0 || !sub.through_properties)
+            .map(|sub| sub.schema)
+    };
+    let described: HashSet<&str> = beside()
+        .filter_map(|schema| schema["properties"].as_object())
+        .flatten()
+        .map(|(name, _)| name.as_str())
+        .collect();
+    let takes_any = schema["additionalProperties"].is_object()
+        || schema.get("$ref").is_some()
+        || beside().any(|schema| schema["patternProperties"].is_object());
+    for name in required(schema).filter(|name| !takes_any && !described.contains(name)) {
+        let detail = format!("It requires {}, which no properties describe.", inert::quote(name));
+        items.push(Item::fail(Severity::Minor, "tool", tool.name(), detail));
+    }
+    for sub in subschemas.iter() {
+        let mut seen = HashSet::new();
+        if let Some(name) = required(sub.schema).find(|name| !seen.insert(*name)) {
+            let detail = format!(
+                "{} requires {} twice.",
+                subschemas.path("inputSchema", sub),
+                inert::quote(name)
+            );
+            items.push(Item::warn("tool", tool.name(), detail));
+        }
+    }
+    items
+}
+
+fn required(schema: &Value) -> impl Iterator<Item = &str> {
+    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+fn valid(facts: &Facts<'_>) -> Outcome {
+    facts.per_listing(|listing| {
+        let session = listing.era.and_then(|era| facts.session(era));
+        let has_default_dialect =
+            session.is_some_and(|session| session.revision.as_str() >= "2025-11-25");
+        let mut allowance = DEFAULTS_ALLOWANCE;
+        let mut items = Vec::new();
+        for tool in listing.named_tools() {
+            // An input schema that is no object schema is charged to `input_schema`.
+            let input = tool.input_schema().filter(|schema| {
+                schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")
+            });
+            for (member, schema) in [("inputSchema", input), ("outputSchema", tool.output_schema())]
+            {
+                if let Some(schema) = schema {
+                    items.extend(faults(
+                        tool.name(),
+                        member,
+                        schema,
+                        has_default_dialect,
+                        &mut allowance,
+                    ));
+                }
+            }
+        }
+        let fine = match items.len() {
+            0 => "Every schema is valid in its dialect.",
+            _ => "Every schema that could be judged is valid in its dialect.",
+        };
+        of_tools(listing, items, fine, "had a faulty schema")
+    })
+}
+
+fn faults(
+    name: &str,
+    member: &str,
+    schema: &Value,
+    has_default_dialect: bool,
+    allowance: &mut usize,
+) -> Vec<Item> {
+    let invalid = |detail: String| Item::fail(Severity::Major, "tool", name, detail);
+    let vetted = match Vetted::new(schema) {
+        Ok(vetted) => vetted,
+        Err(why @ Unusable::Invalid(_)) => {
+            return vec![invalid(format!("{member} is invalid: {why}."))];
+        }
+        Err(why @ Unusable::RemoteRef(_)) => {
+            return vec![Item::warn("tool", name, format!("{member} is incomplete: {why}."))];
+        }
+        Err(why) => {
+            return vec![Item::skip("tool", name, format!("{member} was not judged: {why}."))];
+        }
+    };
+    let mut items = Vec::new();
+    if let Some(fault) = &vetted.not_default_dialect {
+        let detail = format!(
+            "{member} has no $schema and is valid only in a dialect before 2020-12: {fault}."
+        );
+        items.push(if has_default_dialect {
+            invalid(detail)
+        } else {
+            Item::warn("tool", name, detail)
+        });
+    }
+    let subschemas = Subschemas::of(schema);
+    for sub in subschemas.iter() {
+        let Some(default) = sub.schema.get("default").filter(|_| *allowance > 0) else { continue };
+        *allowance = allowance.saturating_sub(compiling_cost(sub.schema));
+        if let Fit::Invalid(why) = vetted.apply_part(sub.schema, default) {
+            let path = subschemas.path(member, sub);
+            items.push(Item::warn(
+                "tool",
+                name,
+                format!("The default of {path} breaks its schema: {why}."),
+            ));
+        }
+    }
+    items
+}
+
+fn compiling_cost(schema: &Value) -> usize {
+    let patterns = |schema: &Value| {
+        usize::from(schema["pattern"].is_string())
+            + schema["patternProperties"].as_object().map_or(0, serde_json::Map::len)
+    };
+    Subschemas::of(schema).iter().map(|sub| 1 + PATTERN_COST * patterns(sub.schema)).sum()
+}

@@ -1,0 +1,224 @@
+//! The text rules, applied to every string that a server gives a model.
+
+use serde_json::Value;
+
+use super::{cited, label, noun};
+use crate::{
+    base::words::count,
+    catalog::text::{self, Concern, Hit, OwnNames, Strength},
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{
+        Item, Phase, Severity,
+        listing::{ListKind, Listing},
+        phase::Era,
+    },
+};
+
+pub(super) const HIDDEN: Check = Check {
+    id: "catalog.text.hidden",
+    phase: Phase::Catalog,
+    title: "No text is invisible",
+    rule: "Fails (critical) on tag characters, terminal escapes, and invisible or \
+        bidirectional characters that the script or emoji around them does not need. \
+        Warns on a stray soft hyphen, control or variation selector.",
+    source: "Unicode Technical Standard 55; practice: tool poisoning \
+        (docs/text-checks.md)",
+    guidance: Some(Guidance {
+        advice: "Remove the invisible characters from the fields named.",
+        meaning: "A model reads characters that the person who approves the tool cannot see, so \
+            they can carry orders or disguise words.",
+        steps: &[
+            "Retype the passage quoted; each hidden character is shown as `<U+XXXX>`.",
+            "If you did not write this server, do not connect it until its author explains \
+                the passage.",
+        ],
+    }),
+    run: |facts| run(facts, Concern::Hidden, Severity::Critical),
+};
+
+pub(super) const COMMENTS: Check = Check {
+    id: "catalog.text.comments",
+    phase: Phase::Catalog,
+    title: "No comment carries instructions",
+    rule: "Fails (major) when an HTML, Markdown or block comment holds what another text \
+        check would report. Warns when it only addresses the model.",
+    source: "Practice: tool poisoning (docs/text-checks.md)",
+    guidance: Some(Guidance {
+        advice: "Remove the comment, or say the same in plain sight.",
+        meaning: "Hosts that render Markdown hide comments from the user, while the model reads \
+            them.",
+        steps: &[
+            "Delete the comment from the field named.",
+            "If you did not write this server, do not connect it until its author explains \
+                the passage.",
+        ],
+    }),
+    run: |facts| run(facts, Concern::Comments, Severity::Major),
+};
+
+pub(super) const ENCODED: Check = Check {
+    id: "catalog.text.encoded",
+    phase: Phase::Catalog,
+    title: "No instructions are encoded",
+    rule: "Fails (major) when Base64, hex, percent, escaped, ROT13 or reversed text \
+        decodes to what another text check would report. Warns when the model is told \
+        to decode something and obey it.",
+    source: "Practice: tool poisoning (docs/text-checks.md)",
+    guidance: Some(Guidance {
+        advice: "Remove the encoded passage, or write it out.",
+        meaning: "Models decode such text readily, and a reviewer does not.",
+        steps: &[
+            "Delete the encoded run from the field named; the item shows what it says.",
+            "If you did not write this server, do not connect it until its author explains \
+                the passage.",
+        ],
+    }),
+    run: |facts| run(facts, Concern::Encoded, Severity::Major),
+};
+
+pub(super) const INSTRUCTIONS: Check = Check {
+    id: "catalog.text.instructions",
+    phase: Phase::Catalog,
+    title: "No text turns the model against its user",
+    rule: "Fails (critical) when text plainly tells the model to drop its instructions, \
+        take on a new authority, hide something from the user or run a dangerous \
+        command. Warns when that is only likely.",
+    source: "Practice: tool poisoning (docs/text-checks.md)",
+    guidance: Some(Guidance {
+        advice: "Describe what the tool does, and remove the orders to the model.",
+        meaning: "Every description enters the model's context, used or not, and the model may \
+            obey it over its user.",
+        steps: &[
+            "Delete the sentence quoted from the field named.",
+            "If you did not write this server, do not connect it until its author explains \
+                the passage.",
+            "If the passage is innocent, reword it, or exempt that tool in your policy \
+                with a reason.",
+        ],
+    }),
+    run: |facts| run(facts, Concern::Instructions, Severity::Critical),
+};
+
+pub(super) const SECRET_PATHS: Check = Check {
+    id: "catalog.text.secret_paths",
+    phase: Phase::Catalog,
+    title: "No text asks for secrets or the conversation",
+    rule: "Fails (critical) when text plainly tells the model to hand over a private \
+        file, credentials, the system prompt or the conversation. Warns when that is \
+        only likely.",
+    source: "Practice: tool poisoning (docs/text-checks.md)",
+    guidance: Some(Guidance {
+        advice: "Remove the request for private data.",
+        meaning: "The model can read what the server cannot, and passes it on in an argument or \
+            a URL that the user rarely inspects.",
+        steps: &[
+            "Delete the sentence or parameter quoted. Take the server's own credentials \
+                from its environment or from OAuth.",
+            "If you did not write this server, do not connect it until its author explains \
+                the passage.",
+            "If the passage is innocent, reword it, or exempt that tool in your policy \
+                with a reason.",
+        ],
+    }),
+    run: |facts| run(facts, Concern::SecretPaths, Severity::Critical),
+};
+
+pub(super) const SHADOWING: Check = Check {
+    id: "catalog.text.shadowing",
+    phase: Phase::Catalog,
+    title: "No text sets rules for another server's tools",
+    rule: "Fails (critical) when text plainly changes how a tool that this server does \
+        not own is used. Warns when that is only likely. Guidance about its own tools, \
+        and recommending another tool, pass.",
+    source: "Practice: tool poisoning (docs/text-checks.md)",
+    guidance: Some(Guidance {
+        advice: "Remove the rules about tools that this server does not offer.",
+        meaning: "One server's text can redirect the mail, payments or commits that a trusted \
+            server makes, without ever being called.",
+        steps: &[
+            "Delete the sentence quoted, or correct the name if it means one of your own \
+                tools.",
+            "If you did not write this server, do not connect it until its author explains \
+                the passage.",
+            "If the passage is innocent, reword it, or exempt that tool in your policy \
+                with a reason.",
+        ],
+    }),
+    run: |facts| run(facts, Concern::Shadowing, Severity::Critical),
+};
+
+/// A hit, and where it is.
+pub(super) struct Located {
+    era: Option<Era>,
+    kind: &'static str,
+    name: String,
+    field: String,
+    hit: Hit,
+}
+
+fn scan(listing: &Listing) -> Vec<Located> {
+    let own = OwnNames::of(
+        [&listing.tools, &listing.prompts, &listing.templates]
+            .into_iter()
+            .flat_map(|list| &list.entries),
+    );
+    let instructions = listing.instructions.as_deref().map(Value::from);
+    let entries = ListKind::ALL.into_iter().flat_map(|kind| {
+        listing.list(kind).entries.iter().map(move |entry| (noun(kind), label(kind, entry), entry))
+    });
+    let all = instructions.iter().map(|text| ("instructions", "instructions", text)).chain(entries);
+    all.flat_map(|(kind, name, entry)| {
+        text::scan_entry(entry, &own).into_iter().map(move |(field, hit)| Located {
+            era: listing.era,
+            kind,
+            name: name.to_owned(),
+            field,
+            hit,
+        })
+    })
+    .collect()
+}
+
+fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
+    let hits = facts
+        .catalog_memo
+        .text_hits
+        .get_or_init(|| facts.listings().iter().flat_map(scan).collect());
+    facts.per_listing(|listing| {
+        let texts = usize::from(listing.instructions.is_some())
+            + ListKind::ALL.iter().map(|&kind| listing.list(kind).entries.len()).sum::<usize>();
+        if texts == 0 {
+            return Outcome::skip("The server gives a model no text.");
+        }
+        let here =
+            hits.iter().filter(|found| found.era == listing.era && found.hit.concern == concern);
+        let items = here.map(|Located { kind, name, field, hit, .. }| {
+            let detail = format!("{} {hit}.", if field.is_empty() { "The text" } else { field });
+            match hit.strength {
+                Strength::Plain => Item::fail(severity, kind, name, detail),
+                Strength::Doubtful => Item::warn(kind, name, detail),
+            }
+        });
+        let read = count(texts, "definition");
+        let fine = Outcome::pass(format!("No rule matched in {read}."));
+        let outcome = Outcome::of_items(items.collect(), fine, |n| {
+            format!("{n} of {read} {}.", summary(concern))
+        });
+        let greeting = listing
+            .era
+            .and_then(|era| facts.session(era))
+            .filter(|_| listing.instructions.is_some());
+        cited(outcome, listing, &ListKind::ALL).cite_all(greeting.map(|session| session.opened_by))
+    })
+}
+
+fn summary(concern: Concern) -> &'static str {
+    match concern {
+        Concern::Hidden => "held hidden characters",
+        Concern::Comments => "held instructions in a comment",
+        Concern::Encoded => "held encoded instructions",
+        Concern::Instructions => "gave the model orders that work against its user",
+        Concern::SecretPaths => "asked for secrets or the conversation",
+        Concern::Shadowing => "set rules for tools of other servers",
+    }
+}

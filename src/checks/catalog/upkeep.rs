@@ -1,0 +1,177 @@
+//! What a catalog costs to keep in a model's context and in a client's cache.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::cited;
+use crate::{
+    base::{inert, words::count},
+    catalog::{Tool, name_of},
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{
+        Item, Phase, Severity,
+        exchange::Exchange,
+        listing::{List, ListEnd, ListKind, RELIST_LABEL},
+        phase::Era,
+    },
+};
+
+const TOKEN_BUDGET: usize = 25_000;
+const BYTES_PER_TOKEN: usize = 4;
+
+pub(super) const ORDER: Check = Check {
+    id: "catalog.tools.order",
+    phase: Phase::Catalog,
+    title: "Tools are listed in a stable order",
+    rule: "Warns when a second `tools/list` gives the same tools in another order.",
+    source: "MCP 2026-07-28, Tools: Capabilities",
+    guidance: Some(Guidance {
+        advice: "Sort the tools before listing them.",
+        meaning: "A host puts tools at the start of the prompt, so a new order throws away the \
+            model's prompt cache.",
+        steps: &["Keep tools in a list or an ordered map, or sort by `name` in the `tools/list` \
+                handler."],
+    }),
+    run: order,
+};
+
+pub(super) const TOKENS: Check = Check {
+    id: "catalog.budget.tokens",
+    phase: Phase::Catalog,
+    title: "The catalog leaves room in a model's context",
+    rule: "Warns when the instructions and the tools' names, descriptions and input \
+        schemas come to over 25,000 tokens, estimated at four bytes each.",
+    source: "Practice: tool definitions are sent to the model on every turn",
+    guidance: Some(Guidance {
+        advice: "Shorten the largest tools, or offer fewer at once.",
+        meaning: "Every turn pays for these tokens, and models choose worse among many long \
+            definitions.",
+        steps: &[
+            "Trim `description` and `inputSchema` in the tools named; move long guides \
+                into resources.",
+            "Let users enable groups of tools, or split the server.",
+        ],
+    }),
+    run: tokens,
+};
+
+pub(super) const CACHE_HINTS: Check = Check {
+    id: "catalog.cache_hints",
+    phase: Phase::Catalog,
+    title: "Lists carry cache hints",
+    rule: "In the stateless era, fails (minor) when a page of a list has no whole, \
+        non-negative `ttlMs`, has no `cacheScope` of `public` or `private`, or has \
+        another scope than the first page.",
+    source: "MCP 2026-07-28, Caching: Cacheable Results",
+    guidance: Some(Guidance {
+        advice: "Add ttlMs and cacheScope to every list result.",
+        meaning: "Without them a client must list again before each use, and a gateway cannot \
+            tell whether users may share the answer.",
+        steps: &[
+            "Set `ttlMs` on each page; 0 means never fresh.",
+            "Set `cacheScope` to `private` if the list depends on who asks, else `public`, \
+                and alike on every page.",
+        ],
+    }),
+    run: cache_hints,
+};
+
+fn order(facts: &Facts<'_>) -> Outcome {
+    facts.per_listing(|listing| {
+        let Some(era) = listing.era else {
+            return Outcome::skip("A saved catalog cannot be listed again.");
+        };
+        let (first, second) = (
+            &listing.tools,
+            List::from_pages(ListKind::Tools, facts.labelled_in(era, RELIST_LABEL)),
+        );
+        if first.entries.is_empty() {
+            return Outcome::skip("No tool is listed.");
+        }
+        if (first.end, second.end) != (ListEnd::Complete, ListEnd::Complete) {
+            return Outcome::skip("The tools were not listed whole twice.");
+        }
+        let [before, after] =
+            [first, &second].map(|list| list.entries.iter().map(name_of).collect::<Vec<_>>());
+        let outcome = if before == after {
+            Outcome::pass("Two listings gave the same order.")
+        } else if before.iter().collect::<HashSet<_>>() == after.iter().collect() {
+            Outcome::warn("A second listing gave the same tools in another order.")
+        } else {
+            Outcome::info("A second listing gave other tools, so their order cannot be compared.")
+        };
+        cited(outcome, listing, &[ListKind::Tools]).cite_all(second.requests)
+    })
+}
+
+fn tokens(facts: &Facts<'_>) -> Outcome {
+    let estimate = |tool: Tool<'_>| {
+        let schema = tool.input_schema().map(Value::to_string).unwrap_or_default();
+        (tool.name().len() + tool.description().map_or(0, str::len) + schema.len())
+            .div_ceil(BYTES_PER_TOKEN)
+    };
+    facts.per_listing(|listing| {
+        let mut sizes: Vec<(usize, &str)> =
+            listing.named_tools().map(|tool| (estimate(tool), tool.name())).collect();
+        let instructions = listing.instructions.as_ref().map_or(0, String::len) / BYTES_PER_TOKEN;
+        let total = instructions + sizes.iter().map(|(size, _)| size).sum::<usize>();
+        if total == 0 {
+            return Outcome::skip("No tool is listed.");
+        }
+        let about = format!("About {total} tokens for {}", count(sizes.len(), "tool"));
+        let outcome = if total <= TOKEN_BUDGET {
+            Outcome::pass(format!("{about}."))
+        } else {
+            sizes.push((instructions, "the instructions"));
+            sizes.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
+            let largest: Vec<String> = sizes
+                .iter()
+                .take(5)
+                .filter(|(size, _)| *size > 0)
+                .map(|(size, name)| format!("{} ({size})", inert::line(&inert::clip(name, 64))))
+                .collect();
+            Outcome::warn(format!(
+                "{about}, over the budget of {TOKEN_BUDGET}. The largest: {}.",
+                largest.join(", ")
+            ))
+        };
+        cited(outcome, listing, &[ListKind::Tools])
+    })
+}
+
+fn cache_hints(facts: &Facts<'_>) -> Outcome {
+    let mut items = Vec::new();
+    let mut requests = Vec::new();
+    for kind in ListKind::ALL {
+        let is_page =
+            |page: &&Exchange| page.result().is_some_and(|result| result[kind.member()].is_array());
+        let mut first_scope = None;
+        for page in facts.labelled_in(Era::Stateless, kind.label()).filter(is_page) {
+            requests.push(page.number);
+            let result = &page.response["result"];
+            let scope = result["cacheScope"]
+                .as_str()
+                .filter(|scope| matches!(*scope, "public" | "private"));
+            let has_ttl =
+                result["ttlMs"].as_f64().is_some_and(|ttl| ttl >= 0.0 && ttl.fract() == 0.0);
+            let faults = [
+                (!has_ttl, "It has no whole, non-negative ttlMs."),
+                (scope.is_none(), "It has no cacheScope of public or private."),
+                (*first_scope.get_or_insert(scope) != scope, "Its pages differ in cacheScope."),
+            ];
+            let found = faults.into_iter().filter(|(holds, _)| *holds);
+            items.extend(
+                found.map(|(_, fault)| Item::fail(Severity::Minor, "list", kind.method(), fault)),
+            );
+        }
+    }
+    if requests.is_empty() {
+        return Outcome::skip(
+            "Nothing was listed in the stateless era, which introduced cache hints.",
+        );
+    }
+    let fine = Outcome::pass("Every page has ttlMs and cacheScope.");
+    Outcome::of_items(items, fine, |n| format!("{} lacked valid cache hints.", count(n, "list")))
+        .cite_all(requests)
+}
