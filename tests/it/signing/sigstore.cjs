@@ -33,6 +33,8 @@ function asStored(entry) {
 function timestamper(authority) {
   const plainInfo = authority.tstInfo.bind(authority);
   authority.tstInfo = ({ nonce, ...rest }) => Object.assign(plainInfo({ ...rest, nonce: 0 }), { nonce });
+  // Sigstore's authority states whole seconds, and the Rust client reads nothing finer.
+  authority.getCurrentTime = () => new Date(Math.floor(Date.now() / 1000) * 1000);
   return (der) => {
     const request = new pkijs.TimeStampReq({ schema: asn1js.fromBER(new Uint8Array(der)).result });
     return authority.timestamp({
