@@ -8,7 +8,7 @@ use crate::support::{Ran, Workspace, project};
 
 /// Writes `NAME.key`, in plain PKCS#8, and `NAME.pub`.
 fn plain_key(workspace: &Workspace, name: &str) {
-    let pair = rcgen::KeyPair::generate().unwrap();
+    let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     workspace.write(&format!("{name}.key"), pair.serialize_pem());
     workspace.write(&format!("{name}.pub"), pair.public_key_pem());
 }
@@ -95,6 +95,8 @@ fn keygen_encrypts_and_never_overwrites() {
 fn sign_says_what_is_wrong_with_its_input_and_writes_nothing() {
     let workspace = attested();
     plain_key(&workspace, "ci");
+    let ed25519 = rcgen::KeyPair::generate_for(&rcgen::PKCS_ED25519).unwrap();
+    workspace.write("ed25519.key", ed25519.serialize_pem());
     let mut edited = json_file(&workspace, "statement.json");
     edited["predicate"]["counts"]["pass"] = 999.into();
     workspace.write("edited.json", edited.to_string());
@@ -102,6 +104,7 @@ fn sign_says_what_is_wrong_with_its_input_and_writes_nothing() {
         ("edited.json --key ci.key", "its counts say"),
         ("report.json --key ci.key", "`mcpvouch attest`"),
         ("- --key ci.key", "it is empty"),
+        ("statement.json --key ed25519.key", "not an ECDSA P-256 key"),
         ("statement.json --key ci.pub", "it is a public key"),
         ("statement.json --key report.json", "no whole PEM private key"),
         ("statement.json --key env://UNSET", "UNSET is not set"),
