@@ -10,6 +10,7 @@ use crate::{
     catalog::Catalog,
     checks::{registry, rubric},
     model::{CheckId, Phase, Report, Severity, Status, Target, evidence::CHECK_INVENTORY},
+    policy::schema::PolicyFile,
 };
 
 const URLS: &[&str] = &[
@@ -134,6 +135,7 @@ fn files() -> Vec<(String, Value)> {
     let mut files = vec![
         ("statement.schema.json".to_owned(), json!(schemars::schema_for!(Document))),
         ("report.schema.json".to_owned(), json!(schemars::schema_for!(Report))),
+        ("policy.schema.json".to_owned(), json!(schemars::schema_for!(PolicyFile))),
         ("vectors.json".to_owned(), vectors),
         (
             format!("inventory-{CHECK_INVENTORY}.json"),

@@ -60,3 +60,11 @@ pub struct NotAttestable;
 pub(super) fn shown(why: impl fmt::Display) -> String {
     inert::line(&inert::clip(&why.to_string(), 800)).into_owned()
 }
+
+/// An error and each cause that it does not already repeat.
+pub(crate) fn causes(error: &dyn std::error::Error) -> String {
+    let sources = std::iter::successors(error.source(), |cause| (*cause).source());
+    sources.map(ToString::to_string).fold(error.to_string(), |said, cause| {
+        if said.contains(&cause) { said } else { format!("{said}: {cause}") }
+    })
+}

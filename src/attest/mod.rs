@@ -32,6 +32,7 @@ mod validation;
 pub(crate) use believed::VerifiedArtifact;
 pub use believed::{Believed, Verifier};
 pub(crate) use bundle::{Form, Signable};
+pub(crate) use error::causes;
 pub use error::{InvalidTrust, NotAttestable, NotBelieved};
 pub(crate) use signature::Covered;
 pub use statement::{

@@ -10,7 +10,7 @@ use sigstore_types::{
 };
 use sigstore_verify::{Policy, PublicKeyVerificationPolicy, VerificationPolicy};
 
-use super::{NotBelieved, Signer, Trust, bundle, trust::Credential};
+use super::{NotBelieved, Signer, Trust, bundle, error::causes, trust::Credential};
 use crate::base::{digest::Digest, files, limits};
 
 type Failure = Box<dyn Error + Send + Sync>;
@@ -75,8 +75,8 @@ impl SignatureCheck<'_> {
             self.with_sigstore(&VerificationPolicy::any_identity()).map_err(|error| {
                 NotBelieved::untrusted(format!(
                     "the signature does not verify: {}{}",
-                    causes(&error),
-                    self.root_hint()
+                    causes(&*error),
+                    self.root_hint(&error)
                 ))
             })?;
         let (Some(identity), Some(issuer)) = (verified.identity(), verified.issuer()) else {
@@ -102,8 +102,8 @@ impl SignatureCheck<'_> {
                 Err(error) => {
                     refusal = format!(
                         "the signature does not verify with {trust}; what was signed has changed, or another key signed it ({}){}",
-                        causes(&error),
-                        self.root_hint()
+                        causes(&*error),
+                        self.root_hint(&error)
                     );
                 }
             }
@@ -117,8 +117,11 @@ impl SignatureCheck<'_> {
             || !material.timestamp_verification_data.rfc3161_timestamps.is_empty()
     }
 
-    fn root_hint(&self) -> &'static str {
-        if self.root.is_none() && self.has_proofs() {
+    fn root_hint(&self, error: &Failure) -> &'static str {
+        use sigstore_verify::Error::{ArtifactMismatch, SignatureInvalid};
+        let is_altered =
+            matches!(error.downcast_ref(), Some(ArtifactMismatch { .. } | SignatureInvalid { .. }));
+        if self.root.is_none() && self.has_proofs() && !is_altered {
             "; for a private Sigstore, give --trusted-root"
         } else {
             ""
@@ -221,12 +224,4 @@ impl SignatureCheck<'_> {
             }
         })
     }
-}
-
-/// An error and each cause that it does not already repeat.
-fn causes(error: &Failure) -> String {
-    let sources = std::iter::successors(error.source(), |cause| (*cause).source());
-    sources.map(ToString::to_string).fold(error.to_string(), |said, cause| {
-        if said.contains(&cause) { said } else { format!("{said}: {cause}") }
-    })
 }

@@ -5,13 +5,13 @@ use std::{env, time::Duration};
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
 use sigstore_oidc::IdentityToken;
-use sigstore_sign::{SigningContext, SigningServices, SigstoreInstance};
+use sigstore_sign::{SigningContext, SigningServices, SigstoreInstance, rekor::RekorApiVersion};
 use sigstore_trust_root::SigningConfig;
 use url::Url;
 
 use crate::{
-    attest::{Form, Signable, Trust, TrustedSigner, Verifier},
-    base::{files, inert, json},
+    attest::{Form, Signable, Trust, TrustedSigner, Verifier, causes},
+    base::{files, inert, json, secrets::MASK},
     model::target::Reach,
 };
 
@@ -69,7 +69,7 @@ impl Keyless {
         };
         let bundle = json::pretty(&signed.map_err(|error| {
             // A service may quote the request in its refusal.
-            let error = format!("{:#}", anyhow!(error)).replace(token.expose_secret(), "REDACTED");
+            let error = causes(&error).replace(token.expose_secret(), MASK);
             anyhow!("keyless signing failed: {}", inert::line(&inert::clip(&error, 600)))
         })?);
         let believed = self
@@ -83,9 +83,11 @@ impl Keyless {
 
     fn announce(&self, token: &IdentityToken, form: Form) {
         let services = &self.services;
-        let sent = match form {
-            Form::Envelope => "the whole statement (--blob sends only its hash)",
-            Form::Blob => "the statement's hash",
+        let sent = match (form, services.rekor_api_version()) {
+            (Form::Envelope, Some(RekorApiVersion::V1)) => {
+                "the whole statement (--blob sends only its hash)"
+            }
+            _ => "the statement's hash",
         };
         let log = if self.is_public { "a public, permanent log" } else { "a permanent log" };
         let mut notes = vec![
@@ -162,4 +164,17 @@ fn require_privacy(address: &str) -> anyhow::Result<()> {
         url.origin().ascii_serialization()
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_built_in_configuration_names_every_service_over_https() {
+        let services = Keyless::public().unwrap().services;
+        for url in [Some(services.fulcio_url()), services.rekor_url(), services.tsa_url()] {
+            assert!(url.unwrap().starts_with("https://"));
+        }
+    }
 }

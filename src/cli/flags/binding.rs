@@ -23,7 +23,7 @@ pub(crate) struct BindingFlags {
     artifact: Vec<String>,
     /// A CycloneDX bill of materials, whose digest the statement records
     #[arg(long, value_name = "FILE")]
-    sbom: Option<PathBuf>,
+    pub(crate) sbom: Option<PathBuf>,
 }
 
 /// The digests that the flags name.

@@ -4,6 +4,7 @@ mod commands;
 mod conformance;
 mod cosign;
 mod keyless;
+mod pipeline;
 
 use std::{process::Command, sync::LazyLock};
 
