@@ -85,6 +85,10 @@ fn each_way_that_a_call_ends_has_its_verdict() {
         (json!({"http": {"status": 403}}), "skip"),
         (json!({"http": {"status": 429}}), "skip"),
         (failure("not_sent"), "skip"),
+        (
+            json!({"request": {"id": 1}, "http": {"status": 404, "request_headers": [["mcp-session-id", "s"]]}}),
+            "skip",
+        ),
         (error(-32021), "skip"),
         (error(-32042), "skip"),
         (tool_error("Client does not support sampling"), "skip"),

@@ -43,7 +43,12 @@ impl<'e> Answer<'e> {
                 _ => Self::NotSent,
             };
         }
+        // A call that may be sent only once is not sent again when its session has expired.
+        let session_expired = exchange.status() == Some(404)
+            && exchange.request_header("mcp-session-id").is_some()
+            && exchange.response["id"] != exchange.request["id"];
         match (exchange.result(), exchange.error_code()) {
+            _ if session_expired => Self::NotSent,
             _ if matches!(exchange.status(), Some(401 | 403 | 429)) => Self::of_status(exchange),
             (_, Some(code::MISSING_CLIENT_CAPABILITY)) => Self::Needs("a client capability"),
             (_, Some(URL_ELICITATION_REQUIRED)) => Self::Needs("a step in the user's browser"),
