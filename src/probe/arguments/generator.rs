@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::{numbers, shape::Shape, strings};
 use crate::catalog::schema::resolve;
 
-/// What one walk may spend. A schema visited costs one, and so do sixteen bytes made.
+/// What one walk may spend. A small schema visited costs one, and so do sixteen bytes made.
 const BUDGET: usize = 20_000;
 const PATTERN_COST: usize = 200;
 /// Values within values, and alternatives within alternatives.
@@ -72,7 +72,7 @@ impl<'s> Generator<'s> {
 
     fn gather(&mut self, gathering: &mut Gathering<'s>) -> Option<()> {
         while let Some(schema) = gathering.unread.pop() {
-            self.spend(1)?;
+            self.spend(reading_cost(schema))?;
             if gathering.shape.holds(schema) {
                 continue;
             }
@@ -235,7 +235,7 @@ impl<'s> Generator<'s> {
         for (present, needed) in dependencies.filter_map(Value::as_object).flatten() {
             self.spend(1)?;
             let needed = needed.as_array().filter(|_| object.contains_key(present));
-            for name in needed.into_iter().flatten().filter_map(Value::as_str) {
+            for name in needed.into_iter().flatten().map_while(Value::as_str) {
                 self.add_member(&mut object, shape, name)?;
             }
         }
@@ -254,4 +254,12 @@ impl<'s> Generator<'s> {
         }
         Some(())
     }
+}
+
+/// Long lists and references are read again at every visit, so they cost more.
+fn reading_cost(schema: &Value) -> usize {
+    let members = schema.as_object().into_iter().flat_map(Map::values);
+    let listed: usize =
+        members.map(|member| member.as_array().map_or(1, |list| 1 + list.len())).sum();
+    1 + (listed + schema["$ref"].as_str().map_or(0, str::len)) / 32
 }

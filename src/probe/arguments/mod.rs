@@ -23,6 +23,8 @@ use crate::{
 pub(crate) type Arguments = Map<String, Value>;
 
 const ATTEMPTS: usize = 12;
+/// Nothing is invented for a larger schema.
+const SCHEMA_BYTES: usize = 1 << 20;
 
 /// `given`, and a valid value for all else that the schema asks for. `None` when there is no such
 /// thing within our bounds. What the user gave is sent even where the schema rejects it.
@@ -30,6 +32,9 @@ pub(crate) fn for_tool(schema: &Value, given: Arguments, plan: &ToolPlan) -> Opt
     let given = typed(schema, given);
     if !plan.invent_args {
         return Some(given);
+    }
+    if schema.to_string().len() > SCHEMA_BYTES {
+        return Some(given).filter(|given| !given.is_empty());
     }
     let compiled = Schema::compile(schema).ok();
     let mut rng = Rng::with_seed(plan.seed);
