@@ -2,7 +2,6 @@
 
 use std::{
     fmt::{self, Write as _},
-    io::Write as _,
     sync::{Mutex, OnceLock},
 };
 
@@ -10,6 +9,7 @@ use serde_json::{Map, Value};
 use tracing::{Event, Level, Subscriber, field::Field};
 use tracing_subscriber::{filter::Targets, layer::Context, prelude::*};
 
+use super::terminal::screen;
 use crate::{
     base::inert,
     model::Status,
@@ -92,7 +92,7 @@ impl<S: Subscriber> tracing_subscriber::Layer<S> for Stderr {
             LogFormat::Human => human_line(level, &fields),
             LogFormat::Json => json_line(level, fields),
         };
-        _ = anstream::stderr().lock().write_all(line.as_bytes());
+        screen::write(&line);
     }
 }
 

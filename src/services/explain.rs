@@ -91,3 +91,16 @@ impl Model {
         Ok(text)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_travels_only_over_tls_or_loopback() {
+        let refusal = |url| Model::new("m", url, "AN_UNSET_VARIABLE").err().unwrap().to_string();
+        assert!(refusal("http://api.example").contains("https"));
+        assert!(refusal("http://localhost.example").contains("https"));
+        assert!(refusal("https://api.example").contains("no API key"));
+    }
+}

@@ -1,8 +1,11 @@
 //! `check`: the nine phases, scored.
 
+mod reporter;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+pub(super) use reporter::Reporter;
 
 use super::{
     Answer, console,
@@ -10,12 +13,21 @@ use super::{
         binding::BindingFlags, connection::ConnectionFlags, judging::JudgingFlags,
         output::OutputFlags, plan::PlanFlags, saved_catalog, target::TargetFlags,
     },
-    running::{self, Judged},
+    running::Judged,
+    terminal,
 };
-use crate::{base::limits, model::Evidence};
+use crate::{
+    base::limits,
+    model::{Evidence, Phase},
+};
 
 /// Check a server in nine phases, and score it
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvouch check https://mcp.example/mcp --token-env MCP_TOKEN
+  mcpvouch check -- npx -y @modelcontextprotocol/server-everything@2026.8.31
+  mcpvouch check --report-dir reports --exit-zero -- node server.js
+  mcpvouch check --catalog tools.json --output sarif")]
 pub(super) struct Args {
     #[command(flatten)]
     target: TargetFlags,
@@ -27,6 +39,10 @@ pub(super) struct Args {
     /// Judge a saved evidence.json again, with today's checks
     #[arg(long, value_name = "FILE")]
     from_evidence: Option<PathBuf>,
+
+    /// Pick the tools to call from a list; picking one that changes something permits it alone
+    #[arg(short, long, conflicts_with_all = ["catalog", "from_evidence"])]
+    interactive: bool,
 
     /// Exit 0 where a failed check would exit 2
     #[arg(long)]
@@ -45,13 +61,14 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let judging = args.judging.read()?;
+    let judging = args.judging.read()?.with_sbom(args.binding.sbom.as_deref())?;
     let binding = args.binding.read()?;
     let is_saved = args.catalog.is_some() || args.from_evidence.is_some();
     ensure!(
         !is_saved || !args.target.is_given(),
         "a saved file is judged with no server; leave the target out"
     );
+    let mut reporter = Reporter::new(args.output)?;
     let mut judged = if let Some(path) = &args.catalog {
         let mut evidence = saved_catalog::evidence(path)?;
         evidence.baseline = judging.baseline();
@@ -70,13 +87,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         let mut run = args.connection.run(args.target.server()?)?;
         args.plan.apply(&mut run.plan)?;
         run.baseline = judging.baseline();
-        Judged::new(running::observe(run)?)
+        if args.interactive {
+            ensure!(terminal::is_attended(), "-i needs a terminal; name the tools with --only");
+            ensure!(run.plan.includes(Phase::Execution), "-i needs the execution phase");
+        }
+        reporter.observe(run, args.interactive)?
     };
     binding.apply(&mut judged.report)?;
     let decision = judging.decide(&judged.report)?;
-    args.output.emit(&judged.report)?;
-    if let Some(blocked) = &judged.report.blocked {
-        tracing::error!("{blocked}. {}", blocked.hint);
-    }
-    Ok(if args.exit_zero && decision.answer == Answer::No { Answer::Yes } else { decision.answer })
+    let answer = reporter.deliver(judged, &decision)?;
+    Ok(if args.exit_zero && answer == Answer::No { Answer::Yes } else { answer })
 }

@@ -1,1 +1,0 @@
-//! The live checklist and the tool picker.

@@ -1,0 +1,114 @@
+//! The nine phases, ticked off as they finish.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use crossterm::event::KeyCode;
+use tokio_util::sync::CancellationToken;
+
+use super::screen::{self, Screen};
+use crate::{
+    base::{inert, words},
+    client::recorder::lock,
+    model::{Counts, Phase, Status},
+    render::{
+        summary,
+        text::sheet::{ACCENT, BOLD, DIM, PLAIN, colour, paint},
+    },
+};
+
+/// The phases, with a title and a hint and the gaps between them.
+pub(super) const ROWS: usize = Phase::ALL.len() + 4;
+const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
+const TICK: Duration = Duration::from_millis(50);
+
+pub(super) enum Stage {
+    Running { since: Instant, doing: String },
+    Done { counts: Counts, took_ms: f64 },
+}
+
+pub(super) struct Checklist {
+    pub(super) target: String,
+    pub(super) planned: Vec<Phase>,
+    pub(super) stages: BTreeMap<Phase, Stage>,
+}
+
+impl Checklist {
+    fn lines(&self, is_stopping: bool) -> Vec<String> {
+        let title = format!("{} {}", paint(BOLD, "Checking"), paint(PLAIN, &self.target));
+        let hint = paint(DIM, if is_stopping { "Stopping…" } else { "q or Ctrl-C stops the run" });
+        let rows = Phase::ALL.iter().map(|phase| self.row(*phase));
+        [title, String::new()].into_iter().chain(rows).chain([String::new(), hint]).collect()
+    }
+
+    fn row(&self, phase: Phase) -> String {
+        let name = format!("{phase:<12}");
+        match self.stages.get(&phase) {
+            None if self.planned.contains(&phase) => paint(DIM, format!("  ○ {name}")),
+            None => paint(DIM, format!("  – {name}{:>7}  left out", "")),
+            Some(Stage::Running { since, doing }) => {
+                let elapsed = since.elapsed();
+                let spinner = SPINNER[(elapsed.as_millis() / 200) as usize % SPINNER.len()];
+                let status = format!("{:>5} s  {}", elapsed.as_secs(), inert::clip(doing, 50));
+                format!("  {} {}{}", paint(ACCENT, spinner), paint(BOLD, name), paint(DIM, status))
+            }
+            Some(Stage::Done { counts, took_ms }) => {
+                let tone = match counts {
+                    Counts { fail: 1.., .. } => Status::Fail,
+                    Counts { warn: 1.., .. } => Status::Warn,
+                    Counts { pass: 1.., .. } => Status::Pass,
+                    _ => Status::Skip,
+                };
+                let style = if tone.is_problem() { colour(tone) } else { DIM };
+                let took = paint(DIM, format!("{:>7}", words::millis(*took_ms)));
+                let mark = paint(colour(tone), summary::mark(tone));
+                format!("  {mark} {name}{took}  {}", paint(style, outcome(*counts)))
+            }
+        }
+    }
+}
+
+/// Skips are not counted: most wait for evidence from a later phase.
+pub(super) fn outcome(counts: Counts) -> String {
+    let judged = Counts { skip: 0, ..counts };
+    if judged == Counts::default() { "nothing to judge".to_owned() } else { summary::tally(judged) }
+}
+
+/// Draws a checklist and listens for `q`, until it is dropped.
+pub(super) struct Display {
+    stop: CancellationToken,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Display {
+    pub(super) fn start(list: Arc<Mutex<Checklist>>, interrupt: CancellationToken) -> Option<Self> {
+        let screen = Screen::take().ok()?;
+        let stop = CancellationToken::new();
+        let stopped = stop.clone();
+        let thread = thread::spawn(move || {
+            while !stopped.is_cancelled() {
+                let lines = lock(&list).lines(interrupt.is_cancelled());
+                screen.draw(lines);
+                match screen.key(TICK) {
+                    Ok(Some(key)) if key.code == KeyCode::Char('q') || screen::is_ctrl_c(key) => {
+                        interrupt.cancel();
+                    }
+                    Ok(_) => {}
+                    Err(_) => break,
+                }
+            }
+        });
+        Some(Self { stop, thread: Some(thread) })
+    }
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        self.stop.cancel();
+        _ = self.thread.take().map(JoinHandle::join);
+    }
+}
