@@ -1,0 +1,120 @@
+//! The rules about a bill of materials.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{base::digest::Digest, model::report::FileDigest, policy::exemption::Use};
+
+const ALL_RULES: &str = "[sbom]\nrequired = true\nmax_unverifiable = 9\ndeny_packages = []\nforbid_vulnerability_severity = 'critical'";
+
+fn property(name: &str, value: &str) -> Value {
+    json!({"name": format!("mcpvouch:{name}"), "value": value})
+}
+
+/// Complete, looked up two days ago, with one high advisory.
+fn bom(change: impl FnOnce(&mut Value)) -> Vec<u8> {
+    let package = |name: &str, purl: &str, marks: &[&str]| {
+        let marks = marks.iter().map(|mark| property(mark, "why"));
+        let properties: Vec<Value> = marks.chain([property("evidence", "lockfile")]).collect();
+        json!({"bom-ref": purl, "purl": purl, "name": name, "version": "1.0.0", "properties": properties})
+    };
+    let mut bom = json!({
+        "bomFormat": "CycloneDX",
+        "metadata": {"properties": [
+            property("format", "1"),
+            property("osv-source", "https://osv.example"),
+            property("osv-time", "2026-07-31T00:00:00Z"),
+        ]},
+        "components": [
+            package("@scope/pad", "pkg:npm/%40scope/pad@1.0.0", &[]),
+            package("some-lib", "pkg:pypi/some-lib@1.0.0", &["osv-skipped"]),
+            package("fork", "pkg:cargo/fork@1.0.0?vcs_url=x", &["unverifiable", "osv-skipped"]),
+        ],
+        "compositions": [{"aggregate": "complete"}],
+        "vulnerabilities": [{
+            "id": "GHSA-aaaa", "references": [{"id": "CVE-2026-0001"}],
+            "ratings": [{"severity": "high"}], "affects": [{"ref": "pkg:npm/%40scope/pad@1.0.0"}],
+        }],
+    });
+    change(&mut bom);
+    bom.to_string().into_bytes()
+}
+
+fn gate(rules: &str, attested: Option<&[u8]>, given: Option<&[u8]>) -> Decision {
+    let digest = attested.map(|bytes| FileDigest { digest: Digest::of(bytes) });
+    let context = given.into_iter().fold(at(NOW), |context, bom| context.with_sbom(bom).unwrap());
+    policy(rules).gate(&fixture::believed(|run| run.sbom = digest), &context).unwrap()
+}
+
+fn passes(rules: &str, change: impl FnOnce(&mut Value)) -> bool {
+    let bom = bom(change);
+    gate(rules, Some(&bom), Some(&bom)).passed()
+}
+
+#[test]
+fn no_rule_is_met_without_the_whole_attested_bom() {
+    let (whole, other) = (bom(|_| {}), bom(|bom| bom["vulnerabilities"] = json!([])));
+    let partial = bom(|bom| bom["compositions"][0]["aggregate"] = "incomplete".into());
+    let unmet = |attested, given| unmet(&gate(ALL_RULES, attested, given)).len();
+    assert_eq!(unmet(Some(&whole), Some(&whole)), 0);
+    assert_eq!(unmet(Some(&whole), None), 4);
+    assert_eq!(unmet(Some(&partial), Some(&partial)), 4);
+    assert_eq!(unmet(Some(&whole), Some(&other)), 5);
+    assert_eq!(unmet(None, Some(&whole)), 5);
+    assert!(gate("sbom.required = false", None, None).passed());
+}
+
+#[test]
+fn packages_kept_out_of_the_lookup_count_as_unverifiable() {
+    assert!(passes("sbom.max_unverifiable = 2", |_| {}));
+    assert!(!passes("sbom.max_unverifiable = 1", |_| {}));
+}
+
+#[test]
+fn a_package_is_denied_under_any_of_its_names() {
+    let denies = |pattern: &str| !passes(&format!("sbom.deny_packages = ['{pattern}']"), |_| {});
+    for pattern in [
+        "@scope/pad",
+        "@scope/*",
+        "@scope/pad@1.*",
+        "pkg:npm/@scope/pad",
+        "pkg:npm/%40scope/pad@1.0.0",
+        "Some_Lib",
+        "pkg:cargo/fork",
+    ] {
+        assert!(denies(pattern), "{pattern}");
+    }
+    assert!(!["pad", "@scope/pad@2.0.0", "pkg:npm/fork"].into_iter().any(denies));
+}
+
+#[test]
+fn the_vulnerability_rule_needs_a_recent_lookup_and_a_rating() {
+    let rule = "sbom.forbid_vulnerability_severity = 'critical'";
+    assert!(passes(rule, |_| {}));
+    assert!(!passes(&rule.replace("critical", "high"), |_| {}));
+    assert!(!passes(rule, |bom| bom["vulnerabilities"][0]["ratings"] = json!([])));
+    assert!(!passes(rule, |bom| bom["metadata"]["properties"] = json!([property("format", "1")])));
+    assert!(passes(&format!("max_age = '2d'\n{rule}"), |_| {}));
+    assert!(!passes(&format!("max_age = '36h'\n{rule}"), |_| {}));
+}
+
+#[test]
+fn an_advisory_is_exempted_by_its_id_or_an_alias() {
+    let bom = bom(|_| {});
+    for (id, expires, state) in [
+        ("GHSA-aaaa", "2026-08-02", Use::Applied),
+        ("cve-2026-0001", "2026-08-02", Use::Applied),
+        ("CVE-2026-0002", "2026-08-02", Use::Unused),
+        ("GHSA-aaaa", "2026-08-01", Use::Expired),
+    ] {
+        let rules = format!(
+            "sbom.forbid_vulnerability_severity = 'low'\n\
+             exemptions = [{{ vulnerability = '{id}', reason = 'r', expires = {expires} }}]"
+        );
+        let decision = gate(&rules, Some(&bom), Some(&bom));
+        assert_eq!(
+            (decision.passed(), decision.exemptions[0].state),
+            (state == Use::Applied, state)
+        );
+    }
+}
