@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use jsonc_parser::{ast, common::Ranged};
-use toml::{Spanned, de::DeValue};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
 
 use crate::base::{inert, json, words};
 
@@ -43,10 +46,11 @@ pub(super) fn parse(text: &str) -> Parsed<Node> {
 }
 
 fn parse_toml(text: &str) -> Parsed<Node> {
-    DeValue::parse(text).map(|root| from_toml(&root)).map_err(|error| Problem {
+    let root = DeTable::parse(text).map_err(|error| Problem {
         span: error.span().unwrap_or(0..0),
         message: format!("this is not valid TOML: {}", error.message()),
-    })
+    })?;
+    Ok(from_toml(&Spanned::new(0..0, DeValue::Table(root.into_inner()))))
 }
 
 fn from_toml(spanned: &Spanned<DeValue<'_>>) -> Node {
