@@ -151,7 +151,6 @@ pub(crate) struct TokenFacts {
     pub(crate) asked_scope: Vec<String>,
     /// Absent when the answer named none, which means all that was asked.
     pub(crate) granted_scope: Option<Vec<String>>,
-    pub(crate) renewable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,258 @@
+//! From a challenge to an authorization server: RFC 9728, then RFC 8414 or OpenID Connect.
+
+use serde_json::Value;
+use url::Url;
+
+use super::{Halt, OAuth, fetch::Fetcher};
+use crate::{
+    base::inert,
+    model::auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch, label},
+};
+
+/// How many of the authorization servers that a resource lists are tried.
+const ISSUERS_TRIED: usize = 3;
+const PIN_HINT: &str = "Name the token endpoint with --token-url, or pass a token with --token-env.";
+
+/// Where to sign in, and for what.
+#[derive(Clone, Debug)]
+pub(crate) struct Authority {
+    /// Absent when the user named endpoints and no issuer.
+    pub(super) issuer: Option<String>,
+    pub(super) resource: String,
+    pub(super) resource_scopes: Vec<String>,
+    pub(super) token_endpoint: Url,
+    /// Null when the user named the endpoints.
+    pub(super) metadata: Value,
+}
+
+impl Authority {
+    pub(super) fn pinned(settings: &OAuth, endpoint: &Url) -> Option<Self> {
+        Some(Self {
+            token_endpoint: settings.token_url.clone()?,
+            issuer: settings.issuer.clone(),
+            resource: canonical(endpoint),
+            resource_scopes: Vec::new(),
+            metadata: Value::Null,
+        })
+    }
+
+    pub(super) fn is_pinned(&self) -> bool {
+        self.metadata.is_null()
+    }
+
+    /// What tokens and clients are bound to.
+    pub(super) fn name(&self) -> &str {
+        self.issuer.as_deref().unwrap_or(self.token_endpoint.as_str())
+    }
+
+    pub(super) fn metadata(&self) -> Metadata<'_> {
+        Metadata(&self.metadata)
+    }
+
+    pub(super) fn endpoint(&self, member: &str) -> Option<Url> {
+        self.metadata().text(member)?.parse().ok()
+    }
+}
+
+/// Looks for both documents, and notes in `record` what it found. With `wanted`, no other issuer
+/// is asked.
+pub(crate) async fn discover(
+    fetcher: &Fetcher,
+    challenge: &Challenge,
+    wanted: Option<&str>,
+    record: &mut Discovery,
+) -> Result<Authority, Halt> {
+    let endpoint = fetcher.endpoint();
+    let Some(document) = resource_metadata(fetcher, challenge, record).await? else {
+        // Under 2025-03-26 the server's own origin is the issuer.
+        let origin = endpoint.origin().ascii_serialization();
+        let found = match wanted {
+            Some(issuer) => server_metadata(fetcher, issuer, record).await,
+            None => origin_metadata(fetcher, &origin, record).await,
+        };
+        return found.map_err(|halt| match record.server_metadata {
+            None if wanted.is_none() => {
+                record.guarded = None;
+                Halt::new(Stage::Discovery, "the server publishes no OAuth metadata", PIN_HINT)
+            }
+            _ => halt,
+        });
+    };
+    let metadata = Metadata(&document);
+    let resource = metadata.text("resource").unwrap_or_default();
+    if !covers(resource, endpoint) && !fetcher.allows_resource_mismatch() {
+        return Err(Halt::new(
+            Stage::Discovery,
+            format!("the server's metadata is about {}, so it would be handed a token for that", inert::quote(resource)),
+            "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.",
+        ));
+    }
+    let listed = metadata.list("authorization_servers").unwrap_or_default();
+    let mut first_failure = None;
+    for issuer in listed.iter().filter(|issuer| wanted.is_none_or(|wanted| wanted == **issuer)).take(ISSUERS_TRIED) {
+        let mut attempt = record.clone();
+        match server_metadata(fetcher, issuer, &mut attempt).await {
+            Ok(authority) => {
+                *record = attempt;
+                let scopes = metadata.list("scopes_supported").unwrap_or_default();
+                let resource_scopes = scopes.into_iter().map(str::to_owned).collect();
+                return Ok(Authority { resource: resource.to_owned(), resource_scopes, ..authority });
+            }
+            Err(halt) => _ = first_failure.get_or_insert((halt, attempt)),
+        }
+    }
+    if let Some((halt, attempt)) = first_failure {
+        *record = attempt;
+        return Err(halt);
+    }
+    Err(match wanted.filter(|_| !listed.is_empty()) {
+        Some(wanted) => Halt::new(
+            Stage::Local,
+            format!("the server names the authorization server {}, not {}", inert::quote(&listed.join(", ")), inert::quote(wanted)),
+            "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.",
+        ),
+        None => Halt::new(Stage::Discovery, "the server's metadata names no authorization server", PIN_HINT),
+    })
+}
+
+async fn resource_metadata(fetcher: &Fetcher, challenge: &Challenge, record: &mut Discovery) -> Result<Option<Value>, Halt> {
+    let mut refusal = None;
+    for url in resource_urls(fetcher.endpoint(), challenge.resource_metadata.as_deref()) {
+        match fetcher.get(label::RESOURCE_METADATA, &url).await {
+            Ok(answer) if answer.is_success() && answer.json["resource"].is_string() => {
+                record.resource_metadata = Some(answer.exchange.number);
+                return Ok(Some(answer.json));
+            }
+            Ok(_) => {}
+            Err(blocked) => refusal = Some(blocked),
+        }
+    }
+    record.guarded = refusal.as_ref().map(|blocked| blocked.reason.clone());
+    refusal.map_or(Ok(None), |blocked| Err(blocked.into()))
+}
+
+/// A guessed issuer may be written with or without its slash.
+async fn origin_metadata(fetcher: &Fetcher, origin: &str, record: &mut Discovery) -> Result<Authority, Halt> {
+    let document = issuer_document(fetcher, origin, record).await?;
+    let stated = document["issuer"].as_str().filter(|stated| stated.strip_suffix('/') == Some(origin));
+    let issuer = stated.unwrap_or(origin).to_owned();
+    record.issuer = Some(issuer.clone());
+    validate(&issuer, document, fetcher.endpoint())
+}
+
+async fn server_metadata(fetcher: &Fetcher, issuer: &str, record: &mut Discovery) -> Result<Authority, Halt> {
+    validate(issuer, issuer_document(fetcher, issuer, record).await?, fetcher.endpoint())
+}
+
+/// The first document that names this issuer, or else the first that names any.
+async fn issuer_document(fetcher: &Fetcher, issuer: &str, record: &mut Discovery) -> Result<Value, Halt> {
+    record.issuer = Some(fetcher.redact(issuer));
+    let (mut found, mut last) = (None, "it is not an HTTP URL".to_owned());
+    for url in issuer_urls(issuer) {
+        let answer = fetcher.get(label::SERVER_METADATA, &url).await;
+        let answer = answer.inspect_err(|blocked| record.guarded = Some(blocked.reason.clone()))?;
+        last = answer.describe();
+        if answer.exchange.status().is_none() {
+            break;
+        }
+        let is_exact = answer.json["issuer"] == issuer;
+        if answer.is_success() && answer.json["issuer"].is_string() && (is_exact || found.is_none()) {
+            record.server_metadata = Some(answer.exchange.number);
+            found = Some(answer.json);
+            if is_exact {
+                break;
+            }
+        }
+    }
+    found.ok_or_else(|| {
+        let reason = format!("no metadata was found for the issuer {} ({last})", inert::quote(issuer));
+        Halt::new(Stage::Discovery, reason, PIN_HINT)
+    })
+}
+
+fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, Halt> {
+    let stated = metadata["issuer"].as_str().unwrap_or_default();
+    if stated != issuer {
+        return Err(Halt::new(Stage::Discovery, issuer_mismatch(issuer, stated), PIN_HINT));
+    }
+    let token_endpoint = metadata["token_endpoint"].as_str().and_then(|url| url.parse().ok());
+    Ok(Authority {
+        token_endpoint: token_endpoint.ok_or_else(|| Halt::new(Stage::Discovery, "the authorization server names no token endpoint", PIN_HINT))?,
+        issuer: Some(issuer.to_owned()),
+        resource: canonical(endpoint),
+        resource_scopes: Vec::new(),
+        metadata,
+    })
+}
+
+/// The endpoint as a resource indicator: an origin alone has no slash.
+fn canonical(endpoint: &Url) -> String {
+    match (endpoint.path(), endpoint.query()) {
+        ("/", None) => endpoint.origin().ascii_serialization(),
+        _ => endpoint.to_string(),
+    }
+}
+
+fn with_path(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(path);
+    url.set_query(None);
+    url.set_fragment(None);
+    url
+}
+
+fn resource_urls(endpoint: &Url, hint: Option<&str>) -> Vec<Url> {
+    const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+    let path_aware = format!("{WELL_KNOWN}{}", endpoint.path().trim_end_matches('/'));
+    let mut urls: Vec<Url> = hint.and_then(|hint| endpoint.join(hint).ok()).into_iter().collect();
+    for url in [with_path(endpoint, &path_aware), with_path(endpoint, WELL_KNOWN)] {
+        if !urls.contains(&url) {
+            urls.push(url);
+        }
+    }
+    urls
+}
+
+fn issuer_urls(issuer: &str) -> Vec<Url> {
+    let Some(issuer) = Url::parse(issuer).ok().filter(|url| ["http", "https"].contains(&url.scheme())) else {
+        return Vec::new();
+    };
+    let path = issuer.path().trim_end_matches('/');
+    let mut paths = vec![
+        format!("/.well-known/oauth-authorization-server{path}"),
+        format!("/.well-known/openid-configuration{path}"),
+        format!("{path}/.well-known/openid-configuration"),
+    ];
+    paths.dedup();
+    paths.iter().map(|path| with_path(&issuer, path)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paths(urls: &[Url]) -> Vec<&str> {
+        urls.iter().map(Url::path).collect()
+    }
+
+    #[test]
+    fn resource_metadata_is_sought_at_the_hint_then_the_path_then_the_root() {
+        let root = "/.well-known/oauth-protected-resource";
+        let urls = resource_urls(&"https://mcp.example/a/mcp/?b=1".parse().unwrap(), Some("https://mcp.example/m"));
+        assert_eq!(paths(&urls), ["/m", &format!("{root}/a/mcp"), root]);
+        assert_eq!(paths(&resource_urls(&"https://mcp.example".parse().unwrap(), Some(root))), [root]);
+    }
+
+    #[test]
+    fn server_metadata_is_sought_in_the_order_of_the_specification() {
+        assert_eq!(
+            paths(&issuer_urls("https://as.example/t1/")),
+            ["/.well-known/oauth-authorization-server/t1", "/.well-known/openid-configuration/t1", "/t1/.well-known/openid-configuration"]
+        );
+        assert_eq!(
+            paths(&issuer_urls("https://as.example")),
+            ["/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"]
+        );
+        assert!(issuer_urls("urn:as").is_empty());
+    }
+}

@@ -1,0 +1,124 @@
+//! Where a server may send us, and where credentials may go.
+
+use std::net::IpAddr;
+
+use url::{Host, Url};
+
+use crate::{
+    base::inert,
+    model::{Blocked, Layer, target::Reach},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Guard {
+    /// Where the server that the user named is.
+    pub(crate) target: Reach,
+    pub(crate) allow_http: bool,
+    pub(crate) allow_private: bool,
+}
+
+impl Guard {
+    /// Judges what a discovered URL shows before it is resolved.
+    pub(crate) fn url(&self, url: &Url) -> Result<(), Blocked> {
+        if !matches!(url.scheme(), "http" | "https") || !url.username().is_empty() || url.password().is_some() {
+            let reason = format!("the server names a {} URL that is not a plain web address", inert::quote(url.scheme()));
+            return Err(Blocked::new(Layer::Authentication, reason, "Its metadata must name https URLs with no user."));
+        }
+        match url.host() {
+            Some(Host::Ipv4(address)) => self.addresses(url, &[address.into()]),
+            Some(Host::Ipv6(address)) => self.addresses(url, &[address.into()]),
+            _ if Reach::of_url(url) == Some(Reach::Loopback) => self.addresses(url, &[[127, 0, 0, 1].into()]),
+            _ => self.encrypted(url, None),
+        }
+    }
+
+    /// Judges every address of a discovered URL, since the connection may use any of them.
+    pub(crate) fn addresses(&self, url: &Url, addresses: &[IpAddr]) -> Result<(), Blocked> {
+        if let Some(address) = addresses.iter().find(|address| !self.allow_private && !self.may_reach(**address)) {
+            return Err(Blocked::new(
+                Layer::Authentication,
+                format!("the server points to {}, at the non-public address {address}", origin(url)),
+                "If that host is yours, pass --insecure-allow-private-hosts.",
+            ));
+        }
+        self.encrypted(url, addresses.iter().copied().map(Reach::of_address).max())
+    }
+
+    /// Refuses plain HTTP, except to this machine.
+    pub(crate) fn encrypted(&self, url: &Url, reach: Option<Reach>) -> Result<(), Blocked> {
+        if url.scheme() == "https" || reach == Some(Reach::Loopback) || self.allow_http {
+            return Ok(());
+        }
+        Err(Blocked::new(
+            Layer::Authentication,
+            format!("{} is plain HTTP, where anyone on the path can read credentials or redirect them", origin(url)),
+            "Use HTTPS, or pass --insecure-allow-http-auth.",
+        ))
+    }
+
+    fn may_reach(&self, address: IpAddr) -> bool {
+        // Clouds serve a machine's own credentials on these, to anyone on its network.
+        let is_instance_metadata = match address.to_canonical() {
+            IpAddr::V4(v4) => v4.is_link_local() || v4.octets() == [100, 100, 100, 200],
+            IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[..2] == [0xfd00, 0xec2],
+        };
+        !is_instance_metadata && [Reach::Public, self.target].contains(&Reach::of_address(address))
+    }
+}
+
+fn origin(url: &Url) -> String {
+    inert::quote(&url.origin().ascii_serialization())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn guard(target: Reach) -> Guard {
+        Guard { target, allow_http: false, allow_private: false }
+    }
+
+    fn hint(guard: Guard, url: &str) -> String {
+        guard.url(&url.parse().unwrap()).err().map(|blocked| blocked.hint).unwrap_or_default()
+    }
+
+    #[test]
+    fn a_non_public_address_is_allowed_only_where_the_target_is() {
+        for (url, place) in [
+            ("https://127.0.0.1/", Some(Reach::Loopback)),
+            ("https://localhost./", Some(Reach::Loopback)),
+            ("https://0x7f.1/", Some(Reach::Loopback)),
+            ("https://[::ffff:127.0.0.1]/", Some(Reach::Loopback)),
+            ("https://10.0.0.1/", Some(Reach::Private)),
+            ("https://[fd12::1]/", Some(Reach::Private)),
+            ("https://169.254.0.9/", None),
+            ("https://[fe80::1]/", None),
+        ] {
+            for target in [Reach::Loopback, Reach::Private, Reach::Public] {
+                let refused = hint(guard(target), url).contains("--insecure-allow-private-hosts");
+                assert_eq!(refused, place != Some(target), "{url} from {target:?}");
+                assert_eq!(hint(Guard { allow_private: true, ..guard(target) }, url), "");
+            }
+        }
+    }
+
+    #[test]
+    fn one_private_address_among_public_ones_is_enough_to_refuse() {
+        let url = "https://as.example/".parse().unwrap();
+        let addresses = ["203.0.113.7", "10.0.0.1"].map(|address| address.parse().unwrap());
+        assert!(guard(Reach::Public).addresses(&url, &addresses[..1]).is_ok());
+        assert!(guard(Reach::Public).addresses(&url, &addresses).is_err());
+    }
+
+    #[test]
+    fn plain_http_is_for_loopback_and_other_schemes_are_for_nobody() {
+        let open = Guard { target: Reach::Loopback, allow_http: true, allow_private: true };
+        assert_eq!(hint(guard(Reach::Loopback), "http://localhost:1/"), "");
+        assert!(hint(guard(Reach::Loopback), "http://as.example/").contains("--insecure-allow-http-auth"));
+        assert!(hint(guard(Reach::Private), "http://10.0.0.1/").contains("--insecure-allow-http-auth"));
+        assert_eq!(hint(open, "http://as.example/"), "");
+        for url in ["file:///a", "javascript:a", "https://u:p@as.example/"] {
+            assert_ne!(hint(open, url), "", "{url}");
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! The file that keeps browser sign-ins, by issuer and resource.
+
+use std::{
+    fs::{DirBuilder, File, TryLockError},
+    io,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{
+    Halt,
+    token::{Grant, Issuing},
+};
+use crate::{
+    base::{
+        files::{self, Access},
+        json, limits,
+    },
+    model::auth::Stage,
+};
+
+const VERSION: u32 = 1;
+/// Longer than another run's renewal may take.
+const LOCK_PATIENCE: Duration = Duration::from_secs(90);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Store {
+    path: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    version: u32,
+    sign_ins: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    /// The servers that the user signed in to. The token goes to no other, whatever resource
+    /// another claims to be.
+    endpoints: Vec<Url>,
+    #[serde(flatten)]
+    grant: Grant,
+}
+
+impl Entry {
+    fn serves(&self, endpoint: &Url) -> bool {
+        self.endpoints.iter().any(|known| is_same(known, endpoint))
+    }
+
+    fn is_from(&self, issuing: &Issuing) -> bool {
+        self.grant.issuing.issuer == issuing.issuer && self.grant.issuing.resource == issuing.resource
+    }
+}
+
+fn is_same(one: &Url, other: &Url) -> bool {
+    let parts = |url: &Url| (url.origin(), url.path().trim_end_matches('/').to_owned(), url.query().map(str::to_owned));
+    parts(one) == parts(other)
+}
+
+/// The right to change the store, held from reading a refresh token until its successor is saved.
+pub(super) struct Locked<'s> {
+    store: &'s Store,
+    entries: Vec<Entry>,
+    _lock: File,
+}
+
+impl Store {
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self { path }
+    }
+
+    pub(crate) fn has(&self, endpoint: &Url) -> Result<bool, Halt> {
+        Ok(self.find(endpoint)?.is_some())
+    }
+
+    /// Needs no lock, since the file is only ever replaced whole.
+    pub(super) fn find(&self, endpoint: &Url) -> Result<Option<Grant>, Halt> {
+        Ok(self.read()?.into_iter().find(|entry| entry.serves(endpoint)).map(|entry| entry.grant))
+    }
+
+    pub(super) async fn lock(&self) -> Result<Locked<'_>, Halt> {
+        let lock = self.lock_file().map_err(|error| self.unusable(&error))?;
+        let started = Instant::now();
+        loop {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Locked { store: self, entries: self.read()?, _lock: lock }),
+                Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+                Err(TryLockError::WouldBlock) => return Err(self.halt("is locked by another run", "Wait for that run to end.")),
+                Err(TryLockError::Error(error)) => return Err(self.unusable(&error)),
+            }
+        }
+    }
+
+    fn lock_file(&self) -> io::Result<File> {
+        let (mut folder, mut file) = (DirBuilder::new(), File::options());
+        #[cfg(unix)]
+        {
+            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+            std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+        }
+        if let Some(parent) = self.path.parent() {
+            folder.recursive(true).create(parent)?;
+        }
+        file.write(true).create(true).truncate(false).open(self.path.with_added_extension("lock"))
+    }
+
+    fn read(&self) -> Result<Vec<Entry>, Halt> {
+        let file = match File::open(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            opened => opened.map_err(|error| self.unusable(&error))?,
+        };
+        #[cfg(unix)]
+        if file.metadata().map_or(true, |about| std::os::unix::fs::MetadataExt::mode(&about) & 0o077 != 0) {
+            let hint = format!("Run `chmod 600 {}`, and sign in again if anyone may have read it.", self.path.display());
+            return Err(self.halt("can be read or changed by others", &hint));
+        }
+        let bytes = files::read_from(file, limits::SETTINGS_BYTES).map_err(|error| self.unusable(&error))?;
+        let damaged = |how: String| self.halt(&format!("is damaged: {how}"), "Delete it, and run `mcpvouch login` again.");
+        // The parser's own message may quote a token.
+        let misread = |error: serde_json::Error| damaged(format!("it cannot be read past line {}", error.line()));
+        let text = files::text(&bytes).map_err(|error| damaged(error.to_string()))?;
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        match serde_json::from_str::<Header>(&text).map_err(misread)?.version {
+            VERSION => Ok(serde_json::from_str::<Contents>(&text).map_err(misread)?.sign_ins),
+            other => Err(self.halt(&format!("has version {other}"), "Upgrade mcpvouch.")),
+        }
+    }
+
+    fn halt(&self, problem: &str, hint: &str) -> Halt {
+        Halt::new(Stage::Local, format!("the token store {} {problem}", self.path.display()), hint)
+    }
+
+    fn unusable(&self, error: &io::Error) -> Halt {
+        self.halt(&format!("cannot be used: {error}"), "Set MCPVOUCH_TOKEN_STORE to a file of your own.")
+    }
+}
+
+impl Locked<'_> {
+    pub(super) fn get(&self, issuing: &Issuing) -> Option<&Grant> {
+        self.entries.iter().find(|entry| entry.is_from(issuing)).map(|entry| &entry.grant)
+    }
+
+    /// Saves the grant as the one sign-in for its issuer and resource, and for this endpoint.
+    pub(super) fn put(mut self, endpoint: &Url, mut grant: Grant) -> Result<(), Halt> {
+        let same = self.entries.extract_if(.., |entry| entry.is_from(&grant.issuing));
+        let mut endpoints: Vec<Url> = same.flat_map(|entry| entry.endpoints).collect();
+        endpoints.retain(|known| !is_same(known, endpoint));
+        endpoints.push(endpoint.clone());
+        for entry in &mut self.entries {
+            entry.endpoints.retain(|known| !is_same(known, endpoint));
+        }
+        self.entries.retain(|entry| !entry.endpoints.is_empty());
+        grant.token.facts.issued_by = None;
+        self.entries.push(Entry { endpoints, grant });
+        self.save()
+    }
+
+    pub(super) fn remove(mut self, endpoint: &Url) -> Result<Option<Grant>, Halt> {
+        let Some(place) = self.entries.iter().position(|entry| entry.serves(endpoint)) else {
+            return Ok(None);
+        };
+        let removed = self.entries.remove(place);
+        self.save().map(|()| Some(removed.grant))
+    }
+
+    fn save(self) -> Result<(), Halt> {
+        let text = json::pretty(&Contents { version: VERSION, sign_ins: self.entries });
+        if text.len() > limits::SETTINGS_BYTES {
+            return Err(self.store.halt("would grow too large", "Run `mcpvouch logout` for servers that you no longer use."));
+        }
+        files::write(&self.store.path, text.as_bytes(), Access::OwnerOnly).map_err(|error| self.store.unusable(&error))
+    }
+}
+
+/// The one place where a secret is serialised.
+pub(super) mod exposed {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::client::Secret;
+
+    pub(crate) fn serialize<S: Serializer>(secret: &Secret, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(secret.expose())
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Secret, D::Error> {
+        String::deserialize(from).map(Secret::from)
+    }
+
+    pub(crate) mod optional {
+        use serde::Serialize;
+
+        use super::{Deserialize, Deserializer, Secret, Serializer};
+
+        pub(crate) fn serialize<S: Serializer>(secret: &Option<Secret>, to: S) -> Result<S::Ok, S::Error> {
+            secret.as_ref().map(Secret::expose).serialize(to)
+        }
+
+        pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Secret>, D::Error> {
+            Ok(Option::<String>::deserialize(from)?.map(Secret::from))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VERSION_1: &str = include_str!("../../../testdata/formats/tokens-v1.json");
+
+    fn store_of(folder: &tempfile::TempDir, text: &str) -> Store {
+        let path = folder.path().join("tokens.json");
+        files::write(&path, text.as_bytes(), Access::OwnerOnly).unwrap();
+        Store::at(path)
+    }
+
+    fn url(text: &str) -> Url {
+        text.parse().unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_version_1_store_serves_only_the_endpoints_that_were_signed_in_to() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = store_of(&folder, &format!("\u{FEFF}{}", VERSION_1.replace('\n', "\r\n")));
+        let (first, second) = (url("https://mcp.example/mcp/"), url("https://mcp.example/other"));
+        let mut grant = store.find(&first).unwrap().unwrap();
+        assert_eq!(grant.token.refresh_token.as_ref().unwrap().expose(), "sample-refresh");
+        assert!(!store.has(&second).unwrap());
+
+        store.lock().await.unwrap().put(&second, grant.clone()).unwrap();
+        assert_eq!(store.read().unwrap().len(), 1);
+        grant.issuing.issuer = "https://new.example".into();
+        store.lock().await.unwrap().put(&second, grant).unwrap();
+        let issuer = |endpoint| store.find(endpoint).unwrap().map(|grant| grant.issuing.issuer);
+        assert_eq!(issuer(&second).unwrap(), "https://new.example");
+        assert!(store.lock().await.unwrap().remove(&second).unwrap().is_some());
+        assert_eq!((issuer(&first).unwrap().as_str(), issuer(&second)), ("https://as.example", None));
+    }
+
+    #[test]
+    fn a_damaged_or_later_store_is_refused_without_quoting_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let reason = |text: &str| store_of(&folder, text).read().err().unwrap().blocked.reason;
+        assert!(reason(r#"{"version": 2, "sign_ins": 7}"#).contains("version 2"));
+        let damaged = reason(r#"{"version": 1, "sign_ins": "a-token"}"#);
+        assert!(damaged.contains("damaged") && !damaged.contains("a-token"), "{damaged}");
+    }
+}
