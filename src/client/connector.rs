@@ -40,8 +40,22 @@ impl Connector {
         recorder: Recorder,
         throttle: Arc<Throttle>,
     ) -> Arc<Self> {
+        Self::sharing(server, plan, Arc::new(recorder), throttle)
+    }
+
+    /// The same run, to the same server named with other credentials or none.
+    pub(crate) fn with_server(&self, server: Server) -> Arc<Self> {
+        let (recorder, throttle) = (Arc::clone(&self.recorder), Arc::clone(&self.throttle));
+        Self::sharing(server, self.plan.clone(), recorder, throttle)
+    }
+
+    fn sharing(
+        server: Server,
+        plan: Plan,
+        recorder: Arc<Recorder>,
+        throttle: Arc<Throttle>,
+    ) -> Arc<Self> {
         server.teach(&recorder.redactor);
-        let recorder = Arc::new(recorder);
         let authorizer = Authorizer::new(&server, &plan, &recorder);
         let (extra_variables, processes, start_error) = Default::default();
         Arc::new(Self {

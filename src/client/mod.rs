@@ -27,5 +27,6 @@ pub(crate) mod throttle;
 pub use api::{Client, Error};
 pub use connections::Connections;
 pub use credentials::Credentials;
+pub use oauth::{OAuth, TokenAuthMethod};
 pub use secret::Secret;
 pub use server::Server;

@@ -43,7 +43,7 @@ fn contact(facts: &Facts<'_>) -> Judged {
         _ if static_credentials_work(facts) => {
             Outcome::warn(format!("{got}, not a 401. The given credentials work."))
         }
-        Some(300..400 | 403) => Outcome::fail(Severity::Major, format!("{got}, not a 401.")),
+        Some(300..=399 | 403) => Outcome::fail(Severity::Major, format!("{got}, not a 401.")),
         _ if facts.plan.credentials.mode.is_oauth() && !facts.sessions.is_empty() => {
             Outcome::fail(Severity::Major, format!("{got}, not a 401."))
         }

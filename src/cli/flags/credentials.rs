@@ -1,6 +1,31 @@
-//! The credential flags.
+//! The credential flags. They are parsed here and not by clap, whose errors repeat a bad value.
 
-use crate::client::{Credentials, Server};
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use url::Url;
+
+use crate::{
+    client::{
+        Credentials, OAuth, Secret, Server, TokenAuthMethod,
+        oauth::{settings::Flow, store::Store},
+    },
+    model::auth::Given,
+};
+
+/// Parameters that the sign-in itself sets.
+const RESERVED_PARAMS: &[&str] = &[
+    "grant_type",
+    "response_type",
+    "client_id",
+    "client_secret",
+    "redirect_uri",
+    "state",
+    "scope",
+    "resource",
+    "code_challenge",
+    "code_challenge_method",
+];
 
 /// Whether `MCPVOUCH_TOKEN` and its kin apply. A command that contacts many servers must not hand
 /// one token to them all.
@@ -8,17 +33,355 @@ use crate::client::{Credentials, Server};
 pub(crate) enum Ambient {
     Use,
     Ignore,
+    /// Only the client's id and secret do: the command is about the stored browser sign-in.
+    ForStoredSignIn,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Choice {
+    /// Pick from what is set
+    #[default]
+    Auto,
+    /// No token, whatever is set or stored
+    None,
+    /// A token that was issued elsewhere
+    Bearer,
+    /// OAuth, as a machine
+    ClientCredentials,
+    /// OAuth, with what `mcpvouch login` stored
+    AuthorizationCode,
 }
 
 #[derive(Clone, clap::Args)]
-pub(crate) struct CredentialFlags {}
+pub(crate) struct CredentialFlags {
+    /// How to sign in
+    #[arg(long, value_name = "MODE", value_enum, default_value = "auto")]
+    auth: Choice,
+
+    /// A bearer token; others can see it in the process list, so prefer --token-env or MCPVOUCH_TOKEN
+    #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["token_env", "basic", "OAuthFlags"])]
+    token: Option<String>,
+
+    /// The variable that holds a bearer token
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["basic", "OAuthFlags"])]
+    token_env: Option<String>,
+
+    /// HTTP Basic credentials, or set MCPVOUCH_BASIC
+    #[arg(long, value_name = "USER:PASSWORD", conflicts_with = "OAuthFlags")]
+    basic: Option<String>,
+
+    /// A header to send to the server
+    #[arg(long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
+
+    /// A header whose value is in a variable
+    #[arg(long, value_name = "NAME=VARIABLE")]
+    header_env: Vec<String>,
+
+    #[command(flatten)]
+    oauth: OAuthFlags,
+}
+
+#[derive(Clone, Default, PartialEq, clap::Args)]
+struct OAuthFlags {
+    /// The id of a registered OAuth client, or set MCPVOUCH_CLIENT_ID
+    #[arg(long, value_name = "ID")]
+    client_id: Option<String>,
+
+    /// Its secret; prefer --client-secret-env or MCPVOUCH_CLIENT_SECRET
+    #[arg(
+        long,
+        value_name = "SECRET",
+        allow_hyphen_values = true,
+        conflicts_with = "client_secret_env"
+    )]
+    client_secret: Option<String>,
+
+    /// The variable that holds its secret
+    #[arg(long, value_name = "NAME")]
+    client_secret_env: Option<String>,
+
+    /// The HTTPS URL of a client ID metadata document
+    #[arg(long, value_name = "URL")]
+    client_metadata_url: Option<String>,
+
+    /// Ask for these scopes and never for more [default: those that the server names]
+    #[arg(long)]
+    scope: Vec<String>,
+
+    /// A further parameter of the sign-in, such as audience=NAME
+    #[arg(long, value_name = "NAME=VALUE")]
+    param: Vec<String>,
+
+    /// Sign in only at this authorization server
+    #[arg(long, value_name = "URL")]
+    issuer: Option<String>,
+
+    /// The token endpoint, in place of discovery
+    #[arg(long, value_name = "URL")]
+    token_url: Option<String>,
+
+    /// The authorization endpoint that goes with --token-url
+    #[arg(long, value_name = "URL", requires = "token_url")]
+    auth_url: Option<String>,
+
+    /// The resource to ask a token for [default: the one in the server's metadata]
+    #[arg(long, value_name = "URI")]
+    resource: Option<String>,
+
+    /// The loopback port that the browser returns to; 0 is any free one [default: 8976]
+    #[arg(long, value_name = "PORT")]
+    redirect_port: Option<u16>,
+
+    /// How the client proves itself to the token endpoint [default: as its metadata suggests]
+    #[arg(long, value_name = "METHOD", value_enum)]
+    token_auth_method: Option<TokenAuthMethod>,
+}
+
+/// A value, and where it came from.
+struct Sourced {
+    value: String,
+    from: String,
+}
+
+impl Sourced {
+    fn flag(flag: &str, value: Option<&String>) -> anyhow::Result<Option<Self>> {
+        let Some(value) = value.map(|value| value.trim()) else { return Ok(None) };
+        ensure!(
+            !value.is_empty(),
+            "{flag} is empty; if a variable was to fill it, that variable is not set"
+        );
+        Ok(Some(Self { value: value.to_owned(), from: flag.to_owned() }))
+    }
+
+    /// A secret read from a file into a variable often ends in a line break.
+    fn variable(name: &str) -> Option<Self> {
+        let value = std::env::var(name).ok()?.trim().to_owned();
+        (!value.is_empty()).then(|| Self { value, from: format!("${name}") })
+    }
+
+    fn named_by(flag: &str, name: &str) -> anyhow::Result<Self> {
+        // What does not look like a name may be the secret itself.
+        let is_name = name
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+        let shown = if is_name { name } else { "it names" };
+        Self::variable(name).ok_or_else(|| anyhow!("{flag}: the variable {shown} is empty or not set; give a variable's name, not its value"))
+    }
+
+    fn either(
+        flag: &str,
+        value: Option<&String>,
+        variable: Option<&String>,
+    ) -> anyhow::Result<Option<Self>> {
+        match variable {
+            Some(name) => Self::named_by(&format!("{flag}-env"), name).map(Some),
+            None => Self::flag(flag, value),
+        }
+    }
+
+    fn given(&self, what: &str) -> Given {
+        Given { what: what.to_owned(), from: self.from.clone() }
+    }
+}
+
+/// `MCPVOUCH_TOKEN_STORE`, or else a file in the user's data folder.
+fn store_path() -> Option<PathBuf> {
+    let named = std::env::var_os("MCPVOUCH_TOKEN_STORE").filter(|path| !path.is_empty());
+    named
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::data_local_dir()?.join("mcpvouch").join("tokens.json")))
+}
+
+/// The client that the stored sign-in for this endpoint belongs to.
+fn stored_client(endpoint: &Url) -> anyhow::Result<Option<String>> {
+    let Some(path) = store_path() else { return Ok(None) };
+    Store::at(path)
+        .client_id(endpoint)
+        .map_err(|halt| anyhow!("{}. {}", halt.blocked.reason, halt.blocked.hint))
+}
 
 impl CredentialFlags {
     pub(crate) fn credentials(
         &self,
-        _server: &Server,
-        _ambient: Ambient,
+        server: &Server,
+        ambient: Ambient,
     ) -> anyhow::Result<Credentials> {
-        Ok(Credentials::default())
+        let has_oauth_flags = self.oauth != OAuthFlags::default();
+        let has_static_flags =
+            self.token.is_some() || self.token_env.is_some() || self.basic.is_some();
+        let Some(url) = server.url() else {
+            let has_headers = !self.header.is_empty() || !self.header_env.is_empty();
+            ensure!(
+                !(has_oauth_flags || has_static_flags || has_headers)
+                    && matches!(self.auth, Choice::Auto | Choice::None),
+                "the credential flags are for a URL; give a stdio server its secrets with --stdio-env NAME"
+            );
+            return Ok(Credentials::default());
+        };
+        let endpoint: Url = server.target().endpoint.parse()?;
+        let headers = self.headers()?;
+        // What the command line says about signing in beats what merely lies around.
+        let is_said = has_static_flags
+            || !url.username().is_empty()
+            || headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let ambient_value =
+            |name| Sourced::variable(name).filter(|_| ambient != Ambient::Ignore && !is_said);
+        let token = || {
+            Ok::<_, anyhow::Error>(
+                Sourced::either("--token", self.token.as_ref(), self.token_env.as_ref())?
+                    .or_else(|| ambient_value("MCPVOUCH_TOKEN")),
+            )
+        };
+        let oauth = |flow| self.oauth.credentials(flow, &endpoint, &ambient_value);
+        let mut credentials = match self.auth {
+            _ if ambient == Ambient::ForStoredSignIn => oauth(Some(Flow::Stored))?,
+            Choice::None => Credentials::default(),
+            Choice::Bearer => bearer(
+                &token()?
+                    .context("--auth bearer needs --token-env NAME, --token or MCPVOUCH_TOKEN")?,
+            ),
+            Choice::ClientCredentials => oauth(Some(Flow::ClientCredentials))?,
+            Choice::AuthorizationCode => oauth(Some(Flow::Stored))?,
+            Choice::Auto if has_oauth_flags => oauth(None)?,
+            Choice::Auto => match (
+                token()?,
+                Sourced::flag("--basic", self.basic.as_ref())?
+                    .or_else(|| ambient_value("MCPVOUCH_BASIC")),
+            ) {
+                (Some(token), _) => bearer(&token),
+                (None, Some(pair)) => basic(&pair)?,
+                (None, None) if is_said => Credentials::default(),
+                (None, None) => oauth(None)?,
+            },
+        };
+        for (name, value) in headers {
+            credentials = credentials.header(&name, value.value.as_str())?;
+            credentials.given.push(value.given(&format!("header {name}")));
+            if value.from.starts_with('$') {
+                credentials.secrets.push(value.value.into());
+            }
+        }
+        Ok(credentials)
+    }
+
+    fn headers(&self) -> anyhow::Result<Vec<(String, Sourced)>> {
+        let mut headers = Vec::new();
+        for header in &self.header {
+            let (name, value) = header.split_once(':').context("--header takes \"NAME: VALUE\"")?;
+            let value = Sourced { value: value.trim().to_owned(), from: "--header".to_owned() };
+            headers.push((name.trim().to_owned(), value));
+        }
+        for header in &self.header_env {
+            let (name, variable) =
+                header.split_once('=').context("--header-env takes NAME=VARIABLE")?;
+            headers.push((
+                name.trim().to_owned(),
+                Sourced::named_by("--header-env", variable.trim())?,
+            ));
+        }
+        Ok(headers)
+    }
+}
+
+fn bearer(token: &Sourced) -> Credentials {
+    let mut credentials =
+        Credentials::bearer(token.value.strip_prefix("Bearer ").unwrap_or(&token.value));
+    credentials.given.push(token.given("token"));
+    credentials
+}
+
+fn basic(pair: &Sourced) -> anyhow::Result<Credentials> {
+    let (user, password) =
+        pair.value.split_once(':').with_context(|| format!("{} takes USER:PASSWORD", pair.from))?;
+    let mut credentials = Credentials::basic(user, password);
+    credentials.given.push(pair.given("user and password"));
+    Ok(credentials)
+}
+
+impl OAuthFlags {
+    /// With no `flow` it is picked from what is set, and may be none.
+    fn credentials(
+        &self,
+        flow: Option<Flow>,
+        endpoint: &Url,
+        ambient: &dyn Fn(&'static str) -> Option<Sourced>,
+    ) -> anyhow::Result<Credentials> {
+        let id = Sourced::flag("--client-id", self.client_id.as_ref())?
+            .or_else(|| ambient("MCPVOUCH_CLIENT_ID"));
+        let secret = Sourced::either(
+            "--client-secret",
+            self.client_secret.as_ref(),
+            self.client_secret_env.as_ref(),
+        )?
+        .or_else(|| ambient("MCPVOUCH_CLIENT_SECRET"));
+        ensure!(
+            id.is_some() || secret.is_none(),
+            "a client secret needs its --client-id, or MCPVOUCH_CLIENT_ID"
+        );
+        let flow = match flow {
+            Some(flow) => flow,
+            None => match (stored_client(endpoint)?, &id, &secret) {
+                // A confidential client that logged in keeps using that sign-in.
+                (Some(stored), Some(id), _) if stored == id.value => Flow::Stored,
+                (_, _, Some(_)) => Flow::ClientCredentials,
+                (None, ..) if *self == Self::default() => return Ok(Credentials::default()),
+                _ => Flow::Stored,
+            },
+        };
+        let mut given: Vec<Given> = [(&id, "client id"), (&secret, "client secret")]
+            .into_iter()
+            .filter_map(|(value, what)| Some(value.as_ref()?.given(what)))
+            .collect();
+        let mut settings = match flow {
+            Flow::Stored => {
+                given.push(Given { what: "token".to_owned(), from: "the token store".to_owned() });
+                OAuth::stored(store_path().context(
+                    "there is no home folder for the token store; set MCPVOUCH_TOKEN_STORE",
+                )?)
+            }
+            flow => OAuth::new(flow),
+        };
+        (settings.client_id, settings.client_secret) =
+            (id.map(|id| id.value), secret.map(|secret| Secret::from(secret.value)));
+        for pair in &self.param {
+            let (name, value) = pair
+                .split_once('=')
+                .filter(|(name, _)| !name.is_empty())
+                .context("--param takes NAME=VALUE")?;
+            ensure!(
+                !RESERVED_PARAMS.contains(&name),
+                "--param cannot set {name}: the sign-in sets it, from its own flag where there is one"
+            );
+            settings = settings.param(name, value);
+            given.push(Given { what: format!("parameter {name}"), from: "--param".to_owned() });
+        }
+        let mut credentials = Credentials::oauth(self.complete(settings)?);
+        credentials.given = given;
+        Ok(credentials)
+    }
+
+    fn complete(&self, mut settings: OAuth) -> anyhow::Result<OAuth> {
+        let url = |flag: &str, text: &Option<String>| match text.as_deref().map(Url::parse) {
+            None => Ok(None),
+            Some(Ok(url)) if ["http", "https"].contains(&url.scheme()) => Ok(Some(url)),
+            Some(_) => bail!("{flag} takes a URL that starts with https://"),
+        };
+        settings.token_url = url("--token-url", &self.token_url)?;
+        settings.auth_url = url("--auth-url", &self.auth_url)?;
+        settings.client_metadata_url = url("--client-metadata-url", &self.client_metadata_url)?;
+        ensure!(
+            settings
+                .client_metadata_url
+                .as_ref()
+                .is_none_or(|url| url.scheme() == "https" && url.path() != "/"),
+            "--client-metadata-url takes an https URL with a path, such as https://app.example/client.json"
+        );
+        url("--issuer", &self.issuer)?;
+        settings.issuer.clone_from(&self.issuer);
+        settings.resource.clone_from(&self.resource);
+        settings.redirect_port = self.redirect_port.unwrap_or(settings.redirect_port);
+        settings.token_auth_method = self.token_auth_method;
+        Ok(settings.scope(&self.scope.join(" ")))
     }
 }

@@ -51,16 +51,28 @@ impl Callback {
 
     /// Shows `url` and waits for the code. Any page can send a browser here, so a request without
     /// our `state` neither ends the wait nor is read.
-    pub(super) async fn code(self, mut url: Url, authority: &Authority, show: &(dyn Fn(&Url) + Send + Sync)) -> Result<Secret, Halt> {
+    pub(super) async fn code(
+        self,
+        mut url: Url,
+        authority: &Authority,
+        show: &(dyn Fn(&Url) + Send + Sync),
+    ) -> Result<Secret, Halt> {
         let state = unguessable();
         url.query_pairs_mut().append_pair("state", &state);
         let (sender, mut returned) = mpsc::channel(1);
         let authority = authority.clone();
         let page = move |RawQuery(query): RawQuery| async move {
             let (status, text) = match read(&query.unwrap_or_default(), &state, &authority) {
-                None => (StatusCode::BAD_REQUEST, "This is not the sign-in that mcpvouch is waiting for."),
+                None => (
+                    StatusCode::BAD_REQUEST,
+                    "This is not the sign-in that mcpvouch is waiting for.",
+                ),
                 Some(code) => {
-                    let text = if code.is_ok() { "mcpvouch has your answer. You can close this tab." } else { "The sign-in failed. The terminal says why." };
+                    let text = if code.is_ok() {
+                        "mcpvouch has your answer. You can close this tab."
+                    } else {
+                        "The sign-in failed. The terminal says why."
+                    };
                     _ = sender.try_send(code);
                     (StatusCode::OK, text)
                 }
@@ -69,7 +81,9 @@ impl Callback {
         };
         let stop = CancellationToken::new();
         let server = axum::serve(self.listener, Router::new().route("/callback", get(page)));
-        let server = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
+        let server = tokio::spawn(
+            server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future(),
+        );
         let stop = stop.drop_guard();
         show(&url);
         let code = tokio::time::timeout(PATIENCE, returned.recv()).await.ok().flatten();
@@ -86,7 +100,9 @@ impl Callback {
 /// `None` when the query is not the answer to our request.
 fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret, Halt>> {
     let all = |name: &'static str| {
-        form_urlencoded::parse(query.as_bytes()).filter(move |(key, _)| key == name).map(|(_, value)| value)
+        form_urlencoded::parse(query.as_bytes())
+            .filter(move |(key, _)| key == name)
+            .map(|(_, value)| value)
     };
     // Comparing digests takes a time that says nothing about the state.
     all("state").next().filter(|returned| Digest::of(returned.as_bytes()) == Digest::of(state))?;
@@ -95,10 +111,22 @@ fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret
     if let Some(issuer) = &authority.issuer {
         let hint = "The code was not used. Tell the authorization server's owner.";
         if let Some(other) = all("iss").find(|stated| stated != issuer) {
-            return failed(format!("the answer came from the issuer {}, not {}", inert::quote(&other), inert::quote(issuer)), hint);
+            return failed(
+                format!(
+                    "the answer came from the issuer {}, not {}",
+                    inert::quote(&other),
+                    inert::quote(issuer)
+                ),
+                hint,
+            );
         }
-        if authority.metadata["authorization_response_iss_parameter_supported"] == true && all("iss").next().is_none() {
-            return failed("the answer lacks the iss that the authorization server promises".to_owned(), hint);
+        if authority.metadata["authorization_response_iss_parameter_supported"] == true
+            && all("iss").next().is_none()
+        {
+            return failed(
+                "the answer lacks the iss that the authorization server promises".to_owned(),
+                hint,
+            );
         }
     }
     match (all("error").next(), all("code").next()) {
@@ -106,7 +134,10 @@ fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret
         (error, _) => {
             let error = error.unwrap_or("no code".into());
             let said = [&*error, &all("error_description").next().unwrap_or_default()].join(" ");
-            failed(format!("the authorization server answered {}", inert::quote(said.trim())), token::hint(&error))
+            failed(
+                format!("the authorization server answered {}", inert::quote(said.trim())),
+                token::hint(&error),
+            )
         }
     }
 }
@@ -134,7 +165,10 @@ mod tests {
 
     #[test]
     fn the_challenge_is_that_of_rfc_7636_appendix_b() {
-        assert_eq!(s256("dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk"), "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM");
+        assert_eq!(
+            s256("dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk"),
+            "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"
+        );
     }
 
     #[test]

@@ -7,7 +7,11 @@ use crate::model::{auth::Challenge, exchange::Exchange};
 /// The challenges of a refusal, each header up to its first syntax error.
 pub(crate) fn of(exchange: &Exchange) -> Challenge {
     let headers = exchange.http.iter().flat_map(|http| &http.response_headers);
-    parse(headers.filter(|(name, _)| name.eq_ignore_ascii_case("www-authenticate")).map(|(_, value)| value.as_str()))
+    parse(
+        headers
+            .filter(|(name, _)| name.eq_ignore_ascii_case("www-authenticate"))
+            .map(|(_, value)| value.as_str()),
+    )
 }
 
 fn parse<'h>(headers: impl Iterator<Item = &'h str>) -> Challenge {

@@ -11,7 +11,8 @@ use crate::{
 
 /// How many of the authorization servers that a resource lists are tried.
 const ISSUERS_TRIED: usize = 3;
-const PIN_HINT: &str = "Name the token endpoint with --token-url, or pass a token with --token-env.";
+const PIN_HINT: &str =
+    "Name the token endpoint with --token-url, or pass a token with --token-env.";
 
 /// Where to sign in, and for what.
 #[derive(Clone, Debug)]
@@ -83,20 +84,31 @@ pub(crate) async fn discover(
     if !covers(resource, endpoint) && !fetcher.allows_resource_mismatch() {
         return Err(Halt::new(
             Stage::Discovery,
-            format!("the server's metadata is about {}, so it would be handed a token for that", inert::quote(resource)),
+            format!(
+                "the server's metadata is about {}, so it would be handed a token for that",
+                inert::quote(resource)
+            ),
             "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.",
         ));
     }
     let listed = metadata.list("authorization_servers").unwrap_or_default();
     let mut first_failure = None;
-    for issuer in listed.iter().filter(|issuer| wanted.is_none_or(|wanted| wanted == **issuer)).take(ISSUERS_TRIED) {
+    for issuer in listed
+        .iter()
+        .filter(|issuer| wanted.is_none_or(|wanted| wanted == **issuer))
+        .take(ISSUERS_TRIED)
+    {
         let mut attempt = record.clone();
         match server_metadata(fetcher, issuer, &mut attempt).await {
             Ok(authority) => {
                 *record = attempt;
                 let scopes = metadata.list("scopes_supported").unwrap_or_default();
                 let resource_scopes = scopes.into_iter().map(str::to_owned).collect();
-                return Ok(Authority { resource: resource.to_owned(), resource_scopes, ..authority });
+                return Ok(Authority {
+                    resource: resource.to_owned(),
+                    resource_scopes,
+                    ..authority
+                });
             }
             Err(halt) => _ = first_failure.get_or_insert((halt, attempt)),
         }
@@ -108,14 +120,26 @@ pub(crate) async fn discover(
     Err(match wanted.filter(|_| !listed.is_empty()) {
         Some(wanted) => Halt::new(
             Stage::Local,
-            format!("the server names the authorization server {}, not {}", inert::quote(&listed.join(", ")), inert::quote(wanted)),
+            format!(
+                "the server names the authorization server {}, not {}",
+                inert::quote(&listed.join(", ")),
+                inert::quote(wanted)
+            ),
             "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.",
         ),
-        None => Halt::new(Stage::Discovery, "the server's metadata names no authorization server", PIN_HINT),
+        None => Halt::new(
+            Stage::Discovery,
+            "the server's metadata names no authorization server",
+            PIN_HINT,
+        ),
     })
 }
 
-async fn resource_metadata(fetcher: &Fetcher, challenge: &Challenge, record: &mut Discovery) -> Result<Option<Value>, Halt> {
+async fn resource_metadata(
+    fetcher: &Fetcher,
+    challenge: &Challenge,
+    record: &mut Discovery,
+) -> Result<Option<Value>, Halt> {
     let mut refusal = None;
     for url in resource_urls(fetcher.endpoint(), challenge.resource_metadata.as_deref()) {
         match fetcher.get(label::RESOURCE_METADATA, &url).await {
@@ -132,20 +156,33 @@ async fn resource_metadata(fetcher: &Fetcher, challenge: &Challenge, record: &mu
 }
 
 /// A guessed issuer may be written with or without its slash.
-async fn origin_metadata(fetcher: &Fetcher, origin: &str, record: &mut Discovery) -> Result<Authority, Halt> {
+async fn origin_metadata(
+    fetcher: &Fetcher,
+    origin: &str,
+    record: &mut Discovery,
+) -> Result<Authority, Halt> {
     let document = issuer_document(fetcher, origin, record).await?;
-    let stated = document["issuer"].as_str().filter(|stated| stated.strip_suffix('/') == Some(origin));
+    let stated =
+        document["issuer"].as_str().filter(|stated| stated.strip_suffix('/') == Some(origin));
     let issuer = stated.unwrap_or(origin).to_owned();
     record.issuer = Some(issuer.clone());
     validate(&issuer, document, fetcher.endpoint())
 }
 
-async fn server_metadata(fetcher: &Fetcher, issuer: &str, record: &mut Discovery) -> Result<Authority, Halt> {
+async fn server_metadata(
+    fetcher: &Fetcher,
+    issuer: &str,
+    record: &mut Discovery,
+) -> Result<Authority, Halt> {
     validate(issuer, issuer_document(fetcher, issuer, record).await?, fetcher.endpoint())
 }
 
 /// The first document that names this issuer, or else the first that names any.
-async fn issuer_document(fetcher: &Fetcher, issuer: &str, record: &mut Discovery) -> Result<Value, Halt> {
+async fn issuer_document(
+    fetcher: &Fetcher,
+    issuer: &str,
+    record: &mut Discovery,
+) -> Result<Value, Halt> {
     record.issuer = Some(fetcher.redact(issuer));
     let (mut found, mut last) = (None, "it is not an HTTP URL".to_owned());
     for url in issuer_urls(issuer) {
@@ -156,7 +193,8 @@ async fn issuer_document(fetcher: &Fetcher, issuer: &str, record: &mut Discovery
             break;
         }
         let is_exact = answer.json["issuer"] == issuer;
-        if answer.is_success() && answer.json["issuer"].is_string() && (is_exact || found.is_none()) {
+        if answer.is_success() && answer.json["issuer"].is_string() && (is_exact || found.is_none())
+        {
             record.server_metadata = Some(answer.exchange.number);
             found = Some(answer.json);
             if is_exact {
@@ -165,7 +203,8 @@ async fn issuer_document(fetcher: &Fetcher, issuer: &str, record: &mut Discovery
         }
     }
     found.ok_or_else(|| {
-        let reason = format!("no metadata was found for the issuer {} ({last})", inert::quote(issuer));
+        let reason =
+            format!("no metadata was found for the issuer {} ({last})", inert::quote(issuer));
         Halt::new(Stage::Discovery, reason, PIN_HINT)
     })
 }
@@ -177,7 +216,13 @@ fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, 
     }
     let token_endpoint = metadata["token_endpoint"].as_str().and_then(|url| url.parse().ok());
     Ok(Authority {
-        token_endpoint: token_endpoint.ok_or_else(|| Halt::new(Stage::Discovery, "the authorization server names no token endpoint", PIN_HINT))?,
+        token_endpoint: token_endpoint.ok_or_else(|| {
+            Halt::new(
+                Stage::Discovery,
+                "the authorization server names no token endpoint",
+                PIN_HINT,
+            )
+        })?,
         issuer: Some(issuer.to_owned()),
         resource: canonical(endpoint),
         resource_scopes: Vec::new(),
@@ -214,7 +259,9 @@ fn resource_urls(endpoint: &Url, hint: Option<&str>) -> Vec<Url> {
 }
 
 fn issuer_urls(issuer: &str) -> Vec<Url> {
-    let Some(issuer) = Url::parse(issuer).ok().filter(|url| ["http", "https"].contains(&url.scheme())) else {
+    let Some(issuer) =
+        Url::parse(issuer).ok().filter(|url| ["http", "https"].contains(&url.scheme()))
+    else {
         return Vec::new();
     };
     let path = issuer.path().trim_end_matches('/');
@@ -238,16 +285,26 @@ mod tests {
     #[test]
     fn resource_metadata_is_sought_at_the_hint_then_the_path_then_the_root() {
         let root = "/.well-known/oauth-protected-resource";
-        let urls = resource_urls(&"https://mcp.example/a/mcp/?b=1".parse().unwrap(), Some("https://mcp.example/m"));
+        let urls = resource_urls(
+            &"https://mcp.example/a/mcp/?b=1".parse().unwrap(),
+            Some("https://mcp.example/m"),
+        );
         assert_eq!(paths(&urls), ["/m", &format!("{root}/a/mcp"), root]);
-        assert_eq!(paths(&resource_urls(&"https://mcp.example".parse().unwrap(), Some(root))), [root]);
+        assert_eq!(
+            paths(&resource_urls(&"https://mcp.example".parse().unwrap(), Some(root))),
+            [root]
+        );
     }
 
     #[test]
     fn server_metadata_is_sought_in_the_order_of_the_specification() {
         assert_eq!(
             paths(&issuer_urls("https://as.example/t1/")),
-            ["/.well-known/oauth-authorization-server/t1", "/.well-known/openid-configuration/t1", "/t1/.well-known/openid-configuration"]
+            [
+                "/.well-known/oauth-authorization-server/t1",
+                "/.well-known/openid-configuration/t1",
+                "/t1/.well-known/openid-configuration"
+            ]
         );
         assert_eq!(
             paths(&issuer_urls("https://as.example")),

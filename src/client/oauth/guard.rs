@@ -1,11 +1,12 @@
 //! Where a server may send us, and where credentials may go.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, time::Duration};
 
 use url::{Host, Url};
 
 use crate::{
     base::inert,
+    client::http::Network,
     model::{Blocked, Layer, target::Reach},
 };
 
@@ -17,27 +18,72 @@ pub(crate) struct Guard {
     pub(crate) allow_private: bool,
 }
 
+/// How a discovered URL may be reached.
+pub(crate) enum Route {
+    /// At these addresses and no others, so that a second lookup cannot give another answer.
+    Pinned(Vec<IpAddr>),
+    /// Through the user's proxy, which looks the name up itself.
+    Proxy,
+    Unresolved(String),
+}
+
 impl Guard {
+    /// Judges a discovered URL and its addresses.
+    pub(crate) async fn route(
+        &self,
+        network: &Network,
+        url: &Url,
+        timeout: Duration,
+    ) -> Result<Route, Blocked> {
+        self.url(url)?;
+        let resolved = resolve(network, url, timeout).await;
+        if let Ok(addresses) = &resolved {
+            self.addresses(url, addresses)?;
+        }
+        Ok(match resolved {
+            _ if Network::proxy_for(url).is_some() => Route::Proxy,
+            Ok(addresses) => Route::Pinned(addresses),
+            Err(why) => Route::Unresolved(why),
+        })
+    }
+
     /// Judges what a discovered URL shows before it is resolved.
     pub(crate) fn url(&self, url: &Url) -> Result<(), Blocked> {
-        if !matches!(url.scheme(), "http" | "https") || !url.username().is_empty() || url.password().is_some() {
-            let reason = format!("the server names a {} URL that is not a plain web address", inert::quote(url.scheme()));
-            return Err(Blocked::new(Layer::Authentication, reason, "Its metadata must name https URLs with no user."));
+        if !matches!(url.scheme(), "http" | "https")
+            || !url.username().is_empty()
+            || url.password().is_some()
+        {
+            let reason = format!(
+                "the server names a {} URL that is not a plain web address",
+                inert::quote(url.scheme())
+            );
+            return Err(Blocked::new(
+                Layer::Authentication,
+                reason,
+                "Its metadata must name https URLs with no user.",
+            ));
         }
         match url.host() {
             Some(Host::Ipv4(address)) => self.addresses(url, &[address.into()]),
             Some(Host::Ipv6(address)) => self.addresses(url, &[address.into()]),
-            _ if Reach::of_url(url) == Some(Reach::Loopback) => self.addresses(url, &[[127, 0, 0, 1].into()]),
+            _ if Reach::of_url(url) == Some(Reach::Loopback) => {
+                self.addresses(url, &[[127, 0, 0, 1].into()])
+            }
             _ => self.encrypted(url, None),
         }
     }
 
     /// Judges every address of a discovered URL, since the connection may use any of them.
     pub(crate) fn addresses(&self, url: &Url, addresses: &[IpAddr]) -> Result<(), Blocked> {
-        if let Some(address) = addresses.iter().find(|address| !self.allow_private && !self.may_reach(**address)) {
+        if let Some(address) =
+            addresses.iter().find(|address| !self.allow_private && !self.may_reach(**address))
+        {
             return Err(Blocked::new(
                 Layer::Authentication,
-                format!("the server points to {}, at the non-public address {address}", origin(url)),
+                format!(
+                    "the server points to {}, at the non-public address {address}",
+                    origin(url)
+                ),
                 "If that host is yours, pass --insecure-allow-private-hosts.",
             ));
         }
@@ -51,7 +97,10 @@ impl Guard {
         }
         Err(Blocked::new(
             Layer::Authentication,
-            format!("{} is plain HTTP, where anyone on the path can read credentials or redirect them", origin(url)),
+            format!(
+                "{} is plain HTTP, where anyone on the path can read credentials or redirect them",
+                origin(url)
+            ),
             "Use HTTPS, or pass --insecure-allow-http-auth.",
         ))
     }
@@ -63,6 +112,23 @@ impl Guard {
             IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[..2] == [0xfd00, 0xec2],
         };
         !is_instance_metadata && [Reach::Public, self.target].contains(&Reach::of_address(address))
+    }
+}
+
+pub(super) async fn resolve(
+    network: &Network,
+    url: &Url,
+    timeout: Duration,
+) -> Result<Vec<IpAddr>, String> {
+    let name = match url.host() {
+        Some(Host::Ipv4(address)) => return Ok(vec![address.into()]),
+        Some(Host::Ipv6(address)) => return Ok(vec![address.into()]),
+        _ => url.host_str().unwrap_or_default().to_owned(),
+    };
+    match tokio::time::timeout(timeout, (network.resolver)(name)).await {
+        Ok(Ok(addresses)) if !addresses.is_empty() => Ok(addresses),
+        Ok(Err(error)) => Err(format!("no address ({error})")),
+        _ => Err("no address".to_owned()),
     }
 }
 
@@ -114,8 +180,13 @@ mod tests {
     fn plain_http_is_for_loopback_and_other_schemes_are_for_nobody() {
         let open = Guard { target: Reach::Loopback, allow_http: true, allow_private: true };
         assert_eq!(hint(guard(Reach::Loopback), "http://localhost:1/"), "");
-        assert!(hint(guard(Reach::Loopback), "http://as.example/").contains("--insecure-allow-http-auth"));
-        assert!(hint(guard(Reach::Private), "http://10.0.0.1/").contains("--insecure-allow-http-auth"));
+        assert!(
+            hint(guard(Reach::Loopback), "http://as.example/")
+                .contains("--insecure-allow-http-auth")
+        );
+        assert!(
+            hint(guard(Reach::Private), "http://10.0.0.1/").contains("--insecure-allow-http-auth")
+        );
         assert_eq!(hint(open, "http://as.example/"), "");
         for url in ["file:///a", "javascript:a", "https://u:p@as.example/"] {
             assert_ne!(hint(open, url), "", "{url}");

@@ -1,7 +1,4 @@
-use crate::model::{
-    Blocked, Layer,
-    auth::{Stage, Stop},
-};
+use crate::model::{Blocked, Layer, auth::Stage};
 
 /// A sign-in that cannot go on: how far it got, why, and what to do next.
 #[derive(Clone, Debug)]
@@ -13,10 +10,6 @@ pub(crate) struct Halt {
 impl Halt {
     pub(crate) fn new(at: Stage, reason: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { at, blocked: Blocked::new(Layer::Authentication, reason, hint) }
-    }
-
-    pub(crate) fn record(&self) -> Stop {
-        Stop { at: self.at, reason: self.blocked.reason.clone() }
     }
 }
 

@@ -36,18 +36,23 @@ pub(super) async fn obtain(
         return Ok(client(id, settings.client_secret.clone(), None, Identity::Given));
     }
     let accepts_documents = authority.metadata().accepts_metadata_documents();
-    if let Some(url) = settings.client_metadata_url.as_ref().filter(|_| accepts_documents || authority.is_pinned()) {
+    if let Some(url) =
+        settings.client_metadata_url.as_ref().filter(|_| accepts_documents || authority.is_pinned())
+    {
         return Ok(client(url.as_str(), None, None, Identity::MetadataDocument));
     }
     let Some(endpoint) = authority.endpoint("registration_endpoint") else {
         let or = if accepts_documents { " Or pass --client-metadata-url." } else { "" };
-        let reason = "no client id was given, and the authorization server offers no dynamic registration";
+        let reason =
+            "no client id was given, and the authorization server offers no dynamic registration";
         return Err(Halt::new(Stage::Registration, reason, format!("{HINT}{or}")));
     };
     let methods = authority.metadata().list("token_endpoint_auth_methods_supported");
-    let is_public = redirect_uri.is_some() && methods.is_none_or(|methods| methods.contains(&"none"));
+    let is_public =
+        redirect_uri.is_some() && methods.is_none_or(|methods| methods.contains(&"none"));
     let method = if is_public { TokenAuthMethod::None } else { secret_method(authority) };
-    let mut grants = vec![if redirect_uri.is_some() { "authorization_code" } else { "client_credentials" }];
+    let mut grants =
+        vec![if redirect_uri.is_some() { "authorization_code" } else { "client_credentials" }];
     let offered = authority.metadata().list("grant_types_supported");
     if redirect_uri.is_some() && offered.is_none_or(|offered| offered.contains(&"refresh_token")) {
         grants.push("refresh_token");
@@ -62,7 +67,11 @@ pub(super) async fn obtain(
     });
     let answer = fetcher.post_json(label::REGISTRATION, &endpoint, &request).await?;
     let Some(id) = answer.json["client_id"].as_str().filter(|_| answer.is_success()) else {
-        return Err(Halt::new(Stage::Registration, format!("dynamic registration got {}", answer.describe()), HINT));
+        return Err(Halt::new(
+            Stage::Registration,
+            format!("dynamic registration got {}", answer.describe()),
+            HINT,
+        ));
     };
     let secret = fetcher.issued(&answer.json["client_secret"]);
     let stated = TokenAuthMethod::deserialize(&answer.json["token_endpoint_auth_method"]).ok();
@@ -71,7 +80,8 @@ pub(super) async fn obtain(
 
 /// Basic is RFC 8414's default.
 fn secret_method(authority: &Authority) -> TokenAuthMethod {
-    let offers = |method| authority.metadata().lists("token_endpoint_auth_methods_supported", method);
+    let offers =
+        |method| authority.metadata().lists("token_endpoint_auth_methods_supported", method);
     if offers("client_secret_post") && !offers("client_secret_basic") {
         TokenAuthMethod::ClientSecretPost
     } else {

@@ -52,12 +52,15 @@ impl Entry {
     }
 
     fn is_from(&self, issuing: &Issuing) -> bool {
-        self.grant.issuing.issuer == issuing.issuer && self.grant.issuing.resource == issuing.resource
+        self.grant.issuing.issuer == issuing.issuer
+            && self.grant.issuing.resource == issuing.resource
     }
 }
 
 fn is_same(one: &Url, other: &Url) -> bool {
-    let parts = |url: &Url| (url.origin(), url.path().trim_end_matches('/').to_owned(), url.query().map(str::to_owned));
+    let parts = |url: &Url| {
+        (url.origin(), url.path().trim_end_matches('/').to_owned(), url.query().map(str::to_owned))
+    };
     parts(one) == parts(other)
 }
 
@@ -73,8 +76,9 @@ impl Store {
         Self { path }
     }
 
-    pub(crate) fn has(&self, endpoint: &Url) -> Result<bool, Halt> {
-        Ok(self.find(endpoint)?.is_some())
+    /// The client of the sign-in that is kept for this endpoint.
+    pub(crate) fn client_id(&self, endpoint: &Url) -> Result<Option<String>, Halt> {
+        Ok(self.find(endpoint)?.map(|grant| grant.issuing.client.id))
     }
 
     /// Needs no lock, since the file is only ever replaced whole.
@@ -91,7 +95,9 @@ impl Store {
                 Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
                     tokio::time::sleep(Duration::from_millis(20)).await;
                 }
-                Err(TryLockError::WouldBlock) => return Err(self.halt("is locked by another run", "Wait for that run to end.")),
+                Err(TryLockError::WouldBlock) => {
+                    return Err(self.halt("is locked by another run", "Wait for that run to end."));
+                }
                 Err(TryLockError::Error(error)) => return Err(self.unusable(&error)),
             }
         }
@@ -116,14 +122,25 @@ impl Store {
             opened => opened.map_err(|error| self.unusable(&error))?,
         };
         #[cfg(unix)]
-        if file.metadata().map_or(true, |about| std::os::unix::fs::MetadataExt::mode(&about) & 0o077 != 0) {
-            let hint = format!("Run `chmod 600 {}`, and sign in again if anyone may have read it.", self.path.display());
+        if file
+            .metadata()
+            .map_or(true, |about| std::os::unix::fs::MetadataExt::mode(&about) & 0o077 != 0)
+        {
+            let hint = format!(
+                "Run `chmod 600 {}`, and sign in again if anyone may have read it.",
+                self.path.display()
+            );
             return Err(self.halt("can be read or changed by others", &hint));
         }
-        let bytes = files::read_from(file, limits::SETTINGS_BYTES).map_err(|error| self.unusable(&error))?;
-        let damaged = |how: String| self.halt(&format!("is damaged: {how}"), "Delete it, and run `mcpvouch login` again.");
+        let bytes = files::read_from(file, limits::SETTINGS_BYTES)
+            .map_err(|error| self.unusable(&error))?;
+        let damaged = |how: String| {
+            self.halt(&format!("is damaged: {how}"), "Delete it, and run `mcpvouch login` again.")
+        };
         // The parser's own message may quote a token.
-        let misread = |error: serde_json::Error| damaged(format!("it cannot be read past line {}", error.line()));
+        let misread = |error: serde_json::Error| {
+            damaged(format!("it cannot be read past line {}", error.line()))
+        };
         let text = files::text(&bytes).map_err(|error| damaged(error.to_string()))?;
         #[derive(Deserialize)]
         struct Header {
@@ -140,7 +157,10 @@ impl Store {
     }
 
     fn unusable(&self, error: &io::Error) -> Halt {
-        self.halt(&format!("cannot be used: {error}"), "Set MCPVOUCH_TOKEN_STORE to a file of your own.")
+        self.halt(
+            &format!("cannot be used: {error}"),
+            "Set MCPVOUCH_TOKEN_STORE to a file of your own.",
+        )
     }
 }
 
@@ -175,9 +195,13 @@ impl Locked<'_> {
     fn save(self) -> Result<(), Halt> {
         let text = json::pretty(&Contents { version: VERSION, sign_ins: self.entries });
         if text.len() > limits::SETTINGS_BYTES {
-            return Err(self.store.halt("would grow too large", "Run `mcpvouch logout` for servers that you no longer use."));
+            return Err(self.store.halt(
+                "would grow too large",
+                "Run `mcpvouch logout` for servers that you no longer use.",
+            ));
         }
-        files::write(&self.store.path, text.as_bytes(), Access::OwnerOnly).map_err(|error| self.store.unusable(&error))
+        files::write(&self.store.path, text.as_bytes(), Access::OwnerOnly)
+            .map_err(|error| self.store.unusable(&error))
     }
 }
 
@@ -200,11 +224,16 @@ pub(super) mod exposed {
 
         use super::{Deserialize, Deserializer, Secret, Serializer};
 
-        pub(crate) fn serialize<S: Serializer>(secret: &Option<Secret>, to: S) -> Result<S::Ok, S::Error> {
+        pub(crate) fn serialize<S: Serializer>(
+            secret: &Option<Secret>,
+            to: S,
+        ) -> Result<S::Ok, S::Error> {
             secret.as_ref().map(Secret::expose).serialize(to)
         }
 
-        pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Secret>, D::Error> {
+        pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+            from: D,
+        ) -> Result<Option<Secret>, D::Error> {
             Ok(Option::<String>::deserialize(from)?.map(Secret::from))
         }
     }
@@ -233,7 +262,7 @@ mod tests {
         let (first, second) = (url("https://mcp.example/mcp/"), url("https://mcp.example/other"));
         let mut grant = store.find(&first).unwrap().unwrap();
         assert_eq!(grant.token.refresh_token.as_ref().unwrap().expose(), "sample-refresh");
-        assert!(!store.has(&second).unwrap());
+        assert!(store.find(&second).unwrap().is_none());
 
         store.lock().await.unwrap().put(&second, grant.clone()).unwrap();
         assert_eq!(store.read().unwrap().len(), 1);
@@ -242,7 +271,10 @@ mod tests {
         let issuer = |endpoint| store.find(endpoint).unwrap().map(|grant| grant.issuing.issuer);
         assert_eq!(issuer(&second).unwrap(), "https://new.example");
         assert!(store.lock().await.unwrap().remove(&second).unwrap().is_some());
-        assert_eq!((issuer(&first).unwrap().as_str(), issuer(&second)), ("https://as.example", None));
+        assert_eq!(
+            (issuer(&first).unwrap().as_str(), issuer(&second)),
+            ("https://as.example", None)
+        );
     }
 
     #[test]

@@ -94,7 +94,8 @@ impl Issuing {
         let form = vec![("grant_type", "refresh_token"), ("refresh_token", refresh_token.expose())];
         let mut token = self.request(fetcher, form, &old.facts.asked_scope).await?;
         token.refresh_token.get_or_insert_with(|| refresh_token.clone());
-        token.facts.granted_scope = token.facts.granted_scope.or_else(|| old.facts.granted_scope.clone());
+        token.facts.granted_scope =
+            token.facts.granted_scope.or_else(|| old.facts.granted_scope.clone());
         Ok(token)
     }
 
@@ -106,18 +107,27 @@ impl Issuing {
         answer.is_ok_and(|answer| answer.is_success())
     }
 
-    async fn post(&self, fetcher: &Fetcher, url: &Url, form: Vec<(&str, &str)>) -> Result<Answer, Halt> {
+    async fn post(
+        &self,
+        fetcher: &Fetcher,
+        url: &Url,
+        form: Vec<(&str, &str)>,
+    ) -> Result<Answer, Halt> {
         let (client, mut form) = (&self.client, form);
         let secret = client.secret.as_ref().map_or("", Secret::expose);
         let mut basic = None;
         match client.auth_method {
             TokenAuthMethod::ClientSecretBasic => {
                 // RFC 6749, section 2.3.1: each half is form-encoded first.
-                let encode = |half: &str| form_urlencoded::byte_serialize(half.as_bytes()).collect::<String>();
+                let encode = |half: &str| {
+                    form_urlencoded::byte_serialize(half.as_bytes()).collect::<String>()
+                };
                 let pair = STANDARD.encode(format!("{}:{}", encode(&client.id), encode(secret)));
                 basic = Some(Secret::from(format!("Basic {pair}")));
             }
-            TokenAuthMethod::ClientSecretPost => form.extend([("client_id", client.id.as_str()), ("client_secret", secret)]),
+            TokenAuthMethod::ClientSecretPost => {
+                form.extend([("client_id", client.id.as_str()), ("client_secret", secret)])
+            }
             TokenAuthMethod::None => form.push(("client_id", &client.id)),
         }
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
@@ -137,24 +147,38 @@ fn seconds(expires_in: &Value) -> Option<u64> {
 
 fn refusal(answer: &Answer) -> Halt {
     let hint = match answer.json["error"].as_str() {
-        _ if answer.exchange.failure.is_some() => "Check that the token endpoint can be reached from here, with no redirect.",
-        None if answer.is_success() => "Its answer must be JSON with an access_token of visible ASCII characters.",
+        _ if answer.exchange.failure.is_some() => {
+            "Check that the token endpoint can be reached from here, with no redirect."
+        }
+        None if answer.is_success() => {
+            "Its answer must be JSON with an access_token of visible ASCII characters."
+        }
         error => hint(error.unwrap_or_default()),
     };
     let lacking = if answer.is_success() { " and no usable token" } else { "" };
-    Halt::new(Stage::Token, format!("the token endpoint answered with {}{lacking}", answer.describe()), hint)
+    Halt::new(
+        Stage::Token,
+        format!("the token endpoint answered with {}{lacking}", answer.describe()),
+        hint,
+    )
 }
 
 /// What to do about an OAuth error code.
 pub(super) fn hint(error: &str) -> &'static str {
     match error {
-        "invalid_target" => "The authorization server does not know this resource. Register the endpoint's URL there, or pass the identifier that it knows with --resource.",
+        "invalid_target" => {
+            "The authorization server does not know this resource. Register the endpoint's URL there, or pass the identifier that it knows with --resource."
+        }
         "invalid_client" => "Check the client's id and secret, or try another --token-auth-method.",
         "invalid_scope" => "Pass the scopes that this client may have with --scope.",
         "invalid_grant" => "The sign-in has expired or was revoked. Run `mcpvouch login` again.",
-        "unauthorized_client" | "unsupported_grant_type" => "Allow this grant for the client, or sign in another way: see --auth.",
+        "unauthorized_client" | "unsupported_grant_type" => {
+            "Allow this grant for the client, or sign in another way: see --auth."
+        }
         "access_denied" => "Approve the request with an account that may use this server.",
-        _ => "Check the client's registration. Some servers need --scope, or --param audience=NAME.",
+        _ => {
+            "Check the client's registration. Some servers need --scope, or --param audience=NAME."
+        }
     }
 }
 
@@ -168,7 +192,12 @@ mod tests {
     fn a_token_is_spent_shortly_before_it_expires() {
         let spent = |expires_in: Value, after: i64| {
             let facts = TokenFacts { lifetime_s: seconds(&expires_in), ..TokenFacts::default() };
-            let token = Token { access_token: "a".into(), refresh_token: None, obtained_at: Timestamp::UNIX_EPOCH, facts };
+            let token = Token {
+                access_token: "a".into(),
+                refresh_token: None,
+                obtained_at: Timestamp::UNIX_EPOCH,
+                facts,
+            };
             token.is_spent(Timestamp::from_second(after).unwrap())
         };
         assert!(!spent(json!(3600), 3569) && spent(json!("3600"), 3570));

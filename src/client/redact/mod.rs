@@ -19,6 +19,7 @@ use std::{
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+pub(crate) use self::names::is_secret_parameter;
 use self::values::Values;
 use crate::{
     base::secrets::MASK,

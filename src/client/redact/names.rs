@@ -23,7 +23,7 @@ pub(super) fn is_protocol_header(name: &str) -> bool {
         || ["www-authenticate", "allow", "retry-after", "origin", "host"].contains(&name)
 }
 
-pub(super) fn is_secret_parameter(name: &str) -> bool {
+pub(crate) fn is_secret_parameter(name: &str) -> bool {
     is_secret_name(name)
         || ["code", "code_verifier", "assertion", "client_assertion"].contains(&name)
 }

@@ -1,0 +1,267 @@
+use std::sync::{
+    Arc, Mutex, OnceLock,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use percent_encoding::percent_decode_str;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use url::Url;
+
+use super::{Credentials, Scheme, contact::Contact};
+use crate::{
+    base::{inert, secrets},
+    client::{
+        Server,
+        connector::Connector,
+        oauth::{Authority, Fetcher, Halt, Keeper, challenge},
+        recorder::{Recorder, lock},
+    },
+    model::{
+        Blocked, Layer, Plan,
+        auth::{AuthRecord, CredentialPlan, Given, Mode, Stage},
+        exchange::Exchange,
+    },
+};
+
+/// Gives each MCP request its credentials.
+pub(crate) struct Authorizer {
+    /// The given credentials, and those in the URL.
+    pub(super) credentials: Credentials,
+    pub(crate) plan: CredentialPlan,
+    /// Absent over stdio.
+    pub(crate) fetcher: Option<Fetcher>,
+    pub(crate) keeper: Option<Keeper>,
+    recorder: Arc<Recorder>,
+    /// Why the last attempt to get a token failed.
+    trouble: Mutex<Option<Blocked>>,
+    halts_when_lost: AtomicBool,
+    /// What a run's discovery phase leaves for its later ones.
+    pub(crate) found: OnceLock<Found>,
+}
+
+pub(crate) struct Found {
+    pub(crate) contact: Contact,
+    /// Absent when there was no reason to look for one.
+    pub(crate) authority: Option<Result<Authority, Halt>>,
+}
+
+impl Authorizer {
+    pub(in crate::client) fn new(server: &Server, plan: &Plan, recorder: &Arc<Recorder>) -> Self {
+        let (credentials, credential_plan) = with_those_in_url(&server.credentials, server.url());
+        let redactor = &recorder.redactor;
+        for (name, value) in credentials.fixed_headers() {
+            redactor.learn_header(name.as_str(), value.expose());
+        }
+        credentials.secrets.iter().for_each(|secret| redactor.learn(secret.expose()));
+        if let Some(Scheme::Basic { user, password }) = &credentials.scheme {
+            // Some services take their key as the user, with no password.
+            redactor.learn(if password.expose().len() < 2 { user } else { password }.expose());
+        }
+        let endpoint = server.url().and_then(|_| server.target().endpoint.parse().ok());
+        let fetcher = endpoint
+            .map(|url| Fetcher::new(url, server.network.clone(), plan, Arc::clone(recorder)));
+        let keeper = match (&credentials.scheme, &fetcher) {
+            (Some(Scheme::OAuth(settings)), Some(fetcher)) => {
+                Some(Keeper::new((**settings).clone(), fetcher.clone()))
+            }
+            _ => None,
+        };
+        Self {
+            credentials,
+            plan: credential_plan,
+            fetcher,
+            keeper,
+            recorder: Arc::clone(recorder),
+            trouble: Mutex::default(),
+            halts_when_lost: AtomicBool::new(false),
+            found: OnceLock::new(),
+        }
+    }
+
+    /// Obtains what the server needs, outside a run: for `Client`, and so for `call`.
+    pub(crate) async fn sign_in(&self, connector: &Arc<Connector>) -> Result<(), Blocked> {
+        match self.keeper {
+            Some(_) => self.first_token(connector).await.map(drop),
+            None => self.admit().await,
+        }
+    }
+
+    /// First contact, discovery and the token, in one step.
+    pub(crate) async fn first_token(
+        &self,
+        connector: &Connector,
+    ) -> Result<(Contact, AuthRecord), Blocked> {
+        self.admit().await?;
+        let contact = Contact::first(connector).await;
+        let mut record =
+            AuthRecord { challenge: challenge::of(&contact.exchange), ..AuthRecord::default() };
+        if let Some(keeper) = self.keeper.as_ref().filter(|_| contact.exchange.status().is_some()) {
+            let authority = keeper.authority(&record.challenge, &mut record.discovery).await;
+            self.begin(&contact, authority, &mut record)
+                .await
+                .map_err(|halt| self.redacted(halt))?;
+        }
+        Ok((contact, record))
+    }
+
+    /// Whether the credentials can be sent, and may be sent to this server.
+    pub(crate) async fn admit(&self) -> Result<(), Blocked> {
+        let Some(fetcher) = self.fetcher.as_ref().filter(|_| !self.plan.sends_nothing()) else {
+            return Ok(());
+        };
+        if self
+            .credentials
+            .fixed_headers()
+            .iter()
+            .any(|(_, value)| sensitive(value.expose()).is_none())
+        {
+            let reason = "the token holds a line break or a control character";
+            return Err(Blocked::new(Layer::Authentication, reason, "Copy it again, as one line."));
+        }
+        fetcher.admit_target().await
+    }
+
+    /// Gets the first token. A server that has not refused, and says nowhere to sign in, needs none.
+    pub(crate) async fn begin(
+        &self,
+        contact: &Contact,
+        authority: Result<Authority, Halt>,
+        record: &mut AuthRecord,
+    ) -> Result<(), Halt> {
+        match &self.keeper {
+            Some(keeper)
+                if contact.is_refused() || authority.is_ok() || keeper.has_stored_sign_in() =>
+            {
+                keeper.begin(authority, record).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// From now on a sign-in that is lost ends the run, which would otherwise blame the server for
+    /// every later refusal.
+    pub(crate) fn halt_when_lost(&self) {
+        self.halts_when_lost.store(true, Relaxed);
+    }
+
+    pub(crate) async fn headers(&self) -> HeaderMap {
+        let mut headers = self.credentials.fixed_headers();
+        if let Some(keeper) = &self.keeper {
+            match keeper.token().await {
+                Ok(token) => headers.extend(
+                    token.map(|token| (AUTHORIZATION, format!("Bearer {}", token.expose()).into())),
+                ),
+                Err(halt) => self.note(halt, true),
+            }
+        }
+        headers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, sensitive(value.expose())?)))
+            .collect()
+    }
+
+    /// After a 401 or 403, given unredacted: whether the request is worth sending again.
+    pub(in crate::client) async fn recover(&self, refused: &Exchange) -> bool {
+        let (Some(keeper), Some(fetcher), Some(status)) =
+            (&self.keeper, &self.fetcher, refused.status())
+        else {
+            return false;
+        };
+        let sent =
+            refused.request_header("authorization").and_then(|value| value.strip_prefix("Bearer "));
+        if sent.is_some() {
+            lock(&self.trouble).take();
+        }
+        fetcher.saw(refused).await;
+        let challenge = challenge::of(refused);
+        let lacks_scope = challenge.error.as_deref() == Some("insufficient_scope");
+        keeper.recover(status, &challenge, sent).await.unwrap_or_else(|halt| {
+            self.note(halt, sent.is_some() && !lacks_scope);
+            false
+        })
+    }
+
+    fn redacted(&self, halt: Halt) -> Blocked {
+        Blocked { reason: self.recorder.redactor.text(&halt.blocked.reason), ..halt.blocked }
+    }
+
+    fn note(&self, halt: Halt, is_lost: bool) {
+        let blocked = self.redacted(halt);
+        if is_lost && self.halts_when_lost.load(Relaxed) {
+            self.recorder.halt(blocked.clone());
+        }
+        *lock(&self.trouble) = Some(blocked);
+    }
+
+    /// What to tell the user about a 401 or 403 that stands.
+    pub(crate) fn refusal(&self, refused: &Exchange) -> Blocked {
+        self.explain(refused).blocked
+    }
+
+    pub(crate) fn explain(&self, refused: &Exchange) -> Halt {
+        if let Some(blocked) = lock(&self.trouble).clone() {
+            return Halt { at: Stage::Token, blocked };
+        }
+        let (got, challenge) = (refused.describe(), challenge::of(refused));
+        let said = challenge
+            .error
+            .as_deref()
+            .map(|error| format!(", {}", inert::quote(error)))
+            .unwrap_or_default();
+        let login = format!(
+            "mcpvouch login {}",
+            self.fetcher.as_ref().map_or("URL", |fetcher| fetcher.endpoint().as_str())
+        );
+        let (reason, hint) = match (self.plan.mode, challenge.scope) {
+            (Mode::None, _) => {
+                let hint = format!("Run `{login}`, or pass --token-env NAME, or --client-id with --client-secret-env NAME.");
+                return Halt::new(Stage::Local, format!("the server answered {got}, and no credentials were given"), hint);
+            }
+            (_, Some(scope)) if challenge.error.as_deref() == Some("insufficient_scope") => (
+                format!("the token lacks the scope {}", inert::quote(&scope)),
+                "Get a token that has it: pass it, with the scopes that you use now, to --scope, here or on `mcpvouch login`.".to_owned(),
+            ),
+            (mode, _) if mode.is_oauth() => (
+                format!("a token was issued, and the server refused it with {got}{said}"),
+                "Check that the server expects the token's audience and issuer. --resource, --scope and --param audience=NAME change what is asked for.".to_owned(),
+            ),
+            (mode, _) => (
+                format!("the server answered {got}{said} to {mode}"),
+                "Check that the credential is current, and is meant for this server.".to_owned(),
+            ),
+        };
+        Halt::new(Stage::Token, reason, hint)
+    }
+}
+
+fn sensitive(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::from_str(text).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+/// A user in the URL becomes HTTP Basic. A secret parameter stays where it is, and is accounted for.
+fn with_those_in_url(given: &Credentials, url: Option<&Url>) -> (Credentials, CredentialPlan) {
+    let mut credentials = given.clone();
+    let from_url = |what: String| Given { what, from: "the URL".to_owned() };
+    let has_authorization =
+        given.scheme.is_some() || given.headers.iter().any(|(name, _)| name == AUTHORIZATION);
+    if let Some(url) = url.filter(|url| {
+        !has_authorization && (!url.username().is_empty() || url.password().is_some())
+    }) {
+        let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().as_ref().into();
+        let (user, password) = (decode(url.username()), decode(url.password().unwrap_or_default()));
+        credentials.scheme = Some(Scheme::Basic { user, password });
+        credentials.given.push(from_url("user and password".to_owned()));
+    }
+    let mut plan = credentials.plan();
+    for (name, _) in
+        url.into_iter().flat_map(Url::query_pairs).filter(|(name, _)| secrets::is_secret_name(name))
+    {
+        plan.given.push(from_url(format!("parameter {name}")));
+        if plan.mode == Mode::None {
+            plan.mode = Mode::Url;
+        }
+    }
+    (credentials, plan)
+}

@@ -1,0 +1,237 @@
+//! Every request of a sign-in, each past the guards. None carries the MCP server's credentials.
+
+use std::{
+    net::SocketAddr,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use reqwest::{
+    Method,
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use super::guard::{Guard, Route, resolve};
+use crate::{
+    base::{files, inert},
+    client::{
+        Secret,
+        http::{Http, HttpRequest, Network},
+        recorder::{Recorder, lock},
+        redact::ISSUED_BYTES,
+    },
+    model::{
+        Blocked, Plan,
+        exchange::{Exchange, Failure, FailureKind, HttpFacts},
+        plan::Permissions,
+        target::Reach,
+    },
+};
+
+/// Who named a URL. The user may name a private one; a server may not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Chosen {
+    User,
+    Server,
+}
+
+#[derive(Clone)]
+pub(crate) struct Fetcher {
+    /// The MCP server's URL, without secrets.
+    endpoint: Url,
+    network: Network,
+    pub(super) recorder: Arc<Recorder>,
+    permissions: Permissions,
+    timeout: Duration,
+    /// The farthest that the target's name has led so far.
+    reach: Arc<Mutex<Option<Reach>>>,
+    label: Option<&'static str>,
+}
+
+pub(super) struct Answer {
+    pub(super) exchange: Arc<Exchange>,
+    /// The body before redaction. Null when it is not JSON.
+    pub(super) json: Value,
+}
+
+impl Answer {
+    pub(super) fn is_success(&self) -> bool {
+        matches!(self.exchange.status(), Some(200..300))
+    }
+
+    /// The status and any OAuth error, redacted and inert.
+    pub(super) fn describe(&self) -> String {
+        let (None, Some(status)) = (&self.exchange.failure, self.exchange.status()) else {
+            return self.exchange.describe();
+        };
+        let said =
+            ["error", "error_description"].map(|member| self.exchange.response[member].as_str());
+        match said.into_iter().flatten().collect::<Vec<_>>().join(": ") {
+            said if said.is_empty() => format!("HTTP {status}"),
+            said => format!("HTTP {status} {}", inert::quote(&said)),
+        }
+    }
+}
+
+impl Fetcher {
+    pub(crate) fn new(
+        endpoint: Url,
+        network: Network,
+        plan: &Plan,
+        recorder: Arc<Recorder>,
+    ) -> Self {
+        Self {
+            reach: Arc::new(Mutex::new(Reach::of_url(&endpoint))),
+            endpoint,
+            network,
+            recorder,
+            permissions: plan.permissions.clone(),
+            timeout: Duration::from_millis(plan.pacing.timeout_ms),
+            label: None,
+        }
+    }
+
+    /// Records all under one label, apart from the first sign-in, which the checks judge.
+    pub(super) fn labelled(&self, label: &'static str) -> Self {
+        Self { label: Some(label), ..self.clone() }
+    }
+
+    pub(crate) fn endpoint(&self) -> &Url {
+        &self.endpoint
+    }
+
+    pub(super) fn allows_resource_mismatch(&self) -> bool {
+        self.permissions.allow_resource_mismatch
+    }
+
+    pub(super) fn redact(&self, url: &str) -> String {
+        self.recorder.redactor.url(url)
+    }
+
+    /// A secret in an authorization server's answer. From now on it is masked.
+    pub(super) fn issued(&self, member: &Value) -> Option<Secret> {
+        let secret = member.as_str().filter(|secret| (1..=ISSUED_BYTES).contains(&secret.len()))?;
+        self.recorder.redactor.learn(secret);
+        Some(secret.into())
+    }
+
+    /// Notes where the target really answered from. A public server cannot then pass for a local
+    /// one by changing what its name resolves to.
+    pub(crate) async fn saw(&self, exchange: &Exchange) {
+        let address = exchange
+            .http
+            .as_ref()
+            .and_then(|http| http.remote_address.as_ref()?.parse::<SocketAddr>().ok());
+        if let Some(address) = address.filter(|_| Network::proxy_for(&self.endpoint).is_none()) {
+            let resolved = self.guard().await.target;
+            *lock(&self.reach) = Some(resolved.max(Reach::of_address(address.ip())));
+        }
+    }
+
+    async fn guard(&self) -> Guard {
+        let known = *lock(&self.reach);
+        let target = match known {
+            Some(reach) => reach,
+            None => self.reach_of(&self.endpoint).await,
+        };
+        Guard {
+            target: *lock(&self.reach).get_or_insert(target),
+            allow_http: self.permissions.insecure_allow_http_auth,
+            allow_private: self.permissions.insecure_allow_private_hosts,
+        }
+    }
+
+    async fn reach_of(&self, url: &Url) -> Reach {
+        let addresses = resolve(&self.network, url, self.timeout).await.unwrap_or_default();
+        addresses.into_iter().map(Reach::of_address).max().unwrap_or(Reach::Public)
+    }
+
+    /// Whether credentials may go to a URL. There is a route for one that a server chose.
+    pub(super) async fn admit(
+        &self,
+        url: &Url,
+        chosen_by: Chosen,
+    ) -> Result<Option<Route>, Blocked> {
+        let guard = self.guard().await;
+        if url.origin() == self.endpoint.origin() && url.scheme() == self.endpoint.scheme() {
+            guard.encrypted(url, Some(guard.target)).map(|()| None)
+        } else if chosen_by == Chosen::User {
+            guard.encrypted(url, Some(self.reach_of(url).await)).map(|()| None)
+        } else {
+            guard.route(&self.network, url, self.timeout).await.map(Some)
+        }
+    }
+
+    pub(crate) async fn admit_target(&self) -> Result<(), Blocked> {
+        self.admit(&self.endpoint, Chosen::User).await.map(drop)
+    }
+
+    pub(super) async fn get(&self, label: &str, url: &Url) -> Result<Answer, Blocked> {
+        // A public document on the target itself is no more exposed than the target.
+        let route = match url.origin() == self.endpoint.origin() {
+            true => None,
+            false => self.admit(url, Chosen::Server).await?,
+        };
+        Ok(self.send(label, HttpRequest::new(Method::GET, url.clone()), route).await)
+    }
+
+    pub(super) async fn post_json(
+        &self,
+        label: &str,
+        url: &Url,
+        body: &Value,
+    ) -> Result<Answer, Blocked> {
+        let route = self.admit(url, Chosen::Server).await?;
+        Ok(self.send(label, post(url, "application/json", body.to_string()), route).await)
+    }
+
+    pub(super) async fn post_form(
+        &self,
+        label: &str,
+        url: &Url,
+        chosen_by: Chosen,
+        body: String,
+        authorization: Option<Secret>,
+    ) -> Result<Answer, Blocked> {
+        let route = self.admit(url, chosen_by).await?;
+        let mut request = post(url, "application/x-www-form-urlencoded", body);
+        request.headers.extend(
+            authorization.and_then(|value| Some((AUTHORIZATION, value.expose().parse().ok()?))),
+        );
+        Ok(self.send(label, request, route).await)
+    }
+
+    async fn send(&self, label: &str, mut request: HttpRequest, route: Option<Route>) -> Answer {
+        let label = self.label.unwrap_or(label);
+        let pinned = match route {
+            Some(Route::Pinned(addresses)) => Some(addresses),
+            Some(Route::Proxy) | None => None,
+            Some(Route::Unresolved(why)) => {
+                let mut exchange = self.recorder.begin(label);
+                let (method, url) = (request.method.to_string(), request.url.to_string());
+                exchange.http = Some(HttpFacts { method, url, ..HttpFacts::default() });
+                exchange.failure = Some(Failure::new(FailureKind::Dns, why));
+                return Answer { exchange: self.recorder.record(exchange), json: Value::Null };
+            }
+        };
+        request.headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
+        let http =
+            Http::new(&self.network, &request.url, pinned.as_deref(), Arc::clone(&self.recorder));
+        let reply = http.send(label, request, self.timeout).await;
+        // What was too deep to record is not acted on either.
+        let text = files::text(&reply.body).ok().filter(|_| reply.exchange.response.is_object());
+        let json = text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        Answer { exchange: reply.exchange, json }
+    }
+}
+
+fn post(url: &Url, content_type: &'static str, body: String) -> HttpRequest {
+    let mut request =
+        HttpRequest { body: Some(body), ..HttpRequest::new(Method::POST, url.clone()) };
+    request.headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    request
+}

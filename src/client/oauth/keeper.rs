@@ -1,0 +1,326 @@
+//! Holding a token: getting the first, renewing it, and widening its scope.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+
+use super::{
+    Authority, Fetcher, Halt, OAuth, discover,
+    fetch::Chosen,
+    flows::Attempt,
+    identity::OAuthClient,
+    settings::Flow,
+    token::{Grant, words},
+};
+use crate::{
+    base::inert,
+    client::Secret,
+    model::auth::{AuthRecord, Challenge, Discovery, Identity, Stage, label},
+};
+
+/// At most this many refusals in a row are answered with a new token.
+const RECOVERIES: usize = 3;
+/// Refusals further apart than this are not in a row.
+const CALM: Duration = Duration::from_secs(60);
+const RECOVERY_LABEL: &str = "client.sign_in";
+
+pub(crate) struct Keeper {
+    settings: OAuth,
+    fetcher: Fetcher,
+    /// Held across a renewal, so that overlapping requests cause only one.
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    authority: Option<Authority>,
+    client: Option<OAuthClient>,
+    grant: Option<Grant>,
+    recoveries: usize,
+    last_recovery: Option<Instant>,
+}
+
+impl State {
+    fn may_recover(&mut self) -> bool {
+        if self.last_recovery.is_none_or(|last| last.elapsed() > CALM) {
+            self.recoveries = 0;
+        }
+        self.recoveries += 1;
+        let may = self.recoveries <= RECOVERIES;
+        if may {
+            self.last_recovery = Some(Instant::now());
+        }
+        may
+    }
+}
+
+impl Keeper {
+    pub(crate) fn new(settings: OAuth, fetcher: Fetcher) -> Self {
+        let redactor = &fetcher.recorder.redactor;
+        settings.client_secret.iter().for_each(|secret| redactor.learn(secret.expose()));
+        let secret_params = settings
+            .extra_params()
+            .filter(|(name, _)| crate::client::redact::is_secret_parameter(name));
+        secret_params.for_each(|(_, value)| redactor.learn(value));
+        Self { settings, fetcher, state: Mutex::default() }
+    }
+
+    pub(crate) async fn authority(
+        &self,
+        challenge: &Challenge,
+        record: &mut Option<Discovery>,
+    ) -> Result<Authority, Halt> {
+        self.locate(&self.fetcher, challenge, record).await
+    }
+
+    /// Whether a token can be had without the server's metadata.
+    pub(crate) fn has_stored_sign_in(&self) -> bool {
+        matches!(self.stored(), Ok(Some(_)) | Err(_))
+    }
+
+    /// Gets the first token, and notes in `record` how. A stored one needs no `authority`, but is
+    /// not used once the server names another issuer.
+    pub(crate) async fn begin(
+        &self,
+        authority: Result<Authority, Halt>,
+        record: &mut AuthRecord,
+    ) -> Result<(), Halt> {
+        let state = &mut *self.state.lock().await;
+        let outcome = match (self.stored()?, authority) {
+            (Some(grant), Ok(authority))
+                if grant.issuing.chosen_by == Chosen::Server
+                    && !authority.is_pinned()
+                    && authority.name() != grant.issuing.issuer =>
+            {
+                Err(moved(&grant.issuing.issuer, &authority))
+            }
+            (Some(grant), _) => {
+                let is_spent = grant.token.is_spent(Timestamp::now());
+                state.client = Some(grant.issuing.client.clone());
+                state.grant = Some(grant);
+                if is_spent {
+                    self.refresh(state, &self.fetcher, Renew::IfNeeded).await.map(drop)
+                } else {
+                    Ok(())
+                }
+            }
+            (None, authority) => {
+                let authority = authority?;
+                let scope = self.first_scope(&record.challenge, &authority);
+                self.obtain(state, &self.fetcher, authority, scope).await
+            }
+        };
+        record.client = state.client.as_ref().map(|client| client.identity);
+        record.token =
+            state.grant.as_ref().filter(|_| outcome.is_ok()).map(|grant| grant.token.facts.clone());
+        outcome
+    }
+
+    /// The token to send, renewed first if it is spent. `None` before the first sign-in.
+    pub(crate) async fn token(&self) -> Result<Option<Secret>, Halt> {
+        let state = &mut *self.state.lock().await;
+        let is_spent =
+            state.grant.as_ref().is_some_and(|grant| grant.token.is_spent(Timestamp::now()));
+        if is_spent {
+            self.renew(state, &self.fetcher.labelled(RECOVERY_LABEL)).await?;
+        }
+        Ok(state.grant.as_ref().map(|grant| grant.token.access_token.clone()))
+    }
+
+    /// Answers a 401 or 403 to a request that carried `sent`. Returns whether to send it again.
+    pub(crate) async fn recover(
+        &self,
+        status: u16,
+        challenge: &Challenge,
+        sent: Option<&str>,
+    ) -> Result<bool, Halt> {
+        let state = &mut *self.state.lock().await;
+        let fetcher = &self.fetcher.labelled(RECOVERY_LABEL);
+        let Some(grant) = &state.grant else {
+            if !state.may_recover() {
+                return Ok(false);
+            }
+            let authority = self.locate(fetcher, challenge, &mut None).await?;
+            let scope = self.first_scope(challenge, &authority);
+            return self.obtain(state, fetcher, authority, scope).await.map(|()| true);
+        };
+        if sent != Some(grant.token.access_token.expose()) {
+            return Ok(true);
+        }
+        let (issuer, mut scope) =
+            (grant.issuing.issuer.clone(), grant.token.facts.asked_scope.clone());
+        if challenge.error.as_deref() == Some("insufficient_scope") {
+            let wanted = words(challenge.scope.as_deref().unwrap_or_default());
+            let more: Vec<String> =
+                wanted.into_iter().filter(|word| !scope.contains(word)).collect();
+            // What the user named is a ceiling, which a server cannot raise by asking.
+            let authority = state
+                .authority
+                .clone()
+                .filter(|_| !more.is_empty() && self.settings.scope.is_empty());
+            let Some(authority) = authority.filter(|_| state.may_recover()) else {
+                return Ok(false);
+            };
+            scope.extend(more);
+            return self.obtain(state, fetcher, authority, scope).await.map(|()| true);
+        }
+        let is_renewable = grant.token.refresh_token.is_some() || state.authority.is_some();
+        if status != 401 || !is_renewable || !state.may_recover() {
+            return Ok(false);
+        }
+        if state.authority.is_some()
+            && let Ok(authority) = self.locate(fetcher, challenge, &mut None).await
+            && authority.name() != issuer
+        {
+            // A client belongs to the issuer that registered it.
+            if state.client.take_if(|client| client.identity != Identity::Given).is_none() {
+                return Err(moved(&issuer, &authority));
+            }
+            let scope = self.first_scope(challenge, &authority);
+            return self.obtain(state, fetcher, authority, scope).await.map(|()| true);
+        }
+        self.renew(state, fetcher).await.map(|()| true)
+    }
+
+    /// Uses the refresh token now, and says whether it was rotated. `None` when there is none.
+    pub(crate) async fn try_refresh(&self) -> Option<Result<bool, Halt>> {
+        let state = &mut *self.state.lock().await;
+        state.grant.as_ref()?.token.refresh_token.as_ref()?;
+        Some(self.refresh(state, &self.fetcher.labelled(label::REFRESH), Renew::Always).await)
+    }
+
+    /// Takes the sign-in out of the store, and says whether its issuer also revoked it. `None` when
+    /// none was stored.
+    pub(crate) async fn forget(&self) -> Result<Option<bool>, Halt> {
+        let (Some(store), Some(_)) = (&self.settings.store, self.stored()?) else {
+            return Ok(None);
+        };
+        let Some(grant) = store.lock().await?.remove(self.fetcher.endpoint())? else {
+            return Ok(None);
+        };
+        Ok(Some(grant.issuing.revoke(&self.fetcher, &grant.token).await))
+    }
+
+    async fn locate(
+        &self,
+        fetcher: &Fetcher,
+        challenge: &Challenge,
+        record: &mut Option<Discovery>,
+    ) -> Result<Authority, Halt> {
+        match Authority::pinned(&self.settings, fetcher.endpoint()) {
+            Some(pinned) => Ok(pinned),
+            None => {
+                discover(
+                    fetcher,
+                    challenge,
+                    self.settings.issuer.as_deref(),
+                    record.insert(Discovery::default()),
+                )
+                .await
+            }
+        }
+    }
+
+    fn first_scope(&self, challenge: &Challenge, authority: &Authority) -> Vec<String> {
+        let challenged = words(challenge.scope.as_deref().unwrap_or_default());
+        [&self.settings.scope, &challenged, &authority.resource_scopes]
+            .into_iter()
+            .find(|scope| !scope.is_empty())
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    fn stored(&self) -> Result<Option<Grant>, Halt> {
+        let (Flow::Stored, Some(store)) = (&self.settings.flow, &self.settings.store) else {
+            return Ok(None);
+        };
+        Ok(store.find(self.fetcher.endpoint())?.inspect(|grant| self.learn(grant)))
+    }
+
+    fn learn(&self, grant: &Grant) {
+        let (token, client) = (&grant.token, &grant.issuing.client);
+        for secret in
+            [&token.access_token].into_iter().chain(&token.refresh_token).chain(&client.secret)
+        {
+            self.fetcher.recorder.redactor.learn(secret.expose());
+        }
+    }
+
+    async fn obtain(
+        &self,
+        state: &mut State,
+        fetcher: &Fetcher,
+        authority: Authority,
+        scope: Vec<String>,
+    ) -> Result<(), Halt> {
+        let (settings, client) = (&self.settings, &mut state.client);
+        let grant =
+            Attempt { fetcher, settings, authority: &authority, scope, client }.run().await?;
+        if let Some(store) = &settings.store {
+            store.lock().await?.put(fetcher.endpoint(), grant.clone())?;
+        }
+        (state.authority, state.grant) = (Some(authority), Some(grant));
+        Ok(())
+    }
+
+    /// By the refresh token where there is one, and else, or failing that, as the first time.
+    async fn renew(&self, state: &mut State, fetcher: &Fetcher) -> Result<(), Halt> {
+        let Err(halt) = self.refresh(state, fetcher, Renew::IfNeeded).await else { return Ok(()) };
+        let (Some(authority), Some(grant)) = (state.authority.clone(), &state.grant) else {
+            return Err(halt);
+        };
+        let scope = grant.token.facts.asked_scope.clone();
+        self.obtain(state, fetcher, authority, scope).await
+    }
+
+    /// Another run may have rotated the refresh token, and using the old one could revoke both. So
+    /// the stored one is read, used and replaced under one lock. Returns whether it was rotated.
+    async fn refresh(
+        &self,
+        state: &mut State,
+        fetcher: &Fetcher,
+        when: Renew,
+    ) -> Result<bool, Halt> {
+        let Some(grant) = &mut state.grant else { return Ok(false) };
+        let locked = match &self.settings.store {
+            Some(store) => Some(store.lock().await?),
+            None => None,
+        };
+        let stored = locked.as_ref().and_then(|locked| locked.get(&grant.issuing)).cloned();
+        // What was logged out meanwhile is not put back.
+        let locked = locked.filter(|_| stored.is_some());
+        if let Some(stored) = stored {
+            self.learn(&stored);
+            let is_newer = stored.token.access_token.expose() != grant.token.access_token.expose();
+            *grant = stored;
+            if when == Renew::IfNeeded && is_newer && !grant.token.is_spent(Timestamp::now()) {
+                return Ok(false);
+            }
+        }
+        let token = grant.issuing.refresh(fetcher, &grant.token).await?;
+        let rotated = token.refresh_token.as_ref().map(Secret::expose)
+            != grant.token.refresh_token.as_ref().map(Secret::expose);
+        grant.token = token;
+        if let Some(locked) = locked {
+            locked.put(fetcher.endpoint(), grant.clone())?;
+        }
+        Ok(rotated)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Renew {
+    Always,
+    /// Unless another run has just done so.
+    IfNeeded,
+}
+
+fn moved(issuer: &str, authority: &Authority) -> Halt {
+    let (was, is) = (inert::quote(issuer), inert::quote(authority.name()));
+    Halt::new(
+        Stage::Local,
+        format!("the credentials belong to the issuer {was}, and the server now names {is}"),
+        "If that is expected, run `mcpvouch login` again, or pass credentials for the new issuer.",
+    )
+}
