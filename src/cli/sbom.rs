@@ -4,7 +4,7 @@ use std::{
     time::SystemTime,
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
 use super::{Answer, block_on, console};
@@ -33,6 +33,9 @@ pub(super) struct Args {
     /// Leave out packages that only development needs
     #[arg(long)]
     omit_dev: bool,
+    /// Accept a project that has no dependency at all
+    #[arg(long)]
+    allow_empty: bool,
     /// Add advisories from OSV, which is sent the purls of registry packages
     #[arg(long)]
     osv: bool,
@@ -52,6 +55,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let scope = if args.omit_dev { Scope::WithoutDev } else { Scope::All };
     let mut bom = Bom::of_path(&locate(&args.path)?, scope)?;
     bom.warnings().for_each(|warning| tracing::warn!("{warning}"));
+    ensure!(
+        bom.purls().len() > 0 || args.allow_empty,
+        "{} lists no package; if the project truly has none, pass --allow-empty",
+        args.path.display()
+    );
     if !bom.is_complete() {
         tracing::warn!("the document is marked incomplete");
     }

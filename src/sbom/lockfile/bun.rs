@@ -1,4 +1,4 @@
-//! bun.lock.
+//! bun.lock, versions 0 to 3.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -30,8 +30,8 @@ struct Lockfile {
 pub(super) fn read(text: &str, _: Folder<'_>) -> Result<Graph, Fault> {
     let lockfile: Lockfile =
         jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(Fault::damaged)?;
-    if lockfile.lockfile_version > 1 {
-        return Err(Fault::unknown_version(lockfile.lockfile_version, "0 and 1"));
+    if lockfile.lockfile_version > 3 {
+        return Err(Fault::unknown_version(lockfile.lockfile_version, "0 to 3"));
     }
     let root = lockfile.workspaces.get("").ok_or(Fault::damaged("it has no root workspace"))?;
     let mut graph = Manifest::graph(Some(root));

@@ -49,6 +49,10 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     if let Some(version) = lockfile.version.filter(|version| !(1..=4).contains(version)) {
         return Err(Fault::unknown_version(version, "1 to 4"));
     }
+    // Version 1 ends with its checksums, unless it is old enough to have a `root`.
+    let ends_with_checksums = lockfile.version.is_none()
+        && lockfile.root.is_none()
+        && lockfile.package.iter().all(|entry| entry.checksum.is_none());
     let entries: Vec<&Entry> = lockfile.root.iter().chain(&lockfile.package).collect();
     let needs = needs(&entries)?;
     let mut is_needed = vec![false; entries.len()];
@@ -70,7 +74,11 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     let mut graph = Graph::new(Ecosystem::Cargo, name, version);
     let mut places = Vec::new();
     for (at, entry) in entries.iter().enumerate() {
-        places.push(if Some(at) == root { ROOT } else { graph.add(package(entry, &lockfile)?) });
+        let package = package(entry, &lockfile.metadata)?;
+        if ends_with_checksums && package.source == Source::Registry && package.hashes.is_empty() {
+            return Err(Fault::damaged(format!("its metadata has no checksum for {}", entry.name)));
+        }
+        places.push(if Some(at) == root { ROOT } else { graph.add(package) });
     }
     for (&from, needs) in places.iter().zip(needs) {
         needs.into_iter().for_each(|to| graph.link(from, places[to], false));
@@ -104,7 +112,7 @@ fn without_commit(source: &str) -> &str {
     source.split('#').next().unwrap_or(source)
 }
 
-fn package(entry: &Entry, lockfile: &Lockfile) -> Result<Package, Fault> {
+fn package(entry: &Entry, metadata: &BTreeMap<String, String>) -> Result<Package, Fault> {
     let Entry { name, version, .. } = entry;
     let stated = entry.source.as_deref().unwrap_or_default();
     let source = match stated.split('+').next().unwrap_or_default() {
@@ -114,11 +122,8 @@ fn package(entry: &Entry, lockfile: &Lockfile) -> Result<Package, Fault> {
         _ => Source::Other,
     };
     let mut package = Package::new(Ecosystem::Cargo, name, version, source);
-    let old = || lockfile.metadata.get(&format!("checksum {name} {version} ({stated})"));
+    let old = || metadata.get(&format!("checksum {name} {version} ({stated})"));
     match entry.checksum.as_ref().or_else(old).map(String::as_str) {
-        None if package.source == Source::Registry && !lockfile.metadata.is_empty() => {
-            return Err(Fault::damaged(format!("its metadata has no checksum for {name}")));
-        }
         None | Some("<none>") => {}
         Some(checksum) => package.add_hex("sha256", checksum)?,
     }

@@ -12,6 +12,7 @@ use super::{
     Folder,
     node::{self, Manifest},
 };
+use crate::base::inert;
 use crate::sbom::{
     Ecosystem, Fault,
     graph::{Graph, ROOT},
@@ -53,6 +54,7 @@ struct Entry<'a> {
     license: Value,
     link: bool,
     dev: bool,
+    optional: bool,
     in_bundle: bool,
     #[serde(borrow)]
     dependencies: Names<'a>,
@@ -62,6 +64,14 @@ struct Entry<'a> {
     peer_dependencies: Names<'a>,
     #[serde(borrow)]
     dev_dependencies: Names<'a>,
+}
+
+impl<'a> Entry<'a> {
+    fn requires(&self, name: &Key<'a>) -> bool {
+        !self.optional
+            && self.dependencies.contains_key(name)
+            && !self.optional_dependencies.contains_key(name)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -121,6 +131,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         places.insert(path, target.unwrap_or_else(|| graph.add(unlisted())));
     }
 
+    let mut missing = None;
     for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
         let groups = [
             &entry.dependencies,
@@ -128,11 +139,17 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             &entry.peer_dependencies,
             &entry.dev_dependencies,
         ];
-        for Key(name) in groups.into_iter().flat_map(BTreeMap::keys) {
-            if let Some(to) = resolve(&places, path, name) {
-                graph.link(places[&**path], to, false);
+        for name in groups.into_iter().flat_map(BTreeMap::keys) {
+            match resolve(&places, path, &name.0) {
+                Some(to) => graph.link(places[&**path], to, false),
+                None if entry.requires(name) => missing = missing.or(Some(&name.0)),
+                None => {}
             }
         }
+    }
+    // Version 1 does not tell required dependencies from optional ones.
+    if let Some(name) = missing.filter(|_| version != 1) {
+        graph.gaps.push(format!("has no entry for {}, which is required", inert::quote(name)));
     }
     Ok(graph)
 }

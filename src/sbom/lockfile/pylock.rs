@@ -90,6 +90,9 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             }
         }
     }
+    if let Some(name) = pyproject.missing_from(&names) {
+        graph.gaps.push(format!("has no entry for {name}, which pyproject.toml requires"));
+    }
     pyproject.link(&mut graph);
     Ok(graph)
 }

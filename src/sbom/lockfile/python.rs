@@ -57,6 +57,12 @@ impl Pyproject {
         Graph::new(Ecosystem::PyPi, name, version)
     }
 
+    /// A dependency that the project has on every platform and the graph lacks.
+    pub(super) fn missing_from(&self, names: &Names) -> Option<&str> {
+        let unconditional = self.project.dependencies.iter().filter(|it| !it.contains(';'));
+        unconditional.map(|it| leading_name(it)).find(|name| names.find(name).is_empty())
+    }
+
     /// Links the project to what it declares, and says whether it ships any of that.
     pub(super) fn link(&self, graph: &mut Graph) -> bool {
         let (project, poetry) = (&self.project, &self.tool.poetry);

@@ -42,9 +42,6 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     if graph.packages.iter().any(is_loose) {
         graph.gaps.push("has requirements with no == pin, so what they bring in is unknown".into());
     }
-    if graph.packages.len() == 1 && graph.gaps.is_empty() {
-        return Err(Fault("it lists no package; `pip freeze` or `uv export` fills one".to_owned()));
-    }
     Ok(graph)
 }
 

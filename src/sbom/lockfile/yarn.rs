@@ -9,12 +9,16 @@ use super::{
     Folder, from_yaml,
     node::{self, Manifest, Need, Ranges},
 };
+use crate::base::inert;
 use crate::sbom::{
     Ecosystem, Fault,
     cyclonedx::{Property, property},
     graph::{Graph, ROOT},
     package::{Package, Source},
 };
+
+/// How many workspace members may sort after a classic lockfile's last entry by chance.
+const PLAUSIBLE_LAST_MEMBERS: usize = 2;
 
 /// Entries by their comma-separated descriptors.
 type Entries = BTreeMap<String, Entry>;
@@ -95,36 +99,46 @@ fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, Faul
         places.extend(descriptors(key).map(|descriptor| (descriptor, place)));
         added.push((place, entry));
     }
-    // Workspace members have no entry, so in a workspace any name may be one.
     let is_workspace = manifest.is_some_and(|manifest| manifest.workspaces.is_some());
-    let mut link = |from: usize, name: &str, range: &str, need: Need| {
-        let descriptor = format!("{name}@{range}");
-        match places.get(descriptor.as_str()) {
+    let of_packages = added.into_iter().flat_map(|(from, entry)| {
+        entry
+            .dependencies
+            .iter()
+            .map(move |(name, range)| (from, (&**name, &**range, Need::Required)))
+    });
+    let of_project = manifest.into_iter().flat_map(Manifest::needs).map(|need| (ROOT, need));
+    let mut missing = BTreeMap::new();
+    for (from, (name, range, need)) in of_packages.chain(of_project) {
+        match places.get(format!("{name}@{range}").as_str()) {
             Some(&to) => graph.link(from, to, need == Need::Dev),
-            None if need == Need::Optional || range.starts_with(['.', '/']) => {}
-            None if range.starts_with("file:") || range.starts_with("link:") => {}
-            None if is_workspace && from == ROOT => {}
-            None if is_workspace => graph.gaps.push(format!(
-                "does not list {descriptor}; unless that is a workspace member, it is cut short"
-            )),
-            None => return Err(Fault::missing(&graph.packages[from].name, &descriptor)),
-        }
-        Ok(())
-    };
-    for (from, entry) in added {
-        for (name, range) in &entry.dependencies {
-            link(from, name, range, Need::Required)?;
+            None if need == Need::Optional || is_local(range) => {}
+            None => _ = missing.insert(name, from),
         }
     }
-    for (name, range, need) in manifest.into_iter().flat_map(Manifest::needs) {
-        link(ROOT, name, range, need)?;
+    if is_workspace {
+        // Members have no entry. But entries are sorted, so what a cut removes sorts last.
+        let last = places.keys().max().copied().unwrap_or_default();
+        missing.retain(|name, _| *name > last);
     }
-    graph.gaps.truncate(1);
+    match missing.first_key_value() {
+        Some((name, _)) if is_workspace && missing.len() <= PLAUSIBLE_LAST_MEMBERS => {
+            let name = inert::quote(name);
+            graph.gaps.push(format!(
+                "ends before {name}; unless that is a workspace member, it is cut short"
+            ));
+        }
+        Some((name, &from)) => return Err(Fault::missing(&graph.packages[from].name, name)),
+        None => {}
+    }
     // A member may ship what the root only develops with.
     if manifest.is_some() && !is_workspace {
         graph.infer_dev();
     }
     Ok(graph)
+}
+
+fn is_local(range: &str) -> bool {
+    ["file:", "link:", ".", "/"].iter().any(|start| range.starts_with(start))
 }
 
 fn classic_package(key: &str, entry: &Entry) -> Result<Package, Fault> {
@@ -140,8 +154,6 @@ fn classic_package(key: &str, entry: &Entry) -> Result<Package, Fault> {
     if entry.version.is_empty() {
         return Err(lacks("version"));
     }
-    let is_local =
-        |range: &str| ["file:", "link:", ".", "/"].iter().any(|it| range.starts_with(it));
     let source = match entry.resolution.as_str() {
         _ if named.iter().any(|(_, range)| is_local(range)) => Source::Path,
         "" => return Err(lacks("resolved URL")),
