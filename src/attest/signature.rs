@@ -179,14 +179,15 @@ impl SignatureCheck<'_> {
         if stated.is_some_and(|stated| stated.digest != digest) {
             return Err("the file does not have the digest in the bundle".into());
         }
-        Ok(match self.covered {
+        match self.covered {
             _ if scheme.supports_prehashed() => key.verify_prehashed(&digest, &signed.signature)?,
             Covered::Bytes(bytes) => key.verify(bytes, &signed.signature)?,
             Covered::File(path) => {
                 key.verify(files::read(path, limits::LOCKFILE_BYTES)?, &signed.signature)?;
             }
             Covered::Digest(_) => return Err("this kind of key needs the file itself".into()),
-        })
+        }
+        Ok(())
     }
 
     fn digest(&self, algorithm: HashAlgorithm) -> Result<Vec<u8>, Failure> {

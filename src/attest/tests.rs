@@ -351,3 +351,17 @@ fn a_key_file_cannot_ask_for_any_amount_of_work() {
     assert_eq!(decrypt(json!({"N": 0, "r": 8, "p": 1})), Some(KeyError::Damaged));
     assert_eq!(decrypt(json!({"N": 2, "r": 8, "p": 1})), Some(KeyError::Password));
 }
+
+#[test]
+fn a_stored_key_and_bundle_still_open() {
+    let file = KeyFile::parse(include_bytes!("../../testdata/formats/throwaway-key-1.pem"));
+    let Ok(KeyFile::Encrypted(key)) = file else { panic!("the key is not encrypted") };
+    let key = key.decrypt(&"test password".into()).unwrap();
+    let bundle = include_bytes!("../../testdata/formats/blob-1.sigstore.json");
+    let verifier = Verifier::new().trusting(public(&key).into());
+    assert!(
+        verifier
+            .verify_artifact(Covered::Digest(Digest::of(PASSMCP.replace("\r\n", "\n"))), bundle)
+            .is_ok()
+    );
+}

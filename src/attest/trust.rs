@@ -74,6 +74,7 @@ impl TrustedSigner {
                 return Err(invalid(&"it is a private key; give the .pub file"));
             }
             Ok([_, _, ..]) => return Err(invalid(&"it holds several; put each in its own file")),
+            Err(_) => return Err(invalid(&"its PEM block is damaged; copy it again")),
             _ => return Err(invalid(&"it has no whole PEM block named PUBLIC KEY")),
         };
         VerificationKey::from_spki(&key).map_err(|error| invalid(&error))?;

@@ -22,7 +22,8 @@ Examples:
   mcpvouch verify-artifact server.tar.gz --key publisher.pub
   mcpvouch verify-artifact server.tar.gz --bundle provenance.json \\
       --predicate-type https://slsa.dev/provenance/v1 \\
-      --certificate-identity release@vendor.example --certificate-oidc-issuer https://id.vendor.example")]
+      --certificate-identity release@vendor.example \\
+      --certificate-oidc-issuer https://id.vendor.example")]
 pub(super) struct Args {
     /// The signed file, or its digest
     #[arg(value_name = "FILE|NAME@sha256:HEX")]
