@@ -174,10 +174,11 @@ pub(super) fn age(then: Timestamp, now: Timestamp, most: Option<&Age>) -> Found 
 fn tools(run: &Statement, what: &str, offends: impl Fn(Tool<'_>) -> bool) -> Found {
     let newest = run.catalog().ok_or("no catalog is attested")?;
     // A tool that was never listed would obey every rule.
-    if run.verdict("catalog.tools.list").is_some_and(|list| list.status == Status::Fail) {
-        return Err(
-            "catalog.tools.list failed, so tools may be missing from the catalog".to_owned()
-        );
+    phases_made(run, &[Phase::Catalog])?;
+    for id in ["catalog.tools.list", "protocol.pagination"] {
+        if run.verdict(id).is_some_and(|listing| listing.status == Status::Fail) {
+            return Err(format!("{id} failed, so tools may be missing from the catalog"));
+        }
     }
     let all = run.catalogs().flat_map(|catalog| catalog.tools());
     let mut offenders: Vec<&str> = all.filter(|tool| offends(*tool)).map(Tool::name).collect();

@@ -145,6 +145,10 @@ pub(crate) fn endpoint(transport: Transport, text: &str) -> Result<Endpoint, Str
         let advice = "for a command, set the transport to stdio";
         return Err(format!("the endpoint is not an http or https URL; {advice}"));
     }
+    // With no quotes its words are plain to see, so a secret among them is masked as it was recorded.
+    if transport == Transport::Stdio && !text.contains(['\'', '"']) {
+        return Ok(Endpoint::from(&Target::stdio(text.split_whitespace())));
+    }
     Ok(Endpoint::new(transport, text.trim()))
 }
 

@@ -62,6 +62,11 @@ fn score(text: &str) -> Result<f64, &'static str> {
 
 impl GateFlags {
     pub(super) fn policy(&self) -> anyhow::Result<Policy> {
+        // `-- $SERVER` with the variable unset would otherwise drop the gate and pass.
+        anyhow::ensure!(
+            !self.command.is_empty() || std::env::args_os().last().is_none_or(|last| last != "--"),
+            "no command follows --; name the server's command there, or leave the -- out"
+        );
         let mut gates = Vec::new();
         if let Some(endpoint) = &self.endpoint {
             let transport = self.transport.unwrap_or(Transport::Http);

@@ -50,6 +50,14 @@ fn each_gate_holds_up_to_its_bound_and_no_further() {
 }
 
 #[test]
+fn a_command_is_pinned_without_its_secret() {
+    let rules = "target = { transport = 'stdio', endpoint = 'server  --token sesame-1234' }";
+    let command = crate::model::Target::stdio(["server", "--token", "another-1234"]);
+    let decision = decide(rules, |run| run.target = command);
+    assert!(decision.passed() && !decision.gates()[1].asked.contains("sesame"));
+}
+
+#[test]
 fn a_run_from_the_future_is_not_recent() {
     let passes =
         |now| policy("max_age = '7d'").gate(&fixture::believed(|_| {}), &at(now)).unwrap().passed();
@@ -89,6 +97,11 @@ fn catalog_rules_read_both_eras_and_need_a_whole_list() {
     assert_eq!(unmet(&unannotated), ["catalog.allow_destructive"]);
     assert_eq!(unmet(&decide(rules, |run| run.catalog = None)).len(), 2);
     assert_eq!(unmet(&decide(rules, with(&[("catalog.tools.list", "major")]))).len(), 2);
+    let unjudged = |run: &mut Report| run.plan.phases = vec![Phase::Execution];
+    assert_eq!(
+        unmet(&decide(&format!("require_phases = ['execution']\n{rules}"), unjudged)).len(),
+        2
+    );
 }
 
 #[test]

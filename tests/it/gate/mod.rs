@@ -18,7 +18,7 @@ use crate::{
 /// The files of two key pairs, `ci` and `other`.
 static KEYS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     let pair = |name: &str| {
-        let key = rcgen::KeyPair::generate().unwrap();
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         [
             (format!("{name}.key"), key.serialize_pem()),
             (format!("{name}.pub"), key.public_key_pem()),

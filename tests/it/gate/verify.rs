@@ -24,6 +24,8 @@ fn a_good_run_passes_and_each_gate_says_what_was_asked_and_found() {
     ci.verify("run.json --require protocol.id_eco").exits(2).says("did you mean");
     ci.verify("run.json --require protocol.origin").exits(2).says("found: skip");
     ci.verify("run.json --max-age 0s").exits(2);
+    ci.run("verify run.json --max-fail 0 --").exits(1).says("no command follows");
+    ci.verify("run.json --max-fail 0 --max-fail 9").exits(1);
     for usage in
         ["--max-fail -1", "--min-score NaN", "--max-age 7", "--strict", "--transport stdio"]
     {
