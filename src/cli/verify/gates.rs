@@ -74,6 +74,10 @@ impl GateFlags {
             gates.push(Gate::Target(endpoint.context("--endpoint")?));
         }
         if !self.command.is_empty() {
+            anyhow::ensure!(
+                self.transport != Some(Transport::Http),
+                "a command after -- is reached over stdio; leave out --transport"
+            );
             gates.push(Gate::Target((&Target::stdio(&self.command)).into()));
         }
         for given in &self.artifact {
