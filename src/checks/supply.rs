@@ -1,7 +1,5 @@
 //! What a stdio server's program says about its own build.
 
-use std::path::Path;
-
 use super::{Check, Facts, Outcome, registry::Guidance};
 use crate::{
     base::{inert, words::count},
@@ -10,12 +8,6 @@ use crate::{
         supply::{BuildRecord, SupplyRecord},
     },
 };
-
-/// Go and Rust programs that start a server and are not one.
-const LAUNCHERS: [&str; 12] = [
-    "cargo", "deno", "docker", "env", "go", "kubectl", "mise", "nerdctl", "op", "podman", "uv",
-    "uvx",
-];
 
 pub(super) const CHECKS: &[Check] = &[
     Check {
@@ -60,25 +52,19 @@ fn with_build(facts: &Facts<'_>, judge: impl FnOnce(&BuildRecord, bool) -> Outco
         }
         None => return Outcome::skip("The server's program was not found, so it was not read."),
         Some(SupplyRecord::Nothing) => Outcome::skip(
-            "The program records no build info. For a script or a package runner, give \
-             `mcpvouch sbom` the project's lockfile.",
+            "The program records no build info. Give `mcpvouch sbom` the project's lockfile.",
         ),
         Some(SupplyRecord::Unreadable { reason }) => {
             Outcome::skip(format!("The program could not be read: {}.", inert::line(reason)))
         }
-        Some(_) if is_launcher(facts) => {
-            Outcome::skip("The program only launches the server, so its build is not the server's.")
-        }
+        Some(SupplyRecord::Launcher) => Outcome::skip(
+            "The program only launches the server, so its build is not the server's. Give \
+             `mcpvouch sbom` the server's lockfile or binary.",
+        ),
         Some(SupplyRecord::Go(build)) => judge(build, true),
         Some(SupplyRecord::Rust(build)) => judge(build, false),
     };
     outcome.cite_record("supply")
-}
-
-fn is_launcher(facts: &Facts<'_>) -> bool {
-    let program = facts.target.command.iter().flatten().next();
-    let name = program.and_then(|program| Path::new(program).file_stem()?.to_str());
-    name.is_some_and(|name| LAUNCHERS.contains(&name))
 }
 
 fn buildinfo(facts: &Facts<'_>) -> Outcome {
@@ -157,19 +143,10 @@ mod tests {
             Fixture::http("https://mcp.example/"),
             Fixture::stdio(),
             found(json!({"found": "nothing"})),
+            found(json!({"found": "launcher"})),
             found(json!({"found": "unreadable", "reason": "permission denied"})),
         ] {
             assert_eq!(verdicts(&run), ["skip", "skip"]);
         }
-    }
-
-    #[test]
-    fn a_launcher_is_not_taken_for_the_server() {
-        let launched = |command: &[&str]| {
-            let target = crate::model::Target::stdio(command.iter().copied());
-            verdicts(&found(json!({"found": "go"})).with(|evidence| evidence.target = target))
-        };
-        assert_eq!(launched(&["/usr/bin/docker", "run", "-i", "image"]), ["skip", "skip"]);
-        assert_eq!(launched(&["docker-mcp"]), ["info", "warn"]);
     }
 }

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "found", rename_all = "snake_case")]
 pub(crate) enum SupplyRecord {
-    /// A script, an interpreter, or a binary that records nothing.
+    /// An interpreter, a package runner or a container engine, which is not read.
+    Launcher,
+    /// A script, or a binary that records nothing.
     Nothing,
     Unreadable {
         reason: String,

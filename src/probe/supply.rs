@@ -9,10 +9,19 @@ use crate::{
 
 const TEXT_CHARS: usize = 300;
 
+/// Programs that start a server and are not one. Their build says nothing about the server's.
+const LAUNCHERS: &str = "bun bunx cargo deno docker dotnet env go java kubectl mise nerdctl node npx \
+    op podman python python3 ruby uv uvx";
+
 pub(super) async fn run(context: &mut Context) {
     let Some(Ok(program)) = context.connector.launch().map(|launch| launch.program()) else {
         return;
     };
+    let name = program.file_stem().unwrap_or_default();
+    if LAUNCHERS.split(' ').any(|launcher| name.eq_ignore_ascii_case(launcher)) {
+        context.evidence.supply = Some(SupplyRecord::Launcher);
+        return;
+    }
     let Ok(read) = tokio::task::spawn_blocking(move || Build::of_path(&program)).await else {
         return;
     };

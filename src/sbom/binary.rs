@@ -2,7 +2,10 @@
 
 use std::{fs::File, path::Path};
 
-use gobin::{formats::BinaryContext, metadata::BuildInfo};
+use gobin::{
+    formats::{BinaryContext, BinaryFormat},
+    metadata::BuildInfo,
+};
 use serde::Deserialize;
 
 use super::{
@@ -87,6 +90,11 @@ pub(super) fn read(path: &Path) -> Result<Graph, Error> {
 }
 
 fn graph(bytes: &[u8]) -> Result<Option<Graph>, Fault> {
+    if bytes.starts_with(&[0xca, 0xfe, 0xba, 0xbe]) {
+        let cause =
+            "it is a universal binary, which holds several builds; take one out with `lipo -thin`";
+        return Err(Fault(cause.to_owned()));
+    }
     let damaged = |error: &dyn std::fmt::Display| {
         Fault(format!("its cargo-auditable data is damaged: {error}; build it again"))
     };
@@ -96,7 +104,10 @@ fn graph(bytes: &[u8]) -> Result<Option<Graph>, Fault> {
             rust(&data).map(Some).ok_or_else(|| damaged(&"it refers to a package that it lacks"))
         }
         Err(auditable_info::Error::NoAuditData | auditable_info::Error::BinaryParsing(_)) => {
-            let info = gobin::structures::buildinfo::extract(&BinaryContext::new(bytes));
+            // An archive may hold a Go binary, whose modules are not all of the archive's.
+            let file =
+                Some(BinaryContext::new(bytes)).filter(|it| it.format() != BinaryFormat::Unknown);
+            let info = file.as_ref().and_then(gobin::structures::buildinfo::extract);
             Ok(info.filter(|info| info.main_path.is_some()).as_ref().map(go))
         }
         Err(error) => Err(damaged(&error)),
@@ -120,13 +131,10 @@ fn go(info: &BuildInfo<'_>) -> Graph {
             }
         });
     }
-    match info.go_version.and_then(standard_library_version) {
-        Some(version) => {
-            let library = Package::new(Ecosystem::Go, "stdlib", &version, Source::Registry);
-            graph.add(Package { is_otherwise_pinned: true, ..library });
-        }
-        None => _ = graph.add(Package::new(Ecosystem::Go, "stdlib", "", Source::Registry)),
-    }
+    let version = info.go_version.and_then(standard_library_version).unwrap_or_default();
+    let library = Package::new(Ecosystem::Go, "stdlib", &version, Source::Registry);
+    // The standard library has no sum: the toolchain's version fixes it.
+    graph.add(Package { is_otherwise_pinned: true, ..library });
 
     let setting = |key| info.build_settings.iter().find(|(name, _)| *name == key).map(|s| s.1);
     let platform = setting("GOOS").zip(setting("GOARCH")).map(|(os, arch)| format!("{os}/{arch}"));

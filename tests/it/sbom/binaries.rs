@@ -1,14 +1,16 @@
 //! Build info, in files made here and in real programs.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use super::{component, components, property};
 use crate::support::{Ran, Workspace, finding, installed};
 
-/// The block that Go's linker writes.
+/// An ELF file's first bytes, then the block that Go's linker writes.
 fn go_build_info(modules: &str) -> Vec<u8> {
-    let mut bytes = b"\xff Go buildinf:\x08\x02".to_vec();
-    bytes.resize(32, 0);
+    let mut bytes = b"\x7fELF".to_vec();
+    bytes.resize(64, 0);
+    bytes.extend(b"\xff Go buildinf:\x08\x02");
+    bytes.resize(96, 0);
     for text in ["go1.25.5", modules] {
         bytes.extend([(text.len() % 128) as u8 | 0x80, (text.len() / 128) as u8]);
         bytes.extend(text.bytes());
@@ -45,8 +47,19 @@ fn go_build_info_gives_modules_replacements_and_the_standard_library() {
         .map(|name| property(&bom["metadata"], &format!("mcpvouch:{name}")).unwrap());
     assert_eq!(stated, ["go1.25.5", "linux/arm64", "abc", "true"]);
 
-    workspace.write("cut", &go_build_info(modules)[..100]);
+    workspace.write("cut", &go_build_info(modules)[..200]);
+    workspace.write("archive", [vec![b'a'; 512], go_build_info(modules)].concat());
+    workspace.run(["sbom", "archive"]).exits(1).says("no build info");
     workspace.run(["sbom", "cut"]).exits(1).says("no build info");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_launcher_is_not_taken_for_the_server() {
+    let report = Workspace::new().run(["check", "--output", "json", "--", "env", "true"]).json();
+    assert!(
+        finding(&report, "supply.buildinfo")["detail"].as_str().unwrap().contains("only launches")
+    );
 }
 
 #[test]
@@ -74,26 +87,28 @@ fn a_stdio_run_reads_the_programs_build() {
 
 #[test]
 #[ignore = "needs scripts/interop"]
+fn go_binaries_for_macos_and_windows_are_read() {
+    for (file, platform) in
+        [("darwin-arm64/bin/esbuild", "darwin/arm64"), ("win32-x64/esbuild.exe", "windows/amd64")]
+    {
+        let binary = installed("esbuild/node_modules/@esbuild").join(file);
+        let bom = Workspace::new().run(["sbom", binary.to_str().unwrap()]).exits(0).json();
+        assert_eq!(property(&bom["metadata"], "mcpvouch:platform"), Some(platform));
+        assert_eq!(component(&bom, "stdlib")["version"], "1.23.12");
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/interop"]
 fn a_binary_built_with_cargo_auditable_gives_its_crates() {
-    let workspace = Workspace::new();
-    let manifest =
-        |name: &str| format!("[package]\nname = '{name}'\nversion = '1.2.3'\nedition = '2021'\n");
-    let dependencies = "[dependencies]\nhelper.path = 'helper'\nhex = { version = '0.4', default-features = false }\n";
-    workspace.write("Cargo.toml", manifest("server") + dependencies);
-    workspace.write("src/main.rs", "fn main() {}");
-    workspace.write("helper/Cargo.toml", manifest("helper"));
-    workspace.write("helper/src/lib.rs", "");
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["auditable", "build", "--offline", "--target-dir", "target"]);
-    Ran::of(build.current_dir(workspace.path(""))).exits(0);
+    let (workspace, uv) = (Workspace::new(), installed("auditable/bin/uv"));
+    let bom = workspace.run(["sbom", uv.to_str().unwrap()]).exits(0).json();
+    assert_eq!(bom["metadata"]["component"]["purl"], "pkg:cargo/uv@0.13.15");
+    assert_eq!(components(&bom).len(), 572);
+    assert_eq!(component(&bom, "adler2")["purl"], "pkg:cargo/adler2@2.0.1");
+    assert_eq!(property(component(&bom, "uv-cli"), "mcpvouch:unverifiable"), Some("path source"));
 
-    let bom = workspace.run(["sbom", "target/debug/server"]).exits(0).json();
-    assert_eq!(bom["metadata"]["component"]["purl"], "pkg:cargo/server@1.2.3");
-    assert!(component(&bom, "hex")["purl"].as_str().unwrap().starts_with("pkg:cargo/hex@0.4."));
-    assert_eq!(property(component(&bom, "helper"), "mcpvouch:unverifiable"), Some("path source"));
-    assert_eq!(bom["dependencies"][0]["dependsOn"].as_array().unwrap().len(), 2);
-
-    let whole = fs::read(workspace.path("target/debug/server")).unwrap();
+    let whole = fs::read(uv).unwrap();
     workspace.write("cut", &whole[..whole.len() / 2]);
     workspace.run(["sbom", "cut"]).exits(1);
 }

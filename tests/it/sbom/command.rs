@@ -69,12 +69,14 @@ fn an_input_with_nothing_to_list_exits_1_and_writes_nothing() {
     let workspace = Workspace::new();
     workspace.write("none/README", "");
     workspace.write("script", "#!/bin/sh\n");
+    workspace.write("universal", [0xca, 0xfe, 0xba, 0xbe]);
     workspace.write("blank/requirements.txt", "# nothing yet\n");
     with_sample(&workspace, "go/go.mod", "half");
     workspace.write("half/package-lock.json", r#"{"lockfileVersion": 3, "packages": {"#);
     for (path, cause) in [
         ("none", "no lockfile"),
         ("script", "no build info"),
+        ("universal", "lipo"),
         ("blank", "--allow-empty"),
         ("half", "cut short"),
         ("no-such-program", "on PATH"),

@@ -131,6 +131,7 @@ fn syft_and_osv_scanner_read_every_registry_package_of_the_corpus() {
         let read: BTreeSet<&str> = syft.stdout.lines().collect();
         assert!(purls.is_subset(&read), "syft, {}", folder.display());
 
+        // With no local database it exits 127, after listing what it read.
         let args = "scan source --offline --all-packages --format json --lockfile bom.cdx.json";
         let scanner = run("osv-scanner", &args.split(' ').collect::<Vec<_>>());
         let read = scanner.json()["results"][0]["packages"].as_array().map_or(0, Vec::len);
