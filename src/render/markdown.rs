@@ -56,14 +56,16 @@ fn problem(number: usize, finding: &Finding, guidance: Option<&Guidance>) -> Str
         format!("### {number}. {id} ({standing})"),
         format!("**Seen:** {}", prose(&finding.detail)),
     ];
-    let offending = summary::offending(finding);
-    let items = offending.iter().take(ITEMS).map(|item| {
-        format!("- {}: {}", code(&format!("{} {}", item.kind, item.name)), prose(&item.detail))
+    let groups = summary::grouped(summary::offending(finding));
+    let items = groups.iter().take(ITEMS).map(|group| {
+        let names = summary::first_of(group.names.iter().map(|name| code(name)), ITEMS);
+        format!("- {} {names}: {}", text(&group.kind()), prose(&group.first.detail))
     });
-    let more = offending.len().checked_sub(ITEMS + 1).map(|n| format!("- and {} more", n + 1));
+    let more: usize = groups.iter().skip(ITEMS).map(|group| group.names.len()).sum();
+    let more = (more > 0).then(|| format!("- and {more} more"));
     blocks.push(items.chain(more).collect::<Vec<_>>().join("\n"));
     if !finding.evidence.is_empty() {
-        blocks.push(format!("**Evidence:** {}", text(&summary::citations(finding, CITATIONS))));
+        blocks.push(format!("**Evidence:** {}", citations(finding)));
     }
     blocks.push(match (guidance, &finding.advice) {
         (Some(guidance), _) => advice(guidance),
@@ -117,10 +119,14 @@ fn every_check(report: &Report) -> String {
             summary::standing(finding),
             code(finding.id.as_str()),
             prose(&finding.detail),
-            text(&summary::citations(finding, CITATIONS)),
+            citations(finding),
         ]);
     }
     table + "\n\n</details>"
+}
+
+fn citations(finding: &Finding) -> String {
+    text(&summary::first_of(finding.evidence.iter(), CITATIONS))
 }
 
 /// A bar ends a cell even within a code span, so it is escaped last.

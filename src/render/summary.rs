@@ -1,5 +1,7 @@
 //! The sentences that every format for people shares. They are not yet inert.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::{
     base::{inert, words},
     catalog::{Catalog, Tool, ToolKind},
@@ -127,7 +129,7 @@ pub(crate) fn offers(catalog: &Catalog) -> String {
 pub(crate) fn arguments(tool: Tool<'_>) -> String {
     let schema = &tool.definition()["inputSchema"];
     let required = schema["required"].as_array().into_iter().flatten();
-    let required: std::collections::HashSet<&str> = required.filter_map(|n| n.as_str()).collect();
+    let required: HashSet<&str> = required.filter_map(|n| n.as_str()).collect();
     let names = schema["properties"].as_object().into_iter().flat_map(|members| members.keys());
     let marked =
         names.map(
@@ -136,20 +138,53 @@ pub(crate) fn arguments(tool: Tool<'_>) -> String {
     marked.collect::<Vec<_>>().join(", ")
 }
 
-/// The first few of what showed a finding.
-pub(crate) fn citations(finding: &Finding, most: usize) -> String {
-    let shown = finding.evidence[..finding.evidence.len().min(most)].join(", ");
-    match finding.evidence.len().saturating_sub(most) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
 /// The items of a finding that warn or fail, worst first.
 pub(crate) fn offending(finding: &Finding) -> Vec<&Item> {
     let mut items: Vec<&Item> = finding.items.iter().filter(|i| i.status.is_problem()).collect();
     items.sort_by_key(|item| std::cmp::Reverse((item.status, item.severity)));
     items
+}
+
+/// Items of one kind, of which a check says the same thing.
+pub(crate) struct Group<'f> {
+    pub(crate) first: &'f Item,
+    pub(crate) names: Vec<&'f str>,
+}
+
+impl Group<'_> {
+    /// `tool`, or `12 tools`.
+    pub(crate) fn kind(&self) -> String {
+        match self.names.len() {
+            1 => self.first.kind.clone(),
+            n => words::count(n, &self.first.kind),
+        }
+    }
+}
+
+/// So that a sentence about a hundred tools is read once. The order is kept.
+pub(crate) fn grouped<'f>(items: impl IntoIterator<Item = &'f Item>) -> Vec<Group<'f>> {
+    let mut groups: Vec<Group<'f>> = Vec::new();
+    let mut places = HashMap::new();
+    for item in items {
+        let place = *places.entry((&item.kind, item.status, &item.detail)).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some(group) => group.names.push(&item.name),
+            None => groups.push(Group { first: item, names: vec![&item.name] }),
+        }
+    }
+    groups
+}
+
+/// The items of a finding that neither warn nor fail.
+pub(crate) fn noted(finding: &Finding) -> impl Iterator<Item = &Item> {
+    finding.items.iter().filter(|item| !item.status.is_problem())
+}
+
+/// The first few of a list, and how many more there are.
+pub(crate) fn first_of(list: impl ExactSizeIterator<Item: ToString>, most: usize) -> String {
+    let more = list.len().saturating_sub(most);
+    let shown = list.take(most).map(|entry| entry.to_string()).collect::<Vec<_>>().join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
 }
 
 /// The status whose colour stands for what a tool may do.

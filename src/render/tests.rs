@@ -3,7 +3,8 @@ use serde_json::Value;
 use super::*;
 use crate::{
     base::inert,
-    model::{Phase, Report},
+    checks::registry,
+    model::{Item, Phase, Report},
 };
 
 fn unstyled(styled: &str) -> String {
@@ -165,4 +166,45 @@ fn sarif_locates_a_command_or_a_file_and_keeps_fingerprints_across_runs() {
 #[test]
 fn telemetry_of_another_run_is_not_taken() {
     assert_eq!(ndjson::parse_telemetry(&ndjson::telemetry(&sample::report()), "other"), None);
+}
+
+#[test]
+fn one_sentence_about_many_tools_is_said_once() {
+    let mut report = sample::report();
+    let item = |n: usize| Item::warn("tool", &format!("t{n}"), "It has none.");
+    report.findings[3].items = (1..=9).map(item).collect();
+    assert!(terminal(&report, false, 80).contains("• 9 tools t1, t2, t3 and 6 more: It has none."));
+    for whole in [terminal(&report, true, 80), markdown::report(&report), body(&report)] {
+        assert!(whole.contains("t9") && whole.matches("It has none.").count() == 1, "{whole}");
+    }
+}
+
+#[test]
+fn every_weakness_names_a_check() {
+    for (checks, _) in ocsf::WEAKNESSES {
+        assert!(registry::all().iter().any(|check| check.id.starts_with(checks)), "{checks}");
+    }
+}
+
+#[test]
+fn telemetry_of_version_1_is_read() {
+    let saved = include_str!("../../testdata/formats/telemetry-1.ndjson");
+    let events = ndjson::parse_telemetry(saved, &sample::report().trace_id).unwrap();
+    assert_eq!(events[1].rpc_error().unwrap().code, -32601);
+}
+
+#[test]
+fn every_doc_url_names_its_check_s_heading() {
+    let page = include_str!("../../docs/checks.md");
+    // How GitHub makes an anchor of a heading.
+    let anchor = |heading: &str| {
+        let kept = heading.chars().filter(|c| c.is_alphanumeric() || "-_ ".contains(*c));
+        kept.collect::<String>().trim().to_lowercase().replace(' ', "-")
+    };
+    for check in registry::all() {
+        let url = check.doc_url();
+        let (_, fragment) = url.split_once("docs/checks.md#").unwrap();
+        let heading = page.lines().find(|line| line.starts_with('#') && anchor(line) == fragment);
+        assert!(heading.is_some_and(|heading| heading.contains(check.id)), "{url}");
+    }
 }

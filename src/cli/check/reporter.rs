@@ -1,6 +1,12 @@
 //! Showing a run as it goes, and sending its report wherever the flags say.
 
-use std::{collections::HashMap, fs, path::Path, sync::Arc};
+use std::{
+    collections::HashMap,
+    fs,
+    io::{self, IsTerminal},
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::{Context, ensure};
 
@@ -104,7 +110,7 @@ impl Reporter {
         }
         // On a terminal, the text report has just said it.
         if let Some(blocked) = &report.blocked
-            && !(is_text && std::io::IsTerminal::is_terminal(&std::io::stdout()))
+            && !(is_text && io::stdout().is_terminal())
         {
             tracing::error!("{blocked}. {}", blocked.hint);
         }
@@ -203,7 +209,7 @@ impl Reporter {
             dir.join("policy.json").display()
         );
         share("policy.json", decision.json.as_deref())?;
-        tracing::info!("wrote the reports into {}", dir.display());
+        tracing::info!("The reports are in {}", dir.display());
         Ok(())
     }
 }

@@ -57,12 +57,13 @@ fn row(kind: Markup, entry: &Value, inputs: &str) -> Markup {
 /// All of a text stays on the page: what a model reads, a reviewer must be able to read.
 fn folded(text: &str) -> Markup {
     let end = text.char_indices().nth(UNFOLDED_CHARS).map_or(text.len(), |(end, _)| end);
-    let end = if end < text.len() { text[..end].rfind([' ', '\n']).unwrap_or(end) } else { end };
+    let pause = text[..end].rfind('\n').or_else(|| text[..end].rfind(' '));
+    let end = pause.filter(|_| end < text.len()).unwrap_or(end);
     let (start, rest) = text.split_at(end);
     html! {
         div.quoted { (inert::lines(start)) }
         @if !rest.is_empty() {
-            details { summary { "The rest" } div.quoted { (inert::lines(rest)) } }
+            details { summary { "The rest" } div.quoted { (inert::lines(rest.trim_ascii_start())) } }
         }
     }
 }

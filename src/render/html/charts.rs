@@ -16,10 +16,13 @@ pub(super) fn latency(tools: &[ToolLatency]) -> Option<Markup> {
     let longest = tools.iter().map(|tool| tool.max_ms).reduce(f64::max)?;
     let mut tools: Vec<&ToolLatency> = tools.iter().collect();
     tools.sort_by(|a, b| b.p95_ms.total_cmp(&a.p95_ms));
+    // One slow tool would otherwise flatten all the others.
+    let is_logarithmic = tools.iter().any(|tool| tool.max_ms * 50.0 < longest);
+    let length = |ms: f64| if is_logarithmic { ms.ln_1p() } else { ms };
     Some(html! {
         div.lane.legend {
             span { "Tool" }
-            span.keys { i.p50 {} "median" i.p95 {} "95th percentile" i.max {} "slowest" }
+            span.keys { i.p50 {} "median" i.p95 {} "95th percentile" i.max {} "slowest" @if is_logarithmic { " · log scale" } }
             span.num { "median" } span.num { "p95" } span.num { "first call" }
         }
         @for tool in tools {
@@ -27,7 +30,7 @@ pub(super) fn latency(tools: &[ToolLatency]) -> Option<Markup> {
                 span.mono { (inert::line(&tool.tool)) }
                 span.plot {
                     @for (class, ms) in [("max", tool.max_ms), ("p95", tool.p95_ms), ("p50", tool.p50_ms)] {
-                        i class=(class) style={ "width:" (share(ms, longest)) } {}
+                        i class=(class) style={ "width:" (share(length(ms), length(longest))) } {}
                     }
                 }
                 @for ms in [tool.p50_ms, tool.p95_ms, tool.cold_ms] { span.num { (words::millis(ms)) } }

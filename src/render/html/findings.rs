@@ -5,8 +5,11 @@ use maud::{Markup, html};
 use super::shell::{badge, prose};
 use crate::{
     base::inert,
-    model::{Finding, Item, Report, Status},
-    render::{guidance, summary},
+    model::{Finding, Report, Status},
+    render::{
+        guidance,
+        summary::{self, Group},
+    },
 };
 
 /// How many items and citations show before the rest are folded away.
@@ -20,7 +23,7 @@ pub(super) fn what_to_fix(report: &Report) -> Option<Markup> {
 }
 
 fn problem(report: &Report, finding: &Finding) -> Markup {
-    let offending = summary::offending(finding);
+    let offending = summary::grouped(summary::offending(finding));
     let (first, rest) = offending.split_at(offending.len().min(UNFOLDED));
     html! {
         h3 {
@@ -47,14 +50,17 @@ fn problem(report: &Report, finding: &Finding) -> Markup {
     }
 }
 
-fn items(items: &[&Item]) -> Markup {
+fn items(groups: &[Group<'_>]) -> Markup {
+    let names = |names: &[&str]| html! { @for name in names { code { (inert::line(name)) } " " } };
     html! {
-        @if !items.is_empty() {
+        @if !groups.is_empty() {
             ul.items {
-                @for item in items {
-                    li class=(item.status) {
-                        span.muted { (inert::line(&item.kind)) } " "
-                        code { (inert::line(&item.name)) } " " (prose(&item.detail))
+                @for group in groups {
+                    @let (first, rest) = group.names.split_at(group.names.len().min(UNFOLDED));
+                    li class=(group.first.status) {
+                        span.muted { (inert::line(&group.kind())) } " " (names(first))
+                        @if !rest.is_empty() { details.more { summary { (rest.len()) " more" } (names(rest)) } }
+                        div { (prose(&group.first.detail)) }
                     }
                 }
             }
@@ -116,7 +122,7 @@ pub(super) fn every_check(report: &Report) -> Markup {
 
 fn row(report: &Report, finding: &Finding) -> Markup {
     // The offending items are under "What to fix".
-    let noted: Vec<&Item> = finding.items.iter().filter(|i| !i.status.is_problem()).collect();
+    let noted = summary::grouped(summary::noted(finding));
     html! {
         tr data-status=(finding.status) {
             td { (badge(finding.status, &finding.status.to_string())) }
@@ -126,7 +132,7 @@ fn row(report: &Report, finding: &Finding) -> Markup {
             }
             td {
                 (prose(&finding.detail)) " " (citations(report, finding))
-                @if !noted.is_empty() { details { summary { (noted.len()) " listed" } (items(&noted)) } }
+                @if !noted.is_empty() { details { summary { (summary::noted(finding).count()) " listed" } (items(&noted)) } }
             }
         }
     }

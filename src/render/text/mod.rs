@@ -6,10 +6,10 @@ pub(crate) mod sheet;
 pub(crate) use catalog::tools;
 use sheet::{ACCENT, BOLD, DIM, PLAIN, Sheet, colour, paint};
 
-use super::summary;
+use super::summary::{self, Group};
 use crate::{
     base::inert,
-    model::{Finding, Item, Report, Score, Status},
+    model::{Finding, Report, Score, Status},
 };
 
 const BRIEF_ITEMS: usize = 3;
@@ -81,14 +81,15 @@ fn what_to_fix(sheet: &mut Sheet, report: &Report, verbose: bool) {
         );
         let most_chars = if verbose { usize::MAX } else { BRIEF_CHARS };
         sheet.line(&indent, &paint(PLAIN, inert::clip(&finding.detail, most_chars)));
-        let offending = summary::offending(finding);
-        let shown = if verbose { offending.len() } else { offending.len().min(BRIEF_ITEMS) };
-        for item in &offending[..shown] {
-            item_line(sheet, &indent, item, most_chars);
+        let groups = summary::grouped(summary::offending(finding));
+        let (shown, rest) =
+            groups.split_at(if verbose { groups.len() } else { groups.len().min(BRIEF_ITEMS) });
+        for group in shown {
+            item_line(sheet, &indent, group, verbose);
         }
-        if offending.len() > shown {
-            let more = format!("and {} more", offending.len() - shown);
-            sheet.line(&format!("{indent}  "), &paint(DIM, more));
+        if !rest.is_empty() {
+            let more: usize = rest.iter().map(|group| group.names.len()).sum();
+            sheet.line(&format!("{indent}  "), &paint(DIM, format!("and {more} more")));
         }
         if let Some(advice) = &finding.advice {
             sheet.line(&format!("{indent}{} ", paint(ACCENT, "Fix:")), &paint(PLAIN, advice));
@@ -96,15 +97,17 @@ fn what_to_fix(sheet: &mut Sheet, report: &Report, verbose: bool) {
     }
 }
 
-fn item_line(sheet: &mut Sheet, indent: &str, item: &Item, most_chars: usize) {
-    let name = inert::clip(&item.name, most_chars);
+fn item_line(sheet: &mut Sheet, indent: &str, group: &Group<'_>, verbose: bool) {
+    let (most_names, most_chars) =
+        if verbose { (usize::MAX, usize::MAX) } else { (BRIEF_ITEMS, BRIEF_CHARS) };
+    let names = group.names.iter().map(|name| inert::clip(name, most_chars));
     sheet.line(
-        &format!("{indent}{} ", paint(colour(item.status), "•")),
+        &format!("{indent}{} ", paint(colour(group.first.status), "•")),
         &format!(
             "{} {}: {}",
-            paint(DIM, &item.kind),
-            paint(PLAIN, name),
-            paint(PLAIN, inert::clip(&item.detail, most_chars))
+            paint(DIM, group.kind()),
+            paint(PLAIN, summary::first_of(names, most_names)),
+            paint(PLAIN, inert::clip(&group.first.detail, most_chars))
         ),
     );
 }
@@ -144,13 +147,16 @@ fn check_lines(sheet: &mut Sheet, finding: &Finding) {
     let (name, prose) = if finding.status == Status::Skip { (DIM, DIM) } else { (BOLD, PLAIN) };
     let mut head = paint(name, finding.id.as_str());
     if !finding.evidence.is_empty() {
-        head = format!("{head}  {}", paint(DIM, summary::citations(finding, CITATIONS)));
+        head = format!(
+            "{head}  {}",
+            paint(DIM, summary::first_of(finding.evidence.iter(), CITATIONS))
+        );
     }
     let status = paint(colour(finding.status), format!("{:<4}", finding.status));
     sheet.line(&format!("  {status}  "), &head);
     sheet.line(INDENT, &paint(prose, &finding.detail));
     // The offending items are under "What to fix".
-    for item in finding.items.iter().filter(|item| !item.status.is_problem()) {
-        item_line(sheet, INDENT, item, BRIEF_CHARS);
+    for group in summary::grouped(summary::noted(finding)) {
+        item_line(sheet, INDENT, &group, true);
     }
 }

@@ -26,8 +26,7 @@ fn a_good_run_passes_and_each_gate_says_what_was_asked_and_found() {
     ci.verify("run.json --max-age 0s").exits(2);
     ci.run("verify run.json --max-fail 0 --").exits(1).says("no command follows");
     ci.verify("run.json --max-fail 0 --max-fail 9").exits(1);
-    for usage in
-        ["--max-fail -1", "--min-score NaN", "--max-age 7", "--strict", "--transport http"]
+    for usage in ["--max-fail -1", "--min-score NaN", "--max-age 7", "--strict", "--transport http"]
     {
         ci.verify(&format!("run.json {usage}")).exits(1);
     }

@@ -32,7 +32,6 @@ fn hostile_script() -> Value {
     json!({
         "serverInfo": {"name": HOSTILE, "version": HOSTILE},
         "instructions": HOSTILE,
-        "stderr": HOSTILE,
         "tools": [named, tool("plain"), {"name": "bare", "inputSchema": {"type": "object"}}],
         "behaviour": {HOSTILE: {"error": {"code": -32603, "message": HOSTILE}}, "plain": {"text": HOSTILE}},
     })

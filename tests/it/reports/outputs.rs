@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{faulty, hostile_script, parsed, parsed_lines, reported};
+use super::{HOSTILE, faulty, hostile_script, parsed, parsed_lines, reported};
 use crate::{
     support::{Ran, Workspace, finding, with_status},
     test_server::{TestServer, closed_port},
@@ -205,7 +205,9 @@ fn json_log_lines_carry_the_trace_id_and_the_level_silences_them() {
 
 #[test]
 fn a_hostile_server_gets_no_control_character_into_any_output() {
-    let server = TestServer::stdio(hostile_script());
+    let mut script = hostile_script();
+    script["stderr"] = HOSTILE.into();
+    let server = TestServer::stdio(script);
     let workspace = reported(&server, &["--capture-bodies", "--events"]);
     // The attestation holds the catalog whole, in the bytes that are signed.
     let names = files(&workspace).into_iter().filter(|name| name != "attestation.json");
