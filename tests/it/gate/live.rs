@@ -104,3 +104,19 @@ fn a_run_that_sent_no_credentials_sends_none_and_one_that_did_needs_them_again()
     Ran::of(verify.arg(ci.server.url()).env("CI_TOKEN", "sesame-1234")).exits(1);
     Ran::of(verify.args(["--token-env", "CI_TOKEN"])).exits(0);
 }
+
+#[test]
+#[ignore = "needs server-everything"]
+fn server_everything_meets_the_production_policy_live_and_reproduced() {
+    let program = "servers/node_modules/@modelcontextprotocol/server-everything/dist/index.js";
+    let server = ["node/bin/node", program].map(crate::support::installed);
+    let folder = Workspace::new();
+    let run = |line: &str| {
+        Ran::of(folder.command(line.split_whitespace()).arg("--").args(&server)).exits(0)
+    };
+    // Timing could add a warning to either run on a busy machine.
+    let quick = "--skip-phases performance --deny trigger-long-running-operation";
+    folder.write("run.json", run(&format!("check --output attestation {quick}")).stdout);
+    folder.run(["policy", "init"]).exits(0);
+    run("verify run.json --policy policy.toml --allow-partial --live --reproduce");
+}
