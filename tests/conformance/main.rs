@@ -31,7 +31,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
         }
     } else {
         for tool in catalog.tools() {
-            client.call_tool(tool.name(), arguments(tool.input_schema())).await?;
+            // The suite judges what it is sent, and lists some tools that a client must refuse.
+            _ = client.call_tool(tool.name(), arguments(tool.input_schema())).await;
         }
     }
     client.close().await;

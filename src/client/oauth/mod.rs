@@ -11,6 +11,8 @@ mod identity;
 mod keeper;
 pub(crate) mod settings;
 pub(crate) mod store;
+#[cfg(test)]
+mod tests;
 mod token;
 
 pub(crate) use browser::unguessable;
