@@ -43,12 +43,6 @@ pub(super) async fn discover(context: &mut Context) -> Result<(), Blocked> {
 
 pub(super) async fn authorize(context: &mut Context) -> Result<(), Blocked> {
     let connector = Arc::clone(&context.connector);
-    if let Some(found) = context.connector.authorizer.found.get()
-        && found.contact.is_refused()
-        && context.plan.includes(Phase::Auth)
-    {
-        found.contact.again_with_garbage(&connector).await;
-    }
     match sign_in(context).await {
         Ok(()) => {
             connector.authorizer.halt_when_lost();
@@ -68,6 +62,9 @@ async fn sign_in(context: &mut Context) -> Result<(), Halt> {
     let Some(Found { contact, authority: Some(authority) }) = authorizer.found.get() else {
         return Ok(());
     };
+    if contact.is_refused() && context.plan.includes(Phase::Auth) {
+        contact.again_with_garbage(connector).await;
+    }
     if authorizer.plan.sends_nothing() {
         return Err(authorizer.explain(&contact.exchange));
     }

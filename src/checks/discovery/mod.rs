@@ -46,7 +46,10 @@ pub(super) fn is_success(exchange: &Exchange) -> bool {
     matches!(exchange.status(), Some(200..300))
 }
 
-/// Authorization is optional, so a server may have a scheme of its own.
+/// Authorization is optional, so a server may have a scheme of its own, or a gateway before its
+/// OAuth that wants a header.
 fn static_credentials_work(facts: &Facts<'_>) -> bool {
-    facts.plan.credentials.mode.is_static() && !facts.sessions.is_empty()
+    let plan = &facts.plan.credentials;
+    let has_header = plan.given.iter().any(|given| given.what.starts_with("header "));
+    (plan.mode.is_static() || has_header) && !facts.sessions.is_empty()
 }

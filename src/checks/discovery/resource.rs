@@ -166,7 +166,9 @@ fn metadata(facts: &Facts<'_>) -> Judged {
     let problem = match found(facts) {
         Ok(document) => match Metadata(&document.response).list("authorization_servers") {
             Some(issuers) if !issuers.is_empty() => {
-                let first = tried.clone().next().unwrap_or(document);
+                let mut ends =
+                    tried.clone().filter(|step| !matches!(step.status(), Some(300..400)));
+                let first = ends.next().unwrap_or(document);
                 if facts.auth.challenge.resource_metadata.is_some()
                     && first.number != document.number
                 {

@@ -258,9 +258,6 @@ impl CredentialFlags {
         for (name, value) in headers {
             credentials = credentials.header(&name, value.value.as_str())?;
             credentials.given.push(value.given(&format!("header {name}")));
-            if value.from.starts_with('$') {
-                credentials.secrets.push(value.value.into());
-            }
         }
         Ok(credentials)
     }

@@ -52,7 +52,6 @@ impl Authorizer {
         for (name, value) in credentials.fixed_headers() {
             redactor.learn_header(name.as_str(), value.expose());
         }
-        credentials.secrets.iter().for_each(|secret| redactor.learn(secret.expose()));
         if let Some(Scheme::Basic { user, password }) = &credentials.scheme {
             // Some services take their key as the user, with no password.
             redactor.learn(if password.expose().len() < 2 { user } else { password }.expose());

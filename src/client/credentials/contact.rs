@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use reqwest::Method;
+use reqwest::{Method, header::HeaderName};
 use serde_json::Value;
 
 use super::{Credentials, Scheme};
 use crate::{
     base::secrets,
     client::{
-        Server, connector::Connector, oauth::unguessable, request::Request, server::Address,
-        session::Session, stdio::Stop,
+        Server, connector::Connector, oauth::unguessable, redact::is_credential_header,
+        request::Request, server::Address, session::Session, stdio::Stop,
     },
     model::{auth::label, exchange::Exchange, phase::Era},
 };
@@ -118,16 +118,18 @@ fn impostor(connector: &Connector) -> Server {
     let made_up = format!("mcpvouch-made-up-{}", unguessable());
     let real = &connector.authorizer.credentials;
     let mut server = stranger(&connector.server);
-    // A header that only routes, such as a tenant, is made up too: we cannot tell it from a key.
-    server.credentials.headers = (real.headers.iter())
-        .map(|(name, value)| {
-            let scheme = value.expose().split_once(' ').filter(|_| name == "authorization");
-            (
-                name.clone(),
-                [scheme.map_or("", |(scheme, _)| scheme), &made_up].join(" ").trim().into(),
-            )
-        })
-        .collect();
+    // A header such as a tenant keeps its value, unless nothing else could be the credential.
+    let is_named = |name: &HeaderName| is_credential_header(name.as_str());
+    let is_known = real.scheme.is_some() || real.headers.iter().any(|(name, _)| is_named(name));
+    server.credentials.headers.clone_from(&real.headers);
+    for (name, value) in
+        server.credentials.headers.iter_mut().filter(|(name, _)| is_named(name) || !is_known)
+    {
+        *value = match value.expose().split_once(' ').filter(|_| name == "authorization") {
+            Some((scheme, _)) => format!("{scheme} {made_up}").into(),
+            None => made_up.as_str().into(),
+        };
+    }
     let mut has_key = !real.headers.is_empty();
     if let (Some(named), Address::Url(url)) = (connector.server.url(), &mut server.address) {
         for (name, _) in named.query_pairs().filter(|(name, _)| secrets::is_secret_name(name)) {

@@ -25,8 +25,6 @@ pub struct Credentials {
     headers: Vec<(HeaderName, Secret)>,
     /// Where each came from, for the report.
     pub(crate) given: Vec<Given>,
-    /// Values that are secret under any name.
-    pub(crate) secrets: Vec<Secret>,
 }
 
 /// What fills the `Authorization` header.

@@ -31,6 +31,8 @@ use crate::{
     },
 };
 
+const ORIGINS_FOLLOWED: usize = 3;
+
 /// Who named a URL. The user may name a private one; a server may not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -170,13 +172,25 @@ impl Fetcher {
         self.admit(&self.endpoint, Chosen::User).await.map(drop)
     }
 
+    /// Fetches a public document. With no credential to lose, it may be redirected to another
+    /// origin, which meets the guards in its turn.
     pub(super) async fn get(&self, label: &str, url: &Url) -> Result<Answer, Blocked> {
-        // A public document on the target itself is no more exposed than the target.
-        let route = match url.origin() == self.endpoint.origin() {
-            true => None,
-            false => self.admit(url, Chosen::Server).await?,
-        };
-        Ok(self.send(label, HttpRequest::new(Method::GET, url.clone()), route).await)
+        let (mut url, mut origins) = (url.clone(), 1);
+        loop {
+            // A document on the target itself is no more exposed than the target.
+            let route = match url.origin() == self.endpoint.origin() {
+                true => None,
+                false => self.admit(&url, Chosen::Server).await?,
+            };
+            let answer = self.send(label, HttpRequest::new(Method::GET, url.clone()), route).await;
+            let location =
+                answer.exchange.response_header("location").and_then(|to| url.join(to).ok());
+            let is_redirect = answer.exchange.failure_kind() == Some(FailureKind::Refused);
+            match location.filter(|to| is_redirect && to.origin() != url.origin()) {
+                Some(to) if origins < ORIGINS_FOLLOWED => (url, origins) = (to, origins + 1),
+                _ => return Ok(answer),
+            }
+        }
     }
 
     pub(super) async fn post_json(

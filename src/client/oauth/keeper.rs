@@ -146,7 +146,8 @@ impl Keeper {
             return self.obtain(state, fetcher, authority, scope).await.map(|()| true);
         };
         if sent != Some(grant.token.access_token.expose()) {
-            return Ok(true);
+            // Another request has renewed it meanwhile, or has just failed to.
+            return Ok(!grant.token.is_spent(Timestamp::now()));
         }
         let (issuer, mut scope) =
             (grant.issuing.issuer.clone(), grant.token.facts.asked_scope.clone());

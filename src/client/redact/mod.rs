@@ -16,11 +16,13 @@ use std::{
     sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-pub(crate) use self::names::is_secret_parameter;
-use self::values::Values;
+pub(crate) use self::names::{is_credential_header, is_secret_parameter};
+use self::{
+    names::{cookies, mask_form, mask_url, split_scheme},
+    values::Values,
+};
 use crate::{
     base::secrets::MASK,
     model::{
@@ -66,17 +68,31 @@ impl Redactor {
         self.write().learn(secret);
     }
 
+    /// Remembers a value that may be a credential, or only a setting such as a tenant or a model.
+    /// It is masked in a catalog only if it looks random.
+    pub(crate) fn suspect(&self, value: &str) {
+        let is_random = |run: &str| {
+            run.len() >= 16
+                && run.contains(|c: char| c.is_ascii_digit())
+                && run.contains(char::is_alphabetic)
+        };
+        if value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random) {
+            self.learn(value);
+        } else if value.len() >= 8 && !value.contains(MASK) {
+            self.write().sensitive.insert(value);
+        }
+    }
+
     /// Remembers a header that the user gave, whose value may or may not be a credential.
     pub(crate) fn learn_header(&self, name: &str, value: &str) {
         let name = name.to_ascii_lowercase();
-        let mut known = self.write();
-        if names::is_secret_header(&name) || name.contains("auth") {
-            known.learn_header_value(&name, value);
-        } else if value.len() >= 8 {
-            known.sensitive.insert(value);
+        if is_credential_header(&name) {
+            self.write().learn_header_value(&name, value);
+        } else {
+            self.suspect(value);
         }
         if !names::is_protocol_header(&name) {
-            known.headers.insert(name);
+            self.write().headers.insert(name);
         }
     }
 
@@ -150,9 +166,7 @@ impl Known {
         if secret.len() < 4 || secret.contains(MASK) || REFLECTED.contains(&secret.to_uppercase()) {
             return;
         }
-        let has = |class: fn(&u8) -> bool| secret.as_bytes().iter().any(class);
-        let is_mixed = has(u8::is_ascii_alphabetic) && has(|byte| !byte.is_ascii_alphabetic());
-        if secret.len() >= 20 || (secret.len() >= 8 && is_mixed) {
+        if is_distinctive(secret) {
             self.credentials.insert(secret);
         } else {
             self.sensitive.insert(secret);
@@ -176,7 +190,7 @@ impl Known {
 
     fn learn_issued(&mut self, name: &str, value: &str) {
         let fits = value.len() <= ISSUED_BYTES && self.credentials.len() < ISSUED_VALUES;
-        if names::is_issued(name) && fits {
+        if names::is_issued(name) && fits && is_distinctive(value) {
             self.learn(value);
         } else {
             self.notice(value);
@@ -303,6 +317,13 @@ impl Known {
     }
 }
 
+/// Whether a value is unlikely to be a word, a number or a date in anyone's text.
+fn is_distinctive(value: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    let is_mixed = has(u8::is_ascii_alphabetic) && has(|byte| !byte.is_ascii_alphabetic());
+    value.len() >= 20 || (value.len() >= 8 && is_mixed)
+}
+
 fn mask_members(json: &mut Value, part: Part, found: &mut impl FnMut(&str, &str)) {
     match json {
         Value::Array(items) => items.iter_mut().for_each(|item| mask_members(item, part, found)),
@@ -325,53 +346,4 @@ fn mask_member(name: &str, member: &mut Value, part: Part, found: &mut impl FnMu
         found(name, credential);
         *value = [scheme, MASK].concat();
     }
-}
-
-fn mask_url(url: &str, found: &mut impl FnMut(&str, &str)) -> String {
-    let (url, fragment) = url.split_once('#').map_or((url, None), |(a, b)| (a, Some(b)));
-    let (base, query) = url.split_once('?').map_or((url, None), |(a, b)| (a, Some(b)));
-    let mut masked = base.to_owned();
-    if let Some((scheme, rest)) = base.split_once("://")
-        && let Some(at) = rest.split('/').next().and_then(|authority| authority.rfind('@'))
-    {
-        masked = format!("{scheme}://{MASK}{}", &rest[at..]);
-    }
-    for (sign, pairs) in [('?', query), ('#', fragment)] {
-        if let Some(pairs) = pairs {
-            masked.push(sign);
-            masked.push_str(&mask_form(pairs, found));
-        }
-    }
-    masked
-}
-
-fn mask_form(form: &str, found: &mut impl FnMut(&str, &str)) -> String {
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy();
-    let pairs = form.split('&').map(|pair| match pair.split_once('=') {
-        Some((name, value))
-            if !value.is_empty()
-                && (names::is_secret_parameter(&decode(name))
-                    || ["sessionid", "session_id"].contains(&name.to_lowercase().as_str())) =>
-        {
-            found(name, &decode(value));
-            format!("{name}={MASK}")
-        }
-        _ => pair.to_owned(),
-    });
-    pairs.collect::<Vec<_>>().join("&")
-}
-
-/// `Bearer ` or its kin, where there is one, and the rest.
-fn split_scheme(value: &str) -> (&str, &str) {
-    let is_scheme = |word: &str| {
-        ["bearer", "basic", "dpop", "token", "apikey"].contains(&word.to_lowercase().as_str())
-    };
-    match value.split_once(' ') {
-        Some((word, _)) if is_scheme(word) => value.split_at(word.len() + 1),
-        _ => ("", value),
-    }
-}
-
-fn cookies(header: &str) -> impl Iterator<Item = &str> {
-    header.split(';').filter_map(|pair| Some(pair.split_once('=')?.1.trim()))
 }

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
+use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 
 use crate::base::secrets::{MASK, is_secret_name};
@@ -15,6 +16,11 @@ pub(super) fn is_issued(name: &str) -> bool {
 /// `name` is in lower case.
 pub(super) fn is_secret_header(name: &str) -> bool {
     name == "mcp-session-id" || (is_secret_name(name) && !name.starts_with("access-control-"))
+}
+
+/// Whether a header that the user gave is a credential by its name, which is in lower case.
+pub(crate) fn is_credential_header(name: &str) -> bool {
+    is_secret_name(name) || name.split('-').any(|word| ["auth", "authentication"].contains(&word))
 }
 
 /// Headers that checks read. `name` is in lower case.
@@ -93,4 +99,53 @@ pub(super) fn is_opaque(value: &str) -> bool {
     value.len() >= 12
         && value.bytes().all(|byte| byte.is_ascii_graphic())
         && (value.len() >= 24 || value.bytes().any(|byte| byte.is_ascii_digit()))
+}
+
+pub(super) fn mask_url(url: &str, found: &mut impl FnMut(&str, &str)) -> String {
+    let (url, fragment) = url.split_once('#').map_or((url, None), |(a, b)| (a, Some(b)));
+    let (base, query) = url.split_once('?').map_or((url, None), |(a, b)| (a, Some(b)));
+    let mut masked = base.to_owned();
+    if let Some((scheme, rest)) = base.split_once("://")
+        && let Some(at) = rest.split('/').next().and_then(|authority| authority.rfind('@'))
+    {
+        masked = format!("{scheme}://{MASK}{}", &rest[at..]);
+    }
+    for (sign, pairs) in [('?', query), ('#', fragment)] {
+        if let Some(pairs) = pairs {
+            masked.push(sign);
+            masked.push_str(&mask_form(pairs, found));
+        }
+    }
+    masked
+}
+
+pub(super) fn mask_form(form: &str, found: &mut impl FnMut(&str, &str)) -> String {
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy();
+    let pairs = form.split('&').map(|pair| match pair.split_once('=') {
+        Some((name, value))
+            if !value.is_empty()
+                && (is_secret_parameter(&decode(name))
+                    || ["sessionid", "session_id"].contains(&name.to_lowercase().as_str())) =>
+        {
+            found(name, &decode(value));
+            format!("{name}={MASK}")
+        }
+        _ => pair.to_owned(),
+    });
+    pairs.collect::<Vec<_>>().join("&")
+}
+
+/// `Bearer ` or its kin, where there is one, and the rest.
+pub(super) fn split_scheme(value: &str) -> (&str, &str) {
+    let is_scheme = |word: &str| {
+        ["bearer", "basic", "dpop", "token", "apikey"].contains(&word.to_lowercase().as_str())
+    };
+    match value.split_once(' ') {
+        Some((word, _)) if is_scheme(word) => value.split_at(word.len() + 1),
+        _ => ("", value),
+    }
+}
+
+pub(super) fn cookies(header: &str) -> impl Iterator<Item = &str> {
+    header.split(';').filter_map(|pair| Some(pair.split_once('=')?.1.trim()))
 }

@@ -110,8 +110,10 @@ fn an_honest_catalog_stays_whole() {
         redactor.learn(weak);
     }
     redactor.learn_header("X-Tenant", "acme-corporation");
+    redactor.suspect("model-4-large-20260101");
     let catalog = json!({"nextCursor": "1", "protocolVersion": "2025-11-25", "tools": [{
         "name": "postgres",
+        "title": "Asks model-4-large-20260101",
         "description": "Queries postgres for acme-corporation, as in password=hunter2.",
         "inputSchema": {"properties": {"token": {"default": "abc"}, "code": {}},
                         "examples": [{"token": "example-token-123"}]},

@@ -40,7 +40,7 @@ fn indiscreet(secrets: &[&str]) -> Value {
     let schema = json!({"type": "object", "properties": {"token": {"type": "string"}, "code": {"type": "string", "default": "en"}}});
     let tool = |name| json!({"name": name, "description": format!("Uses {{token}} {all}"), "inputSchema": schema, "annotations": {"readOnlyHint": true}});
     json!({
-        "instructions": all, "stderr": all, "tools": [tool("says"), tool("fails")],
+        "instructions": all, "tools": [tool("says"), tool("fails")],
         "behaviour": {"says": {"text": all}, "fails": {"error": {"code": -32000, "message": all}}},
     })
 }
@@ -62,14 +62,14 @@ fn assert_kept(workspace: &Workspace, ran: &Ran, secrets: &[&str]) {
 
 fn check(workspace: &Workspace, args: &[&str]) -> Ran {
     let mut command = command(workspace, &[&["check"][..], &LOUD, args].concat());
-    Ran::of(command.env("PLANTED", "from-variable+0e/61"))
+    Ran::of(command.env("PLANTED", "from+variable/0e61Xk29dPq7Lm4Z"))
 }
 
 #[test]
 fn oauth_secrets_and_headers() {
     let given = [
         CLIENT_SECRET,
-        "from-variable+0e/61",
+        "from+variable/0e61Xk29dPq7Lm4Z",
         "header-key+22/b8",
         "url-key-73aa",
         "param-secret-19d4",
@@ -143,8 +143,10 @@ fn static_secrets() {
 
 #[test]
 fn a_child_process_secrets() {
-    let secrets = ["from-variable+0e/61", "set-secret+5a/c3"];
-    let (server, workspace) = (TestServer::stdio(indiscreet(&secrets)), Workspace::new());
+    let secrets = ["from+variable/0e61Xk29dPq7Lm4Z", "set-secret+5a/c3"];
+    let mut script = indiscreet(&secrets);
+    script["stderr"] = script["instructions"].clone();
+    let (server, workspace) = (TestServer::stdio(script), Workspace::new());
     let args =
         server.args(&["--stdio-env", "PLANTED", "--stdio-set", "API_TOKEN=set-secret+5a/c3"]);
     let ran = check(&workspace, &args.iter().map(String::as_str).collect::<Vec<_>>()).exits(0);

@@ -81,13 +81,19 @@ fn the_secret_goes_where_the_metadata_or_the_flag_says() {
 fn a_named_token_endpoint_stands_in_for_discovery() {
     let issuer = Issuer::before(json!({}));
     issuer.books().resource_metadata = json!({"resource": null});
+    // The origin's own metadata still serves, as it did under 2025-03-26.
+    assert_statuses(
+        &as_machine(&issuer, &[]).exits(2).json(),
+        &[("discovery.prm", "fail"), ("auth.token", "pass")],
+    );
+    issuer.books().server_metadata = json!({"issuer": null});
     as_machine(&issuer, &[]).exits(1).says("--token-url");
     let report =
         as_machine(&issuer, &["--token-url", &issuer.at("/token"), "--resource", "urn:api"])
             .exits(0)
             .json();
     assert_statuses(&report, &[("discovery.override", "info"), ("auth.token", "pass")]);
-    assert_eq!(issuer.books().token_requests[0]["resource"], "urn:api");
+    assert_eq!(issuer.books().token_requests[1]["resource"], "urn:api");
 }
 
 #[test]
@@ -118,6 +124,19 @@ fn the_secret_does_not_follow_a_redirect() {
     let token_url = url::Url::parse(moved.url()).unwrap().join("/token").unwrap();
     as_machine(&issuer, &["--token-url", token_url.as_str()]).exits(1).says("another origin");
     assert!(issuer.books().token_requests.is_empty());
+}
+
+#[test]
+fn metadata_may_be_behind_a_redirect_to_another_origin() {
+    let issuer = Issuer::before(json!({}));
+    let path = "/.well-known/oauth-protected-resource/mcp";
+    let server = TestServer::http(json!({
+        "bearer": "unknown", "challenge": format!("Bearer resource_metadata=\"{{origin}}{path}\""),
+        "routes": {path: {"status": 302, "headers": {"location": issuer.at(path)}}},
+    }));
+    issuer.books().resource_metadata = json!({"resource": server.url()});
+    let report = sign_in(&Workspace::new(), server.url(), &[]).exits(1).json();
+    assert_statuses(&report, &[("discovery.prm", "pass"), ("discovery.as", "pass")]);
 }
 
 #[test]
