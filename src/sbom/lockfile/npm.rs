@@ -101,12 +101,8 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         Some(2 | 3) => lockfile.packages.ok_or(Fault::damaged("it has no packages"))?,
         _ => return Err(Fault::unknown_version(version, "1 to 3")),
     };
-    // With no name in package.json, npm writes the folder's at the top and none in the root entry.
     let root = entries.get(&Key("".into()));
-    let name = match root.and_then(|root| root.name.as_deref()) {
-        Some(name) => name,
-        None => &lockfile.name,
-    };
+    let name = root.and_then(|root| root.name.as_deref()).unwrap_or(&lockfile.name);
     let mut graph = Graph::new(Ecosystem::Npm, name, &lockfile.version);
     graph.packages[ROOT].license = root.and_then(|root| license(&root.license));
     graph.knows_dev = true;

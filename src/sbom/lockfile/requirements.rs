@@ -16,12 +16,16 @@ use crate::{
     },
 };
 
+/// pip ends a line, and so a comment, at each of these too.
+const LINE_ENDS: [char; 9] =
+    ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
+
 pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     let mut graph = Pyproject::beside(folder)?.graph();
     for (number, line) in logical_lines(text)? {
         let (option, value) = split_option(&line);
         match option {
-            "-r" | "--requirement" => graph
+            _ if !option.is_empty() && line.split_whitespace().any(is_include) => graph
                 .gaps
                 .push(format!("includes another file on line {number}, which is not followed")),
             "" | "-e" | "--editable" if matches!(value.split('[').next(), Some("." | "./")) => {}
@@ -45,11 +49,16 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     Ok(graph)
 }
 
+/// pip accepts any unambiguous start of a long option.
+fn is_include(word: &str) -> bool {
+    word.starts_with("-r") || word.starts_with("--requirem")
+}
+
 /// Lines without comments and with continuations joined, each with the number that it starts at.
 fn logical_lines(text: &str) -> Result<Vec<(usize, String)>, Fault> {
     let mut lines: Vec<(usize, String)> = Vec::new();
     let mut is_continued = false;
-    for (number, line) in (1..).zip(text.lines()) {
+    for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split(LINE_ENDS))) {
         let starts_comment =
             |&(at, _): &(usize, &str)| at == 0 || line[..at].ends_with([' ', '\t']);
         let line = line.match_indices('#').find(starts_comment).map_or(line, |(at, _)| &line[..at]);

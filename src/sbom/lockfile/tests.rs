@@ -196,6 +196,8 @@ fn requirements_that_hide_packages_make_it_incomplete() {
     for (line, cause) in [
         ("-r base.txt", "not followed"),
         ("--requirement=base.txt", "not followed"),
+        ("--pre --requirem base.txt", "not followed"),
+        ("# a comment\r-r base.txt", "not followed"),
         ("b>=1.0", "no == pin"),
         ("b==1.*", "no == pin"),
         ("-e /home/me/tool", "without naming"),
