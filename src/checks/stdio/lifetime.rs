@@ -182,6 +182,9 @@ fn clean_exit(facts: &Facts<'_>) -> Outcome {
 }
 
 fn no_zombie(facts: &Facts<'_>) -> Outcome {
+    if facts.plan.containment.sandbox {
+        return Outcome::skip("The sandbox ends every child together with the server.");
+    }
     about_processes(facts, |processes| {
         // A process that died or was killed had no chance to tidy up.
         let exited = processes

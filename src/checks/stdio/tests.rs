@@ -122,3 +122,9 @@ fn a_command_warns_when_it_is_unpinned_piped_or_holds_a_secret() {
         assert_eq!(verdict(line), "pass", "{line}");
     }
 }
+
+#[test]
+fn a_sandbox_hides_whether_children_are_left() {
+    let run = serving(json!({"ending": exited()})).with(|run| run.plan.containment.sandbox = true);
+    assert_eq!(run.verdict("stdio.no_zombie"), "skip");
+}

@@ -1,0 +1,160 @@
+//! Servers that other people wrote get no false failure, with every phase on.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+};
+
+use serde_json::Value;
+
+use super::{details, verdicts};
+use crate::{
+    support::{Workspace, installed, project},
+    test_server::TestServer,
+};
+
+const BOTH_ERAS: &[&str] = &["2026-07-28", "2025-11-25"];
+const HANDSHAKE_ERA: &[&str] = &["2025-11-25"];
+/// One takes ten seconds, and the other fetches a URL.
+const LEFT_OUT: &[&str] =
+    &["--deny", "trigger-long-running-operation", "--deny", "gzip-file-as-resource"];
+
+/// Checks a target, which must speak these revisions and fail exactly these checks.
+#[track_caller]
+fn judged<A: AsRef<str>>(target: &[A], revisions: &[&str], failures: &[&str]) -> Value {
+    let args = ["check", "--output", "json"].into_iter().chain(target.iter().map(AsRef::as_ref));
+    let ran = Workspace::new().run(args);
+    let report = ran.json();
+    println!("{}", details(&report));
+    assert_eq!(verdicts(&report, &["fail"]), failures);
+    assert_eq!(report["server"]["protocol_versions"].as_array().unwrap(), revisions);
+    ran.exits(if failures.is_empty() { 0 } else { 2 });
+    report
+}
+
+fn path(name: &str) -> String {
+    installed(name).to_str().unwrap().to_owned()
+}
+
+fn reference(name: &str) -> String {
+    path(&format!("servers/node_modules/@modelcontextprotocol/server-{name}/dist/index.js"))
+}
+
+fn sample(name: &str) -> String {
+    project("testdata/servers").join(name).to_str().unwrap().to_owned()
+}
+
+/// A server that prints `port N` once it listens. It ends when this is dropped.
+struct Listening {
+    child: Child,
+    origin: String,
+}
+
+impl Listening {
+    fn start(words: &[&str]) -> Self {
+        let mut command = Command::new(words[0]);
+        // One reference tool returns its environment.
+        command.args(&words[1..]).env_clear().stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut server = Self { child: command.spawn().unwrap(), origin: String::new() };
+        let mut lines =
+            BufReader::new(server.child.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let port = lines.find_map(|line| line.strip_prefix("port ").map(str::to_owned));
+        server.origin = format!("http://127.0.0.1:{}", port.expect("the server did not start"));
+        std::thread::spawn(|| lines.count());
+        server
+    }
+}
+
+impl Drop for Listening {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+/// Over stdio and HTTP: with both eras found by detection, and with each revision pinned.
+fn passes_in_every_revision(stdio: &[String], url: &str) {
+    for target in [[&["--".to_owned()], stdio].concat(), vec![url.to_owned()]] {
+        judged(&target, BOTH_ERAS, &[]);
+        for revision in ["2026-07-28", "2025-06-18", "2025-03-26", "2024-11-05"] {
+            let pin = ["--protocol-version".to_owned(), revision.to_owned()];
+            judged(&[&pin, &target[..]].concat(), &[revision], &[]);
+        }
+    }
+}
+
+#[test]
+fn a_minimal_server_on_rmcp() {
+    passes_in_every_revision(TestServer::rmcp_stdio().command(), TestServer::rmcp_http().url());
+}
+
+#[test]
+#[ignore = "needs Node and the TypeScript SDK"]
+fn a_minimal_server_on_the_typescript_sdk() {
+    // Node looks for packages beside the script.
+    let folder = tempfile::tempdir_in(installed("servers")).unwrap();
+    let script = folder.path().join("minimal.mjs").to_str().unwrap().to_owned();
+    fs::copy(sample("minimal.mjs"), &script).unwrap();
+    let node = path("node/bin/node");
+    let http = Listening::start(&[&node, &script, "http"]);
+    passes_in_every_revision(&[node, script, "stdio".to_owned()], &format!("{}/mcp", http.origin));
+}
+
+#[test]
+#[ignore = "needs Python's mcp"]
+fn a_minimal_server_on_the_python_sdk() {
+    let (python, script) = (path("pyservers/bin/python"), sample("minimal.py"));
+    let http = Listening::start(&[&python, &script, "http"]);
+    passes_in_every_revision(
+        &[python, script, "stdio".to_owned()],
+        &format!("{}/mcp", http.origin),
+    );
+}
+
+#[test]
+#[ignore = "needs the reference servers"]
+fn the_reference_servers_from_npm() {
+    let (node, files) = (path("node/bin/node"), Workspace::new());
+    files.write("notes.txt", "A note.");
+    let folder = files.path("").to_str().unwrap().to_owned();
+    judged(&[LEFT_OUT, &["--", &node, &reference("everything")]].concat(), HANDSHAKE_ERA, &[]);
+    judged(&["--", &node, &reference("filesystem"), &folder], HANDSHAKE_ERA, &[]);
+    let memory = format!("MEMORY_FILE_PATH={folder}memory.jsonl");
+    judged(&["--stdio-set", &memory, "--", &node, &reference("memory")], HANDSHAKE_ERA, &[]);
+    judged(&["--", &node, &reference("sequential-thinking")], HANDSHAKE_ERA, &[]);
+}
+
+#[test]
+#[ignore = "needs the reference servers, and git"]
+fn the_reference_servers_from_pypi() {
+    let repository = Workspace::new();
+    let folder = repository.path("").to_str().unwrap().to_owned();
+    assert!(Command::new("git").args(["init", "--quiet", &folder]).status().unwrap().success());
+    judged(&["--", &path("pyservers/bin/mcp-server-time")], BOTH_ERAS, &[]);
+    judged(&["--", &path("pyservers/bin/mcp-server-git"), "--repository", &folder], BOTH_ERAS, &[]);
+}
+
+#[test]
+#[ignore = "needs the reference servers"]
+fn server_everything_over_http_fails_only_what_is_true() {
+    let check = |transport: &str, endpoint: &str, failures: &[&str]| {
+        let words = [
+            &path("node/bin/node"),
+            "--import",
+            &sample("loopback.mjs"),
+            &reference("everything"),
+            transport,
+        ];
+        let server = Listening::start(&words);
+        judged(
+            &[LEFT_OUT, &[&format!("{}{endpoint}", server.origin)]].concat(),
+            HANDSHAKE_ERA,
+            failures,
+        )
+    };
+    // It serves any Origin, and answers an ended session's id with 400.
+    check("streamableHttp", "/mcp", &["protocol.origin major", "resilience.session_reinit minor"]);
+    let old = check("sse", "/sse", &["protocol.origin major"]);
+    assert!(verdicts(&old, &["warn"]).contains(&"handshake.protocol_era warn".to_owned()));
+}
