@@ -1,6 +1,7 @@
 //! The net phase: resolve, connect and shake hands once, so that a failure names its layer.
 
 use std::{
+    future::poll_fn,
     io,
     net::IpAddr,
     sync::Arc,
@@ -8,11 +9,16 @@ use std::{
 };
 
 use futures_util::future::select_ok;
+use hyper_util::client::{
+    legacy::connect::{HttpConnector, proxy::Tunnel},
+    proxy::matcher::Matcher,
+};
 use tokio::{io::AsyncWriteExt, net::TcpStream};
 use tokio_rustls::{
     TlsConnector,
     rustls::{ProtocolVersion, pki_types::ServerName},
 };
+use tower::Service;
 use url::{Host, Url};
 
 use super::Context;
@@ -35,11 +41,20 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
     let (connector, record) = (&context.connector, &mut context.evidence.net);
     let Some(url) = connector.server.url() else { return Ok(()) };
     record.proxy = Network::proxy_for(url);
-    match record.proxy {
-        // Going around the proxy would test a path that no request takes.
-        Some(_) => Ok(()),
-        None => reach(&connector.server.network, url, connector.timeout(), record).await,
-    }
+    let (network, timeout) = (&connector.server.network, connector.timeout());
+    // Going around a proxy would test a path that no request takes.
+    let stream = match (&record.proxy, url.scheme()) {
+        (None, _) => Some(reach(network, url, timeout, record).await?),
+        (Some(_), "https") => tokio::time::timeout(timeout, tunnel(url)).await.ok().flatten(),
+        (Some(_), _) => None,
+    };
+    let (Some(stream), Some(host), "https") = (stream, url.host(), url.scheme()) else {
+        return Ok(());
+    };
+    step(&mut record.tls, timeout, shake_hands(network, &host, stream)).await.map_err(|error| {
+        let hint = "Check the certificate's dates and names, and that the port speaks TLS. For a private CA, pass --ca-file.";
+        Blocked::new(Layer::Tls, format!("the handshake with {host} failed ({error})"), hint)
+    })
 }
 
 async fn reach(
@@ -47,24 +62,33 @@ async fn reach(
     url: &Url,
     timeout: Duration,
     record: &mut NetRecord,
-) -> Result<(), Blocked> {
-    let (Some(host), Some(port)) = (url.host(), url.port_or_known_default()) else { return Ok(()) };
+) -> Result<TcpStream, Blocked> {
+    let (host, port) =
+        url.host().zip(url.port_or_known_default()).expect("an HTTP URL has a host and a port");
     let addresses =
         step(&mut record.dns, timeout, resolve(network, &host)).await.map_err(|error| {
             let hint = "Check the host's spelling, and that this machine can resolve it.";
             Blocked::new(Layer::Dns, format!("{host} has no address ({error})"), hint)
         })?;
-    let stream = step(&mut record.tcp, timeout, connect(&addresses, port)).await.map_err(|error| {
-        let hint = "Check that the server is running on that port, and that no firewall is in the way.";
+    step(&mut record.tcp, timeout, connect(&addresses, port)).await.map_err(|error| {
+        let hint =
+            "Check that the server is running on that port, and that no firewall is in the way.";
         Blocked::new(Layer::Tcp, format!("no connection to {host}:{port} ({error})"), hint)
-    })?;
-    if url.scheme() == "https" {
-        step(&mut record.tls, timeout, shake_hands(network, &host, stream)).await.map_err(|error| {
-            let hint = "Check the certificate's dates and names, and that the port speaks TLS. For a private CA, pass --ca-file.";
-            Blocked::new(Layer::Tls, format!("the handshake with {host}:{port} failed ({error})"), hint)
-        })?;
+    })
+}
+
+/// A connection to the server through a plain HTTP proxy. Any trouble with the proxy is left for
+/// the first request to report, since it is no fault of the server's.
+async fn tunnel(url: &Url) -> Option<TcpStream> {
+    let destination =
+        format!("https://{}:{}", url.host_str()?, url.port_or_known_default()?).parse().ok()?;
+    let proxy = Matcher::from_system().intercept(&destination)?;
+    let mut tunnel = Tunnel::new(proxy.uri().clone(), HttpConnector::new());
+    if let Some(credentials) = proxy.basic_auth() {
+        tunnel = tunnel.with_auth(credentials.clone());
     }
-    Ok(())
+    poll_fn(|context| tunnel.poll_ready(context)).await.ok()?;
+    Some(tunnel.call(destination).await.ok()?.into_inner())
 }
 
 /// Times and records one step, whose work gives what it found and what the next step needs.

@@ -86,7 +86,7 @@ impl Site {
         let has_sessions = script.sessions && script.speaks(Era::Handshake);
         match call.head.method {
             Method::POST => {}
-            Method::GET if script.has(Fault::GetIs404) => {
+            Method::GET if script.has(Fault::HasNoGetRoute) => {
                 return StatusCode::NOT_FOUND.into_response();
             }
             Method::DELETE if has_sessions && !script.has(Fault::RefusesDelete) => {
@@ -101,7 +101,7 @@ impl Site {
         if !message.is_object() {
             return match (
                 script.has(Fault::AcceptsMalformedJson),
-                script.has(Fault::MalformedJsonIs500),
+                script.has(Fault::CrashesOnMalformedJson),
             ) {
                 (true, _) => StatusCode::ACCEPTED.into_response(),
                 (_, true) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
@@ -121,7 +121,7 @@ impl Site {
             return refusal;
         }
         if !is_request(message) {
-            return match script.has(Fault::NotificationIs200) {
+            return match script.has(Fault::AnswersNotifications) {
                 true => ([("content-type", JSON)], "null").into_response(),
                 false => StatusCode::ACCEPTED.into_response(),
             };
@@ -144,7 +144,7 @@ impl Site {
         match self.sessions.lock().unwrap().get(id) {
             Some(true) => None,
             None if call.script.has(Fault::AcceptsBogusSession) => None,
-            Some(false) if call.script.has(Fault::EndedSessionIs400) => {
+            Some(false) if call.script.has(Fault::EndedSessionIsBadRequest) => {
                 Some(call.refuse(400, -32000, "Bad session"))
             }
             _ => Some(call.refuse(404, -32001, "Session not found")),

@@ -180,16 +180,11 @@ fn step<T>(
     }
 }
 
-/// Judges the probe's own handshake or, behind a proxy, one that a request made.
 fn about_tls(facts: &Facts<'_>, judge: impl Fn(&TlsFacts) -> Option<Outcome>) -> Outcome {
-    let direct = || Some(judge(facts.net.tls.as_ref()?.found()?)?.cite_record("net.tls"));
-    // Sign-in talks to other hosts, so only an MCP request counts.
-    let tunnelled = || {
-        let mut requests = facts.all().filter(|exchange| exchange.method().is_some());
-        requests
-            .find_map(|exchange| Some(judge(exchange.http.as_ref()?.tls.as_ref()?)?.cite(exchange)))
-    };
-    direct().or_else(tunnelled).unwrap_or_else(|| Outcome::skip("No TLS handshake was seen."))
+    match facts.net.tls.as_ref().and_then(Step::found).and_then(judge) {
+        Some(outcome) => outcome.cite_record("net.tls"),
+        None => Outcome::skip("No TLS handshake was seen."),
+    }
 }
 
 fn tls_version(facts: &Facts<'_>) -> Outcome {

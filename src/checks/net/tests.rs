@@ -53,12 +53,3 @@ fn old_tls_and_a_certificate_near_its_end_warn() {
     );
     assert_eq!(verdicts(json!({})), ["skip"; 2]);
 }
-
-#[test]
-fn behind_a_proxy_only_the_servers_own_tls_counts() {
-    let run = seen("https://a.example", json!({"proxy": "p.example:3128"}))
-        .exchange("auth.token", json!({"http": {"tls": {"version": "1.2"}}}));
-    assert_eq!(run.verdict("net.tls.version"), "skip");
-    let request = json!({"request": {"method": "ping"}, "http": {"tls": {"version": "1.3"}}});
-    assert_eq!(run.exchange("protocol.ping", request).verdict("net.tls.version"), "pass");
-}

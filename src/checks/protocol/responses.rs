@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{conversation, inconclusive};
 use crate::{
-    base::{inert, limits, words},
+    base::{inert, words},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Item, Phase, Severity,
@@ -55,7 +55,7 @@ pub(super) const PAGINATION: Check = Check {
     id: "protocol.pagination",
     phase: Phase::Protocol,
     title: "Lists come to an end",
-    rule: "Fails (major) when a list repeats a cursor, or goes on past 1,000 pages or 20,000 entries. It reads the catalog phase's requests.",
+    rule: "Fails (major) when a list repeats a cursor. It reads the catalog phase's requests.",
     source: "MCP 2026-07-28, Pagination",
     guidance: Some(Guidance {
         advice: "Leave nextCursor out of the last page, and move it forward on every other.",
@@ -202,17 +202,18 @@ fn lack(era: Era, exchange: &Exchange) -> Option<&'static str> {
 fn pagination(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let lists = ListKind::ALL.map(|kind| (kind.method(), listing.list(kind)));
-        for (method, list) in lists {
-            let fault = match list.end {
-                ListEnd::CursorLoop => "gave a cursor that it had given before".to_owned(),
-                ListEnd::TooLong if list.requests.len() >= limits::LIST_PAGES => {
-                    format!("had not ended after {} pages", limits::LIST_PAGES)
-                }
-                ListEnd::TooLong => format!("had not ended after {} entries", limits::LIST_ENTRIES),
-                _ => continue,
-            };
-            return Outcome::fail(Severity::Major, format!("{method} {fault}."))
-                .cite_all(list.requests.last().copied());
+        if let Some((method, list)) = lists.iter().find(|(_, list)| list.end == ListEnd::CursorLoop)
+        {
+            return Outcome::fail(
+                Severity::Major,
+                format!("{method} gave a cursor that it had given before."),
+            )
+            .cite_all(list.requests.last().copied());
+        }
+        if let Some((method, _)) = lists.iter().find(|(_, list)| list.end == ListEnd::TooLong) {
+            return Outcome::skip(format!(
+                "{method} was too long to read to its end, which the list's own check reports."
+            ));
         }
         let ended =
             || lists.iter().map(|(_, list)| list).filter(|list| list.end == ListEnd::Complete);

@@ -62,17 +62,17 @@ fn faults_in_messages_are_found_over_both_transports() {
 fn faults_of_the_http_transport() {
     for (fault, expected) in [
         ("accepts_malformed_json", "protocol.malformed_json minor"),
-        ("malformed_json_is500", "protocol.malformed_json minor"),
+        ("crashes_on_malformed_json", "protocol.malformed_json minor"),
         ("wrong_content_type", "protocol.content_type major"),
-        ("notification_is200", "protocol.notification_ack warn"),
-        ("get_is404", "protocol.get_stream warn"),
+        ("answers_notifications", "protocol.notification_ack warn"),
+        ("has_no_get_route", "protocol.get_stream warn"),
         ("accepts_bogus_session", "protocol.bogus_session minor"),
         ("session_optional", "protocol.missing_session warn"),
         ("accepts_any_version", "protocol.version_header minor"),
         ("ignores_routing_headers", "protocol.routing_headers minor"),
         ("accepts_any_origin", "protocol.origin major"),
         ("redirects", "protocol.redirect warn"),
-        ("ended_session_is400", "resilience.session_reinit minor"),
+        ("ended_session_is_bad_request", "resilience.session_reinit minor"),
     ] {
         finds(TestServer::http(json!({"faults": [fault]})), &[expected]);
     }

@@ -127,7 +127,7 @@ fn a_request_answered_with_202() {
 #[test]
 fn pages_without_end() {
     let (code, report) = capped(&TestServer::stdio(json!({"faults": ["endless_pages"]})), &[]);
-    assert_eq!(verdicts(&report, &["fail"]), ["protocol.pagination major"], "{}", details(&report));
+    assert_eq!(verdicts(&report, &["fail"]), ["catalog.tools.list major"], "{}", details(&report));
     assert_eq!(code, Some(2));
 }
 

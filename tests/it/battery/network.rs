@@ -95,7 +95,7 @@ fn old_tls_and_a_certificate_near_its_end_warn() {
     assert_eq!(verdicts(&report, &["warn", "fail"]), ["net.tls.version warn", "net.tls.cert warn"]);
 }
 
-/// A proxy that tunnels every CONNECT to one address, and reports each request line.
+/// A proxy that tunnels every CONNECT to one address, and reports the head of each request.
 fn tunnel_to(upstream: String) -> (String, mpsc::Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -134,8 +134,8 @@ fn behind_a_proxy_the_hidden_steps_are_skipped_and_the_certificate_is_still_judg
     };
     let report = through(&proxy).exits(0).json();
     assert!(requests.try_recv().unwrap().starts_with(&format!("CONNECT {address} ")));
-    let statuses = ["net.dns", "net.tcp", "net.tls.version", "net.tls.cert"]
-        .map(|id| &finding(&report, id)["status"]);
+    let statuses =
+        ["net.dns", "net.tcp", "net.tls", "net.tls.cert"].map(|id| &finding(&report, id)["status"]);
     assert_eq!(statuses, ["skip", "skip", "pass", "warn"]);
 
     // A proxy that is down is never gone around, and its password is never shown.
