@@ -1,5 +1,5 @@
 //! Servers that try to hang or exhaust us. Under a memory cap, each run ends by itself with a
-//! failure or a clear error, and leaves no process.
+//! finding or a clear error, and leaves no process.
 
 use std::{
     fs,
@@ -69,6 +69,14 @@ fn survives(start: fn(Value) -> TestServer, behaviour: &Value, flags: &[&str]) {
                 "{context}"
             ),
             Some(2) => assert!(!verdicts(&report, &["fail"]).is_empty(), "{context}"),
+            // A tool's result that passes our limits breaks no rule of the protocol.
+            Some(0) if method == "echo" => {
+                assert_eq!(
+                    finding(&report, "execution.payload_size")["status"],
+                    "warn",
+                    "{context}"
+                );
+            }
             _ => panic!("exit {code:?} for {context}"),
         }
     }

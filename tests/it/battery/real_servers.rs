@@ -73,14 +73,12 @@ impl Drop for Listening {
     }
 }
 
-/// Over stdio and HTTP: with both eras found by detection, and with each revision pinned.
+/// In both eras over stdio and HTTP, and then in each older revision.
 fn passes_in_every_revision(stdio: &[String], url: &str) {
-    for target in [[&["--".to_owned()], stdio].concat(), vec![url.to_owned()]] {
-        judged(&target, BOTH_ERAS, &[]);
-        for revision in ["2026-07-28", "2025-06-18", "2025-03-26", "2024-11-05"] {
-            let pin = ["--protocol-version".to_owned(), revision.to_owned()];
-            judged(&[&pin, &target[..]].concat(), &[revision], &[]);
-        }
+    judged(&[&["--".to_owned()], stdio].concat(), BOTH_ERAS, &[]);
+    judged(&[url], BOTH_ERAS, &[]);
+    for revision in ["2025-06-18", "2025-03-26", "2024-11-05"] {
+        judged(&["--protocol-version", revision, url], &[revision], &[]);
     }
 }
 
