@@ -148,7 +148,8 @@ pub(crate) fn text(text: &str) -> String {
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
         let is_markup = match c {
-            '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '&' | '~' | '$' => true,
+            '\\' | '`' | '*' | '[' | ']' | '<' | '>' | '~' | '$' => true,
+            '&' => !after.starts_with(' '),
             '_' => {
                 !(before.ends_with(char::is_alphanumeric)
                     && after.starts_with(char::is_alphanumeric))

@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 use crate::{
     base::{inert, words},
     catalog::{Catalog, Tool, ToolKind},
-    model::{Counts, Finding, Item, Phase, Report, Score, Status, Transport, Verdict},
+    model::{
+        Blocked, Counts, Finding, Item, Layer, Phase, Report, Score, Status, Transport, Verdict,
+    },
 };
 
 pub(crate) fn verdict(verdict: Verdict) -> &'static str {
@@ -55,14 +57,30 @@ pub(crate) fn standing(finding: &Finding) -> String {
 
 /// Why the verdict is what it is.
 pub(crate) fn reason(report: &Report) -> String {
-    let Counts { pass, warn, fail, .. } = report.counts;
-    match (&report.blocked, fail, warn) {
-        (Some(blocked), ..) => format!("The run has no answer. {blocked}"),
-        (None, 0, 0) if pass == 0 => "No check was assessed.".to_owned(),
-        (None, 0, 0) => "No check failed or warned.".to_owned(),
-        (None, 0, _) => format!("Nothing failed; {} warned.", words::count(warn, "check")),
-        (None, _, 0) => format!("{} failed.", words::count(fail, "check")),
-        (None, ..) => format!("{} failed and {warn} warned.", words::count(fail, "check")),
+    if let Some(Blocked { layer, reason, .. }) = &report.blocked {
+        let reason = reason.trim_end_matches('.');
+        return match layer {
+            Layer::Run => format!("The run was cut short: {reason}."),
+            _ => format!("The run stopped at the {layer} layer: {reason}."),
+        };
+    }
+    let found = match report.counts {
+        Counts { fail: 0, warn: 0, pass: 0, .. } => "No check was assessed.".to_owned(),
+        Counts { fail: 0, warn: 0, .. } => "No check failed or warned.".to_owned(),
+        Counts { fail: 0, warn, .. } => {
+            format!("Nothing failed; {} warned.", words::count(warn, "check"))
+        }
+        Counts { fail, warn: 0, .. } => format!("{} failed.", words::count(fail, "check")),
+        Counts { fail, warn, .. } => {
+            format!("{} failed and {warn} warned.", words::count(fail, "check"))
+        }
+    };
+    match (report.plan.phases().len(), Phase::ALL.len()) {
+        _ if report.target.transport == Transport::File => {
+            found + " Only a saved catalog was judged."
+        }
+        (ran, all) if ran < all => format!("{found} Only {ran} of the {all} phases ran."),
+        _ => found,
     }
 }
 

@@ -140,7 +140,8 @@ fn a_partial_run_says_so() {
     let mut report = sample::report();
     report.plan.phases.retain(|phase| *phase != Phase::Execution);
     assert_eq!(parsed(&badge::report(&report, "mcp"))["message"], "B (86.5, partial)");
-    assert!(terminal(&report, false, 80).contains("Not run  execution"));
+    let text = terminal(&report, false, 80);
+    assert!(text.contains("Only 8 of the 9 phases ran.") && text.contains("Not run  execution"));
 }
 
 #[test]
@@ -195,7 +196,8 @@ fn telemetry_of_version_1_is_read() {
 
 #[test]
 fn every_doc_url_names_its_check_s_heading() {
-    let page = include_str!("../../docs/checks.md");
+    let page =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checks.md")).unwrap();
     // How GitHub makes an anchor of a heading.
     let anchor = |heading: &str| {
         let kept = heading.chars().filter(|c| c.is_alphanumeric() || "-_ ".contains(*c));

@@ -135,9 +135,7 @@ impl Reporter {
                 unstyled(&self.text(report, decision, options))
             }
             Format::Md => render::markdown::report(report),
-            Format::Json => {
-                self.with_chosen_events(report, |report| render::json::document(report))
-            }
+            Format::Json => self.with_chosen_events(report, render::json::document),
             Format::Ndjson => self.with_chosen_events(report, |report| self.end_of_stream(report)),
             Format::Html => render::html::report(report),
             Format::Sarif => render::sarif::report(report, self.flags.sarif_location.as_deref()),

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::screen::{self, Screen};
 use crate::{
-    base::{inert, words},
+    base::words,
     client::recorder::lock,
     model::{Counts, Phase, Status},
     render::{
@@ -27,7 +27,7 @@ const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
 const TICK: Duration = Duration::from_millis(50);
 
 pub(super) enum Stage {
-    Running { since: Instant, doing: String },
+    Running { since: Instant, requests: usize },
     Done { counts: Counts, took_ms: f64 },
 }
 
@@ -50,10 +50,11 @@ impl Checklist {
         match self.stages.get(&phase) {
             None if self.planned.contains(&phase) => paint(DIM, format!("  ○ {name}")),
             None => paint(DIM, format!("  – {name}{:>7}  left out", "")),
-            Some(Stage::Running { since, doing }) => {
+            Some(Stage::Running { since, requests }) => {
                 let elapsed = since.elapsed();
                 let spinner = SPINNER[(elapsed.as_millis() / 200) as usize % SPINNER.len()];
-                let status = format!("{:>5} s  {}", elapsed.as_secs(), inert::clip(doing, 50));
+                let status =
+                    format!("{:>5} s  {}", elapsed.as_secs(), words::count(*requests, "request"));
                 format!("  {} {}{}", paint(ACCENT, spinner), paint(BOLD, name), paint(DIM, status))
             }
             Some(Stage::Done { counts, took_ms }) => {

@@ -98,18 +98,16 @@ impl Progress {
 
 impl Observer for Progress {
     fn phase_started(&self, phase: Phase) {
-        let stage = Stage::Running { since: Instant::now(), doing: String::new() };
+        let stage = Stage::Running { since: Instant::now(), requests: 0 };
         lock(&self.checklist).stages.insert(phase, stage);
         self.stream(&Line::PhaseStarted { phase });
     }
 
     fn exchange(&self, exchange: &Exchange) {
-        if self.is_live
-            && let Some(Stage::Running { doing, .. }) =
-                lock(&self.checklist).stages.get_mut(&exchange.phase)
+        if let Some(Stage::Running { requests, .. }) =
+            lock(&self.checklist).stages.get_mut(&exchange.phase)
         {
-            let about = exchange.subject.as_deref().or(exchange.method());
-            *doing = format!("{} {}", exchange.number, about.unwrap_or(&exchange.label));
+            *requests += 1;
         }
         if self.watch.stream {
             // Bodies wait for the end of the run, when every secret in them is known.
@@ -126,10 +124,14 @@ impl Observer for Progress {
         let findings = checks::judge_phase(so_far, phase);
         let counts = findings.iter().map(|finding| finding.status).collect();
         let took_ms = so_far.phases.last().map_or(0.0, |record| record.duration_ms);
-        if self.is_live {
-            lock(&self.checklist).stages.insert(phase, Stage::Done { counts, took_ms });
-        } else {
-            tracing::info!("{phase}: {} ({})", checklist::outcome(counts), words::millis(took_ms));
+        let took = words::millis(took_ms);
+        match (self.is_live, &so_far.blocked) {
+            (true, None) => {
+                _ = lock(&self.checklist).stages.insert(phase, Stage::Done { counts, took_ms })
+            }
+            (true, Some(_)) => {}
+            (false, None) => tracing::info!("{phase}: {} ({took})", checklist::outcome(counts)),
+            (false, Some(_)) => tracing::info!("{phase}: stopped ({took})"),
         }
         // A skip waits for the end, since a later phase may bring its evidence.
         for finding in findings.into_iter().filter(|finding| finding.status != Status::Skip) {
