@@ -26,8 +26,7 @@ fn judged<A: AsRef<str>>(target: &[A], revisions: &[&str], failures: &[&str]) ->
     let args = ["check", "--output", "json"].into_iter().chain(target.iter().map(AsRef::as_ref));
     let ran = Workspace::new().run(args);
     let report = ran.json();
-    println!("{}", details(&report));
-    assert_eq!(verdicts(&report, &["fail"]), failures);
+    assert_eq!(verdicts(&report, &["fail"]), failures, "{}", details(&report));
     assert_eq!(report["server"]["protocol_versions"].as_array().unwrap(), revisions);
     ran.exits(if failures.is_empty() { 0 } else { 2 });
     report
