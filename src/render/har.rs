@@ -1,25 +1,38 @@
 //! HAR 1.2, in which `req#N` is the Nth entry. Members that start with `_` are ours.
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{json::without_nulls, uri};
+use super::{
+    json::{Lazily, without_nulls},
+    uri,
+};
 use crate::model::{
     Report,
     exchange::Timing,
+    report::Instrument,
     telemetry::{Event, Header},
 };
 
 /// HAR's mark for what does not apply or was not measured.
 const UNKNOWN: i8 = -1;
 
+#[derive(Serialize)]
+struct Log<'r, E> {
+    version: &'static str,
+    creator: &'r Instrument,
+    entries: E,
+    #[serde(rename = "_traceId")]
+    trace_id: &'r str,
+}
+
 pub(crate) fn report(report: &Report) -> String {
-    let entries: Vec<Value> = report.extras.events().iter().map(|e| entry(report, e)).collect();
-    super::json::document(&without_nulls(json!({"log": {
-        "version": "1.2",
-        "creator": report.tool,
-        "entries": entries,
-        "_traceId": report.trace_id,
-    }})))
+    let entries =
+        Lazily(report.extras.events().iter().map(|event| without_nulls(entry(report, event))));
+    let log = Log { version: "1.2", creator: &report.tool, entries, trace_id: &report.trace_id };
+    super::json::document(&BTreeMap::from([("log", log)]))
 }
 
 fn entry(report: &Report, event: &Event) -> Value {

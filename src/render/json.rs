@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt::Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::base::{inert, json};
 
@@ -36,6 +36,16 @@ fn with_hidden_characters_escaped(json: String) -> String {
         }
     }
     escaped
+}
+
+/// An array whose elements are made one at a time. A run's requests, all held as JSON values at
+/// once, would take many times the memory of their text.
+pub(super) struct Lazily<I>(pub(super) I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Lazily<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
 }
 
 /// Drops null members, for formats whose schemas want an unknown value left out.

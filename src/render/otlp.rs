@@ -1,14 +1,21 @@
 //! A run as OTLP spans in JSON: the run, its phases under it, and their requests under them.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{json::without_nulls, summary};
+use super::{
+    json::{Lazily, without_nulls},
+    summary,
+};
 use crate::{
     base::{digest::Digest, inert},
     model::{
         Counts, Report, Verdict,
         evidence::PhaseRecord,
+        report::Instrument,
         telemetry::{Event, after},
     },
 };
@@ -18,6 +25,20 @@ const CLIENT: u8 = 3;
 const STATUS_ERROR: u8 = 2;
 const RUN: &str = "run";
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ResourceSpans<'r, S> {
+    resource: Value,
+    scope_spans: [ScopeSpans<'r, S>; 1],
+}
+
+#[derive(Serialize)]
+struct ScopeSpans<'r, S> {
+    scope: &'r Instrument,
+    spans: S,
+}
+
+#[derive(Clone)]
 struct Span<'s> {
     name: &'s str,
     /// Unique within the run; the span's id is derived from it.
@@ -35,12 +56,13 @@ pub(crate) fn traces(report: &Report) -> String {
     let phases = report.phases.iter().map(|record| phase(report, record));
     let requests = report.extras.events().iter().map(|event| request(report, event));
     let spans = [run(report)].into_iter().chain(phases).chain(requests);
-    let spans: Vec<Value> = spans.map(|span| span.into_json(&report.trace_id)).collect();
+    let spans = Lazily(spans.map(|span| without_nulls(span.into_json(&report.trace_id))));
     let service = json!({"service.name": report.tool.name, "service.version": report.tool.version});
-    super::json::document(&without_nulls(json!({"resourceSpans": [{
-        "resource": {"attributes": attributes(&service)},
-        "scopeSpans": [{"scope": report.tool, "spans": spans}],
-    }]})))
+    let resource_spans = ResourceSpans {
+        resource: json!({"attributes": attributes(&service)}),
+        scope_spans: [ScopeSpans { scope: &report.tool, spans }],
+    };
+    super::json::document(&BTreeMap::from([("resourceSpans", [resource_spans])]))
 }
 
 fn run(report: &Report) -> Span<'_> {
