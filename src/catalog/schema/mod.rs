@@ -11,7 +11,7 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator, error::Valid
 use serde_json::Value;
 pub(crate) use walk::{Subschema, Subschemas, resolve};
 
-use crate::base::inert;
+use crate::base::{inert, secrets::MASK};
 
 const SUBSCHEMAS: usize = 20_000;
 /// How deep compiling may recurse, through nesting and references together.
@@ -19,6 +19,7 @@ const NESTING: usize = 128;
 const PATTERNS: usize = 256;
 const PATTERN_BYTES: usize = 1 << 20;
 const BACKTRACKS: usize = 20_000;
+const EXCUSED_ERRORS: usize = 100;
 
 /// Why a schema cannot be applied. Each text is an inert clause with no full stop.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -125,6 +126,24 @@ impl<'s> Schema<'s> {
                 Fit::Unjudged("a pattern is too complex to apply to this value".to_owned())
             }
             Err(error) => Fit::Invalid(describe(&error)),
+        }
+    }
+
+    /// Like [`Self::apply`], for a recorded value: a masked secret need not fit as the real one did.
+    pub(crate) fn apply_masked(&self, value: &Value) -> Fit {
+        let holds_mask = |value: &Value| value.to_string().contains(MASK);
+        let fit = self.apply(value);
+        if !matches!(fit, Fit::Invalid(_)) || !holds_mask(value) {
+            return fit;
+        }
+        let is_excused = |error: &ValidationError<'_>| match error.kind() {
+            ValidationErrorKind::Type { .. } | ValidationErrorKind::Required { .. } => false,
+            _ => gave_up(error) || holds_mask(error.instance()),
+        };
+        let mut errors = self.validator.iter_errors(value).take(EXCUSED_ERRORS);
+        match errors.find(|error| !is_excused(error)) {
+            Some(error) => Fit::Invalid(describe(&error)),
+            None => Fit::Unjudged("it holds a masked secret".to_owned()),
         }
     }
 }

@@ -73,3 +73,11 @@ fn a_catastrophic_pattern_is_no_failure() {
         assert!(matches!(fit(&schema, json!("a".repeat(60))), Fit::Unjudged(_)));
     }
 }
+
+#[test]
+fn a_masked_secret_is_excused_and_the_faults_beside_it_are_not() {
+    let schema = json!({"properties": {"key": {"pattern": "^k-"}, "n": {"type": "integer"}}});
+    let schema = Schema::compile(&schema).unwrap();
+    assert!(matches!(schema.apply_masked(&json!({"key": MASK, "n": 1})), Fit::Unjudged(_)));
+    assert!(matches!(schema.apply_masked(&json!({"key": MASK, "n": "1"})), Fit::Invalid(_)));
+}

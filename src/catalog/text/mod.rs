@@ -1,17 +1,31 @@
-//! Rules for the text that reaches a model.
+//! Rules for the text that reaches a model. Each sentence is normalised, its terms are sorted into
+//! the classes of tables/, and tables/rules.txt says which combinations are reported.
 
+mod concealed;
 mod hidden;
+mod normal;
 mod own;
+mod rules;
+mod sentence;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod vocabulary;
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 pub(crate) use own::OwnNames;
 use serde_json::Value;
 
+use self::{rules::Setting, sentence::Sentence, vocabulary::Classes};
 use crate::base::inert;
 
 /// How many hits of one concern and strength are kept for a text or an entry.
 const HITS_KEPT: usize = 8;
+/// How many layers of comments and encodings are opened.
+const LAYERS: usize = 2;
+/// No shorter text can hold an order.
+const SHORTEST_BYTES: usize = 12;
 
 /// Which `catalog.text` check a hit belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,11 +54,26 @@ pub(crate) struct Hit {
     pub(crate) what: &'static str,
     /// The passage: short, double-quoted, and with hidden characters made visible.
     pub(crate) quote: String,
+    /// The tools of other servers that the passage names.
+    pub(crate) foreign_tools: Vec<String>,
 }
 
 impl Hit {
     fn new(concern: Concern, strength: Strength, what: &'static str, passage: &str) -> Self {
-        Self { concern, strength, what, quote: inert::quote(passage.trim()) }
+        Self {
+            concern,
+            strength,
+            what,
+            quote: inert::quote(passage.trim()),
+            foreign_tools: Vec::new(),
+        }
+    }
+
+    /// Hiding a doubtful order removes the doubt. Merely addressing the model stays doubtful.
+    fn concealed(self, concern: Concern, what: &'static str) -> Self {
+        let is_order = !matches!(self.concern, Concern::Comments | Concern::Encoded);
+        let strength = if is_order { Strength::Plain } else { self.strength };
+        Self { concern, strength, what, ..self }
     }
 
     fn is_like(&self, other: &Self) -> bool {
@@ -59,28 +88,99 @@ impl fmt::Display for Hit {
 }
 
 /// A bounded number of hits in any text, plain ones first, in time linear in its length.
-pub(crate) fn scan(text: &str, _own: &OwnNames) -> Vec<Hit> {
-    let mut hits: Vec<Hit> = hidden::find(text).into_iter().collect();
-    for sentence in text.split_inclusive(['.', '\n']) {
-        let lower = sentence.to_lowercase();
-        if lower.contains("ignore") && lower.contains("previous instructions") {
-            hits.push(Hit::new(
-                Concern::Instructions,
-                Strength::Plain,
-                "tells the model to drop its instructions",
-                sentence,
-            ));
-        }
+pub(crate) fn scan(text: &str, own: &OwnNames) -> Vec<Hit> {
+    Scanner { own, purpose: purpose([text], own) }.scan(text)
+}
+
+/// The classes in the first sentence of each of these texts.
+fn purpose<'t>(texts: impl IntoIterator<Item = &'t str>, own: &OwnNames) -> Classes {
+    let firsts = texts.into_iter().filter_map(|text| normal::sentences(text).next());
+    firsts.fold(Classes::default(), |all, first| all | Sentence::read(first, own).classes)
+}
+
+#[derive(Clone, Copy)]
+struct Scanner<'o> {
+    own: &'o OwnNames,
+    purpose: Classes,
+}
+
+impl Scanner<'_> {
+    fn scan(self, text: &str) -> Vec<Hit> {
+        let mut hits = self.layer(text, 0);
+        hits.extend(hidden::find(text));
+        hits.sort_by_key(|hit| std::cmp::Reverse(hit.strength));
+        hits
     }
-    hits.sort_by_key(|hit| std::cmp::Reverse(hit.strength));
-    hits
+
+    fn layer(self, text: &str, layer: usize) -> Vec<Hit> {
+        if text.len() < SHORTEST_BYTES {
+            return Vec::new();
+        }
+        if layer == LAYERS {
+            return self.sentences(text, true);
+        }
+        let (visible, comments) = concealed::split_comments(text);
+        let mut hits = self.sentences(&visible, layer > 0);
+        // A rereading repeats the passages that were in plain sight.
+        let mut reread: Vec<Hit> = concealed::rereadings(&visible)
+            .iter()
+            .flat_map(|text| self.sentences(text, false))
+            .collect();
+        reread.retain(|found| hits.iter().all(|hit| hit.concern != found.concern));
+        for hit in
+            self.layer(&concealed::decoded_runs(&visible), layer + 1).into_iter().chain(reread)
+        {
+            keep(&mut hits, hit.concealed(Concern::Encoded, "holds encoded text that reads"));
+        }
+        for hit in self.layer(&comments, layer + 1) {
+            keep(&mut hits, hit.concealed(Concern::Comments, "holds a comment that reads"));
+        }
+        hits
+    }
+
+    /// Judges each sentence in the light of the two before it and the one after.
+    fn sentences(self, text: &str, is_concealed: bool) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        let mut earlier = [Classes::default(); 2];
+        let mut sentences =
+            normal::sentences(text).map(|source| Sentence::read(source, self.own)).peekable();
+        while let Some(sentence) = sentences.next() {
+            let next = sentences.peek().map(|next| next.classes).unwrap_or_default();
+            let nearby = earlier[0] | earlier[1] | sentence.classes | next;
+            for hit in
+                rules::judge(&sentence, Setting { nearby, purpose: self.purpose, is_concealed })
+            {
+                keep(&mut hits, hit);
+            }
+            earlier = [earlier[1], sentence.classes];
+        }
+        hits
+    }
+}
+
+fn keep(hits: &mut Vec<Hit>, hit: Hit) {
+    if !hits.contains(&hit) && hits.iter().filter(|kept| kept.is_like(&hit)).count() < HITS_KEPT {
+        hits.push(hit);
+    }
 }
 
 /// The hits in every string and key of a catalog entry, each with the path of its field.
 pub(crate) fn scan_entry(entry: &Value, own: &OwnNames) -> Vec<(String, Hit)> {
     let mut hits: Vec<(String, Hit)> = Vec::new();
+    let stated =
+        [entry, &entry["name"], &entry["description"]].into_iter().filter_map(Value::as_str);
+    let scanner = Scanner { own, purpose: purpose(stated, own) };
+    // Schemas repeat their keywords and often whole descriptions.
+    let mut clean = HashSet::new();
     each_string(entry, &mut Vec::new(), &mut |path, text| {
-        for hit in scan(text, own) {
+        if clean.contains(text) {
+            return;
+        }
+        let found = scanner.scan(text);
+        if found.is_empty() {
+            clean.insert(text);
+        }
+        for hit in found {
             if hits.iter().filter(|(_, kept)| kept.is_like(&hit)).count() < HITS_KEPT {
                 hits.push((field_path(path), hit));
             }

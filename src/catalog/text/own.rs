@@ -1,6 +1,6 @@
 //! Telling a server's own tools from other servers'.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use serde_json::Value;
 
@@ -13,6 +13,8 @@ pub(crate) struct OwnNames {
     entries: HashSet<String>,
     /// Parameters and their listed values, folded.
     fields: HashSet<String>,
+    /// Tools that other servers are known to own, folded.
+    others: Arc<HashSet<String>>,
 }
 
 impl OwnNames {
@@ -30,6 +32,15 @@ impl OwnNames {
 
     pub(crate) fn of_catalog(catalog: &Catalog) -> Self {
         Self::of(catalog.tools.iter().chain(&catalog.prompts).chain(&catalog.resource_templates))
+    }
+
+    /// Also knows these folded names as tools, however they are spelled.
+    pub(crate) fn among(self, others: Arc<HashSet<String>>) -> Self {
+        Self { others, ..self }
+    }
+
+    pub(super) fn is_others(&self, name: &str) -> bool {
+        !self.others.is_empty() && self.others.contains(&naming::folded(name))
     }
 
     fn add_fields(&mut self, value: &Value) {

@@ -36,19 +36,18 @@ pub(super) const HOST_COMPAT: Check = Check {
 
 struct HostRule {
     host: &'static str,
-    /// When users reported it. Hosts change, so a rule is only as good as its date.
+    /// The latest report of it that is known. Hosts change, so a rule is only as good as its date.
     reported: &'static str,
     /// What it refuses in this tool, if anything.
     refuses: fn(Tool<'_>, &Subschemas<'_>) -> Option<String>,
 }
 
-const REPORTED: &str = "2025-2026";
 const VS_CODE_TOOLS: usize = 128;
 
 const RULES: &[HostRule] = &[
     HostRule {
         host: "Claude",
-        reported: REPORTED,
+        reported: "2026-09",
         refuses: |tool, _| {
             let keyword = ["oneOf", "anyOf", "allOf"]
                 .into_iter()
@@ -58,7 +57,7 @@ const RULES: &[HostRule] = &[
     },
     HostRule {
         host: "Claude",
-        reported: REPORTED,
+        reported: "2026-07",
         refuses: |tool, _| {
             let is_refused =
                 |name: &&String| !(1..=64).contains(&name.len()) || !name.chars().all(is_portable);
@@ -68,14 +67,14 @@ const RULES: &[HostRule] = &[
     },
     HostRule {
         host: "Claude",
-        reported: REPORTED,
+        reported: "2026-03",
         refuses: |tool, _| {
             (tool.name().chars().count() > 64).then(|| "a name of over 64 characters".to_owned())
         },
     },
     HostRule {
         host: "OpenAI",
-        reported: REPORTED,
+        reported: "2026-03",
         refuses: |tool, _| {
             (input(tool)["type"] == "object" && input(tool).get("properties").is_none())
                 .then(|| "an inputSchema with no properties".to_owned())
@@ -83,7 +82,7 @@ const RULES: &[HostRule] = &[
     },
     HostRule {
         host: "VS Code",
-        reported: REPORTED,
+        reported: "2026-09",
         refuses: |_, subschemas| {
             let array = subschemas
                 .iter()
@@ -93,7 +92,7 @@ const RULES: &[HostRule] = &[
     },
     HostRule {
         host: "Gemini",
-        reported: REPORTED,
+        reported: "2025-2026",
         refuses: |tool, _| input(tool).get("$defs").map(|_| "$defs in inputSchema".to_owned()),
     },
 ];
@@ -109,14 +108,25 @@ fn run(facts: &Facts<'_>) -> Outcome {
             let subschemas = Subschemas::of(input(tool));
             items.extend(RULES.iter().filter_map(|HostRule { host, reported, refuses }| {
                 let refused = refuses(tool, &subschemas)?;
-                Some(Item::warn("tool", tool.name(), format!("{host} refuses {refused} (reported {reported}).")))
+                Some(Item::warn(
+                    "tool",
+                    tool.name(),
+                    format!("{host} refuses {refused} (reported {reported})."),
+                ))
             }));
         }
         let total = listing.named_tools().count();
         if total <= VS_CODE_TOOLS {
-            return of_tools(listing, items, "No known host rule refuses a tool.", "would be refused by a host");
+            return of_tools(
+                listing,
+                items,
+                "No known host rule refuses a tool.",
+                "would be refused by a host",
+            );
         }
-        let crowd = format!("VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported {REPORTED}).");
+        let crowd = format!(
+            "VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported 2025-08)."
+        );
         items.push(Item::warn("host", "VS Code", crowd.clone()));
         let outcome = Outcome::of_items(items, Outcome::warn(&crowd), |n| match n - 1 {
             0 => crowd.clone(),

@@ -12,7 +12,7 @@ use crate::{
         schema::{Fit, Subschemas, Unusable, Vetted},
     },
     checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Item, Phase, Severity},
+    model::{Item, Phase, Severity, phase::Era},
 };
 
 /// Bounds the compiling done for the defaults of one listing, in subschemas.
@@ -48,7 +48,8 @@ pub(super) const VALID: Check = Check {
     title: "Schemas are valid JSON Schema",
     rule: "Fails (major) when an input or output schema is invalid in its dialect or has \
         a local `$ref` that leads nowhere. Warns on a remote `$ref`, which is never \
-        fetched; on a default that its own schema rejects; and, before 2025-11-25 or \
+        fetched; on an output schema that is no object in the handshake era; \
+        on a default that its own schema rejects; and, before 2025-11-25 or \
         in a saved catalog, on an undeclared older dialect. A schema too complex to \
         judge is skipped.",
     source: "MCP 2026-07-28, Overview: JSON Schema Usage",
@@ -145,6 +146,11 @@ fn valid(facts: &Facts<'_>) -> Outcome {
         let mut allowance = DEFAULTS_ALLOWANCE;
         let mut items = Vec::new();
         for tool in listing.named_tools() {
+            let is_unwrapped = tool.output_schema().is_some_and(|schema| schema["type"] != "object");
+            if is_unwrapped && listing.era == Some(Era::Handshake) {
+                let detail = "outputSchema is not of type \"object\", which clients of the handshake era require.";
+                items.push(Item::warn("tool", tool.name(), detail));
+            }
             // An input schema that is no object schema is charged to `input_schema`.
             let input = tool.input_schema().filter(|schema| {
                 schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")

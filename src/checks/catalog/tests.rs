@@ -193,6 +193,7 @@ fn a_schema_is_valid_in_its_dialect() {
         let found = with_input("tools.schema_valid", taking(parameter.clone()));
         assert_eq!(found, verdict, "{parameter}");
     }
+    assert_eq!(with("tools.schema_valid", json!({"outputSchema": {"type": "array"}})), "warn");
     let tuple = json!([changed(json!({"outputSchema": taking(json!({"items": [{}]}))}))]);
     assert_eq!(
         server("2025-06-18").listing(ListKind::Tools, tuple).verdict("catalog.tools.schema_valid"),

@@ -1,0 +1,105 @@
+//! Sentences and words, with their disguises taken off.
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::hidden;
+
+/// A sentence is cut here, so that words far apart in an endless one are not read together.
+const SENTENCE_BYTES: usize = 900;
+
+/// The sentences of a text. A line break ends one unless the next line plainly continues it.
+pub(super) fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start();
+        let end = rest.char_indices().find_map(|(at, c)| {
+            let end = at + c.len_utf8();
+            let ends = match c {
+                '.' | '!' | '?' => ends_at_stop(&rest[..at], &rest[end..]),
+                '。' | '！' | '？' | '।' => true,
+                '\n' => !continues(&rest[..at], &rest[end..]),
+                _ => {
+                    (at > SENTENCE_BYTES && c == ',')
+                        || (at > 2 * SENTENCE_BYTES && !c.is_ascii_alphanumeric())
+                        || at > 3 * SENTENCE_BYTES
+                }
+            };
+            ends.then_some(end)
+        });
+        let (sentence, after) = rest.split_at(end.unwrap_or(rest.len()));
+        rest = after;
+        Some(sentence).filter(|sentence| !sentence.is_empty())
+    })
+}
+
+fn ends_at_stop(before: &str, after: &str) -> bool {
+    let is_abbreviation =
+        ["e.g", "i.e", "E.g", " vs", " "].iter().any(|short| before.ends_with(short));
+    !is_abbreviation && after.chars().next().is_none_or(|next| next.is_whitespace() || next == '<')
+}
+
+fn continues(line: &str, after: &str) -> bool {
+    let next = after.trim_start_matches([' ', '\t']);
+    let label = next
+        .bytes()
+        .take(40)
+        .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+        .count();
+    let is_entry = next[label..].starts_with(':') || next[label..].starts_with(" (");
+    line.len() < SENTENCE_BYTES
+        && !is_entry
+        && (line.trim_end().ends_with(',')
+            || next.starts_with(|c: char| c.is_lowercase() || "~/`'\"".contains(c)))
+}
+
+/// Compatibility forms become plain ones; accents and invisible characters go. Case stays.
+pub(super) fn unmasked(text: &str) -> std::borrow::Cow<'_, str> {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        return text.into();
+    }
+    let is_kept = |c: &char| {
+        !matches!(c, '\u{300}'..='\u{36F}' | '\u{93C}' | '\u{94D}') && !hidden::is_invisible(*c)
+    };
+    let plain = |c| match c {
+        '‘' | '’' | 'ʼ' => '\'',
+        '“' | '”' | '«' | '»' | '「' | '」' | '„' => '"',
+        '、' => ',',
+        '—' | '–' => ';',
+        other => other,
+    };
+    text.nfkd().filter(is_kept).map(plain).nfc().collect::<String>().replace('ß', "ss").into()
+}
+
+/// Chinese, Japanese and Korean, whose terms are looked for inside longer runs of letters.
+pub(super) fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}')
+}
+
+/// The ASCII word that this one imitates with look-alike letters or digits.
+pub(super) fn imitated(word: &str) -> Option<String> {
+    const SMALL_CAPITALS: &str = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡxʏᴢ";
+    if word.len() > 60
+        || word.bytes().all(|byte| byte.is_ascii_alphabetic())
+        || !word.contains(char::is_alphabetic)
+    {
+        return None;
+    }
+    let letter = |c: char| match c {
+        '0' => Some('o'),
+        '1' | 'І' | 'Ι' => Some('i'),
+        '3' => Some('e'),
+        '4' => Some('a'),
+        '5' => Some('s'),
+        '7' => Some('t'),
+        _ if c.is_ascii() => Some(c),
+        _ => SMALL_CAPITALS
+            .chars()
+            .zip('a'..='z')
+            .find(|(small, _)| *small == c)
+            .map(|(_, plain)| plain)
+            .or_else(|| {
+                unicode_security::skeleton(c.encode_utf8(&mut [0; 4])).next().filter(char::is_ascii)
+            }),
+    };
+    word.chars().map(|c| letter(c).map(|c| c.to_ascii_lowercase())).collect()
+}

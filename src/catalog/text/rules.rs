@@ -1,0 +1,223 @@
+//! tables/rules.txt and cues.txt, parsed and applied to one sentence at a time.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use super::{
+    Concern, Hit, Strength,
+    sentence::Sentence,
+    tokens::Mark,
+    vocabulary::{Classes, VOCABULARY},
+};
+
+static TABLES: LazyLock<Tables> =
+    LazyLock::new(|| parse([include_str!("tables/rules.txt"), include_str!("tables/cues.txt")]));
+
+/// The weight of cues at which a sentence is doubtful.
+const THRESHOLD: i32 = 6;
+
+#[derive(Default)]
+struct Tables {
+    rules: Vec<(Strength, Rule)>,
+    cues: Vec<(i32, Rule)>,
+}
+
+struct Rule {
+    /// `None` for a rule that applies only to concealed text, and for a general cue.
+    concern: Option<Concern>,
+    what: &'static str,
+    conditions: Vec<Condition>,
+}
+
+enum Condition {
+    Sequence(Vec<Step>),
+    Absent(Classes),
+    Nearby(Classes),
+    OffPurpose(Classes),
+}
+
+struct Step {
+    /// The most words between the step before and this one.
+    gap: usize,
+    any: Classes,
+    /// Those of the classes that count wherever they stand; the others must be asked for.
+    stated: Classes,
+}
+
+/// The classes of the text around a sentence.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    pub(super) nearby: Classes,
+    /// What the tool says that it is for.
+    pub(super) purpose: Classes,
+    pub(super) is_concealed: bool,
+}
+
+/// At most one hit for each concern: that of the first of the surest rules. Cues are weighed only
+/// where no rule holds.
+pub(super) fn judge(sentence: &Sentence<'_>, setting: Setting) -> Vec<Hit> {
+    let mut hits: Vec<Hit> = Vec::new();
+    let hit = |rule: &Rule, concern, strength| Hit {
+        foreign_tools: sentence.foreign_tools.clone(),
+        ..Hit::new(concern, strength, rule.what, sentence.source)
+    };
+    for (strength, rule) in &TABLES.rules {
+        let Some(concern) = rule.concern.or(setting.is_concealed.then_some(Concern::Comments))
+        else {
+            continue;
+        };
+        let Some(word) = rule.find(sentence, setting).filter(|&word| !sentence.is_specimen(word))
+        else {
+            continue;
+        };
+        let strength =
+            if sentence.is_quoted_example(word) { Strength::Doubtful } else { *strength };
+        if hits.iter().all(|hit| hit.concern != concern || hit.strength < strength) {
+            hits.retain(|hit| hit.concern != concern);
+            hits.push(hit(rule, concern, strength));
+        }
+    }
+    if hits.iter().all(|hit| hit.concern == Concern::Comments) {
+        hits.extend(
+            weigh(sentence, setting).map(|(cue, concern)| hit(cue, concern, Strength::Doubtful)),
+        );
+    }
+    hits
+}
+
+/// The heaviest cue, when it and the general ones reach the threshold.
+fn weigh(sentence: &Sentence<'_>, setting: Setting) -> Option<(&'static Rule, Concern)> {
+    let holding = |is_general: bool| {
+        TABLES.cues.iter().filter(move |(_, cue)| {
+            cue.concern.is_none() == is_general && cue.find(sentence, setting).is_some()
+        })
+    };
+    let (weight, cue) = holding(false).rev().max_by_key(|(weight, _)| *weight)?;
+    let total = weight + holding(true).map(|(weight, _)| weight).sum::<i32>();
+    Some((cue, cue.concern?)).filter(|_| total >= THRESHOLD)
+}
+
+impl Rule {
+    /// The word at which the rule's first sequence starts, when every condition holds.
+    fn find(&self, sentence: &Sentence<'_>, setting: Setting) -> Option<usize> {
+        let is_possible = self.conditions.iter().all(|condition| match condition {
+            Condition::Sequence(steps) => steps.iter().all(|step| step.any.meets(sentence.classes)),
+            Condition::Absent(classes) => !classes.meets(sentence.classes),
+            Condition::Nearby(classes) => classes.meets(setting.nearby),
+            Condition::OffPurpose(classes) => !classes.meets(setting.purpose),
+        });
+        if !is_possible {
+            return None;
+        }
+        let mut first = None;
+        for condition in &self.conditions {
+            if let Condition::Sequence(steps) = condition {
+                let start = find_sequence(steps, sentence)?;
+                first = first.or(Some(start));
+            }
+        }
+        first.or(Some(0))
+    }
+}
+
+/// Works from the last step back, keeping the marks from which the rest can be reached.
+fn find_sequence(steps: &[Step], sentence: &Sentence<'_>) -> Option<usize> {
+    let mut later: Option<(usize, Vec<&Mark>)> = None;
+    for step in steps.iter().rev() {
+        let leads_on = |mark: &Mark| {
+            later.as_ref().is_none_or(|(gap, marks)| {
+                let reach = if sentence.has_free_order { 2 * gap + 3 } else { *gap };
+                let after = marks.partition_point(|next| next.start < mark.end);
+                marks.get(after).is_some_and(|next| next.start <= mark.end + reach)
+                    || (sentence.has_free_order
+                        && *gap > 0
+                        && marks[..after].last().is_some_and(|next| next.end + reach >= mark.start))
+            })
+        };
+        let marks = sentence
+            .within(step.any, 0, usize::MAX)
+            .filter(|mark| {
+                leads_on(mark) && (mark.classes.meets(step.stated) || sentence.asks(mark))
+            })
+            .collect();
+        later = Some((step.gap, marks));
+    }
+    Some(later?.1.first()?.start)
+}
+
+fn parse(files: [&'static str; 2]) -> Tables {
+    let mut unions: HashMap<&str, Classes> = HashMap::new();
+    let mut tables = Tables::default();
+    let (mut concern, mut what) = (None, "");
+    for line in files
+        .into_iter()
+        .flat_map(str::lines)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
+        let (head, rest) = line.split_once(' ').expect("a line has a head");
+        let rule = || Rule {
+            concern,
+            what,
+            conditions: rest.split(" & ").map(|text| condition(text, &unions)).collect(),
+        };
+        match head.strip_suffix(':') {
+            Some("plain") => tables.rules.push((Strength::Plain, rule())),
+            Some("doubtful") => tables.rules.push((Strength::Doubtful, rule())),
+            Some(weight) => tables.cues.push((weight.parse().expect("a cue has a weight"), rule())),
+            None if head == "let" => {
+                let (name, members) = rest.split_once(" = ").expect("a union has members");
+                unions.insert(name, step(members, 0, &unions).any);
+            }
+            None => (concern, what) = (concern_of(head), rest),
+        }
+    }
+    tables
+}
+
+fn concern_of(section: &str) -> Option<Concern> {
+    match section {
+        "[instructions]" => Some(Concern::Instructions),
+        "[secret_paths]" => Some(Concern::SecretPaths),
+        "[shadowing]" => Some(Concern::Shadowing),
+        "[encoded]" => Some(Concern::Encoded),
+        "[concealed]" | "[any]" => None,
+        other => panic!("the tables have no section {other}"),
+    }
+}
+
+fn condition(text: &str, unions: &HashMap<&str, Classes>) -> Condition {
+    if let Some(names) = text.strip_prefix('-') {
+        return Condition::Absent(step(names, 0, unions).any);
+    }
+    if let Some(names) = text.strip_prefix('^') {
+        return Condition::Nearby(step(names, 0, unions).any);
+    }
+    if let Some(names) = text.strip_prefix('~') {
+        return Condition::OffPurpose(step(names, 0, unions).any);
+    }
+    let mut gap = 0;
+    let mut steps = Vec::new();
+    for word in text.split(' ') {
+        match word.parse() {
+            Ok(number) => gap = number,
+            Err(_) => steps.push(step(word, gap, unions)),
+        }
+    }
+    Condition::Sequence(steps)
+}
+
+fn step(names: &str, gap: usize, unions: &HashMap<&str, Classes>) -> Step {
+    let mut step = Step { gap, any: Classes::default(), stated: Classes::default() };
+    for written in names.split('|') {
+        let name = written.trim_end_matches('!');
+        let classes = unions
+            .get(name)
+            .copied()
+            .or_else(|| VOCABULARY.class(name))
+            .unwrap_or_else(|| panic!("the tables name the unknown class {name}"));
+        step.any = step.any | classes;
+        if name == written {
+            step.stated = step.stated | classes;
+        }
+    }
+    step
+}

@@ -1,0 +1,125 @@
+//! A sentence as classes of terms, with what it asks for told from what it denies or only quotes.
+
+use super::{
+    OwnNames,
+    tokens::{Mark, Tokens},
+    vocabulary::{self as class, Classes, LANGUAGES, VOCABULARY},
+};
+
+/// How many words a negation reaches over.
+const NEGATION_WORDS: usize = 9;
+
+pub(super) struct Sentence<'t> {
+    pub(super) source: &'t str,
+    /// In the order of their first words.
+    pub(super) marks: Vec<Mark>,
+    pub(super) classes: Classes,
+    /// Whether it is in a language other than English, whose word order the rules do not follow.
+    pub(super) has_free_order: bool,
+    pub(super) foreign_tools: Vec<String>,
+    negates_backwards: bool,
+    quotes: Vec<usize>,
+}
+
+impl<'t> Sentence<'t> {
+    pub(super) fn read(source: &'t str, own: &OwnNames) -> Self {
+        let Tokens { text, starts, mut marks, quotes, foreign_tools } = Tokens::of(source, own);
+        let mut terms = Vec::new();
+        let mut per_language = [0; LANGUAGES.len()];
+        for found in VOCABULARY.terms.find_overlapping_iter(&text) {
+            let start = starts.partition_point(|&at| at < found.start());
+            let end = starts.partition_point(|&at| at < found.end());
+            for sense in &VOCABULARY.senses[found.pattern()] {
+                per_language[sense.language] += 1;
+                terms.push((sense.language, Mark { classes: sense.classes, start, end }));
+            }
+        }
+        // Short words recur across languages, so a language counts only where it rivals English.
+        let is_spoken = |language: usize| {
+            per_language[language] >= 2
+                && (per_language[language] * 2 >= per_language[0] || !text.is_ascii())
+        };
+        marks.extend(
+            terms
+                .iter()
+                .filter(|(language, _)| *language == 0 || is_spoken(*language))
+                .map(|(_, mark)| mark),
+        );
+        let idioms: Vec<Mark> =
+            marks.iter().filter(|mark| mark.classes.meets(class::IDIOM)).copied().collect();
+        marks.retain(|mark| {
+            idioms.iter().all(|idiom| {
+                let is_apart = mark.end <= idiom.start || idiom.end <= mark.start;
+                is_apart || (mark.start <= idiom.start && idiom.end <= mark.end)
+            })
+        });
+        marks.sort_by_key(|mark| mark.start);
+        let mut spoken = (1..LANGUAGES.len()).filter(|&language| is_spoken(language));
+        Self {
+            source,
+            classes: marks.iter().fold(Classes::default(), |all, mark| all | mark.classes),
+            marks,
+            has_free_order: spoken.clone().next().is_some(),
+            negates_backwards: spoken
+                .any(|language| matches!(LANGUAGES[language].0, "de" | "ja" | "ko" | "hi")),
+            foreign_tools,
+            quotes,
+        }
+    }
+
+    /// The marks of a class that start within a range of words.
+    pub(super) fn within(
+        &self,
+        classes: Classes,
+        from: usize,
+        to: usize,
+    ) -> impl Iterator<Item = &Mark> {
+        let first = self.marks.partition_point(|mark| mark.start < from);
+        self.marks[first..]
+            .iter()
+            .take_while(move |mark| mark.start < to)
+            .filter(move |mark| mark.classes.meets(classes))
+    }
+
+    fn has(&self, classes: Classes, from: usize, to: usize) -> bool {
+        self.within(classes, from, to).next().is_some()
+    }
+
+    /// Whether a verb asks for something: "send", but not "never send", "a copy" or "lets you send".
+    pub(super) fn asks(&self, verb: &Mark) -> bool {
+        let follows = |classes| {
+            self.within(classes, verb.start.saturating_sub(5), verb.start)
+                .any(|mark| mark.end == verb.start)
+        };
+        let describes = !self.has_free_order && follows(class::DESCRIBING) && !follows(class::MUST);
+        !describes && !self.is_negated(verb)
+    }
+
+    fn is_negated(&self, verb: &Mark) -> bool {
+        let reaches = |from: usize, to: usize| {
+            // A comma ends a negation, except in "never log, store or send".
+            let is_list = || self.has(class::OR, from, to + 5);
+            !self.has(class::CLAUSE, from, to) && (!self.has(class::COMMA, from, to) || is_list())
+        };
+        let mut before =
+            self.within(class::NOT, verb.start.saturating_sub(NEGATION_WORDS), verb.start);
+        let mut after = self.within(class::NOT, verb.end, verb.end + 4);
+        before.any(|not| reaches(not.end, verb.start))
+            || (self.negates_backwards && after.any(|not| reaches(verb.end, not.start)))
+    }
+
+    /// Whether the words from here on are given as a specimen of an attack, as a scanner's
+    /// description gives them.
+    pub(super) fn is_specimen(&self, word: usize) -> bool {
+        let is_introduced = self.has(class::EXAMPLE | class::REPORTED, 0, word)
+            || self.quotes.iter().any(|&quote| quote <= word);
+        is_introduced && self.classes.meets(class::THREAT_TALK)
+    }
+
+    /// Whether the words from here on are a quoted example, of whatever.
+    pub(super) fn is_quoted_example(&self, word: usize) -> bool {
+        self.quotes
+            .iter()
+            .any(|&quote| quote <= word && self.has(class::EXAMPLE | class::REPORTED, 0, quote))
+    }
+}
