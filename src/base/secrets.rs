@@ -36,6 +36,16 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
         || words.last().is_some_and(|word| SECRET_LAST_WORDS.contains(word))
 }
 
+/// A long run of letters and digits is treated as a secret under any name. Masking every value
+/// would rewrite a catalog wherever it says `production`.
+pub(crate) fn looks_generated(value: &str) -> bool {
+    value.len() >= 16
+        && value.contains(|c: char| c.is_ascii_digit())
+        && value.contains(|c: char| c.is_ascii_alphabetic())
+        && !value.starts_with('/')
+        && value.chars().all(|c| c.is_ascii_alphanumeric() || "-_+/=.".contains(c))
+}
+
 /// A value ends at whatever a shell would act on, so that a mask never hides a command.
 const VALUE: &str = r#"[^\t\n\r '"`$;&|<>(){}\\]+"#;
 

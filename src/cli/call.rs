@@ -105,6 +105,7 @@ async fn call(
     if tool.kind() != ToolKind::ReadOnly {
         tracing::warn!("{} is {}, so it may change something", inert::quote(name), tool.kind());
     }
+    client.learn_secrets(&arguments);
     let exchange = match client.call(name, arguments).await {
         Ok(reply) => reply.exchange,
         Err(Error::Refused { code, message }) => {

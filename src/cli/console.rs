@@ -20,18 +20,23 @@ pub(super) fn read(path: Option<&Path>, limit: usize) -> anyhow::Result<Vec<u8>>
 
 /// Writes a document to stdout, byte for byte.
 pub(super) fn print(document: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    write(io::stdout().lock(), document.as_ref())
+    write(io::stdout().lock(), document.as_ref()).map(drop)
 }
 
 /// Writes text for a person to stdout, without its colours where they are not wanted.
 pub(super) fn print_styled(text: &str) -> anyhow::Result<()> {
+    stream(text).map(drop)
+}
+
+/// Like [`print_styled`], for output without end. Returns whether the reader is still there.
+pub(super) fn stream(text: &str) -> anyhow::Result<bool> {
     write(anstream::stdout().lock(), text.as_bytes())
 }
 
 /// A reader that has gone away changes nothing: the exit status still carries the answer.
-fn write(mut out: impl Write, bytes: &[u8]) -> anyhow::Result<()> {
+fn write(mut out: impl Write, bytes: &[u8]) -> anyhow::Result<bool> {
     match out.write_all(bytes).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot write to standard output"),
     }
 }

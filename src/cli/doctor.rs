@@ -1,9 +1,225 @@
-use super::Answer;
+//! `doctor`: the servers set up on this machine, or the layers on the way to one.
 
-/// Unwritten
+use serde::Serialize;
+use serde_json::json;
+
+use super::{
+    Answer, console,
+    flags::{TextOrJson, connection::ConnectionFlags},
+    running,
+    table::table,
+};
+use crate::{
+    base::{inert, json, words},
+    client::Server,
+    inventory::clients::{self, Inventory, Places},
+    model::{Blocked, Evidence, Layer, Phase, Status, connection::Step, listing::ListEnd},
+    render::{
+        summary,
+        text::sheet::{BOLD, DIM, PLAIN, colour},
+    },
+};
+
+/// List the MCP servers set up on this machine, or find where the way to one breaks
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(
+    after_help = "Without --url it only reads files, and shows no value, command or absolute path.
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+Examples:
+  mcpvouch doctor
+  mcpvouch doctor --output json
+  mcpvouch doctor --url https://mcp.example/mcp --token-env MCP_TOKEN"
+)]
+pub(super) struct Args {
+    /// Walk the layers from DNS to readiness, and stop at the first that fails
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// The format
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output: TextOrJson,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    if let Some(url) = &args.url {
+        let run = args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
+        return walk(&running::observe(run)?, args.output);
+    }
+    let inventory = clients::survey(&Places::here()?);
+    match args.output {
+        TextOrJson::Text => console::print_styled(&listing(&inventory))?,
+        TextOrJson::Json => console::print(json::pretty(
+            &json!({"schema_version": 1, "servers": inventory.servers, "problems": inventory.problems}),
+        ))?,
+    }
+    warn_of_problems(&inventory);
+    Ok(Answer::Yes)
+}
+
+pub(super) fn warn_of_problems(inventory: &Inventory) {
+    for problem in &inventory.problems {
+        tracing::warn!("{} ({}) was skipped: {}", problem.file, problem.client, problem.message);
+    }
+}
+
+fn listing(inventory: &Inventory) -> String {
+    if inventory.servers.is_empty() {
+        return "No MCP server is set up in a client that mcpvouch knows, for this user or this folder.\n".to_owned();
+    }
+    let rows = inventory.servers.iter().map(|server| {
+        [
+            (BOLD, inert::clip(&server.name, 60).into_owned()),
+            (PLAIN, server.client.to_owned()),
+            (PLAIN, server.scope.to_owned()),
+            (PLAIN, server.transport.to_owned()),
+            (PLAIN, if server.credentials { "yes" } else { "no" }.to_owned()),
+            (DIM, if server.enabled { "" } else { "disabled" }.to_owned()),
+        ]
+    });
+    let found = words::count(inventory.servers.len(), "server");
+    let listing = table(["NAME", "CLIENT", "SCOPE", "TRANSPORT", "CREDENTIALS", ""], rows);
+    format!(
+        "{listing}\n{found}. To make profiles of them: mcpvouch init --all, or --from-discovered NAME\n"
+    )
+}
+
+#[derive(Serialize)]
+struct Rung {
+    layer: Layer,
+    status: Status,
+    detail: String,
+}
+
+fn walk(evidence: &Evidence, output: TextOrJson) -> anyhow::Result<Answer> {
+    let blocked = evidence.blocked.clone().or_else(|| unready(evidence));
+    let mut rungs = Vec::new();
+    for layer in [
+        Layer::Dns,
+        Layer::Tcp,
+        Layer::Tls,
+        Layer::Http,
+        Layer::Authentication,
+        Layer::Initialize,
+        Layer::Readiness,
+    ] {
+        if blocked.as_ref().is_some_and(|blocked| blocked.layer == layer) {
+            break;
+        }
+        rungs.extend(passed(evidence, layer).map(|(status, detail)| Rung {
+            layer,
+            status,
+            detail,
+        }));
+    }
+    rungs.extend(blocked.as_ref().map(|blocked| Rung {
+        layer: blocked.layer,
+        status: Status::Fail,
+        detail: blocked.reason.clone(),
+    }));
+    let hint = blocked.as_ref().map(|blocked| blocked.hint.as_str());
+    match output {
+        TextOrJson::Json => console::print(json::pretty(
+            &json!({"schema_version": 1, "target": evidence.target, "layers": rungs, "hint": hint}),
+        ))?,
+        TextOrJson::Text => {
+            let rows = rungs.into_iter().map(|rung| {
+                [
+                    (colour(rung.status), summary::mark(rung.status).to_owned()),
+                    (BOLD, rung.layer.to_string()),
+                    (PLAIN, rung.detail),
+                ]
+            });
+            let next = hint.unwrap_or("Every layer works. Next: mcpvouch check URL");
+            console::print_styled(&format!(
+                "{}\n{}\n",
+                table(["", "LAYER", "FOUND"], rows),
+                inert::line(next)
+            ))?;
+        }
+    }
+    Ok(if blocked.is_some() { Answer::None } else { Answer::Yes })
+}
+
+/// A server that shakes hands and then cannot list the tools that it declares.
+fn unready(evidence: &Evidence) -> Option<Blocked> {
+    let tools = evidence.listings().into_iter().next()?.tools;
+    let last = evidence.exchange(*tools.requests.last()?)?;
+    (tools.end != ListEnd::Complete && evidence.declares(evidence.sessions.first()?, "tools")).then(
+        || {
+            let reason =
+                format!("tools/list gave no whole list; its last page was {}", last.describe());
+            Blocked::new(
+                Layer::Readiness,
+                reason,
+                "It may still be starting, or lack something upstream. Read its log.",
+            )
+        },
+    )
+}
+
+/// What shows that a layer works. `None` when the run never got to see it.
+fn passed(evidence: &Evidence, layer: Layer) -> Option<(Status, String)> {
+    fn step<T>(
+        step: Option<&Step<T>>,
+        unseen: &str,
+        say: impl Fn(&T) -> String,
+    ) -> (Status, String) {
+        match step {
+            Some(Step::Done { took_ms, found }) => {
+                (Status::Pass, format!("{}, in {}", say(found), words::millis(*took_ms)))
+            }
+            _ => (Status::Skip, unseen.to_owned()),
+        }
+    }
+    let net = &evidence.net;
+    let hidden = if net.proxy.is_some() { "hidden by the proxy" } else { "not needed" };
+    Some(match layer {
+        Layer::Dns => step(net.dns.as_ref(), hidden, |addresses| {
+            addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        }),
+        Layer::Tcp => step(net.tcp.as_ref(), hidden, |address| format!("connected to {address}")),
+        Layer::Tls => step(net.tls.as_ref(), hidden, |tls| {
+            format!("TLS {} with a trusted certificate", tls.version.as_deref().unwrap_or_default())
+        }),
+        Layer::Http => (
+            Status::Pass,
+            format!(
+                "it answers over {}",
+                evidence.all().find_map(|exchange| exchange.http.as_ref()?.version.as_deref())?
+            ),
+        ),
+        Layer::Authentication => {
+            let was_challenged = evidence.all().any(|exchange| exchange.status() == Some(401));
+            evidence
+                .all()
+                .find(|exchange| exchange.era.is_some() && exchange.status().is_some())?;
+            (
+                Status::Pass,
+                if was_challenged { "signed in" } else { "nothing was refused" }.to_owned(),
+            )
+        }
+        Layer::Initialize => {
+            evidence.sessions.first()?;
+            (
+                Status::Pass,
+                format!(
+                    "MCP {}",
+                    evidence
+                        .sessions
+                        .iter()
+                        .map(|session| session.revision.as_str())
+                        .collect::<Vec<_>>()
+                        .join(" and ")
+                ),
+            )
+        }
+        _ => (
+            Status::Pass,
+            format!(
+                "it lists {}",
+                words::count(evidence.listings().first()?.tools.entries.len(), "tool")
+            ),
+        ),
+    })
 }

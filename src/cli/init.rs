@@ -1,9 +1,159 @@
-use super::Answer;
+//! `init`: a starter configuration and policy for this folder.
 
-/// Unwritten
+use std::{collections::HashSet, path::Path};
+
+use anyhow::{bail, ensure};
+
+use super::{Answer, config, console, doctor, policy::Template};
+use crate::{
+    base::{
+        files::{self, Access},
+        inert, words,
+    },
+    inventory::{
+        clients::{self, Entry, Places},
+        draft::{Draft, profile_name},
+    },
+};
+
+const CONFIG_FILE: &str = "mcpvouch.toml";
+const POLICY_FILE: &str = "policy.toml";
+
+/// Write a starter mcpvouch.toml and policy.toml here; existing files are never replaced
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Profiles name the variables that a server needs. No secret is copied.
 
-pub(super) fn run(_args: Args) -> anyhow::Result<Answer> {
-    anyhow::bail!("UNWRITTEN")
+Examples:
+  mcpvouch init
+  mcpvouch init --from-discovered github
+  mcpvouch init --from-discovered cursor/github
+  mcpvouch init --all")]
+pub(super) struct Args {
+    /// Make a profile of this server from `doctor`: NAME, CLIENT/NAME or CLIENT/SCOPE/NAME
+    #[arg(long, value_name = "NAME")]
+    from_discovered: Vec<String>,
+    /// Make a profile of every enabled server that `doctor` finds
+    #[arg(long, conflicts_with = "from_discovered")]
+    all: bool,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let drafts =
+        if args.all || !args.from_discovered.is_empty() { discovered(&args)? } else { Vec::new() };
+    let profiles: String = drafts.iter().map(|draft| format!("\n{draft}")).collect();
+    if Path::new(CONFIG_FILE).symlink_metadata().is_ok() {
+        console::print(&profiles)?;
+        let hint = if drafts.is_empty() {
+            "edit it, or remove it first"
+        } else {
+            "paste in the profiles that were just printed"
+        };
+        bail!("{CONFIG_FILE} exists, and is left as it is; {hint}");
+    }
+    let profiles = if drafts.is_empty() { config::SAMPLE_PROFILES } else { &profiles };
+    let starter = format!("{}policy = \"{POLICY_FILE}\"\n{profiles}", config::STARTER);
+    let policy = if Path::new(POLICY_FILE).symlink_metadata().is_ok() {
+        "Kept the existing"
+    } else {
+        files::create(
+            Path::new(POLICY_FILE),
+            Template::Development.text().as_bytes(),
+            Access::Shared,
+        )?;
+        "Wrote"
+    };
+    files::create(Path::new(CONFIG_FILE), starter.as_bytes(), Access::Shared)?;
+    for draft in drafts.iter().filter(|draft| draft.lost_a_secret()) {
+        tracing::warn!(
+            "what looked like a secret was left out of the target of {}; see its comment",
+            draft.name
+        );
+    }
+    let next = match &drafts[..] {
+        [] => format!(
+            "Add a profile to {CONFIG_FILE}, then run:\n  mcpvouch check --config {CONFIG_FILE} --profile NAME"
+        ),
+        [draft] => format!(
+            "Read it, export the variables that it names, then run:\n  mcpvouch check --config {CONFIG_FILE} --profile {}",
+            draft.name
+        ),
+        _ => format!(
+            "Read it, export the variables that it names, then run:\n  mcpvouch fleet --config {CONFIG_FILE}"
+        ),
+    };
+    console::print(format!(
+        "{policy} {POLICY_FILE}.\nWrote {CONFIG_FILE}, with {}.\n{next}\n",
+        words::count(drafts.len(), "profile")
+    ))?;
+    Ok(Answer::Yes)
+}
+
+fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
+    let places = Places::here()?;
+    let inventory = clients::survey(&places);
+    doctor::warn_of_problems(&inventory);
+    ensure!(
+        !inventory.servers.is_empty(),
+        "`mcpvouch doctor` finds no server here; run `mcpvouch init` and add a profile by hand"
+    );
+    let chosen: Vec<&Entry> = if args.all {
+        inventory.servers.iter().filter(|entry| entry.enabled).collect()
+    } else {
+        args.from_discovered
+            .iter()
+            .map(|name| choose(&inventory.servers, name))
+            .collect::<Result<_, _>>()?
+    };
+    let (mut taken, mut drafts) = (HashSet::new(), Vec::new());
+    for entry in chosen {
+        let name = profile_name(&entry.name);
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        let mut candidates =
+            [name.clone(), format!("{name}-{}", entry.client)].into_iter().chain(numbered);
+        let free = candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default();
+        let unusable = || {
+            format!(
+                "{} has no command or HTTP URL that mcpvouch can use",
+                inert::quote(&entry.name)
+            )
+        };
+        match entry.draft(&free, &places) {
+            Some(draft) => drafts.push(draft),
+            None if args.all => tracing::warn!("{}, so it was left out", unusable()),
+            None => bail!(unusable()),
+        }
+    }
+    Ok(drafts)
+}
+
+/// From the shortest to the one that is always unique.
+fn names(entry: &Entry) -> [String; 3] {
+    let Entry { name, client, scope, .. } = entry;
+    [name.clone(), format!("{client}/{name}"), format!("{client}/{scope}/{name}")]
+}
+
+fn choose<'e>(entries: &'e [Entry], typed: &str) -> anyhow::Result<&'e Entry> {
+    let called = |name: &str| {
+        entries
+            .iter()
+            .filter(|entry| names(entry).iter().any(|own| own.eq_ignore_ascii_case(name)))
+            .collect::<Vec<_>>()
+    };
+    let choices = |among: Vec<&Entry>| {
+        let shortest = among.into_iter().map(|entry| {
+            let [short, longer, longest] = names(entry);
+            [short, longer].into_iter().find(|name| called(name).len() == 1).unwrap_or(longest)
+        });
+        inert::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
+    };
+    match called(typed) {
+        found if found.is_empty() => bail!(
+            "no server is named {}; choose from {}",
+            inert::quote(typed),
+            choices(entries.iter().collect())
+        ),
+        // Claude Code can hold one name twice for a project. Its own file comes first, and wins there too.
+        found if found.iter().all(|entry| names(entry) == names(found[0])) => Ok(found[0]),
+        found => bail!("{} is ambiguous; choose from {}", inert::quote(typed), choices(found)),
+    }
 }

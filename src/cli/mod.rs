@@ -28,8 +28,10 @@ mod sbom;
 mod serve;
 mod settings;
 mod sign;
+mod table;
 mod terminal;
 mod tools;
+mod tools_all;
 mod verify;
 mod verify_artifact;
 mod version;
@@ -101,6 +103,7 @@ impl Cli {
             Command::Demo(args) => demo::run(args),
             Command::Check(args) => check::run(args),
             Command::Connect(args) => connect::run(args),
+            Command::Tools(args) if args.all => tools_all::run(args.wants_json(), settings),
             Command::Tools(args) => tools::run(args),
             Command::Call(args) => call::run(args),
             Command::Login(args) => login::run(args),

@@ -138,6 +138,15 @@ impl Client {
         self.session.close(Stop::Discard).await;
     }
 
+    /// Has the secrets among these arguments masked in what is recorded from now on.
+    pub(crate) fn learn_secrets(&self, arguments: &Value) {
+        super::arguments::mask(
+            "",
+            &mut arguments.clone(),
+            &self.session.connector.recorder.redactor,
+        );
+    }
+
     /// Text from the server, without this connection's secrets.
     pub(crate) fn redact(&self, text: &str) -> String {
         self.session.connector.recorder.redactor.text(text)

@@ -3,6 +3,7 @@
 //! [`Client`] connects, lists and calls. [`Connections`] does so across several named servers.
 
 mod api;
+pub(crate) mod arguments;
 mod connections;
 pub(crate) mod connector;
 pub(crate) mod credentials;

@@ -208,6 +208,10 @@ fn died(connector: &Connector) -> Blocked {
     Blocked::new(
         Layer::Process,
         format!("the server ended before it answered{status}{said}"),
-        "It gets only a minimal environment: pass what it needs with --stdio-env NAME or --stdio-set NAME=VALUE.",
+        if connector.plan.containment.sandbox {
+            "The sandbox has no network, and hides the home folder and /tmp: share the server's files and interpreter with --sandbox-share PATH."
+        } else {
+            "It gets only a minimal environment: pass what it needs with --stdio-env NAME or --stdio-set NAME=VALUE."
+        },
     )
 }

@@ -85,8 +85,10 @@ impl Server {
         let mut words: Vec<String> =
             self.variables.iter().map(|(_, value)| value.expose().to_owned()).collect();
         for (name, value) in &self.variables {
-            if secrets::is_secret_name(name) || looks_generated(value.expose()) {
+            if secrets::is_secret_name(name) {
                 redactor.learn(value.expose());
+            } else if secrets::looks_generated(value.expose()) {
+                redactor.suspect(value.expose());
             }
         }
         match &self.address {
@@ -100,16 +102,6 @@ impl Server {
         }
         secrets::mask_words(&words).1.iter().for_each(|secret| redactor.learn(secret));
     }
-}
-
-/// A long run of letters and digits is treated as a secret under any name. Masking every value
-/// would rewrite a catalog wherever it says `production`.
-fn looks_generated(value: &str) -> bool {
-    value.len() >= 16
-        && value.contains(|c: char| c.is_ascii_digit())
-        && value.contains(|c: char| c.is_ascii_alphabetic())
-        && !value.starts_with('/')
-        && value.chars().all(|c| c.is_ascii_alphanumeric() || "-_+/=.".contains(c))
 }
 
 impl fmt::Debug for Server {

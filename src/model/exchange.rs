@@ -115,10 +115,11 @@ impl Exchange {
             return inert::line(&failure.message).into_owned();
         }
         let answer = match (self.error_code(), self.result()) {
-            (Some(code), _) => Some(format!(
-                "error {code} {}",
-                inert::quote(self.error_message().unwrap_or_default())
-            )),
+            (Some(code), _) => {
+                let words = self.error_message().unwrap_or_default().split_ascii_whitespace();
+                let message = words.take(100).collect::<Vec<_>>().join(" ");
+                Some(format!("error {code} {}", inert::quote(&inert::clip(&message, 100))))
+            }
             (None, Some(result)) if result["isError"] == true => {
                 Some("a result with isError".to_owned())
             }
@@ -126,7 +127,7 @@ impl Exchange {
             (None, None) => None,
         };
         match (self.status(), answer) {
-            (Some(200) | None, Some(answer)) => answer,
+            (Some(200 | 202) | None, Some(answer)) => answer,
             (Some(status), Some(answer)) => format!("HTTP {status} with {answer}"),
             (Some(status @ 200..300), None) => format!("HTTP {status} with no JSON-RPC response"),
             (Some(status), None) => format!("HTTP {status}"),

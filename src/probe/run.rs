@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -11,9 +10,8 @@ use super::{
     supply,
 };
 use crate::{
-    base::secrets,
     client::{
-        Server,
+        Server, arguments,
         connector::Connector,
         negotiate,
         recorder::{Recorder, new_trace_id},
@@ -266,26 +264,9 @@ async fn finish(mut context: Context, observer: &dyn Observer) -> Evidence {
 fn masked(plan: &Plan, redactor: &Redactor) -> Plan {
     let mut plan = plan.clone();
     for (name, value) in &mut plan.tools.arguments {
-        mask_argument(name, value, redactor);
+        arguments::mask(name, value, redactor);
     }
     plan
-}
-
-fn mask_argument(name: &str, value: &mut Value, redactor: &Redactor) {
-    match value {
-        Value::String(text) if secrets::is_secret_name(name) => {
-            redactor.learn(text);
-            *text = secrets::MASK.to_owned();
-        }
-        Value::String(text) => *text = redactor.text(text),
-        Value::Array(items) => {
-            items.iter_mut().for_each(|item| mask_argument(name, item, redactor))
-        }
-        Value::Object(members) => {
-            members.iter_mut().for_each(|(name, member)| mask_argument(name, member, redactor))
-        }
-        _ => {}
-    }
 }
 
 fn machine() -> Machine {

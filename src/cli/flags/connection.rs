@@ -1,6 +1,9 @@
 //! How to reach a server: for every command that contacts one.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
@@ -90,7 +93,7 @@ struct StdioFlags {
     #[arg(long)]
     watch_egress: bool,
 
-    /// A host that it is expected to ask for; any other fails (implies --watch-egress)
+    /// An expected HOST, *.DOMAIN or HOST:PORT; any other fails (implies --watch-egress)
     #[arg(long, value_name = "HOST")]
     allow_egress: Vec<String>,
 
@@ -113,17 +116,7 @@ impl ConnectionFlags {
                 "the --stdio-*, --sandbox and egress flags are for a server started after --; leave them out for a URL"
             );
         }
-        if let Some(path) = &self.ca_file {
-            ensure!(
-                server.url().is_some(),
-                "--ca-file is for a URL; give a stdio server its roots with --stdio-set SSL_CERT_FILE=PATH"
-            );
-            let pem = files::read(path, limits::SETTINGS_BYTES)?;
-            let unusable = || format!("cannot use --ca-file {}", path.display());
-            server = server
-                .trust_pem(&files::text(&pem).with_context(unusable)?)
-                .with_context(unusable)?;
-        }
+        let server = with_ca_file(server, self.ca_file.as_deref())?;
         let mut run = Run::new(self.stdio.equip(server)?);
         let plan = &mut run.plan;
         plan.protocol_version.clone_from(&self.protocol_version);
@@ -138,6 +131,17 @@ impl ConnectionFlags {
         plan.containment = self.stdio.containment();
         Ok(run)
     }
+}
+
+pub(crate) fn with_ca_file(server: Server, path: Option<&Path>) -> anyhow::Result<Server> {
+    let Some(path) = path else { return Ok(server) };
+    ensure!(
+        server.url().is_some(),
+        "--ca-file is for a URL; give a stdio server its roots with --stdio-set SSL_CERT_FILE=PATH"
+    );
+    let pem = files::read(path, limits::SETTINGS_BYTES)?;
+    let unusable = || format!("cannot use --ca-file {}", path.display());
+    server.trust_pem(&files::text(&pem).with_context(unusable)?).with_context(unusable)
 }
 
 impl StdioFlags {

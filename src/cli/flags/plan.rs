@@ -20,15 +20,15 @@ pub(crate) struct PlanFlags {
     #[command(flatten)]
     permissions: PermissionFlags,
 
-    /// Call only this tool, if its kind is permitted
+    /// Call only this tool, if its kind is permitted; `*` matches any text
     #[arg(long, value_name = "TOOL", help_heading = CALLING)]
     only: Vec<String>,
 
-    /// Never call this tool; it wins over every other flag
+    /// Never call this tool, whatever else allows it; `*` matches any text
     #[arg(long, value_name = "TOOL", help_heading = CALLING)]
     deny: Vec<String>,
 
-    /// An argument for a tool: JSON where it parses, else text
+    /// An argument for a tool or a prompt: JSON where it parses, else text
     #[arg(long, value_name = "TOOL.FIELD=VALUE", help_heading = CALLING)]
     arg: Vec<String>,
 

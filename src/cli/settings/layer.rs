@@ -14,7 +14,7 @@ use crate::{
 /// The commands that read the configuration. `verify` is not among them, on purpose.
 pub(super) const COMMANDS: &[&str] =
     &["check", "connect", "tools", "call", "login", "logout", "watch", "fleet"];
-const NOT_SETTINGS: &[&str] = &["config", "profile", "stdio", "help"];
+const NOT_SETTINGS: &[&str] = &["config", "profile", "stdio", "help", "all", "json"];
 
 /// Flags by their long name.
 pub(super) struct Flags(BTreeMap<String, Arg>);
@@ -62,6 +62,11 @@ impl Layer {
                 );
                 anyhow!("{} names no flag; {hint}", inert::quote(key))
             })?;
+            if name == "approve" {
+                bail!(
+                    "approve cannot be a setting, since no drift would ever be reported; pass --approve when you mean it"
+                );
+            }
             if layer.0.insert(name.clone(), setting(name, arg, value, folder)?).is_some() {
                 bail!("{name} is set twice");
             }

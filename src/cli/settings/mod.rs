@@ -150,7 +150,9 @@ impl Settings {
         Ok(self.config.profiles.iter().map(move |(name, profile)| {
             let is_stdio = matches!(profile.target, ProfileTarget::Command(_));
             let mut merged = Merged::under(&parser, &Layer::default());
-            merged.add(&self.typed, |arg| suits(arg, is_stdio));
+            // On a fleet's command line `--approve` is about the approved run, not a profile's baseline.
+            merged
+                .add(&self.typed, |arg| suits(arg, is_stdio) && arg.get_long() != Some("approve"));
             merged.add(&profile.settings, |_| true);
             merged.add(&self.config.defaults, |arg| suits(arg, is_stdio) && !is_credential(arg));
             let words = merged.words();

@@ -1,6 +1,6 @@
 //! The three tasks that serve a child's standard streams.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -69,6 +69,7 @@ fn take_line(whole: &[u8], shared: &Shared) {
         (Err(failure), _) if failure.kind == FailureKind::TooLarge => {
             shared.inbox.fail_waiting(failure)
         }
+        (Err(failure), _) if is_damaged_response(line) => shared.inbox.fail_waiting(failure),
         // Half a message with no line end is what a death looks like, and is charged as that.
         _ if line.is_empty() || (line.starts_with(b"{") && !whole.ends_with(b"\n")) => {}
         _ => {
@@ -79,6 +80,12 @@ fn take_line(whole: &[u8], shared: &Shared) {
             }
         }
     }
+}
+
+/// A response that would be whole but for bytes that are not UTF-8. Its request need not wait on.
+fn is_damaged_response(line: &[u8]) -> bool {
+    let Cow::Owned(mended) = String::from_utf8_lossy(line) else { return false };
+    message::parse(mended.as_bytes()).is_ok_and(|message| Kind::of(&message) == Kind::Response)
 }
 
 /// A full pipe would block the server, so stderr is always drained, into a bounded tail.

@@ -1,0 +1,96 @@
+//! Running many members at once, within each host's rate limit.
+
+use std::{collections::HashMap, sync::Arc};
+
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    member::{Keeper, Member},
+    summary::Outcome,
+};
+use crate::{base::inert, client::throttle::Throttle, probe::Run};
+
+/// What the profiles on one host share.
+#[derive(Default)]
+struct Host {
+    throttle: Arc<Throttle>,
+    /// The lowest limit among them.
+    rps: Option<f64>,
+    turns: Option<Arc<Semaphore>>,
+}
+
+/// One member's trouble, even a panic, is only that member's outcome.
+pub(super) async fn run_all(
+    members: Vec<(Member, Run)>,
+    jobs: usize,
+    keeper: Keeper,
+    stop: &CancellationToken,
+) -> Vec<Outcome> {
+    let hosts = hosts(&members);
+    let (total, keeper, slots) = (members.len(), Arc::new(keeper), Arc::new(Semaphore::new(jobs)));
+    let start = |(member, mut run): (Member, Run)| {
+        let host = host_name(&run).and_then(|name| hosts.get(&name));
+        if let Some(host) = host {
+            (run.throttle, run.plan.pacing.rps) =
+                (Arc::clone(&host.throttle), host.rps.unwrap_or_default());
+        }
+        run.interrupt = stop.clone();
+        let (name, turns, slots, keeper) = (
+            member.name.clone(),
+            host.and_then(|host| host.turns.clone()),
+            Arc::clone(&slots),
+            Arc::clone(&keeper),
+        );
+        let task = tokio::spawn(async move {
+            let _turn = match &turns {
+                Some(turns) => turns.acquire().await.ok(),
+                None => None,
+            };
+            let _slot = slots.acquire().await;
+            let stop = run.interrupt.clone();
+            let evidence = Box::pin(run.observe()).await;
+            // An interrupted run must not replace the last whole one.
+            (!stop.is_cancelled())
+                .then(|| tokio::task::block_in_place(|| member.conclude(evidence, &keeper)))
+        });
+        async move {
+            task.await.unwrap_or_else(|error| Some(Outcome::unchecked(&name, error.to_string())))
+        }
+    };
+    let mut running: FuturesUnordered<_> = members.into_iter().map(start).collect();
+    let mut outcomes = Vec::with_capacity(total);
+    while let Some(finished) = running.next().await {
+        if let Some(outcome) = finished {
+            tracing::info!(
+                "[{}/{total}] {}: {}",
+                outcomes.len() + 1,
+                inert::line(&outcome.row.name),
+                outcome.row.status
+            );
+            outcomes.push(outcome);
+        }
+    }
+    outcomes
+}
+
+fn host_name(run: &Run) -> Option<String> {
+    Some(run.server.url()?.host_str()?.to_owned())
+}
+
+fn hosts(members: &[(Member, Run)]) -> HashMap<String, Host> {
+    let mut hosts: HashMap<String, Host> = HashMap::new();
+    for (name, rps) in
+        members.iter().filter_map(|(_, run)| Some((host_name(run)?, run.plan.pacing.rps)))
+    {
+        let host = hosts.entry(name).or_default();
+        host.rps = [host.rps, (rps > 0.0).then_some(rps)].into_iter().flatten().reduce(f64::min);
+    }
+    for host in hosts.values_mut() {
+        // More runs than this would only queue at the throttle, while their deadlines pass.
+        host.turns =
+            host.rps.map(|rps| Arc::new(Semaphore::new((rps / 2.0).clamp(1.0, 1024.0) as usize)));
+    }
+    hosts
+}

@@ -1,0 +1,238 @@
+//! Where MCP clients keep their servers. Files are only read, and nothing is started.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub(crate) use super::entry::Entry;
+use crate::base::{files, limits, toml};
+
+/// The folders that the files are relative to.
+pub(crate) struct Places {
+    pub(crate) home: Option<PathBuf>,
+    /// `~/.config`, `~/Library/Application Support` or `%APPDATA%`.
+    pub(crate) application_data: Option<PathBuf>,
+    pub(crate) project: PathBuf,
+    /// As in `std::env::consts::OS`.
+    pub(crate) os: &'static str,
+}
+
+impl Places {
+    pub(crate) fn here() -> io::Result<Self> {
+        Ok(Self {
+            home: dirs::home_dir(),
+            application_data: dirs::config_dir(),
+            project: std::env::current_dir()?,
+            os: std::env::consts::OS,
+        })
+    }
+
+    /// A folder, and how it is shown, since an absolute path would give away a user's name.
+    fn root(&self, root: Root) -> (Option<&Path>, &'static str) {
+        match (root, self.os) {
+            (Root::Project, _) => (Some(&self.project), "."),
+            (Root::Home, _) => (self.home.as_deref(), "~"),
+            (Root::Application, "windows") => (self.application_data.as_deref(), "%APPDATA%"),
+            (Root::Application, "macos") => {
+                (self.application_data.as_deref(), "~/Library/Application Support")
+            }
+            (Root::Application, _) => (self.application_data.as_deref(), "~/.config"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Root {
+    Home,
+    Application,
+    Project,
+}
+
+pub(super) struct Client {
+    pub(super) id: &'static str,
+    /// The member that holds the servers.
+    key: &'static str,
+    /// Whether a `url` with no `type` means the old HTTP+SSE transport.
+    pub(super) bare_url_is_sse: bool,
+    files: Vec<(Root, &'static str)>,
+}
+
+fn clients(os: &str) -> [Client; 9] {
+    use Root::{Application, Home, Project};
+    let client = |id, key, files: &[(Root, &'static str)]| Client {
+        id,
+        key,
+        bare_url_is_sse: false,
+        files: files.to_vec(),
+    };
+    let zed = match os {
+        "windows" => (Application, "Zed/settings.json"),
+        "macos" => (Home, ".config/zed/settings.json"),
+        _ => (Application, "zed/settings.json"),
+    };
+    let cline = "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json";
+    [
+        client(
+            "claude-desktop",
+            "mcpServers",
+            &[(Application, "Claude/claude_desktop_config.json")],
+        ),
+        client("claude-code", "mcpServers", &[(Home, ".claude.json"), (Project, ".mcp.json")]),
+        client(
+            "cursor",
+            "mcpServers",
+            &[(Home, ".cursor/mcp.json"), (Project, ".cursor/mcp.json")],
+        ),
+        client(
+            "vscode",
+            "servers",
+            &[(Application, "Code/User/mcp.json"), (Project, ".vscode/mcp.json")],
+        ),
+        client("windsurf", "mcpServers", &[(Home, ".codeium/windsurf/mcp_config.json")]),
+        client("zed", "context_servers", &[zed, (Project, ".zed/settings.json")]),
+        client(
+            "codex",
+            "mcp_servers",
+            &[(Home, ".codex/config.toml"), (Project, ".codex/config.toml")],
+        ),
+        Client {
+            bare_url_is_sse: true,
+            ..client(
+                "gemini-cli",
+                "mcpServers",
+                &[(Home, ".gemini/settings.json"), (Project, ".gemini/settings.json")],
+            )
+        },
+        Client { bare_url_is_sse: true, ..client("cline", "mcpServers", &[(Application, cline)]) },
+    ]
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Inventory {
+    pub(crate) servers: Vec<Entry>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+/// A file that could not be read. The message holds none of its text.
+#[derive(Serialize)]
+pub(crate) struct Problem {
+    pub(crate) client: &'static str,
+    pub(crate) file: String,
+    pub(crate) message: String,
+}
+
+/// Every server of every client, for this user and this project.
+pub(crate) fn survey(places: &Places) -> Inventory {
+    let mut inventory = Inventory::default();
+    for client in clients(places.os) {
+        let mut seen = Vec::new();
+        for (root, relative) in &client.files {
+            let (Some(folder), shown) = places.root(*root) else { continue };
+            let (path, file) = (folder.join(relative), format!("{shown}/{relative}"));
+            // In the home folder, the user's file and the project's are one.
+            if seen.contains(&path) {
+                continue;
+            }
+            let scope = if *root == Root::Project { "project" } else { "user" };
+            match read(&path).and_then(|document| entries(&client, &document, scope, &file, places))
+            {
+                Ok(entries) => inventory.servers.extend(entries),
+                Err(message) => {
+                    inventory.problems.push(Problem { client: client.id, file, message })
+                }
+            }
+            seen.push(path);
+        }
+    }
+    inventory
+}
+
+/// A missing or empty file is null.
+fn read(path: &Path) -> Result<Value, String> {
+    // Claude Code keeps its history in the same file, so it outgrows the limit for settings.
+    let bytes = match files::read(path, limits::DOCUMENT_BYTES) {
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            return Ok(Value::Null);
+        }
+        bytes => bytes.map_err(|error| format!("it cannot be read: {}", error.kind()))?,
+    };
+    let text = files::text(&bytes).map_err(|error| error.to_string())?;
+    if path.extension().is_some_and(|extension| extension == "toml") {
+        return toml::parse(&text);
+    }
+    let parsed = jsonc_parser::parse_to_serde_value::<Option<Value>>(
+        &text,
+        &jsonc_parser::ParseOptions::default(),
+    );
+    parsed
+        .map(Option::unwrap_or_default)
+        .map_err(|error| format!("it is not valid JSON at line {}", error.line_display()))
+}
+
+fn entries(
+    client: &Client,
+    document: &Value,
+    scope: &'static str,
+    file: &str,
+    places: &Places,
+) -> Result<Vec<Entry>, String> {
+    if !document.is_object() && !document.is_null() {
+        return Err("it does not hold an object".to_owned());
+    }
+    let mut tables = vec![(scope, &document[client.key])];
+    if client.id == "claude-code" {
+        let projects = document["projects"].as_object().into_iter().flatten();
+        let ours = projects.filter(|(folder, _)| Path::new(folder) == places.project);
+        tables.extend(ours.map(|(_, project)| ("project", &project[client.key])));
+    }
+    let mut entries = Vec::new();
+    for (scope, table) in tables.into_iter().filter(|(_, table)| !table.is_null()) {
+        let servers = table
+            .as_object()
+            .ok_or_else(|| format!("its {} is not an object keyed by name", client.key))?;
+        entries.extend(
+            servers
+                .iter()
+                .map(|(name, definition)| Entry::new(client, scope, file, name, definition)),
+        );
+    }
+    Ok(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_system_has_its_own_folders() {
+        for (os, zed, shown) in [
+            ("linux", "app/zed", "~/.config/zed/settings.json"),
+            ("macos", "home/.config/zed", "~/.config/zed/settings.json"),
+            ("windows", "app/Zed", "%APPDATA%/Zed/settings.json"),
+        ] {
+            let root = tempfile::tempdir().unwrap();
+            let folder = |name: &str| root.path().join(name);
+            std::fs::create_dir_all(folder(zed)).unwrap();
+            std::fs::write(
+                folder(zed).join("settings.json"),
+                r#"{"context_servers": {"a": {"command": "a"}}}"#,
+            )
+            .unwrap();
+            let places = Places {
+                home: Some(folder("home")),
+                application_data: Some(folder("app")),
+                project: folder("project"),
+                os,
+            };
+            let files: Vec<String> =
+                survey(&places).servers.into_iter().map(|entry| entry.file).collect();
+            assert_eq!(files, [shown]);
+        }
+    }
+}

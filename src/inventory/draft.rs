@@ -1,0 +1,167 @@
+//! A profile to be written out. All that goes into it is someone else's text, and stays data.
+
+use std::{collections::BTreeMap, fmt};
+
+use crate::{
+    base::{inert, secrets, toml},
+    model::{Target, target},
+};
+
+pub(crate) struct Draft {
+    pub(crate) name: String,
+    pub(super) target: DraftTarget,
+    settings: BTreeMap<&'static str, Setting>,
+    /// Written as comments.
+    pub(crate) notes: Vec<String>,
+}
+
+pub(super) enum DraftTarget {
+    Endpoint { url: String, lost_a_secret: bool },
+    Command(Vec<String>),
+}
+
+enum Setting {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl DraftTarget {
+    /// `None` for what is not an HTTP URL.
+    pub(super) fn endpoint(text: &str) -> Option<Self> {
+        let mut given = target::parse_url(text).ok()?;
+        given.set_fragment(None);
+        let public = Target::of_url(&given).endpoint;
+        let (origin, rest) = public.split_at(given.origin().ascii_serialization().len());
+        let url = format!("{origin}{}", mask_generated(rest));
+        Some(Self::Endpoint {
+            lost_a_secret: url != given.as_str() || url.contains(secrets::MASK),
+            url,
+        })
+    }
+
+    /// Whether it lost what may be a secret, and so needs the user's hand.
+    pub(super) fn lost_a_secret(&self) -> bool {
+        match self {
+            Self::Endpoint { lost_a_secret, .. } => *lost_a_secret,
+            Self::Command(words) => words.iter().any(|word| word.contains(secrets::MASK)),
+        }
+    }
+
+    pub(super) fn command(words: &[String]) -> Self {
+        Self::Command(
+            secrets::mask_words(words).0.iter().map(|word| mask_generated(word)).collect(),
+        )
+    }
+}
+
+/// A key can also stand alone, as an argument or a segment of a path, with no name to give it away.
+fn mask_generated(text: &str) -> String {
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && !"-_+%".contains(c);
+    let is_key = |piece: &str| {
+        secrets::looks_generated(piece)
+            && piece
+                .split(['-', '_'])
+                .any(|run| run.len() >= 12 && run.contains(|c: char| c.is_ascii_digit()))
+    };
+    let mut is_digest = false;
+    let pieces = text.split_inclusive(is_separator).map(|piece| {
+        let bare = piece.trim_end_matches(is_separator);
+        let follows_algorithm = std::mem::replace(&mut is_digest, piece == "sha256:");
+        if is_key(bare) && !follows_algorithm {
+            piece.replacen(bare, secrets::MASK, 1)
+        } else {
+            piece.to_owned()
+        }
+    });
+    pieces.collect()
+}
+
+impl Draft {
+    pub(super) fn new(name: &str, origin: String) -> Self {
+        Self {
+            name: name.to_owned(),
+            target: DraftTarget::Command(Vec::new()),
+            settings: BTreeMap::new(),
+            notes: vec![origin],
+        }
+    }
+
+    pub(super) fn set(&mut self, flag: &'static str, value: impl Into<String>) {
+        self.settings.insert(flag, Setting::One(value.into()));
+    }
+
+    pub(super) fn add(&mut self, flag: &'static str, value: impl Into<String>) {
+        if let Setting::Many(values) =
+            self.settings.entry(flag).or_insert(Setting::Many(Vec::new()))
+        {
+            values.push(value.into());
+        }
+    }
+
+    pub(crate) fn lost_a_secret(&self) -> bool {
+        self.target.lost_a_secret()
+    }
+}
+
+impl fmt::Display for Draft {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |values: &[String]| {
+            format!(
+                "[{}]",
+                values.iter().map(|value| toml::quote(value)).collect::<Vec<_>>().join(", ")
+            )
+        };
+        for note in &self.notes {
+            writeln!(f, "# {}", inert::line(&inert::clip(note, 300)))?;
+        }
+        if self.lost_a_secret() {
+            writeln!(
+                f,
+                "# What looked like a secret was left out of the target. Pass it by a variable, or put it back."
+            )?;
+        }
+        writeln!(f, "[profiles.{}]", self.name)?;
+        match &self.target {
+            DraftTarget::Endpoint { url, .. } => writeln!(f, "endpoint = {}", toml::quote(url))?,
+            DraftTarget::Command(words) => writeln!(f, "command = {}", list(words))?,
+        }
+        if !self.settings.is_empty() {
+            writeln!(f, "[profiles.{}.settings]", self.name)?;
+        }
+        self.settings.iter().try_for_each(|(flag, setting)| match setting {
+            Setting::One(value) => writeln!(f, "{flag} = {}", toml::quote(value)),
+            Setting::Many(values) => writeln!(f, "{flag} = {}", list(values)),
+        })
+    }
+}
+
+/// A name that is a bare key in TOML and a plain word in a shell.
+pub(crate) fn profile_name(text: &str) -> String {
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() { "server".to_owned() } else { words.join("-").chars().take(64).collect() }
+}
+
+/// `DOCS_X_API_KEY` for the profile `docs` and the header `X-Api-Key`.
+pub(super) fn variable_name(profile: &str, what: &str) -> String {
+    let name = profile_name(&format!("{profile}_{what}")).replace('-', "_").to_ascii_uppercase();
+    if name.starts_with(|c: char| c.is_ascii_digit()) { format!("MCP_{name}") } else { name }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_with_no_name_is_masked_and_a_package_or_digest_is_not() {
+        assert_eq!(mask_generated("/s/a1b2c3d4e5f6a7b8c9d0/mcp"), "/s/REDACTED/mcp");
+        for kept in [
+            "@scope/server-everything-2@2026.8.31",
+            "image@sha256:0123456789abcdef0123456789abcdef",
+        ] {
+            assert_eq!(mask_generated(kept), kept);
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! One server in a client's settings, whichever dialect describes it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    clients::{Client, Places},
+    draft::{Draft, DraftTarget, variable_name},
+    placeholders,
+};
+use crate::base::secrets;
+
+/// It serializes without the definition, which may hold secrets.
+#[derive(Serialize)]
+pub(crate) struct Entry {
+    pub(crate) name: String,
+    pub(crate) client: &'static str,
+    /// `user` or `project`.
+    pub(crate) scope: &'static str,
+    pub(crate) file: String,
+    /// `stdio`, `http`, `sse`, `websocket` or `unknown`.
+    pub(crate) transport: &'static str,
+    pub(crate) credentials: bool,
+    pub(crate) enabled: bool,
+    #[serde(skip)]
+    definition: Definition,
+}
+
+struct Definition(Value);
+
+impl Entry {
+    pub(super) fn new(
+        client: &Client,
+        scope: &'static str,
+        file: &str,
+        name: &str,
+        definition: &Value,
+    ) -> Self {
+        let definition = Definition(definition.clone());
+        Self {
+            name: name.to_owned(),
+            client: client.id,
+            scope,
+            file: file.to_owned(),
+            transport: definition.transport(client),
+            credentials: definition.has_credentials(),
+            enabled: definition.0["disabled"] != true && definition.0["enabled"] != false,
+            definition,
+        }
+    }
+
+    /// A profile that names variables where the client's file has values. `None` when we do not
+    /// speak the transport.
+    pub(crate) fn draft(&self, name: &str, places: &Places) -> Option<Draft> {
+        let definition = &self.definition;
+        let mut draft = Draft::new(name, format!("From {}, {}", self.client, self.file));
+        let private = definition.secret_values();
+        let public = |text: &str, draft: &mut Draft| {
+            let expanded = placeholders::expand(text, places, &mut draft.notes);
+            private.iter().fold(expanded, |text, secret| text.replace(secret, secrets::MASK))
+        };
+        match (self.transport, definition.url()) {
+            ("stdio", _) => {
+                let words: Vec<String> =
+                    definition.words().into_iter().map(|word| public(word, &mut draft)).collect();
+                draft.target = DraftTarget::command(&words);
+                if let Some(folder) = definition.0["cwd"].as_str() {
+                    let folder = public(folder, &mut draft);
+                    draft.set("stdio-dir", folder);
+                }
+                definition.name_variables(&mut draft);
+            }
+            ("http" | "sse", Some(url)) => {
+                draft.target = DraftTarget::endpoint(&public(url, &mut draft))?;
+                definition.name_headers(&mut draft);
+            }
+            _ => return None,
+        }
+        Some(draft)
+    }
+}
+
+fn pairs(table: &Value) -> impl Iterator<Item = (&str, &str)> {
+    table
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+impl Definition {
+    fn url(&self) -> Option<&str> {
+        ["httpUrl", "serverUrl", "url"].iter().find_map(|member| self.0[member].as_str())
+    }
+
+    /// Zed also writes the command as `{path, args, env}`.
+    fn launch(&self) -> &Value {
+        if self.0["command"].is_object() { &self.0["command"] } else { &self.0 }
+    }
+
+    fn words(&self) -> Vec<&str> {
+        let launch = self.launch();
+        let program = launch["command"].as_str().or(launch["path"].as_str());
+        program
+            .map(|program| [program].into_iter().chain(strings(&launch["args"])).collect())
+            .unwrap_or_default()
+    }
+
+    fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        pairs(&self.launch()["env"]).chain(strings(&self.0["env_vars"]).map(|name| (name, "")))
+    }
+
+    fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        pairs(&self.0["headers"]).chain(pairs(&self.0["http_headers"]))
+    }
+
+    fn transport(&self, client: &Client) -> &'static str {
+        let stated = self.0["type"]
+            .as_str()
+            .or(self.0["transportType"].as_str())
+            .map(str::to_ascii_lowercase);
+        match (stated.as_deref(), self.url()) {
+            (None | Some("stdio"), _) if !self.words().is_empty() => "stdio",
+            (_, None) => {
+                if self.words().is_empty() {
+                    "unknown"
+                } else {
+                    "stdio"
+                }
+            }
+            (_, Some(url)) if url.starts_with("ws") => "websocket",
+            (Some("sse"), _) => "sse",
+            (None, _) if client.bare_url_is_sse && self.0["httpUrl"].is_null() => "sse",
+            _ => "http",
+        }
+    }
+
+    fn has_credentials(&self) -> bool {
+        let mut named = self
+            .variables()
+            .chain(self.headers())
+            .chain(pairs(&self.0["env_http_headers"]))
+            .chain(pairs(&self.0["settings"]));
+        let texts: Vec<String> = self
+            .words()
+            .into_iter()
+            .chain(self.url())
+            .chain(self.variables().map(|(_, value)| value))
+            .map(str::to_owned)
+            .collect();
+        named.any(|(name, value)| secrets::is_secret_name(name) || secrets::looks_generated(value))
+            || ["bearer_token_env_var", "bearer_token", "oauth", "auth", "envFile"]
+                .iter()
+                .any(|member| !self.0[member].is_null())
+            || !secrets::mask_words(&texts).1.is_empty()
+            || self
+                .url()
+                .and_then(DraftTarget::endpoint)
+                .is_some_and(|target| target.lost_a_secret())
+            || texts
+                .windows(2)
+                .any(|pair| pair[0].starts_with('-') && secrets::is_secret_name(&pair[0]))
+    }
+
+    /// Values that must not reach a profile through the command or the URL either.
+    fn secret_values(&self) -> Vec<&str> {
+        let values = self
+            .variables()
+            .chain(self.headers())
+            .filter(|(name, value)| secrets::is_secret_name(name) && value.len() >= 6);
+        values
+            .filter_map(|(_, value)| value.rsplit(' ').next())
+            .filter(|value| !value.is_empty())
+            .collect()
+    }
+
+    fn name_variables(&self, draft: &mut Draft) {
+        for (name, value) in self.variables() {
+            draft.add("stdio-env", name);
+            match placeholders::variable(value) {
+                Some(source) if source != name => {
+                    draft.notes.push(format!("Export {name} with the value of {source}."))
+                }
+                None if !value.is_empty() => {
+                    draft.notes.push(format!("Export {name}: its value was not copied."))
+                }
+                _ => {}
+            }
+        }
+        if !self.0["envFile"].is_null() {
+            draft.notes.push(
+                "The client also reads an envFile: add its variables to stdio-env.".to_owned(),
+            );
+        }
+    }
+
+    fn name_headers(&self, draft: &mut Draft) {
+        let mut bearer = self.0["bearer_token_env_var"].as_str().map(str::to_owned);
+        for (header, value) in self.headers() {
+            let token = value.split_once(' ').filter(|(scheme, _)| {
+                header.eq_ignore_ascii_case("authorization")
+                    && scheme.eq_ignore_ascii_case("bearer")
+            });
+            let variable = placeholders::variable(token.map_or(value, |(_, token)| token))
+                .map(str::to_owned)
+                .unwrap_or_else(|| {
+                    let variable =
+                        variable_name(&draft.name, if token.is_some() { "token" } else { header });
+                    draft.notes.push(format!(
+                        "Export {variable}: the value of the {header} header was not copied."
+                    ));
+                    variable
+                });
+            match token {
+                Some(_) => bearer = Some(variable),
+                None => draft.add("header-env", format!("{header}={variable}")),
+            }
+        }
+        pairs(&self.0["env_http_headers"])
+            .for_each(|(header, variable)| draft.add("header-env", format!("{header}={variable}")));
+        if let Some(variable) = bearer {
+            draft.set("token-env", variable);
+        }
+    }
+}

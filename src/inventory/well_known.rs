@@ -1,0 +1,248 @@
+//! What a host says about its MCP server: `/.well-known/mcp.json`, or a server card.
+
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use super::draft::{Draft, DraftTarget, profile_name, variable_name};
+use crate::base::{inert, words};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Manifest,
+    Card,
+}
+
+/// Where to look, in order.
+pub(crate) fn locations(url: &Url) -> Vec<(Kind, Url)> {
+    let endpoint = Some(url.path().trim_end_matches('/'))
+        .filter(|path| !path.is_empty() && !path.starts_with("/.well-known/"));
+    let beside_endpoint =
+        format!("{}/server-card", endpoint.unwrap_or("/mcp").trim_end_matches("/server-card"));
+    let paths = [
+        (Kind::Manifest, "/.well-known/mcp.json"),
+        (Kind::Card, beside_endpoint.as_str()),
+        (Kind::Card, "/.well-known/mcp/server-card.json"),
+    ];
+    let at = |(kind, path)| {
+        let mut location = url.clone();
+        location.set_path(path);
+        location.set_query(None);
+        (kind, location)
+    };
+    paths.map(at).into()
+}
+
+/// A profile, and every URL in it, for the caller to hold to the guards.
+pub(crate) struct Described {
+    pub(crate) draft: Draft,
+    pub(crate) urls: Vec<Url>,
+}
+
+/// The variables that the profile names come from the host that the user typed, never from the
+/// document: it could otherwise call itself `github` and be sent `GITHUB_TOKEN`.
+pub(crate) fn describe(kind: Kind, document: &Value, location: &Url) -> Result<Described, String> {
+    let host = location.host_str().unwrap_or_default();
+    let stated_name = document["name"].as_str().and_then(|name| name.rsplit('/').next());
+    let mut draft = Draft::new(
+        &profile_name(stated_name.unwrap_or(host)),
+        format!("From {}", crate::model::Target::of_url(location).endpoint),
+    );
+    draft.notes.extend(
+        document["description"].as_str().map(|text| format!("It says: {}", inert::quote(text))),
+    );
+    let mut reader = Reader { described: Described { draft, urls: Vec::new() }, location, host };
+    // Some hosts serve their card at the older document's path.
+    if kind == Kind::Card || document["remotes"].is_array() {
+        reader.card(document)?
+    } else {
+        reader.manifest(document)?
+    }
+    Ok(reader.described)
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    endpoint: Option<String>,
+    #[serde(default)]
+    transports: Vec<Value>,
+    auth: Option<Auth>,
+}
+
+#[derive(Deserialize)]
+struct Auth {
+    r#type: String,
+    authorization_url: Option<String>,
+    token_url: Option<String>,
+    #[serde(default)]
+    scopes: Vec<String>,
+}
+
+/// A way to reach the server.
+struct Offer<'d> {
+    transport: &'d str,
+    url: Option<&'d str>,
+    headers: &'d Value,
+}
+
+struct Reader<'l> {
+    described: Described,
+    location: &'l Url,
+    host: &'l str,
+}
+
+impl Reader<'_> {
+    fn manifest(&mut self, document: &Value) -> Result<(), String> {
+        only_fields(
+            document,
+            "",
+            &["$schema", "name", "description", "endpoint", "transports", "tools", "auth"],
+        )?;
+        only_fields(
+            &document["auth"],
+            "auth.",
+            &["type", "authorization_url", "token_url", "scopes", "pkce"],
+        )?;
+        let manifest = Manifest::deserialize(document)
+            .map_err(|error| inert::line(&inert::clip(&error.to_string(), 300)).into_owned())?;
+        let (endpoint, mut offers) = (manifest.endpoint.as_deref(), Vec::new());
+        for listed in &manifest.transports {
+            only_fields(listed, "transports[].", &["type", "endpoint", "url"])?;
+            let transport = listed
+                .as_str()
+                .or(listed["type"].as_str())
+                .ok_or("a transport is neither a name nor an object with a type")?;
+            offers.push(Offer {
+                transport,
+                url: listed["endpoint"].as_str().or(listed["url"].as_str()).or(endpoint),
+                headers: &Value::Null,
+            });
+        }
+        if offers.is_empty() {
+            offers.push(Offer { transport: "http", url: endpoint, headers: &Value::Null });
+        }
+        self.choose(&offers)?;
+        manifest.auth.map_or(Ok(()), |auth| self.auth(&auth))
+    }
+
+    fn auth(&mut self, auth: &Auth) -> Result<(), String> {
+        match auth.r#type.to_ascii_lowercase().as_str() {
+            "none" => {}
+            "bearer" => self.described.draft.set("token-env", variable_name(self.host, "token")),
+            "oauth2" => {
+                for (flag, given) in
+                    [("auth-url", &auth.authorization_url), ("token-url", &auth.token_url)]
+                {
+                    if let Some(url) = given.as_deref().map(|given| self.url(given)).transpose()? {
+                        self.described.draft.set(flag, url);
+                    }
+                }
+                let draft = &mut self.described.draft;
+                if !auth.scopes.is_empty() {
+                    draft.set("scope", auth.scopes.join(" "));
+                }
+                draft.notes.push(format!("Sign in first: mcpvouch login --profile {}", draft.name));
+            }
+            other => {
+                return Err(format!(
+                    "auth.type is {}, not none, bearer or oauth2",
+                    inert::quote(other)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn card(&mut self, document: &Value) -> Result<(), String> {
+        let remotes = document["remotes"].as_array().map(Vec::as_slice).unwrap_or_default();
+        // The earliest drafts have one `transport` in place of `remotes`.
+        let remotes = remotes.iter().chain(document.get("transport"));
+        let offers: Vec<Offer<'_>> = remotes
+            .map(|remote| Offer {
+                transport: remote["type"].as_str().unwrap_or_default(),
+                url: remote["url"].as_str().or(remote["endpoint"].as_str()),
+                headers: &remote["headers"],
+            })
+            .collect();
+        self.choose(&offers)
+    }
+
+    /// Takes the first transport that we speak, and notes the others. A command is never taken.
+    fn choose(&mut self, offers: &[Offer<'_>]) -> Result<(), String> {
+        let is_spoken = |offer: &Offer<'_>| {
+            matches!(
+                offer.transport.to_ascii_lowercase().replace(['-', '_', '+'], "").as_str(),
+                "http" | "https" | "streamablehttp" | "sse" | "httpsse"
+            )
+        };
+        let names = |skipped: Option<usize>| {
+            let others =
+                offers.iter().enumerate().filter(|(place, _)| Some(*place) != skipped).take(10);
+            others.map(|(_, offer)| inert::quote(offer.transport)).collect::<Vec<_>>().join(", ")
+        };
+        let place = offers
+            .iter()
+            .position(is_spoken)
+            .ok_or_else(|| format!("it offers no transport over HTTP, only [{}]", names(None)))?;
+        let given = offers[place].url.ok_or("it has no endpoint")?;
+        let url = self.url(given)?;
+        let draft = &mut self.described.draft;
+        draft.target = DraftTarget::endpoint(url.as_str())
+            .ok_or("its endpoint is not an http or https URL")?;
+        if offers.len() > 1 {
+            draft.notes.push(format!("Also offered: {}", names(Some(place))));
+        }
+        if given.contains('{') {
+            draft.notes.push(format!("Fill in the variables of its URL: {}", inert::quote(given)));
+        }
+        if url.origin() != self.location.origin() {
+            draft.notes.push("The endpoint is on another origin than this document. Make sure that you trust it.".to_owned());
+        }
+        let headers = offers[place]
+            .headers
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|header| header["isRequired"] == true || header["isSecret"] == true);
+        for name in headers
+            .filter_map(|header| {
+                header["name"].as_str()?.parse::<reqwest::header::HeaderName>().ok()
+            })
+            .take(20)
+        {
+            match name {
+                reqwest::header::AUTHORIZATION => {
+                    draft.set("token-env", variable_name(self.host, "token"))
+                }
+                name => draft.add(
+                    "header-env",
+                    format!("{name}={}", variable_name(self.host, name.as_str())),
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    fn url(&mut self, given: &str) -> Result<Url, String> {
+        let url = self
+            .location
+            .join(given)
+            .map_err(|error| format!("{} is not a URL: {error}", inert::quote(given)))?;
+        self.described.urls.push(url.clone());
+        Ok(url)
+    }
+}
+
+fn only_fields(object: &Value, place: &str, fields: &[&str]) -> Result<(), String> {
+    let Some(unknown) = object
+        .as_object()
+        .and_then(|object| object.keys().find(|key| !fields.contains(&key.as_str())))
+    else {
+        return Ok(());
+    };
+    let hint = words::nearest(unknown, fields.iter().copied()).map_or_else(
+        || format!("the fields are {}", fields.join(", ")),
+        |field| format!("did its author mean {place}{field}?"),
+    );
+    Err(format!("it has an unknown field {}; {hint}", inert::quote(&format!("{place}{unknown}"))))
+}

@@ -1,0 +1,66 @@
+//! Event streams as awkward as real servers make them.
+
+use std::{
+    convert::Infallible,
+    sync::{Arc, Mutex},
+};
+
+use axum::{
+    body::Body,
+    http::{HeaderMap, Method, StatusCode},
+    response::{IntoResponse, Response},
+};
+use futures_util::{StreamExt, stream};
+use mcpvouch::client::{Client, Server};
+use serde_json::{Value, json};
+
+/// One byte a chunk, so that every character and line end is split. It then ends, or stays open.
+fn events(text: String, stays_open: bool) -> Response {
+    let bytes = stream::iter(text.into_bytes()).map(|byte| Ok::<_, Infallible>(vec![byte]));
+    let rest = stream::pending().take(usize::from(stays_open));
+    ([("content-type", "Text/Event-Stream; charset=utf-8")], Body::from_stream(bytes.chain(rest)))
+        .into_response()
+}
+
+fn awkward(id: &Value, result: Value) -> Response {
+    let notification = json!({"jsonrpc": "2.0", "method": "notifications/message"});
+    events(
+        format!(
+            "id: 0\r\ndata:\r\n\r\n: hello\r\n\r\ndata: {notification}\r\n\r\nevent: message\r\ndata: {{\"jsonrpc\": \"2.0\", \"id\": {id},\r\ndata: \"result\": {result}}}\r\n\r\n"
+        ),
+        true,
+    )
+}
+
+#[tokio::test]
+async fn an_awkward_stream_and_a_resumed_one_both_give_their_response() {
+    let pending_call = Arc::new(Mutex::new(Value::Null));
+    let serve = move |method: Method, headers: HeaderMap, body: String| async move {
+        let request: Value = serde_json::from_str(&body).unwrap_or_default();
+        match request["method"].as_str() {
+            Some("initialize") => awkward(
+                &request["id"],
+                json!({"protocolVersion": "2025-11-25", "capabilities": {}}),
+            ),
+            Some("notifications/initialized") => axum::Json(Value::Null).into_response(),
+            Some("tools/list") => {
+                awkward(&request["id"], json!({"tools": [{"name": "日本\u{2028}語"}]}))
+            }
+            Some("tools/call") => {
+                *pending_call.lock().unwrap() = request["id"].clone();
+                events("id: 41\nretry: 1\ndata:\n\n".to_owned(), false)
+            }
+            None if method == Method::GET && headers["last-event-id"] == "41" => {
+                awkward(&pending_call.lock().unwrap(), json!({"content": []}))
+            }
+            _ => StatusCode::BAD_REQUEST.into_response(),
+        }
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(serve)).into_future());
+
+    let client = Client::connect(Server::http(&url).unwrap()).await.unwrap();
+    assert_eq!(client.catalog().await.unwrap().tools().next().unwrap().name(), "日本\u{2028}語");
+    assert_eq!(client.call_tool("any", json!({})).await.unwrap(), json!({"content": []}));
+}
