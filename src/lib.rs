@@ -1,4 +1,30 @@
 //! Trust a Model Context Protocol server on evidence.
+//!
+//! | To | Use | Feature |
+//! |---|---|---|
+//! | Believe a statement or a bundle | [`attest::Verifier`] | |
+//! | Hold it to a policy | [`policy::Policy`] | |
+//! | Compare two runs | [`drift::compare`] | |
+//! | Judge saved evidence | [`checks::judge`] | |
+//! | Make a bill of materials | [`sbom`] | |
+//! | Connect, list and call | `client::Client` | `client` |
+//! | Check a server | `probe::Run` | `client` |
+//!
+//! With `default-features = false` the crate is an offline core, with no async runtime and no HTTP
+//! client. A gateway that admits only vouched-for servers needs no more than this:
+//!
+//! ```no_run
+//! use mcpvouch::{
+//!     model::Target,
+//!     policy::{Context, Policy},
+//! };
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let policy = Policy::load("production.toml")?.about(&Target::http("https://mcp.example/mcp")?);
+//! let believed = policy.verifier()?.believe(&std::fs::read("server.sigstore.json")?)?;
+//! let admitted = policy.gate(&believed, &Context::now())?.passed();
+//! # Ok(()) }
+//! ```
 #![warn(missing_docs)]
 #![cfg_attr(test, allow(clippy::unwrap_used))]
 // Much of the core is private and reached only through the command.
