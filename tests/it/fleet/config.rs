@@ -88,7 +88,7 @@ fn the_starter_and_a_version_1_file_are_valid_and_init_replaces_nothing() {
     workspace.run(["config", "validate"]).exits(0).says("0 profiles");
     workspace.run(["config", "init"]).exits(1).says("left as it is");
     workspace
-        .run(["config", "validate", project("testdata/formats/config-v1.toml").to_str().unwrap()])
+        .run(["config", "validate", project("testdata/formats/config-1.toml").to_str().unwrap()])
         .exits(0)
         .says("2 profiles");
 }

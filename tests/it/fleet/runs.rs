@@ -208,7 +208,7 @@ fn version_1_state_opens() {
     let workspace = Workspace::new();
     workspace.write(
         "s/shards/0-of-1.json",
-        fs::read(project("testdata/formats/fleet-shard-v1.json")).unwrap(),
+        fs::read(project("testdata/formats/fleet-shard-1.json")).unwrap(),
     );
     let summary =
         workspace.run(["fleet", "--state", "s", "--summarize", "--output", "json"]).exits(2).json();
