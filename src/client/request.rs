@@ -17,7 +17,6 @@ pub(crate) struct Request {
     pub(super) revision: Option<String>,
     pub(super) input_schema: Option<Value>,
     pub(super) timeout: Option<Duration>,
-    pub(super) sends_credentials: bool,
     pub(super) may_repeat: bool,
     pub(super) keeps_pace: bool,
 }
@@ -66,7 +65,6 @@ impl Request {
             revision: None,
             input_schema: None,
             timeout: None,
-            sends_credentials: true,
             may_repeat: true,
             keeps_pace: true,
         }
@@ -111,10 +109,6 @@ impl Request {
         Self { timeout: Some(timeout), ..self }
     }
 
-    pub(crate) fn without_credentials(self) -> Self {
-        Self { sends_credentials: false, ..self }
-    }
-
     /// Never sent again, not even after a 429 or a renewed token.
     pub(crate) fn once(self) -> Self {
         Self { may_repeat: false, ..self }
@@ -129,7 +123,6 @@ impl Request {
     pub(super) fn is_ordinary(&self) -> bool {
         self.header_changes.is_empty()
             && self.revision.is_none()
-            && self.sends_credentials
             && matches!(self.body, Body::Call { .. })
     }
 }

@@ -153,6 +153,7 @@ mod tests {
             issuer: Some("https://as.example".into()),
             resource: String::new(),
             resource_scopes: Vec::new(),
+            listed: Vec::new(),
             token_endpoint: "https://as.example/token".parse().unwrap(),
             metadata: json!({"authorization_response_iss_parameter_supported": promises_iss}),
         };

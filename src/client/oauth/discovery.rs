@@ -19,6 +19,8 @@ const PIN_HINT: &str =
 pub(crate) struct Authority {
     /// Absent when the user named endpoints and no issuer.
     pub(super) issuer: Option<String>,
+    /// Every issuer that the server lists.
+    pub(super) listed: Vec<String>,
     pub(super) resource: String,
     pub(super) resource_scopes: Vec<String>,
     pub(super) token_endpoint: Url,
@@ -33,6 +35,7 @@ impl Authority {
             issuer: settings.issuer.clone(),
             resource: canonical(endpoint),
             resource_scopes: Vec::new(),
+            listed: Vec::new(),
             metadata: Value::Null,
         })
     }
@@ -44,6 +47,11 @@ impl Authority {
     /// What tokens and clients are bound to.
     pub(super) fn name(&self) -> &str {
         self.issuer.as_deref().unwrap_or(self.token_endpoint.as_str())
+    }
+
+    /// Whether the server still takes this issuer's tokens.
+    pub(super) fn honours(&self, issuer: &str) -> bool {
+        self.name() == issuer || self.listed.iter().any(|listed| listed == issuer)
     }
 
     pub(super) fn metadata(&self) -> Metadata<'_> {
@@ -106,6 +114,7 @@ pub(crate) async fn discover(
                 let resource_scopes = scopes.into_iter().map(str::to_owned).collect();
                 return Ok(Authority {
                     resource: resource.to_owned(),
+                    listed: listed.iter().map(|issuer| (*issuer).to_owned()).collect(),
                     resource_scopes,
                     ..authority
                 });
@@ -226,6 +235,7 @@ fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, 
         issuer: Some(issuer.to_owned()),
         resource: canonical(endpoint),
         resource_scopes: Vec::new(),
+        listed: Vec::new(),
         metadata,
     })
 }

@@ -91,11 +91,12 @@ impl Keeper {
             (Some(grant), Ok(authority))
                 if grant.issuing.chosen_by == Chosen::Server
                     && !authority.is_pinned()
-                    && authority.name() != grant.issuing.issuer =>
+                    && !authority.honours(&grant.issuing.issuer) =>
             {
                 Err(moved(&grant.issuing.issuer, &authority))
             }
             (Some(grant), _) => {
+                self.require_fit(&grant)?;
                 let is_spent = grant.token.is_spent(Timestamp::now());
                 state.client = Some(grant.issuing.client.clone());
                 state.grant = Some(grant);
@@ -172,7 +173,7 @@ impl Keeper {
         }
         if state.authority.is_some()
             && let Ok(authority) = self.locate(fetcher, challenge, &mut None).await
-            && authority.name() != issuer
+            && !authority.honours(&issuer)
         {
             // A client belongs to the issuer that registered it.
             if state.client.take_if(|client| client.identity != Identity::Given).is_none() {
@@ -237,6 +238,24 @@ impl Keeper {
             return Ok(None);
         };
         Ok(store.find(self.fetcher.endpoint())?.inspect(|grant| self.learn(grant)))
+    }
+
+    /// A stored token is not passed off as one for what the user asks now.
+    fn require_fit(&self, grant: &Grant) -> Result<(), Halt> {
+        let (asked, issuing) = (&self.settings, &grant.issuing);
+        let differs = |asked: &Option<String>, stored: &str| {
+            asked.as_ref().is_some_and(|asked| asked != stored)
+        };
+        let differences = [
+            ("issuer", differs(&asked.issuer, &issuing.issuer)),
+            ("resource", differs(&asked.resource, &issuing.resource)),
+            ("client", differs(&asked.client_id, &issuing.client.id)),
+            ("scope", asked.scope.iter().any(|word| !grant.token.facts.asked_scope.contains(word))),
+        ];
+        differences.iter().find(|(_, differs)| *differs).map_or(Ok(()), |(what, _)| {
+            let reason = format!("the stored sign-in is for another {what}");
+            Err(Halt::new(Stage::Local, reason, "Run `mcpvouch login` again, with these flags."))
+        })
     }
 
     fn learn(&self, grant: &Grant) {

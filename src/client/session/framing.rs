@@ -93,9 +93,7 @@ impl Session {
         sent.headers.extend(standard.iter().filter_map(|(name, value)| {
             Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?))
         }));
-        if request.sends_credentials {
-            sent.headers.extend(self.connector.authorizer.headers().await);
-        }
+        sent.headers.extend(self.connector.authorizer.headers().await);
         for (name, value) in &request.header_changes {
             let Ok(name) = name.parse::<HeaderName>() else { continue };
             match value.as_ref().and_then(|value| value.parse().ok()) {

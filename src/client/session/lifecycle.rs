@@ -117,8 +117,7 @@ impl Session {
         };
         let mut acknowledgement =
             Request::notification(acknowledgement_label, "notifications/initialized", Value::Null);
-        (acknowledgement.sends_credentials, acknowledgement.header_changes) =
-            (opening.sends_credentials, opening.header_changes.clone());
+        acknowledgement.header_changes.clone_from(&opening.header_changes);
         let reply = self.deliver(&opening).await;
         if self.accept(&reply) && self.era == Era::Handshake {
             self.deliver(&acknowledgement).await;

@@ -15,7 +15,7 @@ use crate::{
     },
     model::{
         Blocked, Layer,
-        exchange::{Exchange, FailureKind},
+        exchange::{Exchange, FailureKind, code},
         phase::Era,
     },
 };
@@ -75,8 +75,25 @@ impl Session {
                 let Some(used) = exchange.request_header("mcp-session-id") else { return false };
                 self.reopen_if(|state| state.id.as_ref().is_some_and(|id| id == used)).await
             }
-            _ => false,
+            _ => may_retry && request.is_ordinary() && self.adopt_supported_revision(exchange),
         }
+    }
+
+    /// A server that refuses the revision of a `server/discover` names those that it takes.
+    fn adopt_supported_revision(&self, refused: &Exchange) -> bool {
+        let is_about_revision = refused.method() == Some("server/discover")
+            && refused.error_code() == Some(code::UNSUPPORTED_VERSION);
+        let supported =
+            refused.response["error"]["data"]["supported"].as_array().filter(|_| is_about_revision);
+        let pinned = self.connector.plan.protocol_version.as_deref();
+        let ours =
+            self.era.revisions().iter().filter(|ours| pinned.is_none_or(|pinned| pinned == **ours));
+        let shared = ours
+            .filter(|ours| {
+                supported.is_some_and(|theirs| theirs.iter().any(|theirs| theirs == *ours))
+            })
+            .max();
+        shared.inspect(|revision| lock(&self.state).revision = (**revision).to_owned()).is_some()
     }
 
     /// Makes the whole run wait. Returns false when the wait would outlast it.

@@ -96,6 +96,11 @@ fn a_stored_token_goes_to_no_other_server_and_is_not_used_for_another_issuer() {
     sign_in(&workspace, &other.at("/mcp"), &["--allow-resource-mismatch"])
         .exits(1)
         .says("no credentials were given");
+    sign_in(&workspace, &url, &["--issuer", &other.at("")]).exits(1).says("is for another issuer");
+    sign_in(&workspace, &url, &["--scope", "write"]).exits(1).says("is for another scope");
+    issuer.books().resource_metadata =
+        json!({"authorization_servers": [other.at(""), issuer.at("")]});
+    sign_in(&workspace, &url, &[]).exits(0);
     issuer.books().resource_metadata = json!({"authorization_servers": [other.at("")]});
     sign_in(&workspace, &url, &[]).exits(1).says("the server now names");
 }
