@@ -15,11 +15,12 @@ use super::{
 };
 use crate::{
     base::inert,
-    catalog::{Catalog, Tool},
+    catalog::{Catalog, Tool, mirroring},
     model::{
         Blocked, Plan,
         exchange::{Exchange, code},
         listing::{ListEnd, ListKind},
+        phase::Era,
     },
 };
 
@@ -127,7 +128,8 @@ impl Client {
     }
 
     /// Calls a tool, whatever its annotations say, and returns its result as the server sent it.
-    /// A tool's own failure is a result with `isError`.
+    /// A tool's own failure is a result with `isError`. One with an invalid `x-mcp-header` is
+    /// refused where the protocol says so.
     pub async fn call_tool(&self, name: &str, arguments: Value) -> Result<Value, Error> {
         let mut reply = self.call(name, arguments).await?;
         Ok(reply.unredacted["result"].take())
@@ -161,6 +163,13 @@ impl Client {
             .map(Tool::new)
             .find(|tool| tool.name() == name)
             .unwrap_or(Tool::new(&unlisted));
+        let mirrors = self.session.era == Era::Stateless && self.session.is_streamable_http();
+        if let Some(fault) = mirroring::first_violation(tool).filter(|_| mirrors) {
+            let (name, fault) = (inert::quote(name), self.redact(&fault));
+            return Err(Error::Misbehaved(format!(
+                "the tool {name} must not be called: an x-mcp-header of it {fault}"
+            )));
+        }
         let mut request = Request::call("client.call", tool, arguments);
         for _ in 0..MAX_ROUND_TRIPS {
             let reply = self.send(request.clone()).await?;
