@@ -3,7 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use super::{Halt, OAuth, fetch::Fetcher};
+use super::{Halt, OAuth, fetch::Fetcher, token::SCOPES};
 use crate::{
     base::inert,
     model::auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch, label},
@@ -111,7 +111,7 @@ pub(crate) async fn discover(
             Ok(authority) => {
                 *record = attempt;
                 let scopes = metadata.list("scopes_supported").unwrap_or_default();
-                let resource_scopes = scopes.into_iter().map(str::to_owned).collect();
+                let resource_scopes = scopes.into_iter().take(SCOPES).map(str::to_owned).collect();
                 return Ok(Authority {
                     resource: resource.to_owned(),
                     listed: listed.iter().map(|issuer| (*issuer).to_owned()).collect(),

@@ -117,7 +117,7 @@ impl Fetcher {
     /// A secret in an authorization server's answer. From now on it is masked.
     pub(super) fn issued(&self, member: &Value) -> Option<Secret> {
         let secret = member.as_str().filter(|secret| (1..=ISSUED_BYTES).contains(&secret.len()))?;
-        self.recorder.redactor.learn(secret);
+        self.recorder.redactor.learn_issued(secret);
         Some(secret.into())
     }
 

@@ -78,7 +78,7 @@ impl Attempt<'_> {
             .extend_pairs(prompts.then_some(("prompt", "consent")))
             .extend_pairs(self.settings.extra_params());
         let code = callback.code(url, self.authority, show).await?;
-        self.fetcher.recorder.redactor.learn(code.expose());
+        self.fetcher.recorder.redactor.learn_issued(code.expose());
         let form = vec![
             ("grant_type", "authorization_code"),
             ("code", code.expose()),

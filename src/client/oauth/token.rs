@@ -17,6 +17,9 @@ use crate::{
     model::auth::{Stage, TokenFacts, label},
 };
 
+/// The most scopes that are read from any one list of a server's.
+pub(super) const SCOPES: usize = 256;
+
 /// Who issues tokens, to whom and for what: all that a renewal needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Issuing {
@@ -136,7 +139,7 @@ impl Issuing {
 }
 
 pub(super) fn words(scope: &str) -> Vec<String> {
-    scope.split_whitespace().map(str::to_owned).collect()
+    scope.split_whitespace().take(SCOPES).map(str::to_owned).collect()
 }
 
 /// Some servers write the number as a string or with a fraction.

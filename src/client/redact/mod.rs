@@ -33,8 +33,9 @@ use crate::{
 
 /// The longest value that an authorization server may issue.
 pub(crate) const ISSUED_BYTES: usize = 16 * 1024;
-/// Bounds on what a server can make us remember. Past them, a value is masked by name only.
-const ISSUED_VALUES: usize = 128;
+/// Bounds on what a server can make us remember. Past them, the oldest issued value and the newest
+/// noticed one are masked by name only.
+const ALL_ISSUED_BYTES: usize = 3 * ISSUED_BYTES;
 const NOTICED_VALUES: usize = 64;
 const NOTICED_BYTES: usize = 512;
 
@@ -66,6 +67,11 @@ impl Redactor {
     /// Remembers a credential, to mask it wherever it turns up.
     pub(crate) fn learn(&self, secret: &str) {
         self.write().learn(secret);
+    }
+
+    /// Like [`Self::learn`], for what a server issued and will replace.
+    pub(crate) fn learn_issued(&self, secret: &str) {
+        self.write().learn_issued(secret);
     }
 
     /// Remembers a value that may be a credential, or only a setting such as a tenant or a model.
@@ -163,7 +169,7 @@ impl Redactor {
 impl Known {
     fn learn(&mut self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < 4 || secret.contains(MASK) || REFLECTED.contains(&secret.to_uppercase()) {
+        if secret.len() < 4 || is_mask(secret) {
             return;
         }
         if is_distinctive(secret) {
@@ -188,10 +194,20 @@ impl Known {
         }
     }
 
-    fn learn_issued(&mut self, name: &str, value: &str) {
-        let fits = value.len() <= ISSUED_BYTES && self.credentials.len() < ISSUED_VALUES;
-        if names::is_issued(name) && fits && is_distinctive(value) {
-            self.learn(value);
+    fn learn_issued(&mut self, secret: &str) {
+        if !(4..=ISSUED_BYTES).contains(&secret.len()) || is_mask(secret) {
+            return;
+        }
+        if is_distinctive(secret) {
+            self.credentials.insert_passing(secret, ALL_ISSUED_BYTES);
+        } else {
+            self.sensitive.insert_passing(secret, ALL_ISSUED_BYTES);
+        }
+    }
+
+    fn learn_from_answer(&mut self, name: &str, value: &str) {
+        if names::is_issued(name) && is_distinctive(value) {
+            self.learn_issued(value);
         } else {
             self.notice(value);
         }
@@ -211,7 +227,9 @@ impl Known {
             } else if names::is_secret_header(&name) || (is_ours && self.headers.contains(&name)) {
                 let (scheme, credential) = split_scheme(value);
                 match name.as_str() {
-                    "authorization" | "proxy-authorization" if is_ours => self.learn(credential),
+                    "authorization" | "proxy-authorization" if is_ours => {
+                        self.learn_issued(credential)
+                    }
                     "set-cookie" => cookies(value).take(1).for_each(|cookie| self.notice(cookie)),
                     _ => self.notice(credential),
                 }
@@ -237,7 +255,7 @@ impl Known {
                 Value::String(form) => *form = mask_form(form, &mut |_, value| self.notice(value)),
                 body => mask_members(body, Part::Named, &mut |_, value| self.notice(value)),
             }
-            let found = &mut |name: &str, value: &str| self.learn_issued(name, value);
+            let found = &mut |name: &str, value: &str| self.learn_from_answer(name, value);
             mask_members(&mut exchange.response, Part::Named, found);
             if let Some(text) = &mut exchange.response_text {
                 *text = names::mask_pairs(text, found).into_owned();
@@ -315,6 +333,10 @@ impl Known {
                 .collect();
         }
     }
+}
+
+fn is_mask(value: &str) -> bool {
+    value.contains(MASK) || REFLECTED.contains(&value.to_uppercase())
 }
 
 /// Whether a value is unlikely to be a word, a number or a date in anyone's text.

@@ -148,12 +148,17 @@ fn a_server_cannot_choose_text_to_hide() {
 #[test]
 fn what_a_server_makes_us_remember_is_bounded() {
     let redactor = Redactor::default();
+    redactor.learn("the-users-secret");
     let many: Vec<Value> =
         (0..1000).map(|n| json!({"access_token": format!("a-long-token-{n}")})).collect();
     let exchange = masked(&redactor, json!({"response": many}));
     assert!(!exchange.response.to_string().contains("a-long-token"));
-    let known = redactor.read();
-    assert_eq!((known.credentials.len(), known.sensitive.len()), (ISSUED_VALUES, NOTICED_VALUES));
+    assert_eq!(redactor.read().credentials.len(), 1 + ALL_ISSUED_BYTES / 128);
+    assert_eq!(redactor.text("the-users-secret"), REFLECTED);
+    let cookies: Vec<Value> =
+        (0..1000).map(|n| json!(["set-cookie", format!("a=a-long-cookie-{n}")])).collect();
+    masked(&redactor, json!({"http": http("https://mcp.example/", json!([]), cookies.into())}));
+    assert_eq!(redactor.read().sensitive.len(), NOTICED_VALUES);
 }
 
 #[test]

@@ -1,6 +1,11 @@
 //! Finding known values again, in any encoding.
 
-use std::{borrow::Cow, collections::BTreeSet, ops::Range, sync::OnceLock};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, VecDeque},
+    ops::Range,
+    sync::OnceLock,
+};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
@@ -19,6 +24,8 @@ const PYTHON: &AsciiSet = &UNRESERVED.remove(b'/');
 #[derive(Default)]
 pub(super) struct Values {
     plain: BTreeSet<String>,
+    /// Those that may be forgotten, oldest first.
+    passing: VecDeque<String>,
     matcher: OnceLock<AhoCorasick>,
 }
 
@@ -28,8 +35,23 @@ impl Values {
     }
 
     pub(super) fn insert(&mut self, value: &str) {
+        self.passing.retain(|passing| passing != value);
         if self.plain.insert(value.to_owned()) {
             self.matcher.take();
+        }
+    }
+
+    /// Inserts a value that newer ones of its kind push out, once together they pass `bytes`.
+    pub(super) fn insert_passing(&mut self, value: &str, bytes: usize) {
+        if !self.plain.insert(value.to_owned()) {
+            return;
+        }
+        self.matcher.take();
+        self.passing.push_back(value.to_owned());
+        // A short value counts for more, which bounds their number too.
+        let weight = |value: &String| value.len().max(128);
+        while self.passing.iter().map(weight).sum::<usize>() > bytes {
+            self.plain.remove(&self.passing.pop_front().unwrap_or_default());
         }
     }
 

@@ -140,6 +140,22 @@ fn metadata_may_be_behind_a_redirect_to_another_origin() {
 }
 
 #[test]
+fn metadata_that_is_too_deep_too_large_or_not_json_is_no_metadata() {
+    let path = "/.well-known/oauth-protected-resource";
+    let huge = json!({"resource": "x".repeat(2 << 20)}).to_string();
+    for body in ["[".repeat(100_000), huge, "<html>".to_owned()] {
+        let server = TestServer::http(
+            json!({"bearer": "unknown", "routes": {path: {"status": 200, "body": body}}}),
+        );
+        let report = sign_in(&Workspace::new(), server.url(), &CLIENT)
+            .exits(1)
+            .says("publishes no OAuth metadata")
+            .json();
+        assert_statuses(&report, &[("discovery.prm", "fail")]);
+    }
+}
+
+#[test]
 fn each_refusal_says_what_to_do_next() {
     let (issuer, workspace) = (Issuer::before(json!({})), Workspace::new());
     let url = issuer.at("/mcp");
