@@ -2,6 +2,7 @@
 
 pub(crate) mod changes;
 mod contents;
+pub(crate) mod mirroring;
 pub(crate) mod naming;
 pub(crate) mod schema;
 pub(crate) mod text;

@@ -2,20 +2,17 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
 use super::of_tools;
 use crate::{
-    base::{inert, secrets},
+    base::secrets,
     catalog::{
         Tool,
-        schema::{Subschema, Subschemas},
+        mirroring::{KEYWORD, violation},
+        schema::Subschemas,
     },
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{Item, Phase, Severity, phase::Era},
 };
-
-const KEYWORD: &str = "x-mcp-header";
 
 pub(super) const HEADER_ANNOTATIONS: Check = Check {
     id: "catalog.tools.header_annotations",
@@ -70,28 +67,4 @@ fn faults(tool: Tool<'_>, is_binding: bool) -> Vec<Item> {
             }
         })
         .collect()
-}
-
-fn violation(sub: &Subschema<'_>, taken: &mut HashSet<String>) -> Option<String> {
-    let Some(header) = sub.schema[KEYWORD].as_str() else {
-        return Some("is not a string".to_owned());
-    };
-    let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
-    let is_primitive =
-        |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean" | "null"));
-    let has_other_type = match &sub.schema["type"] {
-        Value::Null => false,
-        Value::Array(kinds) => !kinds.iter().all(is_primitive),
-        kind => !is_primitive(kind),
-    };
-    if header.is_empty() || !header.chars().all(is_token) {
-        Some(format!("is {}, which is no header name", inert::quote(header)))
-    } else if !taken.insert(header.to_ascii_lowercase()) {
-        Some(format!("repeats {}", inert::quote(header)))
-    } else if sub.depth == 0 || !sub.through_properties {
-        Some("is not on a parameter reached through properties alone".to_owned())
-    } else {
-        has_other_type
-            .then(|| "is on a parameter that is not a string, integer or boolean".to_owned())
-    }
 }
