@@ -31,7 +31,7 @@ pub(crate) fn violation(sub: &Subschema<'_>, taken: &mut HashSet<String>) -> Opt
     let has_other_type = match &sub.schema["type"] {
         Value::Null => false,
         Value::Array(kinds) => !kinds.iter().all(is_primitive),
-        kind => !is_primitive(kind),
+        kind => kind == "null" || !is_primitive(kind),
     };
     if header.is_empty() || !header.chars().all(is_token) {
         Some(format!("is {}, which is no header name", inert::quote(header)))
