@@ -37,7 +37,7 @@ pub(super) const HEADER_ANNOTATIONS: Check = Check {
                 headers.",
         ],
     }),
-    run: run,
+    run,
 };
 
 fn run(facts: &Facts<'_>) -> Outcome {

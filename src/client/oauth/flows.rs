@@ -25,7 +25,7 @@ pub(super) struct Attempt<'a> {
 impl Attempt<'_> {
     pub(super) async fn run(self) -> Result<Grant, Halt> {
         match &self.settings.flow {
-            Flow::ClientCredentials => self.as_machine().await,
+            Flow::ClientCredentials => self.by_client_credentials().await,
             Flow::Browser(show) => self.in_browser(show.as_ref()).await,
             Flow::Stored => Err(Halt::new(
                 Stage::Local,
@@ -35,7 +35,7 @@ impl Attempt<'_> {
         }
     }
 
-    async fn as_machine(mut self) -> Result<Grant, Halt> {
+    async fn by_client_credentials(mut self) -> Result<Grant, Halt> {
         let issuing = self.issuing(None).await?;
         let scope = self.scope.join(" ");
         let mut form = vec![("grant_type", "client_credentials")];

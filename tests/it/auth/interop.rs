@@ -119,7 +119,6 @@ fn passed_scenarios(revision: &str) -> Vec<String> {
     );
     let output = ran.stdout + &ran.stderr;
     let summary = output.split_once("SUITE SUMMARY").unwrap_or_else(|| panic!("{output}")).1;
-    println!("{summary}");
     let clean = summary
         .lines()
         .filter_map(|line| line.strip_prefix("✓ ")?.strip_suffix(" 0 failed")?.split_once(':'));
