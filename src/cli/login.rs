@@ -28,12 +28,12 @@ use crate::{
   mcpvouch login https://mcp.example/mcp
   mcpvouch login https://mcp.example/mcp --client-id my-client --scope 'files:read'")]
 pub(super) struct Args {
-    #[command(flatten)]
-    server: SignInTarget,
-
     /// Only print the URL to open
     #[arg(long)]
     no_browser: bool,
+
+    #[command(flatten)]
+    server: SignInTarget,
 }
 
 /// The server of `login` and `logout`. A profile's settings apply, though only some are shown.
