@@ -77,7 +77,7 @@ impl<'s> Shape<'s> {
     pub(super) fn allows(&self, name: &str) -> bool {
         let names = |stated: &Value| stated == name || (name == "integer" && stated == "number");
         self.all("type").all(|stated| match stated {
-            Value::Array(stated) => stated.iter().any(names),
+            Value::Array(stated) => stated.iter().take(TYPES.len()).any(names),
             stated => names(stated),
         })
     }

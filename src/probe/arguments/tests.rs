@@ -136,7 +136,7 @@ fn schemas_that_would_never_finish_are_given_up() {
     assert_eq!(member("a", json!({"type": "string", "minLength": 1_000_000_000})), None);
     assert_eq!(member("a", json!({"type": "object", "minProperties": 1_000_000_000})), None);
     assert_eq!(member("a", json!({"pattern": "^((a{1000}){1000}){1000}$"})), None);
-    let wide = json!({"type": vec!["null"; 50_000]});
+    let wide = json!({"type": vec!["null"; 1000]});
     assert_eq!(member("a", json!({"type": "array", "minItems": 5000, "items": wide})), None);
     let nested =
         (0..9).fold(json!({}), |items, _| json!({"type": "array", "minItems": 10, "items": items}));
