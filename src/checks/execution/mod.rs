@@ -11,11 +11,8 @@ use std::collections::HashMap;
 
 use super::{Check, Facts, Outcome};
 use crate::{
-    base::{inert, secrets::MASK},
-    catalog::{
-        Tool,
-        schema::{Fit, Schema},
-    },
+    base::inert,
+    catalog::Tool,
     model::{
         Item,
         exchange::Exchange,
@@ -108,14 +105,4 @@ fn tally<'e>(
 fn is_all_given(exchange: &Exchange, given: &serde_json::Map<String, serde_json::Value>) -> bool {
     let sent = exchange.request["params"]["arguments"].as_object();
     !given.is_empty() && sent.is_some_and(|sent| sent.keys().all(|name| given.contains_key(name)))
-}
-
-/// A secret that the recorder masked no longer fits the schema that the real one did.
-fn apply_masked(schema: &Schema<'_>, value: &serde_json::Value) -> Fit {
-    match schema.apply(value) {
-        Fit::Invalid(_) if value.to_string().contains(MASK) => {
-            Fit::Unjudged("it holds a masked secret".to_owned())
-        }
-        fit => fit,
-    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{apply_masked, last_tries, subject, tally, tools_by_name};
+use super::{last_tries, subject, tally, tools_by_name};
 use crate::{
     base::{
         inert,
@@ -72,7 +72,7 @@ fn judge_content(name: &str, schema: &Value, result: &Value) -> Option<Item> {
         );
     };
     let fit = Schema::compile(schema)
-        .map_or_else(|why| Fit::Unjudged(why.to_string()), |schema| apply_masked(&schema, content));
+        .map_or_else(|why| Fit::Unjudged(why.to_string()), |schema| schema.apply_masked(content));
     match fit {
         Fit::Valid => None,
         Fit::Invalid(why) => fail(format!("Its structuredContent breaks its outputSchema: {why}.")),

@@ -127,6 +127,7 @@ fn structured_content_must_match_the_output_schema() {
     assert_eq!(verdict(tool_error("no")), "skip");
     assert_eq!(verdict(result(json!({"resultType": "input_required"}))), "skip");
     assert_eq!(verdict(structured(json!({"token": "REDACTED", "n": 1}))), "skip");
+    assert_eq!(verdict(structured(json!({"token": "REDACTED", "n": "1"}))), "major");
     let old = asked(listing("2025-03-26", schema), label::CALL, "a", json!({}), text("1"));
     assert_eq!(old.verdict("execution.content"), "skip");
     let broken = called(json!({"outputSchema": {"type": 7}}), structured(json!({})));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{apply_masked, excuse, is_all_given, last_tries, subject, tally, told, tools_by_name};
+use super::{excuse, is_all_given, last_tries, subject, tally, told, tools_by_name};
 use crate::{
     base::{inert, words::count},
     catalog::{
@@ -145,7 +145,7 @@ fn judge_call(
         _ => {
             let schema =
                 tool.and_then(Tool::input_schema).and_then(|schema| Schema::compile(schema).ok());
-            match schema.map(|schema| apply_masked(&schema, arguments)) {
+            match schema.map(|schema| schema.apply_masked(arguments)) {
                 Some(Fit::Invalid(why)) => {
                     warn(&format!("The values of --arg break its inputSchema ({why})"))
                 }
