@@ -1,0 +1,92 @@
+# Pushing the tag vVERSION drafts a release. Only the job `sign` can sign, and it runs nothing that
+# was built here.
+name: Release
+on:
+  push: {tags: ['v*']}
+permissions: {}
+defaults:
+  run: {shell: bash}
+
+jobs:
+  ci:
+    permissions: {contents: read}
+    uses: ./.github/workflows/ci.yml
+
+  build:
+    strategy:
+      matrix:
+        include:
+          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          - {runner: macos-15, target: aarch64-apple-darwin}
+    runs-on: ${{ matrix.runner }}
+    permissions: {contents: read}
+    env:
+      RUSTUP_TOOLCHAIN: 1.95.0
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: cargo install --locked cargo-auditable@0.7.7
+      - run: cargo auditable build --locked --release --target "$TARGET"
+      - name: Try the binary, and pack it beside its bill of materials
+        run: |
+          binary=target/$TARGET/release/mcpvouch
+          if [ "$("$binary" --version)" != "mcpvouch ${GITHUB_REF_NAME#v}" ]; then
+            echo "the tag is not the version in Cargo.toml" >&2
+            exit 1
+          fi
+          "$binary" demo
+          name=mcpvouch-$GITHUB_REF_NAME-$TARGET
+          mkdir dist "$name"
+          "$binary" sbom "$binary" --out "dist/$name.cdx.json"
+          cp "$binary" LICENSE README.md "$name"
+          tar -czf "dist/$name.tar.gz" "$name"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: dist-${{ matrix.target }}
+          path: dist
+
+  sign:
+    needs: [ci, build]
+    runs-on: ubuntu-24.04
+    permissions: {id-token: write}
+    steps:
+      - uses: actions/download-artifact@v8
+        with: {pattern: dist-*, merge-multiple: true, path: dist}
+      - uses: sigstore/cosign-installer@v4.0.0
+        with: {cosign-release: v3.0.4}
+      - run: |
+          for file in dist/*; do
+            cosign sign-blob --yes --bundle "$file.sigstore.json" "$file"
+          done
+      - uses: actions/upload-artifact@v7
+        with: {name: signed, path: dist}
+
+  verify:
+    needs: sign
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/download-artifact@v8
+        with: {name: signed, path: dist}
+      - name: Verify every file as a user would
+        run: |
+          tar -xzf dist/*-x86_64-unknown-linux-gnu.tar.gz --strip-components 1
+          for file in dist/*.tar.gz dist/*.cdx.json; do
+            ./mcpvouch verify-artifact "$file" \
+              --certificate-identity "$GITHUB_SERVER_URL/$GITHUB_WORKFLOW_REF" \
+              --certificate-oidc-issuer https://token.actions.githubusercontent.com
+          done
+
+  publish:
+    needs: verify
+    runs-on: ubuntu-24.04
+    permissions: {contents: write}
+    steps:
+      - uses: actions/download-artifact@v8
+        with: {name: signed, path: dist}
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --verify-tag --generate-notes
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,34 @@
+//! The GitHub Action, run as a runner would run it, and the workflows that the manual shows.
+#![cfg(unix)]
+
+mod action;
+mod job;
+
+use std::{fs, process::Command};
+
+use crate::support::{Ran, Workspace, installed, project};
+
+#[test]
+#[ignore = "needs actionlint"]
+fn the_workflows_of_the_manual_pass_actionlint() {
+    let page = fs::read_to_string(project("docs/ci.md")).unwrap();
+    let blocks = page.split("```yaml\n").filter(|block| block.starts_with("# .github/workflows/"));
+    let workflows: Vec<_> = blocks.map(|block| block.split("```").next().unwrap()).collect();
+    assert!(workflows.iter().any(|workflow| workflow.contains("OWNER/mcpvouch@COMMIT")));
+
+    let repository = Workspace::new();
+    fs::create_dir(repository.path(".git")).unwrap();
+    repository.write("action.yml", fs::read(project("action.yml")).unwrap());
+    let lint = |workflow: &str| {
+        let local = workflow.replace("OWNER/mcpvouch@COMMIT", "./");
+        repository.write(".github/workflows/deploy.yml", local);
+        let mut command = Command::new(installed("linters/bin/actionlint"));
+        Ran::of(command.arg("-shellcheck=").current_dir(repository.path("")))
+    };
+    for workflow in workflows {
+        lint(workflow).exits(0);
+        if workflow.contains("command: check") {
+            lint(&workflow.replace("command: check", "comand: check")).exits(1).says("comand");
+        }
+    }
+}
