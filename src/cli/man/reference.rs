@@ -68,9 +68,8 @@ fn reference() -> String {
     for command in commands {
         _ = writeln!(page, "| {} | {} |", link(command), about(command));
     }
-    for (_, rows) in tables(&root, true) {
-        _ = write!(page, "\n| On every command | |\n|---|---|\n{rows}");
-    }
+    page.push_str("\n| On every command | |\n|---|---|\n");
+    page.extend(tables(&root, true).into_iter().map(|(_, rows)| rows));
     let mut first_seen: HashMap<String, String> = HashMap::new();
     for command in commands {
         _ = write!(page, "\n## {}\n\n{}.\n", full_name(command), about(command));
