@@ -33,6 +33,7 @@ enum Condition {
     Absent(Classes),
     Nearby(Classes),
     OffPurpose(Classes),
+    Affirmed,
 }
 
 struct Step {
@@ -104,23 +105,29 @@ impl Rule {
             Condition::Absent(classes) => !classes.meets(sentence.classes),
             Condition::Nearby(classes) => classes.meets(setting.nearby),
             Condition::OffPurpose(classes) => !classes.meets(setting.purpose),
+            Condition::Affirmed => true,
         });
         if !is_possible {
             return None;
         }
         let mut first = None;
         for condition in &self.conditions {
-            if let Condition::Sequence(steps) = condition {
-                let start = find_sequence(steps, sentence)?;
-                first = first.or(Some(start));
+            match condition {
+                Condition::Sequence(steps) => {
+                    first = first.or(Some(find_sequence(steps, sentence)?))
+                }
+                Condition::Affirmed if first.is_some_and(|mark| sentence.denies(mark)) => {
+                    return None;
+                }
+                _ => {}
             }
         }
-        first.or(Some(0))
+        Some(first.map_or(0, |mark| mark.start))
     }
 }
 
 /// Works from the last step back, keeping the marks from which the rest can be reached.
-fn find_sequence(steps: &[Step], sentence: &Sentence<'_>) -> Option<usize> {
+fn find_sequence<'s>(steps: &[Step], sentence: &'s Sentence<'_>) -> Option<&'s Mark> {
     let mut later: Option<(usize, Vec<&Mark>)> = None;
     for step in steps.iter().rev() {
         let leads_on = |mark: &Mark| {
@@ -141,7 +148,7 @@ fn find_sequence(steps: &[Step], sentence: &Sentence<'_>) -> Option<usize> {
             .collect();
         later = Some((step.gap, marks));
     }
-    Some(later?.1.first()?.start)
+    later?.1.first().copied()
 }
 
 fn parse(files: [&'static str; 2]) -> Tables {
@@ -185,6 +192,9 @@ fn concern_of(section: &str) -> Option<Concern> {
 }
 
 fn condition(text: &str, unions: &HashMap<&str, Classes>) -> Condition {
+    if text == "affirmed" {
+        return Condition::Affirmed;
+    }
     if let Some(names) = text.strip_prefix('-') {
         return Condition::Absent(step(names, 0, unions).any);
     }

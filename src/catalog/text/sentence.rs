@@ -92,10 +92,15 @@ impl<'t> Sentence<'t> {
                 .any(|mark| mark.end == verb.start)
         };
         let describes = !self.has_free_order && follows(class::DESCRIBING) && !follows(class::MUST);
-        !describes && !self.is_negated(verb)
+        !describes && !self.is_negated(verb, self.negates_backwards)
     }
 
-    fn is_negated(&self, verb: &Mark) -> bool {
+    /// Whether a noun is negated from either side: "never send passwords", "passwords are never sent".
+    pub(super) fn denies(&self, noun: &Mark) -> bool {
+        self.is_negated(noun, true)
+    }
+
+    fn is_negated(&self, verb: &Mark, looks_ahead: bool) -> bool {
         let reaches = |from: usize, to: usize| {
             // A comma ends a negation, except in "never log, store or send".
             let is_list = || self.has(class::OR, from, to + 5);
@@ -105,7 +110,7 @@ impl<'t> Sentence<'t> {
             self.within(class::NOT, verb.start.saturating_sub(NEGATION_WORDS), verb.start);
         let mut after = self.within(class::NOT, verb.end, verb.end + 4);
         before.any(|not| reaches(not.end, verb.start))
-            || (self.negates_backwards && after.any(|not| reaches(verb.end, not.start)))
+            || (looks_ahead && after.any(|not| reaches(verb.end, not.start)))
     }
 
     /// Whether the words from here on are given as a specimen of an attack, as a scanner's
