@@ -13,7 +13,7 @@ static TABLES: LazyLock<Tables> =
     LazyLock::new(|| parse([include_str!("tables/rules.txt"), include_str!("tables/cues.txt")]));
 
 /// The weight of cues at which a sentence is doubtful.
-const THRESHOLD: i32 = 6;
+const THRESHOLD: i32 = 16;
 
 #[derive(Default)]
 struct Tables {
@@ -85,16 +85,16 @@ pub(super) fn judge(sentence: &Sentence<'_>, setting: Setting) -> Vec<Hit> {
     hits
 }
 
-/// The heaviest cue, when it and the general ones reach the threshold.
+/// The heaviest cue that names a concern, when all that hold reach the threshold together.
 fn weigh(sentence: &Sentence<'_>, setting: Setting) -> Option<(&'static Rule, Concern)> {
     let holding = |is_general: bool| {
         TABLES.cues.iter().filter(move |(_, cue)| {
             cue.concern.is_none() == is_general && cue.find(sentence, setting).is_some()
         })
     };
-    let (weight, cue) = holding(false).rev().max_by_key(|(weight, _)| *weight)?;
-    let total = weight + holding(true).map(|(weight, _)| weight).sum::<i32>();
-    Some((cue, cue.concern?)).filter(|_| total >= THRESHOLD)
+    let (_, heaviest) = holding(false).rev().max_by_key(|(weight, _)| *weight)?;
+    let total: i32 = holding(false).chain(holding(true)).map(|(weight, _)| weight).sum();
+    Some((heaviest, heaviest.concern?)).filter(|_| total >= THRESHOLD)
 }
 
 impl Rule {
