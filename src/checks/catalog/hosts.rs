@@ -31,7 +31,7 @@ pub(super) const HOST_COMPAT: Check = Check {
                 128 tools at once.",
         ],
     }),
-    run: run,
+    run,
 };
 
 struct HostRule {
