@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2016,SC2154
 # A fleet of loopback servers with 50 ms of latency a request: all nine phases, with state kept.
 need_conda node 'nodejs=24'
 serve "$MCPVOUCH_INTEROP/node/bin/node" "$root/scripts/bench.d/slow_server.mjs"

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2016,SC2154
 # Listing and checking server-everything over HTTP, beside the official Inspector and conformance suite.
 # shellcheck disable=SC1091
 . "$root/scripts/interop.d/battery.sh"

@@ -6,11 +6,28 @@ use serde::{
     Deserialize, Serialize,
     de::{self, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::{Map, Value, map::Entry};
+use serde_json::{Map, Value};
+
+use super::{inert, limits};
 
 /// Parses JSON and refuses a repeated key, which readers resolve in different ways.
 pub(crate) fn parse_strict(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).map(|Strict(value)| value)
+    fits(text, limits::DOCUMENT_VALUES)?;
+    serde_json::from_str(text).map(|Plain::<true>(value)| value)
+}
+
+/// Parses a server's JSON, in which the last of a repeated key stands.
+pub(crate) fn parse_as_clients_do(bytes: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(bytes).map(|Plain::<false>(value)| value)
+}
+
+/// Refuses a file whose tree would be too large to hold.
+pub(crate) fn fits(text: &str, most_values: usize) -> serde_json::Result<()> {
+    // A value takes two bytes at least, so a short text need not be measured.
+    if text.len() / 2 > most_values && Shape::of(text.as_bytes()).values > most_values {
+        return Err(de::Error::custom(format!("it holds more than {most_values} values")));
+    }
+    Ok(())
 }
 
 /// Indented JSON with a final newline: how every document of ours is written.
@@ -25,17 +42,49 @@ pub(crate) fn canonical(document: &impl Serialize) -> Vec<u8> {
     serde_json_canonicalizer::to_vec(document).expect("JSON values hold only finite numbers")
 }
 
-struct Strict(Value);
+/// How large a tree some JSON would make, measured without building it.
+#[derive(Default)]
+pub(crate) struct Shape {
+    pub(crate) depth: usize,
+    pub(crate) values: usize,
+}
 
-impl<'de> Deserialize<'de> for Strict {
-    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(StrictVisitor).map(Strict)
+impl Shape {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        let (mut shape, mut depth, mut in_string) = (Self::default(), 0_usize, false);
+        let mut bytes = bytes.iter();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => in_string = !in_string,
+                b'\\' if in_string => _ = bytes.next(),
+                _ if in_string => {}
+                b'{' | b'[' => {
+                    depth += 1;
+                    shape = Self { depth: shape.depth.max(depth), values: shape.values + 1 };
+                }
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                b',' => shape.values += 1,
+                _ => {}
+            }
+        }
+        shape
     }
 }
 
-struct StrictVisitor;
+/// serde_json's own `Value` gives this key a meaning: it parses the string under it as more JSON.
+const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 
-impl<'de> Visitor<'de> for StrictVisitor {
+struct Plain<const REFUSES_REPEATS: bool>(Value);
+
+impl<'de, const REFUSES_REPEATS: bool> Deserialize<'de> for Plain<REFUSES_REPEATS> {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(PlainVisitor::<REFUSES_REPEATS>).map(Plain)
+    }
+}
+
+struct PlainVisitor<const REFUSES_REPEATS: bool>;
+
+impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for PlainVisitor<REFUSES_REPEATS> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -68,7 +117,7 @@ impl<'de> Visitor<'de> for StrictVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let mut array = Vec::new();
-        while let Some(Strict(item)) = items.next_element()? {
+        while let Some(Plain::<REFUSES_REPEATS>(item)) = items.next_element()? {
             array.push(item);
         }
         Ok(Value::Array(array))
@@ -77,13 +126,13 @@ impl<'de> Visitor<'de> for StrictVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
         let mut object = Map::new();
         while let Some(key) = members.next_key::<String>()? {
-            match object.entry(key) {
-                Entry::Vacant(slot) => slot.insert(members.next_value::<Strict>()?.0),
-                Entry::Occupied(slot) => {
-                    let key = super::inert::quote(slot.key());
-                    return Err(de::Error::custom(format!("duplicate key {key}")));
-                }
-            };
+            if key == RESERVED_KEY {
+                return Err(de::Error::custom(format!("reserved key {RESERVED_KEY}")));
+            }
+            if REFUSES_REPEATS && object.contains_key(&key) {
+                return Err(de::Error::custom(format!("duplicate key {}", inert::quote(&key))));
+            }
+            object.insert(key, members.next_value::<Plain<REFUSES_REPEATS>>()?.0);
         }
         Ok(Value::Object(object))
     }
@@ -92,6 +141,12 @@ impl<'de> Visitor<'de> for StrictVisitor {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_server_may_repeat_a_key_but_not_hide_json_in_a_string() {
+        assert_eq!(parse_as_clients_do(br#"{"k":1,"k":2}"#).unwrap()["k"], 2);
+        assert!(parse_as_clients_do(br#"{"\u0024serde_json::private::RawValue":"[]"}"#).is_err());
+    }
 
     #[test]
     fn a_repeated_key_is_refused_at_any_depth_and_in_any_spelling() {

@@ -12,6 +12,8 @@ mod demo;
 mod diff;
 mod discover;
 mod doctor;
+#[cfg(test)]
+mod documented;
 mod explain;
 mod flags;
 mod fleet;

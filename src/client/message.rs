@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::{
-    base::{limits, words},
+    base::{
+        json::{self, Shape},
+        limits, words,
+    },
     model::exchange::{Failure, FailureKind, code},
 };
 
@@ -20,7 +23,7 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Failure> {
         Some(excess) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
             Err(Failure::new(FailureKind::TooLarge, format!("an answer that {excess}")))
         }
-        _ => serde_json::from_slice(bytes).map_err(|error| {
+        _ => json::parse_as_clients_do(bytes).map_err(|error| {
             Failure::new(FailureKind::Malformed, format!("an answer that is not JSON ({error})"))
         }),
     }
@@ -31,34 +34,6 @@ pub(super) fn too_large() -> Failure {
         FailureKind::TooLarge,
         format!("an answer larger than {}", words::size(limits::MESSAGE_BYTES)),
     )
-}
-
-#[derive(Default)]
-struct Shape {
-    depth: usize,
-    values: usize,
-}
-
-impl Shape {
-    fn of(bytes: &[u8]) -> Self {
-        let (mut shape, mut depth, mut in_string) = (Self::default(), 0_usize, false);
-        let mut bytes = bytes.iter();
-        while let Some(byte) = bytes.next() {
-            match byte {
-                b'"' => in_string = !in_string,
-                b'\\' if in_string => _ = bytes.next(),
-                _ if in_string => {}
-                b'{' | b'[' => {
-                    depth += 1;
-                    shape = Self { depth: shape.depth.max(depth), values: shape.values + 1 };
-                }
-                b'}' | b']' => depth = depth.saturating_sub(1),
-                b',' => shape.values += 1,
-                _ => {}
-            }
-        }
-        shape
-    }
 }
 
 /// What a JSON value is to JSON-RPC.

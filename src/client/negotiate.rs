@@ -197,9 +197,12 @@ fn died(connector: &Connector) -> Blocked {
         Some(Ending::Died { status }) => format!(" ({status})"),
         _ => String::new(),
     };
-    let last_lines: Vec<&str> =
-        process.stderr_tail.lines().rev().filter(|line| !line.trim().is_empty()).take(8).collect();
-    let stderr = last_lines.into_iter().rev().map(str::trim).collect::<Vec<_>>().join(" | ");
+    // The frames of a stack trace would crowd out the message above them.
+    let says_something =
+        |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("at ");
+    let lines: Vec<&str> =
+        process.stderr_tail.lines().map(str::trim).filter(says_something).collect();
+    let stderr = lines[lines.len().saturating_sub(6)..].join(" | ");
     let said = if stderr.is_empty() {
         String::new()
     } else {
@@ -211,7 +214,7 @@ fn died(connector: &Connector) -> Blocked {
         if connector.plan.containment.sandbox {
             "The sandbox has no network, and hides the home folder and /tmp: share the server's files and interpreter with --sandbox-share PATH."
         } else {
-            "It gets only a minimal environment: pass what it needs with --stdio-env NAME or --stdio-set NAME=VALUE."
+            "Check the command. It gets only a minimal environment: pass what else it needs with --stdio-env NAME or --stdio-set NAME=VALUE."
         },
     )
 }

@@ -19,7 +19,7 @@ use super::{
     target::Reach,
 };
 use crate::{
-    base::{files, inert},
+    base::{files, inert, json, limits},
     catalog::Catalog,
 };
 
@@ -173,6 +173,7 @@ impl Evidence {
             InvalidEvidence(inert::line(&inert::clip(&error.to_string(), 300)).into_owned())
         };
         let text = files::text(bytes).map_err(|error| invalid(&error))?;
+        json::fits(&text, 2 * limits::DOCUMENT_VALUES).map_err(|error| invalid(&error))?;
         let header: Header = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         match header.evidence_version {
             Some(SCHEMA_VERSION) => serde_json::from_str(&text).map_err(|error| invalid(&error)),

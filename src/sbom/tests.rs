@@ -75,7 +75,7 @@ fn a_go_sum_counts_as_a_hash_when_comparing() {
 
 #[test]
 fn a_format_1_document_opens() {
-    let saved = SavedBom::parse(include_bytes!("../../testdata/formats/bom.v1.cdx.json")).unwrap();
+    let saved = SavedBom::parse(include_bytes!("../../testdata/formats/bom-1.cdx.json")).unwrap();
     assert_eq!((saved.components.len(), saved.incomplete), (5, None));
     assert!(saved.looked_up_at.is_some());
     assert_eq!(saved.vulnerabilities[0].severity, Some(Severity::Critical));

@@ -11,6 +11,7 @@ mod client;
 mod execution;
 mod fleet;
 mod gate;
+mod product;
 mod release;
 mod reports;
 mod sbom;

@@ -66,16 +66,17 @@ impl Config {
         let text = files::text(bytes)?;
         let document =
             if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-                json::parse_strict(&text)?
+                json::parse_strict(&text).context("it is not valid JSON, which has no comments")?
             } else {
                 crate::base::toml::parse(&text).map_err(|error| anyhow!(error))?
             };
         let root = table(&document, "the file", &["version", "defaults", "profiles"])?;
-        if let Some(version) = root.get("version").filter(|version| **version != VERSION) {
-            bail!(
-                "its version is {}, and this mcpvouch reads version {VERSION}; upgrade mcpvouch",
-                inert::line(&version.to_string())
-            );
+        match root.get("version").map(Value::as_u64) {
+            None | Some(Some(VERSION)) => {}
+            Some(Some(other)) => bail!(
+                "its version is {other}, and this mcpvouch reads version {VERSION}; upgrade mcpvouch"
+            ),
+            Some(None) => bail!("version must be the whole number {VERSION}, without quotes"),
         }
         let (flags, folder) = (Flags::of_all_commands(), path.parent().unwrap_or(Path::new("")));
         let layer = |value: Option<&Value>, place: &str| match value {

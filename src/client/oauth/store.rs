@@ -243,7 +243,7 @@ pub(super) mod exposed {
 mod tests {
     use super::*;
 
-    const VERSION_1: &str = include_str!("../../../testdata/formats/tokens-v1.json");
+    const VERSION_1: &str = include_str!("../../../testdata/formats/tokens-1.json");
 
     fn store_of(folder: &tempfile::TempDir, text: &str) -> Store {
         let path = folder.path().join("tokens.json");

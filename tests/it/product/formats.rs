@@ -1,0 +1,40 @@
+//! Files that the first release wrote for one run of the faulty sample server. They must open for ever.
+
+use serde_json::Value;
+
+use crate::support::{Ran, Workspace, project};
+
+fn run(line: &str) -> Ran {
+    Ran::of(Workspace::new().command(line.split(' ')).current_dir(project("testdata/formats")))
+}
+
+fn stored(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(project("testdata/formats").join(name)).unwrap()).unwrap()
+}
+
+#[test]
+fn a_version_1_report_gives_its_statement() {
+    assert_eq!(run("attest report-1.json").exits(0).json(), stored("statement-1.json"));
+}
+
+#[test]
+fn a_version_1_statement_and_bundle_are_believed_and_gated() {
+    for believed in ["statement-1.json", "bundle-1.sigstore.json --key bundle-1.pub"] {
+        run(&format!(
+            "verify {believed} --require protocol.id_echo -- mcpvouch demo --serve --faulty"
+        ))
+        .exits(0);
+        run(&format!("verify {believed} --max-fail 0")).exits(2).says("execution.content");
+    }
+}
+
+#[test]
+fn version_1_evidence_is_judged_again() {
+    let (now, then) = (
+        run("check --from-evidence evidence-1.json --output json").exits(2).json(),
+        stored("report-1.json"),
+    );
+    for member in ["started_at", "target", "plan", "catalog", "evidence"] {
+        assert_eq!(now[member], then[member]);
+    }
+}
