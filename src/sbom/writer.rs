@@ -55,17 +55,21 @@ impl Bom {
             vulnerabilities: (self.lookup.as_ref())
                 .map(|lookup| lookup.matches.iter().map(|each| self.vulnerability(each)).collect()),
         };
-        let content =
-            Digest::of(serde_json::to_vec(&document).expect("a document has string keys"));
+        let mut text = json::pretty(&document);
         document.serial_number =
-            Uuid::new_v5(&Uuid::NAMESPACE_OID, content.as_bytes()).urn().to_string();
+            Uuid::new_v5(&Uuid::NAMESPACE_OID, Digest::of(&text).as_bytes()).urn().to_string();
         // After the serial number, which is of the content alone.
         document.metadata.timestamp = seconds(Timestamp::try_from(made_at).unwrap_or_default());
         if let Some(lookup) = &self.lookup {
             let time = Property::new(property::OSV_TIME, seconds(lookup.current_at));
             document.metadata.properties.push(time);
         }
-        json::pretty(&document)
+        // Only the members up to `metadata` changed, so only they are written again.
+        let (components, dependencies, vulnerabilities) = Default::default();
+        let head =
+            json::pretty(&Document { components, dependencies, vulnerabilities, ..document });
+        text.replace_range(..metadata_end(&text), &head[..metadata_end(&head)]);
+        text
     }
 
     fn reference(&self, at: usize) -> String {
@@ -148,6 +152,11 @@ impl Bom {
             ..found.advisory.clone()
         }
     }
+}
+
+/// `metadata` is the first object, and no string holds a line feed.
+fn metadata_end(document: &str) -> usize {
+    document.find("\n  }").expect("a document has metadata")
 }
 
 fn seconds(time: Timestamp) -> String {

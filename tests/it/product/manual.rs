@@ -25,7 +25,7 @@ fn run_page(page: &str) -> Workspace {
     let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let script: String = blocks.filter(|block| !block.starts_with("cargo ")).collect();
     let script =
-        Regex::new("(?m)^server=.*$").unwrap().replace(&script, "server='mcpvouch demo --serve'");
+        Regex::new("(?m)^server=.*$").unwrap().replace(&script, "server=(mcpvouch demo --serve)");
     let workspace = Workspace::new();
     workspace.write("requirements.txt", "six==1.16.0\n");
     let path = format!("{}:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display());
@@ -44,7 +44,7 @@ fn run_page(page: &str) -> Workspace {
 
 #[test]
 fn the_readme_runs() {
-    assert!(run_page("README.md").read("statement.json").contains("\"sbom\""));
+    assert!(run_page("README.md").read("bom.cdx.json").contains("pkg:pypi/six@1.16.0"));
 }
 
 #[test]
