@@ -26,7 +26,10 @@ fn refusals(text: &str) -> Vec<String> {
         let error = Cli::try_parse_from(&words)
             .err()
             .filter(|error| error.kind() != ErrorKind::DisplayHelp)?;
-        // A shell variable stands for a value that only the reader has.
+        // A shell variable or pattern stands for values that only the reader has.
+        if error.kind() == ErrorKind::TooFewValues && words.iter().any(|word| word.contains('*')) {
+            return None;
+        }
         let is_about_a_variable =
             error.kind() == ErrorKind::ValueValidation && error.to_string().contains('$');
         (!is_about_a_variable).then(|| format!("{}: {error}", words.join(" ")))
