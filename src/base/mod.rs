@@ -5,6 +5,7 @@ pub(crate) mod files;
 pub(crate) mod inert;
 pub(crate) mod json;
 pub(crate) mod limits;
+pub(crate) mod parallel;
 pub(crate) mod secrets;
 pub(crate) mod toml;
 pub(crate) mod words;

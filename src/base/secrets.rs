@@ -50,13 +50,11 @@ pub(crate) fn looks_generated(value: &str) -> bool {
 const VALUE: &str = r#"[^\t\n\r '"`$;&|<>(){}\\]+"#;
 
 static INLINE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = format!(
-        r"(?x)
+    let pattern = r"(?x)
           (?<url>://[^/:@\t\n\r\ ]*:)(?<password>[^/@\t\n\r\ '\x22`$;&|<>()]+)@
-        | (?<scheme>(?-u:\b)(?:Bearer|Basic)\ )(?<credential>[A-Za-z0-9._~+/=-]{{8,}})
-        | (?-u:\b)(?<known>(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk_live_|sk-ant-|sk-proj-)[A-Za-z0-9_-]{{16,}})"
-    );
-    Regex::new(&pattern).expect("the pattern is fixed")
+        | (?<scheme>(?-u:\b)(?:Bearer|Basic)\ )(?<credential>[A-Za-z0-9._~+/=-]{8,})
+        | (?-u:\b)(?<known>(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk_live_|sk-ant-|sk-proj-)[A-Za-z0-9_-]{16,})";
+    Regex::new(pattern).expect("the pattern is fixed")
 });
 
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {

@@ -2,7 +2,7 @@
 
 use super::{Check, Facts, Outcome, performance, registry, rubric};
 use crate::{
-    base::inert,
+    base::{inert, parallel},
     model::{
         Counts, Evidence, Finding, Phase, Report, Verdict,
         evidence::CHECK_INVENTORY,
@@ -15,8 +15,11 @@ use crate::{
 /// Judges a run with every check. The same evidence always gives the same report.
 pub fn judge(evidence: &Evidence) -> Report {
     let facts = Facts::new(evidence);
-    let findings: Vec<Finding> =
-        registry::all().iter().map(|check| finding(check, &facts)).collect();
+    let listings = facts.listings();
+    let (findings, catalogs): (Vec<Finding>, Vec<_>) = parallel::join(
+        || registry::all().iter().map(|check| finding(check, &facts)).collect(),
+        || listings.iter().map(|listing| listing.to_catalog()).collect(),
+    );
     let counts: Counts = findings.iter().map(|finding| finding.status).collect();
     let scored: Vec<rubric::Scored<'_>> = findings
         .iter()
@@ -27,7 +30,7 @@ pub fn judge(evidence: &Evidence) -> Report {
             severity: finding.severity,
         })
         .collect();
-    let mut catalogs = facts.listings().iter().map(|listing| listing.to_catalog());
+    let mut catalogs = catalogs.into_iter();
     let catalog = catalogs.next();
     let legacy_catalog = catalogs
         .find(|legacy| catalog.as_ref().is_some_and(|newest| newest.digest() != legacy.digest()));

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{cited, label, noun};
 use crate::{
-    base::words::count,
+    base::{parallel, words::count},
     catalog::text::{self, Concern, Hit, OwnNames, Strength},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
@@ -167,16 +167,17 @@ fn scan(listing: &Listing) -> Vec<Located> {
         listing.list(kind).entries.iter().map(move |entry| (noun(kind), label(kind, entry), entry))
     });
     let all = instructions.iter().map(|text| ("instructions", "instructions", text)).chain(entries);
-    all.flat_map(|(kind, name, entry)| {
-        text::scan_entry(entry, &own).into_iter().map(move |(field, hit)| Located {
+    let scanned = parallel::map(&all.collect::<Vec<_>>(), |&(kind, name, entry)| {
+        let locate = move |(field, hit)| Located {
             era: listing.era,
             kind,
             name: name.to_owned(),
             field,
             hit,
-        })
-    })
-    .collect()
+        };
+        text::scan_entry(entry, &own).into_iter().map(locate)
+    });
+    scanned.into_iter().flatten().collect()
 }
 
 fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
