@@ -43,7 +43,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{
     Parser,
-    error::{ContextKind, ContextValue},
+    error::{ContextKind, ContextValue, ErrorKind},
 };
 use settings::Settings;
 
@@ -159,10 +159,13 @@ pub fn main() -> ExitCode {
     let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         Err(mut usage) => {
-            if is_configured {
-                let tip =
-                    "the configuration file sets flags too; `mcpvouch config validate` checks it";
-                usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            let configured = is_configured.then_some(
+                "the configuration file sets flags too; `mcpvouch config validate` checks it",
+            );
+            let tips: Vec<_> =
+                misplaced_server(&usage).into_iter().chain(configured).map(Into::into).collect();
+            if !tips.is_empty() {
+                usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips));
             }
             _ = usage.print();
             return ExitCode::from(u8::from(usage.use_stderr()));
@@ -174,6 +177,20 @@ pub fn main() -> ExitCode {
         Answer::None
     });
     ExitCode::from(answer as u8)
+}
+
+/// How to name a server, for a command that takes one and was given a stray word.
+fn misplaced_server(error: &clap::Error) -> Option<&'static str> {
+    let word = error.get(ContextKind::InvalidArg)?.to_string();
+    let usage = error.get(ContextKind::Usage)?.to_string();
+    let is_stray = error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-');
+    if !is_stray || !usage.contains("<COMMAND>...") {
+        None
+    } else if !word.contains("://") {
+        Some("a server's command goes last, after --, as in `-- node server.js`")
+    } else {
+        usage.contains(" verify ").then_some("verify takes a server's URL as `--endpoint URL`")
+    }
 }
 
 /// Only the commands that need the network pay for starting a runtime.
