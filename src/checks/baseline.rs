@@ -35,8 +35,7 @@ pub(super) const CHECKS: &[Check] = &[Check {
 
 fn baseline(facts: &Facts<'_>) -> Outcome {
     let Some(approved) = &facts.baseline else { return Outcome::skip("No baseline was given.") };
-    let catalogs: Vec<Catalog> = facts.listings().iter().map(|one| one.to_catalog()).collect();
-    let Some(served) = Baseline::of(catalogs.first(), catalogs.get(1)) else {
+    let Some(served) = Baseline::of_listings(facts.listings()) else {
         return Outcome::skip("Nothing was listed.");
     };
     let item = |(change, is_legacy): (Change, bool)| {
@@ -59,13 +58,6 @@ fn baseline(facts: &Facts<'_>) -> Outcome {
 }
 
 impl Baseline {
-    /// The catalogs of a server's eras, the second kept only where it differs.
-    pub(crate) fn of(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
-        let catalog = newest?.clone();
-        let legacy_catalog = legacy.filter(|legacy| legacy.digest() != catalog.digest()).cloned();
-        Some(Self { catalog, legacy_catalog })
-    }
-
     fn legacy(&self) -> &Catalog {
         self.legacy_catalog.as_ref().unwrap_or(&self.catalog)
     }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::{Answer, console, flags::binding::BindingFlags};
-use crate::{attest::Statement, base::limits, model::Report};
+use crate::attest::Statement;
 
 /// Turn a saved JSON report into an in-toto statement
 #[derive(clap::Args)]
@@ -16,8 +16,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let mut report =
-        Report::parse(&console::read(args.report.as_deref(), limits::DOCUMENT_BYTES)?)?;
+    let mut report = console::read_report(args.report.as_deref())?;
     args.binding.read()?.apply(&mut report)?;
     console::print(Statement::of_report(&report)?.to_json())?;
     Ok(Answer::Yes)

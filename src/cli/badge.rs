@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::{Answer, console};
-use crate::{base::limits, model::Report, render};
+use crate::render;
 
 /// Turn a saved report into a shields.io endpoint document, coloured by grade
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let report = Report::parse(&console::read(args.report.as_deref(), limits::DOCUMENT_BYTES)?)?;
+    let report = console::read_report(args.report.as_deref())?;
     console::print(render::badge::report(&report, &args.label))?;
     Ok(Answer::Yes)
 }

@@ -110,9 +110,9 @@ async fn call(
         Ok(reply) => reply.exchange,
         Err(Error::Refused { code, message }) => {
             if args.output == TextOrJson::Json {
-                console::print(json::pretty(
+                console::print_json(
                     &json!({"schema_version": 1, "tool": name, "error": {"code": code, "message": message}}),
-                ))?;
+                )?;
             }
             tracing::error!("{}", Error::Refused { code, message });
             return Ok(Answer::No);
@@ -120,12 +120,12 @@ async fn call(
         Err(other) => return Err(other.into()),
     };
     let (result, took_ms) = (&exchange.response["result"], exchange.timing.total_ms);
-    console::print(match args.output {
-        TextOrJson::Text => shown(result),
-        TextOrJson::Json => json::pretty(
+    match args.output {
+        TextOrJson::Text => console::print(shown(result)),
+        TextOrJson::Json => console::print_json(
             &json!({"schema_version": 1, "tool": name, "duration_ms": took_ms, "result": result}),
         ),
-    })?;
+    }?;
     ensure!(
         result["resultType"] != "input_required",
         "the tool asks for input from a person or a model, which `call` cannot give"

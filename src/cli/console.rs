@@ -6,8 +6,13 @@ use std::{
 };
 
 use anyhow::Context;
+use serde::Serialize;
 
-use crate::base::files;
+use crate::{
+    base::{files, limits},
+    model::Report,
+    render,
+};
 
 /// Reads a file, or standard input for `-` or no path.
 pub(super) fn read(path: Option<&Path>, limit: usize) -> anyhow::Result<Vec<u8>> {
@@ -18,9 +23,23 @@ pub(super) fn read(path: Option<&Path>, limit: usize) -> anyhow::Result<Vec<u8>>
     }
 }
 
+/// Reads a saved JSON report, as [`read`] does. The error names the file.
+pub(super) fn read_report(path: Option<&Path>) -> anyhow::Result<Report> {
+    let report = Report::parse(&read(path, limits::DOCUMENT_BYTES)?);
+    match path {
+        Some(path) if path != "-" => report.with_context(|| path.display().to_string()),
+        _ => Ok(report?),
+    }
+}
+
 /// Writes a document to stdout, byte for byte.
 pub(super) fn print(document: impl AsRef<[u8]>) -> anyhow::Result<()> {
     write(io::stdout().lock(), document.as_ref()).map(drop)
+}
+
+/// Writes JSON to stdout, with whatever a terminal would act on escaped.
+pub(super) fn print_json(document: &impl Serialize) -> anyhow::Result<()> {
+    print(render::json::document(document))
 }
 
 /// Writes text for a person to stdout, without its colours where they are not wanted.

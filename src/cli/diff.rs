@@ -5,7 +5,7 @@ use anyhow::Context;
 use super::{Answer, console};
 use crate::{
     attest::Signer,
-    base::{json, limits},
+    base::limits,
     drift::{self, Kind, Snapshot},
     render,
     sbom::saved::SavedBom,
@@ -88,7 +88,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         match args.output {
             Format::Text => console::print_styled(&render::drift::bom_text(&drift)),
             Format::Md => console::print(render::drift::bom_markdown(&drift)),
-            Format::Json => console::print(json::pretty(&drift)),
+            Format::Json => console::print_json(&drift),
         }?;
         return Ok(Answer::yes_if(!drift.drifted));
     }
@@ -97,7 +97,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     match args.output {
         Format::Text => console::print_styled(&render::drift::text(&drift)),
         Format::Md => console::print(render::drift::markdown(&drift)),
-        Format::Json => console::print(json::pretty(&drift)),
+        Format::Json => console::print_json(&drift),
     }?;
     Ok(Answer::yes_if(!drift.drifted()))
 }

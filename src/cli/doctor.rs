@@ -10,10 +10,10 @@ use super::{
     table::table,
 };
 use crate::{
-    base::{inert, json, words},
+    base::{inert, words},
     client::Server,
     inventory::clients::{self, Inventory, Places},
-    model::{Blocked, Evidence, Layer, Phase, Status, connection::Step, listing::ListEnd},
+    model::{Blocked, Evidence, Layer, Phase, Status, connection::Step},
     render::{
         summary,
         text::sheet::{BOLD, DIM, PLAIN, colour},
@@ -49,9 +49,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let inventory = clients::survey(&Places::here()?);
     match args.output {
         TextOrJson::Text => console::print_styled(&listing(&inventory))?,
-        TextOrJson::Json => console::print(json::pretty(
+        TextOrJson::Json => console::print_json(
             &json!({"schema_version": 1, "servers": inventory.servers, "problems": inventory.problems}),
-        ))?,
+        )?,
     }
     warn_of_problems(&inventory);
     Ok(Answer::Yes)
@@ -119,9 +119,9 @@ fn walk(evidence: &Evidence, output: TextOrJson) -> anyhow::Result<Answer> {
     }));
     let hint = blocked.as_ref().map(|blocked| blocked.hint.as_str());
     match output {
-        TextOrJson::Json => console::print(json::pretty(
+        TextOrJson::Json => console::print_json(
             &json!({"schema_version": 1, "target": evidence.target, "layers": rungs, "hint": hint}),
-        ))?,
+        )?,
         TextOrJson::Text => {
             let rows = rungs.into_iter().map(|rung| {
                 [
@@ -144,18 +144,14 @@ fn walk(evidence: &Evidence, output: TextOrJson) -> anyhow::Result<Answer> {
 /// A server that shakes hands and then cannot list the tools that it declares.
 fn unready(evidence: &Evidence) -> Option<Blocked> {
     let tools = evidence.listings().into_iter().next()?.tools;
-    let last = evidence.exchange(*tools.requests.last()?)?;
-    (tools.end != ListEnd::Complete && evidence.declares(evidence.sessions.first()?, "tools")).then(
-        || {
-            let reason =
-                format!("tools/list gave no whole list; its last page was {}", last.describe());
-            Blocked::new(
-                Layer::Readiness,
-                reason,
-                "It may still be starting, or lack something upstream. Read its log.",
-            )
-        },
-    )
+    let last = evidence.broke_off_at(&tools)?;
+    evidence.declares(evidence.sessions.first()?, "tools").then(|| {
+        Blocked::new(
+            Layer::Readiness,
+            format!("tools/list gave no whole list; its last page was {}", last.describe()),
+            "It may still be starting, or lack something upstream. Read its log.",
+        )
+    })
 }
 
 /// What shows that a layer works. `None` when the run never got to see it.

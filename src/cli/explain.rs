@@ -1,11 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use serde_json::json;
 
 use super::{Answer, block_on, console};
 use crate::{
-    base::{inert, limits, words},
+    base::{inert, words},
     checks::registry,
     model::{Finding, Report, telemetry::Guidance},
     render::{self, guidance, markdown, summary},
@@ -87,8 +86,7 @@ fn read_report(path: &Path, id: &str) -> anyhow::Result<Report> {
             inert::quote(&path.to_string_lossy())
         );
     }
-    let bytes = console::read(Some(path), limits::DOCUMENT_BYTES)?;
-    Report::parse(&bytes).with_context(|| path.display().to_string())
+    console::read_report(Some(path))
 }
 
 fn ask(model: &Model, problems: &[Problem<'_>]) -> anyhow::Result<String> {

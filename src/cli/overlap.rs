@@ -3,12 +3,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
-use super::{Answer, console};
+use super::{Answer, console, flags::TextOrJson};
 use crate::{
-    base::{json, limits, words::count},
+    base::{limits, words::count},
     drift::Snapshot,
     model::evidence::Baseline,
     overlap::{self, Server},
+    render,
 };
 
 /// Find clashes between servers, from their saved reports
@@ -25,13 +26,7 @@ pub(super) struct Args {
     reports: Vec<PathBuf>,
     /// The format
     #[arg(long, value_enum, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    output: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
+    output: TextOrJson,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
@@ -53,14 +48,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         .collect();
     let overlaps = overlap::find(&servers);
     console::print(match args.output {
-        Format::Json => {
+        TextOrJson::Json => {
             let names: Vec<&str> = servers.iter().map(|server| server.name).collect();
-            json::pretty(&json!({"schema_version": 1, "servers": names, "overlaps": overlaps}))
+            render::json::document(
+                &json!({"schema_version": 1, "servers": names, "overlaps": overlaps}),
+            )
         }
-        Format::Text if overlaps.is_empty() => {
+        TextOrJson::Text if overlaps.is_empty() => {
             format!("No overlap among {} servers.\n", servers.len())
         }
-        Format::Text => {
+        TextOrJson::Text => {
             let lines: String = overlaps.iter().map(|overlap| format!("  {overlap}\n")).collect();
             format!(
                 "{} among {} servers:\n{lines}",

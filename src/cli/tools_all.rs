@@ -11,7 +11,7 @@ use super::{
     table::table,
 };
 use crate::{
-    base::{inert, json},
+    base::inert,
     catalog::{Catalog, Tool},
     client::Server,
     model::{Phase, listing::ListEnd},
@@ -43,9 +43,7 @@ pub(super) fn run(wants_json: bool, settings: &Settings) -> anyhow::Result<Answe
     }
     if wants_json {
         let tools: Vec<_> = tools.iter().map(|(name, tool)| json!({"name": name, "kind": tool.kind(), "definition": tool.definition()})).collect();
-        console::print(json::pretty(
-            &json!({"schema_version": 1, "tools": tools, "problems": problems}),
-        ))?;
+        console::print_json(&json!({"schema_version": 1, "tools": tools, "problems": problems}))?;
     } else {
         let rows = tools.into_iter().map(|(name, tool)| {
             let gist =

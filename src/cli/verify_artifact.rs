@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::{
     Answer, console,
-    flags::{binding, trust::TrustFlags},
+    flags::{TextOrJson, binding, trust::TrustFlags},
     keygen::suffixed,
 };
 use crate::{
     attest::{Covered, NotBelieved, VerifiedArtifact},
-    base::{inert, json, limits},
+    base::{inert, limits},
 };
 
 /// Verify any file's Sigstore signature or in-toto attestation, with no network
@@ -35,33 +35,27 @@ pub(super) struct Args {
     #[arg(long, value_name = "URI")]
     predicate_type: Option<String>,
     /// How to print the result; json includes the verified statement
-    #[arg(long, value_enum, default_value_t = Output::Text)]
-    output: Output,
+    #[arg(long, value_enum, value_name = "FORMAT", default_value = "text")]
+    output: TextOrJson,
     #[command(flatten)]
     trust: TrustFlags,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Output {
-    Text,
-    Json,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let name = inert::line(&args.artifact);
     let outcome = verify(&args).with_context(|| format!("{name} is not verified"));
-    if args.output == Output::Json {
-        console::print(json::pretty(&match &outcome {
+    if args.output == TextOrJson::Json {
+        console::print_json(&match &outcome {
             Ok(VerifiedArtifact { signer, statement }) => {
                 json!({"verified": true, "artifact": args.artifact, "signer": signer, "statement": statement})
             }
             Err(error) => {
                 json!({"verified": false, "artifact": args.artifact, "reason": format!("{error:#}")})
             }
-        }))?;
+        })?;
     }
     let verified = outcome?;
-    if args.output == Output::Text {
+    if args.output == TextOrJson::Text {
         let signer = &verified.signer;
         console::print(match predicate_type(&verified).map(inert::quote) {
             Some(kind) => {

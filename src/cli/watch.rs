@@ -14,12 +14,7 @@ use super::{
 use crate::{
     base::inert,
     drift::{self, Drift, Endpoint, Snapshot},
-    model::{
-        Evidence, Phase, Status,
-        evidence::Baseline,
-        exchange::code,
-        listing::{ListEnd, ListKind},
-    },
+    model::{Evidence, Phase, Status, evidence::Baseline, exchange::code, listing::ListKind},
     render::{
         self,
         text::sheet::{DIM, colour, paint},
@@ -127,11 +122,7 @@ fn served(evidence: &Evidence) -> anyhow::Result<Snapshot> {
         [ListKind::Tools, ListKind::Prompts, ListKind::Templates].map(|kind| (listing, kind))
     }) {
         let list = listing.list(kind);
-        let Some(last) = list.requests.last().and_then(|request| evidence.exchange(*request))
-        else {
-            continue;
-        };
-        if list.end != ListEnd::Complete
+        if let Some(last) = evidence.broke_off_at(list)
             && !(list.entries.is_empty() && last.error_code() == Some(code::METHOD_NOT_FOUND))
         {
             bail!(
@@ -141,8 +132,7 @@ fn served(evidence: &Evidence) -> anyhow::Result<Snapshot> {
             );
         }
     }
-    let catalogs: Vec<_> = listings.iter().map(|listing| listing.to_catalog()).collect();
-    let catalogs = Baseline::of(catalogs.first(), catalogs.get(1)).context("nothing was listed")?;
+    let catalogs = Baseline::of_listings(&listings).context("nothing was listed")?;
     Ok(Snapshot::of_catalogs(Endpoint::from(&evidence.target), catalogs))
 }
 

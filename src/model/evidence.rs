@@ -12,7 +12,7 @@ use super::{
     egress::EgressRecord,
     exchange::{Exchange, RequestRef},
     execution::ExecutionRecord,
-    listing::{List, ListKind, Listing},
+    listing::{List, ListEnd, ListKind, Listing},
     phase::Era,
     report::Instrument,
     supply::SupplyRecord,
@@ -62,6 +62,21 @@ pub struct Evidence {
 pub(crate) struct Baseline {
     pub(crate) catalog: Catalog,
     pub(crate) legacy_catalog: Option<Catalog>,
+}
+
+impl Baseline {
+    /// The catalogs of a server's eras, the second kept only where it differs.
+    pub(crate) fn of(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
+        let catalog = newest?.clone();
+        let legacy_catalog = legacy.filter(|legacy| legacy.digest() != catalog.digest()).cloned();
+        Some(Self { catalog, legacy_catalog })
+    }
+
+    /// What a run was served. `None` when nothing was listed.
+    pub(crate) fn of_listings(listings: &[Listing]) -> Option<Self> {
+        let catalogs: Vec<_> = listings.iter().map(Listing::to_catalog).collect();
+        Self::of(catalogs.first(), catalogs.get(1))
+    }
 }
 
 /// When a phase ran, in milliseconds from the start of the run.
@@ -250,6 +265,11 @@ impl Evidence {
             .as_ref()
             .and_then(|dns| dns.found()?.iter().copied().map(Reach::of_address).max());
         resolved.or_else(|| Reach::of_url(&self.target.endpoint.parse().ok()?))
+    }
+
+    /// The last page of a list that was asked for and not read to its end.
+    pub(crate) fn broke_off_at(&self, list: &List) -> Option<&Exchange> {
+        self.exchange(*list.requests.last()?).filter(|_| list.end != ListEnd::Complete)
     }
 
     /// What each era listed, newest era first. Empty before the catalog phase.

@@ -6,7 +6,6 @@ use super::{
 };
 use crate::{
     attest::{Form, Signable, Statement, key::SigningKey},
-    base::json,
     cli::{
         Answer,
         flags::{binding::Binding, credentials::Ambient, judging::Judging},
@@ -17,6 +16,7 @@ use crate::{
     drift::{self, Snapshot},
     model::{Evidence, Report, Status},
     probe::Run,
+    render,
 };
 
 /// What all members share.
@@ -92,7 +92,7 @@ impl Member {
             ("attestation.sigstore.json", bundle.as_deref()),
             ("attestation.json", Some(&statement)),
             ("policy.json", decision.json.as_deref()),
-            ("report.json", Some(&json::pretty(report))),
+            ("report.json", Some(&render::json::document(report))),
         ] {
             state.keep(&self.name, file, contents)?;
         }

@@ -23,7 +23,7 @@ use super::{
     settings::Settings,
     sign,
 };
-use crate::base::json;
+use crate::render;
 
 /// Check every profile, gate each, and compare each with its approved run
 #[derive(clap::Args)]
@@ -84,7 +84,7 @@ pub(super) fn run(args: Args, settings: &Settings) -> anyhow::Result<Answer> {
         Some(state) if args.summarize => merge_shards(state, args.max_age, settings)?,
         _ => Summary::new(check(&args, state.as_ref(), settings)?, Vec::new()),
     };
-    let document = json::pretty(&summary);
+    let document = render::json::document(&summary);
     match args.output {
         TextOrJson::Text => console::print_styled(&display::text(&summary))?,
         TextOrJson::Json => console::print(&document)?,
