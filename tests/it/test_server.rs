@@ -1,22 +1,17 @@
 //! Starting the servers of tests/server. Its `script.rs` says what a script may hold.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    net::TcpListener,
-    path::Path,
-    process::{Child, Command, Stdio},
-};
+use std::{fs, net::TcpListener, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Workspace};
+use crate::support::{BINARY, Daemon, Workspace};
 
 /// A server over stdio, which the client starts, or over HTTP, which runs until this is dropped.
 pub(crate) struct TestServer {
+    /// First, so that the process ends before its folder goes.
+    listening: Option<(Daemon, String)>,
     folder: Workspace,
     words: Vec<String>,
-    listening: Option<(Child, String)>,
 }
 
 impl TestServer {
@@ -48,11 +43,7 @@ impl TestServer {
         server.rewrite(script);
         if transport != "stdio" {
             let mut command = Command::new(&server.words[0]);
-            command.args(&server.words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());
-            let (mut child, mut url) = (command.spawn().unwrap(), String::new());
-            BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
-            server.listening = Some((child, url.trim().to_owned()));
-            assert!(!url.is_empty(), "the test server did not start");
+            server.listening = Some(Daemon::start(command.args(&server.words[1..]), "http"));
         }
         server
     }
@@ -124,15 +115,6 @@ impl TestServer {
             .filter_map(|line| line.strip_suffix('\n'))
             .map(str::to_owned)
             .collect()
-    }
-}
-
-impl Drop for TestServer {
-    fn drop(&mut self) {
-        if let Some((child, _)) = &mut self.listening {
-            _ = child.kill();
-            _ = child.wait();
-        }
     }
 }
 

@@ -1,22 +1,17 @@
 //! Against software that we did not write.
 
-use std::{
-    io::{BufRead, BufReader},
-    path::Path,
-    process::{Child, Command, Stdio},
-    time::Duration,
-};
+use std::{path::Path, process::Command, time::Duration};
 
 use serde_json::json;
 
 use super::{assert_statuses, log_in, run, sign_in};
 use crate::{
-    support::{Ran, Workspace, installed, project, with_status},
+    support::{Daemon, Ran, Workspace, installed, project, with_status},
     test_server::{TestServer, program},
 };
 
 struct Oidc {
-    node: Child,
+    _node: Daemon,
     url: String,
     _upstream: TestServer,
 }
@@ -24,17 +19,12 @@ struct Oidc {
 impl Oidc {
     fn start() -> Self {
         let upstream = TestServer::rmcp_http();
-        let mut node = Command::new(installed("node/bin/node"))
-            .arg(project("tests/it/auth/oidc.mjs"))
+        let mut node = Command::new(installed("node/bin/node"));
+        node.arg(project("tests/it/auth/oidc.mjs"))
             .arg(installed("oidc/node_modules/oidc-provider/lib/index.js"))
-            .arg(upstream.url())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut lines = BufReader::new(node.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let url = lines.find(|line| line.starts_with("http")).expect("oidc-provider did not start");
-        Self { node, url, _upstream: upstream }
+            .arg(upstream.url());
+        let (_node, url) = Daemon::start(&mut node, "http");
+        Self { _node, url, _upstream: upstream }
     }
 
     fn check(&self, workspace: &Workspace, flags: &[&str]) -> serde_json::Value {
@@ -59,13 +49,6 @@ impl Oidc {
             ],
         );
         report
-    }
-}
-
-impl Drop for Oidc {
-    fn drop(&mut self) {
-        // Waiting closes its standard input.
-        _ = self.node.wait();
     }
 }
 

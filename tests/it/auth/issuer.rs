@@ -22,7 +22,7 @@ use base64::{
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::test_server::TestServer;
+use crate::{support::Loopback, test_server::TestServer};
 
 pub(super) const CLIENT_SECRET: &str = "client-secret+9f/3a";
 
@@ -66,21 +66,16 @@ struct Shared {
 pub(super) struct Issuer {
     shared: Arc<Shared>,
     pub(super) upstream: TestServer,
-    _runtime: tokio::runtime::Runtime,
+    _server: Loopback,
 }
 
 impl Issuer {
     /// `{token}` in an answer of the scripted server becomes the caller's token.
     pub(super) fn before(script: Value) -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let server = Loopback::bind();
         let upstream = TestServer::http(script);
         let shared = Arc::new(Shared {
-            origin: format!("http://{}", listener.local_addr().unwrap()),
+            origin: server.origin.clone(),
             upstream: upstream.url().to_owned(),
             http: loopback_client(),
             books: Mutex::default(),
@@ -94,8 +89,7 @@ impl Issuer {
             .route("/revoke", post(revoke))
             .route("/mcp", any(gateway))
             .with_state(Arc::clone(&shared));
-        runtime.spawn(axum::serve(listener, routes).into_future());
-        Self { shared, upstream, _runtime: runtime }
+        Self { shared, upstream, _server: server.serve(routes) }
     }
 
     pub(super) fn at(&self, path: &str) -> String {

@@ -2,15 +2,14 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
 };
 
 use serde_json::Value;
 
 use super::{details, verdicts};
 use crate::{
-    support::{Workspace, installed, project},
+    support::{Daemon, Workspace, installed, project},
     test_server::TestServer,
 };
 
@@ -46,7 +45,7 @@ fn sample(name: &str) -> String {
 
 /// A server that prints `port N` once it listens. It ends when this is dropped.
 struct Listening {
-    child: Child,
+    _process: Daemon,
     origin: String,
 }
 
@@ -54,21 +53,9 @@ impl Listening {
     fn start(words: &[&str]) -> Self {
         let mut command = Command::new(words[0]);
         // One reference tool returns its environment.
-        command.args(&words[1..]).env_clear().stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut server = Self { child: command.spawn().unwrap(), origin: String::new() };
-        let mut lines =
-            BufReader::new(server.child.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let port = lines.find_map(|line| line.strip_prefix("port ").map(str::to_owned));
-        server.origin = format!("http://127.0.0.1:{}", port.expect("the server did not start"));
-        std::thread::spawn(|| lines.count());
-        server
-    }
-}
-
-impl Drop for Listening {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+        command.args(&words[1..]).env_clear().stderr(Stdio::null());
+        let (_process, ready) = Daemon::start(&mut command, "port ");
+        Self { _process, origin: ready.replace("port ", "http://127.0.0.1:") }
     }
 }
 

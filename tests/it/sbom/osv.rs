@@ -15,7 +15,7 @@ use axum::{
 use serde_json::{Value, json};
 
 use super::{component, property};
-use crate::support::{Ran, Workspace, project};
+use crate::support::{Loopback, Ran, Workspace, project};
 
 const CRITICAL: &str = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H";
 
@@ -24,16 +24,13 @@ type Batches = Arc<Mutex<Vec<Value>>>;
 /// Serves until it is dropped.
 struct StandIn {
     url: String,
-    _runtime: tokio::runtime::Runtime,
+    _server: Loopback,
 }
 
 impl StandIn {
     fn of(router: Router) -> Self {
-        let runtime = tokio::runtime::Runtime::new().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        runtime.spawn(async { axum::serve(listener, router).await });
-        Self { url, _runtime: runtime }
+        let server = Loopback::bind().serve(router);
+        Self { url: server.origin.clone(), _server: server }
     }
 
     /// Keeps to OSV's limits, and is too busy for its first request.

@@ -1,16 +1,13 @@
 //! Keyless signing, only ever against services on loopback.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
-};
+use std::process::Command;
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::json;
 
 use super::{PREDICATE_TYPE, attested, cosign, json_file, run};
 use crate::{
-    support::{Ran, Workspace, installed, project},
+    support::{Daemon, Ran, Workspace, installed, project},
     test_server::closed_port,
 };
 
@@ -38,30 +35,19 @@ fn trust(identity: &str, issuer: &str) -> String {
 }
 
 struct Sigstore {
-    process: Child,
+    _node: Daemon,
     origin: String,
 }
 
 impl Sigstore {
     fn start(workspace: &Workspace) -> Self {
-        let mut process = Command::new(installed("node/bin/node"))
-            .arg(project("tests/it/signing/sigstore.cjs"))
+        let mut node = Command::new(installed("node/bin/node"));
+        node.arg(project("tests/it/signing/sigstore.cjs"))
             .env("NODE_PATH", installed("sigstore/node_modules"))
             .env("JOB_IDENTITY_TOKEN", token(600))
-            .current_dir(workspace.path(""))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let origin = BufReader::new(process.stdout.take().unwrap()).lines().next();
-        Self { process, origin: origin.expect("the loopback Sigstore did not start").unwrap() }
-    }
-}
-
-impl Drop for Sigstore {
-    fn drop(&mut self) {
-        // Waiting closes its stdin, at which it ends.
-        _ = self.process.wait();
+            .current_dir(workspace.path(""));
+        let (_node, origin) = Daemon::start(&mut node, "http");
+        Self { _node, origin }
     }
 }
 

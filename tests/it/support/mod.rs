@@ -1,5 +1,7 @@
 //! Running the real binary in a folder and a home of its own.
 
+mod background;
+
 use std::{
     ffi::OsStr,
     fs,
@@ -8,6 +10,7 @@ use std::{
     process::{Command, Stdio},
 };
 
+pub(crate) use background::{Daemon, Loopback};
 use serde_json::Value;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_mcpvouch");
