@@ -13,6 +13,16 @@ use crate::{
 };
 
 /// Judges a run with every check. The same evidence always gives the same report.
+///
+/// ```no_run
+/// use mcpvouch::{checks::judge, model::Evidence};
+///
+/// let report = judge(&Evidence::parse(&std::fs::read("evidence.json")?)?);
+/// for finding in report.problems() {
+///     println!("{}: {}", finding.id.as_str(), finding.detail);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn judge(evidence: &Evidence) -> Report {
     let facts = Facts::new(evidence);
     let listings = facts.listings();

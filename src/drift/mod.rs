@@ -1,4 +1,15 @@
 //! What changed between two runs, two catalogs or two bills of materials.
+//!
+//! ```no_run
+//! use mcpvouch::drift::{Options, Snapshot, compare};
+//!
+//! // Parsing checks no signature. `Snapshot::from` takes what a `Verifier` believed.
+//! let approved = Snapshot::parse(&std::fs::read("baseline.json")?)?;
+//! let current = Snapshot::parse(&std::fs::read("report.json")?)?;
+//! let drift = compare(&approved, &current, Options::default())?;
+//! assert!(!drift.drifted(), "{}", drift.summary());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub(crate) mod bom;
 mod run;

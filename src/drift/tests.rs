@@ -7,10 +7,9 @@ use crate::{
     catalog::Catalog,
     checks::registry,
     model::{Blocked, Item, Layer, Report, Target},
-    render,
 };
 
-const STRICT: Options = Options { strict: true, allow_target_change: false };
+pub(crate) const STRICT: Options = Options { strict: true, allow_target_change: false };
 const VERDICTS: [&str; 7] = ["pass", "info", "skip", "warn", "minor", "major", "critical"];
 
 fn any_catalog(random: &mut Rng) -> Catalog {
@@ -48,7 +47,7 @@ fn run(change: impl FnOnce(&mut Report)) -> Snapshot {
     fixture::believed(change).into()
 }
 
-fn serving(tools: Value) -> Snapshot {
+pub(crate) fn serving(tools: Value) -> Snapshot {
     let tools = serde_json::from_value(tools).unwrap();
     run(|run| run.catalog = Some(Catalog::new(None, tools, vec![], vec![])))
 }
@@ -133,22 +132,6 @@ fn other_targets_and_incomplete_runs_are_not_compared() {
     let blocked = run(|run| run.blocked = Some(Blocked::new(Layer::Tcp, "refused", "")));
     assert!(matches!(compare(&blocked, &old, STRICT), Err(Incomparable::Incomplete("older", _))));
     assert!(blocked.into_baseline().is_err());
-}
-
-#[test]
-fn a_servers_words_stay_text_in_every_format() {
-    let described = |text: &str| serving(json!([{"name": "a\x1b[2J", "description": text}]));
-    let filler = "word ".repeat(500);
-    let new = described(&format!("{filler}<img src=x> [a](b)\n# @team\u{202E}"));
-    let drift = compare(&described(&filler), &new, STRICT).unwrap();
-    let (text, markdown) = (render::drift::text(&drift), render::drift::markdown(&drift));
-    for shown in [&text, &markdown] {
-        assert!(
-            !shown.contains("\x1b[2J") && !shown.contains('\u{202E}') && !shown.contains("\n# ")
-        );
-        assert!(shown.contains("…") && shown.len() < 1500, "{shown}");
-    }
-    assert!(markdown.contains(r"<ins>\<img src=x\> \[a\](b)") && !markdown.contains("@team"));
 }
 
 #[test]

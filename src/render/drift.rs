@@ -208,3 +208,31 @@ fn shortened(pieces: &[Piece]) -> impl Iterator<Item = Piece> {
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::drift::{
+        compare,
+        tests::{STRICT, serving},
+    };
+
+    #[test]
+    fn a_servers_words_stay_text_in_every_format() {
+        let described = |text: &str| serving(json!([{"name": "a\x1b[2J", "description": text}]));
+        let filler = "word ".repeat(500);
+        let new = described(&format!("{filler}<img src=x> [a](b)\n# @team\u{202E}"));
+        let drift = compare(&described(&filler), &new, STRICT).unwrap();
+        let (text, markdown) = (super::text(&drift), super::markdown(&drift));
+        for shown in [&text, &markdown] {
+            assert!(
+                !shown.contains("\x1b[2J")
+                    && !shown.contains('\u{202E}')
+                    && !shown.contains("\n# ")
+            );
+            assert!(shown.contains("…") && shown.len() < 1500, "{shown}");
+        }
+        assert!(markdown.contains(r"<ins>\<img src=x\> \[a\](b)") && !markdown.contains("@team"));
+    }
+}
