@@ -19,7 +19,7 @@ pub(super) const CHECKS: &[Check] = &[
         phase: Phase::Net,
         title: "The endpoint uses HTTPS",
         rule: "Plain HTTP fails (critical) to a public host, warns to a private one or one whose address is unknown, and is info on loopback.",
-        source: "RFC 9110, section 4.2.2; RFC 6750, section 5.3",
+        source: "RFC 9110, section 4.2.2; RFC 6750",
         guidance: Some(Guidance {
             advice: "Serve the endpoint over HTTPS, and give clients the https:// URL.",
             meaning: "Anyone on the path can read tokens and tool results, and can rewrite the tool descriptions that a model obeys.",
@@ -36,7 +36,7 @@ pub(super) const CHECKS: &[Check] = &[
         phase: Phase::Net,
         title: "The host has an address",
         rule: "Fails (critical) and blocks the run when the name does not resolve. Skipped behind a proxy, which resolves the name itself.",
-        source: "RFC 1034, section 5",
+        source: "RFC 1034",
         guidance: Some(Guidance {
             advice: "Correct the host name in the URL, or publish an A or AAAA record for it.",
             meaning: "No client that uses this resolver can find the server.",
@@ -70,7 +70,7 @@ pub(super) const CHECKS: &[Check] = &[
         phase: Phase::Net,
         title: "The TLS handshake and certificate chain are good",
         rule: "Fails (critical) and blocks the run when the handshake does not complete or the certificate is not trusted for this host.",
-        source: "RFC 8446; RFC 5280, section 6; RFC 9525",
+        source: "RFC 8446; RFC 5280; RFC 9525",
         guidance: Some(Guidance {
             advice: "Serve a current certificate for this host with its whole chain, or name a private authority with --ca-file.",
             meaning: "Clients cannot tell this server from an impostor, so they refuse to connect.",
@@ -88,7 +88,7 @@ pub(super) const CHECKS: &[Check] = &[
         phase: Phase::Net,
         title: "TLS 1.3 is offered",
         rule: "Warns when the server agrees only to TLS 1.2.",
-        source: "RFC 9325, section 3.1.1",
+        source: "RFC 9325",
         guidance: Some(Guidance {
             advice: "Enable TLS 1.3 wherever TLS ends.",
             meaning: "TLS 1.2 takes one more round trip on each new connection, and allows weaker ciphers.",
