@@ -23,6 +23,13 @@ pub(crate) fn millis(ms: f64) -> String {
     }
 }
 
+/// The first few of a list, and how many more there are.
+pub(crate) fn first_of(list: impl ExactSizeIterator<Item: ToString>, most: usize) -> String {
+    let more = list.len().saturating_sub(most);
+    let shown = list.take(most).map(|entry| entry.to_string()).collect::<Vec<_>>().join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub(crate) fn nearest<'c>(
     typed: &str,

@@ -58,7 +58,7 @@ fn problem(number: usize, finding: &Finding, guidance: Option<&Guidance>) -> Str
     ];
     let groups = summary::grouped(summary::offending(finding));
     let items = groups.iter().take(ITEMS).map(|group| {
-        let names = summary::first_of(group.names.iter().map(|name| code(name)), ITEMS);
+        let names = words::first_of(group.names.iter().map(|name| code(name)), ITEMS);
         format!("- {} {names}: {}", text(&group.kind()), prose(&group.first.detail))
     });
     let more: usize = groups.iter().skip(ITEMS).map(|group| group.names.len()).sum();
@@ -126,7 +126,7 @@ fn every_check(report: &Report) -> String {
 }
 
 fn citations(finding: &Finding) -> String {
-    text(&summary::first_of(finding.evidence.iter(), CITATIONS))
+    text(&words::first_of(finding.evidence.iter(), CITATIONS))
 }
 
 /// A bar ends a cell even within a code span, so it is escaped last.

@@ -198,13 +198,6 @@ pub(crate) fn noted(finding: &Finding) -> impl Iterator<Item = &Item> {
     finding.items.iter().filter(|item| !item.status.is_problem())
 }
 
-/// The first few of a list, and how many more there are.
-pub(crate) fn first_of(list: impl ExactSizeIterator<Item: ToString>, most: usize) -> String {
-    let more = list.len().saturating_sub(most);
-    let shown = list.take(most).map(|entry| entry.to_string()).collect::<Vec<_>>().join(", ");
-    if more == 0 { shown } else { format!("{shown} and {more} more") }
-}
-
 /// The status whose colour stands for what a tool may do.
 pub(crate) fn kind_tone(kind: ToolKind) -> Status {
     match kind {

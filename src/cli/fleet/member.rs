@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     attest::{Form, Signable, Statement, key::SigningKey},
+    base::{inert, words},
     cli::{
         Answer,
         flags::{binding::Binding, credentials::Ambient, judging::Judging},
@@ -160,10 +161,7 @@ fn refusal(report: &Report, policy_result: Option<&str>) -> String {
 }
 
 fn some_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
-    const SHOWN: usize = 3;
     let mut names: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
     names.dedup();
-    let shown =
-        crate::base::inert::clip(&names[..names.len().min(SHOWN)].join(", "), 200).into_owned();
-    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+    words::first_of(names.iter().map(|name| inert::clip(name, 64)), 3)
 }

@@ -8,7 +8,7 @@ use sheet::{ACCENT, BOLD, DIM, PLAIN, Sheet, colour, paint};
 
 use super::summary::{self, Group};
 use crate::{
-    base::inert,
+    base::{inert, words},
     model::{Finding, Report, Score, Status},
 };
 
@@ -106,7 +106,7 @@ fn item_line(sheet: &mut Sheet, indent: &str, group: &Group<'_>, verbose: bool) 
         &format!(
             "{} {}: {}",
             paint(DIM, group.kind()),
-            paint(PLAIN, summary::first_of(names, most_names)),
+            paint(PLAIN, words::first_of(names, most_names)),
             paint(PLAIN, inert::clip(&group.first.detail, most_chars))
         ),
     );
@@ -147,10 +147,8 @@ fn check_lines(sheet: &mut Sheet, finding: &Finding) {
     let (name, prose) = if finding.status == Status::Skip { (DIM, DIM) } else { (BOLD, PLAIN) };
     let mut head = paint(name, finding.id.as_str());
     if !finding.evidence.is_empty() {
-        head = format!(
-            "{head}  {}",
-            paint(DIM, summary::first_of(finding.evidence.iter(), CITATIONS))
-        );
+        head =
+            format!("{head}  {}", paint(DIM, words::first_of(finding.evidence.iter(), CITATIONS)));
     }
     let status = paint(colour(finding.status), format!("{:<4}", finding.status));
     sheet.line(&format!("  {status}  "), &head);
