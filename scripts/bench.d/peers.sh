@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2016,SC2154
 # Listing and checking server-everything over HTTP, beside the official Inspector and conformance suite.
 # shellcheck disable=SC1091
-. "$root/scripts/interop.d/battery.sh"
+. "$root/scripts/interop.d/servers.sh"
 need_npm conformance @modelcontextprotocol/conformance@0.2.0-alpha.12
 need_npm inspector @modelcontextprotocol/inspector@2.12.0
 export PATH=$MCPVOUCH_INTEROP/node/bin:$PATH

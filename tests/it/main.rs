@@ -5,13 +5,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod auth;
-mod battery;
 mod catalog;
 mod client;
 mod execution;
 mod fleet;
 mod gate;
 mod product;
+mod protocol;
 mod release;
 mod reports;
 mod sbom;
