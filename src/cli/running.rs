@@ -3,8 +3,10 @@
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Digest, checks,
-    model::{Evidence, Report, report::FileDigest},
+    Digest,
+    catalog::text,
+    checks,
+    model::{Evidence, Phase, Report, report::FileDigest},
     probe::Run,
 };
 
@@ -32,6 +34,9 @@ impl Judged {
 /// Makes a run that a signal interrupts cleanly.
 pub(super) fn observe(run: Run) -> anyhow::Result<Evidence> {
     super::logging::set_trace_id(&run.trace_id);
+    if run.plan.includes(Phase::Catalog) {
+        text::prepare();
+    }
     super::block_on(async {
         cancel_on_signal(run.interrupt.clone())?;
         Ok(run.observe().await)

@@ -92,6 +92,11 @@ pub(crate) fn scan(text: &str, own: &OwnNames) -> Vec<Hit> {
     Scanner { own, purpose: purpose([text], own) }.scan(text)
 }
 
+/// Compiles the tables in the background, for a caller that must first wait for a server.
+pub(crate) fn prepare() {
+    _ = std::thread::Builder::new().spawn(|| _ = std::sync::LazyLock::force(&rules::TABLES));
+}
+
 /// The classes in the first sentence of each of these texts.
 fn purpose<'t>(texts: impl IntoIterator<Item = &'t str>, own: &OwnNames) -> Classes {
     let firsts = texts.into_iter().filter_map(|text| normal::sentences(text).next());

@@ -9,14 +9,14 @@ use super::{
     vocabulary::{Classes, VOCABULARY},
 };
 
-static TABLES: LazyLock<Tables> =
+pub(super) static TABLES: LazyLock<Tables> =
     LazyLock::new(|| parse([include_str!("tables/rules.txt"), include_str!("tables/cues.txt")]));
 
 /// The weight of cues at which a sentence is doubtful.
 const THRESHOLD: i32 = 16;
 
 #[derive(Default)]
-struct Tables {
+pub(super) struct Tables {
     rules: Vec<(Strength, Rule)>,
     cues: Vec<(i32, Rule)>,
 }
