@@ -183,7 +183,8 @@ pub fn main() -> ExitCode {
 fn misplaced_server(error: &clap::Error) -> Option<&'static str> {
     let word = error.get(ContextKind::InvalidArg)?.to_string();
     let usage = error.get(ContextKind::Usage)?.to_string();
-    let is_stray = error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-');
+    // We have few short flags, so an unknown one is likely the server's, as in `npx -y`.
+    let is_stray = error.kind() == ErrorKind::UnknownArgument && !word.starts_with("--");
     if !is_stray || !usage.contains("<COMMAND>...") {
         None
     } else if !word.contains("://") {

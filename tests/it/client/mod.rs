@@ -26,6 +26,7 @@ fn a_usage_error_exits_1_and_help_exits_0() {
     workspace.run(["check", "--no-such-flag"]).exits(1);
     workspace.run(["check"]).exits(1).says("name a server");
     workspace.run(["check", "node", "server.js"]).exits(1).says("goes last, after --");
+    workspace.run(["check", "npx", "-y", "server"]).exits(1).says("goes last, after --");
     workspace.run(["verify", "a.json", "http://127.0.0.1:1/"]).exits(1).says("--endpoint URL");
     workspace.run(["check", "--timeout", "5", "--", "x"]).exits(1).says("a number and a unit");
     workspace
