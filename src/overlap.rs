@@ -151,7 +151,7 @@ fn listed(owners: &BTreeMap<&str, &str>) -> String {
 }
 
 fn shown(name: &str) -> String {
-    inert::line(&inert::clip(name, 128)).into_owned()
+    inert::excerpt(name, 128)
 }
 
 #[cfg(test)]

@@ -58,7 +58,7 @@ pub struct NotAttestable;
 
 /// Parsers quote their input in their errors, and a stranger wrote that input.
 pub(super) fn shown(why: impl fmt::Display) -> String {
-    inert::line(&inert::clip(&why.to_string(), 800)).into_owned()
+    inert::excerpt(&why.to_string(), 800)
 }
 
 /// An error and each cause that it does not already repeat.

@@ -23,9 +23,14 @@ pub(crate) fn clip(text: &str, chars: usize) -> Cow<'_, str> {
     }
 }
 
+/// One inert line, made of at most `chars` characters of the text.
+pub(crate) fn excerpt(text: &str, chars: usize) -> String {
+    line(&clip(text, chars)).into_owned()
+}
+
 /// A short, inert, double-quoted excerpt for a message.
 pub(crate) fn quote(text: &str) -> String {
-    format!("\"{}\"", line(&clip(text, QUOTE_CHARS)))
+    format!("\"{}\"", excerpt(text, QUOTE_CHARS))
 }
 
 fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {

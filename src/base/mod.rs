@@ -9,3 +9,6 @@ pub(crate) mod parallel;
 pub(crate) mod secrets;
 pub(crate) mod toml;
 pub(crate) mod words;
+
+/// How every HTTP request of ours names its sender.
+pub(crate) const USER_AGENT: &str = concat!("mcpvouch/", env!("CARGO_PKG_VERSION"));

@@ -124,7 +124,7 @@ fn hosts(facts: &Facts<'_>) -> Outcome {
         n => format!(
             "It asked for {}: {}. {BLIND_SPOT}",
             count(n, "host"),
-            inert::line(&inert::clip(&names, 300))
+            inert::excerpt(&names, 300)
         ),
     };
     Outcome { items, ..Outcome::info(detail) }.cite_record("egress")

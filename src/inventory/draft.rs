@@ -112,7 +112,7 @@ impl fmt::Display for Draft {
             )
         };
         for note in &self.notes {
-            writeln!(f, "# {}", inert::line(&inert::clip(note, 300)))?;
+            writeln!(f, "# {}", inert::excerpt(note, 300))?;
         }
         if self.lost_a_secret() {
             writeln!(

@@ -104,7 +104,7 @@ impl Reader<'_> {
             &["type", "authorization_url", "token_url", "scopes", "pkce"],
         )?;
         let manifest = Manifest::deserialize(document)
-            .map_err(|error| inert::line(&inert::clip(&error.to_string(), 300)).into_owned())?;
+            .map_err(|error| inert::excerpt(&error.to_string(), 300))?;
         let (endpoint, mut offers) = (manifest.endpoint.as_deref(), Vec::new());
         for listed in &manifest.transports {
             only_fields(listed, "transports[].", &["type", "endpoint", "url"])?;

@@ -184,9 +184,8 @@ impl Evidence {
         struct Header {
             evidence_version: Option<u32>,
         }
-        let invalid = |error: &dyn fmt::Display| {
-            InvalidEvidence(inert::line(&inert::clip(&error.to_string(), 300)).into_owned())
-        };
+        let invalid =
+            |error: &dyn fmt::Display| InvalidEvidence(inert::excerpt(&error.to_string(), 300));
         let text = files::text(bytes).map_err(|error| invalid(&error))?;
         json::fits(&text, 2 * limits::DOCUMENT_VALUES).map_err(|error| invalid(&error))?;
         let header: Header = serde_json::from_str(&text).map_err(|error| invalid(&error))?;

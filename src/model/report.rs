@@ -114,7 +114,7 @@ impl Report {
 }
 
 fn invalid(error: &dyn fmt::Display) -> InvalidReport {
-    InvalidReport(inert::line(&inert::clip(&error.to_string(), 300)).into_owned())
+    InvalidReport(inert::excerpt(&error.to_string(), 300))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

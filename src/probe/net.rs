@@ -104,7 +104,7 @@ async fn step<Found, Next>(
             return Ok(next);
         }
         // A certificate's names may be quoted in it.
-        Ok(Err(error)) => inert::line(&inert::clip(&error.to_string(), 400)).into_owned(),
+        Ok(Err(error)) => inert::excerpt(&error.to_string(), 400),
         Err(_) => format!("no answer within {}", humantime::format_duration(timeout)),
     };
     *record = Some(Step::Failed { error: error.clone() });

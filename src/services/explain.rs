@@ -61,7 +61,7 @@ impl Model {
         &self,
         problems: &[(&Finding, Option<Guidance>)],
     ) -> anyhow::Result<String> {
-        let short = |text: &str| inert::line(&inert::clip(text, FIELD_CHARS)).into_owned();
+        let short = |text: &str| inert::excerpt(text, FIELD_CHARS);
         let findings = problems.iter().map(|(finding, guidance)| {
             json!({
                 "id": short(finding.id.as_str()),

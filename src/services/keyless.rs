@@ -52,7 +52,7 @@ impl Keyless {
         signable: &Signable,
     ) -> anyhow::Result<String> {
         let http = reqwest::Client::builder()
-            .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
+            .user_agent(crate::base::USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .timeout(TIMEOUT)
             .build()?;
@@ -70,7 +70,7 @@ impl Keyless {
         let bundle = json::pretty(&signed.map_err(|error| {
             // A service may quote the request in its refusal.
             let error = causes(&error).replace(token.expose_secret(), MASK);
-            anyhow!("keyless signing failed: {}", inert::line(&inert::clip(&error, 600)))
+            anyhow!("keyless signing failed: {}", inert::excerpt(&error, 600))
         })?);
         let believed = self
             .verifier

@@ -72,7 +72,7 @@ impl Service {
             }
         });
         let http = reqwest::Client::builder()
-            .user_agent(concat!("mcpvouch/", env!("CARGO_PKG_VERSION")))
+            .user_agent(crate::base::USER_AGENT)
             .redirect(redirects)
             .timeout(REQUEST_TIMEOUT);
         let http = if is_loopback { http.no_proxy() } else { http };

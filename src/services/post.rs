@@ -23,7 +23,7 @@ pub(super) async fn json(
     timeout: Duration,
 ) -> anyhow::Result<Value> {
     let mut client = reqwest::Client::builder()
-        .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
+        .user_agent(crate::base::USER_AGENT)
         .redirect(reqwest::redirect::Policy::none())
         .timeout(timeout);
     if Reach::of_url(url) == Some(Reach::Loopback) {

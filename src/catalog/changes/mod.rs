@@ -246,9 +246,7 @@ impl<'c> Entry<'c> {
             _ => "changed",
         };
         let shown = |side: Side<'_>| {
-            side.map_or("unset".to_owned(), |value| {
-                inert::line(&inert::clip(&value.to_string(), 60)).into_owned()
-            })
+            side.map_or("unset".to_owned(), |value| inert::excerpt(&value.to_string(), 60))
         };
         let from_to = || format!("{field} went from {} to {}.", shown(old), shown(new));
         let has_hints = |side: Side<'_>| {

@@ -129,7 +129,7 @@ fn tokens(facts: &Facts<'_>) -> Outcome {
                 .iter()
                 .take(5)
                 .filter(|(size, _)| *size > 0)
-                .map(|(size, name)| format!("{} ({size})", inert::line(&inert::clip(name, 64))))
+                .map(|(size, name)| format!("{} ({size})", inert::excerpt(name, 64)))
                 .collect();
             Outcome::warn(format!(
                 "{about}, over the budget of {TOKEN_BUDGET}. The largest: {}.",

@@ -108,11 +108,7 @@ fn judge_call(
     let arguments = &call.request["params"]["arguments"];
     let seen = || {
         let arguments = arguments.to_string();
-        format!(
-            "{}. The arguments were {}.",
-            told(call),
-            inert::line(&inert::clip(&arguments, 200))
-        )
+        format!("{}. The arguments were {}.", told(call), inert::excerpt(&arguments, 200))
     };
     let fail =
         |severity, what: &str| Item::fail(severity, "tool", name, format!("{what}: {}", seen()));

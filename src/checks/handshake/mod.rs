@@ -259,22 +259,21 @@ fn capabilities(facts: &Facts<'_>) -> Outcome {
         let names: Vec<&str> =
             declared.filter(|(_, value)| !value.is_null()).map(|(name, _)| name.as_str()).collect();
         let listing = facts.listings().iter().find(|listing| listing.era == Some(session.era));
-        let outcome =
-            match listing.map(|listing| &listing.tools).filter(|tools| !tools.entries.is_empty()) {
-                Some(tools) if !names.contains(&"tools") => {
-                    let listed = words::count(tools.entries.len(), "tool");
-                    Outcome::fail(
-                        Severity::Minor,
-                        format!("It lists {listed}, but does not declare the tools capability."),
-                    )
-                    .cite_all(tools.requests.first().copied())
-                }
-                _ if names.is_empty() => Outcome::warn("It declares no capabilities."),
-                _ => Outcome::pass(format!(
-                    "It declares {}.",
-                    inert::line(&inert::clip(&names.join(", "), 200))
-                )),
-            };
+        let outcome = match listing
+            .map(|listing| &listing.tools)
+            .filter(|tools| !tools.entries.is_empty())
+        {
+            Some(tools) if !names.contains(&"tools") => {
+                let listed = words::count(tools.entries.len(), "tool");
+                Outcome::fail(
+                    Severity::Minor,
+                    format!("It lists {listed}, but does not declare the tools capability."),
+                )
+                .cite_all(tools.requests.first().copied())
+            }
+            _ if names.is_empty() => Outcome::warn("It declares no capabilities."),
+            _ => Outcome::pass(format!("It declares {}.", inert::excerpt(&names.join(", "), 200))),
+        };
         outcome.cite_all([session.opened_by])
     })
 }

@@ -98,7 +98,7 @@ pub(super) const EXTENSIONS: Check = Check {
 
 fn id_echo(facts: &Facts<'_>) -> Outcome {
     facts.per_era(|session| {
-        let shown = |id: &Value| inert::line(&inert::clip(&id.to_string(), 60)).into_owned();
+        let shown = |id: &Value| inert::excerpt(&id.to_string(), 60);
         if let Some(wrong) = conversation(facts, session).find(|exchange| has_wrong_id(exchange)) {
             let (sent, got) = (shown(&wrong.request["id"]), shown(&wrong.response["id"]));
             return Outcome::fail(Severity::Major, format!("The id {sent} came back as {got}."))
@@ -307,7 +307,7 @@ fn extensions(facts: &Facts<'_>) -> Outcome {
         .collect();
     let detail = match Vec::from_iter(names).join(", ").as_str() {
         "" => "It declares no extensions.".to_owned(),
-        names => format!("It declares {}.", inert::line(&inert::clip(names, 500))),
+        names => format!("It declares {}.", inert::excerpt(names, 500)),
     };
     Outcome::info(detail).cite_all(facts.sessions.iter().map(|session| session.opened_by))
 }

@@ -130,7 +130,7 @@ impl Config {
                 Some(nearest) => format!("did you mean {}?", inert::quote(nearest)),
                 None => format!(
                     "there are {}",
-                    inert::line(&inert::clip(&names().collect::<Vec<_>>().join(", "), 400))
+                    inert::excerpt(&names().collect::<Vec<_>>().join(", "), 400)
                 ),
             };
             anyhow!("no profile is named {}; {hint}", inert::quote(name))

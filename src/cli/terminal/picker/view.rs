@@ -124,7 +124,7 @@ fn prompt(picker: &Picker) -> String {
 
 /// Inert text that takes exactly this many columns.
 fn fitted(text: &str, columns: usize) -> String {
-    let mut text = inert::line(&inert::clip(text, columns * 4)).into_owned();
+    let mut text = inert::excerpt(text, columns * 4);
     if text.width() > columns {
         let mut used = 0;
         let fits = |c: &char| {
