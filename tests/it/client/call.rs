@@ -92,3 +92,14 @@ fn a_child_gets_only_the_variables_that_it_is_given() {
     assert_eq!(peek(&["--stdio-env", "FLAVOUR"]), "lemon\n");
     assert_eq!(peek(&["--stdio-set", "FLAVOUR=a=b"]), "a=b\n");
 }
+
+/// A plain HTTP proxy is sent whole URLs, which the server answers as its own.
+#[test]
+fn plain_http_goes_through_the_proxy_unless_it_is_exempt() {
+    let proxy = TestServer::http(json!({"faults": ["accepts_any_origin"]}));
+    let unreachable = format!("http://127.0.0.1:{}/mcp", crate::test_server::closed_port());
+    let workspace = Workspace::new();
+    let mut call = workspace.command(["call", &unreachable, "echo", "--arg", "text=hello"]);
+    Ran::of(call.env("HTTP_PROXY", proxy.url().trim_end_matches("/mcp"))).exits(0).says("hello");
+    Ran::of(call.env("NO_PROXY", "127.0.0.1")).exits(1).says("TCP");
+}

@@ -121,6 +121,29 @@ fn a_job_signs_as_itself_on_github_and_on_gitlab() {
 }
 
 #[test]
+#[ignore = "needs @sigstore/mock"]
+fn a_policys_signers_admit_only_their_identity_and_issuer() {
+    let workspace = attested();
+    let _sigstore = Sigstore::start(&workspace);
+    sign_with(&workspace, &format!("--identity-token {} --bundle dsse.json", token(600)), &[])
+        .exits(0);
+    let stranger = json!({"identity": "https://ci.example/other", "issuer": ISSUER});
+    for (signers, code) in [
+        (json!([stranger, {"identity": IDENTITY, "issuer": ISSUER}]), 0),
+        (json!([{"identity_regexp": r"https://ci\.example/team/.*", "issuer": ISSUER}]), 0),
+        (json!([{"identity_regexp": "team", "issuer": ISSUER}]), 1),
+        (json!([stranger, {"identity": IDENTITY, "issuer": "https://other.example"}]), 1),
+    ] {
+        workspace.write("p.json", json!({"version": 1, "signers": signers}).to_string());
+        run(
+            &workspace,
+            "verify dsse.json --policy p.json --allow-partial --trusted-root trusted_root.json",
+        )
+        .exits(code);
+    }
+}
+
+#[test]
 fn what_stops_keyless_signing_is_named() {
     let workspace = attested();
     let configure = |origin: &str| {

@@ -3,19 +3,24 @@
 use super::{json_file, run};
 use crate::support::{Ran, Workspace, installed};
 
+const PACKAGE: &str = "@modelcontextprotocol/server-everything@2026.8.31";
+
 #[test]
 #[ignore = "needs server-everything"]
 fn server_everything_is_checked_signed_and_gated() {
     let workspace = Workspace::new();
-    let server = [
-        installed("node/bin/node"),
-        installed("servers/node_modules/@modelcontextprotocol/server-everything/dist/index.js"),
-    ];
-    let about_server =
-        |line: &str| Ran::of(workspace.command(line.split(' ')).arg("--").args(&server));
+    // npx finds the pinned package in the folder that it starts in, so it downloads nothing.
+    let path = format!("{}:/usr/bin:/bin", installed("node/bin").display());
+    let about_server = |line: &str| {
+        let mut command = workspace.command(line.split(' '));
+        if line.starts_with("check") {
+            command.arg("--stdio-dir").arg(installed("servers"));
+        }
+        Ran::of(command.args(["--", "npx", "-y", PACKAGE]).env("PATH", &path))
+    };
     run(&workspace, "keygen --out ci").exits(0);
 
-    let check = "check --output json --exit-zero --deny trigger-long-running-operation";
+    let check = "check --output json --exit-zero";
     workspace.write("report.json", about_server(check).exits(0).stdout);
     let statement = run(&workspace, "attest report.json").exits(0).stdout;
     let sign = ["sign", "--key", "ci.key", "--bundle", "server.sigstore.json"];
