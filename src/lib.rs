@@ -43,7 +43,7 @@ pub mod sbom;
 
 #[cfg(feature = "client")]
 pub mod client;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "cli", fuzzing))]
 mod inventory;
 #[cfg(feature = "client")]
 pub mod probe;
@@ -54,6 +54,9 @@ pub mod cli;
 #[cfg(feature = "cli")]
 mod services;
 
+#[cfg(any(fuzzing, all(test, feature = "cli")))]
+#[doc(hidden)]
+pub mod fuzzing;
 #[cfg(test)]
 mod generated_docs;
 #[cfg(test)]

@@ -1,0 +1,128 @@
+//! Files that users hand to a command.
+
+use std::{fs, time::SystemTime};
+
+use super::{assert_inert, split};
+use crate::{
+    attest::{Believed, Statement, Trust, TrustedSigner, Verifier},
+    checks::judge,
+    drift::{self, Snapshot},
+    model::{Evidence, Report},
+    policy::{Context, Policy},
+    render,
+    sbom::{Bom, Scope, saved::SavedBom},
+};
+
+/// Each lockfile, with the file that its reader looks for beside it.
+const LOCKFILES: [(&str, &str); 10] = [
+    ("package-lock.json", "package.json"),
+    ("pnpm-lock.yaml", "package.json"),
+    ("yarn.lock", "package.json"),
+    ("bun.lock", "package.json"),
+    ("uv.lock", "pyproject.toml"),
+    ("poetry.lock", "pyproject.toml"),
+    ("pylock.toml", "pyproject.toml"),
+    ("requirements.txt", "pyproject.toml"),
+    ("Cargo.lock", "Cargo.toml"),
+    ("go.mod", "go.sum"),
+];
+
+/// `0` to `9`: one of [`LOCKFILES`] and its neighbour, whose BOM must read back. `b`: two BOMs.
+pub fn lockfile(input: &[u8]) -> bool {
+    let (mode, [first, second, _]) = split(input);
+    if mode == b'b' {
+        let (Ok(old), Ok(new)) = (SavedBom::parse(first), SavedBom::parse(second)) else {
+            return false;
+        };
+        assert_inert(&render::drift::bom_text(&drift::bom::compare(&old, &new, true)));
+        return true;
+    }
+    let (name, neighbour) = LOCKFILES[usize::from(mode.wrapping_sub(b'0')) % LOCKFILES.len()];
+    let folder = tempfile::tempdir().expect("a scratch folder");
+    for (name, bytes) in [(name, first), (neighbour, second)] {
+        if !bytes.is_empty() {
+            fs::write(folder.path().join(name), bytes).expect("a scratch file");
+        }
+    }
+    let Ok(bom) = Bom::of_path(&folder.path().join(name), Scope::All) else { return false };
+    bom.warnings().for_each(assert_inert);
+    SavedBom::parse(bom.to_cyclonedx(SystemTime::UNIX_EPOCH).as_bytes())
+        .expect("our own BOM reads back");
+    true
+}
+
+/// A policy, in JSON under `j` and else in TOML, then a statement and a BOM to hold to it.
+pub fn policy(input: &[u8]) -> bool {
+    let (mode, [policy, statement, bom]) = split(input);
+    let name = if mode == b'j' { "policy.json" } else { "policy.toml" };
+    let policy = Policy::parse(policy, name).inspect_err(|error| assert_inert(&error.to_string()));
+    let Ok(policy) = policy else { return false };
+    if let Ok(believed) = Verifier::new().ignoring_signature().believe(statement) {
+        let context = || Context::at(believed.ran_at());
+        let context = context().with_sbom(bom).unwrap_or_else(|_| context());
+        policy.describe(believed.ran_at());
+        if let Ok(decision) = policy.gate(&believed, &context) {
+            assert_inert(&render::decision::text(&decision));
+        }
+    }
+    true
+}
+
+/// A statement or a bundle, then a signer (a public key, or `IDENTITY ISSUER`), then the file of a
+/// detached signature. `d`: two things that `diff` compares.
+pub fn statement(input: &[u8]) -> bool {
+    let (mode, [first, second, detached]) = split(input);
+    if mode == b'd' {
+        let (Ok(old), Ok(new)) = (Snapshot::parse(first), Snapshot::parse(second)) else {
+            return false;
+        };
+        let options = drift::Options { strict: true, allow_target_change: true };
+        let drift = drift::compare(&old, &new, options);
+        return drift.inspect(|drift| assert_inert(&render::drift::text(drift))).is_ok();
+    }
+    let signer = TrustedSigner::key("key.pub", second).ok().or_else(|| {
+        let (identity, issuer) = str::from_utf8(second).ok()?.split_once(' ')?;
+        TrustedSigner::identity(identity, issuer).ok()
+    });
+    let is_trusting = signer.is_some();
+    let verifier = match signer {
+        Some(signer) => Verifier::new().trusting(Trust::from(signer)),
+        None => Verifier::new().ignoring_signature(),
+    };
+    let believed = match detached {
+        [] => verifier.believe(first),
+        file => verifier.believe_detached(file, first),
+    };
+    let Ok(believed) = believed.inspect_err(|error| assert_inert(&error.to_string())) else {
+        return false;
+    };
+    assert_eq!(believed.signer().is_verified(), is_trusting);
+    let policy = Policy::parse(include_bytes!("../../policies/development.toml"), "policy.toml");
+    let context = Context::at(believed.ran_at());
+    if let Ok(decision) = policy.expect("a policy of ours").gate(&believed, &context) {
+        assert_inert(&render::decision::text(&decision));
+    }
+    true
+}
+
+/// `e`: evidence, which is judged. Else a report, which is attested and shown in every format.
+pub fn run(input: &[u8]) -> bool {
+    let (mode, [document, ..]) = split(input);
+    if mode == b'e' {
+        return Evidence::parse(document).map(|evidence| judge(&evidence)).is_ok();
+    }
+    let Ok(report) = Report::parse(document) else { return false };
+    _ = Statement::of_report(&report).map(|statement| statement.to_json());
+    _ = Believed::of_report(&report);
+    let options = render::text::Options { verbose: mode % 2 == 0, width: 80 };
+    assert_inert(&render::text::report(&report, options));
+    assert!(!render::html::report(&report).contains("<blink"), "markup reached the page");
+    render::markdown::report(&report);
+    render::junit::report(&report);
+    render::sarif::report(&report, None);
+    render::ocsf::report(&report);
+    render::otlp::traces(&report);
+    render::har::report(&report);
+    render::badge::report(&report, "mcp");
+    true
+}

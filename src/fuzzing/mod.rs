@@ -1,0 +1,26 @@
+//! What the targets in `fuzz/` run. An input is one byte that picks a mode, then parts between NUL
+//! bytes. A function panics on a fault, and returns whether the input got past its parser.
+
+mod documents;
+mod secrets;
+mod server;
+#[cfg(test)]
+mod tests;
+
+pub use documents::{lockfile, policy, run, statement};
+pub use secrets::secrets;
+pub use server::{arguments, server};
+
+/// The mode, and the first three parts. One that is missing is empty.
+fn split(input: &[u8]) -> (u8, [&[u8]; 3]) {
+    let (mode, rest) = input.split_first().unwrap_or((&0, &[]));
+    let mut parts = rest.splitn(3, |byte| *byte == 0);
+    (*mode, std::array::from_fn(|_| parts.next().unwrap_or_default()))
+}
+
+/// Colours are ours. A bell, a carriage return or a command to the terminal is not.
+#[track_caller]
+fn assert_inert(text: &str) {
+    let acts = text.contains(['\x07', '\r', '\u{9b}']) || text.contains("\x1b]");
+    assert!(!acts, "a terminal would act on {text:?}");
+}
