@@ -6,9 +6,8 @@ use fastrand::Rng;
 use serde_json::Value;
 
 /// Values at the edges of their types, and schemas that are hard to meet.
-static AWKWARD: LazyLock<Vec<Value>> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("awkward.json")).expect("a JSON array")
-});
+static AWKWARD: LazyLock<Vec<Value>> =
+    LazyLock::new(|| serde_json::from_str(include_str!("awkward.json")).expect("a JSON array"));
 
 pub fn mutate(data: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
     let mut rng = Rng::with_seed(seed.into());

@@ -81,7 +81,12 @@ fn exchange(exchange: &str, secret: &str) -> bool {
         exchange.response_text,
         exchange.interim,
         exchange.failure,
-        http.map(|http| (&http.url, &http.request_headers, &http.response_headers, &http.redirects)),
+        http.map(|http| (
+            &http.url,
+            &http.request_headers,
+            &http.response_headers,
+            &http.redirects
+        )),
     ]);
     assert!(!holds(&not_ours, secret), "{secret:?} survived in {not_ours}");
     true

@@ -2,6 +2,8 @@
 
 mod calls;
 mod containment;
+#[cfg(target_os = "linux")]
+mod hostile_schemas;
 mod pacing;
 
 use serde_json::Value;

@@ -20,7 +20,7 @@ use crate::{
 const IMPATIENT: &[&str] = &["--timeout", "1s", "--startup-timeout", "1s"];
 
 /// Checks one era with at most 1 GiB of writable memory.
-fn capped(server: &TestServer, flags: &[&str]) -> (Option<i32>, Value) {
+pub(crate) fn capped(server: &TestServer, flags: &[&str]) -> (Option<i32>, Value) {
     let workspace = Workspace::new();
     let fixed =
         ["check", "--output", "json", "--protocol-version", "2025-11-25", "--deadline", "2m"];

@@ -2,7 +2,7 @@
 
 mod faults;
 #[cfg(target_os = "linux")]
-mod hostile;
+pub(crate) mod hostile;
 mod network;
 mod real_servers;
 
