@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::outcome;
 use crate::{
-    battery::hostile::capped,
+    protocol::hostile::capped,
     support::finding,
     test_server::{TestServer, tool},
 };
