@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use serde_json::{Map, Value};
 
-use super::{numbers, shape::Shape, strings};
+use super::{numbers, pattern::Patterns, shape::Shape, strings};
 use crate::catalog::schema::resolve;
 
 /// What one walk may spend. A small schema visited costs one, and so do sixteen bytes made.
@@ -15,6 +15,8 @@ const PATTERN_COST: usize = 200;
 const DEPTH: usize = 48;
 /// Schemas that one value must meet at once.
 const WIDTH: usize = 64;
+/// Members of an `enum` that a value is looked for among.
+const COMPARED: usize = 1000;
 /// Optional members are filled in down to this many objects deep.
 const OPTIONAL_DEPTH: usize = 3;
 
@@ -25,6 +27,7 @@ pub(super) struct Generator<'s> {
     pub(super) varied: bool,
     pub(super) fill_optional: bool,
     budget: usize,
+    patterns: Patterns<'s>,
     depth: usize,
     /// The shapes of the values that enclose the one being made.
     enclosing: Vec<Shape<'s>>,
@@ -46,9 +49,15 @@ impl<'s> Generator<'s> {
             varied: false,
             fill_optional: false,
             budget: BUDGET,
+            patterns: Patterns::default(),
             depth: 0,
             enclosing: Vec::new(),
         }
+    }
+
+    /// Begins another walk. What patterns have cost so far still counts.
+    pub(super) fn restart(&mut self, rng: Rng) {
+        (self.rng, self.budget) = (rng, BUDGET);
     }
 
     /// The arguments of a call: `given`, and what else the schema asks for.
@@ -153,7 +162,8 @@ impl<'s> Generator<'s> {
             "string" => {
                 let (least, _) = shape.counts("minLength", "maxLength");
                 self.spend(least / 16 + shape.all("pattern").count() * PATTERN_COST)?;
-                let text = strings::meeting(shape, name, self.varied, &mut self.rng)?;
+                let text =
+                    strings::meeting(shape, name, self.varied, &mut self.patterns, &mut self.rng)?;
                 self.spend(text.len().saturating_sub(least) / 16).map(|()| text.into())
             }
             "array" => self.array(shape, name).map(Value::Array),
@@ -165,20 +175,28 @@ impl<'s> Generator<'s> {
     /// A value that the schema itself names.
     fn stated(&mut self, shape: &Shape<'s>) -> Option<&'s Value> {
         let lists = |keyword| shape.all(keyword).filter_map(Value::as_array);
-        let fits = |value: &&Value| {
-            !value.is_null()
-                && shape.allows_type_of(value)
-                && lists("enum").all(|allowed| allowed.iter().take(1000).any(|one| one == *value))
-        };
         let examples = lists("examples").flatten().chain(shape.all("example"));
-        let suggested = shape.all("default").chain(examples).take(WIDTH).find(fits);
+        let suggested =
+            shape.all("default").chain(examples).take(WIDTH).find(|value| self.fits(shape, value));
         let suggested = suggested.filter(|_| !self.varied || self.rng.u8(..4) == 0);
         shape.all("const").next().or(suggested).or_else(|| {
             let listed = lists("enum").min_by_key(|allowed| allowed.len())?;
             self.spend(listed.len().min(WIDTH))?;
-            let fitting: Vec<&Value> = listed.iter().take(WIDTH).filter(fits).collect();
+            let fitting: Vec<&Value> =
+                listed.iter().take(WIDTH).filter(|value| self.fits(shape, value)).collect();
             self.rng.choice(fitting).or(listed.first())
         })
+    }
+
+    fn fits(&mut self, shape: &Shape<'s>, value: &Value) -> bool {
+        !value.is_null()
+            && shape.allows_type_of(value)
+            && shape.all("enum").filter_map(Value::as_array).all(|allowed| {
+                let allowed = &allowed[..allowed.len().min(COMPARED)];
+                // Each comparison may read the whole value.
+                let cost = || value.to_string().len() * allowed.len().max(WIDTH) / 1024;
+                self.budget > 0 && self.spend(cost()).is_some() && allowed.contains(value)
+            })
     }
 
     fn array(&mut self, shape: &Shape<'s>, name: &str) -> Option<Vec<Value>> {

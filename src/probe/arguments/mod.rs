@@ -39,8 +39,9 @@ pub(crate) fn for_tool(schema: &Value, given: Arguments, plan: &ToolPlan) -> Opt
     let compiled = Schema::compile(schema).ok();
     let mut rng = Rng::with_seed(plan.seed);
     let mut first = None;
+    let mut generator = Generator::new(schema, rng.clone());
     for attempt in 0..ATTEMPTS {
-        let mut generator = Generator::new(schema, rng.fork());
+        generator.restart(rng.fork());
         generator.varied = attempt % (ATTEMPTS / 2) > 0;
         // Optional members may exclude one another, so the later attempts do without.
         generator.fill_optional = plan.fill_optional && attempt < ATTEMPTS / 2;

@@ -1,6 +1,6 @@
 //! Strings that match a schema's `pattern`.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, rc::Rc, sync::LazyLock};
 
 use fastrand::Rng;
 use regex::{Captures, Regex, RegexBuilder};
@@ -8,11 +8,49 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 const SOURCE_BYTES: usize = 2048;
 const SAMPLE_STEPS: usize = 4096;
+/// For one tool, over all its attempts.
+const COMPILED: usize = 64;
+const ALL_STEPS: usize = 50_000;
 /// The characters to take from a class, best first.
 const PREFERRED: [&str; 4] =
     ["abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "123456789", "0_-.:/ "];
 
-/// A pattern less its lookarounds. Validating the finished arguments holds a sample to those.
+/// One tool's patterns. A short pattern can be slow to compile and to sample, so both are bounded.
+#[derive(Default)]
+pub(super) struct Patterns<'s> {
+    compiled: HashMap<&'s str, Option<Rc<Pattern>>>,
+    steps: usize,
+}
+
+impl<'s> Patterns<'s> {
+    pub(super) fn get(&mut self, source: &'s str) -> Option<Rc<Pattern>> {
+        let is_full = self.compiled.len() == COMPILED;
+        if source.len() > SOURCE_BYTES || (is_full && !self.compiled.contains_key(source)) {
+            return None;
+        }
+        self.compiled.entry(source).or_insert_with(|| Pattern::new(source).map(Rc::new)).clone()
+    }
+
+    /// A match of about `least` characters or more. Later attempts repeat more freely.
+    pub(super) fn sample(
+        &mut self,
+        pattern: &Pattern,
+        least: usize,
+        attempt: u32,
+        rng: &mut Rng,
+    ) -> Option<String> {
+        if self.steps > ALL_STEPS {
+            return None;
+        }
+        let least = if attempt.is_multiple_of(2) { least } else { 0 };
+        let mut sampler = Sampler { text: String::new(), steps: 0, least, spread: attempt, rng };
+        let written = sampler.write(&pattern.tree);
+        self.steps += sampler.steps + sampler.text.len();
+        written.map(|()| sampler.text)
+    }
+}
+
+/// A pattern less its flags and lookarounds. Validating the finished arguments holds a sample to those.
 pub(super) struct Pattern {
     source: String,
     tree: Hir,
@@ -20,9 +58,8 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
-    pub(super) fn new(source: &str) -> Option<Self> {
-        let source = Some(source).filter(|source| source.len() <= SOURCE_BYTES)?;
-        let source = ascii_classes(&without_lookarounds(source));
+    fn new(source: &str) -> Option<Self> {
+        let source = ascii_classes(&without_flags(&without_lookarounds(source)));
         let matcher = RegexBuilder::new(&source).size_limit(1 << 20).build().ok()?;
         Some(Self { tree: regex_syntax::parse(&source).ok()?, matcher, source })
     }
@@ -38,14 +75,6 @@ impl Pattern {
 
     pub(super) fn spells_out(&self, text: &str) -> bool {
         self.source.replace('\\', "").contains(text)
-    }
-
-    /// A match of about `least` characters or more. Later attempts repeat more freely.
-    pub(super) fn sample(&self, least: usize, attempt: u32, rng: &mut Rng) -> Option<String> {
-        let least = if attempt.is_multiple_of(2) { least } else { 0 };
-        let mut sampler = Sampler { text: String::new(), steps: 0, least, spread: attempt, rng };
-        sampler.write(&self.tree)?;
-        Some(sampler.text)
     }
 }
 
@@ -122,6 +151,13 @@ fn ascii_classes(source: &str) -> String {
         other => other.to_owned(),
     };
     ESCAPE.replace_all(source, ascii).into_owned()
+}
+
+/// Under `(?i)`, one wide class takes milliseconds to compile.
+fn without_flags(source: &str) -> String {
+    static FLAGS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\(\?[A-Za-z-]+(?::|(\)))").expect("the pattern is fixed"));
+    FLAGS.replace_all(source, "(?:$1").into_owned()
 }
 
 fn without_lookarounds(source: &str) -> String {

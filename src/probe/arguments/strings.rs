@@ -5,7 +5,10 @@
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::{pattern::Pattern, shape::Shape};
+use super::{
+    pattern::{Pattern, Patterns},
+    shape::Shape,
+};
 
 const HOST: &str = "sample.example";
 const URL: &str = "https://sample.example/";
@@ -15,16 +18,19 @@ const IPV6: &str = "2001:db8::1";
 const DATE: &str = "2026-01-15";
 const DATE_TIME: &str = "2026-01-15T12:00:00Z";
 const UUID: &str = "00000000-0000-4000-8000-000000000001";
+/// Validating the finished arguments holds a string to any more patterns than these.
+const PATTERNS: usize = 4;
 
-pub(super) fn meeting(
-    shape: &Shape<'_>,
+pub(super) fn meeting<'s>(
+    shape: &Shape<'s>,
     name: &str,
     varied: bool,
+    known: &mut Patterns<'s>,
     rng: &mut Rng,
 ) -> Option<String> {
     let (least, most) = shape.counts("minLength", "maxLength");
-    let patterns: Vec<Pattern> =
-        shape.all("pattern").filter_map(Value::as_str).map(Pattern::new).collect::<Option<_>>()?;
+    let sources = shape.all("pattern").filter_map(Value::as_str).take(PATTERNS);
+    let patterns: Vec<_> = sources.map(|source| known.get(source)).collect::<Option<_>>()?;
     let fits = |text: &String| {
         (least..=most).contains(&text.chars().count())
             && patterns.iter().all(|pattern| pattern.matches(text))
@@ -47,8 +53,8 @@ pub(super) fn meeting(
     };
     let reserved =
         [URL, EMAIL, HOST].map(str::to_owned).into_iter().filter(|_| pattern.has_punctuation());
-    let samples =
-        (u32::from(varied) * 2..24).filter_map(|attempt| pattern.sample(least, attempt, rng));
+    let samples = (u32::from(varied) * 2..24)
+        .filter_map(|attempt| known.sample(pattern, least, attempt, rng));
     let harmless = samples.filter(|text| !invents_a_host(text, names_a_host, pattern));
     reserved.chain(harmless).find(fits)
 }

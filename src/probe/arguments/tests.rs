@@ -151,6 +151,32 @@ fn schemas_that_would_never_finish_are_given_up() {
 }
 
 #[test]
+fn patterns_share_one_allowance_however_often_they_are_met() {
+    let after = |hopeless: Value| {
+        let mut schema = requiring("a", &json!({"anyOf": vec![json!({"$ref": "#/$defs/h"}); 63]}));
+        schema["properties"]["a"]["anyOf"].as_array_mut().unwrap().push(json!({"pattern": "^b$"}));
+        schema["$defs"] = json!({"h": hopeless});
+        invent(&schema)
+    };
+    // The last alternative is easy, but by then nothing is left to sample it with.
+    assert_eq!(after(json!({"pattern": "^[a-z]{2000}$", "maxLength": 5})), None);
+    // This one is slow only to compile, which happens once.
+    assert_eq!(after(json!({"pattern": r"^\p{L}{8}$", "maxLength": 5})), Some(json!({"a": "b"})));
+}
+
+#[test]
+fn flags_in_a_pattern_are_not_compiled() {
+    assert_eq!(member("a", json!({"pattern": "(?i)^ab(?i:c)$"})).unwrap(), "abc");
+}
+
+#[test]
+fn comparing_large_values_counts_against_the_budget() {
+    let large = |last| [vec![0; 5000], vec![last]].concat();
+    let items = json!({"const": 1, "default": large(1), "enum": [1, large(2)]});
+    assert_eq!(member("a", json!({"type": "array", "minItems": 5000, "items": items})), None);
+}
+
+#[test]
 fn an_argument_is_indispensable_only_with_a_type_and_no_default() {
     let schema = json!({"required": ["any", "defaulted", "nullable", "needed"], "properties": {
         "any": {}, "defaulted": {"$ref": "#/$defs/d"}, "nullable": {"type": ["string", "null"]}, "needed": {"type": "string"},
