@@ -82,6 +82,10 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
             continue;
         }
         session.close(Stop::Discard).await;
+        // A 429 does not say that the era is not spoken, and leaving it out would hide its catalog.
+        if reply.exchange.status() == Some(429) {
+            return Err(diagnose(&reply.exchange, connector));
+        }
         let is_unreachable = matches!(
             reply.exchange.failure_kind(),
             Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)

@@ -80,6 +80,13 @@ impl Server {
         }
     }
 
+    /// Drops a user and password that the URL holds.
+    pub(crate) fn forget_user(&mut self) {
+        if let Address::Url(url) = &mut self.address {
+            _ = (url.set_username(""), url.set_password(None));
+        }
+    }
+
     /// Tells the redactor each secret in the address and the variables.
     pub(super) fn teach(&self, redactor: &Redactor) {
         let mut words: Vec<String> =

@@ -27,6 +27,9 @@ impl ListKind {
     pub(crate) const ALL: [Self; 4] =
         [Self::Tools, Self::Resources, Self::Templates, Self::Prompts];
 
+    /// Those that a catalog holds. Resources are data that changes.
+    pub(crate) const ATTESTED: [Self; 3] = [Self::Tools, Self::Templates, Self::Prompts];
+
     /// The method, the member of its result, the capability that declares it, and our label.
     fn names(self) -> [&'static str; 4] {
         match self {

@@ -23,6 +23,7 @@ use crate::{
         Blocked, Evidence, Layer, Phase, Plan,
         evidence::{Baseline, PhaseRecord},
         exchange::FailureKind,
+        listing::ListKind,
         plan::Machine,
         target::Reach,
     },
@@ -157,7 +158,7 @@ async fn run_phase(phase: Phase, context: &mut Context) -> Result<(), Blocked> {
             Ok(())
         }
         Phase::Protocol => protocol::run(context).await,
-        Phase::Catalog => catalog::run(context).await,
+        Phase::Catalog => catalog::run(context).await.and_then(|()| require_lists(context)),
         Phase::Execution => execution::run(context).await,
         Phase::Performance => performance::run(context).await,
         Phase::Resilience => {
@@ -190,6 +191,18 @@ async fn choose_tools(context: &mut Context, observer: &Arc<dyn Observer>) -> Re
     })??;
     context.evidence.plan = masked(&context.plan, &context.connector.recorder.redactor);
     Ok(())
+}
+
+/// A list that a rate limit cut off is no fault of the server's, and no catalog to attest either.
+fn require_lists(context: &mut Context) -> Result<(), Blocked> {
+    let evidence = context.refresh();
+    let mut pages = ListKind::ATTESTED.into_iter().flat_map(|kind| evidence.labelled(kind.label()));
+    let Some(refused) = pages.find(|page| page.status() == Some(429)) else { return Ok(()) };
+    Err(Blocked::new(
+        Layer::Readiness,
+        format!("{} kept getting HTTP 429", refused.method().unwrap_or("a list")),
+        "Run again later, with a lower --rps.",
+    ))
 }
 
 /// A server that went away would otherwise turn the remaining checks into skips, and pass a gate.

@@ -120,9 +120,14 @@ impl TestServer {
 
 /// The path of the `test-server` program.
 pub(crate) fn program() -> String {
-    let name = format!("examples/test-server{}", std::env::consts::EXE_SUFFIX);
+    example("test-server")
+}
+
+/// The path of a program that `cargo test` builds as an example.
+pub(crate) fn example(example: &str) -> String {
+    let name = format!("examples/{example}{}", std::env::consts::EXE_SUFFIX);
     let path = Path::new(BINARY).with_file_name(name);
-    assert!(path.exists(), "run `cargo build --example test-server` first");
+    assert!(path.exists(), "run `cargo build --example {example}` first");
     path.to_str().unwrap().to_owned()
 }
 

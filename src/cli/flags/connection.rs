@@ -12,7 +12,7 @@ use super::{
     credentials::{Ambient, CredentialFlags},
 };
 use crate::{
-    base::{files, limits},
+    base::{files, limits, secrets},
     client::Server,
     model::{phase::Era, plan::Containment},
     probe::Run,
@@ -109,6 +109,9 @@ impl ConnectionFlags {
     }
 
     pub(crate) fn run_with(&self, mut server: Server, ambient: Ambient) -> anyhow::Result<Run> {
+        if self.credentials.declines_to_sign_in() {
+            server.forget_user();
+        }
         server.credentials = self.credentials.credentials(&server, ambient)?;
         if server.url().is_some() {
             ensure!(
@@ -152,6 +155,9 @@ impl StdioFlags {
                 "--stdio-env takes a name alone; to set a value, use --stdio-set NAME=VALUE"
             );
             let value = std::env::var(name).map_err(|_| {
+                // `--stdio-env $TOKEN` puts the secret where its name belongs.
+                let is_value = secrets::looks_generated(name) && *name != name.to_uppercase();
+                let name = if is_value { secrets::MASK } else { name };
                 anyhow!("--stdio-env {name}: that variable is not set here; export it first")
             })?;
             server = server.variable(name, value);

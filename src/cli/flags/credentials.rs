@@ -202,6 +202,10 @@ fn stored_client(endpoint: &Url) -> anyhow::Result<Option<String>> {
 }
 
 impl CredentialFlags {
+    pub(super) fn declines_to_sign_in(&self) -> bool {
+        self.auth == Choice::None
+    }
+
     pub(crate) fn credentials(
         &self,
         server: &Server,

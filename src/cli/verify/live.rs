@@ -16,7 +16,7 @@ use crate::{
     client::{Credentials, Server},
     drift::{self, Endpoint, Snapshot},
     model::{
-        Evidence, Phase, Plan, Transport,
+        Evidence, Phase, Plan, Status, Transport,
         evidence::Baseline,
         listing::{ListEnd, ListKind},
     },
@@ -119,11 +119,15 @@ impl Named<'_> {
         };
         let evidence = observe(self.prepare(recorded)?.phases(&[Phase::Catalog]), "--live")?;
         let listings = evidence.listings();
-        let mut lists = listings.iter().flat_map(|one| ListKind::ALL.map(|kind| one.list(kind)));
+        let mut lists =
+            listings.iter().flat_map(|one| ListKind::ATTESTED.map(|kind| (kind, one.list(kind))));
+        let could_be_read = |kind: ListKind| {
+            attested.verdict(kind.label()).is_some_and(|then| then.status == Status::Pass)
+        };
         // What lies past the last page that was read could be anything.
-        let is_cut_short = lists.any(|list| match list.end {
+        let is_cut_short = lists.any(|(kind, list)| match list.end {
             ListEnd::NotAsked | ListEnd::Complete => false,
-            ListEnd::Failed => list.requests.len() > 1,
+            ListEnd::Failed => list.requests.len() > 1 || could_be_read(kind),
             ListEnd::Unfinished | ListEnd::CursorLoop | ListEnd::TooLong => true,
         });
         let catalogs: Vec<_> = listings.iter().map(|listing| listing.to_catalog()).collect();
@@ -175,7 +179,7 @@ impl Named<'_> {
         // Its own catalog stands in for the baseline that it had, so that the check is made again.
         let had_baseline = attested
             .verdict("catalog.baseline")
-            .is_some_and(|verdict| verdict.status != crate::model::Status::Skip);
+            .is_some_and(|verdict| verdict.status != Status::Skip);
         run.baseline = then.catalogs.clone().filter(|_| had_baseline);
         let now = Snapshot::of_report(&judge(&observe(run, "--reproduce")?))?;
         against::no_worse("reproduce", asked, &then, &now, options)

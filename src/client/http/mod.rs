@@ -7,7 +7,7 @@ mod timing;
 use std::{error::Error, io, net::IpAddr, sync::Arc, time::Duration};
 
 pub(super) use body::{Events, excerpt, keep_body, read_body};
-pub(crate) use network::{Network, Resolver, certificate_facts};
+pub(crate) use network::{Network, certificate_facts};
 use reqwest::{
     Method, Response, StatusCode,
     header::{HeaderMap, HeaderValue, LOCATION},

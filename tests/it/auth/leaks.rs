@@ -152,3 +152,10 @@ fn a_child_process_secrets() {
     let ran = check(&workspace, &args.iter().map(String::as_str).collect::<Vec<_>>()).exits(0);
     assert_kept(&workspace, &ran, &secrets);
 }
+
+#[test]
+fn a_secret_given_in_place_of_its_variable_is_not_repeated() {
+    let secret = "k9f2b7c41d08e35a6x";
+    let ran = Workspace::new().run(["check", "--stdio-env", secret, "--", "server"]);
+    assert!(!ran.exits(1).says("not set").stderr.contains(secret));
+}

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     support::{Ran, Workspace, finding, with_status},
-    test_server::TestServer,
+    test_server::{TestServer, example},
 };
 
 const CLIENT: [&str; 4] = ["--client-id", "ci", "--client-secret", CLIENT_SECRET];
@@ -208,4 +208,35 @@ fn the_library_signs_in_lists_calls_and_recovers() {
         let refused = capped.call_tool("echo", json!({"text": "hello"})).await.unwrap_err();
         assert!(refused.to_string().contains("lacks the scope \"write\""), "{refused}");
     });
+}
+
+#[test]
+fn the_examples_sign_in_and_reach_a_server() {
+    let program = |name: &str, url: &str| {
+        let mut command = std::process::Command::new(example(name));
+        command.arg(url).env("NO_PROXY", "*");
+        command
+    };
+    let issuer = Issuer::before(json!({}));
+    let mut machine = program("client_credentials", &issuer.at("/mcp"));
+    machine.args(["echo", r#"{"text": "hello"}"#]);
+    machine.env("CLIENT_ID", "ci").env("CLIENT_SECRET", CLIENT_SECRET);
+    Ran::of(&mut machine).exits(0).says("echo is read-only").says("hello");
+
+    let server = TestServer::http(json!({"faults": ["accepts_any_origin"]}));
+    let mut check = program("read_only_check", server.url());
+    Ran::of(check.env_remove("TOKEN")).exits(2).says("fail protocol.origin");
+}
+
+#[test]
+fn auth_none_keeps_back_a_password_in_the_url() {
+    let server = TestServer::http(json!({}));
+    let url = server.url().replace("://", "://ci:a-password-7@");
+    let sends_it = |flags: &[&str]| {
+        let before = server.requests().len();
+        Workspace::new().run([&["tools", &url], flags].concat()).exits(0);
+        server.requests()[before..].iter().any(|sent| !sent["headers"]["authorization"].is_null())
+    };
+    assert!(!sends_it(&["--auth", "none"]));
+    assert!(sends_it(&[]));
 }

@@ -120,3 +120,16 @@ fn server_everything_meets_the_production_policy_live_and_reproduced() {
     folder.run(["policy", "init"]).exits(0);
     run("verify run.json --policy policy.toml --allow-partial --live --reproduce");
 }
+
+#[test]
+fn live_needs_the_attested_lists_whole_and_no_others() {
+    let ci = Pipeline::of(TestServer::http(json!({})));
+    ci.attest("run", "");
+    // No prompt is attested, and a list that cannot be read has none either.
+    ci.server.rewrite(json!({"behaviour": {"prompts/list": {"status": 500}}}));
+    ci.verify("run.json --live").exits(2).says("could not be read");
+
+    let endless = json!({"result": {"resources": [], "nextCursor": "again"}});
+    ci.server.rewrite(json!({"behaviour": {"resources/list": endless}}));
+    ci.verify("run.json --live").exits(0);
+}

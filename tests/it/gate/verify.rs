@@ -144,3 +144,13 @@ fn passmcps_statements_and_policies_are_gated() {
     run("verify statement.json --live -- absent").exits(2);
     run("verify statement.json --reproduce -- absent").exits(1).says("no plan");
 }
+
+#[test]
+fn a_429_cannot_leave_an_era_or_a_list_out_of_a_passing_statement() {
+    for method in ["initialize", "server/discover", "tools/list", "prompts/list"] {
+        let limited = json!({"behaviour": {method: {"status": 429, "retryAfter": 0}}});
+        let ci = Pipeline::of(TestServer::http(limited));
+        ci.attest("run", "");
+        ci.verify("run.json --max-fail 0").exits(2).says("it is incomplete").says("429");
+    }
+}
