@@ -94,6 +94,16 @@ impl<'s> Budget<'s> {
     }
 }
 
+/// How many ordinary patterns this one counts as. Under `(?i)`, each wide class takes milliseconds.
+pub(super) fn of_compiling(pattern: &str) -> usize {
+    let mut flags = pattern.split("(?").skip(1).filter_map(|group| group.split([':', ')']).next());
+    if flags.any(|flags| flags.contains('i') && !flags.starts_with(['=', '!', '<'])) {
+        1 + pattern.matches(['[', '\\']).count()
+    } else {
+        1
+    }
+}
+
 /// The size of a value, with long strings counted by their length.
 pub(super) fn nodes(value: &Value) -> usize {
     1 + match value {

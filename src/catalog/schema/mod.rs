@@ -211,8 +211,9 @@ fn bound(root: &Value) -> Result<(), Unusable> {
         for &Subschema { schema, depth, .. } in Subschemas::of(target).iter() {
             all.push(schema);
             deepest = deepest.max(depth);
-            patterns += usize::from(schema["pattern"].is_string())
-                + schema["patternProperties"].as_object().map_or(0, serde_json::Map::len);
+            let keys = schema["patternProperties"].as_object().into_iter().flatten();
+            let sources = keys.map(|(key, _)| key.as_str()).chain(schema["pattern"].as_str());
+            patterns += sources.map(cost::of_compiling).sum::<usize>();
             is_rebased |= !std::ptr::eq(schema, root)
                 && (schema["$id"].is_string() || schema["id"].is_string());
             let Some(reference) = schema["$ref"].as_str() else { continue };

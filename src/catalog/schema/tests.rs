@@ -75,6 +75,15 @@ fn a_catastrophic_pattern_is_no_failure() {
 }
 
 #[test]
+fn a_pattern_that_folds_the_case_of_many_classes_is_not_compiled() {
+    let wide = format!("(?i){}", "[ -\u{10ffff}]".repeat(300));
+    for schema in [json!({"pattern": wide}), json!({"patternProperties": {wide: {}}})] {
+        assert!(matches!(Vetted::new(&schema), Err(Unusable::Unjudged(_))));
+    }
+    assert!(Vetted::new(&json!({"pattern": "(?i)^[a-z]+$"})).is_ok());
+}
+
+#[test]
 fn a_masked_secret_is_excused_and_the_faults_beside_it_are_not() {
     let schema = json!({"properties": {"key": {"pattern": "^k-"}, "n": {"type": "integer"}}});
     let schema = Schema::compile(&schema).unwrap();
