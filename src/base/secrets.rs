@@ -75,7 +75,9 @@ pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
             found.push(word.clone());
             return MASK.to_owned();
         }
-        mask_named(&mask_inline(word, &mut found), &mut found)
+        let masked = mask_named(&mask_inline(word, &mut found), &mut found);
+        // A mask can complete a shape, and a masked command must name the same target as its original.
+        mask_inline(&masked, &mut Vec::new())
     });
     (masked.collect(), found)
 }
@@ -150,6 +152,12 @@ mod tests {
         assert_eq!(masked(&["Authorization: Bearer abcdefgh"]), "Authorization: Bearer REDACTED");
         assert_eq!(masked(&[r#"{"apiKey":"abc"}"#]), r#"{"apiKey":"REDACTED"}"#);
         assert_eq!(masked(&["srv --token abc | tee"]), "srv --token REDACTED | tee");
+    }
+
+    #[test]
+    fn masking_again_changes_nothing() {
+        let once = masked(&["Bearer A_KEY=d"]);
+        assert_eq!((once.as_str(), masked(&[&once])), ("Bearer REDACTED", once.clone()));
     }
 
     #[test]
