@@ -48,6 +48,27 @@ fn a_lookup_reads_back_with_its_time_ratings_and_omissions() {
 }
 
 #[test]
+fn an_unrated_advisory_takes_the_worst_rating_of_its_aliases() {
+    let mut bom = sample("npm3");
+    let selection = bom.select_for_lookup(&[]);
+    let advisory = |record: Value| (serde_json::from_value(record).unwrap(), vec![0]);
+    let answers = vec![
+        advisory(
+            json!({"id": "A-1", "aliases": ["CVE-1"], "database_specific": {"severity": "LOW"}}),
+        ),
+        advisory(
+            json!({"id": "A-2", "aliases": ["CVE-1"], "database_specific": {"severity": "HIGH"}}),
+        ),
+        advisory(json!({"id": "B-1", "aliases": ["CVE-1"]})),
+        advisory(json!({"id": "B-2", "aliases": ["A-1", "A-2"]})),
+    ];
+    bom.add_lookup("stand-in".into(), "2026-08-01T00:00:00Z".parse().unwrap(), selection, answers);
+    let saved = read_back(&bom, |_| {});
+    assert_eq!(saved.vulnerabilities[2].severity, Some(Severity::High));
+    assert_eq!(saved.vulnerabilities[3].severity, Some(Severity::High));
+}
+
+#[test]
 fn silence_never_reads_as_complete_or_clean() {
     let bom = looked_up();
     assert!(read_back(&sample("npm3"), |_| {}).looked_up_at.is_none());

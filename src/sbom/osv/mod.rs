@@ -15,6 +15,7 @@ use super::{
     cyclonedx::{Named, Rating, Vulnerability},
     graph::ROOT,
     package::Source,
+    saved::Severity,
 };
 
 /// The packages to look up, and why the others are not.
@@ -136,18 +137,25 @@ fn rate_by_aliases(matches: &mut [Match]) {
     fn names(advisory: &Vulnerability) -> impl Iterator<Item = &String> {
         [&advisory.id].into_iter().chain(advisory.references.iter().map(|alias| &alias.id))
     }
+    fn worst(ratings: &[Rating]) -> Option<Severity> {
+        ratings.iter().filter_map(|it| it.severity.parse::<Severity>().ok()).max()
+    }
     let mut rated: HashMap<String, Vec<Rating>> = HashMap::new();
     for Match { advisory, .. } in matches.iter() {
         let source = Some(Named { name: advisory.id.clone() });
         for name in names(advisory).filter(|_| !advisory.ratings.is_empty()) {
             let ratings =
                 advisory.ratings.iter().map(|it| Rating { source: source.clone(), ..it.clone() });
-            rated.entry(name.clone()).or_insert_with(|| ratings.collect());
+            let kept = rated.entry(name.clone()).or_default();
+            if worst(&advisory.ratings) > worst(kept) {
+                *kept = ratings.collect();
+            }
         }
     }
     for Match { advisory, .. } in matches.iter_mut().filter(|it| it.advisory.ratings.is_empty()) {
         let unknown = || vec![Rating { severity: "unknown".to_owned(), ..Rating::default() }];
-        let ratings = names(advisory).find_map(|name| rated.get(name).cloned());
+        let ratings =
+            names(advisory).filter_map(|name| rated.get(name)).max_by_key(|it| worst(it)).cloned();
         advisory.ratings = ratings.unwrap_or_else(unknown);
     }
 }
