@@ -3,7 +3,10 @@
 mod advisory;
 pub(crate) mod dump;
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+};
 
 pub(crate) use advisory::Advisory;
 use jiff::Timestamp;
@@ -86,8 +89,10 @@ impl Bom {
         source: String,
         current_at: Timestamp,
         selection: Selection,
-        answers: Vec<Answer>,
+        mut answers: Vec<Answer>,
     ) -> usize {
+        // Two dumps may hold one record at different ages. The newer copy gives the rating.
+        answers.sort_by_key(|(advisory, _)| Reverse(advisory.modified));
         let mut matches: BTreeMap<String, Match> = BTreeMap::new();
         for (advisory, queries) in answers.into_iter().filter(|(it, _)| !it.is_withdrawn()) {
             let found = matches.entry(advisory.id.clone()).or_insert_with(|| Match {
@@ -95,7 +100,7 @@ impl Bom {
                 affected: BTreeMap::new(),
             });
             for query in queries.into_iter().map(|at| &selection.queries[at]) {
-                found.affected.insert(query.entry, advisory.fixed_version(query));
+                found.affected.entry(query.entry).or_insert_with(|| advisory.fixed_version(query));
             }
         }
         let mut matches: Vec<Match> = matches.into_values().collect();

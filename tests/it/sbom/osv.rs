@@ -220,6 +220,19 @@ fn dumps_are_matched_by_each_ecosystems_rules_and_dated_by_the_stalest() {
 }
 
 #[test]
+fn the_newer_copy_of_a_record_gives_its_rating() {
+    let workspace = requiring("a==1");
+    let mut older = advisory("A-a");
+    older["modified"] = json!("2026-07-01T00:00:00Z");
+    older["severity"] = json!([]);
+    older["database_specific"] = json!({"severity": "LOW"});
+    workspace.write("db/1.zip", dump(&[older]));
+    workspace.write("db/2.zip", dump(&[advisory("A-a")]));
+    let bom = workspace.run(["sbom", ".", "--osv-db", "db"]).exits(0).json();
+    assert_eq!(bom["vulnerabilities"][0]["ratings"][0]["severity"], "critical");
+}
+
+#[test]
 fn a_damaged_dump_is_refused() {
     let workspace = requiring("a==1");
     let whole = dump(&[advisory("A-a")]);
