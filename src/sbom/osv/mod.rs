@@ -17,7 +17,7 @@ use super::{
     bom::Entry,
     cyclonedx::{Named, Rating, Vulnerability},
     graph::ROOT,
-    package::Source,
+    package::{Package, Source},
     saved::Severity,
 };
 
@@ -35,6 +35,19 @@ pub(crate) struct Query {
     ecosystem: Ecosystem,
     name: String,
     version: String,
+}
+
+impl Query {
+    /// Python sorts the local build `2.0+cpu` after `2.0`, and so past a range that ends there.
+    fn of(entry: usize, package: &Package) -> Self {
+        let version = match package.version.split_once('+') {
+            Some((release, _)) if package.ecosystem == Ecosystem::PyPi => release,
+            _ => package.version.as_str(),
+        };
+        let asked = Package::new(package.ecosystem, &package.name, version, Source::Registry);
+        let purl = asked.registry_purl();
+        Self { purl, entry, ecosystem: asked.ecosystem, name: asked.name, version: asked.version }
+    }
 }
 
 /// An advisory, with the places of the queries that it answers.
@@ -71,13 +84,7 @@ impl Bom {
             match why_skipped(entry, &globs) {
                 Some(_) if at == ROOT => {}
                 Some(reason) => _ = selection.skipped.insert(at, reason),
-                None => selection.queries.push(Query {
-                    purl: entry.purl.clone(),
-                    entry: at,
-                    ecosystem: entry.package.ecosystem,
-                    name: entry.package.name.clone(),
-                    version: entry.package.version.clone(),
-                }),
+                None => selection.queries.push(Query::of(at, &entry.package)),
             }
         }
         selection

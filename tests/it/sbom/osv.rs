@@ -233,6 +233,16 @@ fn the_newer_copy_of_a_record_gives_its_rating() {
 }
 
 #[test]
+fn a_local_python_build_has_the_advisories_of_its_release() {
+    let workspace = requiring("a==1.0+cpu");
+    let mut record = advisory("A-a");
+    record["affected"][0]["ranges"][0]["events"][1] = json!({"last_affected": "1.0"});
+    workspace.write("all.zip", dump(&[record]));
+    let bom = workspace.run(["sbom", ".", "--osv-db", "all.zip"]).exits(0).json();
+    assert_eq!(bom["vulnerabilities"][0]["affects"][0]["ref"], "pkg:pypi/a@1.0%2Bcpu");
+}
+
+#[test]
 fn a_damaged_dump_is_refused() {
     let workspace = requiring("a==1");
     let whole = dump(&[advisory("A-a")]);
