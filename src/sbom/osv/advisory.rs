@@ -93,6 +93,13 @@ impl Advisory {
         self.affected.iter().filter_map(Affected::package)
     }
 
+    /// `None` when it is about several, and so is in the dump of each.
+    pub(super) fn only_ecosystem(&self) -> Option<Ecosystem> {
+        let mut packages = self.affected.iter().filter_map(|it| it.package.as_ref());
+        let first = packages.next()?.ecosystem.as_str();
+        if packages.all(|it| it.ecosystem == first) { Ecosystem::of_osv_name(first) } else { None }
+    }
+
     fn about<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
         self.affected.iter().filter(|affected| {
             affected.package().is_some_and(|it| it.0 == query.ecosystem && it.1 == query.name)

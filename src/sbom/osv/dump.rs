@@ -28,13 +28,16 @@ pub(crate) fn look_up(
     let mut newest: BTreeMap<Ecosystem, Timestamp> = BTreeMap::new();
     let mut answers = Vec::new();
     let mut consider = |advisory: Advisory| {
-        let mut queries = BTreeSet::new();
-        for package in advisory.packages() {
+        // A record that ecosystems share does not show whose dump this is, or how old the others' are.
+        if let Some(ecosystem) = advisory.only_ecosystem() {
             let modified = advisory.modified.unwrap_or_default();
             newest
-                .entry(package.0)
+                .entry(ecosystem)
                 .and_modify(|kept| *kept = modified.max(*kept))
                 .or_insert(modified);
+        }
+        let mut queries = BTreeSet::new();
+        for package in advisory.packages() {
             queries.extend(by_name.get(&package).into_iter().flatten());
         }
         let queries: Vec<usize> = queries
@@ -63,8 +66,8 @@ pub(crate) fn look_up(
     let needed: BTreeSet<Ecosystem> = selection.queries.iter().map(|it| it.ecosystem).collect();
     if let Some(missing) = needed.iter().find(|ecosystem| !newest.contains_key(ecosystem)) {
         return Err(Error(format!(
-            "--osv-db holds no advisory for {}, so its packages would only look clean; add that \
-             ecosystem's all.zip, or pass --osv-exclude 'pkg:{}/*'",
+            "--osv-db holds no advisory for {} alone, so its packages would only look clean; add \
+             that ecosystem's all.zip, or pass --osv-exclude 'pkg:{}/*'",
             missing.osv_name(),
             missing.purl_type()
         )));

@@ -243,6 +243,22 @@ fn a_local_python_build_has_the_advisories_of_its_release() {
 }
 
 #[test]
+fn a_shared_record_neither_stands_in_for_a_dump_nor_renews_one() {
+    let workspace = requiring("a==1");
+    let shared = json!({"id": "S-1", "modified": "2026-09-01T00:00:00Z", "affected": [
+        {"package": {"ecosystem": "npm", "name": "a"}, "versions": ["1.0.0"]},
+        {"package": {"ecosystem": "PyPI", "name": "a"}, "versions": ["1"]},
+    ]});
+    workspace.write("db/npm/all.zip", dump(&[shared]));
+    workspace.run(["sbom", ".", "--osv-db", "db"]).exits(1).says("no advisory for PyPI");
+
+    workspace.write("db/PyPI/all.zip", dump(&[advisory("A-other")]));
+    let bom = workspace.run(["sbom", ".", "--osv-db", "db"]).exits(0).json();
+    assert_eq!(bom["vulnerabilities"][0]["id"], "S-1");
+    assert_eq!(property(&bom["metadata"], "mcpvouch:osv-time"), Some("2026-08-01T00:00:00Z"));
+}
+
+#[test]
 fn a_damaged_dump_is_refused() {
     let workspace = requiring("a==1");
     let whole = dump(&[advisory("A-a")]);
