@@ -26,10 +26,16 @@ const SIDE_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// Sends one request and fills `exchange` with what comes back.
 pub(super) async fn round_trip(
     http: &Http,
-    request: HttpRequest,
+    mut request: HttpRequest,
     exchange: &mut Exchange,
 ) -> Result<(), Failure> {
     let response = http.start(request.clone(), exchange).await?;
+    // The session begins with these headers, so a resumption or an answer already belongs to it.
+    if exchange.method() == Some("initialize")
+        && let Some(id) = response.headers().get("mcp-session-id")
+    {
+        request.headers.insert("mcp-session-id", id.clone());
+    }
     let succeeded = response.status().is_success();
     if exchange.media_type().as_deref() == Some(EVENT_STREAM) {
         let expects_response = exchange.request.get("id").is_some() || exchange.request.is_string();

@@ -32,6 +32,13 @@ fn awkward(id: &Value, result: Value) -> Response {
     )
 }
 
+async fn connect(router: axum::Router) -> Client {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    Client::connect(Server::http(&url).unwrap()).await.unwrap()
+}
+
 #[tokio::test]
 async fn an_awkward_stream_and_a_resumed_one_both_give_their_response() {
     let pending_call = Arc::new(Mutex::new(Value::Null));
@@ -56,11 +63,30 @@ async fn an_awkward_stream_and_a_resumed_one_both_give_their_response() {
             _ => StatusCode::BAD_REQUEST.into_response(),
         }
     };
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(serve)).into_future());
-
-    let client = Client::connect(Server::http(&url).unwrap()).await.unwrap();
+    let client = connect(axum::Router::new().fallback(serve)).await;
     assert_eq!(client.catalog().await.unwrap().tools().next().unwrap().name(), "日本\u{2028}語");
     assert_eq!(client.call_tool("any", json!({})).await.unwrap(), json!({"content": []}));
+}
+
+#[tokio::test]
+async fn the_answer_to_initialize_is_resumed_in_its_session() {
+    const SESSION: &str = "session-4f1c9b2e";
+    let serve = |method: Method, headers: HeaderMap, body: String| async move {
+        let request: Value = serde_json::from_str(&body).unwrap_or_default();
+        let is_in_session = headers.get("mcp-session-id").is_some_and(|id| id == SESSION);
+        match request["method"].as_str() {
+            Some("initialize") => {
+                let mut response = events("id: 1\nretry: 1\ndata:\n\n".to_owned(), false);
+                response.headers_mut().insert("mcp-session-id", SESSION.parse().unwrap());
+                response
+            }
+            None if method == Method::GET && is_in_session => {
+                awkward(&json!(1), json!({"protocolVersion": "2025-11-25", "capabilities": {}}))
+            }
+            Some("notifications/initialized") => StatusCode::ACCEPTED.into_response(),
+            _ => StatusCode::BAD_REQUEST.into_response(),
+        }
+    };
+    let client = connect(axum::Router::new().fallback(serve)).await;
+    assert_eq!(client.protocol_version(), "2025-11-25");
 }
