@@ -61,6 +61,14 @@ impl Kind {
     }
 }
 
+/// The one revision in which a server may send several messages as an array.
+pub(super) const BATCHING_REVISION: &str = "2025-03-26";
+
+/// Whether an array holds messages, and nothing else.
+pub(super) fn is_batch(members: &[Value]) -> bool {
+    !members.is_empty() && members.iter().all(|member| Kind::of(member) != Kind::Other)
+}
+
 /// Our answer to a server's own request. We declare no capability, so only `ping` has a result.
 pub(super) fn answer(request: &Value) -> Value {
     if request["method"] == "ping" {
@@ -99,6 +107,14 @@ mod tests {
     fn brackets_inside_strings_are_not_nesting() {
         let text = format!(r#"{{"a":"\"{}"}}"#, "[".repeat(500));
         assert!(parse(text.as_bytes()).is_ok());
+    }
+
+    #[test]
+    fn a_batch_holds_only_messages() {
+        let note = json!({"jsonrpc": "2.0", "method": "notifications/message"});
+        assert!(is_batch(&[note.clone(), note.clone()]));
+        assert!(!is_batch(&[note, json!("a log line")]));
+        assert!(!is_batch(&[]));
     }
 
     #[test]

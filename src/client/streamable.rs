@@ -117,20 +117,26 @@ impl<'h> Stream<'h> {
             let Some(data) = event.data.filter(|data| is_message && !data.trim().is_empty()) else {
                 continue;
             };
-            let message = message::parse(data.as_bytes())
+            let parsed = message::parse(data.as_bytes())
                 .inspect_err(|_| exchange.response_text = Some(excerpt(data.as_bytes(), 1024)))?;
-            match Kind::of(&message) {
-                Kind::Response => {
-                    exchange.response = message;
-                    return Ok(true);
+            let messages = match parsed {
+                Value::Array(batch) if self.may_batch() && message::is_batch(&batch) => batch,
+                single => vec![single],
+            };
+            for message in messages {
+                match Kind::of(&message) {
+                    Kind::Response => {
+                        exchange.response = message;
+                        return Ok(true);
+                    }
+                    Kind::Request => self.answer(&message).await,
+                    Kind::Notification | Kind::Other => {}
                 }
-                Kind::Request => self.answer(&message).await,
-                Kind::Notification | Kind::Other => {}
-            }
-            if exchange.interim.len() < INTERIM_MESSAGES
-                && data.len() <= limits::CAPTURED_BODY_BYTES
-            {
-                exchange.interim.push(message);
+                if exchange.interim.len() < INTERIM_MESSAGES
+                    && data.len() <= limits::CAPTURED_BODY_BYTES
+                {
+                    exchange.interim.push(message);
+                }
             }
         }
         Ok(false)
@@ -138,6 +144,11 @@ impl<'h> Stream<'h> {
 
     fn is_stateless(&self) -> bool {
         self.request.headers.contains_key("mcp-method")
+    }
+
+    fn may_batch(&self) -> bool {
+        let revision = self.request.headers.get("mcp-protocol-version");
+        revision.is_some_and(|revision| revision == message::BATCHING_REVISION)
     }
 
     async fn answer(&mut self, request: &Value) {

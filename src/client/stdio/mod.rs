@@ -8,7 +8,7 @@ use std::{
     collections::VecDeque,
     io,
     process::ExitStatus,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::AtomicBool},
     time::{Duration, Instant},
 };
 
@@ -59,6 +59,8 @@ struct Shared {
     record: Mutex<ProcessRecord>,
     stderr: Mutex<VecDeque<u8>>,
     family: Mutex<Family>,
+    /// Whether it agreed to the revision that has batches.
+    may_batch: AtomicBool,
 }
 
 impl Process {
@@ -75,6 +77,7 @@ impl Process {
             record: Mutex::default(),
             stderr: Mutex::default(),
             family: Mutex::new(Family::of(id)),
+            may_batch: AtomicBool::new(false),
         });
         let supervisor = Supervisor {
             child,

@@ -1,7 +1,11 @@
 //! The three tasks that serve a child's standard streams.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{
+    borrow::Cow,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
+use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{ChildStderr, ChildStdin, ChildStdout},
@@ -57,6 +61,13 @@ pub(super) async fn read_stdout(stdout: ChildStdout, shared: Arc<Shared>) -> boo
 fn take_line(whole: &[u8], shared: &Shared) {
     let line = whole.trim_ascii();
     let parsed = message::parse(line);
+    // Noted here, since a batch may be the very next line.
+    if parsed
+        .as_ref()
+        .is_ok_and(|said| said["result"]["protocolVersion"] == message::BATCHING_REVISION)
+    {
+        shared.may_batch.store(true, Relaxed);
+    }
     match (parsed.as_ref().map(Kind::of), &parsed) {
         (Ok(Kind::Response), _) => {
             lock(&shared.record).answered = true;
@@ -66,6 +77,13 @@ fn take_line(whole: &[u8], shared: &Shared) {
             _ = shared.stdin.try_send(message::answer(request).to_string())
         }
         (Ok(Kind::Notification), _) => {}
+        (_, Ok(Value::Array(batch)))
+            if shared.may_batch.load(Relaxed) && message::is_batch(batch) =>
+        {
+            for member in batch {
+                take_line(member.to_string().as_bytes(), shared);
+            }
+        }
         (Err(failure), _) if failure.kind == FailureKind::TooLarge => {
             shared.inbox.fail_waiting(failure)
         }

@@ -90,3 +90,40 @@ async fn the_answer_to_initialize_is_resumed_in_its_session() {
     let client = connect(axum::Router::new().fallback(serve)).await;
     assert_eq!(client.protocol_version(), "2025-11-25");
 }
+
+#[tokio::test]
+async fn a_batch_in_an_event_is_read_in_the_revision_that_has_batches() {
+    for (revision, is_read) in [("2025-03-26", true), ("2025-06-18", false)] {
+        let serve = move |body: String| async move {
+            let request: Value = serde_json::from_str(&body).unwrap_or_default();
+            match request["method"].as_str() {
+                Some("initialize") => awkward(
+                    &request["id"],
+                    json!({"protocolVersion": revision, "capabilities": {}}),
+                ),
+                Some("notifications/initialized") => StatusCode::ACCEPTED.into_response(),
+                Some("tools/list") => {
+                    let batch =
+                        json!([{"jsonrpc": "2.0", "id": request["id"], "result": {"tools": []}}]);
+                    events(format!("data: {batch}\n\n"), false)
+                }
+                _ => StatusCode::BAD_REQUEST.into_response(),
+            }
+        };
+        let client = connect(axum::Router::new().fallback(serve)).await;
+        assert_eq!(client.catalog().await.is_ok(), is_read, "{revision}");
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_batch_on_stdout_is_read_in_the_revision_that_has_batches() {
+    let script = r#"while read -r line; do case $line in
+        *server/discover*) echo '{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"No"}}';;
+        *'"initialize"'*) echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-03-26","capabilities":{}}}';;
+        *tools/list*) echo '[{"jsonrpc":"2.0","method":"notifications/message"},{"jsonrpc":"2.0","id":2,"result":{"tools":[{"name":"a"}]}}]';;
+    esac; done"#;
+    let client = Client::connect(Server::stdio(["sh", "-c", script])).await.unwrap();
+    assert_eq!(client.catalog().await.unwrap().tools().len(), 1);
+    client.close().await;
+}
