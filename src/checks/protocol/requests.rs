@@ -161,7 +161,13 @@ fn unknown_method(facts: &Facts<'_>) -> Outcome {
 /// Judges a request that must be refused with one of these codes, of which the first is the best.
 fn refusal(what: &str, exchange: &Exchange, codes: &[i64]) -> Outcome {
     let got = format!("{what} got {}", exchange.describe());
-    if exchange.result().is_some_and(|result| result["isError"] != true) {
+    // A server may want more input before it looks at what was asked for.
+    let is_deferred = exchange.era == Some(Era::Stateless)
+        && matches!(exchange.method(), Some("tools/call" | "resources/read"))
+        && exchange.response["result"]["resultType"] == "input_required";
+    if is_deferred {
+        Outcome::skip(format!("{what} got a request for more input, and no final answer."))
+    } else if exchange.result().is_some_and(|result| result["isError"] != true) {
         Outcome::fail(Severity::Major, format!("{what} succeeded."))
     } else if exchange.error_code().is_some_and(|code| codes.contains(&code)) {
         Outcome::pass(format!("{got}."))

@@ -93,6 +93,18 @@ fn each_probe_is_judged_by_its_answer() {
 }
 
 #[test]
+fn a_request_for_more_input_is_no_success() {
+    let verdict = |revision: &str, id: &str, method: &str| {
+        let deferred = json!({"resultType": "input_required", "requestState": "s"});
+        local(revision).answered(id, method, deferred).verdict(id)
+    };
+    assert_eq!(verdict(NEW, "protocol.unknown_tool", "tools/call"), "skip");
+    assert_eq!(verdict(NEW, "protocol.unknown_resource", "resources/read"), "skip");
+    assert_eq!(verdict(NEW, "protocol.unknown_method", "made-up/method"), "major");
+    assert_eq!(verdict(OLD, "protocol.unknown_tool", "tools/call"), "major");
+}
+
+#[test]
 fn a_death_is_not_charged_to_the_probe_that_met_it() {
     let run = Fixture::stdio().speaking(OLD).exchange("protocol.ping", failure("closed"));
     assert_eq!(run.verdict("protocol.ping"), "skip");
