@@ -170,7 +170,8 @@ impl Client {
                 "the tool {name} must not be called: an x-mcp-header of it {fault}"
             )));
         }
-        let mut request = Request::call("client.call", tool, arguments);
+        let first = Request::call("client.call", tool, arguments);
+        let mut request = first.clone();
         for _ in 0..MAX_ROUND_TRIPS {
             let reply = self.send(request.clone()).await?;
             let result = &reply.unredacted["result"];
@@ -179,7 +180,10 @@ impl Client {
             if result["resultType"] != "input_required" || needs_input {
                 return Ok(reply);
             }
-            request = request.param("requestState", result["requestState"].clone());
+            request = match &result["requestState"] {
+                Value::Null => first.clone(),
+                state => first.clone().param("requestState", state.clone()),
+            };
         }
         Err(Error::Misbehaved(format!(
             "the tool asked for more than {MAX_ROUND_TRIPS} round trips"

@@ -57,3 +57,19 @@ async fn an_unreachable_server_names_its_layer() {
         matches!(Client::connect(server).await, Err(Error::Unreachable(blocked)) if blocked.layer == mcpvouch::model::Layer::Tcp)
     );
 }
+
+#[tokio::test]
+async fn a_retry_carries_no_state_that_the_server_did_not_give() {
+    let again = json!({"resultType": "input_required", "inputRequests": {}});
+    let server = TestServer::stdio(
+        json!({"tools": [tool("a")], "behaviour": {"a": {"times": 1, "result": again}}}),
+    );
+    let client = connect(&server).await;
+    client.call_tool("a", json!({})).await.unwrap();
+    let requests = server.requests();
+    let calls: Vec<_> =
+        requests.iter().filter(|sent| sent["body"]["method"] == "tools/call").collect();
+    assert_eq!(calls.len(), 2);
+    assert!(calls[1]["body"]["params"].get("requestState").is_none());
+    client.close().await;
+}
