@@ -83,7 +83,7 @@ pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
 }
 
 /// `--no-token` and its kin are switches: the next word is not their value.
-fn is_secret_flag(word: &str) -> bool {
+pub(crate) fn is_secret_flag(word: &str) -> bool {
     let is_switch = ["--no-", "--use-", "--with-", "--without-", "--require-", "--skip-"]
         .iter()
         .any(|prefix| word.starts_with(prefix));

@@ -47,6 +47,8 @@ use clap::{
 };
 use settings::Settings;
 
+use crate::{base::secrets, model::Target};
+
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
 #[command(name = "mcpvouch", version, max_term_width = 100)]
@@ -156,6 +158,7 @@ pub fn main() -> ExitCode {
     let typed = words.len();
     let settings = Settings::apply(&mut words);
     let is_configured = words.len() > typed;
+    let has_secret = words.iter().filter_map(|word| word.to_str()).any(takes_a_secret);
     let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         Err(mut usage) => {
@@ -167,6 +170,7 @@ pub fn main() -> ExitCode {
             if !tips.is_empty() {
                 usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips));
             }
+            mask_stray_word(&mut usage, has_secret);
             _ = usage.print();
             return ExitCode::from(u8::from(usage.use_stderr()));
         }
@@ -192,6 +196,31 @@ fn misplaced_server(error: &clap::Error) -> Option<&'static str> {
     } else {
         usage.contains(" verify ").then_some("verify takes a server's URL as `--endpoint URL`")
     }
+}
+
+fn takes_a_secret(word: &str) -> bool {
+    let flag = word.split_once('=').map_or(word, |(flag, _)| flag);
+    ["--basic", "--header", "--otlp-header", "--param", "--stdio-set"].contains(&flag)
+        || secrets::is_secret_flag(flag)
+}
+
+/// clap quotes a word that it cannot place. That may be a URL with a key in it, or the second half
+/// of a credential that the shell split, as in `--token Bearer abc`.
+fn mask_stray_word(error: &mut clap::Error, has_secret: bool) {
+    let kind = match error.kind() {
+        ErrorKind::UnknownArgument => ContextKind::InvalidArg,
+        ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
+        _ => return,
+    };
+    let word = error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let shown = match Target::http(&word) {
+        Ok(target) => target.endpoint,
+        Err(_) if word.contains("://") || (has_secret && !word.starts_with('-')) => {
+            secrets::MASK.to_owned()
+        }
+        Err(_) => return,
+    };
+    error.insert(kind, ContextValue::String(shown));
 }
 
 /// Only the commands that need the network pay for starting a runtime.

@@ -21,6 +21,23 @@ fn the_demo_passes_the_good_server_refuses_the_faulty_one_and_leaves_nothing() {
 }
 
 #[test]
+fn a_usage_error_repeats_no_secret() {
+    let workspace = Workspace::new();
+    let url = "http://user:hunter2@127.0.0.1:1/mcp?api_key=hunter2";
+    for words in [
+        vec![url],
+        vec!["doctor", url],
+        vec!["verify", "a.json", url],
+        vec!["check", "http://127.0.0.1:1/", "--token", "Bearer", "hunter2"],
+        vec!["check", "http://127.0.0.1:1/", "--header", "X-Api-Key:", "hunter2"],
+    ] {
+        let ran = workspace.run(words).exits(1).says("Usage:");
+        assert!(!ran.stderr.contains("hunter2"), "{}", ran.stderr);
+    }
+    workspace.run(["check", "node", "server.js"]).exits(1).says("'server.js'");
+}
+
+#[test]
 fn a_usage_error_exits_1_and_help_exits_0() {
     let workspace = Workspace::new();
     workspace.run(["check", "--no-such-flag"]).exits(1);
