@@ -260,7 +260,11 @@ fn resource_urls(endpoint: &Url, hint: Option<&str>) -> Vec<Url> {
     const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
     let path_aware = format!("{WELL_KNOWN}{}", endpoint.path().trim_end_matches('/'));
     let mut urls: Vec<Url> = hint.and_then(|hint| endpoint.join(hint).ok()).into_iter().collect();
-    for url in [with_path(endpoint, &path_aware), with_path(endpoint, WELL_KNOWN)] {
+    // RFC 9728, section 3.1, keeps the query and a path's last slash. Most servers drop both.
+    let path = if endpoint.path() == "/" { "" } else { endpoint.path() };
+    let mut exact = with_path(endpoint, &format!("{WELL_KNOWN}{path}"));
+    exact.set_query(endpoint.query());
+    for url in [with_path(endpoint, &path_aware), exact, with_path(endpoint, WELL_KNOWN)] {
         if !urls.contains(&url) {
             urls.push(url);
         }
@@ -299,7 +303,9 @@ mod tests {
             &"https://mcp.example/a/mcp/?b=1".parse().unwrap(),
             Some("https://mcp.example/m"),
         );
-        assert_eq!(paths(&urls), ["/m", &format!("{root}/a/mcp"), root]);
+        assert_eq!(paths(&urls), ["/m", &format!("{root}/a/mcp"), &format!("{root}/a/mcp/"), root]);
+        assert_eq!((urls[1].query(), urls[2].query()), (None, Some("b=1")));
+        assert_eq!(resource_urls(&"https://mcp.example/mcp".parse().unwrap(), None).len(), 2);
         assert_eq!(
             paths(&resource_urls(&"https://mcp.example".parse().unwrap(), Some(root))),
             [root]
