@@ -81,6 +81,8 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         Outcome::fail(Severity::Major, format!("Clients must discard it: {mismatch}."))
     } else if metadata.text("token_endpoint").is_none() {
         Outcome::fail(Severity::Major, "The metadata names no token_endpoint.")
+    } else if metadata.text("token_endpoint").is_some_and(|url| Url::parse(url).is_err()) {
+        Outcome::fail(Severity::Major, "The metadata's token_endpoint is not an absolute URL.")
     } else {
         Outcome::pass(format!("The issuer is {}.", inert::quote(issuer)))
     };

@@ -140,6 +140,7 @@ fn server_metadata() {
         ("as", json!({}), "pass"),
         ("as", json!({"issuer": "https://other.example"}), "major"),
         ("as", json!({"token_endpoint": 7}), "major"),
+        ("as", json!({"token_endpoint": "/token"}), "major"),
         ("as.https", json!({}), "pass"),
         ("as.https", json!({"token_endpoint": "http://as.example/token"}), "major"),
         ("as.https", json!({"token_endpoint": "http://localhost/token"}), "major"),
