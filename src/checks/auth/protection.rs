@@ -92,7 +92,9 @@ fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
     let names: std::collections::BTreeSet<String> = tools.clone().map(name).collect();
     if names.is_empty() {
         return Ok(match pages.first() {
-            Some(page) if page.failure.is_none() => {
+            Some(page)
+                if page.failure.is_none() && !matches!(page.status(), Some(429 | 502..=504)) =>
+            {
                 Outcome::pass("No tool is listed with no credentials.").cite_all(cited())
             }
             _ => Outcome::skip("The tools could not be asked for."),

@@ -94,6 +94,11 @@ fn tools_listed_to_strangers() {
     let destructive = json!([{"name": "drop", "annotations": {"destructiveHint": true}}]);
     assert_eq!(protected().verdict(id), "pass");
     assert_eq!(open(json!([])).verdict(id), "pass");
+    for status in [429, 503] {
+        let unanswered =
+            contacted(200, Mode::Bearer).exchange(label::OPEN_TOOLS, http(status, Value::Null));
+        assert_eq!(unanswered.verdict(id), "skip", "{status}");
+    }
     assert_eq!(open(json!([{"name": "a"}])).verdict(id), "warn");
     assert_eq!(open(destructive.clone()).verdict(id), "major");
     assert_eq!(
