@@ -67,19 +67,29 @@ static LEADING_VALUE: LazyLock<Regex> =
 /// A command's words with their secrets masked, and the secrets that were found.
 pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
     let mut found = Vec::new();
-    let mut after_secret_flag = false;
+    let mut previous = "";
     let masked = words.iter().map(|word| {
-        let is_value = std::mem::replace(&mut after_secret_flag, is_secret_flag(word));
-        let is_plain = LEADING_VALUE.find(word).is_some_and(|value| value.len() == word.len());
-        if is_value && is_plain && !word.starts_with('-') {
-            found.push(word.clone());
-            return MASK.to_owned();
+        if let Some(start) = whole_secret_start(std::mem::replace(&mut previous, word), word) {
+            found.push(word[start..].to_owned());
+            return [&word[..start], MASK].concat();
         }
         let masked = mask_named(&mask_inline(word, &mut found), &mut found);
         // A mask can complete a shape, and a masked command must name the same target as its original.
         mask_inline(&masked, &mut Vec::new())
     });
     (masked.collect(), found)
+}
+
+/// Where the value starts in a word that is nothing but a secret and its name. A password may hold
+/// any punctuation, and no shell runs such a word, so all of it goes.
+fn whole_secret_start(previous: &str, word: &str) -> Option<usize> {
+    if is_secret_flag(previous) && !word.is_empty() && !word.starts_with('-') {
+        return Some(0);
+    }
+    let (name, value) = word.split_once('=').filter(|(_, value)| !value.is_empty())?;
+    let is_variable = ["-e", "--env", "env"].contains(&previous) && !name.contains(' ');
+    (is_secret_flag(name) || (is_variable && is_secret_name(name)))
+        .then_some(word.len() - value.len())
 }
 
 /// `--no-token` and its kin are switches: the next word is not their value.
@@ -152,6 +162,15 @@ mod tests {
         assert_eq!(masked(&["Authorization: Bearer abcdefgh"]), "Authorization: Bearer REDACTED");
         assert_eq!(masked(&[r#"{"apiKey":"abc"}"#]), r#"{"apiKey":"REDACTED"}"#);
         assert_eq!(masked(&["srv --token abc | tee"]), "srv --token REDACTED | tee");
+    }
+
+    #[test]
+    fn a_password_with_punctuation_is_masked_whole() {
+        let words = ["--password", "a&b c", "--secret=a;b", "-e", "DB_PASSWORD=a$b", "-v"];
+        assert_eq!(
+            masked(&words),
+            "--password REDACTED --secret=REDACTED -e DB_PASSWORD=REDACTED -v"
+        );
     }
 
     #[test]

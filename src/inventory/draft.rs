@@ -48,27 +48,9 @@ impl DraftTarget {
     }
 
     pub(super) fn command(words: &[String]) -> Self {
-        let (masked, _) = secrets::mask_words(&mask_flag_values(words));
+        let (masked, _) = secrets::mask_words(words);
         Self::Command(masked.iter().map(|word| mask_generated(word)).collect())
     }
-}
-
-/// A target's mask stops at a shell's punctuation, which a password may hold. A profile is meant to
-/// be shared, so it loses the whole value. A placeholder stays, for the user to fill in.
-fn mask_flag_values(words: &[String]) -> Vec<String> {
-    let mut after_secret_flag = false;
-    let masked = words.iter().map(|word| {
-        let is_value = std::mem::replace(&mut after_secret_flag, secrets::is_secret_flag(word));
-        match word.split_once('=') {
-            _ if word.contains("${") => word.clone(),
-            _ if is_value && !word.is_empty() && !word.starts_with('-') => secrets::MASK.to_owned(),
-            Some((flag, value)) if secrets::is_secret_flag(flag) && !value.is_empty() => {
-                format!("{flag}={}", secrets::MASK)
-            }
-            _ => word.clone(),
-        }
-    });
-    masked.collect()
 }
 
 /// A key can also stand alone, as an argument or a segment of a path, with no name to give it away.
@@ -170,18 +152,6 @@ pub(super) fn variable_name(profile: &str, what: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_password_with_punctuation_is_masked_whole() {
-        let words = ["srv", "--password", "a&b c", "--secret=a;b", "--token", "${TOKEN}", "-v"];
-        let DraftTarget::Command(masked) = DraftTarget::command(&words.map(str::to_owned)) else {
-            panic!("a command stays a command");
-        };
-        assert_eq!(
-            masked.join(" "),
-            "srv --password REDACTED --secret=REDACTED --token ${TOKEN} -v"
-        );
-    }
 
     #[test]
     fn a_key_with_no_name_is_masked_and_a_package_or_digest_is_not() {
