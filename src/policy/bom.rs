@@ -1,5 +1,7 @@
 //! The rules about a bill of materials.
 
+use std::cmp::Ordering;
+
 use wildmatch::WildMatch;
 
 use super::{
@@ -8,7 +10,10 @@ use super::{
 };
 use crate::{
     base::{digest::Digest, inert, words::count},
-    sbom::saved::{Component, InvalidBom, SavedBom, Severity},
+    sbom::{
+        Ecosystem,
+        saved::{Component, InvalidBom, SavedBom, Severity},
+    },
 };
 
 /// A BOM that was given beside a run, and may or may not be the attested one.
@@ -103,19 +108,35 @@ fn label(component: &Component) -> String {
 struct Denied {
     exact: Vec<WildMatch>,
     python: Vec<WildMatch>,
+    /// Each `name@version`, for versions that are equal and spelled otherwise, as 1.0 and 1.0.0.
+    releases: Vec<(String, String)>,
 }
 
 impl Denied {
     fn new(written: &[String]) -> Self {
-        let exact: Vec<String> = written.iter().map(|pattern| decoded(pattern)).collect();
+        let exact: Vec<String> =
+            written.iter().map(|pattern| decoded(pattern).replace("==", "@")).collect();
         let python: Vec<String> = exact.iter().map(|pattern| python_spelling(pattern)).collect();
-        Self { exact: patterns(&exact), python: patterns(&python) }
+        let releases = exact.iter().filter_map(|pattern| pattern.rsplit_once('@'));
+        let releases =
+            releases.map(|(name, version)| (python_spelling(name), version.to_owned())).collect();
+        Self { exact: patterns(&exact), python: patterns(&python), releases }
     }
 
     fn includes(&self, component: &Component) -> bool {
         let qualified = decoded(&component.purl);
         let purl = decoded(component.purl.split(['?', '#']).next().unwrap_or_default());
         let unversioned = purl.strip_suffix(&format!("@{}", component.version)).unwrap_or(&purl);
+        let release = component.version.split('+').next().unwrap_or_default();
+        let is_this_release = |(name, version): &(String, String)| {
+            [&component.name, unversioned]
+                .iter()
+                .any(|own| python_spelling(own).eq_ignore_ascii_case(name))
+                && Ecosystem::PyPi.compare(release, version) == Some(Ordering::Equal)
+        };
+        if purl.starts_with("pkg:pypi/") && self.releases.iter().any(is_this_release) {
+            return true;
+        }
         [&component.name, &label(component), &qualified, &purl, unversioned].iter().any(|name| {
             let any =
                 |patterns: &[WildMatch], name: &str| patterns.iter().any(|one| one.matches(name));

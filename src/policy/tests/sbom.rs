@@ -80,6 +80,8 @@ fn a_package_is_denied_under_any_of_its_names() {
         "pkg:npm/@scope/pad",
         "pkg:npm/%40scope/pad@1.0.0",
         "Some_Lib",
+        "some_lib==1.0.0",
+        "some.lib@1.0",
         "pkg:cargo/fork",
     ] {
         assert!(denies(pattern), "{pattern}");
