@@ -73,6 +73,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let packages = count(bom.purls().len(), "package");
     tracing::info!("listed {packages}, {} unverifiable", bom.unverifiable_count());
+    // The process is about to end, and freeing each package first is a cost for nothing.
+    std::mem::forget(bom);
     Ok(Answer::Yes)
 }
 

@@ -141,7 +141,13 @@ impl Package {
         let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
         match (known, digest) {
             (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
-                Ok(Some(Hash { alg: alg.into(), content: hex::encode(digest) }))
+                // Several times as fast as `hex::encode`, and a lockfile has thousands.
+                let mut digits = vec![0; 2 * length];
+                hex::encode_to_slice(digest, &mut digits).expect("there are two digits a byte");
+                Ok(Some(Hash {
+                    alg: alg.into(),
+                    content: String::from_utf8(digits).expect("digits are text"),
+                }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
             _ => Err(Fault::damaged(format!("{} has a malformed hash", inert::quote(&self.name)))),

@@ -109,7 +109,8 @@ fn text(path: &Path) -> Result<String, Fault> {
     let bytes = files::read_from(file, limits::LOCKFILE_BYTES).map_err(fault)?;
     let text = files::text(&bytes).map_err(|error| Fault(error.to_string()))?;
     let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
-    match text.lines().position(is_marker) {
+    let may_conflict = text.contains("<<<<<<<") || text.contains(">>>>>>>");
+    match may_conflict.then(|| text.lines().position(is_marker)).flatten() {
         Some(at) => Err(Fault(format!(
             "line {} is a merge-conflict marker; resolve the conflict first",
             at + 1
