@@ -39,10 +39,10 @@ mod verify_artifact;
 mod version;
 mod watch;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::{
-    Parser,
+    Args, FromArgMatches, Parser,
     error::{ContextKind, ContextValue, ErrorKind},
 };
 use settings::Settings;
@@ -55,6 +55,12 @@ use crate::{base::secrets, model::Target};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    global: GlobalFlags,
+}
+
+#[derive(clap::Args)]
+struct GlobalFlags {
     /// The configuration file [default: mcpvouch/config.toml in the user's configuration folder]
     #[arg(
         long,
@@ -102,6 +108,21 @@ enum Command {
 }
 
 impl Cli {
+    /// Describing every subcommand to clap takes a fifth of a verification's time, so the quickest
+    /// commands are parsed alone. Help and errors are left to the whole parser.
+    fn parse_quickly(words: &[OsString]) -> Option<Self> {
+        let alone = match words.get(1)?.to_str()? {
+            "verify" => verify::Args::augment_args(clap::Command::new("verify")),
+            "verify-artifact" => {
+                verify_artifact::Args::augment_args(clap::Command::new("verify-artifact"))
+            }
+            "sbom" => sbom::Args::augment_args(clap::Command::new("sbom")),
+            _ => return None,
+        };
+        let parser = GlobalFlags::augment_args(clap::Command::new("mcpvouch")).subcommand(alone);
+        Self::from_arg_matches(&parser.try_get_matches_from(words).ok()?).ok()
+    }
+
     fn run(self, settings: &Settings) -> anyhow::Result<Answer> {
         match self.command {
             Command::Demo(args) => demo::run(args),
@@ -128,7 +149,7 @@ impl Cli {
             Command::Explain(args) => explain::run(args),
             Command::Badge(args) => badge::run(args),
             Command::Serve(args) => serve::run(args),
-            Command::Config(args) => config::run(args, self.config.as_deref()),
+            Command::Config(args) => config::run(args, self.global.config.as_deref()),
             Command::Policy(args) => policy::run(args),
             Command::Completions(args) => completions::run(args),
             Command::Man(args) => man::run(args),
@@ -159,7 +180,7 @@ pub fn main() -> ExitCode {
     let settings = Settings::apply(&mut words);
     let is_configured = words.len() > typed;
     let has_secret = words.iter().filter_map(|word| word.to_str()).any(takes_a_secret);
-    let cli = match Cli::try_parse_from(words) {
+    let cli = match Cli::parse_quickly(&words).map_or_else(|| Cli::try_parse_from(words), Ok) {
         Ok(cli) => cli,
         Err(mut usage) => {
             let configured = is_configured.then_some(
@@ -175,7 +196,7 @@ pub fn main() -> ExitCode {
             return ExitCode::from(u8::from(usage.use_stderr()));
         }
     };
-    cli.logging.install();
+    cli.global.logging.install();
     let answer = settings.and_then(|settings| cli.run(&settings)).unwrap_or_else(|error| {
         tracing::error!("{error:#}");
         Answer::None
