@@ -29,6 +29,8 @@ const COMMANDS: &[&[&str]] = &[
     &["server", "two words", "", "it's", "é"],
     &["server", "--token", "abc", "--verbose"],
     &["server", "--token", "--root", "/"],
+    &["server", "--password", "a&b c", "--secret=a;b", "-e", "DB_PASSWORD=a$b"],
+    &["server", "Bearer A_KEY=d"],
     &["server", "--no-token", "main.js"],
     &["server", "--api-key=abc", "--key-file=a.pem"],
     &["env", "SERVICE_TOKEN=abc", "server"],

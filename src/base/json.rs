@@ -32,9 +32,15 @@ pub(crate) fn fits(text: &str, most_values: usize) -> serde_json::Result<()> {
 
 /// Indented JSON with a final newline: how every document of ours is written.
 pub(crate) fn pretty(document: &impl Serialize) -> String {
-    let mut text = serde_json::to_string_pretty(document).expect("our documents have string keys");
-    text.push('\n');
-    text
+    pretty_in(128, document)
+}
+
+/// Like [`pretty`], for a document of about this many bytes.
+pub(crate) fn pretty_in(capacity: usize, document: &impl Serialize) -> String {
+    let mut bytes = Vec::with_capacity(capacity);
+    serde_json::to_writer_pretty(&mut bytes, document).expect("our documents have string keys");
+    bytes.push(b'\n');
+    String::from_utf8(bytes).expect("JSON is UTF-8")
 }
 
 /// The RFC 8785 form.

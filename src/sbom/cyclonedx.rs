@@ -21,15 +21,16 @@ pub(super) mod property {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Document {
+#[serde(bound(deserialize = "Components: Deserialize<'de> + Default, Dependencies: Default"))]
+pub(super) struct Document<Components = Vec<Component>, Dependencies = ()> {
     pub(super) bom_format: String,
     pub(super) spec_version: String,
     pub(super) serial_number: String,
     pub(super) version: u32,
     pub(super) metadata: Metadata,
-    pub(super) components: Vec<Component>,
+    pub(super) components: Components,
     #[serde(skip_deserializing)]
-    pub(super) dependencies: Vec<Dependency>,
+    pub(super) dependencies: Dependencies,
     pub(super) compositions: Vec<Composition>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) vulnerabilities: Option<Vec<Vulnerability>>,
@@ -110,10 +111,10 @@ impl Property {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Dependency {
+pub(super) struct Dependency<'b> {
     #[serde(rename = "ref")]
-    pub(super) bom_ref: String,
-    pub(super) depends_on: Vec<String>,
+    pub(super) bom_ref: &'b str,
+    pub(super) depends_on: Vec<&'b str>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

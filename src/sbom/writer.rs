@@ -1,8 +1,9 @@
 //! A bill of materials as CycloneDX 1.6.
 
-use std::time::SystemTime;
+use std::{ops::Range, time::SystemTime};
 
 use jiff::Timestamp;
+use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
 use super::{
@@ -19,6 +20,17 @@ use crate::base::{digest::Digest, inert, json};
 
 /// Not a purl, since a project may depend on a published copy of itself.
 const ROOT_REF: &str = "project";
+/// Room for a usual component and its edges, so that the text is not copied as it grows.
+const BYTES_PER_ENTRY: usize = 1536;
+
+/// A list whose items are made one at a time, as they are written.
+struct Each<F>(Range<usize>, F);
+
+impl<T: Serialize, F: Fn(usize) -> T> Serialize for Each<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone().map(&self.1))
+    }
+}
 
 impl Bom {
     /// The document, as JSON. The same input and `made_at` always give the same bytes.
@@ -41,13 +53,11 @@ impl Bom {
                 component: Component { kind: "application", ..self.component(ROOT) },
                 properties: self.document_properties(),
             },
-            components: (1..self.entries.len()).map(|at| self.component(at)).collect(),
-            dependencies: (self.needs.iter().enumerate())
-                .map(|(at, needs)| Dependency {
-                    bom_ref: self.reference(at),
-                    depends_on: needs.iter().map(|&to| self.reference(to)).collect(),
-                })
-                .collect(),
+            components: Each(1..self.entries.len(), |at| self.component(at)),
+            dependencies: Each(0..self.needs.len(), |at: usize| Dependency {
+                bom_ref: self.reference(at),
+                depends_on: self.needs[at].iter().map(|&to| self.reference(to)).collect(),
+            }),
             compositions: vec![Composition {
                 aggregate: aggregate.to_owned(),
                 assemblies: vec![ROOT_REF.to_owned()],
@@ -55,7 +65,7 @@ impl Bom {
             vulnerabilities: (self.lookup.as_ref())
                 .map(|lookup| lookup.matches.iter().map(|each| self.vulnerability(each)).collect()),
         };
-        let mut text = json::pretty(&document);
+        let mut text = json::pretty_in(self.entries.len() * BYTES_PER_ENTRY, &document);
         document.serial_number =
             Uuid::new_v5(&Uuid::NAMESPACE_OID, Digest::of(&text).as_bytes()).urn().to_string();
         // After the serial number, which is of the content alone.
@@ -65,15 +75,15 @@ impl Bom {
             document.metadata.properties.push(time);
         }
         // Only the members up to `metadata` changed, so only they are written again.
-        let (components, dependencies, vulnerabilities) = Default::default();
-        let head =
-            json::pretty(&Document { components, dependencies, vulnerabilities, ..document });
+        (document.components.0, document.dependencies.0, document.vulnerabilities) =
+            (0..0, 0..0, None);
+        let head = json::pretty(&document);
         text.replace_range(..metadata_end(&text), &head[..metadata_end(&head)]);
         text
     }
 
-    fn reference(&self, at: usize) -> String {
-        if at == ROOT { ROOT_REF.to_owned() } else { self.entries[at].purl.clone() }
+    fn reference(&self, at: usize) -> &str {
+        if at == ROOT { ROOT_REF } else { &self.entries[at].purl }
     }
 
     fn document_properties(&self) -> Vec<Property> {
@@ -116,7 +126,7 @@ impl Bom {
         }
         Component {
             kind: "library",
-            bom_ref: self.reference(at),
+            bom_ref: self.reference(at).to_owned(),
             name: package.name.clone(),
             version: package.version.clone(),
             hashes: package.hashes.clone(),
@@ -135,7 +145,7 @@ impl Bom {
             };
             let mut versions = vec![status(&self.entries[at].package.version, "affected")];
             versions.extend(fixed.as_deref().map(|fixed| status(fixed, "unaffected")));
-            Affects { bom_ref: self.reference(at), versions }
+            Affects { bom_ref: self.reference(at).to_owned(), versions }
         });
         let upgrades = found.affected.iter().filter_map(|(&at, fixed)| {
             let package = &self.entries[at].package;

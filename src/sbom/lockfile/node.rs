@@ -74,13 +74,12 @@ pub(super) fn source(name: &str, version: &str, location: &str) -> Source {
             let path = rest.split(['#', '?']).next().unwrap_or(rest);
             let decoded: Cow<'_, str> =
                 percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-            let is_registry_path = decoded.match_indices(name).any(|(at, _)| {
-                let next =
-                    decoded[at + name.len()..].strip_prefix('/').and_then(|p| p.split_once('/'));
-                decoded[..at].ends_with('/')
-                    && next.is_some_and(|(next, _)| {
-                        matches!(next, "-" | "download") || next == version
-                    })
+            let is_registry_path = decoded.match_indices('/').any(|(at, _)| {
+                let below =
+                    decoded[at + 1..].strip_prefix(name).and_then(|rest| rest.strip_prefix('/'));
+                below
+                    .and_then(|below| below.split_once('/'))
+                    .is_some_and(|(next, _)| matches!(next, "-" | "download") || next == version)
             });
             if path.ends_with(".git")
                 || path.starts_with("//codeload.")

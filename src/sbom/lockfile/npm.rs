@@ -12,7 +12,7 @@ use super::{
     Folder,
     node::{self, Manifest},
 };
-use crate::base::{inert, parallel};
+use crate::base::inert;
 use crate::sbom::{
     Ecosystem, Fault,
     graph::{Graph, ROOT},
@@ -111,14 +111,9 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         .filter_map(|(path, entry)| Some((entry.resolved.as_str()?, installed_name(&path.0))))
         .collect();
     let mut places: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
-    let installed: Vec<_> =
-        entries.iter().filter(|(path, it)| !path.0.is_empty() && !it.link).collect();
-    let packages = parallel::map(&installed, |(Key(path), entry)| {
+    for (Key(path), entry) in entries.iter().filter(|(path, it)| !path.0.is_empty() && !it.link) {
         let installed_as = link_names.get(&**path).copied().unwrap_or_else(|| installed_name(path));
-        package(path, installed_as, entry)
-    });
-    for ((Key(path), entry), package) in installed.into_iter().zip(packages) {
-        let mut package = package?;
+        let mut package = package(path, installed_as, entry)?;
         // A bundled package is in the archive of the one above it, which sorts before it.
         let holder =
             parent(path).and_then(|parent| places.get(parent)).map(|&at| &graph.packages[at]);
@@ -133,22 +128,16 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     }
 
     let mut missing = None;
-    let needing: Vec<_> = entries.iter().filter(|(_, entry)| !entry.link).collect();
-    let resolved = parallel::map(&needing, |&(Key(path), entry)| {
+    for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
         let groups = [
             &entry.dependencies,
             &entry.optional_dependencies,
             &entry.peer_dependencies,
             &entry.dev_dependencies,
         ];
-        let names = groups.into_iter().flat_map(BTreeMap::keys);
-        names.map(|name| (name, resolve(&places, path, &name.0))).collect::<Vec<_>>()
-    });
-    for ((Key(path), entry), needs) in needing.into_iter().zip(resolved) {
-        let from = places[&**path];
-        for (name, found) in needs {
-            match found {
-                Some(to) => graph.link(from, to, false),
+        for name in groups.into_iter().flat_map(BTreeMap::keys) {
+            match resolve(&places, path, &name.0) {
+                Some(to) => graph.link(places[&**path], to, false),
                 None if entry.requires(name) => missing = missing.or(Some(&name.0)),
                 None => {}
             }
@@ -199,9 +188,14 @@ fn parent(path: &str) -> Option<&str> {
 
 /// Finds a dependency as Node does: in the nearest `node_modules` at or above `path`.
 fn resolve(places: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
+    let mut candidate = String::with_capacity(path.len() + 1 + MODULES.len() + name.len());
     loop {
         let separator = if path.is_empty() { "" } else { "/" };
-        let found = places.get([path, separator, MODULES, name].concat().as_str());
+        candidate.clear();
+        candidate.extend([path, separator, MODULES, name]);
+        // Nothing is installed in node_modules/node_modules.
+        let is_a_store = path == "node_modules" || path.ends_with("/node_modules");
+        let found = if is_a_store { None } else { places.get(candidate.as_str()) };
         if found.is_some() || path.is_empty() {
             return found.copied();
         }
