@@ -137,5 +137,6 @@ fn renewal() {
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 200]), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");
     assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [400, 200]), "major");
+    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [503, 200]), "skip");
     assert_eq!(renewed(Renewal::Stopped(stop(Stage::Local)), [200, 200]), "skip");
 }

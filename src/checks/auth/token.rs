@@ -231,7 +231,8 @@ fn refresh(facts: &Facts<'_>) -> Judged {
         facts.auth.renewal.as_ref().ok_or_else(|| Outcome::skip("No refresh token was issued."))?;
     let asked = facts.labelled(label::REFRESH).next_back();
     let tried = facts.labelled(label::REFRESH_ACCEPTED).next_back();
-    let was_answered = asked.is_some_and(|asked| !matches!(asked.status(), None | Some(429)));
+    let was_answered =
+        asked.is_some_and(|asked| !matches!(asked.status(), None | Some(429 | 502..=504)));
     let outcome = match (renewal, tried) {
         (Renewal::Stopped(Stop { at: Stage::Token, reason }), _) if was_answered => {
             Outcome::fail(Severity::Major, format!("The renewal failed: {}.", inert::line(reason)))

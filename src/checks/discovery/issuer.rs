@@ -64,7 +64,10 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         let (name, attempts) = (inert::quote(issuer), resource::attempts(tried.clone()));
         let outcome = if attempts.is_empty() {
             Outcome::fail(Severity::Major, format!("The issuer {name} is not an HTTP URL."))
-        } else if tried.clone().any(|attempt| matches!(attempt.status(), None | Some(429))) {
+        } else if tried
+            .clone()
+            .any(|attempt| matches!(attempt.status(), None | Some(429 | 502..=504)))
+        {
             Outcome::warn(format!("The issuer {name} could not be reached: {attempts}."))
         } else {
             Outcome::fail(

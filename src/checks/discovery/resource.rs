@@ -200,6 +200,8 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         Outcome::warn(format!(
             "{problem} The given credentials work, but a client cannot get its own."
         ))
+    } else if tried.clone().any(|step| matches!(step.status(), Some(429 | 502..=504))) {
+        Outcome::warn(format!("{problem} That may be a passing fault."))
     } else if is_old {
         Outcome::warn(format!("{problem} Revisions after {BEFORE_RESOURCE_METADATA} require it."))
     } else if !facts.plan.credentials.mode.is_oauth() {

@@ -115,6 +115,9 @@ fn resource_metadata() {
     assert_eq!(missing(Mode::ClientCredentials).speaking("2025-03-26").verdict(id), "warn");
     assert_eq!(missing(Mode::Bearer).speaking("2025-11-25").verdict(id), "warn");
     assert_eq!(missing(Mode::None).verdict(id), "warn");
+    let throttled =
+        missing(Mode::ClientCredentials).exchange(label::RESOURCE_METADATA, http(429, Value::Null));
+    assert_eq!(throttled.verdict(id), "warn");
     let nameless = json!({"resource": "https://mcp.example/mcp"});
     assert_eq!(described(Mode::AuthorizationCode, nameless, Value::Null).verdict(id), "major");
     let broken_hint = missing(Mode::None)

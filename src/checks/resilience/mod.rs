@@ -98,6 +98,13 @@ fn stateless(facts: &Facts<'_>) -> Outcome {
         _ if !is_steady || controls.is_empty() => {
             Outcome::skip("The answer also changed on the first connection.")
         }
+        Some(control)
+            if has_more_pages(fresh) != has_more_pages(control) && fresh.result().is_some() =>
+        {
+            Outcome::skip(
+                "Only one connection split the list into pages, so the two cannot be compared.",
+            )
+        }
         _ if fresh.result().is_some() => Outcome::fail(
             Severity::Major,
             format!("On a fresh connection, {method} named other entries."),
@@ -116,10 +123,14 @@ fn stateless(facts: &Facts<'_>) -> Outcome {
     outcome.cite(fresh).cite_all(controls.iter().map(|control| control.number))
 }
 
+fn has_more_pages(exchange: &Exchange) -> bool {
+    exchange.result().is_some_and(|result| result["nextCursor"].is_string())
+}
+
 /// The names in a whole list. One page of several proves nothing, since the order may change.
 fn names(exchange: &Exchange) -> Option<BTreeSet<&str>> {
     let kind = ListKind::ALL.into_iter().find(|kind| exchange.method() == Some(kind.method()))?;
-    let result = exchange.result().filter(|result| !result["nextCursor"].is_string())?;
+    let result = exchange.result().filter(|_| !has_more_pages(exchange))?;
     Some(
         result[kind.member()]
             .as_array()?

@@ -38,6 +38,9 @@ fn a_fresh_connection_must_list_the_same_unless_the_list_is_changing() {
     };
     assert_eq!(verdict(list("ba"), "ab"), "pass");
     assert_eq!(verdict(list("a"), "ab"), "major");
+    let mut first_page = list("a");
+    first_page["response"]["result"]["nextCursor"] = "2".into();
+    assert_eq!(verdict(first_page, "ab"), "skip");
     assert_eq!(verdict(json!({"response": {"error": {"code": -32600}}}), "ab"), "major");
     assert_eq!(verdict(list("abc"), "abc"), "skip");
     assert_eq!(verdict(json!({"http": {"status": 429}}), "ab"), "skip");
