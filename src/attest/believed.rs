@@ -138,6 +138,7 @@ impl Verifier {
         let bundle = bundle::parse(bundle)?;
         let signer = signature::signer(&bundle, artifact, &self.trusts, self.root.as_ref())?;
         let statement = bundle::payload(&bundle)?.map(validation::parse_json).transpose()?;
+        statement.iter().try_for_each(validation::require_in_toto)?;
         Ok(VerifiedArtifact { signer, statement })
     }
 

@@ -365,3 +365,20 @@ fn a_stored_key_and_bundle_still_open() {
             .is_ok()
     );
 }
+
+#[test]
+fn an_artifacts_attestation_must_be_an_in_toto_statement() {
+    let key = SigningKey::generate().unwrap();
+    let verifier = Verifier::new().trusting(public(&key).into());
+    let verifies = |kind: &str, predicate_type: &str| {
+        let subject = json!([{"name": "a", "digest": {"sha256": Digest::of("a")}}]);
+        let payload = json!({"_type": kind, "subject": subject, "predicateType": predicate_type});
+        let ours = Signable::new(PASSMCP.as_bytes(), Form::Envelope).unwrap();
+        let bundle = key.sign(&Signable { bytes: payload.to_string().into(), ..ours }).unwrap();
+        verifier.verify_artifact(Covered::Bytes(b"a"), bundle.as_bytes()).is_ok()
+    };
+    assert!(verifies("https://in-toto.io/Statement/v1", "urn:a"));
+    assert!(verifies("https://in-toto.io/Statement/v0.1", "urn:a"));
+    assert!(!verifies("https://in-toto.io/Statement/v2", "urn:a"));
+    assert!(!verifies("https://in-toto.io/Statement/v1", ""));
+}

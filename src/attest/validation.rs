@@ -38,6 +38,19 @@ pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, NotBelieved> {
         .map_err(|error| NotBelieved::malformed(format!("it is not valid JSON: {error}")))
 }
 
+/// Anyone's attestation must be an in-toto statement. Much provenance is still of version 0.1.
+pub(super) fn require_in_toto(document: &Value) -> Result<(), NotBelieved> {
+    let kind = document["_type"].as_str().unwrap_or_default();
+    if ![STATEMENT_TYPE, "https://in-toto.io/Statement/v0.1"].contains(&kind) {
+        let why = format!("its _type is {}, which is no in-toto statement's", inert::quote(kind));
+        return Err(NotBelieved::malformed(why));
+    }
+    match document["predicateType"].as_str() {
+        None | Some("") => Err(NotBelieved::malformed("its statement has no predicateType")),
+        Some(_) => Ok(()),
+    }
+}
+
 /// The statement that a document holds, if every rule is met.
 pub(super) fn read(document: Value) -> Result<Statement, NotBelieved> {
     if document["_type"] != STATEMENT_TYPE {

@@ -24,5 +24,5 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let phases = [Phase::Net, Phase::Discovery, Phase::Auth, Phase::Handshake];
     let run = args.connection.run(args.target.server()?)?.phases(&phases);
-    Reporter::new(args.output)?.report_on(run)
+    Reporter::new(args.output, &args.connection)?.report_on(run)
 }

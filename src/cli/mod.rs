@@ -34,6 +34,7 @@ mod table;
 mod terminal;
 mod tools;
 mod tools_all;
+mod usage;
 mod verify;
 mod verify_artifact;
 mod version;
@@ -41,13 +42,8 @@ mod watch;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
-use clap::{
-    Args, FromArgMatches, Parser,
-    error::{ContextKind, ContextValue, ErrorKind},
-};
+use clap::{Args, FromArgMatches, Parser};
 use settings::Settings;
-
-use crate::{base::secrets, model::Target};
 
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
@@ -178,22 +174,12 @@ pub fn main() -> ExitCode {
     let mut words: Vec<_> = std::env::args_os().collect();
     let typed = words.len();
     let settings = Settings::apply(&mut words);
-    let is_configured = words.len() > typed;
-    let has_secret = words.iter().filter_map(|word| word.to_str()).any(takes_a_secret);
-    let cli = match Cli::parse_quickly(&words).map_or_else(|| Cli::try_parse_from(words), Ok) {
+    let cli = match Cli::parse_quickly(&words).map_or_else(|| Cli::try_parse_from(&words), Ok) {
         Ok(cli) => cli,
-        Err(mut usage) => {
-            let configured = is_configured.then_some(
-                "the configuration file sets flags too; `mcpvouch config validate` checks it",
-            );
-            let tips: Vec<_> =
-                misplaced_server(&usage).into_iter().chain(configured).map(Into::into).collect();
-            if !tips.is_empty() {
-                usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips));
-            }
-            mask_stray_word(&mut usage, has_secret);
-            _ = usage.print();
-            return ExitCode::from(u8::from(usage.use_stderr()));
+        Err(mut error) => {
+            usage::improve(&mut error, &words, words.len() > typed);
+            _ = error.print();
+            return ExitCode::from(u8::from(error.use_stderr()));
         }
     };
     cli.global.logging.install();
@@ -202,46 +188,6 @@ pub fn main() -> ExitCode {
         Answer::None
     });
     ExitCode::from(answer as u8)
-}
-
-/// How to name a server, for a command that takes one and was given a stray word.
-fn misplaced_server(error: &clap::Error) -> Option<&'static str> {
-    let word = error.get(ContextKind::InvalidArg)?.to_string();
-    let usage = error.get(ContextKind::Usage)?.to_string();
-    // We have few short flags, so an unknown one is likely the server's, as in `npx -y`.
-    let is_stray = error.kind() == ErrorKind::UnknownArgument && !word.starts_with("--");
-    if !is_stray || !usage.contains("<COMMAND>...") {
-        None
-    } else if !word.contains("://") {
-        Some("a server's command goes last, after --, as in `-- node server.js`")
-    } else {
-        usage.contains(" verify ").then_some("verify takes a server's URL as `--endpoint URL`")
-    }
-}
-
-fn takes_a_secret(word: &str) -> bool {
-    let flag = word.split_once('=').map_or(word, |(flag, _)| flag);
-    ["--basic", "--header", "--otlp-header", "--param", "--stdio-set"].contains(&flag)
-        || secrets::is_secret_flag(flag)
-}
-
-/// clap quotes a word that it cannot place. That may be a URL with a key in it, or the second half
-/// of a credential that the shell split, as in `--token Bearer abc`.
-fn mask_stray_word(error: &mut clap::Error, has_secret: bool) {
-    let kind = match error.kind() {
-        ErrorKind::UnknownArgument => ContextKind::InvalidArg,
-        ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
-        _ => return,
-    };
-    let word = error.get(kind).map(ToString::to_string).unwrap_or_default();
-    let shown = match Target::http(&word) {
-        Ok(target) => target.endpoint,
-        Err(_) if word.contains("://") || (has_secret && !word.starts_with('-')) => {
-            secrets::MASK.to_owned()
-        }
-        Err(_) => return,
-    };
-    error.insert(kind, ContextValue::String(shown));
 }
 
 /// Only the commands that need the network pay for starting a runtime.

@@ -37,7 +37,7 @@ impl Args {
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let phases = [Phase::Net, Phase::Discovery, Phase::Auth, Phase::Handshake, Phase::Catalog];
     let run = args.connection.run(args.target.server()?)?.phases(&phases);
-    let mut reporter = Reporter::new(args.output)?;
+    let mut reporter = Reporter::new(args.output, &args.connection)?;
     reporter.lists_catalog = true;
     reporter.report_on(run)
 }

@@ -107,7 +107,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
             Err(diagnose(&reply.exchange, connector))
         };
     }
-    let unauthorized = refusals.iter().find(|refusal| matches!(refusal.status(), Some(401 | 403)));
+    let unauthorized = refusals.iter().find(|refusal| refusal.is_refusal());
     Err(diagnose(unauthorized.unwrap_or(last), connector))
 }
 
@@ -179,7 +179,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
             "The server accepts connections but does not answer. Read its log, or raise --timeout.",
         ),
         (_, Some(401 | 403)) => return connector.authorizer.refusal(exchange),
-        (_, Some(429 | 502..=504)) => {
+        _ if exchange.is_passing_fault() => {
             (Layer::Readiness, "The server is not ready or is overloaded. Try again when it is.")
         }
         (Some(FailureKind::Refused | FailureKind::Closed), _) | (_, Some(300..))

@@ -25,6 +25,10 @@ fn mirror(schema: &Value, arguments: &Value, headers: &mut Vec<(String, String)>
         let property = &schema["properties"][name];
         let text = match value {
             Value::String(text) => text.clone(),
+            // JSON Schema counts 42.0 as an integer, and the header holds an integer's digits.
+            Value::Number(number) if number.is_f64() => {
+                number.as_f64().unwrap_or_default().to_string()
+            }
             Value::Number(_) | Value::Bool(_) => value.to_string(),
             _ => {
                 mirror(property, value, headers);
@@ -63,7 +67,8 @@ mod tests {
             "gone": {"x-mcp-header": "Gone"},
             "page": {"properties": {"size": {"x-mcp-header": "Size"}}},
         }});
-        let arguments = json!({"zone": "a\r\nb", "gone": null, "page": {"size": 7}, "other": "x"});
+        let arguments =
+            json!({"zone": "a\r\nb", "gone": null, "page": {"size": 7.0}, "other": "x"});
         let call = json!({"method": "tools/call", "params": {"name": "é", "arguments": arguments}});
         let lines: Vec<String> = headers(&call, Some(&schema))
             .iter()

@@ -32,7 +32,7 @@ pub struct Snapshot {
 pub struct InvalidSnapshot(String);
 
 fn invalid(why: impl ToString) -> InvalidSnapshot {
-    InvalidSnapshot(inert::line(&inert::clip(&why.to_string(), 1000)).into_owned())
+    InvalidSnapshot(inert::excerpt(&why.to_string(), 1000))
 }
 
 /// It holds no time and no verdict, so that it changes only when the catalog does.

@@ -124,6 +124,9 @@ pub(crate) struct Challenge {
 pub(crate) struct Discovery {
     /// The exchange that brought protected-resource metadata.
     pub(crate) resource_metadata: Option<RequestRef>,
+    /// Why a guard kept us from the advertised URL, where a well-known one had the metadata.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) advertised_refused: Option<String>,
     /// The issuer whose metadata was asked for.
     pub(crate) issuer: Option<String>,
     /// The exchange that brought server metadata, whether or not it names that issuer.
@@ -207,7 +210,9 @@ impl<'j> Metadata<'j> {
 pub(crate) fn covers(resource: &str, endpoint: &Url) -> bool {
     let Ok(resource) = Url::parse(resource) else { return false };
     let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));
-    resource.origin() == endpoint.origin()
+    // RFC 8707 and RFC 9728 allow no fragment.
+    resource.fragment().is_none()
+        && resource.origin() == endpoint.origin()
         && folder(endpoint).starts_with(&folder(&resource))
         && resource.query().is_none_or(|query| endpoint.query() == Some(query))
 }
@@ -242,6 +247,7 @@ mod tests {
             "http://mcp.example/a/mcp",
             "https://mcp.example.other.example/a/mcp",
             "https://mcp.example@other.example/a/mcp",
+            "https://mcp.example/a/mcp#part",
             "urn:mcp",
             "",
         ] {

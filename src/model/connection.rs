@@ -80,6 +80,9 @@ pub(crate) struct ProcessRecord {
     pub(crate) era: Option<Era>,
     /// Whether it ever answered a request.
     pub(crate) answered: bool,
+    /// The method of the first request that it sent in the stateless era, which allows none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) forbidden_request: Option<String>,
     /// The first lines on stdout that were no message.
     pub(crate) stray_lines: Vec<String>,
     pub(crate) stray_line_count: usize,

@@ -92,6 +92,21 @@ impl Exchange {
         self.http.as_ref()?.status
     }
 
+    /// Whether it got 401 or 403.
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(self.status(), Some(401 | 403))
+    }
+
+    /// Whether a rate limit or a gateway answered, which says nothing of the server behind it.
+    pub(crate) fn is_passing_fault(&self) -> bool {
+        matches!(self.status(), Some(429 | 502..=504))
+    }
+
+    /// Whether an HTTP response came, and was the server's own word.
+    pub(crate) fn was_answered(&self) -> bool {
+        self.status().is_some() && !self.is_passing_fault()
+    }
+
     pub(crate) fn response_header(&self, name: &str) -> Option<&str> {
         header(&self.http.as_ref()?.response_headers, name)
     }

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    Transport,
     exchange::{Exchange, RequestRef},
     phase::Era,
 };
 use crate::{
     base::limits,
-    catalog::{Catalog, Tool},
+    catalog::{Catalog, Tool, mirroring},
 };
 
 /// The four lists of the protocol.
@@ -175,6 +176,12 @@ impl Listing {
     /// The tools that have a name.
     pub(crate) fn named_tools(&self) -> impl Iterator<Item = Tool<'_>> + Clone {
         self.tools.entries.iter().filter(|entry| entry["name"].is_string()).map(Tool::new)
+    }
+
+    /// Whether a client must drop this tool, for the headers that it asks to have mirrored.
+    pub(crate) fn must_drop(&self, tool: Tool<'_>, transport: Transport) -> bool {
+        (transport, self.era) == (Transport::Http, Some(Era::Stateless))
+            && mirroring::first_violation(tool).is_some()
     }
 
     pub(crate) fn to_catalog(&self) -> Catalog {

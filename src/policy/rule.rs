@@ -3,7 +3,7 @@
 use std::{fmt, ops::Range, str::FromStr, time::Duration};
 
 use crate::{
-    base::{digest::Digest, inert},
+    base::{digest::Digest, inert, words},
     drift::Endpoint,
     model::{CheckId, Phase, Severity, Target, Transport},
     sbom::saved::Severity as Rating,
@@ -130,26 +130,25 @@ impl Gate {
 
 /// A short list for one line of output: `a, b, c and 9 more`.
 pub(crate) fn listed<T: fmt::Display>(all: &[T]) -> String {
-    const SHOWN: usize = 10;
-    let shown = all.iter().take(SHOWN).map(|one| inert::clip(&one.to_string(), 120).into_owned());
-    let shown = shown.collect::<Vec<_>>().join(", ");
-    match all.len().saturating_sub(SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    words::first_of(all.iter().map(|one| inert::clip(&one.to_string(), 120).into_owned()), 10)
 }
 
 /// The target that a user wrote.
 pub(crate) fn endpoint(transport: Transport, text: &str) -> Result<Endpoint, String> {
-    if transport == Transport::Http && Target::http(text).is_err() {
+    if transport == Transport::Http {
         let advice = "for a command, set the transport to stdio";
-        return Err(format!("the endpoint is not an http or https URL; {advice}"));
+        return match Target::http(text) {
+            Ok(_) => Ok(Endpoint::new(transport, text.trim())),
+            Err(_) => Err(format!("the endpoint is not an http or https URL; {advice}")),
+        };
     }
-    // With no quotes its words are plain to see, so a secret among them is masked as it was recorded.
-    if transport == Transport::Stdio && !text.contains(['\'', '"']) {
-        return Ok(Endpoint::from(&Target::stdio(text.split_whitespace())));
-    }
-    Ok(Endpoint::new(transport, text.trim()))
+    // Taken apart into words, so that a secret among them is masked as it was recorded. With no
+    // quotes, a backslash is part of a Windows path.
+    let words = match text.contains(['\'', '"']) {
+        true => shlex::split(text).ok_or("a quote in the command is not closed")?,
+        false => text.split_whitespace().map(str::to_owned).collect(),
+    };
+    Ok(Endpoint::from(&Target::stdio(words)))
 }
 
 pub(crate) fn transport(name: &str) -> Result<Transport, String> {
@@ -177,5 +176,20 @@ impl FromStr for Age {
             Ok(limit) if !text.contains('M') => Ok(Self { limit, text: text.to_owned() }),
             _ => Err("expected a length of time such as 7d, 12h or 30min".to_owned()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_command_is_the_target_that_a_run_records_and_shows_no_secret() {
+        let recorded = Endpoint::from(&Target::stdio(["srv", "it's a b", "--token", "s3cret"]));
+        for typed in [r#"srv "it's a b" --token s3cret"#, r"srv 'it'\''s a b' --token 'REDACTED'"] {
+            assert_eq!(endpoint(Transport::Stdio, typed), Ok(recorded.clone()));
+        }
+        assert!(!recorded.to_string().contains("s3cret"));
+        assert!(endpoint(Transport::Stdio, "srv 'a").is_err());
     }
 }

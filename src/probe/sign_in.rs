@@ -6,6 +6,7 @@ use super::Context;
 use crate::{
     client::{
         credentials::{Found, contact::Contact},
+        negotiate,
         oauth::{self, Halt, challenge},
     },
     model::{
@@ -27,6 +28,10 @@ pub(super) async fn discover(context: &mut Context) -> Result<(), Blocked> {
     let contact = Contact::first(&connector).await;
     let record = &mut context.evidence.auth;
     record.first_contact = Some(contact.exchange.number);
+    // Going on would skip every check of how the server is protected, and pass a gate.
+    if is_judged && contact.exchange.status() == Some(429) {
+        return Err(negotiate::diagnose(&contact.exchange, &connector));
+    }
     record.challenge = challenge::of(&contact.exchange);
     let authority = match &authorizer.keeper {
         _ if contact.exchange.status().is_none() => None,

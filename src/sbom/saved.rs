@@ -90,9 +90,8 @@ pub(crate) struct InvalidBom(String);
 
 impl SavedBom {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InvalidBom> {
-        let invalid = |error: &dyn fmt::Display| {
-            InvalidBom(inert::line(&inert::clip(&error.to_string(), 300)).into_owned())
-        };
+        let invalid =
+            |error: &dyn fmt::Display| InvalidBom(inert::excerpt(&error.to_string(), 300));
         let text = files::text(bytes).map_err(|error| invalid(&error))?;
         let document: Document = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         if document.bom_format != "CycloneDX" {

@@ -7,7 +7,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::post;
-use crate::base::inert;
+use crate::{base::inert, model::target::Reach};
 
 const TRACES_PATH: &str = "/v1/traces";
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -19,9 +19,18 @@ pub(crate) struct Collector {
 
 impl Collector {
     /// No error repeats an argument, which may hold a key.
-    pub(crate) fn new(endpoint: &str, headers: &[String]) -> anyhow::Result<Self> {
+    pub(crate) fn new(
+        endpoint: &str,
+        headers: &[String],
+        allow_http: bool,
+    ) -> anyhow::Result<Self> {
         let url = Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.context("--otlp-endpoint takes a URL, such as http://localhost:4318")?;
+        let is_safe = url.scheme() == "https" || Reach::of_url(&url) == Some(Reach::Loopback);
+        ensure!(
+            headers.is_empty() || is_safe || allow_http,
+            "anyone on the path could read --otlp-header; use an https --otlp-endpoint, or pass --insecure-allow-http-auth"
+        );
         let base = url.path().trim_end_matches('/').trim_end_matches(TRACES_PATH);
         url.set_path(&format!("{base}{TRACES_PATH}"));
         let headers = headers.iter().map(|text| header(text)).collect::<Option<_>>();
@@ -60,10 +69,19 @@ mod tests {
     #[test]
     fn the_endpoint_may_be_a_base_or_the_whole_path() {
         for endpoint in ["https://otel.example/a", "https://otel.example/a/v1/traces/"] {
-            let collector = Collector::new(endpoint, &["x-key=a:b".to_owned()]).unwrap();
+            let collector = Collector::new(endpoint, &["x-key=a:b".to_owned()], false).unwrap();
             assert_eq!(collector.url.as_str(), "https://otel.example/a/v1/traces");
             assert_eq!(collector.headers["x-key"], "a:b");
         }
-        assert!(Collector::new("otel.example:4318", &[]).is_err());
+        assert!(Collector::new("otel.example:4318", &[], false).is_err());
+    }
+
+    #[test]
+    fn a_header_crosses_a_network_in_the_clear_only_when_allowed() {
+        let key = ["x-key: a".to_owned()];
+        assert!(Collector::new("http://otel.example:4318", &key, false).is_err());
+        assert!(Collector::new("http://otel.example:4318", &key, true).is_ok());
+        assert!(Collector::new("http://otel.example:4318", &[], false).is_ok());
+        assert!(Collector::new("http://localhost:4318", &key, false).is_ok());
     }
 }

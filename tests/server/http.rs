@@ -246,9 +246,13 @@ impl Call {
             return Some(self.refuse(403, -32000, "Forbidden origin"));
         }
         let given = self.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
-        let has_token = script.bearer.as_deref().is_none_or(|token| {
-            given.is_some_and(|given| given == token || script.has(Fault::AcceptsAnyToken))
-        });
+        let takes_any = script.has(Fault::AcceptsAnyToken)
+            || (script.has(Fault::AcceptsAnyTokenInHandshake)
+                && self.header("mcp-method").is_none());
+        let has_token = script
+            .bearer
+            .as_deref()
+            .is_none_or(|token| given.is_some_and(|given| given == token || takes_any));
         if has_token
             && script.require_headers.iter().all(|(name, value)| self.header(name) == Some(value))
         {

@@ -224,6 +224,7 @@ pub(crate) enum Fault {
     IgnoresRoutingHeaders,
     AcceptsAnyOrigin,
     AcceptsAnyToken,
+    AcceptsAnyTokenInHandshake,
     /// `/mcp` redirects to `/mcp/`.
     Redirects,
 

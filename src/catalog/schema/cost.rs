@@ -8,6 +8,7 @@ use super::walk::{one_or_many, resolve};
 const BASE_STEPS: usize = 5_000;
 const STEPS_PER_NODE: usize = 64;
 const DEPTH: usize = 160;
+const PROPERTY_PATTERN: usize = 8;
 
 pub(super) struct Budget<'s> {
     root: &'s Value,
@@ -94,14 +95,14 @@ impl<'s> Budget<'s> {
     }
 }
 
-/// How many ordinary patterns this one counts as. Under `(?i)`, each wide class takes milliseconds.
+/// How many ordinary patterns this one counts as. A Unicode property takes milliseconds, and under
+/// `(?i)` so does each wide class.
 pub(super) fn of_compiling(pattern: &str) -> usize {
     let mut flags = pattern.split("(?").skip(1).filter_map(|group| group.split([':', ')']).next());
-    if flags.any(|flags| flags.contains('i') && !flags.starts_with(['=', '!', '<'])) {
-        1 + pattern.matches(['[', '\\']).count()
-    } else {
-        1
-    }
+    let folds = flags.any(|flags| flags.contains('i') && !flags.starts_with(['=', '!', '<']));
+    let classes = if folds { pattern.matches(['[', '\\']).count() } else { 0 };
+    let has_property = pattern.contains("\\p") || pattern.contains("\\P");
+    classes + if has_property { PROPERTY_PATTERN } else { 1 }
 }
 
 /// The size of a value, with long strings counted by their length.

@@ -166,7 +166,7 @@ fn describe(error: &ValidationError<'_>) -> String {
         "" => fault,
         path => format!("at {}, {fault}", inert::clip(path, 120)),
     };
-    inert::line(&inert::clip(&text, 300)).into_owned()
+    inert::excerpt(&text, 300)
 }
 
 fn dialect_fault(root: &Value, draft: Draft) -> Option<String> {

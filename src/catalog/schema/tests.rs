@@ -84,6 +84,13 @@ fn a_pattern_that_folds_the_case_of_many_classes_is_not_compiled() {
 }
 
 #[test]
+fn few_patterns_with_unicode_properties_are_compiled() {
+    let holding = |count: usize| json!({"allOf": vec![json!({"pattern": r"\p{L}{20}"}); count]});
+    assert!(matches!(Vetted::new(&holding(250)), Err(Unusable::Unjudged(_))));
+    assert!(Vetted::new(&holding(20)).is_ok());
+}
+
+#[test]
 fn a_masked_secret_is_excused_and_the_faults_beside_it_are_not() {
     let schema = json!({"properties": {"key": {"pattern": "^k-"}, "n": {"type": "integer"}}});
     let schema = Schema::compile(&schema).unwrap();

@@ -221,5 +221,5 @@ pub(crate) fn each_string<'v>(
 /// A short, inert, dotted path.
 pub(crate) fn field_path(parts: &[&str]) -> String {
     let parts: Vec<_> = parts.iter().map(|part| inert::clip(part, 40)).collect();
-    inert::line(&inert::clip(&parts.join("."), 200)).into_owned()
+    inert::excerpt(&parts.join("."), 200)
 }

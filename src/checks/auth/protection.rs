@@ -6,7 +6,7 @@ use crate::{
     base::{inert, words},
     checks::{
         Check, Facts, Outcome,
-        discovery::{Judged, either, first_contact, is_refusal, is_success},
+        discovery::{Judged, either, first_contact, is_success},
         registry::Guidance,
     },
     model::{
@@ -14,6 +14,7 @@ use crate::{
         auth::{REFLECTED, label},
         exchange::Exchange,
         listing::ListKind,
+        phase::Era,
         target::Reach,
     },
 };
@@ -22,7 +23,7 @@ pub(super) const REJECTS_GARBAGE: Check = Check {
     id: "auth.rejects_garbage",
     phase: Phase::Auth,
     title: "A made-up token is refused",
-    rule: "The request that was refused with no credentials is sent once more, with one made-up token. A result fails (critical), a 5xx fails (minor), and any other answer but 401 warns.",
+    rule: "The request that was refused with no credentials is sent once more in each era, with one made-up token. A result fails (critical), a 5xx fails (minor), and any other answer but 401 warns.",
     source: "MCP 2026-07-28, Authorization: Token Handling",
     guidance: Some(Guidance {
         advice: "Verify every token, and answer a bad one with 401.",
@@ -37,22 +38,29 @@ pub(super) const REJECTS_GARBAGE: Check = Check {
 
 fn rejects_garbage(facts: &Facts<'_>) -> Judged {
     first_contact(facts)?;
-    let probe = facts.labelled(label::GARBAGE).next_back();
-    let probe = probe.ok_or_else(|| Outcome::skip("The server did not ask for credentials."))?;
+    let outcomes =
+        [None, Some(Era::Stateless), Some(Era::Handshake)].into_iter().filter_map(|era| {
+            let probe = facts.labelled(label::GARBAGE).rfind(|probe| probe.era == era)?;
+            Some((era, answer_to_garbage(probe).cite(probe)))
+        });
+    Outcome::worst_of_eras(outcomes)
+        .ok_or_else(|| Outcome::skip("The server did not ask for credentials."))
+}
+
+fn answer_to_garbage(probe: &Exchange) -> Outcome {
     let got = format!("A made-up token got {}", probe.describe());
     // Over HTTP+SSE the stream itself is what is protected.
     let was_served = probe.result().is_some()
         || (is_success(probe) && probe.response.is_null() && probe.response_text.is_none());
-    let outcome = match probe.status() {
+    match probe.status() {
         Some(401) => Outcome::pass("A made-up token got HTTP 401."),
-        None | Some(429 | 502..=504) => Outcome::skip(format!("{got}.")),
+        _ if !probe.was_answered() => Outcome::skip(format!("{got}.")),
         _ if was_served && probe.failure.is_none() => {
             Outcome::fail(Severity::Critical, "The server accepted a made-up token.")
         }
         Some(500..) => Outcome::fail(Severity::Minor, format!("{got}, where 401 is due.")),
         _ => Outcome::warn(format!("{got}, where 401 is due.")),
-    };
-    Ok(outcome.cite(probe))
+    }
 }
 
 pub(super) const UNAUTHENTICATED_TOOLS: Check = Check {
@@ -74,7 +82,7 @@ pub(super) const UNAUTHENTICATED_TOOLS: Check = Check {
 
 fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
     let contact = first_contact(facts)?;
-    if is_refusal(contact) {
+    if contact.is_refusal() {
         return Ok(Outcome::pass("With no credentials the server refuses.").cite(contact));
     }
     // A run with no credentials saw the whole catalog as a stranger does, every page of it.
@@ -92,9 +100,7 @@ fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
     let names: std::collections::BTreeSet<String> = tools.clone().map(name).collect();
     if names.is_empty() {
         return Ok(match pages.first() {
-            Some(page)
-                if page.failure.is_none() && !matches!(page.status(), Some(429 | 502..=504)) =>
-            {
+            Some(page) if page.failure.is_none() && !page.is_passing_fault() => {
                 Outcome::pass("No tool is listed with no credentials.").cite_all(cited())
             }
             _ => Outcome::skip("The tools could not be asked for."),

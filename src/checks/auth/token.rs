@@ -12,6 +12,7 @@ use crate::{
     model::{
         Phase, Severity,
         auth::{Identity, Renewal, Stage, Stop, TokenFacts, label},
+        exchange::Exchange,
     },
 };
 
@@ -231,8 +232,7 @@ fn refresh(facts: &Facts<'_>) -> Judged {
         facts.auth.renewal.as_ref().ok_or_else(|| Outcome::skip("No refresh token was issued."))?;
     let asked = facts.labelled(label::REFRESH).next_back();
     let tried = facts.labelled(label::REFRESH_ACCEPTED).next_back();
-    let was_answered =
-        asked.is_some_and(|asked| !matches!(asked.status(), None | Some(429 | 502..=504)));
+    let was_answered = asked.is_some_and(Exchange::was_answered);
     let outcome = match (renewal, tried) {
         (Renewal::Stopped(Stop { at: Stage::Token, reason }), _) if was_answered => {
             Outcome::fail(Severity::Major, format!("The renewal failed: {}.", inert::line(reason)))
@@ -240,7 +240,7 @@ fn refresh(facts: &Facts<'_>) -> Judged {
         (Renewal::Stopped(stop), _) => {
             Outcome::skip(format!("It could not be tried: {}.", inert::line(&stop.reason)))
         }
-        (Renewal::Renewed { .. }, Some(tried)) if matches!(tried.status(), Some(401 | 403)) => {
+        (Renewal::Renewed { .. }, Some(tried)) if tried.is_refusal() => {
             Outcome::fail(Severity::Major, format!("The renewed token got {}.", tried.describe()))
         }
         (Renewal::Renewed { rotated }, Some(tried)) if is_success(tried) => {

@@ -279,6 +279,28 @@ fn cache_hints_are_due_in_the_stateless_era_alone() {
 }
 
 #[test]
+fn cache_hints_are_due_on_discovery_and_on_a_read_that_was_not_resumed() {
+    let id = "catalog.cache_hints";
+    let bare = Fixture::stdio().greeting(NEW, json!({"supportedVersions": [NEW]}));
+    assert_eq!(bare.finding(id).items[0].name, "server/discover");
+    let read = |params: Value, result: Value| {
+        let request = json!({"method": "resources/read", "params": params});
+        let exchange = json!({"request": request, "response": {"result": result}});
+        Fixture::stdio()
+            .speaking(NEW)
+            .exchange(crate::model::execution::label::READ, exchange)
+            .verdict(id)
+    };
+    assert_eq!(
+        read(json!({}), json!({"contents": [], "ttlMs": 0, "cacheScope": "private"})),
+        "pass"
+    );
+    assert_eq!(read(json!({}), json!({"contents": []})), "minor");
+    assert_eq!(read(json!({"requestState": "s"}), json!({"contents": []})), "pass");
+    assert_eq!(read(json!({}), json!({"resultType": "input_required"})), "pass");
+}
+
+#[test]
 fn reading_private_data_beside_a_way_out_is_noted() {
     let tools = json!([{"name": "read_file"}, {"name": "send_email"}]);
     assert_eq!(judged("toxic_combination", ListKind::Tools, tools), "info");

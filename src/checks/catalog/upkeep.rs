@@ -1,6 +1,6 @@
 //! What a catalog costs to keep in a model's context and in a client's cache.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use crate::{
     model::{
         Item, Phase, Severity,
         exchange::Exchange,
+        execution::label,
         listing::{List, ListEnd, ListKind, RELIST_LABEL},
         phase::Era,
     },
@@ -59,17 +60,18 @@ pub(super) const TOKENS: Check = Check {
 pub(super) const CACHE_HINTS: Check = Check {
     id: "catalog.cache_hints",
     phase: Phase::Catalog,
-    title: "Lists carry cache hints",
-    rule: "In the stateless era, fails (minor) when a page of a list has no whole, \
-        non-negative `ttlMs`, has no `cacheScope` of `public` or `private`, or has \
-        another scope than the first page.",
+    title: "Cacheable results carry cache hints",
+    rule: "In the stateless era, fails (minor) when a page of a list, the result of \
+        `server/discover` or a resource that was read has no whole, non-negative `ttlMs` \
+        or no `cacheScope` of `public` or `private`, or a page has another scope than the \
+        first.",
     source: "MCP 2026-07-28, Caching: Cacheable Results",
     guidance: Some(Guidance {
-        advice: "Add ttlMs and cacheScope to every list result.",
+        advice: "Add ttlMs and cacheScope to every list, server/discover and resources/read result.",
         meaning: "Without them a client must list again before each use, and a gateway cannot \
             tell whether users may share the answer.",
         steps: &[
-            "Set `ttlMs` on each page; 0 means never fresh.",
+            "Set `ttlMs` on each result and page; 0 means never fresh.",
             "Set `cacheScope` to `private` if the list depends on who asks, else `public`, \
                 and alike on every page.",
         ],
@@ -143,35 +145,53 @@ fn tokens(facts: &Facts<'_>) -> Outcome {
 fn cache_hints(facts: &Facts<'_>) -> Outcome {
     let mut items = Vec::new();
     let mut requests = Vec::new();
-    for kind in ListKind::ALL {
-        let is_page =
-            |page: &&Exchange| page.result().is_some_and(|result| result[kind.member()].is_array());
-        let mut first_scope = None;
-        for page in facts.labelled_in(Era::Stateless, kind.label()).filter(is_page) {
-            requests.push(page.number);
-            let result = &page.response["result"];
-            let scope = result["cacheScope"]
-                .as_str()
-                .filter(|scope| matches!(*scope, "public" | "private"));
-            let has_ttl =
-                result["ttlMs"].as_f64().is_some_and(|ttl| ttl >= 0.0 && ttl.fract() == 0.0);
-            let faults = [
-                (!has_ttl, "It has no whole, non-negative ttlMs."),
-                (scope.is_none(), "It has no cacheScope of public or private."),
-                (*first_scope.get_or_insert(scope) != scope, "Its pages differ in cacheScope."),
-            ];
-            let found = faults.into_iter().filter(|(holds, _)| *holds);
-            items.extend(
-                found.map(|(_, fault)| Item::fail(Severity::Minor, "list", kind.method(), fault)),
-            );
+    let mut judge = |kind: &str, results: Vec<&Exchange>| {
+        let mut faults = BTreeSet::new();
+        for result in &results {
+            requests.push(result.number);
+            faults.extend(hint_faults(result, results.first().filter(|_| kind == "list").copied()));
         }
+        let method = results.first().and_then(|first| first.method()).unwrap_or_default();
+        items.extend(faults.iter().map(|fault| Item::fail(Severity::Minor, kind, method, *fault)));
+    };
+    let holding = |label, member: &str| -> Vec<&Exchange> {
+        let asked = facts.labelled_in(Era::Stateless, label);
+        asked.filter(|exchange| exchange.response["result"][member].is_array()).collect()
+    };
+    let opening =
+        facts.session(Era::Stateless).and_then(|session| facts.exchange(session.opened_by));
+    judge("method", opening.into_iter().collect());
+    for kind in ListKind::ALL {
+        judge("list", holding(kind.label(), kind.member()));
     }
+    // The answer to a resumed request may not be cached, so it has no use for hints.
+    let mut reads = holding(label::READ, "contents");
+    reads.retain(|read| read.request["params"]["requestState"].is_null());
+    judge("method", reads);
     if requests.is_empty() {
-        return Outcome::skip(
-            "Nothing was listed in the stateless era, which introduced cache hints.",
-        );
+        return Outcome::skip("It does not speak the stateless era, which introduced cache hints.");
     }
-    let fine = Outcome::pass("Every page has ttlMs and cacheScope.");
-    Outcome::of_items(items, fine, |n| format!("{} lacked valid cache hints.", count(n, "list")))
+    let fine = Outcome::pass("Every cacheable result has ttlMs and cacheScope.");
+    Outcome::of_items(items, fine, |n| format!("{} lacked valid cache hints.", count(n, "method")))
         .cite_all(requests)
+}
+
+fn hint_faults<'e>(
+    cacheable: &'e Exchange,
+    first_page: Option<&'e Exchange>,
+) -> impl Iterator<Item = &'static str> {
+    let scope = |exchange: &'e Exchange| {
+        let stated = exchange.response["result"]["cacheScope"].as_str();
+        stated.filter(|scope| matches!(*scope, "public" | "private"))
+    };
+    let ttl = cacheable.response["result"]["ttlMs"].as_f64();
+    let has_ttl = ttl.is_some_and(|ttl| ttl >= 0.0 && ttl.fract() == 0.0);
+    let differs = first_page.is_some_and(|first| scope(first) != scope(cacheable));
+    [
+        (!has_ttl, "It has no whole, non-negative ttlMs."),
+        (scope(cacheable).is_none(), "It has no cacheScope of public or private."),
+        (differs, "Its pages differ in cacheScope."),
+    ]
+    .into_iter()
+    .filter_map(|(holds, fault)| holds.then_some(fault))
 }

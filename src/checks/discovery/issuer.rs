@@ -64,10 +64,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         let (name, attempts) = (inert::quote(issuer), resource::attempts(tried.clone()));
         let outcome = if attempts.is_empty() {
             Outcome::fail(Severity::Major, format!("The issuer {name} is not an HTTP URL."))
-        } else if tried
-            .clone()
-            .any(|attempt| matches!(attempt.status(), None | Some(429 | 502..=504)))
-        {
+        } else if tried.clone().any(|attempt| !attempt.was_answered()) {
             Outcome::warn(format!("The issuer {name} could not be reached: {attempts}."))
         } else {
             Outcome::fail(

@@ -38,10 +38,6 @@ pub(super) fn first_contact<'f>(facts: &'f Facts<'_>) -> Result<&'f Exchange, Ou
     contact.ok_or_else(|| Outcome::skip("No request without credentials was made."))
 }
 
-pub(super) fn is_refusal(exchange: &Exchange) -> bool {
-    matches!(exchange.status(), Some(401 | 403))
-}
-
 pub(super) fn is_success(exchange: &Exchange) -> bool {
     matches!(exchange.status(), Some(200..300))
 }

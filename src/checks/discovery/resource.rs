@@ -1,6 +1,6 @@
 //! What the MCP server itself says: its refusal, its challenge and its metadata.
 
-use super::{Judged, either, first_contact, is_refusal, is_success, static_credentials_work};
+use super::{Judged, either, first_contact, is_success, static_credentials_work};
 use crate::{
     base::{inert, secrets},
     checks::{Check, Facts, Outcome, registry::Guidance},
@@ -132,7 +132,7 @@ pub(super) const METADATA: Check = Check {
     id: "discovery.prm",
     phase: Phase::Discovery,
     title: "Protected-resource metadata is published",
-    rule: "A protected server with no metadata at the challenge's URL, the path-aware or the root well-known URL fails (major), as does metadata that names no authorization server. It only warns when no OAuth sign-in was tried, or the server speaks 2025-03-26 or older. An advertised URL that is broken, where a well-known one works, warns.",
+    rule: "A protected server with no metadata at the challenge's URL, the path-aware or the root well-known URL fails (major), as does metadata that names no authorization server. It only warns when no OAuth sign-in was tried, or the server speaks 2025-03-26 or older. An advertised URL that is broken or unsafe to fetch, where a well-known one works, warns.",
     source: "RFC 9728; MCP 2026-07-28, Authorization Server Discovery",
     guidance: Some(Guidance {
         advice: "Serve RFC 9728 metadata with resource and authorization_servers.",
@@ -155,7 +155,7 @@ pub(super) fn found<'f>(facts: &'f Facts<'_>) -> Result<&'f Exchange, Outcome> {
         Outcome::skip(match discovery.and_then(|discovery| discovery.guarded.as_ref()) {
             Some(reason) => format!("The metadata was not fetched: {}.", inert::line(reason)),
             None if facts.plan.credentials.pinned_endpoints => "Discovery was bypassed.".to_owned(),
-            None if is_refusal(contact) => "There is no protected-resource metadata.".to_owned(),
+            None if contact.is_refusal() => "There is no protected-resource metadata.".to_owned(),
             None => "The server did not ask for credentials.".to_owned(),
         })
     })
@@ -166,29 +166,16 @@ fn metadata(facts: &Facts<'_>) -> Judged {
     let problem = match found(facts) {
         Ok(document) => match Metadata(&document.response).list("authorization_servers") {
             Some(issuers) if !issuers.is_empty() => {
-                let mut ends =
-                    tried.clone().filter(|step| !matches!(step.status(), Some(300..400)));
-                let first = ends.next().unwrap_or(document);
-                if facts.auth.challenge.resource_metadata.is_some()
-                    && first.number != document.number
-                {
-                    let detail = format!(
-                        "The advertised metadata is missing: {}. A well-known URL has it.",
-                        attempt(first)
-                    );
-                    return Ok(Outcome::warn(detail).cite(first).cite(document));
-                }
-                let detail = format!(
-                    "The metadata names the authorization server {}.",
-                    inert::quote(&issuers.join(", "))
-                );
-                return Ok(Outcome::pass(detail).cite(document));
+                let named = inert::quote(&issuers.join(", "));
+                let fine =
+                    Outcome::pass(format!("The metadata names the authorization server {named}."));
+                return Ok(misadvertised(facts, document).unwrap_or(fine).cite(document));
             }
             _ => "The metadata names no authorization server.".to_owned(),
         },
         Err(skip) => {
             let looked = facts.auth.discovery.as_ref().is_some_and(|found| found.guarded.is_none());
-            if !looked || !is_refusal(first_contact(facts)?) {
+            if !looked || !first_contact(facts)?.is_refusal() {
                 return Err(skip);
             }
             format!("There is no protected-resource metadata: {}.", attempts(tried.clone()))
@@ -200,7 +187,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         Outcome::warn(format!(
             "{problem} The given credentials work, but a client cannot get its own."
         ))
-    } else if tried.clone().any(|step| matches!(step.status(), Some(429 | 502..=504))) {
+    } else if tried.clone().any(Exchange::is_passing_fault) {
         Outcome::warn(format!("{problem} That may be a passing fault."))
     } else if is_old {
         Outcome::warn(format!("{problem} Revisions after {BEFORE_RESOURCE_METADATA} require it."))
@@ -210,6 +197,21 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         Outcome::fail(Severity::Major, problem)
     };
     Ok(outcome.cite_all(tried.map(|exchange| exchange.number)))
+}
+
+/// A warning, where the challenge names a URL and `document` came from another.
+fn misadvertised(facts: &Facts<'_>, document: &Exchange) -> Option<Outcome> {
+    facts.auth.challenge.resource_metadata.as_ref()?;
+    let warning = |problem: String| {
+        Outcome::warn(format!("The advertised metadata {problem}. A well-known URL has it."))
+    };
+    if let Some(reason) = &facts.auth.discovery.as_ref()?.advertised_refused {
+        return Some(warning(format!("was not fetched: {}", inert::line(reason))));
+    }
+    let mut tried = facts.labelled(label::RESOURCE_METADATA);
+    let first = tried.find(|step| !matches!(step.status(), Some(300..400)))?;
+    (first.number != document.number)
+        .then(|| warning(format!("is missing: {}", attempt(first))).cite(first))
 }
 
 fn attempt(exchange: &Exchange) -> String {
@@ -279,7 +281,7 @@ fn credentials_unused(facts: &Facts<'_>) -> Judged {
         && !plan.given.iter().any(|given| secrets::is_secret_name(&given.what));
     let outcome = if plan.sends_nothing() {
         Outcome::skip("No credentials were given.")
-    } else if is_refusal(contact) {
+    } else if contact.is_refusal() {
         Outcome::pass("The server refuses a request without them.")
     } else if !is_success(contact) {
         Outcome::skip("The first request does not show whether the server wants credentials.")

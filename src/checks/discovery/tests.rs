@@ -31,7 +31,7 @@ fn described(mode: Mode, resource: Value, server: Value) -> Fixture {
         resource_metadata: resource.is_object().then_some(RequestRef(2)),
         server_metadata: server.is_object().then_some(RequestRef(3)),
         issuer,
-        guarded: None,
+        ..Discovery::default()
     };
     let served = |document: Value| http(if document.is_null() { 404 } else { 200 }, document);
     contacted(401, mode)
@@ -127,6 +127,11 @@ fn resource_metadata() {
             evidence.auth.discovery.as_mut().unwrap().resource_metadata = Some(RequestRef(4));
         });
     assert_eq!(broken_hint.verdict(id), "warn");
+    let unsafe_hint = issuer(json!({})).with(|evidence| {
+        evidence.auth.challenge.resource_metadata = Some("ftp://mcp.example/x".into());
+        evidence.auth.discovery.as_mut().unwrap().advertised_refused = Some("no".into());
+    });
+    assert_eq!(unsafe_hint.verdict(id), "warn");
 }
 
 #[test]

@@ -35,6 +35,9 @@ fn policy(facts: &Facts<'_>) -> Outcome {
     let called: HashSet<&str> = facts.labelled(label::CALL).map(subject).collect();
     let unmade: HashSet<&str> =
         facts.execution.without_arguments.iter().map(String::as_str).collect();
+    let is_dropped = |tool| {
+        facts.listings().iter().any(|listing| listing.must_drop(tool, facts.target.transport))
+    };
     let items: Vec<Item> = choices
         .iter()
         .filter(|choice| !called.contains(choice.tool.name()))
@@ -45,6 +48,9 @@ fn policy(facts: &Facts<'_>) -> Outcome {
                 None if unmade.contains(name) => {
                     "no valid arguments could be made from its schema; give them with --arg"
                         .to_owned()
+                }
+                None if is_dropped(choice.tool) => {
+                    "its x-mcp-header is invalid, so an HTTP client must drop it".to_owned()
                 }
                 None => "the run or the server stopped first".to_owned(),
             };

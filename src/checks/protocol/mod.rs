@@ -1,6 +1,7 @@
 //! How a server answers odd and wrong requests, and the form of all its answers.
 
 mod http;
+mod input;
 mod requests;
 mod responses;
 #[cfg(test)]
@@ -21,7 +22,7 @@ pub(super) const CHECKS: &[Check] = &[
     requests::UNKNOWN_RESOURCE,
     responses::RESULT_SHAPE,
     responses::PAGINATION,
-    responses::MRTR,
+    input::MRTR,
     responses::EXTENSIONS,
     http::MALFORMED_JSON,
     http::CONTENT_TYPE,

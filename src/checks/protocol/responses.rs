@@ -68,24 +68,6 @@ pub(super) const PAGINATION: Check = Check {
     run: pagination,
 };
 
-pub(super) const MRTR: Check = Check {
-    id: "protocol.mrtr",
-    phase: Phase::Protocol,
-    title: "Requests for more input are well formed",
-    rule: "Stateless era. Fails (minor) when an `input_required` result is malformed, or answers a method that may not have one. Warns when it asks for a capability that the client did not declare.",
-    source: "MCP 2026-07-28, Multi Round-Trip Requests",
-    guidance: Some(Guidance {
-        advice: "Give each input_required result valid inputRequests or a string requestState.",
-        meaning: "The client cannot work out what is asked of it, so the call can never finish.",
-        steps: &[
-            "Make `inputRequests` an object whose values have the method `elicitation/create`, `sampling/createMessage` or `roots/list`.",
-            "Return `input_required` only from `tools/call`, `prompts/get` and `resources/read`.",
-            "When the request's `clientCapabilities` lack what is needed, return error -32021.",
-        ],
-    }),
-    run: mrtr,
-};
-
 pub(super) const EXTENSIONS: Check = Check {
     id: "protocol.extensions",
     phase: Phase::Protocol,
@@ -225,70 +207,6 @@ fn pagination(facts: &Facts<'_>) -> Outcome {
         Outcome::pass(format!("{} ended, in {pages}.", words::count(last_pages.len(), "list")))
             .cite_all(last_pages)
     })
-}
-
-fn mrtr(facts: &Facts<'_>) -> Outcome {
-    let asking: Vec<&Exchange> = facts
-        .all()
-        .filter(|exchange| {
-            exchange.era == Some(Era::Stateless)
-                && exchange.response["result"]["resultType"] == "input_required"
-        })
-        .collect();
-    if asking.is_empty() {
-        return Outcome::skip("No result asked for more input.");
-    }
-    let items = asking.iter().filter_map(|exchange| input_fault(exchange)).collect();
-    Outcome::of_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
-        format!("{} asked for more input wrongly.", words::count(n, "result"))
-    })
-    .cite_all(asking.iter().map(|exchange| exchange.number))
-}
-
-fn input_fault(exchange: &Exchange) -> Option<Item> {
-    let (result, method) = (exchange.result()?, exchange.method()?);
-    let name = exchange.subject.as_deref().unwrap_or(method);
-    let kind = match method {
-        "tools/call" => "tool",
-        "prompts/get" => "prompt",
-        "resources/read" => "resource",
-        _ => {
-            return Some(Item::fail(
-                Severity::Minor,
-                "method",
-                method,
-                "It may not answer input_required.",
-            ));
-        }
-    };
-    let malformed = |detail| Some(Item::fail(Severity::Minor, kind, name, detail));
-    let requests = match (&result["inputRequests"], &result["requestState"]) {
-        (Value::Null, Value::Null) => {
-            return malformed("It has neither inputRequests nor requestState.");
-        }
-        (Value::Object(requests), Value::Null | Value::String(_)) => requests,
-        (Value::Null, Value::String(_)) => return None,
-        _ => return malformed("inputRequests must be an object, and requestState a string."),
-    };
-    let needs = requests.values().map(|request| match request["method"].as_str()? {
-        "elicitation/create" if request["params"].is_object() => Some("elicitation"),
-        "sampling/createMessage" if request["params"].is_object() => Some("sampling"),
-        "roots/list" => Some("roots"),
-        _ => None,
-    });
-    let Some(needs) = needs.collect::<Option<Vec<_>>>() else {
-        return malformed(
-            "An entry of inputRequests is not an elicitation, sampling or roots request.",
-        );
-    };
-    let declared =
-        &exchange.request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"];
-    let undeclared = needs.into_iter().find(|need| declared[need].is_null())?;
-    Some(Item::warn(
-        kind,
-        name,
-        format!("It asks for {undeclared}, which the client did not declare."),
-    ))
 }
 
 fn extensions(facts: &Facts<'_>) -> Outcome {

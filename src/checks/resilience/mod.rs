@@ -110,9 +110,7 @@ fn stateless(facts: &Facts<'_>) -> Outcome {
             format!("On a fresh connection, {method} named other entries."),
         ),
         // A second process may be slow to start, or a replica may be down: neither shows state.
-        _ if fresh.failure_kind() == Some(FailureKind::Timeout)
-            || matches!(fresh.status(), Some(502 | 504)) =>
-        {
+        _ if fresh.failure_kind() == Some(FailureKind::Timeout) || fresh.is_passing_fault() => {
             Outcome::skip(format!("On a fresh connection, {method} got {}.", fresh.describe()))
         }
         _ => Outcome::fail(

@@ -68,7 +68,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         !is_saved || !args.target.is_given(),
         "a saved file is judged with no server; leave the target out"
     );
-    let mut reporter = Reporter::new(args.output)?;
+    let mut reporter = Reporter::new(args.output, &args.connection)?;
     let mut judged = if let Some(path) = &args.catalog {
         let mut evidence = saved_catalog::evidence(path)?;
         evidence.baseline = judging.baseline();

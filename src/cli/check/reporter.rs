@@ -19,6 +19,7 @@ use crate::{
     cli::{
         Answer, block_on, console,
         flags::{
+            connection::ConnectionFlags,
             judging::Decision,
             output::{Format, OutputFlags},
         },
@@ -45,13 +46,15 @@ pub(crate) struct Reporter {
 
 impl Reporter {
     /// Finds what is wrong with the flags before a run is spent on them.
-    pub(crate) fn new(flags: OutputFlags) -> anyhow::Result<Self> {
+    pub(crate) fn new(flags: OutputFlags, connection: &ConnectionFlags) -> anyhow::Result<Self> {
         ensure!(
             flags.report_dir.is_some() || !flags.save_evidence,
             "--save-evidence writes into a folder; name one with --report-dir"
         );
         let endpoint = flags.otlp_endpoint.as_deref();
-        let collector = endpoint.map(|url| Collector::new(url, &flags.otlp_header)).transpose()?;
+        let allow_http = connection.insecure_allow_http_auth;
+        let collector =
+            endpoint.map(|url| Collector::new(url, &flags.otlp_header, allow_http)).transpose()?;
         if let Some(dir) = &flags.report_dir {
             fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
         }

@@ -53,7 +53,7 @@ pub(crate) struct ConnectionFlags {
 
     /// Allow sign-in endpoints that are plain HTTP
     #[arg(long, help_heading = "Guards off")]
-    insecure_allow_http_auth: bool,
+    pub(crate) insecure_allow_http_auth: bool,
 
     /// Allow discovered endpoints on loopback and private addresses
     #[arg(long, help_heading = "Guards off")]

@@ -11,10 +11,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context as _;
 use serde_json::json;
 
-use super::{Answer, console, flags::trust::TrustFlags};
+use super::{
+    Answer, console,
+    flags::{TextOrJson, trust::TrustFlags},
+};
 use crate::{
     attest::{Believed, Verifier},
-    base::{files, json, limits},
+    base::{files, limits},
     drift::{self, Endpoint},
     policy::{Context, Decision},
     render::{self, decision::fact},
@@ -36,7 +39,7 @@ pub(super) struct Args {
     file: PathBuf,
     /// The format of the answer
     #[arg(long, value_enum, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    output: Format,
+    output: TextOrJson,
     #[command(flatten)]
     trust: TrustFlags,
     #[command(flatten)]
@@ -47,12 +50,6 @@ pub(super) struct Args {
     drift: DriftFlags,
     #[command(flatten)]
     contact: live::ContactFlags,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(clap::Args)]
@@ -98,11 +95,11 @@ struct DriftFlags {
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let mut believed = None;
     let decided = decide(&args, &mut believed);
-    if args.output == Format::Json {
-        console::print(json::pretty(&as_json(believed.as_ref(), &decided)))?;
+    if args.output == TextOrJson::Json {
+        console::print_json(&as_json(believed.as_ref(), &decided))?;
     }
     let decision = decided?;
-    if let Some(believed) = believed.filter(|_| args.output == Format::Text) {
+    if let Some(believed) = believed.filter(|_| args.output == TextOrJson::Text) {
         console::print_styled(&(heading(&believed, &args) + &render::decision::text(&decision)))?;
     }
     decision.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));

@@ -18,6 +18,8 @@ use crate::{
 /// The exchange that showed whether the caller is let in.
 pub(crate) struct Contact {
     pub(crate) exchange: Arc<Exchange>,
+    /// The request that was refused, in each era that refused one.
+    refusals: Vec<Arc<Exchange>>,
 }
 
 impl Contact {
@@ -25,7 +27,12 @@ impl Contact {
     pub(crate) async fn first(connector: &Connector) -> Self {
         let stranger = connector.with_server(stranger(&connector.server));
         // Some servers let anyone open a session, and refuse whatever else they are asked.
-        let contact = knock(&stranger, label::FIRST_CONTACT, Some(label::OPEN_TOOLS), true).await;
+        let knock = Knock {
+            label: label::FIRST_CONTACT,
+            list_label: Some(label::OPEN_TOOLS),
+            persists: true,
+        };
+        let contact = knock.on(&stranger, None).await;
         if let Some(fetcher) = &connector.authorizer.fetcher {
             fetcher.saw(&contact.exchange).await;
         }
@@ -34,75 +41,98 @@ impl Contact {
 
     /// Goes as far as this contact went, with the user's credentials.
     pub(crate) async fn again(&self, connector: &Arc<Connector>, label: &str) -> Self {
-        let lists = self.exchange.method() == Some("tools/list");
-        knock(connector, label, lists.then_some(label), false).await
+        Knock::as_far_as(&self.exchange, label).on(connector, None).await
     }
 
-    /// Like [`Self::again`], with one made-up value wherever the user has a credential.
-    pub(crate) async fn again_with_garbage(&self, connector: &Connector) -> Self {
-        self.again(&connector.with_server(impostor(connector)), label::GARBAGE).await
+    /// Repeats each era's refused request, with one made-up value wherever the user has a credential.
+    pub(crate) async fn again_with_garbage(&self, connector: &Connector) {
+        let impostor = connector.with_server(impostor(connector));
+        for refused in &self.refusals {
+            Knock::as_far_as(refused, label::GARBAGE).on(&impostor, refused.era).await;
+        }
     }
 
     pub(crate) fn is_refused(&self) -> bool {
-        matches!(self.exchange.status(), Some(401 | 403))
-    }
-
-    fn is_unauthorized(&self) -> bool {
-        self.exchange.status() == Some(401)
+        self.exchange.is_refusal()
     }
 }
 
-/// Tries each era, then the old transport's GET, until one opens or, unless it `persists`, one
-/// answers 401.
-async fn knock(
-    connector: &Arc<Connector>,
-    label: &str,
-    list_label: Option<&str>,
+/// One way of asking to be let in.
+struct Knock<'l> {
+    label: &'l str,
+    /// With it, the tools are listed too.
+    list_label: Option<&'l str>,
+    /// Whether one era's refusal leads on to the next era.
     persists: bool,
-) -> Contact {
-    let pinned = connector.plan.protocol_version.as_deref().and_then(Era::of_revision);
-    let new_session =
-        |era| Session::new(connector, era).expect("an HTTP session starts no process");
-    let mut refusal: Option<Contact> = None;
-    let mut session = new_session(pinned.unwrap_or(Era::Stateless));
-    let last = loop {
-        let mut contact = Contact { exchange: session.open(session.opening(label)).await.exchange };
+}
+
+impl<'l> Knock<'l> {
+    fn as_far_as(earlier: &Exchange, label: &'l str) -> Self {
+        Self { label, list_label: is_listing(earlier).then_some(label), persists: false }
+    }
+
+    /// Tries each era, or `only` one, then the old transport's GET, until the caller is let in.
+    async fn on(&self, connector: &Arc<Connector>, only: Option<Era>) -> Contact {
+        let only = only.or(connector.plan.protocol_version.as_deref().and_then(Era::of_revision));
+        let mut refusals: Vec<Arc<Exchange>> = Vec::new();
+        let mut era = only.unwrap_or(Era::Stateless);
+        let last = loop {
+            let session = Session::new(connector, era).expect("an HTTP session starts no process");
+            let mut exchange = self.ask(&session).await;
+            if session.is_open() && !exchange.is_refusal() {
+                return Contact { exchange, refusals };
+            }
+            if era == Era::Handshake && !refusals.iter().any(|refused| is_decisive(refused)) {
+                exchange = self.old_transport(&session, &exchange).await.unwrap_or(exchange);
+            }
+            if exchange.is_refusal() {
+                refusals.push(Arc::clone(&exchange));
+            }
+            let is_final =
+                exchange.status().is_none() || (is_decisive(&exchange) && !self.persists);
+            if is_final || only.is_some() || era == Era::Handshake {
+                break exchange;
+            }
+            era = Era::Handshake;
+        };
+        let decisive = refusals.iter().filter(|refused| is_decisive(refused));
+        let telling =
+            decisive.max_by_key(|refused| (refused.status() == Some(401), is_listing(refused)));
+        Contact { exchange: telling.cloned().unwrap_or(last), refusals }
+    }
+
+    async fn ask(&self, session: &Session) -> Arc<Exchange> {
+        let mut exchange = session.open(session.opening(self.label)).await.exchange;
         if session.is_open() {
-            if let Some(label) = list_label {
+            if let Some(label) = self.list_label {
                 let listing = session.send(Request::new(label, "tools/list", Value::Null)).await;
-                let listing = Contact { exchange: listing.exchange };
-                if listing.is_refused() || !persists {
-                    contact = listing;
+                if listing.exchange.is_refusal() || !self.persists {
+                    exchange = listing.exchange;
                 }
             }
             session.close(Stop::Discard).await;
-            return contact;
         }
-        let is_final =
-            contact.exchange.status().is_none() || (contact.is_unauthorized() && !persists);
-        if is_final || pinned.is_some() || session.era == Era::Handshake {
-            break contact;
-        }
-        refusal = Some(contact).filter(Contact::is_unauthorized);
-        session = new_session(Era::Handshake);
-    };
-    if last.is_unauthorized() {
-        return last;
+        exchange
     }
-    if refusal.is_none()
-        && matches!(last.exchange.status(), Some(400 | 404 | 405))
-        && session.era == Era::Handshake
-    {
-        let stream = Contact {
-            exchange: session.send(Request::bodiless(label, Method::GET)).await.exchange,
-        };
-        if stream.is_refused()
-            || stream.exchange.media_type().as_deref() == Some("text/event-stream")
-        {
-            return stream;
+
+    /// Over HTTP+SSE, it is the stream that is given or refused.
+    async fn old_transport(&self, session: &Session, opening: &Exchange) -> Option<Arc<Exchange>> {
+        if !matches!(opening.status(), Some(400 | 404 | 405)) {
+            return None;
         }
+        let stream = session.send(Request::bodiless(self.label, Method::GET)).await.exchange;
+        let is_stream = stream.media_type().as_deref() == Some("text/event-stream");
+        (is_stream || stream.is_refusal()).then_some(stream)
     }
-    refusal.unwrap_or(last)
+}
+
+fn is_listing(exchange: &Exchange) -> bool {
+    exchange.method() == Some("tools/list")
+}
+
+/// A 403 to an opening may only be a gateway's answer to an era that it does not know.
+fn is_decisive(exchange: &Exchange) -> bool {
+    exchange.status() == Some(401) || (exchange.is_refusal() && is_listing(exchange))
 }
 
 fn stranger(server: &Server) -> Server {

@@ -97,7 +97,7 @@ impl Network {
         pinned: Option<&[IpAddr]>,
     ) -> Result<reqwest::Client, String> {
         let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("mcpvouch/", env!("CARGO_PKG_VERSION")))
+            .user_agent(crate::base::USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             // Shorter than the five seconds after which common servers close an idle connection.

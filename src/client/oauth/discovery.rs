@@ -6,7 +6,10 @@ use url::Url;
 use super::{Halt, OAuth, fetch::Fetcher, token::SCOPES};
 use crate::{
     base::inert,
-    model::auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch, label},
+    model::{
+        Blocked,
+        auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch, label},
+    },
 };
 
 /// How many of the authorization servers that a resource lists are tried.
@@ -154,6 +157,7 @@ async fn resource_metadata(
         match fetcher.get(label::RESOURCE_METADATA, &url).await {
             Ok(answer) if answer.is_success() && answer.json["resource"].is_string() => {
                 record.resource_metadata = Some(answer.exchange.number);
+                record.advertised_refused = refusal.map(|blocked: Blocked| blocked.reason);
                 return Ok(Some(answer.json));
             }
             Ok(_) => {}

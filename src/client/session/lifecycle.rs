@@ -138,8 +138,7 @@ impl Session {
         else {
             return false;
         };
-        (state.revision, state.is_open) =
-            (inert::line(&inert::clip(revision, 40)).into_owned(), true);
+        (state.revision, state.is_open) = (inert::excerpt(revision, 40), true);
         if let Link::Stdio(process) = &state.link {
             process.serves(self.era);
         }

@@ -61,6 +61,8 @@ struct Shared {
     family: Mutex<Family>,
     /// Whether it agreed to the revision that has batches.
     may_batch: AtomicBool,
+    /// Whether it answered `server/discover`.
+    is_stateless: AtomicBool,
 }
 
 impl Process {
@@ -78,6 +80,7 @@ impl Process {
             stderr: Mutex::default(),
             family: Mutex::new(Family::of(id)),
             may_batch: AtomicBool::new(false),
+            is_stateless: AtomicBool::new(false),
         });
         let supervisor = Supervisor {
             child,
@@ -139,6 +142,7 @@ impl Process {
         let start = stderr.char_indices().nth_back(STDERR_TAIL_CHARS).map_or(0, |(index, _)| index);
         ProcessRecord {
             stray_lines: record.stray_lines.iter().map(|line| redactor.text(line)).collect(),
+            forbidden_request: record.forbidden_request.as_deref().map(|it| redactor.text(it)),
             stderr_tail: stderr[start..].to_owned(),
             ..record
         }

@@ -61,17 +61,23 @@ pub(super) async fn read_stdout(stdout: ChildStdout, shared: Arc<Shared>) -> boo
 fn take_line(whole: &[u8], shared: &Shared) {
     let line = whole.trim_ascii();
     let parsed = message::parse(line);
-    // Noted here, since a batch may be the very next line.
-    if parsed
-        .as_ref()
-        .is_ok_and(|said| said["result"]["protocolVersion"] == message::BATCHING_REVISION)
-    {
-        shared.may_batch.store(true, Relaxed);
+    // Noted here, since a batch or a request may be the very next line.
+    if let Ok(said) = &parsed {
+        let result = &said["result"];
+        shared.may_batch.fetch_or(result["protocolVersion"] == message::BATCHING_REVISION, Relaxed);
+        shared.is_stateless.fetch_or(result["supportedVersions"].is_array(), Relaxed);
     }
     match (parsed.as_ref().map(Kind::of), &parsed) {
         (Ok(Kind::Response), _) => {
             lock(&shared.record).answered = true;
             _ = parsed.map(|response| shared.inbox.deliver(response, line.len()));
+        }
+        // The stateless era forbids a client to send responses.
+        (Ok(Kind::Request), Ok(request)) if shared.is_stateless.load(Relaxed) => {
+            let method = request["method"].as_str().unwrap_or_default().as_bytes();
+            lock(&shared.record)
+                .forbidden_request
+                .get_or_insert_with(|| excerpt(method, STRAY_LINE_BYTES));
         }
         (Ok(Kind::Request), Ok(request)) => {
             _ = shared.stdin.try_send(message::answer(request).to_string())

@@ -32,7 +32,7 @@ const CHILD_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
     let listings = context.evidence.listings();
-    let mut calls = Calls::new(&context.plan, &listings)?;
+    let mut calls = Calls::new(&context.plan, context.evidence.target.transport, &listings)?;
     calls.warn_of_withheld(&listings);
     let eras = || context.sessions.iter().zip(&listings);
     for (session, listing) in eras() {

@@ -10,7 +10,7 @@ use crate::{
     catalog::Tool,
     client::{request::Request, session::Session},
     model::{
-        Blocked, Layer, Plan,
+        Blocked, Layer, Plan, Transport,
         execution::{Answer, Choice, Given, SLOW_MS, Withheld, choose, label, unmatched_names},
         listing::{ListEnd, Listing},
     },
@@ -20,6 +20,7 @@ use crate::{
 /// The only source of `tools/call` requests for listed tools, so that none escapes the plan.
 pub(crate) struct Calls<'r> {
     plan: &'r Plan,
+    transport: Transport,
     pub(super) given: Given<'r>,
     allowed: HashMap<&'r str, Choice<'r>>,
     /// Tools that another era must not call: they changed something, hung or crashed.
@@ -28,7 +29,11 @@ pub(crate) struct Calls<'r> {
 
 impl<'r> Calls<'r> {
     /// Refuses a plan that names what the server does not list, before anything is called.
-    pub(crate) fn new(plan: &'r Plan, listings: &'r [Listing]) -> Result<Self, Blocked> {
+    pub(crate) fn new(
+        plan: &'r Plan,
+        transport: Transport,
+        listings: &'r [Listing],
+    ) -> Result<Self, Blocked> {
         let choices = choose(plan, listings);
         let mistakes = unmatched_names(plan, listings, &choices);
         // A list that broke off is the server's fault, and its own check fails.
@@ -47,6 +52,7 @@ impl<'r> Calls<'r> {
         }
         Ok(Self {
             plan,
+            transport,
             given: Given::new(&plan.tools.arguments, listings),
             allowed,
             spent: HashSet::new(),
@@ -78,7 +84,8 @@ impl<'r> Calls<'r> {
             // The server would not know a name that was masked.
             fits && !name.contains(MASK) && !self.spent.contains(name) && seen.insert(name)
         };
-        listing.named_tools().filter(is_due).collect()
+        let usable = listing.named_tools().filter(|tool| !listing.must_drop(*tool, self.transport));
+        usable.filter(is_due).collect()
     }
 
     pub(crate) fn read_only(&self, listing: &'r Listing) -> Vec<Tool<'r>> {

@@ -36,7 +36,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
     let Context { plan, sessions, evidence, .. } = &*context;
     let Some(newest) = sessions.first() else { return Ok(()) };
     let listings = evidence.listings();
-    let calls = Calls::new(plan, &listings)?;
+    let calls = Calls::new(plan, context.evidence.target.transport, &listings)?;
     let samples = plan.pacing.samples;
     let idles = repeat(newest, idle_request(newest, label::BASELINE), samples).await.is_some();
 

@@ -84,8 +84,9 @@ fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(list: D) -> Result<V
 }
 
 impl Advisory {
-    pub(super) fn is_withdrawn(&self) -> bool {
-        self.withdrawn.is_some()
+    /// A withdrawal may be announced before it takes effect.
+    pub(super) fn is_withdrawn(&self, now: Timestamp) -> bool {
+        self.withdrawn.is_some_and(|from| from <= now)
     }
 
     /// The packages that it is about, by their normal names.
@@ -136,7 +137,6 @@ impl Advisory {
 
     /// Bounded, inert, and without what it affects.
     pub(super) fn to_cyclonedx(&self) -> Vulnerability {
-        let line = |text: &str, chars| inert::line(&inert::clip(text, chars)).into_owned();
         let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
         let mut aliases: Vec<&String> = self.aliases.iter().collect();
         aliases.sort();
@@ -144,17 +144,17 @@ impl Advisory {
         let reference = |alias: &String| {
             let database = alias.split('-').next().unwrap_or(alias);
             Reference {
-                id: line(alias, ID_CHARS),
-                source: Named { name: line(database, ID_CHARS) },
+                id: inert::excerpt(alias, ID_CHARS),
+                source: Named { name: inert::excerpt(database, ID_CHARS) },
             }
         };
         let details = inert::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
         Vulnerability {
-            id: line(&self.id, ID_CHARS),
+            id: inert::excerpt(&self.id, ID_CHARS),
             source: Named { name: "OSV".to_owned() },
             references: aliases.into_iter().take(ALIASES).map(reference).collect(),
             ratings: self.ratings(),
-            description: line(self.summary.as_deref().unwrap_or_default(), SUMMARY_CHARS),
+            description: inert::excerpt(self.summary.as_deref().unwrap_or_default(), SUMMARY_CHARS),
             detail: inert::lines(&details.replace("\r\n", "\n")).into_owned(),
             published: time(self.published),
             updated: time(self.modified),
@@ -279,5 +279,13 @@ mod tests {
         assert_eq!(holds(Ecosystem::PyPi, &events, "1.0.post1"), Some(true));
         assert_eq!(holds(Ecosystem::PyPi, &events, "1.0b9"), Some(false));
         assert_eq!(holds(Ecosystem::PyPi, &events, "1.1"), Some(false));
+    }
+
+    #[test]
+    fn a_withdrawal_counts_from_its_date() {
+        let record = r#"{"id": "A-1", "withdrawn": "2026-08-01T00:00:00Z"}"#;
+        let advisory: Advisory = serde_json::from_str(record).unwrap();
+        assert!(!advisory.is_withdrawn("2026-07-31T23:59:59Z".parse().unwrap()));
+        assert!(advisory.is_withdrawn("2026-08-01T00:00:00Z".parse().unwrap()));
     }
 }

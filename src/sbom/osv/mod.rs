@@ -101,7 +101,8 @@ impl Bom {
         // Two dumps may hold one record at different ages. The newer copy gives the rating.
         answers.sort_by_key(|(advisory, _)| Reverse(advisory.modified));
         let mut matches: BTreeMap<String, Match> = BTreeMap::new();
-        for (advisory, queries) in answers.into_iter().filter(|(it, _)| !it.is_withdrawn()) {
+        let now = Timestamp::now();
+        for (advisory, queries) in answers.into_iter().filter(|(it, _)| !it.is_withdrawn(now)) {
             let found = matches.entry(advisory.id.clone()).or_insert_with(|| Match {
                 advisory: advisory.to_cyclonedx(),
                 affected: BTreeMap::new(),

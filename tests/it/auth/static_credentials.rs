@@ -28,7 +28,11 @@ fn first_contact_carries_nothing_and_one_made_up_token_is_the_only_probe() {
     let requests: Vec<String> = server.requests().iter().map(ToString::to_string).collect();
     let first_probe = requests.iter().position(|request| request.contains("made-up")).unwrap();
     assert!(first_probe > 0);
-    assert_eq!(requests.iter().filter(|request| request.contains("made-up")).count(), 1);
+    assert_eq!(
+        requests.iter().filter(|request| request.contains("made-up")).count(),
+        2,
+        "one an era"
+    );
     for request in &requests[..=first_probe] {
         assert!(
             ![TOKEN, "url-key", "header-key"].iter().any(|secret| request.contains(secret)),
@@ -49,6 +53,39 @@ fn a_server_that_accepts_any_token_fails_in_either_era_and_on_the_old_transport(
         let report = sign_in(&Workspace::new(), server.url(), &["--token", TOKEN]).exits(2).json();
         assert_eq!(finding(&report, "auth.rejects_garbage")["severity"], "critical");
     }
+}
+
+#[test]
+fn a_server_that_verifies_tokens_in_one_era_only_fails() {
+    let script = json!({"bearer": TOKEN, "faults": ["accepts_any_token_in_handshake"]});
+    let server = TestServer::http(script);
+    let report = sign_in(&Workspace::new(), server.url(), &["--token", TOKEN]).exits(2).json();
+    let found = finding(&report, "auth.rejects_garbage");
+    assert_eq!(found["severity"], "critical");
+    assert!(found["detail"].as_str().unwrap().starts_with("In the handshake era"), "{found}");
+}
+
+#[test]
+fn a_throttled_first_contact_leaves_the_run_incomplete() {
+    // Enough for a stranger's first try and its three retries.
+    let limited = json!({"status": 429, "retryAfter": 0, "times": 4});
+    let server =
+        TestServer::http(json!({"eras": ["handshake"], "behaviour": {"initialize": limited}}));
+    let report = sign_in(&Workspace::new(), server.url(), &["--token", TOKEN]).exits(1).json();
+    assert_eq!(report["verdict"], "incomplete");
+}
+
+#[test]
+fn an_advertised_url_that_a_guard_refuses_is_reported() {
+    let metadata = json!({"resource": "{origin}/mcp", "authorization_servers": ["{origin}"]});
+    let server = TestServer::http(json!({
+        "bearer": TOKEN,
+        "challenge": "Bearer resource_metadata=\"file:///metadata.json\"",
+        "routes": {"/.well-known/oauth-protected-resource/mcp": {"body": metadata}},
+    }));
+    let report = sign_in(&Workspace::new(), server.url(), &["--token", TOKEN]).json();
+    let found = finding(&report, "discovery.prm");
+    assert!(found["detail"].as_str().unwrap().contains("was not fetched"), "{found}");
 }
 
 #[test]

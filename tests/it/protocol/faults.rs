@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{check, details, verdicts};
-use crate::{support::finding, test_server::TestServer};
+use crate::{
+    support::finding,
+    test_server::{TestServer, tool},
+};
 
 /// Timings depend on the machine, and are tested elsewhere.
 const FLAGS: &[&str] = &["--skip-phases", "performance"];
@@ -120,6 +123,32 @@ fn a_malformed_request_for_input_is_found() {
     let asks = json!({"result": {"resultType": "input_required", "inputRequests": []}});
     let server = TestServer::stdio(json!({"eras": ["stateless"], "behaviour": {"echo": asks}}));
     finds(server, &["protocol.mrtr minor"]);
+}
+
+#[test]
+fn a_stateless_servers_own_request_is_found_and_not_answered() {
+    let script =
+        |era: &str| json!({"eras": [era], "behaviour": {"echo": {"ask": {"method": "ping"}}}});
+    for start in [TestServer::stdio, TestServer::http] {
+        let server = start(script("stateless"));
+        let report = check(&server, FLAGS);
+        assert_eq!(verdicts(&report, &["warn", "fail"]), ["protocol.mrtr minor"]);
+        assert!(server.requests().iter().all(|request| request["body"]["result"].is_null()));
+        finds(start(script("handshake")), &[]);
+    }
+}
+
+#[test]
+fn a_tool_that_http_clients_must_drop_is_not_called_by_one() {
+    let mut tool = tool("lookup");
+    tool["inputSchema"]["properties"] = json!({"zone": {"type": "string", "x-mcp-header": "a b"}});
+    let script = json!({"eras": ["stateless"], "tools": [tool]});
+    let (over_http, over_stdio) = (TestServer::http(script.clone()), TestServer::stdio(script));
+    let report = check(&over_http, &[]);
+    assert!(over_http.calls("lookup").is_empty());
+    assert!(finding(&report, "execution.policy")["items"].to_string().contains("x-mcp-header"));
+    check(&over_stdio, FLAGS);
+    assert!(!over_stdio.calls("lookup").is_empty());
 }
 
 #[test]

@@ -1,0 +1,112 @@
+//! How a stateless server asks for more input.
+
+use serde_json::Value;
+
+use crate::{
+    base::{inert, words},
+    checks::{Check, Facts, Outcome, registry::Guidance},
+    model::{Item, Phase, Severity, exchange::Exchange, phase::Era},
+};
+
+pub(super) const MRTR: Check = Check {
+    id: "protocol.mrtr",
+    phase: Phase::Protocol,
+    title: "Requests for more input are well formed",
+    rule: "Stateless era. Fails (minor) when an `input_required` result is malformed or answers a method that may not have one, or the server sends a JSON-RPC request of its own. Warns when it asks for a capability that the client did not declare.",
+    source: "MCP 2026-07-28, Multi Round-Trip Requests",
+    guidance: Some(Guidance {
+        advice: "Give each input_required result valid inputRequests or a string requestState, and send no requests.",
+        meaning: "The client cannot work out what is asked of it, so the call can never finish.",
+        steps: &[
+            "Make `inputRequests` an object whose values have the method `elicitation/create`, `sampling/createMessage` or `roots/list`.",
+            "Return `input_required` only from `tools/call`, `prompts/get` and `resources/read`.",
+            "Ask for elicitation, sampling and roots inside `inputRequests`, and send no request, not even `ping`.",
+            "When the request's `clientCapabilities` lack what is needed, return error -32021.",
+        ],
+    }),
+    run: mrtr,
+};
+
+fn mrtr(facts: &Facts<'_>) -> Outcome {
+    let asking: Vec<&Exchange> = facts
+        .all()
+        .filter(|exchange| {
+            exchange.era == Some(Era::Stateless)
+                && exchange.response["result"]["resultType"] == "input_required"
+        })
+        .collect();
+    if let Some(failure) = own_request(facts) {
+        return failure;
+    }
+    if asking.is_empty() {
+        return Outcome::skip("No result asked for more input.");
+    }
+    let items = asking.iter().filter_map(|exchange| input_fault(exchange)).collect();
+    Outcome::of_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
+        format!("{} asked for more input wrongly.", words::count(n, "result"))
+    })
+    .cite_all(asking.iter().map(|exchange| exchange.number))
+}
+
+/// The handshake era's way to ask for input, which no stateless client answers.
+fn own_request(facts: &Facts<'_>) -> Option<Outcome> {
+    let failure = |method: &str| {
+        let detail = format!("It sent a request of its own, {}.", inert::quote(method));
+        Outcome::fail(Severity::Minor, detail)
+    };
+    let mut stateless = facts.all().filter(|exchange| exchange.era == Some(Era::Stateless));
+    let on_a_stream = stateless.find_map(|exchange| {
+        let mut with_id = exchange.interim.iter().filter(|message| !message["id"].is_null());
+        Some(failure(with_id.find_map(|message| message["method"].as_str())?).cite(exchange))
+    });
+    let mut processes = facts.launch.processes.iter().filter(|it| it.era == Some(Era::Stateless));
+    let on_stdout = processes.find_map(|process| process.forbidden_request.as_deref());
+    let found = on_a_stream.or_else(|| Some(failure(on_stdout?).cite_record("launch")));
+    found.filter(|_| facts.session(Era::Stateless).is_some())
+}
+
+fn input_fault(exchange: &Exchange) -> Option<Item> {
+    let (result, method) = (exchange.result()?, exchange.method()?);
+    let name = exchange.subject.as_deref().unwrap_or(method);
+    let kind = match method {
+        "tools/call" => "tool",
+        "prompts/get" => "prompt",
+        "resources/read" => "resource",
+        _ => {
+            return Some(Item::fail(
+                Severity::Minor,
+                "method",
+                method,
+                "It may not answer input_required.",
+            ));
+        }
+    };
+    let malformed = |detail| Some(Item::fail(Severity::Minor, kind, name, detail));
+    let requests = match (&result["inputRequests"], &result["requestState"]) {
+        (Value::Null, Value::Null) => {
+            return malformed("It has neither inputRequests nor requestState.");
+        }
+        (Value::Object(requests), Value::Null | Value::String(_)) => requests,
+        (Value::Null, Value::String(_)) => return None,
+        _ => return malformed("inputRequests must be an object, and requestState a string."),
+    };
+    let needs = requests.values().map(|request| match request["method"].as_str()? {
+        "elicitation/create" if request["params"].is_object() => Some("elicitation"),
+        "sampling/createMessage" if request["params"].is_object() => Some("sampling"),
+        "roots/list" => Some("roots"),
+        _ => None,
+    });
+    let Some(needs) = needs.collect::<Option<Vec<_>>>() else {
+        return malformed(
+            "An entry of inputRequests is not an elicitation, sampling or roots request.",
+        );
+    };
+    let declared =
+        &exchange.request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"];
+    let undeclared = needs.into_iter().find(|need| declared[need].is_null())?;
+    Some(Item::warn(
+        kind,
+        name,
+        format!("It asks for {undeclared}, which the client did not declare."),
+    ))
+}
