@@ -22,6 +22,7 @@ const URLS: &[&str] = &[
     "https://bücher.example/a b",
     "https://mcp.example/mcp?b=2&api%5Fkey=s&a=%20&max_tokens=5",
     "https://mcp.example/mcp?token=s",
+    "https://mcp.example/mcp?code=0123456789abcdef&auth=none",
 ];
 
 const COMMANDS: &[&[&str]] = &[
@@ -34,6 +35,10 @@ const COMMANDS: &[&[&str]] = &[
     &["server", "--no-token", "main.js"],
     &["server", "--api-key=abc", "--key-file=a.pem"],
     &["env", "SERVICE_TOKEN=abc", "server"],
+    &["env", "A=1", "DB_PASSWORD=a$b", "server"],
+    &["uvx", "mcp-1password==1.0.0"],
+    &["server", "--header", "X-Api-Key:a$b", "-H", "Authorization:${AUTH}"],
+    &["server", "--db=postgres://user:a$b@db.example/app"],
     &["server", "postgres://user:pw@db.example/app"],
     &["server", "https://api.example/?a=1&token=abc&b=2"],
     &["server", "--header", "Authorization: Bearer abcdefgh"],

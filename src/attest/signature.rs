@@ -135,7 +135,17 @@ impl SignatureCheck<'_> {
             if self.bundle.verification_material.tlog_entries.is_empty() {
                 policy = policy.skip_tlog_unsafe();
             }
-            return self.with_sigstore(&policy).map(drop);
+            let signs_a_digest =
+                KeyAlgorithm::from_spki(key)?.default_signing_scheme().supports_prehashed();
+            return match (self.covered, &self.bundle.content) {
+                (Covered::File(path), SignatureContent::MessageSignature(_)) if !signs_a_digest => {
+                    let bytes = files::read(path, limits::LOCKFILE_BYTES)?;
+                    SignatureCheck { covered: Covered::Bytes(&bytes), ..*self }
+                        .with_sigstore(&policy)
+                }
+                _ => self.with_sigstore(&policy),
+            }
+            .map(drop);
         }
         match &self.bundle.content {
             SignatureContent::DsseEnvelope(envelope) => {

@@ -168,7 +168,8 @@ pub struct CheckVerdict {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct AttestedItem {
-    /// `tool`, `prompt`, `resource`, `template`, `instructions` or `host`.
+    /// `tool`, `prompt`, `resource`, `template`, `instructions`, `host`, `list`, `method`, or
+    /// `server` for a fault of the whole.
     pub kind: String,
     /// Its name or URI, as the server gave it.
     pub name: String,

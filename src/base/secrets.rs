@@ -3,7 +3,7 @@
 //! A target's digest is taken after these rules, so a change here changes which statements match a
 //! command line. spec/ states them, with test vectors.
 
-use std::sync::LazyLock;
+use std::{ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
@@ -20,6 +20,12 @@ const SECRET_ENDINGS: &[&str] = &[
     "accesskey",
     "secretkey",
     "privatekey",
+    "authkey",
+    "appkey",
+    "accountkey",
+    "licensekey",
+    "masterkey",
+    "subscriptionkey",
     "credential",
     "credentials",
     "authorization",
@@ -34,6 +40,12 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     let joined = words.concat();
     SECRET_ENDINGS.iter().any(|ending| joined.ends_with(ending))
         || words.last().is_some_and(|word| SECRET_LAST_WORDS.contains(word))
+}
+
+/// Whether a parameter of a target's URL is a credential. A short `code` or `auth` is a setting.
+pub(crate) fn is_secret_pair(name: &str, value: &str) -> bool {
+    let is_either = ["code", "auth"].iter().any(|either| name.eq_ignore_ascii_case(either));
+    is_secret_name(name) || (is_either && value.len() >= 16)
 }
 
 /// A long run of letters and digits is treated as a secret under any name. Masking every value
@@ -61,6 +73,16 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?<name>[A-Za-z0-9_.-]+)(?<sign>=|: |": ?"| )"#).expect("the pattern is fixed")
 });
 
+static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?<name>[A-Za-z0-9_-]+): *(?:Bearer |Basic )?(?<secret>[^ ].*)$")
+        .expect("the pattern is fixed")
+});
+
+static LONE_URL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"^(?:[A-Za-z0-9_.-]+=)?[A-Za-z0-9+.:-]+://[^/:@\t\n\r ]*:(?<secret>[^/\t\n\r ]+)@[^@\t\n\r ]*$";
+    Regex::new(pattern).expect("the pattern is fixed")
+});
+
 static LEADING_VALUE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("^{VALUE}")).expect("the pattern is fixed"));
 
@@ -69,9 +91,14 @@ pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
     let mut found = Vec::new();
     let mut previous = "";
     let masked = words.iter().map(|word| {
-        if let Some(start) = whole_secret_start(std::mem::replace(&mut previous, word), word) {
-            found.push(word[start..].to_owned());
-            return [&word[..start], MASK].concat();
+        let secret = whole_secret(previous, word);
+        // `env` takes any number of assignments.
+        if previous != "env" || !word.contains('=') {
+            previous = word;
+        }
+        if let Some(secret) = secret {
+            found.push(word[secret.clone()].to_owned());
+            return [&word[..secret.start], MASK, &word[secret.end..]].concat();
         }
         let masked = mask_named(&mask_inline(word, &mut found), &mut found);
         // A mask can complete a shape, and a masked command must name the same target as its original.
@@ -80,16 +107,27 @@ pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
     (masked.collect(), found)
 }
 
-/// Where the value starts in a word that is nothing but a secret and its name. A password may hold
-/// any punctuation, and no shell runs such a word, so all of it goes.
-fn whole_secret_start(previous: &str, word: &str) -> Option<usize> {
+/// Where the secret is, in a word that no shell runs. A password may hold any punctuation, so all
+/// of it goes.
+fn whole_secret(previous: &str, word: &str) -> Option<Range<usize>> {
     if is_secret_flag(previous) && !word.is_empty() && !word.starts_with('-') {
-        return Some(0);
+        return Some(0..word.len());
     }
-    let (name, value) = word.split_once('=').filter(|(_, value)| !value.is_empty())?;
-    let is_variable = ["-e", "--env", "env"].contains(&previous) && !name.contains(' ');
-    (is_secret_flag(name) || (is_variable && is_secret_name(name)))
-        .then_some(word.len() - value.len())
+    if let Some((name, value)) = word.split_once('=').filter(|(_, value)| !value.is_empty()) {
+        let is_variable = ["-e", "--env", "env"].contains(&previous) && !name.contains(' ');
+        if is_secret_flag(name) || (is_variable && is_secret_name(name)) {
+            return Some(word.len() - value.len()..word.len());
+        }
+    }
+    let is_script = previous == "/c"
+        || (previous.starts_with('-') && !previous.starts_with("--") && previous.ends_with('c'));
+    let found = match previous {
+        // The program itself fills in such a placeholder.
+        _ if word.contains("${") || is_script => None,
+        "-H" | "--header" => HEADER.captures(word).filter(|header| is_secret_name(&header["name"])),
+        _ => LONE_URL.captures(word),
+    };
+    Some(found?.name("secret")?.range())
 }
 
 /// `--no-token` and its kin are switches: the next word is not their value.
@@ -119,6 +157,8 @@ fn mask_named(word: &str, found: &mut Vec<String>) -> String {
         rest = after;
         let names_secret = match &hit["sign"] {
             " " => is_secret_flag(&hit["name"]) && !rest.starts_with('-'),
+            // `mcp-1password==1.2` pins a version.
+            "=" if rest.starts_with('=') => false,
             _ => is_secret_name(&hit["name"]),
         };
         let value = LEADING_VALUE.find(rest).map_or("", |value| value.as_str());
@@ -171,6 +211,30 @@ mod tests {
             masked(&words),
             "--password REDACTED --secret=REDACTED -e DB_PASSWORD=REDACTED -v"
         );
+    }
+
+    #[test]
+    fn a_header_a_url_and_each_of_envs_assignments_lose_their_secret_whole() {
+        assert_eq!(masked(&["--header", "X-Api-Key:a$b"]), "--header X-Api-Key:REDACTED");
+        assert_eq!(masked(&["-H", "Authorization: token a"]), "-H Authorization: REDACTED");
+        assert_eq!(masked(&["-H", "Cookie: a=b; sid=c"]), "-H Cookie: REDACTED");
+        assert_eq!(masked(&["--db=pg://u:a$(b@db.example/x"]), "--db=pg://u:REDACTED@db.example/x");
+        assert_eq!(
+            masked(&["env", "A=1", "DB_PASSWORD=a$b", "srv"]),
+            "env A=1 DB_PASSWORD=REDACTED srv"
+        );
+    }
+
+    #[test]
+    fn a_pin_a_placeholder_and_a_script_stay() {
+        for words in [
+            &["uvx", "mcp-1password==1.0.0"],
+            &["--header", "Authorization:${AUTH_HEADER}"],
+            &["--header", "Accept: a/b"],
+            &["-lc", "pg://u:;other;@db.example"],
+        ] {
+            assert_eq!(masked(words), words.join(" "));
+        }
     }
 
     #[test]

@@ -15,6 +15,7 @@ pub(super) fn improve(error: &mut clap::Error, words: &[OsString], is_configured
     if !tips.is_empty() {
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips));
     }
+    mask_auth_value(error);
     mask_stray_word(error, words.iter().filter_map(|word| word.to_str()).any(takes_a_secret));
 }
 
@@ -56,4 +57,14 @@ fn mask_stray_word(error: &mut clap::Error, has_secret: bool) {
         Err(_) => return,
     };
     error.insert(kind, ContextValue::String(shown));
+}
+
+/// `--auth` takes a mode, and is easily given the credential itself.
+pub(super) fn mask_auth_value(error: &mut clap::Error) {
+    let said = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let is_a_slip =
+        said(ContextKind::InvalidValue).chars().all(|c| c.is_ascii_lowercase() || c == '-');
+    if said(ContextKind::InvalidArg).starts_with("--auth ") && !is_a_slip {
+        error.insert(ContextKind::InvalidValue, ContextValue::String(secrets::MASK.to_owned()));
+    }
 }

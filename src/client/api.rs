@@ -174,16 +174,10 @@ impl Client {
         let mut request = first.clone();
         for _ in 0..MAX_ROUND_TRIPS {
             let reply = self.send(request.clone()).await?;
-            let result = &reply.unredacted["result"];
-            let needs_input =
-                result["inputRequests"].as_object().is_some_and(|requests| !requests.is_empty());
-            if result["resultType"] != "input_required" || needs_input {
-                return Ok(reply);
+            match first.resumed(&reply.unredacted["result"]) {
+                Some(next) => request = next,
+                None => return Ok(reply),
             }
-            request = match &result["requestState"] {
-                Value::Null => first.clone(),
-                state => first.clone().param("requestState", state.clone()),
-            };
         }
         Err(Error::Misbehaved(format!(
             "the tool asked for more than {MAX_ROUND_TRIPS} round trips"

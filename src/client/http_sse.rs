@@ -46,7 +46,7 @@ impl SseLink {
             ..HttpRequest::new(Method::GET, url.clone())
         };
         get.headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
-        let mut events = Events::new(open_stream(http, OPEN_LABEL, get, timeout).await.1?);
+        let mut events = Events::new(open_stream(http, OPEN_LABEL, get, timeout).await.ok()?);
         let named = within(timeout.min(ENDPOINT_WAIT), async {
             while let Some(event) = events.next().await? {
                 if event.event.as_deref() == Some("endpoint") {

@@ -64,6 +64,11 @@ impl Kind {
 /// The one revision in which a server may send several messages as an array.
 pub(super) const BATCHING_REVISION: &str = "2025-03-26";
 
+/// Whether it answers `initialize` with that revision. It may itself come in a batch.
+pub(super) fn agrees_to_batches(message: &Value) -> bool {
+    message["result"]["protocolVersion"] == BATCHING_REVISION
+}
+
 /// Whether an array holds messages, and nothing else.
 pub(super) fn is_batch(members: &[Value]) -> bool {
     !members.is_empty() && members.iter().all(|member| Kind::of(member) != Kind::Other)

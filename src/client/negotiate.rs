@@ -15,7 +15,7 @@ use crate::{
     model::{
         Blocked, Layer,
         connection::{Ending, SessionRecord},
-        exchange::{Exchange, FailureKind},
+        exchange::{Exchange, FailureKind, code},
         phase::Era,
     },
 };
@@ -131,10 +131,14 @@ async fn discover(session: &Session) -> (Reply, Woken) {
     if let Ok(reply) = timeout(SHORT_SILENCE, &mut discovering).await {
         return (reply, Woken::No);
     }
-    tokio::select! {
+    let woken = tokio::select! {
         biased;
         reply = &mut discovering => return (reply, Woken::Yes),
-        () = session.wake() => {}
+        woken = session.wake() => woken,
+    };
+    // Only a stateless server knows this error, so its answer is still to come.
+    if woken.is_some_and(|reply| reply.exchange.error_code() == Some(code::UNSUPPORTED_VERSION)) {
+        return (discovering.await, Woken::Yes);
     }
     if let Ok(reply) = timeout(SHORT_SILENCE, &mut discovering).await {
         return (reply, Woken::Yes);

@@ -3,9 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::{catalog::Tool, model::exchange::Exchange};
+use crate::{
+    catalog::{Tool, ToolKind},
+    model::exchange::Exchange,
+};
 
 #[derive(Clone)]
 pub(crate) struct Request {
@@ -18,6 +21,8 @@ pub(crate) struct Request {
     pub(super) input_schema: Option<Value>,
     pub(super) timeout: Option<Duration>,
     pub(super) may_repeat: bool,
+    /// False for a call of a tool that is not read-only.
+    pub(super) changes_nothing: bool,
     pub(super) keeps_pace: bool,
 }
 
@@ -43,7 +48,11 @@ impl Request {
     pub(crate) fn call(label: &str, tool: Tool<'_>, arguments: Value) -> Self {
         let request =
             Self::new(label, "tools/call", json!({"name": tool.name(), "arguments": arguments}));
-        Self { input_schema: tool.input_schema().cloned(), ..request.about(tool.name()) }
+        Self {
+            input_schema: tool.input_schema().cloned(),
+            changes_nothing: tool.kind() == ToolKind::ReadOnly,
+            ..request.about(tool.name())
+        }
     }
 
     /// A POST of exactly this text. HTTP only.
@@ -66,6 +75,7 @@ impl Request {
             input_schema: None,
             timeout: None,
             may_repeat: true,
+            changes_nothing: true,
             keeps_pace: true,
         }
     }
@@ -83,7 +93,7 @@ impl Request {
     }
 
     /// Sets one more member of `params`.
-    pub(crate) fn param(mut self, name: &str, value: Value) -> Self {
+    fn param(mut self, name: &str, value: Value) -> Self {
         if let Body::Call { params, .. } = &mut self.body {
             params[name] = value;
         }
@@ -117,6 +127,21 @@ impl Request {
     /// Exempt from `--rps`, though not from a `Retry-After`.
     pub(crate) fn unpaced(self) -> Self {
         Self { keeps_pace: false, ..self }
+    }
+
+    pub(crate) fn changes_header(&self, name: &str) -> bool {
+        self.header_changes.iter().any(|(changed, _)| changed == name)
+    }
+
+    /// What to send next, where `result` asks for this request again and for no input.
+    pub(crate) fn resumed(&self, result: &Value) -> Option<Self> {
+        let asks_nothing = result["inputRequests"].as_object().is_none_or(Map::is_empty);
+        (result["resultType"] == "input_required" && asks_nothing).then(
+            || match &result["requestState"] {
+                Value::Null => self.clone(),
+                state => self.clone().param("requestState", state.clone()),
+            },
+        )
     }
 
     /// Whether it is what any client would send, so that a refusal is no answer to a probe.

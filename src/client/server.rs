@@ -1,5 +1,6 @@
 use std::{fmt, path::PathBuf};
 
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::{Credentials, Error, Secret, http::Network, redact::Redactor};
@@ -89,10 +90,12 @@ impl Server {
 
     /// Tells the redactor each secret in the address and the variables.
     pub(super) fn teach(&self, redactor: &Redactor) {
+        redactor.publish(&self.target().endpoint);
         let mut words: Vec<String> =
             self.variables.iter().map(|(_, value)| value.expose().to_owned()).collect();
         for (name, value) in &self.variables {
-            if secrets::is_secret_name(name) {
+            // `DB_PASS` is no rule of naming a target, where `--two-pass` would meet it too.
+            if secrets::is_secret_name(name) || name.to_ascii_uppercase().ends_with("_PASS") {
                 redactor.learn(value.expose());
             } else if secrets::looks_generated(value.expose()) {
                 redactor.suspect(value.expose());
@@ -103,11 +106,22 @@ impl Server {
             Address::Url(url) => {
                 words.push(url.to_string());
                 let secret_pairs =
-                    url.query_pairs().filter(|(name, _)| secrets::is_secret_name(name));
+                    url.query_pairs().filter(|(name, value)| secrets::is_secret_pair(name, value));
                 secret_pairs.for_each(|(_, value)| redactor.learn(&value));
             }
         }
-        secrets::mask_words(&words).1.iter().for_each(|secret| redactor.learn(secret));
+        for secret in secrets::mask_words(&words).1 {
+            // What follows a header's scheme, and a URL's password as the server will use it.
+            redactor.learn(
+                secret
+                    .rsplit(' ')
+                    .next()
+                    .filter(|last| secrets::looks_generated(last))
+                    .unwrap_or_default(),
+            );
+            redactor.learn(&percent_decode_str(&secret).decode_utf8_lossy());
+            redactor.learn(&secret);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The Streamable HTTP transport: one POST for each message, answered by JSON or an event stream.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use reqwest::{
     Method, Response,
@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::{
     http::{Events, Http, HttpRequest, excerpt, keep_body, read_body, within},
     message::{self, Kind},
+    throttle,
 };
 use crate::{
     base::limits,
@@ -20,7 +21,9 @@ use crate::{
 const EVENT_STREAM: &str = "text/event-stream";
 /// How many of the messages before a response are kept, and how many server requests are answered.
 const INTERIM_MESSAGES: usize = 32;
-const RESUMPTIONS: usize = 100;
+/// Each resumption waits this much longer, up to the longest, whatever `retry` says.
+const POLL_STEP: Duration = Duration::from_millis(10);
+const LONGEST_POLL: Duration = Duration::from_secs(1);
 const SIDE_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Sends one request and fills `exchange` with what comes back.
@@ -62,12 +65,20 @@ struct Stream<'h> {
     request: HttpRequest,
     last_event_id: Option<HeaderValue>,
     retry: Duration,
+    least_wait: Duration,
     answered: usize,
 }
 
 impl<'h> Stream<'h> {
     fn new(http: &'h Http, request: HttpRequest) -> Self {
-        Self { http, request, last_event_id: None, retry: Duration::from_millis(250), answered: 0 }
+        Self {
+            http,
+            request,
+            last_event_id: None,
+            retry: Duration::from_millis(250),
+            least_wait: Duration::ZERO,
+            answered: 0,
+        }
     }
 
     async fn read(
@@ -77,7 +88,8 @@ impl<'h> Stream<'h> {
     ) -> Result<(), Failure> {
         let mut failure =
             Failure::new(FailureKind::Closed, "an event stream that ended with no response");
-        for _ in 0..RESUMPTIONS {
+        // A server may have us poll for as long as it works. The request's time-out ends that.
+        loop {
             let mut events = Events::new(response);
             let outcome = self.read_connection(&mut events, exchange).await;
             exchange.bytes_received += events.bytes_read();
@@ -96,10 +108,9 @@ impl<'h> Stream<'h> {
             }
             match self.resume().await {
                 Some(resumed) => response = resumed,
-                None => break,
+                None => return Err(failure),
             }
         }
-        Err(failure)
     }
 
     /// Whether the response arrived before this connection ended.
@@ -120,7 +131,7 @@ impl<'h> Stream<'h> {
             let parsed = message::parse(data.as_bytes())
                 .inspect_err(|_| exchange.response_text = Some(excerpt(data.as_bytes(), 1024)))?;
             let messages = match parsed {
-                Value::Array(batch) if self.may_batch() && message::is_batch(&batch) => batch,
+                Value::Array(batch) if self.may_batch(&batch) && message::is_batch(&batch) => batch,
                 single => vec![single],
             };
             for message in messages {
@@ -146,9 +157,10 @@ impl<'h> Stream<'h> {
         self.request.headers.contains_key("mcp-method")
     }
 
-    fn may_batch(&self) -> bool {
+    fn may_batch(&self, batch: &[Value]) -> bool {
         let revision = self.request.headers.get("mcp-protocol-version");
         revision.is_some_and(|revision| revision == message::BATCHING_REVISION)
+            || batch.iter().any(message::agrees_to_batches)
     }
 
     async fn answer(&mut self, request: &Value) {
@@ -170,27 +182,37 @@ impl<'h> Stream<'h> {
     /// From 2025-11-25 a server may hang up, and finish its answer on a GET with `Last-Event-ID`.
     async fn resume(&mut self) -> Option<Response> {
         let last_event_id = self.last_event_id.clone().filter(|_| !self.is_stateless())?;
-        tokio::time::sleep(self.retry).await;
         let mut request = HttpRequest { method: Method::GET, body: None, ..self.request.clone() };
         request.headers.remove(CONTENT_TYPE);
         request.headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         request.headers.insert("last-event-id", last_event_id);
-        open_stream(self.http, "client.resume", request, SIDE_REQUEST_TIMEOUT).await.1
+        let mut wait = self.retry;
+        loop {
+            self.least_wait = (self.least_wait + POLL_STEP).min(LONGEST_POLL);
+            tokio::time::sleep(wait.max(self.least_wait)).await;
+            // A server may hold back the headers until it has the response.
+            match open_stream(self.http, "client.resume", request.clone(), Duration::MAX).await {
+                Ok(resumed) => return Some(resumed),
+                Err(refused) if matches!(refused.status(), Some(429 | 503)) => {
+                    wait = throttle::asked_wait(&refused);
+                }
+                Err(_) => return None,
+            }
+        }
     }
 }
 
-/// Sends and records a GET, and returns its response if that is an event stream.
+/// Sends and records a GET. Its response must be an event stream.
 pub(super) async fn open_stream(
     http: &Http,
     label: &str,
     request: HttpRequest,
     timeout: Duration,
-) -> (std::sync::Arc<Exchange>, Option<Response>) {
+) -> Result<Response, Arc<Exchange>> {
     let mut exchange = http.recorder.begin(label);
     let started = within(timeout, http.start(request, &mut exchange)).await;
     exchange.timing.total_ms = http.recorder.since(&exchange);
     let response = started.map_err(|failure| exchange.failure = Some(failure)).ok();
-    let is_stream =
-        exchange.status() == Some(200) && exchange.media_type().as_deref() == Some(EVENT_STREAM);
-    (http.recorder.record(exchange), response.filter(|_| is_stream))
+    let recorded = http.recorder.record(exchange);
+    response.filter(|_| recorded.opened_a_stream()).ok_or(recorded)
 }

@@ -6,6 +6,9 @@ use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use tokio::time::{Instant, sleep_until};
 
 use super::recorder::lock;
+use crate::model::exchange::Exchange;
+
+const UNSTATED_WAIT: Duration = Duration::from_secs(1);
 
 /// Spaces requests out. Runs that share a host may share one.
 pub(crate) struct Throttle(Mutex<Slots>);
@@ -65,6 +68,12 @@ pub(crate) fn retry_after(value: &str, now: Timestamp) -> Option<Duration> {
             Some(Duration::try_from(until.duration_since(now)).unwrap_or_default())
         }
     }
+}
+
+/// How long a 429 or a 503 asks us to wait.
+pub(super) fn asked_wait(refused: &Exchange) -> Duration {
+    let stated = refused.response_header("retry-after");
+    stated.and_then(|value| retry_after(value, jiff::Timestamp::now())).unwrap_or(UNSTATED_WAIT)
 }
 
 #[cfg(test)]

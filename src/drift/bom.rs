@@ -1,6 +1,9 @@
 //! What changed between two bills of materials.
 
-use std::{cmp::Ordering, collections::BTreeMap};
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde::Serialize;
 
@@ -18,7 +21,7 @@ pub(crate) enum Movement {
     HashRemoved,
     Downgraded,
     Upgraded,
-    /// To a version that is neither older nor newer, such as another commit.
+    /// To something neither older nor newer, such as another commit, source or set of wheels.
     Changed,
     Added,
     Removed,
@@ -82,6 +85,7 @@ pub(crate) fn compare(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift 
             });
         }
     }
+    packages.extend(project_change(old, new, strict));
     packages.sort_by_key(|package| package.change);
     let note = |(which, bom): (&str, &SavedBom)| {
         Some(format!("The {which} BOM may be incomplete: {}.", bom.incomplete.as_ref()?))
@@ -92,6 +96,20 @@ pub(crate) fn compare(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift 
         packages,
         notes: [("older", old), ("newer", new)].into_iter().filter_map(note).collect(),
     }
+}
+
+/// A build of the program itself seldom has the bytes of the last, so that fails only with `strict`.
+fn project_change(old: &SavedBom, new: &SavedBom, strict: bool) -> Option<PackageChange> {
+    let (old, new) = old.project.as_ref().zip(new.project.as_ref())?;
+    let (ecosystem, name) = identity(new);
+    (old.purl != new.purl || new.hash_differs_from(old)).then(|| PackageChange {
+        change: if identity(old).1 == name { between(old, new) } else { Movement::Changed },
+        ecosystem: ecosystem.to_owned(),
+        name,
+        old: Some(old.version.clone()),
+        new: Some(new.version.clone()),
+        fails: strict,
+    })
 }
 
 fn identity(component: &Component) -> (&str, String) {
@@ -117,18 +135,49 @@ fn movements<'b>(
             (None, None) => return movements,
             (None, Some(_)) => Movement::Added,
             (Some(_), None) => Movement::Removed,
-            (Some(before), Some(after)) => match order(before, after) {
-                Some(Ordering::Less) => Movement::Upgraded,
-                Some(Ordering::Greater) => Movement::Downgraded,
-                _ => Movement::Changed,
-            },
+            (Some(before), Some(after)) => between(before, after),
         };
         let version = |component: &'b Component| component.version.as_str();
         movements.push((change, before.map(version), after.map(version)));
     }
 }
 
+fn between(before: &Component, after: &Component) -> Movement {
+    match order(before, after) {
+        Some(Ordering::Less) => Movement::Upgraded,
+        Some(Ordering::Greater) => Movement::Downgraded,
+        _ => Movement::Changed,
+    }
+}
+
 fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+    let purls =
+        |side: &[&Component]| side.iter().map(|it| it.purl.clone()).collect::<BTreeSet<_>>();
+    let of_source = (purls(before) != purls(after)).then_some(Movement::Changed);
+    let of_files = of_artifacts(before, after);
+    // A lone hash that is now one of several has not gone.
+    let is_kept = after.iter().any(|it| !it.artifact_hashes.is_empty());
+    let of_hashes =
+        of_hashes(before, after).filter(|it| !(is_kept && *it == Movement::HashRemoved));
+    [of_hashes, of_files, of_source].into_iter().flatten().min()
+}
+
+/// A release may gain a wheel for a new platform. It does not lose all that it had.
+fn of_artifacts(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+    let [old, new] = [before, after]
+        .map(|side| side.iter().flat_map(|it| &it.artifact_hashes).collect::<BTreeSet<_>>());
+    if old.is_empty() || old == new {
+        None
+    } else if new.is_empty() {
+        Some(Movement::HashRemoved)
+    } else if old.is_disjoint(&new) {
+        Some(Movement::HashChanged)
+    } else {
+        Some(Movement::Changed)
+    }
+}
+
+fn of_hashes(before: &[&Component], after: &[&Component]) -> Option<Movement> {
     let hashed = || before.iter().filter(|old| !old.hashes.is_empty());
     let shares_a_hash = |new: &Component, old: &Component| {
         !new.hash_differs_from(old) && new.hashes.iter().any(|hash| old.hashes.contains(hash))

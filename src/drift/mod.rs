@@ -63,6 +63,9 @@ pub enum Incomparable {
     /// One holds only a catalog, and the other none.
     #[error("one holds only a catalog and the other has none; use a run with the catalog phase")]
     NothingShared,
+    /// The newer run did not look at the catalog, which may have changed in any way.
+    #[error("the newer run has no catalog to compare; use a run with the catalog phase")]
+    CatalogNotListed,
 }
 
 /// What changed. It serializes as `diff --output json` prints it.
@@ -144,6 +147,10 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     let drifted = verdicts.iter().any(|change| change.fails)
         || catalog.iter().any(|change| change.fails)
         || (strict && lost_catalog);
+    // passmcp's statements have no place for a catalog.
+    if lost_catalog && !drifted && new.run.as_ref().is_some_and(|run| run.is_ours()) {
+        return Err(Incomparable::CatalogNotListed);
+    }
     Ok(Drift {
         schema_version: SCHEMA_VERSION,
         drifted,

@@ -106,11 +106,16 @@ fn a_new_failing_item_fails_even_where_the_check_already_did() {
 }
 
 #[test]
-fn a_minor_change_or_a_lost_catalog_fails_only_under_strict() {
+fn a_minor_change_fails_only_under_strict_and_a_lost_catalog_never_passes() {
     let old = serving(json!([{"name": "a"}]));
     assert_eq!(drifted(&old, &serving(json!([{"name": "a", "title": "A"}]))), [false, true]);
     assert_eq!(drifted(&old, &serving(json!([]))), [true, true]);
-    assert_eq!(drifted(&old, &run(|run| run.catalog = None)), [false, true]);
+    let unlisted = run(|run| run.catalog = None);
+    assert!(matches!(
+        compare(&old, &unlisted, Options::default()),
+        Err(Incomparable::CatalogNotListed)
+    ));
+    assert!(compare(&old, &unlisted, STRICT).unwrap().drifted());
 }
 
 #[test]
@@ -187,5 +192,47 @@ mod boms {
             assert_eq!((&found, drift.drifted), (&due, due == [HashChanged]), "{old} to {new}");
             assert_eq!(bom::compare(&bom(old), &bom(new), true).drifted, !due.is_empty());
         }
+    }
+
+    #[test]
+    fn one_version_may_change_its_source_or_its_files() {
+        let changes = |old: &str, new: &str| {
+            let [old, new] = [old, new].map(|requirement| {
+                let folder = tempfile::tempdir().unwrap();
+                let hashes =
+                    |digit: char| format!(" --hash=sha256:{}", digit.to_string().repeat(64));
+                let (pin, digits) = requirement.split_once('+').unwrap_or((requirement, ""));
+                let line = format!("{pin}{}", digits.chars().map(hashes).collect::<String>());
+                std::fs::write(folder.path().join("requirements.txt"), line).unwrap();
+                let bom = crate::sbom::Bom::of_path(folder.path(), Default::default()).unwrap();
+                SavedBom::parse(bom.to_cyclonedx(std::time::UNIX_EPOCH).as_bytes()).unwrap()
+            });
+            bom::compare(&old, &new, false).packages.iter().map(|it| it.change).collect::<Vec<_>>()
+        };
+        assert_eq!(changes("a==1+12", "a==1+21"), []);
+        assert_eq!(changes("a==1+12", "a==1+34"), [HashChanged]);
+        assert_eq!(changes("a==1+12", "a==1+123"), [Changed]);
+        assert_eq!(changes("a==1+1", "a==1+12"), [Changed]);
+        assert_eq!(changes("a==1+12", "a==1"), [HashRemoved]);
+        assert_eq!(
+            changes("a @ https://a.example/1.zip", "a @ https://b.example/1.zip"),
+            [Changed]
+        );
+    }
+
+    #[test]
+    fn another_build_of_the_program_fails_only_when_strict() {
+        let [old, new] = ["aa", "bb"].map(|hash| {
+            let hashes = [json!({"alg": "SHA-256", "content": hash})];
+            let program =
+                json!({"name": "a", "version": "1", "purl": "pkg:cargo/a@1", "hashes": hashes});
+            let document = json!({"bomFormat": "CycloneDX", "metadata": {"component": program}});
+            SavedBom::parse(document.to_string().as_bytes()).unwrap()
+        });
+        assert_eq!(
+            [false, true].map(|strict| bom::compare(&old, &new, strict).drifted),
+            [false, true]
+        );
+        assert!(!bom::compare(&old, &old, true).drifted);
     }
 }

@@ -79,6 +79,13 @@ impl Exchange {
         self.response.get("result")
     }
 
+    /// In the stateless era, a client must take such a result for invalid.
+    pub(crate) fn has_unknown_result_type(&self) -> bool {
+        let kind = self.response["result"]["resultType"].as_str();
+        self.era == Some(Era::Stateless)
+            && kind.is_some_and(|kind| !["complete", "input_required", "task"].contains(&kind))
+    }
+
     /// The code of a JSON-RPC error.
     pub(crate) fn error_code(&self) -> Option<i64> {
         self.response["error"]["code"].as_i64()
@@ -90,6 +97,11 @@ impl Exchange {
 
     pub(crate) fn status(&self) -> Option<u16> {
         self.http.as_ref()?.status
+    }
+
+    /// Whether it got a 2xx.
+    pub(crate) fn is_success(&self) -> bool {
+        matches!(self.status(), Some(200..300))
     }
 
     /// Whether it got 401 or 403.
@@ -118,6 +130,10 @@ impl Exchange {
     /// The response's media type, in lower case and without parameters.
     pub(crate) fn media_type(&self) -> Option<String> {
         self.response_header("content-type").map(media_type)
+    }
+
+    pub(crate) fn opened_a_stream(&self) -> bool {
+        self.status() == Some(200) && self.media_type().as_deref() == Some("text/event-stream")
     }
 
     pub(crate) fn failure_kind(&self) -> Option<FailureKind> {

@@ -136,7 +136,8 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Item {
-    /// `tool`, `prompt`, `resource`, `template`, `instructions` or `host`.
+    /// `tool`, `prompt`, `resource`, `template`, `instructions`, `host`, `list`, `method`, or
+    /// `server` for a fault of the whole.
     pub kind: String,
     /// Its name or URI, as the server gave it.
     pub name: String,

@@ -1,6 +1,6 @@
 //! What a server listed, put together from the recorded pages.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, hash::BuildHasher};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -80,6 +80,8 @@ pub(crate) enum ListEnd {
     /// The last request got no page.
     Failed,
     CursorLoop,
+    /// The last page named a next one with something other than a string.
+    BadCursor,
     /// It passed the limit on pages or entries.
     TooLong,
 }
@@ -110,12 +112,21 @@ impl List {
 pub(crate) struct Pager {
     kind: ListKind,
     cursors: HashSet<String>,
+    /// A hash of each of the first entries, made only once a cursor repeats.
+    hashes: HashSet<u64>,
+    hashed: usize,
     pub(crate) list: List,
 }
 
 impl Pager {
     pub(crate) fn new(kind: ListKind) -> Self {
-        Self { kind, cursors: HashSet::new(), list: List::default() }
+        Self {
+            kind,
+            cursors: HashSet::new(),
+            hashes: HashSet::new(),
+            hashed: 0,
+            list: List::default(),
+        }
     }
 
     /// Takes one page's result, and returns whether to ask for another.
@@ -131,18 +142,24 @@ impl Pager {
         // The empty string is a cursor like any other.
         let cursor = result["nextCursor"].as_str();
         let repeats = cursor.is_some_and(|cursor| !self.cursors.insert(cursor.to_owned()));
+        let mut fresh: Vec<&Value> = entries.iter().collect();
         // A loop serves entries again, and that is one fault, not a duplicate name as well.
-        let seen: HashSet<&Value> =
-            if repeats { list.entries.iter().collect() } else { HashSet::new() };
-        let fresh: Vec<&Value> =
-            entries.iter().filter(|entry| !repeats || !seen.contains(entry)).collect();
+        if repeats {
+            let hasher = self.cursors.hasher();
+            self.hashes.extend(list.entries[self.hashed..].iter().map(|it| hasher.hash_one(it)));
+            self.hashed = list.entries.len();
+            fresh.retain(|entry| !self.hashes.contains(&hasher.hash_one(entry)));
+        }
+        // A cursor is opaque: a server may keep one handle for as long as it has more to give.
+        let loops = repeats && fresh.is_empty();
         let room = limits::LIST_ENTRIES - list.entries.len();
         let overflows = fresh.len() > room;
         list.entries.extend(fresh.into_iter().take(room).cloned());
         list.end = match cursor {
             _ if overflows => ListEnd::TooLong,
-            None => ListEnd::Complete,
-            Some(_) if repeats => ListEnd::CursorLoop,
+            None if result["nextCursor"].is_null() => ListEnd::Complete,
+            None => ListEnd::BadCursor,
+            Some(_) if loops => ListEnd::CursorLoop,
             Some(_) if list.requests.len() >= limits::LIST_PAGES => ListEnd::TooLong,
             Some(_) => ListEnd::Unfinished,
         };
@@ -228,5 +245,17 @@ mod tests {
         assert_eq!((list.requests.len(), list.end), (limits::LIST_PAGES, ListEnd::TooLong));
         let list = paged([json!({"tools": vec![0; limits::LIST_ENTRIES + 1]})]);
         assert_eq!((list.entries.len(), list.end), (limits::LIST_ENTRIES, ListEnd::TooLong));
+    }
+
+    #[test]
+    fn one_cursor_may_lead_on_while_it_brings_new_entries() {
+        let pages = (0..4).map(|n| json!({"tools": [n], "nextCursor": (n < 3).then_some("x")}));
+        let list = paged(pages);
+        assert_eq!((list.entries.len(), list.end), (4, ListEnd::Complete));
+    }
+
+    #[test]
+    fn a_cursor_that_is_no_string_is_not_the_end() {
+        assert_eq!(paged([json!({"tools": [], "nextCursor": 1})]).end, ListEnd::BadCursor);
     }
 }

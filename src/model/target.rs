@@ -87,7 +87,7 @@ impl Target {
         let query = url.query().map(|query| {
             let is_public = |pair: &&str| {
                 !url::form_urlencoded::parse(pair.as_bytes())
-                    .any(|(name, _)| secrets::is_secret_name(&name))
+                    .any(|(name, value)| secrets::is_secret_pair(&name, &value))
             };
             query.split('&').filter(is_public).collect::<Vec<_>>().join("&")
         });

@@ -53,20 +53,21 @@ impl<'c> Case<'c> {
         if let Some(why) = &bom.incomplete {
             return Err(format!("the BOM may be incomplete: {}", inert::clip(why, 200)));
         }
-        let packages = |wanted: &dyn Fn(&Component) -> bool| -> Vec<String> {
-            bom.components.iter().filter(|one| wanted(one)).map(label).collect()
-        };
         match gate {
             BomGate::Required => Ok(count(bom.components.len(), "package")),
             BomGate::MaxUnverifiable(most) => {
-                let is_unverifiable = |one: &Component| {
-                    one.unverifiable.is_some() || one.kept_out_of_lookup.is_some()
-                };
-                tally(&packages(&is_unverifiable), *most, "unverifiable")
+                let unverifiable = (bom.components.iter())
+                    .filter(|one| one.unverifiable.is_some() || one.kept_out_of_lookup.is_some());
+                tally(&unverifiable.map(label).collect::<Vec<_>>(), *most, "unverifiable")
             }
             BomGate::DenyPackages(written) => {
                 let denied = Denied::new(written);
-                tally(&packages(&|one| denied.includes(one)), 0, "denied")
+                let all = bom.project.iter().chain(&bom.components);
+                tally(
+                    &all.filter(|one| denied.includes(one)).map(label).collect::<Vec<_>>(),
+                    0,
+                    "denied",
+                )
             }
             BomGate::ForbidVulnerabilities(least) => self.vulnerabilities(bom, *least),
         }
@@ -104,6 +105,19 @@ fn label(component: &Component) -> String {
     }
 }
 
+/// A range would match nothing, and so deny nothing.
+pub(super) fn package_pattern(written: &str) -> Result<String, String> {
+    let pattern = written.trim();
+    let has_lone_sign = !pattern.starts_with("pkg:") && pattern.replace("==", "").contains('=');
+    if pattern.contains(['<', '>', '^', ',', '|', ' ']) || pattern.contains("@~") || has_lone_sign {
+        return Err(
+            "write NAME, NAME@VERSION or a purl; for a range, use a wildcard as in NAME@2.31.*"
+                .to_owned(),
+        );
+    }
+    Ok(pattern.to_owned())
+}
+
 /// Patterns that each name a package as `name`, `name@version` or a purl, with or without a version.
 struct Denied {
     exact: Vec<WildMatch>,
@@ -137,7 +151,19 @@ impl Denied {
         if purl.starts_with("pkg:pypi/") && self.releases.iter().any(is_this_release) {
             return true;
         }
-        [&component.name, &label(component), &qualified, &purl, unversioned].iter().any(|name| {
+        // OSV and most advisories leave the `v` out of a Go module's version.
+        let [short_label, short_purl] = [&label(component), &purl].map(|it| it.replace("@v", "@"));
+        [
+            &component.name,
+            &label(component),
+            &short_label,
+            &qualified,
+            &purl,
+            &short_purl,
+            unversioned,
+        ]
+        .iter()
+        .any(|name| {
             let any =
                 |patterns: &[WildMatch], name: &str| patterns.iter().any(|one| one.matches(name));
             any(&self.exact, name)

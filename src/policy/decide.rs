@@ -180,6 +180,9 @@ fn tools(run: &Statement, what: &str, offends: impl Fn(Tool<'_>) -> bool) -> Fou
             return Err(format!("{id} failed, so tools may be missing from the catalog"));
         }
     }
+    if run.verdict("catalog.tools.order").is_some_and(|order| !order.items.is_empty()) {
+        return Err("a second listing had tools that the attested catalog lacks".to_owned());
+    }
     let all = run.catalogs().flat_map(|catalog| catalog.tools());
     let mut offenders: Vec<&str> = all.filter(|tool| offends(*tool)).map(Tool::name).collect();
     offenders.sort_unstable();

@@ -68,7 +68,9 @@ impl Exemption {
 
 /// A plain name is a tool's, so that a prompt of the same name is not excused with it.
 fn item_key(written: &str) -> (String, String) {
-    const KINDS: [&str; 6] = ["tool", "prompt", "resource", "template", "instructions", "host"];
+    // `server` stands for a fault of the whole, which no exemption of items may excuse.
+    const KINDS: [&str; 8] =
+        ["tool", "prompt", "resource", "template", "instructions", "host", "list", "method"];
     let (kind, name) = written
         .split_once(':')
         .filter(|(kind, _)| KINDS.contains(kind))

@@ -137,7 +137,8 @@ fn sbom(node: &Node, add: &mut impl FnMut(&Node, Gate)) -> Parsed<()> {
         add(node, Gate::Bom(BomGate::MaxUnverifiable(node.count()?)));
     }
     if let Some(node) = table.get("deny_packages") {
-        add(node, Gate::Bom(BomGate::DenyPackages(texts(node.list()?)?)));
+        let patterns = node.list()?.iter().map(|item| item.text_as(super::bom::package_pattern));
+        add(node, Gate::Bom(BomGate::DenyPackages(patterns.collect::<Parsed<_>>()?)));
     }
     if let Some(node) = table.get("forbid_vulnerability_severity") {
         add(node, Gate::Bom(BomGate::ForbidVulnerabilities(node.text_as(rating)?)));

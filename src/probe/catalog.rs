@@ -2,7 +2,9 @@
 
 use super::Context;
 use crate::model::{
-    Blocked, Phase,
+    Blocked, Layer, Phase,
+    connection::SessionRecord,
+    exchange::{Exchange, code},
     listing::{ListEnd, ListKind, RELIST_LABEL},
 };
 
@@ -16,15 +18,33 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
         for kind in kinds {
             let (list, last) = session.list(kind, kind.label()).await;
             if kind == ListKind::Tools {
-                if last.status() == Some(401) {
-                    return Err(context.connector.authorizer.refusal(&last));
-                }
+                require_access(context, record, &last)?;
                 tools_are_whole = list.end == ListEnd::Complete && list.entries.len() > 1;
             }
         }
         if tools_are_whole && context.plan.includes(Phase::Catalog) {
             session.list(ListKind::Tools, RELIST_LABEL).await;
         }
+    }
+    Ok(())
+}
+
+/// A server may rightly keep its tools from this client. There is then no catalog to attest.
+fn require_access(
+    context: &Context,
+    session: &SessionRecord,
+    last: &Exchange,
+) -> Result<(), Blocked> {
+    let is_declared = context.evidence.declares(session, ListKind::Tools.capability());
+    if last.status() == Some(401) || (is_declared && last.is_refusal()) {
+        return Err(context.connector.authorizer.refusal(last));
+    }
+    if last.error_code() == Some(code::MISSING_CLIENT_CAPABILITY) {
+        return Err(Blocked::new(
+            Layer::Readiness,
+            format!("tools/list needs a client capability: {}", last.describe()),
+            "mcpvouch declares none. Save the list with another client, and judge it with --catalog.",
+        ));
     }
     Ok(())
 }

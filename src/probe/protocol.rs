@@ -35,10 +35,7 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
             requests.extend(wrong_headers(session, control, list.unwrap_or(control)));
         }
         if session.is_streamable_http() {
-            requests.push(Request::text(
-                "protocol.malformed_json",
-                r#"{"jsonrpc":"2.0","id":1,"method":"#,
-            ));
+            requests.push(malformed_json(session.era));
             // GET names no era, and belongs to the handshake era where that is spoken.
             if session.era == Era::Handshake || context.session(Era::Handshake).is_none() {
                 let wait = STREAM_WAIT.min(context.connector.timeout());
@@ -46,7 +43,14 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
             }
         }
         for request in requests {
-            probe(session, request).await;
+            let was_not_found = probe(session, request.clone()).await.status() == Some(404);
+            // A server may end a session at any time, and that 404 is no answer to the probe.
+            if was_not_found
+                && !request.changes_header("mcp-session-id")
+                && session.reopen_if_forgotten().await
+            {
+                probe(session, request).await;
+            }
         }
     }
     Ok(())
@@ -89,6 +93,15 @@ async fn control(session: &Session, list: Option<&'static str>) -> Option<&'stat
         return Some("ping");
     }
     works("protocol.control", list?).await.then_some(list?)
+}
+
+/// Its headers are right, so that it is the body that is refused.
+fn malformed_json(era: Era) -> Request {
+    let request = Request::text("protocol.malformed_json", r#"{"jsonrpc":"2.0","id":1,"method":"#);
+    match era {
+        Era::Stateless => request.header("mcp-method", "server/discover"),
+        Era::Handshake => request,
+    }
 }
 
 fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> {

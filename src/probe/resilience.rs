@@ -52,7 +52,7 @@ async fn fresh_connection(session: &Session, method: &str) {
 /// Ends the run's own session, which nothing needs after this phase: a server may allow only one.
 async fn ended_session(session: &Session, method: &str) {
     let delete = probe(session, Request::bodiless("resilience.session_end", Method::DELETE)).await;
-    if !matches!(delete.status(), Some(200..300)) {
+    if !delete.is_success() {
         return;
     }
     probe(session, plain("resilience.session_reinit", method)).await;

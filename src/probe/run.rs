@@ -21,6 +21,7 @@ use crate::{
     },
     model::{
         Blocked, Evidence, Layer, Phase, Plan,
+        auth::REFLECTED,
         evidence::{Baseline, PhaseRecord},
         exchange::FailureKind,
         listing::ListKind,
@@ -97,6 +98,12 @@ impl Run {
         let recorder = Recorder::keeping(trace_id, move |exchange| listener.exchange(exchange));
         let connector = Connector::new(server, plan.clone(), recorder, throttle);
         evidence.plan = masked(&plan, &connector.recorder.redactor);
+        // Masking it there would make the target's name depend on the environment.
+        if connector.recorder.redactor.url(&evidence.target.endpoint).contains(REFLECTED) {
+            tracing::warn!(
+                "The target's name holds a credential of this run, and so will every report and statement. Take it out of the URL or the command."
+            );
+        }
         let mut context = Context {
             connector: Arc::clone(&connector),
             plan,

@@ -14,6 +14,7 @@ pub(super) mod property {
     pub(crate) const UNVERIFIABLE: &str = "mcpvouch:unverifiable";
     pub(crate) const GO_SUM: &str = "mcpvouch:go-sum";
     pub(crate) const YARN_CHECKSUM: &str = "mcpvouch:yarn-checksum";
+    pub(crate) const ARTIFACT_HASH: &str = "mcpvouch:artifact-hash";
     pub(crate) const OSV_SOURCE: &str = "mcpvouch:osv-source";
     pub(crate) const OSV_TIME: &str = "mcpvouch:osv-time";
     pub(crate) const OSV_SKIPPED: &str = "mcpvouch:osv-skipped";

@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{
     Ecosystem, Fault,
-    cyclonedx::{Hash, Property},
+    cyclonedx::{Hash, Property, property},
 };
 use crate::base::inert;
 
@@ -126,11 +126,13 @@ impl Package {
 
     /// Notes the hash of one of several artifacts.
     pub(super) fn add_platform_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), Fault> {
-        self.is_otherwise_pinned |= self.hash(algorithm, hex::decode(digest).ok())?.is_some();
+        if let Some(Hash { alg, content }) = self.hash(algorithm, hex::decode(digest).ok())? {
+            self.add_own_sum(property::ARTIFACT_HASH, &format!("{alg}:{content}"));
+        }
         Ok(())
     }
 
-    /// Records a package manager's own sum, which is not the hash of a file that it downloads.
+    /// Records a sum that pins it, but is not the hash of the one file that every user downloads.
     pub(super) fn add_own_sum(&mut self, property: &'static str, sum: &str) {
         self.properties.push(Property::new(property, sum));
         self.is_otherwise_pinned = true;

@@ -1,7 +1,11 @@
 //! A CycloneDX file read back, for gates and comparisons. Nothing that a file leaves unsaid is
 //! taken in its favour.
 
-use std::{collections::HashMap, fmt, str::FromStr};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt,
+    str::FromStr,
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,6 +21,8 @@ use crate::base::{files, inert};
 #[derive(Clone, Debug)]
 pub(crate) struct SavedBom {
     pub(crate) components: Vec<Component>,
+    /// The program itself, where it has a purl.
+    pub(crate) project: Option<Component>,
     /// Why it may not list every package. `None` only when it is ours and says that it is complete.
     pub(crate) incomplete: Option<String>,
     /// When the advisories were current. `None` unless it is ours and records a lookup.
@@ -34,6 +40,8 @@ pub(crate) struct Component {
     pub(crate) version: String,
     /// With Go's and Yarn's own sums, each under an algorithm name of its own.
     pub(crate) hashes: Vec<Hash>,
+    /// The hash of each file that a platform may choose among.
+    pub(crate) artifact_hashes: BTreeSet<String>,
     /// Why its content cannot be checked.
     pub(crate) unverifiable: Option<String>,
     /// Why the lookup left it out. `None` too when there was no lookup.
@@ -122,6 +130,8 @@ impl SavedBom {
         let vulnerabilities = document.vulnerabilities.iter().flatten();
         Ok(Self {
             components: listed.iter().map(|c| Component::of(c, has_lookup)).collect(),
+            project: Some(Component::of(&document.metadata.component, false))
+                .filter(|it| !it.purl.is_empty()),
             incomplete: why_incomplete(&document, is_ours),
             looked_up_at,
             vulnerabilities: vulnerabilities.map(|v| Vulnerability::of(v, &purls)).collect(),
@@ -173,6 +183,10 @@ impl Component {
             },
             version: component.version.clone(),
             hashes,
+            artifact_hashes: (component.properties.iter())
+                .filter(|each| each.name == property::ARTIFACT_HASH)
+                .map(|each| each.value.to_ascii_lowercase())
+                .collect(),
             unverifiable: stated(property::UNVERIFIABLE).or_else(foreign),
             kept_out_of_lookup: stated(property::OSV_SKIPPED)
                 .or_else(|| foreign().filter(|_| has_lookup)),

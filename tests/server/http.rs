@@ -141,6 +141,9 @@ impl Site {
             return (!call.script.has(Fault::SessionOptional))
                 .then(|| call.refuse(400, -32000, "No session id"));
         };
+        if call.script.forgets_sessions_at == Some(self.server.count("in a session")) {
+            self.sessions.lock().unwrap().clear();
+        }
         match self.sessions.lock().unwrap().get(id) {
             Some(true) => None,
             None if call.script.has(Fault::AcceptsBogusSession) => None,
@@ -297,7 +300,11 @@ impl Call {
                 return (StatusCode::from_u16(status).unwrap(), headers, ()).into_response();
             }
             Reply::Hostile(wire) => {
-                let media_type = if wire == Wire::EndlessStream { EVENTS } else { JSON };
+                let media_type = if matches!(wire, Wire::EndlessStream | Wire::BrokenStream) {
+                    EVENTS
+                } else {
+                    JSON
+                };
                 let encoding =
                     (wire == Wire::CompressedBomb).then_some([("content-encoding", "gzip")]);
                 return (

@@ -39,6 +39,8 @@ pub(crate) struct Script {
     pub(crate) event_stream: bool,
     /// Issue session ids in the handshake era.
     pub(crate) sessions: bool,
+    /// Forget every session once, at this request of those that name one.
+    pub(crate) forgets_sessions_at: Option<usize>,
     /// Answer 401 without this token.
     pub(crate) bearer: Option<String>,
     /// Answer 401 without these headers.
@@ -80,6 +82,7 @@ impl Default for Script {
             pids: None,
             event_stream: false,
             sessions: true,
+            forgets_sessions_at: None,
             bearer: None,
             require_headers: HashMap::new(),
             challenge: Some("Bearer".to_owned()),
@@ -189,6 +192,8 @@ pub(crate) enum Wire {
     /// Gzip that unpacks to 2 GiB.
     CompressedBomb,
     DieMidReply,
+    /// An event stream that ends with no response.
+    BrokenStream,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -39,6 +39,7 @@ pub(crate) fn chunks(
                 .boxed()
         }
         Wire::InvalidUtf8 => start(b"\"\xff\xfe\"}}\n").boxed(),
+        Wire::BrokenStream => stream::iter([": open\n\n".into()]).boxed(),
         Wire::CompressedBomb => stream::iter([gzip_of_spaces()]).boxed(),
         Wire::DieMidReply => {
             start(b"").chain(forever("".into(), 100).map(|_| std::process::exit(1))).boxed()

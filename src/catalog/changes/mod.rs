@@ -232,7 +232,8 @@ impl<'c> Entry<'c> {
                 return None;
             }
             let holds_names =
-                matches!(step, "properties" | "$defs" | "definitions" | "patternProperties");
+                matches!(step, "properties" | "$defs" | "definitions" | "patternProperties")
+                    || step.starts_with("dependen");
             last = Some(step).filter(|_| !holds_names || steps.next().is_none());
         }
         last

@@ -46,6 +46,9 @@ fn poison_that_was_already_there_is_not_gained() {
 fn properties_are_weighed_by_what_breaks_a_caller() {
     let property =
         |name: &str, schema: Value| after(|tool| tool["inputSchema"]["properties"][name] = schema);
+    let depending = |on: Value| json!({"name": "a", "inputSchema": {"dependentRequired": on}});
+    let [old, new] = [json!({}), json!({"title": ["q"]})].map(|on| catalog(vec![depending(on)]));
+    assert_eq!(between(&old, &new)[0].weight, Major);
     assert_eq!(property("page", json!({"type": "integer"})), Some(Minor));
     assert_eq!(property("q", json!({"type": "integer"})), Some(Major));
     assert_eq!(property("q", json!({"type": "string", "title": "Q"})), Some(Minor));

@@ -6,7 +6,7 @@ use crate::{
     base::{inert, words},
     checks::{
         Check, Facts, Outcome,
-        discovery::{Judged, either, first_contact, is_success},
+        discovery::{Judged, either, first_contact},
         registry::Guidance,
     },
     model::{
@@ -51,7 +51,7 @@ fn answer_to_garbage(probe: &Exchange) -> Outcome {
     let got = format!("A made-up token got {}", probe.describe());
     // Over HTTP+SSE the stream itself is what is protected.
     let was_served = probe.result().is_some()
-        || (is_success(probe) && probe.response.is_null() && probe.response_text.is_none());
+        || (probe.is_success() && probe.response.is_null() && probe.response_text.is_none());
     match probe.status() {
         Some(401) => Outcome::pass("A made-up token got HTTP 401."),
         _ if !probe.was_answered() => Outcome::skip(format!("{got}.")),

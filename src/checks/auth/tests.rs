@@ -135,6 +135,15 @@ fn renewal() {
     };
     assert_eq!(protected().verdict(id), "skip");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 200]), "pass");
+    assert_eq!(renewed(Renewal::Renewed { rotated: false }, [200, 200]), "warn");
+    let confidential = protected()
+        .exchange(
+            label::REFRESH,
+            json!({"request": "client_secret=REDACTED", "http": {"status": 200}}),
+        )
+        .exchange(label::REFRESH_ACCEPTED, http(200, Value::Null))
+        .with(|evidence| evidence.auth.renewal = Some(Renewal::Renewed { rotated: false }));
+    assert_eq!(confidential.verdict(id), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");
     assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [400, 200]), "major");
     assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [503, 200]), "skip");

@@ -6,7 +6,7 @@ use crate::{
     base::inert,
     checks::{
         Check, Facts, Outcome,
-        discovery::{Judged, either, first_contact, is_success},
+        discovery::{Judged, either, first_contact},
         registry::Guidance,
     },
     model::{
@@ -107,7 +107,7 @@ fn token(facts: &Facts<'_>) -> Judged {
     Ok(match tried {
         Some(tried)
             if facts.auth.stopped.is_none()
-                && (is_success(tried) || !facts.sessions.is_empty()) =>
+                && (tried.is_success() || !facts.sessions.is_empty()) =>
         {
             let detail = format!("The server accepts {}.", facts.plan.credentials.mode);
             Outcome::pass(detail).cite(tried).cite_all(issued_by)
@@ -212,7 +212,7 @@ pub(super) const REFRESH: Check = Check {
     id: "resilience.token_refresh",
     phase: Phase::Resilience,
     title: "A refresh token renews the sign-in",
-    rule: "Fails (major) when a refresh token was issued and the renewal is refused, or the server refuses the new token. With no refresh token it is skipped.",
+    rule: "Fails (major) when a refresh token was issued and the renewal is refused, or the server refuses the new token. Warns when a public client's refresh token is not rotated. With no refresh token it is skipped.",
     source: "OAuth 2.1, section 4.3; MCP 2026-07-28, Authorization: Refresh Tokens",
     guidance: Some(Guidance {
         advice: "Make the refresh_token grant return a token that this server accepts.",
@@ -220,6 +220,7 @@ pub(super) const REFRESH: Check = Check {
         steps: &[
             "Allow the refresh_token grant for the client, with the resource parameter.",
             "Give the renewed token the audience and scope of the first.",
+            "Give a client that has no secret a new refresh token with each renewal.",
             "If the stored sign-in was revoked, run mcpvouch login again.",
         ],
     }),
@@ -243,11 +244,24 @@ fn refresh(facts: &Facts<'_>) -> Judged {
         (Renewal::Renewed { .. }, Some(tried)) if tried.is_refusal() => {
             Outcome::fail(Severity::Major, format!("The renewed token got {}.", tried.describe()))
         }
-        (Renewal::Renewed { rotated }, Some(tried)) if is_success(tried) => {
+        (Renewal::Renewed { rotated: false }, Some(tried))
+            if tried.is_success() && asked.is_some_and(is_public) =>
+        {
+            Outcome::warn(
+                "The renewed token works, but a public client's refresh token was not rotated.",
+            )
+        }
+        (Renewal::Renewed { rotated }, Some(tried)) if tried.is_success() => {
             let fate = if *rotated { "was rotated" } else { "stays the same" };
             Outcome::pass(format!("The renewed token works, and the refresh token {fate}."))
         }
         _ => Outcome::skip("The server gave no clear answer to the renewed token."),
     };
     Ok(outcome.cite_all(asked.into_iter().chain(tried).map(|exchange| exchange.number)))
+}
+
+/// Whether the client that made this token request has no secret.
+fn is_public(request: &Exchange) -> bool {
+    let form = request.request.as_str().unwrap_or_default();
+    request.request_header("authorization").is_none() && !form.contains("client_secret=")
 }

@@ -11,6 +11,7 @@ use crate::{
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Item, Phase, Severity,
+        exchange::code,
         listing::{ListEnd, ListKind, Listing},
     },
 };
@@ -43,7 +44,7 @@ pub(super) const RESOURCES: Check = Check {
     phase: Phase::Catalog,
     title: "Resources can be listed",
     rule: "Warns when the capability is declared and `resources/list` gives no whole \
-        list. Fails (major) when the list passes the limit on pages or entries, and \
+        list, or passes the limit on pages or entries. Fails \
         (minor) on a malformed entry; the other entries are still judged.",
     source: "MCP 2026-07-28, Resources: Listing Resources",
     guidance: Some(Guidance {
@@ -147,6 +148,10 @@ fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Ou
         _ => Outcome::warn(detail),
     };
     Some(match list.end {
+        // A loop is charged to `protocol.pagination`, where that is judged.
+        ListEnd::CursorLoop if !facts.plan.includes(Phase::Protocol) => {
+            broken(format!("{method} gave a cursor that it had given before, and never ended."))
+        }
         ListEnd::Complete | ListEnd::CursorLoop => return None,
         ListEnd::NotAsked if session.is_none() => {
             Outcome::skip(format!("The file holds no {}.", kind.member()))
@@ -159,16 +164,26 @@ fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Ou
             Outcome::skip(format!("The run stopped during {method}."))
         }
         ListEnd::Unfinished => broken(format!("The last page of {method} was never reached.")),
-        ListEnd::TooLong => Outcome::fail(
-            Severity::Major,
-            format!(
-                "{method} goes on past {} pages or {} entries, so only a part of it was judged.",
-                limits::LIST_PAGES,
-                limits::LIST_ENTRIES
-            ),
-        ),
+        ListEnd::BadCursor => broken(format!("The nextCursor of {method} is not a string.")),
+        ListEnd::TooLong => {
+            let (pages, entries) = (limits::LIST_PAGES, limits::LIST_ENTRIES);
+            let detail = format!(
+                "{method} goes on past {pages} pages or {entries} entries, so only a part of it was judged."
+            );
+            // Resources are data, of which a good server may have any amount.
+            match kind {
+                ListKind::Resources => Outcome::warn(detail),
+                _ => Outcome::fail(Severity::Major, detail),
+            }
+        }
         ListEnd::Failed => {
             let last = list.requests.last().and_then(|&request| facts.exchange(request));
+            let was_withheld = last.is_some_and(|last| {
+                last.is_refusal() || last.error_code() == Some(code::MISSING_CLIENT_CAPABILITY)
+            });
+            if was_withheld && facts.blocked.is_some() {
+                return Some(Outcome::skip(format!("This client may not have {method}.")));
+            }
             broken(match last.filter(|last| last.result().is_none()) {
                 Some(last) => format!("{method} got no list: {}.", last.describe()),
                 None => format!("The result of {method} has no {} array.", kind.member()),

@@ -22,7 +22,7 @@ use crate::{
     catalog::{Tool, name_of},
     model::{
         Item,
-        listing::{ListKind, Listing},
+        listing::{List, ListEnd, ListKind, Listing, RELIST_LABEL},
     },
 };
 
@@ -78,6 +78,12 @@ fn noun(kind: ListKind) -> &'static str {
 /// What an item calls an entry: a resource by its URI, the others by name.
 fn label(kind: ListKind, entry: &Value) -> &str {
     entry["uri"].as_str().filter(|_| kind == ListKind::Resources).unwrap_or(name_of(entry))
+}
+
+/// The tools as they were listed a second time, if that list is whole.
+fn relisted(facts: &Facts<'_>, listing: &Listing) -> Option<List> {
+    let second = List::from_pages(ListKind::Tools, facts.labelled_in(listing.era?, RELIST_LABEL));
+    (second.end == ListEnd::Complete).then_some(second)
 }
 
 /// Cites the pages of these lists, or the saved catalog.

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde_json::Value;
 use unicode_security::{MixedScript, mixed_script::AugmentedScriptSet, skeleton};
 
-use super::{cited, each_tool, label, noun, of_tools};
+use super::{cited, each_tool, label, noun, of_tools, relisted};
 use crate::{
     base::{inert, words::count},
     catalog::name_of,
@@ -16,7 +17,7 @@ pub(super) const UNIQUE: Check = Check {
     id: "catalog.tools.unique",
     phase: Phase::Catalog,
     title: "Tool names are unique",
-    rule: "Fails (major) when a name is listed twice.",
+    rule: "Fails (major) when a name is listed twice, unless pages overlapped in one listing and not in the next.",
     source: "MCP 2026-07-28, Tools: Tool Names",
     guidance: Some(Guidance {
         advice: "Give each tool a name of its own.",
@@ -88,13 +89,36 @@ pub(super) const URIS: Check = Check {
 
 fn unique(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
-        let mut times: BTreeMap<&str, usize> = BTreeMap::new();
-        listing.named_tools().for_each(|tool| *times.entry(tool.name()).or_default() += 1);
-        let items = times.into_iter().filter(|(_, n)| *n > 1).map(|(name, n)| {
-            Item::fail(Severity::Major, "tool", name, format!("It is listed {n} times."))
+        let second = relisted(facts, listing).filter(|_| listing.tools.requests.len() > 1);
+        let second = second.as_ref().map(|second| by_name(&second.entries));
+        // Pages overlap when the list changes between them, which the protocol allows.
+        let is_overlap = |name: &str, definitions: &[&Value]| {
+            definitions.iter().all(|definition| *definition == definitions[0])
+                && second
+                    .as_ref()
+                    .is_some_and(|second| second.get(name).is_none_or(|it| it.len() < 2))
+        };
+        let mut repeated = by_name(&listing.tools.entries);
+        repeated
+            .retain(|name, definitions| definitions.len() > 1 && !is_overlap(name, definitions));
+        let items = repeated.iter().map(|(name, definitions)| {
+            Item::fail(
+                Severity::Major,
+                "tool",
+                name,
+                format!("It is listed {} times.", definitions.len()),
+            )
         });
         of_tools(listing, items.collect(), "No name is listed twice.", "came more than once")
     })
+}
+
+fn by_name(tools: &[Value]) -> BTreeMap<&str, Vec<&Value>> {
+    let mut named: BTreeMap<&str, Vec<&Value>> = BTreeMap::new();
+    for (name, tool) in tools.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool))) {
+        named.entry(name).or_default().push(tool);
+    }
+    named
 }
 
 fn tool_names(facts: &Facts<'_>) -> Outcome {

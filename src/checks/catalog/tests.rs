@@ -157,6 +157,7 @@ fn another_order_warns_and_other_tools_do_not() {
     };
     assert_eq!(relisted(json!([b, a])), "warn");
     assert_eq!(relisted(json!([b])), "info");
+    assert_eq!(relisted(json!([a, b, {"name": "late"}])), "warn");
 }
 
 #[test]
@@ -320,4 +321,39 @@ fn a_text_item_names_the_tool_and_field_and_shows_what_is_hidden() {
         Fixture::stdio().greeting(OLD, greeting).verdict("catalog.text.instructions"),
         "critical"
     );
+}
+
+#[test]
+fn pages_that_overlap_once_hold_no_duplicate() {
+    let verdict = |again: Value, second_listing: Value| {
+        let first = json!({"tools": [good_tool()], "nextCursor": "2"});
+        server(OLD)
+            .answered("catalog.tools.list", "tools/list", first)
+            .listing(ListKind::Tools, json!([again]))
+            .answered(RELIST_LABEL, "tools/list", json!({"tools": second_listing}))
+            .verdict("catalog.tools.unique")
+    };
+    assert_eq!(verdict(good_tool(), json!([good_tool()])), "pass");
+    assert_eq!(verdict(good_tool(), json!([good_tool(), good_tool()])), "major");
+    assert_eq!(verdict(changed(json!({"title": "Other"})), json!([good_tool()])), "major");
+}
+
+#[test]
+fn a_list_that_cannot_be_followed_is_not_whole() {
+    let id = "catalog.tools.list";
+    let ending = |run: Fixture, cursor| {
+        run.answered(id, "tools/list", json!({"tools": [], "nextCursor": cursor}))
+    };
+    assert_eq!(ending(server(OLD), json!(1)).verdict(id), "major");
+    let looping = ending(ending(server(OLD), json!("a")), json!("a"));
+    assert_eq!(looping.verdict(id), "info");
+    let unjudged =
+        looping.with(|evidence| evidence.plan.phases = vec![crate::model::Phase::Catalog]);
+    assert_eq!(unjudged.verdict(id), "major");
+}
+
+#[test]
+fn a_great_many_resources_only_warn() {
+    let many = vec![json!({"name": "a", "uri": "note://a"}); limits::LIST_ENTRIES + 1];
+    assert_eq!(judged("resources.list", ListKind::Resources, many.into()), "warn");
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use super::cited;
+use super::{cited, relisted};
 use crate::{
     base::{inert, words::count},
     catalog::{Tool, name_of},
@@ -13,7 +13,7 @@ use crate::{
         Item, Phase, Severity,
         exchange::Exchange,
         execution::label,
-        listing::{List, ListEnd, ListKind, RELIST_LABEL},
+        listing::{ListEnd, ListKind},
         phase::Era,
     },
 };
@@ -25,10 +25,10 @@ pub(super) const ORDER: Check = Check {
     id: "catalog.tools.order",
     phase: Phase::Catalog,
     title: "Tools are listed in a stable order",
-    rule: "Warns when a second `tools/list` gives the same tools in another order.",
+    rule: "Warns when a second `tools/list` gives the same tools in another order, or tools that the first lacked.",
     source: "MCP 2026-07-28, Tools: Capabilities",
     guidance: Some(Guidance {
-        advice: "Sort the tools before listing them.",
+        advice: "Register every tool before serving, and sort them before listing.",
         meaning: "A host puts tools at the start of the prompt, so a new order throws away the \
             model's prompt cache.",
         steps: &["Keep tools in a list or an ordered map, or sort by `name` in the `tools/list` \
@@ -81,28 +81,37 @@ pub(super) const CACHE_HINTS: Check = Check {
 
 fn order(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
-        let Some(era) = listing.era else {
+        if listing.era.is_none() {
             return Outcome::skip("A saved catalog cannot be listed again.");
-        };
-        let (first, second) = (
-            &listing.tools,
-            List::from_pages(ListKind::Tools, facts.labelled_in(era, RELIST_LABEL)),
-        );
+        }
+        let first = &listing.tools;
         if first.entries.is_empty() {
             return Outcome::skip("No tool is listed.");
         }
-        if (first.end, second.end) != (ListEnd::Complete, ListEnd::Complete) {
+        let Some(second) = relisted(facts, listing).filter(|_| first.end == ListEnd::Complete)
+        else {
             return Outcome::skip("The tools were not listed whole twice.");
-        }
+        };
         let [before, after] =
             [first, &second].map(|list| list.entries.iter().map(name_of).collect::<Vec<_>>());
-        let outcome = if before == after {
+        let known: HashSet<&str> = before.iter().copied().collect();
+        let unseen = after.iter().filter(|name| !known.contains(*name)).map(|name| {
+            Item::warn(
+                "tool",
+                name,
+                "Only a second listing had it, so it is neither judged nor attested.",
+            )
+        });
+        let otherwise = if before == after {
             Outcome::pass("Two listings gave the same order.")
-        } else if before.iter().collect::<HashSet<_>>() == after.iter().collect() {
+        } else if known == after.iter().copied().collect() {
             Outcome::warn("A second listing gave the same tools in another order.")
         } else {
-            Outcome::info("A second listing gave other tools, so their order cannot be compared.")
+            Outcome::info("A second listing gave fewer tools, so their order cannot be compared.")
         };
+        let outcome = Outcome::of_items(unseen.collect(), otherwise, |n| {
+            format!("A second listing had {} that the first lacked.", count(n, "tool"))
+        });
         cited(outcome, listing, &[ListKind::Tools]).cite_all(second.requests)
     })
 }

@@ -18,7 +18,7 @@ pub(super) const METADATA: Check = Check {
     id: "discovery.as",
     phase: Phase::Discovery,
     title: "The authorization server publishes its metadata",
-    rule: "Fails (major) when the issuer has neither RFC 8414 nor OpenID Connect metadata, or the metadata names another issuer or no token endpoint. It warns when the issuer cannot be reached from here.",
+    rule: "Fails (major) when the issuer has neither RFC 8414 nor OpenID Connect metadata, or the metadata names another issuer or no token endpoint. It warns when the issuer cannot be reached from here, or lists the authorization code grant with no endpoint for it.",
     source: "RFC 8414, section 3.3; MCP 2026-07-28, Authorization Server Discovery",
     guidance: Some(Guidance {
         advice: "Serve the issuer's metadata, with an issuer identical to the entry in authorization_servers.",
@@ -83,6 +83,12 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         Outcome::fail(Severity::Major, "The metadata names no token_endpoint.")
     } else if metadata.text("token_endpoint").is_some_and(|url| Url::parse(url).is_err()) {
         Outcome::fail(Severity::Major, "The metadata's token_endpoint is not an absolute URL.")
+    } else if metadata.lists("grant_types_supported", "authorization_code")
+        && metadata.text("authorization_endpoint").is_none()
+    {
+        Outcome::warn(
+            "The metadata lists the authorization_code grant, and no authorization_endpoint.",
+        )
     } else {
         Outcome::pass(format!("The issuer is {}.", inert::quote(issuer)))
     };

@@ -38,10 +38,6 @@ pub(super) fn first_contact<'f>(facts: &'f Facts<'_>) -> Result<&'f Exchange, Ou
     contact.ok_or_else(|| Outcome::skip("No request without credentials was made."))
 }
 
-pub(super) fn is_success(exchange: &Exchange) -> bool {
-    matches!(exchange.status(), Some(200..300))
-}
-
 /// Authorization is optional, so a server may have a scheme of its own, or a gateway before its
 /// OAuth that wants a header.
 fn static_credentials_work(facts: &Facts<'_>) -> bool {

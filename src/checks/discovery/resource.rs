@@ -1,6 +1,6 @@
 //! What the MCP server itself says: its refusal, its challenge and its metadata.
 
-use super::{Judged, either, first_contact, is_success, static_credentials_work};
+use super::{Judged, either, first_contact, static_credentials_work};
 use crate::{
     base::{inert, secrets},
     checks::{Check, Facts, Outcome, registry::Guidance},
@@ -62,7 +62,7 @@ pub(super) const CHALLENGE: Check = Check {
     id: "discovery.challenge",
     phase: Phase::Discovery,
     title: "A 401 carries a usable challenge",
-    rule: "A 401 with no WWW-Authenticate challenge that parses fails (major). It only warns when the well-known metadata path or the user's static credentials work.",
+    rule: "A 401 with no WWW-Authenticate challenge that parses fails (major). It only warns when the well-known metadata path or the user's static credentials work. It warns too when a server with OAuth metadata has no Bearer challenge.",
     source: "RFC 9110, section 11.6.1; RFC 6750, section 3; MCP 2026-07-28, Authorization Server Discovery",
     guidance: Some(Guidance {
         advice: "Send WWW-Authenticate: Bearer resource_metadata=\"URL\" with every 401.",
@@ -81,7 +81,14 @@ fn challenge(facts: &Facts<'_>) -> Judged {
     let problem = match contact.response_header("www-authenticate") {
         Some(header) if !facts.auth.challenge.schemes.is_empty() => {
             let detail = format!("The challenge is {}.", inert::quote(header));
-            return Ok(Outcome::pass(detail).cite(contact));
+            let has_bearer = facts.auth.challenge.schemes.iter().any(|scheme| scheme == "bearer");
+            let outcome = match found(facts) {
+                Ok(_) if !has_bearer => {
+                    Outcome::warn(format!("{detail} OAuth needs one with Bearer."))
+                }
+                _ => Outcome::pass(detail),
+            };
+            return Ok(outcome.cite(contact));
         }
         Some(header) => format!("The challenge {} does not parse.", inert::quote(header)),
         None => "The 401 has no WWW-Authenticate header.".to_owned(),
@@ -187,7 +194,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         Outcome::warn(format!(
             "{problem} The given credentials work, but a client cannot get its own."
         ))
-    } else if tried.clone().any(Exchange::is_passing_fault) {
+    } else if tried.clone().any(|step| !step.was_answered()) {
         Outcome::warn(format!("{problem} That may be a passing fault."))
     } else if is_old {
         Outcome::warn(format!("{problem} Revisions after {BEFORE_RESOURCE_METADATA} require it."))
@@ -217,7 +224,7 @@ fn misadvertised(facts: &Facts<'_>, document: &Exchange) -> Option<Outcome> {
 fn attempt(exchange: &Exchange) -> String {
     let url = exchange.http.as_ref().map_or("", |http| &http.url);
     let got = match &exchange.failure {
-        None if is_success(exchange) => "a body that is not such metadata".to_owned(),
+        None if exchange.is_success() => "a body that is not such metadata".to_owned(),
         _ => exchange.describe(),
     };
     format!("{} gave {got}", inert::quote(url))
@@ -231,7 +238,7 @@ pub(super) const RESOURCE: Check = Check {
     id: "discovery.prm.resource",
     phase: Phase::Discovery,
     title: "The metadata is about this endpoint",
-    rule: "Fails (critical) unless resource is the endpoint's URL, or a path above it on the same origin.",
+    rule: "Fails (critical) unless resource is the endpoint's URL, or a path above it on the same origin. RFC 9728 allows only the first, and many deployed servers name the second.",
     source: "RFC 9728, sections 3.3 and 7.3",
     guidance: Some(Guidance {
         advice: "Set resource in the metadata to the URL that clients connect to.",
@@ -283,7 +290,7 @@ fn credentials_unused(facts: &Facts<'_>) -> Judged {
         Outcome::skip("No credentials were given.")
     } else if contact.is_refusal() {
         Outcome::pass("The server refuses a request without them.")
-    } else if !is_success(contact) {
+    } else if !contact.is_success() {
         Outcome::skip("The first request does not show whether the server wants credentials.")
     } else if found(facts).is_ok() {
         Outcome::info(

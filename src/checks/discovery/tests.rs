@@ -193,3 +193,21 @@ fn credentials_for_an_open_server_and_pinned_endpoints() {
     assert_eq!(pinned.verdict("discovery.override"), "info");
     assert_eq!(pinned.verdict("discovery.prm"), "skip");
 }
+
+#[test]
+fn what_oauth_requires_and_a_sign_in_may_survive_only_warns() {
+    let basic = Challenge { schemes: vec!["basic".into()], ..Challenge::default() };
+    assert_eq!(challenged(issuer(json!({})), basic.clone()).verdict("discovery.challenge"), "warn");
+    assert_eq!(
+        challenged(contacted(401, Mode::Basic), basic).verdict("discovery.challenge"),
+        "pass"
+    );
+    let nowhere =
+        json!({"grant_types_supported": ["authorization_code"], "authorization_endpoint": null});
+    assert_eq!(issuer(nowhere).verdict("discovery.as"), "warn");
+    let dropped = described(Mode::ClientCredentials, Value::Null, Value::Null).exchange(
+        label::RESOURCE_METADATA,
+        json!({"failure": {"kind": "closed", "message": "closed"}}),
+    );
+    assert_eq!(dropped.verdict("discovery.prm"), "warn");
+}

@@ -1,5 +1,7 @@
 //! Whether listed resources can be read, and listed prompts rendered.
 
+use serde_json::Value;
+
 use super::{excuse, is_all_given, last_tries, subject, tally, told};
 use crate::{
     base::words::count,
@@ -34,8 +36,10 @@ fn resources(facts: &Facts<'_>) -> Outcome {
         let uri = subject(read);
         let is_on_the_web = uri.starts_with("https://") || uri.starts_with("http://");
         let why = match Answer::of(read) {
-            Answer::Done(result) if result["contents"].is_array() => return None,
-            Answer::Done(_) => "its result has no contents array".to_owned(),
+            Answer::Done(result) if holds_only(&result["contents"], is_content) => return None,
+            Answer::Done(_) => {
+                "its result has no array of contents, each with uri and text or blob".to_owned()
+            }
             Answer::Refused if is_on_the_web => {
                 return Some(Item::skip(
                     "resource",
@@ -58,6 +62,18 @@ fn resources(facts: &Facts<'_>) -> Outcome {
             |n| format!("{n} of {listed} could not be read."),
         )
     })
+}
+
+fn holds_only(array: &Value, fits: fn(&Value) -> bool) -> bool {
+    array.as_array().is_some_and(|entries| entries.iter().all(fits))
+}
+
+fn is_content(entry: &Value) -> bool {
+    entry["uri"].is_string() && (entry["text"].is_string() || entry["blob"].is_string())
+}
+
+fn is_message(entry: &Value) -> bool {
+    entry["role"].is_string() && entry["content"].is_object()
 }
 
 fn skipped(facts: &Facts<'_>, kind: &str, request: &Exchange) -> Option<Item> {
@@ -96,8 +112,10 @@ fn prompts(facts: &Facts<'_>) -> Outcome {
         let has_arguments =
             get.request["params"]["arguments"].as_object().is_some_and(|sent| !sent.is_empty());
         let why = match Answer::of(get) {
-            Answer::Done(result) if result["messages"].is_array() => return None,
-            Answer::Done(_) => "its result has no messages array".to_owned(),
+            Answer::Done(result) if holds_only(&result["messages"], is_message) => return None,
+            Answer::Done(_) => {
+                "its result has no array of messages, each with role and content".to_owned()
+            }
             _ if let Some(skipped) = skipped(facts, "prompt", get) => return Some(skipped),
             Answer::Refused if has_arguments && !is_all_given(get, &given.for_prompt(name)) => {
                 return Some(Item::warn(

@@ -191,6 +191,11 @@ fn a_listed_resource_must_be_readable() {
     };
     assert_eq!(verdict("note://a", result(json!({"contents": []}))), "pass");
     assert_eq!(verdict("note://a", result(json!({}))), "minor");
+    assert_eq!(
+        verdict("note://a", result(json!({"contents": [{"uri": "a", "blob": ""}]}))),
+        "pass"
+    );
+    assert_eq!(verdict("note://a", result(json!({"contents": [{"uri": "a"}]}))), "minor");
     assert_eq!(verdict("note://a", error(-32002)), "minor");
     assert_eq!(verdict("note://a", failure("too_large")), "skip");
     assert_eq!(verdict("https://a.example/", error(-32002)), "skip");
@@ -206,6 +211,8 @@ fn a_prompt_must_render_but_may_refuse_invented_arguments() {
     let refused = got(server(), json!({"x": "1"}), error(-32602));
     assert_eq!(refused.verdict("execution.prompts"), "warn");
     assert_eq!(giving(refused.clone(), "p.x").verdict("execution.prompts"), "minor");
+    let junk = result(json!({"messages": [42]}));
+    assert_eq!(got(server(), json!({}), junk).verdict("execution.prompts"), "minor");
     assert_eq!(got(server(), json!({}), error(-32603)).verdict("execution.prompts"), "minor");
     assert_eq!(got(server(), json!({}), result(json!({}))).verdict("execution.prompts"), "minor");
     assert_eq!(
@@ -213,4 +220,27 @@ fn a_prompt_must_render_but_may_refuse_invented_arguments() {
             .verdict("execution.prompts"),
         "pass"
     );
+}
+
+#[test]
+fn a_tool_that_refuses_everything_shows_no_validation() {
+    let verdict = |without: &str| {
+        let whole = called(json!({"x": 1}), tool_error("The database is down."));
+        let name = whole.0.exchanges.last().unwrap().subject.clone().unwrap();
+        asked(whole, label::INCOMPLETE_CALL, &name, json!({}), tool_error(without))
+            .verdict("execution.validation")
+    };
+    assert_eq!(verdict("The database is down."), "skip");
+    assert_eq!(verdict("x is required."), "pass");
+}
+
+#[test]
+fn a_rate_limit_is_known_in_other_words() {
+    for words in ["Quota exceeded.", "You were throttled.", "At most 8 calls per minute."] {
+        assert_eq!(
+            called(json!({}), tool_error(words)).verdict("execution.tools"),
+            "skip",
+            "{words}"
+        );
+    }
 }

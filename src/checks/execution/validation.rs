@@ -7,7 +7,7 @@ use crate::{
     model::{
         Item, Phase, Severity,
         exchange::Exchange,
-        execution::{Answer, label},
+        execution::{Answer, error_text, label},
     },
 };
 
@@ -62,7 +62,8 @@ fn judge(
 ) -> Outcome {
     let judge_one = |request: &Exchange| {
         let name = subject(request);
-        let without = || format!("Without {}", left_out(facts, request, whole_label));
+        let whole = whole_request(facts, request, whole_label);
+        let without = || format!("Without {}", left_out(request, whole));
         match Answer::of(request) {
             _ if let Some(why) = excuse(request) => Some(Item::skip(kind, name, why)),
             Answer::Done(_) | Answer::TooLarge => {
@@ -75,6 +76,9 @@ fn judge(
                 name,
                 format!("{} it crashed: {}.", without(), told(request)),
             )),
+            Answer::Refused if whole.is_some_and(|whole| is_refused_alike(whole, request)) => {
+                Some(Item::skip(kind, name, "It gave the same error with the argument as without."))
+            }
             _ => None,
         }
     };
@@ -89,13 +93,24 @@ fn judge(
     })
 }
 
-/// The argument that the whole request before it had, and this one lacks.
-fn left_out(facts: &Facts<'_>, request: &Exchange, whole_label: &str) -> String {
-    let earlier = facts.exchanges.iter().take(request.number.0).rev();
-    let mut whole =
-        earlier.filter(|whole| whole.label == whole_label && whole.subject == request.subject);
+/// The request before it, which had every argument.
+fn whole_request<'f>(
+    facts: &'f Facts<'_>,
+    request: &Exchange,
+    label: &str,
+) -> Option<&'f Exchange> {
+    let mut earlier = facts.exchanges.iter().take(request.number.0).rev();
+    earlier.find(|whole| whole.label == label && whole.subject == request.subject).map(|it| &**it)
+}
+
+fn is_refused_alike(whole: &Exchange, partial: &Exchange) -> bool {
+    Answer::of(whole) == Answer::Refused
+        && (whole.error_code(), error_text(whole)) == (partial.error_code(), error_text(partial))
+}
+
+fn left_out(request: &Exchange, whole: Option<&Exchange>) -> String {
     let sent = &request.request["params"]["arguments"];
-    let had = whole.next().and_then(|whole| whole.request["params"]["arguments"].as_object());
+    let had = whole.and_then(|whole| whole.request["params"]["arguments"].as_object());
     had.and_then(|had| had.keys().find(|name| sent.get(name).is_none()))
         .map_or_else(|| "a required argument".to_owned(), |name| inert::quote(name))
 }

@@ -34,8 +34,10 @@ fn concurrency(facts: &Facts<'_>) -> Outcome {
     let those = |keep: fn(Answer<'_>) -> bool| -> Vec<&Exchange> {
         burst.iter().copied().filter(|request| keep(Answer::of(request))).collect()
     };
-    let broken =
+    let mut broken =
         those(|answer| !matches!(answer, Answer::Done(_) | Answer::RateLimited | Answer::Needs(_)));
+    // A server may end a session at any time.
+    broken.retain(|it| it.status() != Some(404) || it.request_header("mcp-session-id").is_none());
     let (sent, width) = (count(burst.len(), "request"), most_at_once(&burst));
     if let Some(first) = broken.first() {
         let detail = format!(

@@ -4,7 +4,11 @@ use super::{conversation, inconclusive, probed};
 use crate::{
     base::inert,
     checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Phase, Severity, exchange::Exchange, target::Reach},
+    model::{
+        Phase, Severity, Status,
+        exchange::{Exchange, code},
+        target::Reach,
+    },
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -194,7 +198,7 @@ pub(super) const ROUTING_HEADERS: Check = Check {
     id: "protocol.routing_headers",
     phase: Phase::Protocol,
     title: "Routing headers must match the body",
-    rule: "HTTP only, stateless era. Fails (minor) when a request whose `Mcp-Method` differs from its body is served.",
+    rule: "HTTP only, stateless era. Fails (minor) when a request whose `Mcp-Method` differs from its body is served. Warns when it is refused with neither HTTP 400 nor error -32020.",
     source: "MCP 2026-07-28, Streamable HTTP, Server Validation",
     guidance: Some(Guidance {
         advice: "Answer a request whose Mcp-Method or Mcp-Name differs from its body with HTTP 400 and error -32020.",
@@ -209,7 +213,18 @@ pub(super) const ROUTING_HEADERS: Check = Check {
             facts,
             "protocol.routing_headers",
             "It applies only to HTTP in the stateless era.",
-            |_, post| turned_away("A request whose Mcp-Method differs from its body", post, minor),
+            |_, post| {
+                let what = "A request whose Mcp-Method differs from its body";
+                // Any other refusal may come from running the method that the header names.
+                let was_noticed =
+                    post.status() == Some(400) || post.error_code() == Some(code::HEADER_MISMATCH);
+                match turned_away(what, post, minor) {
+                    refused if refused.status == Status::Pass && !was_noticed => Outcome::warn(
+                        format!("{what} got {}, where HTTP 400 is due.", post.describe()),
+                    ),
+                    outcome => outcome,
+                }
+            },
         )
     },
 };

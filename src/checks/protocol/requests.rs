@@ -113,7 +113,7 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     id: "protocol.unknown_resource",
     phase: Phase::Protocol,
     title: "An unknown resource is refused",
-    rule: "Reads a made-up URI. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602 or, in the handshake era, -32002.",
+    rule: "Reads a made-up URI. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602 or, in the handshake era, -32002. A success is skipped when a listed template takes any scheme.",
     source: "MCP 2026-07-28 and 2025-11-25, Resources, Error Handling",
     guidance: Some(Guidance {
         advice: "Answer a read of a resource that does not exist with error -32602.",
@@ -130,10 +130,18 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
                 Era::Stateless => &[code::INVALID_PARAMS],
                 Era::Handshake => &[RESOURCE_NOT_FOUND, code::INVALID_PARAMS],
             };
+            if read.result().is_some() && serves_any_scheme(facts) {
+                return Outcome::skip("A template takes any scheme, so no URI can be made up.");
+            }
             refusal("A read of a made-up resource", read, codes)
         })
     },
 };
+
+fn serves_any_scheme(facts: &Facts<'_>) -> bool {
+    let mut templates = facts.listings().iter().flat_map(|listing| &listing.templates.entries);
+    templates.any(|template| template["uriTemplate"].as_str().is_some_and(|it| it.starts_with('{')))
+}
 
 fn unknown_method(facts: &Facts<'_>) -> Outcome {
     probed(

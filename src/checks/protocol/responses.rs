@@ -37,7 +37,7 @@ pub(super) const RESULT_SHAPE: Check = Check {
     id: "protocol.result_shape",
     phase: Phase::Protocol,
     title: "Results have the members that their revision requires",
-    rule: "Fails (minor) when a response lacks `\"jsonrpc\": \"2.0\"`, or its result is not an object or lacks a required member, such as `resultType` in the stateless era or a tool's `content`.",
+    rule: "Fails (minor) when a response lacks `\"jsonrpc\": \"2.0\"`, or its result is not an object or lacks a required member, such as a known `resultType` in the stateless era or a tool's `content`.",
     source: "MCP 2026-07-28, Base Protocol, Result Responses; the schema of each revision",
     guidance: Some(Guidance {
         advice: "Add the missing members to each result that is named.",
@@ -55,7 +55,7 @@ pub(super) const PAGINATION: Check = Check {
     id: "protocol.pagination",
     phase: Phase::Protocol,
     title: "Lists come to an end",
-    rule: "Fails (major) when a list repeats a cursor. It reads the catalog phase's requests.",
+    rule: "Fails (major) when a list repeats a cursor and brings nothing new. It reads the catalog phase's requests.",
     source: "MCP 2026-07-28, Pagination",
     guidance: Some(Guidance {
         advice: "Leave nextCursor out of the last page, and move it forward on every other.",
@@ -170,6 +170,7 @@ fn lack(era: Era, exchange: &Exchange) -> Option<&'static str> {
         _ if exchange.error_code().is_some() => Some("has both a result and an error"),
         _ if !result.is_object() => Some("has a result that is not an object"),
         _ if era == Era::Stateless && !result["resultType"].is_string() => Some("lacks resultType"),
+        _ if exchange.has_unknown_result_type() => Some("has an unknown resultType"),
         "initialize" if !result["protocolVersion"].is_string() => Some("lacks protocolVersion"),
         "server/discover" if !result["supportedVersions"].is_array() => {
             Some("lacks supportedVersions")

@@ -35,6 +35,7 @@ fn each_probe_is_judged_by_its_answer() {
         ("ping", OLD, result(json!("pong")), "minor"),
         ("ping", OLD, result(json!({"pong": true})), "minor"),
         ("ping", OLD, error(200, -32601), "minor"),
+        ("routing_headers", NEW, error(404, -32601), "warn"),
         ("id_echo", OLD, served(), "pass"),
         ("id_echo", OLD, error(400, -32600), "major"),
         ("id_echo", OLD, failure("timeout"), "major"),
@@ -206,4 +207,22 @@ fn extensions_are_named() {
     let run = Fixture::stdio()
         .greeting(NEW, json!({"capabilities": {"extensions": {"com.example/ui": {}}}}));
     assert_eq!(run.finding("protocol.extensions").detail, "It declares com.example/ui.");
+}
+
+#[test]
+fn an_unknown_result_type_is_no_result() {
+    let run = local(NEW).answered("execution.tools", "tools/call", json!({"resultType": "other"}));
+    assert_eq!(run.verdict("protocol.result_shape"), "minor");
+}
+
+#[test]
+fn a_template_that_takes_any_scheme_leaves_no_resource_unknown() {
+    let verdict = |template: &str| {
+        local(OLD)
+            .exchange("protocol.unknown_resource", result(json!({"contents": []})))
+            .listing(ListKind::Templates, json!([{"name": "any", "uriTemplate": template}]))
+            .verdict("protocol.unknown_resource")
+    };
+    assert_eq!(verdict("{scheme}://{+rest}"), "skip");
+    assert_eq!(verdict("file:///{+path}"), "major");
 }

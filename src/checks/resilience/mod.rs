@@ -30,7 +30,7 @@ pub(super) const CHECKS: &[Check] = &[
         id: "resilience.stateless",
         phase: Phase::Resilience,
         title: "A fresh connection gets the same answer",
-        rule: "Stateless era. Sends a list request first thing on a new connection or process. Fails (major) when it is refused, or names other entries than the first connection does just before and after.",
+        rule: "Stateless era. Sends a list request first thing on a new connection or process. Fails (major) when it is refused, or names other entries than the first connection does just before, just after, and when it first listed.",
         source: "MCP 2026-07-28, Base Protocol, Statelessness",
         guidance: Some(Guidance {
             advice: "Serve each request from its own _meta, with nothing remembered from the connection.",
@@ -90,19 +90,24 @@ fn stateless(facts: &Facts<'_>) -> Outcome {
     let method = fresh.method().unwrap_or_default();
     let is_steady = controls
         .iter()
-        .all(|control| control.result().is_some() && names(control) == names(controls[0]));
+        .all(|control| control.result().is_some() && page(control) == page(controls[0]));
+    // A server may add to its lists soon after it starts, so the first process at that age counts too.
+    let as_first_listed = facts.all().find(|listed| {
+        (listed.phase, listed.era, listed.method()) == (Phase::Catalog, fresh.era, fresh.method())
+    });
+    let is_same = |other: &Exchange| fresh.result().is_some() && page(fresh) == page(other);
     let outcome = match controls.first() {
-        Some(control) if fresh.result().is_some() && names(fresh) == names(control) => {
+        Some(control) if is_same(control) || as_first_listed.is_some_and(is_same) => {
             Outcome::pass(format!("A fresh connection got the same answer to {method}."))
         }
         _ if !is_steady || controls.is_empty() => {
             Outcome::skip("The answer also changed on the first connection.")
         }
         Some(control)
-            if has_more_pages(fresh) != has_more_pages(control) && fresh.result().is_some() =>
+            if (has_more_pages(fresh) || has_more_pages(control)) && fresh.result().is_some() =>
         {
             Outcome::skip(
-                "Only one connection split the list into pages, so the two cannot be compared.",
+                "The first pages differ, which proves nothing, since the order may change.",
             )
         }
         _ if fresh.result().is_some() => Outcome::fail(
@@ -125,17 +130,12 @@ fn has_more_pages(exchange: &Exchange) -> bool {
     exchange.result().is_some_and(|result| result["nextCursor"].is_string())
 }
 
-/// The names in a whole list. One page of several proves nothing, since the order may change.
-fn names(exchange: &Exchange) -> Option<BTreeSet<&str>> {
+/// The names on a list's first page, and whether more follow.
+fn page(exchange: &Exchange) -> Option<(BTreeSet<&str>, bool)> {
     let kind = ListKind::ALL.into_iter().find(|kind| exchange.method() == Some(kind.method()))?;
-    let result = exchange.result().filter(|_| !has_more_pages(exchange))?;
-    Some(
-        result[kind.member()]
-            .as_array()?
-            .iter()
-            .filter_map(|entry| entry["name"].as_str())
-            .collect(),
-    )
+    let entries = exchange.result()?[kind.member()].as_array()?;
+    let names = entries.iter().filter_map(|entry| entry["name"].as_str());
+    Some((names.collect(), has_more_pages(exchange)))
 }
 
 #[cfg(test)]

@@ -45,3 +45,23 @@ fn a_fresh_connection_must_list_the_same_unless_the_list_is_changing() {
     assert_eq!(verdict(list("abc"), "abc"), "skip");
     assert_eq!(verdict(json!({"http": {"status": 429}}), "ab"), "skip");
 }
+
+#[test]
+fn first_pages_are_compared_and_a_young_process_may_list_what_the_first_once_did() {
+    let page = |name: &str, next: Value| {
+        let result = json!({"tools": [{"name": name}], "nextCursor": next});
+        json!({"request": {"method": "tools/list"}, "response": {"result": result}})
+    };
+    let verdict = |[first, control, fresh]: [&str; 3], next: Value| {
+        Fixture::stdio()
+            .speaking("2026-07-28")
+            .exchange("catalog.tools.list", page(first, next.clone()))
+            .exchange("resilience.stateless_control", page(control, next.clone()))
+            .exchange("resilience.stateless", page(fresh, next))
+            .verdict("resilience.stateless")
+    };
+    assert_eq!(verdict(["a", "a", "a"], json!("2")), "pass");
+    assert_eq!(verdict(["a", "a", "b"], json!("2")), "skip");
+    assert_eq!(verdict(["a", "b", "a"], Value::Null), "pass");
+    assert_eq!(verdict(["a", "b", "c"], Value::Null), "major");
+}

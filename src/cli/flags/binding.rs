@@ -78,7 +78,7 @@ pub(crate) fn artifact(given: &str) -> anyhow::Result<Artifact> {
     })
 }
 
-/// `NAME@sha256:HEX`, or an image id, `sha256:HEX`. No file of that name is ever looked for.
+/// `NAME@sha256:HEX`, or an image id, `sha256:HEX`.
 pub(crate) fn stated_artifact(given: &str) -> anyhow::Result<Option<Artifact>> {
     let (name, digest) = given.rsplit_once('@').unwrap_or((given, given));
     let Some((_, hex)) =
@@ -87,6 +87,11 @@ pub(crate) fn stated_artifact(given: &str) -> anyhow::Result<Option<Artifact>> {
         return Ok(None);
     };
     ensure!(!name.is_empty(), "the artifact {given} has no name before its @");
+    // A download may be named so, and would then be verified without being read.
+    ensure!(
+        !Path::new(given).exists(),
+        "the artifact {given} is both a file and a digest; rename the file"
+    );
     let digest = hex.trim().parse().with_context(|| format!("cannot use the artifact {given}"))?;
     Ok(Some(Artifact { name: name.to_owned(), digest }))
 }

@@ -159,7 +159,7 @@ impl Settings {
             let flags = parser
                 .try_get_matches_from_mut(words)
                 .and_then(|matches| RunFlags::from_arg_matches(&matches));
-            (name, profile, flags.map_err(|error| complaint(&error)))
+            (name, profile, flags.map_err(|error| complaint(error)))
         }))
     }
 }
@@ -184,7 +184,7 @@ pub(super) fn validate(config: &Config) -> anyhow::Result<()> {
             match command.try_get_matches_from_mut(words) {
                 // What one layer lacks, another or the command line may give.
                 Err(error) if error.kind() != clap::error::ErrorKind::MissingRequiredArgument => {
-                    return Err(complaint(&error).context(format!("in [{place}]")));
+                    return Err(complaint(error).context(format!("in [{place}]")));
                 }
                 _ => {}
             }
@@ -194,7 +194,8 @@ pub(super) fn validate(config: &Config) -> anyhow::Result<()> {
 }
 
 /// The first paragraph of a usage error, without clap's advice about the command line.
-fn complaint(error: &clap::Error) -> anyhow::Error {
+fn complaint(mut error: clap::Error) -> anyhow::Error {
+    super::usage::mask_auth_value(&mut error);
     let text = error.to_string();
     anyhow!(
         "{}",

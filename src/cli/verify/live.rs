@@ -128,11 +128,11 @@ impl Named<'_> {
         let is_cut_short = lists.any(|(kind, list)| match list.end {
             ListEnd::NotAsked | ListEnd::Complete => false,
             ListEnd::Failed => list.requests.len() > 1 || could_be_read(kind),
-            ListEnd::Unfinished | ListEnd::CursorLoop | ListEnd::TooLong => true,
+            ListEnd::Unfinished | ListEnd::CursorLoop | ListEnd::BadCursor | ListEnd::TooLong => {
+                true
+            }
         });
-        let catalogs: Vec<_> = listings.iter().map(|listing| listing.to_catalog()).collect();
-        let served =
-            Baseline::of(catalogs.first(), catalogs.get(1)).context("nothing was listed")?;
+        let served = Baseline::of_listings(&listings).context("nothing was listed")?;
         let digests = |eras: &Baseline| {
             (eras.catalog.digest(), eras.legacy_catalog.as_ref().map(|legacy| legacy.digest()))
         };

@@ -55,6 +55,7 @@ impl Authorizer {
         if let Some(Scheme::Basic { user, password }) = &credentials.scheme {
             // Some services take their key as the user, with no password.
             redactor.learn(if password.expose().len() < 2 { user } else { password }.expose());
+            redactor.suspect(user.expose());
         }
         let endpoint = server.url().and_then(|_| server.target().endpoint.parse().ok());
         let fetcher = endpoint
@@ -199,7 +200,7 @@ impl Authorizer {
 
     pub(crate) fn explain(&self, refused: &Exchange) -> Halt {
         if let Some(blocked) = lock(&self.trouble).clone() {
-            return Halt { at: Stage::Token, blocked };
+            return Halt::of(Stage::Token, blocked);
         }
         let (got, challenge) = (refused.describe(), challenge::of(refused));
         let said = challenge
@@ -254,8 +255,10 @@ fn with_those_in_url(given: &Credentials, url: Option<&Url>) -> (Credentials, Cr
         credentials.given.push(from_url("user and password".to_owned()));
     }
     let mut plan = credentials.plan();
-    for (name, _) in
-        url.into_iter().flat_map(Url::query_pairs).filter(|(name, _)| secrets::is_secret_name(name))
+    for (name, _) in url
+        .into_iter()
+        .flat_map(Url::query_pairs)
+        .filter(|(name, value)| secrets::is_secret_pair(name, value))
     {
         plan.given.push(from_url(format!("parameter {name}")));
         if plan.mode == Mode::None {

@@ -121,8 +121,7 @@ impl<'l> Knock<'l> {
             return None;
         }
         let stream = session.send(Request::bodiless(self.label, Method::GET)).await.exchange;
-        let is_stream = stream.media_type().as_deref() == Some("text/event-stream");
-        (is_stream || stream.is_refusal()).then_some(stream)
+        (stream.opened_a_stream() || stream.is_refusal()).then_some(stream)
     }
 }
 
@@ -162,7 +161,9 @@ fn impostor(connector: &Connector) -> Server {
     }
     let mut has_key = !real.headers.is_empty();
     if let (Some(named), Address::Url(url)) = (connector.server.url(), &mut server.address) {
-        for (name, _) in named.query_pairs().filter(|(name, _)| secrets::is_secret_name(name)) {
+        for (name, _) in
+            named.query_pairs().filter(|(name, value)| secrets::is_secret_pair(name, value))
+        {
             url.query_pairs_mut().append_pair(&name, &made_up);
             has_key = true;
         }

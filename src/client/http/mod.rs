@@ -48,6 +48,8 @@ impl HttpRequest {
 pub(crate) struct HttpReply {
     pub(crate) exchange: Arc<Exchange>,
     pub(crate) body: Vec<u8>,
+    /// The `Location` header, before redaction.
+    pub(crate) location: Option<String>,
 }
 
 /// A connection pool that talks to one origin and holds no credentials.
@@ -85,7 +87,8 @@ impl Http {
         });
         _ = keep_body(&body, &mut exchange);
         exchange.timing.total_ms = self.recorder.since(&exchange);
-        HttpReply { exchange: self.recorder.record(exchange), body }
+        let location = exchange.response_header("location").map(str::to_owned);
+        HttpReply { exchange: self.recorder.record(exchange), body, location }
     }
 
     /// Sends a request, up to the headers of its final response, and notes it in `exchange`.
@@ -114,7 +117,9 @@ impl Http {
                 ));
             }
             if next.origin() != self.origin {
-                let elsewhere = inert::quote(&Target::of_url(&next).endpoint);
+                // Redacted first, since a secret that is cut short is no longer found.
+                let elsewhere =
+                    inert::quote(&self.recorder.redactor.url(&Target::of_url(&next).endpoint));
                 let message = format!(
                     "a redirect to another origin, {elsewhere}, which is never followed; name that URL if you trust it"
                 );

@@ -1,10 +1,10 @@
 //! Reading `WWW-Authenticate`.
 
-use http_auth::ChallengeParser;
+use http_auth::{ChallengeParser, ChallengeRef};
 
 use crate::model::{auth::Challenge, exchange::Exchange};
 
-/// The challenges of a refusal, each header up to its first syntax error.
+/// The challenges of a refusal.
 pub(crate) fn of(exchange: &Exchange) -> Challenge {
     let headers = exchange.http.iter().flat_map(|http| &http.response_headers);
     parse(
@@ -16,7 +16,10 @@ pub(crate) fn of(exchange: &Exchange) -> Challenge {
 
 fn parse<'h>(headers: impl Iterator<Item = &'h str>) -> Challenge {
     let mut found = Challenge::default();
-    for challenge in headers.flat_map(|header| ChallengeParser::new(header).map_while(Result::ok)) {
+    // RFC 9110 allows other bytes in a quoted string, and the parser does not.
+    let headers: Vec<String> =
+        headers.map(|header| header.replace(|c: char| !c.is_ascii(), "?")).collect();
+    for challenge in headers.iter().flat_map(|header| challenges(header)) {
         found.schemes.push(challenge.scheme.to_ascii_lowercase());
         if !challenge.scheme.eq_ignore_ascii_case("bearer") {
             continue;
@@ -32,6 +35,20 @@ fn parse<'h>(headers: impl Iterator<Item = &'h str>) -> Challenge {
         }
     }
     found
+}
+
+/// The parser stops at another scheme's token68, so it is started again at a later `Bearer`.
+fn challenges(header: &str) -> Vec<ChallengeRef<'_>> {
+    let read = |text| ChallengeParser::new(text).map_while(Result::ok);
+    let mut all: Vec<ChallengeRef<'_>> = read(header).collect();
+    let broke_off = ChallengeParser::new(header).any(|challenge| challenge.is_err());
+    if broke_off && !all.iter().any(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")) {
+        let mut rests = header.match_indices(',').map(|(at, _)| header[at + 1..].trim_start());
+        let bearer =
+            rests.find(|rest| rest.get(..6).is_some_and(|it| it.eq_ignore_ascii_case("bearer")));
+        all.extend(bearer.into_iter().flat_map(read));
+    }
+    all
 }
 
 #[cfg(test)]
@@ -51,5 +68,13 @@ mod tests {
         assert_eq!(found.resource_metadata.as_deref(), Some("https://mcp.example/m"));
         assert_eq!(parse(["Bearer"].into_iter()).schemes, ["bearer"]);
         assert_eq!(parse(["=,\""].into_iter()), Challenge::default());
+    }
+
+    #[test]
+    fn a_token68_or_an_accent_does_not_hide_it() {
+        for header in [r#"Negotiate YWJj==, Bearer scope="a""#, r#"Bearer realm="Café", scope="a""#]
+        {
+            assert_eq!(parse([header].into_iter()).scope.as_deref(), Some("a"), "{header}");
+        }
     }
 }

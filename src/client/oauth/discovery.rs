@@ -100,7 +100,8 @@ pub(crate) async fn discover(
                 inert::quote(resource)
             ),
             "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.",
-        ));
+        )
+        .accepting(&[]));
     }
     let listed = metadata.list("authorization_servers").unwrap_or_default();
     let mut first_failure = None;
@@ -127,7 +128,7 @@ pub(crate) async fn discover(
     }
     if let Some((halt, attempt)) = first_failure {
         *record = attempt;
-        return Err(halt);
+        return Err(halt.accepting(&listed));
     }
     Err(match wanted.filter(|_| !listed.is_empty()) {
         Some(wanted) => Halt::new(
@@ -138,7 +139,7 @@ pub(crate) async fn discover(
                 inert::quote(wanted)
             ),
             "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.",
-        ),
+        ).accepting(&listed),
         None => Halt::new(
             Stage::Discovery,
             "the server's metadata names no authorization server",

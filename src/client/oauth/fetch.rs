@@ -58,11 +58,13 @@ pub(super) struct Answer {
     pub(super) exchange: Arc<Exchange>,
     /// The body before redaction. Null when it is not JSON.
     pub(super) json: Value,
+    /// Where it redirects to, before redaction.
+    location: Option<String>,
 }
 
 impl Answer {
     pub(super) fn is_success(&self) -> bool {
-        matches!(self.exchange.status(), Some(200..300))
+        self.exchange.is_success()
     }
 
     /// The status and any OAuth error, redacted and inert.
@@ -183,8 +185,7 @@ impl Fetcher {
                 false => self.admit(&url, Chosen::Server).await?,
             };
             let answer = self.send(label, HttpRequest::new(Method::GET, url.clone()), route).await;
-            let location =
-                answer.exchange.response_header("location").and_then(|to| url.join(to).ok());
+            let location = answer.location.as_ref().and_then(|to| url.join(to).ok());
             let is_redirect = answer.exchange.failure_kind() == Some(FailureKind::Refused);
             match location.filter(|to| is_redirect && to.origin() != url.origin()) {
                 Some(to) if origins < ORIGINS_FOLLOWED => (url, origins) = (to, origins + 1),
@@ -229,7 +230,11 @@ impl Fetcher {
                 let (method, url) = (request.method.to_string(), request.url.to_string());
                 exchange.http = Some(HttpFacts { method, url, ..HttpFacts::default() });
                 exchange.failure = Some(Failure::new(FailureKind::Dns, why));
-                return Answer { exchange: self.recorder.record(exchange), json: Value::Null };
+                return Answer {
+                    exchange: self.recorder.record(exchange),
+                    json: Value::Null,
+                    location: None,
+                };
             }
         };
         request.headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
@@ -239,7 +244,7 @@ impl Fetcher {
         // What was too deep to record is not acted on either.
         let text = files::text(&reply.body).ok().filter(|_| reply.exchange.response.is_object());
         let json = text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        Answer { exchange: reply.exchange, json }
+        Answer { exchange: reply.exchange, json, location: reply.location }
     }
 }
 

@@ -5,17 +5,32 @@ use crate::model::{Blocked, Layer, auth::Stage};
 pub(crate) struct Halt {
     pub(crate) at: Stage,
     pub(crate) blocked: Blocked,
+    /// The issuers that the server was seen to accept for this endpoint, where it said.
+    pub(super) accepted_issuers: Option<Vec<String>>,
 }
 
 impl Halt {
     pub(crate) fn new(at: Stage, reason: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { at, blocked: Blocked::new(Layer::Authentication, reason, hint) }
+        Self::of(at, Blocked::new(Layer::Authentication, reason, hint))
+    }
+
+    pub(crate) fn of(at: Stage, blocked: Blocked) -> Self {
+        Self { at, blocked, accepted_issuers: None }
+    }
+
+    pub(super) fn accepting(self, issuers: &[&str]) -> Self {
+        Self { accepted_issuers: Some(issuers.iter().map(ToString::to_string).collect()), ..self }
+    }
+
+    /// Whether a token of this issuer must not go to the server.
+    pub(super) fn disowns(&self, issuer: &str) -> bool {
+        self.accepted_issuers.as_ref().is_some_and(|all| !all.iter().any(|one| one == issuer))
     }
 }
 
 /// A guard's refusal.
 impl From<Blocked> for Halt {
     fn from(blocked: Blocked) -> Self {
-        Self { at: Stage::Local, blocked }
+        Self::of(Stage::Local, blocked)
     }
 }

@@ -49,7 +49,7 @@ pub(super) async fn obtain(
     };
     let methods = authority.metadata().list("token_endpoint_auth_methods_supported");
     let is_public =
-        redirect_uri.is_some() && methods.is_none_or(|methods| methods.contains(&"none"));
+        redirect_uri.is_some() && methods.as_ref().is_none_or(|methods| methods.contains(&"none"));
     let method = if is_public { TokenAuthMethod::None } else { secret_method(authority) };
     let mut grants =
         vec![if redirect_uri.is_some() { "authorization_code" } else { "client_credentials" }];
@@ -57,7 +57,7 @@ pub(super) async fn obtain(
     if redirect_uri.is_some() && offered.is_none_or(|offered| offered.contains(&"refresh_token")) {
         grants.push("refresh_token");
     }
-    let request = json!({
+    let mut request = json!({
         "client_name": "mcpvouch",
         "application_type": "native",
         "redirect_uris": redirect_uri.as_slice(),
@@ -65,7 +65,13 @@ pub(super) async fn obtain(
         "grant_types": grants,
         "token_endpoint_auth_method": settings.token_auth_method.unwrap_or(method),
     });
-    let answer = fetcher.post_json(label::REGISTRATION, &endpoint, &request).await?;
+    let mut answer = fetcher.post_json(label::REGISTRATION, &endpoint, &request).await?;
+    // With no list, RFC 8414 promises only Basic, though most such servers take a public client.
+    let was_a_guess = is_public && methods.is_none() && settings.token_auth_method.is_none();
+    if was_a_guess && answer.json["error"] == "invalid_client_metadata" {
+        request["token_endpoint_auth_method"] = json!(TokenAuthMethod::ClientSecretBasic);
+        answer = fetcher.post_json(label::REGISTRATION, &endpoint, &request).await?;
+    }
     let Some(id) = answer.json["client_id"].as_str().filter(|_| answer.is_success()) else {
         return Err(Halt::new(
             Stage::Registration,

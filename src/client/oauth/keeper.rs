@@ -95,6 +95,12 @@ impl Keeper {
             {
                 Err(moved(&grant.issuing.issuer, &authority))
             }
+            (Some(grant), Err(halt))
+                if grant.issuing.chosen_by == Chosen::Server
+                    && halt.disowns(&grant.issuing.issuer) =>
+            {
+                Err(halt)
+            }
             (Some(grant), _) => {
                 self.require_fit(&grant)?;
                 let is_spent = grant.token.is_spent(Timestamp::now());

@@ -18,7 +18,7 @@ use std::{
 
 use serde_json::Value;
 
-pub(crate) use self::names::{is_credential_header, is_secret_parameter};
+pub(crate) use self::names::{is_credential_header, is_secret_key, is_secret_parameter};
 use self::{
     names::{cookies, mask_form, mask_url, split_scheme},
     values::Values,
@@ -50,6 +50,8 @@ struct Known {
     sensitive: Values,
     /// Headers that the user gave, in lower case.
     headers: BTreeSet<String>,
+    /// The target's name, which every report shows.
+    public: String,
 }
 
 /// How much of a part of a message may be altered.
@@ -64,6 +66,11 @@ enum Part {
 }
 
 impl Redactor {
+    /// What the target's name holds, such as a tenant, is from now on not suspected.
+    pub(crate) fn publish(&self, endpoint: &str) {
+        endpoint.clone_into(&mut self.write().public);
+    }
+
     /// Remembers a credential, to mask it wherever it turns up.
     pub(crate) fn learn(&self, secret: &str) {
         self.write().learn(secret);
@@ -82,6 +89,9 @@ impl Redactor {
                 && run.contains(|c: char| c.is_ascii_digit())
                 && run.contains(char::is_alphabetic)
         };
+        if self.read().public.contains(value) {
+            return;
+        }
         if value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random) {
             self.learn(value);
         } else if value.len() >= 8 && !value.contains(MASK) {
@@ -182,6 +192,10 @@ impl Known {
     fn learn_header_value(&mut self, name: &str, value: &str) {
         match (name, split_scheme(value)) {
             ("cookie", _) => cookies(value).for_each(|cookie| self.learn(cookie)),
+            // Its first word is a scheme, whether or not we know that one.
+            ("authorization", _) => {
+                self.learn(value.split_once(' ').map_or(value, |(_, rest)| rest))
+            }
             (_, (_, credential)) => self.learn(credential),
         }
     }
@@ -244,7 +258,7 @@ impl Known {
         if is_mcp {
             // Invented arguments come from the server's schema, so they teach us nothing.
             if let Some(arguments) = exchange.request.pointer_mut("/params/arguments") {
-                mask_members(arguments, Part::Named, &mut |_, _| ());
+                mask_arguments(arguments, false);
             }
             let members = exchange.response.as_object_mut().into_iter().flatten();
             for (name, member) in members.filter(|(name, _)| !lists || *name != "result") {
@@ -303,6 +317,10 @@ impl Known {
             let exact = names::is_protocol_header(&name.to_ascii_lowercase());
             self.mask_in_place(name, Part::Exact);
             self.mask_in_place(value, if exact { Part::Exact } else { Part::Free });
+            if let Some(prose) = names::error_description(value).filter(|_| exact) {
+                let masked = self.mask(&value[prose.clone()], Part::Free).into_owned();
+                value.replace_range(prose, &masked);
+            }
         }
     }
 
@@ -314,7 +332,9 @@ impl Known {
                 for (name, member) in members.iter_mut() {
                     let part = match part {
                         Part::Free if names::is_protocol_member(name) => Part::Exact,
-                        Part::Named if name == "error_description" => Part::Free,
+                        Part::Named if ["error", "error_description"].contains(&name.as_str()) => {
+                            Part::Free
+                        }
                         part => part,
                     };
                     self.mask_json(member, part);
@@ -356,11 +376,24 @@ fn mask_members(json: &mut Value, part: Part, found: &mut impl FnMut(&str, &str)
     }
 }
 
+/// A tool's arguments hold no schema, so all that is under a secret's name goes.
+fn mask_arguments(json: &mut Value, is_secret: bool) {
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_arguments(item, is_secret)),
+        Value::Object(members) => members.iter_mut().for_each(|(name, member)| {
+            mask_arguments(member, is_secret || is_secret_key(name));
+        }),
+        Value::String(text) if text.is_empty() || text.contains(MASK) => {}
+        Value::String(_) | Value::Number(_) if is_secret => *json = MASK.into(),
+        _ => {}
+    }
+}
+
 /// Only strings are masked, so a schema's property called `token` stays whole. In a result, prose
 /// stays too: the checks must see it whatever its key.
 fn mask_member(name: &str, member: &mut Value, part: Part, found: &mut impl FnMut(&str, &str)) {
     let Value::String(value) = member else { return mask_members(member, part, found) };
-    if value.is_empty() || !names::is_secret_key(name) || value.contains(MASK) {
+    if value.is_empty() || !is_secret_key(name) || value.contains(MASK) {
         return;
     }
     let (scheme, credential) = split_scheme(value);

@@ -1,6 +1,6 @@
 //! Which headers, parameters and JSON keys hold a secret.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
@@ -35,7 +35,7 @@ pub(crate) fn is_secret_parameter(name: &str) -> bool {
 }
 
 /// In data, a `key` is seldom a credential and a `pageToken` never is.
-pub(super) fn is_secret_key(name: &str) -> bool {
+pub(crate) fn is_secret_key(name: &str) -> bool {
     if !is_secret_name(name) {
         return false;
     }
@@ -45,7 +45,23 @@ pub(super) fn is_secret_key(name: &str) -> bool {
     };
     ends_in(&["page", "progress", "next", "continuation", "sync", "pagination"], "token")
         .map(|is_cursor| !is_cursor)
-        .or_else(|| ends_in(&["api", "access", "secret", "private"], "key"))
+        .or_else(|| {
+            ends_in(
+                &[
+                    "api",
+                    "access",
+                    "secret",
+                    "private",
+                    "auth",
+                    "app",
+                    "account",
+                    "license",
+                    "master",
+                    "subscription",
+                ],
+                "key",
+            )
+        })
         .unwrap_or(!["pat", "pwd", "sig", "signature"].contains(&joined.as_str()))
 }
 
@@ -148,4 +164,11 @@ pub(super) fn split_scheme(value: &str) -> (&str, &str) {
 
 pub(super) fn cookies(header: &str) -> impl Iterator<Item = &str> {
     header.split(';').filter_map(|pair| Some(pair.split_once('=')?.1.trim()))
+}
+
+/// Where the free text is in a challenge.
+pub(super) fn error_description(header: &str) -> Option<Range<usize>> {
+    let (_, rest) = header.split_once("error_description=\"")?;
+    let start = header.len() - rest.len();
+    Some(start..start + rest.find('"').unwrap_or(rest.len()))
 }

@@ -175,3 +175,37 @@ fn any_text_survives_and_loses_the_secret() {
         assert!(!redactor.url(&around).contains(&secret));
     }
 }
+
+#[test]
+fn a_secret_is_found_behind_unicode_escapes() {
+    let redactor = Redactor::default();
+    redactor.learn("ab+cd&é-7f3a9c");
+    for form in [r"ab+cd\u0026é-7f3a9c", r"ab\u002Bcd\u0026\u00E9-7f3a9c", r"ab+cd&\u00e9-7f3a9c"]
+    {
+        assert_eq!(redactor.text(form), REFLECTED, "{form}");
+    }
+}
+
+#[test]
+fn a_key_is_learned_after_any_scheme_and_a_tenant_in_the_target_is_not() {
+    const TENANT: &str = "64f1c2ab9e8d7c6b5a493827";
+    let redactor = Redactor::default();
+    redactor.publish(&format!("https://mcp.example/{TENANT}/mcp"));
+    redactor.learn_header("X-Tenant", TENANT);
+    redactor.learn_header("Authorization", "SSWS key-7f3a9c");
+    assert_eq!(redactor.text(&format!("{TENANT} key-7f3a9c")), format!("{TENANT} {REFLECTED}"));
+}
+
+#[test]
+fn a_secret_that_reads_like_a_word_is_masked_in_oauth_errors() {
+    let redactor = Redactor::default();
+    redactor.learn("correcthorse");
+    let challenge = r#"Bearer error_description="correcthorse is wrong", scope="a""#;
+    let http = http("https://mcp.example/", json!([]), json!([["www-authenticate", challenge]]));
+    let exchange =
+        masked(&redactor, json!({"http": http, "response": {"error": "no correcthorse"}}));
+    assert!(!json!(exchange).to_string().contains("correcthorse"));
+    assert!(
+        exchange.response_header("www-authenticate").unwrap().ends_with(r#"is wrong", scope="a""#)
+    );
+}

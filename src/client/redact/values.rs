@@ -104,6 +104,10 @@ fn forms(value: &str) -> BTreeSet<String> {
         url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
         hex::encode(value),
     ]);
+    // Go's, .NET's and Python's encoders each write more characters as escapes.
+    let escapes: [fn(char) -> bool; 3] =
+        [|c| "<>&".contains(c), |c| "<>&+'`".contains(c) || !c.is_ascii(), |c| !c.is_ascii()];
+    forms.extend(escapes.map(|is_escaped| with_unicode_escapes(escaped, is_escaped)));
     for set in [NON_ALPHANUMERIC, UNRESERVED, JAVASCRIPT, PYTHON] {
         forms.insert(utf8_percent_encode(value, set).to_string());
     }
@@ -115,6 +119,14 @@ fn forms(value: &str) -> BTreeSet<String> {
     forms.retain(|form| form.len() >= SHORTEST_ENCODED);
     forms.insert(value.to_owned());
     forms
+}
+
+fn with_unicode_escapes(text: &str, is_escaped: fn(char) -> bool) -> String {
+    let spell = |c: char| match is_escaped(c) {
+        true => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+        false => c.to_string(),
+    };
+    text.chars().map(spell).collect()
 }
 
 /// The value's own base64, and at each of the three places where it can start inside a longer

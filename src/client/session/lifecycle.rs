@@ -87,16 +87,13 @@ impl Session {
 
     /// Returns once a child answers an `initialize` in any way, or ends. That leaves its era in
     /// doubt, so if it turns out to be stateless after all, it is replaced.
-    pub(crate) async fn wake(&self) {
-        let Link::Stdio(process) = lock(&self.state).link.clone() else { return };
+    pub(crate) async fn wake(&self) -> Option<Reply> {
+        let Link::Stdio(process) = lock(&self.state).link.clone() else { return None };
         let request =
             Self::initialize("handshake.wake", Era::Handshake.newest_revision()).id("wake");
         let plain = Self::over(Link::Stdio(process), &self.connector, Era::Handshake);
-        plain
-            .deliver(&request.timeout(std::time::Duration::from_millis(
-                self.connector.plan.pacing.startup_timeout_ms,
-            )))
-            .await;
+        let patience = self.connector.plan.pacing.startup_timeout_ms;
+        Some(plain.deliver(&request.timeout(std::time::Duration::from_millis(patience))).await)
     }
 
     fn initialize(label: &str, revision: &str) -> Request {

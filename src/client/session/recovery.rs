@@ -1,9 +1,10 @@
-//! Sending, and going on after a 429, a stale token, an expired session or a dead process.
+//! Sending, and going on after a 429, a stale token, a broken stream, an expired session or a
+//! dead process.
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use futures_util::future::BoxFuture;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Link, Session, State};
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     client::{
         recorder::lock,
         request::{Reply, Request},
-        throttle::retry_after,
+        throttle,
     },
     model::{
         Blocked, Layer,
@@ -26,7 +27,6 @@ const MAX_RETRIES: usize = 3;
 const MAX_REOPENINGS: usize = 10;
 /// A server that leaves this many simple requests unanswered in a row has stopped answering.
 const MAX_SILENCES: usize = 4;
-const UNSTATED_RETRY_WAIT: Duration = Duration::from_secs(1);
 
 impl Session {
     /// Sends and records a request. A server that has died is started again first.
@@ -48,15 +48,35 @@ impl Session {
             let mut retries = 0;
             loop {
                 let mut exchange = self.attempt(request).await;
+                if retries == 0 {
+                    exchange = self.again_if_broken_off(request, exchange).await;
+                }
                 let may_retry = request.may_repeat && retries < MAX_RETRIES;
                 if !self.recover(request, &exchange, may_retry).await {
                     return self.record(exchange);
                 }
-                exchange.label = SUPERSEDED_LABEL.to_owned();
-                self.record(exchange);
+                self.supersede(exchange);
                 retries += 1;
             }
         })
+    }
+
+    fn supersede(&self, exchange: Exchange) {
+        self.record(Exchange { label: SUPERSEDED_LABEL.to_owned(), ..exchange });
+    }
+
+    /// A stream that ends early has lost its request, which a client then sends anew.
+    async fn again_if_broken_off(&self, request: &Request, first: Exchange) -> Exchange {
+        let broke_off =
+            first.opened_a_stream() && first.failure_kind() == Some(FailureKind::Closed);
+        if !(broke_off && request.may_repeat && request.changes_nothing) {
+            return first;
+        }
+        let second = self.attempt(request).await;
+        // If nothing answers now, the first one is what ended the server.
+        let (kept, dropped) = if second.was_answered() { (second, first) } else { (first, second) };
+        self.supersede(dropped);
+        kept
     }
 
     /// Removes the cause of a refusal where it can, and returns whether to send the request again.
@@ -66,17 +86,35 @@ impl Session {
             Some(401 | 403) if may_retry && request.is_ordinary() => {
                 self.connector.authorizer.recover(exchange).await
             }
-            // A 404 that carries an error for this very request is about the request, not the session.
-            Some(404)
-                if may_retry
-                    && request.is_ordinary()
-                    && exchange.response["id"] != exchange.request["id"] =>
-            {
-                let Some(used) = exchange.request_header("mcp-session-id") else { return false };
-                self.reopen_if(|state| state.id.as_ref().is_some_and(|id| id == used)).await
+            Some(404) if may_retry && request.is_ordinary() => {
+                // A 404 with an error for this very request may be about the request alone.
+                if exchange.response["id"] == exchange.request["id"] {
+                    self.reopen_if_forgotten().await
+                } else {
+                    self.reopen_after(exchange).await
+                }
             }
             _ => may_retry && request.is_ordinary() && self.adopt_supported_revision(exchange),
         }
+    }
+
+    /// Asks whether the server has ended this session. Returns whether it had, and another is open.
+    pub(crate) async fn reopen_if_forgotten(&self) -> bool {
+        if !self.has_id() {
+            return false;
+        }
+        let ping = self.attempt(&Request::new("client.session_check", "ping", Value::Null)).await;
+        let is_forgotten =
+            ping.status() == Some(404) && ping.error_code() != Some(code::METHOD_NOT_FOUND);
+        let is_replaced = is_forgotten && self.reopen_after(&ping).await;
+        self.record(ping);
+        is_replaced
+    }
+
+    /// `refused` is not yet redacted, so it still names its session.
+    async fn reopen_after(&self, refused: &Exchange) -> bool {
+        let Some(used) = refused.request_header("mcp-session-id") else { return false };
+        self.reopen_if(|state| state.id.as_ref().is_some_and(|id| id == used)).await
     }
 
     /// A server that refuses the revision of a `server/discover` names those that it takes.
@@ -98,10 +136,7 @@ impl Session {
 
     /// Makes the whole run wait. Returns false when the wait would outlast it.
     fn back_off(&self, exchange: &Exchange) -> bool {
-        let stated = exchange
-            .response_header("retry-after")
-            .and_then(|value| retry_after(value, jiff::Timestamp::now()));
-        let wait = stated.unwrap_or(UNSTATED_RETRY_WAIT);
+        let wait = throttle::asked_wait(exchange);
         self.connector.throttle.pause(wait);
         let wait_ms = wait.as_secs_f64() * 1000.0;
         let fits = wait_ms < self.connector.plan.pacing.deadline_ms as f64;

@@ -63,9 +63,9 @@ fn take_line(whole: &[u8], shared: &Shared) {
     let parsed = message::parse(line);
     // Noted here, since a batch or a request may be the very next line.
     if let Ok(said) = &parsed {
-        let result = &said["result"];
-        shared.may_batch.fetch_or(result["protocolVersion"] == message::BATCHING_REVISION, Relaxed);
-        shared.is_stateless.fetch_or(result["supportedVersions"].is_array(), Relaxed);
+        let messages = said.as_array().map_or(std::slice::from_ref(said), Vec::as_slice);
+        shared.may_batch.fetch_or(messages.iter().any(message::agrees_to_batches), Relaxed);
+        shared.is_stateless.fetch_or(said["result"]["supportedVersions"].is_array(), Relaxed);
     }
     match (parsed.as_ref().map(Kind::of), &parsed) {
         (Ok(Kind::Response), _) => {

@@ -58,6 +58,9 @@ impl<'e> Answer<'e> {
                 Self::Needs("more input from the client")
             }
             (Some(result), _) if result["resultType"] == "task" => Self::Needs("task support"),
+            (Some(_), _) if exchange.has_unknown_result_type() => {
+                Self::Needs("a client that knows its resultType")
+            }
             (Some(result), _) => Self::Done(result),
             (None, None) if exchange.response["error"].is_object() => Self::Refused,
             (None, None) => Self::of_status(exchange),
@@ -80,8 +83,10 @@ impl<'e> Answer<'e> {
         static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
             let feature = "(?:sampling|elicitation|roots)";
             let lacks = "(?:not support|unsupported|capabilit)";
+            let rate = "rate[ _-]?limit|too many (?:requests|calls)|quota (?:is )?(?:exceeded|exhausted|reached)\
+                |exceeded[ -~]{0,20}quota|throttl|slow down|(?:requests|calls) per (?:second|minute|hour|day)";
             let pattern = format!(
-                "(?i-u)(?<rate>rate[ _-]?limit|too many requests)|{lacks}[ -~]{{0,40}}{feature}|{feature}[ -~]{{0,40}}{lacks}"
+                "(?i-u)(?<rate>{rate})|{lacks}[ -~]{{0,40}}{feature}|{feature}[ -~]{{0,40}}{lacks}"
             );
             Regex::new(&pattern).expect("the pattern is fixed")
         });

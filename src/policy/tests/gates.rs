@@ -97,6 +97,11 @@ fn catalog_rules_read_both_eras_and_need_a_whole_list() {
     assert_eq!(unmet(&unannotated), ["catalog.allow_destructive"]);
     assert_eq!(unmet(&decide(rules, |run| run.catalog = None)).len(), 2);
     assert_eq!(unmet(&decide(rules, with(&[("catalog.tools.list", "major")]))).len(), 2);
+    let listed_late = |run: &mut Report| {
+        let late = crate::model::Item::warn("tool", "delete_all", "");
+        fixture::set(run, "catalog.tools.order", "warn").items.push(late);
+    };
+    assert_eq!(unmet(&decide(rules, listed_late)).len(), 2);
     let unjudged = |run: &mut Report| run.plan.phases = vec![Phase::Execution];
     assert_eq!(
         unmet(&decide(&format!("require_phases = ['execution']\n{rules}"), unjudged)).len(),
@@ -166,4 +171,18 @@ fn a_flag_cannot_require_what_the_policy_exempts() {
     let both = policy(&exempting("", "")).and(Gate::MustPass("protocol.ping".into()));
     let error = both.gate(&fixture::believed(|_| {}), &at(NOW)).unwrap_err();
     assert!(error.to_string().contains("both required and exempted"), "{error}");
+}
+
+#[test]
+fn a_list_or_a_method_can_be_exempted_and_the_whole_server_cannot() {
+    for (kind, is_excused) in [("list", true), ("method", true), ("server", false)] {
+        let rules = format!(
+            "max_fail = 0\nexemptions = [{{ check = 'catalog.cache_hints', items = ['{kind}:a'], reason = 'r', expires = 2027-01-01 }}]"
+        );
+        let decision = decide(&rules, |run| {
+            let item = crate::model::Item::fail(crate::model::Severity::Minor, kind, "a", "");
+            fixture::set(run, "catalog.cache_hints", "minor").items.push(item);
+        });
+        assert_eq!(decision.passed(), is_excused, "{kind}");
+    }
 }

@@ -120,3 +120,28 @@ fn an_advisory_is_exempted_by_its_id_or_an_alias() {
         );
     }
 }
+
+#[test]
+fn the_program_itself_can_be_denied_and_a_go_version_needs_no_v() {
+    let module = json!({"name": "go.example/a", "version": "v1.2.0", "purl": "pkg:golang/go.example/a@v1.2.0"});
+    let denies = |pattern: &str| {
+        !passes(&format!("sbom.deny_packages = ['{pattern}']"), |bom| {
+            bom["metadata"]["component"] = module.clone()
+        })
+    };
+    assert!(
+        ["go.example/*", "go.example/a@1.2.0", "pkg:golang/go.example/a@1.*"]
+            .into_iter()
+            .all(denies)
+    );
+    assert!(!denies("go.example/a@1.3.0"));
+}
+
+#[test]
+fn a_range_of_versions_is_refused() {
+    for pattern in ["a<2", "a@>=2", "a~=2.1", "a@~2.1", "a@^2", "a == 2", "a=2", "a!=2"] {
+        let file = format!("version = 1\nsbom.deny_packages = ['{pattern}']");
+        let refusal = Policy::parse(file.as_bytes(), "policy.toml").unwrap_err().to_string();
+        assert!(refusal.contains("use a wildcard"), "{pattern}");
+    }
+}

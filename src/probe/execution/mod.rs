@@ -75,18 +75,8 @@ pub(super) async fn send(session: &Session, request: Request) -> Reply {
 async fn send_resuming(session: &Session, request: Request) -> Reply {
     let mut reply = send(session, request.clone()).await;
     for _ in 0..RESUMPTIONS {
-        let result = &reply.unredacted["result"];
-        let asks_nothing =
-            result["inputRequests"].as_object().is_none_or(serde_json::Map::is_empty);
-        if result["resultType"] != "input_required"
-            || !asks_nothing
-            || !result["requestState"].is_string()
-        {
-            break;
-        }
-        reply =
-            send(session, request.clone().param("requestState", result["requestState"].clone()))
-                .await;
+        let Some(next) = request.resumed(&reply.unredacted["result"]) else { break };
+        reply = send(session, next).await;
     }
     reply
 }

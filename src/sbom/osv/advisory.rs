@@ -136,7 +136,7 @@ impl Advisory {
     }
 
     /// Bounded, inert, and without what it affects.
-    pub(super) fn to_cyclonedx(&self) -> Vulnerability {
+    pub(super) fn to_cyclonedx(&self, queries: &[&Query]) -> Vulnerability {
         let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
         let mut aliases: Vec<&String> = self.aliases.iter().collect();
         aliases.sort();
@@ -153,7 +153,7 @@ impl Advisory {
             id: inert::excerpt(&self.id, ID_CHARS),
             source: Named { name: "OSV".to_owned() },
             references: aliases.into_iter().take(ALIASES).map(reference).collect(),
-            ratings: self.ratings(),
+            ratings: self.ratings(queries),
             description: inert::excerpt(self.summary.as_deref().unwrap_or_default(), SUMMARY_CHARS),
             detail: inert::lines(&details.replace("\r\n", "\n")).into_owned(),
             published: time(self.published),
@@ -162,9 +162,10 @@ impl Advisory {
         }
     }
 
-    /// The worst first.
-    fn ratings(&self) -> Vec<Rating> {
-        let scores = self.severity.iter().chain(self.affected.iter().flat_map(|it| &it.severity));
+    /// The worst first. One that is about another of its packages does not count.
+    fn ratings(&self, queries: &[&Query]) -> Vec<Rating> {
+        let ours = queries.iter().flat_map(|query| self.about(query));
+        let scores = self.severity.iter().chain(ours.flat_map(|it| &it.severity));
         let mut ratings: Vec<Rating> = scores.filter_map(|it| cvss_rating(&it.score)).collect();
         let label = self.database_specific["severity"].as_str().and_then(|it| it.parse().ok());
         ratings.extend(label.map(|label: Severity| Rating {
@@ -187,6 +188,13 @@ fn cvss_rating(vector: &str) -> Option<Rating> {
         "CVSS:3.0" => "CVSSv3",
         _ => "CVSSv2",
     };
+    // The parser scores a version 3 vector that lacks a base metric as harmless.
+    let has = |metric: &str| vector.split('/').any(|part| part.split(':').next() == Some(metric));
+    if method.starts_with("CVSSv3")
+        && !["AV", "AC", "PR", "UI", "S", "C", "I", "A"].into_iter().all(has)
+    {
+        return None;
+    }
     Some(Rating {
         source: None,
         score: Some((parsed.score() * 10.0).round() / 10.0),
@@ -210,39 +218,34 @@ impl Affected {
 }
 
 impl Range {
-    /// The last event at or before `version` decides. `None` when one is not a version.
+    /// `None` when a bound is not a version.
     fn holds(&self, ecosystem: Ecosystem, version: &str) -> Option<bool> {
-        let mut is_under_limit = None;
-        // A bound, how it ranks among events at the same version, and whether it opens the range.
-        let mut last: Option<(&str, u8, bool)> = None;
         let order = |a: &str, b: &str| match (a, b) {
             ("0", "0") => Some(Ordering::Equal),
             ("0", _) | (_, "*") => Some(Ordering::Less),
             (_, "0") => Some(Ordering::Greater),
             _ => ecosystem.compare(a, b),
         };
+        let mut is_under_limit = None;
+        // Each bound that `version` has passed, and whether it opens the range.
+        let mut passed: Vec<(&str, bool)> = Vec::new();
         for event in &self.events {
-            let (bound, rank, opens) = match event {
+            match event {
                 Event::Limit(limit) => {
                     *is_under_limit.get_or_insert(false) |= order(version, limit)?.is_lt();
-                    continue;
                 }
-                Event::Fixed(bound) => (bound, 0, false),
-                Event::Introduced(bound) => (bound, 1, true),
-                Event::LastAffected(bound) if order(bound, version)?.is_eq() => continue,
-                Event::LastAffected(bound) => (bound, 2, false),
-            };
-            let is_later = match last {
-                Some((kept, kept_rank, _)) => {
-                    order(bound, kept)?.then(rank.cmp(&kept_rank)).is_gt()
-                }
-                None => true,
-            };
-            if is_later && order(bound, version)?.is_le() {
-                last = Some((bound, rank, opens));
+                Event::Introduced(at) if order(at, version)?.is_le() => passed.push((at, true)),
+                Event::Fixed(at) if order(at, version)?.is_le() => passed.push((at, false)),
+                Event::LastAffected(at) if order(at, version)?.is_lt() => passed.push((at, false)),
+                _ => {}
             }
         }
-        Some(last.is_some_and(|(.., opens)| opens) && is_under_limit.unwrap_or(true))
+        let place = |a: &(&str, bool), b: &(&str, bool)| order(a.0, b.0).unwrap_or(Ordering::Equal);
+        passed.sort_by(place);
+        // Where one version both ends a span and starts one, the state stays as it was.
+        let mut bounds = passed.chunk_by(|a, b| place(a, b).is_eq()).rev();
+        let deciding = bounds.find(|tied| tied.iter().all(|(_, opens)| *opens == tied[0].1));
+        Some(deciding.is_some_and(|tied| tied[0].1) && is_under_limit.unwrap_or(true))
     }
 }
 
@@ -287,5 +290,37 @@ mod tests {
         let advisory: Advisory = serde_json::from_str(record).unwrap();
         assert!(!advisory.is_withdrawn("2026-07-31T23:59:59Z".parse().unwrap()));
         assert!(advisory.is_withdrawn("2026-08-01T00:00:00Z".parse().unwrap()));
+    }
+
+    #[test]
+    fn spans_that_touch_are_one_and_an_empty_span_holds_nothing() {
+        for end in ["fixed", "last_affected"] {
+            let touching =
+                json!([{"introduced": "2"}, {end: "3"}, {"introduced": "0"}, {end: "2"}]);
+            assert_eq!(holds(Ecosystem::PyPi, &touching, "2.31"), Some(true), "{end}");
+            let empty = json!([{"introduced": "1"}, {end: "1"}]);
+            assert_eq!(holds(Ecosystem::PyPi, &empty, "2"), Some(false), "{end}");
+        }
+    }
+
+    #[test]
+    fn only_a_whole_vector_about_our_package_rates_it() {
+        const HIGH: &str = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N";
+        let ratings = |name: &str, vector: &str| {
+            let package = json!({"ecosystem": "npm", "name": name});
+            let affected = json!([{"package": package, "severity": [{"score": vector}]}]);
+            let advisory: Advisory =
+                serde_json::from_value(json!({"id": "A", "affected": affected})).unwrap();
+            let ours = crate::sbom::package::Package::new(
+                Ecosystem::Npm,
+                "ours",
+                "1.0.0",
+                crate::sbom::package::Source::Registry,
+            );
+            advisory.ratings(&[&Query::of(1, &ours)]).len()
+        };
+        assert_eq!(ratings("ours", HIGH), 1);
+        assert_eq!(ratings("other", HIGH), 0);
+        assert_eq!(ratings("ours", "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U"), 0);
     }
 }

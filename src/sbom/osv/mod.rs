@@ -103,11 +103,13 @@ impl Bom {
         let mut matches: BTreeMap<String, Match> = BTreeMap::new();
         let now = Timestamp::now();
         for (advisory, queries) in answers.into_iter().filter(|(it, _)| !it.is_withdrawn(now)) {
+            let queries: Vec<&Query> =
+                queries.into_iter().map(|at| &selection.queries[at]).collect();
             let found = matches.entry(advisory.id.clone()).or_insert_with(|| Match {
-                advisory: advisory.to_cyclonedx(),
+                advisory: advisory.to_cyclonedx(&queries),
                 affected: BTreeMap::new(),
             });
-            for query in queries.into_iter().map(|at| &selection.queries[at]) {
+            for query in queries {
                 found.affected.entry(query.entry).or_insert_with(|| advisory.fixed_version(query));
             }
         }

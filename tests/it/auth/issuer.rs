@@ -37,6 +37,7 @@ pub(super) struct Books {
     /// The OAuth error that every token request gets.
     pub(super) token_error: Option<&'static str>,
     pub(super) refuses_every_token: bool,
+    pub(super) refuses_public_clients: bool,
     /// The scope that `tools/call` needs.
     pub(super) call_scope: Option<&'static str>,
     /// Each token request's form, with its `authorization` header.
@@ -83,7 +84,7 @@ impl Issuer {
         let routes = Router::new()
             .route("/.well-known/oauth-protected-resource/mcp", get(resource_metadata))
             .route("/.well-known/oauth-authorization-server", get(server_metadata))
-            .route("/register", post(async || Json(json!({"client_id": "registered"}))))
+            .route("/register", post(register))
             .route("/authorize", get(authorize))
             .route("/token", post(token))
             .route("/revoke", post(revoke))
@@ -126,6 +127,22 @@ async fn server_metadata(State(shared): State<Arc<Shared>>) -> Json<Value> {
         "grant_types_supported": ["authorization_code", "refresh_token", "client_credentials"],
     });
     changed(document, &shared.books.lock().unwrap().server_metadata)
+}
+
+async fn register(State(shared): State<Arc<Shared>>, Json(client): Json<Value>) -> Response {
+    match (
+        shared.books.lock().unwrap().refuses_public_clients,
+        client["token_endpoint_auth_method"] == "none",
+    ) {
+        (true, true) => {
+            (StatusCode::BAD_REQUEST, Json(json!({"error": "invalid_client_metadata"})))
+                .into_response()
+        }
+        (true, false) => {
+            Json(json!({"client_id": "ci", "client_secret": CLIENT_SECRET})).into_response()
+        }
+        (false, _) => Json(json!({"client_id": "registered"})).into_response(),
+    }
 }
 
 async fn authorize(State(shared): State<Arc<Shared>>, Query(query): Query<Params>) -> Redirect {

@@ -159,3 +159,60 @@ fn a_secret_given_in_place_of_its_variable_is_not_repeated() {
     let ran = Workspace::new().run(["check", "--stdio-env", secret, "--", "server"]);
     assert!(!ran.exits(1).says("not set").stderr.contains(secret));
 }
+
+#[test]
+fn secrets_under_less_usual_names_and_shapes() {
+    let secrets = ["code-key-0e61Xk29dPq7", "83920174655", "nested-secret-4b7f", "scheme-key-22b8"];
+    let mut script = indiscreet(&[secrets[0], secrets[2], secrets[3]]);
+    script["tools"][0]["inputSchema"]["properties"] = json!({"password": {}, "credentials": {}});
+    let (server, workspace) = (TestServer::http(script), Workspace::new());
+    let url = format!("{}?code={}", server.url(), secrets[0]);
+    let flags = [
+        &url,
+        "--arg",
+        "says.password=83920174655",
+        "--arg",
+        r#"says.credentials={"pass":"nested-secret-4b7f"}"#,
+        "--header",
+        "Authorization: Api-Key scheme-key-22b8",
+    ];
+    assert_kept(&workspace, &check(&workspace, &flags).exits(0), &secrets);
+
+    let secrets = ["a!pass-5ac3", "a$url-pass-19d4"];
+    let server = TestServer::stdio(json!({"stderr": secrets.join(" ")}));
+    let args = server.args(&[
+        "--stdio-set",
+        "DB_PASS=a!pass-5ac3",
+        "--stdio-set",
+        "DB=pg://u:a%24url-pass-19d4@db.example/x",
+    ]);
+    let ran = check(&workspace, &args.iter().map(String::as_str).collect::<Vec<_>>()).exits(0);
+    assert_kept(&workspace, &ran, &secrets);
+}
+
+#[test]
+fn a_long_key_in_a_refused_redirect_is_masked_before_it_is_cut() {
+    let key = "k9f2b7c41d".repeat(25);
+    let elsewhere =
+        json!({"status": 302, "headers": {"location": format!("https://sso.example/?rd={key}")}});
+    let server = TestServer::http(json!({"routes": {"/mcp": elsewhere}}));
+    let ran = check(&Workspace::new(), &[server.url(), "--token", &key]).says("another origin");
+    assert!(!(ran.stdout + &ran.stderr).contains(&key[..20]));
+}
+
+#[test]
+fn a_credential_in_the_targets_name_is_warned_of() {
+    let server = TestServer::http(json!({}));
+    let url = format!("{}?id=static-token-51c9", server.url());
+    Workspace::new()
+        .run(["connect", &url, "--token", "static-token-51c9"])
+        .says("name holds a credential");
+}
+
+#[test]
+fn a_credential_given_as_the_auth_setting_is_not_repeated() {
+    let workspace = Workspace::new();
+    workspace.write("config.toml", "defaults.auth = 'Bearer k9f2b7c41d'");
+    let ran = workspace.run(["config", "validate", "config.toml"]).exits(1).says("possible values");
+    assert!(!ran.stderr.contains("k9f2b7c41d"));
+}

@@ -103,6 +103,13 @@ fn a_stored_token_goes_to_no_other_server_and_is_not_used_for_another_issuer() {
     sign_in(&workspace, &url, &[]).exits(0);
     issuer.books().resource_metadata = json!({"authorization_servers": [other.at("")]});
     sign_in(&workspace, &url, &[]).exits(1).says("the server now names");
+    let sent = issuer.upstream.requests().len();
+    sign_in(&workspace, &url, &["--issuer", &issuer.at("")]).exits(1).says("If it has moved");
+    issuer.books().resource_metadata = json!({"authorization_servers": [other.at("/no-metadata")]});
+    sign_in(&workspace, &url, &[]).exits(1).says("no metadata was found");
+    issuer.books().resource_metadata = json!({"resource": other.at("/mcp")});
+    sign_in(&workspace, &url, &[]).exits(1).says("--allow-resource-mismatch");
+    assert_eq!(issuer.upstream.requests().len(), sent);
 }
 
 #[test]
@@ -125,4 +132,12 @@ fn the_store_is_private_and_one_that_is_not_is_refused() {
     fs::set_permissions(workspace.path(STORE), fs::Permissions::from_mode(0o640)).unwrap();
     sign_in(&workspace, &url, &[]).exits(1).says("chmod 600");
     log_in(&workspace, &url, &[]).exits(1).says("chmod 600");
+}
+
+#[test]
+fn an_issuer_that_takes_no_public_client_is_asked_for_a_secret() {
+    let issuer = Issuer::before(json!({}));
+    issuer.books().refuses_public_clients = true;
+    log_in(&Workspace::new(), &issuer.at("/mcp"), &[]).exits(0);
+    assert!(issuer.books().token_requests[0]["authorization"].starts_with("Basic "));
 }

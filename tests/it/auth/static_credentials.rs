@@ -135,6 +135,7 @@ fn a_mistake_in_a_flag_is_named_and_its_value_is_not_repeated() {
         (&["--token", TOKEN, "--client-id", "ci"], "cannot be used with"),
         (&["--token", TOKEN, "--header", "Authorization: x"], "one or the other"),
         (&["--param", "client_secret=static-token-51c9"], "cannot set client_secret"),
+        (&["--auth", "Bearer static-token-51c9"], "possible values"),
         (&["--auth", "bearer"], "needs --token-env"),
     ] {
         let ran = sign_in(&workspace, server.url(), flags).exits(1).says(message);

@@ -92,6 +92,28 @@ async fn the_answer_to_initialize_is_resumed_in_its_session() {
 }
 
 #[tokio::test]
+async fn a_stream_is_polled_past_a_rate_limit_and_initialize_may_be_answered_in_a_batch() {
+    let polls = Arc::new(Mutex::new(0));
+    let serve = move |method: Method, body: String| async move {
+        let request: Value = serde_json::from_str(&body).unwrap_or_default();
+        let not_yet = || events("id: 1\nretry: 0\ndata:\n\n".to_owned(), false);
+        let result = json!({"protocolVersion": "2025-03-26", "capabilities": {}});
+        let batch = json!([{"jsonrpc": "2.0", "id": 1, "result": result}]);
+        let mut polls = polls.lock().unwrap();
+        *polls += usize::from(method == Method::GET);
+        match (request["method"].as_str(), *polls) {
+            (Some("initialize"), _) | (None, 1 | 3) => not_yet(),
+            (None, 2) => (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "0")]).into_response(),
+            (None, _) => events(format!("data: {batch}\n\n"), false),
+            (Some("notifications/initialized"), _) => StatusCode::ACCEPTED.into_response(),
+            _ => StatusCode::BAD_REQUEST.into_response(),
+        }
+    };
+    let client = connect(axum::Router::new().fallback(serve)).await;
+    assert_eq!(client.protocol_version(), "2025-03-26");
+}
+
+#[tokio::test]
 async fn a_batch_in_an_event_is_read_in_the_revision_that_has_batches() {
     for (revision, is_read) in [("2025-03-26", true), ("2025-06-18", false)] {
         let serve = move |body: String| async move {

@@ -1,5 +1,6 @@
 //! The checks of a server's connection and protocol, end to end.
 
+mod allowed;
 mod faults;
 #[cfg(target_os = "linux")]
 pub(crate) mod hostile;

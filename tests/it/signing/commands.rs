@@ -160,3 +160,32 @@ fn verify_artifact_holds_a_file_to_its_signer_digest_and_predicate_type() {
         false
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_named_like_a_digest_is_not_taken_at_its_word() {
+    let workspace = attested();
+    plain_key(&workspace, "ci");
+    run(&workspace, "sign statement.json --key ci.key --bundle bundle.json").exits(0);
+    let named = format!(
+        "download@sha256:{}",
+        json_file(&workspace, "statement.json")["subject"][1]["digest"]["sha256"].as_str().unwrap()
+    );
+    let verify = format!("verify-artifact {named} --bundle bundle.json --key ci.pub");
+    run(&workspace, &verify).exits(0);
+    workspace.write(&named, "other contents");
+    run(&workspace, &verify).exits(1).says("both a file and a digest");
+}
+
+#[test]
+fn a_timestamped_ed25519_signature_over_a_file_verifies() {
+    let workspace = Workspace::new();
+    for name in ["bundle.json", "ed25519.pub", "trusted-root.json"] {
+        workspace.write(name, std::fs::read(project("testdata/timestamped").join(name)).unwrap());
+    }
+    let verify = "verify-artifact file --bundle bundle.json --key ed25519.pub --trusted-root trusted-root.json";
+    workspace.write("file", "a");
+    run(&workspace, verify).exits(0);
+    workspace.write("file", "b");
+    run(&workspace, verify).exits(1);
+}
