@@ -36,21 +36,23 @@ pub mod catalog;
 pub mod checks;
 pub mod drift;
 pub mod model;
-mod overlap;
 pub mod policy;
-mod render;
 pub mod sbom;
 
 #[cfg(feature = "client")]
 pub mod client;
-#[cfg(any(feature = "cli", fuzzing))]
-mod inventory;
 #[cfg(feature = "client")]
 pub mod probe;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(feature = "cli")]
+mod inventory;
+#[cfg(feature = "cli")]
+mod overlap;
+#[cfg(feature = "cli")]
+mod render;
 #[cfg(feature = "cli")]
 mod services;
 

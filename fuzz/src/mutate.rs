@@ -11,7 +11,7 @@ static AWKWARD: LazyLock<Vec<Value>> =
 
 pub fn mutate(data: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
     let mut rng = Rng::with_seed(seed.into());
-    if size < 2 || rng.u8(..10) == 0 {
+    if size < 2 || rng.u8(..10) == 0 || str::from_utf8(&data[1..size]).is_err() {
         return libfuzzer_sys::fuzzer_mutate(data, size, most);
     }
     let mut parts: Vec<Vec<u8>> = data[1..size].split(|byte| *byte == 0).map(Vec::from).collect();

@@ -23,7 +23,7 @@ pub struct Believed {
 
 impl Believed {
     /// A report as an unsigned statement, to be gated or compared. It may be of a saved catalog.
-    pub fn of_report(report: &Report) -> Result<Self, NotBelieved> {
+    pub(crate) fn of_report(report: &Report) -> Result<Self, NotBelieved> {
         let statement = Statement::copied_from(report);
         validation::validate(&statement)?;
         Ok(Self { statement, signer: Signer::Unsigned })

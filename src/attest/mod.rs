@@ -1,4 +1,4 @@
-//! Statements: making one from a report, signing it, and deciding whether to believe one.
+//! Statements: making one from a report, and deciding whether to believe one.
 //!
 //! A [`Verifier`] turns the bytes of a statement or a Sigstore bundle into a [`Believed`], which is
 //! the only thing that a gate accepts. Nothing here touches the network.

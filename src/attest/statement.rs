@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::NotAttestable;
@@ -21,34 +20,38 @@ pub(crate) const PREDICATE_TYPE: &str = "urn:mcpvouch:evaluation:v1";
 pub(super) const SUBJECT_KIND: &str = "mcp-target-descriptor";
 
 /// An in-toto Statement v1 about one run against one MCP server.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Statement(pub(super) Document);
 
 /// An in-toto Statement v1 about one run against one MCP server.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
-#[schemars(rename = "Statement")]
+#[cfg_attr(test, schemars(rename = "Statement"))]
 pub(crate) struct Document<P = Predicate> {
     #[serde(rename = "_type")]
-    #[schemars(extend("const" = STATEMENT_TYPE))]
+    #[cfg_attr(test, schemars(extend("const" = STATEMENT_TYPE)))]
     pub(super) statement_type: String,
     /// The target, then each artifact.
-    #[schemars(length(min = 1))]
+    #[cfg_attr(test, schemars(length(min = 1)))]
     pub(super) subject: Vec<Subject>,
-    #[schemars(extend("const" = PREDICATE_TYPE))]
+    #[cfg_attr(test, schemars(extend("const" = PREDICATE_TYPE)))]
     pub(super) predicate_type: String,
     pub(super) predicate: P,
 }
 
 /// What a statement is about: the target, or a file or image.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Subject {
     pub(super) name: String,
     digest: DigestSet,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct DigestSet {
     sha256: Digest,
 }
@@ -69,18 +72,19 @@ impl Subject {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Predicate {
     /// Says that the first subject's digest is over the target's name, not over a file.
-    #[schemars(extend("const" = SUBJECT_KIND))]
+    #[cfg_attr(test, schemars(extend("const" = SUBJECT_KIND)))]
     pub(super) subject_kind: String,
     pub(super) target: AttestedTarget,
     pub(super) judged_against: JudgedAgainst,
     /// The program that judged the run.
     pub(super) instrument: Instrument,
     /// When the run began, in RFC 3339 form.
-    #[schemars(with = "String")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub(super) ran_at: Timestamp,
     /// How long it took, in seconds, such as `1.250s`.
     pub(super) took: String,
@@ -96,7 +100,7 @@ pub(crate) struct Predicate {
     pub(super) blocked: Option<String>,
     /// How the run was made.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Plan")]
+    #[cfg_attr(test, schemars(with = "Plan"))]
     pub(super) plan: Option<Plan>,
     /// What the server's newest era tells a model. Absent when nothing was listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -113,11 +117,12 @@ pub(crate) struct Predicate {
 }
 
 /// The server that was checked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AttestedTarget {
     /// How it was reached.
-    #[schemars(extend("enum" = ["http", "stdio"]))]
+    #[cfg_attr(test, schemars(extend("enum" = ["http", "stdio"])))]
     pub transport: Transport,
     /// The URL, or the command as one quoted line.
     pub endpoint: String,
@@ -126,7 +131,8 @@ pub struct AttestedTarget {
     pub(crate) server: Option<AttestedServer>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct AttestedServer {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) name: Option<String>,
@@ -135,7 +141,8 @@ pub(crate) struct AttestedServer {
 }
 
 /// The rules that the run was judged by.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct JudgedAgainst {
     pub(crate) spec_revision: String,
@@ -144,7 +151,8 @@ pub(crate) struct JudgedAgainst {
 }
 
 /// What one check concluded.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CheckVerdict {
     /// Which check.
@@ -165,7 +173,8 @@ pub struct CheckVerdict {
 }
 
 /// What a check concluded about one tool, prompt or resource.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AttestedItem {
     /// `tool`, `prompt`, `resource`, `template`, `instructions`, `host`, `list`, `method`, or
@@ -180,8 +189,8 @@ pub struct AttestedItem {
     pub severity: Option<Severity>,
 }
 
-impl From<&Finding> for CheckVerdict {
-    fn from(finding: &Finding) -> Self {
+impl CheckVerdict {
+    fn of(finding: &Finding) -> Self {
         let items = finding.items.iter().map(|item| AttestedItem {
             kind: item.kind.clone(),
             name: item.name.clone(),
@@ -200,7 +209,8 @@ impl From<&Finding> for CheckVerdict {
 }
 
 /// A run's score.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AttestedScore {
@@ -216,8 +226,8 @@ pub struct AttestedScore {
     pub by_category: BTreeMap<String, f64>,
 }
 
-impl From<&Score> for AttestedScore {
-    fn from(score: &Score) -> Self {
+impl AttestedScore {
+    pub(crate) fn of(score: &Score) -> Self {
         let assessed = score
             .categories
             .iter()
@@ -265,9 +275,9 @@ impl Statement {
             ran_at: report.started_at,
             took: format!("{}.{:03}s", report.duration_ms / 1000, report.duration_ms % 1000),
             trace_id: report.trace_id.clone(),
-            verdicts: report.findings.iter().map(CheckVerdict::from).collect(),
+            verdicts: report.findings.iter().map(CheckVerdict::of).collect(),
             counts: report.counts,
-            score: report.score.as_ref().map(AttestedScore::from),
+            score: report.score.as_ref().map(AttestedScore::of),
             blocked: report.blocked.as_ref().map(ToString::to_string),
             plan: Some(report.plan.clone()),
             catalog: report.catalog.clone(),
@@ -301,11 +311,6 @@ impl Statement {
     /// The server that was checked.
     pub fn target(&self) -> &AttestedTarget {
         &self.0.predicate.target
-    }
-
-    /// The target, then each artifact.
-    pub fn subjects(&self) -> &[Subject] {
-        &self.0.subject
     }
 
     /// The files and images that the run is about.

@@ -65,7 +65,7 @@ fn a_statement_reads_back_as_it_was_made_without_the_details() {
     let believed = Verifier::new().believe(text.as_bytes()).unwrap();
     assert_eq!(believed.to_json(), text);
     assert_eq!(believed.signer(), &Signer::Unsigned);
-    assert_eq!(believed.subjects()[0].digest(), Digest::of("http\nhttps://mcp.example/mcp"));
+    assert_eq!(believed.0.subject[0].digest(), Digest::of("http\nhttps://mcp.example/mcp"));
     assert_eq!(believed.artifacts()[0].digest(), Digest::of("tar"));
     assert_eq!(believed.verdict("protocol.origin").unwrap().items[0].name, "search");
     assert!(!text.contains("private detail"));

@@ -221,7 +221,7 @@ fn score_recomputes(predicate: &Predicate) -> Result<(), NotBelieved> {
         })
         .collect();
     let due = rubric.score(&scored).filter(|_| predicate.blocked.is_none());
-    let due = due.as_ref().map(AttestedScore::from);
+    let due = due.as_ref().map(AttestedScore::of);
     let total = |score: &Option<AttestedScore>| {
         score.as_ref().map_or("none".to_owned(), |score| score.total.to_string())
     };

@@ -1,13 +1,13 @@
 use std::{fmt, io, str::FromStr};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 /// A SHA-256 digest, written as 64 lower-case hex digits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
-#[schemars(extend("pattern" = "^[0-9a-fA-F]{64}$"))]
+#[cfg_attr(test, schemars(extend("pattern" = "^[0-9a-fA-F]{64}$")))]
 pub struct Digest([u8; 32]);
 
 impl Digest {

@@ -1,4 +1,4 @@
-//! Every bound on untrusted input. docs/limits.md lists them for users.
+//! The bounds on untrusted input that several modules share. docs/limits.md lists all.
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;

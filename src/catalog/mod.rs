@@ -1,4 +1,4 @@
-//! What a server offers a model: its types, its digest, the text rules, and changes between two.
+//! What a server offers a model: its types and its digest.
 
 pub(crate) mod changes;
 mod contents;

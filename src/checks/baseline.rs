@@ -1,15 +1,10 @@
 //! Whether the catalog is still the one that was approved.
 
-use std::collections::HashSet;
-
 use super::{Check, Facts, Outcome, registry::Guidance};
 use crate::{
     base::words::count,
-    catalog::{
-        Catalog,
-        changes::{self, Change, Weight},
-    },
-    model::{Item, Phase, Severity, evidence::Baseline},
+    catalog::changes::{Change, Weight},
+    model::{Item, Phase, Severity, baseline::Baseline},
 };
 
 pub(super) const CHECKS: &[Check] = &[Check {
@@ -57,35 +52,12 @@ fn baseline(facts: &Facts<'_>) -> Outcome {
     .cite_record("baseline")
 }
 
-impl Baseline {
-    fn legacy(&self) -> &Catalog {
-        self.legacy_catalog.as_ref().unwrap_or(&self.catalog)
-    }
-
-    /// Every change, with whether only clients of the handshake era see it.
-    pub(crate) fn changes_to(&self, newer: &Self) -> Vec<(Change, bool)> {
-        let newest = changes::between(&self.catalog, &newer.catalog);
-        let mut legacy = Vec::new();
-        if self.legacy_catalog.is_some() || newer.legacy_catalog.is_some() {
-            let seen: HashSet<_> = newest.iter().map(identity).collect();
-            legacy = changes::between(self.legacy(), newer.legacy());
-            legacy.retain(|change| !seen.contains(&identity(change)));
-        }
-        let legacy = legacy.into_iter().map(|change| (change, true));
-        newest.into_iter().map(|change| (change, false)).chain(legacy).collect()
-    }
-}
-
-fn identity(change: &Change) -> (&str, &str, &str, u8, &Option<String>, &Option<String>) {
-    (change.kind, &change.name, &change.field, change.weight as u8, &change.old, &change.new)
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{checks::fixture::Fixture, model::listing::ListKind};
+    use crate::{catalog::Catalog, checks::fixture::Fixture, model::listing::ListKind};
 
     fn tool(name: &str) -> Value {
         json!({"name": name, "description": "Reads a note.", "annotations": {"readOnlyHint": true}})

@@ -25,7 +25,8 @@ use crate::{
     inventory::well_known::{self, Kind},
     model::{
         Target,
-        target::{self, Reach},
+        reach::Reach,
+        target::{self},
     },
 };
 
@@ -130,14 +131,7 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Foun
         }
         let document = json::parse_strict(&files::text(&reply.body)?)
             .map_err(|error| anyhow!("{shown} is not valid JSON: {error}"))?;
-        // Behind a proxy the peer is the proxy, which says nothing of the host.
-        let peer = exchange
-            .http
-            .as_ref()
-            .and_then(|http| http.remote_address.as_ref()?.parse::<std::net::SocketAddr>().ok());
-        let peer = peer
-            .filter(|_| crate::client::http::Network::proxy_for(url).is_none())
-            .map(|peer| Reach::of_address(peer.ip()));
+        let peer = crate::client::http::Network::peer_reach(url, exchange);
         return Ok(Found {
             kind,
             location,

@@ -1,18 +1,12 @@
-use std::{
-    io::{self, IsTerminal},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, bail};
-use secrecy::{ExposeSecret, SecretString};
+use anyhow::bail;
 
-use super::{Answer, console};
+use super::{Answer, console, keys::new_password};
 use crate::{
     attest::key::SigningKey,
     base::files::{self, Access},
 };
-
-const PASSWORD_VARIABLES: [&str; 2] = ["MCPVOUCH_KEY_PASSWORD", "COSIGN_PASSWORD"];
 
 /// Make a key pair for signing, in cosign's format
 #[derive(clap::Args)]
@@ -28,7 +22,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let (private, public) = (suffixed(&args.out, ".key"), suffixed(&args.out, ".pub"));
+    let (private, public) =
+        (args.out.with_added_extension("key"), args.out.with_added_extension("pub"));
+    anyhow::ensure!(args.out.file_name().is_some(), "--out must end in a name, such as keys/ci");
     if let Some(taken) =
         [&private, &public].into_iter().find(|path| path.symlink_metadata().is_ok())
     {
@@ -45,42 +41,4 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         public.display()
     ))?;
     Ok(Answer::Yes)
-}
-
-/// A prefix such as `ci.2026` keeps its dot.
-pub(super) fn suffixed(prefix: &Path, suffix: &str) -> PathBuf {
-    let mut path = prefix.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
-}
-
-fn new_password() -> anyhow::Result<SecretString> {
-    let password = password("Password for the new key: ")?;
-    if password_from_environment().is_none()
-        && prompt("The same again: ")?.expose_secret() != password.expose_secret()
-    {
-        bail!("the two passwords differ; nothing was written");
-    }
-    if password.expose_secret().is_empty() {
-        tracing::warn!("the password is empty, so anyone who can read the key can sign with it");
-    }
-    Ok(password)
-}
-
-/// A key's password, from the environment or else from the person at the terminal.
-pub(super) fn password(question: &str) -> anyhow::Result<SecretString> {
-    password_from_environment().map_or_else(|| prompt(question), Ok)
-}
-
-fn password_from_environment() -> Option<SecretString> {
-    PASSWORD_VARIABLES.iter().find_map(|name| std::env::var(name).ok()).map(Into::into)
-}
-
-fn prompt(question: &str) -> anyhow::Result<SecretString> {
-    let advice = "the key needs a password; set MCPVOUCH_KEY_PASSWORD or COSIGN_PASSWORD";
-    // Standard input may be the statement, so the prompt goes through the terminal itself.
-    if !io::stderr().is_terminal() {
-        bail!(advice);
-    }
-    Ok(rpassword::prompt_password(question).context(advice)?.into())
 }

@@ -7,7 +7,7 @@ use super::{Answer, console, flags::TextOrJson};
 use crate::{
     base::{limits, words::count},
     drift::Snapshot,
-    model::evidence::Baseline,
+    model::baseline::Baseline,
     overlap::{self, Server},
     render,
 };

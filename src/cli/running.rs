@@ -78,8 +78,5 @@ pub(super) fn cancel_on_signal(token: CancellationToken) -> anyhow::Result<()> {
 
 /// For a command that has nothing to show of an incomplete run.
 pub(super) fn require_answer(evidence: &Evidence) -> anyhow::Result<()> {
-    evidence
-        .blocked
-        .as_ref()
-        .map_or(Ok(()), |blocked| Err(anyhow::anyhow!("{blocked}. {}", blocked.hint)))
+    evidence.blocked.as_ref().map_or(Ok(()), |blocked| Err(anyhow::anyhow!(blocked.in_full())))
 }

@@ -1,13 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 
-use super::{Answer, console, keygen};
+use super::{
+    Answer, console,
+    keys::{file_or_variable, load_key},
+};
 use crate::{
-    attest::{
-        Form, Signable,
-        key::{KeyFile, SigningKey},
-    },
+    attest::{Form, Signable},
     base::{
         files::{self, Access},
         inert, limits,
@@ -100,35 +100,4 @@ fn identity_token(given: &str) -> anyhow::Result<String> {
         "--identity-token is not a JWT, a readable file, or env:// with a variable that is set",
     )?;
     Ok(files::text(&bytes).context("cannot read --identity-token")?.into_owned())
-}
-
-/// The private key at `FILE` or `env://VAR`, with its password asked for if it has one.
-pub(super) fn load_key(source: &Path) -> anyhow::Result<SigningKey> {
-    let unusable = || format!("cannot sign with {}", source.display());
-    match KeyFile::parse(&file_or_variable(source)?).with_context(unusable)? {
-        KeyFile::Plain(key) => Ok(key),
-        KeyFile::Encrypted(key) => {
-            let password = keygen::password(&format!("Password for {}: ", source.display()))?;
-            key.decrypt(&password).with_context(unusable)
-        }
-    }
-}
-
-/// The contents of `FILE` or `env://VAR`.
-pub(super) fn file_or_variable(source: &Path) -> anyhow::Result<Vec<u8>> {
-    let text = source.to_string_lossy();
-    // An error about a missing file would print the key.
-    if text.contains("-----BEGIN") {
-        bail!("--key takes a file or env://VAR, not the text of a key");
-    }
-    match text.split_once("://") {
-        Some(("env", name)) => match std::env::var(name) {
-            Ok(value) if !value.trim().is_empty() => Ok(value.into_bytes()),
-            _ => bail!("the variable {name} is not set, or is empty"),
-        },
-        Some((scheme, _)) => bail!(
-            "{scheme}:// keys are not supported; give a file or env://VAR, or sign with cosign, whose bundles verify here"
-        ),
-        None => Ok(files::read(source, limits::SETTINGS_BYTES)?),
-    }
 }

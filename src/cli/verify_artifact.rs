@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use super::{
     Answer, console,
     flags::{TextOrJson, binding, trust::TrustFlags},
-    keygen::suffixed,
 };
 use crate::{
     attest::{Covered, NotBelieved, VerifiedArtifact},
@@ -47,10 +46,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     if args.output == TextOrJson::Json {
         console::print_json(&match &outcome {
             Ok(VerifiedArtifact { signer, statement }) => {
-                json!({"verified": true, "artifact": args.artifact, "signer": signer, "statement": statement})
+                json!({"schema_version": 1, "verified": true, "artifact": args.artifact, "signer": signer, "statement": statement})
             }
             Err(error) => {
-                json!({"verified": false, "artifact": args.artifact, "reason": format!("{error:#}")})
+                json!({"schema_version": 1, "verified": false, "artifact": args.artifact, "reason": format!("{error:#}")})
             }
         })?;
     }
@@ -76,8 +75,10 @@ fn verify(args: &Args) -> anyhow::Result<VerifiedArtifact> {
     };
     let bundle = match &args.bundle {
         Some(bundle) => console::read(Some(bundle), limits::DOCUMENT_BYTES)?,
-        None => console::read(Some(&suffixed(path, ".sigstore.json")), limits::DOCUMENT_BYTES)
-            .context("name its bundle with --bundle")?,
+        None => {
+            console::read(Some(&path.with_added_extension("sigstore.json")), limits::DOCUMENT_BYTES)
+                .context("name its bundle with --bundle")?
+        }
     };
     let verified = match verifier.verify_artifact(covered, &bundle) {
         Err(NotBelieved::NoTrust) => bail!(

@@ -30,7 +30,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             )
         }
         TextOrJson::Json => json::pretty(&json!({
-            "name": name, "version": version, "protocol_versions": revisions,
+            "schema_version": 1, "name": name, "version": version, "protocol_versions": revisions,
             "check_inventory": CHECK_INVENTORY, "rubric": rubric,
         })),
     })?;

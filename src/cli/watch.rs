@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::inert,
     drift::{self, Drift, Endpoint, Snapshot},
-    model::{Evidence, Phase, Status, evidence::Baseline, exchange::code, listing::ListKind},
+    model::{Evidence, Phase, Status, baseline::Baseline, exchange::code, listing::ListKind},
     render::{
         self,
         text::sheet::{DIM, colour, paint},
@@ -118,9 +118,9 @@ async fn watch(args: &Args, mut approved: Option<Snapshot>) -> anyhow::Result<An
 fn served(evidence: &Evidence) -> anyhow::Result<Snapshot> {
     running::require_answer(evidence)?;
     let listings = evidence.listings();
-    for (listing, kind) in listings.iter().flat_map(|listing| {
-        [ListKind::Tools, ListKind::Prompts, ListKind::Templates].map(|kind| (listing, kind))
-    }) {
+    for (listing, kind) in
+        listings.iter().flat_map(|listing| ListKind::ATTESTED.map(|kind| (listing, kind)))
+    {
         let list = listing.list(kind);
         if let Some(last) = evidence.broke_off_at(list)
             && !(list.entries.is_empty() && last.error_code() == Some(code::METHOD_NOT_FOUND))
@@ -160,9 +160,8 @@ fn announce(
     let text = match format {
         Format::Ndjson => {
             let target = Endpoint::from(&evidence.target);
-            format!(
-                "{}\n",
-                json!({"schema_version": 1, "event": event, "time": time, "trace_id": evidence.trace_id, "target": target, "detail": detail, "drift": drift})
+            render::json::line(
+                &json!({"schema_version": 1, "event": event, "time": time, "trace_id": evidence.trace_id, "target": target, "detail": detail, "drift": drift}),
             )
         }
         Format::Text => {

@@ -38,10 +38,11 @@ pub enum Error {
     #[error("{0}")]
     Name(String),
     /// The server could not be reached or signed in to.
-    #[error("{}. {}", .0, .0.hint)]
+    #[error("{}", .0.in_full())]
     Unreachable(Blocked),
     /// The server answered with a JSON-RPC error.
     #[error("the server answered with error {code} {}", inert::quote(message))]
+    #[non_exhaustive]
     Refused {
         /// The error's code.
         code: i64,

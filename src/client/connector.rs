@@ -13,13 +13,16 @@ use super::{
     Server,
     credentials::Authorizer,
     http::Http,
-    recorder::{Recorder, lock},
+    recorder::Recorder,
     sandbox,
     server::Address,
     stdio::{Launch, Process, Stop},
     throttle::Throttle,
 };
-use crate::model::{Plan, connection::LaunchRecord};
+use crate::{
+    base::sync::lock,
+    model::{Plan, connection::LaunchRecord},
+};
 
 pub(crate) struct Connector {
     pub(crate) server: Server,

@@ -8,8 +8,11 @@ use std::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{message, recorder::lock};
-use crate::model::exchange::{Failure, FailureKind};
+use super::message;
+use crate::{
+    base::sync::lock,
+    model::exchange::{Failure, FailureKind},
+};
 
 /// A response and its size in bytes.
 type Delivery = Result<(Value, usize), Failure>;

@@ -22,7 +22,7 @@ pub(crate) mod secret;
 pub(crate) mod server;
 pub(crate) mod session;
 pub(crate) mod stdio;
-mod streamable;
+pub(crate) mod streamable;
 pub(crate) mod throttle;
 
 pub use api::{Client, Error};

@@ -1,7 +1,7 @@
 //! The one place through which every exchange passes, and where secrets are taken out of it.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use super::redact::Redactor;
 use crate::{
-    base::{limits, words},
+    base::{limits, sync::lock, words},
     model::{
         Blocked, Layer, Phase,
         exchange::{Exchange, RequestRef, Timing},
@@ -198,9 +198,4 @@ pub(crate) fn new_trace_id() -> String {
 /// Milliseconds, to the microsecond.
 pub(crate) fn millis(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1000.0
-}
-
-/// Our critical sections leave their data whole, so a panic elsewhere need not spread.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

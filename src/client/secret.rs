@@ -10,7 +10,7 @@ pub struct Secret(SecretString);
 
 impl Secret {
     /// The value itself.
-    pub fn expose(&self) -> &str {
+    pub(crate) fn expose(&self) -> &str {
         self.0.expose_secret()
     }
 }

@@ -216,3 +216,15 @@ pub(super) async fn open_stream(
     let recorded = http.recorder.record(exchange);
     response.filter(|_| recorded.opened_a_stream()).ok_or(recorded)
 }
+
+/// Reads these chunks as the event stream of a stateless request, which sends nothing more.
+#[cfg(any(fuzzing, all(test, feature = "cli")))]
+pub(crate) async fn replay(http: &Http, chunks: Vec<Vec<u8>>) -> Result<Value, Failure> {
+    let chunks = futures_util::stream::iter(chunks.into_iter().map(Ok::<_, std::io::Error>));
+    let response = axum::http::Response::new(reqwest::Body::wrap_stream(chunks));
+    let mut request = HttpRequest::new(Method::POST, "http://mcp.example".parse().expect("a URL"));
+    request.headers.insert("mcp-method", HeaderValue::from_static("ping"));
+    let mut exchange = http.recorder.begin("replay");
+    Stream::new(http, request).read(response.into(), &mut exchange).await?;
+    Ok(exchange.response)
+}

@@ -5,8 +5,7 @@ use std::{sync::Mutex, time::Duration};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use tokio::time::{Instant, sleep_until};
 
-use super::recorder::lock;
-use crate::model::exchange::Exchange;
+use crate::{base::sync::lock, model::exchange::Exchange};
 
 const UNSTATED_WAIT: Duration = Duration::from_secs(1);
 

@@ -1,4 +1,4 @@
-//! What changed between two runs, two catalogs or two bills of materials.
+//! What changed between two runs or two catalogs.
 //!
 //! ```no_run
 //! use mcpvouch::drift::{Options, Snapshot, compare};
@@ -29,7 +29,7 @@ use crate::{
     attest::AttestedScore,
     base::{inert, words::count},
     catalog::changes::{Change, Weight},
-    model::{Severity, evidence::Baseline},
+    model::{Severity, baseline::Baseline},
 };
 use verdicts::VerdictChange;
 
@@ -56,9 +56,11 @@ pub enum Incomparable {
         inert::line(.0),
         inert::line(.1)
     )]
+    #[non_exhaustive]
     Targets(String, String),
     /// One of the runs has no answer.
     #[error("the {} run is incomplete ({}); check the server again", .0, inert::line(.1))]
+    #[non_exhaustive]
     Incomplete(&'static str, String),
     /// One holds only a catalog, and the other none.
     #[error("one holds only a catalog and the other has none; use a run with the catalog phase")]

@@ -12,7 +12,7 @@ use crate::{
         inert, json, limits,
     },
     catalog::Catalog,
-    model::{Report, Transport, evidence::Baseline},
+    model::{Report, Transport, baseline::Baseline},
 };
 
 const BASELINE_VERSION: u64 = 1;

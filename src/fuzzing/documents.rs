@@ -1,7 +1,5 @@
 //! Files that users hand to a command.
 
-use std::{fs, time::SystemTime};
-
 use super::{assert_inert, split};
 use crate::{
     attest::{Believed, Statement, Trust, TrustedSigner, Verifier},
@@ -10,46 +8,7 @@ use crate::{
     model::{Evidence, Report},
     policy::{Context, Policy},
     render,
-    sbom::{Bom, Scope, saved::SavedBom},
 };
-
-/// Each lockfile, with the file that its reader looks for beside it.
-const LOCKFILES: [(&str, &str); 10] = [
-    ("package-lock.json", "package.json"),
-    ("pnpm-lock.yaml", "package.json"),
-    ("yarn.lock", "package.json"),
-    ("bun.lock", "package.json"),
-    ("uv.lock", "pyproject.toml"),
-    ("poetry.lock", "pyproject.toml"),
-    ("pylock.toml", "pyproject.toml"),
-    ("requirements.txt", "pyproject.toml"),
-    ("Cargo.lock", "Cargo.toml"),
-    ("go.mod", "go.sum"),
-];
-
-/// `0` to `9`: one of [`LOCKFILES`] and its neighbour, whose BOM must read back. `b`: two BOMs.
-pub fn lockfile(input: &[u8]) -> bool {
-    let (mode, [first, second, _]) = split(input);
-    if mode == b'b' {
-        let (Ok(old), Ok(new)) = (SavedBom::parse(first), SavedBom::parse(second)) else {
-            return false;
-        };
-        assert_inert(&render::drift::bom_text(&drift::bom::compare(&old, &new, true)));
-        return true;
-    }
-    let (name, neighbour) = LOCKFILES[usize::from(mode.wrapping_sub(b'0')) % LOCKFILES.len()];
-    let folder = tempfile::tempdir().expect("a scratch folder");
-    for (name, bytes) in [(name, first), (neighbour, second)] {
-        if !bytes.is_empty() {
-            fs::write(folder.path().join(name), bytes).expect("a scratch file");
-        }
-    }
-    let Ok(bom) = Bom::of_path(&folder.path().join(name), Scope::All) else { return false };
-    bom.warnings().for_each(assert_inert);
-    SavedBom::parse(bom.to_cyclonedx(SystemTime::UNIX_EPOCH).as_bytes())
-        .expect("our own BOM reads back");
-    true
-}
 
 /// A policy, in JSON under `j` and else in TOML, then a statement and a BOM to hold to it.
 pub fn policy(input: &[u8]) -> bool {

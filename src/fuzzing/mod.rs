@@ -2,14 +2,20 @@
 //! bytes. A function panics on a fault, and returns whether the input got past its parser.
 
 mod documents;
+mod packages;
 mod secrets;
 mod server;
+mod settings;
 #[cfg(test)]
 mod tests;
+mod wire;
 
-pub use documents::{lockfile, policy, run, statement};
+pub use documents::{policy, run, statement};
+pub use packages::{advisory, binary, lockfile};
 pub use secrets::secrets;
 pub use server::{arguments, server};
+pub use settings::settings;
+pub use wire::wire;
 
 /// The mode, and the first three parts. One that is missing is empty.
 fn split(input: &[u8]) -> (u8, [&[u8]; 3]) {

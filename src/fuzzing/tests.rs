@@ -12,7 +12,12 @@ fn every_target_gets_past_its_parser_and_refuses_noise() {
     let report = json::pretty(&fixture::report(|_| ()));
     let attested = fixture::believed(|_| ()).to_json();
     let schema = r#"{"required": ["a"], "properties": {"a": {"pattern": "^x+$"}}}"#;
-    let cases: [(Target, char, &[&str]); 7] = [
+    let cases: [(Target, char, &[&str]); 12] = [
+        (advisory, 'o', &[r#"{"id": "A-1"}"#, "a==1.0"]),
+        (settings, 't', &[include_str!("../../testdata/formats/config-1.toml")]),
+        (settings, '1', &[include_str!("../../testdata/clients/vscode.json")]),
+        (wire, 's', &["{\"jsonrpc\": \"2.0\", \"id\": 1}\n"]),
+        (wire, 'e', &["data: {\"jsonrpc\": \"2.0\", \"id\": 1}\n\n"]),
         (lockfile, '4', &[include_str!("../../testdata/lockfiles/uv/uv.lock")]),
         (policy, 't', &[include_str!("../../policies/development.toml"), &attested]),
         (statement, 's', &[&attested]),
@@ -25,4 +30,9 @@ fn every_target_gets_past_its_parser_and_refuses_noise() {
         assert!(target(&input(mode, parts)), "case {at}");
         assert!(!target(&input(mode, &["{{ noise"])), "case {at}");
     }
+}
+
+#[test]
+fn noise_is_no_executable() {
+    assert!(!binary(b"\x7fELF noise"));
 }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
@@ -28,7 +27,8 @@ pub(crate) mod label {
 }
 
 /// How the run signed in. It holds names, never values.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(crate) struct CredentialPlan {
     pub(crate) mode: Mode,
@@ -44,7 +44,8 @@ impl CredentialPlan {
 }
 
 /// One credential, and where it came from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Given {
     /// Such as `client secret` or `header X-Api-Key`.
     pub(crate) what: String,
@@ -52,9 +53,10 @@ pub(crate) struct Given {
     pub(crate) from: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "CredentialMode")]
+#[cfg_attr(test, schemars(rename = "CredentialMode"))]
 pub(crate) enum Mode {
     #[default]
     None,

@@ -3,7 +3,6 @@
 use std::net::IpAddr;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{exchange::RequestRef, phase::Era};
@@ -37,7 +36,8 @@ pub(crate) struct NetRecord {
     pub(crate) tls: Option<Step<TlsFacts>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(crate) struct TlsFacts {
     /// `1.2` or `1.3`.
@@ -45,7 +45,7 @@ pub(crate) struct TlsFacts {
     pub(crate) cipher: Option<String>,
     pub(crate) subject: Option<String>,
     pub(crate) issuer: Option<String>,
-    #[schemars(with = "Option<String>")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub(crate) not_after: Option<Timestamp>,
 }
 

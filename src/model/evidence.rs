@@ -1,27 +1,24 @@
 use std::{fmt, sync::Arc};
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
     Phase, Plan, Target,
     auth::AuthRecord,
+    baseline::Baseline,
     connection::{LaunchRecord, NetRecord, SessionRecord},
     egress::EgressRecord,
     exchange::{Exchange, RequestRef},
     execution::ExecutionRecord,
     listing::{List, ListEnd, ListKind, Listing},
     phase::Era,
+    reach::Reach,
     report::Instrument,
     supply::SupplyRecord,
-    target::Reach,
 };
-use crate::{
-    base::{files, inert, json, limits},
-    catalog::Catalog,
-};
+use crate::base::{files, inert, json, limits};
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -57,30 +54,9 @@ pub struct Evidence {
     pub(crate) exchanges: Vec<Arc<Exchange>>,
 }
 
-/// The approved catalog that a run is compared with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Baseline {
-    pub(crate) catalog: Catalog,
-    pub(crate) legacy_catalog: Option<Catalog>,
-}
-
-impl Baseline {
-    /// The catalogs of a server's eras, the second kept only where it differs.
-    pub(crate) fn of(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
-        let catalog = newest?.clone();
-        let legacy_catalog = legacy.filter(|legacy| legacy.digest() != catalog.digest()).cloned();
-        Some(Self { catalog, legacy_catalog })
-    }
-
-    /// What a run was served. `None` when nothing was listed.
-    pub(crate) fn of_listings(listings: &[Listing]) -> Option<Self> {
-        let catalogs: Vec<_> = listings.iter().map(Listing::to_catalog).collect();
-        Self::of(catalogs.first(), catalogs.get(1))
-    }
-}
-
 /// When a phase ran, in milliseconds from the start of the run.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct PhaseRecord {
     pub(crate) phase: Phase,
     pub(crate) started_ms: f64,
@@ -88,7 +64,8 @@ pub(crate) struct PhaseRecord {
 }
 
 /// Why a run has no answer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[error("{layer}: {reason}")]
 #[non_exhaustive]
 pub struct Blocked {
@@ -104,10 +81,16 @@ impl Blocked {
     pub(crate) fn new(layer: Layer, reason: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { layer, reason: reason.into(), hint: hint.into() }
     }
+
+    /// The layer, the reason and what to do next.
+    pub(crate) fn in_full(&self) -> String {
+        format!("{self}. {}", self.hint)
+    }
 }
 
 /// The layers between a client and a working server.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Layer {

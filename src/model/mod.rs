@@ -1,6 +1,7 @@
 //! Plain data: what is checked, how, what was seen, and what was concluded.
 
 pub(crate) mod auth;
+pub(crate) mod baseline;
 pub(crate) mod connection;
 pub(crate) mod egress;
 pub(crate) mod evidence;
@@ -10,6 +11,7 @@ pub(crate) mod finding;
 pub(crate) mod listing;
 pub(crate) mod phase;
 pub(crate) mod plan;
+pub(crate) mod reach;
 pub(crate) mod report;
 pub(crate) mod supply;
 pub(crate) mod target;
@@ -17,7 +19,7 @@ pub(crate) mod telemetry;
 
 pub use evidence::{Blocked, Evidence, InvalidEvidence, Layer};
 pub use finding::{CheckId, Finding, Item, Severity, Status};
-pub use phase::Phase;
+pub use phase::{InvalidPhase, Phase};
 pub use plan::Plan;
 pub use report::{Counts, InvalidReport, Report, Score, Verdict};
 pub use target::{InvalidTarget, Target, Transport};

@@ -1,12 +1,10 @@
 use std::{fmt, str::FromStr};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One stage of a run, in the order in which they happen.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Phase {
@@ -66,22 +64,24 @@ impl fmt::Display for Phase {
     }
 }
 
-impl FromStr for Phase {
-    type Err = String;
+/// Text that names no phase.
+#[derive(Debug, thiserror::Error)]
+#[error("the phases are {}", crate::base::words::first_of(Phase::ALL.iter(), usize::MAX))]
+#[non_exhaustive]
+pub struct InvalidPhase;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Phase {
+    type Err = InvalidPhase;
+
+    fn from_str(text: &str) -> Result<Self, InvalidPhase> {
         let known = Self::ALL.iter().find(|phase| phase.name().eq_ignore_ascii_case(text.trim()));
-        known.copied().ok_or_else(|| {
-            let names: Vec<&str> = Self::ALL.iter().map(|phase| phase.name()).collect();
-            format!("the phases are {}", names.join(", "))
-        })
+        known.copied().ok_or(InvalidPhase)
     }
 }
 
 /// The two generations of the protocol.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Era {
     /// From 2026-07-28: every request carries its own metadata.

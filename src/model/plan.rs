@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Phase, auth::CredentialPlan};
 
 /// How a run was made. It holds no secret value.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Plan {
     /// The phases that were asked for.
     pub(crate) phases: Vec<Phase>,
@@ -55,7 +55,8 @@ impl Default for Plan {
 }
 
 /// How hard and how long the server was pressed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Pacing {
     /// Requests a second; 0 is unlimited.
     pub(crate) rps: f64,
@@ -84,7 +85,8 @@ impl Default for Pacing {
 }
 
 /// Which tools were to be called, and with what.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ToolPlan {
     pub(crate) only: Vec<String>,
     pub(crate) deny: Vec<String>,
@@ -109,7 +111,8 @@ impl Default for ToolPlan {
 }
 
 /// What the user allowed beyond the safe defaults.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Permissions {
     pub(crate) allow_mutations: bool,
     pub(crate) allow_destructive: bool,
@@ -122,7 +125,8 @@ pub(crate) struct Permissions {
 }
 
 /// How a child process was confined and watched.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Containment {
     pub(crate) sandbox: bool,
     /// Paths that the sandbox could read.
@@ -133,7 +137,8 @@ pub(crate) struct Containment {
 }
 
 /// Where the run was made.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Machine {
     pub(crate) os: String,
     pub(crate) arch: String,

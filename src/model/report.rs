@@ -1,7 +1,6 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -17,7 +16,8 @@ use crate::{
 pub(crate) const SCHEMA_VERSION: u32 = 1;
 
 /// The judged result of a run: what `check --output json` writes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Report {
     pub(crate) schema_version: u32,
@@ -26,7 +26,7 @@ pub struct Report {
     /// Sent with every HTTP request as `X-MCP-Trace-ID`.
     pub trace_id: String,
     /// When the run began.
-    #[schemars(with = "String")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub started_at: Timestamp,
     /// How long it took.
     pub duration_ms: u64,
@@ -117,7 +117,8 @@ fn invalid(error: &dyn fmt::Display) -> InvalidReport {
     InvalidReport(inert::excerpt(&error.to_string(), 300))
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Instrument {
     pub(crate) name: String,
     pub(crate) version: String,
@@ -133,7 +134,8 @@ impl Instrument {
 }
 
 /// A server's own account of itself.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Server {
     pub(crate) name: Option<String>,
     pub(crate) version: Option<String>,
@@ -144,7 +146,8 @@ pub(crate) struct Server {
 }
 
 /// The rules that a run was judged by.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Basis {
     /// The newest revision that was agreed, or else the one that was offered.
     pub(crate) spec_revision: String,
@@ -153,21 +156,25 @@ pub(crate) struct Basis {
 }
 
 /// The SHA-256 of a file's bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct FileDigest {
     pub(crate) digest: Digest,
 }
 
 /// A file or image that the run is about.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Artifact {
     pub(crate) name: String,
     pub(crate) digest: Digest,
 }
 
 /// The result of a run in one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Verdict {
     /// Nothing failed or warned.
     Ready,
@@ -202,7 +209,8 @@ impl fmt::Display for Verdict {
 }
 
 /// How many checks ended with each status.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct Counts {
@@ -230,7 +238,8 @@ impl FromIterator<Status> for Counts {
 }
 
 /// A run's score.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Score {
     /// The weighted mean of the assessed categories, from 0 to 100, cut to one decimal place.
@@ -243,7 +252,8 @@ pub struct Score {
     pub(crate) categories: Vec<CategoryScore>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct CategoryScore {
     pub(crate) name: String,
     pub(crate) weight: u32,
@@ -252,7 +262,8 @@ pub(crate) struct CategoryScore {
     pub(crate) deductions: Vec<Deduction>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Deduction {
     pub(crate) id: CheckId,
     pub(crate) points: u32,

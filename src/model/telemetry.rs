@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,7 +17,8 @@ use crate::base::{inert, limits};
 const MESSAGE_CHARS: usize = 1_000;
 
 /// Optional members of a report.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Extras {
     /// With `--guidance`: how to fix each check that warned or failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -35,7 +35,8 @@ impl Extras {
 }
 
 /// What a check asks, and how to meet it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Guidance {
     /// When it passes, warns or fails.
     pub(crate) rule: String,
@@ -51,7 +52,8 @@ pub(crate) struct Guidance {
 }
 
 /// One request, after redaction. What was not measured, or does not apply, is null.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Event {
     /// The N of `req#N`.
     pub(crate) req: usize,
@@ -60,7 +62,7 @@ pub(crate) struct Event {
     pub(crate) label: String,
     /// The tool, prompt or resource that it was about.
     pub(crate) subject: Option<String>,
-    #[schemars(with = "String")]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub(crate) started_at: Timestamp,
     /// The HTTP method.
     pub(crate) method: Option<String>,
@@ -86,14 +88,16 @@ pub(crate) struct Event {
     pub(crate) response_body: Option<Body>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Header {
     pub(crate) name: String,
     pub(crate) value: String,
 }
 
 /// The JSON-RPC side of a request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Rpc {
     pub(crate) method: Option<String>,
     /// Null for a notification.
@@ -101,19 +105,22 @@ pub(crate) struct Rpc {
     pub(crate) error: Option<RpcError>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct RpcError {
     pub(crate) code: i64,
     pub(crate) message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct EventFailure {
     pub(crate) kind: FailureKind,
     pub(crate) message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Body {
     pub(crate) text: String,
     /// Whether it was cut at 64 KiB.

@@ -128,8 +128,8 @@ impl Node {
     }
 
     /// Text that `read` accepts.
-    pub(super) fn text_as<T>(&self, read: impl Fn(&str) -> Result<T, String>) -> Parsed<T> {
-        read(self.text()?).map_err(|message| self.problem(message))
+    pub(super) fn text_as<T, E: ToString>(&self, read: impl Fn(&str) -> Result<T, E>) -> Parsed<T> {
+        read(self.text()?).map_err(|error| self.problem(error.to_string()))
     }
 
     pub(super) fn flag(&self) -> Parsed<bool> {

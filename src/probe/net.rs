@@ -112,14 +112,7 @@ async fn step<Found, Next>(
 }
 
 async fn resolve(network: &Network, host: &Host<&str>) -> io::Result<(Vec<IpAddr>, Vec<IpAddr>)> {
-    let addresses = match *host {
-        Host::Ipv4(address) => vec![address.into()],
-        Host::Ipv6(address) => vec![address.into()],
-        Host::Domain(name) => (network.resolver)(name.to_owned()).await?,
-    };
-    if addresses.is_empty() {
-        return Err(io::Error::other("the resolver returned none"));
-    }
+    let addresses = network.resolve(host).await?;
     Ok((addresses.clone(), addresses))
 }
 

@@ -20,13 +20,9 @@ use crate::{
         throttle::Throttle,
     },
     model::{
-        Blocked, Evidence, Layer, Phase, Plan,
-        auth::REFLECTED,
-        evidence::{Baseline, PhaseRecord},
-        exchange::FailureKind,
-        listing::ListKind,
-        plan::Machine,
-        target::Reach,
+        Blocked, Evidence, Layer, Phase, Plan, auth::REFLECTED, baseline::Baseline,
+        evidence::PhaseRecord, exchange::FailureKind, listing::ListKind, plan::Machine,
+        reach::Reach,
     },
 };
 

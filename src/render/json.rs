@@ -1,6 +1,6 @@
 //! JSON that is also safe to `cat`.
 
-use std::{borrow::Cow, fmt::Write};
+use std::fmt::Write;
 
 use serde::{Serialize, Serializer};
 
@@ -12,7 +12,7 @@ pub(crate) fn document(value: &impl Serialize) -> String {
 }
 
 /// One line of a stream.
-pub(super) fn line(value: &impl Serialize) -> String {
+pub(crate) fn line(value: &impl Serialize) -> String {
     let text = serde_json::to_string(value).expect("our documents have string keys");
     with_hidden_characters_escaped(text + "\n")
 }
@@ -20,8 +20,7 @@ pub(super) fn line(value: &impl Serialize) -> String {
 /// JSON escapes only the first 32 controls. The others, and the characters that reorder or hide
 /// text, become `\u` escapes too, which changes no value.
 fn with_hidden_characters_escaped(json: String) -> String {
-    let is_hidden =
-        |c: char| c >= '\x7f' && matches!(inert::line(c.encode_utf8(&mut [0; 4])), Cow::Owned(_));
+    let is_hidden = |c: char| c >= '\x7f' && inert::is_hidden(c);
     if !json.chars().any(is_hidden) {
         return json;
     }

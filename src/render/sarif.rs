@@ -44,7 +44,7 @@ pub(crate) fn report(report: &Report, file: Option<&str>) -> String {
         results.push(result);
     }
     if let Some(blocked) = &report.blocked {
-        let message = inert::line(&format!("{blocked} {}", blocked.hint)).into_owned();
+        let message = inert::line(&blocked.in_full()).into_owned();
         results.push(result(summary::INCOMPLETE_ID, rules.len(), "fail", "error", &message));
         rules.push(incomplete_rule());
     }

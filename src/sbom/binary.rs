@@ -74,7 +74,7 @@ pub(super) fn read(path: &Path) -> Result<Graph, Error> {
     if !path.is_file() {
         return Err(Fault("it is not a regular file or a folder".to_owned()).at(path));
     }
-    let bytes = files::read(path, BINARY_BYTES)?;
+    let bytes = files::read(path, BINARY_BYTES).map_err(|error| Error(error.to_string()))?;
     let nothing = || {
         Fault(format!(
             "it has no build info; name a Go 1.18 or later binary, a Rust one built with \

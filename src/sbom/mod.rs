@@ -23,7 +23,7 @@ pub(crate) mod saved;
 mod tests;
 mod writer;
 
-use std::{fmt, io, path::Path};
+use std::{fmt, path::Path};
 
 pub use bom::{Bom, Scope};
 pub(crate) use ecosystem::Ecosystem;
@@ -34,12 +34,6 @@ use crate::base::inert;
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        Self(error.to_string())
-    }
-}
 
 /// What is wrong with an input, before it is known by its path.
 #[derive(Debug)]

@@ -10,7 +10,7 @@ use url::Url;
 use super::post;
 use crate::{
     base::inert,
-    model::{Finding, target::Reach, telemetry::Guidance},
+    model::{Finding, telemetry::Guidance},
 };
 
 pub(crate) const DEFAULT_API_URL: &str = "https://api.anthropic.com";
@@ -33,10 +33,7 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn new(name: &str, api_url: &str, key_variable: &str) -> anyhow::Result<Self> {
-        let url = Url::parse(api_url).ok().filter(|url| match url.scheme() {
-            "https" => true,
-            scheme => scheme == "http" && Reach::of_url(url) == Some(Reach::Loopback),
-        });
+        let url = Url::parse(api_url).ok().filter(super::is_private);
         let mut url = url.context("--api-url must be an https URL, or an http one on loopback")?;
         let base = url.path().trim_end_matches('/').trim_end_matches(MESSAGES_PATH);
         url.set_path(&format!("{base}{MESSAGES_PATH}"));

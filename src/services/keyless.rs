@@ -12,7 +12,6 @@ use url::Url;
 use crate::{
     attest::{Form, Signable, Trust, TrustedSigner, Verifier, causes},
     base::{files, inert, json, secrets::MASK},
-    model::target::Reach,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -51,11 +50,7 @@ impl Keyless {
         token: Option<&str>,
         signable: &Signable,
     ) -> anyhow::Result<String> {
-        let http = reqwest::Client::builder()
-            .user_agent(crate::base::USER_AGENT)
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(TIMEOUT)
-            .build()?;
+        let http = super::client(None, TIMEOUT).build()?;
         let token = match token {
             Some(token) => parse_token(token)?,
             None => ambient_token(&http).await?,
@@ -159,7 +154,7 @@ fn require_privacy(address: &str) -> anyhow::Result<()> {
     let url =
         Url::parse(address).with_context(|| format!("{} is no URL", inert::quote(address)))?;
     ensure!(
-        url.scheme() == "https" || Reach::of_url(&url) == Some(Reach::Loopback),
+        super::is_private(&url),
         "a token would go to {} unencrypted; use https",
         url.origin().ascii_serialization()
     );

@@ -5,3 +5,27 @@ pub(crate) mod keyless;
 pub(crate) mod osv;
 pub(crate) mod otlp;
 mod post;
+
+use std::time::Duration;
+
+use url::Url;
+
+use crate::model::reach::Reach;
+
+/// Whether nobody on the way can read what is sent there.
+fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    Reach::of_url(url) == Some(Reach::Loopback)
+}
+
+/// A client that follows no redirect, and asks no proxy for a `url` on loopback.
+fn client(url: Option<&Url>, timeout: Duration) -> reqwest::ClientBuilder {
+    let client = reqwest::Client::builder()
+        .user_agent(crate::base::USER_AGENT)
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(timeout);
+    if url.is_some_and(is_loopback) { client.no_proxy() } else { client }
+}

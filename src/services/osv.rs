@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use reqwest::{RequestBuilder, StatusCode, header::RETRY_AFTER, redirect};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
-use url::{Host, Url};
+use url::Url;
 
 use crate::{
     base::{inert, limits, words},
@@ -51,16 +51,7 @@ struct Listed {
 impl Service {
     pub(crate) fn new(url: &str) -> anyhow::Result<Self> {
         let url: Url = url.parse().context("--osv-url is not a URL")?;
-        let is_loopback = match url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        };
-        ensure!(
-            url.scheme() == "https" || (url.scheme() == "http" && is_loopback),
-            "--osv-url must use HTTPS unless it is on loopback"
-        );
+        ensure!(super::is_private(&url), "--osv-url must use HTTPS unless it is on loopback");
         let origin = url.origin();
         let redirects = redirect::Policy::custom(move |attempt| {
             if attempt.url().origin() != origin {
@@ -71,12 +62,10 @@ impl Service {
                 attempt.follow()
             }
         });
-        let http = reqwest::Client::builder()
-            .user_agent(crate::base::USER_AGENT)
-            .redirect(redirects)
-            .timeout(REQUEST_TIMEOUT);
-        let http = if is_loopback { http.no_proxy() } else { http };
-        Ok(Self { http: http.build()?, url })
+        Ok(Self {
+            http: super::client(Some(&url), REQUEST_TIMEOUT).redirect(redirects).build()?,
+            url,
+        })
     }
 
     /// Its URL, without anything that may be a secret.
@@ -208,9 +197,10 @@ async fn send_once(request: RequestBuilder) -> anyhow::Result<Result<Vec<u8>, Pa
     };
     let status = response.status();
     if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() {
-        let seconds =
-            response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-        return Ok(Err(Passing(anyhow!("it answered {status}"), seconds.map(Duration::from_secs))));
+        let stated = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let wait = stated
+            .and_then(|value| crate::client::throttle::retry_after(value, jiff::Timestamp::now()));
+        return Ok(Err(Passing(anyhow!("it answered {status}"), wait)));
     }
     let mut body = Vec::new();
     loop {

@@ -7,7 +7,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::post;
-use crate::{base::inert, model::target::Reach};
+use crate::base::inert;
 
 const TRACES_PATH: &str = "/v1/traces";
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -26,9 +26,8 @@ impl Collector {
     ) -> anyhow::Result<Self> {
         let url = Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.context("--otlp-endpoint takes a URL, such as http://localhost:4318")?;
-        let is_safe = url.scheme() == "https" || Reach::of_url(&url) == Some(Reach::Loopback);
         ensure!(
-            headers.is_empty() || is_safe || allow_http,
+            headers.is_empty() || super::is_private(&url) || allow_http,
             "anyone on the path could read --otlp-header; use an https --otlp-endpoint, or pass --insecure-allow-http-auth"
         );
         let base = url.path().trim_end_matches('/').trim_end_matches(TRACES_PATH);

@@ -7,10 +7,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
 use url::Url;
 
-use crate::{
-    base::{inert, secrets::MASK},
-    model::target::Reach,
-};
+use crate::base::{inert, secrets::MASK};
 
 const ANSWER_BYTES: usize = 1024 * 1024;
 
@@ -22,14 +19,10 @@ pub(super) async fn json(
     body: String,
     timeout: Duration,
 ) -> anyhow::Result<Value> {
-    let mut client = reqwest::Client::builder()
-        .user_agent(crate::base::USER_AGENT)
-        .redirect(reqwest::redirect::Policy::none())
-        .timeout(timeout);
-    if Reach::of_url(url) == Some(Reach::Loopback) {
-        client = client.no_proxy();
-    }
-    let request = client.build()?.post(url.clone()).header(CONTENT_TYPE, "application/json");
+    let request = super::client(Some(url), timeout)
+        .build()?
+        .post(url.clone())
+        .header(CONTENT_TYPE, "application/json");
     let unnamed = |error: reqwest::Error| anyhow!(error.without_url());
     let mut response = request.headers(headers.clone()).body(body).send().await.map_err(unnamed)?;
     let mut bytes = Vec::new();

@@ -15,7 +15,7 @@ use crate::{
         exchange::Exchange,
         listing::ListKind,
         phase::Era,
-        target::Reach,
+        reach::Reach,
     },
 };
 

@@ -10,7 +10,7 @@ use crate::{
         Phase, Severity,
         auth::{Metadata, issuer_mismatch, label},
         exchange::Exchange,
-        target::Reach,
+        reach::Reach,
     },
 };
 

@@ -6,7 +6,7 @@ use crate::{
     model::{
         Phase, Severity,
         connection::{Step, TlsFacts},
-        target::Reach,
+        reach::Reach,
     },
 };
 

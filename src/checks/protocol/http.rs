@@ -7,7 +7,7 @@ use crate::{
     model::{
         Phase, Severity, Status,
         exchange::{Exchange, code},
-        target::Reach,
+        reach::Reach,
     },
 };
 

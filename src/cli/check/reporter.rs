@@ -77,7 +77,7 @@ impl Reporter {
             Verdict::Incomplete => Answer::None,
             verdict => Answer::yes_if(verdict != Verdict::NotReady),
         };
-        self.deliver(judged, &Decision { answer, text: None, json: None })
+        self.deliver(judged, &Decision { answer, text: None, gated: None })
     }
 
     /// Writes every output, and passes the decision's answer on.
@@ -115,7 +115,7 @@ impl Reporter {
         if let Some(blocked) = &report.blocked
             && !(is_text && io::stdout().is_terminal())
         {
-            tracing::error!("{blocked}. {}", blocked.hint);
+            tracing::error!("{}", blocked.in_full());
         }
         Ok(())
     }
@@ -205,11 +205,11 @@ impl Reporter {
         share("telemetry.har", Some(&render::har::report(report)))?;
         write("evidence.json", self.flags.save_evidence.then_some(evidence), Access::OwnerOnly)?;
         ensure!(
-            decision.json.is_none() || !is_a_policy(&dir.join("policy.json")),
+            decision.gated.is_none() || !is_a_policy(&dir.join("policy.json")),
             "the gate's result would replace the policy in {}; choose another --report-dir",
             dir.join("policy.json").display()
         );
-        share("policy.json", decision.json.as_deref())?;
+        share("policy.json", decision.json().as_deref())?;
         tracing::info!("The reports are in {}", dir.display());
         Ok(())
     }

@@ -135,7 +135,20 @@ struct OAuthFlags {
 
     /// How the client proves itself to the token endpoint [default: as its metadata suggests]
     #[arg(long, value_name = "METHOD", value_enum)]
-    token_auth_method: Option<TokenAuthMethod>,
+    token_auth_method: Option<ClientProof>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum ClientProof {
+    /// The id and secret in an HTTP Basic header
+    #[value(alias = "basic")]
+    ClientSecretBasic,
+    /// The id and secret in the form
+    #[value(alias = "post")]
+    ClientSecretPost,
+    /// The id alone, for a public client
+    None,
 }
 
 /// A value, and where it came from.
@@ -196,9 +209,7 @@ fn store_path() -> Option<PathBuf> {
 /// The client that the stored sign-in for this endpoint belongs to.
 fn stored_client(endpoint: &Url) -> anyhow::Result<Option<String>> {
     let Some(path) = store_path() else { return Ok(None) };
-    Store::at(path)
-        .client_id(endpoint)
-        .map_err(|halt| anyhow!("{}. {}", halt.blocked.reason, halt.blocked.hint))
+    Store::at(path).client_id(endpoint).map_err(|halt| crate::cli::login::failure(&halt.blocked))
 }
 
 impl CredentialFlags {
@@ -382,7 +393,11 @@ impl OAuthFlags {
         settings.issuer.clone_from(&self.issuer);
         settings.resource.clone_from(&self.resource);
         settings.redirect_port = self.redirect_port.unwrap_or(settings.redirect_port);
-        settings.token_auth_method = self.token_auth_method;
+        settings.token_auth_method = self.token_auth_method.map(|proof| match proof {
+            ClientProof::ClientSecretBasic => TokenAuthMethod::ClientSecretBasic,
+            ClientProof::ClientSecretPost => TokenAuthMethod::ClientSecretPost,
+            ClientProof::None => TokenAuthMethod::None,
+        });
         Ok(settings.scope(&self.scope.join(" ")))
     }
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use crate::{
-    base::{files, json, limits},
+    base::{files, limits},
     cli::Answer,
     drift::{self, Drift, Snapshot},
-    model::{Report, Status, Verdict, evidence::Baseline},
+    model::{Report, Status, Verdict, baseline::Baseline},
     policy::{Context, Policy},
     render,
 };
@@ -43,8 +43,15 @@ pub(crate) struct Decision {
     pub(crate) answer: Answer,
     /// Drift from the baseline and the gate's result, styled for a person, where there are any.
     pub(crate) text: Option<String>,
-    /// The contents of `policy.json`, when a policy ran.
-    pub(crate) json: Option<String>,
+    /// The gate's result, when a policy ran.
+    pub(crate) gated: Option<crate::policy::Decision>,
+}
+
+impl Decision {
+    /// The contents of `policy.json`.
+    pub(crate) fn json(&self) -> Option<String> {
+        self.gated.as_ref().map(render::json::document)
+    }
 }
 
 impl JudgingFlags {
@@ -85,7 +92,7 @@ impl Judging {
     /// Applies the policy, and under `--approve` writes the baseline.
     pub(crate) fn decide(&self, report: &Report) -> anyhow::Result<Decision> {
         let mut decision =
-            Decision { answer: Answer::yes_if(report.counts.fail == 0), text: None, json: None };
+            Decision { answer: Answer::yes_if(report.counts.fail == 0), text: None, gated: None };
         let mut blocks = Vec::new();
         let mut has_answer = report.verdict != Verdict::Incomplete;
         if has_answer {
@@ -101,8 +108,8 @@ impl Judging {
         if let Some(policy) = &self.policy {
             let gated = policy.gate_report(report, &self.context)?;
             decision.answer = Answer::yes_if(gated.passed());
-            decision.json = Some(json::pretty(&gated));
             blocks.push(render::decision::text(&gated));
+            decision.gated = Some(gated);
         }
         if !has_answer {
             decision.answer = Answer::None;

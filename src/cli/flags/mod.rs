@@ -6,7 +6,7 @@ pub(super) mod credentials;
 pub(super) mod judging;
 pub(super) mod output;
 pub(super) mod plan;
-pub(super) mod saved_catalog;
+pub(crate) mod saved_catalog;
 pub(super) mod target;
 pub(super) mod trust;
 

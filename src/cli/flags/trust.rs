@@ -7,7 +7,7 @@ use anyhow::Context;
 use crate::{
     attest::{Trust, TrustedSigner, Verifier},
     base::{files, limits},
-    cli::sign::file_or_variable,
+    cli::keys::file_or_variable,
 };
 
 #[derive(clap::Args)]

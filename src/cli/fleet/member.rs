@@ -70,7 +70,7 @@ impl Member {
                 row.note(Standing::Error, "its baseline could not be used".to_owned())
             }
             (None, Answer::No) => {
-                row.note(Standing::Failed, refusal(report, decision.json.as_deref()))
+                row.note(Standing::Failed, refusal(report, decision.gated.as_ref()))
             }
             (None, Answer::Yes) => {}
         }
@@ -92,7 +92,7 @@ impl Member {
         for (file, contents) in [
             ("attestation.sigstore.json", bundle.as_deref()),
             ("attestation.json", Some(&statement)),
-            ("policy.json", decision.json.as_deref()),
+            ("policy.json", decision.json().as_deref()),
             ("report.json", Some(&render::json::document(report))),
         ] {
             state.keep(&self.name, file, contents)?;
@@ -137,19 +137,12 @@ impl Member {
 }
 
 /// The gates that were not met, or with no policy the checks that failed.
-fn refusal(report: &Report, policy_result: Option<&str>) -> String {
-    let result: serde_json::Value =
-        policy_result.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    match result["gates"].as_array() {
-        Some(gates) => format!(
-            "not met: {}",
-            some_of(
-                gates
-                    .iter()
-                    .filter(|gate| gate["met"] == false)
-                    .filter_map(|gate| gate["gate"].as_str())
-            )
-        ),
+fn refusal(report: &Report, gated: Option<&crate::policy::Decision>) -> String {
+    match gated {
+        Some(gated) => {
+            let unmet = gated.gates().iter().filter(|row| row.refuses()).map(|row| row.gate);
+            format!("not met: {}", some_of(unmet))
+        }
         None => some_of(
             report
                 .problems()

@@ -21,7 +21,6 @@ use super::{
     flags::{self, TextOrJson, connection::ConnectionFlags, plan::PlanFlags},
     running,
     settings::Settings,
-    sign,
 };
 use crate::render;
 
@@ -102,7 +101,7 @@ fn check(args: &Args, state: Option<&State>, settings: &Settings) -> anyhow::Res
     let recording = state.filter(|_| args.profiles.is_empty());
     recording.iter().try_for_each(|state| state.begin(shard))?;
     args.profiles.iter().try_for_each(|name| settings.config.profile(name).map(drop))?;
-    let key = args.key.as_deref().map(sign::load_key).transpose()?;
+    let key = args.key.as_deref().map(super::keys::load_key).transpose()?;
     let keeper = Keeper { state: state.cloned(), key, approves: args.approve, strict: args.strict };
 
     let (mut members, mut outcomes) = (Vec::new(), Vec::new());

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
-pub(super) use file::{Config, usual_path};
+pub(crate) use file::{Config, usual_path};
 use file::{Profile, ProfileTarget};
 use layer::{COMMANDS, Layer, Setting};
 
@@ -159,7 +159,7 @@ impl Settings {
             let flags = parser
                 .try_get_matches_from_mut(words)
                 .and_then(|matches| RunFlags::from_arg_matches(&matches));
-            (name, profile, flags.map_err(|error| complaint(error)))
+            (name, profile, flags.map_err(complaint))
         }))
     }
 }

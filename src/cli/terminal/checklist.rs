@@ -12,8 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::screen::{self, Screen};
 use crate::{
-    base::words,
-    client::recorder::lock,
+    base::{sync::lock, words},
     model::{Counts, Phase, Status},
     render::{
         summary,

@@ -15,10 +15,9 @@ use super::{
     picker,
 };
 use crate::{
-    base::words,
+    base::{sync::lock, words},
     checks,
     cli::{console, logging},
-    client::recorder::lock,
     model::{
         Blocked, CheckId, Evidence, Finding, Phase, Plan, Status,
         exchange::Exchange,

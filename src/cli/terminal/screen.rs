@@ -14,7 +14,7 @@ use crossterm::{
     terminal::{self, Clear, ClearType, DisableLineWrap, EnableLineWrap},
 };
 
-use crate::client::recorder::lock;
+use crate::base::sync::lock;
 
 /// The lines on show, while a [`Screen`] exists. The cursor rests on the last of them.
 static FRAME: Mutex<Option<Vec<String>>> = Mutex::new(None);

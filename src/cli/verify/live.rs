@@ -17,7 +17,7 @@ use crate::{
     drift::{self, Endpoint, Snapshot},
     model::{
         Evidence, Phase, Plan, Status, Transport,
-        evidence::Baseline,
+        baseline::Baseline,
         listing::{ListEnd, ListKind},
     },
     policy::Row,
@@ -190,7 +190,7 @@ impl Named<'_> {
 fn observe(run: Run, flag: &str) -> anyhow::Result<Evidence> {
     let evidence = running::observe(run)?;
     match &evidence.blocked {
-        Some(blocked) => bail!("{flag} got no answer. {blocked}. {}", blocked.hint),
+        Some(blocked) => bail!("{flag} got no answer. {}", blocked.in_full()),
         None => Ok(evidence),
     }
 }

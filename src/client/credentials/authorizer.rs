@@ -9,12 +9,12 @@ use url::Url;
 
 use super::{Credentials, Scheme, contact::Contact};
 use crate::{
-    base::{inert, secrets},
+    base::{inert, secrets, sync::lock},
     client::{
         Server,
         connector::Connector,
         oauth::{Authority, Fetcher, Halt, Keeper, challenge},
-        recorder::{Recorder, lock},
+        recorder::Recorder,
     },
     model::{
         Blocked, Layer, Plan,

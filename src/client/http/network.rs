@@ -13,7 +13,9 @@ use tokio_rustls::rustls::{
     self, ClientConfig,
     pki_types::{CertificateDer, pem::PemObject},
 };
-use url::Url;
+use url::{Host, Url};
+
+use crate::model::{exchange::Exchange, reach::Reach};
 
 use super::timing;
 use crate::model::connection::TlsFacts;
@@ -88,6 +90,25 @@ impl Network {
     pub(crate) fn proxy_for(url: &Url) -> Option<String> {
         let proxy = Matcher::from_system().intercept(&url.as_str().parse().ok()?)?;
         Some(proxy.uri().to_string().trim_end_matches('/').to_owned())
+    }
+
+    /// The addresses of a URL's host, of which there is at least one.
+    pub(crate) async fn resolve(&self, host: &Host<&str>) -> io::Result<Vec<IpAddr>> {
+        let addresses = match *host {
+            Host::Ipv4(address) => vec![address.into()],
+            Host::Ipv6(address) => vec![address.into()],
+            Host::Domain(name) => (self.resolver)(name.to_owned()).await?,
+        };
+        if addresses.is_empty() {
+            return Err(io::Error::other("the resolver returned none"));
+        }
+        Ok(addresses)
+    }
+
+    /// How far away `url` answered from. Behind a proxy the peer is the proxy, which says nothing.
+    pub(crate) fn peer_reach(url: &Url, exchange: &Exchange) -> Option<Reach> {
+        let peer: SocketAddr = exchange.http.as_ref()?.remote_address.as_ref()?.parse().ok()?;
+        Self::proxy_for(url).is_none().then(|| Reach::of_address(peer.ip()))
     }
 
     /// A connection pool for one origin. With `pinned`, its host resolves to just those addresses.

@@ -1,7 +1,6 @@
 //! Every request of a sign-in, each past the guards. None carries the MCP server's credentials.
 
 use std::{
-    net::SocketAddr,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -16,18 +15,18 @@ use url::Url;
 
 use super::guard::{Guard, Route, resolve};
 use crate::{
-    base::{files, inert},
+    base::{files, inert, sync::lock},
     client::{
         Secret,
         http::{Http, HttpRequest, Network},
-        recorder::{Recorder, lock},
+        recorder::Recorder,
         redact::ISSUED_BYTES,
     },
     model::{
         Blocked, Plan,
         exchange::{Exchange, Failure, FailureKind, HttpFacts},
         plan::Permissions,
-        target::Reach,
+        reach::Reach,
     },
 };
 
@@ -126,13 +125,9 @@ impl Fetcher {
     /// Notes where the target really answered from. A public server cannot then pass for a local
     /// one by changing what its name resolves to.
     pub(crate) async fn saw(&self, exchange: &Exchange) {
-        let address = exchange
-            .http
-            .as_ref()
-            .and_then(|http| http.remote_address.as_ref()?.parse::<SocketAddr>().ok());
-        if let Some(address) = address.filter(|_| Network::proxy_for(&self.endpoint).is_none()) {
+        if let Some(peer) = Network::peer_reach(&self.endpoint, exchange) {
             let resolved = self.guard().await.target;
-            *lock(&self.reach) = Some(resolved.max(Reach::of_address(address.ip())));
+            *lock(&self.reach) = Some(resolved.max(peer));
         }
     }
 

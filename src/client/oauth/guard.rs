@@ -7,7 +7,7 @@ use url::{Host, Url};
 use crate::{
     base::inert,
     client::http::Network,
-    model::{Blocked, Layer, target::Reach},
+    model::{Blocked, Layer, reach::Reach},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -120,15 +120,10 @@ pub(super) async fn resolve(
     url: &Url,
     timeout: Duration,
 ) -> Result<Vec<IpAddr>, String> {
-    let name = match url.host() {
-        Some(Host::Ipv4(address)) => return Ok(vec![address.into()]),
-        Some(Host::Ipv6(address)) => return Ok(vec![address.into()]),
-        _ => url.host_str().unwrap_or_default().to_owned(),
-    };
-    match tokio::time::timeout(timeout, (network.resolver)(name)).await {
-        Ok(Ok(addresses)) if !addresses.is_empty() => Ok(addresses),
-        Ok(Err(error)) => Err(format!("no address ({error})")),
-        _ => Err("no address".to_owned()),
+    let host = url.host().ok_or("no address")?;
+    match tokio::time::timeout(timeout, network.resolve(&host)).await {
+        Ok(resolved) => resolved.map_err(|error| format!("no address ({error})")),
+        Err(_) => Err("no address".to_owned()),
     }
 }
 

@@ -49,17 +49,14 @@ impl fmt::Debug for Flow {
 
 /// How a client proves itself to the token endpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum), value(rename_all = "snake_case"))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TokenAuthMethod {
-    /// The id and secret in an HTTP Basic header
-    #[cfg_attr(feature = "cli", value(alias = "basic"))]
+    /// The id and secret in an HTTP Basic header.
     ClientSecretBasic,
-    /// The id and secret in the form
-    #[cfg_attr(feature = "cli", value(alias = "post"))]
+    /// The id and secret in the form.
     ClientSecretPost,
-    /// The id alone, for a public client
+    /// The id alone, for a public client.
     None,
 }
 

@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::{Link, Session, State, framing::client_info};
 use crate::{
-    base::inert,
+    base::{inert, sync::lock},
     client::{
         connector::Connector,
         http_sse::SseLink,
-        recorder::lock,
         request::{Reply, Request},
         stdio::Stop,
     },

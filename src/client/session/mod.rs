@@ -17,15 +17,18 @@ use super::{
     connector::Connector,
     http::{Http, within},
     http_sse::SseLink,
-    recorder::{lock, millis},
+    recorder::millis,
     request::{Body, Reply, Request},
     stdio::Process,
     streamable,
 };
-use crate::model::{
-    exchange::{Exchange, Failure, FailureKind},
-    listing::{List, ListKind, Pager},
-    phase::Era,
+use crate::{
+    base::sync::lock,
+    model::{
+        exchange::{Exchange, Failure, FailureKind},
+        listing::{List, ListKind, Pager},
+        phase::Era,
+    },
 };
 
 pub(crate) struct Session {

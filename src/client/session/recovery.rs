@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 
 use super::{Link, Session, State};
 use crate::{
-    base::words,
+    base::{sync::lock, words},
     client::{
-        recorder::lock,
         request::{Reply, Request},
         throttle,
     },

@@ -23,15 +23,14 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    inbox::Inbox,
-    recorder::{lock, millis},
-    redact::Redactor,
-};
-use crate::model::{
-    connection::{Ending, ProcessRecord},
-    exchange::{Exchange, Failure, FailureKind},
-    phase::Era,
+use super::{inbox::Inbox, recorder::millis, redact::Redactor};
+use crate::{
+    base::sync::lock,
+    model::{
+        connection::{Ending, ProcessRecord},
+        exchange::{Exchange, Failure, FailureKind},
+        phase::Era,
+    },
 };
 
 /// How long a server may take to exit after its stdin closes, and then after SIGTERM.
@@ -49,6 +48,7 @@ pub(crate) enum Stop {
 
 pub(crate) struct Process {
     shared: Arc<Shared>,
+    family: Arc<Mutex<Family>>,
     stop: watch::Sender<Option<Stop>>,
     finished: CancellationToken,
 }
@@ -58,11 +58,27 @@ struct Shared {
     stdin: mpsc::Sender<String>,
     record: Mutex<ProcessRecord>,
     stderr: Mutex<VecDeque<u8>>,
-    family: Mutex<Family>,
     /// Whether it agreed to the revision that has batches.
     may_batch: AtomicBool,
     /// Whether it answered `server/discover`.
     is_stateless: AtomicBool,
+}
+
+impl Shared {
+    fn new(stdin: mpsc::Sender<String>) -> Arc<Self> {
+        let (inbox, record, stderr, may_batch, is_stateless) = Default::default();
+        Arc::new(Self { inbox, stdin, record, stderr, may_batch, is_stateless })
+    }
+}
+
+/// Reads these bytes as a child's stdout, and returns the answer to the request with id 1.
+#[cfg(any(fuzzing, all(test, feature = "cli")))]
+pub(crate) async fn replay(stdout: &[u8]) -> Result<Value, Failure> {
+    let shared = Shared::new(mpsc::channel(1).0);
+    let ticket = shared.inbox.expect(&1.into())?;
+    streams::read_stdout(stdout, Arc::clone(&shared)).await;
+    shared.inbox.close(Failure::new(FailureKind::Closed, "the end"));
+    ticket.answer().await.map(|(response, _)| response)
 }
 
 impl Process {
@@ -73,18 +89,12 @@ impl Process {
             return Err(io::Error::other("the process has no standard streams"));
         };
         let (sender, lines) = mpsc::channel(256);
-        let shared = Arc::new(Shared {
-            inbox: Inbox::default(),
-            stdin: sender,
-            record: Mutex::default(),
-            stderr: Mutex::default(),
-            family: Mutex::new(Family::of(id)),
-            may_batch: AtomicBool::new(false),
-            is_stateless: AtomicBool::new(false),
-        });
+        let shared = Shared::new(sender);
+        let family = Arc::new(Mutex::new(Family::of(id)));
         let supervisor = Supervisor {
             child,
             shared: Arc::clone(&shared),
+            family: Arc::clone(&family),
             writer: tokio::spawn(streams::write_stdin(stdin, lines)),
             reader: tokio::spawn(streams::read_stdout(stdout, Arc::clone(&shared))),
             drainer: tokio::spawn(streams::drain_stderr(stderr, Arc::clone(&shared))),
@@ -96,7 +106,7 @@ impl Process {
             supervisor.run(stop_requests).await;
             drop(on_exit);
         });
-        Ok(Self { shared, stop, finished })
+        Ok(Self { shared, family, stop, finished })
     }
 
     pub(super) async fn round_trip(
@@ -152,13 +162,14 @@ impl Process {
 impl Drop for Process {
     /// The runtime may be gone before the supervisor runs again.
     fn drop(&mut self) {
-        lock(&self.shared.family).end();
+        lock(&self.family).end();
     }
 }
 
 struct Supervisor {
     child: Child,
     shared: Arc<Shared>,
+    family: Arc<Mutex<Family>>,
     writer: JoinHandle<()>,
     reader: JoinHandle<bool>,
     drainer: JoinHandle<()>,
@@ -175,7 +186,7 @@ impl Supervisor {
             how = stop => self.shut_down(how.unwrap_or(Stop::Discard)).await,
         };
         let left_children = matches!(ending, Ending::Exited { .. }) && self.children_stay().await;
-        lock(&self.shared.family).end();
+        lock(&self.family).end();
         _ = self.child.wait().await;
         // What it wrote before it ended is still in the pipes.
         let drain = async {
@@ -210,7 +221,7 @@ impl Supervisor {
     async fn shut_down(&mut self, how: Stop) -> Ending {
         let (after_close, after_signal) = if how == Stop::Observe { PATIENT } else { HASTY };
         // Notes its descendants while they still have their parents.
-        lock(&self.shared.family).is_alive();
+        lock(&self.family).is_alive();
         self.writer.abort();
         let closed = Instant::now();
         let ending = match timeout(after_close, self.child.wait()).await {
@@ -218,7 +229,7 @@ impl Supervisor {
                 Ending::Exited { status: describe(status), took_ms: millis(closed.elapsed()) }
             }
             Err(_) => {
-                lock(&self.shared.family).signal(Signal::Terminate);
+                lock(&self.family).signal(Signal::Terminate);
                 Ending::Signalled {
                     ignored_sigterm: timeout(after_signal, self.child.wait()).await.is_err(),
                 }
@@ -230,7 +241,7 @@ impl Supervisor {
     /// Children get a moment to follow their parent out.
     async fn children_stay(&self) -> bool {
         for _ in 0..40 {
-            if !lock(&self.shared.family).is_alive() {
+            if !lock(&self.family).is_alive() {
                 return false;
             }
             sleep(Duration::from_millis(25)).await;

@@ -7,18 +7,17 @@ use std::{
 
 use serde_json::Value;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::{ChildStderr, ChildStdin, ChildStdout},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
+    process::{ChildStderr, ChildStdin},
     sync::mpsc,
 };
 
 use super::Shared;
 use crate::{
-    base::limits,
+    base::{limits, sync::lock},
     client::{
         http::excerpt,
         message::{self, Kind},
-        recorder::lock,
     },
     model::exchange::FailureKind,
 };
@@ -37,7 +36,7 @@ pub(super) async fn write_stdin(mut stdin: ChildStdin, mut lines: mpsc::Receiver
 }
 
 /// Returns whether the stream ended, rather than grew past the limit.
-pub(super) async fn read_stdout(stdout: ChildStdout, shared: Arc<Shared>) -> bool {
+pub(super) async fn read_stdout(stdout: impl AsyncRead + Unpin, shared: Arc<Shared>) -> bool {
     let mut stdout = BufReader::with_capacity(64 * 1024, stdout);
     loop {
         let mut line = Vec::new();

@@ -8,7 +8,6 @@ mod tests;
 
 pub(crate) use answer::{Answer, error_text};
 pub(crate) use given::{Given, unmatched_names};
-use schemars::JsonSchema;
 pub(crate) use selection::{Choice, Withheld, choose};
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +36,8 @@ pub(crate) struct ExecutionRecord {
 }
 
 /// How long one tool took, in milliseconds of the server's time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ToolLatency {
     pub(crate) tool: String,
     pub(crate) samples: usize,

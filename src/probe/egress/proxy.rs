@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     io,
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -18,7 +18,10 @@ use tokio::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::{Position, Url};
 
-use crate::model::egress::{Destination, EgressRecord};
+use crate::{
+    base::sync::lock,
+    model::egress::{Destination, EgressRecord},
+};
 
 const HEAD_BYTES: u64 = 64 * 1024;
 const HOST_BYTES: usize = 255;
@@ -89,7 +92,7 @@ async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 
 impl Shared {
     fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.seen)
     }
 
     fn note(&self, head: &Head) {

@@ -107,7 +107,7 @@ impl Advisory {
         })
     }
 
-    pub(super) fn affects(&self, query: &Query) -> bool {
+    pub(crate) fn affects(&self, query: &Query) -> bool {
         let Query { ecosystem, version, .. } = query;
         self.about(query).any(|affected| {
             let is_same = |listed: &String| {

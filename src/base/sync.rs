@@ -1,0 +1,8 @@
+//! Locking.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Our critical sections leave their data whole, so a panic elsewhere need not spread.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

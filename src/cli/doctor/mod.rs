@@ -1,0 +1,83 @@
+//! `doctor`: the servers set up on this machine, or the layers on the way to one.
+
+mod layers;
+
+use serde_json::json;
+
+use super::{
+    Answer, console,
+    flags::{TextOrJson, connection::ConnectionFlags},
+    running,
+    table::table,
+};
+use crate::{
+    base::{inert, words},
+    client::Server,
+    inventory::clients::{self, Inventory, Places},
+    model::Phase,
+    render::text::sheet::{BOLD, DIM, PLAIN},
+};
+
+/// List the MCP servers set up on this machine, or find where the way to one breaks
+#[derive(clap::Args)]
+#[command(
+    after_help = "Without --url it only reads files, and shows no value, command or absolute path.
+
+Examples:
+  mcpvouch doctor
+  mcpvouch doctor --output json
+  mcpvouch doctor --url https://mcp.example/mcp --token-env MCP_TOKEN"
+)]
+pub(super) struct Args {
+    /// Walk the layers from DNS to readiness, and stop at the first that fails
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// The format
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output: TextOrJson,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    if let Some(url) = &args.url {
+        let run = args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
+        return layers::walk(&running::observe(run)?, args.output);
+    }
+    let inventory = clients::survey(&Places::here()?);
+    match args.output {
+        TextOrJson::Text => console::print_styled(&listing(&inventory))?,
+        TextOrJson::Json => console::print_json(
+            &json!({"schema_version": 1, "servers": inventory.servers, "problems": inventory.problems}),
+        )?,
+    }
+    warn_of_problems(&inventory);
+    Ok(Answer::Yes)
+}
+
+pub(super) fn warn_of_problems(inventory: &Inventory) {
+    for problem in &inventory.problems {
+        tracing::warn!("{} ({}) was skipped: {}", problem.file, problem.client, problem.message);
+    }
+}
+
+fn listing(inventory: &Inventory) -> String {
+    if inventory.servers.is_empty() {
+        return "No MCP server is set up in a client that mcpvouch knows, for this user or this folder.\n".to_owned();
+    }
+    let rows = inventory.servers.iter().map(|server| {
+        [
+            (BOLD, inert::clip(&server.name, 60).into_owned()),
+            (PLAIN, server.client.to_owned()),
+            (PLAIN, server.scope.to_owned()),
+            (PLAIN, server.transport.to_owned()),
+            (PLAIN, if server.credentials { "yes" } else { "no" }.to_owned()),
+            (DIM, if server.enabled { "" } else { "disabled" }.to_owned()),
+        ]
+    });
+    let found = words::count(inventory.servers.len(), "server");
+    let listing = table(["NAME", "CLIENT", "SCOPE", "TRANSPORT", "CREDENTIALS", ""], rows);
+    format!(
+        "{listing}\n{found}. To make profiles of them: mcpvouch init --all, or --from-discovered NAME\n"
+    )
+}

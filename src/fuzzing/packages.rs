@@ -1,0 +1,73 @@
+//! What a bill of materials is made from.
+
+use std::{fs, time::SystemTime};
+
+use jiff::Timestamp;
+
+use super::{assert_inert, split};
+use crate::{
+    drift, render,
+    sbom::{Bom, Scope, osv::Advisory, saved::SavedBom},
+};
+
+/// Each lockfile, with the file that its reader looks for beside it.
+const LOCKFILES: [(&str, &str); 10] = [
+    ("package-lock.json", "package.json"),
+    ("pnpm-lock.yaml", "package.json"),
+    ("yarn.lock", "package.json"),
+    ("bun.lock", "package.json"),
+    ("uv.lock", "pyproject.toml"),
+    ("poetry.lock", "pyproject.toml"),
+    ("pylock.toml", "pyproject.toml"),
+    ("requirements.txt", "pyproject.toml"),
+    ("Cargo.lock", "Cargo.toml"),
+    ("go.mod", "go.sum"),
+];
+
+/// `0` to `9`: one of [`LOCKFILES`] and its neighbour, whose BOM must read back. `b`: two BOMs.
+pub fn lockfile(input: &[u8]) -> bool {
+    let (mode, [first, second, _]) = split(input);
+    if mode == b'b' {
+        let (Ok(old), Ok(new)) = (SavedBom::parse(first), SavedBom::parse(second)) else {
+            return false;
+        };
+        assert_inert(&render::drift::bom_text(&drift::bom::compare(&old, &new, true)));
+        return true;
+    }
+    let (name, neighbour) = LOCKFILES[usize::from(mode.wrapping_sub(b'0')) % LOCKFILES.len()];
+    bom_of(&[(name, first), (neighbour, second)]).inspect(reads_back).is_some()
+}
+
+/// An executable. It has no mode, and may hold NUL bytes.
+pub fn binary(input: &[u8]) -> bool {
+    bom_of(&[("program", input)]).inspect(reads_back).is_some()
+}
+
+/// An OSV record, then the requirements to look up in it.
+pub fn advisory(input: &[u8]) -> bool {
+    let (_, [record, requirements, _]) = split(input);
+    let Ok(advisory) = serde_json::from_slice::<Advisory>(record) else { return false };
+    let Some(mut bom) = bom_of(&[("requirements.txt", requirements)]) else { return false };
+    let selection = bom.select_for_lookup(&[]);
+    let affected =
+        (0..selection.queries.len()).filter(|&at| advisory.affects(&selection.queries[at]));
+    let affected = affected.collect();
+    bom.add_lookup("fuzz".to_owned(), Timestamp::UNIX_EPOCH, selection, vec![(advisory, affected)]);
+    reads_back(&bom);
+    true
+}
+
+/// Of the first of these files, with the others beside it.
+fn bom_of(files: &[(&str, &[u8])]) -> Option<Bom> {
+    let folder = tempfile::tempdir().expect("a scratch folder");
+    for (name, bytes) in files.iter().filter(|(_, bytes)| !bytes.is_empty()) {
+        fs::write(folder.path().join(name), bytes).expect("a scratch file");
+    }
+    Bom::of_path(&folder.path().join(files[0].0), Scope::All).ok()
+}
+
+fn reads_back(bom: &Bom) {
+    bom.warnings().for_each(assert_inert);
+    SavedBom::parse(bom.to_cyclonedx(SystemTime::UNIX_EPOCH).as_bytes())
+        .expect("our own BOM reads back");
+}

@@ -1,0 +1,54 @@
+//! Files that say what to check, and with what.
+
+use std::{fs, path::Path};
+
+use super::{assert_inert, split};
+use crate::{
+    attest::key::KeyFile,
+    cli::{flags::saved_catalog, settings::Config},
+    inventory::clients::{self, Places},
+};
+
+/// Each client's file in a project. Their dialects differ.
+const CLIENT_FILES: [&str; 4] =
+    [".mcp.json", ".vscode/mcp.json", ".zed/settings.json", ".codex/config.toml"];
+
+/// `t`, `j`: our configuration in TOML or JSON. `k`: a private key. `c`: a saved catalog. Else one
+/// of [`CLIENT_FILES`], from which a configuration is drafted.
+pub fn settings(input: &[u8]) -> bool {
+    let (mode, [file, ..]) = split(input);
+    let config = |name: &str| {
+        let parsed = Config::parse(file, Path::new(name));
+        parsed.inspect_err(|error| assert_inert(&format!("{error:#}"))).is_ok()
+    };
+    match mode {
+        b't' => config("config.toml"),
+        b'j' => config("config.json"),
+        b'k' => KeyFile::parse(file).is_ok(),
+        b'c' => in_a_folder("catalog.json", file, |folder| {
+            saved_catalog::evidence(&folder.join("catalog.json")).is_ok()
+        }),
+        _ => in_a_folder(CLIENT_FILES[usize::from(mode) % CLIENT_FILES.len()], file, drafts),
+    }
+}
+
+fn in_a_folder(name: &str, contents: &[u8], read: impl Fn(&Path) -> bool) -> bool {
+    let folder = tempfile::tempdir().expect("a scratch folder");
+    let path = folder.path().join(name);
+    fs::create_dir_all(path.parent().expect("a folder")).expect("a scratch folder");
+    fs::write(path, contents).expect("a scratch file");
+    read(folder.path())
+}
+
+fn drafts(project: &Path) -> bool {
+    let places =
+        Places { home: None, application_data: None, project: project.into(), os: "linux" };
+    let servers = clients::survey(&places).servers;
+    for draft in servers.iter().filter_map(|server| server.draft("a", &places)) {
+        let drafted = draft.to_string();
+        if let Err(error) = Config::parse(drafted.as_bytes(), Path::new("config.toml")) {
+            panic!("our own draft does not read back: {error:#}\n{drafted}");
+        }
+    }
+    !servers.is_empty()
+}
