@@ -28,7 +28,7 @@ jobs:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo install --locked cargo-auditable@0.7.7
+      - run: cargo install --locked cargo-auditable@0.7.7 cargo-bundle-licenses@5.0.0
       - run: cargo auditable build --locked --release --target "$TARGET"
       - name: Try the binary, and pack it beside its bill of materials
         run: |
@@ -42,6 +42,7 @@ jobs:
           mkdir dist "$name"
           "$binary" sbom "$binary" --out "dist/$name.cdx.json"
           cp "$binary" LICENSE README.md "$name"
+          cargo bundle-licenses --format yaml --output "$name/THIRD-PARTY-LICENSES.yml"
           tar -czf "dist/$name.tar.gz" "$name"
       - uses: actions/upload-artifact@v7
         with:
