@@ -38,7 +38,7 @@ const COMMANDS: &[&[&str]] = &[
     &["env", "A=1", "DB_PASSWORD=a$b", "server"],
     &["uvx", "mcp-1password==1.0.0"],
     &["server", "--header", "X-Api-Key:a$b", "-H", "Authorization:${AUTH}"],
-    &["server", "--db=postgres://user:a$b@db.example/app"],
+    &["server", "--db=postgres://user:a$b@db.example/app?sslpassword=c"],
     &["server", "postgres://user:pw@db.example/app"],
     &["server", "https://api.example/?a=1&token=abc&b=2"],
     &["server", "--header", "Authorization: Bearer abcdefgh"],

@@ -42,10 +42,11 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
         || words.last().is_some_and(|word| SECRET_LAST_WORDS.contains(word))
 }
 
-/// Whether a parameter of a target's URL is a credential. A short `code` or `auth` is a setting.
+/// Whether a parameter of a target's URL is a credential. A `code` or an `auth` may be a setting.
 pub(crate) fn is_secret_pair(name: &str, value: &str) -> bool {
     let is_either = ["code", "auth"].iter().any(|either| name.eq_ignore_ascii_case(either));
-    is_secret_name(name) || (is_either && value.len() >= 16)
+    let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
+    is_secret_name(name) || (is_either && (value.len() >= 32 || runs.any(|run| run.len() >= 16)))
 }
 
 /// A long run of letters and digits is treated as a secret under any name. Masking every value
@@ -78,8 +79,9 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is fixed")
 });
 
+/// The password holds nothing that ends an authority, or its mask could hide the real host.
 static LONE_URL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(?:[A-Za-z0-9_.-]+=)?[A-Za-z0-9+.:-]+://[^/:@\t\n\r ]*:(?<secret>[^/\t\n\r ]+)@[^@\t\n\r ]*$";
+    let pattern = r"^(?:[A-Za-z0-9_.-]+=)?[A-Za-z0-9+.:-]+://[^/:@\t\n\r ]*:(?<secret>[^/?#\\\t\n\r ]+)@[^@\t\n\r ]*$";
     Regex::new(pattern).expect("the pattern is fixed")
 });
 
@@ -89,20 +91,21 @@ static LEADING_VALUE: LazyLock<Regex> =
 /// A command's words with their secrets masked, and the secrets that were found.
 pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
     let mut found = Vec::new();
-    let mut previous = "";
+    let mut previous = String::new();
     let masked = words.iter().map(|word| {
-        let secret = whole_secret(previous, word);
-        // `env` takes any number of assignments.
-        if previous != "env" || !word.contains('=') {
-            previous = word;
-        }
-        if let Some(secret) = secret {
+        let mut masked = word.clone();
+        if let Some(secret) = whole_secret(&previous, word) {
             found.push(word[secret.clone()].to_owned());
-            return [&word[..secret.start], MASK, &word[secret.end..]].concat();
+            masked.replace_range(secret, MASK);
         }
-        let masked = mask_named(&mask_inline(word, &mut found), &mut found);
+        let masked = mask_named(&mask_inline(&masked, &mut found), &mut found);
         // A mask can complete a shape, and a masked command must name the same target as its original.
-        mask_inline(&masked, &mut Vec::new())
+        let masked = mask_inline(&masked, &mut Vec::new());
+        // `env` takes any number of assignments.
+        if previous != "env" || !masked.contains('=') {
+            previous.clone_from(&masked);
+        }
+        masked
     });
     (masked.collect(), found)
 }
@@ -119,8 +122,9 @@ fn whole_secret(previous: &str, word: &str) -> Option<Range<usize>> {
             return Some(word.len() - value.len()..word.len());
         }
     }
-    let is_script = previous == "/c"
-        || (previous.starts_with('-') && !previous.starts_with("--") && previous.ends_with('c'));
+    let letters =
+        previous.strip_prefix('-').filter(|it| it.bytes().all(|c| c.is_ascii_alphabetic()));
+    let is_script = previous == "/c" || letters.is_some_and(|letters| letters.ends_with('c'));
     let found = match previous {
         // The program itself fills in such a placeholder.
         _ if word.contains("${") || is_script => None,
@@ -223,6 +227,25 @@ mod tests {
             masked(&["env", "A=1", "DB_PASSWORD=a$b", "srv"]),
             "env A=1 DB_PASSWORD=REDACTED srv"
         );
+    }
+
+    #[test]
+    fn a_urls_password_hides_neither_its_key_nor_its_host() {
+        assert_eq!(
+            masked(&["pg://u:a$b@db.example/?key=c"]),
+            "pg://u:REDACTED@db.example/?key=REDACTED"
+        );
+        assert!(masked(&["https://u:pw@other.example#@good.example/"]).contains("other.example"));
+        assert_eq!(
+            masked(&["-token=abc", "pg://u:a$b@db.example"]),
+            "-token=REDACTED pg://u:REDACTED@db.example"
+        );
+    }
+
+    #[test]
+    fn a_code_is_a_key_only_if_it_looks_like_one() {
+        assert!(is_secret_pair("code", "0e61Xk29dPq7Lm4Z_a=="));
+        assert!(!is_secret_pair("code", "acme-production-eu"));
     }
 
     #[test]

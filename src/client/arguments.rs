@@ -7,26 +7,40 @@ use crate::base::secrets;
 
 /// Teaches the redactor each secret in `value`, and masks it there.
 pub(crate) fn mask(name: &str, value: &mut Value, redactor: &Redactor) {
-    let is_secret = is_secret_key(name);
-    match value {
-        Value::String(text) if secrets::is_secret_name(name) => {
-            // A `key` or an `issue_key` is as often a record's, and may be the schema's own example.
-            if is_secret {
-                redactor.learn(text);
-            } else {
-                redactor.suspect(text);
-            }
-            *text = secrets::MASK.to_owned();
+    mask_within(name, value, false, redactor);
+}
+
+/// `is_inside` says that an enclosing member has a secret's name.
+fn mask_within(name: &str, value: &mut Value, is_inside: bool, redactor: &Redactor) {
+    let is_secret = is_inside || is_secret_key(name);
+    let text = match value {
+        Value::String(text) if is_secret || secrets::is_secret_name(name) => text.clone(),
+        Value::Number(number) if is_secret => number.to_string(),
+        Value::String(text) => return *text = redactor.text(text),
+        Value::Array(items) => {
+            return items.iter_mut().for_each(|item| mask_within(name, item, is_inside, redactor));
         }
-        Value::Number(number) if is_secret => {
-            redactor.learn(&number.to_string());
-            *value = secrets::MASK.into();
+        Value::Object(members) => {
+            let members = members.iter_mut();
+            return members
+                .for_each(|(name, member)| mask_within(name, member, is_secret, redactor));
         }
-        Value::String(text) => *text = redactor.text(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask(name, item, redactor)),
-        Value::Object(members) => members.iter_mut().for_each(|(inner, member)| {
-            mask(if is_secret { name } else { inner }, member, redactor);
-        }),
-        _ => {}
+        _ => return,
+    };
+    if is_surely_secret(name, &text) {
+        redactor.learn(&text);
+    } else {
+        redactor.suspect(&text);
+    }
+    *value = secrets::MASK.into();
+}
+
+/// A `key` or an `issue_key` is as often a record's, and a credential's `type` is no secret. Either
+/// may be the schema's own example.
+fn is_surely_secret(name: &str, value: &str) -> bool {
+    let field = name.rsplit('.').next().unwrap_or(name).to_ascii_lowercase();
+    match field.strip_suffix("key") {
+        Some(stem) => is_secret_key(name) || (!stem.is_empty() && secrets::looks_generated(value)),
+        None => secrets::is_secret_name(name),
     }
 }

@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    catalog::{Tool, ToolKind},
+    catalog::{Tool, ToolKind, naming::belied_by_name},
     model::exchange::Exchange,
 };
 
@@ -21,7 +21,7 @@ pub(crate) struct Request {
     pub(super) input_schema: Option<Value>,
     pub(super) timeout: Option<Duration>,
     pub(super) may_repeat: bool,
-    /// False for a call of a tool that is not read-only.
+    /// False for a call of a tool that may change something.
     pub(super) changes_nothing: bool,
     pub(super) keeps_pace: bool,
 }
@@ -50,7 +50,7 @@ impl Request {
             Self::new(label, "tools/call", json!({"name": tool.name(), "arguments": arguments}));
         Self {
             input_schema: tool.input_schema().cloned(),
-            changes_nothing: tool.kind() == ToolKind::ReadOnly,
+            changes_nothing: tool.kind() == ToolKind::ReadOnly && belied_by_name(tool).is_none(),
             ..request.about(tool.name())
         }
     }

@@ -24,6 +24,8 @@ const INTERIM_MESSAGES: usize = 32;
 /// Each resumption waits this much longer, up to the longest, whatever `retry` says.
 const POLL_STEP: Duration = Duration::from_millis(10);
 const LONGEST_POLL: Duration = Duration::from_secs(1);
+/// After this many 429s or 503s in a row, the stream is taken for lost.
+const REFUSED_POLLS: usize = 5;
 const SIDE_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Sends one request and fills `exchange` with what comes back.
@@ -187,7 +189,7 @@ impl<'h> Stream<'h> {
         request.headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         request.headers.insert("last-event-id", last_event_id);
         let mut wait = self.retry;
-        loop {
+        for _ in 0..REFUSED_POLLS {
             self.least_wait = (self.least_wait + POLL_STEP).min(LONGEST_POLL);
             tokio::time::sleep(wait.max(self.least_wait)).await;
             // A server may hold back the headers until it has the response.
@@ -196,9 +198,10 @@ impl<'h> Stream<'h> {
                 Err(refused) if matches!(refused.status(), Some(429 | 503)) => {
                     wait = throttle::asked_wait(&refused);
                 }
-                Err(_) => return None,
+                Err(_) => break,
             }
         }
+        None
     }
 }
 

@@ -164,13 +164,21 @@ fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<Moveme
 
 /// A release may gain a wheel for a new platform. It does not lose all that it had.
 fn of_artifacts(before: &[&Component], after: &[&Component]) -> Option<Movement> {
-    let [old, new] = [before, after]
-        .map(|side| side.iter().flat_map(|it| &it.artifact_hashes).collect::<BTreeSet<_>>());
-    if old.is_empty() || old == new {
+    let [old_wheels, new_wheels] = [before, after]
+        .map(|side| side.iter().flat_map(|it| it.artifact_hashes.clone()).collect::<BTreeSet<_>>());
+    let [old, new] = [(before, &old_wheels), (after, &new_wheels)].map(|(side, wheels)| {
+        let own = side.iter().flat_map(|it| &it.hashes);
+        let own = own.map(|hash| format!("{}:{}", hash.alg, hash.content).to_ascii_lowercase());
+        own.chain(wheels.iter().cloned()).collect::<BTreeSet<_>>()
+    });
+    let has_wheels = [&old_wheels, &new_wheels].map(|wheels| !wheels.is_empty());
+    if has_wheels == [false, false] || old.is_empty() || old == new {
         None
     } else if new.is_empty() {
         Some(Movement::HashRemoved)
-    } else if old.is_disjoint(&new) {
+    } else if old.is_disjoint(&new)
+        || (has_wheels == [true, true] && old_wheels.is_disjoint(&new_wheels))
+    {
         Some(Movement::HashChanged)
     } else {
         Some(Movement::Changed)

@@ -235,4 +235,20 @@ mod boms {
         );
         assert!(!bom::compare(&old, &old, true).drifted);
     }
+
+    #[test]
+    fn wheels_in_place_of_a_source_archive_are_other_contents() {
+        let with = |hashes: Value, properties: Value| {
+            let package =
+                json!({"name": "a", "version": "1", "hashes": hashes, "properties": properties});
+            let document = json!({"bomFormat": "CycloneDX", "components": [package]});
+            SavedBom::parse(document.to_string().as_bytes()).unwrap()
+        };
+        let source = json!([{"alg": "SHA-256", "content": "aa"}]);
+        let wheel = json!([{"name": "mcpvouch:artifact-hash", "value": "SHA-256:bb"}]);
+        let change =
+            |new| bom::compare(&with(source.clone(), json!([])), &new, false).packages[0].change;
+        assert_eq!(change(with(json!([]), wheel.clone())), HashChanged);
+        assert_eq!(change(with(source.clone(), wheel)), Changed);
+    }
 }

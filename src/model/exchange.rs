@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::{Phase, connection::TlsFacts, phase::Era};
 use crate::base::inert;
 
+/// The label of a request whose stream ended with no response, and that was then sent again.
+pub(crate) const BROKE_OFF_LABEL: &str = "client.broke_off";
+
 /// The position of an exchange in its run, from 1. It is shown as `req#N`.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,

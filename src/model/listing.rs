@@ -112,7 +112,7 @@ impl List {
 pub(crate) struct Pager {
     kind: ListKind,
     cursors: HashSet<String>,
-    /// A hash of each of the first entries, made only once a cursor repeats.
+    /// A hash of each of the first entries' identities, made only once a cursor repeats.
     hashes: HashSet<u64>,
     hashed: usize,
     pub(crate) list: List,
@@ -142,19 +142,18 @@ impl Pager {
         // The empty string is a cursor like any other.
         let cursor = result["nextCursor"].as_str();
         let repeats = cursor.is_some_and(|cursor| !self.cursors.insert(cursor.to_owned()));
-        let mut fresh: Vec<&Value> = entries.iter().collect();
-        // A loop serves entries again, and that is one fault, not a duplicate name as well.
-        if repeats {
-            let hasher = self.cursors.hasher();
-            self.hashes.extend(list.entries[self.hashed..].iter().map(|it| hasher.hash_one(it)));
-            self.hashed = list.entries.len();
-            fresh.retain(|entry| !self.hashes.contains(&hasher.hash_one(entry)));
-        }
         // A cursor is opaque: a server may keep one handle for as long as it has more to give.
-        let loops = repeats && fresh.is_empty();
+        let loops = repeats && {
+            let key = |entry: &Value| self.cursors.hasher().hash_one(identity(entry));
+            self.hashes.extend(list.entries[self.hashed..].iter().map(key));
+            self.hashed = list.entries.len();
+            entries.iter().all(|entry| self.hashes.contains(&key(entry)))
+        };
+        // A loop serves entries again, and that is one fault, not a duplicate name as well.
+        let fresh = if loops { &[] } else { entries.as_slice() };
         let room = limits::LIST_ENTRIES - list.entries.len();
         let overflows = fresh.len() > room;
-        list.entries.extend(fresh.into_iter().take(room).cloned());
+        list.entries.extend(fresh.iter().take(room).cloned());
         list.end = match cursor {
             _ if overflows => ListEnd::TooLong,
             None if result["nextCursor"].is_null() => ListEnd::Complete,
@@ -165,6 +164,11 @@ impl Pager {
         };
         list.end == ListEnd::Unfinished
     }
+}
+
+/// What an entry is asked for by. Its other members, such as a time, may change from page to page.
+fn identity(entry: &Value) -> &Value {
+    ["uri", "uriTemplate", "name"].into_iter().find_map(|member| entry.get(member)).unwrap_or(entry)
 }
 
 /// All that one era listed, or that a saved catalog holds.
@@ -257,5 +261,11 @@ mod tests {
     #[test]
     fn a_cursor_that_is_no_string_is_not_the_end() {
         assert_eq!(paged([json!({"tools": [], "nextCursor": 1})]).end, ListEnd::BadCursor);
+    }
+
+    #[test]
+    fn an_entry_that_changes_does_not_hide_a_loop() {
+        let pages = (0..).map(|n| json!({"tools": [{"name": "a", "title": n}], "nextCursor": "x"}));
+        assert_eq!(paged(pages).end, ListEnd::CursorLoop);
     }
 }

@@ -67,7 +67,7 @@ async fn sign_in(context: &mut Context) -> Result<(), Halt> {
     let Some(Found { contact, authority: Some(authority) }) = authorizer.found.get() else {
         return Ok(());
     };
-    if contact.is_refused() && context.plan.includes(Phase::Auth) {
+    if context.plan.includes(Phase::Auth) {
         contact.again_with_garbage(connector).await;
     }
     if authorizer.plan.sends_nothing() {

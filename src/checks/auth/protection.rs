@@ -10,7 +10,7 @@ use crate::{
         registry::Guidance,
     },
     model::{
-        Item, Phase, Severity,
+        Item, Phase, Severity, Status,
         auth::{REFLECTED, label},
         exchange::Exchange,
         listing::ListKind,
@@ -38,12 +38,25 @@ pub(super) const REJECTS_GARBAGE: Check = Check {
 
 fn rejects_garbage(facts: &Facts<'_>) -> Judged {
     first_contact(facts)?;
-    let outcomes =
-        [None, Some(Era::Stateless), Some(Era::Handshake)].into_iter().filter_map(|era| {
-            let probe = facts.labelled(label::GARBAGE).rfind(|probe| probe.era == era)?;
-            Some((era, answer_to_garbage(probe).cite(probe)))
+    let eras = [None, Some(Era::Stateless), Some(Era::Handshake)].into_iter();
+    let probes =
+        eras.filter_map(|era| facts.labelled(label::GARBAGE).rfind(|probe| probe.era == era));
+    let mut outcomes: Vec<_> =
+        probes.map(|probe| (probe.era, answer_to_garbage(probe).cite(probe))).collect();
+    // A server may refuse an era that it does not speak in any way, short of serving it.
+    let is_spoken = |era: Option<Era>| {
+        facts.sessions.is_empty() || era.is_none_or(|era| facts.session(era).is_some())
+    };
+    if outcomes.iter().any(|(era, _)| is_spoken(*era)) {
+        outcomes.retain(|(era, outcome)| {
+            is_spoken(*era) || outcome.severity == Some(Severity::Critical)
         });
-    Outcome::worst_of_eras(outcomes)
+    }
+    // One era's pass does not stand for another that gave no answer.
+    if outcomes.iter().any(|(_, outcome)| outcome.status == Status::Skip) {
+        outcomes.retain(|(_, outcome)| outcome.status != Status::Pass);
+    }
+    Outcome::worst_of_eras(outcomes.into_iter())
         .ok_or_else(|| Outcome::skip("The server did not ask for credentials."))
 }
 

@@ -82,6 +82,25 @@ fn a_made_up_token() {
 }
 
 #[test]
+fn a_made_up_token_is_judged_in_each_era_that_is_spoken() {
+    let verdict = |revisions: &[&str], stateless: Value| {
+        let mut probe = stateless;
+        probe["era"] = "stateless".into();
+        let refused = json!({"era": "handshake", "http": {"status": 401}});
+        let run = protected().exchange(label::GARBAGE, probe).exchange(label::GARBAGE, refused);
+        revisions
+            .iter()
+            .fold(run, |run, revision| run.speaking(revision))
+            .verdict("auth.rejects_garbage")
+    };
+    let (old, both) = (["2025-11-25"], ["2026-07-28", "2025-11-25"]);
+    assert_eq!(verdict(&old, http(400, Value::Null)), "pass");
+    assert_eq!(verdict(&old, http(200, json!({"result": {}}))), "critical");
+    assert_eq!(verdict(&both, http(400, Value::Null)), "warn");
+    assert_eq!(verdict(&both, http(503, Value::Null)), "skip");
+}
+
+#[test]
 fn tools_listed_to_strangers() {
     let id = "auth.unauthenticated_tools";
     let open = |tools: Value| {

@@ -236,6 +236,10 @@ fn a_tool_that_refuses_everything_shows_no_validation() {
 
 #[test]
 fn a_rate_limit_is_known_in_other_words() {
+    assert_eq!(
+        called(json!({}), tool_error("No property throttle.")).verdict("execution.tools"),
+        "warn"
+    );
     for words in ["Quota exceeded.", "You were throttled.", "At most 8 calls per minute."] {
         assert_eq!(
             called(json!({}), tool_error(words)).verdict("execution.tools"),

@@ -12,7 +12,7 @@ use crate::{
     checks::{Check, Facts, Outcome, egress, registry::Guidance},
     model::{
         Item, Phase, Severity,
-        exchange::Exchange,
+        exchange::{BROKE_OFF_LABEL, Exchange},
         execution::{Answer, Given, choose, label},
     },
 };
@@ -72,7 +72,7 @@ pub(super) const TOOLS: Check = Check {
     id: "execution.tools",
     phase: Phase::Execution,
     title: "Tools answer their calls",
-    rule: "Fails (major) when a call crashes the server or its handler, gets no JSON-RPC response, or gets an error although the user gave all its arguments. Fails (minor) on a time-out. Warns when invented arguments are refused. A tool that needs a client capability, a scope or a task is skipped.",
+    rule: "Fails (major) when a call crashes the server or its handler, gets no JSON-RPC response, or gets an error although the user gave all its arguments. Fails (minor) on a time-out. Warns when invented arguments are refused, or an event stream breaks off and a second try works. A tool that needs a client capability, a scope or a task is skipped.",
     source: "MCP 2026-07-28, Tools, Calling Tools and Error Handling",
     guidance: Some(Guidance {
         advice: "Catch errors in the tool's handler and answer in time; give real values with --arg TOOL.FIELD=VALUE.",
@@ -89,11 +89,20 @@ pub(super) const TOOLS: Check = Check {
 
 fn tools(facts: &Facts<'_>) -> Outcome {
     let given = Given::new(&facts.plan.tools.arguments, facts.listings());
+    let broken = facts.labelled(BROKE_OFF_LABEL).filter(|it| it.method() == Some("tools/call"));
+    let broke_off: HashSet<&str> = broken.map(subject).collect();
+    let second_try = |name: &str| {
+        let detail = "Its event stream ended with no response, and the call had to be sent again.";
+        broke_off.contains(name).then(|| Item::warn("tool", name, detail))
+    };
     facts.per_listing(|listing| {
         let tools = tools_by_name(listing);
         tally(
             last_tries(facts, listing, label::CALL),
-            |call| judge_call(facts, call, tools.get(subject(call)).copied(), &given),
+            |call| {
+                judge_call(facts, call, tools.get(subject(call)).copied(), &given)
+                    .or_else(|| second_try(subject(call)))
+            },
             "No call gave a result to judge; execution.policy says which tools were called.",
             |n| format!("{} answered.", count(n, "tool")),
             |n| format!("{} did not give a result.", count(n, "tool")),

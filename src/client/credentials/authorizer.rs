@@ -53,9 +53,11 @@ impl Authorizer {
             redactor.learn_header(name.as_str(), value.expose());
         }
         if let Some(Scheme::Basic { user, password }) = &credentials.scheme {
-            // Some services take their key as the user, with no password.
-            redactor.learn(if password.expose().len() < 2 { user } else { password }.expose());
-            redactor.suspect(user.expose());
+            // Some services take their key as the user, with no password or a fixed one.
+            let is_filler = password.expose().len() < 2
+                || ["x-oauth-basic", "api_token"].contains(&password.expose());
+            redactor.learn(if is_filler { user } else { password }.expose());
+            redactor.withhold(user.expose());
         }
         let endpoint = server.url().and_then(|_| server.target().endpoint.parse().ok());
         let fetcher = endpoint

@@ -78,11 +78,13 @@ impl<'l> Knock<'l> {
         let mut era = only.unwrap_or(Era::Stateless);
         let last = loop {
             let session = Session::new(connector, era).expect("an HTTP session starts no process");
-            let mut exchange = self.ask(&session).await;
-            if session.is_open() && !exchange.is_refusal() {
+            let (mut exchange, was_served) = self.ask(&session).await;
+            // Another era's refusal stands until this one really serves the caller.
+            let was_refused = refusals.iter().any(|refused| is_decisive(refused));
+            if session.is_open() && !exchange.is_refusal() && (was_served || !was_refused) {
                 return Contact { exchange, refusals };
             }
-            if era == Era::Handshake && !refusals.iter().any(|refused| is_decisive(refused)) {
+            if era == Era::Handshake && !was_refused {
                 exchange = self.old_transport(&session, &exchange).await.unwrap_or(exchange);
             }
             if exchange.is_refusal() {
@@ -101,18 +103,22 @@ impl<'l> Knock<'l> {
         Contact { exchange: telling.cloned().unwrap_or(last), refusals }
     }
 
-    async fn ask(&self, session: &Session) -> Arc<Exchange> {
+    /// The exchange that tells most, and whether all that was asked for was given.
+    async fn ask(&self, session: &Session) -> (Arc<Exchange>, bool) {
         let mut exchange = session.open(session.opening(self.label)).await.exchange;
+        let mut was_served = session.is_open();
         if session.is_open() {
             if let Some(label) = self.list_label {
-                let listing = session.send(Request::new(label, "tools/list", Value::Null)).await;
-                if listing.exchange.is_refusal() || !self.persists {
-                    exchange = listing.exchange;
+                let listing =
+                    session.send(Request::new(label, "tools/list", Value::Null)).await.exchange;
+                was_served = listing.result().is_some();
+                if listing.is_refusal() || listing.status() == Some(429) || !self.persists {
+                    exchange = listing;
                 }
             }
             session.close(Stop::Discard).await;
         }
-        exchange
+        (exchange, was_served)
     }
 
     /// Over HTTP+SSE, it is the stream that is given or refused.

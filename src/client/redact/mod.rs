@@ -94,7 +94,14 @@ impl Redactor {
         }
         if value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random) {
             self.learn(value);
-        } else if value.len() >= 8 && !value.contains(MASK) {
+        } else {
+            self.withhold(value);
+        }
+    }
+
+    /// Remembers a value to keep out of results, errors and logs. A catalog may hold it honestly.
+    pub(crate) fn withhold(&self, value: &str) {
+        if value.len() >= 8 && !value.contains(MASK) {
             self.write().sensitive.insert(value);
         }
     }
@@ -147,6 +154,9 @@ impl Redactor {
                 .filter(|(name, _)| *name != "method")
                 .for_each(|(_, member)| known.mask_json(member, Part::Exact)),
             _ => known.mask_json(&mut exchange.request, Part::Exact),
+        }
+        if let Some(arguments) = exchange.request.pointer_mut("/params/arguments") {
+            known.mask_json(arguments, Part::Free);
         }
         match exchange.response.as_object_mut() {
             Some(members) if is_mcp => {

@@ -15,7 +15,7 @@ use crate::{
     },
     model::{
         Blocked, Layer,
-        exchange::{Exchange, FailureKind, code},
+        exchange::{BROKE_OFF_LABEL, Exchange, FailureKind, code},
         phase::Era,
     },
 };
@@ -73,9 +73,12 @@ impl Session {
         }
         let second = self.attempt(request).await;
         // If nothing answers now, the first one is what ended the server.
-        let (kept, dropped) = if second.was_answered() { (second, first) } else { (first, second) };
-        self.supersede(dropped);
-        kept
+        if !second.was_answered() {
+            self.supersede(second);
+            return first;
+        }
+        self.record(Exchange { label: BROKE_OFF_LABEL.to_owned(), ..first });
+        second
     }
 
     /// Removes the cause of a refusal where it can, and returns whether to send the request again.
@@ -86,9 +89,9 @@ impl Session {
                 self.connector.authorizer.recover(exchange).await
             }
             Some(404) if may_retry && request.is_ordinary() => {
-                // A 404 with an error for this very request may be about the request alone.
+                // A 404 with an error for this very request may be about the request, which ran.
                 if exchange.response["id"] == exchange.request["id"] {
-                    self.reopen_if_forgotten().await
+                    self.reopen_if_forgotten().await && request.changes_nothing
                 } else {
                     self.reopen_after(exchange).await
                 }

@@ -84,7 +84,7 @@ impl<'e> Answer<'e> {
             let feature = "(?:sampling|elicitation|roots)";
             let lacks = "(?:not support|unsupported|capabilit)";
             let rate = "rate[ _-]?limit|too many (?:requests|calls)|quota (?:is )?(?:exceeded|exhausted|reached)\
-                |exceeded[ -~]{0,20}quota|throttl|slow down|(?:requests|calls) per (?:second|minute|hour|day)";
+                |exceeded[ -~]{0,20}quota|throttled|throttling|slow down|(?:requests|calls) per (?:second|minute|hour|day)";
             let pattern = format!(
                 "(?i-u)(?<rate>{rate})|{lacks}[ -~]{{0,40}}{feature}|{feature}[ -~]{{0,40}}{lacks}"
             );

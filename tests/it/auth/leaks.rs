@@ -162,8 +162,8 @@ fn a_secret_given_in_place_of_its_variable_is_not_repeated() {
 
 #[test]
 fn secrets_under_less_usual_names_and_shapes() {
-    let secrets = ["code-key-0e61Xk29dPq7", "83920174655", "nested-secret-4b7f", "scheme-key-22b8"];
-    let mut script = indiscreet(&[secrets[0], secrets[2], secrets[3]]);
+    let secrets = ["0e61Xk29dPq7Lm4Zkey", "83920174655", "nested-secret-4b7f", "scheme-key-22b8"];
+    let mut script = indiscreet(&[secrets[0], secrets[3]]);
     script["tools"][0]["inputSchema"]["properties"] = json!({"password": {}, "credentials": {}});
     let (server, workspace) = (TestServer::http(script), Workspace::new());
     let url = format!("{}?code={}", server.url(), secrets[0]);
@@ -215,4 +215,30 @@ fn a_credential_given_as_the_auth_setting_is_not_repeated() {
     workspace.write("config.toml", "defaults.auth = 'Bearer k9f2b7c41d'");
     let ran = workspace.run(["config", "validate", "config.toml"]).exits(1).says("possible values");
     assert!(!ran.stderr.contains("k9f2b7c41d"));
+}
+
+#[test]
+fn a_key_under_a_doubtful_name_is_kept_and_an_honest_catalog_is_not_failed() {
+    let secrets = ["3f2b8c1e-77aa-4c0d-9e21-5b6a7c8d9e0f", "Tr0ub4dor-x9", "PROJECT-1234"];
+    let mut script = indiscreet(&[]);
+    script["instructions"] = "Use a service_account of AC0123456789abcdef01.".into();
+    script["tools"][0]["inputSchema"]["properties"] =
+        json!({"encryption_key": {}, "db": {}, "issue_key": {}, "credentials": {}});
+    let (server, workspace) = (TestServer::http(script), Workspace::new());
+    let flags = [
+        server.url(),
+        "--basic",
+        "AC0123456789abcdef01:password-77c1",
+        "--arg",
+        "says.encryption_key=3f2b8c1e-77aa-4c0d-9e21-5b6a7c8d9e0f",
+        "--arg",
+        r#"says.db={"pwd":"Tr0ub4dor-x9"}"#,
+        "--arg",
+        "says.issue_key=PROJECT-1234",
+        "--arg",
+        r#"says.credentials={"type":"service_account"}"#,
+    ];
+    let ran = check(&workspace, &flags).exits(0);
+    assert_kept(&workspace, &ran, &secrets);
+    assert_statuses(&ran.json(), &[("catalog.secret_reflected", "pass")]);
 }

@@ -1,10 +1,16 @@
 //! Tokens, keys and passwords that the user already has.
 
-use serde_json::json;
+use axum::{
+    Json, Router,
+    http::{HeaderMap, StatusCode},
+    response::IntoResponse,
+    routing::post,
+};
+use serde_json::{Value, json};
 
 use super::{assert_statuses, run, sign_in};
 use crate::{
-    support::{Ran, Workspace, finding},
+    support::{Loopback, Ran, Workspace, finding},
     test_server::TestServer,
 };
 
@@ -63,6 +69,27 @@ fn a_server_that_verifies_tokens_in_one_era_only_fails() {
     let found = finding(&report, "auth.rejects_garbage");
     assert_eq!(found["severity"], "critical");
     assert!(found["detail"].as_str().unwrap().starts_with("In the handshake era"), "{found}");
+}
+
+#[test]
+fn a_refusal_in_one_era_is_probed_whatever_the_other_says() {
+    let serve = async |headers: HeaderMap, body: String| {
+        let request: Value = serde_json::from_str(&body).unwrap_or_default();
+        let mut answer = json!({"jsonrpc": "2.0", "id": request["id"], "result": {
+            "supportedVersions": ["2026-07-28"], "protocolVersion": "2025-11-25", "tools": [],
+        }});
+        if request["method"] == "tools/list" && !headers.contains_key("authorization") {
+            if headers.contains_key("mcp-method") {
+                return StatusCode::UNAUTHORIZED.into_response();
+            }
+            answer = json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": -32000}});
+        }
+        Json(answer).into_response()
+    };
+    let server = Loopback::bind().serve(Router::new().route("/mcp", post(serve)));
+    let url = format!("{}/mcp", server.origin);
+    let report = sign_in(&Workspace::new(), &url, &["--token", TOKEN]).json();
+    assert_eq!(finding(&report, "auth.rejects_garbage")["severity"], "critical");
 }
 
 #[test]

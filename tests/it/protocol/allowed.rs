@@ -46,16 +46,20 @@ fn a_stream_may_break_once_and_only_a_read_only_call_is_sent_again() {
         TestServer::http(json!({"eras": ["stateless"], "tools": [tool], "behaviour": behaviour}))
     };
     let report = has_no_failure(&breaking(tool("a"), 1));
-    assert_eq!(finding(&report, "execution.tools")["status"], "pass");
+    assert_eq!(finding(&report, "execution.tools")["status"], "warn");
     assert_eq!(
         verdicts(&check(&breaking(tool("a"), 2), &[]), &["fail"]),
         ["execution.tools major"]
     );
     let mut mutating = tool("a");
     mutating["annotations"] = json!({"destructiveHint": false});
-    let server = breaking(mutating, 1);
-    crate::support::Workspace::new().run(["call", server.url(), "a"]).exits(1);
-    assert_eq!(server.calls("a").len(), 1);
+    for tool in [mutating, tool("delete_all")] {
+        let name = tool["name"].as_str().unwrap();
+        let behaviour = json!({name: {"wire": "broken_stream", "times": 1}});
+        let server = TestServer::http(json!({"tools": [tool], "behaviour": behaviour}));
+        crate::support::Workspace::new().run(["call", server.url(), name]).exits(1);
+        assert_eq!(server.calls(name).len(), 1);
+    }
 }
 
 #[test]
