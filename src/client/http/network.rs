@@ -15,10 +15,8 @@ use tokio_rustls::rustls::{
 };
 use url::{Host, Url};
 
-use crate::model::{exchange::Exchange, reach::Reach};
-
 use super::timing;
-use crate::model::connection::TlsFacts;
+use crate::model::{connection::TlsFacts, exchange::Exchange, reach::Reach};
 
 /// Turns a host name into addresses. Tests inject their own.
 pub(crate) type Resolver =
