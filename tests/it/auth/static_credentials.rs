@@ -116,6 +116,19 @@ fn an_advertised_url_that_a_guard_refuses_is_reported() {
 }
 
 #[test]
+fn a_signed_redirect_to_metadata_is_followed_as_it_was_given() {
+    const SIGNED: &str = "/metadata?sig=0e61Xk29dPq7Lm4Z";
+    let store = TestServer::http(json!({}));
+    let moved =
+        json!({"status": 302, "headers": {"location": store.url().replace("/mcp", SIGNED)}});
+    let routes = json!({"/.well-known/oauth-protected-resource/mcp": moved});
+    let server = TestServer::http(json!({"bearer": TOKEN, "routes": routes}));
+    let ran = sign_in(&Workspace::new(), server.url(), &["--token", TOKEN]);
+    assert_eq!(store.requests()[0]["path"], SIGNED);
+    assert!(!ran.stdout.contains("0e61Xk29"));
+}
+
+#[test]
 fn basic_credentials_come_from_a_flag_a_variable_or_the_url() {
     let server = TestServer::http(json!({"requireHeaders": {"authorization": "Basic dTpwQHNz"}}));
     let workspace = Workspace::new();

@@ -149,3 +149,47 @@ async fn a_batch_on_stdout_is_read_in_the_revision_that_has_batches() {
     assert_eq!(client.catalog().await.unwrap().tools().len(), 1);
     client.close().await;
 }
+
+/// A handshake-era server with sessions, whose other answers `rest` gives.
+fn opening(rest: impl Fn(&Value) -> Response + Clone + Send + Sync + 'static) -> axum::Router {
+    axum::Router::new().fallback(move |body: String| async move {
+        let request: Value = serde_json::from_str(&body).unwrap_or_default();
+        let answer =
+            |result| axum::Json(json!({"jsonrpc": "2.0", "id": request["id"], "result": result}));
+        match request["method"].as_str() {
+            Some("server/discover") => StatusCode::BAD_REQUEST.into_response(),
+            Some("initialize") => {
+                let session = [("mcp-session-id", format!("session-{}", fastrand::u64(..)))];
+                (session, answer(json!({"protocolVersion": "2025-11-25"}))).into_response()
+            }
+            Some("notifications/initialized") => StatusCode::ACCEPTED.into_response(),
+            Some("tools/list") => answer(json!({"tools": [{"name": "pay"}]})).into_response(),
+            _ => rest(&request),
+        }
+    })
+}
+
+#[tokio::test]
+async fn a_stream_whose_polls_are_all_refused_is_lost_and_not_timed_out() {
+    let client = connect(opening(|request| match request["method"].as_str() {
+        Some("tools/call") => events("id: 1\nretry: 0\ndata:\n\n".to_owned(), false),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "0")]).into_response(),
+    }))
+    .await;
+    let error = client.call_tool("pay", json!({})).await.unwrap_err().to_string();
+    assert!(error.contains("ended with no response"), "{error}");
+}
+
+#[tokio::test]
+async fn a_changing_call_that_may_have_run_is_not_sent_again_in_a_new_session() {
+    let calls = Arc::new(Mutex::new(0));
+    let counted = Arc::clone(&calls);
+    let client = connect(opening(move |request| {
+        *counted.lock().unwrap() += usize::from(request["method"] == "tools/call");
+        let gone = json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": -32001}});
+        (StatusCode::NOT_FOUND, axum::Json(gone)).into_response()
+    }))
+    .await;
+    assert!(client.call_tool("pay", json!({})).await.is_err());
+    assert_eq!(*calls.lock().unwrap(), 1);
+}
