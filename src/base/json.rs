@@ -144,6 +144,19 @@ impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for PlainVisitor<REFUSES_REP
     }
 }
 
+/// JSON text with these characters written as `\u` escapes.
+pub(crate) fn with_unicode_escapes(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
+    let mut escaped = String::with_capacity(text.len() + 64);
+    for c in text.chars() {
+        if is_escaped(c) {
+            escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

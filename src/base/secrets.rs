@@ -37,9 +37,13 @@ const SECRET_LAST_WORDS: &[&str] = &["key", "pat", "pwd", "sig", "signature", "j
 pub(crate) fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
-    let joined = words.concat();
-    SECRET_ENDINGS.iter().any(|ending| joined.ends_with(ending))
+    has_secret_ending(&words.concat())
         || words.last().is_some_and(|word| SECRET_LAST_WORDS.contains(word))
+}
+
+/// `joined` is a name in lower case, without its separators.
+pub(crate) fn has_secret_ending(joined: &str) -> bool {
+    SECRET_ENDINGS.iter().any(|ending| joined.ends_with(ending))
 }
 
 /// Whether a parameter of a target's URL is a credential. A `code` or an `auth` may be a setting.
@@ -129,7 +133,8 @@ fn whole_secret(previous: &str, word: &str) -> Option<Range<usize>> {
         // The program itself fills in such a placeholder.
         _ if word.contains("${") || is_script => None,
         "-H" | "--header" => HEADER.captures(word).filter(|header| is_secret_name(&header["name"])),
-        _ => LONE_URL.captures(word),
+        // Most commands hold no URL, and need not pay for compiling the pattern.
+        _ => word.contains("://").then(|| LONE_URL.captures(word))?,
     };
     Some(found?.name("secret")?.range())
 }

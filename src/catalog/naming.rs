@@ -81,6 +81,11 @@ fn writing_verb(words: &[String]) -> Option<&String> {
     (!is_innocent).then_some(verb)
 }
 
+/// Whether its annotations, or its name in spite of them, say that it may change something.
+pub(crate) fn may_change_something(tool: Tool<'_>) -> bool {
+    tool.kind() != ToolKind::ReadOnly || belied_by_name(tool).is_some()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

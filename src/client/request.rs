@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    catalog::{Tool, ToolKind, naming::belied_by_name},
+    catalog::{Tool, naming::may_change_something},
     model::exchange::Exchange,
 };
 
@@ -50,7 +50,7 @@ impl Request {
             Self::new(label, "tools/call", json!({"name": tool.name(), "arguments": arguments}));
         Self {
             input_schema: tool.input_schema().cloned(),
-            changes_nothing: tool.kind() == ToolKind::ReadOnly && belied_by_name(tool).is_none(),
+            changes_nothing: !may_change_something(tool),
             ..request.about(tool.name())
         }
     }

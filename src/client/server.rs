@@ -112,13 +112,11 @@ impl Server {
         }
         for secret in secrets::mask_words(&words).1 {
             // What follows a header's scheme, and a URL's password as the server will use it.
-            redactor.learn(
-                secret
-                    .rsplit(' ')
-                    .next()
-                    .filter(|last| secrets::looks_generated(last))
-                    .unwrap_or_default(),
-            );
+            if let Some((_, last)) = secret.rsplit_once(' ')
+                && secrets::looks_generated(last)
+            {
+                redactor.learn(last);
+            }
             redactor.learn(&percent_decode_str(&secret).decode_utf8_lossy());
             redactor.learn(&secret);
         }

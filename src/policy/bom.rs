@@ -151,24 +151,18 @@ impl Denied {
         if purl.starts_with("pkg:pypi/") && self.releases.iter().any(is_this_release) {
             return true;
         }
+        let label = label(component);
         // OSV and most advisories leave the `v` out of a Go module's version.
-        let [short_label, short_purl] = [&label(component), &purl].map(|it| it.replace("@v", "@"));
-        [
-            &component.name,
-            &label(component),
-            &short_label,
-            &qualified,
-            &purl,
-            &short_purl,
-            unversioned,
-        ]
-        .iter()
-        .any(|name| {
-            let any =
-                |patterns: &[WildMatch], name: &str| patterns.iter().any(|one| one.matches(name));
-            any(&self.exact, name)
-                || (purl.starts_with("pkg:pypi/") && any(&self.python, &python_spelling(name)))
-        })
+        let [short_label, short_purl] = [&label, &purl].map(|it| it.replace("@v", "@"));
+        [&component.name, &label, &short_label, &qualified, &purl, &short_purl, unversioned]
+            .iter()
+            .any(|name| {
+                let any = |patterns: &[WildMatch], name: &str| {
+                    patterns.iter().any(|one| one.matches(name))
+                };
+                any(&self.exact, name)
+                    || (purl.starts_with("pkg:pypi/") && any(&self.python, &python_spelling(name)))
+            })
     }
 }
 

@@ -1,7 +1,5 @@
 //! JSON that is also safe to `cat`.
 
-use std::fmt::Write;
-
 use serde::{Serialize, Serializer};
 
 use crate::base::{inert, json};
@@ -21,20 +19,7 @@ pub(crate) fn line(value: &impl Serialize) -> String {
 /// text, become `\u` escapes too, which changes no value.
 fn with_hidden_characters_escaped(json: String) -> String {
     let is_hidden = |c: char| c >= '\x7f' && inert::is_hidden(c);
-    if !json.chars().any(is_hidden) {
-        return json;
-    }
-    let mut escaped = String::with_capacity(json.len() + 64);
-    for c in json.chars() {
-        if is_hidden(c) {
-            c.encode_utf16(&mut [0; 2])
-                .iter()
-                .for_each(|unit| _ = write!(escaped, "\\u{unit:04x}"));
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
+    if json.chars().any(is_hidden) { json::with_unicode_escapes(&json, is_hidden) } else { json }
 }
 
 /// An array whose elements are made one at a time. A run's requests, all held as JSON values at

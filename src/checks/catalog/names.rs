@@ -89,7 +89,7 @@ pub(super) const URIS: Check = Check {
 
 fn unique(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
-        let second = relisted(facts, listing).filter(|_| listing.tools.requests.len() > 1);
+        let second = (listing.tools.requests.len() > 1).then(|| relisted(facts, listing)).flatten();
         let second = second.as_ref().map(|second| by_name(&second.entries));
         // Pages overlap when the list changes between them, which the protocol allows.
         let is_overlap = |name: &str, definitions: &[&Value]| {

@@ -238,7 +238,7 @@ pub(super) const RESOURCE: Check = Check {
     id: "discovery.prm.resource",
     phase: Phase::Discovery,
     title: "The metadata is about this endpoint",
-    rule: "Fails (critical) unless resource is the endpoint's URL, or a path above it on the same origin. RFC 9728 allows only the first, and many deployed servers name the second.",
+    rule: "Fails (critical) unless resource is the endpoint's URL, or a path above it on the same origin. RFC 9728 allows only the first; the second is accepted so that one document can serve a whole origin.",
     source: "RFC 9728, sections 3.3 and 7.3",
     guidance: Some(Guidance {
         advice: "Set resource in the metadata to the URL that clients connect to.",

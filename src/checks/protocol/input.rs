@@ -28,6 +28,9 @@ pub(super) const MRTR: Check = Check {
 };
 
 fn mrtr(facts: &Facts<'_>) -> Outcome {
+    if let Some(failure) = own_request(facts) {
+        return failure;
+    }
     let asking: Vec<&Exchange> = facts
         .all()
         .filter(|exchange| {
@@ -35,9 +38,6 @@ fn mrtr(facts: &Facts<'_>) -> Outcome {
                 && exchange.response["result"]["resultType"] == "input_required"
         })
         .collect();
-    if let Some(failure) = own_request(facts) {
-        return failure;
-    }
     if asking.is_empty() {
         return Outcome::skip("No result asked for more input.");
     }

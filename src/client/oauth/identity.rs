@@ -66,7 +66,7 @@ pub(super) async fn obtain(
         "token_endpoint_auth_method": settings.token_auth_method.unwrap_or(method),
     });
     let mut answer = fetcher.post_json(label::REGISTRATION, &endpoint, &request).await?;
-    // With no list, RFC 8414 promises only Basic, though most such servers take a public client.
+    // With no list, RFC 8414 promises only Basic, so asking to be a public client was a guess.
     let was_a_guess = is_public && methods.is_none() && settings.token_auth_method.is_none();
     if was_a_guess && answer.json["error"] == "invalid_client_metadata" {
         request["token_endpoint_auth_method"] = json!(TokenAuthMethod::ClientSecretBasic);

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range, sync::LazyLock};
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 
-use crate::base::secrets::{MASK, is_secret_name};
+use crate::base::secrets::{MASK, has_secret_ending, is_secret_name};
 
 /// What an authorization server issues.
 pub(super) fn is_issued(name: &str) -> bool {
@@ -40,29 +40,12 @@ pub(crate) fn is_secret_key(name: &str) -> bool {
         return false;
     }
     let joined = name.to_ascii_lowercase().replace(['-', '_', '.'], "");
-    let ends_in = |stems: &[&str], ending: &str| {
-        joined.strip_suffix(ending).map(|rest| stems.iter().any(|stem| rest.ends_with(stem)))
-    };
-    ends_in(&["page", "progress", "next", "continuation", "sync", "pagination"], "token")
-        .map(|is_cursor| !is_cursor)
-        .or_else(|| {
-            ends_in(
-                &[
-                    "api",
-                    "access",
-                    "secret",
-                    "private",
-                    "auth",
-                    "app",
-                    "account",
-                    "license",
-                    "master",
-                    "subscription",
-                ],
-                "key",
-            )
-        })
-        .unwrap_or(!["pat", "pwd", "sig", "signature"].contains(&joined.as_str()))
+    const CURSORS: [&str; 6] = ["page", "progress", "next", "continuation", "sync", "pagination"];
+    match joined.strip_suffix("token") {
+        Some(stem) => !CURSORS.iter().any(|cursor| stem.ends_with(cursor)),
+        None if joined.ends_with("key") => has_secret_ending(&joined),
+        None => !["pat", "pwd", "sig", "signature"].contains(&joined.as_str()),
+    }
 }
 
 /// Members whose values the protocol fixes or a later request repeats.

@@ -11,6 +11,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::base::json::with_unicode_escapes;
+
 /// A shorter encoded form would match by chance.
 const SHORTEST_ENCODED: usize = 7;
 
@@ -119,14 +121,6 @@ fn forms(value: &str) -> BTreeSet<String> {
     forms.retain(|form| form.len() >= SHORTEST_ENCODED);
     forms.insert(value.to_owned());
     forms
-}
-
-fn with_unicode_escapes(text: &str, is_escaped: fn(char) -> bool) -> String {
-    let spell = |c: char| match is_escaped(c) {
-        true => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-        false => c.to_string(),
-    };
-    text.chars().map(spell).collect()
 }
 
 /// The value's own base64, and at each of the three places where it can start inside a longer

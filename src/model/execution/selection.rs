@@ -7,7 +7,10 @@ use wildmatch::WildMatch;
 
 use super::Given;
 use crate::{
-    catalog::{Tool, ToolKind, naming::belied_by_name},
+    catalog::{
+        Tool, ToolKind,
+        naming::{belied_by_name, may_change_something},
+    },
     model::{Plan, listing::Listing},
 };
 
@@ -25,7 +28,7 @@ pub(crate) struct Choice<'l> {
 impl Choice<'_> {
     /// Whether it may change something, and so is called at most once in a run.
     pub(crate) fn changes_something(self) -> bool {
-        self.kind != ToolKind::ReadOnly || belied_by_name(self.tool).is_some()
+        self.kind != ToolKind::ReadOnly || may_change_something(self.tool)
     }
 }
 

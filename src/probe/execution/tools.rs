@@ -82,10 +82,12 @@ impl<'r> Calls<'r> {
             let fits =
                 self.allowed.get(name).is_some_and(|choice| choice.changes_something() == changing);
             // The server would not know a name that was masked.
-            fits && !name.contains(MASK) && !self.spent.contains(name) && seen.insert(name)
+            fits && !name.contains(MASK)
+                && !self.spent.contains(name)
+                && !listing.must_drop(*tool, self.transport)
+                && seen.insert(name)
         };
-        let usable = listing.named_tools().filter(|tool| !listing.must_drop(*tool, self.transport));
-        usable.filter(is_due).collect()
+        listing.named_tools().filter(is_due).collect()
     }
 
     pub(crate) fn read_only(&self, listing: &'r Listing) -> Vec<Tool<'r>> {
