@@ -7,6 +7,7 @@
 mod auth;
 mod catalog;
 mod client;
+mod compatibility;
 mod execution;
 mod fleet;
 mod gate;

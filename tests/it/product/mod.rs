@@ -1,7 +1,6 @@
-//! The product as a whole: its manual, its stored formats, and bad files given to any command.
+//! The product as a whole: its manual, and bad files given to any command.
 
 #[cfg(target_os = "linux")]
 mod bad_files;
-mod formats;
 #[cfg(unix)]
 mod manual;

@@ -1,4 +1,4 @@
-//! Files that the first release wrote for one run of the faulty sample server. They must open for ever.
+//! Files of testdata/formats, for one run of the faulty sample server. They must open for ever.
 
 use serde_json::Value;
 
