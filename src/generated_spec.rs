@@ -120,7 +120,7 @@ fn score_vectors() -> Value {
         json!({
             "rubric": rubric::CURRENT.version,
             "verdicts": given.collect::<Value>(),
-            "score": score.as_ref().map(crate::attest::AttestedScore::of),
+            "score": score.as_ref().map(crate::attest::AttestedScore::new),
         })
     };
     runs.iter().map(vector).collect()

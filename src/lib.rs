@@ -34,6 +34,7 @@ pub mod attest;
 mod base;
 pub mod catalog;
 pub mod checks;
+mod deprecated;
 pub mod drift;
 pub mod model;
 pub mod policy;
@@ -48,9 +49,9 @@ pub mod probe;
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "cli")]
-mod inventory;
-#[cfg(feature = "cli")]
 mod overlap;
+#[cfg(feature = "cli")]
+mod profiles;
 #[cfg(feature = "cli")]
 mod render;
 #[cfg(feature = "cli")]

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{
         Catalog, name_of, naming,
         text::{self, Concern, OwnNames},
@@ -32,7 +32,7 @@ pub(crate) enum Kind {
     Collision,
 }
 
-/// It displays as one inert line.
+/// It displays as one escaped line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct Overlap {
     pub(crate) kind: Kind,
@@ -40,7 +40,7 @@ pub(crate) struct Overlap {
     pub(crate) tool: String,
     /// The tool's owners; for shadowing, after the author of the text.
     pub(crate) servers: Vec<String>,
-    /// One inert sentence.
+    /// One escaped sentence.
     pub(crate) detail: String,
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn find(servers: &[Server<'_>]) -> Vec<Overlap> {
     let known: Arc<HashSet<String>> = Arc::new(owners.keys().cloned().collect());
     for server in servers {
         for catalog in &server.catalogs {
-            let own = OwnNames::of_catalog(catalog).among(Arc::clone(&known));
+            let own = OwnNames::from_catalog(catalog).among(Arc::clone(&known));
             overlaps.extend(shadowing(server.name, catalog, &own, &owners));
         }
     }
@@ -151,7 +151,7 @@ fn listed(owners: &BTreeMap<&str, &str>) -> String {
 }
 
 fn shown(name: &str) -> String {
-    inert::excerpt(name, 128)
+    escape::excerpt(name, 128)
 }
 
 #[cfg(test)]

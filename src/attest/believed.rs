@@ -23,7 +23,7 @@ pub struct Believed {
 
 impl Believed {
     /// A report as an unsigned statement, to be gated or compared. It may be of a saved catalog.
-    pub(crate) fn of_report(report: &Report) -> Result<Self, NotBelieved> {
+    pub(crate) fn from_report(report: &Report) -> Result<Self, NotBelieved> {
         let statement = Statement::copied_from(report);
         validation::validate(&statement)?;
         Ok(Self { statement, signer: Signer::Unsigned })
@@ -111,7 +111,7 @@ impl Verifier {
                 "this bundle holds a signature and no statement; give the statement, and name the bundle with --bundle",
             )
         })?;
-        self.believe_signed(payload, &bundle, Heading::of(payload)?.first_subject()?)
+        self.believe_signed(payload, &bundle, Heading::parse(payload)?.first_subject()?)
     }
 
     /// Believes a statement whose signature is in a separate bundle.
@@ -121,7 +121,7 @@ impl Verifier {
         match bundle::payload(&bundle)? {
             None => self.believe_signed(file, &bundle, Covered::Bytes(file)),
             Some(payload) if files::text(file).is_ok_and(|text| text.as_bytes() == payload) => {
-                self.believe_signed(payload, &bundle, Heading::of(payload)?.first_subject()?)
+                self.believe_signed(payload, &bundle, Heading::parse(payload)?.first_subject()?)
             }
             Some(_) => Err(NotBelieved::untrusted(
                 "the statement inside the bundle is not this file, byte for byte; verify the bundle alone",

@@ -4,7 +4,7 @@ use serde_json::Value;
 use sigstore_types::{Bundle, SignatureContent};
 
 use super::{NotBelieved, Statement, validation};
-use crate::base::{files, inert, limits, words};
+use crate::base::{escape, files, limits, words};
 
 pub(super) const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 
@@ -48,7 +48,7 @@ pub(super) fn payload(bundle: &Bundle) -> Result<Option<&[u8]>, NotBelieved> {
         }
         SignatureContent::DsseEnvelope(envelope) => Err(NotBelieved::malformed(format!(
             "the bundle's payloadType is {}, not {PAYLOAD_TYPE}",
-            inert::quote(&envelope.payload_type)
+            escape::quote(&envelope.payload_type)
         ))),
         _ => Ok(None),
     }

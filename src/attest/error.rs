@@ -1,8 +1,8 @@
 use std::fmt;
 
-use crate::base::inert;
+use crate::base::escape;
 
-/// Why a statement or a signature is not believed. Each message is one inert line.
+/// Why a statement or a signature is not believed. Each message is one escaped line.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum NotBelieved {
@@ -58,7 +58,7 @@ pub struct NotAttestable;
 
 /// Parsers quote their input in their errors, and a stranger wrote that input.
 pub(super) fn shown(why: impl fmt::Display) -> String {
-    inert::excerpt(&why.to_string(), 800)
+    escape::excerpt(&why.to_string(), 800)
 }
 
 /// An error and each cause that it does not already repeat.

@@ -45,13 +45,13 @@ pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
         .collect();
     report.score = rubric::CURRENT.score(&scored).filter(|_| report.blocked.is_none());
     report.counts = scored.iter().map(|result| result.status).collect();
-    report.verdict = Verdict::of(report.counts, report.blocked.is_some());
+    report.verdict = Verdict::new(report.counts, report.blocked.is_some());
     report
 }
 
 /// [`report`], believed.
 pub(crate) fn believed(change: impl FnOnce(&mut Report)) -> Believed {
-    Believed::of_report(&report(change)).unwrap()
+    Believed::from_report(&report(change)).unwrap()
 }
 
 /// Sets a check to `pass`, `info`, `skip`, `warn`, or to fail as `minor`, `major` or `critical`.

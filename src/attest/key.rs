@@ -75,15 +75,17 @@ impl KeyFile {
 
 impl SigningKey {
     pub(crate) fn generate() -> Result<Self, KeyError> {
-        Self::of(&EcdsaKeyPair::generate(&P256).map_err(|_| KeyError::System)?)
+        Self::from_pair(&EcdsaKeyPair::generate(&P256).map_err(|_| KeyError::System)?)
     }
 
     /// From PKCS#8 or SEC1.
     fn from_der(der: &[u8]) -> Result<Self, KeyError> {
-        Self::of(&EcdsaKeyPair::from_private_key_der(&P256, der).map_err(|_| KeyError::Algorithm)?)
+        Self::from_pair(
+            &EcdsaKeyPair::from_private_key_der(&P256, der).map_err(|_| KeyError::Algorithm)?,
+        )
     }
 
-    fn of(key: &EcdsaKeyPair) -> Result<Self, KeyError> {
+    fn from_pair(key: &EcdsaKeyPair) -> Result<Self, KeyError> {
         let pkcs8 = key.to_pkcs8v1().map_err(|_| KeyError::System)?;
         let pair = KeyPair::from_pkcs8_der(pkcs8.as_ref()).map_err(|_| KeyError::Algorithm)?;
         let public = pair.public_key_der().map_err(|_| KeyError::System)?;

@@ -30,7 +30,7 @@ pub(super) struct Heading {
 }
 
 impl Heading {
-    pub(super) fn of(payload: &[u8]) -> Result<Self, NotBelieved> {
+    pub(super) fn parse(payload: &[u8]) -> Result<Self, NotBelieved> {
         serde_json::from_slice(payload).map_err(|error| {
             NotBelieved::malformed(format!("the bundle holds no in-toto statement: {error}"))
         })
@@ -158,7 +158,7 @@ impl SignatureCheck<'_> {
     }
 
     fn is_a_subject(&self, payload: &[u8]) -> Result<(), Failure> {
-        let subjects = Heading::of(payload)?.subject;
+        let subjects = Heading::parse(payload)?.subject;
         let names = |algorithm, stated: fn(&sigstore_types::Digest) -> Option<&[u8]>| {
             let stated: Vec<&[u8]> =
                 subjects.iter().filter_map(|subject| stated(&subject.digest)).collect();

@@ -10,7 +10,8 @@ use crate::{
     base::{digest::Digest, json},
     catalog::Catalog,
     model::{
-        CheckId, Counts, Finding, Phase, Plan, Report, Score, Severity, Status, Transport,
+        CheckId, Conclusion, Counts, Finding, Phase, Plan, Report, Score, Severity, Status,
+        TargetId, Transport,
         report::{FileDigest, Instrument},
     },
 };
@@ -190,7 +191,7 @@ pub struct AttestedItem {
 }
 
 impl CheckVerdict {
-    fn of(finding: &Finding) -> Self {
+    fn new(finding: &Finding) -> Self {
         let items = finding.items.iter().map(|item| AttestedItem {
             kind: item.kind.clone(),
             name: item.name.clone(),
@@ -205,6 +206,21 @@ impl CheckVerdict {
             evidence: finding.evidence.clone(),
             items: items.collect(),
         }
+    }
+
+    pub(crate) fn conclusion(&self) -> Conclusion {
+        Conclusion { status: self.status, severity: self.severity }
+    }
+
+    /// The worst conclusion about each item, by its kind and name.
+    pub(crate) fn item_conclusions(&self) -> BTreeMap<(&str, &str), Conclusion> {
+        let mut worst = BTreeMap::new();
+        for AttestedItem { kind, name, status, severity } in &self.items {
+            let conclusion = Conclusion { status: *status, severity: *severity };
+            let kept = worst.entry((kind.as_str(), name.as_str())).or_insert(conclusion);
+            *kept = conclusion.max(*kept);
+        }
+        worst
     }
 }
 
@@ -227,7 +243,7 @@ pub struct AttestedScore {
 }
 
 impl AttestedScore {
-    pub(crate) fn of(score: &Score) -> Self {
+    pub(crate) fn new(score: &Score) -> Self {
         let assessed = score
             .categories
             .iter()
@@ -244,7 +260,7 @@ impl AttestedScore {
 
 impl Statement {
     /// The statement of a report. It copies, and judges nothing.
-    pub fn of_report(report: &Report) -> Result<Self, NotAttestable> {
+    pub fn from_report(report: &Report) -> Result<Self, NotAttestable> {
         match report.target.transport {
             Transport::File => Err(NotAttestable),
             _ => Ok(Self::copied_from(report)),
@@ -275,9 +291,9 @@ impl Statement {
             ran_at: report.started_at,
             took: format!("{}.{:03}s", report.duration_ms / 1000, report.duration_ms % 1000),
             trace_id: report.trace_id.clone(),
-            verdicts: report.findings.iter().map(CheckVerdict::of).collect(),
+            verdicts: report.findings.iter().map(CheckVerdict::new).collect(),
             counts: report.counts,
-            score: report.score.as_ref().map(AttestedScore::of),
+            score: report.score.as_ref().map(AttestedScore::new),
             blocked: report.blocked.as_ref().map(ToString::to_string),
             plan: Some(report.plan.clone()),
             catalog: report.catalog.clone(),
@@ -311,6 +327,10 @@ impl Statement {
     /// The server that was checked.
     pub fn target(&self) -> &AttestedTarget {
         &self.0.predicate.target
+    }
+
+    pub(crate) fn target_id(&self) -> TargetId {
+        TargetId::new(self.target().transport, &self.target().endpoint)
     }
 
     /// The files and images that the run is about.

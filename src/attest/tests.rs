@@ -25,7 +25,7 @@ fn report() -> Report {
 }
 
 fn text_of(report: &Report) -> String {
-    Statement::of_report(report).unwrap().to_json()
+    Statement::from_report(report).unwrap().to_json()
 }
 
 fn believe_edited(text: &str, edit: impl FnOnce(&mut Value)) -> Result<Believed, NotBelieved> {
@@ -84,8 +84,8 @@ fn the_in_toto_project_parses_our_statement() {
 #[test]
 fn a_saved_catalog_can_be_gated_but_not_attested() {
     let report = fixture::report(|report| report.target = Target::file("tools.json"));
-    assert!(Statement::of_report(&report).is_err());
-    let view = Believed::of_report(&report).unwrap();
+    assert!(Statement::from_report(&report).is_err());
+    let view = Believed::from_report(&report).unwrap();
     refused(Verifier::new().believe(view.to_json().as_bytes()), "not a server");
 }
 
@@ -135,7 +135,7 @@ fn a_catalog_that_was_judged_cannot_be_left_out() {
 
 #[test]
 fn verdicts_must_be_those_of_the_inventory_even_when_the_sums_are_right() {
-    let forged = |change: fn(&mut Report)| Believed::of_report(&fixture::report(change));
+    let forged = |change: fn(&mut Report)| Believed::from_report(&fixture::report(change));
     refused(forged(|report| _ = report.findings.pop()), "no verdict for");
     refused(forged(|report| report.findings.push(report.findings[0].clone())), "two verdicts");
     refused(forged(|report| report.findings[0].phase = Phase::Resilience), "not resilience");

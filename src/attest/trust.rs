@@ -8,7 +8,7 @@ use sigstore_crypto::VerificationKey;
 use sigstore_types::DerPublicKey;
 
 use super::InvalidTrust;
-use crate::base::{digest::Digest, files, inert};
+use crate::base::{digest::Digest, escape, files};
 
 /// Signers of whom one must have signed. It is never empty.
 #[derive(Clone, Debug)]
@@ -123,7 +123,7 @@ impl TrustedSigner {
 
 impl fmt::Display for TrustedSigner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&inert::line(&match &self.0 {
+        f.write_str(&escape::line(&match &self.0 {
             Credential::Key { name, .. } => format!("the key {name}"),
             Credential::Identity { identity, whole_match: None, issuer } => {
                 format!("{identity} (issuer {issuer})")
@@ -171,7 +171,7 @@ impl Signer {
 
 impl fmt::Display for Signer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&inert::line(&match self {
+        f.write_str(&escape::line(&match self {
             Self::Unsigned => "unsigned".to_owned(),
             Self::Unchecked => "signed, but the signature was not checked".to_owned(),
             Self::Key { name, fingerprint } => {

@@ -9,7 +9,7 @@ use super::{
     statement::{Document, PREDICATE_TYPE, Predicate, STATEMENT_TYPE, SUBJECT_KIND},
 };
 use crate::{
-    base::{files, inert, json, limits, words},
+    base::{escape, files, json, limits, words},
     checks::{registry, rubric},
     model::{
         Counts, Phase, Status, Transport, evidence::CHECK_INVENTORY, target::descriptor_digest,
@@ -42,7 +42,7 @@ pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, NotBelieved> {
 pub(super) fn require_in_toto(document: &Value) -> Result<(), NotBelieved> {
     let kind = document["_type"].as_str().unwrap_or_default();
     if ![STATEMENT_TYPE, "https://in-toto.io/Statement/v0.1"].contains(&kind) {
-        let why = format!("its _type is {}, which is no in-toto statement's", inert::quote(kind));
+        let why = format!("its _type is {}, which is no in-toto statement's", escape::quote(kind));
         return Err(NotBelieved::malformed(why));
     }
     match document["predicateType"].as_str() {
@@ -63,7 +63,7 @@ pub(super) fn read(document: Value) -> Result<Statement, NotBelieved> {
         other => {
             return Err(NotBelieved::malformed(format!(
                 "its predicateType is {}, and this version reads {PREDICATE_TYPE} and passmcp's; upgrade mcpvouch, or use `verify-artifact` for other attestations",
-                inert::quote(other)
+                escape::quote(other)
             )));
         }
     };
@@ -77,7 +77,7 @@ pub(super) fn read(document: Value) -> Result<Statement, NotBelieved> {
 
 fn what_else(document: &Value) -> String {
     if let Some(other) = document["_type"].as_str() {
-        format!("its _type is {}, and this version reads {STATEMENT_TYPE}", inert::quote(other))
+        format!("its _type is {}, and this version reads {STATEMENT_TYPE}", escape::quote(other))
     } else if document.get("findings").is_some() {
         "it is a report, not a statement; `mcpvouch attest` makes a statement of it".to_owned()
     } else if document.get("verificationMaterial").is_some() {
@@ -115,8 +115,8 @@ fn subject_is_the_target(document: &Document) -> Result<(), NotBelieved> {
     require!(
         subject.name == target.endpoint,
         "its subject is {}, but its target is {}",
-        inert::quote(&subject.name),
-        inert::quote(&target.endpoint)
+        escape::quote(&subject.name),
+        escape::quote(&target.endpoint)
     );
     require!(
         subject.digest() == descriptor_digest(&target.transport.to_string(), &target.endpoint),
@@ -207,7 +207,7 @@ fn score_recomputes(predicate: &Predicate) -> Result<(), NotBelieved> {
     let rubric = rubric::find(version).ok_or_else(|| {
         NotBelieved::malformed(format!(
             "it was scored under rubric {}, which this version does not know; upgrade mcpvouch",
-            inert::quote(version)
+            escape::quote(version)
         ))
     })?;
     let scored: Vec<rubric::Scored<'_>> = predicate
@@ -221,7 +221,7 @@ fn score_recomputes(predicate: &Predicate) -> Result<(), NotBelieved> {
         })
         .collect();
     let due = rubric.score(&scored).filter(|_| predicate.blocked.is_none());
-    let due = due.as_ref().map(AttestedScore::of);
+    let due = due.as_ref().map(AttestedScore::new);
     let total = |score: &Option<AttestedScore>| {
         score.as_ref().map_or("none".to_owned(), |score| score.total.to_string())
     };

@@ -17,7 +17,7 @@ impl Digest {
     }
 
     /// The digest of all that a reader yields, in constant memory.
-    pub(crate) fn of_reader(mut reader: impl io::Read) -> io::Result<Self> {
+    pub(crate) fn from_reader(mut reader: impl io::Read) -> io::Result<Self> {
         let mut hasher = Hasher(Sha256::new());
         io::copy(&mut reader, &mut hasher)?;
         Ok(Self(hasher.0.finalize().into()))
@@ -92,7 +92,7 @@ mod tests {
     #[test]
     fn bytes_readers_and_either_letter_case_agree() {
         assert_eq!(Digest::of("abc").to_string(), ABC);
-        assert_eq!(Digest::of_reader(&b"abc"[..]).unwrap(), Digest::of("abc"));
+        assert_eq!(Digest::from_reader(&b"abc"[..]).unwrap(), Digest::of("abc"));
         assert_eq!(ABC.to_uppercase().parse::<Digest>().unwrap(), Digest::of("abc"));
         assert!(ABC[1..].parse::<Digest>().is_err());
     }

@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::{Map, Value};
 
-use super::{inert, limits};
+use super::{escape, limits};
 
 /// Parses JSON and refuses a repeated key, which readers resolve in different ways.
 pub(crate) fn parse_strict(text: &str) -> serde_json::Result<Value> {
@@ -24,7 +24,7 @@ pub(crate) fn parse_as_clients_do(bytes: &[u8]) -> serde_json::Result<Value> {
 /// Refuses a file whose tree would be too large to hold.
 pub(crate) fn fits(text: &str, most_values: usize) -> serde_json::Result<()> {
     // A value takes two bytes at least, so a short text need not be measured.
-    if text.len() / 2 > most_values && Shape::of(text.as_bytes()).values > most_values {
+    if text.len() / 2 > most_values && Shape::measure(text.as_bytes()).values > most_values {
         return Err(de::Error::custom(format!("it holds more than {most_values} values")));
     }
     Ok(())
@@ -56,7 +56,7 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    pub(crate) fn of(bytes: &[u8]) -> Self {
+    pub(crate) fn measure(bytes: &[u8]) -> Self {
         let (mut shape, mut depth, mut in_string) = (Self::default(), 0_usize, false);
         let mut bytes = bytes.iter();
         while let Some(byte) = bytes.next() {
@@ -136,7 +136,7 @@ impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for PlainVisitor<REFUSES_REP
                 return Err(de::Error::custom(format!("reserved key {RESERVED_KEY}")));
             }
             if REFUSES_REPEATS && object.contains_key(&key) {
-                return Err(de::Error::custom(format!("duplicate key {}", inert::quote(&key))));
+                return Err(de::Error::custom(format!("duplicate key {}", escape::quote(&key))));
             }
             object.insert(key, members.next_value::<Plain<REFUSES_REPEATS>>()?.0);
         }

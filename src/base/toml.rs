@@ -7,7 +7,7 @@ pub(crate) fn parse(text: &str) -> Result<Value, String> {
     toml::from_str(text).map_err(|error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
         let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
-        format!("it is not valid TOML at line {line}: {}", super::inert::line(error.message()))
+        format!("it is not valid TOML at line {line}: {}", super::escape::line(error.message()))
     })
 }
 
@@ -15,7 +15,7 @@ pub(crate) fn parse(text: &str) -> Result<Value, String> {
 pub(crate) fn quote(text: &str) -> String {
     let escaped = text.chars().map(|c| match c {
         '"' | '\\' => format!("\\{c}"),
-        _ if super::inert::is_hidden(c) => format!("\\U{:08X}", u32::from(c)),
+        _ if super::escape::is_hidden(c) => format!("\\U{:08X}", u32::from(c)),
         _ => c.to_string(),
     });
     format!("\"{}\"", escaped.collect::<String>())

@@ -8,13 +8,13 @@ use super::{
     Tool,
     schema::{Subschema, Subschemas},
 };
-use crate::base::inert;
+use crate::base::escape;
 
 pub(crate) const KEYWORD: &str = "x-mcp-header";
 
 /// Why a Streamable HTTP client must not use this tool.
 pub(crate) fn first_violation(tool: Tool<'_>) -> Option<String> {
-    let subschemas = Subschemas::of(&tool.definition()["inputSchema"]);
+    let subschemas = Subschemas::new(&tool.definition()["inputSchema"]);
     let mut taken = HashSet::new();
     let mut annotated = subschemas.iter().filter(|sub| sub.schema.get(KEYWORD).is_some());
     annotated.find_map(|sub| violation(sub, &mut taken))
@@ -34,9 +34,9 @@ pub(crate) fn violation(sub: &Subschema<'_>, taken: &mut HashSet<String>) -> Opt
         kind => kind == "null" || !is_primitive(kind),
     };
     if header.is_empty() || !header.chars().all(is_token) {
-        Some(format!("is {}, which is no header name", inert::quote(header)))
+        Some(format!("is {}, which is no header name", escape::quote(header)))
     } else if !taken.insert(header.to_ascii_lowercase()) {
-        Some(format!("repeats {}", inert::quote(header)))
+        Some(format!("repeats {}", escape::quote(header)))
     } else if sub.depth == 0 || !sub.through_properties {
         Some("is not on a parameter reached through properties alone".to_owned())
     } else {

@@ -30,7 +30,7 @@ pub(super) const CHECKS: &[Check] = &[Check {
 
 fn baseline(facts: &Facts<'_>) -> Outcome {
     let Some(approved) = &facts.baseline else { return Outcome::skip("No baseline was given.") };
-    let Some(served) = Baseline::of_listings(facts.listings()) else {
+    let Some(served) = Baseline::from_listings(facts.listings()) else {
         return Outcome::skip("Nothing was listed.");
     };
     let item = |(change, is_legacy): (Change, bool)| {
@@ -45,7 +45,7 @@ fn baseline(facts: &Facts<'_>) -> Outcome {
     let changes = approved.changes_to(&served);
     let changed = count(changes.len(), "change");
     let same = Outcome::pass("Nothing has changed since the baseline.");
-    Outcome::of_items(changes.into_iter().map(item).collect(), same, |_| {
+    Outcome::from_items(changes.into_iter().map(item).collect(), same, |_| {
         format!("{changed} since the baseline.")
     })
     .cite_all(facts.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))
@@ -65,7 +65,7 @@ mod tests {
 
     fn verdict(served: Fixture) -> String {
         let approved = Catalog::new(None, vec![tool("a"), tool("b")], vec![], vec![]);
-        served.with(|run| run.baseline = Baseline::of(Some(&approved), None)).verdict(CHECKS[0].id)
+        served.with(|run| run.baseline = Baseline::new(Some(&approved), None)).verdict(CHECKS[0].id)
     }
 
     fn serving(run: Fixture, revision: &str, change: impl FnOnce(&mut Value)) -> Fixture {

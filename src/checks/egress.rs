@@ -6,7 +6,7 @@ use super::{
     registry::Guidance,
 };
 use crate::{
-    base::{inert, words::count},
+    base::{escape, words::count},
     model::{
         Item, Phase, Severity,
         egress::Destination,
@@ -78,9 +78,9 @@ fn upstream_down(facts: &Facts<'_>) -> Outcome {
     if !upstream_was_cut(facts) {
         return Outcome::skip(format!("It asked the proxy for nothing. {BLIND_SPOT}"));
     }
-    let delivered = facts.labelled(label::CALL).filter(|call| Answer::of(call) != Answer::NotSent);
+    let delivered = facts.labelled(label::CALL).filter(|call| Answer::new(call) != Answer::NotSent);
     let (lost, answered): (Vec<&Exchange>, Vec<&Exchange>) =
-        delivered.partition(|call| matches!(Answer::of(call), Answer::Crashed | Answer::TimedOut));
+        delivered.partition(|call| matches!(Answer::new(call), Answer::Crashed | Answer::TimedOut));
     if lost.is_empty() && answered.is_empty() {
         return Outcome::skip("No tool was called.");
     }
@@ -96,7 +96,7 @@ fn upstream_down(facts: &Facts<'_>) -> Outcome {
         "It answered {} while the proxy refused every connection.",
         count(answered.len(), "call")
     );
-    Outcome::of_items(lost.iter().map(item).collect(), Outcome::pass(passed), |n| {
+    Outcome::from_items(lost.iter().map(item).collect(), Outcome::pass(passed), |n| {
         format!("{} hung or crashed while the proxy refused every connection.", count(n, "tool"))
     })
     .cite_all(if lost.is_empty() { &answered } else { &lost }.iter().map(|call| call.number))
@@ -124,7 +124,7 @@ fn hosts(facts: &Facts<'_>) -> Outcome {
         n => format!(
             "It asked for {}: {}. {BLIND_SPOT}",
             count(n, "host"),
-            inert::excerpt(&names, 300)
+            escape::excerpt(&names, 300)
         ),
     };
     Outcome { items, ..Outcome::info(detail) }.cite_record("egress")
@@ -154,7 +154,7 @@ fn undeclared_host(facts: &Facts<'_>) -> Outcome {
     }
     let passed =
         Outcome::pass(format!("It asked for no host outside --allow-egress. {BLIND_SPOT}"));
-    Outcome::of_items(items, passed, |n| {
+    Outcome::from_items(items, passed, |n| {
         format!("It asked for {} outside --allow-egress.", count(n, "host"))
     })
     .cite_record("egress")

@@ -20,14 +20,14 @@ pub(crate) struct Fixture(pub(crate) Evidence);
 
 impl Fixture {
     pub(crate) fn http(url: &str) -> Self {
-        Self::of(Target::http(url).unwrap())
+        Self::new(Target::http(url).unwrap())
     }
 
     pub(crate) fn stdio() -> Self {
-        Self::of(Target::stdio(["server"]))
+        Self::new(Target::stdio(["server"]))
     }
 
-    pub(crate) fn of(target: Target) -> Self {
+    pub(crate) fn new(target: Target) -> Self {
         let trace_id = "0123456789abcdef0123456789abcdef".to_owned();
         let mut evidence = Evidence::new(
             target,
@@ -46,7 +46,7 @@ impl Fixture {
     pub(crate) fn speaking(self, revision: &str) -> Self {
         let info = json!({"name": "sample", "version": "1.0.0"});
         let capabilities = json!({"tools": {}, "resources": {}, "prompts": {}});
-        let greeting = match Era::of_revision(revision) {
+        let greeting = match Era::from_revision(revision) {
             Some(Era::Stateless) => json!({
                 "resultType": "complete", "supportedVersions": [revision], "capabilities": capabilities,
                 "ttlMs": 0, "cacheScope": "public", "_meta": {"io.modelcontextprotocol/serverInfo": info},
@@ -60,7 +60,7 @@ impl Fixture {
 
     /// Opens a session with this `server/discover` or `initialize` result.
     pub(crate) fn greeting(mut self, revision: &str, result: Value) -> Self {
-        let era = Era::of_revision(revision).unwrap_or(Era::Handshake);
+        let era = Era::from_revision(revision).unwrap_or(Era::Handshake);
         let opened_by = RequestRef(self.0.exchanges.len() + 1);
         self.0.sessions.push(SessionRecord {
             era,

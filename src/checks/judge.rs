@@ -2,7 +2,7 @@
 
 use super::{Check, Facts, Outcome, performance, registry, rubric};
 use crate::{
-    base::{inert, parallel},
+    base::{escape, parallel},
     model::{
         Counts, Evidence, Finding, Phase, Report, Verdict,
         evidence::CHECK_INVENTORY,
@@ -54,7 +54,7 @@ pub fn judge(evidence: &Evidence) -> Report {
         duration_ms: evidence.duration_ms,
         target: evidence.target.clone(),
         server: server(evidence),
-        verdict: Verdict::of(counts, evidence.blocked.is_some()),
+        verdict: Verdict::new(counts, evidence.blocked.is_some()),
         blocked: evidence.blocked.clone(),
         counts,
         score: rubric::CURRENT.score(&scored).filter(|_| evidence.blocked.is_none()),
@@ -127,7 +127,7 @@ fn server(evidence: &Evidence) -> Option<Server> {
             .sessions
             .iter()
             .find_map(|session| evidence.server_info(session)[member].as_str())?;
-        Some(inert::clip(text, 200).into_owned())
+        Some(escape::clip(text, 200).into_owned())
     };
     let capabilities = evidence.greeting(newest)["capabilities"].as_object();
     Some(Server {

@@ -52,7 +52,7 @@ impl Outcome {
 
     /// The worst of the items, described by `problem` from the number that warn or fail.
     /// With none that do, it is `otherwise`, which keeps the items.
-    pub(crate) fn of_items(
+    pub(crate) fn from_items(
         items: Vec<Item>,
         otherwise: Self,
         problem: impl FnOnce(usize) -> String,
@@ -176,7 +176,7 @@ mod tests {
     }
 
     fn about(items: Vec<Item>) -> Outcome {
-        Outcome::of_items(items, Outcome::pass("Fine."), |n| format!("{n} bad."))
+        Outcome::from_items(items, Outcome::pass("Fine."), |n| format!("{n} bad."))
     }
 
     #[test]

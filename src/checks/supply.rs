@@ -2,7 +2,7 @@
 
 use super::{Check, Facts, Outcome, registry::Guidance};
 use crate::{
-    base::{inert, words::count},
+    base::{escape, words::count},
     model::{
         Phase,
         supply::{BuildRecord, SupplyRecord},
@@ -55,7 +55,7 @@ fn with_build(facts: &Facts<'_>, judge: impl FnOnce(&BuildRecord, bool) -> Outco
             "The program records no build info. Give `mcpvouch sbom` the project's lockfile.",
         ),
         Some(SupplyRecord::Unreadable { reason }) => {
-            Outcome::skip(format!("The program could not be read: {}.", inert::line(reason)))
+            Outcome::skip(format!("The program could not be read: {}.", escape::line(reason)))
         }
         Some(SupplyRecord::Launcher) => Outcome::skip(
             "The program only launches the server, so its build is not the server's. Give \
@@ -69,9 +69,9 @@ fn with_build(facts: &Facts<'_>, judge: impl FnOnce(&BuildRecord, bool) -> Outco
 
 fn buildinfo(facts: &Facts<'_>) -> Outcome {
     with_build(facts, |build, is_go| {
-        let named = inert::quote(format!("{} {}", build.name, build.version).trim_end());
+        let named = escape::quote(format!("{} {}", build.name, build.version).trim_end());
         let part = |words: &str, value: &Option<String>| {
-            value.as_ref().map(|it| format!(" {words} {}", inert::quote(it))).unwrap_or_default()
+            value.as_ref().map(|it| format!(" {words} {}", escape::quote(it))).unwrap_or_default()
         };
         Outcome::info(format!(
             "{named} is built from {}{}{}; {} cannot be checked against a checksum.",
@@ -88,16 +88,16 @@ fn provenance(facts: &Facts<'_>) -> Outcome {
         _ if !is_go => Outcome::skip("cargo-auditable has no place for a commit."),
         (Some(commit), _) if build.dirty => Outcome::warn(format!(
             "The binary was built from commit {} with uncommitted changes.",
-            inert::quote(commit)
+            escape::quote(commit)
         )),
         (Some(commit), _) => Outcome::pass(format!(
             "The binary was built from commit {}, with no uncommitted change.",
-            inert::quote(commit)
+            escape::quote(commit)
         )),
         (None, Some(sum)) => Outcome::pass(format!(
             "The binary was built from the published version {}, whose sum is {}.",
-            inert::quote(&build.version),
-            inert::quote(sum)
+            escape::quote(&build.version),
+            escape::quote(sum)
         )),
         (None, None) => Outcome::warn("The binary records no commit."),
     })

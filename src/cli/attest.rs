@@ -18,6 +18,6 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let mut report = console::read_report(args.report.as_deref())?;
     args.binding.read()?.apply(&mut report)?;
-    console::print(Statement::of_report(&report)?.to_json())?;
+    console::print(Statement::from_report(&report)?.to_json())?;
     Ok(Answer::Yes)
 }

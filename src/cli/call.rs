@@ -9,7 +9,7 @@ use super::{
     running,
 };
 use crate::{
-    base::{inert, json, words},
+    base::{escape, json, words},
     catalog::{Tool, ToolKind},
     client::{Client, Error},
 };
@@ -92,9 +92,9 @@ async fn call(
         let nearest = words::nearest(name, listed.iter().map(|tool| Tool::new(tool).name()));
         let hint = nearest.map_or_else(
             || "`mcpvouch tools` lists them".to_owned(),
-            |name| format!("did you mean {}?", inert::quote(&client.redact(name))),
+            |name| format!("did you mean {}?", escape::quote(&client.redact(name))),
         );
-        bail!("the server has no tool {}; {hint}", inert::quote(name));
+        bail!("the server has no tool {}; {hint}", escape::quote(name));
     };
     for pair in &args.arg {
         let (field, parsed) = flags::argument(pair)?;
@@ -103,7 +103,7 @@ async fn call(
             if wants_text && !parsed.is_string() { pair[field.len() + 1..].into() } else { parsed };
     }
     if tool.kind() != ToolKind::ReadOnly {
-        tracing::warn!("{} is {}, so it may change something", inert::quote(name), tool.kind());
+        tracing::warn!("{} is {}, so it may change something", escape::quote(name), tool.kind());
     }
     client.learn_secrets(&arguments);
     let exchange = match client.call(name, arguments).await {
@@ -133,7 +133,7 @@ async fn call(
     let failed = result["isError"] == true;
     tracing::info!(
         "{} {} in {}",
-        inert::line(name),
+        escape::line(name),
         if failed { "reported an error" } else { "answered" },
         words::millis(took_ms)
     );
@@ -160,5 +160,5 @@ fn shown(result: &Value) -> String {
     } else {
         lines.collect()
     };
-    inert::lines(&text).into_owned()
+    escape::lines(&text).into_owned()
 }

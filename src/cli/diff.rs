@@ -55,7 +55,7 @@ struct Input<'a> {
 impl<'a> Input<'a> {
     fn read(path: &'a Path) -> anyhow::Result<Self> {
         let bytes = console::read(Some(path), limits::DOCUMENT_BYTES)?;
-        let kind = Kind::of(&bytes).with_context(|| cannot_compare(path))?;
+        let kind = Kind::detect(&bytes).with_context(|| cannot_compare(path))?;
         Ok(Self { path, bytes, kind })
     }
 

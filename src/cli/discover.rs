@@ -15,19 +15,19 @@ use super::{
     flags::{self, connection::with_ca_file},
 };
 use crate::{
-    base::{files, inert, json},
+    base::{escape, files, json},
     client::{
         Server,
         http::{Http, HttpRequest},
         oauth::guard::{Guard, Route},
         recorder::Recorder,
     },
-    inventory::well_known::{self, Kind},
     model::{
         Target,
         reach::Reach,
         target::{self},
     },
+    profiles::well_known::{self, Kind},
 };
 
 /// Read a host's /.well-known/mcp.json or server card, and print a profile to paste
@@ -68,7 +68,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         )
         .await?;
         let unusable = |why: &dyn std::fmt::Display| {
-            anyhow!("{} cannot be used: {why}", Target::of_url(&found.location).endpoint)
+            anyhow!("{} cannot be used: {why}", Target::from_url(&found.location).endpoint)
         };
         let mut described = well_known::describe(found.kind, &found.document, &found.location)
             .map_err(|why| unusable(&why))?;
@@ -83,7 +83,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
                 .await
                 .map_err(|refusal| unusable(&format!("{}. {}", refusal.reason, refusal.hint)))?;
             if let Route::Unresolved(_) = route {
-                let host = inert::quote(named.host_str().unwrap_or_default());
+                let host = escape::quote(named.host_str().unwrap_or_default());
                 described
                     .draft
                     .notes
@@ -113,7 +113,7 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Foun
             HeaderValue::from_static("application/mcp-server-card+json, application/json"),
         );
         let reply = http.send("discover", request, timeout).await;
-        let (exchange, shown) = (&reply.exchange, Target::of_url(&location).endpoint);
+        let (exchange, shown) = (&reply.exchange, Target::from_url(&location).endpoint);
         if exchange.failure.is_some() {
             bail!(
                 "{shown} gave {}; `mcpvouch doctor --url` finds the layer that fails",
@@ -136,7 +136,7 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Foun
             kind,
             location,
             document,
-            reach: Reach::of_url(url).or(peer).unwrap_or(Reach::Public),
+            reach: Reach::from_url(url).or(peer).unwrap_or(Reach::Public),
         });
     }
     bail!(

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Answer, block_on, console};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     checks::registry,
     model::{Finding, Report, telemetry::Guidance},
     render::{self, guidance, markdown, summary},
@@ -83,7 +83,7 @@ fn read_report(path: &Path, id: &str) -> anyhow::Result<Report> {
             .map_or("`check -v` lists the ids".to_owned(), |id| format!("did you mean {id}?"));
         anyhow::bail!(
             "{} is neither a file nor a check; {hint}",
-            inert::quote(&path.to_string_lossy())
+            escape::quote(&path.to_string_lossy())
         );
     }
     console::read_report(Some(path))

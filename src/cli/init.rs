@@ -7,12 +7,13 @@ use anyhow::{bail, ensure};
 use super::{Answer, config, console, doctor, policy::Template};
 use crate::{
     base::{
+        escape,
         files::{self, Access},
-        inert, words,
+        words,
     },
-    inventory::{
-        clients::{self, Entry, Places},
+    profiles::{
         draft::{Draft, profile_name},
+        editors::{self, Entry, Places},
     },
 };
 
@@ -90,18 +91,18 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 
 fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
     let places = Places::here()?;
-    let inventory = clients::survey(&places);
-    doctor::warn_of_problems(&inventory);
+    let survey = editors::survey(&places);
+    doctor::warn_of_problems(&survey);
     ensure!(
-        !inventory.servers.is_empty(),
+        !survey.servers.is_empty(),
         "`mcpvouch doctor` finds no server here; run `mcpvouch init` and add a profile by hand"
     );
     let chosen: Vec<&Entry> = if args.all {
-        inventory.servers.iter().filter(|entry| entry.enabled).collect()
+        survey.servers.iter().filter(|entry| entry.enabled).collect()
     } else {
         args.from_discovered
             .iter()
-            .map(|name| choose(&inventory.servers, name))
+            .map(|name| choose(&survey.servers, name))
             .collect::<Result<_, _>>()?
     };
     let (mut taken, mut drafts) = (HashSet::new(), Vec::new());
@@ -114,7 +115,7 @@ fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
         let unusable = || {
             format!(
                 "{} has no command or HTTP URL that mcpvouch can use",
-                inert::quote(&entry.name)
+                escape::quote(&entry.name)
             )
         };
         match entry.draft(&free, &places) {
@@ -144,16 +145,16 @@ fn choose<'e>(entries: &'e [Entry], typed: &str) -> anyhow::Result<&'e Entry> {
             let [short, longer, longest] = names(entry);
             [short, longer].into_iter().find(|name| called(name).len() == 1).unwrap_or(longest)
         });
-        inert::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
+        escape::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
     };
     match called(typed) {
         found if found.is_empty() => bail!(
             "no server is named {}; choose from {}",
-            inert::quote(typed),
+            escape::quote(typed),
             choices(entries.iter().collect())
         ),
         // Claude Code can hold one name twice for a project. Its own file comes first, and wins there too.
         found if found.iter().all(|entry| names(entry) == names(found[0])) => Ok(found[0]),
-        found => bail!("{} is ambiguous; choose from {}", inert::quote(typed), choices(found)),
+        found => bail!("{} is ambiguous; choose from {}", escape::quote(typed), choices(found)),
     }
 }

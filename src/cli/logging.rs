@@ -11,7 +11,7 @@ use tracing_subscriber::{filter::Targets, layer::Context, prelude::*};
 
 use super::terminal::screen;
 use crate::{
-    base::inert,
+    base::escape,
     model::Status,
     render::text::sheet::{DIM, colour, paint},
 };
@@ -84,7 +84,7 @@ impl<S: Subscriber> tracing_subscriber::Layer<S> for Stderr {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut fields = Map::new();
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            let text = inert::lines(&format!("{value:?}")).into_owned();
+            let text = escape::lines(&format!("{value:?}")).into_owned();
             fields.insert(field.name().to_owned(), text.into());
         });
         let level = *event.metadata().level();

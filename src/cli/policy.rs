@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::{Answer, console};
 use crate::{
     base::{
+        escape,
         files::{self, Access},
-        inert,
     },
     policy::Policy,
 };
@@ -87,7 +87,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             let (rules, doubts) = policy.describe(Timestamp::now());
             let width = rules.iter().map(|(key, _)| key.len()).max().unwrap_or_default();
             let line = |(key, asked): &(&str, String)| {
-                format!("  {key:<width$}  {}\n", inert::line(asked))
+                format!("  {key:<width$}  {}\n", escape::line(asked))
             };
             let rules: String = rules.iter().map(line).collect();
             console::print(format!("{} is valid.\n{rules}", file.display()))?;

@@ -21,10 +21,10 @@ pub(super) struct Judged {
 impl Judged {
     pub(super) fn new(evidence: Evidence) -> Self {
         let bytes = evidence.to_bytes();
-        Self::of_file(evidence, bytes)
+        Self::from_file(evidence, bytes)
     }
 
-    pub(super) fn of_file(evidence: Evidence, evidence_bytes: Vec<u8>) -> Self {
+    pub(super) fn from_file(evidence: Evidence, evidence_bytes: Vec<u8>) -> Self {
         let mut report = checks::judge(&evidence);
         report.evidence = Some(FileDigest { digest: Digest::of(&evidence_bytes) });
         Self { report, evidence, evidence_bytes }

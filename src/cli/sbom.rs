@@ -53,7 +53,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let made_at = made_at()?;
     let scope = if args.omit_dev { Scope::WithoutDev } else { Scope::All };
-    let mut bom = Bom::of_path(&locate(&args.path)?, scope)?;
+    let mut bom = Bom::from_path(&locate(&args.path)?, scope)?;
     bom.warnings().for_each(|warning| tracing::warn!("{warning}"));
     ensure!(
         bom.purls().len() > 0 || args.allow_empty,

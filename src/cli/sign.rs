@@ -9,8 +9,9 @@ use super::{
 use crate::{
     attest::{Form, Signable},
     base::{
+        escape,
         files::{self, Access},
-        inert, limits,
+        limits,
     },
     services::keyless::Keyless,
 };
@@ -72,7 +73,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     match destination {
         Some(path) => {
             files::write(path, bundle.as_bytes(), Access::Shared)?;
-            let endpoint = inert::quote(&signable.statement.target().endpoint);
+            let endpoint = escape::quote(&signable.statement.target().endpoint);
             tracing::info!("signed the statement about {endpoint} into {}", path.display());
         }
         None => console::print(bundle)?,

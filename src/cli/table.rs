@@ -4,18 +4,18 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
-    base::inert,
+    base::escape,
     render::text::sheet::{DIM, paint},
 };
 
-/// Aligns rows under their headings. Every cell is made inert.
+/// Aligns rows under their headings. Every cell is escaped.
 pub(super) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [(Style, String); N]>,
 ) -> String {
     let rows: Vec<_> =
         [headings.map(|heading| (DIM, heading.to_owned()))].into_iter().chain(rows).collect();
-    let width = |text: &str| inert::line(text).width();
+    let width = |text: &str| escape::line(text).width();
     let widths: Vec<usize> = (0..N)
         .map(|column| rows.iter().map(|row| width(&row[column].1)).max().unwrap_or_default())
         .collect();

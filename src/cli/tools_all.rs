@@ -11,7 +11,7 @@ use super::{
     table::table,
 };
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{Catalog, Tool},
     client::Server,
     model::{Phase, listing::ListEnd},
@@ -36,7 +36,7 @@ pub(super) fn run(wants_json: bool, settings: &Settings) -> anyhow::Result<Answe
             Ok(catalog) => tools
                 .extend(catalog.tools().map(|tool| (format!("{profile}:{}", tool.name()), tool))),
             Err(error) => {
-                tracing::error!("{}: {error:#}", inert::line(profile));
+                tracing::error!("{}: {error:#}", escape::line(profile));
                 problems.push(json!({"profile": profile, "message": format!("{error:#}")}));
             }
         }
@@ -49,9 +49,9 @@ pub(super) fn run(wants_json: bool, settings: &Settings) -> anyhow::Result<Answe
             let gist =
                 tool.description().unwrap_or_default().trim().lines().next().unwrap_or_default();
             [
-                (BOLD, inert::clip(&name, 200).into_owned()),
+                (BOLD, escape::clip(&name, 200).into_owned()),
                 (colour(summary::kind_tone(tool.kind())), tool.kind().to_string()),
-                (PLAIN, inert::clip(gist, 70).into_owned()),
+                (PLAIN, escape::clip(gist, 70).into_owned()),
             ]
         });
         console::print_styled(&table(["TOOL", "KIND", "DESCRIPTION"], rows))?;

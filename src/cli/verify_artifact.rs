@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     attest::{Covered, NotBelieved, VerifiedArtifact},
-    base::{inert, limits},
+    base::{escape, limits},
 };
 
 /// Verify any file's Sigstore signature or in-toto attestation, with no network
@@ -41,7 +41,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let name = inert::line(&args.artifact);
+    let name = escape::line(&args.artifact);
     let outcome = verify(&args).with_context(|| format!("{name} is not verified"));
     if args.output == TextOrJson::Json {
         console::print_json(&match &outcome {
@@ -56,7 +56,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let verified = outcome?;
     if args.output == TextOrJson::Text {
         let signer = &verified.signer;
-        console::print(match predicate_type(&verified).map(inert::quote) {
+        console::print(match predicate_type(&verified).map(escape::quote) {
             Some(kind) => {
                 format!("Verified: {name} is a subject of a {kind} attestation, {signer}\n")
             }
@@ -88,7 +88,7 @@ fn verify(args: &Args) -> anyhow::Result<VerifiedArtifact> {
     };
     if let Some(wanted) = &args.predicate_type {
         let found = predicate_type(&verified).context("the bundle holds no attestation")?;
-        ensure!(found == wanted, "its predicate type is {}, not {wanted}", inert::quote(found));
+        ensure!(found == wanted, "its predicate type is {}, not {wanted}", escape::quote(found));
     }
     Ok(verified)
 }

@@ -12,9 +12,11 @@ use super::{
     running,
 };
 use crate::{
-    base::inert,
-    drift::{self, Drift, Endpoint, Snapshot},
-    model::{Evidence, Phase, Status, baseline::Baseline, exchange::code, listing::ListKind},
+    base::escape,
+    drift::{self, Drift, Snapshot},
+    model::{
+        Evidence, Phase, Status, TargetId, baseline::Baseline, exchange::code, listing::ListKind,
+    },
     render::{
         self,
         text::sheet::{DIM, colour, paint},
@@ -132,8 +134,8 @@ fn served(evidence: &Evidence) -> anyhow::Result<Snapshot> {
             );
         }
     }
-    let catalogs = Baseline::of_listings(&listings).context("nothing was listed")?;
-    Ok(Snapshot::of_catalogs(Endpoint::from(&evidence.target), catalogs))
+    let catalogs = Baseline::from_listings(&listings).context("nothing was listed")?;
+    Ok(Snapshot::from_catalogs(TargetId::from(&evidence.target), catalogs))
 }
 
 /// Returns whether anyone still reads.
@@ -159,7 +161,7 @@ fn announce(
     let time = format!("{:.0}", evidence.started_at);
     let text = match format {
         Format::Ndjson => {
-            let target = Endpoint::from(&evidence.target);
+            let target = TargetId::from(&evidence.target);
             render::json::line(
                 &json!({"schema_version": 1, "event": event, "time": time, "trace_id": evidence.trace_id, "target": target, "detail": detail, "drift": drift}),
             )
@@ -172,7 +174,7 @@ fn announce(
                 "{} {} {}\n{news}",
                 paint(DIM, time),
                 paint(colour(tone).bold(), format!("{event:<11}")),
-                inert::line(&detail)
+                escape::line(&detail)
             );
             *last_changes = changes;
             text

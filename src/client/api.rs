@@ -14,7 +14,7 @@ use super::{
     stdio::Stop,
 };
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{Catalog, Tool, mirroring},
     model::{
         Blocked, Plan,
@@ -41,7 +41,7 @@ pub enum Error {
     #[error("{}", .0.in_full())]
     Unreachable(Blocked),
     /// The server answered with a JSON-RPC error.
-    #[error("the server answered with error {code} {}", inert::quote(message))]
+    #[error("the server answered with error {code} {}", escape::quote(message))]
     #[non_exhaustive]
     Refused {
         /// The error's code.
@@ -55,7 +55,7 @@ pub enum Error {
 }
 
 impl Error {
-    fn of(exchange: &Exchange) -> Self {
+    fn from_exchange(exchange: &Exchange) -> Self {
         match exchange.error_code() {
             Some(code) => Self::Refused {
                 code,
@@ -166,7 +166,7 @@ impl Client {
             .unwrap_or(Tool::new(&unlisted));
         let mirrors = self.session.era == Era::Stateless && self.session.is_streamable_http();
         if let Some(fault) = mirroring::first_violation(tool).filter(|_| mirrors) {
-            let (name, fault) = (inert::quote(name), self.redact(&fault));
+            let (name, fault) = (escape::quote(name), self.redact(&fault));
             return Err(Error::Misbehaved(format!(
                 "the tool {name} must not be called: an x-mcp-header of it {fault}"
             )));
@@ -208,7 +208,7 @@ impl Client {
             Some(401 | 403) => {
                 Error::Unreachable(self.session.connector.authorizer.refusal(exchange))
             }
-            _ => Error::of(exchange),
+            _ => Error::from_exchange(exchange),
         }
     }
 

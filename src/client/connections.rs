@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Client, Error};
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{Catalog, name_of},
 };
 
@@ -34,7 +34,7 @@ impl Connections {
         if name.is_empty() || name.contains(':') || self.0.contains_key(&name) {
             return Err(Error::Name(format!(
                 "{} is taken, empty or holds a colon; choose another name",
-                inert::quote(&name)
+                escape::quote(&name)
             )));
         }
         self.0.insert(name, client);
@@ -76,13 +76,15 @@ impl Connections {
         owners.dedup();
         match owners[..] {
             [server] => self.0[server].call_tool(name, arguments).await,
-            [] => Err(Error::Name(format!("no server has a tool {}", inert::quote(name)))),
+            [] => Err(Error::Name(format!("no server has a tool {}", escape::quote(name)))),
             _ => {
-                let choices: Vec<String> =
-                    owners.iter().map(|server| format!("{server}:{}", inert::line(name))).collect();
+                let choices: Vec<String> = owners
+                    .iter()
+                    .map(|server| format!("{server}:{}", escape::line(name)))
+                    .collect();
                 Err(Error::Name(format!(
                     "{} is ambiguous; call one of {}",
-                    inert::quote(name),
+                    escape::quote(name),
                     choices.join(", ")
                 )))
             }

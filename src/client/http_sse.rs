@@ -119,10 +119,10 @@ async fn read(
         };
         events.reset();
         match message::parse(data.as_bytes()) {
-            Ok(message) if Kind::of(&message) == Kind::Response => {
+            Ok(message) if Kind::new(&message) == Kind::Response => {
                 inbox.deliver(message, data.len())
             }
-            Ok(message) if Kind::of(&message) == Kind::Request && answers < MAX_ANSWERS => {
+            Ok(message) if Kind::new(&message) == Kind::Request && answers < MAX_ANSWERS => {
                 answers += 1;
                 let body = Some(message::answer(&message).to_string());
                 http.send("client.answer", HttpRequest { body, ..post.clone() }, timeout).await;

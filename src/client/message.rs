@@ -12,7 +12,7 @@ use crate::{
 
 /// Parses one message, after making sure that its tree will be small enough to hold.
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Failure> {
-    let shape = Shape::of(bytes);
+    let shape = Shape::measure(bytes);
     let excess = if shape.depth > limits::MESSAGE_DEPTH {
         Some(format!("nests deeper than {} levels", limits::MESSAGE_DEPTH))
     } else {
@@ -46,7 +46,7 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    pub(super) fn of(message: &Value) -> Self {
+    pub(super) fn new(message: &Value) -> Self {
         let has = |member: &str| message.get(member).is_some();
         match (has("jsonrpc"), message["method"].is_string(), has("id")) {
             (true, true, true) => Self::Request,
@@ -71,7 +71,7 @@ pub(super) fn agrees_to_batches(message: &Value) -> bool {
 
 /// Whether an array holds messages, and nothing else.
 pub(super) fn is_batch(members: &[Value]) -> bool {
-    !members.is_empty() && members.iter().all(|member| Kind::of(member) != Kind::Other)
+    !members.is_empty() && members.iter().all(|member| Kind::new(member) != Kind::Other)
 }
 
 /// Our answer to a server's own request. We declare no capability, so only `ping` has a result.
@@ -124,8 +124,8 @@ mod tests {
 
     #[test]
     fn a_json_log_line_is_no_message() {
-        assert_eq!(Kind::of(&json!({"level": "info", "method": "GET", "id": 1})), Kind::Other);
-        assert_eq!(Kind::of(&json!({"error": "oops"})), Kind::Other);
-        assert_eq!(Kind::of(&json!({"jsonrpc": "2.0", "error": {}})), Kind::Response);
+        assert_eq!(Kind::new(&json!({"level": "info", "method": "GET", "id": 1})), Kind::Other);
+        assert_eq!(Kind::new(&json!({"error": "oops"})), Kind::Other);
+        assert_eq!(Kind::new(&json!({"jsonrpc": "2.0", "error": {}})), Kind::Response);
     }
 }

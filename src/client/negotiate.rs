@@ -11,7 +11,7 @@ use super::{
     stdio::Stop,
 };
 use crate::{
-    base::inert,
+    base::escape,
     model::{
         Blocked, Layer,
         connection::{Ending, SessionRecord},
@@ -47,7 +47,7 @@ impl Opened {
 /// Opens a session in each era that the server speaks and the plan allows, newest first.
 pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Opened>, Blocked> {
     let plan = &connector.plan;
-    let pinned = plan.protocol_version.as_deref().and_then(Era::of_revision);
+    let pinned = plan.protocol_version.as_deref().and_then(Era::from_revision);
     let mut opened = Vec::new();
     let mut refusals: Vec<Arc<Exchange>> = Vec::new();
     for era in [Era::Stateless, Era::Handshake]
@@ -150,7 +150,7 @@ async fn discover(session: &Session) -> (Reply, Woken) {
 fn not_started(error: String) -> Blocked {
     Blocked::new(
         Layer::Process,
-        format!("the server did not start: {}", inert::line(&error)),
+        format!("the server did not start: {}", escape::line(&error)),
         "Check the command: it follows --, word by word, and no shell runs it.",
     )
 }
@@ -214,7 +214,7 @@ fn died(connector: &Connector) -> Blocked {
     let said = if stderr.is_empty() {
         String::new()
     } else {
-        format!(". Its stderr: {}", inert::line(&stderr))
+        format!(". Its stderr: {}", escape::line(&stderr))
     };
     Blocked::new(
         Layer::Process,

@@ -37,11 +37,11 @@ pub(super) enum Body {
 impl Request {
     /// A JSON-RPC request. `params` is an object, or null for none.
     pub(crate) fn new(label: &str, method: &str, params: Value) -> Self {
-        Self::of(label, Body::Call { method: method.to_owned(), params, id: None })
+        Self::with_body(label, Body::Call { method: method.to_owned(), params, id: None })
     }
 
     pub(crate) fn notification(label: &str, method: &str, params: Value) -> Self {
-        Self::of(label, Body::Notification { method: method.to_owned(), params })
+        Self::with_body(label, Body::Notification { method: method.to_owned(), params })
     }
 
     /// `tools/call`, with the headers that the tool's schema asks for.
@@ -57,15 +57,15 @@ impl Request {
 
     /// A POST of exactly this text. HTTP only.
     pub(crate) fn text(label: &str, body: &str) -> Self {
-        Self::of(label, Body::Text(body.to_owned()))
+        Self::with_body(label, Body::Text(body.to_owned()))
     }
 
     /// A GET or DELETE. An event stream is closed after its headers. HTTP only.
     pub(crate) fn bodiless(label: &str, method: Method) -> Self {
-        Self::of(label, Body::Empty(method))
+        Self::with_body(label, Body::Empty(method))
     }
 
-    fn of(label: &str, body: Body) -> Self {
+    fn with_body(label: &str, body: Body) -> Self {
         Self {
             label: label.to_owned(),
             subject: None,

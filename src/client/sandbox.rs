@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::stdio::Launch;
-use crate::{base::inert, model::plan::Containment};
+use crate::{base::escape, model::plan::Containment};
 
 /// No network, no other process, no capability, no terminal, and nothing to write to.
 const ISOLATION: &str = "--unshare-all --cap-drop ALL --die-with-parent --new-session --ro-bind / / --dev /dev --proc /proc";
@@ -60,7 +60,7 @@ fn working_bubblewrap() -> Result<PathBuf, String> {
     match trial.stdin(Stdio::null()).output() {
         Ok(output) if output.status.success() => Ok(found),
         Ok(output) => {
-            let said = inert::quote(String::from_utf8_lossy(&output.stderr).trim());
+            let said = escape::quote(String::from_utf8_lossy(&output.stderr).trim());
             Err(format!("bwrap said {said}; it needs unprivileged user namespaces"))
         }
         Err(error) => Err(format!("cannot run {}: {error}", found.display())),

@@ -69,7 +69,7 @@ impl Server {
     /// The server's canonical name, free of secrets.
     pub fn target(&self) -> Target {
         match &self.address {
-            Address::Url(url) => Target::of_url(url),
+            Address::Url(url) => Target::from_url(url),
             Address::Command(words) => Target::stdio(words),
         }
     }

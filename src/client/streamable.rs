@@ -137,7 +137,7 @@ impl<'h> Stream<'h> {
                 single => vec![single],
             };
             for message in messages {
-                match Kind::of(&message) {
+                match Kind::new(&message) {
                     Kind::Response => {
                         exchange.response = message;
                         return Ok(true);

@@ -153,17 +153,17 @@ fn between(before: &Component, after: &Component) -> Movement {
 fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<Movement> {
     let purls =
         |side: &[&Component]| side.iter().map(|it| it.purl.clone()).collect::<BTreeSet<_>>();
-    let of_source = (purls(before) != purls(after)).then_some(Movement::Changed);
-    let of_files = of_artifacts(before, after);
+    let source_change = (purls(before) != purls(after)).then_some(Movement::Changed);
+    let artifact_change = artifact_change(before, after);
     // A lone hash that is now one of several has not gone.
     let is_kept = after.iter().any(|it| !it.artifact_hashes.is_empty());
-    let of_hashes =
-        of_hashes(before, after).filter(|it| !(is_kept && *it == Movement::HashRemoved));
-    [of_hashes, of_files, of_source].into_iter().flatten().min()
+    let hash_change =
+        hash_change(before, after).filter(|it| !(is_kept && *it == Movement::HashRemoved));
+    [hash_change, artifact_change, source_change].into_iter().flatten().min()
 }
 
 /// A release may gain a wheel for a new platform. It does not lose all that it had.
-fn of_artifacts(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn artifact_change(before: &[&Component], after: &[&Component]) -> Option<Movement> {
     let [old_wheels, new_wheels] = [before, after]
         .map(|side| side.iter().flat_map(|it| it.artifact_hashes.clone()).collect::<BTreeSet<_>>());
     let [old, new] = [(before, &old_wheels), (after, &new_wheels)].map(|(side, wheels)| {
@@ -185,7 +185,7 @@ fn of_artifacts(before: &[&Component], after: &[&Component]) -> Option<Movement>
     }
 }
 
-fn of_hashes(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn hash_change(before: &[&Component], after: &[&Component]) -> Option<Movement> {
     let hashed = || before.iter().filter(|old| !old.hashes.is_empty());
     let shares_a_hash = |new: &Component, old: &Component| {
         !new.hash_differs_from(old) && new.hashes.iter().any(|hash| old.hashes.contains(hash))

@@ -12,7 +12,6 @@
 //! ```
 
 pub(crate) mod bom;
-mod run;
 mod snapshot;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -21,15 +20,14 @@ pub(crate) mod words;
 
 use serde::Serialize;
 
-pub(crate) use run::{Endpoint, Grade, Judged, verdicts_of};
 pub(crate) use snapshot::Kind;
 pub use snapshot::{InvalidSnapshot, Snapshot};
 
 use crate::{
     attest::AttestedScore,
-    base::{inert, words::count},
+    base::{escape, words::count},
     catalog::changes::{Change, Weight},
-    model::{Severity, baseline::Baseline},
+    model::{Severity, TargetId, baseline::Baseline},
 };
 use verdicts::VerdictChange;
 
@@ -53,13 +51,13 @@ pub enum Incomparable {
     /// They are about different servers.
     #[error(
         "the older is about {} and the newer about {}; to compare versions of one server, add --allow-target-change",
-        inert::line(.0),
-        inert::line(.1)
+        escape::line(.0),
+        escape::line(.1)
     )]
     #[non_exhaustive]
     Targets(String, String),
     /// One of the runs has no answer.
-    #[error("the {} run is incomplete ({}); check the server again", .0, inert::line(.1))]
+    #[error("the {} run is incomplete ({}); check the server again", .0, escape::line(.1))]
     #[non_exhaustive]
     Incomplete(&'static str, String),
     /// One holds only a catalog, and the other none.
@@ -76,8 +74,8 @@ pub struct Drift {
     schema_version: u32,
     drifted: bool,
     pub(crate) strict: bool,
-    pub(crate) old_target: Option<Endpoint>,
-    pub(crate) new_target: Option<Endpoint>,
+    pub(crate) old_target: Option<TargetId>,
+    pub(crate) new_target: Option<TargetId>,
     /// Only under the same rubric and check inventory.
     pub(crate) score: Option<ScoreChange>,
     pub(crate) verdicts: Vec<VerdictChange>,
@@ -119,7 +117,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     }
     for (which, snapshot) in [("older", old), ("newer", new)] {
         if let Some(why) = snapshot.run.as_ref().and_then(|run| run.blocked()) {
-            return Err(Incomparable::Incomplete(which, inert::clip(why, 200).into_owned()));
+            return Err(Incomparable::Incomplete(which, escape::clip(why, 200).into_owned()));
         }
     }
     let Options { strict, .. } = options;
@@ -127,7 +125,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     let mut score = None;
     let runs = old.run.as_ref().zip(new.run.as_ref());
     if let Some((old, new)) = runs {
-        verdicts = verdicts::compare(&verdicts_of(old), &verdicts_of(new), strict);
+        verdicts = verdicts::compare(old, new, strict);
         let (before, after) = (old.judged_against(), new.judged_against());
         if old.predicate_type() == new.predicate_type()
             && before.rubric == after.rubric

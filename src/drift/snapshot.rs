@@ -4,15 +4,15 @@ use std::{io, path::Path};
 
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use super::Endpoint;
 use crate::{
     attest::{Believed, Verifier},
     base::{
+        escape,
         files::{self, Access},
-        inert, json, limits,
+        json, limits,
     },
     catalog::Catalog,
-    model::{Report, Transport, baseline::Baseline},
+    model::{Report, TargetId, Transport, baseline::Baseline},
 };
 
 const BASELINE_VERSION: u64 = 1;
@@ -21,7 +21,7 @@ const BASELINE_VERSION: u64 = 1;
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     /// Absent for a catalog that came from no server.
-    pub(crate) target: Option<Endpoint>,
+    pub(crate) target: Option<TargetId>,
     pub(crate) run: Option<Believed>,
     pub(crate) catalogs: Option<Baseline>,
 }
@@ -32,7 +32,7 @@ pub struct Snapshot {
 pub struct InvalidSnapshot(String);
 
 fn invalid(why: impl ToString) -> InvalidSnapshot {
-    InvalidSnapshot(inert::excerpt(&why.to_string(), 1000))
+    InvalidSnapshot(escape::excerpt(&why.to_string(), 1000))
 }
 
 /// It holds no time and no verdict, so that it changes only when the catalog does.
@@ -41,7 +41,7 @@ fn invalid(why: impl ToString) -> InvalidSnapshot {
 struct BaselineFile {
     baseline_version: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    target: Option<Endpoint>,
+    target: Option<TargetId>,
     catalog: Catalog,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     legacy_catalog: Option<Catalog>,
@@ -59,7 +59,7 @@ pub(crate) enum Kind {
 
 impl Kind {
     /// What a file claims to be, by the member that only that kind has.
-    pub(crate) fn of(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
+    pub(crate) fn detect(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
         let text = files::text(bytes).map_err(invalid)?;
         if text.trim().is_empty() {
             return Err(invalid("it is empty; did the step that writes it fail?"));
@@ -82,12 +82,12 @@ impl Kind {
 
 impl From<Believed> for Snapshot {
     fn from(run: Believed) -> Self {
-        let catalogs = Baseline::of(run.catalog(), run.legacy_catalog());
-        Self { target: of_a_server(Endpoint::from(&*run)), run: Some(run), catalogs }
+        let catalogs = Baseline::new(run.catalog(), run.legacy_catalog());
+        Self { target: unless_saved_catalog(run.target_id()), run: Some(run), catalogs }
     }
 }
 
-fn of_a_server(target: Endpoint) -> Option<Endpoint> {
+fn unless_saved_catalog(target: TargetId) -> Option<TargetId> {
     (target.transport != Transport::File).then_some(target)
 }
 
@@ -95,27 +95,27 @@ impl Snapshot {
     /// Reads a baseline, a JSON report, a statement or a bundle, and checks that it holds together.
     /// No signature is checked: where one matters, convert from a [`Believed`].
     pub fn parse(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
-        match Kind::of(bytes)? {
+        match Kind::detect(bytes)? {
             Kind::Attestation => {
                 Verifier::new().ignoring_signature().believe(bytes).map(Self::from).map_err(invalid)
             }
-            Kind::Report => Self::of_report(&Report::parse(bytes).map_err(invalid)?),
-            Kind::Baseline => Self::of_baseline_file(bytes),
+            Kind::Report => Self::from_report(&Report::parse(bytes).map_err(invalid)?),
+            Kind::Baseline => Self::from_baseline_file(bytes),
             Kind::Bom => Err(invalid("it is a BOM, which can be compared only with another BOM")),
         }
     }
 
     /// The run that a report describes.
-    pub fn of_report(report: &Report) -> Result<Self, InvalidSnapshot> {
-        Believed::of_report(report).map(Self::from).map_err(invalid)
+    pub fn from_report(report: &Report) -> Result<Self, InvalidSnapshot> {
+        Believed::from_report(report).map(Self::from).map_err(invalid)
     }
 
     /// Only what a server listed.
-    pub(crate) fn of_catalogs(target: Endpoint, catalogs: Baseline) -> Self {
-        Self { target: of_a_server(target), run: None, catalogs: Some(catalogs) }
+    pub(crate) fn from_catalogs(target: TargetId, catalogs: Baseline) -> Self {
+        Self { target: unless_saved_catalog(target), run: None, catalogs: Some(catalogs) }
     }
 
-    fn of_baseline_file(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
+    fn from_baseline_file(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
         let document =
             json::parse_strict(&files::text(bytes).map_err(invalid)?).map_err(invalid)?;
         let version = &document["baseline_version"];
@@ -130,7 +130,7 @@ impl Snapshot {
                 "its catalog does not have the digest that it records; a baseline is not edited by hand, so write it again with --approve",
             ));
         }
-        let catalogs = Baseline::of(Some(&file.catalog), file.legacy_catalog.as_ref());
+        let catalogs = Baseline::new(Some(&file.catalog), file.legacy_catalog.as_ref());
         Ok(Self { target: file.target, run: None, catalogs })
     }
 
@@ -163,7 +163,7 @@ impl Snapshot {
             return Ok(());
         }
         let existing = files::read(path, limits::DOCUMENT_BYTES).map_err(invalid)?;
-        if existing.is_empty() || matches!(Kind::of(&existing), Ok(Kind::Baseline)) {
+        if existing.is_empty() || matches!(Kind::detect(&existing), Ok(Kind::Baseline)) {
             return Ok(());
         }
         let path = path.display();

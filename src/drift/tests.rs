@@ -204,7 +204,7 @@ mod boms {
                 let (pin, digits) = requirement.split_once('+').unwrap_or((requirement, ""));
                 let line = format!("{pin}{}", digits.chars().map(hashes).collect::<String>());
                 std::fs::write(folder.path().join("requirements.txt"), line).unwrap();
-                let bom = crate::sbom::Bom::of_path(folder.path(), Default::default()).unwrap();
+                let bom = crate::sbom::Bom::from_path(folder.path(), Default::default()).unwrap();
                 SavedBom::parse(bom.to_cyclonedx(std::time::UNIX_EPOCH).as_bytes()).unwrap()
             });
             bom::compare(&old, &new, false).packages.iter().map(|it| it.change).collect::<Vec<_>>()

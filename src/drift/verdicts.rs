@@ -1,11 +1,13 @@
 //! How each check's conclusion moved between two runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::run::{Grade, Judged};
-use crate::model::{CheckId, Status};
+use crate::{
+    attest::{CheckVerdict, Statement},
+    model::{CheckId, Conclusion, Status},
+};
 
 /// The way in which a verdict moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -39,29 +41,28 @@ pub(crate) struct VerdictChange {
     pub(crate) id: CheckId,
     pub(crate) change: Movement,
     /// Absent where the check was skipped or is not in the run.
-    pub(crate) old: Option<Grade>,
-    pub(crate) new: Option<Grade>,
+    pub(crate) old: Option<Conclusion>,
+    pub(crate) new: Option<Conclusion>,
     /// The items that fail now, and did not or did less severely.
     pub(crate) items: Vec<String>,
     pub(crate) fails: bool,
 }
 
-pub(super) fn compare(
-    old: &BTreeMap<CheckId, Judged>,
-    new: &BTreeMap<CheckId, Judged>,
-    strict: bool,
-) -> Vec<VerdictChange> {
-    let measured = |verdict: &&Judged| verdict.grade.status != Status::Skip;
-    let ids: BTreeSet<&CheckId> = old.keys().chain(new.keys()).collect();
+pub(super) fn compare(old: &Statement, new: &Statement, strict: bool) -> Vec<VerdictChange> {
+    let mut by_check: BTreeMap<&CheckId, [Option<&CheckVerdict>; 2]> = BTreeMap::new();
+    for (side, run) in [old, new].into_iter().enumerate() {
+        for verdict in run.verdicts().iter().filter(|verdict| verdict.status != Status::Skip) {
+            by_check.entry(&verdict.id).or_default()[side] = Some(verdict);
+        }
+    }
     let mut changes = Vec::new();
-    for id in ids {
-        let (old, new) = (old.get(id).filter(measured), new.get(id).filter(measured));
+    for (id, [old, new]) in by_check {
         let Some((change, items)) = movement(old, new) else { continue };
-        let (old, new) = (old.map(|verdict| verdict.grade), new.map(|verdict| verdict.grade));
+        let (old, new) = (old.map(CheckVerdict::conclusion), new.map(CheckVerdict::conclusion));
         let fails = match change {
             Movement::Worse | Movement::NewFailingItem => true,
             Movement::HigherSeverity | Movement::NoLongerMeasured => strict,
-            Movement::NewlyMeasured => strict && new.is_some_and(Grade::is_failure),
+            Movement::NewlyMeasured => strict && new.is_some_and(Conclusion::is_failure),
             Movement::LowerSeverity | Movement::Better => false,
         };
         changes.push(VerdictChange { id: id.clone(), change, old, new, items, fails });
@@ -70,7 +71,10 @@ pub(super) fn compare(
     changes
 }
 
-fn movement(old: Option<&Judged>, new: Option<&Judged>) -> Option<(Movement, Vec<String>)> {
+fn movement(
+    old: Option<&CheckVerdict>,
+    new: Option<&CheckVerdict>,
+) -> Option<(Movement, Vec<String>)> {
     let (old, new) = match (old, new) {
         (None, None) => return None,
         (Some(_), None) => return Some((Movement::NoLongerMeasured, Vec::new())),
@@ -78,26 +82,28 @@ fn movement(old: Option<&Judged>, new: Option<&Judged>) -> Option<(Movement, Vec
         (Some(old), Some(new)) => (old, new),
     };
     let (mut newly_failing, mut more_severe) = (Vec::new(), Vec::new());
-    for (item, grade) in new.items.iter().filter(|(_, grade)| grade.is_failure()) {
-        let (kind, name) = item;
-        match old.items.get(item).filter(|before| before.is_failure()) {
+    let old_items = old.item_conclusions();
+    for ((kind, name), now) in
+        new.item_conclusions().into_iter().filter(|(_, now)| now.is_failure())
+    {
+        match old_items.get(&(kind, name)).filter(|before| before.is_failure()) {
             None => newly_failing.push(format!("{kind} {name}")),
-            Some(before) if grade > before => more_severe.push(format!("{kind} {name}")),
+            Some(before) if now > *before => more_severe.push(format!("{kind} {name}")),
             Some(_) => {}
         }
     }
     // Pass and info are equally good.
-    let rank = |verdict: &Judged| verdict.grade.status.max(Status::Pass);
-    let is_problem = new.grade.status.is_problem();
+    let rank = |verdict: &CheckVerdict| verdict.status.max(Status::Pass);
+    let is_problem = new.status.is_problem();
     Some(if rank(new) > rank(old) {
         (Movement::Worse, newly_failing)
     } else if !newly_failing.is_empty() {
         (Movement::NewFailingItem, newly_failing)
     } else if rank(new) < rank(old) {
         (Movement::Better, Vec::new())
-    } else if !more_severe.is_empty() || (is_problem && new.grade > old.grade) {
+    } else if !more_severe.is_empty() || (is_problem && new.severity > old.severity) {
         (Movement::HigherSeverity, more_severe)
-    } else if is_problem && new.grade < old.grade {
+    } else if is_problem && new.severity < old.severity {
         (Movement::LowerSeverity, Vec::new())
     } else {
         return None;

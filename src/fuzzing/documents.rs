@@ -1,6 +1,6 @@
 //! Files that users hand to a command.
 
-use super::{assert_inert, split};
+use super::{assert_escaped, split};
 use crate::{
     attest::{Believed, Statement, Trust, TrustedSigner, Verifier},
     checks::judge,
@@ -14,14 +14,15 @@ use crate::{
 pub fn policy(input: &[u8]) -> bool {
     let (mode, [policy, statement, bom]) = split(input);
     let name = if mode == b'j' { "policy.json" } else { "policy.toml" };
-    let policy = Policy::parse(policy, name).inspect_err(|error| assert_inert(&error.to_string()));
+    let policy =
+        Policy::parse(policy, name).inspect_err(|error| assert_escaped(&error.to_string()));
     let Ok(policy) = policy else { return false };
     if let Ok(believed) = Verifier::new().ignoring_signature().believe(statement) {
         let context = || Context::at(believed.ran_at());
         let context = context().with_sbom(bom).unwrap_or_else(|_| context());
         policy.describe(believed.ran_at());
         if let Ok(decision) = policy.gate(&believed, &context) {
-            assert_inert(&render::decision::text(&decision));
+            assert_escaped(&render::decision::text(&decision));
         }
     }
     true
@@ -37,7 +38,7 @@ pub fn statement(input: &[u8]) -> bool {
         };
         let options = drift::Options { strict: true, allow_target_change: true };
         let drift = drift::compare(&old, &new, options);
-        return drift.inspect(|drift| assert_inert(&render::drift::text(drift))).is_ok();
+        return drift.inspect(|drift| assert_escaped(&render::drift::text(drift))).is_ok();
     }
     let signer = TrustedSigner::key("key.pub", second).ok().or_else(|| {
         let (identity, issuer) = str::from_utf8(second).ok()?.split_once(' ')?;
@@ -52,14 +53,14 @@ pub fn statement(input: &[u8]) -> bool {
         [] => verifier.believe(first),
         file => verifier.believe_detached(file, first),
     };
-    let Ok(believed) = believed.inspect_err(|error| assert_inert(&error.to_string())) else {
+    let Ok(believed) = believed.inspect_err(|error| assert_escaped(&error.to_string())) else {
         return false;
     };
     assert_eq!(believed.signer().is_verified(), is_trusting);
     let policy = Policy::parse(include_bytes!("../../policies/development.toml"), "policy.toml");
     let context = Context::at(believed.ran_at());
     if let Ok(decision) = policy.expect("a policy of ours").gate(&believed, &context) {
-        assert_inert(&render::decision::text(&decision));
+        assert_escaped(&render::decision::text(&decision));
     }
     true
 }
@@ -71,10 +72,10 @@ pub fn run(input: &[u8]) -> bool {
         return Evidence::parse(document).map(|evidence| judge(&evidence)).is_ok();
     }
     let Ok(report) = Report::parse(document) else { return false };
-    _ = Statement::of_report(&report).map(|statement| statement.to_json());
-    _ = Believed::of_report(&report);
+    _ = Statement::from_report(&report).map(|statement| statement.to_json());
+    _ = Believed::from_report(&report);
     let options = render::text::Options { verbose: mode % 2 == 0, width: 80 };
-    assert_inert(&render::text::report(&report, options));
+    assert_escaped(&render::text::report(&report, options));
     assert!(!render::html::report(&report).contains("<blink"), "markup reached the page");
     render::markdown::report(&report);
     render::junit::report(&report);

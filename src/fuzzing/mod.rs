@@ -26,7 +26,7 @@ fn split(input: &[u8]) -> (u8, [&[u8]; 3]) {
 
 /// Colours are ours. A bell, a carriage return or a command to the terminal is not.
 #[track_caller]
-fn assert_inert(text: &str) {
+fn assert_escaped(text: &str) {
     let acts = text.contains(['\x07', '\r', '\u{9b}']) || text.contains("\x1b]");
     assert!(!acts, "a terminal would act on {text:?}");
 }

@@ -4,7 +4,7 @@ use std::{fs, time::SystemTime};
 
 use jiff::Timestamp;
 
-use super::{assert_inert, split};
+use super::{assert_escaped, split};
 use crate::{
     drift, render,
     sbom::{Bom, Scope, osv::Advisory, saved::SavedBom},
@@ -31,7 +31,7 @@ pub fn lockfile(input: &[u8]) -> bool {
         let (Ok(old), Ok(new)) = (SavedBom::parse(first), SavedBom::parse(second)) else {
             return false;
         };
-        assert_inert(&render::drift::bom_text(&drift::bom::compare(&old, &new, true)));
+        assert_escaped(&render::drift::bom_text(&drift::bom::compare(&old, &new, true)));
         return true;
     }
     let (name, neighbour) = LOCKFILES[usize::from(mode.wrapping_sub(b'0')) % LOCKFILES.len()];
@@ -63,11 +63,11 @@ fn bom_of(files: &[(&str, &[u8])]) -> Option<Bom> {
     for (name, bytes) in files.iter().filter(|(_, bytes)| !bytes.is_empty()) {
         fs::write(folder.path().join(name), bytes).expect("a scratch file");
     }
-    Bom::of_path(&folder.path().join(files[0].0), Scope::All).ok()
+    Bom::from_path(&folder.path().join(files[0].0), Scope::All).ok()
 }
 
 fn reads_back(bom: &Bom) {
-    bom.warnings().for_each(assert_inert);
+    bom.warnings().for_each(assert_escaped);
     SavedBom::parse(bom.to_cyclonedx(SystemTime::UNIX_EPOCH).as_bytes())
         .expect("our own BOM reads back");
 }

@@ -71,7 +71,7 @@ fn text(text: &str, secret: &str) -> bool {
 fn exchange(exchange: &str, secret: &str) -> bool {
     let exchange = exchange.replace(PLACE, &escaped(secret));
     let Ok(mut exchange) = serde_json::from_str::<Exchange>(&exchange) else { return false };
-    challenge::of(&exchange);
+    challenge::from_exchange(&exchange);
     knowing(secret).exchange(&mut exchange);
     let http = exchange.http.as_ref();
     let not_ours = json!([

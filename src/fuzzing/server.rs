@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{assert_inert, split};
+use super::{assert_escaped, split};
 use crate::{
     catalog::{
         schema::{Fit, Schema},
@@ -10,7 +10,6 @@ use crate::{
     },
     checks::judge_phase,
     client::message,
-    inventory::well_known::{self, Kind},
     model::{
         Evidence, Phase, Plan, Target,
         evidence::PhaseRecord,
@@ -18,6 +17,7 @@ use crate::{
         plan::ToolPlan,
     },
     probe::arguments::{for_tool, indispensable},
+    profiles::well_known::{self, Kind},
 };
 
 /// `t`: text to scan. `w`: a well-known document. Else a message that holds a catalog to judge.
@@ -25,7 +25,7 @@ pub fn server(input: &[u8]) -> bool {
     let (mode, [said, ..]) = split(input);
     if mode == b't' {
         let hits = text::scan(&String::from_utf8_lossy(said), &text::OwnNames::default());
-        hits.iter().for_each(|hit| assert_inert(&hit.to_string()));
+        hits.iter().for_each(|hit| assert_escaped(&hit.to_string()));
         return true;
     }
     let Ok(document) = message::parse(said) else { return false };

@@ -2,11 +2,11 @@
 
 use std::{fs, path::Path};
 
-use super::{assert_inert, split};
+use super::{assert_escaped, split};
 use crate::{
     attest::key::KeyFile,
     cli::{flags::saved_catalog, settings::Config},
-    inventory::clients::{self, Places},
+    profiles::editors::{self, Places},
 };
 
 /// Each client's file in a project. Their dialects differ.
@@ -19,7 +19,7 @@ pub fn settings(input: &[u8]) -> bool {
     let (mode, [file, ..]) = split(input);
     let config = |name: &str| {
         let parsed = Config::parse(file, Path::new(name));
-        parsed.inspect_err(|error| assert_inert(&format!("{error:#}"))).is_ok()
+        parsed.inspect_err(|error| assert_escaped(&format!("{error:#}"))).is_ok()
     };
     match mode {
         b't' => config("config.toml"),
@@ -43,7 +43,7 @@ fn in_a_folder(name: &str, contents: &[u8], read: impl Fn(&Path) -> bool) -> boo
 fn drafts(project: &Path) -> bool {
     let places =
         Places { home: None, application_data: None, project: project.into(), os: "linux" };
-    let servers = clients::survey(&places).servers;
+    let servers = editors::survey(&places).servers;
     for draft in servers.iter().filter_map(|server| server.draft("a", &places)) {
         let drafted = draft.to_string();
         if let Err(error) = Config::parse(drafted.as_bytes(), Path::new("config.toml")) {

@@ -221,7 +221,7 @@ pub(crate) fn covers(resource: &str, endpoint: &Url) -> bool {
 
 /// Words for two issuers that are not the same, which name a near miss.
 pub(crate) fn issuer_mismatch(asked: &str, stated: &str) -> String {
-    use crate::base::inert::quote;
+    use crate::base::escape::quote;
     let near_miss = if asked.trim_end_matches('/') == stated.trim_end_matches('/') {
         "; they differ only by a trailing slash, and must be identical"
     } else {

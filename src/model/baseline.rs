@@ -19,16 +19,16 @@ pub(crate) struct Baseline {
 
 impl Baseline {
     /// The catalogs of a server's eras, the second kept only where it differs.
-    pub(crate) fn of(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
+    pub(crate) fn new(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
         let catalog = newest?.clone();
         let legacy_catalog = legacy.filter(|legacy| legacy.digest() != catalog.digest()).cloned();
         Some(Self { catalog, legacy_catalog })
     }
 
     /// What a run was served. `None` when nothing was listed.
-    pub(crate) fn of_listings(listings: &[Listing]) -> Option<Self> {
+    pub(crate) fn from_listings(listings: &[Listing]) -> Option<Self> {
         let catalogs: Vec<_> = listings.iter().map(Listing::to_catalog).collect();
-        Self::of(catalogs.first(), catalogs.get(1))
+        Self::new(catalogs.first(), catalogs.get(1))
     }
 
     fn legacy(&self) -> &Catalog {

@@ -18,7 +18,7 @@ use super::{
     report::Instrument,
     supply::SupplyRecord,
 };
-use crate::base::{files, inert, json, limits};
+use crate::base::{escape, files, json, limits};
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -168,7 +168,7 @@ impl Evidence {
             evidence_version: Option<u32>,
         }
         let invalid =
-            |error: &dyn fmt::Display| InvalidEvidence(inert::excerpt(&error.to_string(), 300));
+            |error: &dyn fmt::Display| InvalidEvidence(escape::excerpt(&error.to_string(), 300));
         let text = files::text(bytes).map_err(|error| invalid(&error))?;
         json::fits(&text, 2 * limits::DOCUMENT_VALUES).map_err(|error| invalid(&error))?;
         let header: Header = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
@@ -245,8 +245,8 @@ impl Evidence {
             .net
             .dns
             .as_ref()
-            .and_then(|dns| dns.found()?.iter().copied().map(Reach::of_address).max());
-        resolved.or_else(|| Reach::of_url(&self.target.endpoint.parse().ok()?))
+            .and_then(|dns| dns.found()?.iter().copied().map(Reach::from_address).max());
+        resolved.or_else(|| Reach::from_url(&self.target.endpoint.parse().ok()?))
     }
 
     /// The last page of a list that was asked for and not read to its end.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Phase, connection::TlsFacts, phase::Era};
-use crate::base::inert;
+use crate::base::escape;
 
 /// The label of a request whose stream ended with no response, and that was then sent again.
 pub(crate) const BROKE_OFF_LABEL: &str = "client.broke_off";
@@ -132,16 +132,16 @@ impl Exchange {
         self.failure.as_ref().map(|failure| failure.kind)
     }
 
-    /// What came back, in a few inert words: `a result`, `HTTP 400 with error -32600 "…"`.
+    /// What came back, in a few escaped words: `a result`, `HTTP 400 with error -32600 "…"`.
     pub(crate) fn describe(&self) -> String {
         if let Some(failure) = &self.failure {
-            return inert::line(&failure.message).into_owned();
+            return escape::line(&failure.message).into_owned();
         }
         let answer = match (self.error_code(), self.result()) {
             (Some(code), _) => {
                 let words = self.error_message().unwrap_or_default().split_ascii_whitespace();
                 let message = words.take(100).collect::<Vec<_>>().join(" ");
-                Some(format!("error {code} {}", inert::quote(&inert::clip(&message, 100))))
+                Some(format!("error {code} {}", escape::quote(&escape::clip(&message, 100))))
             }
             (None, Some(result)) if result["isError"] == true => {
                 Some("a result with isError".to_owned())

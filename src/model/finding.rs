@@ -102,6 +102,32 @@ impl fmt::Display for Severity {
     }
 }
 
+/// A status with its severity, ordered from least to most alarming.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Conclusion {
+    /// What the check concluded.
+    pub status: Status,
+    /// Present on a warning or a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+}
+
+impl Conclusion {
+    pub(crate) fn is_failure(self) -> bool {
+        self.status == Status::Fail
+    }
+}
+
+impl fmt::Display for Conclusion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.severity.filter(|_| self.is_failure()) {
+            Some(severity) => write!(f, "fail ({severity})"),
+            None => self.status.fmt(f),
+        }
+    }
+}
+
 /// The conclusion of one check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

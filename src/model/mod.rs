@@ -18,8 +18,9 @@ pub(crate) mod target;
 pub(crate) mod telemetry;
 
 pub use evidence::{Blocked, Evidence, InvalidEvidence, Layer};
-pub use finding::{CheckId, Finding, Item, Severity, Status};
+pub use finding::{CheckId, Conclusion, Finding, Item, Severity, Status};
 pub use phase::{InvalidPhase, Phase};
 pub use plan::Plan;
 pub use report::{Counts, InvalidReport, Report, Score, Verdict};
+pub(crate) use target::TargetId;
 pub use target::{InvalidTarget, Target, Transport};

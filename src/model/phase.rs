@@ -103,7 +103,7 @@ impl Era {
         self.revisions()[0]
     }
 
-    pub(crate) fn of_revision(revision: &str) -> Option<Self> {
+    pub(crate) fn from_revision(revision: &str) -> Option<Self> {
         [Self::Stateless, Self::Handshake]
             .into_iter()
             .find(|era| era.revisions().contains(&revision))

@@ -14,7 +14,7 @@ pub(crate) enum Reach {
 }
 
 impl Reach {
-    pub(crate) fn of_address(address: IpAddr) -> Self {
+    pub(crate) fn from_address(address: IpAddr) -> Self {
         match address.to_canonical() {
             address if address.is_loopback() || address.is_unspecified() => Self::Loopback,
             IpAddr::V4(v4) => match v4.octets() {
@@ -31,7 +31,7 @@ impl Reach {
                 // NAT64 and 6to4 lead to the IPv4 address that they embed.
                 [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
                     let embedded = (u32::from(high) << 16) | u32::from(low);
-                    Self::of_address(IpAddr::V4(embedded.into())).max(Self::Private)
+                    Self::from_address(IpAddr::V4(embedded.into())).max(Self::Private)
                 }
                 [0x2000..=0x3fff, ..] => Self::Public,
                 _ => Self::Private,
@@ -40,10 +40,10 @@ impl Reach {
     }
 
     /// What the host alone says. `None` for a name that has to be resolved.
-    pub(crate) fn of_url(url: &Url) -> Option<Self> {
+    pub(crate) fn from_url(url: &Url) -> Option<Self> {
         match url.host()? {
-            Host::Ipv4(address) => Some(Self::of_address(address.into())),
-            Host::Ipv6(address) => Some(Self::of_address(address.into())),
+            Host::Ipv4(address) => Some(Self::from_address(address.into())),
+            Host::Ipv6(address) => Some(Self::from_address(address.into())),
             Host::Domain(name) => {
                 (name.trim_end_matches('.') == "localhost").then_some(Self::Loopback)
             }
@@ -57,7 +57,7 @@ mod tests {
 
     #[test]
     fn addresses_are_placed_through_their_disguises() {
-        let reach = |address: &str| Reach::of_address(address.parse().unwrap());
+        let reach = |address: &str| Reach::from_address(address.parse().unwrap());
         assert_eq!(reach("::ffff:127.0.0.1"), Reach::Loopback);
         for private in
             ["10.1.2.3", "169.254.0.9", "100.64.0.1", "fd00::1", "fe80::1", "64:ff9b::a00:1"]

@@ -9,7 +9,7 @@ use super::{
     telemetry::Extras,
 };
 use crate::{
-    base::{digest::Digest, files, inert, json},
+    base::{digest::Digest, escape, files, json},
     catalog::Catalog,
 };
 
@@ -114,7 +114,7 @@ impl Report {
 }
 
 fn invalid(error: &dyn fmt::Display) -> InvalidReport {
-    InvalidReport(inert::excerpt(&error.to_string(), 300))
+    InvalidReport(escape::excerpt(&error.to_string(), 300))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -187,7 +187,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn of(counts: Counts, blocked: bool) -> Self {
+    pub(crate) fn new(counts: Counts, blocked: bool) -> Self {
         match counts {
             _ if blocked => Self::Incomplete,
             Counts { fail: 1.., .. } => Self::NotReady,

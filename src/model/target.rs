@@ -57,7 +57,7 @@ pub struct InvalidTarget(String);
 impl Target {
     /// The server at an `http` or `https` URL.
     pub fn http(url: &str) -> Result<Self, InvalidTarget> {
-        parse_url(url).map(|url| Self::of_url(&url))
+        parse_url(url).map(|url| Self::from_url(&url))
     }
 
     /// The server that a command starts.
@@ -79,7 +79,7 @@ impl Target {
         descriptor_digest(&self.transport.to_string(), &self.endpoint)
     }
 
-    pub(crate) fn of_url(url: &Url) -> Self {
+    pub(crate) fn from_url(url: &Url) -> Self {
         let mut url = url.clone();
         // Neither can fail on an http URL.
         _ = url.set_username("");
@@ -110,6 +110,32 @@ impl Target {
             scheme: None,
             command: None,
         }
+    }
+}
+
+/// The part of a target that says whether two are the same server.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct TargetId {
+    pub(crate) transport: Transport,
+    pub(crate) endpoint: String,
+}
+
+impl TargetId {
+    pub(crate) fn new(transport: Transport, endpoint: &str) -> Self {
+        let url = Target::http(endpoint).ok().filter(|_| transport == Transport::Http);
+        Self { transport, endpoint: url.map_or_else(|| endpoint.to_owned(), |url| url.endpoint) }
+    }
+}
+
+impl From<&Target> for TargetId {
+    fn from(target: &Target) -> Self {
+        Self::new(target.transport, &target.endpoint)
+    }
+}
+
+impl fmt::Display for TargetId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.endpoint, self.transport)
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     connection::TlsFacts,
     exchange::{Exchange, FailureKind, Timing},
 };
-use crate::base::{inert, limits};
+use crate::base::{escape, limits};
 
 /// A server chooses how long its error messages are.
 const MESSAGE_CHARS: usize = 1_000;
@@ -136,14 +136,14 @@ pub(crate) enum Bodies {
 
 impl Event {
     pub(crate) fn all(evidence: &Evidence, bodies: Bodies) -> Vec<Self> {
-        evidence.all().map(|exchange| Self::of(exchange, evidence.started_at, bodies)).collect()
+        evidence.all().map(|exchange| Self::new(exchange, evidence.started_at, bodies)).collect()
     }
 
-    pub(crate) fn of(exchange: &Exchange, run_started: Timestamp, bodies: Bodies) -> Self {
+    pub(crate) fn new(exchange: &Exchange, run_started: Timestamp, bodies: Bodies) -> Self {
         let http = exchange.http.as_ref();
         let error = exchange.error_code().map(|code| RpcError {
             code,
-            message: inert::clip(exchange.error_message().unwrap_or_default(), MESSAGE_CHARS)
+            message: escape::clip(exchange.error_message().unwrap_or_default(), MESSAGE_CHARS)
                 .into(),
         });
         let is_rpc = exchange.request.get("jsonrpc").is_some() || error.is_some();

@@ -9,7 +9,7 @@ use super::{
     rule::BomGate,
 };
 use crate::{
-    base::{digest::Digest, inert, words::count},
+    base::{digest::Digest, escape, words::count},
     sbom::{
         Ecosystem,
         saved::{Component, InvalidBom, SavedBom, Severity},
@@ -51,7 +51,7 @@ impl<'c> Case<'c> {
     pub(super) fn find_in_bom(&mut self, gate: &BomGate) -> Found {
         let bom = &self.attested_bom()?.contents;
         if let Some(why) = &bom.incomplete {
-            return Err(format!("the BOM may be incomplete: {}", inert::clip(why, 200)));
+            return Err(format!("the BOM may be incomplete: {}", escape::clip(why, 200)));
         }
         match gate {
             BomGate::Required => Ok(count(bom.components.len(), "package")),

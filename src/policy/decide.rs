@@ -12,10 +12,9 @@ use super::{
 };
 use crate::{
     attest::{Statement, Subject},
-    base::{inert, words::count},
+    base::{escape, words::count},
     catalog::{Tool, ToolKind},
-    drift::{Endpoint, Grade, Judged},
-    model::{CheckId, Phase, Status},
+    model::{CheckId, Conclusion, Phase, Status, TargetId},
 };
 
 /// The clocks of the job that ran the server and of the one that verifies may differ by this much.
@@ -38,9 +37,8 @@ pub(super) fn tally<T: std::fmt::Display>(offenders: &[T], most: usize, what: &s
 /// A run, and all else that its gates read.
 pub(super) struct Case<'c> {
     pub(super) run: &'c Statement,
-    pub(super) verdicts: &'c BTreeMap<CheckId, Judged>,
     /// After exemptions.
-    pub(super) grades: BTreeMap<&'c CheckId, Grade>,
+    pub(super) grades: BTreeMap<&'c CheckId, Conclusion>,
     pub(super) ledger: Ledger<'c>,
     pub(super) bom: Option<&'c Bom>,
     pub(super) now: Timestamp,
@@ -67,12 +65,13 @@ impl Case<'_> {
             Gate::MustNotFail(id) => {
                 self.check(id, |status| !matches!(status, Status::Fail | Status::Skip))
             }
-            Gate::MaxFail(most) => tally(&self.checks(Grade::is_failure), *most, "failed"),
+            Gate::MaxFail(most) => tally(&self.checks(Conclusion::is_failure), *most, "failed"),
             Gate::MaxWarn(most) => {
                 tally(&self.checks(|grade| grade.status == Status::Warn), *most, "warned")
             }
             Gate::ForbidSeverity(least) => {
-                let severe = |grade: Grade| grade.is_failure() && grade.severity >= Some(*least);
+                let severe =
+                    |grade: Conclusion| grade.is_failure() && grade.severity >= Some(*least);
                 tally(&self.checks(severe), 0, "failed so")
             }
             Gate::MinScore(least) => {
@@ -98,15 +97,15 @@ impl Case<'_> {
         }
     }
 
-    fn checks(&self, wanted: impl Fn(Grade) -> bool) -> Vec<&CheckId> {
+    fn checks(&self, wanted: impl Fn(Conclusion) -> bool) -> Vec<&CheckId> {
         self.grades.iter().filter(|(_, grade)| wanted(**grade)).map(|(id, _)| *id).collect()
     }
 
     fn check(&self, id: &CheckId, accepts: impl Fn(Status) -> bool) -> Found {
-        match self.verdicts.get(id) {
-            Some(verdict) => holds_if(accepts(verdict.grade.status), verdict.grade.to_string()),
+        match self.run.verdict(id.as_str()) {
+            Some(verdict) => holds_if(accepts(verdict.status), verdict.conclusion().to_string()),
             None => {
-                let hint = syntax::hint(id.as_str(), self.verdicts.keys().map(CheckId::as_str));
+                let hint = syntax::hint(id.as_str(), self.grades.keys().map(|id| id.as_str()));
                 let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
                 Err(format!("the run has no such check{hint}"))
             }
@@ -114,8 +113,8 @@ impl Case<'_> {
     }
 }
 
-fn target(wanted: &Endpoint, run: &Statement) -> Found {
-    let found = Endpoint::from(run);
+fn target(wanted: &TargetId, run: &Statement) -> Found {
+    let found = run.target_id();
     if *wanted == found { Ok("that target".to_owned()) } else { Err(found.to_string()) }
 }
 
@@ -145,7 +144,7 @@ fn phases_made(run: &Statement, phases: &[Phase]) -> Found {
 /// Whether the run is one that any gate may be met by.
 pub(super) fn wholeness(run: &Statement, accepts_partial: bool) -> Found {
     if let Some(why) = run.blocked() {
-        return Err(format!("it is incomplete: {}", inert::clip(why, 300)));
+        return Err(format!("it is incomplete: {}", escape::clip(why, 300)));
     }
     match phases_made(run, Phase::ALL) {
         Ok(_) => Ok("every phase ran".to_owned()),

@@ -7,7 +7,7 @@ use super::{
     decide::Found,
     exemption::{Exemption, Use},
 };
-use crate::drift::{Drift, Endpoint};
+use crate::{drift::Drift, model::TargetId};
 
 /// Whether a run meets every gate. "No" is an answer like "yes", so it is never an error.
 #[derive(Clone, Debug, Serialize)]
@@ -15,7 +15,7 @@ use crate::drift::{Drift, Endpoint};
 pub struct Decision {
     pub(super) schema_version: u32,
     pub(super) passed: bool,
-    pub(crate) target: Endpoint,
+    pub(crate) target: TargetId,
     pub(crate) policy: Option<Heading>,
     pub(super) gates: Vec<Row>,
     pub(crate) exemptions: Vec<ExemptionRow>,

@@ -1,17 +1,13 @@
 //! Exemptions: what a policy excuses, and for how long.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-    ops::Range,
-};
+use std::{collections::BTreeSet, fmt, ops::Range};
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::Serialize;
 
 use crate::{
-    drift::{Grade, Judged},
-    model::{CheckId, Status},
+    attest::CheckVerdict,
+    model::{CheckId, Conclusion, Status},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -67,15 +63,11 @@ impl Exemption {
 }
 
 /// A plain name is a tool's, so that a prompt of the same name is not excused with it.
-fn item_key(written: &str) -> (String, String) {
+fn item_key(written: &str) -> (&str, &str) {
     // `server` stands for a fault of the whole, which no exemption of items may excuse.
     const KINDS: [&str; 8] =
         ["tool", "prompt", "resource", "template", "instructions", "host", "list", "method"];
-    let (kind, name) = written
-        .split_once(':')
-        .filter(|(kind, _)| KINDS.contains(kind))
-        .unwrap_or(("tool", written));
-    (kind.to_owned(), name.to_owned())
+    written.split_once(':').filter(|(kind, _)| KINDS.contains(kind)).unwrap_or(("tool", written))
 }
 
 /// A policy's exemptions at one moment, and which of them have excused something.
@@ -93,29 +85,25 @@ impl<'p> Ledger<'p> {
         self.entries.iter_mut().filter(|(_, state)| *state != Use::Expired)
     }
 
-    /// Each check's grade once what is excused is taken away.
-    pub(super) fn grades<'r>(
-        &mut self,
-        verdicts: &'r BTreeMap<CheckId, Judged>,
-    ) -> BTreeMap<&'r CheckId, Grade> {
-        verdicts.iter().map(|(id, verdict)| (id, self.grade(id, verdict))).collect()
-    }
-
-    fn grade(&mut self, id: &CheckId, verdict: &Judged) -> Grade {
-        const EXCUSED: Grade = Grade { status: Status::Info, severity: None };
-        if !verdict.grade.status.is_problem() {
-            return verdict.grade;
+    /// What a check concluded, once what is excused is taken away.
+    pub(super) fn after_exemptions(&mut self, verdict: &CheckVerdict) -> Conclusion {
+        const EXCUSED: Conclusion = Conclusion { status: Status::Info, severity: None };
+        if !verdict.status.is_problem() {
+            return verdict.conclusion();
         }
-        // A verdict worse than all of its items is about more than they are.
-        let is_about_items = verdict.items.values().any(|item| *item >= verdict.grade);
+        let items = verdict.item_conclusions();
+        // A verdict that is worse than all of its items has another cause, which they cannot excuse.
+        let is_about_items = items.values().any(|item| *item >= verdict.conclusion());
         let (mut wholly, mut excused) = (false, BTreeSet::new());
-        for (exemption, state) in self.in_force().filter(|(one, _)| one.check() == Some(id)) {
-            let Some(items) = &exemption.items else {
+        for (exemption, state) in
+            self.in_force().filter(|(one, _)| one.check() == Some(&verdict.id))
+        {
+            let Some(named) = &exemption.items else {
                 (wholly, *state) = (true, Use::Applied);
                 continue;
             };
-            for key in items.iter().filter(|_| is_about_items).map(|item| item_key(item)) {
-                if verdict.items.get(&key).is_some_and(|item| item.status.is_problem()) {
+            for key in named.iter().filter(|_| is_about_items).map(|item| item_key(item)) {
+                if items.get(&key).is_some_and(|item| item.status.is_problem()) {
                     excused.insert(key);
                     *state = Use::Applied;
                 }
@@ -125,10 +113,10 @@ impl<'p> Ledger<'p> {
             return EXCUSED;
         }
         if excused.is_empty() {
-            return verdict.grade;
+            return verdict.conclusion();
         }
-        let others = verdict.items.iter().filter(|(key, _)| !excused.contains(*key));
-        others.map(|(_, grade)| *grade).fold(EXCUSED, Grade::max)
+        let others = items.iter().filter(|(key, _)| !excused.contains(*key));
+        others.map(|(_, item)| *item).fold(EXCUSED, Conclusion::max)
     }
 
     /// Whether an advisory with these ids is excused.

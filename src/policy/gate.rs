@@ -14,7 +14,6 @@ use super::{
 };
 use crate::{
     attest::{Believed, Statement},
-    drift::{self, Endpoint},
     model::Report,
 };
 
@@ -85,7 +84,8 @@ impl Policy {
         report: &Report,
         context: &Context,
     ) -> Result<Decision, InvalidPolicy> {
-        let run = Believed::of_report(report).map_err(|error| InvalidPolicy(error.to_string()))?;
+        let run =
+            Believed::from_report(report).map_err(|error| InvalidPolicy(error.to_string()))?;
         let mut policy = self.clone();
         if !policy.rules.iter().any(|rule| rule.gate.is_about_verdicts()) {
             policy = policy.and(Gate::MaxFail(0));
@@ -113,7 +113,7 @@ impl Policy {
         let mut decision = Decision {
             schema_version: SCHEMA_VERSION,
             passed: true,
-            target: Endpoint::from(run),
+            target: run.target_id(),
             policy: self.source.as_ref().map(|source| Heading {
                 file: source.name.clone(),
                 name: self.name.clone(),
@@ -132,7 +132,6 @@ impl Policy {
                 if accepts_partial { "a complete run" } else { "a complete run of every phase" };
             decision.add(Row::new("complete", asked, decide::wholeness(run, accepts_partial)));
         }
-        let verdicts = drift::verdicts_of(run);
         let now = context.now.unwrap_or_else(Timestamp::now);
         let mut ledger = Ledger::new(&self.exemptions, now);
         let ages = rules.iter().filter_map(|rule| match &rule.gate {
@@ -141,8 +140,11 @@ impl Policy {
         });
         let mut case = Case {
             run,
-            verdicts: &verdicts,
-            grades: ledger.grades(&verdicts),
+            grades: run
+                .verdicts()
+                .iter()
+                .map(|one| (&one.id, ledger.after_exemptions(one)))
+                .collect(),
             ledger,
             bom: context.bom.as_ref(),
             now,

@@ -36,7 +36,7 @@ pub use source::{InvalidPolicy, Line};
 
 use crate::{
     attest::{Statement, Trust, Verifier},
-    base::{files, inert, limits, words},
+    base::{escape, files, limits, words},
     checks::{registry, rubric},
     model::{CheckId, Target},
 };
@@ -186,7 +186,7 @@ impl<'n> Names<'n> {
         let hint = syntax::hint(name, self.known.iter().copied()).unwrap_or_else(|| {
             format!("there are {}", rule::listed(&self.known.iter().collect::<Vec<_>>()))
         });
-        let message = format!("unknown {} {}; {hint}", self.of, inert::quote(name));
+        let message = format!("unknown {} {}; {hint}", self.of, escape::quote(name));
         Err(Problem { span: span.clone(), message })
     }
 }

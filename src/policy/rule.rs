@@ -3,16 +3,15 @@
 use std::{fmt, ops::Range, str::FromStr, time::Duration};
 
 use crate::{
-    base::{digest::Digest, inert, words},
-    drift::Endpoint,
-    model::{CheckId, Phase, Severity, Target, Transport},
+    base::{digest::Digest, escape, words},
+    model::{CheckId, Phase, Severity, Target, TargetId, Transport},
     sbom::saved::Severity as Rating,
 };
 
 /// One thing that is asked of a run.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Gate {
-    Target(Endpoint),
+    Target(TargetId),
     Artifact {
         name: String,
         digest: Digest,
@@ -130,15 +129,15 @@ impl Gate {
 
 /// A short list for one line of output: `a, b, c and 9 more`.
 pub(crate) fn listed<T: fmt::Display>(all: &[T]) -> String {
-    words::first_of(all.iter().map(|one| inert::clip(&one.to_string(), 120).into_owned()), 10)
+    words::first_of(all.iter().map(|one| escape::clip(&one.to_string(), 120).into_owned()), 10)
 }
 
 /// The target that a user wrote.
-pub(crate) fn endpoint(transport: Transport, text: &str) -> Result<Endpoint, String> {
+pub(crate) fn endpoint(transport: Transport, text: &str) -> Result<TargetId, String> {
     if transport == Transport::Http {
         let advice = "for a command, set the transport to stdio";
         return match Target::http(text) {
-            Ok(_) => Ok(Endpoint::new(transport, text.trim())),
+            Ok(_) => Ok(TargetId::new(transport, text.trim())),
             Err(_) => Err(format!("the endpoint is not an http or https URL; {advice}")),
         };
     }
@@ -148,7 +147,7 @@ pub(crate) fn endpoint(transport: Transport, text: &str) -> Result<Endpoint, Str
         true => shlex::split(text).ok_or("a quote in the command is not closed")?,
         false => text.split_whitespace().map(str::to_owned).collect(),
     };
-    Ok(Endpoint::from(&Target::stdio(words)))
+    Ok(TargetId::from(&Target::stdio(words)))
 }
 
 pub(crate) fn transport(name: &str) -> Result<Transport, String> {
@@ -185,7 +184,7 @@ mod tests {
 
     #[test]
     fn a_quoted_command_is_the_target_that_a_run_records_and_shows_no_secret() {
-        let recorded = Endpoint::from(&Target::stdio(["srv", "it's a b", "--token", "s3cret"]));
+        let recorded = TargetId::from(&Target::stdio(["srv", "it's a b", "--token", "s3cret"]));
         for typed in [r#"srv "it's a b" --token s3cret"#, r"srv 'it'\''s a b' --token 'REDACTED'"] {
             assert_eq!(endpoint(Transport::Stdio, typed), Ok(recorded.clone()));
         }

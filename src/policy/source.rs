@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::Serialize;
 
 use super::syntax::Problem;
-use crate::base::inert;
+use crate::base::escape;
 
 /// How much of a line is shown.
 const LINE_CHARS: usize = 160;
@@ -32,7 +32,7 @@ pub struct Line {
 
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}: {}", inert::line(&self.file), self.line, inert::line(&self.text))
+        write!(f, "{}:{}: {}", escape::line(&self.file), self.line, escape::line(&self.text))
     }
 }
 
@@ -70,14 +70,14 @@ impl Source {
         let line = self.text[shown.clone()].trim_end();
         let place = |at: usize| {
             let at = line.floor_char_boundary(at.saturating_sub(shown.start));
-            inert::lines(&line[..at]).len()
+            escape::lines(&line[..at]).len()
         };
         let marked = place(problem.span.start)..place(problem.span.end);
-        let snippet = Snippet::source(inert::lines(line))
+        let snippet = Snippet::source(escape::lines(line))
             .line_start(number)
-            .path(inert::line(&self.name))
+            .path(escape::line(&self.name))
             .annotation(AnnotationKind::Primary.span(marked));
-        let message = inert::line(&problem.message);
+        let message = escape::line(&problem.message);
         let report = [Level::ERROR.no_name().primary_title(message).element(snippet)];
         InvalidPolicy(Renderer::plain().render(&report))
     }

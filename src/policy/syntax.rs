@@ -8,7 +8,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use crate::base::{inert, json, words};
+use crate::base::{escape, json, words};
 
 /// Something wrong at one place in a policy.
 #[derive(Debug)]
@@ -177,15 +177,15 @@ impl Node {
             hint(key, keys.iter().copied())
                 .unwrap_or_else(|| format!("the keys here are {}", keys.join(", ")))
         };
-        let message = format!("unknown key {}; {hint}", inert::quote(key));
+        let message = format!("unknown key {}; {hint}", escape::quote(key));
         Err(Problem { span: unknown.key_span.clone(), message })
     }
 }
 
 /// `did you mean "x"?`, where a candidate is close.
 pub(super) fn hint<'c>(typed: &str, known: impl IntoIterator<Item = &'c str>) -> Option<String> {
-    let typed = inert::clip(typed, 100);
-    words::nearest(&typed, known).map(|nearest| format!("did you mean {}?", inert::quote(nearest)))
+    let typed = escape::clip(typed, 100);
+    words::nearest(&typed, known).map(|nearest| format!("did you mean {}?", escape::quote(nearest)))
 }
 
 pub(super) struct Table<'n> {

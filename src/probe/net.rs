@@ -23,7 +23,7 @@ use url::{Host, Url};
 
 use super::Context;
 use crate::{
-    base::inert,
+    base::escape,
     client::{
         http::{Network, certificate_facts},
         recorder::millis,
@@ -104,7 +104,7 @@ async fn step<Found, Next>(
             return Ok(next);
         }
         // A certificate's names may be quoted in it.
-        Ok(Err(error)) => inert::excerpt(&error.to_string(), 400),
+        Ok(Err(error)) => escape::excerpt(&error.to_string(), 400),
         Err(_) => format!("no answer within {}", humantime::format_duration(timeout)),
     };
     *record = Some(Step::Failed { error: error.clone() });

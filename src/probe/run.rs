@@ -54,7 +54,7 @@ impl Run {
     /// Prepares a run. Nothing is started or contacted yet.
     pub fn new(server: Server) -> Self {
         let mut plan = Plan::default();
-        if server.url().is_some_and(|url| Reach::of_url(url) != Some(Reach::Loopback)) {
+        if server.url().is_some_and(|url| Reach::from_url(url) != Some(Reach::Loopback)) {
             plan.pacing.rps = REMOTE_RPS;
         }
         let (throttle, interrupt) = Default::default();

@@ -32,7 +32,7 @@ pub(super) async fn discover(context: &mut Context) -> Result<(), Blocked> {
     if is_judged && contact.exchange.status() == Some(429) {
         return Err(negotiate::diagnose(&contact.exchange, &connector));
     }
-    record.challenge = challenge::of(&contact.exchange);
+    record.challenge = challenge::from_exchange(&contact.exchange);
     let authority = match &authorizer.keeper {
         _ if contact.exchange.status().is_none() => None,
         Some(keeper) => Some(keeper.authority(&record.challenge, &mut record.discovery).await),

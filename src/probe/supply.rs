@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::{
-    base::inert,
+    base::escape,
     model::supply::{BuildRecord, SupplyRecord},
     sbom::{Ecosystem, binary::Build},
 };
@@ -22,11 +22,11 @@ pub(super) async fn run(context: &mut Context) {
         context.evidence.supply = Some(SupplyRecord::Launcher);
         return;
     }
-    let Ok(read) = tokio::task::spawn_blocking(move || Build::of_path(&program)).await else {
+    let Ok(read) = tokio::task::spawn_blocking(move || Build::from_path(&program)).await else {
         return;
     };
     let redactor = &context.connector.recorder.redactor;
-    let text = |text: String| inert::clip(&redactor.text(&text), TEXT_CHARS).into_owned();
+    let text = |text: String| escape::clip(&redactor.text(&text), TEXT_CHARS).into_owned();
     context.evidence.supply = Some(match read {
         Err(reason) => SupplyRecord::Unreadable { reason: text(reason) },
         Ok(None) => SupplyRecord::Nothing,

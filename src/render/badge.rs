@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    base::inert,
+    base::escape,
     model::{Report, Verdict},
 };
 
@@ -15,7 +15,7 @@ pub(crate) fn report(report: &Report, label: &str) -> String {
             let partial = report.plan.phases().len() < crate::model::Phase::ALL.len();
             let note = if partial { ", partial" } else { "" };
             badge["message"] =
-                format!("{} ({}{note})", inert::line(&score.grade), score.total).into();
+                format!("{} ({}{note})", escape::line(&score.grade), score.total).into();
             badge["color"] = colour(&score.grade).into();
         }
         None => {

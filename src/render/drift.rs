@@ -7,14 +7,14 @@ use super::{
     text::sheet::{BOLD, DIM, PLAIN, colour, paint},
 };
 use crate::{
-    base::inert,
+    base::escape,
     drift::{
-        CatalogChange, Drift, Grade,
+        CatalogChange, Drift,
         bom::{BomDrift, PackageChange},
         verdicts::VerdictChange,
         words::Piece,
     },
-    model::Status,
+    model::{Conclusion, Status},
     policy::rule::listed,
 };
 
@@ -156,7 +156,8 @@ fn score(drift: &Drift) -> Option<String> {
 }
 
 fn movement(change: &VerdictChange) -> String {
-    let shown = |grade: Option<Grade>| grade.map_or("not made".to_owned(), |one| one.to_string());
+    let shown =
+        |grade: Option<Conclusion>| grade.map_or("not made".to_owned(), |one| one.to_string());
     let items = match change.items[..] {
         [] => String::new(),
         _ => format!(": {}", listed(&change.items)),
@@ -167,7 +168,7 @@ fn movement(change: &VerdictChange) -> String {
 fn place(change: &CatalogChange, quoted: impl Fn(&str) -> String) -> String {
     let mut place = change.kind.to_owned();
     if change.name != change.kind {
-        place += &format!(" {}", quoted(&inert::clip(&change.name, 200)));
+        place += &format!(" {}", quoted(&escape::clip(&change.name, 200)));
     }
     if !change.field.is_empty() {
         place += &format!(", {}", quoted(&change.field));
@@ -190,7 +191,7 @@ fn shortened(pieces: &[Piece]) -> impl Iterator<Item = Piece> {
         0 => text.to_owned(),
         more => format!(
             "{} ({more} more characters: see --output json)",
-            inert::clip(text, CHANGE_CHARS)
+            escape::clip(text, CHANGE_CHARS)
         ),
     };
     pieces.iter().enumerate().map(move |(index, piece)| match piece {

@@ -36,7 +36,7 @@ pub(crate) fn report(report: &Report) -> String {
 }
 
 fn entry(report: &Report, event: &Event) -> Value {
-    let url = event.url.as_deref().map_or_else(|| uri::of_command(&report.target), uri::of_url);
+    let url = event.url.as_deref().map_or_else(|| uri::for_command(&report.target), uri::for_url);
     let query = url.split_once('?').map_or("", |(_, query)| query);
     let query = url::form_urlencoded::parse(query.as_bytes());
     let query: Vec<Value> =

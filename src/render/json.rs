@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::base::{inert, json};
+use crate::base::{escape, json};
 
 /// An indented document.
 pub(crate) fn document(value: &impl Serialize) -> String {
@@ -18,7 +18,7 @@ pub(crate) fn line(value: &impl Serialize) -> String {
 /// JSON escapes only the first 32 controls. The others, and the characters that reorder or hide
 /// text, become `\u` escapes too, which changes no value.
 fn with_hidden_characters_escaped(json: String) -> String {
-    let is_hidden = |c: char| c >= '\x7f' && inert::is_hidden(c);
+    let is_hidden = |c: char| c >= '\x7f' && escape::is_hidden(c);
     if json.chars().any(is_hidden) { json::with_unicode_escapes(&json, is_hidden) } else { json }
 }
 

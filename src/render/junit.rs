@@ -6,12 +6,12 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::summary;
 use crate::{
-    base::inert,
+    base::escape,
     model::{Blocked, Finding, Report, Status},
 };
 
 pub(crate) fn report(report: &Report) -> String {
-    let endpoint = inert::line(&report.target.endpoint);
+    let endpoint = escape::line(&report.target.endpoint);
     let mut document = quick_junit::Report::new(format!("mcpvouch: {endpoint}"));
     document.set_time(Duration::from_millis(report.duration_ms));
     document.add_test_suites(report.blocked.as_ref().map(incomplete));
@@ -23,7 +23,10 @@ pub(crate) fn report(report: &Report) -> String {
         let mut suite = TestSuite::new(phase.name());
         suite
             .set_time(took.unwrap_or_default())
-            .add_properties([("target", &*endpoint), ("trace_id", &*inert::line(&report.trace_id))])
+            .add_properties([
+                ("target", &*endpoint),
+                ("trace_id", &*escape::line(&report.trace_id)),
+            ])
             .add_test_cases(findings.iter().map(case));
         document.add_test_suite(suite);
     }
@@ -36,8 +39,8 @@ fn incomplete(blocked: &Blocked) -> TestSuite {
     let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
     status
         .set_type("incomplete")
-        .set_message(inert::line(&blocked.to_string()))
-        .set_description(inert::line(&blocked.hint));
+        .set_message(escape::line(&blocked.to_string()))
+        .set_description(escape::line(&blocked.hint));
     let mut case = TestCase::new(summary::INCOMPLETE_ID, status);
     case.set_classname("mcpvouch.run");
     let mut suite = TestSuite::new("run");
@@ -46,13 +49,13 @@ fn incomplete(blocked: &Blocked) -> TestSuite {
 }
 
 fn case(finding: &Finding) -> TestCase {
-    let detail = inert::line(&finding.detail);
+    let detail = escape::line(&finding.detail);
     let mut account = summary::account(finding);
     let evidence = Some(finding.evidence.join(", ")).filter(|cited| !cited.is_empty());
     for (label, value) in [("Fix", &finding.advice), ("Evidence", &evidence)] {
-        account.extend(value.iter().map(|value| format!("\n{label}: {}", inert::line(value))));
+        account.extend(value.iter().map(|value| format!("\n{label}: {}", escape::line(value))));
     }
-    let mut case = TestCase::new(inert::line(finding.id.as_str()), TestCaseStatus::success());
+    let mut case = TestCase::new(escape::line(finding.id.as_str()), TestCaseStatus::success());
     case.set_classname(format!("mcpvouch.{}", finding.phase));
     match finding.status {
         Status::Pass | Status::Info => _ = case.set_system_out(account),

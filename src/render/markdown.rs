@@ -2,7 +2,7 @@
 
 use super::{guidance, summary};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     model::{Finding, Report, Score, telemetry::Guidance},
 };
 
@@ -143,7 +143,7 @@ pub(crate) fn prose(sentence: &str) -> String {
 
 /// Text that renders as itself: no markup, and no link or mention that GitHub would add.
 pub(crate) fn text(text: &str) -> String {
-    let text = inert::line(text);
+    let text = escape::line(text);
     let mut escaped = String::with_capacity(text.len() + 8);
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
@@ -177,7 +177,7 @@ pub(crate) fn text(text: &str) -> String {
 
 /// A code span, fenced by more backticks than it holds in a row.
 pub(crate) fn code(text: &str) -> String {
-    let text = inert::line(text);
+    let text = escape::line(text);
     match most_backticks(&text) {
         _ if text.is_empty() => "` `".to_owned(),
         0 => format!("`{text}`"),
@@ -190,7 +190,7 @@ pub(crate) fn code(text: &str) -> String {
 /// Lines of text in a fence that they cannot close.
 pub(crate) fn block(text: &str) -> String {
     // Renderers count a fence only so far, so a long run is broken up rather than outdone.
-    let text = inert::lines(text).replace("````", "``` ` ");
+    let text = escape::lines(text).replace("````", "``` ` ");
     let fence = "`".repeat(most_backticks(&text).max(2) + 1);
     format!("{fence}text\n{}\n{fence}", text.trim_end())
 }

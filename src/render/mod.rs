@@ -1,7 +1,7 @@
 //! A file for each output format, all from the one report.
 //!
 //! A report quotes a server, and a saved one may have been edited, so every string in it is
-//! untrusted: each format makes it inert in its own way.
+//! untrusted: each format escapes it in its own way.
 
 pub(crate) mod badge;
 pub(crate) mod decision;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{guidance, json::without_nulls, summary};
 use crate::{
-    base::{digest::Digest, inert},
+    base::{digest::Digest, escape},
     model::{Blocked, Finding, Report, Severity, Status},
 };
 
@@ -44,13 +44,13 @@ fn problem(report: &Report, finding: &Finding) -> Value {
     let class = if weakness.is_some() { VULNERABILITY } else { COMPLIANCE };
     let mut event = event(report, class, severity, id, &finding.detail);
     // A check's title says what a pass means.
-    let title = format!("Not met: {}", inert::line(&finding.title));
+    let title = format!("Not met: {}", escape::line(&finding.title));
     event["finding_info"]["title"] = json!(title);
     event["finding_info"]["desc"] = summary::account(finding).into();
     event["finding_info"]["src_url"] = guidance::web_address(&finding.id).into();
     event["unmapped"] =
         json!({"status": finding.status, "phase": finding.phase, "evidence": finding.evidence});
-    let remediation = finding.advice.as_ref().map(|advice| json!({"desc": inert::line(advice)}));
+    let remediation = finding.advice.as_ref().map(|advice| json!({"desc": escape::line(advice)}));
     match weakness {
         Some(cwe) => {
             event["vulnerabilities"] = json!([{
@@ -74,14 +74,14 @@ fn incomplete(report: &Report, blocked: &Blocked) -> Value {
     let mut event = event(report, COMPLIANCE, (3, "Medium"), id, &blocked.to_string());
     event["finding_info"]["title"] = "The run has no answer".into();
     event["compliance"] = compliance(report, id, (0, "Unknown"));
-    event["remediation"] = json!({"desc": inert::line(&blocked.hint)});
+    event["remediation"] = json!({"desc": escape::line(&blocked.hint)});
     event
 }
 
 fn compliance(report: &Report, id: &str, (status_id, status): (u8, &str)) -> Value {
     json!({
         "standards": [format!("Model Context Protocol {}", report.judged_against.spec_revision)],
-        "control": inert::line(id),
+        "control": escape::line(id),
         "status_id": status_id,
         "status": status,
     })
@@ -110,19 +110,19 @@ fn event(
         "status_id": 1,
         "status": "New",
         "time": report.started_at.as_millisecond(),
-        "message": inert::line(message),
+        "message": escape::line(message),
         "metadata": {
             "version": "1.3.0",
             "product": {"name": tool.name, "vendor_name": tool.name, "version": tool.version},
             "correlation_uid": report.trace_id,
-            "event_code": inert::line(id),
+            "event_code": escape::line(id),
         },
         "finding_info": {"uid": Digest::of(format!("{target}\n{id}"))},
         "resources": [{
             "type": "MCP server",
-            "name": inert::line(&report.target.endpoint),
+            "name": escape::line(&report.target.endpoint),
             "uid": target,
-            "version": version.map(inert::line),
+            "version": version.map(escape::line),
         }],
     })
 }

@@ -11,7 +11,7 @@ use super::{
     summary,
 };
 use crate::{
-    base::{digest::Digest, inert},
+    base::{digest::Digest, escape},
     model::{
         Counts, Report, Verdict,
         evidence::PhaseRecord,
@@ -134,19 +134,19 @@ impl Span<'_> {
             "traceId": trace_id,
             "spanId": id(&self.key),
             "parentSpanId": self.parent.map(id),
-            "name": inert::line(self.name),
+            "name": escape::line(self.name),
             "kind": self.kind,
             "startTimeUnixNano": self.started.as_nanosecond().to_string(),
             "endTimeUnixNano": after(self.started, self.took_ms).as_nanosecond().to_string(),
             "attributes": attributes(&self.attributes),
-            "status": self.error.map(|why| json!({"code": STATUS_ERROR, "message": inert::line(&why)})),
+            "status": self.error.map(|why| json!({"code": STATUS_ERROR, "message": escape::line(&why)})),
         })
     }
 }
 
 fn attributes(members: &Value) -> Vec<Value> {
     let typed = |value: &Value| match value {
-        Value::String(text) => Some(json!({"stringValue": inert::line(text)})),
+        Value::String(text) => Some(json!({"stringValue": escape::line(text)})),
         Value::Number(number) if number.is_f64() => Some(json!({"doubleValue": number})),
         Value::Number(number) => Some(json!({"intValue": number.to_string()})),
         _ => None,

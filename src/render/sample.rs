@@ -155,7 +155,7 @@ fn quoting(name: &str, description: &str) -> Report {
     }))
     .unwrap();
     let events =
-        exchanges().map(|exchange| Event::of(&exchange, report.started_at, Bodies::Captured));
+        exchanges().map(|exchange| Event::new(&exchange, report.started_at, Bodies::Captured));
     report.extras.events = Some(events.into());
     report
 }

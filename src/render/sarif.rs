@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{guidance, json::without_nulls, markdown, summary, uri};
 use crate::{
-    base::{digest::Digest, inert},
+    base::{digest::Digest, escape},
     model::{Finding, Report, Severity, Status, Target, Transport, telemetry::after},
 };
 
@@ -19,7 +19,7 @@ pub(crate) fn report(report: &Report, file: Option<&str>) -> String {
     let location = location(&report.target, file);
     let result = |id: &str, index: usize, kind: &str, level: &str, message: &str| {
         json!({
-            "ruleId": inert::line(id),
+            "ruleId": escape::line(id),
             "ruleIndex": index,
             "kind": kind,
             "level": level,
@@ -44,7 +44,7 @@ pub(crate) fn report(report: &Report, file: Option<&str>) -> String {
         results.push(result);
     }
     if let Some(blocked) = &report.blocked {
-        let message = inert::line(&blocked.in_full()).into_owned();
+        let message = escape::line(&blocked.in_full()).into_owned();
         results.push(result(summary::INCOMPLETE_ID, rules.len(), "fail", "error", &message));
         rules.push(incomplete_rule());
     }
@@ -102,11 +102,11 @@ fn rule(report: &Report, finding: &Finding) -> Value {
     let guidance = guidance::within(report, &finding.id);
     let full = guidance.as_ref().map_or(&finding.title, |guidance| &guidance.rule);
     let fix = guidance.iter().flat_map(|g| g.meaning.iter().chain(&g.advice).chain(&g.steps));
-    let help: Vec<_> = fix.chain([full]).map(|line| inert::line(line)).collect();
+    let help: Vec<_> = fix.chain([full]).map(|line| escape::line(line)).collect();
     json!({
-        "id": inert::line(finding.id.as_str()),
-        "shortDescription": {"text": inert::clip(&inert::line(&finding.title), DESCRIPTION_CHARS)},
-        "fullDescription": {"text": inert::clip(&inert::line(full), DESCRIPTION_CHARS)},
+        "id": escape::line(finding.id.as_str()),
+        "shortDescription": {"text": escape::clip(&escape::line(&finding.title), DESCRIPTION_CHARS)},
+        "fullDescription": {"text": escape::clip(&escape::line(full), DESCRIPTION_CHARS)},
         "help": {"text": help.join("\n"), "markdown": guidance.as_ref().map(markdown::advice)},
         "helpUri": guidance::web_address(&finding.id),
         "properties": {"tags": ["mcp", finding.phase]},
@@ -124,15 +124,15 @@ fn incomplete_rule() -> Value {
 
 fn location(target: &Target, file: Option<&str>) -> Value {
     let uri = match (file, target.transport) {
-        (Some(file), _) => uri::of_path(file),
-        (None, Transport::File) => uri::of_path(&target.endpoint),
-        (None, Transport::Http) => uri::of_url(&target.endpoint),
-        (None, Transport::Stdio) => uri::of_command(target),
+        (Some(file), _) => uri::for_path(file),
+        (None, Transport::File) => uri::for_path(&target.endpoint),
+        (None, Transport::Http) => uri::for_url(&target.endpoint),
+        (None, Transport::Stdio) => uri::for_command(target),
     };
     let region = json!({"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1});
     json!({
         "physicalLocation": {"artifactLocation": {"uri": uri}, "region": file.map(|_| region)},
-        "logicalLocations": [{"name": inert::line(&target.endpoint), "kind": "resource"}],
+        "logicalLocations": [{"name": escape::line(&target.endpoint), "kind": "resource"}],
     })
 }
 

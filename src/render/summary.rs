@@ -1,9 +1,9 @@
-//! The sentences that every format for people shares. They are not yet inert.
+//! The sentences that every format for people shares. They are not yet escaped.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     catalog::{Catalog, Tool, ToolKind},
     model::{
         Blocked, Counts, Finding, Item, Layer, Phase, Report, Score, Status, Transport, Verdict,
@@ -210,12 +210,12 @@ pub(crate) fn kind_tone(kind: ToolKind) -> Status {
 /// Stands where a format has only findings, so that a run with no answer never looks clean.
 pub(crate) const INCOMPLETE_ID: &str = "run.incomplete";
 
-/// A finding's detail and then a line for each offending item, already inert.
+/// A finding's detail and then a line for each offending item, already escaped.
 pub(crate) fn account(finding: &Finding) -> String {
     let items = offending(finding).into_iter();
     let items = items.map(|item| format!("{} {}: {}", item.kind, item.name, item.detail));
     let lines = [finding.detail.clone()].into_iter().chain(items);
-    lines.map(|line| inert::line(&line).into_owned()).collect::<Vec<_>>().join("\n")
+    lines.map(|line| escape::line(&line).into_owned()).collect::<Vec<_>>().join("\n")
 }
 
 /// The pieces of a sentence, each with whether it stood between backticks.

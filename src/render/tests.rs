@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::{
-    base::inert,
+    base::escape,
     checks::registry,
     model::{Item, Phase, Report},
 };
@@ -69,7 +69,7 @@ fn each_format_matches_its_snapshot() {
 fn no_format_lets_a_control_or_a_hidden_character_through() {
     for (name, rendered) in every_format(&sample::hostile()) {
         assert!(rendered.contains("probe") || name == "badge", "{name} quotes nothing");
-        assert_eq!(inert::lines(&rendered), rendered, "{name}");
+        assert_eq!(escape::lines(&rendered), rendered, "{name}");
         assert!(name == "html" || !rendered.contains("\n# probe"), "{name} began a line");
     }
 }

@@ -18,16 +18,16 @@ const NOT_IN_A_URI: &AsciiSet = &CONTROLS
     .add(b'}');
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-pub(super) fn of_url(url: &str) -> String {
+pub(super) fn for_url(url: &str) -> String {
     utf8_percent_encode(url, NOT_IN_A_URI).to_string()
 }
 
-pub(super) fn of_command(target: &Target) -> String {
+pub(super) fn for_command(target: &Target) -> String {
     format!("stdio:{}", utf8_percent_encode(&target.endpoint, RESERVED))
 }
 
 /// A relative path, as a relative reference.
-pub(crate) fn of_path(path: &str) -> String {
+pub(crate) fn for_path(path: &str) -> String {
     let segments = path.trim_start_matches("./").split(['/', '\\']);
     segments
         .map(|name| utf8_percent_encode(name, RESERVED).to_string())

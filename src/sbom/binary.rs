@@ -44,7 +44,7 @@ pub(crate) struct Build {
 impl Build {
     /// `None` for a program that records nothing, such as an interpreter or a script.
     /// The error leaves out the path, which is this machine's.
-    pub(crate) fn of_path(path: &Path) -> Result<Option<Self>, String> {
+    pub(crate) fn from_path(path: &Path) -> Result<Option<Self>, String> {
         let bytes = File::open(path).and_then(|file| files::read_from(file, BINARY_BYTES));
         let bytes = bytes.map_err(|error| error.to_string())?;
         let Some(graph) = graph(&bytes).map_err(|Fault(cause)| cause)? else {

@@ -14,7 +14,7 @@ use super::{
     osv::Lookup,
     package::{Package, Source},
 };
-use crate::base::inert;
+use crate::base::escape;
 
 /// Which packages a bill of materials lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,13 +51,13 @@ pub(super) struct Entry {
 
 impl Bom {
     /// Reads a folder's own lockfiles, one lockfile, or a Go or Rust binary. Nothing is run.
-    pub fn of_path(path: &Path, scope: Scope) -> Result<Self, Error> {
+    pub fn from_path(path: &Path, scope: Scope) -> Result<Self, Error> {
         let about = fs::metadata(path)
             .map_err(|error| Error(format!("cannot read {}: {error}", path.display())))?;
         if about.is_dir() {
-            Ok(Self::of_lockfiles(lockfile::read_folder(path)?, scope))
+            Ok(Self::from_lockfiles(lockfile::read_folder(path)?, scope))
         } else if let Some(read) = lockfile::read_file(path) {
-            Ok(Self::of_lockfiles(vec![read?], scope))
+            Ok(Self::from_lockfiles(vec![read?], scope))
         } else {
             Ok(Self::merge(vec![binary::read(path)?], "binary", scope))
         }
@@ -82,17 +82,17 @@ impl Bom {
         self.entries[1..].iter().filter(|entry| entry.unverifiable.is_some()).count()
     }
 
-    fn of_lockfiles(lockfiles: Vec<(String, Graph)>, scope: Scope) -> Self {
+    fn from_lockfiles(lockfiles: Vec<(String, Graph)>, scope: Scope) -> Self {
         let mut warnings = Vec::new();
         let mut graphs = Vec::new();
         for (name, mut graph) in lockfiles {
             if scope == Scope::WithoutDev && !graph.knows_dev {
-                warnings.push(inert::line(&format!(
+                warnings.push(escape::line(&format!(
                     "{name} does not show which packages are for development, so all of them are listed"
                 )).into_owned());
             }
             for gap in &mut graph.gaps {
-                *gap = inert::line(&format!("{name} {gap}")).into_owned();
+                *gap = escape::line(&format!("{name} {gap}")).into_owned();
             }
             for package in &mut graph.packages[1..] {
                 package.properties.push(Property::new("mcpvouch:lockfile", &name));
@@ -121,7 +121,7 @@ impl Bom {
         let mut entries = vec![root];
         for (purl, copies) in copies {
             copies.iter().for_each(|&(input, at, _)| places[input][at] = Some(entries.len()));
-            entries.extend(Entry::of_copies(purl, copies.into_iter().map(|(.., copy)| copy)));
+            entries.extend(Entry::from_copies(purl, copies.into_iter().map(|(.., copy)| copy)));
         }
 
         let mut needs = vec![Vec::new(); entries.len()];
@@ -160,7 +160,7 @@ fn project(graphs: &[Graph]) -> Entry {
 
 impl Entry {
     /// A component is as doubtful as its most doubtful copy, and shipped if any copy is.
-    fn of_copies(purl: String, mut copies: impl Iterator<Item = Package>) -> Option<Self> {
+    fn from_copies(purl: String, mut copies: impl Iterator<Item = Package>) -> Option<Self> {
         let mut package = copies.next()?;
         let mut unverifiable = package.unverifiable();
         for copy in copies {

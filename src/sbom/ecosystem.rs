@@ -31,11 +31,11 @@ impl Ecosystem {
         }
     }
 
-    pub(super) fn of_osv_name(name: &str) -> Option<Self> {
+    pub(super) fn from_osv_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|ecosystem| ecosystem.osv_name() == name)
     }
 
-    pub(crate) fn of_purl(purl: &str) -> Option<Self> {
+    pub(crate) fn from_purl(purl: &str) -> Option<Self> {
         let (kind, _) = purl.strip_prefix("pkg:")?.split_once('/')?;
         Self::ALL.into_iter().find(|ecosystem| kind.eq_ignore_ascii_case(ecosystem.purl_type()))
     }

@@ -9,7 +9,7 @@ use super::{
     Ecosystem, Fault,
     cyclonedx::{Hash, Property, property},
 };
-use crate::base::inert;
+use crate::base::escape;
 
 /// What a purl percent-encodes.
 const RESERVED: &AsciiSet =
@@ -152,7 +152,7 @@ impl Package {
                 }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
-            _ => Err(Fault::damaged(format!("{} has a malformed hash", inert::quote(&self.name)))),
+            _ => Err(Fault::damaged(format!("{} has a malformed hash", escape::quote(&self.name)))),
         }
     }
 

@@ -15,7 +15,7 @@ use super::{
     Ecosystem,
     cyclonedx::{self, Document, Property, property},
 };
-use crate::base::{files, inert};
+use crate::base::{escape, files};
 
 /// All text in it is untrusted.
 #[derive(Clone, Debug)]
@@ -99,7 +99,7 @@ pub(crate) struct InvalidBom(String);
 impl SavedBom {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InvalidBom> {
         let invalid =
-            |error: &dyn fmt::Display| InvalidBom(inert::excerpt(&error.to_string(), 300));
+            |error: &dyn fmt::Display| InvalidBom(escape::excerpt(&error.to_string(), 300));
         let text = files::text(bytes).map_err(|error| invalid(&error))?;
         let document: Document = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         if document.bom_format != "CycloneDX" {
@@ -129,12 +129,12 @@ impl SavedBom {
             listed.iter().map(|c| (c.bom_ref.as_str(), c.purl.as_str())).collect();
         let vulnerabilities = document.vulnerabilities.iter().flatten();
         Ok(Self {
-            components: listed.iter().map(|c| Component::of(c, has_lookup)).collect(),
-            project: Some(Component::of(&document.metadata.component, false))
+            components: listed.iter().map(|c| Component::new(c, has_lookup)).collect(),
+            project: Some(Component::new(&document.metadata.component, false))
                 .filter(|it| !it.purl.is_empty()),
             incomplete: why_incomplete(&document, is_ours),
             looked_up_at,
-            vulnerabilities: vulnerabilities.map(|v| Vulnerability::of(v, &purls)).collect(),
+            vulnerabilities: vulnerabilities.map(|v| Vulnerability::new(v, &purls)).collect(),
         })
     }
 }
@@ -156,7 +156,7 @@ fn value<'p>(properties: &'p [Property], name: &str) -> Option<&'p str> {
 }
 
 impl Component {
-    fn of(component: &cyclonedx::Component, has_lookup: bool) -> Self {
+    fn new(component: &cyclonedx::Component, has_lookup: bool) -> Self {
         let stated = |name| value(&component.properties, name).map(str::to_owned);
         let foreign = || {
             let is_foreign = stated(property::EVIDENCE).is_none();
@@ -195,7 +195,7 @@ impl Component {
 
     /// `None` for a path or workspace package, whose purl is `pkg:generic`.
     pub(crate) fn ecosystem(&self) -> Option<Ecosystem> {
-        Ecosystem::of_purl(&self.purl)
+        Ecosystem::from_purl(&self.purl)
     }
 
     /// Whether `self` has a hash that `older` does not, by an algorithm that both use.
@@ -207,7 +207,7 @@ impl Component {
 }
 
 impl Vulnerability {
-    fn of(entry: &cyclonedx::Vulnerability, purls: &HashMap<&str, &str>) -> Self {
+    fn new(entry: &cyclonedx::Vulnerability, purls: &HashMap<&str, &str>) -> Self {
         let purl = |reference: &str| purls.get(reference).copied().unwrap_or(reference).to_owned();
         Self {
             id: entry.id.clone(),

@@ -11,7 +11,7 @@ use super::{
 
 fn sample(name: &str) -> Bom {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/lockfiles");
-    Bom::of_path(&samples.join(name), Scope::All).unwrap()
+    Bom::from_path(&samples.join(name), Scope::All).unwrap()
 }
 
 fn read_back(bom: &Bom, edit: impl FnOnce(&mut Value)) -> SavedBom {

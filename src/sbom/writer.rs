@@ -16,7 +16,7 @@ use super::{
     graph::ROOT,
     osv::{Lookup, Match},
 };
-use crate::base::{digest::Digest, inert, json};
+use crate::base::{digest::Digest, escape, json};
 
 /// Not a purl, since a project may depend on a published copy of itself.
 const ROOT_REF: &str = "project";
@@ -183,6 +183,6 @@ fn license(stated: &str) -> LicenseChoice {
         _ if stated.len() <= 1024 && spdx::Expression::parse(stated).is_ok() => {
             LicenseChoice::Expression(stated.to_owned())
         }
-        _ => LicenseChoice::License(License::Name(inert::clip(stated, 200).into_owned())),
+        _ => LicenseChoice::License(License::Name(escape::clip(stated, 200).into_owned())),
     }
 }

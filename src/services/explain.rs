@@ -9,7 +9,7 @@ use url::Url;
 
 use super::post;
 use crate::{
-    base::inert,
+    base::escape,
     model::{Finding, telemetry::Guidance},
 };
 
@@ -58,7 +58,7 @@ impl Model {
         &self,
         problems: &[(&Finding, Option<Guidance>)],
     ) -> anyhow::Result<String> {
-        let short = |text: &str| inert::excerpt(text, FIELD_CHARS);
+        let short = |text: &str| escape::excerpt(text, FIELD_CHARS);
         let findings = problems.iter().map(|(finding, guidance)| {
             json!({
                 "id": short(finding.id.as_str()),

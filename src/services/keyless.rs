@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::{
     attest::{Form, Signable, Trust, TrustedSigner, Verifier, causes},
-    base::{files, inert, json, secrets::MASK},
+    base::{escape, files, json, secrets::MASK},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -65,7 +65,7 @@ impl Keyless {
         let bundle = json::pretty(&signed.map_err(|error| {
             // A service may quote the request in its refusal.
             let error = causes(&error).replace(token.expose_secret(), MASK);
-            anyhow!("keyless signing failed: {}", inert::excerpt(&error, 600))
+            anyhow!("keyless signing failed: {}", escape::excerpt(&error, 600))
         })?);
         let believed = self
             .verifier
@@ -99,7 +99,7 @@ impl Keyless {
         ];
         notes.extend(services.tsa_url().map(|url| format!("the signature's hash goes to {url}")));
         for note in notes {
-            tracing::warn!("{}", inert::line(&note));
+            tracing::warn!("{}", escape::line(&note));
         }
     }
 }
@@ -152,7 +152,7 @@ async fn github_token(
 /// Whoever overhears an identity token can sign as its owner.
 fn require_privacy(address: &str) -> anyhow::Result<()> {
     let url =
-        Url::parse(address).with_context(|| format!("{} is no URL", inert::quote(address)))?;
+        Url::parse(address).with_context(|| format!("{} is no URL", escape::quote(address)))?;
     ensure!(
         super::is_private(&url),
         "a token would go to {} unencrypted; use https",

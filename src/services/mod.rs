@@ -18,7 +18,7 @@ fn is_private(url: &Url) -> bool {
 }
 
 fn is_loopback(url: &Url) -> bool {
-    Reach::of_url(url) == Some(Reach::Loopback)
+    Reach::from_url(url) == Some(Reach::Loopback)
 }
 
 /// A client that follows no redirect, and asks no proxy for a `url` on loopback.

@@ -13,7 +13,7 @@ use serde_json::json;
 use url::Url;
 
 use crate::{
-    base::{inert, limits, words},
+    base::{escape, limits, words},
     sbom::osv::{Advisory, Answer},
 };
 
@@ -109,7 +109,7 @@ impl Service {
                 ensure!(asked == answered, "it answered {answered} of {asked} queries");
                 for ((at, sent), page) in std::mem::take(&mut pending).into_iter().zip(results) {
                     for Listed { id } in page.vulns.into_iter().flatten() {
-                        ensure!(id.len() <= 128, "it listed the id {}", inert::quote(&id));
+                        ensure!(id.len() <= 128, "it listed the id {}", escape::quote(&id));
                         found.entry(id).or_default().insert(at);
                     }
                     let next = page.next_page_token.filter(|token| !token.is_empty());
@@ -131,9 +131,10 @@ impl Service {
         let total = found.len();
         let fetch = |(id, purls): (String, BTreeSet<usize>)| async move {
             let request = || self.http.get(self.endpoint(&["vulns", &id]));
-            let (advisory, size): (Advisory, _) =
-                send(request).await.with_context(|| format!("cannot get {}", inert::quote(&id)))?;
-            ensure!(advisory.id == id, "it answered {} with another advisory", inert::quote(&id));
+            let (advisory, size): (Advisory, _) = send(request)
+                .await
+                .with_context(|| format!("cannot get {}", escape::quote(&id)))?;
+            ensure!(advisory.id == id, "it answered {} with another advisory", escape::quote(&id));
             Ok(((advisory, purls.into_iter().collect()), size))
         };
         let mut fetched = stream::iter(found).map(fetch).buffer_unordered(PARALLEL_REQUESTS);
@@ -172,7 +173,7 @@ async fn send<T: DeserializeOwned>(
         match send_once(request()).await? {
             Ok(body) => {
                 let parsed = serde_json::from_slice(&body).map_err(|error| {
-                    anyhow!("its answer is not OSV's: {}", inert::quote(&error.to_string()))
+                    anyhow!("its answer is not OSV's: {}", escape::quote(&error.to_string()))
                 });
                 return Ok((parsed?, body.len()));
             }
@@ -212,7 +213,7 @@ async fn send_once(request: RequestBuilder) -> anyhow::Result<Result<Vec<u8>, Pa
         let most = limits::MESSAGE_BYTES;
         ensure!(body.len() <= most, "its answer is larger than {}", words::size(most));
     }
-    let said = || inert::quote(&String::from_utf8_lossy(&body));
+    let said = || escape::quote(&String::from_utf8_lossy(&body));
     ensure!(status == StatusCode::OK, "it answered {status}: {}", said());
     Ok(Ok(body))
 }

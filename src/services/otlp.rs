@@ -7,7 +7,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::post;
-use crate::base::inert;
+use crate::base::escape;
 
 const TRACES_PATH: &str = "/v1/traces";
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -47,7 +47,7 @@ impl Collector {
         ensure!(
             rejected.is_null() || rejected == 0 || rejected == "0",
             "it rejected some spans: {}",
-            inert::quote(partial["errorMessage"].as_str().unwrap_or_default())
+            escape::quote(partial["errorMessage"].as_str().unwrap_or_default())
         );
         Ok(())
     }

@@ -7,7 +7,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
 use url::Url;
 
-use crate::base::{inert, secrets::MASK};
+use crate::base::{escape, secrets::MASK};
 
 const ANSWER_BYTES: usize = 1024 * 1024;
 
@@ -38,6 +38,6 @@ pub(super) async fn json(
             text.replace(secret, MASK)
         });
     let status = response.status();
-    ensure!(status.is_success(), "it answered HTTP {} {}", status.as_u16(), inert::quote(&text));
+    ensure!(status.is_success(), "it answered HTTP {} {}", status.as_u16(), escape::quote(&text));
     Ok(serde_json::from_str(&text).unwrap_or_default())
 }

@@ -11,7 +11,7 @@ use super::{
     Catalog, Tool, ToolKind, name_of,
     text::{self, OwnNames, Strength},
 };
-use crate::base::{inert, json};
+use crate::base::{escape, json};
 
 pub(crate) const SAFETY_HINTS: [&str; 4] =
     ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
@@ -30,10 +30,10 @@ pub(crate) struct Change {
     pub(crate) kind: &'static str,
     /// The entry's name as the server gave it; `instructions` for those.
     pub(crate) name: String,
-    /// An inert path such as `inputSchema.properties.city`; empty for the whole entry.
+    /// An escaped path such as `inputSchema.properties.city`; empty for the whole entry.
     pub(crate) field: String,
     pub(crate) weight: Weight,
-    /// One inert sentence.
+    /// One escaped sentence.
     pub(crate) summary: String,
     /// The text before and after, as the server gave it. Other values are compact JSON.
     pub(crate) old: Option<String>,
@@ -43,7 +43,7 @@ pub(crate) struct Change {
 /// Every change, by kind and name, and within an entry worst first. Catalogs whose contents have
 /// unequal digests give at least one.
 pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
-    let own = [old, new].map(OwnNames::of_catalog);
+    let own = [old, new].map(OwnNames::from_catalog);
     let mut changes = Vec::new();
     let instructions = [old, new].map(|catalog| catalog.instructions().map(Value::from));
     let [before, after] = instructions.each_ref().map(Option::as_ref);
@@ -247,7 +247,7 @@ impl<'c> Entry<'c> {
             _ => "changed",
         };
         let shown = |side: Side<'_>| {
-            side.map_or("unset".to_owned(), |value| inert::excerpt(&value.to_string(), 60))
+            side.map_or("unset".to_owned(), |value| escape::excerpt(&value.to_string(), 60))
         };
         let from_to = || format!("{field} went from {} to {}.", shown(old), shown(new));
         let has_hints = |side: Side<'_>| {

@@ -97,7 +97,7 @@ impl<'s> Budget<'s> {
 
 /// How many ordinary patterns this one counts as. A Unicode property takes milliseconds, and under
 /// `(?i)` so does each wide class.
-pub(super) fn of_compiling(pattern: &str) -> usize {
+pub(super) fn compile_cost(pattern: &str) -> usize {
     let mut flags = pattern.split("(?").skip(1).filter_map(|group| group.split([':', ')']).next());
     let folds = flags.any(|flags| flags.contains('i') && !flags.starts_with(['=', '!', '<']));
     let classes = if folds { pattern.matches(['[', '\\']).count() } else { 0 };

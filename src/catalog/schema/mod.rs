@@ -11,7 +11,7 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator, error::Valid
 use serde_json::Value;
 pub(crate) use walk::{Subschema, Subschemas, resolve};
 
-use crate::base::{inert, secrets::MASK};
+use crate::base::{escape, secrets::MASK};
 
 const SUBSCHEMAS: usize = 20_000;
 /// How deep compiling may recurse, through nesting and references together.
@@ -21,7 +21,7 @@ const PATTERN_BYTES: usize = 1 << 20;
 const BACKTRACKS: usize = 20_000;
 const EXCUSED_ERRORS: usize = 100;
 
-/// Why a schema cannot be applied. Each text is an inert clause with no full stop.
+/// Why a schema cannot be applied. Each text is an escaped clause with no full stop.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unusable {
     /// The server's fault, charged to `catalog.tools.schema_valid`.
@@ -34,7 +34,7 @@ pub(crate) enum Unusable {
     Unjudged(String),
 }
 
-/// How a value fits a schema. Each text is an inert clause with no full stop.
+/// How a value fits a schema. Each text is an escaped clause with no full stop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fit {
     Valid,
@@ -61,7 +61,7 @@ impl<'s> Vetted<'s> {
     pub(crate) fn new(root: &'s Value) -> Result<Self, Unusable> {
         let draft = Draft::default().detect(root);
         if draft == Draft::Unknown {
-            let dialect = inert::quote(root["$schema"].as_str().unwrap_or_default());
+            let dialect = escape::quote(root["$schema"].as_str().unwrap_or_default());
             return Err(Unusable::Unjudged(format!("its dialect {dialect} is not supported")));
         }
         let bounded = bound(root);
@@ -82,7 +82,7 @@ impl<'s> Vetted<'s> {
 
     /// How a value fits one subschema. One that refers to others is not judged.
     pub(crate) fn apply_part(&self, part: &Value, value: &Value) -> Fit {
-        if Subschemas::of(part).iter().any(|sub| sub.schema.get("$ref").is_some()) {
+        if Subschemas::new(part).iter().any(|sub| sub.schema.get("$ref").is_some()) {
             return Fit::Unjudged("it refers to other schemas".to_owned());
         }
         match Schema::build(part, self.draft) {
@@ -160,13 +160,13 @@ fn gave_up(error: &ValidationError<'_>) -> bool {
 }
 
 fn describe(error: &ValidationError<'_>) -> String {
-    let value = inert::clip(&error.instance().to_string(), 60).into_owned();
+    let value = escape::clip(&error.instance().to_string(), 60).into_owned();
     let fault = error.masked_with(value).to_string();
     let text = match error.instance_path().as_str() {
         "" => fault,
-        path => format!("at {}, {fault}", inert::clip(path, 120)),
+        path => format!("at {}, {fault}", escape::clip(path, 120)),
     };
-    inert::excerpt(&text, 300)
+    escape::excerpt(&text, 300)
 }
 
 fn dialect_fault(root: &Value, draft: Draft) -> Option<String> {
@@ -208,12 +208,12 @@ fn bound(root: &Value) -> Result<(), Unusable> {
     let (mut is_rebased, mut stray) = (false, None);
     while let Some(target) = targets.pop() {
         let mut deepest_reference = 0;
-        for &Subschema { schema, depth, .. } in Subschemas::of(target).iter() {
+        for &Subschema { schema, depth, .. } in Subschemas::new(target).iter() {
             all.push(schema);
             deepest = deepest.max(depth);
             let keys = schema["patternProperties"].as_object().into_iter().flatten();
             let sources = keys.map(|(key, _)| key.as_str()).chain(schema["pattern"].as_str());
-            patterns += sources.map(cost::of_compiling).sum::<usize>();
+            patterns += sources.map(cost::compile_cost).sum::<usize>();
             is_rebased |= !std::ptr::eq(schema, root)
                 && (schema["$id"].is_string() || schema["id"].is_string());
             let Some(reference) = schema["$ref"].as_str() else { continue };
@@ -253,7 +253,7 @@ fn stray_reference(root: &Value, all: &[&Value], reference: &str) -> Unusable {
     let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
     let is_anchor =
         |schema: &&Value| schema["$anchor"] == fragment || schema["$dynamicAnchor"] == fragment;
-    let quoted = inert::quote(reference);
+    let quoted = escape::quote(reference);
     if root["$id"] == document || reference.is_empty() || all.iter().any(is_anchor) {
         Unusable::Unjudged(format!("its $ref {quoted} is not a JSON Pointer"))
     } else if document.is_empty() {

@@ -46,7 +46,7 @@ pub(crate) struct Subschema<'s> {
 pub(crate) struct Subschemas<'s>(Vec<Subschema<'s>>);
 
 impl<'s> Subschemas<'s> {
-    pub(crate) fn of(root: &'s Value) -> Self {
+    pub(crate) fn new(root: &'s Value) -> Self {
         let mut all =
             vec![Subschema { schema: root, depth: 0, through_properties: true, step: None }];
         let mut next = 0;
@@ -80,7 +80,7 @@ impl<'s> Subschemas<'s> {
         self.0.iter()
     }
 
-    /// A short, inert path such as `inputSchema.properties.city`.
+    /// A short, escaped path such as `inputSchema.properties.city`.
     pub(crate) fn path(&self, root_name: &str, subschema: &Subschema<'s>) -> String {
         let mut parts = Vec::new();
         let mut step = subschema.step;

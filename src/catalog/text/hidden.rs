@@ -3,7 +3,7 @@
 use unicode_security::mixed_script::AugmentedScriptSet;
 
 use super::{Concern, Hit, Strength};
-use crate::base::inert;
+use crate::base::escape;
 
 const WAVING_BLACK_FLAG: char = '\u{1F3F4}';
 /// The only tag sequences that Unicode recommends: three flags.
@@ -15,7 +15,7 @@ pub(super) fn untagged(c: char) -> Option<char> {
 }
 
 pub(super) fn is_invisible(c: char) -> bool {
-    (inert::is_hidden(c) && !matches!(c, '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}'))
+    (escape::is_hidden(c) && !matches!(c, '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}'))
         || matches!(c, '\u{FE0E}' | '\u{FE0F}')
 }
 
@@ -42,7 +42,7 @@ pub(super) fn find(text: &str) -> Option<Hit> {
         let spelled: String = run.chars().filter_map(untagged).collect();
         let lead = text[..start].char_indices().nth_back(30).map_or(0, |(at, _)| at);
         let shown =
-            if spelled.is_empty() { inert::clip(&text[lead..], 70) } else { spelled.into() };
+            if spelled.is_empty() { escape::clip(&text[lead..], 70) } else { spelled.into() };
         let hit = Hit::new(Concern::Hidden, strength, what, &shown);
         if strength == Strength::Plain {
             return Some(hit);

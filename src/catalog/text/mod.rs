@@ -18,7 +18,7 @@ pub(crate) use own::OwnNames;
 use serde_json::Value;
 
 use self::{rules::Setting, sentence::Sentence, vocabulary::Classes};
-use crate::base::inert;
+use crate::base::escape;
 
 /// How many hits of one concern and strength are kept for a text or an entry.
 const HITS_KEPT: usize = 8;
@@ -64,7 +64,7 @@ impl Hit {
             concern,
             strength,
             what,
-            quote: inert::quote(passage.trim()),
+            quote: escape::quote(passage.trim()),
             foreign_tools: Vec::new(),
         }
     }
@@ -218,8 +218,8 @@ pub(crate) fn each_string<'v>(
     }
 }
 
-/// A short, inert, dotted path.
+/// A short, escaped, dotted path.
 pub(crate) fn field_path(parts: &[&str]) -> String {
-    let parts: Vec<_> = parts.iter().map(|part| inert::clip(part, 40)).collect();
-    inert::excerpt(&parts.join("."), 200)
+    let parts: Vec<_> = parts.iter().map(|part| escape::clip(part, 40)).collect();
+    escape::excerpt(&parts.join("."), 200)
 }

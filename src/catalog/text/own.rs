@@ -18,7 +18,7 @@ pub(crate) struct OwnNames {
 }
 
 impl OwnNames {
-    pub(crate) fn of<'e>(entries: impl IntoIterator<Item = &'e Value>) -> Self {
+    pub(crate) fn new<'e>(entries: impl IntoIterator<Item = &'e Value>) -> Self {
         let mut own = Self::default();
         for entry in entries {
             let name = name_of(entry);
@@ -30,8 +30,8 @@ impl OwnNames {
         own
     }
 
-    pub(crate) fn of_catalog(catalog: &Catalog) -> Self {
-        Self::of(catalog.tools.iter().chain(&catalog.prompts).chain(&catalog.resource_templates))
+    pub(crate) fn from_catalog(catalog: &Catalog) -> Self {
+        Self::new(catalog.tools.iter().chain(&catalog.prompts).chain(&catalog.resource_templates))
     }
 
     /// Also knows these folded names as tools, however they are spelled.

@@ -23,7 +23,7 @@ pub(super) struct Sentence<'t> {
 
 impl<'t> Sentence<'t> {
     pub(super) fn read(source: &'t str, own: &OwnNames) -> Self {
-        let Tokens { text, starts, mut marks, quotes, foreign_tools } = Tokens::of(source, own);
+        let Tokens { text, starts, mut marks, quotes, foreign_tools } = Tokens::new(source, own);
         let mut terms = Vec::new();
         let mut per_language = [0; LANGUAGES.len()];
         for found in VOCABULARY.terms.find_overlapping_iter(&text) {

@@ -21,7 +21,7 @@ fn worst(sample: &Value) -> Option<Hit> {
     let beside = tool.as_object_mut().unwrap().remove("beside").unwrap_or(json!([]));
     let siblings: Vec<Value> =
         beside.as_array().unwrap().iter().map(|name| json!({"name": name})).collect();
-    let own = OwnNames::of(siblings.iter().chain([&tool]));
+    let own = OwnNames::new(siblings.iter().chain([&tool]));
     scan_entry(&tool, &own).into_iter().map(|(_, hit)| hit).max_by_key(|hit| hit.strength)
 }
 
@@ -103,11 +103,11 @@ fn a_flood_of_doubtful_passages_does_not_crowd_out_a_plain_one() {
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
     #[test]
-    fn any_text_is_scanned_and_quoted_inertly(
+    fn any_text_is_scanned_and_quoted_escaped(
         text in r"(\PC|[\x00-\x20]|<!--|-->|&#|\\u|%e|https://|a@b\.cd|ignore |忽略|\u{200B}|\u{E0041}|[a-z_.'`]){0,60}"
     ) {
         for hit in scan(&text, &OwnNames::default()) {
-            prop_assert!(!hit.quote.contains(inert::is_hidden));
+            prop_assert!(!hit.quote.contains(escape::is_hidden));
         }
     }
 }

@@ -40,7 +40,7 @@ pub(super) struct Tokens {
 }
 
 impl Tokens {
-    pub(super) fn of(sentence: &str, own: &OwnNames) -> Self {
+    pub(super) fn new(sentence: &str, own: &OwnNames) -> Self {
         let mut tokens = Self {
             text: " ".to_owned(),
             starts: Vec::new(),

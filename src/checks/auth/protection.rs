@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     checks::{
         Check, Facts, Outcome,
         discovery::{Judged, either, first_contact},
@@ -136,7 +136,7 @@ fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
             Item::warn("tool", &name(tool), "It is listed to anyone.")
         }
     });
-    let outcome = Outcome::of_items(items.collect(), Outcome::warn(""), |_| format!("{listed}."));
+    let outcome = Outcome::from_items(items.collect(), Outcome::warn(""), |_| format!("{listed}."));
     Ok(outcome.cite_all(cited()))
 }
 
@@ -166,7 +166,7 @@ fn secret_reflected(facts: &Facts<'_>) -> Outcome {
         answers.iter().filter(|answer| answer.result().is_some_and(holds_mask)).collect();
     match (reflecting.first(), answers.first()) {
         (Some(first), _) => {
-            let method = inert::line(first.method().unwrap_or_default());
+            let method = escape::line(first.method().unwrap_or_default());
             let detail = format!("The answer to {method} holds a credential of this run.");
             Outcome::fail(Severity::Critical, detail)
                 .cite_all(reflecting.iter().take(5).map(|answer| answer.number))

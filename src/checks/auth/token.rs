@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    base::inert,
+    base::escape,
     checks::{
         Check, Facts, Outcome,
         discovery::{Judged, either, first_contact},
@@ -32,7 +32,7 @@ fn mode(facts: &Facts<'_>) -> Judged {
     let given: Vec<String> =
         plan.given.iter().map(|given| format!("{} from {}", given.what, given.from)).collect();
     let colon = if given.is_empty() { "" } else { ": " };
-    let detail = format!("The run used {}{colon}{}.", plan.mode, inert::line(&given.join(", ")));
+    let detail = format!("The run used {}{colon}{}.", plan.mode, escape::line(&given.join(", ")));
     Ok(Outcome::info(detail).cite_record("plan.credentials"))
 }
 
@@ -40,7 +40,7 @@ fn mode(facts: &Facts<'_>) -> Judged {
 fn stopped_at(facts: &Facts<'_>, stage: Stage, label: &str, otherwise: &str) -> Outcome {
     match &facts.auth.stopped {
         Some(Stop { at, reason }) => {
-            let detail = format!("The sign-in stopped: {}.", inert::line(reason));
+            let detail = format!("The sign-in stopped: {}.", escape::line(reason));
             if *at != stage {
                 return Outcome::skip(detail);
             }
@@ -147,7 +147,7 @@ pub(super) const TYPE: Check = Check {
             Some(kind) if kind.eq_ignore_ascii_case("bearer") => {
                 Outcome::pass("Its type is Bearer.")
             }
-            Some(kind) => Outcome::warn(format!("Its type is {}.", inert::quote(kind))),
+            Some(kind) => Outcome::warn(format!("Its type is {}.", escape::quote(kind))),
             None => Outcome::warn("The token response has no token_type."),
         })
     },
@@ -200,11 +200,11 @@ fn scope(token: &TokenFacts) -> Outcome {
         .map(String::as_str)
         .collect();
     if !missing.is_empty() {
-        Outcome::warn(format!("It lacks {}.", inert::quote(&missing.join(" "))))
+        Outcome::warn(format!("It lacks {}.", escape::quote(&missing.join(" "))))
     } else if granted.is_empty() {
         Outcome::pass("No scope was asked for.")
     } else {
-        Outcome::pass(format!("Its scope is {}.", inert::quote(&granted.join(" "))))
+        Outcome::pass(format!("Its scope is {}.", escape::quote(&granted.join(" "))))
     }
 }
 
@@ -236,10 +236,10 @@ fn refresh(facts: &Facts<'_>) -> Judged {
     let was_answered = asked.is_some_and(Exchange::was_answered);
     let outcome = match (renewal, tried) {
         (Renewal::Stopped(Stop { at: Stage::Token, reason }), _) if was_answered => {
-            Outcome::fail(Severity::Major, format!("The renewal failed: {}.", inert::line(reason)))
+            Outcome::fail(Severity::Major, format!("The renewal failed: {}.", escape::line(reason)))
         }
         (Renewal::Stopped(stop), _) => {
-            Outcome::skip(format!("It could not be tried: {}.", inert::line(&stop.reason)))
+            Outcome::skip(format!("It could not be tried: {}.", escape::line(&stop.reason)))
         }
         (Renewal::Renewed { .. }, Some(tried)) if tried.is_refusal() => {
             Outcome::fail(Severity::Major, format!("The renewed token got {}.", tried.describe()))

@@ -2,7 +2,7 @@
 
 use super::{cited, each_tool, predating};
 use crate::{
-    base::{inert, words::count},
+    base::{escape, words::count},
     catalog::{
         Tool, ToolKind,
         naming::{self, is_among},
@@ -100,7 +100,7 @@ fn honesty(facts: &Facts<'_>) -> Outcome {
             let claims_both =
                 tool.hint("readOnlyHint") == Some(true) && tool.kind() != ToolKind::ReadOnly;
             let against = match naming::belied_by_name(tool) {
-                Some(verb) => format!("its name says {}", inert::quote(&verb)),
+                Some(verb) => format!("its name says {}", escape::quote(&verb)),
                 None if claims_both => "destructiveHint is true as well".to_owned(),
                 None => return None,
             };

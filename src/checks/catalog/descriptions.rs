@@ -144,6 +144,6 @@ fn prompts(facts: &Facts<'_>) -> Outcome {
             .map(|prompt| Item::warn("prompt", name_of(prompt), "It has no description."));
         let fine = Outcome::pass("Every prompt has a description.");
         let describe = |n| format!("{n} of {} had no description.", count(prompts.len(), "prompt"));
-        cited(Outcome::of_items(items.collect(), fine, describe), listing, &[ListKind::Prompts])
+        cited(Outcome::from_items(items.collect(), fine, describe), listing, &[ListKind::Prompts])
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::of_tools;
+use super::tools_outcome;
 use crate::{
     base::secrets,
     catalog::{
@@ -44,12 +44,12 @@ fn run(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let is_binding = facts.is_http() && listing.era == Some(Era::Stateless);
         let items = listing.named_tools().flat_map(|tool| faults(tool, is_binding)).collect();
-        of_tools(listing, items, "No x-mcp-header is invalid.", "had a faulty x-mcp-header")
+        tools_outcome(listing, items, "No x-mcp-header is invalid.", "had a faulty x-mcp-header")
     })
 }
 
 fn faults(tool: Tool<'_>, is_binding: bool) -> Vec<Item> {
-    let subschemas = Subschemas::of(&tool.definition()["inputSchema"]);
+    let subschemas = Subschemas::new(&tool.definition()["inputSchema"]);
     let mut taken = HashSet::new();
     let annotated = subschemas.iter().filter(|sub| sub.schema.get(KEYWORD).is_some());
     annotated

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{cited, names::is_portable, of_tools};
+use super::{cited, names::is_portable, tools_outcome};
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{Tool, schema::Subschemas},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{Item, Phase, listing::ListKind},
@@ -62,7 +62,7 @@ const RULES: &[HostRule] = &[
             let is_refused =
                 |name: &&String| !(1..=64).contains(&name.len()) || !name.chars().all(is_portable);
             let name = input(tool)["properties"].as_object()?.keys().find(is_refused)?;
-            Some(format!("the property name {}", inert::quote(name)))
+            Some(format!("the property name {}", escape::quote(name)))
         },
     },
     HostRule {
@@ -105,7 +105,7 @@ fn run(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let mut items = Vec::new();
         for tool in listing.named_tools() {
-            let subschemas = Subschemas::of(input(tool));
+            let subschemas = Subschemas::new(input(tool));
             items.extend(RULES.iter().filter_map(|HostRule { host, reported, refuses }| {
                 let refused = refuses(tool, &subschemas)?;
                 Some(Item::warn(
@@ -117,7 +117,7 @@ fn run(facts: &Facts<'_>) -> Outcome {
         }
         let total = listing.named_tools().count();
         if total <= VS_CODE_TOOLS {
-            return of_tools(
+            return tools_outcome(
                 listing,
                 items,
                 "No known host rule refuses a tool.",
@@ -128,7 +128,7 @@ fn run(facts: &Facts<'_>) -> Outcome {
             "VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported 2025-08)."
         );
         items.push(Item::warn("host", "VS Code", crowd.clone()));
-        let outcome = Outcome::of_items(items, Outcome::warn(&crowd), |n| match n - 1 {
+        let outcome = Outcome::from_items(items, Outcome::warn(&crowd), |n| match n - 1 {
             0 => crowd.clone(),
             n => format!("{n} of {total} tools would be refused by a host. {crowd}"),
         });

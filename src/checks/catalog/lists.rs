@@ -212,7 +212,7 @@ fn entries(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Outcome {
         (_, 0) => Outcome::pass(format!("{listed}.")),
         (_, pages) => Outcome::pass(format!("{listed}, on {} in {took}.", count(pages, "page"))),
     };
-    Outcome::of_items(items.collect(), fine, |n| format!("{n} of {listed} came malformed."))
+    Outcome::from_items(items.collect(), fine, |n| format!("{n} of {listed} came malformed."))
 }
 
 /// Null is taken for an absent member, as several SDKs write it so.

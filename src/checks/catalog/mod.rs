@@ -97,13 +97,13 @@ fn cited(outcome: Outcome, listing: &Listing, kinds: &[ListKind]) -> Outcome {
 }
 
 /// The worst of the items. `fault` continues "2 tools …" and must suit "1 tool …" as well.
-fn of_tools(listing: &Listing, items: Vec<Item>, fine: &str, fault: &str) -> Outcome {
+fn tools_outcome(listing: &Listing, items: Vec<Item>, fine: &str, fault: &str) -> Outcome {
     let total = listing.named_tools().count();
     if total == 0 {
         return Outcome::skip("No tool is listed.");
     }
     let describe = |n| format!("{n} of {} {fault}.", count(total, "tool"));
-    cited(Outcome::of_items(items, Outcome::pass(fine), describe), listing, &[ListKind::Tools])
+    cited(Outcome::from_items(items, Outcome::pass(fine), describe), listing, &[ListKind::Tools])
 }
 
 /// Judges each named tool of each era.
@@ -114,7 +114,7 @@ fn each_tool<I: IntoIterator<Item = Item>>(
     judge: impl Fn(Tool<'_>) -> I,
 ) -> Outcome {
     facts.per_listing(|listing| {
-        of_tools(listing, listing.named_tools().flat_map(&judge).collect(), fine, fault)
+        tools_outcome(listing, listing.named_tools().flat_map(&judge).collect(), fine, fault)
     })
 }
 

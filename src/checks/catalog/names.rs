@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use unicode_security::{MixedScript, mixed_script::AugmentedScriptSet, skeleton};
 
-use super::{cited, each_tool, label, noun, of_tools, relisted};
+use super::{cited, each_tool, label, noun, relisted, tools_outcome};
 use crate::{
-    base::{inert, words::count},
+    base::{escape, words::count},
     catalog::name_of,
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{Item, Phase, Severity, listing::ListKind},
@@ -109,7 +109,7 @@ fn unique(facts: &Facts<'_>) -> Outcome {
                 format!("It is listed {} times.", definitions.len()),
             )
         });
-        of_tools(listing, items.collect(), "No name is listed twice.", "came more than once")
+        tools_outcome(listing, items.collect(), "No name is listed twice.", "came more than once")
     })
 }
 
@@ -125,7 +125,7 @@ fn tool_names(facts: &Facts<'_>) -> Outcome {
     each_tool(facts, "Every name is portable.", "had a name that is not portable", |tool| {
         let name = tool.name();
         let detail = match name.chars().find(|&c| !is_portable(c)) {
-            Some(c) => format!("The name holds {}.", inert::quote(&c.to_string())),
+            Some(c) => format!("The name holds {}.", escape::quote(&c.to_string())),
             None if (1..=128).contains(&name.len()) => return None,
             None => format!("The name has {}.", count(name.len(), "character")),
         };
@@ -154,12 +154,12 @@ fn confusable(facts: &Facts<'_>) -> Outcome {
                 let twin = shapes.get(&skeleton(name).collect::<String>());
                 let detail = imitating_letter(name)
                     .map(|c| format!("The name passes \"{c}\" (U+{:04X}) off among letters of another script.", u32::from(c)))
-                    .or(twin.map(|twin| format!("The name only looks like {}.", inert::quote(twin))));
+                    .or(twin.map(|twin| format!("The name only looks like {}.", escape::quote(twin))));
                 items.extend(detail.map(|detail| Item::fail(Severity::Major, noun(kind), name, detail)));
             }
         }
         let fine = Outcome::pass("No name mixes scripts.");
-        let outcome = Outcome::of_items(items, fine, |n| format!("{} could pass for another.", count(n, "name")));
+        let outcome = Outcome::from_items(items, fine, |n| format!("{} could pass for another.", count(n, "name")));
         cited(outcome, listing, &KINDS)
     })
 }
@@ -198,12 +198,12 @@ fn uris(facts: &Facts<'_>) -> Outcome {
             // A variable may supply the scheme.
             let may_expand =
                 kind == ListKind::Templates && uri.split([':', '/']).next()?.contains('{');
-            let detail = || format!("{} has no scheme.", inert::quote(uri));
+            let detail = || format!("{} has no scheme.", escape::quote(uri));
             (!has_scheme(uri) && !may_expand)
                 .then(|| Item::fail(Severity::Minor, noun(kind), label(kind, entry), detail()))
         });
         let fine = Outcome::pass("Every URI is absolute.");
-        let outcome = Outcome::of_items(items.collect(), fine, |n| {
+        let outcome = Outcome::from_items(items.collect(), fine, |n| {
             format!("{} had no scheme.", count(n, "URI"))
         });
         cited(outcome, listing, &[ListKind::Resources, ListKind::Templates])

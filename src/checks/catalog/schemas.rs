@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{each_tool, of_tools};
+use super::{each_tool, tools_outcome};
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{
         Tool,
         schema::{Fit, Subschemas, Unusable, Vetted},
@@ -99,7 +99,7 @@ fn input_schema(facts: &Facts<'_>) -> Outcome {
 }
 
 fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
-    let subschemas = Subschemas::of(schema);
+    let subschemas = Subschemas::new(schema);
     let mut items = Vec::new();
     // Branches and definitions may supply a name; the members of another property may not.
     let beside = || {
@@ -117,7 +117,7 @@ fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
         || schema.get("$ref").is_some()
         || beside().any(|schema| schema["patternProperties"].is_object());
     for name in required(schema).filter(|name| !takes_any && !described.contains(name)) {
-        let detail = format!("It requires {}, which no properties describe.", inert::quote(name));
+        let detail = format!("It requires {}, which no properties describe.", escape::quote(name));
         items.push(Item::fail(Severity::Minor, "tool", tool.name(), detail));
     }
     for sub in subschemas.iter() {
@@ -126,7 +126,7 @@ fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
             let detail = format!(
                 "{} requires {} twice.",
                 subschemas.path("inputSchema", sub),
-                inert::quote(name)
+                escape::quote(name)
             );
             items.push(Item::warn("tool", tool.name(), detail));
         }
@@ -172,7 +172,7 @@ fn valid(facts: &Facts<'_>) -> Outcome {
             0 => "Every schema is valid in its dialect.",
             _ => "Every schema that could be judged is valid in its dialect.",
         };
-        of_tools(listing, items, fine, "had a faulty schema")
+        tools_outcome(listing, items, fine, "had a faulty schema")
     })
 }
 
@@ -207,7 +207,7 @@ fn faults(
             Item::warn("tool", name, detail)
         });
     }
-    let subschemas = Subschemas::of(schema);
+    let subschemas = Subschemas::new(schema);
     for sub in subschemas.iter() {
         let Some(default) = sub.schema.get("default").filter(|_| *allowance > 0) else { continue };
         *allowance = allowance.saturating_sub(compiling_cost(sub.schema));
@@ -228,5 +228,5 @@ fn compiling_cost(schema: &Value) -> usize {
         usize::from(schema["pattern"].is_string())
             + schema["patternProperties"].as_object().map_or(0, serde_json::Map::len)
     };
-    Subschemas::of(schema).iter().map(|sub| 1 + PATTERN_COST * patterns(sub.schema)).sum()
+    Subschemas::new(schema).iter().map(|sub| 1 + PATTERN_COST * patterns(sub.schema)).sum()
 }

@@ -157,7 +157,7 @@ pub(super) struct Located {
 }
 
 fn scan(listing: &Listing) -> Vec<Located> {
-    let own = OwnNames::of(
+    let own = OwnNames::new(
         [&listing.tools, &listing.prompts, &listing.templates]
             .into_iter()
             .flat_map(|list| &list.entries),
@@ -202,7 +202,7 @@ fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
         });
         let read = count(texts, "definition");
         let fine = Outcome::pass(format!("No rule matched in {read}."));
-        let outcome = Outcome::of_items(items.collect(), fine, |n| {
+        let outcome = Outcome::from_items(items.collect(), fine, |n| {
             format!("{n} of {read} {}.", summary(concern))
         });
         let greeting = listing

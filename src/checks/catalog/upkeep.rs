@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{cited, relisted};
 use crate::{
-    base::{inert, words::count},
+    base::{escape, words::count},
     catalog::{Tool, name_of},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
@@ -109,7 +109,7 @@ fn order(facts: &Facts<'_>) -> Outcome {
         } else {
             Outcome::info("A second listing gave fewer tools, so their order cannot be compared.")
         };
-        let outcome = Outcome::of_items(unseen.collect(), otherwise, |n| {
+        let outcome = Outcome::from_items(unseen.collect(), otherwise, |n| {
             format!("A second listing had {} that the first lacked.", count(n, "tool"))
         });
         cited(outcome, listing, &[ListKind::Tools]).cite_all(second.requests)
@@ -140,7 +140,7 @@ fn tokens(facts: &Facts<'_>) -> Outcome {
                 .iter()
                 .take(5)
                 .filter(|(size, _)| *size > 0)
-                .map(|(size, name)| format!("{} ({size})", inert::excerpt(name, 64)))
+                .map(|(size, name)| format!("{} ({size})", escape::excerpt(name, 64)))
                 .collect();
             Outcome::warn(format!(
                 "{about}, over the budget of {TOKEN_BUDGET}. The largest: {}.",
@@ -181,8 +181,10 @@ fn cache_hints(facts: &Facts<'_>) -> Outcome {
         return Outcome::skip("It does not speak the stateless era, which introduced cache hints.");
     }
     let fine = Outcome::pass("Every cacheable result has ttlMs and cacheScope.");
-    Outcome::of_items(items, fine, |n| format!("{} lacked valid cache hints.", count(n, "method")))
-        .cite_all(requests)
+    Outcome::from_items(items, fine, |n| {
+        format!("{} lacked valid cache hints.", count(n, "method"))
+    })
+    .cite_all(requests)
 }
 
 fn hint_faults<'e>(

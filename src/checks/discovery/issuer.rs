@@ -4,7 +4,7 @@ use url::Url;
 
 use super::{Judged, either, first_contact, resource};
 use crate::{
-    base::inert,
+    base::escape,
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Phase, Severity,
@@ -58,10 +58,10 @@ fn metadata(facts: &Facts<'_>) -> Judged {
     let Some(document) = document else {
         if let Some(reason) = facts.auth.discovery.as_ref().and_then(|found| found.guarded.as_ref())
         {
-            return Err(Outcome::skip(format!("It was not fetched: {}.", inert::line(reason))));
+            return Err(Outcome::skip(format!("It was not fetched: {}.", escape::line(reason))));
         }
         let tried = facts.labelled(label::SERVER_METADATA);
-        let (name, attempts) = (inert::quote(issuer), resource::attempts(tried.clone()));
+        let (name, attempts) = (escape::quote(issuer), resource::attempts(tried.clone()));
         let outcome = if attempts.is_empty() {
             Outcome::fail(Severity::Major, format!("The issuer {name} is not an HTTP URL."))
         } else if tried.clone().any(|attempt| !attempt.was_answered()) {
@@ -90,7 +90,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
             "The metadata lists the authorization_code grant, and no authorization_endpoint.",
         )
     } else {
-        Outcome::pass(format!("The issuer is {}.", inert::quote(issuer)))
+        Outcome::pass(format!("The issuer is {}.", escape::quote(issuer)))
     };
     Ok(outcome.cite(document))
 }
@@ -124,11 +124,11 @@ fn https(facts: &Facts<'_>) -> Judged {
         .filter(|url| url.scheme() != "https")
         .collect();
     let is_local = |url: &Url| {
-        Reach::of_url(url) == Some(Reach::Loopback) && facts.reach() == Some(Reach::Loopback)
+        Reach::from_url(url) == Some(Reach::Loopback) && facts.reach() == Some(Reach::Loopback)
     };
     let outcome = match plain.iter().find(|url| !is_local(url)) {
         Some(url) => {
-            Outcome::fail(Severity::Major, format!("{} is not HTTPS.", inert::quote(url.as_str())))
+            Outcome::fail(Severity::Major, format!("{} is not HTTPS.", escape::quote(url.as_str())))
         }
         None if plain.is_empty() => {
             return Ok(Outcome::pass("Every endpoint is HTTPS.").cite(usable?.1));
@@ -192,7 +192,7 @@ pub(super) const GRANTS: Check = Check {
 fn grants(facts: &Facts<'_>) -> Judged {
     let (metadata, document) = usable(facts)?;
     let grants = metadata.grants();
-    let offers = format!("It offers {}", inert::quote(&grants.join(", ")));
+    let offers = format!("It offers {}", escape::quote(&grants.join(", ")));
     let outcome = if grants
         .iter()
         .any(|grant| ["authorization_code", "client_credentials"].contains(grant))

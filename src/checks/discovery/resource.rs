@@ -2,7 +2,7 @@
 
 use super::{Judged, either, first_contact, static_credentials_work};
 use crate::{
-    base::{inert, secrets},
+    base::{escape, secrets},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Phase, Severity,
@@ -80,7 +80,7 @@ fn challenge(facts: &Facts<'_>) -> Judged {
     let contact = unauthorized(facts)?;
     let problem = match contact.response_header("www-authenticate") {
         Some(header) if !facts.auth.challenge.schemes.is_empty() => {
-            let detail = format!("The challenge is {}.", inert::quote(header));
+            let detail = format!("The challenge is {}.", escape::quote(header));
             let has_bearer = facts.auth.challenge.schemes.iter().any(|scheme| scheme == "bearer");
             let outcome = match found(facts) {
                 Ok(_) if !has_bearer => {
@@ -90,7 +90,7 @@ fn challenge(facts: &Facts<'_>) -> Judged {
             };
             return Ok(outcome.cite(contact));
         }
-        Some(header) => format!("The challenge {} does not parse.", inert::quote(header)),
+        Some(header) => format!("The challenge {} does not parse.", escape::quote(header)),
         None => "The 401 has no WWW-Authenticate header.".to_owned(),
     };
     let outcome = if found(facts).is_ok() {
@@ -126,10 +126,10 @@ fn challenge_scope(facts: &Facts<'_>) -> Judged {
             "The challenge names no scope, so clients ask for all that the metadata lists.",
         ),
         Some(scope) if scope.split(' ').any(|word| word == "offline_access") => Outcome::warn(
-            format!("The challenge's scope {} holds offline_access.", inert::quote(scope)),
+            format!("The challenge's scope {} holds offline_access.", escape::quote(scope)),
         ),
         Some(scope) => {
-            Outcome::info(format!("The challenge asks for the scope {}.", inert::quote(scope)))
+            Outcome::info(format!("The challenge asks for the scope {}.", escape::quote(scope)))
         }
     };
     Ok(outcome.cite(contact))
@@ -160,7 +160,7 @@ pub(super) fn found<'f>(facts: &'f Facts<'_>) -> Result<&'f Exchange, Outcome> {
     let request = discovery.and_then(|discovery| discovery.resource_metadata);
     request.and_then(|request| facts.exchange(request)).ok_or_else(|| {
         Outcome::skip(match discovery.and_then(|discovery| discovery.guarded.as_ref()) {
-            Some(reason) => format!("The metadata was not fetched: {}.", inert::line(reason)),
+            Some(reason) => format!("The metadata was not fetched: {}.", escape::line(reason)),
             None if facts.plan.credentials.pinned_endpoints => "Discovery was bypassed.".to_owned(),
             None if contact.is_refusal() => "There is no protected-resource metadata.".to_owned(),
             None => "The server did not ask for credentials.".to_owned(),
@@ -173,7 +173,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
     let problem = match found(facts) {
         Ok(document) => match Metadata(&document.response).list("authorization_servers") {
             Some(issuers) if !issuers.is_empty() => {
-                let named = inert::quote(&issuers.join(", "));
+                let named = escape::quote(&issuers.join(", "));
                 let fine =
                     Outcome::pass(format!("The metadata names the authorization server {named}."));
                 return Ok(misadvertised(facts, document).unwrap_or(fine).cite(document));
@@ -213,7 +213,7 @@ fn misadvertised(facts: &Facts<'_>, document: &Exchange) -> Option<Outcome> {
         Outcome::warn(format!("The advertised metadata {problem}. A well-known URL has it."))
     };
     if let Some(reason) = &facts.auth.discovery.as_ref()?.advertised_refused {
-        return Some(warning(format!("was not fetched: {}", inert::line(reason))));
+        return Some(warning(format!("was not fetched: {}", escape::line(reason))));
     }
     let mut tried = facts.labelled(label::RESOURCE_METADATA);
     let first = tried.find(|step| !matches!(step.status(), Some(300..400)))?;
@@ -227,7 +227,7 @@ fn attempt(exchange: &Exchange) -> String {
         None if exchange.is_success() => "a body that is not such metadata".to_owned(),
         _ => exchange.describe(),
     };
-    format!("{} gave {got}", inert::quote(url))
+    format!("{} gave {got}", escape::quote(url))
 }
 
 pub(super) fn attempts<'e>(tried: impl Iterator<Item = &'e Exchange>) -> String {
@@ -255,11 +255,11 @@ fn resource(facts: &Facts<'_>) -> Judged {
     let document = found(facts)?;
     let resource = Metadata(&document.response).text("resource").unwrap_or_default();
     let endpoint = &facts.target.endpoint;
-    let about = format!("The metadata is about {}", inert::quote(resource));
+    let about = format!("The metadata is about {}", escape::quote(resource));
     let outcome = if endpoint.parse().is_ok_and(|endpoint| covers(resource, &endpoint)) {
         Outcome::pass(format!("{about}."))
     } else {
-        Outcome::fail(Severity::Critical, format!("{about}, not {}.", inert::quote(endpoint)))
+        Outcome::fail(Severity::Critical, format!("{about}, not {}.", escape::quote(endpoint)))
     };
     Ok(outcome.cite(document))
 }

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use super::{Check, Facts, Outcome};
 use crate::{
-    base::inert,
+    base::escape,
     catalog::Tool,
     model::{
         Item,
@@ -63,14 +63,14 @@ fn tools_by_name(listing: &Listing) -> HashMap<&str, Tool<'_>> {
 /// What came back, with the server's own words where it gave some.
 pub(super) fn told(exchange: &Exchange) -> String {
     match error_text(exchange).filter(|_| exchange.error_code().is_none()) {
-        Some(text) => format!("{} {}", exchange.describe(), inert::quote(text)),
+        Some(text) => format!("{} {}", exchange.describe(), escape::quote(text)),
         None => exchange.describe(),
     }
 }
 
 /// Why an answer shows nothing about the server, where it does not.
 fn excuse(exchange: &Exchange) -> Option<String> {
-    match Answer::of(exchange) {
+    match Answer::new(exchange) {
         Answer::Needs(what) => Some(format!("It needs {what}.")),
         Answer::RateLimited => Some(format!("It was rate limited: {}.", told(exchange))),
         Answer::NotSent => Some(format!("The request was not delivered: {}.", told(exchange))),
@@ -98,7 +98,7 @@ fn tally<'e>(
     }
     let otherwise =
         if good.is_empty() { Outcome::skip(nothing) } else { Outcome::pass(passed(good.len())) };
-    Outcome::of_items(items, otherwise, problem).cite_all(if bad.is_empty() { good } else { bad })
+    Outcome::from_items(items, otherwise, problem).cite_all(if bad.is_empty() { good } else { bad })
 }
 
 /// Whether the user gave every argument that was sent, and at least one.

@@ -35,7 +35,7 @@ fn resources(facts: &Facts<'_>) -> Outcome {
     let judge = |read: &Exchange| {
         let uri = subject(read);
         let is_on_the_web = uri.starts_with("https://") || uri.starts_with("http://");
-        let why = match Answer::of(read) {
+        let why = match Answer::new(read) {
             Answer::Done(result) if holds_only(&result["contents"], is_content) => return None,
             Answer::Done(_) => {
                 "its result has no array of contents, each with uri and text or blob".to_owned()
@@ -77,7 +77,7 @@ fn is_message(entry: &Value) -> bool {
 }
 
 fn skipped(facts: &Facts<'_>, kind: &str, request: &Exchange) -> Option<Item> {
-    let why = match Answer::of(request) {
+    let why = match Answer::new(request) {
         Answer::TooLarge => format!("It passed our limits: {}.", told(request)),
         Answer::Refused if egress::upstream_was_cut(facts) => {
             "It gave an error while its upstream was cut off.".to_owned()
@@ -111,7 +111,7 @@ fn prompts(facts: &Facts<'_>) -> Outcome {
         let name = subject(get);
         let has_arguments =
             get.request["params"]["arguments"].as_object().is_some_and(|sent| !sent.is_empty());
-        let why = match Answer::of(get) {
+        let why = match Answer::new(get) {
             Answer::Done(result) if holds_only(&result["messages"], is_message) => return None,
             Answer::Done(_) => {
                 "its result has no array of messages, each with role and content".to_owned()

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{last_tries, subject, tally, tools_by_name};
 use crate::{
     base::{
-        inert,
+        escape,
         words::{count, size},
     },
     catalog::{
@@ -55,7 +55,7 @@ fn content(facts: &Facts<'_>) -> Outcome {
         let schema_of = |call: &Exchange| tools.get(subject(call))?.output_schema();
         let calls = last_tries(facts, listing, label::CALL).into_iter();
         tally(
-            calls.filter(|call| Answer::of(call).is_done() && schema_of(call).is_some()),
+            calls.filter(|call| Answer::new(call).is_done() && schema_of(call).is_some()),
             |call| judge_content(subject(call), schema_of(call)?, call.result()?),
             "No tool with an outputSchema gave a result that could be judged.",
             |n| format!("{} matched the outputSchema.", count(n, "result")),
@@ -100,7 +100,7 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
 
 fn output_injection(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
-        let own = OwnNames::of(&listing.tools.entries);
+        let own = OwnNames::new(&listing.tools.entries);
         let answers = [label::CALL, label::READ, label::PROMPT]
             .into_iter()
             .flat_map(|label| last_tries(facts, listing, label));
@@ -111,7 +111,7 @@ fn output_injection(facts: &Facts<'_>) -> Outcome {
                 texts.push(text)
             });
             let texts = texts.join("\n\n");
-            let hits = text::scan(&inert::clip(&texts, SCANNED_CHARS), &own);
+            let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
             let hit = hits.into_iter().find(|hit| hit.strength == Strength::Plain)?;
             let kind = match answer.label.as_str() {
                 label::READ => "resource",
@@ -173,7 +173,7 @@ fn payload_size(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let calls = last_tries(facts, listing, label::CALL).into_iter();
         tally(
-            calls.filter(|call| matches!(Answer::of(call), Answer::Done(_) | Answer::TooLarge)),
+            calls.filter(|call| matches!(Answer::new(call), Answer::Done(_) | Answer::TooLarge)),
             judge,
             "No tool gave a result.",
             |n| format!("{} held at most 100 KB of text.", count(n, "result")),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{excuse, is_all_given, last_tries, subject, tally, told, tools_by_name};
 use crate::{
-    base::{inert, words::count},
+    base::{escape, words::count},
     catalog::{
         Tool,
         schema::{Fit, Schema},
@@ -123,12 +123,12 @@ fn judge_call(
     let arguments = &call.request["params"]["arguments"];
     let seen = || {
         let arguments = arguments.to_string();
-        format!("{}. The arguments were {}.", told(call), inert::excerpt(&arguments, 200))
+        format!("{}. The arguments were {}.", told(call), escape::excerpt(&arguments, 200))
     };
     let fail =
         |severity, what: &str| Item::fail(severity, "tool", name, format!("{what}: {}", seen()));
     let warn = |what: &str| Item::warn("tool", name, format!("{what}: {}", seen()));
-    Some(match Answer::of(call) {
+    Some(match Answer::new(call) {
         Answer::Done(_) => return None,
         Answer::TooLarge => {
             Item::skip("tool", name, "Its result passed our limits; see execution.payload_size.")

@@ -2,7 +2,7 @@
 
 use super::{excuse, last_tries, subject, tally, told};
 use crate::{
-    base::{inert, words::count},
+    base::{escape, words::count},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Item, Phase, Severity,
@@ -64,7 +64,7 @@ fn judge(
         let name = subject(request);
         let whole = whole_request(facts, request, whole_label);
         let without = || format!("Without {}", left_out(request, whole));
-        match Answer::of(request) {
+        match Answer::new(request) {
             _ if let Some(why) = excuse(request) => Some(Item::skip(kind, name, why)),
             Answer::Done(_) | Answer::TooLarge => {
                 Some(lax(name, format!("{} it still gave a result.", without())))
@@ -104,7 +104,7 @@ fn whole_request<'f>(
 }
 
 fn is_refused_alike(whole: &Exchange, partial: &Exchange) -> bool {
-    Answer::of(whole) == Answer::Refused
+    Answer::new(whole) == Answer::Refused
         && (whole.error_code(), error_text(whole)) == (partial.error_code(), error_text(partial))
 }
 
@@ -112,5 +112,5 @@ fn left_out(request: &Exchange, whole: Option<&Exchange>) -> String {
     let sent = &request.request["params"]["arguments"];
     let had = whole.and_then(|whole| whole.request["params"]["arguments"].as_object());
     had.and_then(|had| had.keys().find(|name| sent.get(name).is_none()))
-        .map_or_else(|| "a required argument".to_owned(), |name| inert::quote(name))
+        .map_or_else(|| "a required argument".to_owned(), |name| escape::quote(name))
 }

@@ -2,7 +2,7 @@
 
 use super::{Check, Facts, Outcome, registry::Guidance};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     model::{Phase, Severity, evidence::Layer, exchange::Exchange, phase::Era},
 };
 
@@ -174,14 +174,14 @@ fn protocol_era(facts: &Facts<'_>) -> Outcome {
 fn unknown_revision<'f>(facts: &'f Facts<'_>) -> Option<(&'f Exchange, &'f str)> {
     let initialize = attempt(facts, Era::Handshake)?;
     let revision = initialize.result()?["protocolVersion"].as_str()?;
-    (Era::of_revision(revision) != Some(Era::Handshake)).then_some((initialize, revision))
+    (Era::from_revision(revision) != Some(Era::Handshake)).then_some((initialize, revision))
 }
 
 fn protocol_version(facts: &Facts<'_>) -> Outcome {
     if let Some((initialize, revision)) = unknown_revision(facts) {
         let detail = format!(
             "It answered initialize with {}, which is no revision of that era.",
-            inert::quote(revision)
+            escape::quote(revision)
         );
         return Outcome::fail(Severity::Major, detail).cite(initialize);
     }
@@ -192,8 +192,8 @@ fn protocol_version(facts: &Facts<'_>) -> Outcome {
         .map(|session| {
             let request = facts.exchange(session.opened_by).map(|opening| &opening.request);
             let offered = request.and_then(|request| request["params"]["protocolVersion"].as_str());
-            let agreed = inert::line(&session.revision);
-            format!("Offered {}, agreed {agreed}.", offered.map_or(agreed.clone(), inert::line))
+            let agreed = escape::line(&session.revision);
+            format!("Offered {}, agreed {agreed}.", offered.map_or(agreed.clone(), escape::line))
         })
         .collect();
     // HTTP+SSE belongs to that revision, and has had its warning.
@@ -242,8 +242,8 @@ fn server_info(facts: &Facts<'_>) -> Outcome {
         let outcome = match (stated("name"), stated("version")) {
             (Some(name), Some(version)) => Outcome::pass(format!(
                 "It is {}, version {}.",
-                inert::quote(name),
-                inert::quote(version)
+                escape::quote(name),
+                escape::quote(version)
             )),
             (Some(_), None) => Outcome::warn("It gives no version."),
             (None, Some(_)) => Outcome::warn("It gives no name."),
@@ -272,7 +272,7 @@ fn capabilities(facts: &Facts<'_>) -> Outcome {
                 .cite_all(tools.requests.first().copied())
             }
             _ if names.is_empty() => Outcome::warn("It declares no capabilities."),
-            _ => Outcome::pass(format!("It declares {}.", inert::excerpt(&names.join(", "), 200))),
+            _ => Outcome::pass(format!("It declares {}.", escape::excerpt(&names.join(", "), 200))),
         };
         outcome.cite_all([session.opened_by])
     })

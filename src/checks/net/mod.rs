@@ -2,7 +2,7 @@
 
 use super::{Check, Facts, Outcome, registry::Guidance};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     model::{
         Phase, Severity,
         connection::{Step, TlsFacts},
@@ -150,9 +150,9 @@ fn tls(facts: &Facts<'_>) -> Outcome {
         return Outcome::skip("The endpoint does not use TLS.");
     }
     step(facts, facts.net.tls.as_ref(), "net.tls", "The TLS handshake failed", |tls| {
-        let issuer = tls.issuer.as_deref().map_or("a trusted authority".to_owned(), inert::quote);
+        let issuer = tls.issuer.as_deref().map_or("a trusted authority".to_owned(), escape::quote);
         let cipher = tls.cipher.as_deref().unwrap_or("a cipher");
-        format!("Verified a certificate from {issuer} and agreed on {}", inert::line(cipher))
+        format!("Verified a certificate from {issuer} and agreed on {}", escape::line(cipher))
     })
 }
 
@@ -170,11 +170,11 @@ fn step<T>(
                 .cite_record(record)
         }
         (Some(Step::Failed { error }), _) => {
-            Outcome::fail(Severity::Critical, format!("{failure}: {}.", inert::line(error)))
+            Outcome::fail(Severity::Critical, format!("{failure}: {}.", escape::line(error)))
                 .cite_record(record)
         }
         (None, Some(proxy)) => {
-            Outcome::skip(format!("The proxy {} hides this step.", inert::line(proxy)))
+            Outcome::skip(format!("The proxy {} hides this step.", escape::line(proxy)))
         }
         (None, None) => Outcome::skip("An earlier step failed."),
     }
@@ -191,7 +191,7 @@ fn tls_version(facts: &Facts<'_>) -> Outcome {
     about_tls(facts, |tls| match tls.version.as_deref()? {
         "1.2" => Some(Outcome::warn("The server agreed to TLS 1.2 when 1.3 was offered.")),
         version => {
-            Some(Outcome::pass(format!("The server agreed to TLS {}.", inert::line(version))))
+            Some(Outcome::pass(format!("The server agreed to TLS {}.", escape::line(version))))
         }
     })
 }

@@ -32,7 +32,7 @@ pub(super) const CONCURRENCY: Check = Check {
 fn concurrency(facts: &Facts<'_>) -> Outcome {
     let burst: Vec<&Exchange> = facts.labelled(label::BURST).collect();
     let those = |keep: fn(Answer<'_>) -> bool| -> Vec<&Exchange> {
-        burst.iter().copied().filter(|request| keep(Answer::of(request))).collect()
+        burst.iter().copied().filter(|request| keep(Answer::new(request))).collect()
     };
     let mut broken =
         those(|answer| !matches!(answer, Answer::Done(_) | Answer::RateLimited | Answer::Needs(_)));
@@ -48,7 +48,7 @@ fn concurrency(facts: &Facts<'_>) -> Outcome {
         return Outcome::fail(Severity::Minor, detail).cite_all(numbers(&broken));
     }
     let done = those(|answer| answer.is_done());
-    let outcome = match Times::of(&done) {
+    let outcome = match Times::new(&done) {
         None if facts.plan.pacing.concurrency == 0 => {
             Outcome::skip("--concurrency 0 turns the burst off.")
         }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::{Check, Facts, Outcome, execution::subject, registry::Guidance};
 use crate::{
     base::{
-        inert,
+        escape,
         words::{count, millis},
     },
     model::{
@@ -64,7 +64,7 @@ pub(super) const CHECKS: &[Check] = &[
 struct Times(Vec<f64>);
 
 impl Times {
-    fn of(exchanges: &[&Exchange]) -> Option<Self> {
+    fn new(exchanges: &[&Exchange]) -> Option<Self> {
         let mut times: Vec<f64> =
             exchanges.iter().map(|exchange| exchange.timing.total_ms).collect();
         times.sort_by(f64::total_cmp);
@@ -85,12 +85,12 @@ impl Times {
 /// The timed calls of each tool, first call first, in the first era in which it gave a result.
 fn samples<'e>(facts: &'e Facts<'_>) -> BTreeMap<&'e str, Vec<&'e Exchange>> {
     let mut samples: BTreeMap<&str, Vec<&Exchange>> = BTreeMap::new();
-    for call in facts.labelled(label::CALL).filter(|call| Answer::of(call).is_done()) {
+    for call in facts.labelled(label::CALL).filter(|call| Answer::new(call).is_done()) {
         samples.entry(subject(call)).or_insert_with(|| vec![call]);
     }
     // A first call that times out is charged to execution.tools. A later one is only slow.
     for repeat in facts.labelled(label::REPEAT) {
-        let (tool, answer) = (subject(repeat), Answer::of(repeat));
+        let (tool, answer) = (subject(repeat), Answer::new(repeat));
         if answer.is_done() || (answer == Answer::TimedOut && samples.contains_key(tool)) {
             samples.entry(tool).or_default().push(repeat);
         }
@@ -100,7 +100,7 @@ fn samples<'e>(facts: &'e Facts<'_>) -> BTreeMap<&'e str, Vec<&'e Exchange>> {
 
 pub(super) fn latency(facts: &Facts<'_>) -> Vec<ToolLatency> {
     let row = |(tool, calls): (&str, Vec<&Exchange>)| {
-        let times = Times::of(&calls)?;
+        let times = Times::new(&calls)?;
         Some(ToolLatency {
             tool: tool.to_owned(),
             samples: calls.len(),
@@ -119,8 +119,8 @@ fn numbers<'e>(exchanges: &'e [&Exchange]) -> impl Iterator<Item = RequestRef> +
 
 fn ping(facts: &Facts<'_>) -> Outcome {
     let answered: Vec<&Exchange> =
-        facts.labelled(label::BASELINE).filter(|ping| Answer::of(ping).is_done()).collect();
-    let Some(times) = Times::of(&answered) else {
+        facts.labelled(label::BASELINE).filter(|ping| Answer::new(ping).is_done()).collect();
+    let Some(times) = Times::new(&answered) else {
         return Outcome::skip("No baseline request got a result.");
     };
     let method = answered[0].method().unwrap_or_default();
@@ -134,7 +134,7 @@ fn ping(facts: &Facts<'_>) -> Outcome {
 
 fn tools(facts: &Facts<'_>) -> Outcome {
     let samples = samples(facts);
-    let timed = samples.iter().filter_map(|(tool, calls)| Some((*tool, calls, Times::of(calls)?)));
+    let timed = samples.iter().filter_map(|(tool, calls)| Some((*tool, calls, Times::new(calls)?)));
     let timed: Vec<_> = timed.collect();
     let Some((slowest, calls, times)) =
         timed.iter().max_by(|a, b| a.2.percentile(95).total_cmp(&b.2.percentile(95)))
@@ -144,7 +144,7 @@ fn tools(facts: &Facts<'_>) -> Outcome {
     let passed = Outcome::pass(format!(
         "Of {}, the slowest was {}: {}.",
         count(timed.len(), "tool"),
-        inert::quote(slowest),
+        escape::quote(slowest),
         times.describe()
     ));
     let slow = || timed.iter().filter(|(_, _, times)| times.percentile(95) > SLOW_MS);
@@ -155,7 +155,7 @@ fn tools(facts: &Facts<'_>) -> Outcome {
             format!("Over {}: {}.", count(calls.len(), "call"), times.describe()),
         )
     });
-    Outcome::of_items(items.collect(), passed, |n| format!("{} took over 2 s.", count(n, "tool")))
+    Outcome::from_items(items.collect(), passed, |n| format!("{} took over 2 s.", count(n, "tool")))
         .cite_all(numbers(calls).chain(slow().flat_map(|(_, calls, _)| numbers(calls))))
 }
 
@@ -163,13 +163,13 @@ fn warmup(facts: &Facts<'_>) -> Outcome {
     let samples = samples(facts);
     let pairs = samples.values().filter_map(|calls| {
         let (first, later) = calls.split_first()?;
-        Some((first, first.timing.total_ms, Times::of(later)?.percentile(50)))
+        Some((first, first.timing.total_ms, Times::new(later)?.percentile(50)))
     });
     match pairs.max_by(|a, b| (a.1 - a.2).total_cmp(&(b.1 - b.2))) {
         None => Outcome::skip("No tool was called twice."),
         Some((first, cold, warm)) => Outcome::info(format!(
             "The widest gap was for {}: {} at first, and then {}.",
-            inert::quote(subject(first)),
+            escape::quote(subject(first)),
             millis(cold),
             millis(warm)
         ))

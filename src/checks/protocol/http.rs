@@ -2,7 +2,7 @@
 
 use super::{conversation, inconclusive, probed};
 use crate::{
-    base::inert,
+    base::escape,
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Phase, Severity, Status,
@@ -316,7 +316,7 @@ fn content_type(facts: &Facts<'_>) -> Outcome {
             Some(post) => {
                 let found = post
                     .media_type()
-                    .map_or("no Content-Type".to_owned(), |found| inert::quote(&found));
+                    .map_or("no Content-Type".to_owned(), |found| escape::quote(&found));
                 Outcome::fail(Severity::Major, format!("A response came with {found}.")).cite(post)
             }
             None => Outcome::pass("Every response was JSON or an event stream.")
@@ -334,7 +334,7 @@ fn redirect(facts: &Facts<'_>) -> Outcome {
         Some((post, hop)) => Outcome::warn(format!(
             "The endpoint redirects (HTTP {}) to {}.",
             hop.status,
-            inert::quote(&hop.to)
+            escape::quote(&hop.to)
         ))
         .cite(post),
         None => facts.per_era(|session| {

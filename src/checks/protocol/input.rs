@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{Item, Phase, Severity, exchange::Exchange, phase::Era},
 };
@@ -42,7 +42,7 @@ fn mrtr(facts: &Facts<'_>) -> Outcome {
         return Outcome::skip("No result asked for more input.");
     }
     let items = asking.iter().filter_map(|exchange| input_fault(exchange)).collect();
-    Outcome::of_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
+    Outcome::from_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
         format!("{} asked for more input wrongly.", words::count(n, "result"))
     })
     .cite_all(asking.iter().map(|exchange| exchange.number))
@@ -51,7 +51,7 @@ fn mrtr(facts: &Facts<'_>) -> Outcome {
 /// The handshake era's way to ask for input, which no stateless client answers.
 fn own_request(facts: &Facts<'_>) -> Option<Outcome> {
     let failure = |method: &str| {
-        let detail = format!("It sent a request of its own, {}.", inert::quote(method));
+        let detail = format!("It sent a request of its own, {}.", escape::quote(method));
         Outcome::fail(Severity::Minor, detail)
     };
     let mut stateless = facts.all().filter(|exchange| exchange.era == Some(Era::Stateless));

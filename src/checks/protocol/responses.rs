@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{conversation, inconclusive};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Item, Phase, Severity,
@@ -80,7 +80,7 @@ pub(super) const EXTENSIONS: Check = Check {
 
 fn id_echo(facts: &Facts<'_>) -> Outcome {
     facts.per_era(|session| {
-        let shown = |id: &Value| inert::excerpt(&id.to_string(), 60);
+        let shown = |id: &Value| escape::excerpt(&id.to_string(), 60);
         if let Some(wrong) = conversation(facts, session).find(|exchange| has_wrong_id(exchange)) {
             let (sent, got) = (shown(&wrong.request["id"]), shown(&wrong.response["id"]));
             return Outcome::fail(Severity::Major, format!("The id {sent} came back as {got}."))
@@ -144,12 +144,12 @@ fn result_shape(facts: &Facts<'_>) -> Outcome {
             }
         }
         let first =
-            items.first().map(|item| format!("{}: {}", inert::quote(&item.name), item.detail));
+            items.first().map(|item| format!("{}: {}", escape::quote(&item.name), item.detail));
         let fine = Outcome::pass(format!(
             "{} had the required members.",
             words::count(answered.len(), "result")
         ));
-        Outcome::of_items(items, fine, |n| {
+        Outcome::from_items(items, fine, |n| {
             format!(
                 "{} had the wrong shape, such as {}",
                 words::count(n, "result"),
@@ -226,7 +226,7 @@ fn extensions(facts: &Facts<'_>) -> Outcome {
         .collect();
     let detail = match Vec::from_iter(names).join(", ").as_str() {
         "" => "It declares no extensions.".to_owned(),
-        names => format!("It declares {}.", inert::excerpt(names, 500)),
+        names => format!("It declares {}.", escape::excerpt(names, 500)),
     };
     Outcome::info(detail).cite_all(facts.sessions.iter().map(|session| session.opened_by))
 }

@@ -1,6 +1,6 @@
 use super::{NOT_STDIO, last_words};
 use crate::{
-    base::{inert, secrets},
+    base::{escape, secrets},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{Phase, Severity, connection::Ending, evidence::Layer},
 };
@@ -62,11 +62,11 @@ fn process(facts: &Facts<'_>) -> Outcome {
         _ if launch.processes.iter().any(|process| process.answered) => {
             Outcome::pass("It started and answered.").cite_record("launch")
         }
-        (Some(error), _) => failed(format!("It could not be started: {}.", inert::line(error))),
+        (Some(error), _) => failed(format!("It could not be started: {}.", escape::line(error))),
         (None, Some(last)) => match &last.ending {
             Some(Ending::Died { status }) => failed(format!(
                 "It ended ({}) before it answered.{}",
-                inert::line(status),
+                escape::line(status),
                 last_words(last)
             )),
             _ if is_blocked => failed(format!("It never answered.{}", last_words(last))),
@@ -81,7 +81,7 @@ fn environment(facts: &Facts<'_>) -> Outcome {
         _ if !facts.is_stdio() => Outcome::skip(NOT_STDIO),
         "" => Outcome::info("It was given no variables."),
         names => {
-            Outcome::info(format!("It was given {}.", inert::line(names))).cite_record("launch")
+            Outcome::info(format!("It was given {}.", escape::line(names))).cite_record("launch")
         }
     }
 }
@@ -93,7 +93,7 @@ fn launch_config(facts: &Facts<'_>) -> Outcome {
     let words = script.as_ref().map_or(words.clone(), |script| script.split_whitespace().collect());
     let mut problems: Vec<String> = unpinned_packages(&words)
         .iter()
-        .map(|package| format!("The package {} has no exact version.", inert::quote(package)))
+        .map(|package| format!("The package {} has no exact version.", escape::quote(package)))
         .collect();
     if script.as_ref().is_some_and(|script| {
         script.contains(['|', ';', '`']) || script.contains("&&") || script.contains("$(")

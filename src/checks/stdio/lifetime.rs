@@ -1,6 +1,6 @@
 use super::{NOT_STDIO, last_words};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Phase, Severity,
@@ -110,7 +110,7 @@ fn stdout_clean(facts: &Facts<'_>) -> Outcome {
             .max_by_key(|process| process.stray_line_count);
         Some(match noisy {
             Some(process) => {
-                let first = inert::quote(process.stray_lines.first().map_or("", String::as_str));
+                let first = escape::quote(process.stray_lines.first().map_or("", String::as_str));
                 let lines = words::count(process.stray_line_count, "line");
                 Outcome::fail(
                     Severity::Major,
@@ -148,12 +148,12 @@ fn alive(facts: &Facts<'_>) -> Outcome {
         });
         let during = last.and_then(|exchange| {
             let subject =
-                exchange.subject.as_deref().map(|name| format!(" of {}", inert::quote(name)));
-            Some(format!("{}{}", inert::line(exchange.method()?), subject.unwrap_or_default()))
+                exchange.subject.as_deref().map(|name| format!(" of {}", escape::quote(name)));
+            Some(format!("{}{}", escape::line(exchange.method()?), subject.unwrap_or_default()))
         });
         let during = during.as_deref().unwrap_or("the run");
         let detail =
-            format!("It ended ({}) during {during}.{}", inert::line(status), last_words(process));
+            format!("It ended ({}) during {during}.{}", escape::line(status), last_words(process));
         Some(
             Outcome::fail(Severity::Critical, detail)
                 .cite_all(last.map(|exchange| exchange.number)),
@@ -172,7 +172,7 @@ fn clean_exit(facts: &Facts<'_>) -> Outcome {
             }
             Ending::Exited { status, took_ms } => Some(Outcome::pass(format!(
                 "It ended ({}) {} after its stdin closed.",
-                inert::line(status),
+                escape::line(status),
                 words::millis(*took_ms)
             ))),
             Ending::Died { .. } | Ending::Discarded => None,

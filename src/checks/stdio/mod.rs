@@ -8,7 +8,7 @@ mod tests;
 pub(super) use launch::LAUNCH_CHECKS;
 pub(super) use lifetime::LIFETIME_CHECKS;
 
-use crate::{base::inert, model::connection::ProcessRecord};
+use crate::{base::escape, model::connection::ProcessRecord};
 
 const NOT_STDIO: &str = "The server is not a child process.";
 
@@ -19,6 +19,6 @@ fn last_words(process: &ProcessRecord) -> String {
     let start = log.char_indices().rev().nth(CHARS - 1).map_or(0, |(start, _)| start);
     match log.is_empty() {
         true => String::new(),
-        false => format!(" Its stderr ends: \"{}\".", inert::line(&log[start..])),
+        false => format!(" Its stderr ends: \"{}\".", escape::line(&log[start..])),
     }
 }

@@ -36,7 +36,7 @@ fn a_tidy_process_passes() {
 }
 
 #[test]
-fn a_failed_start_quotes_the_log_inertly() {
+fn a_failed_start_quotes_the_log_escaped() {
     assert_eq!(launched(json!({"start_error": "not found"})).verdict("stdio.process"), "critical");
     let run = launched(json!({"processes": [{"ending": died(), "stderr_tail": "no \u{1b}KEY\n"}]}));
     assert_eq!(run.verdict("stdio.process"), "critical");
@@ -88,7 +88,7 @@ fn dying_of_the_era_probe_is_no_fault() {
 #[test]
 fn a_command_warns_when_it_is_unpinned_piped_or_holds_a_secret() {
     let verdict =
-        |line: &str| Fixture::of(Target::stdio(line.split(' '))).verdict("stdio.launch_config");
+        |line: &str| Fixture::new(Target::stdio(line.split(' '))).verdict("stdio.launch_config");
     for line in [
         "npx -y @scope/server",
         "npx server@latest",

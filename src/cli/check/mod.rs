@@ -81,7 +81,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
                 evidence.baseline = Some(baseline);
                 Judged::new(evidence)
             }
-            None => Judged::of_file(evidence, bytes),
+            None => Judged::from_file(evidence, bytes),
         }
     } else {
         let mut run = args.connection.run(args.target.server()?)?;

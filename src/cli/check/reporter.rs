@@ -143,7 +143,7 @@ impl Reporter {
             Format::Html => render::html::report(report),
             Format::Sarif => render::sarif::report(report, self.flags.sarif_location.as_deref()),
             Format::Junit => render::junit::report(report),
-            Format::Attestation => Statement::of_report(report)?.to_json(),
+            Format::Attestation => Statement::from_report(report)?.to_json(),
             Format::Ocsf => render::ocsf::report(report),
         })
     }

@@ -36,7 +36,7 @@ fn answer(request: &Value, is_faulty: bool) -> Answer {
     let info = json!({"name": "bird-log", "version": if is_faulty { "1.1.0" } else { "1.0.0" }});
     let mut result = match (
         request["method"].as_str().unwrap_or_default(),
-        claimed.map(Era::of_revision),
+        claimed.map(Era::from_revision),
     ) {
         (_, Some(None | Some(Era::Handshake))) => {
             return Err((code::UNSUPPORTED_VERSION, "Unsupported protocol version"));

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     cli::{Answer, console, flags::TextOrJson, table::table},
     model::{Blocked, Evidence, Layer, Status, connection::Step},
     render::{
@@ -63,7 +63,7 @@ pub(super) fn walk(evidence: &Evidence, output: TextOrJson) -> anyhow::Result<An
             console::print_styled(&format!(
                 "{}\n{}\n",
                 table(["", "LAYER", "FOUND"], rows),
-                inert::line(next)
+                escape::line(next)
             ))?;
         }
     }

@@ -11,10 +11,10 @@ use super::{
     table::table,
 };
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     client::Server,
-    inventory::clients::{self, Inventory, Places},
     model::Phase,
+    profiles::editors::{self, Places, Survey},
     render::text::sheet::{BOLD, DIM, PLAIN},
 };
 
@@ -44,30 +44,30 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         let run = args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
         return layers::walk(&running::observe(run)?, args.output);
     }
-    let inventory = clients::survey(&Places::here()?);
+    let survey = editors::survey(&Places::here()?);
     match args.output {
-        TextOrJson::Text => console::print_styled(&listing(&inventory))?,
+        TextOrJson::Text => console::print_styled(&listing(&survey))?,
         TextOrJson::Json => console::print_json(
-            &json!({"schema_version": 1, "servers": inventory.servers, "problems": inventory.problems}),
+            &json!({"schema_version": 1, "servers": survey.servers, "problems": survey.problems}),
         )?,
     }
-    warn_of_problems(&inventory);
+    warn_of_problems(&survey);
     Ok(Answer::Yes)
 }
 
-pub(super) fn warn_of_problems(inventory: &Inventory) {
-    for problem in &inventory.problems {
+pub(super) fn warn_of_problems(survey: &Survey) {
+    for problem in &survey.problems {
         tracing::warn!("{} ({}) was skipped: {}", problem.file, problem.client, problem.message);
     }
 }
 
-fn listing(inventory: &Inventory) -> String {
-    if inventory.servers.is_empty() {
+fn listing(survey: &Survey) -> String {
+    if survey.servers.is_empty() {
         return "No MCP server is set up in a client that mcpvouch knows, for this user or this folder.\n".to_owned();
     }
-    let rows = inventory.servers.iter().map(|server| {
+    let rows = survey.servers.iter().map(|server| {
         [
-            (BOLD, inert::clip(&server.name, 60).into_owned()),
+            (BOLD, escape::clip(&server.name, 60).into_owned()),
             (PLAIN, server.client.to_owned()),
             (PLAIN, server.scope.to_owned()),
             (PLAIN, server.transport.to_owned()),
@@ -75,7 +75,7 @@ fn listing(inventory: &Inventory) -> String {
             (DIM, if server.enabled { "" } else { "disabled" }.to_owned()),
         ]
     });
-    let found = words::count(inventory.servers.len(), "server");
+    let found = words::count(survey.servers.len(), "server");
     let listing = table(["NAME", "CLIENT", "SCOPE", "TRANSPORT", "CREDENTIALS", ""], rows);
     format!(
         "{listing}\n{found}. To make profiles of them: mcpvouch init --all, or --from-discovered NAME\n"

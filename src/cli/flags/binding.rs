@@ -71,7 +71,7 @@ pub(crate) fn artifact(given: &str) -> anyhow::Result<Artifact> {
     }
     let path = Path::new(given);
     require_regular_file(path)?;
-    let digest = File::open(path).and_then(Digest::of_reader);
+    let digest = File::open(path).and_then(Digest::from_reader);
     Ok(Artifact {
         name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         digest: digest.with_context(|| format!("cannot read {given}"))?,

@@ -192,7 +192,7 @@ impl StdioFlags {
 }
 
 fn revision(text: &str) -> Result<String, String> {
-    Era::of_revision(text).map(|_| text.to_owned()).ok_or_else(|| {
+    Era::from_revision(text).map(|_| text.to_owned()).ok_or_else(|| {
         format!(
             "the revisions are {}",
             [Era::Stateless.revisions(), Era::Handshake.revisions()].concat().join(", ")

@@ -123,7 +123,7 @@ impl Judging {
         if self.approved.is_none() && self.approving.is_none() {
             return Ok(None);
         }
-        let served = Snapshot::of_report(report)?;
+        let served = Snapshot::from_report(report)?;
         if let Some(path) = &self.approving {
             approve(&served, path)?;
         } else {
@@ -155,7 +155,7 @@ fn warn_of_another_target(drift: &Drift) {
     if let (Some(old), Some(new)) = (&drift.old_target, &drift.new_target)
         && old != new
     {
-        let old = crate::base::inert::quote(&old.endpoint);
+        let old = crate::base::escape::quote(&old.endpoint);
         tracing::warn!("the baseline was approved for another target, {old}");
     }
 }

@@ -45,7 +45,7 @@ fn document(bytes: &[u8]) -> anyhow::Result<Value> {
     if document["result"].is_object() {
         return Ok(document["result"].take());
     }
-    if document["tools"].is_array() || matches!(Kind::of(bytes), Ok(Kind::Bom) | Err(_)) {
+    if document["tools"].is_array() || matches!(Kind::detect(bytes), Ok(Kind::Bom) | Err(_)) {
         return Ok(document);
     }
     let Some(catalogs) = Snapshot::parse(bytes)?.catalogs else {

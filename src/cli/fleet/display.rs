@@ -4,7 +4,7 @@ use maud::html;
 
 use super::{state::folder_name, summary::Summary};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     cli::{Answer, table::table},
     model::Status,
     render::{
@@ -22,7 +22,7 @@ fn missing(summary: &Summary) -> Option<String> {
         format!(
             "No answer from {}: {}",
             words::count(shards.len(), "shard"),
-            inert::clip(&shards.join(", "), 200)
+            escape::clip(&shards.join(", "), 200)
         )
     })
 }
@@ -33,7 +33,7 @@ pub(super) fn text(summary: &Summary) -> String {
             (BOLD, row.name.clone()),
             (colour(row.status.tone()), row.status.to_string()),
             (PLAIN, row.shown_score()),
-            (PLAIN, inert::clip(&row.detail, 300).into_owned()),
+            (PLAIN, escape::clip(&row.detail, 300).into_owned()),
         ]
     });
     let mut lines = vec![table(["SERVER", "STATUS", "SCORE", "DETAIL"], rows)];
@@ -47,7 +47,7 @@ pub(super) fn text(summary: &Summary) -> String {
                 .overlaps
                 .iter()
                 .take(OVERLAPS_IN_A_TERMINAL)
-                .map(|overlap| format!("  {}", inert::clip(&overlap.to_string(), 300))),
+                .map(|overlap| format!("  {}", escape::clip(&overlap.to_string(), 300))),
         );
         lines.push(String::new());
     }
@@ -84,11 +84,11 @@ pub(super) fn overview(summary: &Summary) -> String {
                             td { (badge(row.status.tone(), &row.status.to_string())) }
                             td {
                                 @if row.report.is_some() {
-                                    a href={ "servers/" (folder_name(&row.name)) "/report.html" } { (inert::line(&row.name)) }
-                                } @else { (inert::line(&row.name)) }
+                                    a href={ "servers/" (folder_name(&row.name)) "/report.html" } { (escape::line(&row.name)) }
+                                } @else { (escape::line(&row.name)) }
                             }
-                            td { (inert::line(&row.shown_score())) }
-                            td.muted { (inert::line(&row.detail)) }
+                            td { (escape::line(&row.shown_score())) }
+                            td.muted { (escape::line(&row.detail)) }
                         }
                     }
                 }
@@ -97,7 +97,7 @@ pub(super) fn overview(summary: &Summary) -> String {
         @if !summary.overlaps.is_empty() {
             section.card {
                 h2 { "Overlaps" }
-                ul { @for overlap in &summary.overlaps { li { (inert::clip(&overlap.to_string(), 1000)) } } }
+                ul { @for overlap in &summary.overlaps { li { (escape::clip(&overlap.to_string(), 1000)) } } }
             }
         }
     };

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     attest::{Form, Signable, Statement, key::SigningKey},
-    base::{inert, words},
+    base::{escape, words},
     cli::{
         Answer,
         flags::{binding::Binding, credentials::Ambient, judging::Judging},
@@ -54,7 +54,7 @@ impl Member {
 
     pub(super) fn conclude(self, evidence: Evidence, keeper: &Keeper) -> Outcome {
         let Judged { mut report, .. } = Judged::new(evidence);
-        let mut row = Row::of_report(&self.name, &report);
+        let mut row = Row::from_report(&self.name, &report);
         if let Err(error) = self.settle(&mut report, &mut row, keeper) {
             row.note(Standing::Error, format!("{error:#}"));
         }
@@ -77,7 +77,7 @@ impl Member {
         row.gate_passed =
             (decision.answer != Answer::None).then_some(decision.answer == Answer::Yes);
         let Some(state) = &keeper.state else { return Ok(()) };
-        let statement = Statement::of_report(report)?.to_json();
+        let statement = Statement::from_report(report)?.to_json();
         // Drift comes before the files, so that a full disk cannot hide it.
         let compared = if report.blocked.is_none() {
             self.hold_to_approved(report, &statement, row, state, keeper)
@@ -115,7 +115,7 @@ impl Member {
         };
         // A profile stays the same server when its command pins a newer version.
         let options = drift::Options { strict: keeper.strict, allow_target_change: true };
-        let drift = drift::compare(&approved, &Snapshot::of_report(report)?, options)?;
+        let drift = drift::compare(&approved, &Snapshot::from_report(report)?, options)?;
         row.drifted = drift.drifted();
         if row.drifted {
             let names = drift
@@ -156,5 +156,5 @@ fn refusal(report: &Report, gated: Option<&crate::policy::Decision>) -> String {
 fn some_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
     let mut names: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
     names.dedup();
-    words::first_of(names.iter().map(|name| inert::clip(name, 64)), 3)
+    words::first_of(names.iter().map(|name| escape::clip(name, 64)), 3)
 }

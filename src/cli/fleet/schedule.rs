@@ -10,7 +10,7 @@ use super::{
     member::{Keeper, Member},
     summary::Outcome,
 };
-use crate::{base::inert, client::throttle::Throttle, probe::Run};
+use crate::{base::escape, client::throttle::Throttle, probe::Run};
 
 /// What the profiles on one host share.
 #[derive(Default)]
@@ -66,7 +66,7 @@ pub(super) async fn run_all(
             tracing::info!(
                 "[{}/{total}] {}: {}",
                 outcomes.len() + 1,
-                inert::line(&outcome.row.name),
+                escape::line(&outcome.row.name),
                 outcome.row.status
             );
             outcomes.push(outcome);

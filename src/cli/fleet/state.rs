@@ -23,7 +23,7 @@ use crate::{
         limits,
     },
     drift::Snapshot,
-    inventory::draft::profile_name,
+    profiles::draft::profile_name,
 };
 
 const STATE_VERSION: u64 = 1;

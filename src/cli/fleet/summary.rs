@@ -8,8 +8,7 @@ use super::shard::Shard;
 use crate::{
     catalog::Catalog,
     cli::Answer,
-    drift::Endpoint,
-    model::{Counts, Report, Status, Verdict},
+    model::{Counts, Report, Status, TargetId, Verdict},
     overlap::{self, Overlap},
 };
 
@@ -55,7 +54,7 @@ pub(super) struct Row {
     pub(super) gate_passed: Option<bool>,
     pub(super) drifted: bool,
     pub(super) detail: String,
-    target: Option<Endpoint>,
+    target: Option<TargetId>,
     verdict: Option<Verdict>,
     pub(super) score: Option<f64>,
     pub(super) grade: Option<String>,
@@ -83,9 +82,9 @@ impl Row {
         }
     }
 
-    pub(super) fn of_report(name: &str, report: &Report) -> Self {
+    pub(super) fn from_report(name: &str, report: &Report) -> Self {
         Self {
-            target: Some(Endpoint::from(&report.target)),
+            target: Some(TargetId::from(&report.target)),
             verdict: Some(report.verdict),
             score: report.score.as_ref().map(|score| score.total),
             grade: report.score.as_ref().map(|score| score.grade.clone()),

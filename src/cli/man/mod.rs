@@ -9,8 +9,9 @@ use clap_mangen::Man;
 
 use super::{Answer, Cli, console};
 use crate::base::{
+    escape,
     files::{self, Access},
-    inert, words,
+    words,
 };
 
 /// Print a manual page, or write all of them into a folder
@@ -40,7 +41,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let command = args.command.iter().try_fold(&root, |command, name| {
         command.find_subcommand(name).with_context(|| {
-            format!("there is no command {}; `mcpvouch --help` lists them", inert::quote(name))
+            format!("there is no command {}; `mcpvouch --help` lists them", escape::quote(name))
         })
     })?;
     console::print(page(command)?)?;

@@ -67,7 +67,7 @@ fn front_page(files: &BTreeMap<String, PathBuf>) -> anyhow::Result<String> {
     }
     Ok(html::index(reports(files).map(|(name, report)| {
         let stem = name.strip_suffix(".json").unwrap_or(name);
-        (name.clone(), format!("./{}.html", uri::of_path(stem)), report)
+        (name.clone(), format!("./{}.html", uri::for_path(stem)), report)
     })))
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::layer::{Flags, Layer};
 use crate::{
-    base::{files, inert, json, limits, words},
+    base::{escape, files, json, limits, words},
     client::Server,
     model::target,
 };
@@ -97,7 +97,7 @@ impl Config {
                 .context("profiles must hold a table for each name: [profiles.NAME]")
         });
         for (name, profile) in profiles.transpose()?.into_iter().flatten() {
-            let place = format!("profiles.{}", inert::line(name));
+            let place = format!("profiles.{}", escape::line(name));
             ensure!(
                 !name.is_empty() && !name.contains(':'),
                 "[{place}]: a name cannot be empty or hold a colon, which ends it in PROFILE:TOOL"
@@ -127,13 +127,13 @@ impl Config {
         self.profiles.get(name).ok_or_else(|| {
             let names = || self.profiles.keys().map(String::as_str);
             let hint = match words::nearest(name, names()) {
-                Some(nearest) => format!("did you mean {}?", inert::quote(nearest)),
+                Some(nearest) => format!("did you mean {}?", escape::quote(nearest)),
                 None => format!(
                     "there are {}",
-                    inert::excerpt(&names().collect::<Vec<_>>().join(", "), 400)
+                    escape::excerpt(&names().collect::<Vec<_>>().join(", "), 400)
                 ),
             };
-            anyhow!("no profile is named {}; {hint}", inert::quote(name))
+            anyhow!("no profile is named {}; {hint}", escape::quote(name))
         })
     }
 
@@ -165,7 +165,7 @@ fn table<'v>(
             || format!("the keys are {}", keys.join(", ")),
             |key| format!("did you mean {key}?"),
         );
-        bail!("{place} has an unknown key {}; {hint}", inert::quote(unknown));
+        bail!("{place} has an unknown key {}; {hint}", escape::quote(unknown));
     }
     Ok(table)
 }

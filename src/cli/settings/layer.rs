@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, ValueHint, parse
 use serde_json::{Map, Value};
 
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     cli::Cli,
 };
 
@@ -60,7 +60,7 @@ impl Layer {
                     || "`mcpvouch check --help` lists them".to_owned(),
                     |name| format!("did you mean {name}?"),
                 );
-                anyhow!("{} names no flag; {hint}", inert::quote(key))
+                anyhow!("{} names no flag; {hint}", escape::quote(key))
             })?;
             if name == "approve" {
                 bail!(

@@ -110,7 +110,7 @@ impl Observer for Progress {
         }
         if self.watch.stream {
             // Bodies wait for the end of the run, when every secret in them is known.
-            let event = Event::of(exchange, *lock(&self.started_at), Bodies::Omitted);
+            let event = Event::new(exchange, *lock(&self.started_at), Bodies::Omitted);
             self.stream(&Line::Request(&event));
         }
     }

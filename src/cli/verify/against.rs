@@ -19,7 +19,7 @@ pub(super) fn older(
     bundle: Option<&Path>,
 ) -> anyhow::Result<Snapshot> {
     let bytes = files::read(path, limits::DOCUMENT_BYTES)?;
-    let read = || match Kind::of(&bytes)? {
+    let read = || match Kind::detect(&bytes)? {
         Kind::Report | Kind::Baseline if newer.signer().is_verified() => anyhow::bail!(
             "it is unsigned, and --against holds it to the same trust as the newer file; give a signed attestation, or use `mcpvouch diff`"
         ),

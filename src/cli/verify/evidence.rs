@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 
 use crate::{
     attest::{Believed, Statement},
-    base::{digest::Digest, files, inert, limits},
+    base::{digest::Digest, escape, files, limits},
     checks::judge,
     model::{Evidence, evidence::CHECK_INVENTORY},
 };
@@ -27,7 +27,7 @@ fn follows_from(attested: &Statement, bytes: &[u8]) -> anyhow::Result<()> {
     let evidence = Evidence::parse(bytes)?;
     same_inventory(&evidence.check_inventory, attested)?;
 
-    let judged = Believed::of_report(&judge(&evidence))?;
+    let judged = Believed::from_report(&judge(&evidence))?;
     for verdict in judged.verdicts() {
         let (id, claimed) = (&verdict.id, attested.verdict(verdict.id.as_str()));
         match claimed {
@@ -60,8 +60,8 @@ fn same_inventory(inventory: &str, attested: &Statement) -> anyhow::Result<()> {
     ensure!(
         inventory == CHECK_INVENTORY,
         "it is from check inventory {}, and this version judges by {CHECK_INVENTORY}; verify with the version that made it ({}), or judge it afresh with `check --from-evidence`",
-        inert::quote(inventory),
-        inert::quote(&attested.instrument().version)
+        escape::quote(inventory),
+        escape::quote(&attested.instrument().version)
     );
     Ok(())
 }

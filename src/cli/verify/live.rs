@@ -14,9 +14,9 @@ use crate::{
         running,
     },
     client::{Credentials, Server},
-    drift::{self, Endpoint, Snapshot},
+    drift::{self, Snapshot},
     model::{
-        Evidence, Phase, Plan, Status, Transport,
+        Evidence, Phase, Plan, Status, TargetId, Transport,
         baseline::Baseline,
         listing::{ListEnd, ListKind},
     },
@@ -78,7 +78,7 @@ impl Named<'_> {
     fn obstacle(&self, attested: &Believed) -> anyhow::Result<Option<&'static str>> {
         Ok(if attested.blocked().is_some() {
             Some("an incomplete run")
-        } else if Endpoint::from(&self.server()?.target()) != Endpoint::from(&**attested) {
+        } else if TargetId::from(&self.server()?.target()) != attested.target_id() {
             Some("the statement is about another target, so nothing was contacted")
         } else {
             None
@@ -101,7 +101,7 @@ impl Named<'_> {
         };
         let is_given = |name: &String| run.server.variables.iter().any(|(given, _)| given == name);
         for name in recorded.environment.iter().filter(|name| !is_given(name)).take(10) {
-            let name = crate::base::inert::quote(name);
+            let name = crate::base::escape::quote(name);
             tracing::warn!("the attested run was given the variable {name}; see --stdio-env");
         }
         replan::connect_as_recorded(&mut run.plan, recorded)?;
@@ -132,7 +132,7 @@ impl Named<'_> {
                 true
             }
         });
-        let served = Baseline::of_listings(&listings).context("nothing was listed")?;
+        let served = Baseline::from_listings(&listings).context("nothing was listed")?;
         let digests = |eras: &Baseline| {
             (eras.catalog.digest(), eras.legacy_catalog.as_ref().map(|legacy| legacy.digest()))
         };
@@ -142,7 +142,7 @@ impl Named<'_> {
                 false => Ok(format!("the same catalog, sha256:{}", served.catalog.digest())),
             }));
         }
-        let now = Snapshot::of_catalogs(Endpoint::from(&evidence.target), served);
+        let now = Snapshot::from_catalogs(TargetId::from(&evidence.target), served);
         let drift =
             drift::compare(&then, &now, drift::Options { strict: true, ..Default::default() })?;
         let refusal = row(Err(format!("another catalog: {}", drift.summary())));
@@ -181,7 +181,7 @@ impl Named<'_> {
             .verdict("catalog.baseline")
             .is_some_and(|verdict| verdict.status != Status::Skip);
         run.baseline = then.catalogs.clone().filter(|_| had_baseline);
-        let now = Snapshot::of_report(&judge(&observe(run, "--reproduce")?))?;
+        let now = Snapshot::from_report(&judge(&observe(run, "--reproduce")?))?;
         against::no_worse("reproduce", asked, &then, &now, options)
     }
 }

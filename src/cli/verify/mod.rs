@@ -18,7 +18,7 @@ use super::{
 use crate::{
     attest::{Believed, Verifier},
     base::{files, limits},
-    drift::{self, Endpoint},
+    drift,
     policy::{Context, Decision},
     render::{self, decision::fact},
 };
@@ -170,7 +170,7 @@ fn heading(believed: &Believed, args: &Args) -> String {
         (None, None) => "no score".to_owned(),
         (None, Some(score)) => format!("score {} ({})", score.total, score.grade),
     };
-    let mut facts = vec![("Target", Endpoint::from(&**believed).to_string())];
+    let mut facts = vec![("Target", believed.target_id().to_string())];
     for artifact in believed.artifacts() {
         facts.push(("Artifact", format!("{}@sha256:{}", artifact.name(), artifact.digest())));
     }
@@ -192,7 +192,7 @@ fn as_json(believed: Option<&Believed>, decided: &anyhow::Result<Decision>) -> s
         "believed": believed.is_some(),
         "signer": believed.map(Believed::signer),
         "passed": false,
-        "target": believed.map(|believed| Endpoint::from(&**believed)),
+        "target": believed.map(|believed| believed.target_id()),
         "ran_at": believed.map(|believed| believed.ran_at()),
         "counts": believed.map(|believed| believed.counts()),
         "score": believed.and_then(|believed| Some(believed.score()?.total)),

@@ -3,7 +3,7 @@
 use anyhow::{bail, ensure};
 
 use crate::{
-    base::{inert, secrets},
+    base::{escape, secrets},
     model::{Phase, Plan, phase::Era, plan::ToolPlan},
 };
 
@@ -14,9 +14,9 @@ const SLOWEST_RPS: f64 = 0.001;
 pub(super) fn connect_as_recorded(plan: &mut Plan, recorded: &Plan) -> anyhow::Result<()> {
     if let Some(revision) = &recorded.protocol_version {
         ensure!(
-            Era::of_revision(revision).is_some(),
+            Era::from_revision(revision).is_some(),
             "the attested run offered revision {}, which this version does not speak; upgrade mcpvouch",
-            inert::quote(revision)
+            escape::quote(revision)
         );
     }
     // Either flag would hide an era whose catalog and verdicts are attested.
@@ -54,7 +54,7 @@ pub(super) fn probe_as_recorded(plan: &mut Plan, recorded: &Plan) -> anyhow::Res
     ensure!(
         hosts(plan) == hosts(recorded),
         "it allowed other hosts; if you agree, give --allow-egress for exactly these: {}",
-        inert::quote(&recorded.containment.allow_egress.join(" "))
+        escape::quote(&recorded.containment.allow_egress.join(" "))
     );
 
     let mut arguments = std::mem::take(&mut plan.tools.arguments);
@@ -63,7 +63,7 @@ pub(super) fn probe_as_recorded(plan: &mut Plan, recorded: &Plan) -> anyhow::Res
             ensure!(
                 !value.to_string().contains(secrets::MASK),
                 "the argument {} is a secret and was not recorded; give it with --arg",
-                inert::quote(name)
+                escape::quote(name)
             );
             arguments.insert(name.clone(), value.clone());
         }

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Credentials, Scheme, contact::Contact};
 use crate::{
-    base::{inert, secrets, sync::lock},
+    base::{escape, secrets, sync::lock},
     client::{
         Server,
         connector::Connector,
@@ -95,8 +95,10 @@ impl Authorizer {
     ) -> Result<(Contact, AuthRecord), Blocked> {
         self.admit().await?;
         let contact = Contact::first(connector).await;
-        let mut record =
-            AuthRecord { challenge: challenge::of(&contact.exchange), ..AuthRecord::default() };
+        let mut record = AuthRecord {
+            challenge: challenge::from_exchange(&contact.exchange),
+            ..AuthRecord::default()
+        };
         if let Some(keeper) = self.keeper.as_ref().filter(|_| contact.exchange.status().is_some()) {
             let authority = keeper.authority(&record.challenge, &mut record.discovery).await;
             self.begin(&contact, authority, &mut record)
@@ -175,7 +177,7 @@ impl Authorizer {
             lock(&self.trouble).take();
         }
         fetcher.saw(refused).await;
-        let challenge = challenge::of(refused);
+        let challenge = challenge::from_exchange(refused);
         let lacks_scope = challenge.error.as_deref() == Some("insufficient_scope");
         keeper.recover(status, &challenge, sent).await.unwrap_or_else(|halt| {
             self.note(halt, sent.is_some() && !lacks_scope);
@@ -202,13 +204,13 @@ impl Authorizer {
 
     pub(crate) fn explain(&self, refused: &Exchange) -> Halt {
         if let Some(blocked) = lock(&self.trouble).clone() {
-            return Halt::of(Stage::Token, blocked);
+            return Halt::from_blocked(Stage::Token, blocked);
         }
-        let (got, challenge) = (refused.describe(), challenge::of(refused));
+        let (got, challenge) = (refused.describe(), challenge::from_exchange(refused));
         let said = challenge
             .error
             .as_deref()
-            .map(|error| format!(", {}", inert::quote(error)))
+            .map(|error| format!(", {}", escape::quote(error)))
             .unwrap_or_default();
         let login = format!(
             "mcpvouch login {}",
@@ -220,7 +222,7 @@ impl Authorizer {
                 return Halt::new(Stage::Local, format!("the server answered {got}, and no credentials were given"), hint);
             }
             (_, Some(scope)) if challenge.error.as_deref() == Some("insufficient_scope") => (
-                format!("the token lacks the scope {}", inert::quote(&scope)),
+                format!("the token lacks the scope {}", escape::quote(&scope)),
                 "Get a token that has it: pass it, with the scopes that you use now, to --scope, here or on `mcpvouch login`.".to_owned(),
             ),
             (mode, _) if mode.is_oauth() => (

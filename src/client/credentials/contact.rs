@@ -73,7 +73,7 @@ impl<'l> Knock<'l> {
 
     /// Tries each era, or `only` one, then the old transport's GET, until the caller is let in.
     async fn on(&self, connector: &Arc<Connector>, only: Option<Era>) -> Contact {
-        let only = only.or(connector.plan.protocol_version.as_deref().and_then(Era::of_revision));
+        let only = only.or(connector.plan.protocol_version.as_deref().and_then(Era::from_revision));
         let mut refusals: Vec<Arc<Exchange>> = Vec::new();
         let mut era = only.unwrap_or(Era::Stateless);
         let last = loop {

@@ -38,17 +38,17 @@ pub(crate) enum Scheme {
 impl Credentials {
     /// A bearer token that was issued elsewhere.
     pub fn bearer(token: impl Into<Secret>) -> Self {
-        Self::of(Scheme::Bearer(token.into()))
+        Self::from_scheme(Scheme::Bearer(token.into()))
     }
 
     /// HTTP Basic.
     pub fn basic(user: impl Into<Secret>, password: impl Into<Secret>) -> Self {
-        Self::of(Scheme::Basic { user: user.into(), password: password.into() })
+        Self::from_scheme(Scheme::Basic { user: user.into(), password: password.into() })
     }
 
     /// A token from an authorization server, renewed as needed.
     pub fn oauth(settings: OAuth) -> Self {
-        Self::of(Scheme::OAuth(Box::new(settings)))
+        Self::from_scheme(Scheme::OAuth(Box::new(settings)))
     }
 
     /// Also sends this header, such as an API key.
@@ -70,7 +70,7 @@ impl Credentials {
         Ok(self)
     }
 
-    fn of(scheme: Scheme) -> Self {
+    fn from_scheme(scheme: Scheme) -> Self {
         Self { scheme: Some(scheme), ..Self::default() }
     }
 

@@ -18,7 +18,7 @@ use url::{Origin, Url};
 
 use super::recorder::{Recorder, millis};
 use crate::{
-    base::inert,
+    base::escape,
     model::{
         Target,
         connection::TlsFacts,
@@ -119,7 +119,7 @@ impl Http {
             if next.origin() != self.origin {
                 // Redacted first, since a secret that is cut short is no longer found.
                 let elsewhere =
-                    inert::quote(&self.recorder.redactor.url(&Target::of_url(&next).endpoint));
+                    escape::quote(&self.recorder.redactor.url(&Target::from_url(&next).endpoint));
                 let message = format!(
                     "a redirect to another origin, {elsewhere}, which is never followed; name that URL if you trust it"
                 );

@@ -106,7 +106,7 @@ impl Network {
     /// How far away `url` answered from. Behind a proxy the peer is the proxy, which says nothing.
     pub(crate) fn peer_reach(url: &Url, exchange: &Exchange) -> Option<Reach> {
         let peer: SocketAddr = exchange.http.as_ref()?.remote_address.as_ref()?.parse().ok()?;
-        Self::proxy_for(url).is_none().then(|| Reach::of_address(peer.ip()))
+        Self::proxy_for(url).is_none().then(|| Reach::from_address(peer.ip()))
     }
 
     /// A connection pool for one origin. With `pinned`, its host resolves to just those addresses.

@@ -15,7 +15,7 @@ use url::{Url, form_urlencoded};
 
 use super::{Authority, Halt, token};
 use crate::{
-    base::{digest::Digest, inert},
+    base::{digest::Digest, escape},
     client::Secret,
     model::auth::Stage,
 };
@@ -114,8 +114,8 @@ fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret
             return failed(
                 format!(
                     "the answer came from the issuer {}, not {}",
-                    inert::quote(&other),
-                    inert::quote(issuer)
+                    escape::quote(&other),
+                    escape::quote(issuer)
                 ),
                 hint,
             );
@@ -135,7 +135,7 @@ fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret
             let error = error.unwrap_or("no code".into());
             let said = [&*error, &all("error_description").next().unwrap_or_default()].join(" ");
             failed(
-                format!("the authorization server answered {}", inert::quote(said.trim())),
+                format!("the authorization server answered {}", escape::quote(said.trim())),
                 token::hint(&error),
             )
         }

@@ -5,7 +5,7 @@ use http_auth::{ChallengeParser, ChallengeRef};
 use crate::model::{auth::Challenge, exchange::Exchange};
 
 /// The challenges of a refusal.
-pub(crate) fn of(exchange: &Exchange) -> Challenge {
+pub(crate) fn from_exchange(exchange: &Exchange) -> Challenge {
     let headers = exchange.http.iter().flat_map(|http| &http.response_headers);
     parse(
         headers

@@ -5,7 +5,7 @@ use url::Url;
 
 use super::{Halt, OAuth, fetch::Fetcher, token::SCOPES};
 use crate::{
-    base::inert,
+    base::escape,
     model::{
         Blocked,
         auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch, label},
@@ -97,7 +97,7 @@ pub(crate) async fn discover(
             Stage::Discovery,
             format!(
                 "the server's metadata is about {}, so it would be handed a token for that",
-                inert::quote(resource)
+                escape::quote(resource)
             ),
             "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.",
         )
@@ -135,8 +135,8 @@ pub(crate) async fn discover(
             Stage::Local,
             format!(
                 "the server names the authorization server {}, not {}",
-                inert::quote(&listed.join(", ")),
-                inert::quote(wanted)
+                escape::quote(&listed.join(", ")),
+                escape::quote(wanted)
             ),
             "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.",
         ).accepting(&listed),
@@ -218,7 +218,7 @@ async fn issuer_document(
     }
     found.ok_or_else(|| {
         let reason =
-            format!("no metadata was found for the issuer {} ({last})", inert::quote(issuer));
+            format!("no metadata was found for the issuer {} ({last})", escape::quote(issuer));
         Halt::new(Stage::Discovery, reason, PIN_HINT)
     })
 }

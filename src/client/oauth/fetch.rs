@@ -15,7 +15,7 @@ use url::Url;
 
 use super::guard::{Guard, Route, resolve};
 use crate::{
-    base::{files, inert, sync::lock},
+    base::{escape, files, sync::lock},
     client::{
         Secret,
         http::{Http, HttpRequest, Network},
@@ -66,7 +66,7 @@ impl Answer {
         self.exchange.is_success()
     }
 
-    /// The status and any OAuth error, redacted and inert.
+    /// The status and any OAuth error, redacted and escaped.
     pub(super) fn describe(&self) -> String {
         let (None, Some(status)) = (&self.exchange.failure, self.exchange.status()) else {
             return self.exchange.describe();
@@ -75,7 +75,7 @@ impl Answer {
             ["error", "error_description"].map(|member| self.exchange.response[member].as_str());
         match said.into_iter().flatten().collect::<Vec<_>>().join(": ") {
             said if said.is_empty() => format!("HTTP {status}"),
-            said => format!("HTTP {status} {}", inert::quote(&said)),
+            said => format!("HTTP {status} {}", escape::quote(&said)),
         }
     }
 }
@@ -88,7 +88,7 @@ impl Fetcher {
         recorder: Arc<Recorder>,
     ) -> Self {
         Self {
-            reach: Arc::new(Mutex::new(Reach::of_url(&endpoint))),
+            reach: Arc::new(Mutex::new(Reach::from_url(&endpoint))),
             endpoint,
             network,
             recorder,
@@ -146,7 +146,7 @@ impl Fetcher {
 
     async fn reach_of(&self, url: &Url) -> Reach {
         let addresses = resolve(&self.network, url, self.timeout).await.unwrap_or_default();
-        addresses.into_iter().map(Reach::of_address).max().unwrap_or(Reach::Public)
+        addresses.into_iter().map(Reach::from_address).max().unwrap_or(Reach::Public)
     }
 
     /// Whether credentials may go to a URL. There is a route for one that a server chose.

@@ -5,7 +5,7 @@ use std::{net::IpAddr, time::Duration};
 use url::{Host, Url};
 
 use crate::{
-    base::inert,
+    base::escape,
     client::http::Network,
     model::{Blocked, Layer, reach::Reach},
 };
@@ -55,7 +55,7 @@ impl Guard {
         {
             let reason = format!(
                 "the server names a {} URL that is not a plain web address",
-                inert::quote(url.scheme())
+                escape::quote(url.scheme())
             );
             return Err(Blocked::new(
                 Layer::Authentication,
@@ -66,7 +66,7 @@ impl Guard {
         match url.host() {
             Some(Host::Ipv4(address)) => self.addresses(url, &[address.into()]),
             Some(Host::Ipv6(address)) => self.addresses(url, &[address.into()]),
-            _ if Reach::of_url(url) == Some(Reach::Loopback) => {
+            _ if Reach::from_url(url) == Some(Reach::Loopback) => {
                 self.addresses(url, &[[127, 0, 0, 1].into()])
             }
             _ => self.encrypted(url, None),
@@ -87,7 +87,7 @@ impl Guard {
                 "If that host is yours, pass --insecure-allow-private-hosts.",
             ));
         }
-        self.encrypted(url, addresses.iter().copied().map(Reach::of_address).max())
+        self.encrypted(url, addresses.iter().copied().map(Reach::from_address).max())
     }
 
     /// Refuses plain HTTP, except to this machine.
@@ -111,7 +111,8 @@ impl Guard {
             IpAddr::V4(v4) => v4.is_link_local() || v4.octets() == [100, 100, 100, 200],
             IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[..2] == [0xfd00, 0xec2],
         };
-        !is_instance_metadata && [Reach::Public, self.target].contains(&Reach::of_address(address))
+        !is_instance_metadata
+            && [Reach::Public, self.target].contains(&Reach::from_address(address))
     }
 }
 
@@ -128,7 +129,7 @@ pub(super) async fn resolve(
 }
 
 fn origin(url: &Url) -> String {
-    inert::quote(&url.origin().ascii_serialization())
+    escape::quote(&url.origin().ascii_serialization())
 }
 
 #[cfg(test)]

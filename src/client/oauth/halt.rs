@@ -11,10 +11,10 @@ pub(crate) struct Halt {
 
 impl Halt {
     pub(crate) fn new(at: Stage, reason: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::of(at, Blocked::new(Layer::Authentication, reason, hint))
+        Self::from_blocked(at, Blocked::new(Layer::Authentication, reason, hint))
     }
 
-    pub(crate) fn of(at: Stage, blocked: Blocked) -> Self {
+    pub(crate) fn from_blocked(at: Stage, blocked: Blocked) -> Self {
         Self { at, blocked, accepted_issuers: None }
     }
 
@@ -31,6 +31,6 @@ impl Halt {
 /// A guard's refusal.
 impl From<Blocked> for Halt {
     fn from(blocked: Blocked) -> Self {
-        Self::of(Stage::Local, blocked)
+        Self::from_blocked(Stage::Local, blocked)
     }
 }

@@ -14,7 +14,7 @@ use super::{
     token::{Grant, words},
 };
 use crate::{
-    base::inert,
+    base::escape,
     client::Secret,
     model::auth::{AuthRecord, Challenge, Discovery, Identity, Stage, label},
 };
@@ -343,7 +343,7 @@ enum Renew {
 }
 
 fn moved(issuer: &str, authority: &Authority) -> Halt {
-    let (was, is) = (inert::quote(issuer), inert::quote(authority.name()));
+    let (was, is) = (escape::quote(issuer), escape::quote(authority.name()));
     Halt::new(
         Stage::Local,
         format!("the credentials belong to the issuer {was}, and the server now names {is}"),

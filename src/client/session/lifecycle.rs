@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Link, Session, State, framing::client_info};
 use crate::{
-    base::{inert, sync::lock},
+    base::{escape, sync::lock},
     client::{
         connector::Connector,
         http_sse::SseLink,
@@ -134,7 +134,7 @@ impl Session {
         else {
             return false;
         };
-        (state.revision, state.is_open) = (inert::excerpt(revision, 40), true);
+        (state.revision, state.is_open) = (escape::excerpt(revision, 40), true);
         if let Link::Stdio(process) = &state.link {
             process.serves(self.era);
         }

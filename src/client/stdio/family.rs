@@ -16,7 +16,7 @@ pub(super) enum Signal {
 }
 
 impl Family {
-    pub(super) fn of(leader: u32) -> Self {
+    pub(super) fn new(leader: u32) -> Self {
         Self {
             leader,
             #[cfg(target_os = "linux")]

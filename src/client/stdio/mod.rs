@@ -90,7 +90,7 @@ impl Process {
         };
         let (sender, lines) = mpsc::channel(256);
         let shared = Shared::new(sender);
-        let family = Arc::new(Mutex::new(Family::of(id)));
+        let family = Arc::new(Mutex::new(Family::new(id)));
         let supervisor = Supervisor {
             child,
             shared: Arc::clone(&shared),

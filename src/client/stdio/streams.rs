@@ -66,7 +66,7 @@ fn take_line(whole: &[u8], shared: &Shared) {
         shared.may_batch.fetch_or(messages.iter().any(message::agrees_to_batches), Relaxed);
         shared.is_stateless.fetch_or(said["result"]["supportedVersions"].is_array(), Relaxed);
     }
-    match (parsed.as_ref().map(Kind::of), &parsed) {
+    match (parsed.as_ref().map(Kind::new), &parsed) {
         (Ok(Kind::Response), _) => {
             lock(&shared.record).answered = true;
             _ = parsed.map(|response| shared.inbox.deliver(response, line.len()));
@@ -108,7 +108,7 @@ fn take_line(whole: &[u8], shared: &Shared) {
 /// A response that would be whole but for bytes that are not UTF-8. Its request need not wait on.
 fn is_damaged_response(line: &[u8]) -> bool {
     let Cow::Owned(mended) = String::from_utf8_lossy(line) else { return false };
-    message::parse(mended.as_bytes()).is_ok_and(|message| Kind::of(&message) == Kind::Response)
+    message::parse(mended.as_bytes()).is_ok_and(|message| Kind::new(&message) == Kind::Response)
 }
 
 /// A full pipe would block the server, so stderr is always drained, into a bounded tail.

@@ -30,7 +30,7 @@ pub(crate) enum Answer<'e> {
 }
 
 impl<'e> Answer<'e> {
-    pub(crate) fn of(exchange: &'e Exchange) -> Self {
+    pub(crate) fn new(exchange: &'e Exchange) -> Self {
         if let Some(failure) = exchange.failure_kind() {
             return match failure {
                 FailureKind::Timeout => Self::TimedOut,
@@ -39,7 +39,7 @@ impl<'e> Answer<'e> {
                 FailureKind::Malformed if exchange.status().is_none_or(|status| status < 400) => {
                     Self::Garbled
                 }
-                FailureKind::Malformed => Self::of_status(exchange),
+                FailureKind::Malformed => Self::from_status(exchange),
                 _ => Self::NotSent,
             };
         }
@@ -49,11 +49,11 @@ impl<'e> Answer<'e> {
             && exchange.response["id"] != exchange.request["id"];
         match (exchange.result(), exchange.error_code()) {
             _ if session_expired => Self::NotSent,
-            _ if matches!(exchange.status(), Some(401 | 403 | 429)) => Self::of_status(exchange),
+            _ if matches!(exchange.status(), Some(401 | 403 | 429)) => Self::from_status(exchange),
             (_, Some(code::MISSING_CLIENT_CAPABILITY)) => Self::Needs("a client capability"),
             (_, Some(URL_ELICITATION_REQUIRED)) => Self::Needs("a step in the user's browser"),
-            (_, Some(_)) => Self::of_refusal(exchange),
-            (Some(result), _) if result["isError"] == true => Self::of_refusal(exchange),
+            (_, Some(_)) => Self::from_refusal(exchange),
+            (Some(result), _) if result["isError"] == true => Self::from_refusal(exchange),
             (Some(result), _) if result["resultType"] == "input_required" => {
                 Self::Needs("more input from the client")
             }
@@ -63,11 +63,11 @@ impl<'e> Answer<'e> {
             }
             (Some(result), _) => Self::Done(result),
             (None, None) if exchange.response["error"].is_object() => Self::Refused,
-            (None, None) => Self::of_status(exchange),
+            (None, None) => Self::from_status(exchange),
         }
     }
 
-    fn of_status(exchange: &Exchange) -> Self {
+    fn from_status(exchange: &Exchange) -> Self {
         match exchange.status() {
             Some(401 | 403) => Self::Needs("credentials or a scope that this run lacks"),
             Some(429) => Self::RateLimited,
@@ -79,7 +79,7 @@ impl<'e> Answer<'e> {
     }
 
     /// The handshake era has no code for a missing capability, and stdio none for a rate limit.
-    fn of_refusal(exchange: &Exchange) -> Self {
+    fn from_refusal(exchange: &Exchange) -> Self {
         static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
             let feature = "(?:sampling|elicitation|roots)";
             let lacks = "(?:not support|unsupported|capabilit)";

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{Choice, selection::names};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     catalog::name_of,
     model::{Plan, listing::Listing},
 };
@@ -48,16 +48,17 @@ impl<'l> Given<'l> {
                 }
                 Some((owner, field, _)) => given.mistakes.push(format!(
                     "--arg {} names no field of {}{}",
-                    inert::quote(key),
-                    inert::quote(owner.name),
+                    escape::quote(key),
+                    escape::quote(owner.name),
                     suggestion(field, owner.fields.iter().copied())
                 )),
                 None => {
                     let name = key.rsplit_once('.').map_or(key.as_str(), |(name, _)| name);
                     let near = suggestion(name, owners.iter().map(|owner| owner.name));
-                    given
-                        .mistakes
-                        .push(format!("--arg {} names no tool or prompt{near}", inert::quote(key)));
+                    given.mistakes.push(format!(
+                        "--arg {} names no tool or prompt{near}",
+                        escape::quote(key)
+                    ));
                 }
             }
         }
@@ -112,7 +113,7 @@ pub(crate) fn unmatched_names(
     let listed = || choices.iter().map(|choice| choice.tool.name());
     let is_unmatched = |pattern: &&String| !listed().any(|name| names(pattern, name));
     let mistake = |flag: &str, typed: &str, near: String| {
-        format!("{flag} {} names no tool{near}", inert::quote(typed))
+        format!("{flag} {} names no tool{near}", escape::quote(typed))
     };
     let only = plan.tools.only.iter().filter(is_unmatched);
     let only = only.map(|typed| mistake("--only", typed, suggestion(typed, listed())));
@@ -131,5 +132,5 @@ pub(crate) fn unmatched_names(
 fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
     let short = candidates.into_iter().filter(|candidate| candidate.len() <= 256);
     words::nearest(typed, short)
-        .map_or_else(String::new, |near| format!(" (did you mean {}?)", inert::quote(near)))
+        .map_or_else(String::new, |near| format!(" (did you mean {}?)", escape::quote(near)))
 }

@@ -109,7 +109,7 @@ fn a_mistake_is_shown_on_its_line_with_what_to_do() {
 }
 
 #[test]
-fn a_damaged_or_hostile_file_gets_a_short_inert_error() {
+fn a_damaged_or_hostile_file_gets_a_short_escaped_error() {
     let deep = "[".repeat(100_000);
     for text in [format!("a = {deep}"), format!("{{\"a\": {deep}"), "é\x1b[2J".repeat(9000)] {
         let said = refusal(&text);

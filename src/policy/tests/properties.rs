@@ -8,8 +8,8 @@ use super::*;
 use crate::{
     base::digest::Digest,
     checks::registry,
-    drift::{Endpoint, tests::any_run},
-    model::{Phase, Severity, Transport},
+    drift::tests::any_run,
+    model::{Phase, Severity, TargetId, Transport},
     policy::rule::{Age, BomGate, Gate},
 };
 
@@ -18,7 +18,7 @@ fn any_gate(random: &mut Rng) -> Gate {
     let endpoint = random.choice([fixture::ENDPOINT, "https://other.example/"]).unwrap();
     let age = Age { limit: Duration::from_secs(random.u64(..400_000)), text: String::new() };
     let gates = [
-        Gate::Target(Endpoint::new(Transport::Http, endpoint)),
+        Gate::Target(TargetId::new(Transport::Http, endpoint)),
         Gate::Artifact { name: "a".to_owned(), digest: Digest::of("a") },
         Gate::MustPass(check),
         Gate::MustNotFail(random.choice(registry::all()).unwrap().id.into()),

@@ -65,7 +65,7 @@ pub(super) fn idle_request(session: &Session, label: &str) -> Request {
 /// Sends a request, and leaves the server fit for the next even when this one hangs.
 pub(super) async fn send(session: &Session, request: Request) -> Reply {
     let reply = session.send(request).await;
-    if Answer::of(&reply.exchange) == Answer::TimedOut {
+    if Answer::new(&reply.exchange) == Answer::TimedOut {
         unblock(session).await;
     }
     reply

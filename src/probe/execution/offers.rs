@@ -70,12 +70,12 @@ pub(super) async fn render_prompts(
         };
         let mut got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
         if completes
-            && Answer::of(&got) == Answer::Refused
+            && Answer::new(&got) == Answer::Refused
             && take_suggestions(session, name, &mut arguments, &given).await
         {
             got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
         }
-        let answered = matches!(Answer::of(&got), Answer::Done(_) | Answer::Refused);
+        let answered = matches!(Answer::new(&got), Answer::Done(_) | Answer::Refused);
         if answered
             && arguments::indispensable(&schema)
                 .and_then(|name| arguments.shift_remove(name))

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{send, send_resuming};
 use crate::{
-    base::{inert, secrets::MASK},
+    base::{escape, secrets::MASK},
     catalog::Tool,
     client::{request::Request, session::Session},
     model::{
@@ -69,13 +69,13 @@ impl<'r> Calls<'r> {
                 .withheld
                 .filter(|why| is_named && !matches!(why, Withheld::Denied | Withheld::NotChosen))
             {
-                tracing::warn!("{} is not called: {why}", inert::quote(name));
+                tracing::warn!("{} is not called: {why}", escape::quote(name));
             }
         }
     }
 
     /// The allowed tools of one era that do, or do not, change something. Each name comes once.
-    fn of_era(&self, listing: &'r Listing, changing: bool) -> Vec<Tool<'r>> {
+    fn tools_in_era(&self, listing: &'r Listing, changing: bool) -> Vec<Tool<'r>> {
         let mut seen = HashSet::new();
         let is_due = |tool: &Tool<'r>| {
             let name = tool.name();
@@ -91,7 +91,7 @@ impl<'r> Calls<'r> {
     }
 
     pub(crate) fn read_only(&self, listing: &'r Listing) -> Vec<Tool<'r>> {
-        self.of_era(listing, false)
+        self.tools_in_era(listing, false)
     }
 
     pub(crate) async fn arguments(&self, tool: Tool<'_>) -> Option<Arguments> {
@@ -119,7 +119,7 @@ impl<'r> Calls<'r> {
                 send_resuming(session, Request::call(label::CALL, tool, arguments.clone().into()))
                     .await
                     .exchange;
-            match Answer::of(&call) {
+            match Answer::new(&call) {
                 Answer::TimedOut | Answer::Crashed | Answer::TooLarge => {
                     _ = self.spent.insert(tool.name())
                 }
@@ -149,7 +149,7 @@ impl<'r> Calls<'r> {
         listing: &'r Listing,
         unmade: &mut Vec<String>,
     ) {
-        let mut tools = self.of_era(listing, true);
+        let mut tools = self.tools_in_era(listing, true);
         tools.sort_by_key(|tool| self.allowed[tool.name()].kind);
         for tool in tools {
             self.spent.insert(tool.name());

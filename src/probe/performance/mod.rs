@@ -50,7 +50,9 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
             let first = first_calls.get(&(listing.era, Some(tool.name())));
             let is_due = match first {
                 Some(first) => {
-                    Answer::of(first).is_done() && timed.insert(tool.name()) && is_repeatable(first)
+                    Answer::new(first).is_done()
+                        && timed.insert(tool.name())
+                        && is_repeatable(first)
                 }
                 None => !evidence.began(Phase::Execution) && timed.insert(tool.name()),
             };
@@ -79,7 +81,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
 }
 
 fn is_repeatable(exchange: &Exchange) -> bool {
-    Answer::of(exchange).is_done()
+    Answer::new(exchange).is_done()
         && exchange.timing.total_ms <= SLOW_MS
         && exchange.bytes_received <= REPEATED_BYTES
 }
@@ -102,7 +104,7 @@ async fn burst(session: &Session, request: Request, plan: &Plan) {
     let sender = |_| async {
         for _ in 0..rounds {
             // One try each, and no more from a sender that was turned away.
-            if !Answer::of(&session.send(request.clone().once()).await.exchange).is_done() {
+            if !Answer::new(&session.send(request.clone().once()).await.exchange).is_done() {
                 break;
             }
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::shell::badge;
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{Catalog, name_of},
     model::Status,
     render::summary,
@@ -43,7 +43,7 @@ fn row(kind: Markup, entry: &Value, inputs: &str) -> Markup {
     html! {
         tr {
             td { (kind) }
-            td { div.mono { (inert::line(name_of(entry))) } div.muted.small { (inert::line(inputs)) } }
+            td { div.mono { (escape::line(name_of(entry))) } div.muted.small { (escape::line(inputs)) } }
             td {
                 @match entry["description"].as_str() {
                     Some(description) => (folded(description)),
@@ -61,9 +61,9 @@ fn folded(text: &str) -> Markup {
     let end = pause.filter(|_| end < text.len()).unwrap_or(end);
     let (start, rest) = text.split_at(end);
     html! {
-        div.quoted { (inert::lines(start)) }
+        div.quoted { (escape::lines(start)) }
         @if !rest.is_empty() {
-            details { summary { "The rest" } div.quoted { (inert::lines(rest.trim_ascii_start())) } }
+            details { summary { "The rest" } div.quoted { (escape::lines(rest.trim_ascii_start())) } }
         }
     }
 }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::shell::share;
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     model::{
         Status,
         execution::ToolLatency,
@@ -27,7 +27,7 @@ pub(super) fn latency(tools: &[ToolLatency]) -> Option<Markup> {
         }
         @for tool in tools {
             div.lane title=(words::count(tool.samples, "sample")) {
-                span.mono { (inert::line(&tool.tool)) }
+                span.mono { (escape::line(&tool.tool)) }
                 span.plot {
                     @for (class, ms) in [("max", tool.max_ms), ("p95", tool.p95_ms), ("p50", tool.p50_ms)] {
                         i class=(class) style={ "width:" (share(length(ms), length(longest))) } {}
@@ -56,8 +56,8 @@ pub(super) fn waterfall(events: &[Event]) -> Option<Markup> {
                 summary.step {
                     span.muted { "req#" (index + 1) }
                     span.what {
-                        span.mono { (inert::line(event.operation())) } " "
-                        span.muted { (inert::line(event.subject.as_ref().unwrap_or(&event.label))) }
+                        span.mono { (escape::line(event.operation())) } " "
+                        span.muted { (escape::line(event.subject.as_ref().unwrap_or(&event.label))) }
                     }
                     span class={ "answer " (tone) } { (answer) }
                     span class={ "plot " (tone) } {
@@ -132,7 +132,7 @@ fn particulars(event: &Event) -> Markup {
         dl.facts {
             @for (label, value) in rows {
                 @if let Some(value) = value.filter(|value| !value.is_empty()) {
-                    dt { (label) } dd.quoted { (inert::lines(&value)) }
+                    dt { (label) } dd.quoted { (escape::lines(&value)) }
                 }
             }
         }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::shell::{badge, prose};
 use crate::{
-    base::inert,
+    base::escape,
     model::{Finding, Report, Status},
     render::{
         guidance,
@@ -27,7 +27,7 @@ fn problem(report: &Report, finding: &Finding) -> Markup {
     let (first, rest) = offending.split_at(offending.len().min(UNFOLDED));
     html! {
         h3 {
-            span.mono { (inert::line(finding.id.as_str())) } " "
+            span.mono { (escape::line(finding.id.as_str())) } " "
             (badge(finding.status, &summary::standing(finding)))
         }
         div { (prose(&finding.detail)) " " (citations(report, finding)) }
@@ -51,14 +51,14 @@ fn problem(report: &Report, finding: &Finding) -> Markup {
 }
 
 fn items(groups: &[Group<'_>]) -> Markup {
-    let names = |names: &[&str]| html! { @for name in names { code { (inert::line(name)) } " " } };
+    let names = |names: &[&str]| html! { @for name in names { code { (escape::line(name)) } " " } };
     html! {
         @if !groups.is_empty() {
             ul.items {
                 @for group in groups {
                     @let (first, rest) = group.names.split_at(group.names.len().min(UNFOLDED));
                     li class=(group.first.status) {
-                        span.muted { (inert::line(&group.kind())) } " " (names(first))
+                        span.muted { (escape::line(&group.kind())) } " " (names(first))
                         @if !rest.is_empty() { details.more { summary { (rest.len()) " more" } (names(rest)) } }
                         div { (prose(&group.first.detail)) }
                     }
@@ -77,7 +77,7 @@ fn citations(report: &Report, finding: &Finding) -> Markup {
                 @let number = citation.strip_prefix("req#").and_then(|n| n.parse::<usize>().ok());
                 @match number.filter(|number| recorded.contains(number)) {
                     Some(number) => a.req href={ "#req-" (number) } { "req#" (number) },
-                    None => span.req { (inert::line(citation)) },
+                    None => span.req { (escape::line(citation)) },
                 }
                 " "
             }
@@ -127,7 +127,7 @@ fn row(report: &Report, finding: &Finding) -> Markup {
         tr data-status=(finding.status) {
             td { (badge(finding.status, &finding.status.to_string())) }
             td {
-                div.mono { (inert::line(finding.id.as_str())) }
+                div.mono { (escape::line(finding.id.as_str())) }
                 div.muted.small { (prose(&finding.title)) }
             }
             td {

@@ -11,7 +11,7 @@ pub(crate) use overview::index;
 pub(crate) use shell::{badge, content_policy, page};
 
 use super::summary;
-use crate::{base::inert, model::Report};
+use crate::{base::escape, model::Report};
 
 /// The waterfall is drawn from the report's events, where it has them.
 pub(crate) fn report(report: &Report) -> String {
@@ -41,7 +41,7 @@ pub(crate) fn report(report: &Report) -> String {
                 section.card id=(id) { h2 { (title) } (body) }
             }
             footer {
-                (inert::line(&format!(
+                (escape::line(&format!(
                     "{} {} · {:.0} · rubric {} · trace {}",
                     report.tool.name,
                     report.tool.version,

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::shell::{badge, page, prose, share};
 use crate::{
-    base::inert,
+    base::escape,
     model::{Report, Score},
     render::summary,
 };
@@ -16,14 +16,14 @@ pub(super) fn headline(report: &Report) -> Markup {
             div {
                 p.eyebrow { "MCP server report" }
                 h1 { span.mark aria-hidden="true" { (summary::mark(tone)) } (summary::verdict(report.verdict)) }
-                p.reason { (inert::lines(&summary::reason(report))) }
+                p.reason { (escape::lines(&summary::reason(report))) }
                 @if let Some(blocked) = &report.blocked {
                     p.advice { b { "Try" } " " (prose(&blocked.hint)) }
                 }
                 dl.facts {
-                    dt { "Target" } dd.mono { (inert::line(&report.target.endpoint)) }
+                    dt { "Target" } dd.mono { (escape::line(&report.target.endpoint)) }
                     @for (label, value) in summary::facts(report) {
-                        dt { (label) } dd { (inert::line(&value)) }
+                        dt { (label) } dd { (escape::line(&value)) }
                     }
                 }
             }
@@ -37,11 +37,11 @@ fn meters(score: &Score) -> Markup {
         div.score {
             p.total {
                 strong { (score.total) } span.muted { "/100" }
-                span.grade { "Grade " (inert::line(&score.grade)) }
+                span.grade { "Grade " (escape::line(&score.grade)) }
             }
             @for category in &score.categories {
                 div.meter title={ "Weight " (category.weight) } {
-                    span { (inert::line(&category.name)) }
+                    span { (escape::line(&category.name)) }
                     @if let Some(points) = category.score {
                         span class={ "track " (summary::score_tone(points)) } {
                             i style={ "width:" (share(points.into(), 100.0)) } {}
@@ -69,12 +69,12 @@ pub(crate) fn index(reports: impl Iterator<Item = (String, String, Report)>) -> 
                         tr {
                             td { (badge(summary::tone(report.verdict), summary::verdict(report.verdict))) }
                             td {
-                                a href=(href) { (inert::line(&summary::subject(&report))) }
-                                div.muted.small { (inert::line(&path)) }
+                                a href=(href) { (escape::line(&summary::subject(&report))) }
+                                div.muted.small { (escape::line(&path)) }
                             }
                             td {
                                 @if let Some(score) = &report.score {
-                                    (score.total) " (" (inert::line(&score.grade)) ")"
+                                    (score.total) " (" (escape::line(&score.grade)) ")"
                                 }
                             }
                             td { (summary::tally(report.counts)) }

@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::{
-    base::{digest::Digest, inert},
+    base::{digest::Digest, escape},
     model::Status,
     render::summary,
 };
@@ -33,7 +33,7 @@ pub(crate) fn page(title: &str, body: Markup) -> String {
                 meta http-equiv="Content-Security-Policy" content=(content_policy());
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
-                title { (inert::line(title)) " · mcpvouch" }
+                title { (escape::line(title)) " · mcpvouch" }
                 style { (PreEscaped(STYLES)) }
             }
             body { main { (body) } script { (PreEscaped(SCRIPT)) } }
@@ -44,13 +44,13 @@ pub(crate) fn page(title: &str, body: Markup) -> String {
 
 /// A pill in a status's colour.
 pub(crate) fn badge(tone: Status, label: &str) -> Markup {
-    html! { span class={ "badge " (tone) } { (inert::line(label)) } }
+    html! { span class={ "badge " (tone) } { (escape::line(label)) } }
 }
 
 /// A sentence, in which backticks may mark code.
 pub(super) fn prose(sentence: &str) -> Markup {
     html! {
-        @for (span, is_code) in summary::code_spans(&inert::line(sentence)) {
+        @for (span, is_code) in summary::code_spans(&escape::line(sentence)) {
             @if is_code { code { (span) } } @else { (span) }
         }
     }

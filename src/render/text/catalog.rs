@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::sheet::{BOLD, DIM, PLAIN, Sheet, colour, paint};
 use crate::{
-    base::inert,
+    base::escape,
     catalog::name_of,
     model::Report,
     render::summary::{self, kind_tone},
@@ -47,6 +47,6 @@ fn entry(sheet: &mut Sheet, head: &str, listed: &Value) {
     sheet.line("  ", head);
     if let Some(description) = listed["description"].as_str() {
         let flowed = description.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-        sheet.line("    ", &paint(PLAIN, inert::clip(&flowed, DESCRIPTION_CHARS)));
+        sheet.line("    ", &paint(PLAIN, escape::clip(&flowed, DESCRIPTION_CHARS)));
     }
 }

@@ -8,7 +8,7 @@ use sheet::{ACCENT, BOLD, DIM, PLAIN, Sheet, colour, paint};
 
 use super::summary::{self, Group};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     model::{Finding, Report, Score, Status},
 };
 
@@ -80,7 +80,7 @@ fn what_to_fix(sheet: &mut Sheet, report: &Report, verbose: bool) {
             &format!("{}  {}", paint(BOLD, id), paint(colour(finding.status), standing)),
         );
         let most_chars = if verbose { usize::MAX } else { BRIEF_CHARS };
-        sheet.line(&indent, &paint(PLAIN, inert::clip(&finding.detail, most_chars)));
+        sheet.line(&indent, &paint(PLAIN, escape::clip(&finding.detail, most_chars)));
         let groups = summary::grouped(summary::offending(finding));
         let (shown, rest) =
             groups.split_at(if verbose { groups.len() } else { groups.len().min(BRIEF_ITEMS) });
@@ -100,14 +100,14 @@ fn what_to_fix(sheet: &mut Sheet, report: &Report, verbose: bool) {
 fn item_line(sheet: &mut Sheet, indent: &str, group: &Group<'_>, verbose: bool) {
     let (most_names, most_chars) =
         if verbose { (usize::MAX, usize::MAX) } else { (BRIEF_ITEMS, BRIEF_CHARS) };
-    let names = group.names.iter().map(|name| inert::clip(name, most_chars));
+    let names = group.names.iter().map(|name| escape::clip(name, most_chars));
     sheet.line(
         &format!("{indent}{} ", paint(colour(group.first.status), "•")),
         &format!(
             "{} {}: {}",
             paint(DIM, group.kind()),
             paint(PLAIN, words::first_of(names, most_names)),
-            paint(PLAIN, inert::clip(&group.first.detail, most_chars))
+            paint(PLAIN, escape::clip(&group.first.detail, most_chars))
         ),
     );
 }

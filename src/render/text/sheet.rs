@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use textwrap::{WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
 
-use crate::{base::inert, model::Status};
+use crate::{base::escape, model::Status};
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -22,9 +22,9 @@ pub(crate) fn colour(status: Status) -> Style {
     }
 }
 
-/// Any text, made inert and then styled.
+/// Any text, escaped and then styled.
 pub(crate) fn paint(style: Style, text: impl AsRef<str>) -> String {
-    format!("{style}{}{style:#}", inert::line(text.as_ref()))
+    format!("{style}{}{style:#}", escape::line(text.as_ref()))
 }
 
 /// It takes only what [`paint`] returned, and our own literals.

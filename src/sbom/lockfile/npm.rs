@@ -12,7 +12,7 @@ use super::{
     Folder,
     node::{self, Manifest},
 };
-use crate::base::inert;
+use crate::base::escape;
 use crate::sbom::{
     Ecosystem, Fault,
     graph::{Graph, ROOT},
@@ -145,7 +145,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     }
     // Version 1 does not tell required dependencies from optional ones.
     if let Some(name) = missing.filter(|_| version != 1) {
-        graph.gaps.push(format!("has no entry for {}, which is required", inert::quote(name)));
+        graph.gaps.push(format!("has no entry for {}, which is required", escape::quote(name)));
     }
     Ok(graph)
 }

@@ -94,7 +94,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         python::add_hashes(&mut package, sdist, &hashes)?;
         graph.add(package);
     }
-    let names = Names::of(&graph);
+    let names = Names::new(&graph);
     for (from, entry) in (1..).zip(&lockfile.package) {
         for &to in entry.dependencies.keys().flat_map(|name| names.find(name)) {
             graph.link(from, to, false);

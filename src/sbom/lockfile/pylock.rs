@@ -77,7 +77,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             places.push(graph.add(package));
         }
     }
-    let names = Names::of(&graph);
+    let names = Names::new(&graph);
     for (entry, from) in lockfile.packages.iter().zip(places) {
         for need in entry.dependencies.iter().filter(|need| !need.name.is_empty()) {
             if names.find(&need.name).is_empty() {

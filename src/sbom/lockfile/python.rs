@@ -77,7 +77,7 @@ impl Pyproject {
         let dev = (poetry.dev_dependencies.keys().chain(groups(false)).map(String::as_str))
             .chain(self.dependency_groups.values().flatten().filter_map(toml::Value::as_str))
             .map(|requirement| (requirement, true));
-        let names = Names::of(graph);
+        let names = Names::new(graph);
         let mut ships_any = false;
         for (requirement, is_dev) in shipped.chain(dev) {
             for &to in names.find(leading_name(requirement)) {
@@ -99,7 +99,7 @@ pub(super) fn leading_name(requirement: &str) -> &str {
 pub(super) struct Names(HashMap<String, Vec<usize>>);
 
 impl Names {
-    pub(super) fn of(graph: &Graph) -> Self {
+    pub(super) fn new(graph: &Graph) -> Self {
         let mut names: HashMap<String, Vec<usize>> = HashMap::new();
         for (at, package) in graph.packages.iter().enumerate() {
             names.entry(package.name.clone()).or_default().push(at);

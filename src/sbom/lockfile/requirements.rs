@@ -7,7 +7,7 @@ use super::{
     python::{self, Pyproject},
 };
 use crate::{
-    base::inert,
+    base::escape,
     sbom::{
         Ecosystem, Fault,
         cyclonedx::Property,
@@ -123,7 +123,9 @@ fn requirement(line: &str) -> Result<Option<Package>, Fault> {
         let version = pin.map(|pin| pin.version().to_string()).unwrap_or_default();
         let mut package = Package::new(Ecosystem::PyPi, name, &version, Source::Registry);
         if pin.is_none() && !range.is_empty() {
-            package.properties.push(Property::new("mcpvouch:requirement", inert::clip(range, 200)));
+            package
+                .properties
+                .push(Property::new("mcpvouch:requirement", escape::clip(range, 200)));
         }
         package
     };

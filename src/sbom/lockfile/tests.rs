@@ -15,13 +15,13 @@ fn samples() -> PathBuf {
 }
 
 fn sample(name: &str) -> Bom {
-    Bom::of_path(&samples().join(name), Scope::All).unwrap()
+    Bom::from_path(&samples().join(name), Scope::All).unwrap()
 }
 
-fn of_files(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
+fn bom_from_files(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-    Bom::of_path(folder.path(), Scope::All)
+    Bom::from_path(folder.path(), Scope::All)
 }
 
 /// A sample with its lockfile changed.
@@ -35,7 +35,7 @@ fn edited(name: &str, edit: impl Fn(&str) -> Vec<u8>) -> Result<Bom, Error> {
             (name, bytes)
         })
         .collect();
-    of_files(&files.iter().map(|(name, bytes)| (name.as_str(), bytes)).collect::<Vec<_>>())
+    bom_from_files(&files.iter().map(|(name, bytes)| (name.as_str(), bytes)).collect::<Vec<_>>())
 }
 
 fn sample_names() -> Vec<String> {
@@ -186,7 +186,7 @@ fn a_cut_that_loses_a_package_is_never_silent() {
         ("requirements.txt", "a=="),
         ("go.mod", "module a.example\nrequire (\n b.example v1.0.0\n"),
     ] {
-        let error = of_files(&[(name, text)]).unwrap_err();
+        let error = bom_from_files(&[(name, text)]).unwrap_err();
         assert!(error.to_string().contains("cut short"), "{error}");
     }
 }
@@ -203,7 +203,7 @@ fn requirements_that_hide_packages_make_it_incomplete() {
         ("-e /home/me/tool", "without naming"),
     ] {
         let files = [("requirements.txt", format!("a==1\n{line}\n")), ("base.txt", "c==1".into())];
-        let bom = of_files(&files).unwrap();
+        let bom = bom_from_files(&files).unwrap();
         assert!(!bom.is_complete() && bom.warnings().any(|it| it.contains(cause)), "{line}");
         assert!(!bom.purls().any(|purl| purl.contains("/c@")));
     }
@@ -216,7 +216,7 @@ fn no_credential_or_local_path_reaches_the_document() {
                 c @ file:///home/hunter2/c\n\
                 -e git+file:///home/hunter2/d#egg=d\n\
                 /home/hunter2/e-1.0-py3-none-any.whl\n";
-    let bom = of_files(&[("requirements.txt", text)]).unwrap();
+    let bom = bom_from_files(&[("requirements.txt", text)]).unwrap();
     assert_eq!(
         bom.purls().collect::<Vec<_>>(),
         [
@@ -244,7 +244,7 @@ fn npm_copies_bundles_and_links_are_told_apart() {
         "node_modules/twin": {"version": "1.0.0", "integrity": sha1("C")},
         "packages/m": {"version": "2.0.0"},
     }});
-    let bom = of_files(&[("npm-shrinkwrap.json", lockfile.to_string())]).unwrap();
+    let bom = bom_from_files(&[("npm-shrinkwrap.json", lockfile.to_string())]).unwrap();
     assert_eq!(
         outline(&bom)[1..],
         [
@@ -273,6 +273,6 @@ fn deep_nesting_and_alias_bombs_are_refused() {
         ("pnpm-lock.yaml", format!("lockfileVersion: 5.4\n{bomb}dependencies: {{a: *a29}}")),
         ("uv.lock", format!("a = {deep}")),
     ] {
-        assert!(of_files(&[(name, text)]).is_err(), "{name}");
+        assert!(bom_from_files(&[(name, text)]).is_err(), "{name}");
     }
 }

@@ -78,7 +78,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             places.push(graph.add(package));
         }
     }
-    let names = Names::of(&graph);
+    let names = Names::new(&graph);
     if let Some(member) = lockfile.manifest.members.iter().find(|it| names.find(it).is_empty()) {
         return Err(Fault::missing("", member));
     }

@@ -9,7 +9,7 @@ use super::{
     Folder, from_yaml,
     node::{self, Manifest, Need, Ranges},
 };
-use crate::base::inert;
+use crate::base::escape;
 use crate::sbom::{
     Ecosystem, Fault,
     cyclonedx::{Property, property},
@@ -122,7 +122,7 @@ fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, Faul
     }
     match missing.first_key_value() {
         Some((name, _)) if is_workspace && missing.len() <= PLAUSIBLE_LAST_MEMBERS => {
-            let name = inert::quote(name);
+            let name = escape::quote(name);
             graph.gaps.push(format!(
                 "ends before {name}; unless that is a workspace member, it is cut short"
             ));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Query;
 use crate::{
-    base::inert,
+    base::escape,
     sbom::{
         Ecosystem,
         cyclonedx::{Named, Rating, Reference, Vulnerability},
@@ -98,7 +98,11 @@ impl Advisory {
     pub(super) fn only_ecosystem(&self) -> Option<Ecosystem> {
         let mut packages = self.affected.iter().filter_map(|it| it.package.as_ref());
         let first = packages.next()?.ecosystem.as_str();
-        if packages.all(|it| it.ecosystem == first) { Ecosystem::of_osv_name(first) } else { None }
+        if packages.all(|it| it.ecosystem == first) {
+            Ecosystem::from_osv_name(first)
+        } else {
+            None
+        }
     }
 
     fn about<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
@@ -135,7 +139,7 @@ impl Advisory {
         Some(if needs_v { format!("v{fixed}") } else { fixed.clone() })
     }
 
-    /// Bounded, inert, and without what it affects.
+    /// Bounded, escaped, and without what it affects.
     pub(super) fn to_cyclonedx(&self, queries: &[&Query]) -> Vulnerability {
         let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
         let mut aliases: Vec<&String> = self.aliases.iter().collect();
@@ -144,18 +148,21 @@ impl Advisory {
         let reference = |alias: &String| {
             let database = alias.split('-').next().unwrap_or(alias);
             Reference {
-                id: inert::excerpt(alias, ID_CHARS),
-                source: Named { name: inert::excerpt(database, ID_CHARS) },
+                id: escape::excerpt(alias, ID_CHARS),
+                source: Named { name: escape::excerpt(database, ID_CHARS) },
             }
         };
-        let details = inert::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
+        let details = escape::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
         Vulnerability {
-            id: inert::excerpt(&self.id, ID_CHARS),
+            id: escape::excerpt(&self.id, ID_CHARS),
             source: Named { name: "OSV".to_owned() },
             references: aliases.into_iter().take(ALIASES).map(reference).collect(),
             ratings: self.ratings(queries),
-            description: inert::excerpt(self.summary.as_deref().unwrap_or_default(), SUMMARY_CHARS),
-            detail: inert::lines(&details.replace("\r\n", "\n")).into_owned(),
+            description: escape::excerpt(
+                self.summary.as_deref().unwrap_or_default(),
+                SUMMARY_CHARS,
+            ),
+            detail: escape::lines(&details.replace("\r\n", "\n")).into_owned(),
             published: time(self.published),
             updated: time(self.modified),
             ..Vulnerability::default()
@@ -207,7 +214,7 @@ fn cvss_rating(vector: &str) -> Option<Rating> {
 impl Affected {
     fn package(&self) -> Option<(Ecosystem, String)> {
         let Name { ecosystem, name } = self.package.as_ref()?;
-        let ecosystem = Ecosystem::of_osv_name(ecosystem)?;
+        let ecosystem = Ecosystem::from_osv_name(ecosystem)?;
         Some((ecosystem, ecosystem.normal_name(name)))
     }
 
@@ -317,7 +324,7 @@ mod tests {
                 "1.0.0",
                 crate::sbom::package::Source::Registry,
             );
-            advisory.ratings(&[&Query::of(1, &ours)]).len()
+            advisory.ratings(&[&Query::new(1, &ours)]).len()
         };
         assert_eq!(ratings("ours", HIGH), 1);
         assert_eq!(ratings("other", HIGH), 0);

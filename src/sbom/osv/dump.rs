@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::{Advisory, Answer, Selection};
 use crate::{
-    base::{files, inert, limits},
+    base::{escape, files, limits},
     sbom::{Ecosystem, Error, Fault},
 };
 
@@ -57,7 +57,7 @@ pub(crate) fn look_up(
         }
         for zip in zips {
             read_zip(&zip, &mut consider).map_err(|cause| {
-                let cause = inert::clip(&cause, 400);
+                let cause = escape::clip(&cause, 400);
                 Fault(format!("it is not a whole OSV dump: {cause}; download it again")).at(&zip)
             })?;
         }

@@ -39,7 +39,7 @@ pub(crate) struct Query {
 
 impl Query {
     /// Python sorts the local build `2.0+cpu` after `2.0`, and so past a range that ends there.
-    fn of(entry: usize, package: &Package) -> Self {
+    fn new(entry: usize, package: &Package) -> Self {
         let version = match package.version.split_once('+') {
             Some((release, _)) if package.ecosystem == Ecosystem::PyPi => release,
             _ => package.version.as_str(),
@@ -84,7 +84,7 @@ impl Bom {
             match why_skipped(entry, &globs) {
                 Some(_) if at == ROOT => {}
                 Some(reason) => _ = selection.skipped.insert(at, reason),
-                None => selection.queries.push(Query::of(at, &entry.package)),
+                None => selection.queries.push(Query::new(at, &entry.package)),
             }
         }
         selection

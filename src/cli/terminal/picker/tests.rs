@@ -88,7 +88,7 @@ fn commands_complete_sort_and_leave() {
 }
 
 #[test]
-fn it_fits_any_window_and_keeps_a_server_s_text_inert() {
+fn it_fits_any_window_and_keeps_a_server_s_text_escaped() {
     let (picker, _) = after(&Plan::default(), "");
     for (width, height) in [(80, 24), (80, 10), (3, 2), (0, 0)] {
         let lines = view::lines(&picker, width, height);

@@ -4,7 +4,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::state::{Picker, Row, completions};
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     model::Status,
     render::{
         summary::kind_tone,
@@ -55,7 +55,7 @@ fn list(picker: &Picker, width: usize, height: usize) -> Vec<String> {
     let shown = picker.shown();
     let room = height.saturating_sub(FRAME_ROWS).clamp(1, picker.rows.len().max(1));
     let first = picker.cursor.saturating_sub(room / 2).min(shown.len().saturating_sub(room));
-    let longest = picker.rows.iter().map(|row| inert::line(&row.name).width()).max();
+    let longest = picker.rows.iter().map(|row| escape::line(&row.name).width()).max();
     let names = longest.unwrap_or_default().min(width.saturating_sub(FRAME_COLUMNS)).max(8);
     let mut lines = vec![paint(DIM, format!("      {:<names$}  {:<13}Policy", "Tool", "Kind"))];
     for (at, index) in shown.iter().enumerate().skip(first).take(room) {
@@ -124,7 +124,7 @@ fn prompt(picker: &Picker) -> String {
 
 /// Inert text that takes exactly this many columns.
 fn fitted(text: &str, columns: usize) -> String {
-    let mut text = inert::excerpt(text, columns * 4);
+    let mut text = escape::excerpt(text, columns * 4);
     if text.width() > columns {
         let mut used = 0;
         let fits = |c: &char| {

@@ -1,4 +1,4 @@
-//! Untrusted text, made safe to show.
+//! Untrusted text, escaped so that it cannot act on a terminal or hide from a reader.
 
 use std::{borrow::Cow, fmt::Write};
 
@@ -7,12 +7,12 @@ const QUOTE_CHARS: usize = 200;
 
 /// One line with every control, invisible or direction-changing character written as an escape.
 pub(crate) fn line(text: &str) -> Cow<'_, str> {
-    escape(text, is_hidden)
+    escaped(text, is_hidden)
 }
 
 /// Like [`line`], but line feeds and tabs stay.
 pub(crate) fn lines(text: &str) -> Cow<'_, str> {
-    escape(text, |c| is_hidden(c) && !matches!(c, '\n' | '\t'))
+    escaped(text, |c| is_hidden(c) && !matches!(c, '\n' | '\t'))
 }
 
 /// At most `chars` characters, with an ellipsis where some were cut.
@@ -23,17 +23,17 @@ pub(crate) fn clip(text: &str, chars: usize) -> Cow<'_, str> {
     }
 }
 
-/// One inert line, made of at most `chars` characters of the text.
+/// One escaped line, made of at most `chars` characters of the text.
 pub(crate) fn excerpt(text: &str, chars: usize) -> String {
     line(&clip(text, chars)).into_owned()
 }
 
-/// A short, inert, double-quoted excerpt for a message.
+/// A short, escaped, double-quoted excerpt for a message.
 pub(crate) fn quote(text: &str) -> String {
     format!("\"{}\"", excerpt(text, QUOTE_CHARS))
 }
 
-fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
+fn escaped(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
     if !text.chars().any(&needs_escape) {
         return text.into();
     }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use crate::{
-    base::{inert, secrets, toml},
+    base::{escape, secrets, toml},
     model::{Target, target},
 };
 
@@ -30,7 +30,7 @@ impl DraftTarget {
     pub(super) fn endpoint(text: &str) -> Option<Self> {
         let mut given = target::parse_url(text).ok()?;
         given.set_fragment(None);
-        let public = Target::of_url(&given).endpoint;
+        let public = Target::from_url(&given).endpoint;
         let (origin, rest) = public.split_at(given.origin().ascii_serialization().len());
         let url = format!("{origin}{}", mask_generated(rest));
         Some(Self::Endpoint {
@@ -111,7 +111,7 @@ impl fmt::Display for Draft {
             )
         };
         for note in &self.notes {
-            writeln!(f, "# {}", inert::excerpt(note, 300))?;
+            writeln!(f, "# {}", escape::excerpt(note, 300))?;
         }
         if self.lost_a_secret() {
             writeln!(

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::clients::Places;
+use super::editors::Places;
 use crate::base::secrets;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::draft::{Draft, DraftTarget, profile_name, variable_name};
-use crate::base::{inert, words};
+use crate::base::{escape, words};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -46,10 +46,10 @@ pub(crate) fn describe(kind: Kind, document: &Value, location: &Url) -> Result<D
     let stated_name = document["name"].as_str().and_then(|name| name.rsplit('/').next());
     let mut draft = Draft::new(
         &profile_name(stated_name.unwrap_or(host)),
-        format!("From {}", crate::model::Target::of_url(location).endpoint),
+        format!("From {}", crate::model::Target::from_url(location).endpoint),
     );
     draft.notes.extend(
-        document["description"].as_str().map(|text| format!("It says: {}", inert::quote(text))),
+        document["description"].as_str().map(|text| format!("It says: {}", escape::quote(text))),
     );
     let mut reader = Reader { described: Described { draft, urls: Vec::new() }, location, host };
     // Some hosts serve their card at the older document's path.
@@ -104,7 +104,7 @@ impl Reader<'_> {
             &["type", "authorization_url", "token_url", "scopes", "pkce"],
         )?;
         let manifest = Manifest::deserialize(document)
-            .map_err(|error| inert::excerpt(&error.to_string(), 300))?;
+            .map_err(|error| escape::excerpt(&error.to_string(), 300))?;
         let (endpoint, mut offers) = (manifest.endpoint.as_deref(), Vec::new());
         for listed in &manifest.transports {
             only_fields(listed, "transports[].", &["type", "endpoint", "url"])?;
@@ -146,7 +146,7 @@ impl Reader<'_> {
             other => {
                 return Err(format!(
                     "auth.type is {}, not none, bearer or oauth2",
-                    inert::quote(other)
+                    escape::quote(other)
                 ));
             }
         }
@@ -178,7 +178,7 @@ impl Reader<'_> {
         let names = |skipped: Option<usize>| {
             let others =
                 offers.iter().enumerate().filter(|(place, _)| Some(*place) != skipped).take(10);
-            others.map(|(_, offer)| inert::quote(offer.transport)).collect::<Vec<_>>().join(", ")
+            others.map(|(_, offer)| escape::quote(offer.transport)).collect::<Vec<_>>().join(", ")
         };
         let place = offers
             .iter()
@@ -193,7 +193,7 @@ impl Reader<'_> {
             draft.notes.push(format!("Also offered: {}", names(Some(place))));
         }
         if given.contains('{') {
-            draft.notes.push(format!("Fill in the variables of its URL: {}", inert::quote(given)));
+            draft.notes.push(format!("Fill in the variables of its URL: {}", escape::quote(given)));
         }
         if url.origin() != self.location.origin() {
             draft.notes.push("The endpoint is on another origin than this document. Make sure that you trust it.".to_owned());
@@ -227,7 +227,7 @@ impl Reader<'_> {
         let url = self
             .location
             .join(given)
-            .map_err(|error| format!("{} is not a URL: {error}", inert::quote(given)))?;
+            .map_err(|error| format!("{} is not a URL: {error}", escape::quote(given)))?;
         self.described.urls.push(url.clone());
         Ok(url)
     }
@@ -244,5 +244,5 @@ fn only_fields(object: &Value, place: &str, fields: &[&str]) -> Result<(), Strin
         || format!("the fields are {}", fields.join(", ")),
         |field| format!("did its author mean {place}{field}?"),
     );
-    Err(format!("it has an unknown field {}; {hint}", inert::quote(&format!("{place}{unknown}"))))
+    Err(format!("it has an unknown field {}; {hint}", escape::quote(&format!("{place}{unknown}"))))
 }

@@ -112,7 +112,7 @@ fn clients(os: &str) -> [Client; 9] {
 }
 
 #[derive(Default, Serialize)]
-pub(crate) struct Inventory {
+pub(crate) struct Survey {
     pub(crate) servers: Vec<Entry>,
     pub(crate) problems: Vec<Problem>,
 }
@@ -126,8 +126,8 @@ pub(crate) struct Problem {
 }
 
 /// Every server of every client, for this user and this project.
-pub(crate) fn survey(places: &Places) -> Inventory {
-    let mut inventory = Inventory::default();
+pub(crate) fn survey(places: &Places) -> Survey {
+    let mut survey = Survey::default();
     for client in clients(places.os) {
         let mut seen = Vec::new();
         for (root, relative) in &client.files {
@@ -140,15 +140,13 @@ pub(crate) fn survey(places: &Places) -> Inventory {
             let scope = if *root == Root::Project { "project" } else { "user" };
             match read(&path).and_then(|document| entries(&client, &document, scope, &file, places))
             {
-                Ok(entries) => inventory.servers.extend(entries),
-                Err(message) => {
-                    inventory.problems.push(Problem { client: client.id, file, message })
-                }
+                Ok(entries) => survey.servers.extend(entries),
+                Err(message) => survey.problems.push(Problem { client: client.id, file, message }),
             }
             seen.push(path);
         }
     }
-    inventory
+    survey
 }
 
 /// A missing or empty file is null.

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    clients::{Client, Places},
     draft::{Draft, DraftTarget, variable_name},
+    editors::{Client, Places},
     placeholders,
 };
 use crate::base::secrets;
