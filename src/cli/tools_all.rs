@@ -14,7 +14,10 @@ use crate::{
     base::escape,
     catalog::{Catalog, Tool},
     client::Server,
-    model::{Phase, listing::ListEnd},
+    model::{
+        Phase,
+        listing::{Coverage, ListKind},
+    },
     render::{
         summary,
         text::sheet::{BOLD, PLAIN, colour},
@@ -66,10 +69,8 @@ async fn list(server: Server, flags: RunFlags) -> anyhow::Result<Catalog> {
     let evidence = run.observe().await;
     running::require_answer(&evidence)?;
     let listing = evidence.listings().into_iter().next().unwrap_or_default();
-    let declares_tools =
-        evidence.sessions.iter().any(|session| evidence.declares(session, "tools"));
     anyhow::ensure!(
-        listing.tools.end == ListEnd::Complete || !declares_tools,
+        evidence.coverage(&listing, ListKind::Tools).0 != Coverage::Partial,
         "its tools could not be listed; `mcpvouch check` says why"
     );
     Ok(listing.to_catalog())

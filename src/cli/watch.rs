@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -14,9 +14,7 @@ use super::{
 use crate::{
     base::escape,
     drift::{self, Drift, Snapshot},
-    model::{
-        Evidence, Phase, Status, TargetId, baseline::Baseline, exchange::code, listing::ListKind,
-    },
+    model::{Evidence, Phase, Status, TargetId, baseline::Baseline},
     render::{
         self,
         text::sheet::{DIM, colour, paint},
@@ -120,20 +118,7 @@ async fn watch(args: &Args, mut approved: Option<Snapshot>) -> anyhow::Result<An
 fn served(evidence: &Evidence) -> anyhow::Result<Snapshot> {
     running::require_answer(evidence)?;
     let listings = evidence.listings();
-    for (listing, kind) in
-        listings.iter().flat_map(|listing| ListKind::ATTESTED.map(|kind| (listing, kind)))
-    {
-        let list = listing.list(kind);
-        if let Some(last) = evidence.broke_off_at(list)
-            && !(list.entries.is_empty() && last.error_code() == Some(code::METHOD_NOT_FOUND))
-        {
-            bail!(
-                "readiness: {} gave no whole list; its last page was {}",
-                kind.method(),
-                last.describe()
-            );
-        }
-    }
+    evidence.catalog_gap(&listings).map_or(Ok(()), Err)?;
     let catalogs = Baseline::from_listings(&listings).context("nothing was listed")?;
     Ok(Snapshot::from_catalogs(TargetId::from(&evidence.target), catalogs))
 }

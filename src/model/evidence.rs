@@ -12,7 +12,7 @@ use super::{
     egress::EgressRecord,
     exchange::{Exchange, RequestRef},
     execution::ExecutionRecord,
-    listing::{List, ListEnd, ListKind, Listing},
+    listing::{Coverage, List, ListKind, Listing},
     phase::Era,
     reach::Reach,
     report::Instrument,
@@ -249,9 +249,31 @@ impl Evidence {
         resolved.or_else(|| Reach::from_url(&self.target.endpoint.parse().ok()?))
     }
 
-    /// The last page of a list that was asked for and not read to its end.
-    pub(crate) fn broke_off_at(&self, list: &List) -> Option<&Exchange> {
-        self.exchange(*list.requests.last()?).filter(|_| list.end != ListEnd::Complete)
+    /// How much of one era's list was read, and the last page that was asked for.
+    pub(crate) fn coverage(
+        &self,
+        listing: &Listing,
+        kind: ListKind,
+    ) -> (Coverage, Option<&Exchange>) {
+        let session = listing.era.and_then(|era| self.session(era));
+        let is_declared = session.is_some_and(|session| self.declares(session, kind.capability()));
+        let list = listing.list(kind);
+        let last_page = list.requests.last().and_then(|request| self.exchange(*request));
+        (list.coverage(is_declared, last_page), last_page)
+    }
+
+    /// Why the attested lists may lack entries, where one of them broke off.
+    pub(crate) fn catalog_gap(&self, listings: &[Listing]) -> Option<Blocked> {
+        let mut lists = listings.iter().flat_map(|one| ListKind::ATTESTED.map(|kind| (one, kind)));
+        lists.find_map(|(listing, kind)| {
+            let (Coverage::Partial, last_page) = self.coverage(listing, kind) else { return None };
+            let last_page = last_page.map_or("never asked for".to_owned(), Exchange::describe);
+            Some(Blocked::new(
+                Layer::Readiness,
+                format!("{} gave no whole list; its last page was {last_page}", kind.method()),
+                "It may still be starting, or lack something upstream. Read its log.",
+            ))
+        })
     }
 
     /// What each era listed, newest era first. Empty before the catalog phase.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Transport,
-    exchange::{Exchange, RequestRef},
+    exchange::{Exchange, RequestRef, code},
     phase::Era,
 };
 use crate::{
@@ -106,6 +106,30 @@ impl List {
         }
         pager.list
     }
+
+    /// `is_declared` says whether the server's capabilities promise this list.
+    pub(crate) fn coverage(&self, is_declared: bool, last_page: Option<&Exchange>) -> Coverage {
+        let has_no_method =
+            last_page.and_then(Exchange::error_code) == Some(code::METHOD_NOT_FOUND);
+        match self.end {
+            ListEnd::Complete => Coverage::Whole,
+            ListEnd::NotAsked if !is_declared => Coverage::NotOffered,
+            ListEnd::Failed if self.requests.len() <= 1 && (!is_declared || has_no_method) => {
+                Coverage::NotOffered
+            }
+            _ => Coverage::Partial,
+        }
+    }
+}
+
+/// Whether a list holds all that a client would be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    Whole,
+    /// The server has no such list, so nothing is missing from it.
+    NotOffered,
+    /// It broke off, so anything could lie past its last page.
+    Partial,
 }
 
 /// Follows pages. The client and the checks share it, so they agree on where a list ends.

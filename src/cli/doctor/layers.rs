@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::{
     base::{escape, words},
     cli::{Answer, console, flags::TextOrJson, table::table},
-    model::{Blocked, Evidence, Layer, Status, connection::Step},
+    model::{Evidence, Layer, Status, connection::Step},
     render::{
         summary,
         text::sheet::{BOLD, PLAIN, colour},
@@ -21,7 +21,7 @@ struct Rung {
 }
 
 pub(super) fn walk(evidence: &Evidence, output: TextOrJson) -> anyhow::Result<Answer> {
-    let blocked = evidence.blocked.clone().or_else(|| unready(evidence));
+    let blocked = evidence.blocked.clone().or_else(|| evidence.catalog_gap(&evidence.listings()));
     let mut rungs = Vec::new();
     for layer in [
         Layer::Dns,
@@ -68,19 +68,6 @@ pub(super) fn walk(evidence: &Evidence, output: TextOrJson) -> anyhow::Result<An
         }
     }
     Ok(if blocked.is_some() { Answer::None } else { Answer::Yes })
-}
-
-/// A server that shakes hands and then cannot list the tools that it declares.
-fn unready(evidence: &Evidence) -> Option<Blocked> {
-    let tools = evidence.listings().into_iter().next()?.tools;
-    let last = evidence.broke_off_at(&tools)?;
-    evidence.declares(evidence.sessions.first()?, "tools").then(|| {
-        Blocked::new(
-            Layer::Readiness,
-            format!("tools/list gave no whole list; its last page was {}", last.describe()),
-            "It may still be starting, or lack something upstream. Read its log.",
-        )
-    })
 }
 
 /// What shows that a layer works. `None` when the run never got to see it.

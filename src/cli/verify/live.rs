@@ -15,11 +15,7 @@ use crate::{
     },
     client::{Credentials, Server},
     drift::{self, Snapshot},
-    model::{
-        Evidence, Phase, Plan, Status, TargetId, Transport,
-        baseline::Baseline,
-        listing::{ListEnd, ListKind},
-    },
+    model::{Evidence, Phase, Plan, Status, TargetId, Transport, baseline::Baseline},
     policy::Row,
     probe::Run,
 };
@@ -119,19 +115,7 @@ impl Named<'_> {
         };
         let evidence = observe(self.prepare(recorded)?.phases(&[Phase::Catalog]), "--live")?;
         let listings = evidence.listings();
-        let mut lists =
-            listings.iter().flat_map(|one| ListKind::ATTESTED.map(|kind| (kind, one.list(kind))));
-        let could_be_read = |kind: ListKind| {
-            attested.verdict(kind.label()).is_some_and(|then| then.status == Status::Pass)
-        };
-        // What lies past the last page that was read could be anything.
-        let is_cut_short = lists.any(|(kind, list)| match list.end {
-            ListEnd::NotAsked | ListEnd::Complete => false,
-            ListEnd::Failed => list.requests.len() > 1 || could_be_read(kind),
-            ListEnd::Unfinished | ListEnd::CursorLoop | ListEnd::BadCursor | ListEnd::TooLong => {
-                true
-            }
-        });
+        let is_cut_short = evidence.catalog_gap(&listings).is_some();
         let served = Baseline::from_listings(&listings).context("nothing was listed")?;
         let digests = |eras: &Baseline| {
             (eras.catalog.digest(), eras.legacy_catalog.as_ref().map(|legacy| legacy.digest()))
