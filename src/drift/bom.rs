@@ -9,7 +9,10 @@ use serde::Serialize;
 
 use crate::{
     base::words::count,
-    sbom::saved::{Component, SavedBom},
+    sbom::{
+        Purl,
+        saved::{Component, SavedBom},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -113,7 +116,7 @@ fn project_change(old: &SavedBom, new: &SavedBom, strict: bool) -> Option<Packag
 }
 
 fn identity(component: &Component) -> (&str, String) {
-    let kind = component.purl.trim_start_matches("pkg:").split('/').next().unwrap_or_default();
+    let kind = Purl(&component.purl).kind();
     let name = component.ecosystem().map(|ecosystem| ecosystem.normal_name(&component.name));
     (kind, name.unwrap_or_else(|| component.name.clone()))
 }

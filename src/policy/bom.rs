@@ -11,7 +11,7 @@ use super::{
 use crate::{
     base::{digest::Digest, escape, words::count},
     sbom::{
-        Ecosystem,
+        Ecosystem, Purl,
         saved::{Component, InvalidBom, SavedBom, Severity},
     },
 };
@@ -129,7 +129,7 @@ struct Denied {
 impl Denied {
     fn new(written: &[String]) -> Self {
         let exact: Vec<String> =
-            written.iter().map(|pattern| decoded(pattern).replace("==", "@")).collect();
+            written.iter().map(|pattern| Purl(pattern).decoded().replace("==", "@")).collect();
         let python: Vec<String> = exact.iter().map(|pattern| python_spelling(pattern)).collect();
         let releases = exact.iter().filter_map(|pattern| pattern.rsplit_once('@'));
         let releases =
@@ -138,9 +138,9 @@ impl Denied {
     }
 
     fn includes(&self, component: &Component) -> bool {
-        let qualified = decoded(&component.purl);
-        let purl = decoded(component.purl.split(['?', '#']).next().unwrap_or_default());
-        let unversioned = purl.strip_suffix(&format!("@{}", component.version)).unwrap_or(&purl);
+        let stated = Purl(&component.purl);
+        let (qualified, purl) = (stated.decoded(), stated.unqualified());
+        let unversioned = &stated.unversioned(&component.version);
         let release = component.version.split('+').next().unwrap_or_default();
         let is_this_release = |(name, version): &(String, String)| {
             [&component.name, unversioned]
@@ -164,10 +164,6 @@ impl Denied {
                     || (purl.starts_with("pkg:pypi/") && any(&self.python, &python_spelling(name)))
             })
     }
-}
-
-fn decoded(purl: &str) -> String {
-    percent_encoding::percent_decode_str(purl).decode_utf8_lossy().into_owned()
 }
 
 /// Python's installers take `-`, `_` and `.` in a name for the same character.

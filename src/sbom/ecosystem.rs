@@ -11,9 +11,9 @@ pub(crate) enum Ecosystem {
 }
 
 impl Ecosystem {
-    const ALL: [Self; 4] = [Self::Cargo, Self::Go, Self::Npm, Self::PyPi];
+    pub(super) const ALL: [Self; 4] = [Self::Cargo, Self::Go, Self::Npm, Self::PyPi];
 
-    pub(crate) fn purl_type(self) -> &'static str {
+    pub(super) fn purl_type(self) -> &'static str {
         match self {
             Self::Cargo => "cargo",
             Self::Go => "golang",
@@ -33,11 +33,6 @@ impl Ecosystem {
 
     pub(super) fn from_osv_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|ecosystem| ecosystem.osv_name() == name)
-    }
-
-    pub(crate) fn from_purl(purl: &str) -> Option<Self> {
-        let (kind, _) = purl.strip_prefix("pkg:")?.split_once('/')?;
-        Self::ALL.into_iter().find(|ecosystem| kind.eq_ignore_ascii_case(ecosystem.purl_type()))
     }
 
     /// The one spelling of a name: PEP 503's for Python, and as it stands elsewhere.

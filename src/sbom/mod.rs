@@ -18,6 +18,7 @@ mod graph;
 mod lockfile;
 pub(crate) mod osv;
 mod package;
+mod purl;
 pub(crate) mod saved;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ use std::{fmt, path::Path};
 
 pub use bom::{Bom, Scope};
 pub(crate) use ecosystem::Ecosystem;
+pub(crate) use purl::Purl;
 
 use crate::base::escape;
 

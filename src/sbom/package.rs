@@ -1,19 +1,13 @@
 //! One package, whatever format named it.
 
-use std::fmt::Write;
-
 use base64::Engine;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{
     Ecosystem, Fault,
     cyclonedx::{Hash, Property, property},
+    purl,
 };
 use crate::base::escape;
-
-/// What a purl percent-encodes.
-const RESERVED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
 
 /// Each algorithm's name in lockfiles and in CycloneDX, and the length of its digest.
 const ALGORITHMS: [(&str, &str, usize); 5] = [
@@ -170,32 +164,17 @@ impl Package {
 
     /// A local package is `generic`, so that no reader takes it for the registry's of that name.
     pub(super) fn purl(&self) -> String {
-        match &self.source {
-            Source::Registry => self.registry_purl(),
-            Source::Git(url) if !url.is_empty() => {
-                format!("{}?vcs_url={}", self.registry_purl(), utf8_percent_encode(url, RESERVED))
-            }
-            Source::Url(url) => {
-                let url = utf8_percent_encode(url, RESERVED);
-                format!("{}?download_url={url}", self.registry_purl())
-            }
-            _ => self.purl_of_type("generic"),
-        }
+        let kind = self.ecosystem.purl_type();
+        let (kind, url) = match &self.source {
+            Source::Registry => (kind, None),
+            Source::Git(url) if !url.is_empty() => (kind, Some(("vcs_url", url.as_str()))),
+            Source::Url(url) => (kind, Some(("download_url", url.as_str()))),
+            _ => ("generic", None),
+        };
+        purl::write(kind, &self.name, &self.version, url)
     }
 
     pub(super) fn registry_purl(&self) -> String {
-        self.purl_of_type(self.ecosystem.purl_type())
-    }
-
-    /// Letter case stays: npm's older names and Go's module paths depend on it, and so does OSV.
-    fn purl_of_type(&self, kind: &str) -> String {
-        let mut purl = format!("pkg:{kind}");
-        for segment in self.name.split('/').filter(|segment| !segment.is_empty()) {
-            _ = write!(purl, "/{}", utf8_percent_encode(segment, RESERVED));
-        }
-        if !self.version.is_empty() {
-            _ = write!(purl, "@{}", utf8_percent_encode(&self.version, RESERVED));
-        }
-        purl
+        purl::write(self.ecosystem.purl_type(), &self.name, &self.version, None)
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use super::cyclonedx::Hash;
 use super::{
-    Ecosystem,
+    Ecosystem, Purl,
     cyclonedx::{self, Document, Property, property},
 };
 use crate::base::{escape, files};
@@ -195,7 +195,7 @@ impl Component {
 
     /// `None` for a path or workspace package, whose purl is `pkg:generic`.
     pub(crate) fn ecosystem(&self) -> Option<Ecosystem> {
-        Ecosystem::from_purl(&self.purl)
+        Purl(&self.purl).ecosystem()
     }
 
     /// Whether `self` has a hash that `older` does not, by an algorithm that both use.

@@ -115,10 +115,9 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         let installed_as = link_names.get(&**path).copied().unwrap_or_else(|| installed_name(path));
         let mut package = package(path, installed_as, entry)?;
         // A bundled package is in the archive of the one above it, which sorts before it.
-        let holder =
-            parent(path).and_then(|parent| places.get(parent)).map(|&at| &graph.packages[at]);
+        let holder = || places.get(parent(path)?).map(|&at| &graph.packages[at]);
         package.is_otherwise_pinned =
-            entry.in_bundle && holder.is_some_and(|holder| holder.unverifiable().is_none());
+            entry.in_bundle && holder().is_some_and(|holder| holder.unverifiable().is_none());
         places.insert(path, graph.add(package));
     }
     for (Key(path), entry) in entries.iter().filter(|(_, entry)| entry.link) {
@@ -129,6 +128,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
 
     let mut missing = None;
     for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
+        let from = places[&**path];
         let groups = [
             &entry.dependencies,
             &entry.optional_dependencies,
@@ -137,7 +137,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         ];
         for name in groups.into_iter().flat_map(BTreeMap::keys) {
             match resolve(&places, path, &name.0) {
-                Some(to) => graph.link(places[&**path], to, false),
+                Some(to) => graph.link(from, to, false),
                 None if entry.requires(name) => missing = missing.or(Some(&name.0)),
                 None => {}
             }
@@ -179,7 +179,7 @@ fn license(stated: &Value) -> Option<String> {
 }
 
 fn installed_name(path: &str) -> &str {
-    path.rsplit_once(MODULES).or(path.rsplit_once('/')).map_or(path, |(_, name)| name)
+    path.rsplit_once(MODULES).or_else(|| path.rsplit_once('/')).map_or(path, |(_, name)| name)
 }
 
 fn parent(path: &str) -> Option<&str> {

@@ -13,11 +13,12 @@ use jiff::Timestamp;
 use wildmatch::WildMatch;
 
 use super::{
-    Bom, Ecosystem,
+    Bom, Ecosystem, Purl,
     bom::Entry,
     cyclonedx::{Named, Rating, Vulnerability},
     graph::ROOT,
     package::{Package, Source},
+    purl,
     saved::Severity,
 };
 
@@ -123,14 +124,13 @@ impl Bom {
 
 fn why_skipped(Entry { purl, package, .. }: &Entry, globs: &[WildMatch]) -> Option<&'static str> {
     let is_excluded = || {
-        let readable = percent_encoding::percent_decode_str(purl).decode_utf8_lossy();
-        let unversioned = |purl: &str| purl.rsplit_once('@').map_or(purl, |it| it.0).to_owned();
-        let mut spellings =
-            vec![package.name.clone(), format!("{}@{}", package.name, package.version)];
-        spellings
-            .extend([purl, &*readable].into_iter().flat_map(|it| [unversioned(it), it.to_owned()]));
+        let Package { ecosystem, name, version, .. } = package;
+        let mut spellings = vec![name.clone(), format!("{name}@{version}")];
+        for purl in [purl.clone(), purl::write(ecosystem.purl_type(), name, "", None)] {
+            spellings.extend([Purl(&purl).decoded(), purl]);
+        }
         if package.ecosystem == Ecosystem::PyPi {
-            spellings.extend(["_", "."].map(|separator| package.name.replace('-', separator)));
+            spellings.extend(["_", "."].map(|separator| name.replace('-', separator)));
         }
         globs.iter().any(|glob| spellings.iter().any(|spelling| glob.matches(spelling)))
     };

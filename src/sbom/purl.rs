@@ -1,0 +1,89 @@
+//! Package URLs (purls): writing ours, and taking anyone's apart.
+
+use std::{borrow::Cow, fmt::Write};
+
+use packageurl::PackageUrl;
+
+use super::Ecosystem;
+
+/// The purl of a package. `name` includes its namespace, and an empty `version` is left out.
+///
+/// `packageurl` cannot keep the letter case of npm and Go names, which OSV tells apart, so it
+/// writes each purl as `generic`, a type with no rules, and the real type is put in afterwards.
+pub(super) fn write(kind: &str, name: &str, version: &str, url: Option<(&str, &str)>) -> String {
+    let text = generic(name, version, url).expect("a generic purl with a name is valid");
+    // It needs a name, so one that is missing was written as `_`.
+    let prefix =
+        if name.bytes().all(|byte| byte == b'/') { "pkg:generic/_" } else { "pkg:generic" };
+    let mut purl = String::with_capacity(text.len() + 8);
+    purl.extend(["pkg:", kind]);
+    // It also leaves these characters bare, and a purl must not change between our releases.
+    let mut is_past_name = false;
+    for byte in text[prefix.len()..].bytes() {
+        is_past_name |= byte == b'@';
+        if matches!(byte, b'!' | b'$' | b'&'..=b'*' | b',') || (byte == b'/' && is_past_name) {
+            purl.push_str(percent_encoding::percent_encode_byte(byte));
+        } else {
+            purl.push(byte.into());
+        }
+    }
+    purl
+}
+
+fn generic(name: &str, version: &str, url: Option<(&str, &str)>) -> packageurl::Result<String> {
+    let mut segments = name.split('/').filter(|segment| !segment.is_empty());
+    let mut purl = PackageUrl::new("generic", segments.next_back().unwrap_or("_"))?;
+    if let Some(namespace) = segments.map(Cow::from).reduce(|above, next| above + "/" + next) {
+        purl.with_namespace(namespace)?;
+    }
+    if !version.is_empty() {
+        purl.with_version(version)?;
+    }
+    if let Some((qualifier, url)) = url {
+        purl.add_qualifier(qualifier, url)?;
+    }
+    let mut text = String::with_capacity(name.len() + version.len() + 16);
+    _ = write!(text, "{purl}");
+    Ok(text)
+}
+
+/// A purl as a BOM spells it. `packageurl`'s parser refuses some purls and respells others, which
+/// would let a denied package through, so these methods only slice the text.
+#[derive(Clone, Copy)]
+pub(crate) struct Purl<'p>(pub(crate) &'p str);
+
+impl<'p> Purl<'p> {
+    /// Its type, such as `npm`.
+    pub(crate) fn kind(self) -> &'p str {
+        self.0.trim_start_matches("pkg:").split('/').next().unwrap_or_default()
+    }
+
+    /// `None` for any other type, such as the `generic` of a path or workspace package.
+    pub(crate) fn ecosystem(self) -> Option<Ecosystem> {
+        let (kind, _) = self.0.strip_prefix("pkg:")?.split_once('/')?;
+        Ecosystem::ALL.into_iter().find(|known| kind.eq_ignore_ascii_case(known.purl_type()))
+    }
+
+    /// The whole purl, percent-decoded.
+    pub(crate) fn decoded(self) -> String {
+        percent_encoding::percent_decode_str(self.0).decode_utf8_lossy().into_owned()
+    }
+
+    /// Decoded, without its qualifiers and subpath.
+    pub(crate) fn unqualified(self) -> String {
+        Purl(self.0.split(['?', '#']).next().unwrap_or_default()).decoded()
+    }
+
+    /// Like [`Self::unqualified`], and without the version that its component states.
+    pub(crate) fn unversioned(self, version: &str) -> String {
+        let purl = self.unqualified();
+        purl.strip_suffix(&format!("@{version}")).unwrap_or(&purl).to_owned()
+    }
+}
+
+#[test]
+fn a_purl_keeps_its_letter_case_and_encodes_all_punctuation() {
+    assert_eq!(write("npm", "@S/JSONStream", "1", None), "pkg:npm/%40S/JSONStream@1");
+    assert_eq!(write("pypi", "a(b)", "1!2/3", None), "pkg:pypi/a%28b%29@1%212%2F3");
+    assert_eq!(write("cargo", "/", "1", Some(("vcs_url", "a&b"))), "pkg:cargo@1?vcs_url=a%26b");
+}
