@@ -66,8 +66,8 @@ pub(crate) fn look_up(
     let needed: BTreeSet<Ecosystem> = selection.queries.iter().map(|it| it.ecosystem).collect();
     if let Some(missing) = needed.iter().find(|ecosystem| !newest.contains_key(ecosystem)) {
         return Err(Error(format!(
-            "--osv-db holds no advisory for {} alone, so its packages would only look clean; add \
-             that ecosystem's all.zip, or pass --osv-exclude 'pkg:{}/*'",
+            "the OSV dumps hold no advisory for {} alone, so its packages would only look clean; \
+             add that ecosystem's all.zip, or exclude 'pkg:{}/*' from the lookup",
             missing.osv_name(),
             missing.purl_type()
         )));
