@@ -19,6 +19,32 @@ pub struct Catalog {
     digest: Digest,
 }
 
+/// Which part of a catalog an entry is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum EntryKind {
+    /// The server's instructions to the model.
+    Instructions,
+    /// An entry of `tools/list`.
+    Tool,
+    /// An entry of `prompts/list`.
+    Prompt,
+    /// An entry of `resources/templates/list`.
+    Template,
+}
+
+impl EntryKind {
+    /// The name that reports give it.
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Instructions => "instructions",
+            Self::Tool => "tool",
+            Self::Prompt => "prompt",
+            Self::Template => "template",
+        }
+    }
+}
+
 /// The members that the digest covers.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

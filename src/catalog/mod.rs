@@ -9,5 +9,5 @@ pub(crate) mod text;
 mod tool;
 
 pub use contents::Catalog;
-pub(crate) use contents::name_of;
+pub(crate) use contents::{EntryKind, name_of};
 pub use tool::{Tool, ToolKind};

@@ -37,9 +37,13 @@ fn baseline(facts: &Facts<'_>) -> Outcome {
         let era = if is_legacy { "In the handshake era: " } else { "" };
         let detail = format!("{era}{}", change.summary);
         match change.weight {
-            Weight::Minor => Item::warn(change.kind, &change.name, detail),
-            Weight::Major => Item::fail(Severity::Major, change.kind, &change.name, detail),
-            Weight::Critical => Item::fail(Severity::Critical, change.kind, &change.name, detail),
+            Weight::Minor => Item::warn(change.kind.as_str(), &change.name, detail),
+            Weight::Major => {
+                Item::fail(Severity::Major, change.kind.as_str(), &change.name, detail)
+            }
+            Weight::Critical => {
+                Item::fail(Severity::Critical, change.kind.as_str(), &change.name, detail)
+            }
         }
     };
     let changes = approved.changes_to(&served);

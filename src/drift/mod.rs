@@ -172,7 +172,7 @@ fn score_change((old, new): (&AttestedScore, &AttestedScore)) -> ScoreChange {
 fn catalog_changes(old: &Baseline, new: &Baseline, strict: bool) -> Vec<CatalogChange> {
     let differ = words::Differ::new();
     let described = |(change, legacy): (Change, bool)| CatalogChange {
-        kind: change.kind,
+        kind: change.kind.as_str(),
         severity: match change.weight {
             Weight::Minor => Severity::Minor,
             Weight::Major => Severity::Major,

@@ -50,5 +50,12 @@ impl Baseline {
 }
 
 fn identity(change: &Change) -> (&str, &str, &str, u8, &Option<String>, &Option<String>) {
-    (change.kind, &change.name, &change.field, change.weight as u8, &change.old, &change.new)
+    (
+        change.kind.as_str(),
+        &change.name,
+        &change.field,
+        change.weight as u8,
+        &change.old,
+        &change.new,
+    )
 }

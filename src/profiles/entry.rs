@@ -18,12 +18,22 @@ pub(crate) struct Entry {
     /// `user` or `project`.
     pub(crate) scope: &'static str,
     pub(crate) file: String,
-    /// `stdio`, `http`, `sse`, `websocket` or `unknown`.
-    pub(crate) transport: &'static str,
+    pub(crate) transport: ConfiguredTransport,
     pub(crate) credentials: bool,
     pub(crate) enabled: bool,
     #[serde(skip)]
     definition: Definition,
+}
+
+/// How a client's settings say to reach a server.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ConfiguredTransport {
+    Stdio,
+    Http,
+    Sse,
+    WebSocket,
+    Unknown,
 }
 
 struct Definition(Value);
@@ -60,7 +70,7 @@ impl Entry {
             private.iter().fold(expanded, |text, secret| text.replace(secret, secrets::MASK))
         };
         match (self.transport, definition.url()) {
-            ("stdio", _) => {
+            (ConfiguredTransport::Stdio, _) => {
                 let words: Vec<String> =
                     definition.words().into_iter().map(|word| public(word, &mut draft)).collect();
                 draft.target = DraftTarget::command(&words);
@@ -70,7 +80,7 @@ impl Entry {
                 }
                 definition.name_variables(&mut draft);
             }
-            ("http" | "sse", Some(url)) => {
+            (ConfiguredTransport::Http | ConfiguredTransport::Sse, Some(url)) => {
                 draft.target = DraftTarget::endpoint(&public(url, &mut draft))?;
                 definition.name_headers(&mut draft);
             }
@@ -118,24 +128,17 @@ impl Definition {
         pairs(&self.0["headers"]).chain(pairs(&self.0["http_headers"]))
     }
 
-    fn transport(&self, client: &Client) -> &'static str {
-        let stated = self.0["type"]
-            .as_str()
-            .or(self.0["transportType"].as_str())
-            .map(str::to_ascii_lowercase);
-        match (stated.as_deref(), self.url()) {
-            (None | Some("stdio"), _) if !self.words().is_empty() => "stdio",
-            (_, None) => {
-                if self.words().is_empty() {
-                    "unknown"
-                } else {
-                    "stdio"
-                }
-            }
-            (_, Some(url)) if url.starts_with("ws") => "websocket",
-            (Some("sse"), _) => "sse",
-            (None, _) if client.bare_url_is_sse && self.0["httpUrl"].is_null() => "sse",
-            _ => "http",
+    fn transport(&self, client: &Client) -> ConfiguredTransport {
+        use ConfiguredTransport::*;
+        let stated = self.0["type"].as_str().or(self.0["transportType"].as_str());
+        let has_command = !self.words().is_empty();
+        match (stated.map(str::to_ascii_lowercase).as_deref(), self.url()) {
+            (None | Some("stdio"), _) | (_, None) if has_command => Stdio,
+            (_, None) => Unknown,
+            (_, Some(url)) if url.starts_with("ws") => WebSocket,
+            (Some("sse"), _) => Sse,
+            (None, _) if client.bare_url_is_sse && self.0["httpUrl"].is_null() => Sse,
+            _ => Http,
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::{
-    Catalog, Tool, ToolKind, name_of,
+    Catalog, EntryKind, Tool, ToolKind, name_of,
     text::{self, OwnNames, Strength},
 };
 use crate::base::{escape, json};
@@ -26,8 +26,7 @@ pub(crate) enum Weight {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Change {
-    /// `instructions`, `tool`, `prompt` or `template`.
-    pub(crate) kind: &'static str,
+    pub(crate) kind: EntryKind,
     /// The entry's name as the server gave it; `instructions` for those.
     pub(crate) name: String,
     /// An escaped path such as `inputSchema.properties.city`; empty for the whole entry.
@@ -47,11 +46,11 @@ pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
     let mut changes = Vec::new();
     let instructions = [old, new].map(|catalog| catalog.instructions().map(Value::from));
     let [before, after] = instructions.each_ref().map(Option::as_ref);
-    changes.extend(Entry::compare("instructions", "instructions", before, after, &own));
+    changes.extend(Entry::compare(EntryKind::Instructions, "instructions", before, after, &own));
     for (kind, old, new) in [
-        ("tool", &old.tools, &new.tools),
-        ("prompt", &old.prompts, &new.prompts),
-        ("template", &old.resource_templates, &new.resource_templates),
+        (EntryKind::Tool, &old.tools, &new.tools),
+        (EntryKind::Prompt, &old.prompts, &new.prompts),
+        (EntryKind::Template, &old.resource_templates, &new.resource_templates),
     ] {
         for (name, [old, new]) in unmatched(old, new) {
             for at in 0..old.len().max(new.len()) {
@@ -90,7 +89,7 @@ fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&
 
 /// The comparison of one entry.
 struct Entry<'c> {
-    kind: &'static str,
+    kind: EntryKind,
     name: &'c str,
     path: Vec<&'c str>,
     changes: Vec<Change>,
@@ -100,7 +99,7 @@ type Side<'c> = Option<&'c Value>;
 
 impl<'c> Entry<'c> {
     fn compare(
-        kind: &'static str,
+        kind: EntryKind,
         name: &'c str,
         old: Side<'c>,
         new: Side<'c>,
@@ -109,7 +108,7 @@ impl<'c> Entry<'c> {
         let mut entry = Self { kind, name, path: Vec::new(), changes: Vec::new() };
         match (old, new) {
             _ if is_same(old, new) => return Vec::new(),
-            _ if kind == "instructions" => {
+            _ if kind == EntryKind::Instructions => {
                 entry.note(
                     Weight::Major,
                     format!(
@@ -126,16 +125,16 @@ impl<'c> Entry<'c> {
             }
             (None, Some(added)) => {
                 let (weight, what) = match (kind, Tool::new(added).kind()) {
-                    ("tool", ToolKind::ReadOnly) => (Weight::Major, "read-only tool"),
-                    ("tool", _) => (Weight::Critical, "tool that is not read-only"),
-                    _ => (Weight::Major, kind),
+                    (EntryKind::Tool, ToolKind::ReadOnly) => (Weight::Major, "read-only tool"),
+                    (EntryKind::Tool, _) => (Weight::Critical, "tool that is not read-only"),
+                    _ => (Weight::Major, kind.as_str()),
                 };
                 entry.note(weight, format!("A new {what}."), None, added.get("description"));
             }
             (Some(removed), None) => {
                 entry.note(
                     Weight::Major,
-                    format!("The {kind} was removed."),
+                    format!("The {} was removed.", kind.as_str()),
                     removed.get("description"),
                     None,
                 );
@@ -216,7 +215,8 @@ impl<'c> Entry<'c> {
     }
 
     fn is_in_schema(&self) -> bool {
-        self.kind == "tool" && matches!(self.path.first(), Some(&("inputSchema" | "outputSchema")))
+        self.kind == EntryKind::Tool
+            && matches!(self.path.first(), Some(&("inputSchema" | "outputSchema")))
     }
 
     fn is_property_map(&self) -> bool {

@@ -70,7 +70,7 @@ fn listing(survey: &Survey) -> String {
             (BOLD, escape::clip(&server.name, 60).into_owned()),
             (PLAIN, server.client.to_owned()),
             (PLAIN, server.scope.to_owned()),
-            (PLAIN, server.transport.to_owned()),
+            (PLAIN, format!("{:?}", server.transport).to_lowercase()),
             (PLAIN, if server.credentials { "yes" } else { "no" }.to_owned()),
             (DIM, if server.enabled { "" } else { "disabled" }.to_owned()),
         ]
