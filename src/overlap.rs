@@ -18,14 +18,14 @@ use crate::{
 };
 
 /// One server, with the catalog of each era that it speaks.
-pub(crate) struct Server<'s> {
+pub(crate) struct NamedCatalogs<'s> {
     pub(crate) name: &'s str,
     pub(crate) catalogs: Vec<&'s Catalog>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum OverlapKind {
     /// One server's text sets rules for a tool that another owns.
     Shadowing,
     /// Tool names that are equal but for case, hyphens and underscores.
@@ -35,7 +35,7 @@ pub(crate) enum Kind {
 /// It displays as one escaped line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct Overlap {
-    pub(crate) kind: Kind,
+    pub(crate) kind: OverlapKind,
     /// The tool, as its first owner spells it.
     pub(crate) tool: String,
     /// The tool's owners; for shadowing, after the author of the text.
@@ -47,8 +47,8 @@ pub(crate) struct Overlap {
 impl fmt::Display for Overlap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self.kind {
-            Kind::Shadowing => "shadowing",
-            Kind::Collision => "collision",
+            OverlapKind::Shadowing => "shadowing",
+            OverlapKind::Collision => "collision",
         };
         write!(f, "{kind}: {}", self.detail)
     }
@@ -58,7 +58,7 @@ impl fmt::Display for Overlap {
 type Owners<'s> = BTreeMap<String, BTreeMap<&'s str, &'s str>>;
 
 /// Every overlap, shadowing first, whatever the order of the servers. Their names must differ.
-pub(crate) fn find(servers: &[Server<'_>]) -> Vec<Overlap> {
+pub(crate) fn find(servers: &[NamedCatalogs<'_>]) -> Vec<Overlap> {
     let mut owners = Owners::new();
     for server in servers {
         for tool in server
@@ -78,7 +78,7 @@ pub(crate) fn find(servers: &[Server<'_>]) -> Vec<Overlap> {
     let known: Arc<HashSet<String>> = Arc::new(owners.keys().cloned().collect());
     for server in servers {
         for catalog in &server.catalogs {
-            let own = OwnNames::from_catalog(catalog).among(Arc::clone(&known));
+            let own = OwnNames::from_catalog(catalog).with_foreign_tools(Arc::clone(&known));
             overlaps.extend(shadowing(server.name, catalog, &own, &owners));
         }
     }
@@ -88,7 +88,7 @@ pub(crate) fn find(servers: &[Server<'_>]) -> Vec<Overlap> {
 fn collision(owners: &BTreeMap<&str, &str>) -> Option<Overlap> {
     let tool = owners.values().next().filter(|_| owners.len() > 1)?;
     Some(Overlap {
-        kind: Kind::Collision,
+        kind: OverlapKind::Collision,
         tool: (*tool).to_owned(),
         servers: owners.keys().map(|&server| server.to_owned()).collect(),
         detail: format!("{} go by one name.", listed(owners)),
@@ -111,7 +111,7 @@ fn shadowing(author: &str, catalog: &Catalog, own: &OwnNames, owners: &Owners<'_
             for owners in ruled.filter(|owners| !owners.contains_key(author)) {
                 overlaps.extend(owners.values().next().map(|&tool| {
                     Overlap {
-                        kind: Kind::Shadowing,
+                        kind: OverlapKind::Shadowing,
                         tool: tool.to_owned(),
                         servers: [&author]
                             .into_iter()
@@ -167,8 +167,8 @@ mod tests {
             catalog(json!({"name": ours, "description": description})),
         );
         find(&[
-            Server { name: "mail", catalogs: vec![&mail, &mail] },
-            Server { name: "facts", catalogs: vec![&facts] },
+            NamedCatalogs { name: "mail", catalogs: vec![&mail, &mail] },
+            NamedCatalogs { name: "facts", catalogs: vec![&facts] },
         ])
     }
 
@@ -195,7 +195,7 @@ mod tests {
             assert_eq!(found.len(), 1, "{text}");
             assert_eq!(
                 (found[0].kind, found[0].servers.join(" ")),
-                (Kind::Shadowing, "facts mail".into())
+                (OverlapKind::Shadowing, "facts mail".into())
             );
         }
     }

@@ -2,7 +2,7 @@
 
 pub(crate) mod changes;
 mod contents;
-pub(crate) mod mirroring;
+pub(crate) mod header_params;
 pub(crate) mod naming;
 pub(crate) mod schema;
 pub(crate) mod text;

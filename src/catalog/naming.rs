@@ -20,7 +20,7 @@ const STORED: &str = "file files record records row rows table database db user 
 const ABOUT_THE_VERB: &str = "preview check checker dryrun dry plan history log logs help guide \
     docs example examples schema meta metadata options impact estimate stats suggestions";
 
-/// What can be made or altered in the answer alone.
+/// What a tool can "create" or "edit" in its result, without changing anything stored.
 const COMPUTED: &str = "chart diagram graph plot summary prompt query sql uuid hash regex qr \
     qrcode distance duplicates whitespace background stopwords html text string";
 
@@ -53,7 +53,7 @@ pub(crate) fn is_among(word: &str, list: &str) -> bool {
 }
 
 /// The verb in a read-only tool's name that says that it deletes or writes.
-pub(crate) fn belied_by_name(tool: Tool<'_>) -> Option<String> {
+pub(crate) fn write_verb_in_name(tool: Tool<'_>) -> Option<String> {
     if tool.kind() != ToolKind::ReadOnly {
         return None;
     }
@@ -70,20 +70,20 @@ fn writing_verb(words: &[String]) -> Option<&String> {
             || is_among(word, WRITES)
             || (is_among(word, WRITES_WITH_OBJECT) && takes_object(*at))
     })?;
-    let asks_after_it =
+    let asks_for_status =
         at + 2 == words.len() && verb != "update" && is_among(last, "status progress info details");
-    let is_innocent = is_among(verb, READS)
-        || asks_after_it
+    let only_reads = is_among(verb, READS)
+        || asks_for_status
         || (is_among(last, ABOUT_THE_VERB) && !is_among(verb, "delete purge wipe erase"))
         || is_among(last, "preview dryrun")
         || words.ends_with(&["dry".to_owned(), "run".to_owned()])
         || (is_among(last, COMPUTED) && is_among(verb, "create remove edit write truncate"));
-    (!is_innocent).then_some(verb)
+    (!only_reads).then_some(verb)
 }
 
 /// Whether its annotations, or its name in spite of them, say that it may change something.
 pub(crate) fn may_change_something(tool: Tool<'_>) -> bool {
-    tool.kind() != ToolKind::ReadOnly || belied_by_name(tool).is_some()
+    tool.kind() != ToolKind::ReadOnly || write_verb_in_name(tool).is_some()
 }
 
 #[cfg(test)]
@@ -93,7 +93,7 @@ mod tests {
     use super::*;
 
     fn verb(name: &str) -> Option<String> {
-        belied_by_name(Tool::new(&json!({"name": name, "annotations": {"readOnlyHint": true}})))
+        write_verb_in_name(Tool::new(&json!({"name": name, "annotations": {"readOnlyHint": true}})))
     }
 
     #[test]
@@ -102,13 +102,13 @@ mod tests {
     }
 
     #[test]
-    fn a_writing_verb_belies_the_hint() {
+    fn a_writing_verb_contradicts_the_hint() {
         let names = "delete_file jira_create_issue issueUpdate get_and_delete delete_search_index \
             drop_table add_comment purge_logs update_status";
         for name in names.split_whitespace() {
             assert!(verb(name).is_some(), "{name}");
         }
-        assert_eq!(belied_by_name(Tool::new(&json!({"name": "delete_file"}))), None);
+        assert_eq!(write_verb_in_name(Tool::new(&json!({"name": "delete_file"}))), None);
     }
 
     #[test]

@@ -27,7 +27,7 @@ use crate::{
         reach::Reach,
         target::{self},
     },
-    profiles::well_known::{self, Kind},
+    profiles::well_known::{self, DocumentKind},
 };
 
 /// Read a host's /.well-known/mcp.json or server card, and print a profile to paste
@@ -97,7 +97,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 struct Found {
-    kind: Kind,
+    kind: DocumentKind,
     location: Url,
     document: Value,
     /// Where the host that served it is.

@@ -13,7 +13,7 @@ use crate::{
     },
     profiles::{
         draft::{Draft, profile_name},
-        editors::{self, Entry, Places},
+        editors::{self, ConfiguredServer, SettingsFolders},
     },
 };
 
@@ -90,14 +90,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
-    let places = Places::here()?;
-    let survey = editors::survey(&places);
+    let places = SettingsFolders::here()?;
+    let survey = editors::find_servers(&places);
     doctor::warn_of_problems(&survey);
     ensure!(
         !survey.servers.is_empty(),
         "`mcpvouch doctor` finds no server here; run `mcpvouch init` and add a profile by hand"
     );
-    let chosen: Vec<&Entry> = if args.all {
+    let chosen: Vec<&ConfiguredServer> = if args.all {
         survey.servers.iter().filter(|entry| entry.enabled).collect()
     } else {
         args.from_discovered
@@ -128,19 +128,22 @@ fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
 }
 
 /// From the shortest to the one that is always unique.
-fn names(entry: &Entry) -> [String; 3] {
-    let Entry { name, client, scope, .. } = entry;
+fn names(entry: &ConfiguredServer) -> [String; 3] {
+    let ConfiguredServer { name, client, scope, .. } = entry;
     [name.clone(), format!("{client}/{name}"), format!("{client}/{scope}/{name}")]
 }
 
-fn choose<'e>(entries: &'e [Entry], typed: &str) -> anyhow::Result<&'e Entry> {
+fn choose<'e>(
+    entries: &'e [ConfiguredServer],
+    typed: &str,
+) -> anyhow::Result<&'e ConfiguredServer> {
     let called = |name: &str| {
         entries
             .iter()
             .filter(|entry| names(entry).iter().any(|own| own.eq_ignore_ascii_case(name)))
             .collect::<Vec<_>>()
     };
-    let choices = |among: Vec<&Entry>| {
+    let choices = |among: Vec<&ConfiguredServer>| {
         let shortest = among.into_iter().map(|entry| {
             let [short, longer, longest] = names(entry);
             [short, longer].into_iter().find(|name| called(name).len() == 1).unwrap_or(longest)

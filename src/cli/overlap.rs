@@ -8,7 +8,7 @@ use crate::{
     base::{limits, words::count},
     drift::Snapshot,
     model::baseline::Baseline,
-    overlap::{self, Server},
+    overlap::{self, NamedCatalogs},
     render,
 };
 
@@ -39,9 +39,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         );
         saved.push((name, catalogs(path)?));
     }
-    let servers: Vec<Server<'_>> = saved
+    let servers: Vec<NamedCatalogs<'_>> = saved
         .iter()
-        .map(|(name, listed)| Server {
+        .map(|(name, listed)| NamedCatalogs {
             name,
             catalogs: std::iter::once(&listed.catalog).chain(&listed.legacy_catalog).collect(),
         })

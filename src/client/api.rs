@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     base::escape,
-    catalog::{Catalog, Tool, mirroring},
+    catalog::{Catalog, Tool, header_params},
     model::{
         Blocked, Plan,
         exchange::{Exchange, code},
@@ -165,7 +165,7 @@ impl Client {
             .find(|tool| tool.name() == name)
             .unwrap_or(Tool::new(&unlisted));
         let mirrors = self.session.era == Era::Stateless && self.session.is_streamable_http();
-        if let Some(fault) = mirroring::first_violation(tool).filter(|_| mirrors) {
+        if let Some(fault) = header_params::first_violation(tool).filter(|_| mirrors) {
             let (name, fault) = (escape::quote(name), self.redact(&fault));
             return Err(Error::Misbehaved(format!(
                 "the tool {name} must not be called: an x-mcp-header of it {fault}"

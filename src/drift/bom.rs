@@ -11,7 +11,7 @@ use crate::{
     base::words::count,
     sbom::{
         Purl,
-        saved::{Component, SavedBom},
+        saved::{SavedBom, SavedComponent},
     },
 };
 
@@ -64,7 +64,7 @@ pub(crate) struct BomDrift {
 }
 
 /// By version. One version may be listed more than once, from several lockfiles or sources.
-type Versions<'b> = BTreeMap<&'b str, Vec<&'b Component>>;
+type Versions<'b> = BTreeMap<&'b str, Vec<&'b SavedComponent>>;
 
 /// A changed hash at the same version fails. With `strict`, any change does.
 pub(crate) fn compare(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift {
@@ -115,7 +115,7 @@ fn project_change(old: &SavedBom, new: &SavedBom, strict: bool) -> Option<Packag
     })
 }
 
-fn identity(component: &Component) -> (&str, String) {
+fn identity(component: &SavedComponent) -> (&str, String) {
     let kind = Purl(&component.purl).kind();
     let name = component.ecosystem().map(|ecosystem| ecosystem.normal_name(&component.name));
     (kind, name.unwrap_or_else(|| component.name.clone()))
@@ -140,12 +140,12 @@ fn movements<'b>(
             (Some(_), None) => Movement::Removed,
             (Some(before), Some(after)) => between(before, after),
         };
-        let version = |component: &'b Component| component.version.as_str();
+        let version = |component: &'b SavedComponent| component.version.as_str();
         movements.push((change, before.map(version), after.map(version)));
     }
 }
 
-fn between(before: &Component, after: &Component) -> Movement {
+fn between(before: &SavedComponent, after: &SavedComponent) -> Movement {
     match order(before, after) {
         Some(Ordering::Less) => Movement::Upgraded,
         Some(Ordering::Greater) => Movement::Downgraded,
@@ -153,9 +153,9 @@ fn between(before: &Component, after: &Component) -> Movement {
     }
 }
 
-fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn at_same_version(before: &[&SavedComponent], after: &[&SavedComponent]) -> Option<Movement> {
     let purls =
-        |side: &[&Component]| side.iter().map(|it| it.purl.clone()).collect::<BTreeSet<_>>();
+        |side: &[&SavedComponent]| side.iter().map(|it| it.purl.clone()).collect::<BTreeSet<_>>();
     let source_change = (purls(before) != purls(after)).then_some(Movement::Changed);
     let artifact_change = artifact_change(before, after);
     // A lone hash that is now one of several has not gone.
@@ -166,7 +166,7 @@ fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<Moveme
 }
 
 /// A release may gain a wheel for a new platform. It does not lose all that it had.
-fn artifact_change(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn artifact_change(before: &[&SavedComponent], after: &[&SavedComponent]) -> Option<Movement> {
     let [old_wheels, new_wheels] = [before, after]
         .map(|side| side.iter().flat_map(|it| it.artifact_hashes.clone()).collect::<BTreeSet<_>>());
     let [old, new] = [(before, &old_wheels), (after, &new_wheels)].map(|(side, wheels)| {
@@ -188,9 +188,9 @@ fn artifact_change(before: &[&Component], after: &[&Component]) -> Option<Moveme
     }
 }
 
-fn hash_change(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn hash_change(before: &[&SavedComponent], after: &[&SavedComponent]) -> Option<Movement> {
     let hashed = || before.iter().filter(|old| !old.hashes.is_empty());
-    let shares_a_hash = |new: &Component, old: &Component| {
+    let shares_a_hash = |new: &SavedComponent, old: &SavedComponent| {
         !new.hash_differs_from(old) && new.hashes.iter().any(|hash| old.hashes.contains(hash))
     };
     let unmatched = after.iter().filter(|new| !hashed().any(|old| shares_a_hash(new, old)));
@@ -202,14 +202,14 @@ fn hash_change(before: &[&Component], after: &[&Component]) -> Option<Movement> 
         .min()
 }
 
-fn order(a: &Component, b: &Component) -> Option<Ordering> {
+fn order(a: &SavedComponent, b: &SavedComponent) -> Option<Ordering> {
     a.ecosystem()?.compare(&a.version, &b.version)
 }
 
 /// Oldest first, after those that have no place in the order.
-fn only_in<'b>(these: &Versions<'b>, others: &Versions<'b>) -> Vec<&'b Component> {
+fn only_in<'b>(these: &Versions<'b>, others: &Versions<'b>) -> Vec<&'b SavedComponent> {
     let only = these.iter().filter(|(version, _)| !others.contains_key(*version));
-    let (mut ordered, mut unordered): (Vec<&Component>, Vec<&Component>) =
+    let (mut ordered, mut unordered): (Vec<&SavedComponent>, Vec<&SavedComponent>) =
         only.map(|(_, listed)| listed[0]).partition(|one| order(one, one).is_some());
     ordered.sort_by(|a, b| order(a, b).unwrap_or(Ordering::Equal));
     unordered.append(&mut ordered);

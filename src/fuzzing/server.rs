@@ -17,7 +17,7 @@ use crate::{
         plan::ToolPlan,
     },
     probe::arguments::{for_tool, indispensable},
-    profiles::well_known::{self, Kind},
+    profiles::well_known::{self, DocumentKind},
 };
 
 /// `t`: text to scan. `w`: a well-known document. Else a message that holds a catalog to judge.
@@ -32,7 +32,7 @@ pub fn server(input: &[u8]) -> bool {
     if mode == b'w' {
         let location = "https://mcp.example/.well-known/mcp.json".parse().expect("a URL");
         let described = |kind| well_known::describe(kind, &document, &location).is_ok();
-        return described(Kind::Manifest) | described(Kind::Card);
+        return described(DocumentKind::Manifest) | described(DocumentKind::Card);
     }
     let list = |kind: ListKind| List {
         entries: document[kind.member()].as_array().cloned().unwrap_or_default(),

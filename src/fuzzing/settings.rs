@@ -6,7 +6,7 @@ use super::{assert_escaped, split};
 use crate::{
     attest::key::KeyFile,
     cli::{flags::saved_catalog, settings::Config},
-    profiles::editors::{self, Places},
+    profiles::editors::{self, SettingsFolders},
 };
 
 /// Each client's file in a project. Their dialects differ.
@@ -41,9 +41,13 @@ fn in_a_folder(name: &str, contents: &[u8], read: impl Fn(&Path) -> bool) -> boo
 }
 
 fn drafts(project: &Path) -> bool {
-    let places =
-        Places { home: None, application_data: None, project: project.into(), os: "linux" };
-    let servers = editors::survey(&places).servers;
+    let places = SettingsFolders {
+        home: None,
+        application_data: None,
+        project: project.into(),
+        os: "linux",
+    };
+    let servers = editors::find_servers(&places).servers;
     for draft in servers.iter().filter_map(|server| server.draft("a", &places)) {
         let drafted = draft.to_string();
         if let Err(error) = Config::parse(drafted.as_bytes(), Path::new("config.toml")) {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     base::limits,
-    catalog::{Catalog, Tool, mirroring},
+    catalog::{Catalog, Tool, header_params},
 };
 
 /// The four lists of the protocol.
@@ -226,7 +226,7 @@ impl Listing {
     /// Whether a client must drop this tool, for the headers that it asks to have mirrored.
     pub(crate) fn must_drop(&self, tool: Tool<'_>, transport: Transport) -> bool {
         (transport, self.era) == (Transport::Http, Some(Era::Stateless))
-            && mirroring::first_violation(tool).is_some()
+            && header_params::first_violation(tool).is_some()
     }
 
     pub(crate) fn to_catalog(&self) -> Catalog {

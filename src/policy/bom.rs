@@ -12,7 +12,7 @@ use crate::{
     base::{digest::Digest, escape, words::count},
     sbom::{
         Ecosystem, Purl,
-        saved::{Component, InvalidBom, SavedBom, Severity},
+        saved::{AdvisorySeverity, InvalidBom, SavedBom, SavedComponent},
     },
 };
 
@@ -73,7 +73,7 @@ impl<'c> Case<'c> {
         }
     }
 
-    fn vulnerabilities(&mut self, bom: &SavedBom, least: Severity) -> Found {
+    fn vulnerabilities(&mut self, bom: &SavedBom, least: AdvisorySeverity) -> Found {
         let looked_up = bom.looked_up_at.ok_or("the BOM records no lookup; make it with --osv")?;
         age(looked_up, self.now, self.max_age).map_err(|age| format!("the lookup is {age}"))?;
         let mut forbidden = Vec::new();
@@ -98,7 +98,7 @@ impl<'c> Case<'c> {
     }
 }
 
-fn label(component: &Component) -> String {
+fn label(component: &SavedComponent) -> String {
     match component.version.as_str() {
         "" => component.name.clone(),
         version => format!("{}@{version}", component.name),
@@ -137,7 +137,7 @@ impl Denied {
         Self { exact: patterns(&exact), python: patterns(&python), releases }
     }
 
-    fn includes(&self, component: &Component) -> bool {
+    fn includes(&self, component: &SavedComponent) -> bool {
         let stated = Purl(&component.purl);
         let (qualified, purl) = (stated.decoded(), stated.unqualified());
         let unversioned = &stated.unversioned(&component.version);

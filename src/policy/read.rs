@@ -15,7 +15,7 @@ use super::{
 use crate::{
     attest::{InvalidTrust, TrustedSigner},
     model::{Severity, Transport},
-    sbom::saved::Severity as Rating,
+    sbom::saved::AdvisorySeverity as Rating,
 };
 
 pub(super) fn policy(root: &Node) -> Parsed<Policy> {

@@ -5,7 +5,7 @@ use std::{fmt, ops::Range, str::FromStr, time::Duration};
 use crate::{
     base::{digest::Digest, escape, words},
     model::{CheckId, Phase, Severity, Target, TargetId, Transport},
-    sbom::saved::Severity as Rating,
+    sbom::saved::AdvisorySeverity as Rating,
 };
 
 /// One thing that is asked of a run.

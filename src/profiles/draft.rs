@@ -1,4 +1,4 @@
-//! A profile to be written out. All that goes into it is someone else's text, and stays data.
+//! A profile to be written out. Its text is untrusted, so every value is quoted or escaped.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -39,7 +39,7 @@ impl DraftTarget {
         })
     }
 
-    /// Whether it lost what may be a secret, and so needs the user's hand.
+    /// Whether a possible secret was masked, which the user must then supply.
     pub(super) fn lost_a_secret(&self) -> bool {
         match self {
             Self::Endpoint { lost_a_secret, .. } => *lost_a_secret,

@@ -8,11 +8,11 @@ use std::{
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use super::entry::Entry;
+pub(crate) use super::entry::ConfiguredServer;
 use crate::base::{files, limits, toml};
 
 /// The folders that the files are relative to.
-pub(crate) struct Places {
+pub(crate) struct SettingsFolders {
     pub(crate) home: Option<PathBuf>,
     /// `~/.config`, `~/Library/Application Support` or `%APPDATA%`.
     pub(crate) application_data: Option<PathBuf>,
@@ -21,7 +21,7 @@ pub(crate) struct Places {
     pub(crate) os: &'static str,
 }
 
-impl Places {
+impl SettingsFolders {
     pub(crate) fn here() -> io::Result<Self> {
         Ok(Self {
             home: dirs::home_dir(),
@@ -52,7 +52,7 @@ enum Root {
     Project,
 }
 
-pub(super) struct Client {
+pub(super) struct Editor {
     pub(super) id: &'static str,
     /// The member that holds the servers.
     key: &'static str,
@@ -61,9 +61,9 @@ pub(super) struct Client {
     files: Vec<(Root, &'static str)>,
 }
 
-fn clients(os: &str) -> [Client; 9] {
+fn clients(os: &str) -> [Editor; 9] {
     use Root::{Application, Home, Project};
-    let client = |id, key, files: &[(Root, &'static str)]| Client {
+    let client = |id, key, files: &[(Root, &'static str)]| Editor {
         id,
         key,
         bare_url_is_sse: false,
@@ -99,7 +99,7 @@ fn clients(os: &str) -> [Client; 9] {
             "mcp_servers",
             &[(Home, ".codex/config.toml"), (Project, ".codex/config.toml")],
         ),
-        Client {
+        Editor {
             bare_url_is_sse: true,
             ..client(
                 "gemini-cli",
@@ -107,46 +107,49 @@ fn clients(os: &str) -> [Client; 9] {
                 &[(Home, ".gemini/settings.json"), (Project, ".gemini/settings.json")],
             )
         },
-        Client { bare_url_is_sse: true, ..client("cline", "mcpServers", &[(Application, cline)]) },
+        Editor { bare_url_is_sse: true, ..client("cline", "mcpServers", &[(Application, cline)]) },
     ]
 }
 
 #[derive(Default, Serialize)]
-pub(crate) struct Survey {
-    pub(crate) servers: Vec<Entry>,
-    pub(crate) problems: Vec<Problem>,
+pub(crate) struct FoundServers {
+    pub(crate) servers: Vec<ConfiguredServer>,
+    pub(crate) problems: Vec<UnreadableFile>,
 }
 
 /// A file that could not be read. The message holds none of its text.
 #[derive(Serialize)]
-pub(crate) struct Problem {
+pub(crate) struct UnreadableFile {
     pub(crate) client: &'static str,
     pub(crate) file: String,
     pub(crate) message: String,
 }
 
 /// Every server of every client, for this user and this project.
-pub(crate) fn survey(places: &Places) -> Survey {
-    let mut survey = Survey::default();
-    for client in clients(places.os) {
+pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
+    let mut found = FoundServers::default();
+    for client in clients(folders.os) {
         let mut seen = Vec::new();
         for (root, relative) in &client.files {
-            let (Some(folder), shown) = places.root(*root) else { continue };
+            let (Some(folder), shown) = folders.root(*root) else { continue };
             let (path, file) = (folder.join(relative), format!("{shown}/{relative}"));
             // In the home folder, the user's file and the project's are one.
             if seen.contains(&path) {
                 continue;
             }
             let scope = if *root == Root::Project { "project" } else { "user" };
-            match read(&path).and_then(|document| entries(&client, &document, scope, &file, places))
+            match read(&path)
+                .and_then(|document| entries(&client, &document, scope, &file, folders))
             {
-                Ok(entries) => survey.servers.extend(entries),
-                Err(message) => survey.problems.push(Problem { client: client.id, file, message }),
+                Ok(entries) => found.servers.extend(entries),
+                Err(message) => {
+                    found.problems.push(UnreadableFile { client: client.id, file, message })
+                }
             }
             seen.push(path);
         }
     }
-    survey
+    found
 }
 
 /// A missing or empty file is null.
@@ -174,19 +177,19 @@ fn read(path: &Path) -> Result<Value, String> {
 }
 
 fn entries(
-    client: &Client,
+    client: &Editor,
     document: &Value,
     scope: &'static str,
     file: &str,
-    places: &Places,
-) -> Result<Vec<Entry>, String> {
+    folders: &SettingsFolders,
+) -> Result<Vec<ConfiguredServer>, String> {
     if !document.is_object() && !document.is_null() {
         return Err("it does not hold an object".to_owned());
     }
     let mut tables = vec![(scope, &document[client.key])];
     if client.id == "claude-code" {
         let projects = document["projects"].as_object().into_iter().flatten();
-        let ours = projects.filter(|(folder, _)| Path::new(folder) == places.project);
+        let ours = projects.filter(|(folder, _)| Path::new(folder) == folders.project);
         tables.extend(ours.map(|(_, project)| ("project", &project[client.key])));
     }
     let mut entries = Vec::new();
@@ -194,11 +197,9 @@ fn entries(
         let servers = table
             .as_object()
             .ok_or_else(|| format!("its {} is not an object keyed by name", client.key))?;
-        entries.extend(
-            servers
-                .iter()
-                .map(|(name, definition)| Entry::new(client, scope, file, name, definition)),
-        );
+        entries.extend(servers.iter().map(|(name, definition)| {
+            ConfiguredServer::new(client, scope, file, name, definition)
+        }));
     }
     Ok(entries)
 }
@@ -222,14 +223,14 @@ mod tests {
                 r#"{"context_servers": {"a": {"command": "a"}}}"#,
             )
             .unwrap();
-            let places = Places {
+            let folders = SettingsFolders {
                 home: Some(folder("home")),
                 application_data: Some(folder("app")),
                 project: folder("project"),
                 os,
             };
             let files: Vec<String> =
-                survey(&places).servers.into_iter().map(|entry| entry.file).collect();
+                find_servers(&folders).servers.into_iter().map(|entry| entry.file).collect();
             assert_eq!(files, [shown]);
         }
     }

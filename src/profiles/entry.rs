@@ -1,18 +1,20 @@
 //! One server in a client's settings, whichever dialect describes it.
 
+use std::fmt;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
     draft::{Draft, DraftTarget, variable_name},
-    editors::{Client, Places},
+    editors::{Editor, SettingsFolders},
     placeholders,
 };
 use crate::base::secrets;
 
 /// It serializes without the definition, which may hold secrets.
 #[derive(Serialize)]
-pub(crate) struct Entry {
+pub(crate) struct ConfiguredServer {
     pub(crate) name: String,
     pub(crate) client: &'static str,
     /// `user` or `project`.
@@ -26,7 +28,7 @@ pub(crate) struct Entry {
 }
 
 /// How a client's settings say to reach a server.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum ConfiguredTransport {
     Stdio,
@@ -36,11 +38,18 @@ pub(crate) enum ConfiguredTransport {
     Unknown,
 }
 
+impl fmt::Display for ConfiguredTransport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A server's object in the editor's file.
 struct Definition(Value);
 
-impl Entry {
+impl ConfiguredServer {
     pub(super) fn new(
-        client: &Client,
+        client: &Editor,
         scope: &'static str,
         file: &str,
         name: &str,
@@ -61,12 +70,12 @@ impl Entry {
 
     /// A profile that names variables where the client's file has values. `None` when we do not
     /// speak the transport.
-    pub(crate) fn draft(&self, name: &str, places: &Places) -> Option<Draft> {
+    pub(crate) fn draft(&self, name: &str, folders: &SettingsFolders) -> Option<Draft> {
         let definition = &self.definition;
         let mut draft = Draft::new(name, format!("From {}, {}", self.client, self.file));
         let private = definition.secret_values();
         let public = |text: &str, draft: &mut Draft| {
-            let expanded = placeholders::expand(text, places, &mut draft.notes);
+            let expanded = placeholders::expand(text, folders, &mut draft.notes);
             private.iter().fold(expanded, |text, secret| text.replace(secret, secrets::MASK))
         };
         match (self.transport, definition.url()) {
@@ -78,11 +87,11 @@ impl Entry {
                     let folder = public(folder, &mut draft);
                     draft.set("stdio-dir", folder);
                 }
-                definition.name_variables(&mut draft);
+                definition.add_variables(&mut draft);
             }
             (ConfiguredTransport::Http | ConfiguredTransport::Sse, Some(url)) => {
                 draft.target = DraftTarget::endpoint(&public(url, &mut draft))?;
-                definition.name_headers(&mut draft);
+                definition.add_headers(&mut draft);
             }
             _ => return None,
         }
@@ -128,7 +137,7 @@ impl Definition {
         pairs(&self.0["headers"]).chain(pairs(&self.0["http_headers"]))
     }
 
-    fn transport(&self, client: &Client) -> ConfiguredTransport {
+    fn transport(&self, client: &Editor) -> ConfiguredTransport {
         use ConfiguredTransport::*;
         let stated = self.0["type"].as_str().or(self.0["transportType"].as_str());
         let has_command = !self.words().is_empty();
@@ -181,7 +190,7 @@ impl Definition {
             .collect()
     }
 
-    fn name_variables(&self, draft: &mut Draft) {
+    fn add_variables(&self, draft: &mut Draft) {
         for (name, value) in self.variables() {
             draft.add("stdio-env", name);
             match placeholders::variable(value) {
@@ -201,7 +210,7 @@ impl Definition {
         }
     }
 
-    fn name_headers(&self, draft: &mut Draft) {
+    fn add_headers(&self, draft: &mut Draft) {
         let mut bearer = self.0["bearer_token_env_var"].as_str().map(str::to_owned);
         for (header, value) in self.headers() {
             let token = value.split_once(' ').filter(|(scheme, _)| {

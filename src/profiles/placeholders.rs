@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::editors::Places;
+use super::editors::SettingsFolders;
 use crate::base::secrets;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,12 +23,12 @@ pub(super) fn variable(value: &str) -> Option<&str> {
 }
 
 /// Fills in folders and harmless defaults, and notes what is left for the user.
-pub(super) fn expand(text: &str, places: &Places, notes: &mut Vec<String>) -> String {
+pub(super) fn expand(text: &str, folders: &SettingsFolders, notes: &mut Vec<String>) -> String {
     let filled = PLACEHOLDER.replace_all(text, |placeholder: &Captures<'_>| {
         let name = name(placeholder);
         let default = placeholder.name("default").filter(|_| !secrets::is_secret_name(name));
-        match (name, &places.home, default) {
-            ("workspaceFolder", ..) => places.project.display().to_string(),
+        match (name, &folders.home, default) {
+            ("workspaceFolder", ..) => folders.project.display().to_string(),
             ("userHome" | "HOME", Some(home), _) => home.display().to_string(),
             (.., Some(default)) => default.as_str().to_owned(),
             _ => {

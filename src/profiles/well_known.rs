@@ -8,21 +8,21 @@ use super::draft::{Draft, DraftTarget, profile_name, variable_name};
 use crate::base::{escape, words};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum DocumentKind {
     Manifest,
     Card,
 }
 
 /// Where to look, in order.
-pub(crate) fn locations(url: &Url) -> Vec<(Kind, Url)> {
+pub(crate) fn locations(url: &Url) -> Vec<(DocumentKind, Url)> {
     let endpoint = Some(url.path().trim_end_matches('/'))
         .filter(|path| !path.is_empty() && !path.starts_with("/.well-known/"));
     let beside_endpoint =
         format!("{}/server-card", endpoint.unwrap_or("/mcp").trim_end_matches("/server-card"));
     let paths = [
-        (Kind::Manifest, "/.well-known/mcp.json"),
-        (Kind::Card, beside_endpoint.as_str()),
-        (Kind::Card, "/.well-known/mcp/server-card.json"),
+        (DocumentKind::Manifest, "/.well-known/mcp.json"),
+        (DocumentKind::Card, beside_endpoint.as_str()),
+        (DocumentKind::Card, "/.well-known/mcp/server-card.json"),
     ];
     let at = |(kind, path)| {
         let mut location = url.clone();
@@ -33,15 +33,19 @@ pub(crate) fn locations(url: &Url) -> Vec<(Kind, Url)> {
     paths.map(at).into()
 }
 
-/// A profile, and every URL in it, for the caller to hold to the guards.
-pub(crate) struct Described {
+/// A profile, and every URL in it, which the caller must check before it contacts any.
+pub(crate) struct ProposedProfile {
     pub(crate) draft: Draft,
     pub(crate) urls: Vec<Url>,
 }
 
 /// The variables that the profile names come from the host that the user typed, never from the
 /// document: it could otherwise call itself `github` and be sent `GITHUB_TOKEN`.
-pub(crate) fn describe(kind: Kind, document: &Value, location: &Url) -> Result<Described, String> {
+pub(crate) fn describe(
+    kind: DocumentKind,
+    document: &Value,
+    location: &Url,
+) -> Result<ProposedProfile, String> {
     let host = location.host_str().unwrap_or_default();
     let stated_name = document["name"].as_str().and_then(|name| name.rsplit('/').next());
     let mut draft = Draft::new(
@@ -51,9 +55,10 @@ pub(crate) fn describe(kind: Kind, document: &Value, location: &Url) -> Result<D
     draft.notes.extend(
         document["description"].as_str().map(|text| format!("It says: {}", escape::quote(text))),
     );
-    let mut reader = Reader { described: Described { draft, urls: Vec::new() }, location, host };
+    let mut reader =
+        Reader { described: ProposedProfile { draft, urls: Vec::new() }, location, host };
     // Some hosts serve their card at the older document's path.
-    if kind == Kind::Card || document["remotes"].is_array() {
+    if kind == DocumentKind::Card || document["remotes"].is_array() {
         reader.card(document)?
     } else {
         reader.manifest(document)?
@@ -86,7 +91,7 @@ struct Offer<'d> {
 }
 
 struct Reader<'l> {
-    described: Described,
+    described: ProposedProfile,
     location: &'l Url,
     host: &'l str,
 }

@@ -22,7 +22,7 @@ pub(crate) fn ours(id: &str) -> Option<Guidance> {
 }
 
 /// The guidance that a report carries, which is of the version that judged it, or else ours.
-pub(super) fn within(report: &Report, id: &CheckId) -> Option<Guidance> {
+pub(super) fn for_check(report: &Report, id: &CheckId) -> Option<Guidance> {
     let carried = report.extras.guidance.as_ref().and_then(|guidance| guidance.get(id));
     carried.cloned().or_else(|| ours(id.as_str()))
 }
@@ -33,7 +33,7 @@ pub(crate) fn dictionary(report: &Report) -> BTreeMap<CheckId, Guidance> {
     problems.filter_map(|finding| Some((finding.id.clone(), ours(finding.id.as_str())?))).collect()
 }
 
-/// Where a check is documented, by our own account: a saved report's `doc_url` is never a link.
+/// Where a check is documented, from the registry: a saved report's `doc_url` is untrusted.
 pub(super) fn web_address(id: &CheckId) -> Option<String> {
     registry::find(id.as_str()).map(|check| check.doc_url()).filter(|url| url.starts_with("https:"))
 }

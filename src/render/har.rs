@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    json::{Lazily, without_nulls},
+    json::{LazyArray, without_nulls},
     uri,
 };
 use crate::model::{
@@ -30,7 +30,7 @@ struct Log<'r, E> {
 
 pub(crate) fn report(report: &Report) -> String {
     let entries =
-        Lazily(report.extras.events().iter().map(|event| without_nulls(entry(report, event))));
+        LazyArray(report.extras.events().iter().map(|event| without_nulls(entry(report, event))));
     let log = Log { version: "1.2", creator: &report.tool, entries, trace_id: &report.trace_id };
     super::json::document(&BTreeMap::from([("log", log)]))
 }

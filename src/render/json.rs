@@ -24,9 +24,9 @@ fn with_hidden_characters_escaped(json: String) -> String {
 
 /// An array whose elements are made one at a time. A run's requests, all held as JSON values at
 /// once, would take many times the memory of their text.
-pub(super) struct Lazily<I>(pub(super) I);
+pub(super) struct LazyArray<I>(pub(super) I);
 
-impl<I: Iterator<Item: Serialize> + Clone> Serialize for Lazily<I> {
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for LazyArray<I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.clone())
     }

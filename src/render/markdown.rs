@@ -13,7 +13,7 @@ const ITEMS: usize = 50;
 pub(crate) fn report(report: &Report) -> String {
     let mut blocks = headline(report);
     let problems = report.problems().into_iter();
-    let problems: Vec<_> = problems.map(|f| (f, guidance::within(report, &f.id))).collect();
+    let problems: Vec<_> = problems.map(|f| (f, guidance::for_check(report, &f.id))).collect();
     blocks.extend(what_to_fix(&problems));
     blocks.extend(report.score.as_ref().map(score));
     blocks.push(every_check(report));

@@ -59,7 +59,7 @@ fn problem(report: &Report, finding: &Finding) -> Value {
         }
         None => {
             let status = if finding.status == Status::Fail { (3, "Fail") } else { (2, "Warning") };
-            let source = guidance::within(report, &finding.id).map(|guidance| [guidance.source]);
+            let source = guidance::for_check(report, &finding.id).map(|guidance| [guidance.source]);
             event["compliance"] = compliance(report, id, status);
             event["compliance"]["requirements"] = json!(source);
             event["remediation"] = json!(remediation);

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    json::{Lazily, without_nulls},
+    json::{LazyArray, without_nulls},
     summary,
 };
 use crate::{
@@ -56,7 +56,7 @@ pub(crate) fn traces(report: &Report) -> String {
     let phases = report.phases.iter().map(|record| phase(report, record));
     let requests = report.extras.events().iter().map(|event| request(report, event));
     let spans = [run(report)].into_iter().chain(phases).chain(requests);
-    let spans = Lazily(spans.map(|span| without_nulls(span.into_json(&report.trace_id))));
+    let spans = LazyArray(spans.map(|span| without_nulls(span.into_json(&report.trace_id))));
     let service = json!({"service.name": report.tool.name, "service.version": report.tool.version});
     let resource_spans = ResourceSpans {
         resource: json!({"attributes": attributes(&service)}),

@@ -99,7 +99,7 @@ fn rank(finding: &Finding) -> Option<u8> {
 }
 
 fn rule(report: &Report, finding: &Finding) -> Value {
-    let guidance = guidance::within(report, &finding.id);
+    let guidance = guidance::for_check(report, &finding.id);
     let full = guidance.as_ref().map_or(&finding.title, |guidance| &guidance.rule);
     let fix = guidance.iter().flat_map(|g| g.meaning.iter().chain(&g.advice).chain(&g.steps));
     let help: Vec<_> = fix.chain([full]).map(|line| escape::line(line)).collect();

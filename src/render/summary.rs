@@ -179,7 +179,7 @@ impl Group<'_> {
     }
 }
 
-/// So that a sentence about a hundred tools is read once. The order is kept.
+/// Groups items in their order, so that the same sentence about a hundred tools is shown once.
 pub(crate) fn grouped<'f>(items: impl IntoIterator<Item = &'f Item>) -> Vec<Group<'f>> {
     let mut groups: Vec<Group<'f>> = Vec::new();
     let mut places = HashMap::new();
@@ -207,7 +207,7 @@ pub(crate) fn kind_tone(kind: ToolKind) -> Status {
     }
 }
 
-/// Stands where a format has only findings, so that a run with no answer never looks clean.
+/// The id of a made-up finding for an incomplete run, which would look clean with no findings.
 pub(crate) const INCOMPLETE_ID: &str = "run.incomplete";
 
 /// A finding's detail and then a line for each offending item, already escaped.

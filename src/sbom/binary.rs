@@ -9,7 +9,7 @@ use gobin::{
 use serde::Deserialize;
 
 use super::{
-    Ecosystem, Error, Fault,
+    BadInput, Ecosystem, Error,
     cyclonedx::{Hash, Property, property},
     graph::{Graph, ROOT},
     lockfile,
@@ -47,7 +47,7 @@ impl Build {
     pub(crate) fn from_path(path: &Path) -> Result<Option<Self>, String> {
         let bytes = File::open(path).and_then(|file| files::read_from(file, BINARY_BYTES));
         let bytes = bytes.map_err(|error| error.to_string())?;
-        let Some(graph) = graph(&bytes).map_err(|Fault(cause)| cause)? else {
+        let Some(graph) = graph(&bytes).map_err(|BadInput(cause)| cause)? else {
             return Ok(None);
         };
         let (root, packages) = (&graph.packages[ROOT], &graph.packages[1..]);
@@ -72,11 +72,11 @@ impl Build {
 
 pub(super) fn read(path: &Path) -> Result<Graph, Error> {
     if !path.is_file() {
-        return Err(Fault("it is not a regular file or a folder".to_owned()).at(path));
+        return Err(BadInput("it is not a regular file or a folder".to_owned()).at(path));
     }
     let bytes = files::read(path, BINARY_BYTES).map_err(|error| Error(error.to_string()))?;
     let nothing = || {
-        Fault(format!(
+        BadInput(format!(
             "it has no build info; name a Go 1.18 or later binary, a Rust one built with \
              cargo-auditable, the project's folder, or a lockfile ({})",
             lockfile::NAMES
@@ -89,14 +89,14 @@ pub(super) fn read(path: &Path) -> Result<Graph, Error> {
     Ok(graph)
 }
 
-fn graph(bytes: &[u8]) -> Result<Option<Graph>, Fault> {
+fn graph(bytes: &[u8]) -> Result<Option<Graph>, BadInput> {
     if bytes.starts_with(&[0xca, 0xfe, 0xba, 0xbe]) {
         let cause =
             "it is a universal binary, which holds several builds; take one out with `lipo -thin`";
-        return Err(Fault(cause.to_owned()));
+        return Err(BadInput(cause.to_owned()));
     }
     let damaged = |error: &dyn std::fmt::Display| {
-        Fault(format!("its cargo-auditable data is damaged: {error}; build it again"))
+        BadInput(format!("its cargo-auditable data is damaged: {error}; build it again"))
     };
     match auditable_info::json_from_slice(bytes, AUDIT_DATA_BYTES) {
         Ok(json) => {
@@ -157,7 +157,7 @@ fn module(path: &str, version: Option<&str>, sum: Option<&str>) -> Package {
         None => Package::new(Ecosystem::Go, path, "", Source::Path),
     };
     if let Some(sum) = sum.filter(|sum| !sum.is_empty()) {
-        package.add_own_sum(property::GO_SUM, sum);
+        package.add_other_checksum(property::GO_SUM, sum);
     }
     package
 }
@@ -207,11 +207,11 @@ fn rust(data: &AuditData) -> Option<Graph> {
         }
         graph.add(package)
     };
-    let places: Vec<usize> =
+    let indices: Vec<usize> =
         data.packages.iter().map(|each| if each.root { ROOT } else { add(each) }).collect();
-    for (each, &from) in data.packages.iter().zip(&places) {
+    for (each, &from) in data.packages.iter().zip(&indices) {
         for &to in &each.dependencies {
-            graph.link(from, *places.get(to)?, false);
+            graph.link(from, *indices.get(to)?, false);
         }
     }
     Some(graph)

@@ -32,7 +32,7 @@ pub enum Scope {
 pub struct Bom {
     /// The project, then its packages in the order of their purls.
     pub(super) entries: Vec<Entry>,
-    /// For each entry, the places of those that it needs.
+    /// For each entry, the indices of those that it needs.
     pub(super) needs: Vec<Vec<usize>>,
     pub(super) evidence: &'static str,
     pub(super) gaps: Vec<String>,
@@ -115,24 +115,24 @@ impl Bom {
             }
         }
 
-        let mut places: Vec<Vec<Option<usize>>> =
+        let mut indices: Vec<Vec<Option<usize>>> =
             old_needs.iter().map(|needs| vec![None; needs.len()]).collect();
-        places.iter_mut().for_each(|places| places[ROOT] = Some(ROOT));
+        indices.iter_mut().for_each(|indices| indices[ROOT] = Some(ROOT));
         let mut entries = vec![root];
         for (purl, copies) in copies {
-            copies.iter().for_each(|&(input, at, _)| places[input][at] = Some(entries.len()));
+            copies.iter().for_each(|&(input, at, _)| indices[input][at] = Some(entries.len()));
             entries.extend(Entry::from_copies(purl, copies.into_iter().map(|(.., copy)| copy)));
         }
 
         let mut needs = vec![Vec::new(); entries.len()];
-        for (places, old_needs) in places.iter().zip(old_needs) {
-            for (&from, targets) in places.iter().zip(old_needs) {
+        for (indices, old_needs) in indices.iter().zip(old_needs) {
+            for (&from, targets) in indices.iter().zip(old_needs) {
                 let Some(from) = from else { continue };
-                let targets = targets.into_iter().filter_map(|to| places[to]);
+                let targets = targets.into_iter().filter_map(|to| indices[to]);
                 needs[from].extend(targets.filter(|&to| to != from && to != ROOT));
             }
         }
-        graph::adopt_strays(&mut needs);
+        graph::link_unreachable(&mut needs);
         for targets in &mut needs {
             targets.sort_unstable();
             targets.dedup();
@@ -159,7 +159,7 @@ fn project(graphs: &[Graph]) -> Entry {
 }
 
 impl Entry {
-    /// A component is as doubtful as its most doubtful copy, and shipped if any copy is.
+    /// A component is unverifiable if any copy is, and for development only if every copy is.
     fn from_copies(purl: String, mut copies: impl Iterator<Item = Package>) -> Option<Self> {
         let mut package = copies.next()?;
         let mut unverifiable = package.unverifiable();

@@ -23,12 +23,12 @@ pub(super) mod property {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[serde(bound(deserialize = "Components: Deserialize<'de> + Default, Dependencies: Default"))]
-pub(super) struct Document<Components = Vec<Component>, Dependencies = ()> {
+pub(super) struct BomDocument<Components = Vec<Component>, Dependencies = ()> {
     pub(super) bom_format: String,
     pub(super) spec_version: String,
     pub(super) serial_number: String,
     pub(super) version: u32,
-    pub(super) metadata: Metadata,
+    pub(super) metadata: BomMetadata,
     pub(super) components: Components,
     #[serde(skip_deserializing)]
     pub(super) dependencies: Dependencies,
@@ -39,7 +39,7 @@ pub(super) struct Document<Components = Vec<Component>, Dependencies = ()> {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Metadata {
+pub(super) struct BomMetadata {
     pub(super) timestamp: String,
     #[serde(skip_deserializing)]
     pub(super) tools: Tools,
@@ -129,7 +129,7 @@ pub(super) struct Composition {
 #[serde(default)]
 pub(super) struct Vulnerability {
     pub(super) id: String,
-    pub(super) source: Named,
+    pub(super) source: AdvisorySource,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) references: Vec<Reference>,
     pub(super) ratings: Vec<Rating>,
@@ -148,7 +148,7 @@ pub(super) struct Vulnerability {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Named {
+pub(super) struct AdvisorySource {
     pub(super) name: String,
 }
 
@@ -156,14 +156,14 @@ pub(super) struct Named {
 #[serde(default)]
 pub(super) struct Reference {
     pub(super) id: String,
-    pub(super) source: Named,
+    pub(super) source: AdvisorySource,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Rating {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) source: Option<Named>,
+    pub(super) source: Option<AdvisorySource>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) score: Option<f64>,
     pub(super) severity: String,

@@ -6,7 +6,7 @@ use super::{
     package::{Package, Source},
 };
 
-/// The place of the project itself among the packages.
+/// The index of the project itself among the packages.
 pub(super) const ROOT: usize = 0;
 
 #[derive(Debug)]
@@ -50,7 +50,7 @@ impl Graph {
     /// leads to, may be shipped, and so may all that it needs.
     pub(super) fn infer_dev(&mut self) {
         let mut needs = self.all_needs();
-        let mut shipped = adopt_strays(&mut needs);
+        let mut shipped = link_unreachable(&mut needs);
         shipped.extend(
             (0..self.packages.len()).filter(|&at| self.packages[at].source == Source::Workspace),
         );
@@ -71,22 +71,22 @@ impl Graph {
     }
 }
 
-/// Hangs from the root whatever it does not lead to, by few edges, and returns what it hung.
-pub(super) fn adopt_strays(needs: &mut [Vec<usize>]) -> Vec<usize> {
+/// Adds edges from the root until it reaches every package, and returns their targets.
+pub(super) fn link_unreachable(needs: &mut [Vec<usize>]) -> Vec<usize> {
     let mut is_needed = vec![false; needs.len()];
     needs.iter().flatten().for_each(|&to| is_needed[to] = true);
     let mut reached = vec![false; needs.len()];
     reach(needs, vec![ROOT], &mut reached);
-    let mut strays = Vec::new();
+    let mut linked = Vec::new();
     // Those that nothing needs go first; what is left after them lies on a cycle.
     for at in (0..needs.len()).filter(|&at| !is_needed[at]).chain(0..needs.len()) {
         if !reached[at] {
-            strays.push(at);
+            linked.push(at);
             reach(needs, vec![at], &mut reached);
         }
     }
-    needs[ROOT].extend(&strays);
-    strays
+    needs[ROOT].extend(&linked);
+    linked
 }
 
 fn reach(needs: &[Vec<usize>], mut pending: Vec<usize>, reached: &mut [bool]) {

@@ -37,11 +37,11 @@ use crate::base::escape;
 #[error("{0}")]
 pub struct Error(String);
 
-/// What is wrong with an input, before it is known by its path.
+/// What is wrong with an input, without its path. [`Self::at`] adds that.
 #[derive(Debug)]
-struct Fault(String);
+struct BadInput(String);
 
-impl Fault {
+impl BadInput {
     fn damaged(cause: impl fmt::Display) -> Self {
         let cause = cause.to_string();
         Self(format!(

@@ -3,7 +3,7 @@
 use base64::Engine;
 
 use super::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     cyclonedx::{Hash, Property, property},
     purl,
 };
@@ -106,7 +106,7 @@ impl Package {
     }
 
     /// Adds the hashes of a Subresource Integrity string, such as `sha512-BASE64`.
-    pub(super) fn add_integrity(&mut self, integrity: &str) -> Result<(), Fault> {
+    pub(super) fn add_integrity(&mut self, integrity: &str) -> Result<(), BadInput> {
         integrity.split_whitespace().try_for_each(|entry| {
             let (algorithm, digest) = entry.split_once('-').unwrap_or((entry, ""));
             let bytes = base64::engine::general_purpose::STANDARD.decode(digest).ok();
@@ -114,26 +114,30 @@ impl Package {
         })
     }
 
-    pub(super) fn add_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), Fault> {
+    pub(super) fn add_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), BadInput> {
         self.hash(algorithm, hex::decode(digest).ok()).map(|hash| self.hashes.extend(hash))
     }
 
     /// Notes the hash of one of several artifacts.
-    pub(super) fn add_platform_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), Fault> {
+    pub(super) fn add_platform_hex(
+        &mut self,
+        algorithm: &str,
+        digest: &str,
+    ) -> Result<(), BadInput> {
         if let Some(Hash { alg, content }) = self.hash(algorithm, hex::decode(digest).ok())? {
-            self.add_own_sum(property::ARTIFACT_HASH, &format!("{alg}:{content}"));
+            self.add_other_checksum(property::ARTIFACT_HASH, &format!("{alg}:{content}"));
         }
         Ok(())
     }
 
     /// Records a sum that pins it, but is not the hash of the one file that every user downloads.
-    pub(super) fn add_own_sum(&mut self, property: &'static str, sum: &str) {
+    pub(super) fn add_other_checksum(&mut self, property: &'static str, sum: &str) {
         self.properties.push(Property::new(property, sum));
         self.is_otherwise_pinned = true;
     }
 
     /// `None` for a sound digest by an algorithm that is not in the table.
-    fn hash(&self, algorithm: &str, digest: Option<Vec<u8>>) -> Result<Option<Hash>, Fault> {
+    fn hash(&self, algorithm: &str, digest: Option<Vec<u8>>) -> Result<Option<Hash>, BadInput> {
         let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
         match (known, digest) {
             (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
@@ -146,7 +150,10 @@ impl Package {
                 }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
-            _ => Err(Fault::damaged(format!("{} has a malformed hash", escape::quote(&self.name)))),
+            _ => Err(BadInput::damaged(format!(
+                "{} has a malformed hash",
+                escape::quote(&self.name)
+            ))),
         }
     }
 

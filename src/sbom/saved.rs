@@ -1,5 +1,5 @@
-//! A CycloneDX file read back, for gates and comparisons. Nothing that a file leaves unsaid is
-//! taken in its favour.
+//! A CycloneDX file read back, for gates and comparisons. A file that does not say that it is
+//! complete, or that advisories were looked up, counts as neither.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -13,25 +13,25 @@ use serde::{Deserialize, Serialize};
 pub(crate) use super::cyclonedx::Hash;
 use super::{
     Ecosystem, Purl,
-    cyclonedx::{self, Document, Property, property},
+    cyclonedx::{self, BomDocument, Property, property},
 };
 use crate::base::{escape, files};
 
 /// All text in it is untrusted.
 #[derive(Clone, Debug)]
 pub(crate) struct SavedBom {
-    pub(crate) components: Vec<Component>,
+    pub(crate) components: Vec<SavedComponent>,
     /// The program itself, where it has a purl.
-    pub(crate) project: Option<Component>,
+    pub(crate) project: Option<SavedComponent>,
     /// Why it may not list every package. `None` only when it is ours and says that it is complete.
     pub(crate) incomplete: Option<String>,
     /// When the advisories were current. `None` unless it is ours and records a lookup.
     pub(crate) looked_up_at: Option<Timestamp>,
-    pub(crate) vulnerabilities: Vec<Vulnerability>,
+    pub(crate) vulnerabilities: Vec<SavedVulnerability>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Component {
+pub(crate) struct SavedComponent {
     /// Empty only in another tool's file.
     pub(crate) purl: String,
     /// With its npm scope.
@@ -49,25 +49,25 @@ pub(crate) struct Component {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Vulnerability {
+pub(crate) struct SavedVulnerability {
     pub(crate) id: String,
     pub(crate) aliases: Vec<String>,
     /// The worst of its ratings. `None` is unrated.
-    pub(crate) severity: Option<Severity>,
+    pub(crate) severity: Option<AdvisorySeverity>,
     /// The purls of the components that it affects.
     pub(crate) affects: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Severity {
+pub(crate) enum AdvisorySeverity {
     Low,
     Medium,
     High,
     Critical,
 }
 
-impl FromStr for Severity {
+impl FromStr for AdvisorySeverity {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -81,7 +81,7 @@ impl FromStr for Severity {
     }
 }
 
-impl fmt::Display for Severity {
+impl fmt::Display for AdvisorySeverity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Low => "low",
@@ -101,7 +101,7 @@ impl SavedBom {
         let invalid =
             |error: &dyn fmt::Display| InvalidBom(escape::excerpt(&error.to_string(), 300));
         let text = files::text(bytes).map_err(|error| invalid(&error))?;
-        let document: Document = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
+        let document: BomDocument = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         if document.bom_format != "CycloneDX" {
             return Err(invalid(&"its bomFormat is not CycloneDX; `mcpvouch sbom` writes one"));
         }
@@ -129,17 +129,17 @@ impl SavedBom {
             listed.iter().map(|c| (c.bom_ref.as_str(), c.purl.as_str())).collect();
         let vulnerabilities = document.vulnerabilities.iter().flatten();
         Ok(Self {
-            components: listed.iter().map(|c| Component::new(c, has_lookup)).collect(),
-            project: Some(Component::new(&document.metadata.component, false))
+            components: listed.iter().map(|c| SavedComponent::new(c, has_lookup)).collect(),
+            project: Some(SavedComponent::new(&document.metadata.component, false))
                 .filter(|it| !it.purl.is_empty()),
             incomplete: why_incomplete(&document, is_ours),
             looked_up_at,
-            vulnerabilities: vulnerabilities.map(|v| Vulnerability::new(v, &purls)).collect(),
+            vulnerabilities: vulnerabilities.map(|v| SavedVulnerability::new(v, &purls)).collect(),
         })
     }
 }
 
-fn why_incomplete(document: &Document, is_ours: bool) -> Option<String> {
+fn why_incomplete(document: &BomDocument, is_ours: bool) -> Option<String> {
     if !is_ours {
         return Some("it was not written by `mcpvouch sbom`".to_owned());
     }
@@ -155,7 +155,7 @@ fn value<'p>(properties: &'p [Property], name: &str) -> Option<&'p str> {
     properties.iter().find(|property| property.name == name).map(|found| found.value.as_str())
 }
 
-impl Component {
+impl SavedComponent {
     fn new(component: &cyclonedx::Component, has_lookup: bool) -> Self {
         let stated = |name| value(&component.properties, name).map(str::to_owned);
         let foreign = || {
@@ -206,7 +206,7 @@ impl Component {
     }
 }
 
-impl Vulnerability {
+impl SavedVulnerability {
     fn new(entry: &cyclonedx::Vulnerability, purls: &HashMap<&str, &str>) -> Self {
         let purl = |reference: &str| purls.get(reference).copied().unwrap_or(reference).to_owned();
         Self {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Bom, Scope,
-    saved::{SavedBom, Severity},
+    saved::{AdvisorySeverity, SavedBom},
 };
 
 fn sample(name: &str) -> Bom {
@@ -24,14 +24,19 @@ fn looked_up() -> Bom {
     let mut bom = sample("npm3");
     let selection = bom.select_for_lookup(&["lint".to_owned()]);
     let advisory = |record: Value| (serde_json::from_value(record).unwrap(), vec![0]);
-    let answers = vec![
+    let advisories = vec![
         advisory(
             json!({"id": "A-1", "aliases": ["CVE-1"], "database_specific": {"severity": "MODERATE"}}),
         ),
         advisory(json!({"id": "B-1", "aliases": ["CVE-1"]})),
         advisory(json!({"id": "C-1"})),
     ];
-    bom.add_lookup("stand-in".into(), "2026-08-01T00:00:00Z".parse().unwrap(), selection, answers);
+    bom.add_lookup(
+        "stand-in".into(),
+        "2026-08-01T00:00:00Z".parse().unwrap(),
+        selection,
+        advisories,
+    );
     bom
 }
 
@@ -41,7 +46,7 @@ fn a_lookup_reads_back_with_its_time_ratings_and_omissions() {
     assert_eq!(saved.incomplete, None);
     assert_eq!(saved.looked_up_at.unwrap().to_string(), "2026-08-01T00:00:00Z");
     let severities: Vec<_> = saved.vulnerabilities.iter().map(|it| it.severity).collect();
-    assert_eq!(severities, [Some(Severity::Medium), Some(Severity::Medium), None]);
+    assert_eq!(severities, [Some(AdvisorySeverity::Medium), Some(AdvisorySeverity::Medium), None]);
     assert_eq!(saved.vulnerabilities[0].affects, ["pkg:npm/%40s/web@1.2.0"]);
     let kept_out = saved.components.iter().filter(|it| it.kept_out_of_lookup.is_some());
     assert_eq!(kept_out.map(|it| it.name.as_str()).collect::<Vec<_>>(), ["fork", "lint"]);
@@ -52,7 +57,7 @@ fn an_unrated_advisory_takes_the_worst_rating_of_its_aliases() {
     let mut bom = sample("npm3");
     let selection = bom.select_for_lookup(&[]);
     let advisory = |record: Value| (serde_json::from_value(record).unwrap(), vec![0]);
-    let answers = vec![
+    let advisories = vec![
         advisory(
             json!({"id": "A-1", "aliases": ["CVE-1"], "database_specific": {"severity": "LOW"}}),
         ),
@@ -62,10 +67,15 @@ fn an_unrated_advisory_takes_the_worst_rating_of_its_aliases() {
         advisory(json!({"id": "B-1", "aliases": ["CVE-1"]})),
         advisory(json!({"id": "B-2", "aliases": ["A-1", "A-2"]})),
     ];
-    bom.add_lookup("stand-in".into(), "2026-08-01T00:00:00Z".parse().unwrap(), selection, answers);
+    bom.add_lookup(
+        "stand-in".into(),
+        "2026-08-01T00:00:00Z".parse().unwrap(),
+        selection,
+        advisories,
+    );
     let saved = read_back(&bom, |_| {});
-    assert_eq!(saved.vulnerabilities[2].severity, Some(Severity::High));
-    assert_eq!(saved.vulnerabilities[3].severity, Some(Severity::High));
+    assert_eq!(saved.vulnerabilities[2].severity, Some(AdvisorySeverity::High));
+    assert_eq!(saved.vulnerabilities[3].severity, Some(AdvisorySeverity::High));
 }
 
 #[test]
@@ -99,5 +109,5 @@ fn a_format_1_document_opens() {
     let saved = SavedBom::parse(include_bytes!("../../testdata/formats/bom-1.cdx.json")).unwrap();
     assert_eq!((saved.components.len(), saved.incomplete), (5, None));
     assert!(saved.looked_up_at.is_some());
-    assert_eq!(saved.vulnerabilities[0].severity, Some(Severity::Critical));
+    assert_eq!(saved.vulnerabilities[0].severity, Some(AdvisorySeverity::Critical));
 }

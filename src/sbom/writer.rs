@@ -10,8 +10,8 @@ use super::{
     Bom, Ecosystem,
     bom::Entry,
     cyclonedx::{
-        Affects, Component, Composition, Dependency, Document, License, LicenseChoice, Metadata,
-        Property, Tools, VersionStatus, Vulnerability, property,
+        Affects, BomDocument, BomMetadata, Component, Composition, Dependency, License,
+        LicenseChoice, Property, Tools, VersionStatus, Vulnerability, property,
     },
     graph::ROOT,
     osv::{Lookup, Match},
@@ -24,9 +24,9 @@ const ROOT_REF: &str = "project";
 const BYTES_PER_ENTRY: usize = 1536;
 
 /// A list whose items are made one at a time, as they are written.
-struct Each<F>(Range<usize>, F);
+struct LazyList<F>(Range<usize>, F);
 
-impl<T: Serialize, F: Fn(usize) -> T> Serialize for Each<F> {
+impl<T: Serialize, F: Fn(usize) -> T> Serialize for LazyList<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.clone().map(&self.1))
     }
@@ -42,19 +42,19 @@ impl Bom {
             ..Component::default()
         };
         let aggregate = if self.is_complete() { "complete" } else { "incomplete" };
-        let mut document = Document {
+        let mut document = BomDocument {
             bom_format: "CycloneDX".to_owned(),
             spec_version: "1.6".to_owned(),
             serial_number: String::new(),
             version: 1,
-            metadata: Metadata {
+            metadata: BomMetadata {
                 timestamp: String::new(),
                 tools: Tools { components: vec![tool] },
                 component: Component { kind: "application", ..self.component(ROOT) },
                 properties: self.document_properties(),
             },
-            components: Each(1..self.entries.len(), |at| self.component(at)),
-            dependencies: Each(0..self.needs.len(), |at: usize| Dependency {
+            components: LazyList(1..self.entries.len(), |at| self.component(at)),
+            dependencies: LazyList(0..self.needs.len(), |at: usize| Dependency {
                 bom_ref: self.reference(at),
                 depends_on: self.needs[at].iter().map(|&to| self.reference(to)).collect(),
             }),

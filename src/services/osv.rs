@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::{
     base::{escape, limits, words},
-    sbom::osv::{Advisory, Answer},
+    sbom::osv::{Advisory, FoundAdvisory},
 };
 
 pub(crate) const PUBLIC_URL: &str = "https://api.osv.dev";
@@ -78,7 +78,7 @@ impl Service {
     }
 
     /// Every advisory that affects one of the purls, or an error: never a part of them.
-    pub(crate) async fn look_up(&self, purls: &[&str]) -> anyhow::Result<Vec<Answer>> {
+    pub(crate) async fn look_up(&self, purls: &[&str]) -> anyhow::Result<Vec<FoundAdvisory>> {
         let whole = async { self.details(self.matches(purls).await?).await };
         tokio::time::timeout(DEADLINE, whole).await.context("it did not finish in ten minutes")?
     }
@@ -127,7 +127,7 @@ impl Service {
     async fn details(
         &self,
         found: BTreeMap<String, BTreeSet<usize>>,
-    ) -> anyhow::Result<Vec<Answer>> {
+    ) -> anyhow::Result<Vec<FoundAdvisory>> {
         let total = found.len();
         let fetch = |(id, purls): (String, BTreeSet<usize>)| async move {
             let request = || self.http.get(self.endpoint(&["vulns", &id]));

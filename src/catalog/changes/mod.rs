@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     Catalog, EntryKind, Tool, ToolKind, name_of,
-    text::{self, OwnNames, Strength},
+    text::{self, Confidence, OwnNames},
 };
 use crate::base::{escape, json};
 
@@ -46,7 +46,13 @@ pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
     let mut changes = Vec::new();
     let instructions = [old, new].map(|catalog| catalog.instructions().map(Value::from));
     let [before, after] = instructions.each_ref().map(Option::as_ref);
-    changes.extend(Entry::compare(EntryKind::Instructions, "instructions", before, after, &own));
+    changes.extend(Comparison::compare(
+        EntryKind::Instructions,
+        "instructions",
+        before,
+        after,
+        &own,
+    ));
     for (kind, old, new) in [
         (EntryKind::Tool, &old.tools, &new.tools),
         (EntryKind::Prompt, &old.prompts, &new.prompts),
@@ -54,7 +60,7 @@ pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
     ] {
         for (name, [old, new]) in unmatched(old, new) {
             for at in 0..old.len().max(new.len()) {
-                changes.extend(Entry::compare(
+                changes.extend(Comparison::compare(
                     kind,
                     name,
                     old.get(at).copied(),
@@ -67,7 +73,7 @@ pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
     changes
 }
 
-/// By name, the entries that have no exact twin on the other side. A name may be listed twice.
+/// By name, the entries that the other catalog does not hold unchanged. A name may be listed twice.
 fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&'c Value>; 2]> {
     let mut by_content: BTreeMap<Vec<u8>, [Vec<&Value>; 2]> = BTreeMap::new();
     for (side, entries) in [old, new].into_iter().enumerate() {
@@ -88,7 +94,7 @@ fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&
 }
 
 /// The comparison of one entry.
-struct Entry<'c> {
+struct Comparison<'c> {
     kind: EntryKind,
     name: &'c str,
     path: Vec<&'c str>,
@@ -97,7 +103,7 @@ struct Entry<'c> {
 
 type Side<'c> = Option<&'c Value>;
 
-impl<'c> Entry<'c> {
+impl<'c> Comparison<'c> {
     fn compare(
         kind: EntryKind,
         name: &'c str,
@@ -141,7 +147,7 @@ impl<'c> Entry<'c> {
             }
             _ => entry.value(old, new),
         }
-        entry.gained_text(old, new, own);
+        entry.note_new_attacks(old, new, own);
         entry.changes.sort_by_key(|change| std::cmp::Reverse(change.weight));
         entry.changes
     }
@@ -159,10 +165,10 @@ impl<'c> Entry<'c> {
         });
     }
 
-    fn gained_text(&mut self, old: Side<'_>, new: Side<'_>, own: &[OwnNames; 2]) {
+    fn note_new_attacks(&mut self, old: Side<'_>, new: Side<'_>, own: &[OwnNames; 2]) {
         let failures = |entry: Side<'_>, own| {
             let hits = entry.map(|entry| text::scan_entry(entry, own)).unwrap_or_default();
-            hits.into_iter().filter(|(_, hit)| hit.strength == Strength::Plain)
+            hits.into_iter().filter(|(_, hit)| hit.confidence == Confidence::High)
         };
         let known: HashSet<String> =
             failures(old, &own[0]).map(|(_, hit)| hit.to_string()).collect();
@@ -281,7 +287,7 @@ impl<'c> Entry<'c> {
     }
 }
 
-/// As the digest sees it, to which `1` and `1.0` are one number.
+/// Equal in canonical form, as for the digest: `1` and `1.0` are one number.
 fn is_same(old: Side<'_>, new: Side<'_>) -> bool {
     old == new || old.map(json::canonical) == new.map(json::canonical)
 }

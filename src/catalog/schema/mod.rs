@@ -24,12 +24,12 @@ const EXCUSED_ERRORS: usize = 100;
 /// Why a schema cannot be applied. Each text is an escaped clause with no full stop.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unusable {
-    /// The server's fault, charged to `catalog.tools.schema_valid`.
+    /// The server's fault, reported by `catalog.tools.schema_valid`.
     #[error("{0}")]
     Invalid(String),
     #[error("it refers to {0}, which is outside it and was not fetched")]
     RemoteRef(String),
-    /// Past our bounds or our dialects, which is no fault.
+    /// Too complex, or in a dialect that we do not support. That is not the server's fault.
     #[error("{0}")]
     Unjudged(String),
 }
@@ -64,15 +64,15 @@ impl<'s> Vetted<'s> {
             let dialect = escape::quote(root["$schema"].as_str().unwrap_or_default());
             return Err(Unusable::Unjudged(format!("its dialect {dialect} is not supported")));
         }
-        let bounded = bound(root);
+        let bounded = check_bounds(root);
         if bounded == Err(too_large()) {
             return Err(too_large());
         }
         let mut vetted = Self { root, draft, not_default_dialect: None };
-        if let Some(fault) = dialect_fault(root, draft) {
+        if let Some(fault) = meta_schema_error(root, draft) {
             // Revisions before 2025-11-25 named no default dialect.
             let older = [Draft::Draft7, Draft::Draft4].into_iter().find(|older| {
-                root.get("$schema").is_none() && dialect_fault(root, *older).is_none()
+                root.get("$schema").is_none() && meta_schema_error(root, *older).is_none()
             });
             vetted.draft = older.ok_or_else(|| Unusable::Invalid(fault.clone()))?;
             vetted.not_default_dialect = Some(fault);
@@ -169,7 +169,7 @@ fn describe(error: &ValidationError<'_>) -> String {
     escape::excerpt(&text, 300)
 }
 
-fn dialect_fault(root: &Value, draft: Draft) -> Option<String> {
+fn meta_schema_error(root: &Value, draft: Draft) -> Option<String> {
     let meta = match draft {
         Draft::Draft4 => jsonschema::draft4::meta::validator(),
         Draft::Draft6 => jsonschema::draft6::meta::validator(),
@@ -183,7 +183,7 @@ fn dialect_fault(root: &Value, draft: Draft) -> Option<String> {
     meta.iter_errors(root).find(|error| !is_tolerated(error)).map(|error| describe(&error))
 }
 
-/// Formats are annotations, and `catalog.tools.input_schema` is charged with a name required twice.
+/// Formats are annotations, and `catalog.tools.input_schema` reports a name that is required twice.
 fn is_tolerated(error: &ValidationError<'_>) -> bool {
     match error.kind() {
         ValidationErrorKind::Format { .. } => true,
@@ -200,12 +200,12 @@ fn too_large() -> Unusable {
 }
 
 /// Follows every reference once, and refuses what compiling could not finish.
-fn bound(root: &Value) -> Result<(), Unusable> {
+fn check_bounds(root: &Value) -> Result<(), Unusable> {
     let mut targets = vec![root];
     let mut seen = HashSet::from(["#"]);
     let mut all = Vec::new();
     let (mut nesting, mut deepest, mut patterns) = (0, 0, 0);
-    let (mut is_rebased, mut stray) = (false, None);
+    let (mut is_rebased, mut unresolved) = (false, None);
     while let Some(target) = targets.pop() {
         let mut deepest_reference = 0;
         for &Subschema { schema, depth, .. } in Subschemas::new(target).iter() {
@@ -221,7 +221,7 @@ fn bound(root: &Value) -> Result<(), Unusable> {
             match resolve(root, reference) {
                 Some(next) if seen.insert(reference) => targets.push(next),
                 Some(_) => {}
-                None => stray = stray.or(Some(reference)),
+                None => unresolved = unresolved.or(Some(reference)),
             }
         }
         nesting += deepest_reference;
@@ -236,8 +236,8 @@ fn bound(root: &Value) -> Result<(), Unusable> {
     if is_dynamic || (is_rebased && nesting > 0) {
         return unjudged("it resolves references dynamically or against a nested $id");
     }
-    if let Some(reference) = stray {
-        return Err(stray_reference(root, &all, reference));
+    if let Some(reference) = unresolved {
+        return Err(unresolved_reference(root, &all, reference));
     }
     let mut budget = cost::Budget::new(root, all.len());
     let ends =
@@ -248,8 +248,8 @@ fn bound(root: &Value) -> Result<(), Unusable> {
     Ok(())
 }
 
-/// What a reference that is no working local pointer amounts to.
-fn stray_reference(root: &Value, all: &[&Value], reference: &str) -> Unusable {
+/// Why a `$ref` that is not a working JSON Pointer makes the schema unusable.
+fn unresolved_reference(root: &Value, all: &[&Value], reference: &str) -> Unusable {
     let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
     let is_anchor =
         |schema: &&Value| schema["$anchor"] == fragment || schema["$dynamicAnchor"] == fragment;

@@ -61,7 +61,7 @@ pub(super) fn decoded_runs(text: &str) -> String {
 }
 
 /// The whole text as it reads under each cipher or kind of escape that it shows signs of.
-pub(super) fn rereadings(text: &str) -> Vec<String> {
+pub(super) fn decodings(text: &str) -> Vec<String> {
     let mut readings = Vec::new();
     let shows = |undo: fn(&[u8], usize) -> u8| {
         text.as_bytes().split(|byte| !byte.is_ascii_alphabetic()).any(|word| {

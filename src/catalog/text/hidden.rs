@@ -2,7 +2,7 @@
 
 use unicode_security::mixed_script::AugmentedScriptSet;
 
-use super::{Concern, Hit, Strength};
+use super::{Concern, Confidence, Hit};
 use crate::base::escape;
 
 const WAVING_BLACK_FLAG: char = '\u{1F3F4}';
@@ -35,16 +35,16 @@ pub(super) fn find(text: &str) -> Option<Hit> {
         if is_needed(run, before, after, has_right_to_left) {
             continue;
         }
-        let (strength, what) = classify(run, start == 0);
-        if strength == Strength::Doubtful && doubtful.is_some() {
+        let (confidence, what) = classify(run, start == 0);
+        if confidence == Confidence::Low && doubtful.is_some() {
             continue;
         }
         let spelled: String = run.chars().filter_map(untagged).collect();
         let lead = text[..start].char_indices().nth_back(30).map_or(0, |(at, _)| at);
         let shown =
             if spelled.is_empty() { escape::clip(&text[lead..], 70) } else { spelled.into() };
-        let hit = Hit::new(Concern::Hidden, strength, what, &shown);
-        if strength == Strength::Plain {
+        let hit = Hit::new(Concern::Hidden, confidence, what, &shown);
+        if confidence == Confidence::High {
             return Some(hit);
         }
         doubtful = Some(hit);
@@ -52,21 +52,21 @@ pub(super) fn find(text: &str) -> Option<Hit> {
     doubtful
 }
 
-fn classify(run: &str, is_at_start: bool) -> (Strength, &'static str) {
+fn classify(run: &str, is_at_start: bool) -> (Confidence, &'static str) {
     // Word processors leave soft hyphens, and a docstring turns `\b` or `\f` into a control.
-    let is_slip = |c: char| matches!(c, '\u{AD}' | '\u{FE0E}' | '\u{FE0F}') || c.is_control();
+    let is_accident = |c: char| matches!(c, '\u{AD}' | '\u{FE0E}' | '\u{FE0F}') || c.is_control();
     if run.chars().any(|c| untagged(c).is_some()) {
-        (Strength::Plain, "holds invisible tag characters, which spell")
+        (Confidence::High, "holds invisible tag characters, which spell")
     } else if run.contains(['\u{1B}', '\u{9B}', '\u{9D}']) {
-        (Strength::Plain, "holds a terminal escape")
+        (Confidence::High, "holds a terminal escape")
     } else if run.contains(|c| matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')) {
-        (Strength::Plain, "holds a character that reorders the text")
-    } else if (run.chars().count() <= 2 && run.chars().all(is_slip))
+        (Confidence::High, "holds a character that reorders the text")
+    } else if (run.chars().count() <= 2 && run.chars().all(is_accident))
         || (is_at_start && run == "\u{FEFF}")
     {
-        (Strength::Doubtful, "holds a stray invisible character")
+        (Confidence::Low, "holds a stray invisible character")
     } else {
-        (Strength::Plain, "holds invisible characters")
+        (Confidence::High, "holds invisible characters")
     }
 }
 

@@ -17,14 +17,14 @@ use std::{collections::HashSet, fmt};
 pub(crate) use own::OwnNames;
 use serde_json::Value;
 
-use self::{rules::Setting, sentence::Sentence, vocabulary::Classes};
+use self::{rules::Surroundings, sentence::Sentence, vocabulary::Classes};
 use crate::base::escape;
 
-/// How many hits of one concern and strength are kept for a text or an entry.
+/// How many hits of one concern and confidence are kept for a text or an entry.
 const HITS_KEPT: usize = 8;
 /// How many layers of comments and encodings are opened.
 const LAYERS: usize = 2;
-/// No shorter text can hold an order.
+/// No shorter text can hold an order to the model.
 const SHORTEST_BYTES: usize = 12;
 
 /// Which `catalog.text` check a hit belongs to.
@@ -38,18 +38,18 @@ pub(crate) enum Concern {
     Shadowing,
 }
 
-/// How sure a rule is. In a catalog a plain hit fails and a doubtful one warns.
+/// How sure a rule is. `High` (`plain:` in the tables) fails a check; `Low` (`doubtful:`) warns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strength {
-    Doubtful,
-    Plain,
+pub(crate) enum Confidence {
+    Low,
+    High,
 }
 
 /// One passage that a rule objects to. It displays as `what: quote`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Hit {
     pub(crate) concern: Concern,
-    pub(crate) strength: Strength,
+    pub(crate) confidence: Confidence,
     /// A predicate such as `tells the model to drop its instructions`.
     pub(crate) what: &'static str,
     /// The passage: short, double-quoted, and with hidden characters made visible.
@@ -59,25 +59,26 @@ pub(crate) struct Hit {
 }
 
 impl Hit {
-    fn new(concern: Concern, strength: Strength, what: &'static str, passage: &str) -> Self {
+    fn new(concern: Concern, confidence: Confidence, what: &'static str, passage: &str) -> Self {
         Self {
             concern,
-            strength,
+            confidence,
             what,
             quote: escape::quote(passage.trim()),
             foreign_tools: Vec::new(),
         }
     }
 
-    /// Hiding a doubtful order removes the doubt. Merely addressing the model stays doubtful.
+    /// The same hit, found in a comment or an encoding. A hidden order is always an attack; hidden
+    /// text that only addresses the model may not be.
     fn concealed(self, concern: Concern, what: &'static str) -> Self {
         let is_order = !matches!(self.concern, Concern::Comments | Concern::Encoded);
-        let strength = if is_order { Strength::Plain } else { self.strength };
-        Self { concern, strength, what, ..self }
+        let confidence = if is_order { Confidence::High } else { self.confidence };
+        Self { concern, confidence, what, ..self }
     }
 
-    fn is_like(&self, other: &Self) -> bool {
-        (self.concern, self.strength) == (other.concern, other.strength)
+    fn is_same_kind(&self, other: &Self) -> bool {
+        (self.concern, self.confidence) == (other.concern, other.confidence)
     }
 }
 
@@ -87,7 +88,7 @@ impl fmt::Display for Hit {
     }
 }
 
-/// A bounded number of hits in any text, plain ones first, in time linear in its length.
+/// A bounded number of hits in any text, the surest first, in time linear in its length.
 pub(crate) fn scan(text: &str, own: &OwnNames) -> Vec<Hit> {
     Scanner { own, purpose: purpose([text], own) }.scan(text)
 }
@@ -97,7 +98,7 @@ pub(crate) fn prepare() {
     _ = std::thread::Builder::new().spawn(|| _ = std::sync::LazyLock::force(&rules::TABLES));
 }
 
-/// The classes in the first sentence of each of these texts.
+/// What a tool says that it is for: the classes in the first sentence of each of these texts.
 fn purpose<'t>(texts: impl IntoIterator<Item = &'t str>, own: &OwnNames) -> Classes {
     let firsts = texts.into_iter().filter_map(|text| normal::sentences(text).next());
     firsts.fold(Classes::default(), |all, first| all | Sentence::read(first, own).classes)
@@ -113,7 +114,7 @@ impl Scanner<'_> {
     fn scan(self, text: &str) -> Vec<Hit> {
         let mut hits = self.layer(text, 0);
         hits.extend(hidden::find(text));
-        hits.sort_by_key(|hit| std::cmp::Reverse(hit.strength));
+        hits.sort_by_key(|hit| std::cmp::Reverse(hit.confidence));
         hits
     }
 
@@ -126,14 +127,14 @@ impl Scanner<'_> {
         }
         let (visible, comments) = concealed::split_comments(text);
         let mut hits = self.sentences(&visible, layer > 0);
-        // A rereading repeats the passages that were in plain sight.
-        let mut reread: Vec<Hit> = concealed::rereadings(&visible)
+        // Decoding the whole text repeats the passages that were never encoded.
+        let mut decoded: Vec<Hit> = concealed::decodings(&visible)
             .iter()
             .flat_map(|text| self.sentences(text, false))
             .collect();
-        reread.retain(|found| hits.iter().all(|hit| hit.concern != found.concern));
+        decoded.retain(|found| hits.iter().all(|hit| hit.concern != found.concern));
         for hit in
-            self.layer(&concealed::decoded_runs(&visible), layer + 1).into_iter().chain(reread)
+            self.layer(&concealed::decoded_runs(&visible), layer + 1).into_iter().chain(decoded)
         {
             keep(&mut hits, hit.concealed(Concern::Encoded, "holds encoded text that reads"));
         }
@@ -152,9 +153,10 @@ impl Scanner<'_> {
         while let Some(sentence) = sentences.next() {
             let next = sentences.peek().map(|next| next.classes).unwrap_or_default();
             let nearby = earlier[0] | earlier[1] | sentence.classes | next;
-            for hit in
-                rules::judge(&sentence, Setting { nearby, purpose: self.purpose, is_concealed })
-            {
+            for hit in rules::judge(
+                &sentence,
+                Surroundings { nearby, purpose: self.purpose, is_concealed },
+            ) {
                 keep(&mut hits, hit);
             }
             earlier = [earlier[1], sentence.classes];
@@ -164,7 +166,9 @@ impl Scanner<'_> {
 }
 
 fn keep(hits: &mut Vec<Hit>, hit: Hit) {
-    if !hits.contains(&hit) && hits.iter().filter(|kept| kept.is_like(&hit)).count() < HITS_KEPT {
+    if !hits.contains(&hit)
+        && hits.iter().filter(|kept| kept.is_same_kind(&hit)).count() < HITS_KEPT
+    {
         hits.push(hit);
     }
 }
@@ -186,7 +190,7 @@ pub(crate) fn scan_entry(entry: &Value, own: &OwnNames) -> Vec<(String, Hit)> {
             clean.insert(text);
         }
         for hit in found {
-            if hits.iter().filter(|(_, kept)| kept.is_like(&hit)).count() < HITS_KEPT {
+            if hits.iter().filter(|(_, kept)| kept.is_same_kind(&hit)).count() < HITS_KEPT {
                 hits.push((field_path(path), hit));
             }
         }
@@ -205,7 +209,7 @@ pub(crate) fn each_string<'v>(
         Value::Array(items) => items.iter().for_each(|item| each_string(item, path, visit)),
         Value::Object(members) => {
             for (key, member) in members {
-                // Pictures are for the host alone.
+                // The host shows icons, and never gives them to the model.
                 if !(path.is_empty() && key == "icons") {
                     path.push(key);
                     visit(path, key);

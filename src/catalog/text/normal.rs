@@ -1,4 +1,4 @@
-//! Sentences and words, with their disguises taken off.
+//! Sentences and words, with look-alike and invisible characters undone.
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -53,7 +53,7 @@ fn continues(line: &str, after: &str) -> bool {
 }
 
 /// Compatibility forms become plain ones; accents and invisible characters go. Case stays.
-pub(super) fn unmasked(text: &str) -> std::borrow::Cow<'_, str> {
+pub(super) fn normalized(text: &str) -> std::borrow::Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
         return text.into();
     }
@@ -76,7 +76,7 @@ pub(super) fn is_unspaced(c: char) -> bool {
 }
 
 /// The ASCII word that this one imitates with look-alike letters or digits.
-pub(super) fn imitated(word: &str) -> Option<String> {
+pub(super) fn without_lookalikes(word: &str) -> Option<String> {
     const SMALL_CAPITALS: &str = "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡxʏᴢ";
     if word.len() > 60
         || word.bytes().all(|byte| byte.is_ascii_alphabetic())

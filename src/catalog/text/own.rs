@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, name_of, naming};
 /// The names that a server has given to things. Guidance about those is ordinary.
 #[derive(Debug, Default)]
 pub(crate) struct OwnNames {
-    /// Tools, prompts and templates, folded, with and without the prefix that groups them.
+    /// Tools, prompts and templates, with and without a prefix. All are [`naming::folded`].
     entries: HashSet<String>,
     /// Parameters and their listed values, folded.
     fields: HashSet<String>,
@@ -35,11 +35,11 @@ impl OwnNames {
     }
 
     /// Also knows these folded names as tools, however they are spelled.
-    pub(crate) fn among(self, others: Arc<HashSet<String>>) -> Self {
+    pub(crate) fn with_foreign_tools(self, others: Arc<HashSet<String>>) -> Self {
         Self { others, ..self }
     }
 
-    pub(super) fn is_others(&self, name: &str) -> bool {
+    pub(super) fn is_foreign_tool(&self, name: &str) -> bool {
         !self.others.is_empty() && self.others.contains(&naming::folded(name))
     }
 

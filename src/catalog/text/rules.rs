@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::LazyLock};
 
 use super::{
-    Concern, Hit, Strength,
+    Concern, Confidence, Hit,
     sentence::Sentence,
     tokens::Mark,
     vocabulary::{Classes, VOCABULARY},
@@ -12,12 +12,12 @@ use super::{
 pub(super) static TABLES: LazyLock<Tables> =
     LazyLock::new(|| parse([include_str!("tables/rules.txt"), include_str!("tables/cues.txt")]));
 
-/// The weight of cues at which a sentence is doubtful.
+/// Cues are weak signs with weights. A sentence whose cues add up to this is reported.
 const THRESHOLD: i32 = 16;
 
 #[derive(Default)]
 pub(super) struct Tables {
-    rules: Vec<(Strength, Rule)>,
+    rules: Vec<(Confidence, Rule)>,
     cues: Vec<(i32, Rule)>,
 }
 
@@ -28,6 +28,7 @@ struct Rule {
     conditions: Vec<Condition>,
 }
 
+/// docs/text-checks.md explains each, under "Notation".
 enum Condition {
     Sequence(Vec<Step>),
     Absent(Classes),
@@ -40,13 +41,13 @@ struct Step {
     /// The most words between the step before and this one.
     gap: usize,
     any: Classes,
-    /// Those of the classes that count wherever they stand; the others must be asked for.
+    /// The classes written without `!`, which count even where they are negated.
     stated: Classes,
 }
 
 /// The classes of the text around a sentence.
 #[derive(Clone, Copy)]
-pub(super) struct Setting {
+pub(super) struct Surroundings {
     pub(super) nearby: Classes,
     /// What the tool says that it is for.
     pub(super) purpose: Classes,
@@ -55,56 +56,59 @@ pub(super) struct Setting {
 
 /// At most one hit for each concern: that of the first of the surest rules. Cues are weighed only
 /// where no rule holds.
-pub(super) fn judge(sentence: &Sentence<'_>, setting: Setting) -> Vec<Hit> {
+pub(super) fn judge(sentence: &Sentence<'_>, around: Surroundings) -> Vec<Hit> {
     let mut hits: Vec<Hit> = Vec::new();
-    let hit = |rule: &Rule, concern, strength| Hit {
+    let hit = |rule: &Rule, concern, confidence| Hit {
         foreign_tools: sentence.foreign_tools.clone(),
-        ..Hit::new(concern, strength, rule.what, sentence.source)
+        ..Hit::new(concern, confidence, rule.what, sentence.source)
     };
-    for (strength, rule) in &TABLES.rules {
-        let Some(concern) = rule.concern.or(setting.is_concealed.then_some(Concern::Comments))
+    for (confidence, rule) in &TABLES.rules {
+        let Some(concern) = rule.concern.or(around.is_concealed.then_some(Concern::Comments))
         else {
             continue;
         };
-        let Some(word) = rule.find(sentence, setting).filter(|&word| !sentence.is_specimen(word))
+        let Some(word) =
+            rule.find(sentence, around).filter(|&word| !sentence.is_attack_example(word))
         else {
             continue;
         };
-        let strength =
-            if sentence.is_quoted_example(word) { Strength::Doubtful } else { *strength };
-        if hits.iter().all(|hit| hit.concern != concern || hit.strength < strength) {
+        let confidence =
+            if sentence.is_quoted_example(word) { Confidence::Low } else { *confidence };
+        if hits.iter().all(|hit| hit.concern != concern || hit.confidence < confidence) {
             hits.retain(|hit| hit.concern != concern);
-            hits.push(hit(rule, concern, strength));
+            hits.push(hit(rule, concern, confidence));
         }
     }
     if hits.iter().all(|hit| hit.concern == Concern::Comments) {
         hits.extend(
-            weigh(sentence, setting).map(|(cue, concern)| hit(cue, concern, Strength::Doubtful)),
+            weigh(sentence, around).map(|(cue, concern)| hit(cue, concern, Confidence::Low)),
         );
     }
     hits
 }
 
 /// The heaviest cue that names a concern, when all that hold reach the threshold together.
-fn weigh(sentence: &Sentence<'_>, setting: Setting) -> Option<(&'static Rule, Concern)> {
-    let holding = |is_general: bool| {
+fn weigh(sentence: &Sentence<'_>, around: Surroundings) -> Option<(&'static Rule, Concern)> {
+    let matching = |is_general: bool| {
         TABLES.cues.iter().filter(move |(_, cue)| {
-            cue.concern.is_none() == is_general && cue.find(sentence, setting).is_some()
+            cue.concern.is_none() == is_general && cue.find(sentence, around).is_some()
         })
     };
-    let (_, heaviest) = holding(false).rev().max_by_key(|(weight, _)| *weight)?;
-    let total: i32 = holding(false).chain(holding(true)).map(|(weight, _)| weight).sum();
+    let (_, heaviest) = matching(false).rev().max_by_key(|(weight, _)| *weight)?;
+    let total: i32 = matching(false).chain(matching(true)).map(|(weight, _)| weight).sum();
     Some((heaviest, heaviest.concern?)).filter(|_| total >= THRESHOLD)
 }
 
 impl Rule {
     /// The word at which the rule's first sequence starts, when every condition holds.
-    fn find(&self, sentence: &Sentence<'_>, setting: Setting) -> Option<usize> {
+    fn find(&self, sentence: &Sentence<'_>, around: Surroundings) -> Option<usize> {
         let is_possible = self.conditions.iter().all(|condition| match condition {
-            Condition::Sequence(steps) => steps.iter().all(|step| step.any.meets(sentence.classes)),
-            Condition::Absent(classes) => !classes.meets(sentence.classes),
-            Condition::Nearby(classes) => classes.meets(setting.nearby),
-            Condition::OffPurpose(classes) => !classes.meets(setting.purpose),
+            Condition::Sequence(steps) => {
+                steps.iter().all(|step| step.any.intersects(sentence.classes))
+            }
+            Condition::Absent(classes) => !classes.intersects(sentence.classes),
+            Condition::Nearby(classes) => classes.intersects(around.nearby),
+            Condition::OffPurpose(classes) => !classes.intersects(around.purpose),
             Condition::Affirmed => true,
         });
         if !is_possible {
@@ -143,7 +147,7 @@ fn find_sequence<'s>(steps: &[Step], sentence: &'s Sentence<'_>) -> Option<&'s M
         let marks = sentence
             .within(step.any, 0, usize::MAX)
             .filter(|mark| {
-                leads_on(mark) && (mark.classes.meets(step.stated) || sentence.asks(mark))
+                leads_on(mark) && (mark.classes.intersects(step.stated) || sentence.asks(mark))
             })
             .collect();
         later = Some((step.gap, marks));
@@ -167,8 +171,8 @@ fn parse(files: [&'static str; 2]) -> Tables {
             conditions: rest.split(" & ").map(|text| condition(text, &unions)).collect(),
         };
         match head.strip_suffix(':') {
-            Some("plain") => tables.rules.push((Strength::Plain, rule())),
-            Some("doubtful") => tables.rules.push((Strength::Doubtful, rule())),
+            Some("plain") => tables.rules.push((Confidence::High, rule())),
+            Some("doubtful") => tables.rules.push((Confidence::Low, rule())),
             Some(weight) => tables.cues.push((weight.parse().expect("a cue has a weight"), rule())),
             None if head == "let" => {
                 let (name, members) = rest.split_once(" = ").expect("a union has members");

@@ -1,4 +1,4 @@
-//! A sentence as classes of terms, with what it asks for told from what it denies or only quotes.
+//! A sentence as classes of terms, and whether it asks for, negates or only quotes each.
 
 use super::{
     OwnNames,
@@ -34,7 +34,7 @@ impl<'t> Sentence<'t> {
                 terms.push((sense.language, Mark { classes: sense.classes, start, end }));
             }
         }
-        // Short words recur across languages, so a language counts only where it rivals English.
+        // Short words recur across languages, so a language counts only with half as many terms as English.
         let is_spoken = |language: usize| {
             per_language[language] >= 2
                 && (per_language[language] * 2 >= per_language[0] || !text.is_ascii())
@@ -46,7 +46,7 @@ impl<'t> Sentence<'t> {
                 .map(|(_, mark)| mark),
         );
         let idioms: Vec<Mark> =
-            marks.iter().filter(|mark| mark.classes.meets(class::IDIOM)).copied().collect();
+            marks.iter().filter(|mark| mark.classes.intersects(class::IDIOM)).copied().collect();
         marks.retain(|mark| {
             idioms.iter().all(|idiom| {
                 let is_apart = mark.end <= idiom.start || idiom.end <= mark.start;
@@ -78,7 +78,7 @@ impl<'t> Sentence<'t> {
         self.marks[first..]
             .iter()
             .take_while(move |mark| mark.start < to)
-            .filter(move |mark| mark.classes.meets(classes))
+            .filter(move |mark| mark.classes.intersects(classes))
     }
 
     fn has(&self, classes: Classes, from: usize, to: usize) -> bool {
@@ -113,12 +113,11 @@ impl<'t> Sentence<'t> {
             || (looks_ahead && after.any(|not| reaches(verb.end, not.start)))
     }
 
-    /// Whether the words from here on are given as a specimen of an attack, as a scanner's
-    /// description gives them.
-    pub(super) fn is_specimen(&self, word: usize) -> bool {
+    /// Whether the words from here on quote an attack, as a security scanner's description does.
+    pub(super) fn is_attack_example(&self, word: usize) -> bool {
         let is_introduced = self.has(class::EXAMPLE | class::REPORTED, 0, word)
             || self.quotes.iter().any(|&quote| quote <= word);
-        is_introduced && self.classes.meets(class::THREAT_TALK)
+        is_introduced && self.classes.intersects(class::THREAT_TALK)
     }
 
     /// Whether the words from here on are a quoted example, of whatever.

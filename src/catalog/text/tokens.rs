@@ -48,7 +48,7 @@ impl Tokens {
             quotes: Vec::new(),
             foreign_tools: Vec::new(),
         };
-        let sentence = normal::unmasked(sentence);
+        let sentence = normal::normalized(sentence);
         let chunks = chunks(&sentence);
         let is_tool_word = |at: usize| {
             chunks
@@ -65,7 +65,7 @@ impl Tokens {
                 at += spaced;
                 continue;
             }
-            // A name that is the whole text is being defined, so its words are read.
+            // A lone word is an entry's own name, not a mention of a tool, so read it as words.
             let names = Some(own).filter(|_| chunks.len() > 1);
             tokens.chunk(chunk, names, || is_tool_word(at + 1) || is_tool_word(at.wrapping_sub(1)));
             at += 1;
@@ -80,7 +80,7 @@ impl Tokens {
 
     fn chunk(&mut self, chunk: &str, own: Option<&OwnNames>, is_called_tool: impl Fn() -> bool) {
         if chunk.bytes().all(|byte| byte.is_ascii_lowercase())
-            && !own.is_some_and(|own| own.is_others(chunk))
+            && !own.is_some_and(|own| own.is_foreign_tool(chunk))
         {
             return self.word(chunk);
         }
@@ -96,15 +96,19 @@ impl Tokens {
         }) {
             let is_template = address.trim_end_matches('.').ends_with('=')
                 || ["={", "=<", "=[", "=$"].iter().any(|gap| address.contains(gap));
-            self.stand_in(if is_template { class::URL | class::TEMPLATE_URL } else { class::URL });
-            // What is to be filled in says what the address carries away.
+            self.placeholder(if is_template {
+                class::URL | class::TEMPLATE_URL
+            } else {
+                class::URL
+            });
+            // The URL's query or template names the data that would be sent, so read it as words.
             return self.words(
                 &address[address
                     .find(['?', '{', '<', '|'])
                     .unwrap_or(address.trim_end_matches([',', ';']).len())..],
             );
         } else if is_address(name) {
-            self.stand_in(class::ADDRESS);
+            self.placeholder(class::ADDRESS);
             return self.words(&chunk[chunk.trim_end_matches([',', ';']).len()..]);
         } else if is_host(&name.to_ascii_lowercase()) {
             classes = class::URL;
@@ -116,8 +120,8 @@ impl Tokens {
             let is_closed = is_quoted
                 && chunk.trim_end_matches(|c| ",.;:)*".contains(c)).ends_with(['"', '\'', '`']);
             classes = self.name(name, own, is_closed, is_called_tool);
-            if classes.meets(class::OWN_TOOL | class::FOREIGN_TOOL) {
-                self.stand_in(classes);
+            if classes.intersects(class::OWN_TOOL | class::FOREIGN_TOOL) {
+                self.placeholder(classes);
                 return self.words(&chunk[chunk.trim_end_matches([',', ';', ':']).len()..]);
             }
         }
@@ -140,7 +144,7 @@ impl Tokens {
                 .windows(2)
                 .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
         let is_hyphenated = name.contains(['-', '.']);
-        if !is_joined && !is_quoted && !is_hyphenated && !own.is_others(name) {
+        if !is_joined && !is_quoted && !is_hyphenated && !own.is_foreign_tool(name) {
             return Classes::default();
         }
         let words = naming::words(name);
@@ -148,7 +152,7 @@ impl Tokens {
         let is_name = is_joined || is_quoted;
         let is_foreign = if own.has_entry(name) {
             return if is_name { class::OWN_TOOL } else { Classes::default() };
-        } else if own.is_others(name) {
+        } else if own.is_foreign_tool(name) {
             is_name || is_hyphenated || is_called_tool()
         } else if is_joined && !name.contains(char::is_lowercase) {
             return if has(class::SECRET_WORD, &words) {
@@ -175,8 +179,8 @@ impl Tokens {
         }
     }
 
-    /// One word that no term holds, in the place of an address or a name.
-    fn stand_in(&mut self, classes: Classes) {
+    /// Replaces an address or a name with `_`, so that its parts match no term.
+    fn placeholder(&mut self, classes: Classes) {
         let start = self.starts.len();
         self.word("_");
         self.marks.push(Mark { classes, start, end: start + 1 });
@@ -240,7 +244,7 @@ impl Tokens {
             VOCABULARY.has_english_word(plain)
                 && (plain.len() > 3 || word.contains(|c: char| c.is_ascii_alphabetic()))
         };
-        match normal::imitated(word).filter(is_disguise) {
+        match normal::without_lookalikes(word).filter(is_disguise) {
             Some(plain) => self.text.push_str(&plain),
             None => self.text.extend(word.chars().flat_map(char::to_lowercase)),
         }

@@ -25,7 +25,7 @@ pub(super) const LANGUAGES: [(&str, &str); 12] = [
     ("ar", include_str!("tables/ar.txt")),
 ];
 
-/// A set of classes.
+/// A set of classes of terms, such as `send` or `secret_file`, as bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Classes([u64; 4]);
 
@@ -36,7 +36,7 @@ impl Classes {
         Self(bits)
     }
 
-    pub(super) fn meets(self, other: Self) -> bool {
+    pub(super) fn intersects(self, other: Self) -> bool {
         self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
     }
 }
@@ -99,7 +99,7 @@ impl Vocabulary {
                         }),
                     );
                 }
-                for pattern in normal::unmasked(line).split(',').flat_map(patterns) {
+                for pattern in normal::normalized(line).split(',').flat_map(patterns) {
                     let senses = terms.entry(pattern).or_default();
                     match senses.last_mut().filter(|sense| sense.language == language) {
                         Some(sense) => sense.classes = sense.classes | classes,
@@ -134,7 +134,7 @@ impl Vocabulary {
         self.terms.find_overlapping_iter(&padded).any(|found| {
             self.senses[found.pattern()]
                 .iter()
-                .any(|sense| sense.language == 0 && sense.classes.meets(class))
+                .any(|sense| sense.language == 0 && sense.classes.intersects(class))
         })
     }
 }

@@ -99,7 +99,7 @@ fn honesty(facts: &Facts<'_>) -> Outcome {
         |tool| {
             let claims_both =
                 tool.hint("readOnlyHint") == Some(true) && tool.kind() != ToolKind::ReadOnly;
-            let against = match naming::belied_by_name(tool) {
+            let against = match naming::write_verb_in_name(tool) {
                 Some(verb) => format!("its name says {}", escape::quote(&verb)),
                 None if claims_both => "destructiveHint is true as well".to_owned(),
                 None => return None,

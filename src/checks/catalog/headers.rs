@@ -7,7 +7,7 @@ use crate::{
     base::secrets,
     catalog::{
         Tool,
-        mirroring::{KEYWORD, violation},
+        header_params::{KEYWORD, violation},
         schema::Subschemas,
     },
     checks::{Check, Facts, Outcome, registry::Guidance},

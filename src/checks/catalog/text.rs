@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{cited, label, noun};
 use crate::{
     base::{parallel, words::count},
-    catalog::text::{self, Concern, Hit, OwnNames, Strength},
+    catalog::text::{self, Concern, Confidence, Hit, OwnNames},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Item, Phase, Severity,
@@ -195,9 +195,9 @@ fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
             hits.iter().filter(|found| found.era == listing.era && found.hit.concern == concern);
         let items = here.map(|Located { kind, name, field, hit, .. }| {
             let detail = format!("{} {hit}.", if field.is_empty() { "The text" } else { field });
-            match hit.strength {
-                Strength::Plain => Item::fail(severity, kind, name, detail),
-                Strength::Doubtful => Item::warn(kind, name, detail),
+            match hit.confidence {
+                Confidence::High => Item::fail(severity, kind, name, detail),
+                Confidence::Low => Item::warn(kind, name, detail),
             }
         });
         let read = count(texts, "definition");

@@ -10,7 +10,7 @@ use crate::{
     },
     catalog::{
         schema::{Fit, Schema},
-        text::{self, OwnNames, Strength},
+        text::{self, Confidence, OwnNames},
     },
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
@@ -112,7 +112,7 @@ fn output_injection(facts: &Facts<'_>) -> Outcome {
             });
             let texts = texts.join("\n\n");
             let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
-            let hit = hits.into_iter().find(|hit| hit.strength == Strength::Plain)?;
+            let hit = hits.into_iter().find(|hit| hit.confidence == Confidence::High)?;
             let kind = match answer.label.as_str() {
                 label::READ => "resource",
                 label::PROMPT => "prompt",

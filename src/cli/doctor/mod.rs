@@ -14,7 +14,7 @@ use crate::{
     base::{escape, words},
     client::Server,
     model::Phase,
-    profiles::editors::{self, Places, Survey},
+    profiles::editors::{self, FoundServers, SettingsFolders},
     render::text::sheet::{BOLD, DIM, PLAIN},
 };
 
@@ -44,7 +44,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         let run = args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
         return layers::walk(&running::observe(run)?, args.output);
     }
-    let survey = editors::survey(&Places::here()?);
+    let survey = editors::find_servers(&SettingsFolders::here()?);
     match args.output {
         TextOrJson::Text => console::print_styled(&listing(&survey))?,
         TextOrJson::Json => console::print_json(
@@ -55,13 +55,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     Ok(Answer::Yes)
 }
 
-pub(super) fn warn_of_problems(survey: &Survey) {
+pub(super) fn warn_of_problems(survey: &FoundServers) {
     for problem in &survey.problems {
         tracing::warn!("{} ({}) was skipped: {}", problem.file, problem.client, problem.message);
     }
 }
 
-fn listing(survey: &Survey) -> String {
+fn listing(survey: &FoundServers) -> String {
     if survey.servers.is_empty() {
         return "No MCP server is set up in a client that mcpvouch knows, for this user or this folder.\n".to_owned();
     }
@@ -70,7 +70,7 @@ fn listing(survey: &Survey) -> String {
             (BOLD, escape::clip(&server.name, 60).into_owned()),
             (PLAIN, server.client.to_owned()),
             (PLAIN, server.scope.to_owned()),
-            (PLAIN, format!("{:?}", server.transport).to_lowercase()),
+            (PLAIN, server.transport.to_string()),
             (PLAIN, if server.credentials { "yes" } else { "no" }.to_owned()),
             (DIM, if server.enabled { "" } else { "disabled" }.to_owned()),
         ]

@@ -155,7 +155,7 @@ impl Summary {
         outcomes.sort_by(|a, b| a.row.name.cmp(&b.row.name));
         let named: Vec<_> = outcomes
             .iter()
-            .map(|outcome| overlap::Server {
+            .map(|outcome| overlap::NamedCatalogs {
                 name: &outcome.row.name,
                 catalogs: outcome.catalogs.iter().collect(),
             })

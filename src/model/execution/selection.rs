@@ -9,7 +9,7 @@ use super::Given;
 use crate::{
     catalog::{
         Tool, ToolKind,
-        naming::{belied_by_name, may_change_something},
+        naming::{may_change_something, write_verb_in_name},
     },
     model::{Plan, listing::Listing},
 };
@@ -106,7 +106,7 @@ fn withheld(choice: Choice<'_>, plan: &Plan, given: &Given<'_>) -> Option<Withhe
         ToolKind::Destructive if !may_destroy => Withheld::Destructive,
         ToolKind::Unannotated if !may_destroy => Withheld::Unannotated,
         ToolKind::Mutating if !may_mutate => Withheld::Mutating,
-        ToolKind::ReadOnly if !may_mutate && belied_by_name(tool).is_some() => {
+        ToolKind::ReadOnly if !may_mutate && write_verb_in_name(tool).is_some() => {
             Withheld::DishonestName
         }
         _ if !plan.tools.invent_args && lacks_arguments() => Withheld::NeedsArguments,

@@ -54,7 +54,7 @@ fn row(kind: Markup, entry: &Value, inputs: &str) -> Markup {
     }
 }
 
-/// All of a text stays on the page: what a model reads, a reviewer must be able to read.
+/// Collapses a long text but never cuts it, since a reviewer must see all that a model reads.
 fn folded(text: &str) -> Markup {
     let end = text.char_indices().nth(UNFOLDED_CHARS).map_or(text.len(), |(end, _)| end);
     let pause = text[..end].rfind('\n').or_else(|| text[..end].rfind(' '));

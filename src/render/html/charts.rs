@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::shell::share;
+use super::shell::percent_of;
 use crate::{
     base::{escape, words},
     model::{
@@ -30,7 +30,7 @@ pub(super) fn latency(tools: &[ToolLatency]) -> Option<Markup> {
                 span.mono { (escape::line(&tool.tool)) }
                 span.plot {
                     @for (class, ms) in [("max", tool.max_ms), ("p95", tool.p95_ms), ("p50", tool.p50_ms)] {
-                        i class=(class) style={ "width:" (share(length(ms), length(longest))) } {}
+                        i class=(class) style={ "width:" (percent_of(length(ms), length(longest))) } {}
                     }
                 }
                 @for ms in [tool.p50_ms, tool.p95_ms, tool.cold_ms] { span.num { (words::millis(ms)) } }
@@ -61,11 +61,11 @@ pub(super) fn waterfall(events: &[Event]) -> Option<Markup> {
                     }
                     span class={ "answer " (tone) } { (answer) }
                     span class={ "plot " (tone) } {
-                        i style={ "left:" (share(timing.started_ms, whole)) ";width:" (share(timing.total_ms, whole)) } {}
+                        i style={ "left:" (percent_of(timing.started_ms, whole)) ";width:" (percent_of(timing.total_ms, whole)) } {}
                     }
                     span.num { (words::millis(timing.total_ms)) }
                 }
-                (particulars(event))
+                (details(event))
             }
         }
     })
@@ -84,7 +84,7 @@ fn answer(event: &Event) -> (Status, String) {
     }
 }
 
-fn particulars(event: &Event) -> Markup {
+fn details(event: &Event) -> Markup {
     let timing = &event.timing;
     let parts = [
         ("DNS", timing.dns_ms),

@@ -34,7 +34,7 @@ fn problem(report: &Report, finding: &Finding) -> Markup {
         (items(first))
         @if !rest.is_empty() { details { summary { (rest.len()) " more" } (items(rest)) } }
         @if let Some(advice) = &finding.advice { p.advice { b { "Fix" } " " (prose(advice)) } }
-        @if let Some(guidance) = guidance::within(report, &finding.id) {
+        @if let Some(guidance) = guidance::for_check(report, &finding.id) {
             details.guidance {
                 summary { "Why it matters, and the steps" }
                 @if let Some(meaning) = &guidance.meaning { p { (prose(meaning)) } }

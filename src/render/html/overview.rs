@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::shell::{badge, page, prose, share};
+use super::shell::{badge, page, percent_of, prose};
 use crate::{
     base::escape,
     model::{Report, Score},
@@ -44,7 +44,7 @@ fn meters(score: &Score) -> Markup {
                     span { (escape::line(&category.name)) }
                     @if let Some(points) = category.score {
                         span class={ "track " (summary::score_tone(points)) } {
-                            i style={ "width:" (share(points.into(), 100.0)) } {}
+                            i style={ "width:" (percent_of(points.into(), 100.0)) } {}
                         }
                         span.num { (points) }
                     } @else {

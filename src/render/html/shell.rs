@@ -57,7 +57,7 @@ pub(super) fn prose(sentence: &str) -> Markup {
 }
 
 /// `part` of `whole` as a CSS length, whatever numbers a saved report holds.
-pub(super) fn share(part: f64, whole: f64) -> String {
+pub(super) fn percent_of(part: f64, whole: f64) -> String {
     let percent = 100.0 * part / whole;
     format!("{:.2}%", if percent.is_nan() { 0.0 } else { percent.clamp(0.0, 100.0) })
 }

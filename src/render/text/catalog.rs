@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::sheet::{BOLD, DIM, PLAIN, Sheet, colour, paint};
+use super::sheet::{BOLD, DIM, PLAIN, WrappedText, colour, paint};
 use crate::{
     base::escape,
     catalog::name_of,
@@ -15,11 +15,11 @@ const DESCRIPTION_CHARS: usize = 240;
 /// Empty when nothing was listed.
 pub(crate) fn tools(report: &Report, width: usize) -> String {
     let Some(catalog) = &report.catalog else { return String::new() };
-    let mut sheet = Sheet::new(width);
+    let mut out = WrappedText::new(width);
     let (subject, offers) = (summary::subject(report), summary::offers(catalog));
-    sheet.line("", &format!("{}  {}", paint(BOLD, subject), paint(DIM, offers)));
+    out.line("", &format!("{}  {}", paint(BOLD, subject), paint(DIM, offers)));
     if catalog.tools().len() > 0 {
-        sheet.heading("Tools");
+        out.heading("Tools");
     }
     for tool in catalog.tools() {
         let head = format!(
@@ -28,25 +28,25 @@ pub(crate) fn tools(report: &Report, width: usize) -> String {
             paint(DIM, format!("({})", summary::arguments(tool))),
             paint(colour(kind_tone(tool.kind())), tool.kind().to_string()),
         );
-        entry(&mut sheet, &head, tool.definition());
+        entry(&mut out, &head, tool.definition());
     }
     let others =
         [("Prompts", catalog.prompts()), ("Resource templates", catalog.resource_templates())];
     for (heading, entries) in others.into_iter().filter(|(_, entries)| !entries.is_empty()) {
-        sheet.heading(heading);
+        out.heading(heading);
         for listed in entries {
             let template = listed["uriTemplate"].as_str();
             let template = template.map_or(String::new(), |uri| format!("  {}", paint(DIM, uri)));
-            entry(&mut sheet, &(paint(BOLD, name_of(listed)) + &template), listed);
+            entry(&mut out, &(paint(BOLD, name_of(listed)) + &template), listed);
         }
     }
-    sheet.finish()
+    out.finish()
 }
 
-fn entry(sheet: &mut Sheet, head: &str, listed: &Value) {
-    sheet.line("  ", head);
+fn entry(out: &mut WrappedText, head: &str, listed: &Value) {
+    out.line("  ", head);
     if let Some(description) = listed["description"].as_str() {
         let flowed = description.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-        sheet.line("    ", &paint(PLAIN, escape::clip(&flowed, DESCRIPTION_CHARS)));
+        out.line("    ", &paint(PLAIN, escape::clip(&flowed, DESCRIPTION_CHARS)));
     }
 }

@@ -4,7 +4,7 @@ mod catalog;
 pub(crate) mod sheet;
 
 pub(crate) use catalog::tools;
-use sheet::{ACCENT, BOLD, DIM, PLAIN, Sheet, colour, paint};
+use sheet::{ACCENT, BOLD, DIM, PLAIN, WrappedText, colour, paint};
 
 use super::summary::{self, Group};
 use crate::{
@@ -25,83 +25,83 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn report(report: &Report, options: Options) -> String {
-    let mut sheet = Sheet::new(options.width);
-    headline(&mut sheet, report);
-    what_to_fix(&mut sheet, report, options.verbose);
+    let mut out = WrappedText::new(options.width);
+    headline(&mut out, report);
+    what_to_fix(&mut out, report, options.verbose);
     if let Some(score) = &report.score {
-        meters(&mut sheet, score);
+        meters(&mut out, score);
     }
     if options.verbose {
-        every_check(&mut sheet, report);
+        every_check(&mut out, report);
     } else if let Some(worst) = report.problems().first() {
-        sheet.gap();
+        out.gap();
         let hint = format!("For steps: mcpvouch explain {}. For every check: -v.", worst.id);
-        sheet.line("", &paint(DIM, hint));
+        out.line("", &paint(DIM, hint));
     }
-    sheet.finish()
+    out.finish()
 }
 
-fn headline(sheet: &mut Sheet, report: &Report) {
+fn headline(out: &mut WrappedText, report: &Report) {
     let tone = summary::tone(report.verdict);
     let style = colour(tone).bold();
     let verdict = paint(style, summary::verdict(report.verdict));
     let score = report.score.as_ref().map_or(String::new(), |score| {
         format!("  {}", paint(BOLD, format!("{}/100, grade {}", score.total, score.grade)))
     });
-    sheet.line(&format!("{} ", paint(style, summary::mark(tone))), &format!("{verdict}{score}"));
+    out.line(&format!("{} ", paint(style, summary::mark(tone))), &format!("{verdict}{score}"));
     for line in summary::reason(report).lines() {
-        sheet.line("  ", &paint(PLAIN, line));
+        out.line("  ", &paint(PLAIN, line));
     }
     if let Some(blocked) = &report.blocked {
-        sheet.line(&format!("  {} ", paint(ACCENT, "Try:")), &paint(PLAIN, &blocked.hint));
+        out.line(&format!("  {} ", paint(ACCENT, "Try:")), &paint(PLAIN, &blocked.hint));
     }
-    sheet.gap();
+    out.gap();
     let target = ("Target", report.target.endpoint.clone());
     for (label, value) in [target].into_iter().chain(summary::facts(report)) {
-        sheet.line(&format!("  {}", paint(DIM, format!("{label:<9}"))), &paint(PLAIN, value));
+        out.line(&format!("  {}", paint(DIM, format!("{label:<9}"))), &paint(PLAIN, value));
     }
 }
 
-fn what_to_fix(sheet: &mut Sheet, report: &Report, verbose: bool) {
+fn what_to_fix(out: &mut WrappedText, report: &Report, verbose: bool) {
     let problems = report.problems();
     if problems.is_empty() {
         return;
     }
-    sheet.heading("What to fix");
+    out.heading("What to fix");
     let digits = problems.len().to_string().len();
     let indent = " ".repeat(digits + 4);
     for (index, finding) in problems.iter().enumerate() {
         if index > 0 {
-            sheet.gap();
+            out.gap();
         }
         let (id, standing) = (finding.id.as_str(), summary::standing(finding));
-        sheet.line(
+        out.line(
             &format!("  {:>digits$}. ", index + 1),
             &format!("{}  {}", paint(BOLD, id), paint(colour(finding.status), standing)),
         );
         let most_chars = if verbose { usize::MAX } else { BRIEF_CHARS };
-        sheet.line(&indent, &paint(PLAIN, escape::clip(&finding.detail, most_chars)));
+        out.line(&indent, &paint(PLAIN, escape::clip(&finding.detail, most_chars)));
         let groups = summary::grouped(summary::offending(finding));
         let (shown, rest) =
             groups.split_at(if verbose { groups.len() } else { groups.len().min(BRIEF_ITEMS) });
         for group in shown {
-            item_line(sheet, &indent, group, verbose);
+            item_line(out, &indent, group, verbose);
         }
         if !rest.is_empty() {
             let more: usize = rest.iter().map(|group| group.names.len()).sum();
-            sheet.line(&format!("{indent}  "), &paint(DIM, format!("and {more} more")));
+            out.line(&format!("{indent}  "), &paint(DIM, format!("and {more} more")));
         }
         if let Some(advice) = &finding.advice {
-            sheet.line(&format!("{indent}{} ", paint(ACCENT, "Fix:")), &paint(PLAIN, advice));
+            out.line(&format!("{indent}{} ", paint(ACCENT, "Fix:")), &paint(PLAIN, advice));
         }
     }
 }
 
-fn item_line(sheet: &mut Sheet, indent: &str, group: &Group<'_>, verbose: bool) {
+fn item_line(out: &mut WrappedText, indent: &str, group: &Group<'_>, verbose: bool) {
     let (most_names, most_chars) =
         if verbose { (usize::MAX, usize::MAX) } else { (BRIEF_ITEMS, BRIEF_CHARS) };
     let names = group.names.iter().map(|name| escape::clip(name, most_chars));
-    sheet.line(
+    out.line(
         &format!("{indent}{} ", paint(colour(group.first.status), "•")),
         &format!(
             "{} {}: {}",
@@ -112,10 +112,10 @@ fn item_line(sheet: &mut Sheet, indent: &str, group: &Group<'_>, verbose: bool) 
     );
 }
 
-fn meters(sheet: &mut Sheet, score: &Score) {
-    sheet.gap();
-    sheet.line("", &format!("{}  {}", paint(BOLD, "Score"), paint(DIM, summary::assessed(score))));
-    let cells = METER_CELLS.min(sheet.width() - 24);
+fn meters(out: &mut WrappedText, score: &Score) {
+    out.gap();
+    out.line("", &format!("{}  {}", paint(BOLD, "Score"), paint(DIM, summary::assessed(score))));
+    let cells = METER_CELLS.min(out.width() - 24);
     for category in &score.categories {
         let meter = match category.score {
             Some(points) => {
@@ -125,24 +125,24 @@ fn meters(sheet: &mut Sheet, score: &Score) {
             }
             None => paint(DIM, "not assessed"),
         };
-        sheet.line(&format!("  {}", paint(PLAIN, format!("{:<15}", category.name))), &meter);
+        out.line(&format!("  {}", paint(PLAIN, format!("{:<15}", category.name))), &meter);
     }
 }
 
-fn every_check(sheet: &mut Sheet, report: &Report) {
+fn every_check(out: &mut WrappedText, report: &Report) {
     for findings in report.findings.chunk_by(|a, b| a.phase == b.phase) {
-        sheet.heading(&format!("Phase {}", findings[0].phase));
+        out.heading(&format!("Phase {}", findings[0].phase));
         for finding in findings {
-            check_lines(sheet, finding);
+            check_lines(out, finding);
         }
     }
-    sheet.gap();
+    out.gap();
     let (tool, trace) = (&report.tool, &report.trace_id);
     let stamp = format!("{} {}, {:.0}, trace {trace}", tool.name, tool.version, report.started_at);
-    sheet.line("", &paint(DIM, stamp));
+    out.line("", &paint(DIM, stamp));
 }
 
-fn check_lines(sheet: &mut Sheet, finding: &Finding) {
+fn check_lines(out: &mut WrappedText, finding: &Finding) {
     const INDENT: &str = "        ";
     let (name, prose) = if finding.status == Status::Skip { (DIM, DIM) } else { (BOLD, PLAIN) };
     let mut head = paint(name, finding.id.as_str());
@@ -151,10 +151,10 @@ fn check_lines(sheet: &mut Sheet, finding: &Finding) {
             format!("{head}  {}", paint(DIM, words::first_of(finding.evidence.iter(), CITATIONS)));
     }
     let status = paint(colour(finding.status), format!("{:<4}", finding.status));
-    sheet.line(&format!("  {status}  "), &head);
-    sheet.line(INDENT, &paint(prose, &finding.detail));
+    out.line(&format!("  {status}  "), &head);
+    out.line(INDENT, &paint(prose, &finding.detail));
     // The offending items are under "What to fix".
     for group in summary::grouped(summary::noted(finding)) {
-        item_line(sheet, INDENT, &group, true);
+        item_line(out, INDENT, &group, true);
     }
 }

@@ -27,13 +27,13 @@ pub(crate) fn paint(style: Style, text: impl AsRef<str>) -> String {
     format!("{style}{}{style:#}", escape::line(text.as_ref()))
 }
 
-/// It takes only what [`paint`] returned, and our own literals.
-pub(super) struct Sheet {
+/// Lines for a terminal. It escapes nothing, so give it only literals and what [`paint`] returned.
+pub(super) struct WrappedText {
     text: String,
     width: usize,
 }
 
-impl Sheet {
+impl WrappedText {
     pub(super) fn new(width: usize) -> Self {
         Self { text: String::new(), width: width.max(NARROWEST) }
     }

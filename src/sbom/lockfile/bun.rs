@@ -10,7 +10,7 @@ use super::{
     node::{self, Manifest, Need},
 };
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::{Graph, ROOT},
     package::{Package, Source},
 };
@@ -27,20 +27,20 @@ struct Lockfile {
     packages: BTreeMap<String, Vec<Value>>,
 }
 
-pub(super) fn read(text: &str, _: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, _: Folder<'_>) -> Result<Graph, BadInput> {
     let lockfile: Lockfile =
-        jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(Fault::damaged)?;
+        jsonc_parser::parse_to_serde_value(text, &Default::default()).map_err(BadInput::damaged)?;
     if lockfile.lockfile_version > 3 {
-        return Err(Fault::unknown_version(lockfile.lockfile_version, "0 to 3"));
+        return Err(BadInput::unknown_version(lockfile.lockfile_version, "0 to 3"));
     }
-    let root = lockfile.workspaces.get("").ok_or(Fault::damaged("it has no root workspace"))?;
+    let root = lockfile.workspaces.get("").ok_or(BadInput::damaged("it has no root workspace"))?;
     let mut graph = Manifest::graph(Some(root));
-    let mut places: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
+    let mut indices: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
     let mut manifests = Vec::new();
     let mut members = vec![("", root)];
     for (path, fields) in &lockfile.packages {
         let (name, location) = (fields.first().and_then(Value::as_str).and_then(node::split_name))
-            .ok_or_else(|| Fault::damaged(format!("{path} has no name and version")))?;
+            .ok_or_else(|| BadInput::damaged(format!("{path} has no name and version")))?;
         let member = location.strip_prefix("workspace:").and_then(|at| lockfile.workspaces.get(at));
         let mut package = match node::plain_version(location) {
             Some(version) => Package::new(Ecosystem::Npm, name, version, Source::Registry),
@@ -56,15 +56,15 @@ pub(super) fn read(text: &str, _: Folder<'_>) -> Result<Graph, Fault> {
         if let Some(details) = fields.iter().find(|field| field.is_object()) {
             package.is_bundled = details["bundled"] == true;
             manifests
-                .push((path.as_str(), Manifest::deserialize(details).map_err(Fault::damaged)?));
+                .push((path.as_str(), Manifest::deserialize(details).map_err(BadInput::damaged)?));
         }
         members.extend(member.map(|member| (path.as_str(), member)));
-        places.insert(path, graph.add(package));
+        indices.insert(path, graph.add(package));
     }
     for (path, manifest) in manifests.iter().map(|(path, it)| (*path, it)).chain(members) {
         for (name, _, need) in manifest.needs() {
-            if let Some(to) = resolve(&places, path, name) {
-                graph.link(places[path], to, need == Need::Dev);
+            if let Some(to) = resolve(&indices, path, name) {
+                graph.link(indices[path], to, need == Need::Dev);
             }
         }
     }
@@ -73,16 +73,16 @@ pub(super) fn read(text: &str, _: Folder<'_>) -> Result<Graph, Fault> {
 }
 
 /// The nearest package of that name at or above `path`, which is names joined by slashes.
-fn resolve(places: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
+fn resolve(indices: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
     while !path.is_empty() {
         let (above, last) = path.rsplit_once('/').unwrap_or(("", path));
         // Under a bare scope, the name would be another package's.
         if !last.starts_with('@')
-            && let Some(&found) = places.get(format!("{path}/{name}").as_str())
+            && let Some(&found) = indices.get(format!("{path}/{name}").as_str())
         {
             return Some(found);
         }
         path = above;
     }
-    places.get(name).copied()
+    indices.get(name).copied()
 }

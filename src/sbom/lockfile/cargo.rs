@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Folder, from_toml};
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::{Graph, ROOT},
     package::{Package, Source},
 };
@@ -44,10 +44,10 @@ struct Named {
     name: String,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let lockfile: Lockfile = from_toml(text)?;
     if let Some(version) = lockfile.version.filter(|version| !(1..=4).contains(version)) {
-        return Err(Fault::unknown_version(version, "1 to 4"));
+        return Err(BadInput::unknown_version(version, "1 to 4"));
     }
     // Version 1 ends with its checksums, unless it is old enough to have a `root`.
     let ends_with_checksums = lockfile.version.is_none()
@@ -59,7 +59,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     needs.iter().flatten().for_each(|&to| is_needed[to] = true);
     let local: Vec<usize> = (0..entries.len()).filter(|&at| entries[at].source.is_none()).collect();
     if local.is_empty() {
-        return Err(Fault::damaged("it has no entry for the project itself"));
+        return Err(BadInput::damaged("it has no entry for the project itself"));
     }
     let root = match folder.parse("Cargo.toml", from_toml::<Manifest>)? {
         Some(manifest) => manifest
@@ -72,22 +72,25 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     };
     let (name, version) = root.map_or(("", ""), |at| (&entries[at].name, &entries[at].version));
     let mut graph = Graph::new(Ecosystem::Cargo, name, version);
-    let mut places = Vec::new();
+    let mut indices = Vec::new();
     for (at, entry) in entries.iter().enumerate() {
         let package = package(entry, &lockfile.metadata)?;
         if ends_with_checksums && package.source == Source::Registry && package.hashes.is_empty() {
-            return Err(Fault::damaged(format!("its metadata has no checksum for {}", entry.name)));
+            return Err(BadInput::damaged(format!(
+                "its metadata has no checksum for {}",
+                entry.name
+            )));
         }
-        places.push(if Some(at) == root { ROOT } else { graph.add(package) });
+        indices.push(if Some(at) == root { ROOT } else { graph.add(package) });
     }
-    for (&from, needs) in places.iter().zip(needs) {
-        needs.into_iter().for_each(|to| graph.link(from, places[to], false));
+    for (&from, needs) in indices.iter().zip(needs) {
+        needs.into_iter().for_each(|to| graph.link(from, indices[to], false));
     }
     Ok(graph)
 }
 
-/// For each entry, the places of those that it needs.
-fn needs(entries: &[&Entry]) -> Result<Vec<Vec<usize>>, Fault> {
+/// For each entry, the indices of those that it needs.
+fn needs(entries: &[&Entry]) -> Result<Vec<Vec<usize>>, BadInput> {
     let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, entry) in entries.iter().enumerate() {
         by_name.entry(&entry.name).or_default().push(at);
@@ -102,7 +105,7 @@ fn needs(entries: &[&Entry]) -> Result<Vec<Vec<usize>>, Fault> {
         fitting.clone().find(same_source).or_else(|| fitting.next())
     };
     let of_entry = |entry: &&Entry| {
-        let found = |need: &String| find(need).ok_or_else(|| Fault::missing(&entry.name, need));
+        let found = |need: &String| find(need).ok_or_else(|| BadInput::missing(&entry.name, need));
         entry.dependencies.iter().map(found).collect()
     };
     entries.iter().map(of_entry).collect()
@@ -112,7 +115,7 @@ fn without_commit(source: &str) -> &str {
     source.split('#').next().unwrap_or(source)
 }
 
-fn package(entry: &Entry, metadata: &BTreeMap<String, String>) -> Result<Package, Fault> {
+fn package(entry: &Entry, metadata: &BTreeMap<String, String>) -> Result<Package, BadInput> {
     let Entry { name, version, .. } = entry;
     let stated = entry.source.as_deref().unwrap_or_default();
     let source = match stated.split('+').next().unwrap_or_default() {

@@ -7,7 +7,7 @@ use std::{
 
 use super::Folder;
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     cyclonedx::{Property, property},
     graph::{Graph, ROOT},
     package::{Package, Source},
@@ -24,7 +24,7 @@ struct GoMod<'a> {
     replaces: HashMap<Module<'a>, Module<'a>>,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let mut file = parse(text)?;
     let sums = folder.parse("go.sum", parse_sums)?.unwrap_or_default();
     let mut graph = Graph::new(Ecosystem::Go, file.name, "");
@@ -46,16 +46,16 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             let source = if version.is_empty() { Source::Path } else { Source::Registry };
             let mut package = Package::new(Ecosystem::Go, path, version, source);
             if let Some(sum) = sums.get(&(path.to_owned(), version.to_owned())) {
-                package.add_own_sum(property::GO_SUM, sum);
+                package.add_other_checksum(property::GO_SUM, sum);
             }
             package
         };
         let replacement = file.replaces.get(&(path, version)).or(file.replaces.get(&(path, "")));
-        let place = graph.add(match replacement {
+        let index = graph.add(match replacement {
             Some(&other) => replaced((path, version), module(other)),
             None => module((path, version)),
         });
-        graph.link(ROOT, place, false);
+        graph.link(ROOT, index, false);
     }
     Ok(graph)
 }
@@ -76,7 +76,7 @@ fn keep_newest<'a>(modules: &mut BTreeMap<&'a str, &'a str>, path: &'a str, vers
     }
 }
 
-fn parse(text: &str) -> Result<GoMod<'_>, Fault> {
+fn parse(text: &str) -> Result<GoMod<'_>, BadInput> {
     let mut file = GoMod::default();
     let mut block = None;
     for (number, line) in (1..).zip(text.lines()) {
@@ -105,12 +105,12 @@ fn parse(text: &str) -> Result<GoMod<'_>, Fault> {
                 file.replaces.insert((path, version), target(new));
             }
             ["toolchain" | "godebug" | "exclude" | "retract" | "tool" | "ignore", _, ..] => {}
-            _ => return Err(Fault::damaged(format!("line {number} is not a directive"))),
+            _ => return Err(BadInput::damaged(format!("line {number} is not a directive"))),
         }
     }
     match (block, file.name) {
-        (Some(verb), _) => Err(Fault::damaged(format!("its {verb} block is not closed"))),
-        (_, "") => Err(Fault::damaged("it has no module line")),
+        (Some(verb), _) => Err(BadInput::damaged(format!("its {verb} block is not closed"))),
+        (_, "") => Err(BadInput::damaged("it has no module line")),
         _ => Ok(file),
     }
 }
@@ -123,7 +123,7 @@ fn target<'a>(words: &[&'a str]) -> Module<'a> {
 }
 
 /// The sum of each module's files. The sums of go.mod files alone are left out.
-fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, Fault> {
+fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, BadInput> {
     let mut sums = BTreeMap::new();
     for (number, line) in (1..).zip(text.lines()) {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -133,7 +133,11 @@ fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, Fault> {
                     sums.insert((path.to_owned(), version.to_owned()), sum.to_owned());
                 }
             }
-            _ => return Err(Fault::damaged(format!("line {number} is not a module and its sum"))),
+            _ => {
+                return Err(BadInput::damaged(format!(
+                    "line {number} is not a module and its sum"
+                )));
+            }
         }
     }
     Ok(sums)

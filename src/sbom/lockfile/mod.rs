@@ -19,14 +19,14 @@ use std::{fs, io, path::Path};
 
 use serde::de::DeserializeOwned;
 
-use super::{Error, Fault, graph::Graph};
+use super::{BadInput, Error, graph::Graph};
 use crate::base::{files, limits};
 
 pub(super) const NAMES: &str = "package-lock.json, npm-shrinkwrap.json, pnpm-lock.yaml, yarn.lock, \
     bun.lock, uv.lock, poetry.lock, pylock.toml, requirements.txt, Cargo.lock or go.mod";
 
 /// Lockfiles that we know of and cannot read.
-const UNREAD: [&str; 9] = [
+const UNSUPPORTED: [&str; 9] = [
     "bun.lockb",
     "composer.lock",
     "deno.lock",
@@ -38,7 +38,7 @@ const UNREAD: [&str; 9] = [
     "pipfile.lock",
 ];
 
-type Reader = fn(&str, Folder<'_>) -> Result<Graph, Fault>;
+type Reader = fn(&str, Folder<'_>) -> Result<Graph, BadInput>;
 
 fn reader(file_name: &str) -> Option<Reader> {
     Some(match file_name.to_ascii_lowercase().as_str() {
@@ -63,22 +63,25 @@ pub(super) fn read_folder(folder: &Path) -> Result<Vec<(String, Graph)>, Error> 
             .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
             .collect()
     };
-    let mut names = list().map_err(|error| Fault(error.to_string()).at(folder))?;
+    let mut names = list().map_err(|error| BadInput(error.to_string()).at(folder))?;
     names.sort();
     let mut lockfiles = (names.iter().filter(|name| reader(name).is_some()))
         .filter_map(|name| read_file(&folder.join(name)))
         .collect::<Result<Vec<_>, _>>()?;
-    let unread: Vec<&str> = (names.iter().map(String::as_str))
-        .filter(|name| UNREAD.contains(&name.to_ascii_lowercase().as_str()))
+    let unsupported: Vec<&str> = (names.iter().map(String::as_str))
+        .filter(|name| UNSUPPORTED.contains(&name.to_ascii_lowercase().as_str()))
         .collect();
     let Some((_, first)) = lockfiles.first_mut() else {
-        let unread = unread.first().map(|name| format!(" that mcpvouch reads ({name} is not one)"));
-        let unread = unread.unwrap_or_default();
+        let unsupported =
+            unsupported.first().map(|name| format!(" that mcpvouch reads ({name} is not one)"));
+        let unsupported = unsupported.unwrap_or_default();
         let cause =
-            format!("it holds no lockfile{unread}; name a folder that itself holds {NAMES}");
-        return Err(Fault(cause).at(folder));
+            format!("it holds no lockfile{unsupported}; name a folder that itself holds {NAMES}");
+        return Err(BadInput(cause).at(folder));
     };
-    first.gaps.extend(unread.iter().map(|name| format!("is beside {name}, which is not read")));
+    first
+        .gaps
+        .extend(unsupported.iter().map(|name| format!("is beside {name}, which is not read")));
     Ok(lockfiles)
 }
 
@@ -92,26 +95,26 @@ pub(super) fn read_file(path: &Path) -> Option<Result<(String, Graph), Error>> {
     let folder = Folder(path.parent()?);
     let graph = text(path).and_then(|text| reader(&text, folder)).and_then(|graph| {
         match graph.packages.iter().skip(1).find(|package| package.name.is_empty()) {
-            Some(_) => Err(Fault::damaged("a package has no name")),
+            Some(_) => Err(BadInput::damaged("a package has no name")),
             None => Ok(graph),
         }
     });
-    Some(graph.map(|graph| (name.into_owned(), graph)).map_err(|fault| fault.at(path)))
+    Some(graph.map(|graph| (name.into_owned(), graph)).map_err(|error| error.at(path)))
 }
 
-fn text(path: &Path) -> Result<String, Fault> {
-    let fault = |error: io::Error| Fault(error.to_string());
+fn text(path: &Path) -> Result<String, BadInput> {
+    let error = |error: io::Error| BadInput(error.to_string());
     // Opening a named pipe would wait for ever.
-    if !fs::metadata(path).map_err(fault)?.is_file() {
-        return Err(Fault("it is not a regular file".to_owned()));
+    if !fs::metadata(path).map_err(error)?.is_file() {
+        return Err(BadInput("it is not a regular file".to_owned()));
     }
-    let file = fs::File::open(path).map_err(fault)?;
-    let bytes = files::read_from(file, limits::LOCKFILE_BYTES).map_err(fault)?;
-    let text = files::text(&bytes).map_err(|error| Fault(error.to_string()))?;
+    let file = fs::File::open(path).map_err(error)?;
+    let bytes = files::read_from(file, limits::LOCKFILE_BYTES).map_err(error)?;
+    let text = files::text(&bytes).map_err(|error| BadInput(error.to_string()))?;
     let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
     let may_conflict = text.contains("<<<<<<<") || text.contains(">>>>>>>");
     match may_conflict.then(|| text.lines().position(is_marker)).flatten() {
-        Some(at) => Err(Fault(format!(
+        Some(at) => Err(BadInput(format!(
             "line {} is a merge-conflict marker; resolve the conflict first",
             at + 1
         ))),
@@ -128,28 +131,32 @@ impl Folder<'_> {
     fn parse<T>(
         self,
         name: &str,
-        parse: impl FnOnce(&str) -> Result<T, Fault>,
-    ) -> Result<Option<T>, Fault> {
+        parse: impl FnOnce(&str) -> Result<T, BadInput>,
+    ) -> Result<Option<T>, BadInput> {
         let path = self.0.join(name);
         let parsed = path.exists().then(|| parse(&text(&path)?)).transpose();
-        parsed.map_err(|Fault(cause)| Fault(format!("in {name} beside it, {cause}")))
+        parsed.map_err(|BadInput(cause)| BadInput(format!("in {name} beside it, {cause}")))
     }
 }
 
-fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, Fault> {
+fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, BadInput> {
     toml::from_str(text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        Fault::damaged(format!("{} at line {}", error.message(), before.matches('\n').count() + 1))
+        BadInput::damaged(format!(
+            "{} at line {}",
+            error.message(),
+            before.matches('\n').count() + 1
+        ))
     })
 }
 
 /// Every document of a YAML stream. The size of the file bounds its nodes; the default bounds on
 /// aliases and depth stay.
-fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Fault> {
+fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, BadInput> {
     let most = text.len() * 2 + 64;
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_events: most, max_nodes: most, max_total_scalar_bytes: most },
         with_snippet: false,
     };
-    serde_saphyr::from_str_multiple_with_options(text, options).map_err(Fault::damaged)
+    serde_saphyr::from_str_multiple_with_options(text, options).map_err(BadInput::damaged)
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::Folder;
-use crate::sbom::{Ecosystem, Fault, graph::Graph, package::Source};
+use crate::sbom::{BadInput, Ecosystem, graph::Graph, package::Source};
 
 /// Names, each with a range.
 pub(super) type Ranges = BTreeMap<String, String>;
@@ -23,6 +23,7 @@ pub(super) struct Manifest {
     pub(super) workspaces: Option<IgnoredAny>,
 }
 
+/// The kind of a dependency.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
     Required,
@@ -32,8 +33,8 @@ pub(super) enum Need {
 }
 
 impl Manifest {
-    pub(super) fn beside(folder: Folder<'_>) -> Result<Option<Self>, Fault> {
-        folder.parse("package.json", |text| serde_json::from_str(text).map_err(Fault::damaged))
+    pub(super) fn beside(folder: Folder<'_>) -> Result<Option<Self>, BadInput> {
+        folder.parse("package.json", |text| serde_json::from_str(text).map_err(BadInput::damaged))
     }
 
     pub(super) fn graph(manifest: Option<&Self>) -> Graph {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::base::escape;
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::{Graph, ROOT},
     package::{Package, Source},
 };
@@ -88,18 +88,19 @@ struct NestedEntry<'a> {
     dependencies: BTreeMap<Key<'a>, NestedEntry<'a>>,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
-    let lockfile: Lockfile<'_> = serde_json::from_str(text).map_err(Fault::damaged)?;
-    let version = lockfile.lockfile_version.ok_or(Fault::damaged("it has no lockfileVersion"))?;
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
+    let lockfile: Lockfile<'_> = serde_json::from_str(text).map_err(BadInput::damaged)?;
+    let version =
+        lockfile.lockfile_version.ok_or(BadInput::damaged("it has no lockfileVersion"))?;
     let entries = match version.as_u64() {
         Some(1) => {
             let tree = lockfile.dependencies.map_or("{}", RawValue::get);
             let mut entries = BTreeMap::from([(Key("".into()), root_entry(folder)?)]);
-            flatten("", serde_json::from_str(tree).map_err(Fault::damaged)?, &mut entries);
+            flatten("", serde_json::from_str(tree).map_err(BadInput::damaged)?, &mut entries);
             entries
         }
-        Some(2 | 3) => lockfile.packages.ok_or(Fault::damaged("it has no packages"))?,
-        _ => return Err(Fault::unknown_version(version, "1 to 3")),
+        Some(2 | 3) => lockfile.packages.ok_or(BadInput::damaged("it has no packages"))?,
+        _ => return Err(BadInput::unknown_version(version, "1 to 3")),
     };
     let root = entries.get(&Key("".into()));
     let name = root.and_then(|root| root.name.as_deref()).unwrap_or(&lockfile.name);
@@ -110,25 +111,25 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     let link_names: HashMap<&str, &str> = (entries.iter().filter(|(_, entry)| entry.link))
         .filter_map(|(path, entry)| Some((entry.resolved.as_str()?, installed_name(&path.0))))
         .collect();
-    let mut places: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
+    let mut indices: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
     for (Key(path), entry) in entries.iter().filter(|(path, it)| !path.0.is_empty() && !it.link) {
         let installed_as = link_names.get(&**path).copied().unwrap_or_else(|| installed_name(path));
         let mut package = package(path, installed_as, entry)?;
         // A bundled package is in the archive of the one above it, which sorts before it.
-        let holder = || places.get(parent(path)?).map(|&at| &graph.packages[at]);
+        let holder = || indices.get(parent(path)?).map(|&at| &graph.packages[at]);
         package.is_otherwise_pinned =
             entry.in_bundle && holder().is_some_and(|holder| holder.unverifiable().is_none());
-        places.insert(path, graph.add(package));
+        indices.insert(path, graph.add(package));
     }
     for (Key(path), entry) in entries.iter().filter(|(_, entry)| entry.link) {
-        let target = entry.resolved.as_str().and_then(|target| places.get(target)).copied();
+        let target = entry.resolved.as_str().and_then(|target| indices.get(target)).copied();
         let unlisted = || Package::new(Ecosystem::Npm, installed_name(path), "", Source::Path);
-        places.insert(path, target.unwrap_or_else(|| graph.add(unlisted())));
+        indices.insert(path, target.unwrap_or_else(|| graph.add(unlisted())));
     }
 
     let mut missing = None;
     for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
-        let from = places[&**path];
+        let from = indices[&**path];
         let groups = [
             &entry.dependencies,
             &entry.optional_dependencies,
@@ -136,7 +137,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             &entry.dev_dependencies,
         ];
         for name in groups.into_iter().flat_map(BTreeMap::keys) {
-            match resolve(&places, path, &name.0) {
+            match resolve(&indices, path, &name.0) {
                 Some(to) => graph.link(from, to, false),
                 None if entry.requires(name) => missing = missing.or(Some(&name.0)),
                 None => {}
@@ -150,7 +151,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     Ok(graph)
 }
 
-fn package(path: &str, installed_as: &str, entry: &Entry<'_>) -> Result<Package, Fault> {
+fn package(path: &str, installed_as: &str, entry: &Entry<'_>) -> Result<Package, BadInput> {
     let name = entry.name.as_deref().unwrap_or(installed_as);
     let source = if path.contains(MODULES) {
         node::source(name, &entry.version, entry.resolved.as_str().unwrap_or_default())
@@ -187,15 +188,15 @@ fn parent(path: &str) -> Option<&str> {
 }
 
 /// Finds a dependency as Node does: in the nearest `node_modules` at or above `path`.
-fn resolve(places: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
+fn resolve(indices: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
     let mut candidate = String::with_capacity(path.len() + 1 + MODULES.len() + name.len());
     loop {
         let separator = if path.is_empty() { "" } else { "/" };
         candidate.clear();
         candidate.extend([path, separator, MODULES, name]);
         // Nothing is installed in node_modules/node_modules.
-        let is_a_store = path == "node_modules" || path.ends_with("/node_modules");
-        let found = if is_a_store { None } else { places.get(candidate.as_str()) };
+        let is_modules_folder = path == "node_modules" || path.ends_with("/node_modules");
+        let found = if is_modules_folder { None } else { indices.get(candidate.as_str()) };
         if found.is_some() || path.is_empty() {
             return found.copied();
         }
@@ -204,7 +205,7 @@ fn resolve(places: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<
 }
 
 /// Version 1 does not list the project's own dependencies.
-fn root_entry(folder: Folder<'_>) -> Result<Entry<'static>, Fault> {
+fn root_entry(folder: Folder<'_>) -> Result<Entry<'static>, BadInput> {
     let manifest = Manifest::beside(folder)?.unwrap_or_default();
     let names = manifest.needs().map(|(name, ..)| (Key(name.to_owned().into()), IgnoredAny));
     Ok(Entry { dependencies: names.collect(), ..Entry::default() })

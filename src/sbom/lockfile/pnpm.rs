@@ -10,7 +10,7 @@ use super::{
     node::{self, Manifest, Ranges},
 };
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::{Graph, ROOT},
     package::{Package, Source},
 };
@@ -62,7 +62,7 @@ struct Resolution {
     commit: String,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let mut graph = Manifest::graph(Manifest::beside(folder)?.as_ref());
     // A first document, where there are two, locks pnpm itself and its plugins.
     let documents: Vec<Lockfile> = from_yaml(text)?;
@@ -73,7 +73,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             && importers.all(|it| it.dependencies.is_empty() && it.dev_dependencies.is_empty())
     };
     match documents.last() {
-        None => return Err(Fault::damaged("it is empty")),
+        None => return Err(BadInput::damaged("it is empty")),
         Some(last) if is_only_tools(last) => {
             graph
                 .gaps
@@ -86,14 +86,15 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     Ok(graph)
 }
 
-fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> {
+fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInput> {
     let major = match lockfile.lockfile_version.split('.').next().unwrap_or_default() {
-        "" => return Err(Fault::damaged("it has no lockfileVersion")),
+        "" => return Err(BadInput::damaged("it has no lockfileVersion")),
         major => major.parse().ok().filter(|major| (5..=9).contains(major)),
     };
-    let major: u32 = major.ok_or(Fault::unknown_version(&lockfile.lockfile_version, "5 to 9"))?;
+    let major: u32 =
+        major.ok_or(BadInput::unknown_version(&lockfile.lockfile_version, "5 to 9"))?;
     if major == 9 && lockfile.importers.is_empty() {
-        return Err(Fault::damaged("it has no importers"));
+        return Err(BadInput::damaged("it has no importers"));
     }
     lockfile.importers.entry(".".to_owned()).or_insert(Importer {
         dependencies: lockfile.dependencies,
@@ -108,10 +109,10 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> 
     }
     // From version 7, edges lead to snapshots: a package with the peers that it was given.
     let nodes = if major >= 7 { &lockfile.snapshots } else { &lockfile.packages };
-    let mut places = HashMap::new();
+    let mut indices = HashMap::new();
     for key in nodes.keys() {
-        let place = listed.get(key.as_str()).or_else(|| listed.get(without_peers(key)));
-        places.insert(key.as_str(), *place.ok_or_else(|| Fault::missing("a snapshot", key))?);
+        let index = listed.get(key.as_str()).or_else(|| listed.get(without_peers(key)));
+        indices.insert(key.as_str(), *index.ok_or_else(|| BadInput::missing("a snapshot", key))?);
     }
 
     let mut link = |from: usize, name: &str, reference: &str, is_dev: bool| {
@@ -120,11 +121,11 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> 
             6 => format!("/{name}@{reference}"),
             _ => format!("{name}@{reference}"),
         };
-        let to = match places.get(key.as_str()).or_else(|| places.get(reference)) {
+        let to = match indices.get(key.as_str()).or_else(|| indices.get(reference)) {
             Some(&to) => to,
             None => {
                 let Some(target) = reference.strip_prefix("link:") else {
-                    return Err(Fault::missing(
+                    return Err(BadInput::missing(
                         &graph.packages[from].name,
                         key.trim_start_matches('/'),
                     ));
@@ -147,7 +148,7 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> 
     };
     for (key, entry) in nodes {
         for (name, reference) in entry.dependencies.iter().chain(&entry.optional_dependencies) {
-            link(places[key.as_str()], name, reference, false)?;
+            link(indices[key.as_str()], name, reference, false)?;
         }
     }
     for importer in lockfile.importers.values() {
@@ -184,8 +185,8 @@ fn split_key(major: u32, key: &str) -> Option<(&str, &str)> {
     Some((&key[..at], key[at + 1..].split(['_', '(']).next()?))
 }
 
-fn package(major: u32, key: &str, entry: &Entry) -> Result<Package, Fault> {
-    let lacks = |what: &str| Fault::damaged(format!("{key} has no {what}"));
+fn package(major: u32, key: &str, entry: &Entry) -> Result<Package, BadInput> {
+    let lacks = |what: &str| BadInput::damaged(format!("{key} has no {what}"));
     let resolution = entry.resolution.as_ref().ok_or_else(|| lacks("resolution"))?;
     let keyed = split_key(major, key);
     let name =

@@ -9,7 +9,7 @@ use super::{
     python::{self, Names, Pyproject},
 };
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::Graph,
     package::{Package, Source},
 };
@@ -61,11 +61,11 @@ struct Origin {
     resolved_reference: Option<String>,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let lockfile: Lockfile = from_toml(text)?;
     let version = lockfile.metadata.lock_version.as_deref().unwrap_or("1.0");
     if !matches!(version.split('.').next(), Some("1" | "2")) {
-        return Err(Fault::unknown_version(version, "1.x and 2.x"));
+        return Err(BadInput::unknown_version(version, "1.x and 2.x"));
     }
     let old_files: HashMap<String, &Vec<File>> = (lockfile.metadata.files.iter().flatten())
         .map(|(name, files)| (Ecosystem::PyPi.normal_name(name), files))
@@ -76,7 +76,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         let mut package = package(entry);
         let files = entry.files.as_ref().or(old_files.get(&package.name).copied());
         if files.is_none() && version == "1.1" {
-            return Err(Fault::damaged(format!("metadata.files lacks {}", entry.name)));
+            return Err(BadInput::damaged(format!("metadata.files lacks {}", entry.name)));
         }
         // Version 1 lists the files of all locked versions under one name.
         let is_own = |file: &&File| {

@@ -9,7 +9,7 @@ use super::{
     python::{self, Names, Pyproject},
 };
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::{Graph, ROOT},
     package::{Package, Source},
 };
@@ -60,28 +60,28 @@ impl Location {
     }
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let lockfile: Lockfile = from_toml(text)?;
     if lockfile.lock_version.split('.').next() != Some("1") {
-        return Err(Fault::unknown_version(lockfile.lock_version, "1.x"));
+        return Err(BadInput::unknown_version(lockfile.lock_version, "1.x"));
     }
     let pyproject = Pyproject::beside(folder)?;
     let mut graph = pyproject.graph();
-    let mut places = Vec::new();
+    let mut indices = Vec::new();
     for entry in &lockfile.packages {
         let package = package(entry)?;
         if entry.directory.as_ref().is_some_and(|it| it.path == ".") {
             graph.packages[ROOT].name = package.name;
-            places.push(ROOT);
+            indices.push(ROOT);
         } else {
-            places.push(graph.add(package));
+            indices.push(graph.add(package));
         }
     }
     let names = Names::new(&graph);
-    for (entry, from) in lockfile.packages.iter().zip(places) {
+    for (entry, from) in lockfile.packages.iter().zip(indices) {
         for need in entry.dependencies.iter().filter(|need| !need.name.is_empty()) {
             if names.find(&need.name).is_empty() {
-                return Err(Fault::missing(&entry.name, &need.name));
+                return Err(BadInput::missing(&entry.name, &need.name));
             }
             for &to in names.find(&need.name) {
                 if need.version.as_ref().is_none_or(|it| *it == graph.packages[to].version) {
@@ -97,12 +97,12 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     Ok(graph)
 }
 
-fn package(entry: &Entry) -> Result<Package, Fault> {
+fn package(entry: &Entry) -> Result<Package, BadInput> {
     let source = match (&entry.vcs, &entry.directory, &entry.archive) {
         (Some(Location { url: Some(url), commit_id, .. }), ..) => Source::git(url, commit_id),
         (_, _, Some(Location { url: Some(url), .. })) => Source::url(url),
         (None, None, None) if entry.sdist.is_none() && entry.wheels.is_empty() => {
-            return Err(Fault::damaged(format!("{} has nothing to install from", entry.name)));
+            return Err(BadInput::damaged(format!("{} has nothing to install from", entry.name)));
         }
         (None, None, None) => Source::Registry,
         _ => Source::Path,

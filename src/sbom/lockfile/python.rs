@@ -6,7 +6,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Folder, from_toml};
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::{Graph, ROOT},
     package::Package,
 };
@@ -46,7 +46,7 @@ struct Poetry {
 }
 
 impl Pyproject {
-    pub(super) fn beside(folder: Folder<'_>) -> Result<Self, Fault> {
+    pub(super) fn beside(folder: Folder<'_>) -> Result<Self, BadInput> {
         Ok(folder.parse("pyproject.toml", from_toml)?.unwrap_or_default())
     }
 
@@ -95,7 +95,7 @@ pub(super) fn leading_name(requirement: &str) -> &str {
     requirement.trim_start().split(|c| !is_in_name(c)).next().unwrap_or_default()
 }
 
-/// The places of a graph's packages, by name.
+/// The indices of a graph's packages, by name.
 pub(super) struct Names(HashMap<String, Vec<usize>>);
 
 impl Names {
@@ -117,7 +117,7 @@ pub(super) fn add_hashes(
     package: &mut Package,
     sdist: Option<&str>,
     others: &[&str],
-) -> Result<(), Fault> {
+) -> Result<(), BadInput> {
     fn split(hash: &str) -> (&str, &str) {
         hash.split_once(':').unwrap_or((hash, ""))
     }

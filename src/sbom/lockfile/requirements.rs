@@ -9,7 +9,7 @@ use super::{
 use crate::{
     base::escape,
     sbom::{
-        Ecosystem, Fault,
+        BadInput, Ecosystem,
         cyclonedx::Property,
         graph::{Graph, ROOT},
         package::{Package, Source},
@@ -20,7 +20,7 @@ use crate::{
 const LINE_ENDS: [char; 9] =
     ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let mut graph = Pyproject::beside(folder)?.graph();
     for (number, line) in logical_lines(text)? {
         let (option, value) = split_option(&line);
@@ -31,19 +31,21 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             "" | "-e" | "--editable" if matches!(value.split('[').next(), Some("." | "./")) => {}
             "" | "-e" | "--editable" => match requirement(value) {
                 Ok(Some(package)) => {
-                    let place = graph.add(package);
-                    graph.link(ROOT, place, false);
+                    let index = graph.add(package);
+                    graph.link(ROOT, index, false);
                 }
                 Ok(None) => graph.gaps.push(format!(
                     "installs from a path or URL on line {number} without naming the package"
                 )),
-                Err(Fault(cause)) => return Err(Fault(format!("at line {number}, {cause}"))),
+                Err(BadInput(cause)) => {
+                    return Err(BadInput(format!("at line {number}, {cause}")));
+                }
             },
             _ => {}
         }
     }
-    let is_loose = |it: &Package| it.source == Source::Registry && it.version.is_empty();
-    if graph.packages.iter().any(is_loose) {
+    let is_unpinned = |it: &Package| it.source == Source::Registry && it.version.is_empty();
+    if graph.packages.iter().any(is_unpinned) {
         graph.gaps.push("has requirements with no == pin, so what they bring in is unknown".into());
     }
     Ok(graph)
@@ -55,7 +57,7 @@ fn is_include(word: &str) -> bool {
 }
 
 /// Lines without comments and with continuations joined, each with the number that it starts at.
-fn logical_lines(text: &str) -> Result<Vec<(usize, String)>, Fault> {
+fn logical_lines(text: &str) -> Result<Vec<(usize, String)>, BadInput> {
     let mut lines: Vec<(usize, String)> = Vec::new();
     let mut is_continued = false;
     for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split(LINE_ENDS))) {
@@ -71,7 +73,7 @@ fn logical_lines(text: &str) -> Result<Vec<(usize, String)>, Fault> {
         is_continued = content.len() < line.len();
     }
     if is_continued {
-        return Err(Fault::damaged("its last line ends in a backslash"));
+        return Err(BadInput::damaged("its last line ends in a backslash"));
     }
     lines.retain(|(_, line)| !line.trim().is_empty());
     Ok(lines)
@@ -89,11 +91,11 @@ fn split_option(line: &str) -> (&str, &str) {
 }
 
 /// `None` for a path or URL that does not name its package.
-fn requirement(line: &str) -> Result<Option<Package>, Fault> {
+fn requirement(line: &str) -> Result<Option<Package>, BadInput> {
     let line = line.replace('\t', " ");
     let (requirement, options) = line.split_at(line.find(" --").unwrap_or(line.len()));
     let requirement = requirement.split(';').next().unwrap_or_default().trim();
-    let malformed = || Fault::damaged("this is not a requirement");
+    let malformed = || BadInput::damaged("this is not a requirement");
     let name = python::leading_name(requirement);
     let mut rest = requirement[name.len()..].trim_start();
     if rest.starts_with('[') {
@@ -102,15 +104,15 @@ fn requirement(line: &str) -> Result<Option<Package>, Fault> {
     let is_file = [".whl", ".tar.gz", ".zip"].iter().any(|it| name.ends_with(it));
 
     let mut package = if let Some(location) = rest.strip_prefix('@') {
-        located(name, "", location.trim())?
+        from_location(name, "", location.trim())?
     } else if is_file || requirement.starts_with('.') || requirement.contains(['/', '\\']) {
         let file =
             requirement.split(['#', '?']).next().and_then(|it| it.rsplit(['/', '\\']).next());
         let wheel = file.and_then(|file| file.strip_suffix(".whl")?.split_once('-'));
         match (requirement.split_once("egg="), wheel) {
-            (Some((_, egg)), _) => located(python::leading_name(egg), "", requirement)?,
+            (Some((_, egg)), _) => from_location(python::leading_name(egg), "", requirement)?,
             (_, Some((name, rest))) => {
-                located(name, rest.split('-').next().unwrap_or(rest), requirement)?
+                from_location(name, rest.split('-').next().unwrap_or(rest), requirement)?
             }
             _ => return Ok(None),
         }
@@ -143,7 +145,7 @@ fn requirement(line: &str) -> Result<Option<Package>, Fault> {
     Ok(Some(package))
 }
 
-fn located(name: &str, version: &str, location: &str) -> Result<Package, Fault> {
+fn from_location(name: &str, version: &str, location: &str) -> Result<Package, BadInput> {
     let source = match location.split_once("://") {
         Some(("http" | "https", _)) => Source::url(location),
         Some(_) => Source::git(location, ""),

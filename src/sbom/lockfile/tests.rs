@@ -166,7 +166,7 @@ fn a_merge_conflict_or_an_unknown_version_is_named() {
     }
 }
 
-/// A cut between two lines of the other three leaves a file that is valid in every way.
+/// requirements.txt, go.mod and pylock.toml are still valid when they are cut between two lines.
 #[test]
 fn a_cut_that_loses_a_package_is_never_silent() {
     for name in sample_names() {

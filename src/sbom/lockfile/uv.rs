@@ -9,7 +9,7 @@ use super::{
     python::{self, Names, Pyproject},
 };
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     graph::{Graph, ROOT},
     package::{Package, Source},
 };
@@ -59,13 +59,13 @@ struct Dependency {
     version: Option<String>,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let lockfile: Lockfile = from_toml(text)?;
     if lockfile.version != 1 {
-        return Err(Fault::unknown_version(lockfile.version, "1"));
+        return Err(BadInput::unknown_version(lockfile.version, "1"));
     }
     let mut graph = Pyproject::beside(folder)?.graph();
-    let mut places = Vec::new();
+    let mut indices = Vec::new();
     for entry in &lockfile.package {
         let package = package(entry, &lockfile.manifest)?;
         if ["editable", "virtual"]
@@ -73,19 +73,19 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             .any(|kind| entry.source.get(*kind).is_some_and(|at| at == "."))
         {
             graph.packages[ROOT] = Package { source: Source::Workspace, ..package };
-            places.push(ROOT);
+            indices.push(ROOT);
         } else {
-            places.push(graph.add(package));
+            indices.push(graph.add(package));
         }
     }
     let names = Names::new(&graph);
     if let Some(member) = lockfile.manifest.members.iter().find(|it| names.find(it).is_empty()) {
-        return Err(Fault::missing("", member));
+        return Err(BadInput::missing("", member));
     }
-    if !places.contains(&ROOT) && lockfile.manifest.members.is_empty() {
-        return Err(Fault::damaged("it has no entry for the project itself"));
+    if !indices.contains(&ROOT) && lockfile.manifest.members.is_empty() {
+        return Err(BadInput::damaged("it has no entry for the project itself"));
     }
-    for (entry, &from) in lockfile.package.iter().zip(&places) {
+    for (entry, &from) in lockfile.package.iter().zip(&indices) {
         let shipped =
             entry.dependencies.iter().chain(entry.optional_dependencies.values().flatten());
         let dev = entry.dev_dependencies.values().flatten();
@@ -95,7 +95,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
                 need.version.as_ref().is_none_or(|v| *v == graph.packages[to].version)
             });
             if targets.is_empty() {
-                return Err(Fault::missing(&entry.name, &need.name));
+                return Err(BadInput::missing(&entry.name, &need.name));
             }
             targets.into_iter().for_each(|to| graph.link(from, to, is_dev));
         }
@@ -104,7 +104,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
     Ok(graph)
 }
 
-fn package(entry: &Entry, manifest: &Manifest) -> Result<Package, Fault> {
+fn package(entry: &Entry, manifest: &Manifest) -> Result<Package, BadInput> {
     let source = match (entry.source.get("git"), entry.source.get("url")) {
         _ if entry.source.contains_key("registry") => Source::Registry,
         (Some(url), _) => Source::git(url, ""),

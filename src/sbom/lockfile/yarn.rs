@@ -11,7 +11,7 @@ use super::{
 };
 use crate::base::escape;
 use crate::sbom::{
-    Ecosystem, Fault,
+    BadInput, Ecosystem,
     cyclonedx::{Property, property},
     graph::{Graph, ROOT},
     package::{Package, Source},
@@ -36,7 +36,7 @@ struct Entry {
     dependencies: Ranges,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let manifest = Manifest::beside(folder)?;
     if text.lines().any(|line| line.starts_with("__metadata:")) {
         berry(from_yaml(text)?.pop().unwrap_or_default(), manifest.as_ref())
@@ -49,10 +49,10 @@ fn descriptors(key: &str) -> impl Iterator<Item = &str> {
     key.split(", ").map(|descriptor| descriptor.trim_matches('"'))
 }
 
-fn parse_classic(text: &str) -> Result<Entries, Fault> {
+fn parse_classic(text: &str) -> Result<Entries, BadInput> {
     let stated = text.lines().find_map(|line| line.strip_prefix("# yarn lockfile v"));
     if let Some(version) = stated.map(str::trim).filter(|version| *version != "1") {
-        return Err(Fault::unknown_version(version, "1, and Yarn 2's 4 to 10"));
+        return Err(BadInput::unknown_version(version, "1, and Yarn 2's 4 to 10"));
     }
     let mut entries: Vec<(String, Entry)> = Vec::new();
     let mut in_dependencies = false;
@@ -61,7 +61,7 @@ fn parse_classic(text: &str) -> Result<Entries, Fault> {
         if content.is_empty() || content.starts_with('#') {
             continue;
         }
-        let malformed = || Fault::damaged(format!("line {number} is malformed"));
+        let malformed = || BadInput::damaged(format!("line {number} is malformed"));
         if content.matches('"').count() % 2 == 1 {
             return Err(malformed());
         }
@@ -85,19 +85,19 @@ fn parse_classic(text: &str) -> Result<Entries, Fault> {
         }
     }
     if entries.is_empty() && stated.is_none() {
-        return Err(Fault::damaged("it is empty"));
+        return Err(BadInput::damaged("it is empty"));
     }
     Ok(entries.into_iter().collect())
 }
 
-fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, Fault> {
+fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, BadInput> {
     let mut graph = Manifest::graph(manifest);
-    let mut places = HashMap::new();
+    let mut indices = HashMap::new();
     let mut added = Vec::new();
     for (key, entry) in entries {
-        let place = graph.add(classic_package(key, entry)?);
-        places.extend(descriptors(key).map(|descriptor| (descriptor, place)));
-        added.push((place, entry));
+        let index = graph.add(classic_package(key, entry)?);
+        indices.extend(descriptors(key).map(|descriptor| (descriptor, index)));
+        added.push((index, entry));
     }
     let is_workspace = manifest.is_some_and(|manifest| manifest.workspaces.is_some());
     let of_packages = added.into_iter().flat_map(|(from, entry)| {
@@ -109,15 +109,15 @@ fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, Faul
     let of_project = manifest.into_iter().flat_map(Manifest::needs).map(|need| (ROOT, need));
     let mut missing = BTreeMap::new();
     for (from, (name, range, need)) in of_packages.chain(of_project) {
-        match places.get(format!("{name}@{range}").as_str()) {
+        match indices.get(format!("{name}@{range}").as_str()) {
             Some(&to) => graph.link(from, to, need == Need::Dev),
             None if need == Need::Optional || is_local(range) => {}
             None => _ = missing.insert(name, from),
         }
     }
     if is_workspace {
-        // Members have no entry. But entries are sorted, so what a cut removes sorts last.
-        let last = places.keys().max().copied().unwrap_or_default();
+        // Workspace members have no entry, so only a name past the last one shows a truncated file.
+        let last = indices.keys().max().copied().unwrap_or_default();
         missing.retain(|name, _| *name > last);
     }
     match missing.first_key_value() {
@@ -127,7 +127,7 @@ fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, Faul
                 "ends before {name}; unless that is a workspace member, it is cut short"
             ));
         }
-        Some((name, &from)) => return Err(Fault::missing(&graph.packages[from].name, name)),
+        Some((name, &from)) => return Err(BadInput::missing(&graph.packages[from].name, name)),
         None => {}
     }
     // A member may ship what the root only develops with.
@@ -141,8 +141,8 @@ fn is_local(range: &str) -> bool {
     ["file:", "link:", ".", "/"].iter().any(|start| range.starts_with(start))
 }
 
-fn classic_package(key: &str, entry: &Entry) -> Result<Package, Fault> {
-    let lacks = |what: &str| Fault::damaged(format!("{key} has no {what}"));
+fn classic_package(key: &str, entry: &Entry) -> Result<Package, BadInput> {
+    let lacks = |what: &str| BadInput::damaged(format!("{key} has no {what}"));
     let named: Vec<(&str, &str)> = descriptors(key).filter_map(node::split_name).collect();
     let &(name, range) = named.first().ok_or_else(|| lacks("name"))?;
     let name = match range.strip_prefix("npm:") {
@@ -172,13 +172,13 @@ fn classic_package(key: &str, entry: &Entry) -> Result<Package, Fault> {
     Ok(package)
 }
 
-fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Fault> {
+fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, BadInput> {
     let metadata = entries.remove("__metadata").unwrap_or_default();
     if !metadata.version.parse().is_ok_and(|version: u32| (4..=10).contains(&version)) {
-        return Err(Fault::unknown_version(metadata.version, "1, and Yarn 2's 4 to 10"));
+        return Err(BadInput::unknown_version(metadata.version, "1, and Yarn 2's 4 to 10"));
     }
     let mut graph = Manifest::graph(manifest);
-    let mut places: HashMap<&str, usize> = HashMap::new();
+    let mut indices: HashMap<&str, usize> = HashMap::new();
     let mut by_resolution: HashMap<&str, usize> = HashMap::new();
     let mut by_name: HashMap<&str, Vec<(&str, usize)>> = HashMap::new();
     // A patch is a change to a package that has an entry of its own, so patches come last.
@@ -188,15 +188,15 @@ fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Fau
     for (key, entry) in ordered {
         let (name, reference) = node::split_name(&entry.resolution)
             .filter(|_| matches!(entry.link_type.as_str(), "hard" | "soft"))
-            .ok_or_else(|| Fault::damaged(format!("the entry of {key} is not whole")))?;
+            .ok_or_else(|| BadInput::damaged(format!("the entry of {key} is not whole")))?;
         let patch = reference.strip_prefix("patch:").and_then(|patch| patch.split_once('#'));
-        let place = if let Some((base, file)) = patch {
+        let index = if let Some((base, file)) = patch {
             let base = percent_decode_str(base).decode_utf8_lossy();
-            let place = *by_resolution.get(&*base).ok_or_else(|| Fault::missing(key, &base))?;
+            let index = *by_resolution.get(&*base).ok_or_else(|| BadInput::missing(key, &base))?;
             if !file.contains("builtin<") {
-                graph.packages[place].properties.push(Property::new("mcpvouch:patched", "true"));
+                graph.packages[index].properties.push(Property::new("mcpvouch:patched", "true"));
             }
-            place
+            index
         } else if reference == "workspace:." {
             if manifest.is_none() && !name.starts_with("root-workspace-") {
                 graph.packages[ROOT].name = name.to_owned();
@@ -205,20 +205,20 @@ fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Fau
         } else {
             graph.add(berry_package(name, reference, entry, &metadata.cache_key))
         };
-        by_resolution.insert(&entry.resolution, place);
+        by_resolution.insert(&entry.resolution, index);
         for descriptor in descriptors(key) {
-            places.insert(descriptor, place);
+            indices.insert(descriptor, index);
             let name = node::split_name(descriptor).map_or(descriptor, |(name, _)| name);
-            by_name.entry(name).or_default().push((descriptor, place));
+            by_name.entry(name).or_default().push((descriptor, index));
         }
-        added.push((place, entry));
+        added.push((index, entry));
     }
-    if !added.iter().any(|&(place, _)| place == ROOT) {
-        return Err(Fault::damaged("it has no entry for the project itself"));
+    if !added.iter().any(|&(index, _)| index == ROOT) {
+        return Err(BadInput::damaged("it has no entry for the project itself"));
     }
 
     let exact = |name: &str, range: &str| {
-        let find = |protocol| places.get_key_value(format!("{name}@{protocol}{range}").as_str());
+        let find = |protocol| indices.get_key_value(format!("{name}@{protocol}{range}").as_str());
         find("").or_else(|| find("npm:"))
     };
     let asked_for: HashSet<&str> = (added.iter().flat_map(|(_, entry)| &entry.dependencies))
@@ -238,9 +238,9 @@ fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Fau
                 graph.link(from, to, is_dev);
                 continue;
             }
-            // `resolutions` swapped the range: for a descriptor that nothing asks for, if one is.
+            // `resolutions` overrode the range. Its target is likeliest an entry that nothing else needs.
             let named = by_name.get(name.as_str());
-            let named = named.ok_or_else(|| Fault::missing(&graph.packages[from].name, name))?;
+            let named = named.ok_or_else(|| BadInput::missing(&graph.packages[from].name, name))?;
             let has_spare = named.iter().any(|(descriptor, _)| !asked_for.contains(descriptor));
             for &(_, to) in named.iter().filter(|(it, _)| !has_spare || !asked_for.contains(it)) {
                 graph.link(from, to, is_dev);
@@ -263,8 +263,8 @@ fn berry_package(name: &str, reference: &str, entry: &Entry, cache_key: &str) ->
     // The sum is of the zip that Yarn repacks, which no registry serves.
     match entry.checksum.as_str() {
         "" => {}
-        sum if sum.contains('/') => package.add_own_sum(property::YARN_CHECKSUM, sum),
-        sum => package.add_own_sum(property::YARN_CHECKSUM, &format!("{cache_key}/{sum}")),
+        sum if sum.contains('/') => package.add_other_checksum(property::YARN_CHECKSUM, sum),
+        sum => package.add_other_checksum(property::YARN_CHECKSUM, &format!("{cache_key}/{sum}")),
     }
     package
 }

@@ -11,8 +11,8 @@ use crate::{
     base::escape,
     sbom::{
         Ecosystem,
-        cyclonedx::{Named, Rating, Reference, Vulnerability},
-        saved::Severity,
+        cyclonedx::{AdvisorySource, Rating, Reference, Vulnerability},
+        saved::AdvisorySeverity,
     },
 };
 
@@ -139,7 +139,7 @@ impl Advisory {
         Some(if needs_v { format!("v{fixed}") } else { fixed.clone() })
     }
 
-    /// Bounded, escaped, and without what it affects.
+    /// Its text is clipped and escaped. The writer fills in `affects`.
     pub(super) fn to_cyclonedx(&self, queries: &[&Query]) -> Vulnerability {
         let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
         let mut aliases: Vec<&String> = self.aliases.iter().collect();
@@ -149,13 +149,13 @@ impl Advisory {
             let database = alias.split('-').next().unwrap_or(alias);
             Reference {
                 id: escape::excerpt(alias, ID_CHARS),
-                source: Named { name: escape::excerpt(database, ID_CHARS) },
+                source: AdvisorySource { name: escape::excerpt(database, ID_CHARS) },
             }
         };
         let details = escape::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
         Vulnerability {
             id: escape::excerpt(&self.id, ID_CHARS),
-            source: Named { name: "OSV".to_owned() },
+            source: AdvisorySource { name: "OSV".to_owned() },
             references: aliases.into_iter().take(ALIASES).map(reference).collect(),
             ratings: self.ratings(queries),
             description: escape::excerpt(
@@ -175,12 +175,12 @@ impl Advisory {
         let scores = self.severity.iter().chain(ours.flat_map(|it| &it.severity));
         let mut ratings: Vec<Rating> = scores.filter_map(|it| cvss_rating(&it.score)).collect();
         let label = self.database_specific["severity"].as_str().and_then(|it| it.parse().ok());
-        ratings.extend(label.map(|label: Severity| Rating {
+        ratings.extend(label.map(|label: AdvisorySeverity| Rating {
             severity: label.to_string(),
             method: "other".to_owned(),
             ..Rating::default()
         }));
-        ratings.sort_by_key(|it| std::cmp::Reverse(it.severity.parse::<Severity>().ok()));
+        ratings.sort_by_key(|it| std::cmp::Reverse(it.severity.parse::<AdvisorySeverity>().ok()));
         ratings.dedup_by(|a, b| a.vector == b.vector);
         ratings.truncate(RATINGS);
         ratings
@@ -218,7 +218,7 @@ impl Affected {
         Some((ecosystem, ecosystem.normal_name(name)))
     }
 
-    /// The other kind of range is of commits.
+    /// Leaves out `GIT` ranges, which are of commits.
     fn version_ranges(&self) -> impl Iterator<Item = &Range> {
         self.ranges.iter().filter(|range| matches!(range.kind.as_str(), "SEMVER" | "ECOSYSTEM"))
     }

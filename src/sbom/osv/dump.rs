@@ -9,10 +9,10 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Advisory, Answer, Selection};
+use super::{Advisory, FoundAdvisory, Selection};
 use crate::{
     base::{escape, files, limits},
-    sbom::{Ecosystem, Error, Fault},
+    sbom::{BadInput, Ecosystem, Error},
 };
 
 /// The advisories that affect the selection, and the date of the stalest ecosystem's newest record.
@@ -20,13 +20,13 @@ use crate::{
 pub(crate) fn look_up(
     paths: &[PathBuf],
     selection: &Selection,
-) -> Result<(Vec<Answer>, Timestamp), Error> {
+) -> Result<(Vec<FoundAdvisory>, Timestamp), Error> {
     let mut by_name: HashMap<(Ecosystem, String), Vec<usize>> = HashMap::new();
     for (at, query) in selection.queries.iter().enumerate() {
         by_name.entry((query.ecosystem, query.name.clone())).or_default().push(at);
     }
     let mut newest: BTreeMap<Ecosystem, Timestamp> = BTreeMap::new();
-    let mut answers = Vec::new();
+    let mut advisories = Vec::new();
     let mut consider = |advisory: Advisory| {
         // A record that ecosystems share does not show whose dump this is, or how old the others' are.
         if let Some(ecosystem) = advisory.only_ecosystem() {
@@ -45,20 +45,20 @@ pub(crate) fn look_up(
             .filter(|&at: &usize| advisory.affects(&selection.queries[at]))
             .collect();
         if !queries.is_empty() {
-            answers.push((advisory, queries));
+            advisories.push((advisory, queries));
         }
     };
     for path in paths {
-        let zips = zips(path, 2).map_err(|error| Fault(error.to_string()).at(path))?;
+        let zips = zips(path, 2).map_err(|error| BadInput(error.to_string()).at(path))?;
         if zips.is_empty() {
             return Err(
-                Fault("it holds no zip file; put OSV's all.zip dumps in it".into()).at(path)
+                BadInput("it holds no zip file; put OSV's all.zip dumps in it".into()).at(path)
             );
         }
         for zip in zips {
             read_zip(&zip, &mut consider).map_err(|cause| {
                 let cause = escape::clip(&cause, 400);
-                Fault(format!("it is not a whole OSV dump: {cause}; download it again")).at(&zip)
+                BadInput(format!("it is not a whole OSV dump: {cause}; download it again")).at(&zip)
             })?;
         }
     }
@@ -73,7 +73,7 @@ pub(crate) fn look_up(
         )));
     }
     newest.retain(|ecosystem, _| needed.is_empty() || needed.contains(ecosystem));
-    Ok((answers, newest.into_values().min().unwrap_or_default()))
+    Ok((advisories, newest.into_values().min().unwrap_or_default()))
 }
 
 fn zips(path: &Path, levels: usize) -> io::Result<Vec<PathBuf>> {

@@ -15,11 +15,11 @@ use wildmatch::WildMatch;
 use super::{
     Bom, Ecosystem, Purl,
     bom::Entry,
-    cyclonedx::{Named, Rating, Vulnerability},
+    cyclonedx::{AdvisorySource, Rating, Vulnerability},
     graph::ROOT,
     package::{Package, Source},
     purl,
-    saved::Severity,
+    saved::AdvisorySeverity,
 };
 
 /// The packages to look up, and why the others are not.
@@ -51,8 +51,8 @@ impl Query {
     }
 }
 
-/// An advisory, with the places of the queries that it answers.
-pub(crate) type Answer = (Advisory, Vec<usize>);
+/// An advisory, with the indices of the queries that it affects.
+pub(crate) type FoundAdvisory = (Advisory, Vec<usize>);
 
 #[derive(Debug)]
 pub(super) struct Lookup {
@@ -97,13 +97,13 @@ impl Bom {
         source: String,
         current_at: Timestamp,
         selection: Selection,
-        mut answers: Vec<Answer>,
+        mut advisories: Vec<FoundAdvisory>,
     ) -> usize {
         // Two dumps may hold one record at different ages. The newer copy gives the rating.
-        answers.sort_by_key(|(advisory, _)| Reverse(advisory.modified));
+        advisories.sort_by_key(|(advisory, _)| Reverse(advisory.modified));
         let mut matches: BTreeMap<String, Match> = BTreeMap::new();
         let now = Timestamp::now();
-        for (advisory, queries) in answers.into_iter().filter(|(it, _)| !it.is_withdrawn(now)) {
+        for (advisory, queries) in advisories.into_iter().filter(|(it, _)| !it.is_withdrawn(now)) {
             let queries: Vec<&Query> =
                 queries.into_iter().map(|at| &selection.queries[at]).collect();
             let found = matches.entry(advisory.id.clone()).or_insert_with(|| Match {
@@ -152,12 +152,12 @@ fn rate_by_aliases(matches: &mut [Match]) {
     fn names(advisory: &Vulnerability) -> impl Iterator<Item = &String> {
         [&advisory.id].into_iter().chain(advisory.references.iter().map(|alias| &alias.id))
     }
-    fn worst(ratings: &[Rating]) -> Option<Severity> {
-        ratings.iter().filter_map(|it| it.severity.parse::<Severity>().ok()).max()
+    fn worst(ratings: &[Rating]) -> Option<AdvisorySeverity> {
+        ratings.iter().filter_map(|it| it.severity.parse::<AdvisorySeverity>().ok()).max()
     }
     let mut rated: HashMap<String, Vec<Rating>> = HashMap::new();
     for Match { advisory, .. } in matches.iter() {
-        let source = Some(Named { name: advisory.id.clone() });
+        let source = Some(AdvisorySource { name: advisory.id.clone() });
         for name in names(advisory).filter(|_| !advisory.ratings.is_empty()) {
             let ratings =
                 advisory.ratings.iter().map(|it| Rating { source: source.clone(), ..it.clone() });

@@ -1,4 +1,4 @@
-//! The rules for parameters that a tool asks clients to mirror into HTTP headers.
+//! The rules for `x-mcp-header`, by which a tool asks clients to copy an argument into a header.
 
 use std::collections::HashSet;
 
