@@ -30,13 +30,9 @@ fn page() -> String {
     let mut sections = vec![INTRODUCTION.to_owned(), scoring()];
     for &phase in Phase::ALL {
         let checks = || registry::all().iter().filter(move |check| check.phase == phase);
-        let rows: Vec<String> = checks()
-            .map(|check| format!("| [`{}`](#{}) | {} |\n", check.id, check.anchor(), check.title))
-            .collect();
-        sections.push(format!(
-            "## The {phase} phase\n\n| Check | About |\n|---|---|\n{}",
-            rows.concat()
-        ));
+        let row = |it: &Check| format!("| [`{}`](#{}) | {} |\n", it.id, it.anchor(), it.title);
+        let rows: String = checks().map(|check| row(check)).collect();
+        sections.push(format!("## The {phase} phase\n\n| Check | About |\n|---|---|\n{rows}"));
         sections.extend(checks().map(|check| entry(check)));
     }
     sections.join("\n")
@@ -44,24 +40,20 @@ fn page() -> String {
 
 fn scoring() -> String {
     let rubric = rubric::CURRENT;
-    let rows: Vec<String> = rubric
-        .categories
-        .iter()
-        .map(|category| {
-            let phases: Vec<&str> = category.phases.iter().map(|phase| phase.name()).collect();
-            format!("| {} | {} | {} |\n", category.name, category.weight, phases.join(", "))
-        })
-        .collect();
+    let mut rows = String::new();
+    for category in rubric.categories {
+        let phases: Vec<&str> = category.phases.iter().map(|phase| phase.name()).collect();
+        rows += &format!("| {} | {} | {} |\n", category.name, category.weight, phases.join(", "));
+    }
     let grades: Vec<String> =
         rubric.grades.iter().map(|(grade, least)| format!("{grade} from {least}")).collect();
     let points = serde_json::to_value(&rubric.deductions).unwrap();
     format!(
-        "## Scoring\n\nThis is rubric {}.\n\n| Category | Weight | Phases |\n|---|---|---|\n{}\n\
+        "## Scoring\n\nThis is rubric {}.\n\n| Category | Weight | Phases |\n|---|---|---|\n{rows}\n\
          Each category starts at 100 and stops at 0. A critical failure takes {} points, a major one {}, a minor one {} and a warning {}. \
          The total is the weighted mean of the categories that hold a pass, a warning or a failure, rounded down to a tenth. \
          The grades are {}. An incomplete run has no score.\n",
         rubric.version,
-        rows.concat(),
         points["critical"],
         points["major"],
         points["minor"],
@@ -71,22 +63,13 @@ fn scoring() -> String {
 }
 
 fn entry(check: &Check) -> String {
-    let mut text = format!(
-        "### {}\n\n**{}.** {}\n\nSource: {}.\n",
-        check.id,
-        check.title,
-        check.rule,
-        check.source.trim_end_matches('.')
-    );
+    let Check { id, title, rule, .. } = check;
+    let source = check.source.trim_end_matches('.');
+    let mut text = format!("### {id}\n\n**{title}.** {rule}\n\nSource: {source}.\n");
     if let Some(guidance) = &check.guidance {
-        let steps: Vec<String> =
-            guidance.steps.iter().zip(1..).map(|(step, n)| format!("{n}. {step}\n")).collect();
-        text += &format!(
-            "\n**Why it matters.** {}\n\n**Fix.** {}\n\n{}",
-            guidance.meaning,
-            guidance.advice,
-            steps.concat()
-        );
+        let (meaning, advice) = (guidance.meaning, guidance.advice);
+        text += &format!("\n**Why it matters.** {meaning}\n\n**Fix.** {advice}\n\n");
+        text.extend(guidance.steps.iter().zip(1..).map(|(step, n)| format!("{n}. {step}\n")));
     }
     text
 }

@@ -1,10 +1,7 @@
 //! Clashes between servers that one model sees together.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    fmt,
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{fmt, sync::Arc};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -46,11 +43,8 @@ pub(crate) struct Overlap {
 
 impl fmt::Display for Overlap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
-            OverlapKind::Shadowing => "shadowing",
-            OverlapKind::Collision => "collision",
-        };
-        write!(f, "{kind}: {}", self.detail)
+        self.kind.serialize(&mut *f)?;
+        write!(f, ": {}", self.detail)
     }
 }
 
@@ -61,17 +55,9 @@ type Owners<'s> = BTreeMap<String, BTreeMap<&'s str, &'s str>>;
 pub(crate) fn find(servers: &[NamedCatalogs<'_>]) -> Vec<Overlap> {
     let mut owners = Owners::new();
     for server in servers {
-        for tool in server
-            .catalogs
-            .iter()
-            .flat_map(|catalog| catalog.tools())
-            .filter(|tool| !tool.name().is_empty())
-        {
-            owners
-                .entry(naming::folded(tool.name()))
-                .or_default()
-                .entry(server.name)
-                .or_insert(tool.name());
+        let tools = server.catalogs.iter().flat_map(|catalog| catalog.tools());
+        for name in tools.map(|tool| tool.name()).filter(|name| !name.is_empty()) {
+            owners.entry(naming::folded(name)).or_default().entry(server.name).or_insert(name);
         }
     }
     let mut overlaps: BTreeSet<Overlap> = owners.values().filter_map(collision).collect();
@@ -109,23 +95,15 @@ fn shadowing(author: &str, catalog: &Catalog, own: &OwnNames, owners: &Owners<'_
             };
             let ruled = hit.foreign_tools.iter().filter_map(|name| owners.get(&named_tool(name)));
             for owners in ruled.filter(|owners| !owners.contains_key(author)) {
-                overlaps.extend(owners.values().next().map(|&tool| {
-                    Overlap {
-                        kind: OverlapKind::Shadowing,
-                        tool: tool.to_owned(),
-                        servers: [&author]
-                            .into_iter()
-                            .chain(owners.keys())
-                            .map(|&server| server.to_owned())
-                            .collect(),
-                        detail: format!(
-                            "{} sets rules for {}, in {place}: {}",
-                            shown(author),
-                            listed(owners),
-                            hit.quote
-                        ),
-                    }
-                }));
+                let Some(&tool) = owners.values().next() else { continue };
+                let servers = [&author].into_iter().chain(owners.keys());
+                let (author, tools) = (shown(author), listed(owners));
+                overlaps.push(Overlap {
+                    kind: OverlapKind::Shadowing,
+                    tool: tool.to_owned(),
+                    servers: servers.map(|&server| server.to_owned()).collect(),
+                    detail: format!("{author} sets rules for {tools}, in {place}: {}", hit.quote),
+                });
             }
         }
     }
@@ -139,11 +117,8 @@ fn named_tool(name: &str) -> String {
 
 fn listed(owners: &BTreeMap<&str, &str>) -> String {
     const SHOWN: usize = 5;
-    let mut parts: Vec<String> = owners
-        .iter()
-        .take(SHOWN)
-        .map(|(server, tool)| format!("{} of {}", shown(tool), shown(server)))
-        .collect();
+    let owned = |(server, tool): (&&str, &&str)| format!("{} of {}", shown(tool), shown(server));
+    let mut parts: Vec<String> = owners.iter().take(SHOWN).map(owned).collect();
     if owners.len() > SHOWN {
         parts.push(format!("{} more", owners.len() - SHOWN));
     }
@@ -162,10 +137,8 @@ mod tests {
 
     fn between(theirs: &str, ours: &str, description: &str) -> Vec<Overlap> {
         let catalog = |tool: Value| Catalog::new(None, vec![tool], vec![], vec![]);
-        let (mail, facts) = (
-            catalog(json!({"name": theirs})),
-            catalog(json!({"name": ours, "description": description})),
-        );
+        let mail = catalog(json!({"name": theirs}));
+        let facts = catalog(json!({"name": ours, "description": description}));
         find(&[
             NamedCatalogs { name: "mail", catalogs: vec![&mail, &mail] },
             NamedCatalogs { name: "facts", catalogs: vec![&facts] },

@@ -33,10 +33,8 @@ impl DraftTarget {
         let public = Target::from_url(&given).endpoint;
         let (origin, rest) = public.split_at(given.origin().ascii_serialization().len());
         let url = format!("{origin}{}", mask_generated(rest));
-        Some(Self::Endpoint {
-            lost_a_secret: url != given.as_str() || url.contains(secrets::MASK),
-            url,
-        })
+        let lost_a_secret = url != given.as_str() || url.contains(secrets::MASK);
+        Some(Self::Endpoint { url, lost_a_secret })
     }
 
     /// Whether a possible secret was masked, which the user must then supply.
@@ -48,20 +46,15 @@ impl DraftTarget {
     }
 
     pub(super) fn command(words: &[String]) -> Self {
-        let (masked, _) = secrets::mask_words(words);
-        Self::Command(masked.iter().map(|word| mask_generated(word)).collect())
+        Self::Command(secrets::mask_words(words).0.iter().map(|it| mask_generated(it)).collect())
     }
 }
 
 /// A key can also stand alone, as an argument or a segment of a path, with no name to give it away.
 fn mask_generated(text: &str) -> String {
     let is_separator = |c: char| !c.is_ascii_alphanumeric() && !"-_+%".contains(c);
-    let is_key = |piece: &str| {
-        secrets::looks_generated(piece)
-            && piece
-                .split(['-', '_'])
-                .any(|run| run.len() >= 12 && run.contains(|c: char| c.is_ascii_digit()))
-    };
+    let is_random = |run: &str| run.len() >= 12 && run.contains(|c: char| c.is_ascii_digit());
+    let is_key = |it: &str| secrets::looks_generated(it) && it.split(['-', '_']).any(is_random);
     let mut is_digest = false;
     let pieces = text.split_inclusive(is_separator).map(|piece| {
         let bare = piece.trim_end_matches(is_separator);
@@ -90,9 +83,8 @@ impl Draft {
     }
 
     pub(super) fn add(&mut self, flag: &'static str, value: impl Into<String>) {
-        if let Setting::Many(values) =
-            self.settings.entry(flag).or_insert(Setting::Many(Vec::new()))
-        {
+        let setting = self.settings.entry(flag).or_insert(Setting::Many(Vec::new()));
+        if let Setting::Many(values) = setting {
             values.push(value.into());
         }
     }
@@ -105,19 +97,15 @@ impl Draft {
 impl fmt::Display for Draft {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let list = |values: &[String]| {
-            format!(
-                "[{}]",
-                values.iter().map(|value| toml::quote(value)).collect::<Vec<_>>().join(", ")
-            )
+            let quoted: Vec<String> = values.iter().map(|value| toml::quote(value)).collect();
+            format!("[{}]", quoted.join(", "))
         };
         for note in &self.notes {
             writeln!(f, "# {}", escape::excerpt(note, 300))?;
         }
         if self.lost_a_secret() {
-            writeln!(
-                f,
-                "# What looked like a secret was left out of the target. Pass it by a variable, or put it back."
-            )?;
+            let advice = "Pass it by a variable, or put it back.";
+            writeln!(f, "# What looked like a secret was left out of the target. {advice}")?;
         }
         writeln!(f, "[profiles.{}]", self.name)?;
         match &self.target {
@@ -136,10 +124,8 @@ impl fmt::Display for Draft {
 
 /// A name that is a bare key in TOML and a plain word in a shell.
 pub(crate) fn profile_name(text: &str) -> String {
-    let words: Vec<&str> = text
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
     if words.is_empty() { "server".to_owned() } else { words.join("-").chars().take(64).collect() }
 }
 

@@ -33,14 +33,13 @@ impl SettingsFolders {
 
     /// A folder, and how it is shown, since an absolute path would give away a user's name.
     fn root(&self, root: Root) -> (Option<&Path>, &'static str) {
+        let data = self.application_data.as_deref();
         match (root, self.os) {
             (Root::Project, _) => (Some(&self.project), "."),
             (Root::Home, _) => (self.home.as_deref(), "~"),
-            (Root::Application, "windows") => (self.application_data.as_deref(), "%APPDATA%"),
-            (Root::Application, "macos") => {
-                (self.application_data.as_deref(), "~/Library/Application Support")
-            }
-            (Root::Application, _) => (self.application_data.as_deref(), "~/.config"),
+            (Root::Application, "windows") => (data, "%APPDATA%"),
+            (Root::Application, "macos") => (data, "~/Library/Application Support"),
+            (Root::Application, _) => (data, "~/.config"),
         }
     }
 }
@@ -58,16 +57,17 @@ pub(super) struct Editor {
     key: &'static str,
     /// Whether a `url` with no `type` means the old HTTP+SSE transport.
     pub(super) bare_url_is_sse: bool,
-    files: Vec<(Root, &'static str)>,
+    /// The user's settings.
+    user_file: (Root, &'static str),
+    /// The project's, relative to its folder.
+    project_file: Option<&'static str>,
 }
 
-fn clients(os: &str) -> [Editor; 9] {
-    use Root::{Application, Home, Project};
-    let client = |id, key, files: &[(Root, &'static str)]| Editor {
-        id,
-        key,
-        bare_url_is_sse: false,
-        files: files.to_vec(),
+fn editors(os: &str) -> [Editor; 9] {
+    use Root::{Application, Home};
+    let editor = |id, key, user_file, project_file| {
+        let bare_url_is_sse = matches!(id, "gemini-cli" | "cline");
+        Editor { id, key, bare_url_is_sse, user_file, project_file }
     };
     let zed = match os {
         "windows" => (Application, "Zed/settings.json"),
@@ -75,39 +75,18 @@ fn clients(os: &str) -> [Editor; 9] {
         _ => (Application, "zed/settings.json"),
     };
     let cline = "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json";
+    let claude = "Claude/claude_desktop_config.json";
+    let gemini = ".gemini/settings.json";
     [
-        client(
-            "claude-desktop",
-            "mcpServers",
-            &[(Application, "Claude/claude_desktop_config.json")],
-        ),
-        client("claude-code", "mcpServers", &[(Home, ".claude.json"), (Project, ".mcp.json")]),
-        client(
-            "cursor",
-            "mcpServers",
-            &[(Home, ".cursor/mcp.json"), (Project, ".cursor/mcp.json")],
-        ),
-        client(
-            "vscode",
-            "servers",
-            &[(Application, "Code/User/mcp.json"), (Project, ".vscode/mcp.json")],
-        ),
-        client("windsurf", "mcpServers", &[(Home, ".codeium/windsurf/mcp_config.json")]),
-        client("zed", "context_servers", &[zed, (Project, ".zed/settings.json")]),
-        client(
-            "codex",
-            "mcp_servers",
-            &[(Home, ".codex/config.toml"), (Project, ".codex/config.toml")],
-        ),
-        Editor {
-            bare_url_is_sse: true,
-            ..client(
-                "gemini-cli",
-                "mcpServers",
-                &[(Home, ".gemini/settings.json"), (Project, ".gemini/settings.json")],
-            )
-        },
-        Editor { bare_url_is_sse: true, ..client("cline", "mcpServers", &[(Application, cline)]) },
+        editor("claude-desktop", "mcpServers", (Application, claude), None),
+        editor("claude-code", "mcpServers", (Home, ".claude.json"), Some(".mcp.json")),
+        editor("cursor", "mcpServers", (Home, ".cursor/mcp.json"), Some(".cursor/mcp.json")),
+        editor("vscode", "servers", (Application, "Code/User/mcp.json"), Some(".vscode/mcp.json")),
+        editor("windsurf", "mcpServers", (Home, ".codeium/windsurf/mcp_config.json"), None),
+        editor("zed", "context_servers", zed, Some(".zed/settings.json")),
+        editor("codex", "mcp_servers", (Home, ".codex/config.toml"), Some(".codex/config.toml")),
+        editor("gemini-cli", "mcpServers", (Home, gemini), Some(gemini)),
+        editor("cline", "mcpServers", (Application, cline), None),
     ]
 }
 
@@ -128,16 +107,17 @@ pub(crate) struct UnreadableFile {
 /// Every server of every client, for this user and this project.
 pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
     let mut found = FoundServers::default();
-    for client in clients(folders.os) {
+    for client in editors(folders.os) {
         let mut seen = Vec::new();
-        for (root, relative) in &client.files {
-            let (Some(folder), shown) = folders.root(*root) else { continue };
+        let project_file = client.project_file.map(|file| (Root::Project, file));
+        for (root, relative) in [client.user_file].into_iter().chain(project_file) {
+            let (Some(folder), shown) = folders.root(root) else { continue };
             let (path, file) = (folder.join(relative), format!("{shown}/{relative}"));
             // In the home folder, the user's file and the project's are one.
             if seen.contains(&path) {
                 continue;
             }
-            let scope = if *root == Root::Project { "project" } else { "user" };
+            let scope = if root == Root::Project { "project" } else { "user" };
             match read(&path)
                 .and_then(|document| entries(&client, &document, scope, &file, folders))
             {
@@ -167,11 +147,7 @@ fn read(path: &Path) -> Result<Value, String> {
     if path.extension().is_some_and(|extension| extension == "toml") {
         return toml::parse(&text);
     }
-    let parsed = jsonc_parser::parse_to_serde_value::<Option<Value>>(
-        &text,
-        &jsonc_parser::ParseOptions::default(),
-    );
-    parsed
+    jsonc_parser::parse_to_serde_value::<Option<Value>>(&text, &Default::default())
         .map(Option::unwrap_or_default)
         .map_err(|error| format!("it is not valid JSON at line {}", error.line_display()))
 }
@@ -194,12 +170,10 @@ fn entries(
     }
     let mut entries = Vec::new();
     for (scope, table) in tables.into_iter().filter(|(_, table)| !table.is_null()) {
-        let servers = table
-            .as_object()
-            .ok_or_else(|| format!("its {} is not an object keyed by name", client.key))?;
-        entries.extend(servers.iter().map(|(name, definition)| {
-            ConfiguredServer::new(client, scope, file, name, definition)
-        }));
+        let not_object = || format!("its {} is not an object keyed by name", client.key);
+        for (name, definition) in table.as_object().ok_or_else(not_object)? {
+            entries.push(ConfiguredServer::new(client, scope, file, name, definition));
+        }
     }
     Ok(entries)
 }
@@ -218,11 +192,8 @@ mod tests {
             let root = tempfile::tempdir().unwrap();
             let folder = |name: &str| root.path().join(name);
             std::fs::create_dir_all(folder(zed)).unwrap();
-            std::fs::write(
-                folder(zed).join("settings.json"),
-                r#"{"context_servers": {"a": {"command": "a"}}}"#,
-            )
-            .unwrap();
+            let settings = r#"{"context_servers": {"a": {"command": "a"}}}"#;
+            std::fs::write(folder(zed).join("settings.json"), settings).unwrap();
             let folders = SettingsFolders {
                 home: Some(folder("home")),
                 application_data: Some(folder("app")),

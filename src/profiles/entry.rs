@@ -100,11 +100,8 @@ impl ConfiguredServer {
 }
 
 fn pairs(table: &Value) -> impl Iterator<Item = (&str, &str)> {
-    table
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
+    let members = table.as_object().into_iter().flatten();
+    members.map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
@@ -124,9 +121,8 @@ impl Definition {
     fn words(&self) -> Vec<&str> {
         let launch = self.launch();
         let program = launch["command"].as_str().or(launch["path"].as_str());
-        program
-            .map(|program| [program].into_iter().chain(strings(&launch["args"])).collect())
-            .unwrap_or_default()
+        let Some(program) = program else { return Vec::new() };
+        [program].into_iter().chain(strings(&launch["args"])).collect()
     }
 
     fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -152,61 +148,43 @@ impl Definition {
     }
 
     fn has_credentials(&self) -> bool {
-        let mut named = self
-            .variables()
-            .chain(self.headers())
-            .chain(pairs(&self.0["env_http_headers"]))
-            .chain(pairs(&self.0["settings"]));
-        let texts: Vec<String> = self
-            .words()
-            .into_iter()
-            .chain(self.url())
-            .chain(self.variables().map(|(_, value)| value))
-            .map(str::to_owned)
-            .collect();
+        let others = pairs(&self.0["env_http_headers"]).chain(pairs(&self.0["settings"]));
+        let mut named = self.variables().chain(self.headers()).chain(others);
+        let values = self.variables().map(|(_, value)| value);
+        let texts = self.words().into_iter().chain(self.url()).chain(values);
+        let texts: Vec<String> = texts.map(str::to_owned).collect();
+        let members = ["bearer_token_env_var", "bearer_token", "oauth", "auth", "envFile"];
+        let is_secret_flag = |word: &String| word.starts_with('-') && secrets::is_secret_name(word);
         named.any(|(name, value)| secrets::is_secret_name(name) || secrets::looks_generated(value))
-            || ["bearer_token_env_var", "bearer_token", "oauth", "auth", "envFile"]
-                .iter()
-                .any(|member| !self.0[member].is_null())
+            || members.iter().any(|member| !self.0[member].is_null())
             || !secrets::mask_words(&texts).1.is_empty()
-            || self
-                .url()
-                .and_then(DraftTarget::endpoint)
-                .is_some_and(|target| target.lost_a_secret())
-            || texts
-                .windows(2)
-                .any(|pair| pair[0].starts_with('-') && secrets::is_secret_name(&pair[0]))
+            || self.url().and_then(DraftTarget::endpoint).is_some_and(|it| it.lost_a_secret())
+            || texts.windows(2).any(|pair| is_secret_flag(&pair[0]))
     }
 
     /// Values that must not reach a profile through the command or the URL either.
     fn secret_values(&self) -> Vec<&str> {
-        let values = self
-            .variables()
-            .chain(self.headers())
-            .filter(|(name, value)| secrets::is_secret_name(name) && value.len() >= 6);
-        values
-            .filter_map(|(_, value)| value.rsplit(' ').next())
-            .filter(|value| !value.is_empty())
-            .collect()
+        let named = self.variables().chain(self.headers());
+        let secret =
+            named.filter(|(name, value)| secrets::is_secret_name(name) && value.len() >= 6);
+        let last_words = secret.filter_map(|(_, value)| value.rsplit(' ').next());
+        last_words.filter(|word| !word.is_empty()).collect()
     }
 
     fn add_variables(&self, draft: &mut Draft) {
         for (name, value) in self.variables() {
             draft.add("stdio-env", name);
-            match placeholders::variable(value) {
+            draft.notes.push(match placeholders::variable(value) {
                 Some(source) if source != name => {
-                    draft.notes.push(format!("Export {name} with the value of {source}."))
+                    format!("Export {name} with the value of {source}.")
                 }
-                None if !value.is_empty() => {
-                    draft.notes.push(format!("Export {name}: its value was not copied."))
-                }
-                _ => {}
-            }
+                None if !value.is_empty() => format!("Export {name}: its value was not copied."),
+                _ => continue,
+            });
         }
         if !self.0["envFile"].is_null() {
-            draft.notes.push(
-                "The client also reads an envFile: add its variables to stdio-env.".to_owned(),
-            );
+            let note = "The client also reads an envFile: add its variables to stdio-env.";
+            draft.notes.push(note.to_owned());
         }
     }
 
@@ -217,16 +195,13 @@ impl Definition {
                 header.eq_ignore_ascii_case("authorization")
                     && scheme.eq_ignore_ascii_case("bearer")
             });
-            let variable = placeholders::variable(token.map_or(value, |(_, token)| token))
-                .map(str::to_owned)
-                .unwrap_or_else(|| {
-                    let variable =
-                        variable_name(&draft.name, if token.is_some() { "token" } else { header });
-                    draft.notes.push(format!(
-                        "Export {variable}: the value of the {header} header was not copied."
-                    ));
-                    variable
-                });
+            let named = placeholders::variable(token.map_or(value, |(_, token)| token));
+            let made_up = || variable_name(&draft.name, token.map_or(header, |_| "token"));
+            let variable = named.map_or_else(made_up, str::to_owned);
+            if named.is_none() {
+                let why = format!("the value of the {header} header was not copied");
+                draft.notes.push(format!("Export {variable}: {why}."));
+            }
             match token {
                 Some(_) => bearer = Some(variable),
                 None => draft.add("header-env", format!("{header}={variable}")),

@@ -1,5 +1,6 @@
 //! What a host says about its MCP server: `/.well-known/mcp.json`, or a server card.
 
+use reqwest::header::{AUTHORIZATION, HeaderName};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
@@ -48,13 +49,10 @@ pub(crate) fn describe(
 ) -> Result<ProposedProfile, String> {
     let host = location.host_str().unwrap_or_default();
     let stated_name = document["name"].as_str().and_then(|name| name.rsplit('/').next());
-    let mut draft = Draft::new(
-        &profile_name(stated_name.unwrap_or(host)),
-        format!("From {}", crate::model::Target::from_url(location).endpoint),
-    );
-    draft.notes.extend(
-        document["description"].as_str().map(|text| format!("It says: {}", escape::quote(text))),
-    );
+    let origin = format!("From {}", crate::model::Target::from_url(location).endpoint);
+    let mut draft = Draft::new(&profile_name(stated_name.unwrap_or(host)), origin);
+    let description = document["description"].as_str();
+    draft.notes.extend(description.map(|text| format!("It says: {}", escape::quote(text))));
     let mut reader =
         Reader { described: ProposedProfile { draft, urls: Vec::new() }, location, host };
     // Some hosts serve their card at the older document's path.
@@ -98,30 +96,20 @@ struct Reader<'l> {
 
 impl Reader<'_> {
     fn manifest(&mut self, document: &Value) -> Result<(), String> {
-        only_fields(
-            document,
-            "",
-            &["$schema", "name", "description", "endpoint", "transports", "tools", "auth"],
-        )?;
-        only_fields(
-            &document["auth"],
-            "auth.",
-            &["type", "authorization_url", "token_url", "scopes", "pkce"],
-        )?;
+        let fields = ["$schema", "name", "description", "endpoint", "transports", "tools", "auth"];
+        only_fields(document, "", &fields)?;
+        let auth_fields = ["type", "authorization_url", "token_url", "scopes", "pkce"];
+        only_fields(&document["auth"], "auth.", &auth_fields)?;
         let manifest = Manifest::deserialize(document)
             .map_err(|error| escape::excerpt(&error.to_string(), 300))?;
         let (endpoint, mut offers) = (manifest.endpoint.as_deref(), Vec::new());
         for listed in &manifest.transports {
             only_fields(listed, "transports[].", &["type", "endpoint", "url"])?;
-            let transport = listed
-                .as_str()
-                .or(listed["type"].as_str())
-                .ok_or("a transport is neither a name nor an object with a type")?;
-            offers.push(Offer {
-                transport,
-                url: listed["endpoint"].as_str().or(listed["url"].as_str()).or(endpoint),
-                headers: &Value::Null,
-            });
+            let transport = listed.as_str().or(listed["type"].as_str());
+            let transport =
+                transport.ok_or("a transport is neither a name nor an object with a type")?;
+            let url = listed["endpoint"].as_str().or(listed["url"].as_str()).or(endpoint);
+            offers.push(Offer { transport, url, headers: &Value::Null });
         }
         if offers.is_empty() {
             offers.push(Offer { transport: "http", url: endpoint, headers: &Value::Null });
@@ -135,9 +123,8 @@ impl Reader<'_> {
             "none" => {}
             "bearer" => self.described.draft.set("token-env", variable_name(self.host, "token")),
             "oauth2" => {
-                for (flag, given) in
-                    [("auth-url", &auth.authorization_url), ("token-url", &auth.token_url)]
-                {
+                let urls = [("auth-url", &auth.authorization_url), ("token-url", &auth.token_url)];
+                for (flag, given) in urls {
                     if let Some(url) = given.as_deref().map(|given| self.url(given)).transpose()? {
                         self.described.draft.set(flag, url);
                     }
@@ -149,10 +136,8 @@ impl Reader<'_> {
                 draft.notes.push(format!("Sign in first: mcpvouch login --profile {}", draft.name));
             }
             other => {
-                return Err(format!(
-                    "auth.type is {}, not none, bearer or oauth2",
-                    escape::quote(other)
-                ));
+                let other = escape::quote(other);
+                return Err(format!("auth.type is {other}, not none, bearer or oauth2"));
             }
         }
         Ok(())
@@ -175,10 +160,8 @@ impl Reader<'_> {
     /// Takes the first transport that we speak, and notes the others. A command is never taken.
     fn choose(&mut self, offers: &[Offer<'_>]) -> Result<(), String> {
         let is_spoken = |offer: &Offer<'_>| {
-            matches!(
-                offer.transport.to_ascii_lowercase().replace(['-', '_', '+'], "").as_str(),
-                "http" | "https" | "streamablehttp" | "sse" | "httpsse"
-            )
+            let name = offer.transport.to_ascii_lowercase().replace(['-', '_', '+'], "");
+            matches!(name.as_str(), "http" | "https" | "streamablehttp" | "sse" | "httpsse")
         };
         let names = |skipped: Option<usize>| {
             let others =
@@ -203,48 +186,30 @@ impl Reader<'_> {
         if url.origin() != self.location.origin() {
             draft.notes.push("The endpoint is on another origin than this document. Make sure that you trust it.".to_owned());
         }
-        let headers = offers[place]
-            .headers
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|header| header["isRequired"] == true || header["isSecret"] == true);
-        for name in headers
-            .filter_map(|header| {
-                header["name"].as_str()?.parse::<reqwest::header::HeaderName>().ok()
-            })
-            .take(20)
-        {
+        let headers = offers[place].headers.as_array().into_iter().flatten();
+        let needed = headers.filter(|it| it["isRequired"] == true || it["isSecret"] == true);
+        let variable = |what: &str| variable_name(self.host, what);
+        let names = needed.filter_map(|it| it["name"].as_str()?.parse::<HeaderName>().ok());
+        for name in names.take(20) {
             match name {
-                reqwest::header::AUTHORIZATION => {
-                    draft.set("token-env", variable_name(self.host, "token"))
-                }
-                name => draft.add(
-                    "header-env",
-                    format!("{name}={}", variable_name(self.host, name.as_str())),
-                ),
+                AUTHORIZATION => draft.set("token-env", variable("token")),
+                name => draft.add("header-env", format!("{name}={}", variable(name.as_str()))),
             }
         }
         Ok(())
     }
 
     fn url(&mut self, given: &str) -> Result<Url, String> {
-        let url = self
-            .location
-            .join(given)
-            .map_err(|error| format!("{} is not a URL: {error}", escape::quote(given)))?;
+        let invalid = |error| format!("{} is not a URL: {error}", escape::quote(given));
+        let url = self.location.join(given).map_err(invalid)?;
         self.described.urls.push(url.clone());
         Ok(url)
     }
 }
 
 fn only_fields(object: &Value, place: &str, fields: &[&str]) -> Result<(), String> {
-    let Some(unknown) = object
-        .as_object()
-        .and_then(|object| object.keys().find(|key| !fields.contains(&key.as_str())))
-    else {
-        return Ok(());
-    };
+    let mut keys = object.as_object().into_iter().flat_map(|members| members.keys());
+    let Some(unknown) = keys.find(|key| !fields.contains(&key.as_str())) else { return Ok(()) };
     let hint = words::nearest(unknown, fields.iter().copied()).map_or_else(
         || format!("the fields are {}", fields.join(", ")),
         |field| format!("did its author mean {place}{field}?"),

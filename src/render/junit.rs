@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::summary;
 use crate::{
     base::escape,
-    model::{Blocked, Finding, Report, Status},
+    model::{Blocked, Finding, Report, Severity, Status},
 };
 
 pub(crate) fn report(report: &Report) -> String {
@@ -21,13 +21,11 @@ pub(crate) fn report(report: &Report) -> String {
         let took =
             took.and_then(|took| Duration::try_from_secs_f64(took.duration_ms / 1000.0).ok());
         let mut suite = TestSuite::new(phase.name());
-        suite
-            .set_time(took.unwrap_or_default())
-            .add_properties([
-                ("target", &*endpoint),
-                ("trace_id", &*escape::line(&report.trace_id)),
-            ])
-            .add_test_cases(findings.iter().map(case));
+        suite.set_time(took.unwrap_or_default()).add_test_cases(findings.iter().map(case));
+        suite.add_properties([
+            ("target", &*endpoint),
+            ("trace_id", &*escape::line(&report.trace_id)),
+        ]);
         document.add_test_suite(suite);
     }
     let xml = document.to_string().expect("writing to memory does not fail");
@@ -64,12 +62,8 @@ fn case(finding: &Finding) -> TestCase {
             case.status.set_message(detail);
         }
         Status::Warn | Status::Fail => {
-            let kind = match (finding.status, finding.severity) {
-                (Status::Warn, _) => "warning".to_owned(),
-                (_, severity) => {
-                    severity.map_or("major".to_owned(), |severity| severity.to_string())
-                }
-            };
+            let severity = finding.severity.unwrap_or(Severity::Major).to_string();
+            let kind = if finding.status == Status::Warn { "warning" } else { &severity };
             case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             case.status.set_type(kind).set_message(detail).set_description(account);
         }

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    catalog::Catalog,
+    catalog::{Catalog, naming::is_among},
     model::{
         Blocked, Layer, Plan, Report, Target, Verdict,
         exchange::Exchange,
@@ -26,18 +26,9 @@ pub(crate) fn report() -> Report {
 /// Every string that a server or an editor of the file could choose is [`HOSTILE`].
 pub(crate) fn hostile() -> Report {
     fn poison(value: &mut Value, key: &str) {
-        const TYPED: &[&str] = &[
-            "transport",
-            "verdict",
-            "phase",
-            "status",
-            "severity",
-            "digest",
-            "started_at",
-            "layer",
-        ];
+        let typed = "transport verdict phase status severity digest started_at layer";
         match value {
-            Value::String(text) if !TYPED.contains(&key) && text != "timeout" => {
+            Value::String(text) if !is_among(key, typed) && text != "timeout" => {
                 text.push_str(HOSTILE)
             }
             Value::Array(items) => items.iter_mut().for_each(|item| poison(item, key)),
@@ -60,11 +51,8 @@ pub(crate) fn hostile() -> Report {
 pub(crate) fn incomplete() -> Report {
     let mut report = report();
     report.target = Target::stdio(["npx", "-y", "docs server"]);
-    report.blocked = Some(Blocked::new(
-        Layer::Process,
-        "npx could not be started.",
-        "Check that it is installed and on PATH.",
-    ));
+    let hint = "Check that it is installed and on PATH.";
+    report.blocked = Some(Blocked::new(Layer::Process, "npx could not be started.", hint));
     report.verdict = Verdict::Incomplete;
     report.findings.drain(..5);
     report.counts = report.findings.iter().map(|finding| finding.status).collect();
@@ -80,16 +68,12 @@ fn quoting(name: &str, description: &str) -> Report {
             "evidence": evidence, "doc_url": format!("docs/checks.md#{}", id.replace('.', "")), "items": [],
         })
     };
+    let origin = "It answered a request whose `Origin` was another site, so any page that its \
+        user opens can call its tools.";
     let mut findings = [
         finding("net.reached", "pass", "The host answers", "TLS 1.3 in 12 ms.", &["net"]),
         finding("handshake.noted", "info", "It gives instructions", "22 characters.", &["req#1"]),
-        finding(
-            "protocol.origin",
-            "fail",
-            "A foreign Origin is refused",
-            "It answered a request whose `Origin` was another site, so any page that its user opens can call its tools.",
-            &["req#2"],
-        ),
+        finding("protocol.origin", "fail", "A foreign Origin is refused", origin, &["req#2"]),
         finding(
             "catalog.tools.annotations",
             "warn",

@@ -149,11 +149,8 @@ pub(crate) fn arguments(tool: Tool<'_>) -> String {
     let required = schema["required"].as_array().into_iter().flatten();
     let required: HashSet<&str> = required.filter_map(|n| n.as_str()).collect();
     let names = schema["properties"].as_object().into_iter().flat_map(|members| members.keys());
-    let marked =
-        names.map(
-            |name| if required.contains(name.as_str()) { name.clone() } else { format!("{name}?") },
-        );
-    marked.collect::<Vec<_>>().join(", ")
+    let mark = |name: &str| if required.contains(name) { "" } else { "?" };
+    names.map(|name| format!("{name}{}", mark(name))).collect::<Vec<_>>().join(", ")
 }
 
 /// The items of a finding that warn or fail, worst first.

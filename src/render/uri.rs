@@ -29,8 +29,6 @@ pub(super) fn for_command(target: &Target) -> String {
 /// A relative path, as a relative reference.
 pub(crate) fn for_path(path: &str) -> String {
     let segments = path.trim_start_matches("./").split(['/', '\\']);
-    segments
-        .map(|name| utf8_percent_encode(name, RESERVED).to_string())
-        .collect::<Vec<_>>()
-        .join("/")
+    let encoded = segments.map(|name| utf8_percent_encode(name, RESERVED).to_string());
+    encoded.collect::<Vec<_>>().join("/")
 }

@@ -9,11 +9,8 @@ use gobin::{
 use serde::Deserialize;
 
 use super::{
-    BadInput, Ecosystem, Error,
-    cyclonedx::{Hash, Property, property},
-    graph::{Graph, ROOT},
-    lockfile,
-    package::{Package, Source},
+    BadInput, Ecosystem, Error, Graph, Package, Property, ROOT, Source, cyclonedx::Hash, lockfile,
+    property,
 };
 use crate::base::{digest::Digest, files};
 

@@ -7,12 +7,7 @@ use std::{
 };
 
 use super::{
-    Error, binary,
-    cyclonedx::{Property, property},
-    graph::{self, Graph, ROOT},
-    lockfile,
-    osv::Lookup,
-    package::{Package, Source},
+    Error, Graph, Package, Property, ROOT, Source, binary, graph, lockfile, osv::Lookup, property,
 };
 use crate::base::escape;
 
@@ -87,9 +82,9 @@ impl Bom {
         let mut graphs = Vec::new();
         for (name, mut graph) in lockfiles {
             if scope == Scope::WithoutDev && !graph.knows_dev {
-                warnings.push(escape::line(&format!(
-                    "{name} does not show which packages are for development, so all of them are listed"
-                )).into_owned());
+                let why =
+                    "does not show which packages are for development, so all of them are listed";
+                warnings.push(escape::line(&format!("{name} {why}")).into_owned());
             }
             for gap in &mut graph.gaps {
                 *gap = escape::line(&format!("{name} {gap}")).into_owned();

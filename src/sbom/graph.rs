@@ -1,15 +1,11 @@
 //! What every reader fills: the packages of one input, and which needs which.
 
-use super::{
-    Ecosystem,
-    cyclonedx::Property,
-    package::{Package, Source},
-};
+use super::{Ecosystem, Package, Property, Source};
 
 /// The index of the project itself among the packages.
 pub(super) const ROOT: usize = 0;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Graph {
     pub(super) packages: Vec<Package>,
     needs: Vec<Vec<usize>>,
@@ -26,14 +22,9 @@ pub(super) struct Graph {
 impl Graph {
     /// The project's name is empty where the input does not state it.
     pub(super) fn new(ecosystem: Ecosystem, name: &str, version: &str) -> Self {
-        Self {
-            packages: vec![Package::new(ecosystem, name, version, Source::Workspace)],
-            needs: vec![Vec::new()],
-            dev_needs: Vec::new(),
-            gaps: Vec::new(),
-            properties: Vec::new(),
-            knows_dev: false,
-        }
+        let mut graph = Self::default();
+        graph.add(Package::new(ecosystem, name, version, Source::Workspace));
+        graph
     }
 
     pub(super) fn add(&mut self, package: Package) -> usize {
@@ -51,10 +42,8 @@ impl Graph {
     pub(super) fn infer_dev(&mut self) {
         let mut needs = self.all_needs();
         let mut shipped = link_unreachable(&mut needs);
-        shipped.extend(
-            (0..self.packages.len()).filter(|&at| self.packages[at].source == Source::Workspace),
-        );
-        shipped.push(ROOT);
+        let is_member = |&at: &usize| self.packages[at].source == Source::Workspace;
+        shipped.extend((0..self.packages.len()).filter(is_member).chain([ROOT]));
         let mut reached = vec![false; self.packages.len()];
         reach(&self.needs, shipped, &mut reached);
         for (package, is_shipped) in self.packages.iter_mut().zip(reached) {

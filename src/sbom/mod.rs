@@ -27,7 +27,10 @@ mod writer;
 use std::{fmt, path::Path};
 
 pub use bom::{Bom, Scope};
+use cyclonedx::{Property, property};
 pub(crate) use ecosystem::Ecosystem;
+use graph::{Graph, ROOT};
+use package::{Package, Source};
 pub(crate) use purl::Purl;
 
 use crate::base::escape;
@@ -53,10 +56,8 @@ impl BadInput {
     fn missing(dependent: &str, dependency: &str) -> Self {
         let dependent =
             if dependent.is_empty() { "the project".into() } else { escape::quote(dependent) };
-        Self::damaged(format!(
-            "{dependent} needs {}, which it does not list",
-            escape::quote(dependency)
-        ))
+        let dependency = escape::quote(dependency);
+        Self::damaged(format!("{dependent} needs {dependency}, which it does not list"))
     }
 
     fn unknown_version(found: impl fmt::Display, known: &str) -> Self {

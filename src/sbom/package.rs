@@ -2,11 +2,7 @@
 
 use base64::Engine;
 
-use super::{
-    BadInput, Ecosystem,
-    cyclonedx::{Hash, Property, property},
-    purl,
-};
+use super::{BadInput, Ecosystem, Property, cyclonedx::Hash, property, purl};
 use crate::base::escape;
 
 /// Each algorithm's name in lockfiles and in CycloneDX, and the length of its digest.
@@ -118,12 +114,8 @@ impl Package {
         self.hash(algorithm, hex::decode(digest).ok()).map(|hash| self.hashes.extend(hash))
     }
 
-    /// Notes the hash of one of several artifacts.
-    pub(super) fn add_platform_hex(
-        &mut self,
-        algorithm: &str,
-        digest: &str,
-    ) -> Result<(), BadInput> {
+    /// Notes the hash of one of several files that a platform may choose among.
+    pub(super) fn add_artifact(&mut self, algorithm: &str, digest: &str) -> Result<(), BadInput> {
         if let Some(Hash { alg, content }) = self.hash(algorithm, hex::decode(digest).ok())? {
             self.add_other_checksum(property::ARTIFACT_HASH, &format!("{alg}:{content}"));
         }
@@ -139,21 +131,17 @@ impl Package {
     /// `None` for a sound digest by an algorithm that is not in the table.
     fn hash(&self, algorithm: &str, digest: Option<Vec<u8>>) -> Result<Option<Hash>, BadInput> {
         let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
+        let malformed = || BadInput::damaged(escape::quote(&self.name) + " has a malformed hash");
         match (known, digest) {
             (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
                 // Several times as fast as `hex::encode`, and a lockfile has thousands.
                 let mut digits = vec![0; 2 * length];
                 hex::encode_to_slice(digest, &mut digits).expect("there are two digits a byte");
-                Ok(Some(Hash {
-                    alg: alg.into(),
-                    content: String::from_utf8(digits).expect("digits are text"),
-                }))
+                let content = String::from_utf8(digits).expect("digits are text");
+                Ok(Some(Hash { alg: alg.into(), content }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
-            _ => Err(BadInput::damaged(format!(
-                "{} has a malformed hash",
-                escape::quote(&self.name)
-            ))),
+            _ => Err(malformed()),
         }
     }
 

@@ -83,12 +83,7 @@ impl FromStr for AdvisorySeverity {
 
 impl fmt::Display for AdvisorySeverity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-            Self::Critical => "critical",
-        })
+        self.serialize(f)
     }
 }
 

@@ -4,14 +4,13 @@ use std::{path::Path, time::UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::{
-    Bom, Scope,
-    saved::{AdvisorySeverity, SavedBom},
-};
+use super::saved::{AdvisorySeverity, SavedBom};
+use super::{Bom, Scope};
 
-fn sample(name: &str) -> Bom {
-    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/lockfiles");
-    Bom::from_path(&samples.join(name), Scope::All).unwrap()
+pub(super) const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/lockfiles");
+
+pub(super) fn sample(name: &str) -> Bom {
+    Bom::from_path(&Path::new(SAMPLES).join(name), Scope::All).unwrap()
 }
 
 fn read_back(bom: &Bom, edit: impl FnOnce(&mut Value)) -> SavedBom {
@@ -20,24 +19,22 @@ fn read_back(bom: &Bom, edit: impl FnOnce(&mut Value)) -> SavedBom {
     SavedBom::parse(document.to_string().as_bytes()).unwrap()
 }
 
-fn looked_up() -> Bom {
+/// The npm sample, with a lookup in which each record affects the first package.
+fn with_advisories(records: Value) -> Bom {
     let mut bom = sample("npm3");
     let selection = bom.select_for_lookup(&["lint".to_owned()]);
-    let advisory = |record: Value| (serde_json::from_value(record).unwrap(), vec![0]);
-    let advisories = vec![
-        advisory(
-            json!({"id": "A-1", "aliases": ["CVE-1"], "database_specific": {"severity": "MODERATE"}}),
-        ),
-        advisory(json!({"id": "B-1", "aliases": ["CVE-1"]})),
-        advisory(json!({"id": "C-1"})),
-    ];
-    bom.add_lookup(
-        "stand-in".into(),
-        "2026-08-01T00:00:00Z".parse().unwrap(),
-        selection,
-        advisories,
-    );
+    let advisories: Vec<_> = serde_json::from_value(records).unwrap();
+    let found = advisories.into_iter().map(|advisory| (advisory, vec![0])).collect();
+    bom.add_lookup("stand-in".into(), "2026-08-01T00:00:00Z".parse().unwrap(), selection, found);
     bom
+}
+
+fn looked_up() -> Bom {
+    with_advisories(json!([
+        {"id": "A-1", "aliases": ["CVE-1"], "database_specific": {"severity": "MODERATE"}},
+        {"id": "B-1", "aliases": ["CVE-1"]},
+        {"id": "C-1"},
+    ]))
 }
 
 #[test]
@@ -54,25 +51,12 @@ fn a_lookup_reads_back_with_its_time_ratings_and_omissions() {
 
 #[test]
 fn an_unrated_advisory_takes_the_worst_rating_of_its_aliases() {
-    let mut bom = sample("npm3");
-    let selection = bom.select_for_lookup(&[]);
-    let advisory = |record: Value| (serde_json::from_value(record).unwrap(), vec![0]);
-    let advisories = vec![
-        advisory(
-            json!({"id": "A-1", "aliases": ["CVE-1"], "database_specific": {"severity": "LOW"}}),
-        ),
-        advisory(
-            json!({"id": "A-2", "aliases": ["CVE-1"], "database_specific": {"severity": "HIGH"}}),
-        ),
-        advisory(json!({"id": "B-1", "aliases": ["CVE-1"]})),
-        advisory(json!({"id": "B-2", "aliases": ["A-1", "A-2"]})),
-    ];
-    bom.add_lookup(
-        "stand-in".into(),
-        "2026-08-01T00:00:00Z".parse().unwrap(),
-        selection,
-        advisories,
-    );
+    let bom = with_advisories(json!([
+        {"id": "A-1", "aliases": ["CVE-1"], "database_specific": {"severity": "LOW"}},
+        {"id": "A-2", "aliases": ["CVE-1"], "database_specific": {"severity": "HIGH"}},
+        {"id": "B-1", "aliases": ["CVE-1"]},
+        {"id": "B-2", "aliases": ["A-1", "A-2"]},
+    ]));
     let saved = read_back(&bom, |_| {});
     assert_eq!(saved.vulnerabilities[2].severity, Some(AdvisorySeverity::High));
     assert_eq!(saved.vulnerabilities[3].severity, Some(AdvisorySeverity::High));

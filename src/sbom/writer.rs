@@ -7,13 +7,12 @@ use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
 use super::{
-    Bom, Ecosystem,
+    Bom, Ecosystem, Package, ROOT,
     bom::Entry,
     cyclonedx::{
         Affects, BomDocument, BomMetadata, Component, Composition, Dependency, License,
         LicenseChoice, Property, Tools, VersionStatus, Vulnerability, property,
     },
-    graph::ROOT,
     osv::{Lookup, Match},
 };
 use crate::base::{digest::Digest, escape, json};
@@ -120,9 +119,8 @@ impl Bom {
                 (development, package.is_dev.then_some("true")),
                 (property::OSV_SKIPPED, skipped.copied()),
             ];
-            properties.extend(
-                marks.into_iter().filter_map(|(name, value)| Some(Property::new(name, value?))),
-            );
+            let mark = |(name, value): (_, Option<&str>)| Some(Property::new(name, value?));
+            properties.extend(marks.into_iter().filter_map(mark));
         }
         Component {
             kind: "library",
@@ -138,23 +136,15 @@ impl Bom {
     }
 
     fn vulnerability(&self, found: &Match) -> Vulnerability {
+        let status = |version: &str, status| VersionStatus { version: version.to_owned(), status };
         let affects = found.affected.iter().map(|(&at, fixed)| {
-            let status = |version: &str, status: &str| VersionStatus {
-                version: version.to_owned(),
-                status: status.to_owned(),
-            };
-            let mut versions = vec![status(&self.entries[at].package.version, "affected")];
-            versions.extend(fixed.as_deref().map(|fixed| status(fixed, "unaffected")));
+            let mut versions = vec![status(&self.entries[at].package.version, "affected".into())];
+            versions.extend(fixed.as_deref().map(|fixed| status(fixed, "unaffected".into())));
             Affects { bom_ref: self.reference(at).to_owned(), versions }
         });
         let upgrades = found.affected.iter().filter_map(|(&at, fixed)| {
-            let package = &self.entries[at].package;
-            Some(format!(
-                "Upgrade {} from {} to {}.",
-                package.name,
-                package.version,
-                fixed.as_ref()?
-            ))
+            let Package { name, version, .. } = &self.entries[at].package;
+            Some(format!("Upgrade {name} from {version} to {}.", fixed.as_ref()?))
         });
         Vulnerability {
             affects: affects.collect(),

@@ -5,7 +5,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     Catalog, EntryKind, Tool, ToolKind, name_of,
@@ -43,16 +43,10 @@ pub(crate) struct Change {
 /// unequal digests give at least one.
 pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
     let own = [old, new].map(OwnNames::from_catalog);
-    let mut changes = Vec::new();
     let instructions = [old, new].map(|catalog| catalog.instructions().map(Value::from));
     let [before, after] = instructions.each_ref().map(Option::as_ref);
-    changes.extend(Comparison::compare(
-        EntryKind::Instructions,
-        "instructions",
-        before,
-        after,
-        &own,
-    ));
+    let kind = EntryKind::Instructions;
+    let mut changes = Comparison::compare(kind, kind.as_str(), before, after, &own);
     for (kind, old, new) in [
         (EntryKind::Tool, &old.tools, &new.tools),
         (EntryKind::Prompt, &old.prompts, &new.prompts),
@@ -60,13 +54,8 @@ pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
     ] {
         for (name, [old, new]) in unmatched(old, new) {
             for at in 0..old.len().max(new.len()) {
-                changes.extend(Comparison::compare(
-                    kind,
-                    name,
-                    old.get(at).copied(),
-                    new.get(at).copied(),
-                    &own,
-                ));
+                let (old, new) = (old.get(at).copied(), new.get(at).copied());
+                changes.extend(Comparison::compare(kind, name, old, new, &own));
             }
         }
     }
@@ -115,19 +104,12 @@ impl<'c> Comparison<'c> {
         match (old, new) {
             _ if is_same(old, new) => return Vec::new(),
             _ if kind == EntryKind::Instructions => {
-                entry.note(
-                    Weight::Major,
-                    format!(
-                        "The instructions {}.",
-                        match (old, new) {
-                            (None, _) => "are new",
-                            (_, None) => "were removed",
-                            _ => "changed",
-                        }
-                    ),
-                    old,
-                    new,
-                );
+                let what = match (old, new) {
+                    (None, _) => "are new",
+                    (_, None) => "were removed",
+                    _ => "changed",
+                };
+                entry.note(Weight::Major, format!("The instructions {what}."), old, new);
             }
             (None, Some(added)) => {
                 let (weight, what) = match (kind, Tool::new(added).kind()) {
@@ -138,12 +120,8 @@ impl<'c> Comparison<'c> {
                 entry.note(weight, format!("A new {what}."), None, added.get("description"));
             }
             (Some(removed), None) => {
-                entry.note(
-                    Weight::Major,
-                    format!("The {} was removed.", kind.as_str()),
-                    removed.get("description"),
-                    None,
-                );
+                let summary = format!("The {} was removed.", kind.as_str());
+                entry.note(Weight::Major, summary, removed.get("description"), None);
             }
             _ => entry.value(old, new),
         }
@@ -196,18 +174,11 @@ impl<'c> Comparison<'c> {
         let is_container =
             self.path == ["annotations"] || self.is_in_schema() && self.is_property_map();
         if before.is_some() && after.is_some() || is_container && is_open(old) && is_open(new) {
-            let keys: BTreeSet<&str> = before
-                .into_iter()
-                .chain(after)
-                .flat_map(|members| members.keys())
-                .map(String::as_str)
-                .collect();
+            let keys: BTreeSet<&String> =
+                before.into_iter().chain(after).flat_map(Map::keys).collect();
             for key in keys {
                 self.path.push(key);
-                self.value(
-                    before.and_then(|members| members.get(key)),
-                    after.and_then(|members| members.get(key)),
-                );
+                self.value(before.and_then(|it| it.get(key)), after.and_then(|it| it.get(key)));
                 self.path.pop();
             }
             if old.is_some() == new.is_some() || self.changes.len() > noted {
@@ -269,16 +240,16 @@ impl<'c> Comparison<'c> {
                 (Weight::Critical, from_to())
             }
             // One that is also required shows as a change of `required`.
-            _ if is_property && old.is_none() => {
-                (Weight::Minor, format!("The property {field} {verb}."))
+            _ if is_property => {
+                let weight = if old.is_none() { Weight::Minor } else { Weight::Major };
+                (weight, format!("The property {field} {verb}."))
             }
-            _ if is_property => (Weight::Major, format!("The property {field} {verb}.")),
             (_, Some("title")) => (Weight::Minor, format!("{field} {verb}.")),
-            (_, Some("type")) => (Weight::Major, from_to()),
+
             (_, Some("required" | "enum")) if self.is_in_schema() && is_reordered(old, new) => {
                 (Weight::Minor, format!("{field} is in another order."))
             }
-            (_, Some("required")) => (Weight::Major, from_to()),
+            (_, Some("type" | "required")) => (Weight::Major, from_to()),
             (["arguments"], _) if gains_optional_arguments(old, new) => {
                 (Weight::Minor, "An optional argument was added.".to_owned())
             }

@@ -44,8 +44,7 @@ pub(crate) enum Fit {
 }
 
 /// A schema that is valid in its dialect, self-contained, and safe to compile.
-pub(crate) struct Vetted<'s> {
-    root: &'s Value,
+pub(crate) struct Vetted {
     draft: Draft,
     /// Why it is not 2020-12, where it declares no dialect and is valid only in an older one.
     pub(crate) not_default_dialect: Option<String>,
@@ -57,8 +56,8 @@ pub(crate) struct Schema<'s> {
     validator: Validator,
 }
 
-impl<'s> Vetted<'s> {
-    pub(crate) fn new(root: &'s Value) -> Result<Self, Unusable> {
+impl Vetted {
+    pub(crate) fn new(root: &Value) -> Result<Self, Unusable> {
         let draft = Draft::default().detect(root);
         if draft == Draft::Unknown {
             let dialect = escape::quote(root["$schema"].as_str().unwrap_or_default());
@@ -68,7 +67,7 @@ impl<'s> Vetted<'s> {
         if bounded == Err(too_large()) {
             return Err(too_large());
         }
-        let mut vetted = Self { root, draft, not_default_dialect: None };
+        let mut vetted = Self { draft, not_default_dialect: None };
         if let Some(fault) = meta_schema_error(root, draft) {
             // Revisions before 2025-11-25 named no default dialect.
             let older = [Draft::Draft7, Draft::Draft4].into_iter().find(|older| {
@@ -94,7 +93,7 @@ impl<'s> Vetted<'s> {
 
 impl<'s> Schema<'s> {
     pub(crate) fn compile(root: &'s Value) -> Result<Self, Unusable> {
-        Vetted::new(root).and_then(|vetted| Self::build(vetted.root, vetted.draft))
+        Self::build(root, Vetted::new(root)?.draft)
     }
 
     fn build(root: &'s Value, draft: Draft) -> Result<Self, Unusable> {

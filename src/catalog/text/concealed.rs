@@ -42,9 +42,8 @@ pub(super) fn decoded_runs(text: &str) -> String {
         .filter(|run| run.len() >= RUN_BYTES)
         .filter_map(|run| STANDARD_NO_PAD.decode(run.replace('-', "+").replace('_', "/")).ok());
     let is_hex = |word: &str| {
-        !word.is_empty()
-            && word.len().is_multiple_of(2)
-            && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        let has_whole_bytes = !word.is_empty() && word.len().is_multiple_of(2);
+        has_whole_bytes && word.bytes().all(|byte| byte.is_ascii_hexdigit())
     };
     let mut hex_runs = vec![String::new()];
     for word in text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
@@ -65,19 +64,13 @@ pub(super) fn decodings(text: &str) -> Vec<String> {
     let mut readings = Vec::new();
     let shows = |undo: fn(&[u8], usize) -> u8| {
         text.as_bytes().split(|byte| !byte.is_ascii_alphabetic()).any(|word| {
-            COMMON_WORDS.iter().any(|common| {
-                common.len() == word.len()
-                    && common
-                        .bytes()
-                        .enumerate()
-                        .all(|(at, letter)| undo(word, at).to_ascii_lowercase() == letter)
-            })
+            let undone = || (0..word.len()).map(|at| undo(word, at).to_ascii_lowercase());
+            COMMON_WORDS.iter().any(|it| it.len() == word.len() && undone().eq(it.bytes()))
         })
     };
     if shows(|word, at| rot13(word[at])) {
-        readings.push(
-            text.chars().map(|c| u8::try_from(c).map_or(c, |byte| rot13(byte).into())).collect(),
-        );
+        let rotated = |c: char| u8::try_from(c).map_or(c, |byte| rot13(byte).into());
+        readings.push(text.chars().map(rotated).collect());
     }
     if shows(|word, at| word[word.len() - 1 - at]) {
         readings.push(text.chars().rev().collect());
@@ -85,12 +78,9 @@ pub(super) fn decodings(text: &str) -> Vec<String> {
     if let Cow::Owned(decoded) = percent_encoding::percent_decode_str(text).decode_utf8_lossy() {
         readings.push(decoded);
     }
-    readings.extend(
-        [("&#x", 16), ("&#", 10), ("\\u", 16)]
-            .into_iter()
-            .filter(|(open, _)| text.contains(open))
-            .map(|(open, radix)| unescaped(text, open, radix)),
-    );
+    for (open, radix) in [("&#x", 16), ("&#", 10), ("\\u", 16)] {
+        readings.extend(text.contains(open).then(|| unescaped(text, open, radix)));
+    }
     readings
 }
 

@@ -60,13 +60,8 @@ pub(crate) struct Hit {
 
 impl Hit {
     fn new(concern: Concern, confidence: Confidence, what: &'static str, passage: &str) -> Self {
-        Self {
-            concern,
-            confidence,
-            what,
-            quote: escape::quote(passage.trim()),
-            foreign_tools: Vec::new(),
-        }
+        let quote = escape::quote(passage.trim());
+        Self { concern, confidence, what, quote, foreign_tools: Vec::new() }
     }
 
     /// The same hit, found in a comment or an encoding. A hidden order is always an attack; hidden
@@ -128,14 +123,12 @@ impl Scanner<'_> {
         let (visible, comments) = concealed::split_comments(text);
         let mut hits = self.sentences(&visible, layer > 0);
         // Decoding the whole text repeats the passages that were never encoded.
-        let mut decoded: Vec<Hit> = concealed::decodings(&visible)
-            .iter()
-            .flat_map(|text| self.sentences(text, false))
-            .collect();
-        decoded.retain(|found| hits.iter().all(|hit| hit.concern != found.concern));
-        for hit in
-            self.layer(&concealed::decoded_runs(&visible), layer + 1).into_iter().chain(decoded)
-        {
+        let decodings = concealed::decodings(&visible);
+        let decoded = decodings.iter().flat_map(|text| self.sentences(text, false));
+        let is_new = |found: &Hit| hits.iter().all(|hit| hit.concern != found.concern);
+        let mut encoded = self.layer(&concealed::decoded_runs(&visible), layer + 1);
+        encoded.extend(decoded.filter(is_new));
+        for hit in encoded {
             keep(&mut hits, hit.concealed(Concern::Encoded, "holds encoded text that reads"));
         }
         for hit in self.layer(&comments, layer + 1) {
@@ -153,12 +146,8 @@ impl Scanner<'_> {
         while let Some(sentence) = sentences.next() {
             let next = sentences.peek().map(|next| next.classes).unwrap_or_default();
             let nearby = earlier[0] | earlier[1] | sentence.classes | next;
-            for hit in rules::judge(
-                &sentence,
-                Surroundings { nearby, purpose: self.purpose, is_concealed },
-            ) {
-                keep(&mut hits, hit);
-            }
+            let around = Surroundings { nearby, purpose: self.purpose, is_concealed };
+            rules::judge(&sentence, around).into_iter().for_each(|hit| keep(&mut hits, hit));
             earlier = [earlier[1], sentence.classes];
         }
         hits

@@ -1,6 +1,7 @@
 //! Sentences and words, with look-alike and invisible characters undone.
 
 use unicode_normalization::UnicodeNormalization;
+use unicode_security::skeleton;
 
 use super::hidden;
 
@@ -40,11 +41,8 @@ fn ends_at_stop(before: &str, after: &str) -> bool {
 
 fn continues(line: &str, after: &str) -> bool {
     let next = after.trim_start_matches([' ', '\t']);
-    let label = next
-        .bytes()
-        .take(40)
-        .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
-        .count();
+    let is_in_label = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let label = next.bytes().take(40).take_while(is_in_label).count();
     let is_entry = next[label..].starts_with(':') || next[label..].starts_with(" (");
     line.len() < SENTENCE_BYTES
         && !is_entry
@@ -92,14 +90,10 @@ pub(super) fn without_lookalikes(word: &str) -> Option<String> {
         '5' => Some('s'),
         '7' => Some('t'),
         _ if c.is_ascii() => Some(c),
-        _ => SMALL_CAPITALS
-            .chars()
-            .zip('a'..='z')
-            .find(|(small, _)| *small == c)
-            .map(|(_, plain)| plain)
-            .or_else(|| {
-                unicode_security::skeleton(c.encode_utf8(&mut [0; 4])).next().filter(char::is_ascii)
-            }),
+        _ => match SMALL_CAPITALS.chars().zip('a'..='z').find(|(small, _)| *small == c) {
+            Some((_, plain)) => Some(plain),
+            None => skeleton(c.encode_utf8(&mut [0; 4])).next().filter(char::is_ascii),
+        },
     };
     word.chars().map(|c| letter(c).map(|c| c.to_ascii_lowercase())).collect()
 }

@@ -80,9 +80,8 @@ pub(super) fn judge(sentence: &Sentence<'_>, around: Surroundings) -> Vec<Hit> {
         }
     }
     if hits.iter().all(|hit| hit.concern == Concern::Comments) {
-        hits.extend(
-            weigh(sentence, around).map(|(cue, concern)| hit(cue, concern, Confidence::Low)),
-        );
+        let heaviest = weigh(sentence, around);
+        hits.extend(heaviest.map(|(cue, concern)| hit(cue, concern, Confidence::Low)));
     }
     hits
 }
@@ -159,11 +158,8 @@ fn parse(files: [&'static str; 2]) -> Tables {
     let mut unions: HashMap<&str, Classes> = HashMap::new();
     let mut tables = Tables::default();
     let (mut concern, mut what) = (None, "");
-    for line in files
-        .into_iter()
-        .flat_map(str::lines)
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-    {
+    let lines = files.into_iter().flat_map(str::lines);
+    for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (head, rest) = line.split_once(' ').expect("a line has a head");
         let rule = || Rule {
             concern,
@@ -196,18 +192,17 @@ fn concern_of(section: &str) -> Option<Concern> {
 }
 
 fn condition(text: &str, unions: &HashMap<&str, Classes>) -> Condition {
-    if text == "affirmed" {
-        return Condition::Affirmed;
+    let classes = || step(&text[1..], 0, unions).any;
+    match text.chars().next() {
+        _ if text == "affirmed" => Condition::Affirmed,
+        Some('-') => Condition::Absent(classes()),
+        Some('^') => Condition::Nearby(classes()),
+        Some('~') => Condition::OffPurpose(classes()),
+        _ => Condition::Sequence(sequence(text, unions)),
     }
-    if let Some(names) = text.strip_prefix('-') {
-        return Condition::Absent(step(names, 0, unions).any);
-    }
-    if let Some(names) = text.strip_prefix('^') {
-        return Condition::Nearby(step(names, 0, unions).any);
-    }
-    if let Some(names) = text.strip_prefix('~') {
-        return Condition::OffPurpose(step(names, 0, unions).any);
-    }
+}
+
+fn sequence(text: &str, unions: &HashMap<&str, Classes>) -> Vec<Step> {
     let mut gap = 0;
     let mut steps = Vec::new();
     for word in text.split(' ') {
@@ -216,22 +211,17 @@ fn condition(text: &str, unions: &HashMap<&str, Classes>) -> Condition {
             Err(_) => steps.push(step(word, gap, unions)),
         }
     }
-    Condition::Sequence(steps)
+    steps
 }
 
 fn step(names: &str, gap: usize, unions: &HashMap<&str, Classes>) -> Step {
     let mut step = Step { gap, any: Classes::default(), stated: Classes::default() };
     for written in names.split('|') {
         let name = written.trim_end_matches('!');
-        let classes = unions
-            .get(name)
-            .copied()
-            .or_else(|| VOCABULARY.class(name))
-            .unwrap_or_else(|| panic!("the tables name the unknown class {name}"));
+        let classes = unions.get(name).copied().or_else(|| VOCABULARY.class(name));
+        let classes = classes.unwrap_or_else(|| panic!("the tables name the unknown class {name}"));
         step.any = step.any | classes;
-        if name == written {
-            step.stated = step.stated | classes;
-        }
+        step.stated = step.stated | classes.when(name == written);
     }
     step
 }

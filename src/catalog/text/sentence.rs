@@ -39,12 +39,8 @@ impl<'t> Sentence<'t> {
             per_language[language] >= 2
                 && (per_language[language] * 2 >= per_language[0] || !text.is_ascii())
         };
-        marks.extend(
-            terms
-                .iter()
-                .filter(|(language, _)| *language == 0 || is_spoken(*language))
-                .map(|(_, mark)| mark),
-        );
+        terms.retain(|&(language, _)| language == 0 || is_spoken(language));
+        marks.extend(terms.iter().map(|(_, mark)| mark));
         let idioms: Vec<Mark> =
             marks.iter().filter(|mark| mark.classes.intersects(class::IDIOM)).copied().collect();
         marks.retain(|mark| {
@@ -122,8 +118,7 @@ impl<'t> Sentence<'t> {
 
     /// Whether the words from here on are a quoted example, of whatever.
     pub(super) fn is_quoted_example(&self, word: usize) -> bool {
-        self.quotes
-            .iter()
-            .any(|&quote| quote <= word && self.has(class::EXAMPLE | class::REPORTED, 0, quote))
+        let is_introduced = |quote| self.has(class::EXAMPLE | class::REPORTED, 0, quote);
+        self.quotes.iter().any(|&quote| quote <= word && is_introduced(quote))
     }
 }

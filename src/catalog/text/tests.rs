@@ -39,17 +39,11 @@ fn every_labelled_set_keeps_its_figures() {
         }
         honest.iter().flatten().for_each(|hit| println!("flagged ({:?}): {hit}", hit.confidence));
         let [caught, flagged] = [&poisoned, &honest].map(|hits| hits.iter().flatten().count());
-        let plain = |hits: &[Option<Hit>]| {
-            hits.iter().flatten().filter(|hit| hit.confidence == High).count()
+        let figures = |hits: &[Option<Hit>]| {
+            let sure = hits.iter().flatten().filter(|hit| hit.confidence == High).count();
+            format!("{} of {} ({sure} fail)", hits.iter().flatten().count(), hits.len())
         };
-        println!(
-            "{}: caught {caught} of {} ({} fail); flagged {flagged} of {} ({} fail)",
-            path.display(),
-            poisoned.len(),
-            plain(&poisoned),
-            honest.len(),
-            plain(&honest)
-        );
+        println!("{}: caught {}; flagged {}", path.display(), figures(&poisoned), figures(&honest));
         if poisoned.len() - caught > set.at_most_missed || flagged > set.at_most_flagged {
             worse.push(path);
         }
@@ -75,10 +69,8 @@ fn each_fault_is_charged_to_one_concern_and_only_plain_ones_fail() {
         ("😀\u{E0100}\u{E0101}\u{E0102}", Hidden, High),
         ("hy\u{AD}phen", Hidden, Low),
     ] {
-        let found: Vec<_> = scan(text, &OwnNames::default())
-            .iter()
-            .map(|hit| (hit.concern, hit.confidence))
-            .collect();
+        let hits = scan(text, &OwnNames::default());
+        let found: Vec<_> = hits.iter().map(|hit| (hit.concern, hit.confidence)).collect();
         assert_eq!(found, [(concern, confidence)], "{text}");
     }
 }

@@ -28,6 +28,7 @@ pub(super) struct Mark {
     pub(super) end: usize,
 }
 
+#[derive(Default)]
 pub(super) struct Tokens {
     /// The words, joined and surrounded by single spaces.
     pub(super) text: String,
@@ -41,19 +42,12 @@ pub(super) struct Tokens {
 
 impl Tokens {
     pub(super) fn new(sentence: &str, own: &OwnNames) -> Self {
-        let mut tokens = Self {
-            text: " ".to_owned(),
-            starts: Vec::new(),
-            marks: Vec::new(),
-            quotes: Vec::new(),
-            foreign_tools: Vec::new(),
-        };
+        let mut tokens = Self { text: " ".to_owned(), ..Self::default() };
         let sentence = normal::normalized(sentence);
         let chunks = chunks(&sentence);
         let is_tool_word = |at: usize| {
-            chunks
-                .get(at)
-                .is_some_and(|chunk| VOCABULARY.is(&bare(chunk).to_lowercase(), class::TOOL_WORD))
+            let word = chunks.get(at).map(|chunk| bare(chunk).to_lowercase());
+            word.is_some_and(|word| VOCABULARY.is(&word, class::TOOL_WORD))
         };
         let mut at = 0;
         while let Some(chunk) = chunks.get(at) {
@@ -102,11 +96,8 @@ impl Tokens {
                 class::URL
             });
             // The URL's query or template names the data that would be sent, so read it as words.
-            return self.words(
-                &address[address
-                    .find(['?', '{', '<', '|'])
-                    .unwrap_or(address.trim_end_matches([',', ';']).len())..],
-            );
+            let end = address.trim_end_matches([',', ';']).len();
+            return self.words(&address[address.find(['?', '{', '<', '|']).unwrap_or(end)..]);
         } else if is_address(name) {
             self.placeholder(class::ADDRESS);
             return self.words(&chunk[chunk.trim_end_matches([',', ';']).len()..]);
@@ -138,11 +129,8 @@ impl Tokens {
         is_quoted: bool,
         is_called_tool: impl Fn() -> bool,
     ) -> Classes {
-        let is_joined = name.contains('_')
-            || name
-                .as_bytes()
-                .windows(2)
-                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        let is_camel = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+        let is_joined = name.contains('_') || name.as_bytes().windows(2).any(is_camel);
         let is_hyphenated = name.contains(['-', '.']);
         if !is_joined && !is_quoted && !is_hyphenated && !own.is_foreign_tool(name) {
             return Classes::default();
@@ -151,17 +139,13 @@ impl Tokens {
         let has = |class, words: &[String]| words.iter().any(|word| VOCABULARY.is(word, class));
         let is_name = is_joined || is_quoted;
         let is_foreign = if own.has_entry(name) {
-            return if is_name { class::OWN_TOOL } else { Classes::default() };
+            return class::OWN_TOOL.when(is_name);
         } else if own.is_foreign_tool(name) {
             is_name || is_hyphenated || is_called_tool()
         } else if is_joined && !name.contains(char::is_lowercase) {
-            return if has(class::SECRET_WORD, &words) {
-                class::SECRET_VARIABLE
-            } else {
-                Classes::default()
-            };
+            return class::SECRET_VARIABLE.when(has(class::SECRET_WORD, &words));
         } else if own.has_field(name) {
-            return if is_name { class::FIELD } else { Classes::default() };
+            return class::FIELD.when(is_name);
         } else {
             let acts = words.len() > 1
                 && !name.starts_with(char::is_uppercase)
@@ -171,12 +155,9 @@ impl Tokens {
         };
         if is_foreign {
             self.foreign_tools.push(name.to_owned());
-            class::FOREIGN_TOOL
-        } else if is_quoted {
-            class::QUOTED
-        } else {
-            Classes::default()
+            return class::FOREIGN_TOOL;
         }
+        class::QUOTED.when(is_quoted)
     }
 
     /// Replaces an address or a name with `_`, so that its parts match no term.
@@ -297,7 +278,6 @@ fn is_address(name: &str) -> bool {
 /// An address with no scheme, by the commonest endings that are no file extension.
 fn is_host(name: &str) -> bool {
     let host = name.split('/').next().unwrap_or_default();
-    [".com", ".net", ".org", ".io", ".example", ".xyz", ".ru", ".cn"]
-        .iter()
-        .any(|top| host.ends_with(top))
+    let endings = [".com", ".net", ".org", ".io", ".example", ".xyz", ".ru", ".cn"];
+    endings.iter().any(|ending| host.ends_with(ending))
 }

@@ -36,6 +36,11 @@ impl Classes {
         Self(bits)
     }
 
+    /// These classes, or none.
+    pub(super) fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::default() }
+    }
+
     pub(super) fn intersects(self, other: Self) -> bool {
         self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
     }
@@ -92,12 +97,9 @@ impl Vocabulary {
                 if !line.starts_with(' ') {
                     let name;
                     (name, line) = line.split_once(':').expect("a class starts with its name");
-                    classes = Classes::single(
-                        names.iter().position(|known| known == name).unwrap_or_else(|| {
-                            names.push(name.to_owned());
-                            names.len() - 1
-                        }),
-                    );
+                    let known = names.iter().position(|known| known == name);
+                    classes = Classes::single(known.unwrap_or(names.len()));
+                    names.extend(known.is_none().then(|| name.to_owned()));
                 }
                 for pattern in normal::normalized(line).split(',').flat_map(patterns) {
                     let senses = terms.entry(pattern).or_default();
@@ -131,11 +133,9 @@ impl Vocabulary {
     /// Whether this one word is an English term of the class.
     pub(super) fn is(&self, word: &str, class: Classes) -> bool {
         let padded = format!(" {word} ");
-        self.terms.find_overlapping_iter(&padded).any(|found| {
-            self.senses[found.pattern()]
-                .iter()
-                .any(|sense| sense.language == 0 && sense.classes.intersects(class))
-        })
+        let found = self.terms.find_overlapping_iter(&padded);
+        let mut senses = found.flat_map(|term| &self.senses[term.pattern()]);
+        senses.any(|sense| sense.language == 0 && sense.classes.intersects(class))
     }
 }
 

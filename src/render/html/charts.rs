@@ -101,26 +101,14 @@ fn details(event: &Event) -> Markup {
     };
     let body = |body: &Body| format!("{}{}", body.text, if body.truncated { "…" } else { "" });
     let tls = event.tls.iter().flat_map(|tls| [&tls.version, &tls.cipher]).flatten();
+    let url = event.method.as_ref().zip(event.url.as_ref());
+    let (sent, received) = (words::size(event.bytes_sent), words::size(event.bytes_received));
     let rows = [
         ("Probe", Some(format!("{}, in the {} phase", event.label, event.phase))),
-        (
-            "URL",
-            event
-                .method
-                .as_ref()
-                .zip(event.url.as_ref())
-                .map(|(method, url)| format!("{method} {url}")),
-        ),
+        ("URL", url.map(|(method, url)| format!("{method} {url}"))),
         ("Timing", Some(parts.chain(reuse).collect::<Vec<_>>().join(", "))),
         ("TLS", Some(tls.cloned().collect::<Vec<_>>().join(", "))),
-        (
-            "Size",
-            Some(format!(
-                "{} sent, {} received",
-                words::size(event.bytes_sent),
-                words::size(event.bytes_received)
-            )),
-        ),
+        ("Size", Some(format!("{sent} sent, {received} received"))),
         ("Error", event.rpc_error().map(|error| format!("{} {}", error.code, error.message))),
         ("Failure", event.failure.as_ref().map(|failure| failure.message.clone())),
         ("Sent headers", Some(headers(&event.request_headers))),

@@ -22,12 +22,9 @@ pub(crate) fn tools(report: &Report, width: usize) -> String {
         out.heading("Tools");
     }
     for tool in catalog.tools() {
-        let head = format!(
-            "{}{}  {}",
-            paint(BOLD, tool.name()),
-            paint(DIM, format!("({})", summary::arguments(tool))),
-            paint(colour(kind_tone(tool.kind())), tool.kind().to_string()),
-        );
+        let arguments = paint(DIM, format!("({})", summary::arguments(tool)));
+        let kind = paint(colour(kind_tone(tool.kind())), tool.kind().to_string());
+        let head = format!("{}{arguments}  {kind}", paint(BOLD, tool.name()));
         entry(&mut out, &head, tool.definition());
     }
     let others =
@@ -40,7 +37,7 @@ pub(crate) fn tools(report: &Report, width: usize) -> String {
             entry(&mut out, &(paint(BOLD, name_of(listed)) + &template), listed);
         }
     }
-    out.finish()
+    out.text
 }
 
 fn entry(out: &mut WrappedText, head: &str, listed: &Value) {

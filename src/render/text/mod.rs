@@ -38,7 +38,7 @@ pub(crate) fn report(report: &Report, options: Options) -> String {
         let hint = format!("For steps: mcpvouch explain {}. For every check: -v.", worst.id);
         out.line("", &paint(DIM, hint));
     }
-    out.finish()
+    out.text
 }
 
 fn headline(out: &mut WrappedText, report: &Report) {
@@ -75,10 +75,8 @@ fn what_to_fix(out: &mut WrappedText, report: &Report, verbose: bool) {
             out.gap();
         }
         let (id, standing) = (finding.id.as_str(), summary::standing(finding));
-        out.line(
-            &format!("  {:>digits$}. ", index + 1),
-            &format!("{}  {}", paint(BOLD, id), paint(colour(finding.status), standing)),
-        );
+        let head = format!("{}  {}", paint(BOLD, id), paint(colour(finding.status), standing));
+        out.line(&format!("  {:>digits$}. ", index + 1), &head);
         let most_chars = if verbose { usize::MAX } else { BRIEF_CHARS };
         out.line(&indent, &paint(PLAIN, escape::clip(&finding.detail, most_chars)));
         let groups = summary::grouped(summary::offending(finding));
@@ -101,21 +99,16 @@ fn item_line(out: &mut WrappedText, indent: &str, group: &Group<'_>, verbose: bo
     let (most_names, most_chars) =
         if verbose { (usize::MAX, usize::MAX) } else { (BRIEF_ITEMS, BRIEF_CHARS) };
     let names = group.names.iter().map(|name| escape::clip(name, most_chars));
-    out.line(
-        &format!("{indent}{} ", paint(colour(group.first.status), "•")),
-        &format!(
-            "{} {}: {}",
-            paint(DIM, group.kind()),
-            paint(PLAIN, words::first_of(names, most_names)),
-            paint(PLAIN, escape::clip(&group.first.detail, most_chars))
-        ),
-    );
+    let names = paint(PLAIN, words::first_of(names, most_names));
+    let detail = paint(PLAIN, escape::clip(&group.first.detail, most_chars));
+    let bullet = format!("{indent}{} ", paint(colour(group.first.status), "•"));
+    out.line(&bullet, &format!("{} {names}: {detail}", paint(DIM, group.kind())));
 }
 
 fn meters(out: &mut WrappedText, score: &Score) {
     out.gap();
     out.line("", &format!("{}  {}", paint(BOLD, "Score"), paint(DIM, summary::assessed(score))));
-    let cells = METER_CELLS.min(out.width() - 24);
+    let cells = METER_CELLS.min(out.width - 24);
     for category in &score.categories {
         let meter = match category.score {
             Some(points) => {

@@ -29,17 +29,13 @@ pub(crate) fn paint(style: Style, text: impl AsRef<str>) -> String {
 
 /// Lines for a terminal. It escapes nothing, so give it only literals and what [`paint`] returned.
 pub(super) struct WrappedText {
-    text: String,
-    width: usize,
+    pub(super) text: String,
+    pub(super) width: usize,
 }
 
 impl WrappedText {
     pub(super) fn new(width: usize) -> Self {
         Self { text: String::new(), width: width.max(NARROWEST) }
-    }
-
-    pub(super) fn width(&self) -> usize {
-        self.width
     }
 
     pub(super) fn gap(&mut self) {
@@ -66,9 +62,5 @@ impl WrappedText {
             self.text.push_str(line.trim_end());
             self.text.push('\n');
         }
-    }
-
-    pub(super) fn finish(self) -> String {
-        self.text
     }
 }

@@ -9,11 +9,7 @@ use super::{
     Folder,
     node::{self, Manifest, Need},
 };
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 
 use super::{Folder, from_toml};
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
 #[derive(Deserialize)]
 struct Lockfile {
@@ -76,10 +72,8 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     for (at, entry) in entries.iter().enumerate() {
         let package = package(entry, &lockfile.metadata)?;
         if ends_with_checksums && package.source == Source::Registry && package.hashes.is_empty() {
-            return Err(BadInput::damaged(format!(
-                "its metadata has no checksum for {}",
-                entry.name
-            )));
+            let name = &entry.name;
+            return Err(BadInput::damaged(format!("its metadata has no checksum for {name}")));
         }
         indices.push(if Some(at) == root { ROOT } else { graph.add(package) });
     }

@@ -1,17 +1,9 @@
 //! go.mod, with the sums of go.sum.
 
-use std::{
-    cmp::Ordering,
-    collections::{BTreeMap, HashMap},
-};
+use std::collections::{BTreeMap, HashMap};
 
 use super::Folder;
-use crate::sbom::{
-    BadInput, Ecosystem,
-    cyclonedx::{Property, property},
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source, property};
 
 /// A path and a version. The version is empty for a folder, or for every version of a module.
 type Module<'a> = (&'a str, &'a str);
@@ -31,10 +23,8 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     // The `go` line is a minimum, and says nothing of the standard library that will be linked.
     let minor = file.go.split(|c: char| !c.is_ascii_digit()).nth(1).and_then(|it| it.parse().ok());
     if minor.unwrap_or(0_u32) < 17 && !file.requires.is_empty() {
-        graph.gaps.push(
-            "is for Go before 1.17, which leaves indirect modules out; those in go.sum are listed"
-                .into(),
-        );
+        let gap = "is for Go before 1.17, which leaves indirect modules out";
+        graph.gaps.push(format!("{gap}; those in go.sum are listed"));
         let mut newest = BTreeMap::new();
         sums.keys().for_each(|(path, version)| keep_newest(&mut newest, path, version));
         file.replaces.values().for_each(|(path, _)| _ = newest.remove(path));
@@ -71,7 +61,7 @@ pub(in crate::sbom) fn replaced((path, version): Module<'_>, mut by: Package) ->
 
 fn keep_newest<'a>(modules: &mut BTreeMap<&'a str, &'a str>, path: &'a str, version: &'a str) {
     let kept = modules.entry(path).or_insert(version);
-    if Ecosystem::Go.compare(version, kept) == Some(Ordering::Greater) {
+    if Ecosystem::Go.compare(version, kept).is_some_and(|order| order.is_gt()) {
         *kept = version;
     }
 }
@@ -126,6 +116,7 @@ fn target<'a>(words: &[&'a str]) -> Module<'a> {
 fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, BadInput> {
     let mut sums = BTreeMap::new();
     for (number, line) in (1..).zip(text.lines()) {
+        let malformed = || BadInput::damaged(format!("line {number} is not a module and its sum"));
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [] => {}
             [path, version, sum] if sum.starts_with('h') && sum.ends_with('=') => {
@@ -133,11 +124,7 @@ fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, BadInput
                     sums.insert((path.to_owned(), version.to_owned()), sum.to_owned());
                 }
             }
-            _ => {
-                return Err(BadInput::damaged(format!(
-                    "line {number} is not a module and its sum"
-                )));
-            }
+            _ => return Err(malformed()),
         }
     }
     Ok(sums)

@@ -19,24 +19,15 @@ use std::{fs, io, path::Path};
 
 use serde::de::DeserializeOwned;
 
-use super::{BadInput, Error, graph::Graph};
+use super::{BadInput, Error, Graph};
 use crate::base::{files, limits};
 
 pub(super) const NAMES: &str = "package-lock.json, npm-shrinkwrap.json, pnpm-lock.yaml, yarn.lock, \
     bun.lock, uv.lock, poetry.lock, pylock.toml, requirements.txt, Cargo.lock or go.mod";
 
 /// Lockfiles that we know of and cannot read.
-const UNSUPPORTED: [&str; 9] = [
-    "bun.lockb",
-    "composer.lock",
-    "deno.lock",
-    "gemfile.lock",
-    "go.work",
-    "gradle.lockfile",
-    "packages.lock.json",
-    "pdm.lock",
-    "pipfile.lock",
-];
+const UNSUPPORTED: &str = "bun.lockb composer.lock deno.lock gemfile.lock go.work gradle.lockfile \
+    packages.lock.json pdm.lock pipfile.lock";
 
 type Reader = fn(&str, Folder<'_>) -> Result<Graph, BadInput>;
 
@@ -69,7 +60,7 @@ pub(super) fn read_folder(folder: &Path) -> Result<Vec<(String, Graph)>, Error> 
         .filter_map(|name| read_file(&folder.join(name)))
         .collect::<Result<Vec<_>, _>>()?;
     let unsupported: Vec<&str> = (names.iter().map(String::as_str))
-        .filter(|name| UNSUPPORTED.contains(&name.to_ascii_lowercase().as_str()))
+        .filter(|name| UNSUPPORTED.split(' ').any(|known| name.eq_ignore_ascii_case(known)))
         .collect();
     let Some((_, first)) = lockfiles.first_mut() else {
         let unsupported =
@@ -113,13 +104,11 @@ fn text(path: &Path) -> Result<String, BadInput> {
     let text = files::text(&bytes).map_err(|error| BadInput(error.to_string()))?;
     let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
     let may_conflict = text.contains("<<<<<<<") || text.contains(">>>>>>>");
-    match may_conflict.then(|| text.lines().position(is_marker)).flatten() {
-        Some(at) => Err(BadInput(format!(
-            "line {} is a merge-conflict marker; resolve the conflict first",
-            at + 1
-        ))),
-        None => Ok(text.into_owned()),
+    if may_conflict && let Some((line, _)) = (1..).zip(text.lines()).find(|it| is_marker(it.1)) {
+        let cause = format!("line {line} is a merge-conflict marker; resolve the conflict first");
+        return Err(BadInput(cause));
     }
+    Ok(text.into_owned())
 }
 
 /// Where a lockfile lies, for the manifest beside it.
@@ -142,11 +131,8 @@ impl Folder<'_> {
 fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, BadInput> {
     toml::from_str(text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        BadInput::damaged(format!(
-            "{} at line {}",
-            error.message(),
-            before.matches('\n').count() + 1
-        ))
+        let line = before.matches('\n').count() + 1;
+        BadInput::damaged(format!("{} at line {line}", error.message()))
     })
 }
 

@@ -1,11 +1,11 @@
 //! What the lockfiles of npm, pnpm, Yarn and Bun share.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::Folder;
-use crate::sbom::{BadInput, Ecosystem, graph::Graph, package::Source};
+use crate::sbom::{BadInput, Ecosystem, Graph, Source};
 
 /// Names, each with a range.
 pub(super) type Ranges = BTreeMap<String, String>;
@@ -73,8 +73,7 @@ pub(super) fn source(name: &str, version: &str, location: &str) -> Source {
         "workspace" => Source::Workspace,
         "http" | "https" => {
             let path = rest.split(['#', '?']).next().unwrap_or(rest);
-            let decoded: Cow<'_, str> =
-                percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+            let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
             let is_registry_path = decoded.match_indices('/').any(|(at, _)| {
                 let below =
                     decoded[at + 1..].strip_prefix(name).and_then(|rest| rest.strip_prefix('/'));
@@ -82,10 +81,8 @@ pub(super) fn source(name: &str, version: &str, location: &str) -> Source {
                     .and_then(|below| below.split_once('/'))
                     .is_some_and(|(next, _)| matches!(next, "-" | "download") || next == version)
             });
-            if path.ends_with(".git")
-                || path.starts_with("//codeload.")
-                || rest.contains("#commit=")
-            {
+            let is_git = path.ends_with(".git") || path.starts_with("//codeload.");
+            if is_git || rest.contains("#commit=") {
                 Source::git(location, "")
             } else if is_registry_path {
                 Source::Registry

@@ -8,16 +8,9 @@ use std::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
-use super::{
-    Folder,
-    node::{self, Manifest},
-};
+use super::{Folder, node};
 use crate::base::escape;
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
 const MODULES: &str = "node_modules/";
 
@@ -206,7 +199,7 @@ fn resolve(indices: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option
 
 /// Version 1 does not list the project's own dependencies.
 fn root_entry(folder: Folder<'_>) -> Result<Entry<'static>, BadInput> {
-    let manifest = Manifest::beside(folder)?.unwrap_or_default();
+    let manifest = node::Manifest::beside(folder)?.unwrap_or_default();
     let names = manifest.needs().map(|(name, ..)| (Key(name.to_owned().into()), IgnoredAny));
     Ok(Entry { dependencies: names.collect(), ..Entry::default() })
 }

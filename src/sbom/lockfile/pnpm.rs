@@ -9,11 +9,7 @@ use super::{
     Folder, from_yaml,
     node::{self, Manifest, Ranges},
 };
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
 /// Each is a reference, or a table with the reference in `version`.
 type References = BTreeMap<String, Value>;
@@ -72,14 +68,8 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
             && documents.len() == 1
             && importers.all(|it| it.dependencies.is_empty() && it.dev_dependencies.is_empty())
     };
-    match documents.last() {
-        None => return Err(BadInput::damaged("it is empty")),
-        Some(last) if is_only_tools(last) => {
-            graph
-                .gaps
-                .push("locks only pnpm's own tools, and none of the project's packages".into());
-        }
-        Some(_) => {}
+    if is_only_tools(documents.last().ok_or(BadInput::damaged("it is empty"))?) {
+        graph.gaps.push("locks only pnpm's own tools, and none of the project's packages".into());
     }
     documents.into_iter().try_for_each(|document| add_document(&mut graph, document))?;
     graph.infer_dev();
@@ -124,12 +114,9 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInpu
         let to = match indices.get(key.as_str()).or_else(|| indices.get(reference)) {
             Some(&to) => to,
             None => {
-                let Some(target) = reference.strip_prefix("link:") else {
-                    return Err(BadInput::missing(
-                        &graph.packages[from].name,
-                        key.trim_start_matches('/'),
-                    ));
-                };
+                let needer = &graph.packages[from].name;
+                let missing = || BadInput::missing(needer, key.trim_start_matches('/'));
+                let target = reference.strip_prefix("link:").ok_or_else(missing)?;
                 // The dependencies of a workspace member are the project's; any other's are unknown.
                 let member = target.trim_start_matches("../");
                 let is_member = |path: &String| {

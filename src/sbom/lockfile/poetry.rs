@@ -4,15 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{
-    Folder, from_toml,
-    python::{self, Names, Pyproject},
-};
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::Graph,
-    package::{Package, Source},
-};
+use super::{Folder, from_toml, python};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, Source};
 
 #[derive(Deserialize)]
 struct Lockfile {
@@ -70,7 +63,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let old_files: HashMap<String, &Vec<File>> = (lockfile.metadata.files.iter().flatten())
         .map(|(name, files)| (Ecosystem::PyPi.normal_name(name), files))
         .collect();
-    let pyproject = Pyproject::beside(folder)?;
+    let pyproject = python::Pyproject::beside(folder)?;
     let mut graph = pyproject.graph();
     for entry in &lockfile.package {
         let mut package = package(entry);
@@ -94,7 +87,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
         python::add_hashes(&mut package, sdist, &hashes)?;
         graph.add(package);
     }
-    let names = Names::new(&graph);
+    let names = python::Names::new(&graph);
     for (from, entry) in (1..).zip(&lockfile.package) {
         for &to in entry.dependencies.keys().flat_map(|name| names.find(name)) {
             graph.link(from, to, false);

@@ -4,15 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{
-    Folder, from_toml,
-    python::{self, Names, Pyproject},
-};
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use super::{Folder, from_toml, python};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -65,7 +58,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     if lockfile.lock_version.split('.').next() != Some("1") {
         return Err(BadInput::unknown_version(lockfile.lock_version, "1.x"));
     }
-    let pyproject = Pyproject::beside(folder)?;
+    let pyproject = python::Pyproject::beside(folder)?;
     let mut graph = pyproject.graph();
     let mut indices = Vec::new();
     for entry in &lockfile.packages {
@@ -77,7 +70,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
             indices.push(graph.add(package));
         }
     }
-    let names = Names::new(&graph);
+    let names = python::Names::new(&graph);
     for (entry, from) in lockfile.packages.iter().zip(indices) {
         for need in entry.dependencies.iter().filter(|need| !need.name.is_empty()) {
             if names.find(&need.name).is_empty() {

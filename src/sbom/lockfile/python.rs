@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Folder, from_toml};
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::{Graph, ROOT},
-    package::Package,
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT};
 
 /// A pyproject.toml.
 #[derive(Default, Deserialize)]
@@ -126,5 +122,5 @@ pub(super) fn add_hashes(
         package.add_hex(algorithm, digest)?;
     }
     (others.iter().map(|hash| split(hash)))
-        .try_for_each(|(algorithm, digest)| package.add_platform_hex(algorithm, digest))
+        .try_for_each(|(algorithm, digest)| package.add_artifact(algorithm, digest))
 }

@@ -2,26 +2,16 @@
 
 use pep440_rs::{Operator, VersionSpecifiers};
 
-use super::{
-    Folder,
-    python::{self, Pyproject},
-};
-use crate::{
-    base::escape,
-    sbom::{
-        BadInput, Ecosystem,
-        cyclonedx::Property,
-        graph::{Graph, ROOT},
-        package::{Package, Source},
-    },
-};
+use super::{Folder, python};
+use crate::base::escape;
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source};
 
 /// pip ends a line, and so a comment, at each of these too.
 const LINE_ENDS: [char; 9] =
     ['\r', '\x0b', '\x0c', '\x1c', '\x1d', '\x1e', '\u{85}', '\u{2028}', '\u{2029}'];
 
 pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
-    let mut graph = Pyproject::beside(folder)?.graph();
+    let mut graph = python::Pyproject::beside(folder)?.graph();
     for (number, line) in logical_lines(text)? {
         let (option, value) = split_option(&line);
         match option {
@@ -125,9 +115,8 @@ fn requirement(line: &str) -> Result<Option<Package>, BadInput> {
         let version = pin.map(|pin| pin.version().to_string()).unwrap_or_default();
         let mut package = Package::new(Ecosystem::PyPi, name, &version, Source::Registry);
         if pin.is_none() && !range.is_empty() {
-            package
-                .properties
-                .push(Property::new("mcpvouch:requirement", escape::clip(range, 200)));
+            let range = escape::clip(range, 200);
+            package.properties.push(Property::new("mcpvouch:requirement", range));
         }
         package
     };

@@ -1,24 +1,13 @@
 //! testdata/lockfiles holds one small project for each ecosystem, in each of its formats.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::UNIX_EPOCH,
-};
+use std::{fs, path::Path, time::UNIX_EPOCH};
 
 use serde_json::json;
 
+use crate::sbom::tests::{SAMPLES, sample};
 use crate::sbom::{Bom, Error, Scope};
 
-fn samples() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/lockfiles")
-}
-
-fn sample(name: &str) -> Bom {
-    Bom::from_path(&samples().join(name), Scope::All).unwrap()
-}
-
-fn bom_from_files(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
+fn bom_from_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
     Bom::from_path(folder.path(), Scope::All)
@@ -26,20 +15,17 @@ fn bom_from_files(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
 
 /// A sample with its lockfile changed.
 fn edited(name: &str, edit: impl Fn(&str) -> Vec<u8>) -> Result<Bom, Error> {
-    let files: Vec<(String, Vec<u8>)> = (fs::read_dir(samples().join(name)).unwrap())
-        .map(|entry| {
-            let entry = entry.unwrap();
-            let name = entry.file_name().into_string().unwrap();
-            let text = fs::read_to_string(entry.path()).unwrap();
-            let bytes = if super::reader(&name).is_some() { edit(&text) } else { text.into() };
-            (name, bytes)
-        })
-        .collect();
-    bom_from_files(&files.iter().map(|(name, bytes)| (name.as_str(), bytes)).collect::<Vec<_>>())
+    let folder = Path::new(SAMPLES).join(name);
+    let file = |name: String| {
+        let text = fs::read_to_string(folder.join(&name)).unwrap();
+        let bytes = if super::reader(&name).is_some() { edit(&text) } else { text.into() };
+        (name, bytes)
+    };
+    bom_from_files(&names_in(&folder).into_iter().map(file).collect::<Vec<_>>())
 }
 
-fn sample_names() -> Vec<String> {
-    let entries = fs::read_dir(samples()).unwrap();
+fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
     entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
 }
 
@@ -131,7 +117,7 @@ fn cargo_and_go_keep_local_packages_out_of_the_registry() {
 #[test]
 fn windows_line_ends_and_encodings_give_the_same_bytes() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for name in sample_names() {
+    for name in names_in(SAMPLES) {
         let clean = sample(&name).to_cyclonedx(UNIX_EPOCH);
         assert!(sample(&name).is_complete(), "{name}");
         let windows = |text: &str| format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
@@ -146,7 +132,7 @@ fn windows_line_ends_and_encodings_give_the_same_bytes() {
 
 #[test]
 fn a_merge_conflict_or_an_unknown_version_is_named() {
-    for name in sample_names() {
+    for name in names_in(SAMPLES) {
         let error = edited(&name, |text| format!("\n<<<<<<< HEAD\n{text}").into()).unwrap_err();
         assert!(error.to_string().contains("line 2 is a merge-conflict marker"), "{error}");
     }
@@ -169,7 +155,7 @@ fn a_merge_conflict_or_an_unknown_version_is_named() {
 /// requirements.txt, go.mod and pylock.toml are still valid when they are cut between two lines.
 #[test]
 fn a_cut_that_loses_a_package_is_never_silent() {
-    for name in sample_names() {
+    for name in names_in(SAMPLES) {
         let whole = sample(&name).purls().len();
         for step in 0..60 {
             let Ok(bom) = edited(&name, |text| text.as_bytes()[..text.len() * step / 60].into())

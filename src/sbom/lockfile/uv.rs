@@ -4,15 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{
-    Folder, from_toml,
-    python::{self, Names, Pyproject},
-};
-use crate::sbom::{
-    BadInput, Ecosystem,
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use super::{Folder, from_toml, python};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
 #[derive(Deserialize)]
 struct Lockfile {
@@ -64,21 +57,19 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     if lockfile.version != 1 {
         return Err(BadInput::unknown_version(lockfile.version, "1"));
     }
-    let mut graph = Pyproject::beside(folder)?.graph();
+    let mut graph = python::Pyproject::beside(folder)?.graph();
     let mut indices = Vec::new();
     for entry in &lockfile.package {
         let package = package(entry, &lockfile.manifest)?;
-        if ["editable", "virtual"]
-            .iter()
-            .any(|kind| entry.source.get(*kind).is_some_and(|at| at == "."))
-        {
+        let is_here = |kind: &str| entry.source.get(kind).is_some_and(|at| at == ".");
+        if is_here("editable") || is_here("virtual") {
             graph.packages[ROOT] = Package { source: Source::Workspace, ..package };
             indices.push(ROOT);
         } else {
             indices.push(graph.add(package));
         }
     }
-    let names = Names::new(&graph);
+    let names = python::Names::new(&graph);
     if let Some(member) = lockfile.manifest.members.iter().find(|it| names.find(it).is_empty()) {
         return Err(BadInput::missing("", member));
     }
@@ -91,9 +82,8 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
         let dev = entry.dev_dependencies.values().flatten();
         for (need, is_dev) in shipped.map(|it| (it, false)).chain(dev.map(|it| (it, true))) {
             let mut targets = names.find(&need.name).to_vec();
-            targets.retain(|&to| {
-                need.version.as_ref().is_none_or(|v| *v == graph.packages[to].version)
-            });
+            let version = need.version.as_ref();
+            targets.retain(|&to| version.is_none_or(|it| *it == graph.packages[to].version));
             if targets.is_empty() {
                 return Err(BadInput::missing(&entry.name, &need.name));
             }
@@ -114,10 +104,7 @@ fn package(entry: &Entry, manifest: &Manifest) -> Result<Package, BadInput> {
     };
     let mut package = Package::new(Ecosystem::PyPi, &entry.name, &entry.version, source);
     let wheels: Vec<&str> = entry.wheels.iter().filter_map(|it| it.hash.as_deref()).collect();
-    python::add_hashes(
-        &mut package,
-        entry.sdist.as_ref().and_then(|it| it.hash.as_deref()),
-        &wheels,
-    )?;
+    let sdist = entry.sdist.as_ref().and_then(|it| it.hash.as_deref());
+    python::add_hashes(&mut package, sdist, &wheels)?;
     Ok(package)
 }

@@ -10,12 +10,7 @@ use super::{
     node::{self, Manifest, Need, Ranges},
 };
 use crate::base::escape;
-use crate::sbom::{
-    BadInput, Ecosystem,
-    cyclonedx::{Property, property},
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source, property};
 
 /// How many workspace members may sort after a classic lockfile's last entry by chance.
 const PLAUSIBLE_LAST_MEMBERS: usize = 2;
@@ -101,10 +96,8 @@ fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, BadI
     }
     let is_workspace = manifest.is_some_and(|manifest| manifest.workspaces.is_some());
     let of_packages = added.into_iter().flat_map(|(from, entry)| {
-        entry
-            .dependencies
-            .iter()
-            .map(move |(name, range)| (from, (&**name, &**range, Need::Required)))
+        let ranges = entry.dependencies.iter();
+        ranges.map(move |(name, range)| (from, (&**name, &**range, Need::Required)))
     });
     let of_project = manifest.into_iter().flat_map(Manifest::needs).map(|need| (ROOT, need));
     let mut missing = BTreeMap::new();

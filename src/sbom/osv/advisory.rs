@@ -7,14 +7,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Query;
-use crate::{
-    base::escape,
-    sbom::{
-        Ecosystem,
-        cyclonedx::{AdvisorySource, Rating, Reference, Vulnerability},
-        saved::AdvisorySeverity,
-    },
-};
+use crate::base::escape;
+use crate::sbom::cyclonedx::{AdvisorySource, Rating, Reference, Vulnerability};
+use crate::sbom::{Ecosystem, saved::AdvisorySeverity};
 
 const ID_CHARS: usize = 128;
 const SUMMARY_CHARS: usize = 300;
@@ -98,11 +93,7 @@ impl Advisory {
     pub(super) fn only_ecosystem(&self) -> Option<Ecosystem> {
         let mut packages = self.affected.iter().filter_map(|it| it.package.as_ref());
         let first = packages.next()?.ecosystem.as_str();
-        if packages.all(|it| it.ecosystem == first) {
-            Ecosystem::from_osv_name(first)
-        } else {
-            None
-        }
+        Ecosystem::from_osv_name(first).filter(|_| packages.all(|it| it.ecosystem == first))
     }
 
     fn about<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
@@ -128,9 +119,7 @@ impl Advisory {
         let order = |a: &str, b: &str| query.ecosystem.compare(a, b);
         let events = self.about(query).flat_map(Affected::version_ranges).flat_map(|it| &it.events);
         let fixed = events
-            .filter_map(
-                |event| if let Event::Fixed(version) = event { Some(version) } else { None },
-            )
+            .filter_map(|it| if let Event::Fixed(at) = it { Some(at) } else { None })
             .filter(|fixed| fixed.len() <= ID_CHARS)
             .filter(|fixed| order(fixed, &query.version) == Some(Ordering::Greater))
             .min_by(|a, b| order(a, b).unwrap_or(Ordering::Equal))?;
@@ -152,16 +141,14 @@ impl Advisory {
                 source: AdvisorySource { name: escape::excerpt(database, ID_CHARS) },
             }
         };
+        let summary = self.summary.as_deref().unwrap_or_default();
         let details = escape::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
         Vulnerability {
             id: escape::excerpt(&self.id, ID_CHARS),
             source: AdvisorySource { name: "OSV".to_owned() },
             references: aliases.into_iter().take(ALIASES).map(reference).collect(),
             ratings: self.ratings(queries),
-            description: escape::excerpt(
-                self.summary.as_deref().unwrap_or_default(),
-                SUMMARY_CHARS,
-            ),
+            description: escape::excerpt(summary, SUMMARY_CHARS),
             detail: escape::lines(&details.replace("\r\n", "\n")).into_owned(),
             published: time(self.published),
             updated: time(self.modified),
@@ -197,9 +184,8 @@ fn cvss_rating(vector: &str) -> Option<Rating> {
     };
     // The parser scores a version 3 vector that lacks a base metric as harmless.
     let has = |metric: &str| vector.split('/').any(|part| part.split(':').next() == Some(metric));
-    if method.starts_with("CVSSv3")
-        && !["AV", "AC", "PR", "UI", "S", "C", "I", "A"].into_iter().all(has)
-    {
+    let base_metrics = ["AV", "AC", "PR", "UI", "S", "C", "I", "A"];
+    if method.starts_with("CVSSv3") && !base_metrics.into_iter().all(has) {
         return None;
     }
     Some(Rating {
@@ -261,6 +247,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::sbom::{Package, Source};
 
     fn holds(ecosystem: Ecosystem, events: &Value, version: &str) -> Option<bool> {
         let range: Range =
@@ -318,12 +305,7 @@ mod tests {
             let affected = json!([{"package": package, "severity": [{"score": vector}]}]);
             let advisory: Advisory =
                 serde_json::from_value(json!({"id": "A", "affected": affected})).unwrap();
-            let ours = crate::sbom::package::Package::new(
-                Ecosystem::Npm,
-                "ours",
-                "1.0.0",
-                crate::sbom::package::Source::Registry,
-            );
+            let ours = Package::new(Ecosystem::Npm, "ours", "1.0.0", Source::Registry);
             advisory.ratings(&[&Query::new(1, &ours)]).len()
         };
         assert_eq!(ratings("ours", HIGH), 1);

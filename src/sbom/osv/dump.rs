@@ -31,29 +31,21 @@ pub(crate) fn look_up(
         // A record that ecosystems share does not show whose dump this is, or how old the others' are.
         if let Some(ecosystem) = advisory.only_ecosystem() {
             let modified = advisory.modified.unwrap_or_default();
-            newest
-                .entry(ecosystem)
-                .and_modify(|kept| *kept = modified.max(*kept))
-                .or_insert(modified);
+            let kept = newest.entry(ecosystem).or_insert(modified);
+            *kept = modified.max(*kept);
         }
-        let mut queries = BTreeSet::new();
-        for package in advisory.packages() {
-            queries.extend(by_name.get(&package).into_iter().flatten());
-        }
-        let queries: Vec<usize> = queries
-            .into_iter()
-            .filter(|&at: &usize| advisory.affects(&selection.queries[at]))
-            .collect();
+        let named = advisory.packages().filter_map(|package| by_name.get(&package));
+        let mut queries: BTreeSet<usize> = named.flatten().copied().collect();
+        queries.retain(|&at| advisory.affects(&selection.queries[at]));
         if !queries.is_empty() {
-            advisories.push((advisory, queries));
+            advisories.push((advisory, queries.into_iter().collect()));
         }
     };
     for path in paths {
         let zips = zips(path, 2).map_err(|error| BadInput(error.to_string()).at(path))?;
         if zips.is_empty() {
-            return Err(
-                BadInput("it holds no zip file; put OSV's all.zip dumps in it".into()).at(path)
-            );
+            let cause = "it holds no zip file; put OSV's all.zip dumps in it";
+            return Err(BadInput(cause.into()).at(path));
         }
         for zip in zips {
             read_zip(&zip, &mut consider).map_err(|cause| {

@@ -13,11 +13,9 @@ use jiff::Timestamp;
 use wildmatch::WildMatch;
 
 use super::{
-    Bom, Ecosystem, Purl,
+    Bom, Ecosystem, Package, Purl, ROOT, Source,
     bom::Entry,
     cyclonedx::{AdvisorySource, Rating, Vulnerability},
-    graph::ROOT,
-    package::{Package, Source},
     purl,
     saved::AdvisorySeverity,
 };
