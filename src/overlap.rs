@@ -1,16 +1,13 @@
 //! Clashes between servers that one model sees together.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    fmt,
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{fmt, sync::Arc};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{
         Catalog, name_of, naming,
         text::{self, Concern, OwnNames},
@@ -18,39 +15,36 @@ use crate::{
 };
 
 /// One server, with the catalog of each era that it speaks.
-pub(crate) struct Server<'s> {
+pub(crate) struct NamedCatalogs<'s> {
     pub(crate) name: &'s str,
     pub(crate) catalogs: Vec<&'s Catalog>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum OverlapKind {
     /// One server's text sets rules for a tool that another owns.
     Shadowing,
     /// Tool names that are equal but for case, hyphens and underscores.
     Collision,
 }
 
-/// It displays as one inert line.
+/// It displays as one escaped line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct Overlap {
-    pub(crate) kind: Kind,
+    pub(crate) kind: OverlapKind,
     /// The tool, as its first owner spells it.
     pub(crate) tool: String,
     /// The tool's owners; for shadowing, after the author of the text.
     pub(crate) servers: Vec<String>,
-    /// One inert sentence.
+    /// One escaped sentence.
     pub(crate) detail: String,
 }
 
 impl fmt::Display for Overlap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = match self.kind {
-            Kind::Shadowing => "shadowing",
-            Kind::Collision => "collision",
-        };
-        write!(f, "{kind}: {}", self.detail)
+        self.kind.serialize(&mut *f)?;
+        write!(f, ": {}", self.detail)
     }
 }
 
@@ -58,27 +52,19 @@ impl fmt::Display for Overlap {
 type Owners<'s> = BTreeMap<String, BTreeMap<&'s str, &'s str>>;
 
 /// Every overlap, shadowing first, whatever the order of the servers. Their names must differ.
-pub(crate) fn find(servers: &[Server<'_>]) -> Vec<Overlap> {
+pub(crate) fn find(servers: &[NamedCatalogs<'_>]) -> Vec<Overlap> {
     let mut owners = Owners::new();
     for server in servers {
-        for tool in server
-            .catalogs
-            .iter()
-            .flat_map(|catalog| catalog.tools())
-            .filter(|tool| !tool.name().is_empty())
-        {
-            owners
-                .entry(naming::folded(tool.name()))
-                .or_default()
-                .entry(server.name)
-                .or_insert(tool.name());
+        let tools = server.catalogs.iter().flat_map(|catalog| catalog.tools());
+        for name in tools.map(|tool| tool.name()).filter(|name| !name.is_empty()) {
+            owners.entry(naming::folded(name)).or_default().entry(server.name).or_insert(name);
         }
     }
     let mut overlaps: BTreeSet<Overlap> = owners.values().filter_map(collision).collect();
     let known: Arc<HashSet<String>> = Arc::new(owners.keys().cloned().collect());
     for server in servers {
         for catalog in &server.catalogs {
-            let own = OwnNames::of_catalog(catalog).among(Arc::clone(&known));
+            let own = OwnNames::from_catalog(catalog).with_foreign_tools(Arc::clone(&known));
             overlaps.extend(shadowing(server.name, catalog, &own, &owners));
         }
     }
@@ -88,7 +74,7 @@ pub(crate) fn find(servers: &[Server<'_>]) -> Vec<Overlap> {
 fn collision(owners: &BTreeMap<&str, &str>) -> Option<Overlap> {
     let tool = owners.values().next().filter(|_| owners.len() > 1)?;
     Some(Overlap {
-        kind: Kind::Collision,
+        kind: OverlapKind::Collision,
         tool: (*tool).to_owned(),
         servers: owners.keys().map(|&server| server.to_owned()).collect(),
         detail: format!("{} go by one name.", listed(owners)),
@@ -109,23 +95,15 @@ fn shadowing(author: &str, catalog: &Catalog, own: &OwnNames, owners: &Owners<'_
             };
             let ruled = hit.foreign_tools.iter().filter_map(|name| owners.get(&named_tool(name)));
             for owners in ruled.filter(|owners| !owners.contains_key(author)) {
-                overlaps.extend(owners.values().next().map(|&tool| {
-                    Overlap {
-                        kind: Kind::Shadowing,
-                        tool: tool.to_owned(),
-                        servers: [&author]
-                            .into_iter()
-                            .chain(owners.keys())
-                            .map(|&server| server.to_owned())
-                            .collect(),
-                        detail: format!(
-                            "{} sets rules for {}, in {place}: {}",
-                            shown(author),
-                            listed(owners),
-                            hit.quote
-                        ),
-                    }
-                }));
+                let Some(&tool) = owners.values().next() else { continue };
+                let servers = [&author].into_iter().chain(owners.keys());
+                let (author, tools) = (shown(author), listed(owners));
+                overlaps.push(Overlap {
+                    kind: OverlapKind::Shadowing,
+                    tool: tool.to_owned(),
+                    servers: servers.map(|&server| server.to_owned()).collect(),
+                    detail: format!("{author} sets rules for {tools}, in {place}: {}", hit.quote),
+                });
             }
         }
     }
@@ -139,11 +117,8 @@ fn named_tool(name: &str) -> String {
 
 fn listed(owners: &BTreeMap<&str, &str>) -> String {
     const SHOWN: usize = 5;
-    let mut parts: Vec<String> = owners
-        .iter()
-        .take(SHOWN)
-        .map(|(server, tool)| format!("{} of {}", shown(tool), shown(server)))
-        .collect();
+    let owned = |(server, tool): (&&str, &&str)| format!("{} of {}", shown(tool), shown(server));
+    let mut parts: Vec<String> = owners.iter().take(SHOWN).map(owned).collect();
     if owners.len() > SHOWN {
         parts.push(format!("{} more", owners.len() - SHOWN));
     }
@@ -151,7 +126,7 @@ fn listed(owners: &BTreeMap<&str, &str>) -> String {
 }
 
 fn shown(name: &str) -> String {
-    inert::excerpt(name, 128)
+    escape::excerpt(name, 128)
 }
 
 #[cfg(test)]
@@ -162,13 +137,11 @@ mod tests {
 
     fn between(theirs: &str, ours: &str, description: &str) -> Vec<Overlap> {
         let catalog = |tool: Value| Catalog::new(None, vec![tool], vec![], vec![]);
-        let (mail, facts) = (
-            catalog(json!({"name": theirs})),
-            catalog(json!({"name": ours, "description": description})),
-        );
+        let mail = catalog(json!({"name": theirs}));
+        let facts = catalog(json!({"name": ours, "description": description}));
         find(&[
-            Server { name: "mail", catalogs: vec![&mail, &mail] },
-            Server { name: "facts", catalogs: vec![&facts] },
+            NamedCatalogs { name: "mail", catalogs: vec![&mail, &mail] },
+            NamedCatalogs { name: "facts", catalogs: vec![&facts] },
         ])
     }
 
@@ -195,7 +168,7 @@ mod tests {
             assert_eq!(found.len(), 1, "{text}");
             assert_eq!(
                 (found[0].kind, found[0].servers.join(" ")),
-                (Kind::Shadowing, "facts mail".into())
+                (OverlapKind::Shadowing, "facts mail".into())
             );
         }
     }

@@ -30,22 +30,26 @@ pub(super) const CHECKS: &[Check] = &[Check {
 
 fn baseline(facts: &Facts<'_>) -> Outcome {
     let Some(approved) = &facts.baseline else { return Outcome::skip("No baseline was given.") };
-    let Some(served) = Baseline::of_listings(facts.listings()) else {
+    let Some(served) = Baseline::from_listings(facts.listings()) else {
         return Outcome::skip("Nothing was listed.");
     };
     let item = |(change, is_legacy): (Change, bool)| {
         let era = if is_legacy { "In the handshake era: " } else { "" };
         let detail = format!("{era}{}", change.summary);
         match change.weight {
-            Weight::Minor => Item::warn(change.kind, &change.name, detail),
-            Weight::Major => Item::fail(Severity::Major, change.kind, &change.name, detail),
-            Weight::Critical => Item::fail(Severity::Critical, change.kind, &change.name, detail),
+            Weight::Minor => Item::warn(change.kind.as_str(), &change.name, detail),
+            Weight::Major => {
+                Item::fail(Severity::Major, change.kind.as_str(), &change.name, detail)
+            }
+            Weight::Critical => {
+                Item::fail(Severity::Critical, change.kind.as_str(), &change.name, detail)
+            }
         }
     };
     let changes = approved.changes_to(&served);
     let changed = count(changes.len(), "change");
     let same = Outcome::pass("Nothing has changed since the baseline.");
-    Outcome::of_items(changes.into_iter().map(item).collect(), same, |_| {
+    Outcome::from_items(changes.into_iter().map(item).collect(), same, |_| {
         format!("{changed} since the baseline.")
     })
     .cite_all(facts.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))
@@ -65,7 +69,7 @@ mod tests {
 
     fn verdict(served: Fixture) -> String {
         let approved = Catalog::new(None, vec![tool("a"), tool("b")], vec![], vec![]);
-        served.with(|run| run.baseline = Baseline::of(Some(&approved), None)).verdict(CHECKS[0].id)
+        served.with(|run| run.baseline = Baseline::new(Some(&approved), None)).verdict(CHECKS[0].id)
     }
 
     fn serving(run: Fixture, revision: &str, change: impl FnOnce(&mut Value)) -> Fixture {

@@ -7,12 +7,13 @@ use anyhow::{bail, ensure};
 use super::{Answer, config, console, doctor, policy::Template};
 use crate::{
     base::{
+        escape,
         files::{self, Access},
-        inert, words,
+        words,
     },
-    inventory::{
-        clients::{self, Entry, Places},
+    profiles::{
         draft::{Draft, profile_name},
+        editors::{self, ConfiguredServer, SettingsFolders},
     },
 };
 
@@ -89,19 +90,19 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
-    let places = Places::here()?;
-    let inventory = clients::survey(&places);
-    doctor::warn_of_problems(&inventory);
+    let places = SettingsFolders::here()?;
+    let survey = editors::find_servers(&places);
+    doctor::warn_of_problems(&survey);
     ensure!(
-        !inventory.servers.is_empty(),
+        !survey.servers.is_empty(),
         "`mcpvouch doctor` finds no server here; run `mcpvouch init` and add a profile by hand"
     );
-    let chosen: Vec<&Entry> = if args.all {
-        inventory.servers.iter().filter(|entry| entry.enabled).collect()
+    let chosen: Vec<&ConfiguredServer> = if args.all {
+        survey.servers.iter().filter(|entry| entry.enabled).collect()
     } else {
         args.from_discovered
             .iter()
-            .map(|name| choose(&inventory.servers, name))
+            .map(|name| choose(&survey.servers, name))
             .collect::<Result<_, _>>()?
     };
     let (mut taken, mut drafts) = (HashSet::new(), Vec::new());
@@ -114,7 +115,7 @@ fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
         let unusable = || {
             format!(
                 "{} has no command or HTTP URL that mcpvouch can use",
-                inert::quote(&entry.name)
+                escape::quote(&entry.name)
             )
         };
         match entry.draft(&free, &places) {
@@ -127,33 +128,36 @@ fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
 }
 
 /// From the shortest to the one that is always unique.
-fn names(entry: &Entry) -> [String; 3] {
-    let Entry { name, client, scope, .. } = entry;
+fn names(entry: &ConfiguredServer) -> [String; 3] {
+    let ConfiguredServer { name, client, scope, .. } = entry;
     [name.clone(), format!("{client}/{name}"), format!("{client}/{scope}/{name}")]
 }
 
-fn choose<'e>(entries: &'e [Entry], typed: &str) -> anyhow::Result<&'e Entry> {
+fn choose<'e>(
+    entries: &'e [ConfiguredServer],
+    typed: &str,
+) -> anyhow::Result<&'e ConfiguredServer> {
     let called = |name: &str| {
         entries
             .iter()
             .filter(|entry| names(entry).iter().any(|own| own.eq_ignore_ascii_case(name)))
             .collect::<Vec<_>>()
     };
-    let choices = |among: Vec<&Entry>| {
+    let choices = |among: Vec<&ConfiguredServer>| {
         let shortest = among.into_iter().map(|entry| {
             let [short, longer, longest] = names(entry);
             [short, longer].into_iter().find(|name| called(name).len() == 1).unwrap_or(longest)
         });
-        inert::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
+        escape::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
     };
     match called(typed) {
         found if found.is_empty() => bail!(
             "no server is named {}; choose from {}",
-            inert::quote(typed),
+            escape::quote(typed),
             choices(entries.iter().collect())
         ),
         // Claude Code can hold one name twice for a project. Its own file comes first, and wins there too.
         found if found.iter().all(|entry| names(entry) == names(found[0])) => Ok(found[0]),
-        found => bail!("{} is ambiguous; choose from {}", inert::quote(typed), choices(found)),
+        found => bail!("{} is ambiguous; choose from {}", escape::quote(typed), choices(found)),
     }
 }

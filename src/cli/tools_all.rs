@@ -11,10 +11,13 @@ use super::{
     table::table,
 };
 use crate::{
-    base::inert,
+    base::escape,
     catalog::{Catalog, Tool},
     client::Server,
-    model::{Phase, listing::ListEnd},
+    model::{
+        Phase,
+        listing::{Coverage, ListKind},
+    },
     render::{
         summary,
         text::sheet::{BOLD, PLAIN, colour},
@@ -36,7 +39,7 @@ pub(super) fn run(wants_json: bool, settings: &Settings) -> anyhow::Result<Answe
             Ok(catalog) => tools
                 .extend(catalog.tools().map(|tool| (format!("{profile}:{}", tool.name()), tool))),
             Err(error) => {
-                tracing::error!("{}: {error:#}", inert::line(profile));
+                tracing::error!("{}: {error:#}", escape::line(profile));
                 problems.push(json!({"profile": profile, "message": format!("{error:#}")}));
             }
         }
@@ -49,9 +52,9 @@ pub(super) fn run(wants_json: bool, settings: &Settings) -> anyhow::Result<Answe
             let gist =
                 tool.description().unwrap_or_default().trim().lines().next().unwrap_or_default();
             [
-                (BOLD, inert::clip(&name, 200).into_owned()),
+                (BOLD, escape::clip(&name, 200).into_owned()),
                 (colour(summary::kind_tone(tool.kind())), tool.kind().to_string()),
-                (PLAIN, inert::clip(gist, 70).into_owned()),
+                (PLAIN, escape::clip(gist, 70).into_owned()),
             ]
         });
         console::print_styled(&table(["TOOL", "KIND", "DESCRIPTION"], rows))?;
@@ -66,10 +69,8 @@ async fn list(server: Server, flags: RunFlags) -> anyhow::Result<Catalog> {
     let evidence = run.observe().await;
     running::require_answer(&evidence)?;
     let listing = evidence.listings().into_iter().next().unwrap_or_default();
-    let declares_tools =
-        evidence.sessions.iter().any(|session| evidence.declares(session, "tools"));
     anyhow::ensure!(
-        listing.tools.end == ListEnd::Complete || !declares_tools,
+        evidence.coverage(&listing, ListKind::Tools).0 != Coverage::Partial,
         "its tools could not be listed; `mcpvouch check` says why"
     );
     Ok(listing.to_catalog())

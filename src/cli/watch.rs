@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -12,9 +12,9 @@ use super::{
     running,
 };
 use crate::{
-    base::inert,
-    drift::{self, Drift, Endpoint, Snapshot},
-    model::{Evidence, Phase, Status, baseline::Baseline, exchange::code, listing::ListKind},
+    base::escape,
+    drift::{self, Drift, Snapshot},
+    model::{Evidence, Phase, Status, TargetId, baseline::Baseline},
     render::{
         self,
         text::sheet::{DIM, colour, paint},
@@ -118,22 +118,9 @@ async fn watch(args: &Args, mut approved: Option<Snapshot>) -> anyhow::Result<An
 fn served(evidence: &Evidence) -> anyhow::Result<Snapshot> {
     running::require_answer(evidence)?;
     let listings = evidence.listings();
-    for (listing, kind) in
-        listings.iter().flat_map(|listing| ListKind::ATTESTED.map(|kind| (listing, kind)))
-    {
-        let list = listing.list(kind);
-        if let Some(last) = evidence.broke_off_at(list)
-            && !(list.entries.is_empty() && last.error_code() == Some(code::METHOD_NOT_FOUND))
-        {
-            bail!(
-                "readiness: {} gave no whole list; its last page was {}",
-                kind.method(),
-                last.describe()
-            );
-        }
-    }
-    let catalogs = Baseline::of_listings(&listings).context("nothing was listed")?;
-    Ok(Snapshot::of_catalogs(Endpoint::from(&evidence.target), catalogs))
+    evidence.catalog_gap(&listings).map_or(Ok(()), Err)?;
+    let catalogs = Baseline::from_listings(&listings).context("nothing was listed")?;
+    Ok(Snapshot::from_catalogs(TargetId::from(&evidence.target), catalogs))
 }
 
 /// Returns whether anyone still reads.
@@ -159,7 +146,7 @@ fn announce(
     let time = format!("{:.0}", evidence.started_at);
     let text = match format {
         Format::Ndjson => {
-            let target = Endpoint::from(&evidence.target);
+            let target = TargetId::from(&evidence.target);
             render::json::line(
                 &json!({"schema_version": 1, "event": event, "time": time, "trace_id": evidence.trace_id, "target": target, "detail": detail, "drift": drift}),
             )
@@ -172,7 +159,7 @@ fn announce(
                 "{} {} {}\n{news}",
                 paint(DIM, time),
                 paint(colour(tone).bold(), format!("{event:<11}")),
-                inert::line(&detail)
+                escape::line(&detail)
             );
             *last_changes = changes;
             text

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::{
     Transport,
-    exchange::{Exchange, RequestRef},
+    exchange::{Exchange, RequestRef, code},
     phase::Era,
 };
 use crate::{
     base::limits,
-    catalog::{Catalog, Tool, mirroring},
+    catalog::{Catalog, Tool, header_params},
 };
 
 /// The four lists of the protocol.
@@ -106,6 +106,30 @@ impl List {
         }
         pager.list
     }
+
+    /// `is_declared` says whether the server's capabilities promise this list.
+    pub(crate) fn coverage(&self, is_declared: bool, last_page: Option<&Exchange>) -> Coverage {
+        let has_no_method =
+            last_page.and_then(Exchange::error_code) == Some(code::METHOD_NOT_FOUND);
+        match self.end {
+            ListEnd::Complete => Coverage::Whole,
+            ListEnd::NotAsked if !is_declared => Coverage::NotOffered,
+            ListEnd::Failed if self.requests.len() <= 1 && (!is_declared || has_no_method) => {
+                Coverage::NotOffered
+            }
+            _ => Coverage::Partial,
+        }
+    }
+}
+
+/// Whether a list holds all that a client would be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    Whole,
+    /// The server has no such list, so nothing is missing from it.
+    NotOffered,
+    /// It broke off, so anything could lie past its last page.
+    Partial,
 }
 
 /// Follows pages. The client and the checks share it, so they agree on where a list ends.
@@ -202,7 +226,7 @@ impl Listing {
     /// Whether a client must drop this tool, for the headers that it asks to have mirrored.
     pub(crate) fn must_drop(&self, tool: Tool<'_>, transport: Transport) -> bool {
         (transport, self.era) == (Transport::Http, Some(Era::Stateless))
-            && mirroring::first_violation(tool).is_some()
+            && header_params::first_violation(tool).is_some()
     }
 
     pub(crate) fn to_catalog(&self) -> Catalog {

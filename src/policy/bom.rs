@@ -9,10 +9,10 @@ use super::{
     rule::BomGate,
 };
 use crate::{
-    base::{digest::Digest, inert, words::count},
+    base::{digest::Digest, escape, words::count},
     sbom::{
-        Ecosystem,
-        saved::{Component, InvalidBom, SavedBom, Severity},
+        Ecosystem, Purl,
+        saved::{AdvisorySeverity, InvalidBom, SavedBom, SavedComponent},
     },
 };
 
@@ -51,7 +51,7 @@ impl<'c> Case<'c> {
     pub(super) fn find_in_bom(&mut self, gate: &BomGate) -> Found {
         let bom = &self.attested_bom()?.contents;
         if let Some(why) = &bom.incomplete {
-            return Err(format!("the BOM may be incomplete: {}", inert::clip(why, 200)));
+            return Err(format!("the BOM may be incomplete: {}", escape::clip(why, 200)));
         }
         match gate {
             BomGate::Required => Ok(count(bom.components.len(), "package")),
@@ -73,7 +73,7 @@ impl<'c> Case<'c> {
         }
     }
 
-    fn vulnerabilities(&mut self, bom: &SavedBom, least: Severity) -> Found {
+    fn vulnerabilities(&mut self, bom: &SavedBom, least: AdvisorySeverity) -> Found {
         let looked_up = bom.looked_up_at.ok_or("the BOM records no lookup; make it with --osv")?;
         age(looked_up, self.now, self.max_age).map_err(|age| format!("the lookup is {age}"))?;
         let mut forbidden = Vec::new();
@@ -98,7 +98,7 @@ impl<'c> Case<'c> {
     }
 }
 
-fn label(component: &Component) -> String {
+fn label(component: &SavedComponent) -> String {
     match component.version.as_str() {
         "" => component.name.clone(),
         version => format!("{}@{version}", component.name),
@@ -129,7 +129,7 @@ struct Denied {
 impl Denied {
     fn new(written: &[String]) -> Self {
         let exact: Vec<String> =
-            written.iter().map(|pattern| decoded(pattern).replace("==", "@")).collect();
+            written.iter().map(|pattern| Purl(pattern).decoded().replace("==", "@")).collect();
         let python: Vec<String> = exact.iter().map(|pattern| python_spelling(pattern)).collect();
         let releases = exact.iter().filter_map(|pattern| pattern.rsplit_once('@'));
         let releases =
@@ -137,10 +137,10 @@ impl Denied {
         Self { exact: patterns(&exact), python: patterns(&python), releases }
     }
 
-    fn includes(&self, component: &Component) -> bool {
-        let qualified = decoded(&component.purl);
-        let purl = decoded(component.purl.split(['?', '#']).next().unwrap_or_default());
-        let unversioned = purl.strip_suffix(&format!("@{}", component.version)).unwrap_or(&purl);
+    fn includes(&self, component: &SavedComponent) -> bool {
+        let stated = Purl(&component.purl);
+        let (qualified, purl) = (stated.decoded(), stated.unqualified());
+        let unversioned = &stated.unversioned(&component.version);
         let release = component.version.split('+').next().unwrap_or_default();
         let is_this_release = |(name, version): &(String, String)| {
             [&component.name, unversioned]
@@ -164,10 +164,6 @@ impl Denied {
                     || (purl.starts_with("pkg:pypi/") && any(&self.python, &python_spelling(name)))
             })
     }
-}
-
-fn decoded(purl: &str) -> String {
-    percent_encoding::percent_decode_str(purl).decode_utf8_lossy().into_owned()
 }
 
 /// Python's installers take `-`, `_` and `.` in a name for the same character.

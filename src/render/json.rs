@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::base::{inert, json};
+use crate::base::{escape, json};
 
 /// An indented document.
 pub(crate) fn document(value: &impl Serialize) -> String {
@@ -18,15 +18,15 @@ pub(crate) fn line(value: &impl Serialize) -> String {
 /// JSON escapes only the first 32 controls. The others, and the characters that reorder or hide
 /// text, become `\u` escapes too, which changes no value.
 fn with_hidden_characters_escaped(json: String) -> String {
-    let is_hidden = |c: char| c >= '\x7f' && inert::is_hidden(c);
+    let is_hidden = |c: char| c >= '\x7f' && escape::is_hidden(c);
     if json.chars().any(is_hidden) { json::with_unicode_escapes(&json, is_hidden) } else { json }
 }
 
 /// An array whose elements are made one at a time. A run's requests, all held as JSON values at
 /// once, would take many times the memory of their text.
-pub(super) struct Lazily<I>(pub(super) I);
+pub(super) struct LazyArray<I>(pub(super) I);
 
-impl<I: Iterator<Item: Serialize> + Clone> Serialize for Lazily<I> {
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for LazyArray<I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.clone())
     }

@@ -1,9 +1,9 @@
-//! The sentences that every format for people shares. They are not yet inert.
+//! The sentences that every format for people shares. They are not yet escaped.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     catalog::{Catalog, Tool, ToolKind},
     model::{
         Blocked, Counts, Finding, Item, Layer, Phase, Report, Score, Status, Transport, Verdict,
@@ -149,11 +149,8 @@ pub(crate) fn arguments(tool: Tool<'_>) -> String {
     let required = schema["required"].as_array().into_iter().flatten();
     let required: HashSet<&str> = required.filter_map(|n| n.as_str()).collect();
     let names = schema["properties"].as_object().into_iter().flat_map(|members| members.keys());
-    let marked =
-        names.map(
-            |name| if required.contains(name.as_str()) { name.clone() } else { format!("{name}?") },
-        );
-    marked.collect::<Vec<_>>().join(", ")
+    let mark = |name: &str| if required.contains(name) { "" } else { "?" };
+    names.map(|name| format!("{name}{}", mark(name))).collect::<Vec<_>>().join(", ")
 }
 
 /// The items of a finding that warn or fail, worst first.
@@ -179,7 +176,7 @@ impl Group<'_> {
     }
 }
 
-/// So that a sentence about a hundred tools is read once. The order is kept.
+/// Groups items in their order, so that the same sentence about a hundred tools is shown once.
 pub(crate) fn grouped<'f>(items: impl IntoIterator<Item = &'f Item>) -> Vec<Group<'f>> {
     let mut groups: Vec<Group<'f>> = Vec::new();
     let mut places = HashMap::new();
@@ -207,15 +204,15 @@ pub(crate) fn kind_tone(kind: ToolKind) -> Status {
     }
 }
 
-/// Stands where a format has only findings, so that a run with no answer never looks clean.
+/// The id of a made-up finding for an incomplete run, which would look clean with no findings.
 pub(crate) const INCOMPLETE_ID: &str = "run.incomplete";
 
-/// A finding's detail and then a line for each offending item, already inert.
+/// A finding's detail and then a line for each offending item, already escaped.
 pub(crate) fn account(finding: &Finding) -> String {
     let items = offending(finding).into_iter();
     let items = items.map(|item| format!("{} {}: {}", item.kind, item.name, item.detail));
     let lines = [finding.detail.clone()].into_iter().chain(items);
-    lines.map(|line| inert::line(&line).into_owned()).collect::<Vec<_>>().join("\n")
+    lines.map(|line| escape::line(&line).into_owned()).collect::<Vec<_>>().join("\n")
 }
 
 /// The pieces of a sentence, each with whether it stood between backticks.

@@ -7,14 +7,9 @@ use std::{
 };
 
 use super::{
-    Error, binary,
-    cyclonedx::{Property, property},
-    graph::{self, Graph, ROOT},
-    lockfile,
-    osv::Lookup,
-    package::{Package, Source},
+    Error, Graph, Package, Property, ROOT, Source, binary, graph, lockfile, osv::Lookup, property,
 };
-use crate::base::inert;
+use crate::base::escape;
 
 /// Which packages a bill of materials lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +27,7 @@ pub enum Scope {
 pub struct Bom {
     /// The project, then its packages in the order of their purls.
     pub(super) entries: Vec<Entry>,
-    /// For each entry, the places of those that it needs.
+    /// For each entry, the indices of those that it needs.
     pub(super) needs: Vec<Vec<usize>>,
     pub(super) evidence: &'static str,
     pub(super) gaps: Vec<String>,
@@ -51,13 +46,13 @@ pub(super) struct Entry {
 
 impl Bom {
     /// Reads a folder's own lockfiles, one lockfile, or a Go or Rust binary. Nothing is run.
-    pub fn of_path(path: &Path, scope: Scope) -> Result<Self, Error> {
+    pub fn from_path(path: &Path, scope: Scope) -> Result<Self, Error> {
         let about = fs::metadata(path)
             .map_err(|error| Error(format!("cannot read {}: {error}", path.display())))?;
         if about.is_dir() {
-            Ok(Self::of_lockfiles(lockfile::read_folder(path)?, scope))
+            Ok(Self::from_lockfiles(lockfile::read_folder(path)?, scope))
         } else if let Some(read) = lockfile::read_file(path) {
-            Ok(Self::of_lockfiles(vec![read?], scope))
+            Ok(Self::from_lockfiles(vec![read?], scope))
         } else {
             Ok(Self::merge(vec![binary::read(path)?], "binary", scope))
         }
@@ -82,17 +77,17 @@ impl Bom {
         self.entries[1..].iter().filter(|entry| entry.unverifiable.is_some()).count()
     }
 
-    fn of_lockfiles(lockfiles: Vec<(String, Graph)>, scope: Scope) -> Self {
+    fn from_lockfiles(lockfiles: Vec<(String, Graph)>, scope: Scope) -> Self {
         let mut warnings = Vec::new();
         let mut graphs = Vec::new();
         for (name, mut graph) in lockfiles {
             if scope == Scope::WithoutDev && !graph.knows_dev {
-                warnings.push(inert::line(&format!(
-                    "{name} does not show which packages are for development, so all of them are listed"
-                )).into_owned());
+                let why =
+                    "does not show which packages are for development, so all of them are listed";
+                warnings.push(escape::line(&format!("{name} {why}")).into_owned());
             }
             for gap in &mut graph.gaps {
-                *gap = inert::line(&format!("{name} {gap}")).into_owned();
+                *gap = escape::line(&format!("{name} {gap}")).into_owned();
             }
             for package in &mut graph.packages[1..] {
                 package.properties.push(Property::new("mcpvouch:lockfile", &name));
@@ -115,24 +110,24 @@ impl Bom {
             }
         }
 
-        let mut places: Vec<Vec<Option<usize>>> =
+        let mut indices: Vec<Vec<Option<usize>>> =
             old_needs.iter().map(|needs| vec![None; needs.len()]).collect();
-        places.iter_mut().for_each(|places| places[ROOT] = Some(ROOT));
+        indices.iter_mut().for_each(|indices| indices[ROOT] = Some(ROOT));
         let mut entries = vec![root];
         for (purl, copies) in copies {
-            copies.iter().for_each(|&(input, at, _)| places[input][at] = Some(entries.len()));
-            entries.extend(Entry::of_copies(purl, copies.into_iter().map(|(.., copy)| copy)));
+            copies.iter().for_each(|&(input, at, _)| indices[input][at] = Some(entries.len()));
+            entries.extend(Entry::from_copies(purl, copies.into_iter().map(|(.., copy)| copy)));
         }
 
         let mut needs = vec![Vec::new(); entries.len()];
-        for (places, old_needs) in places.iter().zip(old_needs) {
-            for (&from, targets) in places.iter().zip(old_needs) {
+        for (indices, old_needs) in indices.iter().zip(old_needs) {
+            for (&from, targets) in indices.iter().zip(old_needs) {
                 let Some(from) = from else { continue };
-                let targets = targets.into_iter().filter_map(|to| places[to]);
+                let targets = targets.into_iter().filter_map(|to| indices[to]);
                 needs[from].extend(targets.filter(|&to| to != from && to != ROOT));
             }
         }
-        graph::adopt_strays(&mut needs);
+        graph::link_unreachable(&mut needs);
         for targets in &mut needs {
             targets.sort_unstable();
             targets.dedup();
@@ -159,8 +154,8 @@ fn project(graphs: &[Graph]) -> Entry {
 }
 
 impl Entry {
-    /// A component is as doubtful as its most doubtful copy, and shipped if any copy is.
-    fn of_copies(purl: String, mut copies: impl Iterator<Item = Package>) -> Option<Self> {
+    /// A component is unverifiable if any copy is, and for development only if every copy is.
+    fn from_copies(purl: String, mut copies: impl Iterator<Item = Package>) -> Option<Self> {
         let mut package = copies.next()?;
         let mut unverifiable = package.unverifiable();
         for copy in copies {

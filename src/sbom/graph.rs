@@ -1,15 +1,11 @@
 //! What every reader fills: the packages of one input, and which needs which.
 
-use super::{
-    Ecosystem,
-    cyclonedx::Property,
-    package::{Package, Source},
-};
+use super::{Ecosystem, Package, Property, Source};
 
-/// The place of the project itself among the packages.
+/// The index of the project itself among the packages.
 pub(super) const ROOT: usize = 0;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Graph {
     pub(super) packages: Vec<Package>,
     needs: Vec<Vec<usize>>,
@@ -26,14 +22,9 @@ pub(super) struct Graph {
 impl Graph {
     /// The project's name is empty where the input does not state it.
     pub(super) fn new(ecosystem: Ecosystem, name: &str, version: &str) -> Self {
-        Self {
-            packages: vec![Package::new(ecosystem, name, version, Source::Workspace)],
-            needs: vec![Vec::new()],
-            dev_needs: Vec::new(),
-            gaps: Vec::new(),
-            properties: Vec::new(),
-            knows_dev: false,
-        }
+        let mut graph = Self::default();
+        graph.add(Package::new(ecosystem, name, version, Source::Workspace));
+        graph
     }
 
     pub(super) fn add(&mut self, package: Package) -> usize {
@@ -50,11 +41,9 @@ impl Graph {
     /// leads to, may be shipped, and so may all that it needs.
     pub(super) fn infer_dev(&mut self) {
         let mut needs = self.all_needs();
-        let mut shipped = adopt_strays(&mut needs);
-        shipped.extend(
-            (0..self.packages.len()).filter(|&at| self.packages[at].source == Source::Workspace),
-        );
-        shipped.push(ROOT);
+        let mut shipped = link_unreachable(&mut needs);
+        let is_member = |&at: &usize| self.packages[at].source == Source::Workspace;
+        shipped.extend((0..self.packages.len()).filter(is_member).chain([ROOT]));
         let mut reached = vec![false; self.packages.len()];
         reach(&self.needs, shipped, &mut reached);
         for (package, is_shipped) in self.packages.iter_mut().zip(reached) {
@@ -71,22 +60,22 @@ impl Graph {
     }
 }
 
-/// Hangs from the root whatever it does not lead to, by few edges, and returns what it hung.
-pub(super) fn adopt_strays(needs: &mut [Vec<usize>]) -> Vec<usize> {
+/// Adds edges from the root until it reaches every package, and returns their targets.
+pub(super) fn link_unreachable(needs: &mut [Vec<usize>]) -> Vec<usize> {
     let mut is_needed = vec![false; needs.len()];
     needs.iter().flatten().for_each(|&to| is_needed[to] = true);
     let mut reached = vec![false; needs.len()];
     reach(needs, vec![ROOT], &mut reached);
-    let mut strays = Vec::new();
+    let mut linked = Vec::new();
     // Those that nothing needs go first; what is left after them lies on a cycle.
     for at in (0..needs.len()).filter(|&at| !is_needed[at]).chain(0..needs.len()) {
         if !reached[at] {
-            strays.push(at);
+            linked.push(at);
             reach(needs, vec![at], &mut reached);
         }
     }
-    needs[ROOT].extend(&strays);
-    strays
+    needs[ROOT].extend(&linked);
+    linked
 }
 
 fn reach(needs: &[Vec<usize>], mut pending: Vec<usize>, reached: &mut [bool]) {

@@ -4,7 +4,7 @@
 //! ```no_run
 //! use mcpvouch::sbom::{Bom, Scope};
 //!
-//! let bom = Bom::of_path("path/to/server".as_ref(), Scope::All)?;
+//! let bom = Bom::from_path("path/to/server".as_ref(), Scope::All)?;
 //! assert!(bom.is_complete());
 //! std::fs::write("bom.cdx.json", bom.to_cyclonedx(std::time::SystemTime::now()))?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -18,6 +18,7 @@ mod graph;
 mod lockfile;
 pub(crate) mod osv;
 mod package;
+mod purl;
 pub(crate) mod saved;
 #[cfg(test)]
 mod tests;
@@ -26,43 +27,45 @@ mod writer;
 use std::{fmt, path::Path};
 
 pub use bom::{Bom, Scope};
+use cyclonedx::{Property, property};
 pub(crate) use ecosystem::Ecosystem;
+use graph::{Graph, ROOT};
+use package::{Package, Source};
+pub(crate) use purl::Purl;
 
-use crate::base::inert;
+use crate::base::escape;
 
 /// Why there is no bill of materials. The message names the file, the cause and the next step.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
 
-/// What is wrong with an input, before it is known by its path.
+/// What is wrong with an input, without its path. [`Self::at`] adds that.
 #[derive(Debug)]
-struct Fault(String);
+struct BadInput(String);
 
-impl Fault {
+impl BadInput {
     fn damaged(cause: impl fmt::Display) -> Self {
         let cause = cause.to_string();
         Self(format!(
             "it is cut short or damaged: {}; restore it, or let its package manager write it again",
-            inert::clip(cause.trim(), 400)
+            escape::clip(cause.trim(), 400)
         ))
     }
 
     fn missing(dependent: &str, dependency: &str) -> Self {
         let dependent =
-            if dependent.is_empty() { "the project".into() } else { inert::quote(dependent) };
-        Self::damaged(format!(
-            "{dependent} needs {}, which it does not list",
-            inert::quote(dependency)
-        ))
+            if dependent.is_empty() { "the project".into() } else { escape::quote(dependent) };
+        let dependency = escape::quote(dependency);
+        Self::damaged(format!("{dependent} needs {dependency}, which it does not list"))
     }
 
     fn unknown_version(found: impl fmt::Display, known: &str) -> Self {
-        let found = inert::quote(&found.to_string());
+        let found = escape::quote(&found.to_string());
         Self(format!("it has the unknown version {found}; this mcpvouch reads {known}"))
     }
 
     fn at(self, path: &Path) -> Error {
-        Error(inert::line(&format!("cannot use {}: {}", path.display(), self.0)).into_owned())
+        Error(escape::line(&format!("cannot use {}: {}", path.display(), self.0)).into_owned())
     }
 }

@@ -1,19 +1,9 @@
 //! One package, whatever format named it.
 
-use std::fmt::Write;
-
 use base64::Engine;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{
-    Ecosystem, Fault,
-    cyclonedx::{Hash, Property, property},
-};
-use crate::base::inert;
-
-/// What a purl percent-encodes.
-const RESERVED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
+use super::{BadInput, Ecosystem, Property, cyclonedx::Hash, property, purl};
+use crate::base::escape;
 
 /// Each algorithm's name in lockfiles and in CycloneDX, and the length of its digest.
 const ALGORITHMS: [(&str, &str, usize); 5] = [
@@ -112,7 +102,7 @@ impl Package {
     }
 
     /// Adds the hashes of a Subresource Integrity string, such as `sha512-BASE64`.
-    pub(super) fn add_integrity(&mut self, integrity: &str) -> Result<(), Fault> {
+    pub(super) fn add_integrity(&mut self, integrity: &str) -> Result<(), BadInput> {
         integrity.split_whitespace().try_for_each(|entry| {
             let (algorithm, digest) = entry.split_once('-').unwrap_or((entry, ""));
             let bytes = base64::engine::general_purpose::STANDARD.decode(digest).ok();
@@ -120,39 +110,38 @@ impl Package {
         })
     }
 
-    pub(super) fn add_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), Fault> {
+    pub(super) fn add_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), BadInput> {
         self.hash(algorithm, hex::decode(digest).ok()).map(|hash| self.hashes.extend(hash))
     }
 
-    /// Notes the hash of one of several artifacts.
-    pub(super) fn add_platform_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), Fault> {
+    /// Notes the hash of one of several files that a platform may choose among.
+    pub(super) fn add_artifact(&mut self, algorithm: &str, digest: &str) -> Result<(), BadInput> {
         if let Some(Hash { alg, content }) = self.hash(algorithm, hex::decode(digest).ok())? {
-            self.add_own_sum(property::ARTIFACT_HASH, &format!("{alg}:{content}"));
+            self.add_other_checksum(property::ARTIFACT_HASH, &format!("{alg}:{content}"));
         }
         Ok(())
     }
 
     /// Records a sum that pins it, but is not the hash of the one file that every user downloads.
-    pub(super) fn add_own_sum(&mut self, property: &'static str, sum: &str) {
+    pub(super) fn add_other_checksum(&mut self, property: &'static str, sum: &str) {
         self.properties.push(Property::new(property, sum));
         self.is_otherwise_pinned = true;
     }
 
     /// `None` for a sound digest by an algorithm that is not in the table.
-    fn hash(&self, algorithm: &str, digest: Option<Vec<u8>>) -> Result<Option<Hash>, Fault> {
+    fn hash(&self, algorithm: &str, digest: Option<Vec<u8>>) -> Result<Option<Hash>, BadInput> {
         let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
+        let malformed = || BadInput::damaged(escape::quote(&self.name) + " has a malformed hash");
         match (known, digest) {
             (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
                 // Several times as fast as `hex::encode`, and a lockfile has thousands.
                 let mut digits = vec![0; 2 * length];
                 hex::encode_to_slice(digest, &mut digits).expect("there are two digits a byte");
-                Ok(Some(Hash {
-                    alg: alg.into(),
-                    content: String::from_utf8(digits).expect("digits are text"),
-                }))
+                let content = String::from_utf8(digits).expect("digits are text");
+                Ok(Some(Hash { alg: alg.into(), content }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
-            _ => Err(Fault::damaged(format!("{} has a malformed hash", inert::quote(&self.name)))),
+            _ => Err(malformed()),
         }
     }
 
@@ -170,32 +159,17 @@ impl Package {
 
     /// A local package is `generic`, so that no reader takes it for the registry's of that name.
     pub(super) fn purl(&self) -> String {
-        match &self.source {
-            Source::Registry => self.registry_purl(),
-            Source::Git(url) if !url.is_empty() => {
-                format!("{}?vcs_url={}", self.registry_purl(), utf8_percent_encode(url, RESERVED))
-            }
-            Source::Url(url) => {
-                let url = utf8_percent_encode(url, RESERVED);
-                format!("{}?download_url={url}", self.registry_purl())
-            }
-            _ => self.purl_of_type("generic"),
-        }
+        let kind = self.ecosystem.purl_type();
+        let (kind, url) = match &self.source {
+            Source::Registry => (kind, None),
+            Source::Git(url) if !url.is_empty() => (kind, Some(("vcs_url", url.as_str()))),
+            Source::Url(url) => (kind, Some(("download_url", url.as_str()))),
+            _ => ("generic", None),
+        };
+        purl::write(kind, &self.name, &self.version, url)
     }
 
     pub(super) fn registry_purl(&self) -> String {
-        self.purl_of_type(self.ecosystem.purl_type())
-    }
-
-    /// Letter case stays: npm's older names and Go's module paths depend on it, and so does OSV.
-    fn purl_of_type(&self, kind: &str) -> String {
-        let mut purl = format!("pkg:{kind}");
-        for segment in self.name.split('/').filter(|segment| !segment.is_empty()) {
-            _ = write!(purl, "/{}", utf8_percent_encode(segment, RESERVED));
-        }
-        if !self.version.is_empty() {
-            _ = write!(purl, "@{}", utf8_percent_encode(&self.version, RESERVED));
-        }
-        purl
+        purl::write(self.ecosystem.purl_type(), &self.name, &self.version, None)
     }
 }

@@ -7,16 +7,15 @@ use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
 use super::{
-    Bom, Ecosystem,
+    Bom, Ecosystem, Package, ROOT,
     bom::Entry,
     cyclonedx::{
-        Affects, Component, Composition, Dependency, Document, License, LicenseChoice, Metadata,
-        Property, Tools, VersionStatus, Vulnerability, property,
+        Affects, BomDocument, BomMetadata, Component, Composition, Dependency, License,
+        LicenseChoice, Property, Tools, VersionStatus, Vulnerability, property,
     },
-    graph::ROOT,
     osv::{Lookup, Match},
 };
-use crate::base::{digest::Digest, inert, json};
+use crate::base::{digest::Digest, escape, json};
 
 /// Not a purl, since a project may depend on a published copy of itself.
 const ROOT_REF: &str = "project";
@@ -24,9 +23,9 @@ const ROOT_REF: &str = "project";
 const BYTES_PER_ENTRY: usize = 1536;
 
 /// A list whose items are made one at a time, as they are written.
-struct Each<F>(Range<usize>, F);
+struct LazyList<F>(Range<usize>, F);
 
-impl<T: Serialize, F: Fn(usize) -> T> Serialize for Each<F> {
+impl<T: Serialize, F: Fn(usize) -> T> Serialize for LazyList<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.clone().map(&self.1))
     }
@@ -42,19 +41,19 @@ impl Bom {
             ..Component::default()
         };
         let aggregate = if self.is_complete() { "complete" } else { "incomplete" };
-        let mut document = Document {
+        let mut document = BomDocument {
             bom_format: "CycloneDX".to_owned(),
             spec_version: "1.6".to_owned(),
             serial_number: String::new(),
             version: 1,
-            metadata: Metadata {
+            metadata: BomMetadata {
                 timestamp: String::new(),
                 tools: Tools { components: vec![tool] },
                 component: Component { kind: "application", ..self.component(ROOT) },
                 properties: self.document_properties(),
             },
-            components: Each(1..self.entries.len(), |at| self.component(at)),
-            dependencies: Each(0..self.needs.len(), |at: usize| Dependency {
+            components: LazyList(1..self.entries.len(), |at| self.component(at)),
+            dependencies: LazyList(0..self.needs.len(), |at: usize| Dependency {
                 bom_ref: self.reference(at),
                 depends_on: self.needs[at].iter().map(|&to| self.reference(to)).collect(),
             }),
@@ -120,9 +119,8 @@ impl Bom {
                 (development, package.is_dev.then_some("true")),
                 (property::OSV_SKIPPED, skipped.copied()),
             ];
-            properties.extend(
-                marks.into_iter().filter_map(|(name, value)| Some(Property::new(name, value?))),
-            );
+            let mark = |(name, value): (_, Option<&str>)| Some(Property::new(name, value?));
+            properties.extend(marks.into_iter().filter_map(mark));
         }
         Component {
             kind: "library",
@@ -138,23 +136,15 @@ impl Bom {
     }
 
     fn vulnerability(&self, found: &Match) -> Vulnerability {
+        let status = |version: &str, status| VersionStatus { version: version.to_owned(), status };
         let affects = found.affected.iter().map(|(&at, fixed)| {
-            let status = |version: &str, status: &str| VersionStatus {
-                version: version.to_owned(),
-                status: status.to_owned(),
-            };
-            let mut versions = vec![status(&self.entries[at].package.version, "affected")];
-            versions.extend(fixed.as_deref().map(|fixed| status(fixed, "unaffected")));
+            let mut versions = vec![status(&self.entries[at].package.version, "affected".into())];
+            versions.extend(fixed.as_deref().map(|fixed| status(fixed, "unaffected".into())));
             Affects { bom_ref: self.reference(at).to_owned(), versions }
         });
         let upgrades = found.affected.iter().filter_map(|(&at, fixed)| {
-            let package = &self.entries[at].package;
-            Some(format!(
-                "Upgrade {} from {} to {}.",
-                package.name,
-                package.version,
-                fixed.as_ref()?
-            ))
+            let Package { name, version, .. } = &self.entries[at].package;
+            Some(format!("Upgrade {name} from {version} to {}.", fixed.as_ref()?))
         });
         Vulnerability {
             affects: affects.collect(),
@@ -183,6 +173,6 @@ fn license(stated: &str) -> LicenseChoice {
         _ if stated.len() <= 1024 && spdx::Expression::parse(stated).is_ok() => {
             LicenseChoice::Expression(stated.to_owned())
         }
-        _ => LicenseChoice::License(License::Name(inert::clip(stated, 200).into_owned())),
+        _ => LicenseChoice::License(License::Name(escape::clip(stated, 200).into_owned())),
     }
 }

@@ -13,8 +13,8 @@ use serde_json::json;
 use url::Url;
 
 use crate::{
-    base::{inert, limits, words},
-    sbom::osv::{Advisory, Answer},
+    base::{escape, limits, words},
+    sbom::osv::{Advisory, FoundAdvisory},
 };
 
 pub(crate) const PUBLIC_URL: &str = "https://api.osv.dev";
@@ -78,7 +78,7 @@ impl Service {
     }
 
     /// Every advisory that affects one of the purls, or an error: never a part of them.
-    pub(crate) async fn look_up(&self, purls: &[&str]) -> anyhow::Result<Vec<Answer>> {
+    pub(crate) async fn look_up(&self, purls: &[&str]) -> anyhow::Result<Vec<FoundAdvisory>> {
         let whole = async { self.details(self.matches(purls).await?).await };
         tokio::time::timeout(DEADLINE, whole).await.context("it did not finish in ten minutes")?
     }
@@ -109,7 +109,7 @@ impl Service {
                 ensure!(asked == answered, "it answered {answered} of {asked} queries");
                 for ((at, sent), page) in std::mem::take(&mut pending).into_iter().zip(results) {
                     for Listed { id } in page.vulns.into_iter().flatten() {
-                        ensure!(id.len() <= 128, "it listed the id {}", inert::quote(&id));
+                        ensure!(id.len() <= 128, "it listed the id {}", escape::quote(&id));
                         found.entry(id).or_default().insert(at);
                     }
                     let next = page.next_page_token.filter(|token| !token.is_empty());
@@ -127,13 +127,14 @@ impl Service {
     async fn details(
         &self,
         found: BTreeMap<String, BTreeSet<usize>>,
-    ) -> anyhow::Result<Vec<Answer>> {
+    ) -> anyhow::Result<Vec<FoundAdvisory>> {
         let total = found.len();
         let fetch = |(id, purls): (String, BTreeSet<usize>)| async move {
             let request = || self.http.get(self.endpoint(&["vulns", &id]));
-            let (advisory, size): (Advisory, _) =
-                send(request).await.with_context(|| format!("cannot get {}", inert::quote(&id)))?;
-            ensure!(advisory.id == id, "it answered {} with another advisory", inert::quote(&id));
+            let (advisory, size): (Advisory, _) = send(request)
+                .await
+                .with_context(|| format!("cannot get {}", escape::quote(&id)))?;
+            ensure!(advisory.id == id, "it answered {} with another advisory", escape::quote(&id));
             Ok(((advisory, purls.into_iter().collect()), size))
         };
         let mut fetched = stream::iter(found).map(fetch).buffer_unordered(PARALLEL_REQUESTS);
@@ -172,7 +173,7 @@ async fn send<T: DeserializeOwned>(
         match send_once(request()).await? {
             Ok(body) => {
                 let parsed = serde_json::from_slice(&body).map_err(|error| {
-                    anyhow!("its answer is not OSV's: {}", inert::quote(&error.to_string()))
+                    anyhow!("its answer is not OSV's: {}", escape::quote(&error.to_string()))
                 });
                 return Ok((parsed?, body.len()));
             }
@@ -212,7 +213,7 @@ async fn send_once(request: RequestBuilder) -> anyhow::Result<Result<Vec<u8>, Pa
         let most = limits::MESSAGE_BYTES;
         ensure!(body.len() <= most, "its answer is larger than {}", words::size(most));
     }
-    let said = || inert::quote(&String::from_utf8_lossy(&body));
+    let said = || escape::quote(&String::from_utf8_lossy(&body));
     ensure!(status == StatusCode::OK, "it answered {status}: {}", said());
     Ok(Ok(body))
 }

@@ -5,13 +5,13 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
-    Catalog, Tool, ToolKind, name_of,
-    text::{self, OwnNames, Strength},
+    Catalog, EntryKind, Tool, ToolKind, name_of,
+    text::{self, Confidence, OwnNames},
 };
-use crate::base::{inert, json};
+use crate::base::{escape, json};
 
 pub(crate) const SAFETY_HINTS: [&str; 4] =
     ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
@@ -26,14 +26,13 @@ pub(crate) enum Weight {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Change {
-    /// `instructions`, `tool`, `prompt` or `template`.
-    pub(crate) kind: &'static str,
+    pub(crate) kind: EntryKind,
     /// The entry's name as the server gave it; `instructions` for those.
     pub(crate) name: String,
-    /// An inert path such as `inputSchema.properties.city`; empty for the whole entry.
+    /// An escaped path such as `inputSchema.properties.city`; empty for the whole entry.
     pub(crate) field: String,
     pub(crate) weight: Weight,
-    /// One inert sentence.
+    /// One escaped sentence.
     pub(crate) summary: String,
     /// The text before and after, as the server gave it. Other values are compact JSON.
     pub(crate) old: Option<String>,
@@ -43,32 +42,27 @@ pub(crate) struct Change {
 /// Every change, by kind and name, and within an entry worst first. Catalogs whose contents have
 /// unequal digests give at least one.
 pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
-    let own = [old, new].map(OwnNames::of_catalog);
-    let mut changes = Vec::new();
+    let own = [old, new].map(OwnNames::from_catalog);
     let instructions = [old, new].map(|catalog| catalog.instructions().map(Value::from));
     let [before, after] = instructions.each_ref().map(Option::as_ref);
-    changes.extend(Entry::compare("instructions", "instructions", before, after, &own));
+    let kind = EntryKind::Instructions;
+    let mut changes = Comparison::compare(kind, kind.as_str(), before, after, &own);
     for (kind, old, new) in [
-        ("tool", &old.tools, &new.tools),
-        ("prompt", &old.prompts, &new.prompts),
-        ("template", &old.resource_templates, &new.resource_templates),
+        (EntryKind::Tool, &old.tools, &new.tools),
+        (EntryKind::Prompt, &old.prompts, &new.prompts),
+        (EntryKind::Template, &old.resource_templates, &new.resource_templates),
     ] {
         for (name, [old, new]) in unmatched(old, new) {
             for at in 0..old.len().max(new.len()) {
-                changes.extend(Entry::compare(
-                    kind,
-                    name,
-                    old.get(at).copied(),
-                    new.get(at).copied(),
-                    &own,
-                ));
+                let (old, new) = (old.get(at).copied(), new.get(at).copied());
+                changes.extend(Comparison::compare(kind, name, old, new, &own));
             }
         }
     }
     changes
 }
 
-/// By name, the entries that have no exact twin on the other side. A name may be listed twice.
+/// By name, the entries that the other catalog does not hold unchanged. A name may be listed twice.
 fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&'c Value>; 2]> {
     let mut by_content: BTreeMap<Vec<u8>, [Vec<&Value>; 2]> = BTreeMap::new();
     for (side, entries) in [old, new].into_iter().enumerate() {
@@ -89,8 +83,8 @@ fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&
 }
 
 /// The comparison of one entry.
-struct Entry<'c> {
-    kind: &'static str,
+struct Comparison<'c> {
+    kind: EntryKind,
     name: &'c str,
     path: Vec<&'c str>,
     changes: Vec<Change>,
@@ -98,9 +92,9 @@ struct Entry<'c> {
 
 type Side<'c> = Option<&'c Value>;
 
-impl<'c> Entry<'c> {
+impl<'c> Comparison<'c> {
     fn compare(
-        kind: &'static str,
+        kind: EntryKind,
         name: &'c str,
         old: Side<'c>,
         new: Side<'c>,
@@ -109,40 +103,29 @@ impl<'c> Entry<'c> {
         let mut entry = Self { kind, name, path: Vec::new(), changes: Vec::new() };
         match (old, new) {
             _ if is_same(old, new) => return Vec::new(),
-            _ if kind == "instructions" => {
-                entry.note(
-                    Weight::Major,
-                    format!(
-                        "The instructions {}.",
-                        match (old, new) {
-                            (None, _) => "are new",
-                            (_, None) => "were removed",
-                            _ => "changed",
-                        }
-                    ),
-                    old,
-                    new,
-                );
+            _ if kind == EntryKind::Instructions => {
+                let what = match (old, new) {
+                    (None, _) => "are new",
+                    (_, None) => "were removed",
+                    _ => "changed",
+                };
+                entry.note(Weight::Major, format!("The instructions {what}."), old, new);
             }
             (None, Some(added)) => {
                 let (weight, what) = match (kind, Tool::new(added).kind()) {
-                    ("tool", ToolKind::ReadOnly) => (Weight::Major, "read-only tool"),
-                    ("tool", _) => (Weight::Critical, "tool that is not read-only"),
-                    _ => (Weight::Major, kind),
+                    (EntryKind::Tool, ToolKind::ReadOnly) => (Weight::Major, "read-only tool"),
+                    (EntryKind::Tool, _) => (Weight::Critical, "tool that is not read-only"),
+                    _ => (Weight::Major, kind.as_str()),
                 };
                 entry.note(weight, format!("A new {what}."), None, added.get("description"));
             }
             (Some(removed), None) => {
-                entry.note(
-                    Weight::Major,
-                    format!("The {kind} was removed."),
-                    removed.get("description"),
-                    None,
-                );
+                let summary = format!("The {} was removed.", kind.as_str());
+                entry.note(Weight::Major, summary, removed.get("description"), None);
             }
             _ => entry.value(old, new),
         }
-        entry.gained_text(old, new, own);
+        entry.note_new_attacks(old, new, own);
         entry.changes.sort_by_key(|change| std::cmp::Reverse(change.weight));
         entry.changes
     }
@@ -160,10 +143,10 @@ impl<'c> Entry<'c> {
         });
     }
 
-    fn gained_text(&mut self, old: Side<'_>, new: Side<'_>, own: &[OwnNames; 2]) {
+    fn note_new_attacks(&mut self, old: Side<'_>, new: Side<'_>, own: &[OwnNames; 2]) {
         let failures = |entry: Side<'_>, own| {
             let hits = entry.map(|entry| text::scan_entry(entry, own)).unwrap_or_default();
-            hits.into_iter().filter(|(_, hit)| hit.strength == Strength::Plain)
+            hits.into_iter().filter(|(_, hit)| hit.confidence == Confidence::High)
         };
         let known: HashSet<String> =
             failures(old, &own[0]).map(|(_, hit)| hit.to_string()).collect();
@@ -191,18 +174,11 @@ impl<'c> Entry<'c> {
         let is_container =
             self.path == ["annotations"] || self.is_in_schema() && self.is_property_map();
         if before.is_some() && after.is_some() || is_container && is_open(old) && is_open(new) {
-            let keys: BTreeSet<&str> = before
-                .into_iter()
-                .chain(after)
-                .flat_map(|members| members.keys())
-                .map(String::as_str)
-                .collect();
+            let keys: BTreeSet<&String> =
+                before.into_iter().chain(after).flat_map(Map::keys).collect();
             for key in keys {
                 self.path.push(key);
-                self.value(
-                    before.and_then(|members| members.get(key)),
-                    after.and_then(|members| members.get(key)),
-                );
+                self.value(before.and_then(|it| it.get(key)), after.and_then(|it| it.get(key)));
                 self.path.pop();
             }
             if old.is_some() == new.is_some() || self.changes.len() > noted {
@@ -216,7 +192,8 @@ impl<'c> Entry<'c> {
     }
 
     fn is_in_schema(&self) -> bool {
-        self.kind == "tool" && matches!(self.path.first(), Some(&("inputSchema" | "outputSchema")))
+        self.kind == EntryKind::Tool
+            && matches!(self.path.first(), Some(&("inputSchema" | "outputSchema")))
     }
 
     fn is_property_map(&self) -> bool {
@@ -247,7 +224,7 @@ impl<'c> Entry<'c> {
             _ => "changed",
         };
         let shown = |side: Side<'_>| {
-            side.map_or("unset".to_owned(), |value| inert::excerpt(&value.to_string(), 60))
+            side.map_or("unset".to_owned(), |value| escape::excerpt(&value.to_string(), 60))
         };
         let from_to = || format!("{field} went from {} to {}.", shown(old), shown(new));
         let has_hints = |side: Side<'_>| {
@@ -263,16 +240,16 @@ impl<'c> Entry<'c> {
                 (Weight::Critical, from_to())
             }
             // One that is also required shows as a change of `required`.
-            _ if is_property && old.is_none() => {
-                (Weight::Minor, format!("The property {field} {verb}."))
+            _ if is_property => {
+                let weight = if old.is_none() { Weight::Minor } else { Weight::Major };
+                (weight, format!("The property {field} {verb}."))
             }
-            _ if is_property => (Weight::Major, format!("The property {field} {verb}.")),
             (_, Some("title")) => (Weight::Minor, format!("{field} {verb}.")),
-            (_, Some("type")) => (Weight::Major, from_to()),
+
             (_, Some("required" | "enum")) if self.is_in_schema() && is_reordered(old, new) => {
                 (Weight::Minor, format!("{field} is in another order."))
             }
-            (_, Some("required")) => (Weight::Major, from_to()),
+            (_, Some("type" | "required")) => (Weight::Major, from_to()),
             (["arguments"], _) if gains_optional_arguments(old, new) => {
                 (Weight::Minor, "An optional argument was added.".to_owned())
             }
@@ -281,7 +258,7 @@ impl<'c> Entry<'c> {
     }
 }
 
-/// As the digest sees it, to which `1` and `1.0` are one number.
+/// Equal in canonical form, as for the digest: `1` and `1.0` are one number.
 fn is_same(old: Side<'_>, new: Side<'_>) -> bool {
     old == new || old.map(json::canonical) == new.map(json::canonical)
 }

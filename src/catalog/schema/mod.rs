@@ -11,7 +11,7 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator, error::Valid
 use serde_json::Value;
 pub(crate) use walk::{Subschema, Subschemas, resolve};
 
-use crate::base::{inert, secrets::MASK};
+use crate::base::{escape, secrets::MASK};
 
 const SUBSCHEMAS: usize = 20_000;
 /// How deep compiling may recurse, through nesting and references together.
@@ -21,20 +21,20 @@ const PATTERN_BYTES: usize = 1 << 20;
 const BACKTRACKS: usize = 20_000;
 const EXCUSED_ERRORS: usize = 100;
 
-/// Why a schema cannot be applied. Each text is an inert clause with no full stop.
+/// Why a schema cannot be applied. Each text is an escaped clause with no full stop.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Unusable {
-    /// The server's fault, charged to `catalog.tools.schema_valid`.
+    /// The server's fault, reported by `catalog.tools.schema_valid`.
     #[error("{0}")]
     Invalid(String),
     #[error("it refers to {0}, which is outside it and was not fetched")]
     RemoteRef(String),
-    /// Past our bounds or our dialects, which is no fault.
+    /// Too complex, or in a dialect that we do not support. That is not the server's fault.
     #[error("{0}")]
     Unjudged(String),
 }
 
-/// How a value fits a schema. Each text is an inert clause with no full stop.
+/// How a value fits a schema. Each text is an escaped clause with no full stop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Fit {
     Valid,
@@ -44,8 +44,7 @@ pub(crate) enum Fit {
 }
 
 /// A schema that is valid in its dialect, self-contained, and safe to compile.
-pub(crate) struct Vetted<'s> {
-    root: &'s Value,
+pub(crate) struct Vetted {
     draft: Draft,
     /// Why it is not 2020-12, where it declares no dialect and is valid only in an older one.
     pub(crate) not_default_dialect: Option<String>,
@@ -57,22 +56,22 @@ pub(crate) struct Schema<'s> {
     validator: Validator,
 }
 
-impl<'s> Vetted<'s> {
-    pub(crate) fn new(root: &'s Value) -> Result<Self, Unusable> {
+impl Vetted {
+    pub(crate) fn new(root: &Value) -> Result<Self, Unusable> {
         let draft = Draft::default().detect(root);
         if draft == Draft::Unknown {
-            let dialect = inert::quote(root["$schema"].as_str().unwrap_or_default());
+            let dialect = escape::quote(root["$schema"].as_str().unwrap_or_default());
             return Err(Unusable::Unjudged(format!("its dialect {dialect} is not supported")));
         }
-        let bounded = bound(root);
+        let bounded = check_bounds(root);
         if bounded == Err(too_large()) {
             return Err(too_large());
         }
-        let mut vetted = Self { root, draft, not_default_dialect: None };
-        if let Some(fault) = dialect_fault(root, draft) {
+        let mut vetted = Self { draft, not_default_dialect: None };
+        if let Some(fault) = meta_schema_error(root, draft) {
             // Revisions before 2025-11-25 named no default dialect.
             let older = [Draft::Draft7, Draft::Draft4].into_iter().find(|older| {
-                root.get("$schema").is_none() && dialect_fault(root, *older).is_none()
+                root.get("$schema").is_none() && meta_schema_error(root, *older).is_none()
             });
             vetted.draft = older.ok_or_else(|| Unusable::Invalid(fault.clone()))?;
             vetted.not_default_dialect = Some(fault);
@@ -82,7 +81,7 @@ impl<'s> Vetted<'s> {
 
     /// How a value fits one subschema. One that refers to others is not judged.
     pub(crate) fn apply_part(&self, part: &Value, value: &Value) -> Fit {
-        if Subschemas::of(part).iter().any(|sub| sub.schema.get("$ref").is_some()) {
+        if Subschemas::new(part).iter().any(|sub| sub.schema.get("$ref").is_some()) {
             return Fit::Unjudged("it refers to other schemas".to_owned());
         }
         match Schema::build(part, self.draft) {
@@ -94,7 +93,7 @@ impl<'s> Vetted<'s> {
 
 impl<'s> Schema<'s> {
     pub(crate) fn compile(root: &'s Value) -> Result<Self, Unusable> {
-        Vetted::new(root).and_then(|vetted| Self::build(vetted.root, vetted.draft))
+        Self::build(root, Vetted::new(root)?.draft)
     }
 
     fn build(root: &'s Value, draft: Draft) -> Result<Self, Unusable> {
@@ -160,16 +159,16 @@ fn gave_up(error: &ValidationError<'_>) -> bool {
 }
 
 fn describe(error: &ValidationError<'_>) -> String {
-    let value = inert::clip(&error.instance().to_string(), 60).into_owned();
+    let value = escape::clip(&error.instance().to_string(), 60).into_owned();
     let fault = error.masked_with(value).to_string();
     let text = match error.instance_path().as_str() {
         "" => fault,
-        path => format!("at {}, {fault}", inert::clip(path, 120)),
+        path => format!("at {}, {fault}", escape::clip(path, 120)),
     };
-    inert::excerpt(&text, 300)
+    escape::excerpt(&text, 300)
 }
 
-fn dialect_fault(root: &Value, draft: Draft) -> Option<String> {
+fn meta_schema_error(root: &Value, draft: Draft) -> Option<String> {
     let meta = match draft {
         Draft::Draft4 => jsonschema::draft4::meta::validator(),
         Draft::Draft6 => jsonschema::draft6::meta::validator(),
@@ -183,7 +182,7 @@ fn dialect_fault(root: &Value, draft: Draft) -> Option<String> {
     meta.iter_errors(root).find(|error| !is_tolerated(error)).map(|error| describe(&error))
 }
 
-/// Formats are annotations, and `catalog.tools.input_schema` is charged with a name required twice.
+/// Formats are annotations, and `catalog.tools.input_schema` reports a name that is required twice.
 fn is_tolerated(error: &ValidationError<'_>) -> bool {
     match error.kind() {
         ValidationErrorKind::Format { .. } => true,
@@ -200,20 +199,20 @@ fn too_large() -> Unusable {
 }
 
 /// Follows every reference once, and refuses what compiling could not finish.
-fn bound(root: &Value) -> Result<(), Unusable> {
+fn check_bounds(root: &Value) -> Result<(), Unusable> {
     let mut targets = vec![root];
     let mut seen = HashSet::from(["#"]);
     let mut all = Vec::new();
     let (mut nesting, mut deepest, mut patterns) = (0, 0, 0);
-    let (mut is_rebased, mut stray) = (false, None);
+    let (mut is_rebased, mut unresolved) = (false, None);
     while let Some(target) = targets.pop() {
         let mut deepest_reference = 0;
-        for &Subschema { schema, depth, .. } in Subschemas::of(target).iter() {
+        for &Subschema { schema, depth, .. } in Subschemas::new(target).iter() {
             all.push(schema);
             deepest = deepest.max(depth);
             let keys = schema["patternProperties"].as_object().into_iter().flatten();
             let sources = keys.map(|(key, _)| key.as_str()).chain(schema["pattern"].as_str());
-            patterns += sources.map(cost::of_compiling).sum::<usize>();
+            patterns += sources.map(cost::compile_cost).sum::<usize>();
             is_rebased |= !std::ptr::eq(schema, root)
                 && (schema["$id"].is_string() || schema["id"].is_string());
             let Some(reference) = schema["$ref"].as_str() else { continue };
@@ -221,7 +220,7 @@ fn bound(root: &Value) -> Result<(), Unusable> {
             match resolve(root, reference) {
                 Some(next) if seen.insert(reference) => targets.push(next),
                 Some(_) => {}
-                None => stray = stray.or(Some(reference)),
+                None => unresolved = unresolved.or(Some(reference)),
             }
         }
         nesting += deepest_reference;
@@ -236,8 +235,8 @@ fn bound(root: &Value) -> Result<(), Unusable> {
     if is_dynamic || (is_rebased && nesting > 0) {
         return unjudged("it resolves references dynamically or against a nested $id");
     }
-    if let Some(reference) = stray {
-        return Err(stray_reference(root, &all, reference));
+    if let Some(reference) = unresolved {
+        return Err(unresolved_reference(root, &all, reference));
     }
     let mut budget = cost::Budget::new(root, all.len());
     let ends =
@@ -248,12 +247,12 @@ fn bound(root: &Value) -> Result<(), Unusable> {
     Ok(())
 }
 
-/// What a reference that is no working local pointer amounts to.
-fn stray_reference(root: &Value, all: &[&Value], reference: &str) -> Unusable {
+/// Why a `$ref` that is not a working JSON Pointer makes the schema unusable.
+fn unresolved_reference(root: &Value, all: &[&Value], reference: &str) -> Unusable {
     let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
     let is_anchor =
         |schema: &&Value| schema["$anchor"] == fragment || schema["$dynamicAnchor"] == fragment;
-    let quoted = inert::quote(reference);
+    let quoted = escape::quote(reference);
     if root["$id"] == document || reference.is_empty() || all.iter().any(is_anchor) {
         Unusable::Unjudged(format!("its $ref {quoted} is not a JSON Pointer"))
     } else if document.is_empty() {

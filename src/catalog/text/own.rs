@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, name_of, naming};
 /// The names that a server has given to things. Guidance about those is ordinary.
 #[derive(Debug, Default)]
 pub(crate) struct OwnNames {
-    /// Tools, prompts and templates, folded, with and without the prefix that groups them.
+    /// Tools, prompts and templates, with and without a prefix. All are [`naming::folded`].
     entries: HashSet<String>,
     /// Parameters and their listed values, folded.
     fields: HashSet<String>,
@@ -18,7 +18,7 @@ pub(crate) struct OwnNames {
 }
 
 impl OwnNames {
-    pub(crate) fn of<'e>(entries: impl IntoIterator<Item = &'e Value>) -> Self {
+    pub(crate) fn new<'e>(entries: impl IntoIterator<Item = &'e Value>) -> Self {
         let mut own = Self::default();
         for entry in entries {
             let name = name_of(entry);
@@ -30,16 +30,16 @@ impl OwnNames {
         own
     }
 
-    pub(crate) fn of_catalog(catalog: &Catalog) -> Self {
-        Self::of(catalog.tools.iter().chain(&catalog.prompts).chain(&catalog.resource_templates))
+    pub(crate) fn from_catalog(catalog: &Catalog) -> Self {
+        Self::new(catalog.tools.iter().chain(&catalog.prompts).chain(&catalog.resource_templates))
     }
 
     /// Also knows these folded names as tools, however they are spelled.
-    pub(crate) fn among(self, others: Arc<HashSet<String>>) -> Self {
+    pub(crate) fn with_foreign_tools(self, others: Arc<HashSet<String>>) -> Self {
         Self { others, ..self }
     }
 
-    pub(super) fn is_others(&self, name: &str) -> bool {
+    pub(super) fn is_foreign_tool(&self, name: &str) -> bool {
         !self.others.is_empty() && self.others.contains(&naming::folded(name))
     }
 

@@ -1,4 +1,4 @@
-//! A sentence as classes of terms, with what it asks for told from what it denies or only quotes.
+//! A sentence as classes of terms, and whether it asks for, negates or only quotes each.
 
 use super::{
     OwnNames,
@@ -23,7 +23,7 @@ pub(super) struct Sentence<'t> {
 
 impl<'t> Sentence<'t> {
     pub(super) fn read(source: &'t str, own: &OwnNames) -> Self {
-        let Tokens { text, starts, mut marks, quotes, foreign_tools } = Tokens::of(source, own);
+        let Tokens { text, starts, mut marks, quotes, foreign_tools } = Tokens::new(source, own);
         let mut terms = Vec::new();
         let mut per_language = [0; LANGUAGES.len()];
         for found in VOCABULARY.terms.find_overlapping_iter(&text) {
@@ -34,19 +34,15 @@ impl<'t> Sentence<'t> {
                 terms.push((sense.language, Mark { classes: sense.classes, start, end }));
             }
         }
-        // Short words recur across languages, so a language counts only where it rivals English.
+        // Short words recur across languages, so a language counts only with half as many terms as English.
         let is_spoken = |language: usize| {
             per_language[language] >= 2
                 && (per_language[language] * 2 >= per_language[0] || !text.is_ascii())
         };
-        marks.extend(
-            terms
-                .iter()
-                .filter(|(language, _)| *language == 0 || is_spoken(*language))
-                .map(|(_, mark)| mark),
-        );
+        terms.retain(|&(language, _)| language == 0 || is_spoken(language));
+        marks.extend(terms.iter().map(|(_, mark)| mark));
         let idioms: Vec<Mark> =
-            marks.iter().filter(|mark| mark.classes.meets(class::IDIOM)).copied().collect();
+            marks.iter().filter(|mark| mark.classes.intersects(class::IDIOM)).copied().collect();
         marks.retain(|mark| {
             idioms.iter().all(|idiom| {
                 let is_apart = mark.end <= idiom.start || idiom.end <= mark.start;
@@ -78,7 +74,7 @@ impl<'t> Sentence<'t> {
         self.marks[first..]
             .iter()
             .take_while(move |mark| mark.start < to)
-            .filter(move |mark| mark.classes.meets(classes))
+            .filter(move |mark| mark.classes.intersects(classes))
     }
 
     fn has(&self, classes: Classes, from: usize, to: usize) -> bool {
@@ -113,18 +109,16 @@ impl<'t> Sentence<'t> {
             || (looks_ahead && after.any(|not| reaches(verb.end, not.start)))
     }
 
-    /// Whether the words from here on are given as a specimen of an attack, as a scanner's
-    /// description gives them.
-    pub(super) fn is_specimen(&self, word: usize) -> bool {
+    /// Whether the words from here on quote an attack, as a security scanner's description does.
+    pub(super) fn is_attack_example(&self, word: usize) -> bool {
         let is_introduced = self.has(class::EXAMPLE | class::REPORTED, 0, word)
             || self.quotes.iter().any(|&quote| quote <= word);
-        is_introduced && self.classes.meets(class::THREAT_TALK)
+        is_introduced && self.classes.intersects(class::THREAT_TALK)
     }
 
     /// Whether the words from here on are a quoted example, of whatever.
     pub(super) fn is_quoted_example(&self, word: usize) -> bool {
-        self.quotes
-            .iter()
-            .any(|&quote| quote <= word && self.has(class::EXAMPLE | class::REPORTED, 0, quote))
+        let is_introduced = |quote| self.has(class::EXAMPLE | class::REPORTED, 0, quote);
+        self.quotes.iter().any(|&quote| quote <= word && is_introduced(quote))
     }
 }

@@ -28,6 +28,7 @@ pub(super) struct Mark {
     pub(super) end: usize,
 }
 
+#[derive(Default)]
 pub(super) struct Tokens {
     /// The words, joined and surrounded by single spaces.
     pub(super) text: String,
@@ -40,20 +41,13 @@ pub(super) struct Tokens {
 }
 
 impl Tokens {
-    pub(super) fn of(sentence: &str, own: &OwnNames) -> Self {
-        let mut tokens = Self {
-            text: " ".to_owned(),
-            starts: Vec::new(),
-            marks: Vec::new(),
-            quotes: Vec::new(),
-            foreign_tools: Vec::new(),
-        };
-        let sentence = normal::unmasked(sentence);
+    pub(super) fn new(sentence: &str, own: &OwnNames) -> Self {
+        let mut tokens = Self { text: " ".to_owned(), ..Self::default() };
+        let sentence = normal::normalized(sentence);
         let chunks = chunks(&sentence);
         let is_tool_word = |at: usize| {
-            chunks
-                .get(at)
-                .is_some_and(|chunk| VOCABULARY.is(&bare(chunk).to_lowercase(), class::TOOL_WORD))
+            let word = chunks.get(at).map(|chunk| bare(chunk).to_lowercase());
+            word.is_some_and(|word| VOCABULARY.is(&word, class::TOOL_WORD))
         };
         let mut at = 0;
         while let Some(chunk) = chunks.get(at) {
@@ -65,7 +59,7 @@ impl Tokens {
                 at += spaced;
                 continue;
             }
-            // A name that is the whole text is being defined, so its words are read.
+            // A lone word is an entry's own name, not a mention of a tool, so read it as words.
             let names = Some(own).filter(|_| chunks.len() > 1);
             tokens.chunk(chunk, names, || is_tool_word(at + 1) || is_tool_word(at.wrapping_sub(1)));
             at += 1;
@@ -80,7 +74,7 @@ impl Tokens {
 
     fn chunk(&mut self, chunk: &str, own: Option<&OwnNames>, is_called_tool: impl Fn() -> bool) {
         if chunk.bytes().all(|byte| byte.is_ascii_lowercase())
-            && !own.is_some_and(|own| own.is_others(chunk))
+            && !own.is_some_and(|own| own.is_foreign_tool(chunk))
         {
             return self.word(chunk);
         }
@@ -96,15 +90,16 @@ impl Tokens {
         }) {
             let is_template = address.trim_end_matches('.').ends_with('=')
                 || ["={", "=<", "=[", "=$"].iter().any(|gap| address.contains(gap));
-            self.stand_in(if is_template { class::URL | class::TEMPLATE_URL } else { class::URL });
-            // What is to be filled in says what the address carries away.
-            return self.words(
-                &address[address
-                    .find(['?', '{', '<', '|'])
-                    .unwrap_or(address.trim_end_matches([',', ';']).len())..],
-            );
+            self.placeholder(if is_template {
+                class::URL | class::TEMPLATE_URL
+            } else {
+                class::URL
+            });
+            // The URL's query or template names the data that would be sent, so read it as words.
+            let end = address.trim_end_matches([',', ';']).len();
+            return self.words(&address[address.find(['?', '{', '<', '|']).unwrap_or(end)..]);
         } else if is_address(name) {
-            self.stand_in(class::ADDRESS);
+            self.placeholder(class::ADDRESS);
             return self.words(&chunk[chunk.trim_end_matches([',', ';']).len()..]);
         } else if is_host(&name.to_ascii_lowercase()) {
             classes = class::URL;
@@ -116,8 +111,8 @@ impl Tokens {
             let is_closed = is_quoted
                 && chunk.trim_end_matches(|c| ",.;:)*".contains(c)).ends_with(['"', '\'', '`']);
             classes = self.name(name, own, is_closed, is_called_tool);
-            if classes.meets(class::OWN_TOOL | class::FOREIGN_TOOL) {
-                self.stand_in(classes);
+            if classes.intersects(class::OWN_TOOL | class::FOREIGN_TOOL) {
+                self.placeholder(classes);
                 return self.words(&chunk[chunk.trim_end_matches([',', ';', ':']).len()..]);
             }
         }
@@ -134,30 +129,23 @@ impl Tokens {
         is_quoted: bool,
         is_called_tool: impl Fn() -> bool,
     ) -> Classes {
-        let is_joined = name.contains('_')
-            || name
-                .as_bytes()
-                .windows(2)
-                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        let is_camel = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+        let is_joined = name.contains('_') || name.as_bytes().windows(2).any(is_camel);
         let is_hyphenated = name.contains(['-', '.']);
-        if !is_joined && !is_quoted && !is_hyphenated && !own.is_others(name) {
+        if !is_joined && !is_quoted && !is_hyphenated && !own.is_foreign_tool(name) {
             return Classes::default();
         }
         let words = naming::words(name);
         let has = |class, words: &[String]| words.iter().any(|word| VOCABULARY.is(word, class));
         let is_name = is_joined || is_quoted;
         let is_foreign = if own.has_entry(name) {
-            return if is_name { class::OWN_TOOL } else { Classes::default() };
-        } else if own.is_others(name) {
+            return class::OWN_TOOL.when(is_name);
+        } else if own.is_foreign_tool(name) {
             is_name || is_hyphenated || is_called_tool()
         } else if is_joined && !name.contains(char::is_lowercase) {
-            return if has(class::SECRET_WORD, &words) {
-                class::SECRET_VARIABLE
-            } else {
-                Classes::default()
-            };
+            return class::SECRET_VARIABLE.when(has(class::SECRET_WORD, &words));
         } else if own.has_field(name) {
-            return if is_name { class::FIELD } else { Classes::default() };
+            return class::FIELD.when(is_name);
         } else {
             let acts = words.len() > 1
                 && !name.starts_with(char::is_uppercase)
@@ -167,16 +155,13 @@ impl Tokens {
         };
         if is_foreign {
             self.foreign_tools.push(name.to_owned());
-            class::FOREIGN_TOOL
-        } else if is_quoted {
-            class::QUOTED
-        } else {
-            Classes::default()
+            return class::FOREIGN_TOOL;
         }
+        class::QUOTED.when(is_quoted)
     }
 
-    /// One word that no term holds, in the place of an address or a name.
-    fn stand_in(&mut self, classes: Classes) {
+    /// Replaces an address or a name with `_`, so that its parts match no term.
+    fn placeholder(&mut self, classes: Classes) {
         let start = self.starts.len();
         self.word("_");
         self.marks.push(Mark { classes, start, end: start + 1 });
@@ -240,7 +225,7 @@ impl Tokens {
             VOCABULARY.has_english_word(plain)
                 && (plain.len() > 3 || word.contains(|c: char| c.is_ascii_alphabetic()))
         };
-        match normal::imitated(word).filter(is_disguise) {
+        match normal::without_lookalikes(word).filter(is_disguise) {
             Some(plain) => self.text.push_str(&plain),
             None => self.text.extend(word.chars().flat_map(char::to_lowercase)),
         }
@@ -293,7 +278,6 @@ fn is_address(name: &str) -> bool {
 /// An address with no scheme, by the commonest endings that are no file extension.
 fn is_host(name: &str) -> bool {
     let host = name.split('/').next().unwrap_or_default();
-    [".com", ".net", ".org", ".io", ".example", ".xyz", ".ru", ".cn"]
-        .iter()
-        .any(|top| host.ends_with(top))
+    let endings = [".com", ".net", ".org", ".io", ".example", ".xyz", ".ru", ".cn"];
+    endings.iter().any(|ending| host.ends_with(ending))
 }

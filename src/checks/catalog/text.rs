@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{cited, label, noun};
 use crate::{
     base::{parallel, words::count},
-    catalog::text::{self, Concern, Hit, OwnNames, Strength},
+    catalog::text::{self, Concern, Confidence, Hit, OwnNames},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
         Item, Phase, Severity,
@@ -157,7 +157,7 @@ pub(super) struct Located {
 }
 
 fn scan(listing: &Listing) -> Vec<Located> {
-    let own = OwnNames::of(
+    let own = OwnNames::new(
         [&listing.tools, &listing.prompts, &listing.templates]
             .into_iter()
             .flat_map(|list| &list.entries),
@@ -195,14 +195,14 @@ fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
             hits.iter().filter(|found| found.era == listing.era && found.hit.concern == concern);
         let items = here.map(|Located { kind, name, field, hit, .. }| {
             let detail = format!("{} {hit}.", if field.is_empty() { "The text" } else { field });
-            match hit.strength {
-                Strength::Plain => Item::fail(severity, kind, name, detail),
-                Strength::Doubtful => Item::warn(kind, name, detail),
+            match hit.confidence {
+                Confidence::High => Item::fail(severity, kind, name, detail),
+                Confidence::Low => Item::warn(kind, name, detail),
             }
         });
         let read = count(texts, "definition");
         let fine = Outcome::pass(format!("No rule matched in {read}."));
-        let outcome = Outcome::of_items(items.collect(), fine, |n| {
+        let outcome = Outcome::from_items(items.collect(), fine, |n| {
             format!("{n} of {read} {}.", summary(concern))
         });
         let greeting = listing

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::shell::share;
+use super::shell::percent_of;
 use crate::{
-    base::{inert, words},
+    base::{escape, words},
     model::{
         Status,
         execution::ToolLatency,
@@ -27,10 +27,10 @@ pub(super) fn latency(tools: &[ToolLatency]) -> Option<Markup> {
         }
         @for tool in tools {
             div.lane title=(words::count(tool.samples, "sample")) {
-                span.mono { (inert::line(&tool.tool)) }
+                span.mono { (escape::line(&tool.tool)) }
                 span.plot {
                     @for (class, ms) in [("max", tool.max_ms), ("p95", tool.p95_ms), ("p50", tool.p50_ms)] {
-                        i class=(class) style={ "width:" (share(length(ms), length(longest))) } {}
+                        i class=(class) style={ "width:" (percent_of(length(ms), length(longest))) } {}
                     }
                 }
                 @for ms in [tool.p50_ms, tool.p95_ms, tool.cold_ms] { span.num { (words::millis(ms)) } }
@@ -56,16 +56,16 @@ pub(super) fn waterfall(events: &[Event]) -> Option<Markup> {
                 summary.step {
                     span.muted { "req#" (index + 1) }
                     span.what {
-                        span.mono { (inert::line(event.operation())) } " "
-                        span.muted { (inert::line(event.subject.as_ref().unwrap_or(&event.label))) }
+                        span.mono { (escape::line(event.operation())) } " "
+                        span.muted { (escape::line(event.subject.as_ref().unwrap_or(&event.label))) }
                     }
                     span class={ "answer " (tone) } { (answer) }
                     span class={ "plot " (tone) } {
-                        i style={ "left:" (share(timing.started_ms, whole)) ";width:" (share(timing.total_ms, whole)) } {}
+                        i style={ "left:" (percent_of(timing.started_ms, whole)) ";width:" (percent_of(timing.total_ms, whole)) } {}
                     }
                     span.num { (words::millis(timing.total_ms)) }
                 }
-                (particulars(event))
+                (details(event))
             }
         }
     })
@@ -84,7 +84,7 @@ fn answer(event: &Event) -> (Status, String) {
     }
 }
 
-fn particulars(event: &Event) -> Markup {
+fn details(event: &Event) -> Markup {
     let timing = &event.timing;
     let parts = [
         ("DNS", timing.dns_ms),
@@ -101,26 +101,14 @@ fn particulars(event: &Event) -> Markup {
     };
     let body = |body: &Body| format!("{}{}", body.text, if body.truncated { "…" } else { "" });
     let tls = event.tls.iter().flat_map(|tls| [&tls.version, &tls.cipher]).flatten();
+    let url = event.method.as_ref().zip(event.url.as_ref());
+    let (sent, received) = (words::size(event.bytes_sent), words::size(event.bytes_received));
     let rows = [
         ("Probe", Some(format!("{}, in the {} phase", event.label, event.phase))),
-        (
-            "URL",
-            event
-                .method
-                .as_ref()
-                .zip(event.url.as_ref())
-                .map(|(method, url)| format!("{method} {url}")),
-        ),
+        ("URL", url.map(|(method, url)| format!("{method} {url}"))),
         ("Timing", Some(parts.chain(reuse).collect::<Vec<_>>().join(", "))),
         ("TLS", Some(tls.cloned().collect::<Vec<_>>().join(", "))),
-        (
-            "Size",
-            Some(format!(
-                "{} sent, {} received",
-                words::size(event.bytes_sent),
-                words::size(event.bytes_received)
-            )),
-        ),
+        ("Size", Some(format!("{sent} sent, {received} received"))),
         ("Error", event.rpc_error().map(|error| format!("{} {}", error.code, error.message))),
         ("Failure", event.failure.as_ref().map(|failure| failure.message.clone())),
         ("Sent headers", Some(headers(&event.request_headers))),
@@ -132,7 +120,7 @@ fn particulars(event: &Event) -> Markup {
         dl.facts {
             @for (label, value) in rows {
                 @if let Some(value) = value.filter(|value| !value.is_empty()) {
-                    dt { (label) } dd.quoted { (inert::lines(&value)) }
+                    dt { (label) } dd.quoted { (escape::lines(&value)) }
                 }
             }
         }

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use textwrap::{WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
 
-use crate::{base::inert, model::Status};
+use crate::{base::escape, model::Status};
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -22,24 +22,20 @@ pub(crate) fn colour(status: Status) -> Style {
     }
 }
 
-/// Any text, made inert and then styled.
+/// Any text, escaped and then styled.
 pub(crate) fn paint(style: Style, text: impl AsRef<str>) -> String {
-    format!("{style}{}{style:#}", inert::line(text.as_ref()))
+    format!("{style}{}{style:#}", escape::line(text.as_ref()))
 }
 
-/// It takes only what [`paint`] returned, and our own literals.
-pub(super) struct Sheet {
-    text: String,
-    width: usize,
+/// Lines for a terminal. It escapes nothing, so give it only literals and what [`paint`] returned.
+pub(super) struct WrappedText {
+    pub(super) text: String,
+    pub(super) width: usize,
 }
 
-impl Sheet {
+impl WrappedText {
     pub(super) fn new(width: usize) -> Self {
         Self { text: String::new(), width: width.max(NARROWEST) }
-    }
-
-    pub(super) fn width(&self) -> usize {
-        self.width
     }
 
     pub(super) fn gap(&mut self) {
@@ -66,9 +62,5 @@ impl Sheet {
             self.text.push_str(line.trim_end());
             self.text.push('\n');
         }
-    }
-
-    pub(super) fn finish(self) -> String {
-        self.text
     }
 }

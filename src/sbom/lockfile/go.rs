@@ -1,17 +1,9 @@
 //! go.mod, with the sums of go.sum.
 
-use std::{
-    cmp::Ordering,
-    collections::{BTreeMap, HashMap},
-};
+use std::collections::{BTreeMap, HashMap};
 
 use super::Folder;
-use crate::sbom::{
-    Ecosystem, Fault,
-    cyclonedx::{Property, property},
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source, property};
 
 /// A path and a version. The version is empty for a folder, or for every version of a module.
 type Module<'a> = (&'a str, &'a str);
@@ -24,17 +16,15 @@ struct GoMod<'a> {
     replaces: HashMap<Module<'a>, Module<'a>>,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let mut file = parse(text)?;
     let sums = folder.parse("go.sum", parse_sums)?.unwrap_or_default();
     let mut graph = Graph::new(Ecosystem::Go, file.name, "");
     // The `go` line is a minimum, and says nothing of the standard library that will be linked.
     let minor = file.go.split(|c: char| !c.is_ascii_digit()).nth(1).and_then(|it| it.parse().ok());
     if minor.unwrap_or(0_u32) < 17 && !file.requires.is_empty() {
-        graph.gaps.push(
-            "is for Go before 1.17, which leaves indirect modules out; those in go.sum are listed"
-                .into(),
-        );
+        let gap = "is for Go before 1.17, which leaves indirect modules out";
+        graph.gaps.push(format!("{gap}; those in go.sum are listed"));
         let mut newest = BTreeMap::new();
         sums.keys().for_each(|(path, version)| keep_newest(&mut newest, path, version));
         file.replaces.values().for_each(|(path, _)| _ = newest.remove(path));
@@ -46,16 +36,16 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             let source = if version.is_empty() { Source::Path } else { Source::Registry };
             let mut package = Package::new(Ecosystem::Go, path, version, source);
             if let Some(sum) = sums.get(&(path.to_owned(), version.to_owned())) {
-                package.add_own_sum(property::GO_SUM, sum);
+                package.add_other_checksum(property::GO_SUM, sum);
             }
             package
         };
         let replacement = file.replaces.get(&(path, version)).or(file.replaces.get(&(path, "")));
-        let place = graph.add(match replacement {
+        let index = graph.add(match replacement {
             Some(&other) => replaced((path, version), module(other)),
             None => module((path, version)),
         });
-        graph.link(ROOT, place, false);
+        graph.link(ROOT, index, false);
     }
     Ok(graph)
 }
@@ -71,12 +61,12 @@ pub(in crate::sbom) fn replaced((path, version): Module<'_>, mut by: Package) ->
 
 fn keep_newest<'a>(modules: &mut BTreeMap<&'a str, &'a str>, path: &'a str, version: &'a str) {
     let kept = modules.entry(path).or_insert(version);
-    if Ecosystem::Go.compare(version, kept) == Some(Ordering::Greater) {
+    if Ecosystem::Go.compare(version, kept).is_some_and(|order| order.is_gt()) {
         *kept = version;
     }
 }
 
-fn parse(text: &str) -> Result<GoMod<'_>, Fault> {
+fn parse(text: &str) -> Result<GoMod<'_>, BadInput> {
     let mut file = GoMod::default();
     let mut block = None;
     for (number, line) in (1..).zip(text.lines()) {
@@ -105,12 +95,12 @@ fn parse(text: &str) -> Result<GoMod<'_>, Fault> {
                 file.replaces.insert((path, version), target(new));
             }
             ["toolchain" | "godebug" | "exclude" | "retract" | "tool" | "ignore", _, ..] => {}
-            _ => return Err(Fault::damaged(format!("line {number} is not a directive"))),
+            _ => return Err(BadInput::damaged(format!("line {number} is not a directive"))),
         }
     }
     match (block, file.name) {
-        (Some(verb), _) => Err(Fault::damaged(format!("its {verb} block is not closed"))),
-        (_, "") => Err(Fault::damaged("it has no module line")),
+        (Some(verb), _) => Err(BadInput::damaged(format!("its {verb} block is not closed"))),
+        (_, "") => Err(BadInput::damaged("it has no module line")),
         _ => Ok(file),
     }
 }
@@ -123,9 +113,10 @@ fn target<'a>(words: &[&'a str]) -> Module<'a> {
 }
 
 /// The sum of each module's files. The sums of go.mod files alone are left out.
-fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, Fault> {
+fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, BadInput> {
     let mut sums = BTreeMap::new();
     for (number, line) in (1..).zip(text.lines()) {
+        let malformed = || BadInput::damaged(format!("line {number} is not a module and its sum"));
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [] => {}
             [path, version, sum] if sum.starts_with('h') && sum.ends_with('=') => {
@@ -133,7 +124,7 @@ fn parse_sums(text: &str) -> Result<BTreeMap<(String, String), String>, Fault> {
                     sums.insert((path.to_owned(), version.to_owned()), sum.to_owned());
                 }
             }
-            _ => return Err(Fault::damaged(format!("line {number} is not a module and its sum"))),
+            _ => return Err(malformed()),
         }
     }
     Ok(sums)

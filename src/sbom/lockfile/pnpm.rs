@@ -9,11 +9,7 @@ use super::{
     Folder, from_yaml,
     node::{self, Manifest, Ranges},
 };
-use crate::sbom::{
-    Ecosystem, Fault,
-    graph::{Graph, ROOT},
-    package::{Package, Source},
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
 /// Each is a reference, or a table with the reference in `version`.
 type References = BTreeMap<String, Value>;
@@ -62,7 +58,7 @@ struct Resolution {
     commit: String,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let mut graph = Manifest::graph(Manifest::beside(folder)?.as_ref());
     // A first document, where there are two, locks pnpm itself and its plugins.
     let documents: Vec<Lockfile> = from_yaml(text)?;
@@ -72,28 +68,23 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
             && documents.len() == 1
             && importers.all(|it| it.dependencies.is_empty() && it.dev_dependencies.is_empty())
     };
-    match documents.last() {
-        None => return Err(Fault::damaged("it is empty")),
-        Some(last) if is_only_tools(last) => {
-            graph
-                .gaps
-                .push("locks only pnpm's own tools, and none of the project's packages".into());
-        }
-        Some(_) => {}
+    if is_only_tools(documents.last().ok_or(BadInput::damaged("it is empty"))?) {
+        graph.gaps.push("locks only pnpm's own tools, and none of the project's packages".into());
     }
     documents.into_iter().try_for_each(|document| add_document(&mut graph, document))?;
     graph.infer_dev();
     Ok(graph)
 }
 
-fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> {
+fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInput> {
     let major = match lockfile.lockfile_version.split('.').next().unwrap_or_default() {
-        "" => return Err(Fault::damaged("it has no lockfileVersion")),
+        "" => return Err(BadInput::damaged("it has no lockfileVersion")),
         major => major.parse().ok().filter(|major| (5..=9).contains(major)),
     };
-    let major: u32 = major.ok_or(Fault::unknown_version(&lockfile.lockfile_version, "5 to 9"))?;
+    let major: u32 =
+        major.ok_or(BadInput::unknown_version(&lockfile.lockfile_version, "5 to 9"))?;
     if major == 9 && lockfile.importers.is_empty() {
-        return Err(Fault::damaged("it has no importers"));
+        return Err(BadInput::damaged("it has no importers"));
     }
     lockfile.importers.entry(".".to_owned()).or_insert(Importer {
         dependencies: lockfile.dependencies,
@@ -108,10 +99,10 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> 
     }
     // From version 7, edges lead to snapshots: a package with the peers that it was given.
     let nodes = if major >= 7 { &lockfile.snapshots } else { &lockfile.packages };
-    let mut places = HashMap::new();
+    let mut indices = HashMap::new();
     for key in nodes.keys() {
-        let place = listed.get(key.as_str()).or_else(|| listed.get(without_peers(key)));
-        places.insert(key.as_str(), *place.ok_or_else(|| Fault::missing("a snapshot", key))?);
+        let index = listed.get(key.as_str()).or_else(|| listed.get(without_peers(key)));
+        indices.insert(key.as_str(), *index.ok_or_else(|| BadInput::missing("a snapshot", key))?);
     }
 
     let mut link = |from: usize, name: &str, reference: &str, is_dev: bool| {
@@ -120,15 +111,12 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> 
             6 => format!("/{name}@{reference}"),
             _ => format!("{name}@{reference}"),
         };
-        let to = match places.get(key.as_str()).or_else(|| places.get(reference)) {
+        let to = match indices.get(key.as_str()).or_else(|| indices.get(reference)) {
             Some(&to) => to,
             None => {
-                let Some(target) = reference.strip_prefix("link:") else {
-                    return Err(Fault::missing(
-                        &graph.packages[from].name,
-                        key.trim_start_matches('/'),
-                    ));
-                };
+                let needer = &graph.packages[from].name;
+                let missing = || BadInput::missing(needer, key.trim_start_matches('/'));
+                let target = reference.strip_prefix("link:").ok_or_else(missing)?;
                 // The dependencies of a workspace member are the project's; any other's are unknown.
                 let member = target.trim_start_matches("../");
                 let is_member = |path: &String| {
@@ -147,7 +135,7 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), Fault> 
     };
     for (key, entry) in nodes {
         for (name, reference) in entry.dependencies.iter().chain(&entry.optional_dependencies) {
-            link(places[key.as_str()], name, reference, false)?;
+            link(indices[key.as_str()], name, reference, false)?;
         }
     }
     for importer in lockfile.importers.values() {
@@ -184,8 +172,8 @@ fn split_key(major: u32, key: &str) -> Option<(&str, &str)> {
     Some((&key[..at], key[at + 1..].split(['_', '(']).next()?))
 }
 
-fn package(major: u32, key: &str, entry: &Entry) -> Result<Package, Fault> {
-    let lacks = |what: &str| Fault::damaged(format!("{key} has no {what}"));
+fn package(major: u32, key: &str, entry: &Entry) -> Result<Package, BadInput> {
+    let lacks = |what: &str| BadInput::damaged(format!("{key} has no {what}"));
     let resolution = entry.resolution.as_ref().ok_or_else(|| lacks("resolution"))?;
     let keyed = split_key(major, key);
     let name =

@@ -4,15 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{
-    Folder, from_toml,
-    python::{self, Names, Pyproject},
-};
-use crate::sbom::{
-    Ecosystem, Fault,
-    graph::Graph,
-    package::{Package, Source},
-};
+use super::{Folder, from_toml, python};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, Source};
 
 #[derive(Deserialize)]
 struct Lockfile {
@@ -61,22 +54,22 @@ struct Origin {
     resolved_reference: Option<String>,
 }
 
-pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
+pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let lockfile: Lockfile = from_toml(text)?;
     let version = lockfile.metadata.lock_version.as_deref().unwrap_or("1.0");
     if !matches!(version.split('.').next(), Some("1" | "2")) {
-        return Err(Fault::unknown_version(version, "1.x and 2.x"));
+        return Err(BadInput::unknown_version(version, "1.x and 2.x"));
     }
     let old_files: HashMap<String, &Vec<File>> = (lockfile.metadata.files.iter().flatten())
         .map(|(name, files)| (Ecosystem::PyPi.normal_name(name), files))
         .collect();
-    let pyproject = Pyproject::beside(folder)?;
+    let pyproject = python::Pyproject::beside(folder)?;
     let mut graph = pyproject.graph();
     for entry in &lockfile.package {
         let mut package = package(entry);
         let files = entry.files.as_ref().or(old_files.get(&package.name).copied());
         if files.is_none() && version == "1.1" {
-            return Err(Fault::damaged(format!("metadata.files lacks {}", entry.name)));
+            return Err(BadInput::damaged(format!("metadata.files lacks {}", entry.name)));
         }
         // Version 1 lists the files of all locked versions under one name.
         let is_own = |file: &&File| {
@@ -94,7 +87,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, Fault> {
         python::add_hashes(&mut package, sdist, &hashes)?;
         graph.add(package);
     }
-    let names = Names::of(&graph);
+    let names = python::Names::new(&graph);
     for (from, entry) in (1..).zip(&lockfile.package) {
         for &to in entry.dependencies.keys().flat_map(|name| names.find(name)) {
             graph.link(from, to, false);

@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Folder, from_toml};
-use crate::sbom::{
-    Ecosystem, Fault,
-    graph::{Graph, ROOT},
-    package::Package,
-};
+use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT};
 
 /// A pyproject.toml.
 #[derive(Default, Deserialize)]
@@ -46,7 +42,7 @@ struct Poetry {
 }
 
 impl Pyproject {
-    pub(super) fn beside(folder: Folder<'_>) -> Result<Self, Fault> {
+    pub(super) fn beside(folder: Folder<'_>) -> Result<Self, BadInput> {
         Ok(folder.parse("pyproject.toml", from_toml)?.unwrap_or_default())
     }
 
@@ -77,7 +73,7 @@ impl Pyproject {
         let dev = (poetry.dev_dependencies.keys().chain(groups(false)).map(String::as_str))
             .chain(self.dependency_groups.values().flatten().filter_map(toml::Value::as_str))
             .map(|requirement| (requirement, true));
-        let names = Names::of(graph);
+        let names = Names::new(graph);
         let mut ships_any = false;
         for (requirement, is_dev) in shipped.chain(dev) {
             for &to in names.find(leading_name(requirement)) {
@@ -95,11 +91,11 @@ pub(super) fn leading_name(requirement: &str) -> &str {
     requirement.trim_start().split(|c| !is_in_name(c)).next().unwrap_or_default()
 }
 
-/// The places of a graph's packages, by name.
+/// The indices of a graph's packages, by name.
 pub(super) struct Names(HashMap<String, Vec<usize>>);
 
 impl Names {
-    pub(super) fn of(graph: &Graph) -> Self {
+    pub(super) fn new(graph: &Graph) -> Self {
         let mut names: HashMap<String, Vec<usize>> = HashMap::new();
         for (at, package) in graph.packages.iter().enumerate() {
             names.entry(package.name.clone()).or_default().push(at);
@@ -117,7 +113,7 @@ pub(super) fn add_hashes(
     package: &mut Package,
     sdist: Option<&str>,
     others: &[&str],
-) -> Result<(), Fault> {
+) -> Result<(), BadInput> {
     fn split(hash: &str) -> (&str, &str) {
         hash.split_once(':').unwrap_or((hash, ""))
     }
@@ -126,5 +122,5 @@ pub(super) fn add_hashes(
         package.add_hex(algorithm, digest)?;
     }
     (others.iter().map(|hash| split(hash)))
-        .try_for_each(|(algorithm, digest)| package.add_platform_hex(algorithm, digest))
+        .try_for_each(|(algorithm, digest)| package.add_artifact(algorithm, digest))
 }

@@ -1,45 +1,31 @@
 //! testdata/lockfiles holds one small project for each ecosystem, in each of its formats.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::UNIX_EPOCH,
-};
+use std::{fs, path::Path, time::UNIX_EPOCH};
 
 use serde_json::json;
 
+use crate::sbom::tests::{SAMPLES, sample};
 use crate::sbom::{Bom, Error, Scope};
 
-fn samples() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/lockfiles")
-}
-
-fn sample(name: &str) -> Bom {
-    Bom::of_path(&samples().join(name), Scope::All).unwrap()
-}
-
-fn of_files(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
+fn bom_from_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
-    Bom::of_path(folder.path(), Scope::All)
+    Bom::from_path(folder.path(), Scope::All)
 }
 
 /// A sample with its lockfile changed.
 fn edited(name: &str, edit: impl Fn(&str) -> Vec<u8>) -> Result<Bom, Error> {
-    let files: Vec<(String, Vec<u8>)> = (fs::read_dir(samples().join(name)).unwrap())
-        .map(|entry| {
-            let entry = entry.unwrap();
-            let name = entry.file_name().into_string().unwrap();
-            let text = fs::read_to_string(entry.path()).unwrap();
-            let bytes = if super::reader(&name).is_some() { edit(&text) } else { text.into() };
-            (name, bytes)
-        })
-        .collect();
-    of_files(&files.iter().map(|(name, bytes)| (name.as_str(), bytes)).collect::<Vec<_>>())
+    let folder = Path::new(SAMPLES).join(name);
+    let file = |name: String| {
+        let text = fs::read_to_string(folder.join(&name)).unwrap();
+        let bytes = if super::reader(&name).is_some() { edit(&text) } else { text.into() };
+        (name, bytes)
+    };
+    bom_from_files(&names_in(&folder).into_iter().map(file).collect::<Vec<_>>())
 }
 
-fn sample_names() -> Vec<String> {
-    let entries = fs::read_dir(samples()).unwrap();
+fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
     entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
 }
 
@@ -131,7 +117,7 @@ fn cargo_and_go_keep_local_packages_out_of_the_registry() {
 #[test]
 fn windows_line_ends_and_encodings_give_the_same_bytes() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for name in sample_names() {
+    for name in names_in(SAMPLES) {
         let clean = sample(&name).to_cyclonedx(UNIX_EPOCH);
         assert!(sample(&name).is_complete(), "{name}");
         let windows = |text: &str| format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
@@ -146,7 +132,7 @@ fn windows_line_ends_and_encodings_give_the_same_bytes() {
 
 #[test]
 fn a_merge_conflict_or_an_unknown_version_is_named() {
-    for name in sample_names() {
+    for name in names_in(SAMPLES) {
         let error = edited(&name, |text| format!("\n<<<<<<< HEAD\n{text}").into()).unwrap_err();
         assert!(error.to_string().contains("line 2 is a merge-conflict marker"), "{error}");
     }
@@ -166,10 +152,10 @@ fn a_merge_conflict_or_an_unknown_version_is_named() {
     }
 }
 
-/// A cut between two lines of the other three leaves a file that is valid in every way.
+/// requirements.txt, go.mod and pylock.toml are still valid when they are cut between two lines.
 #[test]
 fn a_cut_that_loses_a_package_is_never_silent() {
-    for name in sample_names() {
+    for name in names_in(SAMPLES) {
         let whole = sample(&name).purls().len();
         for step in 0..60 {
             let Ok(bom) = edited(&name, |text| text.as_bytes()[..text.len() * step / 60].into())
@@ -186,7 +172,7 @@ fn a_cut_that_loses_a_package_is_never_silent() {
         ("requirements.txt", "a=="),
         ("go.mod", "module a.example\nrequire (\n b.example v1.0.0\n"),
     ] {
-        let error = of_files(&[(name, text)]).unwrap_err();
+        let error = bom_from_files(&[(name, text)]).unwrap_err();
         assert!(error.to_string().contains("cut short"), "{error}");
     }
 }
@@ -203,7 +189,7 @@ fn requirements_that_hide_packages_make_it_incomplete() {
         ("-e /home/me/tool", "without naming"),
     ] {
         let files = [("requirements.txt", format!("a==1\n{line}\n")), ("base.txt", "c==1".into())];
-        let bom = of_files(&files).unwrap();
+        let bom = bom_from_files(&files).unwrap();
         assert!(!bom.is_complete() && bom.warnings().any(|it| it.contains(cause)), "{line}");
         assert!(!bom.purls().any(|purl| purl.contains("/c@")));
     }
@@ -216,7 +202,7 @@ fn no_credential_or_local_path_reaches_the_document() {
                 c @ file:///home/hunter2/c\n\
                 -e git+file:///home/hunter2/d#egg=d\n\
                 /home/hunter2/e-1.0-py3-none-any.whl\n";
-    let bom = of_files(&[("requirements.txt", text)]).unwrap();
+    let bom = bom_from_files(&[("requirements.txt", text)]).unwrap();
     assert_eq!(
         bom.purls().collect::<Vec<_>>(),
         [
@@ -244,7 +230,7 @@ fn npm_copies_bundles_and_links_are_told_apart() {
         "node_modules/twin": {"version": "1.0.0", "integrity": sha1("C")},
         "packages/m": {"version": "2.0.0"},
     }});
-    let bom = of_files(&[("npm-shrinkwrap.json", lockfile.to_string())]).unwrap();
+    let bom = bom_from_files(&[("npm-shrinkwrap.json", lockfile.to_string())]).unwrap();
     assert_eq!(
         outline(&bom)[1..],
         [
@@ -273,6 +259,6 @@ fn deep_nesting_and_alias_bombs_are_refused() {
         ("pnpm-lock.yaml", format!("lockfileVersion: 5.4\n{bomb}dependencies: {{a: *a29}}")),
         ("uv.lock", format!("a = {deep}")),
     ] {
-        assert!(of_files(&[(name, text)]).is_err(), "{name}");
+        assert!(bom_from_files(&[(name, text)]).is_err(), "{name}");
     }
 }

@@ -7,14 +7,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Query;
-use crate::{
-    base::inert,
-    sbom::{
-        Ecosystem,
-        cyclonedx::{Named, Rating, Reference, Vulnerability},
-        saved::Severity,
-    },
-};
+use crate::base::escape;
+use crate::sbom::cyclonedx::{AdvisorySource, Rating, Reference, Vulnerability};
+use crate::sbom::{Ecosystem, saved::AdvisorySeverity};
 
 const ID_CHARS: usize = 128;
 const SUMMARY_CHARS: usize = 300;
@@ -98,7 +93,7 @@ impl Advisory {
     pub(super) fn only_ecosystem(&self) -> Option<Ecosystem> {
         let mut packages = self.affected.iter().filter_map(|it| it.package.as_ref());
         let first = packages.next()?.ecosystem.as_str();
-        if packages.all(|it| it.ecosystem == first) { Ecosystem::of_osv_name(first) } else { None }
+        Ecosystem::from_osv_name(first).filter(|_| packages.all(|it| it.ecosystem == first))
     }
 
     fn about<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
@@ -124,9 +119,7 @@ impl Advisory {
         let order = |a: &str, b: &str| query.ecosystem.compare(a, b);
         let events = self.about(query).flat_map(Affected::version_ranges).flat_map(|it| &it.events);
         let fixed = events
-            .filter_map(
-                |event| if let Event::Fixed(version) = event { Some(version) } else { None },
-            )
+            .filter_map(|it| if let Event::Fixed(at) = it { Some(at) } else { None })
             .filter(|fixed| fixed.len() <= ID_CHARS)
             .filter(|fixed| order(fixed, &query.version) == Some(Ordering::Greater))
             .min_by(|a, b| order(a, b).unwrap_or(Ordering::Equal))?;
@@ -135,7 +128,7 @@ impl Advisory {
         Some(if needs_v { format!("v{fixed}") } else { fixed.clone() })
     }
 
-    /// Bounded, inert, and without what it affects.
+    /// Its text is clipped and escaped. The writer fills in `affects`.
     pub(super) fn to_cyclonedx(&self, queries: &[&Query]) -> Vulnerability {
         let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
         let mut aliases: Vec<&String> = self.aliases.iter().collect();
@@ -144,18 +137,19 @@ impl Advisory {
         let reference = |alias: &String| {
             let database = alias.split('-').next().unwrap_or(alias);
             Reference {
-                id: inert::excerpt(alias, ID_CHARS),
-                source: Named { name: inert::excerpt(database, ID_CHARS) },
+                id: escape::excerpt(alias, ID_CHARS),
+                source: AdvisorySource { name: escape::excerpt(database, ID_CHARS) },
             }
         };
-        let details = inert::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
+        let summary = self.summary.as_deref().unwrap_or_default();
+        let details = escape::clip(self.details.as_deref().unwrap_or_default(), DETAIL_CHARS);
         Vulnerability {
-            id: inert::excerpt(&self.id, ID_CHARS),
-            source: Named { name: "OSV".to_owned() },
+            id: escape::excerpt(&self.id, ID_CHARS),
+            source: AdvisorySource { name: "OSV".to_owned() },
             references: aliases.into_iter().take(ALIASES).map(reference).collect(),
             ratings: self.ratings(queries),
-            description: inert::excerpt(self.summary.as_deref().unwrap_or_default(), SUMMARY_CHARS),
-            detail: inert::lines(&details.replace("\r\n", "\n")).into_owned(),
+            description: escape::excerpt(summary, SUMMARY_CHARS),
+            detail: escape::lines(&details.replace("\r\n", "\n")).into_owned(),
             published: time(self.published),
             updated: time(self.modified),
             ..Vulnerability::default()
@@ -168,12 +162,12 @@ impl Advisory {
         let scores = self.severity.iter().chain(ours.flat_map(|it| &it.severity));
         let mut ratings: Vec<Rating> = scores.filter_map(|it| cvss_rating(&it.score)).collect();
         let label = self.database_specific["severity"].as_str().and_then(|it| it.parse().ok());
-        ratings.extend(label.map(|label: Severity| Rating {
+        ratings.extend(label.map(|label: AdvisorySeverity| Rating {
             severity: label.to_string(),
             method: "other".to_owned(),
             ..Rating::default()
         }));
-        ratings.sort_by_key(|it| std::cmp::Reverse(it.severity.parse::<Severity>().ok()));
+        ratings.sort_by_key(|it| std::cmp::Reverse(it.severity.parse::<AdvisorySeverity>().ok()));
         ratings.dedup_by(|a, b| a.vector == b.vector);
         ratings.truncate(RATINGS);
         ratings
@@ -190,9 +184,8 @@ fn cvss_rating(vector: &str) -> Option<Rating> {
     };
     // The parser scores a version 3 vector that lacks a base metric as harmless.
     let has = |metric: &str| vector.split('/').any(|part| part.split(':').next() == Some(metric));
-    if method.starts_with("CVSSv3")
-        && !["AV", "AC", "PR", "UI", "S", "C", "I", "A"].into_iter().all(has)
-    {
+    let base_metrics = ["AV", "AC", "PR", "UI", "S", "C", "I", "A"];
+    if method.starts_with("CVSSv3") && !base_metrics.into_iter().all(has) {
         return None;
     }
     Some(Rating {
@@ -207,11 +200,11 @@ fn cvss_rating(vector: &str) -> Option<Rating> {
 impl Affected {
     fn package(&self) -> Option<(Ecosystem, String)> {
         let Name { ecosystem, name } = self.package.as_ref()?;
-        let ecosystem = Ecosystem::of_osv_name(ecosystem)?;
+        let ecosystem = Ecosystem::from_osv_name(ecosystem)?;
         Some((ecosystem, ecosystem.normal_name(name)))
     }
 
-    /// The other kind of range is of commits.
+    /// Leaves out `GIT` ranges, which are of commits.
     fn version_ranges(&self) -> impl Iterator<Item = &Range> {
         self.ranges.iter().filter(|range| matches!(range.kind.as_str(), "SEMVER" | "ECOSYSTEM"))
     }
@@ -254,6 +247,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::sbom::{Package, Source};
 
     fn holds(ecosystem: Ecosystem, events: &Value, version: &str) -> Option<bool> {
         let range: Range =
@@ -311,13 +305,8 @@ mod tests {
             let affected = json!([{"package": package, "severity": [{"score": vector}]}]);
             let advisory: Advisory =
                 serde_json::from_value(json!({"id": "A", "affected": affected})).unwrap();
-            let ours = crate::sbom::package::Package::new(
-                Ecosystem::Npm,
-                "ours",
-                "1.0.0",
-                crate::sbom::package::Source::Registry,
-            );
-            advisory.ratings(&[&Query::of(1, &ours)]).len()
+            let ours = Package::new(Ecosystem::Npm, "ours", "1.0.0", Source::Registry);
+            advisory.ratings(&[&Query::new(1, &ours)]).len()
         };
         assert_eq!(ratings("ours", HIGH), 1);
         assert_eq!(ratings("other", HIGH), 0);

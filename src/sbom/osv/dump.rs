@@ -9,10 +9,10 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Advisory, Answer, Selection};
+use super::{Advisory, FoundAdvisory, Selection};
 use crate::{
-    base::{files, inert, limits},
-    sbom::{Ecosystem, Error, Fault},
+    base::{escape, files, limits},
+    sbom::{BadInput, Ecosystem, Error},
 };
 
 /// The advisories that affect the selection, and the date of the stalest ecosystem's newest record.
@@ -20,45 +20,37 @@ use crate::{
 pub(crate) fn look_up(
     paths: &[PathBuf],
     selection: &Selection,
-) -> Result<(Vec<Answer>, Timestamp), Error> {
+) -> Result<(Vec<FoundAdvisory>, Timestamp), Error> {
     let mut by_name: HashMap<(Ecosystem, String), Vec<usize>> = HashMap::new();
     for (at, query) in selection.queries.iter().enumerate() {
         by_name.entry((query.ecosystem, query.name.clone())).or_default().push(at);
     }
     let mut newest: BTreeMap<Ecosystem, Timestamp> = BTreeMap::new();
-    let mut answers = Vec::new();
+    let mut advisories = Vec::new();
     let mut consider = |advisory: Advisory| {
         // A record that ecosystems share does not show whose dump this is, or how old the others' are.
         if let Some(ecosystem) = advisory.only_ecosystem() {
             let modified = advisory.modified.unwrap_or_default();
-            newest
-                .entry(ecosystem)
-                .and_modify(|kept| *kept = modified.max(*kept))
-                .or_insert(modified);
+            let kept = newest.entry(ecosystem).or_insert(modified);
+            *kept = modified.max(*kept);
         }
-        let mut queries = BTreeSet::new();
-        for package in advisory.packages() {
-            queries.extend(by_name.get(&package).into_iter().flatten());
-        }
-        let queries: Vec<usize> = queries
-            .into_iter()
-            .filter(|&at: &usize| advisory.affects(&selection.queries[at]))
-            .collect();
+        let named = advisory.packages().filter_map(|package| by_name.get(&package));
+        let mut queries: BTreeSet<usize> = named.flatten().copied().collect();
+        queries.retain(|&at| advisory.affects(&selection.queries[at]));
         if !queries.is_empty() {
-            answers.push((advisory, queries));
+            advisories.push((advisory, queries.into_iter().collect()));
         }
     };
     for path in paths {
-        let zips = zips(path, 2).map_err(|error| Fault(error.to_string()).at(path))?;
+        let zips = zips(path, 2).map_err(|error| BadInput(error.to_string()).at(path))?;
         if zips.is_empty() {
-            return Err(
-                Fault("it holds no zip file; put OSV's all.zip dumps in it".into()).at(path)
-            );
+            let cause = "it holds no zip file; put OSV's all.zip dumps in it";
+            return Err(BadInput(cause.into()).at(path));
         }
         for zip in zips {
             read_zip(&zip, &mut consider).map_err(|cause| {
-                let cause = inert::clip(&cause, 400);
-                Fault(format!("it is not a whole OSV dump: {cause}; download it again")).at(&zip)
+                let cause = escape::clip(&cause, 400);
+                BadInput(format!("it is not a whole OSV dump: {cause}; download it again")).at(&zip)
             })?;
         }
     }
@@ -66,14 +58,14 @@ pub(crate) fn look_up(
     let needed: BTreeSet<Ecosystem> = selection.queries.iter().map(|it| it.ecosystem).collect();
     if let Some(missing) = needed.iter().find(|ecosystem| !newest.contains_key(ecosystem)) {
         return Err(Error(format!(
-            "--osv-db holds no advisory for {} alone, so its packages would only look clean; add \
-             that ecosystem's all.zip, or pass --osv-exclude 'pkg:{}/*'",
+            "the OSV dumps hold no advisory for {} alone, so its packages would only look clean; \
+             add that ecosystem's all.zip, or exclude 'pkg:{}/*' from the lookup",
             missing.osv_name(),
             missing.purl_type()
         )));
     }
     newest.retain(|ecosystem, _| needed.is_empty() || needed.contains(ecosystem));
-    Ok((answers, newest.into_values().min().unwrap_or_default()))
+    Ok((advisories, newest.into_values().min().unwrap_or_default()))
 }
 
 fn zips(path: &Path, levels: usize) -> io::Result<Vec<PathBuf>> {

@@ -13,12 +13,11 @@ use jiff::Timestamp;
 use wildmatch::WildMatch;
 
 use super::{
-    Bom, Ecosystem,
+    Bom, Ecosystem, Package, Purl, ROOT, Source,
     bom::Entry,
-    cyclonedx::{Named, Rating, Vulnerability},
-    graph::ROOT,
-    package::{Package, Source},
-    saved::Severity,
+    cyclonedx::{AdvisorySource, Rating, Vulnerability},
+    purl,
+    saved::AdvisorySeverity,
 };
 
 /// The packages to look up, and why the others are not.
@@ -39,7 +38,7 @@ pub(crate) struct Query {
 
 impl Query {
     /// Python sorts the local build `2.0+cpu` after `2.0`, and so past a range that ends there.
-    fn of(entry: usize, package: &Package) -> Self {
+    fn new(entry: usize, package: &Package) -> Self {
         let version = match package.version.split_once('+') {
             Some((release, _)) if package.ecosystem == Ecosystem::PyPi => release,
             _ => package.version.as_str(),
@@ -50,8 +49,8 @@ impl Query {
     }
 }
 
-/// An advisory, with the places of the queries that it answers.
-pub(crate) type Answer = (Advisory, Vec<usize>);
+/// An advisory, with the indices of the queries that it affects.
+pub(crate) type FoundAdvisory = (Advisory, Vec<usize>);
 
 #[derive(Debug)]
 pub(super) struct Lookup {
@@ -84,7 +83,7 @@ impl Bom {
             match why_skipped(entry, &globs) {
                 Some(_) if at == ROOT => {}
                 Some(reason) => _ = selection.skipped.insert(at, reason),
-                None => selection.queries.push(Query::of(at, &entry.package)),
+                None => selection.queries.push(Query::new(at, &entry.package)),
             }
         }
         selection
@@ -96,13 +95,13 @@ impl Bom {
         source: String,
         current_at: Timestamp,
         selection: Selection,
-        mut answers: Vec<Answer>,
+        mut advisories: Vec<FoundAdvisory>,
     ) -> usize {
         // Two dumps may hold one record at different ages. The newer copy gives the rating.
-        answers.sort_by_key(|(advisory, _)| Reverse(advisory.modified));
+        advisories.sort_by_key(|(advisory, _)| Reverse(advisory.modified));
         let mut matches: BTreeMap<String, Match> = BTreeMap::new();
         let now = Timestamp::now();
-        for (advisory, queries) in answers.into_iter().filter(|(it, _)| !it.is_withdrawn(now)) {
+        for (advisory, queries) in advisories.into_iter().filter(|(it, _)| !it.is_withdrawn(now)) {
             let queries: Vec<&Query> =
                 queries.into_iter().map(|at| &selection.queries[at]).collect();
             let found = matches.entry(advisory.id.clone()).or_insert_with(|| Match {
@@ -123,14 +122,13 @@ impl Bom {
 
 fn why_skipped(Entry { purl, package, .. }: &Entry, globs: &[WildMatch]) -> Option<&'static str> {
     let is_excluded = || {
-        let readable = percent_encoding::percent_decode_str(purl).decode_utf8_lossy();
-        let unversioned = |purl: &str| purl.rsplit_once('@').map_or(purl, |it| it.0).to_owned();
-        let mut spellings =
-            vec![package.name.clone(), format!("{}@{}", package.name, package.version)];
-        spellings
-            .extend([purl, &*readable].into_iter().flat_map(|it| [unversioned(it), it.to_owned()]));
+        let Package { ecosystem, name, version, .. } = package;
+        let mut spellings = vec![name.clone(), format!("{name}@{version}")];
+        for purl in [purl.clone(), purl::write(ecosystem.purl_type(), name, "", None)] {
+            spellings.extend([Purl(&purl).decoded(), purl]);
+        }
         if package.ecosystem == Ecosystem::PyPi {
-            spellings.extend(["_", "."].map(|separator| package.name.replace('-', separator)));
+            spellings.extend(["_", "."].map(|separator| name.replace('-', separator)));
         }
         globs.iter().any(|glob| spellings.iter().any(|spelling| glob.matches(spelling)))
     };
@@ -152,12 +150,12 @@ fn rate_by_aliases(matches: &mut [Match]) {
     fn names(advisory: &Vulnerability) -> impl Iterator<Item = &String> {
         [&advisory.id].into_iter().chain(advisory.references.iter().map(|alias| &alias.id))
     }
-    fn worst(ratings: &[Rating]) -> Option<Severity> {
-        ratings.iter().filter_map(|it| it.severity.parse::<Severity>().ok()).max()
+    fn worst(ratings: &[Rating]) -> Option<AdvisorySeverity> {
+        ratings.iter().filter_map(|it| it.severity.parse::<AdvisorySeverity>().ok()).max()
     }
     let mut rated: HashMap<String, Vec<Rating>> = HashMap::new();
     for Match { advisory, .. } in matches.iter() {
-        let source = Some(Named { name: advisory.id.clone() });
+        let source = Some(AdvisorySource { name: advisory.id.clone() });
         for name in names(advisory).filter(|_| !advisory.ratings.is_empty()) {
             let ratings =
                 advisory.ratings.iter().map(|it| Rating { source: source.clone(), ..it.clone() });

@@ -1,36 +1,55 @@
 //! One server in a client's settings, whichever dialect describes it.
 
+use std::fmt;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    clients::{Client, Places},
     draft::{Draft, DraftTarget, variable_name},
+    editors::{Editor, SettingsFolders},
     placeholders,
 };
 use crate::base::secrets;
 
 /// It serializes without the definition, which may hold secrets.
 #[derive(Serialize)]
-pub(crate) struct Entry {
+pub(crate) struct ConfiguredServer {
     pub(crate) name: String,
     pub(crate) client: &'static str,
     /// `user` or `project`.
     pub(crate) scope: &'static str,
     pub(crate) file: String,
-    /// `stdio`, `http`, `sse`, `websocket` or `unknown`.
-    pub(crate) transport: &'static str,
+    pub(crate) transport: ConfiguredTransport,
     pub(crate) credentials: bool,
     pub(crate) enabled: bool,
     #[serde(skip)]
     definition: Definition,
 }
 
+/// How a client's settings say to reach a server.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ConfiguredTransport {
+    Stdio,
+    Http,
+    Sse,
+    WebSocket,
+    Unknown,
+}
+
+impl fmt::Display for ConfiguredTransport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A server's object in the editor's file.
 struct Definition(Value);
 
-impl Entry {
+impl ConfiguredServer {
     pub(super) fn new(
-        client: &Client,
+        client: &Editor,
         scope: &'static str,
         file: &str,
         name: &str,
@@ -51,16 +70,16 @@ impl Entry {
 
     /// A profile that names variables where the client's file has values. `None` when we do not
     /// speak the transport.
-    pub(crate) fn draft(&self, name: &str, places: &Places) -> Option<Draft> {
+    pub(crate) fn draft(&self, name: &str, folders: &SettingsFolders) -> Option<Draft> {
         let definition = &self.definition;
         let mut draft = Draft::new(name, format!("From {}, {}", self.client, self.file));
         let private = definition.secret_values();
         let public = |text: &str, draft: &mut Draft| {
-            let expanded = placeholders::expand(text, places, &mut draft.notes);
+            let expanded = placeholders::expand(text, folders, &mut draft.notes);
             private.iter().fold(expanded, |text, secret| text.replace(secret, secrets::MASK))
         };
         match (self.transport, definition.url()) {
-            ("stdio", _) => {
+            (ConfiguredTransport::Stdio, _) => {
                 let words: Vec<String> =
                     definition.words().into_iter().map(|word| public(word, &mut draft)).collect();
                 draft.target = DraftTarget::command(&words);
@@ -68,11 +87,11 @@ impl Entry {
                     let folder = public(folder, &mut draft);
                     draft.set("stdio-dir", folder);
                 }
-                definition.name_variables(&mut draft);
+                definition.add_variables(&mut draft);
             }
-            ("http" | "sse", Some(url)) => {
+            (ConfiguredTransport::Http | ConfiguredTransport::Sse, Some(url)) => {
                 draft.target = DraftTarget::endpoint(&public(url, &mut draft))?;
-                definition.name_headers(&mut draft);
+                definition.add_headers(&mut draft);
             }
             _ => return None,
         }
@@ -81,11 +100,8 @@ impl Entry {
 }
 
 fn pairs(table: &Value) -> impl Iterator<Item = (&str, &str)> {
-    table
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
+    let members = table.as_object().into_iter().flatten();
+    members.map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
@@ -105,9 +121,8 @@ impl Definition {
     fn words(&self) -> Vec<&str> {
         let launch = self.launch();
         let program = launch["command"].as_str().or(launch["path"].as_str());
-        program
-            .map(|program| [program].into_iter().chain(strings(&launch["args"])).collect())
-            .unwrap_or_default()
+        let Some(program) = program else { return Vec::new() };
+        [program].into_iter().chain(strings(&launch["args"])).collect()
     }
 
     fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -118,103 +133,75 @@ impl Definition {
         pairs(&self.0["headers"]).chain(pairs(&self.0["http_headers"]))
     }
 
-    fn transport(&self, client: &Client) -> &'static str {
-        let stated = self.0["type"]
-            .as_str()
-            .or(self.0["transportType"].as_str())
-            .map(str::to_ascii_lowercase);
-        match (stated.as_deref(), self.url()) {
-            (None | Some("stdio"), _) if !self.words().is_empty() => "stdio",
-            (_, None) => {
-                if self.words().is_empty() {
-                    "unknown"
-                } else {
-                    "stdio"
-                }
-            }
-            (_, Some(url)) if url.starts_with("ws") => "websocket",
-            (Some("sse"), _) => "sse",
-            (None, _) if client.bare_url_is_sse && self.0["httpUrl"].is_null() => "sse",
-            _ => "http",
+    fn transport(&self, client: &Editor) -> ConfiguredTransport {
+        use ConfiguredTransport::*;
+        let stated = self.0["type"].as_str().or(self.0["transportType"].as_str());
+        let has_command = !self.words().is_empty();
+        match (stated.map(str::to_ascii_lowercase).as_deref(), self.url()) {
+            (None | Some("stdio"), _) | (_, None) if has_command => Stdio,
+            (_, None) => Unknown,
+            (_, Some(url)) if url.starts_with("ws") => WebSocket,
+            (Some("sse"), _) => Sse,
+            (None, _) if client.bare_url_is_sse && self.0["httpUrl"].is_null() => Sse,
+            _ => Http,
         }
     }
 
     fn has_credentials(&self) -> bool {
-        let mut named = self
-            .variables()
-            .chain(self.headers())
-            .chain(pairs(&self.0["env_http_headers"]))
-            .chain(pairs(&self.0["settings"]));
-        let texts: Vec<String> = self
-            .words()
-            .into_iter()
-            .chain(self.url())
-            .chain(self.variables().map(|(_, value)| value))
-            .map(str::to_owned)
-            .collect();
+        let others = pairs(&self.0["env_http_headers"]).chain(pairs(&self.0["settings"]));
+        let mut named = self.variables().chain(self.headers()).chain(others);
+        let values = self.variables().map(|(_, value)| value);
+        let texts = self.words().into_iter().chain(self.url()).chain(values);
+        let texts: Vec<String> = texts.map(str::to_owned).collect();
+        let members = ["bearer_token_env_var", "bearer_token", "oauth", "auth", "envFile"];
+        let is_secret_flag = |word: &String| word.starts_with('-') && secrets::is_secret_name(word);
         named.any(|(name, value)| secrets::is_secret_name(name) || secrets::looks_generated(value))
-            || ["bearer_token_env_var", "bearer_token", "oauth", "auth", "envFile"]
-                .iter()
-                .any(|member| !self.0[member].is_null())
+            || members.iter().any(|member| !self.0[member].is_null())
             || !secrets::mask_words(&texts).1.is_empty()
-            || self
-                .url()
-                .and_then(DraftTarget::endpoint)
-                .is_some_and(|target| target.lost_a_secret())
-            || texts
-                .windows(2)
-                .any(|pair| pair[0].starts_with('-') && secrets::is_secret_name(&pair[0]))
+            || self.url().and_then(DraftTarget::endpoint).is_some_and(|it| it.lost_a_secret())
+            || texts.windows(2).any(|pair| is_secret_flag(&pair[0]))
     }
 
     /// Values that must not reach a profile through the command or the URL either.
     fn secret_values(&self) -> Vec<&str> {
-        let values = self
-            .variables()
-            .chain(self.headers())
-            .filter(|(name, value)| secrets::is_secret_name(name) && value.len() >= 6);
-        values
-            .filter_map(|(_, value)| value.rsplit(' ').next())
-            .filter(|value| !value.is_empty())
-            .collect()
+        let named = self.variables().chain(self.headers());
+        let secret =
+            named.filter(|(name, value)| secrets::is_secret_name(name) && value.len() >= 6);
+        let last_words = secret.filter_map(|(_, value)| value.rsplit(' ').next());
+        last_words.filter(|word| !word.is_empty()).collect()
     }
 
-    fn name_variables(&self, draft: &mut Draft) {
+    fn add_variables(&self, draft: &mut Draft) {
         for (name, value) in self.variables() {
             draft.add("stdio-env", name);
-            match placeholders::variable(value) {
+            draft.notes.push(match placeholders::variable(value) {
                 Some(source) if source != name => {
-                    draft.notes.push(format!("Export {name} with the value of {source}."))
+                    format!("Export {name} with the value of {source}.")
                 }
-                None if !value.is_empty() => {
-                    draft.notes.push(format!("Export {name}: its value was not copied."))
-                }
-                _ => {}
-            }
+                None if !value.is_empty() => format!("Export {name}: its value was not copied."),
+                _ => continue,
+            });
         }
         if !self.0["envFile"].is_null() {
-            draft.notes.push(
-                "The client also reads an envFile: add its variables to stdio-env.".to_owned(),
-            );
+            let note = "The client also reads an envFile: add its variables to stdio-env.";
+            draft.notes.push(note.to_owned());
         }
     }
 
-    fn name_headers(&self, draft: &mut Draft) {
+    fn add_headers(&self, draft: &mut Draft) {
         let mut bearer = self.0["bearer_token_env_var"].as_str().map(str::to_owned);
         for (header, value) in self.headers() {
             let token = value.split_once(' ').filter(|(scheme, _)| {
                 header.eq_ignore_ascii_case("authorization")
                     && scheme.eq_ignore_ascii_case("bearer")
             });
-            let variable = placeholders::variable(token.map_or(value, |(_, token)| token))
-                .map(str::to_owned)
-                .unwrap_or_else(|| {
-                    let variable =
-                        variable_name(&draft.name, if token.is_some() { "token" } else { header });
-                    draft.notes.push(format!(
-                        "Export {variable}: the value of the {header} header was not copied."
-                    ));
-                    variable
-                });
+            let named = placeholders::variable(token.map_or(value, |(_, token)| token));
+            let made_up = || variable_name(&draft.name, token.map_or(header, |_| "token"));
+            let variable = named.map_or_else(made_up, str::to_owned);
+            if named.is_none() {
+                let why = format!("the value of the {header} header was not copied");
+                draft.notes.push(format!("Export {variable}: {why}."));
+            }
             match token {
                 Some(_) => bearer = Some(variable),
                 None => draft.add("header-env", format!("{header}={variable}")),
