@@ -8,10 +8,7 @@ use super::{
 use crate::{
     base::{escape, words::count},
     model::{
-        Item, Phase, Severity,
-        egress::Destination,
-        exchange::Exchange,
-        execution::{Answer, label},
+        Item, Label, Phase, Severity, egress::Destination, exchange::Exchange, execution::Answer,
     },
 };
 
@@ -78,7 +75,7 @@ fn upstream_down(facts: &Facts<'_>) -> Outcome {
     if !upstream_was_cut(facts) {
         return Outcome::skip(format!("It asked the proxy for nothing. {BLIND_SPOT}"));
     }
-    let delivered = facts.labelled(label::CALL).filter(|call| Answer::new(call) != Answer::NotSent);
+    let delivered = facts.labelled(Label::Call).filter(|call| Answer::new(call) != Answer::NotSent);
     let (lost, answered): (Vec<&Exchange>, Vec<&Exchange>) =
         delivered.partition(|call| matches!(Answer::new(call), Answer::Crashed | Answer::TimedOut));
     if lost.is_empty() && answered.is_empty() {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Facts, judge::finding, registry};
 use crate::model::{
-    Evidence, Finding, Phase, Plan, Severity, Status, Target,
+    Evidence, Finding, Label, Phase, Plan, Severity, Status, Target,
     connection::SessionRecord,
     evidence::PhaseRecord,
     exchange::{Exchange, RequestRef},
@@ -69,13 +69,14 @@ impl Fixture {
             http_sse: false,
         });
         match era {
-            Era::Stateless => self.answered("handshake.stateless", "server/discover", result),
-            Era::Handshake => self.answered("handshake.initialize", "initialize", result),
+            Era::Stateless => self.answered(Label::Discover, "server/discover", result),
+            Era::Handshake => self.answered(Label::Initialize, "initialize", result),
         }
     }
 
     /// Adds an exchange from its JSON form. `number`, `era` and `phase` are filled in.
-    pub(crate) fn exchange(mut self, label: &str, members: Value) -> Self {
+    pub(crate) fn exchange(mut self, label: impl AsRef<str>, members: Value) -> Self {
+        let label = label.as_ref();
         let phase: Phase = label.split('.').next().unwrap().parse().unwrap_or(Phase::Protocol);
         let era = self.0.sessions.last().map(|session| session.era);
         let mut exchange = json!({"number": self.0.exchanges.len() + 1, "phase": phase, "label": label, "era": era});
@@ -85,7 +86,7 @@ impl Fixture {
     }
 
     /// Adds a request that got this result.
-    pub(crate) fn answered(self, label: &str, method: &str, result: Value) -> Self {
+    pub(crate) fn answered(self, label: impl AsRef<str>, method: &str, result: Value) -> Self {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": method});
         self.exchange(
             label,
@@ -105,7 +106,8 @@ impl Fixture {
 
     /// Judges one check, and holds it to the rule that a pass cites what showed it.
     #[track_caller]
-    pub(crate) fn finding(&self, id: &str) -> Finding {
+    pub(crate) fn finding(&self, id: impl AsRef<str>) -> Finding {
+        let id = id.as_ref();
         let finding = finding(registry::find(id).expect("no such check"), &Facts::new(&self.0));
         assert!(
             finding.status != Status::Pass || !finding.evidence.is_empty(),
@@ -116,7 +118,7 @@ impl Fixture {
 
     /// `pass`, `info`, `skip`, `warn`, or for a failure `minor`, `major` or `critical`.
     #[track_caller]
-    pub(crate) fn verdict(&self, id: &str) -> String {
+    pub(crate) fn verdict(&self, id: impl AsRef<str>) -> String {
         match self.finding(id) {
             Finding { status: Status::Fail, severity, .. } => {
                 severity.unwrap_or(Severity::Major).to_string()

@@ -10,10 +10,7 @@ use reqwest::{
 use serde_json::Value;
 use url::Url;
 
-use super::{
-    Answer, console,
-    flags::{self, connection::with_ca_file},
-};
+use super::{Answer, console, flags, flags::connection::with_ca_file};
 use crate::{
     base::{escape, files, json},
     client::{
@@ -22,12 +19,8 @@ use crate::{
         oauth::guard::{Guard, Route},
         recorder::Recorder,
     },
-    model::{
-        Target,
-        reach::Reach,
-        target::{self},
-    },
-    profiles::well_known::{self, Kind},
+    model::{Label, Target, reach::Reach, target},
+    profiles::{well_known, well_known::Kind},
 };
 
 /// Read a host's /.well-known/mcp.json or server card, and print a profile to paste
@@ -112,7 +105,7 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Foun
             ACCEPT,
             HeaderValue::from_static("application/mcp-server-card+json, application/json"),
         );
-        let reply = http.send("discover", request, timeout).await;
+        let reply = http.send(Label::WellKnown, request, timeout).await;
         let (exchange, shown) = (&reply.exchange, Target::from_url(&location).endpoint);
         if exchange.failure.is_some() {
             bail!(

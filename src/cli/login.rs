@@ -15,10 +15,7 @@ use crate::{
         Server, connector::Connector, credentials::Scheme, negotiate, oauth::settings::Flow,
         recorder::Recorder,
     },
-    model::{
-        Blocked,
-        auth::{AuthRecord, label},
-    },
+    model::{Blocked, Label, auth::AuthRecord},
     probe::Run,
 };
 
@@ -113,7 +110,7 @@ async fn sign_in(connector: &Arc<Connector>) -> Result<AuthRecord, Blocked> {
     let authorizer = &connector.authorizer;
     let (contact, record) = authorizer.first_token(connector).await?;
     let contact = match record.token {
-        Some(_) => contact.again(connector, label::ACCEPTED).await,
+        Some(_) => contact.again(connector, Label::TokenAccepted).await,
         None => contact,
     };
     match contact.exchange.status() {

@@ -17,7 +17,7 @@ use crate::{
     base::escape,
     catalog::{Catalog, Tool, mirroring},
     model::{
-        Blocked, Plan,
+        Blocked, Label, Plan,
         exchange::{Exchange, code},
         listing::{ListEnd, ListKind},
         phase::Era,
@@ -171,7 +171,7 @@ impl Client {
                 "the tool {name} must not be called: an x-mcp-header of it {fault}"
             )));
         }
-        let first = Request::call("client.call", tool, arguments);
+        let first = Request::call(Label::ClientCall, tool, arguments);
         let mut request = first.clone();
         for _ in 0..MAX_ROUND_TRIPS {
             let reply = self.send(request.clone()).await?;

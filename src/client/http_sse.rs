@@ -13,15 +13,18 @@ use url::Url;
 use super::{
     http::{Events, Http, HttpRequest, keep_body, read_body, within},
     inbox::Inbox,
-    message::{self, Kind},
+    message,
+    message::Kind,
     streamable::open_stream,
 };
 use crate::{
     base::limits,
-    model::exchange::{Exchange, Failure, FailureKind},
+    model::{
+        Label,
+        exchange::{Exchange, Failure, FailureKind},
+    },
 };
 
-pub(super) const OPEN_LABEL: &str = "handshake.http_sse";
 /// A server on this transport names its endpoint at once. A stream that does not is something else.
 const ENDPOINT_WAIT: Duration = Duration::from_secs(5);
 const MAX_ANSWERS: usize = 1_000;
@@ -46,7 +49,7 @@ impl SseLink {
             ..HttpRequest::new(Method::GET, url.clone())
         };
         get.headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
-        let mut events = Events::new(open_stream(http, OPEN_LABEL, get, timeout).await.ok()?);
+        let mut events = Events::new(open_stream(http, Label::HttpSse, get, timeout).await.ok()?);
         let named = within(timeout.min(ENDPOINT_WAIT), async {
             while let Some(event) = events.next().await? {
                 if event.event.as_deref() == Some("endpoint") {
@@ -125,7 +128,8 @@ async fn read(
             Ok(message) if Kind::new(&message) == Kind::Request && answers < MAX_ANSWERS => {
                 answers += 1;
                 let body = Some(message::answer(&message).to_string());
-                http.send("client.answer", HttpRequest { body, ..post.clone() }, timeout).await;
+                http.send(Label::AnswerToServer, HttpRequest { body, ..post.clone() }, timeout)
+                    .await;
             }
             Err(failure) if !data.trim().is_empty() => inbox.fail_waiting(&failure),
             _ => {}

@@ -4,16 +4,11 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use super::{
-    connector::Connector,
-    request::Reply,
-    session::{DISCOVER_LABEL, INITIALIZE_LABEL, Session},
-    stdio::Stop,
-};
+use super::{connector::Connector, request::Reply, session::Session, stdio::Stop};
 use crate::{
     base::escape,
     model::{
-        Blocked, Layer,
+        Blocked, Label, Layer,
         connection::{Ending, SessionRecord},
         exchange::{Exchange, FailureKind, code},
         phase::Era,
@@ -63,7 +58,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
                 (_, Woken::Yes) if session.is_open() => {
                     session.close(Stop::Discard).await;
                     session = Session::new(connector, era).map_err(not_started)?;
-                    session.open(session.opening(DISCOVER_LABEL)).await
+                    session.open(session.opening(Label::Discover)).await
                 }
                 (reply, _) => reply,
             },
@@ -73,9 +68,9 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
             {
                 let patience =
                     connector.timeout().min(Duration::from_millis(plan.pacing.startup_timeout_ms));
-                session.open(session.opening(INITIALIZE_LABEL).timeout(patience)).await
+                session.open(session.opening(Label::Initialize).timeout(patience)).await
             }
-            Era::Handshake => session.open(session.opening(INITIALIZE_LABEL)).await,
+            Era::Handshake => session.open(session.opening(Label::Initialize)).await,
         };
         if session.is_open() {
             opened.push(Opened::new(session, reply));
@@ -100,7 +95,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
         && matches!(last.status(), Some(400 | 404 | 405))
         && let Some(session) = Session::over_http_sse(connector).await
     {
-        let reply = session.open(session.opening(INITIALIZE_LABEL)).await;
+        let reply = session.open(session.opening(Label::Initialize)).await;
         return if session.is_open() {
             Ok(vec![Opened::new(session, reply)])
         } else {
@@ -124,7 +119,7 @@ enum Woken {
 /// A silent child is either still starting or ignores what it does not know. Every server answers
 /// `initialize` somehow, so that answer tells the two apart without a long wait.
 async fn discover(session: &Session) -> (Reply, Woken) {
-    let mut discovering = pin!(session.open(session.opening(DISCOVER_LABEL)));
+    let mut discovering = pin!(session.open(session.opening(Label::Discover)));
     if session.is_streamable_http() {
         return (discovering.await, Woken::No);
     }

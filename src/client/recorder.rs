@@ -12,7 +12,7 @@ use super::redact::Redactor;
 use crate::{
     base::{limits, sync::lock, words},
     model::{
-        Blocked, Layer, Phase,
+        Blocked, Label, Layer, Phase,
         exchange::{Exchange, RequestRef, Timing},
     },
 };
@@ -80,11 +80,11 @@ impl Recorder {
     }
 
     /// An exchange that begins now.
-    pub(crate) fn begin(&self, label: &str) -> Exchange {
+    pub(crate) fn begin(&self, label: Label) -> Exchange {
         Exchange {
             number: RequestRef::default(),
             phase: lock(&self.state).phase,
-            label: label.to_owned(),
+            label,
             subject: None,
             era: None,
             request: Value::Null,
@@ -117,7 +117,7 @@ impl Recorder {
         tracing::debug!(
             "{} {} {}: {} in {}",
             exchange.number,
-            exchange.label,
+            exchange.label.as_ref(),
             exchange
                 .method()
                 .or(exchange.http.as_ref().map(|http| http.method.as_str()))

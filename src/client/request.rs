@@ -7,12 +7,12 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     catalog::{Tool, naming::may_change_something},
-    model::exchange::Exchange,
+    model::{Label, exchange::Exchange},
 };
 
 #[derive(Clone)]
 pub(crate) struct Request {
-    pub(super) label: String,
+    pub(super) label: Label,
     pub(super) subject: Option<String>,
     pub(super) body: Body,
     /// Each sets a header, or with no value removes it.
@@ -36,16 +36,16 @@ pub(super) enum Body {
 
 impl Request {
     /// A JSON-RPC request. `params` is an object, or null for none.
-    pub(crate) fn new(label: &str, method: &str, params: Value) -> Self {
+    pub(crate) fn new(label: Label, method: &str, params: Value) -> Self {
         Self::with_body(label, Body::Call { method: method.to_owned(), params, id: None })
     }
 
-    pub(crate) fn notification(label: &str, method: &str, params: Value) -> Self {
+    pub(crate) fn notification(label: Label, method: &str, params: Value) -> Self {
         Self::with_body(label, Body::Notification { method: method.to_owned(), params })
     }
 
     /// `tools/call`, with the headers that the tool's schema asks for.
-    pub(crate) fn call(label: &str, tool: Tool<'_>, arguments: Value) -> Self {
+    pub(crate) fn call(label: Label, tool: Tool<'_>, arguments: Value) -> Self {
         let request =
             Self::new(label, "tools/call", json!({"name": tool.name(), "arguments": arguments}));
         Self {
@@ -56,18 +56,18 @@ impl Request {
     }
 
     /// A POST of exactly this text. HTTP only.
-    pub(crate) fn text(label: &str, body: &str) -> Self {
+    pub(crate) fn text(label: Label, body: &str) -> Self {
         Self::with_body(label, Body::Text(body.to_owned()))
     }
 
     /// A GET or DELETE. An event stream is closed after its headers. HTTP only.
-    pub(crate) fn bodiless(label: &str, method: Method) -> Self {
+    pub(crate) fn bodiless(label: Label, method: Method) -> Self {
         Self::with_body(label, Body::Empty(method))
     }
 
-    fn with_body(label: &str, body: Body) -> Self {
+    fn with_body(label: Label, body: Body) -> Self {
         Self {
-            label: label.to_owned(),
+            label,
             subject: None,
             body,
             header_changes: Vec::new(),

@@ -10,12 +10,16 @@ use serde_json::Value;
 
 use super::{
     http::{Events, Http, HttpRequest, excerpt, keep_body, read_body, within},
-    message::{self, Kind},
+    message,
+    message::Kind,
     throttle,
 };
 use crate::{
     base::limits,
-    model::exchange::{Exchange, Failure, FailureKind},
+    model::{
+        Label,
+        exchange::{Exchange, Failure, FailureKind},
+    },
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -174,7 +178,7 @@ impl<'h> Stream<'h> {
         let body = Some(message::answer(request).to_string());
         self.http
             .send(
-                "client.answer",
+                Label::AnswerToServer,
                 HttpRequest { body, ..self.request.clone() },
                 SIDE_REQUEST_TIMEOUT,
             )
@@ -193,7 +197,7 @@ impl<'h> Stream<'h> {
             self.least_wait = (self.least_wait + POLL_STEP).min(LONGEST_POLL);
             tokio::time::sleep(wait.max(self.least_wait)).await;
             // A server may hold back the headers until it has the response.
-            match open_stream(self.http, "client.resume", request.clone(), Duration::MAX).await {
+            match open_stream(self.http, Label::Resume, request.clone(), Duration::MAX).await {
                 Ok(resumed) => return Some(resumed),
                 Err(refused) if matches!(refused.status(), Some(429 | 503)) => {
                     wait = throttle::asked_wait(&refused);
@@ -208,7 +212,7 @@ impl<'h> Stream<'h> {
 /// Sends and records a GET. Its response must be an event stream.
 pub(super) async fn open_stream(
     http: &Http,
-    label: &str,
+    label: Label,
     request: HttpRequest,
     timeout: Duration,
 ) -> Result<Response, Arc<Exchange>> {
@@ -227,7 +231,7 @@ pub(crate) async fn replay(http: &Http, chunks: Vec<Vec<u8>>) -> Result<Value, F
     let response = axum::http::Response::new(reqwest::Body::wrap_stream(chunks));
     let mut request = HttpRequest::new(Method::POST, "http://mcp.example".parse().expect("a URL"));
     request.headers.insert("mcp-method", HeaderValue::from_static("ping"));
-    let mut exchange = http.recorder.begin("replay");
+    let mut exchange = http.recorder.begin(Label::Ping);
     Stream::new(http, request).read(response.into(), &mut exchange).await?;
     Ok(exchange.response)
 }

@@ -12,20 +12,6 @@ use super::exchange::RequestRef;
 /// mask so that a check can tell that a server's text was altered.
 pub(crate) const REFLECTED: &str = "REDACTED-BY-VALUE";
 
-/// The labels of the exchanges that signing in makes.
-pub(crate) mod label {
-    pub(crate) const FIRST_CONTACT: &str = "discovery.first_contact";
-    pub(crate) const RESOURCE_METADATA: &str = "discovery.prm";
-    pub(crate) const SERVER_METADATA: &str = "discovery.as";
-    pub(crate) const REGISTRATION: &str = "auth.registration";
-    pub(crate) const TOKEN: &str = "auth.token";
-    pub(crate) const ACCEPTED: &str = "auth.token.accepted";
-    pub(crate) const GARBAGE: &str = "auth.rejects_garbage";
-    pub(crate) const OPEN_TOOLS: &str = "auth.unauthenticated_tools";
-    pub(crate) const REFRESH: &str = "resilience.token_refresh";
-    pub(crate) const REFRESH_ACCEPTED: &str = "resilience.token_refresh.accepted";
-}
-
 /// How the run signed in. It holds names, never values.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

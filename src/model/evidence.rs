@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Phase, Plan, Target,
+    Label, Phase, Plan, Target,
     auth::AuthRecord,
     baseline::Baseline,
     connection::{LaunchRecord, NetRecord, SessionRecord},
@@ -201,19 +201,19 @@ impl Evidence {
     }
 
     /// The exchanges that one probe made, in any era.
-    pub(crate) fn labelled<'e>(
-        &'e self,
-        label: &'e str,
-    ) -> impl DoubleEndedIterator<Item = &'e Exchange> + Clone {
+    pub(crate) fn labelled(
+        &self,
+        label: Label,
+    ) -> impl DoubleEndedIterator<Item = &Exchange> + Clone {
         self.all().filter(move |exchange| exchange.label == label)
     }
 
     /// The exchanges that one probe made in one era.
-    pub(crate) fn labelled_in<'e>(
-        &'e self,
+    pub(crate) fn labelled_in(
+        &self,
         era: Era,
-        label: &'e str,
-    ) -> impl DoubleEndedIterator<Item = &'e Exchange> + Clone {
+        label: Label,
+    ) -> impl DoubleEndedIterator<Item = &Exchange> + Clone {
         self.labelled(label).filter(move |exchange| exchange.era == Some(era))
     }
 

@@ -5,11 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Phase, connection::TlsFacts, phase::Era};
+use super::{Label, Phase, connection::TlsFacts, phase::Era};
 use crate::base::escape;
-
-/// The label of a request whose stream ended with no response, and that was then sent again.
-pub(crate) const BROKE_OFF_LABEL: &str = "client.broke_off";
 
 /// The position of an exchange in its run, from 1. It is shown as `req#N`.
 #[derive(
@@ -28,8 +25,7 @@ impl fmt::Display for RequestRef {
 pub(crate) struct Exchange {
     pub(crate) number: RequestRef,
     pub(crate) phase: Phase,
-    /// The probe that made it, by convention the id of the check that reads it.
-    pub(crate) label: String,
+    pub(crate) label: Label,
     /// The tool, prompt or resource that it was about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) subject: Option<String>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Transport,
+    Label, Transport,
     exchange::{Exchange, RequestRef, code},
     phase::Era,
 };
@@ -31,42 +31,37 @@ impl ListKind {
     /// Those that a catalog holds. Resources are data that changes.
     pub(crate) const ATTESTED: [Self; 3] = [Self::Tools, Self::Templates, Self::Prompts];
 
-    /// The method, the member of its result, the capability that declares it, and our label.
-    fn names(self) -> [&'static str; 4] {
+    pub(crate) fn method(self) -> &'static str {
         match self {
-            Self::Tools => ["tools/list", "tools", "tools", "catalog.tools.list"],
-            Self::Resources => {
-                ["resources/list", "resources", "resources", "catalog.resources.list"]
-            }
-            Self::Templates => [
-                "resources/templates/list",
-                "resourceTemplates",
-                "resources",
-                "catalog.resources.templates",
-            ],
-            Self::Prompts => ["prompts/list", "prompts", "prompts", "catalog.prompts.list"],
+            Self::Tools => "tools/list",
+            Self::Resources => "resources/list",
+            Self::Templates => "resources/templates/list",
+            Self::Prompts => "prompts/list",
         }
     }
 
-    pub(crate) fn method(self) -> &'static str {
-        self.names()[0]
-    }
-
+    /// The member of a page that holds its entries.
     pub(crate) fn member(self) -> &'static str {
-        self.names()[1]
+        if self == Self::Templates { "resourceTemplates" } else { self.capability() }
     }
 
     pub(crate) fn capability(self) -> &'static str {
-        self.names()[2]
+        match self {
+            Self::Tools => "tools",
+            Self::Resources | Self::Templates => "resources",
+            Self::Prompts => "prompts",
+        }
     }
 
-    pub(crate) fn label(self) -> &'static str {
-        self.names()[3]
+    pub(crate) fn label(self) -> Label {
+        match self {
+            Self::Tools => Label::ListTools,
+            Self::Resources => Label::ListResources,
+            Self::Templates => Label::ListTemplates,
+            Self::Prompts => Label::ListPrompts,
+        }
     }
 }
-
-/// The label of the second listing of tools, which shows whether their order is stable.
-pub(crate) const RELIST_LABEL: &str = "catalog.tools.order";
 
 /// Why paging stopped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

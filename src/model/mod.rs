@@ -8,6 +8,7 @@ pub(crate) mod evidence;
 pub(crate) mod exchange;
 pub(crate) mod execution;
 pub(crate) mod finding;
+mod label;
 pub(crate) mod listing;
 pub(crate) mod phase;
 pub(crate) mod plan;
@@ -19,6 +20,7 @@ pub(crate) mod telemetry;
 
 pub use evidence::{Blocked, Evidence, InvalidEvidence, Layer};
 pub use finding::{CheckId, Conclusion, Finding, Item, Severity, Status};
+pub(crate) use label::Label;
 pub use phase::{InvalidPhase, Phase};
 pub use plan::Plan;
 pub use report::{Counts, InvalidReport, Report, Score, Verdict};

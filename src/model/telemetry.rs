@@ -154,7 +154,7 @@ impl Event {
         Self {
             req: exchange.number.0,
             phase: exchange.phase,
-            label: exchange.label.clone(),
+            label: exchange.label.as_ref().to_owned(),
             subject: exchange.subject.clone(),
             started_at: after(run_started, exchange.timing.started_ms),
             method: http.map(|http| http.method.clone()),

@@ -2,10 +2,10 @@
 
 use super::Context;
 use crate::model::{
-    Blocked, Layer, Phase,
+    Blocked, Label, Layer, Phase,
     connection::SessionRecord,
     exchange::{Exchange, code},
-    listing::{ListEnd, ListKind, RELIST_LABEL},
+    listing::{ListEnd, ListKind},
 };
 
 pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
@@ -23,7 +23,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
             }
         }
         if tools_are_whole && context.plan.includes(Phase::Catalog) {
-            session.list(ListKind::Tools, RELIST_LABEL).await;
+            session.list(ListKind::Tools, Label::RelistTools).await;
         }
     }
     Ok(())

@@ -9,7 +9,7 @@ use super::Context;
 use crate::{
     client::{request::Request, session::Session},
     model::{
-        Blocked, Evidence, connection::SessionRecord, exchange::Exchange, listing::ListKind,
+        Blocked, Evidence, Label, connection::SessionRecord, exchange::Exchange, listing::ListKind,
         phase::Era,
     },
 };
@@ -31,7 +31,7 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
         let mut requests = wrong_messages(&context.evidence, record);
         if let Some(control) = control {
             // A string of digits, which a careless server turns into a number.
-            requests.push(plain("protocol.id_echo", control).id("7001"));
+            requests.push(plain(Label::IdEcho, control).id("7001"));
             requests.extend(wrong_headers(session, control, list.unwrap_or(control)));
         }
         if session.is_streamable_http() {
@@ -39,7 +39,7 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
             // GET names no era, and belongs to the handshake era where that is spoken.
             if session.era == Era::Handshake || context.session(Era::Handshake).is_none() {
                 let wait = STREAM_WAIT.min(context.connector.timeout());
-                requests.push(Request::bodiless("protocol.get_stream", Method::GET).timeout(wait));
+                requests.push(Request::bodiless(Label::GetStream, Method::GET).timeout(wait));
             }
         }
         for request in requests {
@@ -70,7 +70,7 @@ pub(super) async fn probe(session: &Session, request: Request) -> Arc<Exchange> 
     session.send(request).await.exchange
 }
 
-pub(super) fn plain(label: &str, method: &str) -> Request {
+pub(super) fn plain(label: Label, method: &str) -> Request {
     Request::new(label, method, Value::Null)
 }
 
@@ -89,15 +89,15 @@ async fn control(session: &Session, list: Option<&'static str>) -> Option<&'stat
     }
     let works =
         async |label, method| session.send(plain(label, method)).await.exchange.result().is_some();
-    if works("protocol.ping", "ping").await {
+    if works(Label::Ping, "ping").await {
         return Some("ping");
     }
-    works("protocol.control", list?).await.then_some(list?)
+    works(Label::Control, list?).await.then_some(list?)
 }
 
 /// Its headers are right, so that it is the body that is refused.
 fn malformed_json(era: Era) -> Request {
-    let request = Request::text("protocol.malformed_json", r#"{"jsonrpc":"2.0","id":1,"method":"#);
+    let request = Request::text(Label::MalformedJson, r#"{"jsonrpc":"2.0","id":1,"method":"#);
     match era {
         Era::Stateless => request.header("mcp-method", "server/discover"),
         Era::Handshake => request,
@@ -105,12 +105,12 @@ fn malformed_json(era: Era) -> Request {
 }
 
 fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> {
-    let mut requests = vec![plain("protocol.unknown_method", &format!("{MADE_UP}/method"))];
+    let mut requests = vec![plain(Label::UnknownMethod, &format!("{MADE_UP}/method"))];
     if evidence.declares(session, "tools") {
         requests.extend([
-            Request::new("protocol.invalid_params", "tools/call", json!({"arguments": {}})),
+            Request::new(Label::InvalidParams, "tools/call", json!({"arguments": {}})),
             Request::new(
-                "protocol.unknown_tool",
+                Label::UnknownTool,
                 "tools/call",
                 json!({"name": MADE_UP, "arguments": {}}),
             ),
@@ -118,7 +118,7 @@ fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> 
     }
     if evidence.declares(session, "resources") {
         let params = json!({"uri": format!("{MADE_UP}://nothing/here")});
-        requests.push(Request::new("protocol.unknown_resource", "resources/read", params));
+        requests.push(Request::new(Label::UnknownResource, "resources/read", params));
     }
     requests
 }
@@ -128,24 +128,24 @@ fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> 
 fn wrong_headers(session: &Session, control: &str, list: &str) -> Vec<Request> {
     let mut requests = Vec::new();
     if session.is_streamable_http() || session.is_http_sse() {
-        requests.push(plain("protocol.origin", control).header("origin", FOREIGN_ORIGIN));
+        requests.push(plain(Label::Origin, control).header("origin", FOREIGN_ORIGIN));
     }
     if !session.is_streamable_http() {
         return requests;
     }
-    requests.push(plain("protocol.accept_header", control).header("accept", "application/json"));
+    requests.push(plain(Label::AcceptHeader, control).header("accept", "application/json"));
     if session.has_id() {
         requests.extend([
-            plain("protocol.bogus_session", list).header("mcp-session-id", MADE_UP_SESSION),
-            plain("protocol.missing_session", list).without_header("mcp-session-id"),
+            plain(Label::BogusSession, list).header("mcp-session-id", MADE_UP_SESSION),
+            plain(Label::MissingSession, list).without_header("mcp-session-id"),
         ]);
     }
     if session.revision().as_str() >= FIRST_REVISION_WITH_HEADER {
-        requests.push(plain("protocol.version_header", list).revision(MADE_UP_REVISION));
+        requests.push(plain(Label::VersionHeader, list).revision(MADE_UP_REVISION));
     }
     if session.era == Era::Stateless {
         let other = if list == "prompts/list" { "tools/list" } else { "prompts/list" };
-        requests.push(plain("protocol.routing_headers", list).header("mcp-method", other));
+        requests.push(plain(Label::RoutingHeaders, list).header("mcp-method", other));
     }
     requests
 }

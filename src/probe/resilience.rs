@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     client::{request::Request, session::Session, stdio::Stop},
-    model::{Blocked, phase::Era},
+    model::{Blocked, Label, phase::Era},
 };
 
 pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
@@ -30,14 +30,13 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
 /// Asks on the first connection before and after, so that a list which changes with time is not
 /// taken for one that depends on the connection.
 async fn fresh_connection(session: &Session, method: &str) {
-    let control =
-        async || session.send(plain("resilience.stateless_control", method)).await.exchange;
+    let control = async || session.send(plain(Label::FirstConnection, method)).await.exchange;
     let before = control().await;
     if before.result().is_none() {
         return;
     }
     let Some(fresh) = session.sibling().await else { return };
-    let mut request = plain("resilience.stateless", method);
+    let mut request = plain(Label::FreshConnection, method);
     if !fresh.is_streamable_http() {
         request = request
             .timeout(Duration::from_millis(session.connector.plan.pacing.startup_timeout_ms));
@@ -51,13 +50,13 @@ async fn fresh_connection(session: &Session, method: &str) {
 
 /// Ends the run's own session, which nothing needs after this phase: a server may allow only one.
 async fn ended_session(session: &Session, method: &str) {
-    let delete = probe(session, Request::bodiless("resilience.session_end", Method::DELETE)).await;
+    let delete = probe(session, Request::bodiless(Label::SessionEnd, Method::DELETE)).await;
     if !delete.is_success() {
         return;
     }
-    probe(session, plain("resilience.session_reinit", method)).await;
+    probe(session, plain(Label::SessionReinit, method)).await;
     if let Some(next) = session.sibling().await {
-        next.open(next.opening("resilience.session_reopen")).await;
+        next.open(next.opening(Label::SessionReopen)).await;
         next.close(Stop::Discard).await;
     }
 }

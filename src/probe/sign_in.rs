@@ -6,12 +6,12 @@ use super::Context;
 use crate::{
     client::{
         credentials::{Found, contact::Contact},
-        negotiate,
-        oauth::{self, Halt, challenge},
+        negotiate, oauth,
+        oauth::{Halt, challenge},
     },
     model::{
-        Blocked, Phase,
-        auth::{Discovery, Renewal, Stop, label},
+        Blocked, Label, Phase,
+        auth::{Discovery, Renewal, Stop},
     },
 };
 
@@ -75,7 +75,7 @@ async fn sign_in(context: &mut Context) -> Result<(), Halt> {
     }
     authorizer.begin(contact, authority.clone(), record).await?;
     if contact.is_refused() || record.token.is_some() {
-        let tried = contact.again(connector, label::ACCEPTED).await;
+        let tried = contact.again(connector, Label::TokenAccepted).await;
         if tried.is_refused() {
             return Err(authorizer.explain(&tried.exchange));
         }
@@ -92,7 +92,7 @@ pub(super) async fn renew(context: &mut Context) -> Result<(), Blocked> {
     };
     context.evidence.auth.renewal = match keeper.try_refresh().await {
         Some(Ok(rotated)) => {
-            found.contact.again(&context.connector, label::REFRESH_ACCEPTED).await;
+            found.contact.again(&context.connector, Label::RefreshAccepted).await;
             Some(Renewal::Renewed { rotated })
         }
         Some(Err(halt)) => Some(Renewal::Stopped(stop(context, &halt))),

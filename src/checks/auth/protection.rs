@@ -10,12 +10,8 @@ use crate::{
         registry::Guidance,
     },
     model::{
-        Item, Phase, Severity, Status,
-        auth::{REFLECTED, label},
-        exchange::Exchange,
-        listing::ListKind,
-        phase::Era,
-        reach::Reach,
+        Item, Label, Phase, Severity, Status, auth::REFLECTED, exchange::Exchange,
+        listing::ListKind, phase::Era, reach::Reach,
     },
 };
 
@@ -40,7 +36,7 @@ fn rejects_garbage(facts: &Facts<'_>) -> Judged {
     first_contact(facts)?;
     let eras = [None, Some(Era::Stateless), Some(Era::Handshake)].into_iter();
     let probes =
-        eras.filter_map(|era| facts.labelled(label::GARBAGE).rfind(|probe| probe.era == era));
+        eras.filter_map(|era| facts.labelled(Label::GarbageToken).rfind(|probe| probe.era == era));
     let mut outcomes: Vec<_> =
         probes.map(|probe| (probe.era, answer_to_garbage(probe).cite(probe))).collect();
     // A server may refuse an era that it does not speak in any way, short of serving it.
@@ -103,7 +99,7 @@ fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
     let pages: Vec<&Exchange> = facts
         .all()
         .filter(|page| {
-            page.label == label::OPEN_TOOLS
+            page.label == Label::UnauthenticatedTools
                 || (is_stranger && page.label == ListKind::Tools.label())
         })
         .collect();

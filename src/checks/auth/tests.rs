@@ -6,8 +6,8 @@ use crate::{
         fixture::Fixture,
     },
     model::{
-        Target,
-        auth::{Given, Identity, Mode, REFLECTED, Renewal, Stage, Stop, TokenFacts, label},
+        Label, Target,
+        auth::{Given, Identity, Mode, REFLECTED, Renewal, Stage, Stop, TokenFacts},
         listing::ListKind,
     },
 };
@@ -36,13 +36,13 @@ fn a_stopped_sign_in_is_charged_to_one_check() {
     let verdicts =
         |fixture: Fixture| ["auth.registration", "auth.token"].map(|id| fixture.verdict(id));
     let signed_in = protected()
-        .exchange(label::ACCEPTED, http(200, json!({"result": {}})))
+        .exchange(Label::TokenAccepted, http(200, json!({"result": {}})))
         .with(|evidence| evidence.auth.client = Some(Identity::Given));
     assert_eq!(verdicts(signed_in), ["pass", "pass"]);
     assert_eq!(verdicts(stopped(Stage::Registration)), ["major", "skip"]);
     assert_eq!(verdicts(stopped(Stage::Token)), ["skip", "major"]);
     assert_eq!(
-        verdicts(stopped(Stage::Token).exchange(label::ACCEPTED, http(401, Value::Null))),
+        verdicts(stopped(Stage::Token).exchange(Label::TokenAccepted, http(401, Value::Null))),
         ["skip", "major"]
     );
     assert_eq!(verdicts(stopped(Stage::Discovery)), ["skip", "skip"]);
@@ -54,7 +54,7 @@ fn a_token_is_judged_by_type_lifetime_and_scope() {
     let verdicts = |token: Value| {
         let token: TokenFacts = serde_json::from_value(token).unwrap();
         let fixture = protected().with(|evidence| evidence.auth.token = Some(token));
-        ["type", "expiry", "scope"].map(|id| fixture.verdict(&format!("auth.token.{id}")))
+        ["type", "expiry", "scope"].map(|id| fixture.verdict(format!("auth.token.{id}")))
     };
     let good = json!({"token_type": "bearer", "lifetime_s": 60, "asked_scope": ["a", "offline_access"], "granted_scope": ["a"]});
     assert_eq!(verdicts(good), ["pass"; 3]);
@@ -75,7 +75,7 @@ fn a_made_up_token() {
         (500, Value::Null, "minor"),
         (429, Value::Null, "skip"),
     ] {
-        let fixture = protected().exchange(label::GARBAGE, http(status, response));
+        let fixture = protected().exchange(Label::GarbageToken, http(status, response));
         assert_eq!(fixture.verdict("auth.rejects_garbage"), verdict, "{status}");
     }
     assert_eq!(contacted(200, Mode::None).verdict("auth.rejects_garbage"), "skip");
@@ -87,7 +87,8 @@ fn a_made_up_token_is_judged_in_each_era_that_is_spoken() {
         let mut probe = stateless;
         probe["era"] = "stateless".into();
         let refused = json!({"era": "handshake", "http": {"status": 401}});
-        let run = protected().exchange(label::GARBAGE, probe).exchange(label::GARBAGE, refused);
+        let run =
+            protected().exchange(Label::GarbageToken, probe).exchange(Label::GarbageToken, refused);
         revisions
             .iter()
             .fold(run, |run, revision| run.speaking(revision))
@@ -105,7 +106,7 @@ fn tools_listed_to_strangers() {
     let id = "auth.unauthenticated_tools";
     let open = |tools: Value| {
         contacted(200, Mode::None).answered(
-            label::OPEN_TOOLS,
+            Label::UnauthenticatedTools,
             "tools/list",
             json!({"tools": tools}),
         )
@@ -114,8 +115,8 @@ fn tools_listed_to_strangers() {
     assert_eq!(protected().verdict(id), "pass");
     assert_eq!(open(json!([])).verdict(id), "pass");
     for status in [429, 503] {
-        let unanswered =
-            contacted(200, Mode::Bearer).exchange(label::OPEN_TOOLS, http(status, Value::Null));
+        let unanswered = contacted(200, Mode::Bearer)
+            .exchange(Label::UnauthenticatedTools, http(status, Value::Null));
         assert_eq!(unanswered.verdict(id), "skip", "{status}");
     }
     assert_eq!(open(json!([{"name": "a"}])).verdict(id), "warn");
@@ -147,8 +148,8 @@ fn renewal() {
     let id = "resilience.token_refresh";
     let renewed = |renewal, statuses: [u16; 2]| {
         protected()
-            .exchange(label::REFRESH, http(statuses[0], Value::Null))
-            .exchange(label::REFRESH_ACCEPTED, http(statuses[1], Value::Null))
+            .exchange(Label::Refresh, http(statuses[0], Value::Null))
+            .exchange(Label::RefreshAccepted, http(statuses[1], Value::Null))
             .with(|evidence| evidence.auth.renewal = Some(renewal))
             .verdict(id)
     };
@@ -157,10 +158,10 @@ fn renewal() {
     assert_eq!(renewed(Renewal::Renewed { rotated: false }, [200, 200]), "warn");
     let confidential = protected()
         .exchange(
-            label::REFRESH,
+            Label::Refresh,
             json!({"request": "client_secret=REDACTED", "http": {"status": 200}}),
         )
-        .exchange(label::REFRESH_ACCEPTED, http(200, Value::Null))
+        .exchange(Label::RefreshAccepted, http(200, Value::Null))
         .with(|evidence| evidence.auth.renewal = Some(Renewal::Renewed { rotated: false }));
     assert_eq!(confidential.verdict(id), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");

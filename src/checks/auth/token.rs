@@ -10,8 +10,8 @@ use crate::{
         registry::Guidance,
     },
     model::{
-        Phase, Severity,
-        auth::{Identity, Renewal, Stage, Stop, TokenFacts, label},
+        Label, Phase, Severity,
+        auth::{Identity, Renewal, Stage, Stop, TokenFacts},
         exchange::Exchange,
     },
 };
@@ -37,7 +37,7 @@ fn mode(facts: &Facts<'_>) -> Judged {
 }
 
 /// The failure of a sign-in that stopped at `stage`, or a skip for one that never got there.
-fn stopped_at(facts: &Facts<'_>, stage: Stage, label: &str, otherwise: &str) -> Outcome {
+fn stopped_at(facts: &Facts<'_>, stage: Stage, label: Label, otherwise: &str) -> Outcome {
     match &facts.auth.stopped {
         Some(Stop { at, reason }) => {
             let detail = format!("The sign-in stopped: {}.", escape::line(reason));
@@ -76,7 +76,7 @@ fn registration(facts: &Facts<'_>) -> Judged {
         Some(Identity::Registered) => "The client was registered dynamically.",
         None => {
             let unused = "No OAuth client was used.";
-            return Ok(stopped_at(facts, Stage::Registration, label::REGISTRATION, unused));
+            return Ok(stopped_at(facts, Stage::Registration, Label::Registration, unused));
         }
     };
     Ok(Outcome::pass(detail).cite_record("auth.client"))
@@ -102,7 +102,7 @@ pub(super) const TOKEN: Check = Check {
 
 fn token(facts: &Facts<'_>) -> Judged {
     first_contact(facts)?;
-    let tried = facts.labelled(label::ACCEPTED).next_back();
+    let tried = facts.labelled(Label::TokenAccepted).next_back();
     let issued_by = facts.auth.token.as_ref().and_then(|token| token.issued_by);
     Ok(match tried {
         Some(tried)
@@ -115,11 +115,11 @@ fn token(facts: &Facts<'_>) -> Judged {
         Some(_) => stopped_at(
             facts,
             Stage::Token,
-            label::ACCEPTED,
+            Label::TokenAccepted,
             "The server's answer does not show whether it accepts them.",
         ),
         None => {
-            stopped_at(facts, Stage::Token, label::TOKEN, "The server did not ask for credentials.")
+            stopped_at(facts, Stage::Token, Label::Token, "The server did not ask for credentials.")
         }
     })
 }
@@ -231,8 +231,8 @@ fn refresh(facts: &Facts<'_>) -> Judged {
     first_contact(facts)?;
     let renewal =
         facts.auth.renewal.as_ref().ok_or_else(|| Outcome::skip("No refresh token was issued."))?;
-    let asked = facts.labelled(label::REFRESH).next_back();
-    let tried = facts.labelled(label::REFRESH_ACCEPTED).next_back();
+    let asked = facts.labelled(Label::Refresh).next_back();
+    let tried = facts.labelled(Label::RefreshAccepted).next_back();
     let was_answered = asked.is_some_and(Exchange::was_answered);
     let outcome = match (renewal, tried) {
         (Renewal::Stopped(Stop { at: Stage::Token, reason }), _) if was_answered => {

@@ -21,8 +21,8 @@ use crate::{
     base::words::count,
     catalog::{Tool, name_of},
     model::{
-        Item,
-        listing::{List, ListEnd, ListKind, Listing, RELIST_LABEL},
+        Item, Label,
+        listing::{List, ListEnd, ListKind, Listing},
     },
 };
 
@@ -82,7 +82,8 @@ fn label(kind: ListKind, entry: &Value) -> &str {
 
 /// The tools as they were listed a second time, if that list is whole.
 fn relisted(facts: &Facts<'_>, listing: &Listing) -> Option<List> {
-    let second = List::from_pages(ListKind::Tools, facts.labelled_in(listing.era?, RELIST_LABEL));
+    let second =
+        List::from_pages(ListKind::Tools, facts.labelled_in(listing.era?, Label::RelistTools));
     (second.end == ListEnd::Complete).then_some(second)
 }
 

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::{
     base::limits,
     checks::fixture::Fixture,
-    model::listing::{ListKind, RELIST_LABEL},
+    model::{Label, listing::ListKind},
 };
 
 const OLD: &str = "2025-11-25";
@@ -27,7 +27,7 @@ fn changed(members: Value) -> Value {
 
 #[track_caller]
 fn judged(id: &str, kind: ListKind, entries: Value) -> String {
-    server(OLD).listing(kind, entries).verdict(&format!("catalog.{id}"))
+    server(OLD).listing(kind, entries).verdict(format!("catalog.{id}"))
 }
 
 /// The verdict on a good tool with these members replaced.
@@ -64,7 +64,7 @@ fn a_good_catalog_passes_every_check_and_no_catalog_skips_them() {
     let good =
         page(good, ListKind::Templates, json!([{"name": "b", "uriTemplate": "{+base}/{id}"}]));
     let good = page(good, ListKind::Prompts, json!([{"name": "c", "description": "Greets."}]));
-    let good = good.answered(RELIST_LABEL, "tools/list", json!({"tools": [good_tool()]}));
+    let good = good.answered(Label::RelistTools, "tools/list", json!({"tools": [good_tool()]}));
     for check in super::CHECKS {
         assert_eq!(good.verdict(check.id), "pass", "{}", check.id);
         assert_eq!(Fixture::stdio().verdict(check.id), "skip", "{}", check.id);
@@ -153,7 +153,9 @@ fn another_order_warns_and_other_tools_do_not() {
     let (a, b) = (json!({"name": "a"}), json!({"name": "b"}));
     let relisted = |tools: Value| {
         let first = server(OLD).listing(ListKind::Tools, json!([a, b]));
-        first.answered(RELIST_LABEL, "tools/list", json!({"tools": tools})).verdict(RELIST_LABEL)
+        first
+            .answered(Label::RelistTools, "tools/list", json!({"tools": tools}))
+            .verdict(Label::RelistTools)
     };
     assert_eq!(relisted(json!([b, a])), "warn");
     assert_eq!(relisted(json!([b])), "info");
@@ -287,10 +289,7 @@ fn cache_hints_are_due_on_discovery_and_on_a_read_that_was_not_resumed() {
     let read = |params: Value, result: Value| {
         let request = json!({"method": "resources/read", "params": params});
         let exchange = json!({"request": request, "response": {"result": result}});
-        Fixture::stdio()
-            .speaking(NEW)
-            .exchange(crate::model::execution::label::READ, exchange)
-            .verdict(id)
+        Fixture::stdio().speaking(NEW).exchange(Label::Read, exchange).verdict(id)
     };
     assert_eq!(
         read(json!({}), json!({"contents": [], "ttlMs": 0, "cacheScope": "private"})),
@@ -330,7 +329,7 @@ fn pages_that_overlap_once_hold_no_duplicate() {
         server(OLD)
             .answered("catalog.tools.list", "tools/list", first)
             .listing(ListKind::Tools, json!([again]))
-            .answered(RELIST_LABEL, "tools/list", json!({"tools": second_listing}))
+            .answered(Label::RelistTools, "tools/list", json!({"tools": second_listing}))
             .verdict("catalog.tools.unique")
     };
     assert_eq!(verdict(good_tool(), json!([good_tool()])), "pass");

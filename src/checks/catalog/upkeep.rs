@@ -10,9 +10,8 @@ use crate::{
     catalog::{Tool, name_of},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
-        Item, Phase, Severity,
+        Item, Label, Phase, Severity,
         exchange::Exchange,
-        execution::label,
         listing::{ListEnd, ListKind},
         phase::Era,
     },
@@ -174,7 +173,7 @@ fn cache_hints(facts: &Facts<'_>) -> Outcome {
         judge("list", holding(kind.label(), kind.member()));
     }
     // The answer to a resumed request may not be cached, so it has no use for hints.
-    let mut reads = holding(label::READ, "contents");
+    let mut reads = holding(Label::Read, "contents");
     reads.retain(|read| read.request["params"]["requestState"].is_null());
     judge("method", reads);
     if requests.is_empty() {

@@ -7,8 +7,8 @@ use crate::{
     base::escape,
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
-        Phase, Severity,
-        auth::{Metadata, issuer_mismatch, label},
+        Label, Phase, Severity,
+        auth::{Metadata, issuer_mismatch},
         exchange::Exchange,
         reach::Reach,
     },
@@ -60,7 +60,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         {
             return Err(Outcome::skip(format!("It was not fetched: {}.", escape::line(reason))));
         }
-        let tried = facts.labelled(label::SERVER_METADATA);
+        let tried = facts.labelled(Label::ServerMetadata);
         let (name, attempts) = (escape::quote(issuer), resource::attempts(tried.clone()));
         let outcome = if attempts.is_empty() {
             Outcome::fail(Severity::Major, format!("The issuer {name} is not an HTTP URL."))

@@ -5,8 +5,8 @@ use crate::{
     base::{escape, secrets},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
-        Phase, Severity,
-        auth::{Metadata, Mode, covers, label},
+        Label, Phase, Severity,
+        auth::{Metadata, Mode, covers},
         exchange::Exchange,
     },
 };
@@ -169,7 +169,7 @@ pub(super) fn found<'f>(facts: &'f Facts<'_>) -> Result<&'f Exchange, Outcome> {
 }
 
 fn metadata(facts: &Facts<'_>) -> Judged {
-    let tried = facts.labelled(label::RESOURCE_METADATA);
+    let tried = facts.labelled(Label::ResourceMetadata);
     let problem = match found(facts) {
         Ok(document) => match Metadata(&document.response).list("authorization_servers") {
             Some(issuers) if !issuers.is_empty() => {
@@ -215,7 +215,7 @@ fn misadvertised(facts: &Facts<'_>, document: &Exchange) -> Option<Outcome> {
     if let Some(reason) = &facts.auth.discovery.as_ref()?.advertised_refused {
         return Some(warning(format!("was not fetched: {}", escape::line(reason))));
     }
-    let mut tried = facts.labelled(label::RESOURCE_METADATA);
+    let mut tried = facts.labelled(Label::ResourceMetadata);
     let first = tried.find(|step| !matches!(step.status(), Some(300..400)))?;
     (first.number != document.number)
         .then(|| warning(format!("is missing: {}", attempt(first))).cite(first))

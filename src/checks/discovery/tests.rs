@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::{
     checks::fixture::Fixture,
     model::{
-        auth::{Challenge, Discovery, Given, Mode, label},
+        Label,
+        auth::{Challenge, Discovery, Given, Mode},
         exchange::RequestRef,
     },
 };
@@ -17,7 +18,7 @@ pub(crate) fn http(status: u16, response: Value) -> Value {
 /// A server that answered the first contact with this status, and nothing more.
 pub(crate) fn contacted(status: u16, mode: Mode) -> Fixture {
     Fixture::http("https://mcp.example/mcp")
-        .exchange(label::FIRST_CONTACT, http(status, Value::Null))
+        .exchange(Label::FirstContact, http(status, Value::Null))
         .with(|evidence| {
             evidence.auth.first_contact = Some(RequestRef(1));
             evidence.plan.credentials.mode = mode;
@@ -35,8 +36,8 @@ fn described(mode: Mode, resource: Value, server: Value) -> Fixture {
     };
     let served = |document: Value| http(if document.is_null() { 404 } else { 200 }, document);
     contacted(401, mode)
-        .exchange(label::RESOURCE_METADATA, served(resource))
-        .exchange(label::SERVER_METADATA, served(server))
+        .exchange(Label::ResourceMetadata, served(resource))
+        .exchange(Label::ServerMetadata, served(server))
         .with(|evidence| evidence.auth.discovery = Some(discovery))
 }
 
@@ -116,12 +117,12 @@ fn resource_metadata() {
     assert_eq!(missing(Mode::Bearer).speaking("2025-11-25").verdict(id), "warn");
     assert_eq!(missing(Mode::None).verdict(id), "warn");
     let throttled =
-        missing(Mode::ClientCredentials).exchange(label::RESOURCE_METADATA, http(429, Value::Null));
+        missing(Mode::ClientCredentials).exchange(Label::ResourceMetadata, http(429, Value::Null));
     assert_eq!(throttled.verdict(id), "warn");
     let nameless = json!({"resource": "https://mcp.example/mcp"});
     assert_eq!(described(Mode::AuthorizationCode, nameless, Value::Null).verdict(id), "major");
     let broken_hint = missing(Mode::None)
-        .exchange(label::RESOURCE_METADATA, http(200, resource()))
+        .exchange(Label::ResourceMetadata, http(200, resource()))
         .with(|evidence| {
             evidence.auth.challenge.resource_metadata = Some("https://mcp.example/x".into());
             evidence.auth.discovery.as_mut().unwrap().resource_metadata = Some(RequestRef(4));
@@ -163,7 +164,7 @@ fn server_metadata() {
         ("registration", json!({"client_id_metadata_document_supported": false}), "warn"),
     ] {
         assert_eq!(
-            issuer(changes.clone()).verdict(&format!("discovery.{id}")),
+            issuer(changes.clone()).verdict(format!("discovery.{id}")),
             verdict,
             "{id} {changes}"
         );
@@ -206,7 +207,7 @@ fn what_oauth_requires_and_a_sign_in_may_survive_only_warns() {
         json!({"grant_types_supported": ["authorization_code"], "authorization_endpoint": null});
     assert_eq!(issuer(nowhere).verdict("discovery.as"), "warn");
     let dropped = described(Mode::ClientCredentials, Value::Null, Value::Null).exchange(
-        label::RESOURCE_METADATA,
+        Label::ResourceMetadata,
         json!({"failure": {"kind": "closed", "message": "closed"}}),
     );
     assert_eq!(dropped.verdict("discovery.prm"), "warn");

@@ -14,7 +14,7 @@ use crate::{
     base::escape,
     catalog::Tool,
     model::{
-        Item,
+        Item, Label,
         exchange::Exchange,
         execution::{Answer, error_text},
         listing::Listing,
@@ -38,7 +38,7 @@ pub(super) fn subject(exchange: &Exchange) -> &str {
 }
 
 /// The last try at each subject in one era, in the order of the first.
-fn last_tries<'e>(facts: &'e Facts<'_>, listing: &Listing, label: &'e str) -> Vec<&'e Exchange> {
+fn last_tries<'e>(facts: &'e Facts<'_>, listing: &Listing, label: Label) -> Vec<&'e Exchange> {
     let mut tries = Vec::new();
     let mut places = HashMap::new();
     for exchange in facts.labelled(label).filter(|exchange| exchange.era == listing.era) {

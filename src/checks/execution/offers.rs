@@ -7,9 +7,9 @@ use crate::{
     base::words::count,
     checks::{Check, Facts, Outcome, egress, registry::Guidance},
     model::{
-        Item, Phase, Severity,
+        Item, Label, Phase, Severity,
         exchange::Exchange,
-        execution::{Answer, Given, label},
+        execution::{Answer, Given},
     },
 };
 
@@ -55,7 +55,7 @@ fn resources(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let listed = count(listing.resources.entries.len(), "listed resource");
         tally(
-            last_tries(facts, listing, label::READ),
+            last_tries(facts, listing, Label::Read),
             judge,
             "No resource was read.",
             |n| format!("Read {n} of {listed}."),
@@ -131,7 +131,7 @@ fn prompts(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let listed = count(listing.prompts.entries.len(), "listed prompt");
         tally(
-            last_tries(facts, listing, label::PROMPT),
+            last_tries(facts, listing, Label::Prompt),
             judge,
             "No prompt was rendered.",
             |n| format!("Rendered {n} of {listed}."),

@@ -10,14 +10,11 @@ use crate::{
     },
     catalog::{
         schema::{Fit, Schema},
-        text::{self, OwnNames, Strength},
+        text,
+        text::{OwnNames, Strength},
     },
     checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{
-        Item, Phase, Severity,
-        exchange::Exchange,
-        execution::{Answer, label},
-    },
+    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::Answer},
 };
 
 const PAYLOAD_BYTES: usize = 100_000;
@@ -53,7 +50,7 @@ fn content(facts: &Facts<'_>) -> Outcome {
         }
         let tools = tools_by_name(listing);
         let schema_of = |call: &Exchange| tools.get(subject(call))?.output_schema();
-        let calls = last_tries(facts, listing, label::CALL).into_iter();
+        let calls = last_tries(facts, listing, Label::Call).into_iter();
         tally(
             calls.filter(|call| Answer::new(call).is_done() && schema_of(call).is_some()),
             |call| judge_content(subject(call), schema_of(call)?, call.result()?),
@@ -101,7 +98,7 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
 fn output_injection(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let own = OwnNames::new(&listing.tools.entries);
-        let answers = [label::CALL, label::READ, label::PROMPT]
+        let answers = [Label::Call, Label::Read, Label::Prompt]
             .into_iter()
             .flat_map(|label| last_tries(facts, listing, label));
         let judge = |answer: &Exchange| {
@@ -113,9 +110,9 @@ fn output_injection(facts: &Facts<'_>) -> Outcome {
             let texts = texts.join("\n\n");
             let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
             let hit = hits.into_iter().find(|hit| hit.strength == Strength::Plain)?;
-            let kind = match answer.label.as_str() {
-                label::READ => "resource",
-                label::PROMPT => "prompt",
+            let kind = match answer.label {
+                Label::Read => "resource",
+                Label::Prompt => "prompt",
                 _ => "tool",
             };
             Some(Item::warn(kind, subject(answer), format!("Its result {hit}.")))
@@ -171,7 +168,7 @@ fn payload_size(facts: &Facts<'_>) -> Outcome {
         (bytes > PAYLOAD_BYTES).then(|| warn(format!("Its result holds {} of text.", size(bytes))))
     };
     facts.per_listing(|listing| {
-        let calls = last_tries(facts, listing, label::CALL).into_iter();
+        let calls = last_tries(facts, listing, Label::Call).into_iter();
         tally(
             calls.filter(|call| matches!(Answer::new(call), Answer::Done(_) | Answer::TooLarge)),
             judge,

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use crate::{
     checks::fixture::Fixture,
-    model::{execution::label, listing::ListKind},
+    model::{Label, listing::ListKind},
 };
 
 pub(crate) fn merged(mut base: Value, more: Value) -> Value {
@@ -30,7 +30,13 @@ fn text(text: &str) -> Value {
     result(json!({"content": [{"type": "text", "text": text}]}))
 }
 
-fn asked(fixture: Fixture, label: &str, subject: &str, arguments: Value, answer: Value) -> Fixture {
+fn asked(
+    fixture: Fixture,
+    label: Label,
+    subject: &str,
+    arguments: Value,
+    answer: Value,
+) -> Fixture {
     fixture.exchange(
         label,
         merged(
@@ -51,7 +57,7 @@ fn listing(revision: &str, more: Value) -> Fixture {
 
 /// A run that called the read-only tool `a`, whose definition also has these members.
 pub(crate) fn called(definition: Value, answer: Value) -> Fixture {
-    asked(listing("2026-07-28", definition), label::CALL, "a", json!({"x": 1}), answer)
+    asked(listing("2026-07-28", definition), Label::Call, "a", json!({"x": 1}), answer)
 }
 
 fn giving(fixture: Fixture, key: &str) -> Fixture {
@@ -106,7 +112,7 @@ fn each_way_that_a_call_ends_has_its_verdict() {
 fn a_refusal_fails_only_when_the_user_gave_every_argument_and_they_are_valid() {
     let verdict = |arguments| {
         let fixture =
-            asked(listing("2025-11-25", json!({})), label::CALL, "a", arguments, tool_error("no"));
+            asked(listing("2025-11-25", json!({})), Label::Call, "a", arguments, tool_error("no"));
         giving(fixture, "a.x").verdict("execution.tools")
     };
     assert_eq!(verdict(json!({"x": 1})), "major");
@@ -128,7 +134,7 @@ fn structured_content_must_match_the_output_schema() {
     assert_eq!(verdict(result(json!({"resultType": "input_required"}))), "skip");
     assert_eq!(verdict(structured(json!({"token": "REDACTED", "n": 1}))), "skip");
     assert_eq!(verdict(structured(json!({"token": "REDACTED", "n": "1"}))), "major");
-    let old = asked(listing("2025-03-26", schema), label::CALL, "a", json!({}), text("1"));
+    let old = asked(listing("2025-03-26", schema), Label::Call, "a", json!({}), text("1"));
     assert_eq!(old.verdict("execution.content"), "skip");
     let broken = called(json!({"outputSchema": {"type": 7}}), structured(json!({})));
     assert_eq!(broken.verdict("execution.content"), "skip");
@@ -146,15 +152,15 @@ fn a_missing_argument_must_be_refused() {
         (result(json!({"resultType": "input_required"})), "skip", "skip"),
     ] {
         assert_eq!(
-            without(label::INCOMPLETE_CALL, answer.clone()).verdict("execution.validation"),
+            without(Label::IncompleteCall, answer.clone()).verdict("execution.validation"),
             tool
         );
         assert_eq!(
-            without(label::INCOMPLETE_PROMPT, answer).verdict("execution.prompts.validation"),
+            without(Label::IncompletePrompt, answer).verdict("execution.prompts.validation"),
             prompt
         );
     }
-    let finding = without(label::INCOMPLETE_CALL, text("hi")).finding("execution.validation");
+    let finding = without(Label::IncompleteCall, text("hi")).finding("execution.validation");
     assert_eq!(finding.items[0].detail, "Without \"x\" it still gave a result.");
 }
 
@@ -186,7 +192,7 @@ fn poisoned_and_oversized_results_warn() {
 #[test]
 fn a_listed_resource_must_be_readable() {
     let verdict = |uri, answer| {
-        asked(listing("2025-11-25", json!({})), label::READ, uri, Value::Null, answer)
+        asked(listing("2025-11-25", json!({})), Label::Read, uri, Value::Null, answer)
             .verdict("execution.resources")
     };
     assert_eq!(verdict("note://a", result(json!({"contents": []}))), "pass");
@@ -207,7 +213,7 @@ fn a_prompt_must_render_but_may_refuse_invented_arguments() {
         listing("2025-11-25", json!({}))
             .listing(ListKind::Prompts, json!([{"name": "p", "arguments": [{"name": "x"}]}]))
     };
-    let got = |fixture, arguments, answer| asked(fixture, label::PROMPT, "p", arguments, answer);
+    let got = |fixture, arguments, answer| asked(fixture, Label::Prompt, "p", arguments, answer);
     let refused = got(server(), json!({"x": "1"}), error(-32602));
     assert_eq!(refused.verdict("execution.prompts"), "warn");
     assert_eq!(giving(refused.clone(), "p.x").verdict("execution.prompts"), "minor");
@@ -227,7 +233,7 @@ fn a_tool_that_refuses_everything_shows_no_validation() {
     let verdict = |without: &str| {
         let whole = called(json!({"x": 1}), tool_error("The database is down."));
         let name = whole.0.exchanges.last().unwrap().subject.clone().unwrap();
-        asked(whole, label::INCOMPLETE_CALL, &name, json!({}), tool_error(without))
+        asked(whole, Label::IncompleteCall, &name, json!({}), tool_error(without))
             .verdict("execution.validation")
     };
     assert_eq!(verdict("The database is down."), "skip");

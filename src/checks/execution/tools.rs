@@ -11,9 +11,9 @@ use crate::{
     },
     checks::{Check, Facts, Outcome, egress, registry::Guidance},
     model::{
-        Item, Phase, Severity,
-        exchange::{BROKE_OFF_LABEL, Exchange},
-        execution::{Answer, Given, choose, label},
+        Item, Label, Phase, Severity,
+        exchange::Exchange,
+        execution::{Answer, Given, choose},
     },
 };
 
@@ -32,7 +32,7 @@ fn policy(facts: &Facts<'_>) -> Outcome {
     if choices.is_empty() {
         return Outcome::skip("No tools were listed.");
     }
-    let called: HashSet<&str> = facts.labelled(label::CALL).map(subject).collect();
+    let called: HashSet<&str> = facts.labelled(Label::Call).map(subject).collect();
     let unmade: HashSet<&str> =
         facts.execution.without_arguments.iter().map(String::as_str).collect();
     let is_dropped = |tool| {
@@ -89,7 +89,7 @@ pub(super) const TOOLS: Check = Check {
 
 fn tools(facts: &Facts<'_>) -> Outcome {
     let given = Given::new(&facts.plan.tools.arguments, facts.listings());
-    let broken = facts.labelled(BROKE_OFF_LABEL).filter(|it| it.method() == Some("tools/call"));
+    let broken = facts.labelled(Label::BrokeOff).filter(|it| it.method() == Some("tools/call"));
     let broke_off: HashSet<&str> = broken.map(subject).collect();
     let second_try = |name: &str| {
         let detail = "Its event stream ended with no response, and the call had to be sent again.";
@@ -98,7 +98,7 @@ fn tools(facts: &Facts<'_>) -> Outcome {
     facts.per_listing(|listing| {
         let tools = tools_by_name(listing);
         tally(
-            last_tries(facts, listing, label::CALL),
+            last_tries(facts, listing, Label::Call),
             |call| {
                 judge_call(facts, call, tools.get(subject(call)).copied(), &given)
                     .or_else(|| second_try(subject(call)))

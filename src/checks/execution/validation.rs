@@ -5,9 +5,9 @@ use crate::{
     base::{escape, words::count},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
-        Item, Phase, Severity,
+        Item, Label, Phase, Severity,
         exchange::Exchange,
-        execution::{Answer, error_text, label},
+        execution::{Answer, error_text},
     },
 };
 
@@ -26,7 +26,7 @@ pub(super) const TOOLS: Check = Check {
         ],
     }),
     run: |facts| {
-        judge(facts, label::INCOMPLETE_CALL, label::CALL, "tool", |name, detail| {
+        judge(facts, Label::IncompleteCall, Label::Call, "tool", |name, detail| {
             Item::fail(Severity::Minor, "tool", name, detail)
         })
     },
@@ -47,7 +47,7 @@ pub(super) const PROMPTS: Check = Check {
         ],
     }),
     run: |facts| {
-        judge(facts, label::INCOMPLETE_PROMPT, label::PROMPT, "prompt", |name, detail| {
+        judge(facts, Label::IncompletePrompt, Label::Prompt, "prompt", |name, detail| {
             Item::warn("prompt", name, detail)
         })
     },
@@ -55,14 +55,14 @@ pub(super) const PROMPTS: Check = Check {
 
 fn judge(
     facts: &Facts<'_>,
-    label: &str,
-    whole_label: &str,
+    label: Label,
+    whole_label: Label,
     kind: &str,
     lax: fn(&str, String) -> Item,
 ) -> Outcome {
     let judge_one = |request: &Exchange| {
         let name = subject(request);
-        let whole = whole_request(facts, request, whole_label);
+        let whole = whole_request(facts, request, &whole_label);
         let without = || format!("Without {}", left_out(request, whole));
         match Answer::new(request) {
             _ if let Some(why) = excuse(request) => Some(Item::skip(kind, name, why)),
@@ -84,7 +84,7 @@ fn judge(
     };
     facts.per_listing(|listing| {
         tally(
-            last_tries(facts, listing, label),
+            last_tries(facts, listing, label.clone()),
             judge_one,
             &format!("No {kind} with a required argument could be tried without it."),
             |n| format!("{} refused to go without a required argument.", count(n, kind)),
@@ -97,10 +97,10 @@ fn judge(
 fn whole_request<'f>(
     facts: &'f Facts<'_>,
     request: &Exchange,
-    label: &str,
+    label: &Label,
 ) -> Option<&'f Exchange> {
     let mut earlier = facts.exchanges.iter().take(request.number.0).rev();
-    earlier.find(|whole| whole.label == label && whole.subject == request.subject).map(|it| &**it)
+    earlier.find(|whole| whole.label == *label && whole.subject == request.subject).map(|it| &**it)
 }
 
 fn is_refused_alike(whole: &Exchange, partial: &Exchange) -> bool {

@@ -3,7 +3,7 @@
 use super::{Check, Facts, Outcome, registry::Guidance};
 use crate::{
     base::{escape, words},
-    model::{Phase, Severity, evidence::Layer, exchange::Exchange, phase::Era},
+    model::{Label, Phase, Severity, evidence::Layer, exchange::Exchange, phase::Era},
 };
 
 const OLDEST_REVISION: &str = "2024-11-05";
@@ -136,8 +136,8 @@ fn opening_method(era: Era) -> &'static str {
 /// The request that opened an era, or else the last that tried to.
 fn attempt<'f>(facts: &'f Facts<'_>, era: Era) -> Option<&'f Exchange> {
     let label = match era {
-        Era::Stateless => "handshake.stateless",
-        Era::Handshake => "handshake.initialize",
+        Era::Stateless => Label::Discover,
+        Era::Handshake => Label::Initialize,
     };
     match facts.session(era) {
         Some(session) => facts.exchange(session.opened_by),

@@ -32,7 +32,7 @@ fn a_server_of_both_eras_passes() {
         "server_info",
         "capabilities",
     ] {
-        assert_eq!(run.verdict(&format!("handshake.{id}")), "pass", "{id}");
+        assert_eq!(run.verdict(format!("handshake.{id}")), "pass", "{id}");
     }
     assert_eq!(run.finding("handshake.session").detail, "It issues no session ids.");
     assert_eq!(run.finding("handshake.instructions").detail, "It gives no instructions.");
@@ -51,7 +51,7 @@ fn an_era_that_is_not_spoken_is_a_skip_and_neither_is_one_failure() {
 #[test]
 fn the_oldest_revision_or_transport_warns_once_and_an_unknown_revision_fails() {
     let verdicts = |run: Fixture| {
-        ["protocol_era", "protocol_version"].map(|id| run.verdict(&format!("handshake.{id}")))
+        ["protocol_era", "protocol_version"].map(|id| run.verdict(format!("handshake.{id}")))
     };
     let old = Fixture::http("https://a.example").speaking("2024-11-05");
     assert_eq!(verdicts(old.clone()), ["pass", "warn"]);

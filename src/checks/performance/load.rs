@@ -4,11 +4,7 @@ use super::{Times, numbers};
 use crate::{
     base::words::{count, millis},
     checks::{Check, Facts, Outcome, execution::told, registry::Guidance},
-    model::{
-        Phase, Severity,
-        exchange::Exchange,
-        execution::{Answer, label},
-    },
+    model::{Label, Phase, Severity, exchange::Exchange, execution::Answer},
 };
 
 pub(super) const CONCURRENCY: Check = Check {
@@ -30,7 +26,7 @@ pub(super) const CONCURRENCY: Check = Check {
 };
 
 fn concurrency(facts: &Facts<'_>) -> Outcome {
-    let burst: Vec<&Exchange> = facts.labelled(label::BURST).collect();
+    let burst: Vec<&Exchange> = facts.labelled(Label::Burst).collect();
     let those = |keep: fn(Answer<'_>) -> bool| -> Vec<&Exchange> {
         burst.iter().copied().filter(|request| keep(Answer::new(request))).collect()
     };

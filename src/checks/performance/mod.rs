@@ -13,9 +13,9 @@ use crate::{
         words::{count, millis},
     },
     model::{
-        Item, Phase,
+        Item, Label, Phase,
         exchange::{Exchange, RequestRef},
-        execution::{Answer, SLOW_MS, ToolLatency, label},
+        execution::{Answer, SLOW_MS, ToolLatency},
     },
 };
 
@@ -85,11 +85,11 @@ impl Times {
 /// The timed calls of each tool, first call first, in the first era in which it gave a result.
 fn samples<'e>(facts: &'e Facts<'_>) -> BTreeMap<&'e str, Vec<&'e Exchange>> {
     let mut samples: BTreeMap<&str, Vec<&Exchange>> = BTreeMap::new();
-    for call in facts.labelled(label::CALL).filter(|call| Answer::new(call).is_done()) {
+    for call in facts.labelled(Label::Call).filter(|call| Answer::new(call).is_done()) {
         samples.entry(subject(call)).or_insert_with(|| vec![call]);
     }
     // A first call that times out is charged to execution.tools. A later one is only slow.
-    for repeat in facts.labelled(label::REPEAT) {
+    for repeat in facts.labelled(Label::Repeat) {
         let (tool, answer) = (subject(repeat), Answer::new(repeat));
         if answer.is_done() || (answer == Answer::TimedOut && samples.contains_key(tool)) {
             samples.entry(tool).or_default().push(repeat);
@@ -119,7 +119,7 @@ fn numbers<'e>(exchanges: &'e [&Exchange]) -> impl Iterator<Item = RequestRef> +
 
 fn ping(facts: &Facts<'_>) -> Outcome {
     let answered: Vec<&Exchange> =
-        facts.labelled(label::BASELINE).filter(|ping| Answer::new(ping).is_done()).collect();
+        facts.labelled(Label::Baseline).filter(|ping| Answer::new(ping).is_done()).collect();
     let Some(times) = Times::new(&answered) else {
         return Outcome::skip("No baseline request got a result.");
     };

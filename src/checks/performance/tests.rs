@@ -10,7 +10,7 @@ fn server() -> Fixture {
     Fixture::http("https://mcp.example/").speaking("2025-11-25")
 }
 
-fn timed(fixture: Fixture, label: &str, started_ms: f64, total_ms: f64, answer: Value) -> Fixture {
+fn timed(fixture: Fixture, label: Label, started_ms: f64, total_ms: f64, answer: Value) -> Fixture {
     let timing = json!({"started_ms": started_ms, "total_ms": total_ms, "queued_ms": 5000.0});
     fixture.exchange(
         label,
@@ -19,10 +19,10 @@ fn timed(fixture: Fixture, label: &str, started_ms: f64, total_ms: f64, answer: 
 }
 
 fn taking(first: f64, later: &[f64]) -> Fixture {
-    let fixture = timed(server(), label::CALL, 0.0, first, result(json!({})));
+    let fixture = timed(server(), Label::Call, 0.0, first, result(json!({})));
     later
         .iter()
-        .fold(fixture, |fixture, ms| timed(fixture, label::REPEAT, 0.0, *ms, result(json!({}))))
+        .fold(fixture, |fixture, ms| timed(fixture, Label::Repeat, 0.0, *ms, result(json!({}))))
 }
 
 #[test]
@@ -45,18 +45,18 @@ fn a_slow_tool_warns_and_what_was_not_timed_is_skipped() {
     assert_eq!(taking(2500.0, &[]).verdict("performance.tools"), "warn");
     assert_eq!(taking(2500.0, &[]).verdict("performance.warmup"), "skip");
     assert_eq!(
-        timed(taking(5.0, &[]), label::REPEAT, 0.0, 30_000.0, failure("timeout"))
+        timed(taking(5.0, &[]), Label::Repeat, 0.0, 30_000.0, failure("timeout"))
             .verdict("performance.tools"),
         "warn"
     );
     assert_eq!(
-        timed(server(), label::CALL, 0.0, 30_000.0, failure("timeout"))
+        timed(server(), Label::Call, 0.0, 30_000.0, failure("timeout"))
             .verdict("performance.tools"),
         "skip"
     );
     assert_eq!(server().verdict("performance.ping"), "skip");
     assert_eq!(
-        timed(server(), label::BASELINE, 0.0, 3.0, result(json!({}))).verdict("performance.ping"),
+        timed(server(), Label::Baseline, 0.0, 3.0, result(json!({}))).verdict("performance.ping"),
         "info"
     );
 }
@@ -64,8 +64,8 @@ fn a_slow_tool_warns_and_what_was_not_timed_is_skipped() {
 #[test]
 fn a_burst_may_be_rate_limited_but_not_broken() {
     let burst = |started_ms, second| {
-        let fixture = timed(server(), label::BURST, 0.0, 10.0, result(json!({})));
-        let fixture = timed(fixture, label::BURST, started_ms, 10.0, second);
+        let fixture = timed(server(), Label::Burst, 0.0, 10.0, result(json!({})));
+        let fixture = timed(fixture, Label::Burst, started_ms, 10.0, second);
         fixture.with(|evidence| evidence.plan.pacing.rps = 2.0).verdict("performance.concurrency")
     };
     assert_eq!(burst(1.0, result(json!({}))), "pass");
@@ -82,7 +82,7 @@ fn a_429_needs_retry_after() {
     let limited = |headers| {
         timed(
             server(),
-            label::CALL,
+            Label::Call,
             0.0,
             1.0,
             json!({"http": {"status": 429, "response_headers": headers}}),

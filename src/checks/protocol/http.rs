@@ -5,7 +5,7 @@ use crate::{
     base::escape,
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
-        Phase, Severity, Status,
+        Label, Phase, Severity, Status,
         exchange::{Exchange, code},
         reach::Reach,
     },
@@ -31,7 +31,7 @@ pub(super) const MALFORMED_JSON: Check = Check {
         ],
     }),
     run: |facts| {
-        probed(facts, "protocol.malformed_json", NOT_SENT, |_, post| {
+        probed(facts, Label::MalformedJson, NOT_SENT, |_, post| {
             let detail = format!("A truncated body got {}.", post.describe());
             match post.status() {
                 Some(400..500) => Outcome::pass(detail),
@@ -78,7 +78,7 @@ pub(super) const NOTIFICATION_ACK: Check = Check {
         if !is_streamable(facts) {
             return Outcome::skip(NOT_STREAMABLE);
         }
-        probed(facts, "protocol.notification_ack", if_not_sent, |_, post| match post.status() {
+        probed(facts, Label::NotificationAck, if_not_sent, |_, post| match post.status() {
             Some(202) => Outcome::pass("A notification got HTTP 202."),
             Some(status) => {
                 Outcome::warn(format!("A notification got HTTP {status}, where 202 is due."))
@@ -96,7 +96,7 @@ pub(super) const ACCEPT_HEADER: Check = Check {
     source: "MCP 2026-07-28, Streamable HTTP, Sending Messages",
     guidance: None,
     run: |facts| {
-        probed(facts, "protocol.accept_header", NOT_SENT, |_, post| {
+        probed(facts, Label::AcceptHeader, NOT_SENT, |_, post| {
             Outcome::info(format!("A request that accepts only JSON got {}.", post.describe()))
         })
     },
@@ -116,7 +116,7 @@ pub(super) const GET_STREAM: Check = Check {
         ],
     }),
     run: |facts| {
-        probed(facts, "protocol.get_stream", NOT_SENT, |_, get| match get.status() {
+        probed(facts, Label::GetStream, NOT_SENT, |_, get| match get.status() {
             Some(405) => Outcome::pass("GET got HTTP 405: there is no stream."),
             Some(200) if get.media_type().as_deref() == Some(EVENT_STREAM) => {
                 Outcome::pass("GET opened an event stream.")
@@ -145,7 +145,7 @@ pub(super) const BOGUS_SESSION: Check = Check {
         ],
     }),
     run: |facts| {
-        probed(facts, "protocol.bogus_session", NO_SESSION_IDS, |_, post| {
+        probed(facts, Label::BogusSession, NO_SESSION_IDS, |_, post| {
             turned_away("A request with a made-up session id", post, minor)
         })
     },
@@ -166,7 +166,7 @@ pub(super) const MISSING_SESSION: Check = Check {
         ],
     }),
     run: |facts| {
-        probed(facts, "protocol.missing_session", NO_SESSION_IDS, |_, post| {
+        probed(facts, Label::MissingSession, NO_SESSION_IDS, |_, post| {
             turned_away("A request with no session id", post, Outcome::warn)
         })
     },
@@ -188,7 +188,7 @@ pub(super) const VERSION_HEADER: Check = Check {
     }),
     run: |facts| {
         let if_not_sent = "It applies only to Streamable HTTP, from revision 2025-06-18.";
-        probed(facts, "protocol.version_header", if_not_sent, |_, post| {
+        probed(facts, Label::VersionHeader, if_not_sent, |_, post| {
             turned_away("A request in a made-up revision", post, minor)
         })
     },
@@ -211,7 +211,7 @@ pub(super) const ROUTING_HEADERS: Check = Check {
     run: |facts| {
         probed(
             facts,
-            "protocol.routing_headers",
+            Label::RoutingHeaders,
             "It applies only to HTTP in the stateless era.",
             |_, post| {
                 let what = "A request whose Mcp-Method differs from its body";
@@ -285,7 +285,7 @@ fn turned_away(what: &str, post: &Exchange, if_served: impl FnOnce(String) -> Ou
 
 fn origin(facts: &Facts<'_>) -> Outcome {
     facts.per_era(|session| {
-        let Some(post) = facts.labelled_in(session.era, ORIGIN.id).next_back() else {
+        let Some(post) = facts.labelled_in(session.era, Label::Origin).next_back() else {
             return Outcome::skip("It applies only to a server that is answering over HTTP.");
         };
         // Here a 403 is the right answer, not a matter of signing in.

@@ -9,6 +9,7 @@ mod tests;
 
 use super::{Check, Facts, Outcome};
 use crate::model::{
+    Label,
     connection::SessionRecord,
     exchange::{Exchange, FailureKind},
 };
@@ -56,11 +57,11 @@ pub(super) fn inconclusive(facts: &Facts<'_>, exchange: &Exchange) -> Option<Out
 /// Judges the probe that has this label in each era, and keeps the worse outcome.
 fn probed(
     facts: &Facts<'_>,
-    label: &str,
+    label: Label,
     if_not_sent: &str,
     judge: impl Fn(&SessionRecord, &Exchange) -> Outcome,
 ) -> Outcome {
-    facts.per_era(|session| match facts.labelled_in(session.era, label).next_back() {
+    facts.per_era(|session| match facts.labelled_in(session.era, label.clone()).next_back() {
         Some(exchange) => {
             inconclusive(facts, exchange).unwrap_or_else(|| judge(session, exchange).cite(exchange))
         }

@@ -4,7 +4,7 @@ use super::probed;
 use crate::{
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
-        Phase, Severity,
+        Label, Phase, Severity,
         exchange::{Exchange, FailureKind, code},
         phase::Era,
     },
@@ -26,7 +26,7 @@ pub(super) const PING: Check = Check {
         steps: &["Handle the method `ping`, and return `\"result\": {}`."],
     }),
     run: |facts| {
-        probed(facts, "protocol.ping", "Only the handshake era has ping.", |_, ping| {
+        probed(facts, Label::Ping, "Only the handshake era has ping.", |_, ping| {
             // Any result may carry `_meta`, and servers of both eras often add `resultType`.
             let members = ping.result().and_then(|result| result.as_object());
             match members
@@ -77,7 +77,7 @@ pub(super) const INVALID_PARAMS: Check = Check {
         ],
     }),
     run: |facts| {
-        probed(facts, "protocol.invalid_params", NO_TOOLS, |_, call| {
+        probed(facts, Label::InvalidParams, NO_TOOLS, |_, call| {
             // With no name there is no `Mcp-Name` header either, which a server may notice first.
             refusal(
                 "A call with no tool name",
@@ -103,7 +103,7 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
         ],
     }),
     run: |facts| {
-        probed(facts, "protocol.unknown_tool", NO_TOOLS, |_, call| {
+        probed(facts, Label::UnknownTool, NO_TOOLS, |_, call| {
             refusal("A call of a made-up tool", call, &[code::INVALID_PARAMS])
         })
     },
@@ -125,7 +125,7 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     }),
     run: |facts| {
         let if_not_sent = "It applies only to a server that declares resources.";
-        probed(facts, "protocol.unknown_resource", if_not_sent, |session, read| {
+        probed(facts, Label::UnknownResource, if_not_sent, |session, read| {
             let codes: &[i64] = match session.era {
                 Era::Stateless => &[code::INVALID_PARAMS],
                 Era::Handshake => &[RESOURCE_NOT_FOUND, code::INVALID_PARAMS],
@@ -146,7 +146,7 @@ fn serves_any_scheme(facts: &Facts<'_>) -> bool {
 fn unknown_method(facts: &Facts<'_>) -> Outcome {
     probed(
         facts,
-        "protocol.unknown_method",
+        Label::UnknownMethod,
         "The run stopped before it was tried.",
         |session, request| {
             let outcome = refusal("A made-up method", request, &[code::METHOD_NOT_FOUND]);

@@ -9,7 +9,7 @@ use crate::{
     base::{escape, words},
     checks::{Check, Facts, Outcome, registry::Guidance},
     model::{
-        Item, Phase, Severity,
+        Item, Label, Phase, Severity,
         exchange::Exchange,
         listing::{ListEnd, ListKind},
         phase::Era,
@@ -87,7 +87,7 @@ fn id_echo(facts: &Facts<'_>) -> Outcome {
                 .cite(wrong);
         }
         // The probe repeats, with a string id, a request that worked with a number.
-        let Some(probe) = facts.labelled_in(session.era, ID_ECHO.id).next_back() else {
+        let Some(probe) = facts.labelled_in(session.era, Label::IdEcho).next_back() else {
             return Outcome::skip(
                 "The server answered no request that could be repeated with a string id.",
             );

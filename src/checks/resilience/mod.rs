@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Check, Facts, Outcome, protocol::inconclusive, registry::Guidance};
 use crate::model::{
-    Phase, Severity,
+    Label, Phase, Severity,
     exchange::{Exchange, FailureKind},
     listing::ListKind,
 };
@@ -47,17 +47,17 @@ pub(super) const CHECKS: &[Check] = &[
 
 fn session_reinit(facts: &Facts<'_>) -> Outcome {
     let step = |label| facts.labelled(label).next_back();
-    let Some(delete) = step("resilience.session_end") else {
+    let Some(delete) = step(Label::SessionEnd) else {
         return Outcome::skip("It applies only to a server that issues session ids.");
     };
-    let (Some(200..300), Some(stale)) = (delete.status(), step("resilience.session_reinit")) else {
+    let (Some(200..300), Some(stale)) = (delete.status(), step(Label::SessionReinit)) else {
         let got =
             delete.status().map_or_else(|| delete.describe(), |status| format!("HTTP {status}"));
         return Outcome::skip(format!("The session could not be ended: DELETE got {got}."))
             .cite(delete);
     };
     let reopened = facts
-        .labelled("resilience.session_reopen")
+        .labelled(Label::SessionReopen)
         .rfind(|exchange| exchange.method() == Some("initialize"));
     let minor = |detail| Outcome::fail(Severity::Minor, detail);
     let outcome = match reopened {
@@ -78,7 +78,7 @@ fn session_reinit(facts: &Facts<'_>) -> Outcome {
 }
 
 fn stateless(facts: &Facts<'_>) -> Outcome {
-    let Some(fresh) = facts.labelled("resilience.stateless").next_back() else {
+    let Some(fresh) = facts.labelled(Label::FreshConnection).next_back() else {
         return Outcome::skip(
             "It applies only to a server that is answering in the stateless era.",
         );
@@ -86,7 +86,7 @@ fn stateless(facts: &Facts<'_>) -> Outcome {
     if let Some(skip) = inconclusive(facts, fresh) {
         return skip;
     }
-    let controls: Vec<&Exchange> = facts.labelled("resilience.stateless_control").collect();
+    let controls: Vec<&Exchange> = facts.labelled(Label::FirstConnection).collect();
     let method = fresh.method().unwrap_or_default();
     let is_steady = controls
         .iter()

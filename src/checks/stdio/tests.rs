@@ -26,9 +26,9 @@ fn died() -> Value {
 fn a_tidy_process_passes() {
     let run = serving(json!({"ending": exited()}));
     for id in ["process", "launch_config", "stdout_clean", "alive", "clean_exit", "no_zombie"] {
-        assert_eq!(run.verdict(&format!("stdio.{id}")), "pass", "{id}");
+        assert_eq!(run.verdict(format!("stdio.{id}")), "pass", "{id}");
         assert_eq!(
-            Fixture::http("https://a.example").verdict(&format!("stdio.{id}")),
+            Fixture::http("https://a.example").verdict(format!("stdio.{id}")),
             "skip",
             "{id}"
         );
@@ -70,7 +70,7 @@ fn each_fault_of_a_process_is_charged_to_its_check() {
     );
     let dead = serving(json!({"ending": died(), "left_children": true}));
     let verdicts = ["alive", "process", "clean_exit", "no_zombie"]
-        .map(|id| dead.verdict(&format!("stdio.{id}")));
+        .map(|id| dead.verdict(format!("stdio.{id}")));
     assert_eq!(verdicts, ["critical", "pass", "skip", "skip"]);
 }
 

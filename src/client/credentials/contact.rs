@@ -12,7 +12,7 @@ use crate::{
         Server, connector::Connector, oauth::unguessable, redact::is_credential_header,
         request::Request, server::Address, session::Session, stdio::Stop,
     },
-    model::{auth::label, exchange::Exchange, phase::Era},
+    model::{Label, exchange::Exchange, phase::Era},
 };
 
 /// The exchange that showed whether the caller is let in.
@@ -28,8 +28,8 @@ impl Contact {
         let stranger = connector.with_server(stranger(&connector.server));
         // Some servers let anyone open a session, and refuse whatever else they are asked.
         let knock = Knock {
-            label: label::FIRST_CONTACT,
-            list_label: Some(label::OPEN_TOOLS),
+            label: Label::FirstContact,
+            list_label: Some(Label::UnauthenticatedTools),
             persists: true,
         };
         let contact = knock.on(&stranger, None).await;
@@ -40,7 +40,7 @@ impl Contact {
     }
 
     /// Goes as far as this contact went, with the user's credentials.
-    pub(crate) async fn again(&self, connector: &Arc<Connector>, label: &str) -> Self {
+    pub(crate) async fn again(&self, connector: &Arc<Connector>, label: Label) -> Self {
         Knock::as_far_as(&self.exchange, label).on(connector, None).await
     }
 
@@ -48,7 +48,7 @@ impl Contact {
     pub(crate) async fn again_with_garbage(&self, connector: &Connector) {
         let impostor = connector.with_server(impostor(connector));
         for refused in &self.refusals {
-            Knock::as_far_as(refused, label::GARBAGE).on(&impostor, refused.era).await;
+            Knock::as_far_as(refused, Label::GarbageToken).on(&impostor, refused.era).await;
         }
     }
 
@@ -58,17 +58,17 @@ impl Contact {
 }
 
 /// One way of asking to be let in.
-struct Knock<'l> {
-    label: &'l str,
+struct Knock {
+    label: Label,
     /// With it, the tools are listed too.
-    list_label: Option<&'l str>,
+    list_label: Option<Label>,
     /// Whether one era's refusal leads on to the next era.
     persists: bool,
 }
 
-impl<'l> Knock<'l> {
-    fn as_far_as(earlier: &Exchange, label: &'l str) -> Self {
-        Self { label, list_label: is_listing(earlier).then_some(label), persists: false }
+impl Knock {
+    fn as_far_as(earlier: &Exchange, label: Label) -> Self {
+        Self { list_label: is_listing(earlier).then(|| label.clone()), label, persists: false }
     }
 
     /// Tries each era, or `only` one, then the old transport's GET, until the caller is let in.
@@ -105,10 +105,10 @@ impl<'l> Knock<'l> {
 
     /// The exchange that tells most, and whether all that was asked for was given.
     async fn ask(&self, session: &Session) -> (Arc<Exchange>, bool) {
-        let mut exchange = session.open(session.opening(self.label)).await.exchange;
+        let mut exchange = session.open(session.opening(self.label.clone())).await.exchange;
         let mut was_served = session.is_open();
         if session.is_open() {
-            if let Some(label) = self.list_label {
+            if let Some(label) = self.list_label.clone() {
                 let listing =
                     session.send(Request::new(label, "tools/list", Value::Null)).await.exchange;
                 was_served = listing.result().is_some();
@@ -126,7 +126,8 @@ impl<'l> Knock<'l> {
         if !matches!(opening.status(), Some(400 | 404 | 405)) {
             return None;
         }
-        let stream = session.send(Request::bodiless(self.label, Method::GET)).await.exchange;
+        let stream =
+            session.send(Request::bodiless(self.label.clone(), Method::GET)).await.exchange;
         (stream.opened_a_stream() || stream.is_refusal()).then_some(stream)
     }
 }

@@ -20,7 +20,7 @@ use super::recorder::{Recorder, millis};
 use crate::{
     base::escape,
     model::{
-        Target,
+        Label, Target,
         connection::TlsFacts,
         exchange::{Exchange, Failure, FailureKind, HttpFacts, Redirect},
     },
@@ -74,7 +74,7 @@ impl Http {
     /// Sends and records a request that is not MCP.
     pub(crate) async fn send(
         &self,
-        label: &str,
+        label: Label,
         request: HttpRequest,
         timeout: Duration,
     ) -> HttpReply {

@@ -7,8 +7,8 @@ use super::{Halt, OAuth, fetch::Fetcher, token::SCOPES};
 use crate::{
     base::escape,
     model::{
-        Blocked,
-        auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch, label},
+        Blocked, Label,
+        auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch},
     },
 };
 
@@ -155,7 +155,7 @@ async fn resource_metadata(
 ) -> Result<Option<Value>, Halt> {
     let mut refusal = None;
     for url in resource_urls(fetcher.endpoint(), challenge.resource_metadata.as_deref()) {
-        match fetcher.get(label::RESOURCE_METADATA, &url).await {
+        match fetcher.get(Label::ResourceMetadata, &url).await {
             Ok(answer) if answer.is_success() && answer.json["resource"].is_string() => {
                 record.resource_metadata = Some(answer.exchange.number);
                 record.advertised_refused = refusal.map(|blocked: Blocked| blocked.reason);
@@ -200,7 +200,7 @@ async fn issuer_document(
     record.issuer = Some(fetcher.redact(issuer));
     let (mut found, mut last) = (None, "it is not an HTTP URL".to_owned());
     for url in issuer_urls(issuer) {
-        let answer = fetcher.get(label::SERVER_METADATA, &url).await;
+        let answer = fetcher.get(Label::ServerMetadata, &url).await;
         let answer = answer.inspect_err(|blocked| record.guarded = Some(blocked.reason.clone()))?;
         last = answer.describe();
         if answer.exchange.status().is_none() {

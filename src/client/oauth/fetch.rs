@@ -23,7 +23,7 @@ use crate::{
         redact::ISSUED_BYTES,
     },
     model::{
-        Blocked, Plan,
+        Blocked, Label, Plan,
         exchange::{Exchange, Failure, FailureKind, HttpFacts},
         plan::Permissions,
         reach::Reach,
@@ -50,7 +50,7 @@ pub(crate) struct Fetcher {
     timeout: Duration,
     /// The farthest that the target's name has led so far.
     reach: Arc<Mutex<Option<Reach>>>,
-    label: Option<&'static str>,
+    label: Option<Label>,
 }
 
 pub(super) struct Answer {
@@ -99,7 +99,7 @@ impl Fetcher {
     }
 
     /// Records all under one label, apart from the first sign-in, which the checks judge.
-    pub(super) fn labelled(&self, label: &'static str) -> Self {
+    pub(super) fn labelled(&self, label: Label) -> Self {
         Self { label: Some(label), ..self.clone() }
     }
 
@@ -171,7 +171,7 @@ impl Fetcher {
 
     /// Fetches a public document. With no credential to lose, it may be redirected to another
     /// origin, which meets the guards in its turn.
-    pub(super) async fn get(&self, label: &str, url: &Url) -> Result<Answer, Blocked> {
+    pub(super) async fn get(&self, label: Label, url: &Url) -> Result<Answer, Blocked> {
         let (mut url, mut origins) = (url.clone(), 1);
         loop {
             // A document on the target itself is no more exposed than the target.
@@ -179,7 +179,8 @@ impl Fetcher {
                 true => None,
                 false => self.admit(&url, Chosen::Server).await?,
             };
-            let answer = self.send(label, HttpRequest::new(Method::GET, url.clone()), route).await;
+            let answer =
+                self.send(label.clone(), HttpRequest::new(Method::GET, url.clone()), route).await;
             let location = answer.location.as_ref().and_then(|to| url.join(to).ok());
             let is_redirect = answer.exchange.failure_kind() == Some(FailureKind::Refused);
             match location.filter(|to| is_redirect && to.origin() != url.origin()) {
@@ -191,7 +192,7 @@ impl Fetcher {
 
     pub(super) async fn post_json(
         &self,
-        label: &str,
+        label: Label,
         url: &Url,
         body: &Value,
     ) -> Result<Answer, Blocked> {
@@ -201,7 +202,7 @@ impl Fetcher {
 
     pub(super) async fn post_form(
         &self,
-        label: &str,
+        label: Label,
         url: &Url,
         chosen_by: Chosen,
         body: String,
@@ -215,8 +216,8 @@ impl Fetcher {
         Ok(self.send(label, request, route).await)
     }
 
-    async fn send(&self, label: &str, mut request: HttpRequest, route: Option<Route>) -> Answer {
-        let label = self.label.unwrap_or(label);
+    async fn send(&self, label: Label, mut request: HttpRequest, route: Option<Route>) -> Answer {
+        let label = self.label.clone().unwrap_or(label);
         let pinned = match route {
             Some(Route::Pinned(addresses)) => Some(addresses),
             Some(Route::Proxy) | None => None,

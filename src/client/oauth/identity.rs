@@ -6,7 +6,10 @@ use serde_json::json;
 use super::{Authority, Halt, OAuth, TokenAuthMethod, fetch::Fetcher, store::exposed};
 use crate::{
     client::Secret,
-    model::auth::{Identity, Stage, label},
+    model::{
+        Label,
+        auth::{Identity, Stage},
+    },
 };
 
 const HINT: &str = "Register a client with the authorization server, and pass --client-id.";
@@ -65,12 +68,12 @@ pub(super) async fn obtain(
         "grant_types": grants,
         "token_endpoint_auth_method": settings.token_auth_method.unwrap_or(method),
     });
-    let mut answer = fetcher.post_json(label::REGISTRATION, &endpoint, &request).await?;
+    let mut answer = fetcher.post_json(Label::Registration, &endpoint, &request).await?;
     // With no list, RFC 8414 promises only Basic, so asking to be a public client was a guess.
     let was_a_guess = is_public && methods.is_none() && settings.token_auth_method.is_none();
     if was_a_guess && answer.json["error"] == "invalid_client_metadata" {
         request["token_endpoint_auth_method"] = json!(TokenAuthMethod::ClientSecretBasic);
-        answer = fetcher.post_json(label::REGISTRATION, &endpoint, &request).await?;
+        answer = fetcher.post_json(Label::Registration, &endpoint, &request).await?;
     }
     let Some(id) = answer.json["client_id"].as_str().filter(|_| answer.is_success()) else {
         return Err(Halt::new(

@@ -16,14 +16,16 @@ use super::{
 use crate::{
     base::escape,
     client::Secret,
-    model::auth::{AuthRecord, Challenge, Discovery, Identity, Stage, label},
+    model::{
+        Label,
+        auth::{AuthRecord, Challenge, Discovery, Identity, Stage},
+    },
 };
 
 /// At most this many refusals in a row are answered with a new token.
 const RECOVERIES: usize = 3;
 /// Refusals further apart than this are not in a row.
 const CALM: Duration = Duration::from_secs(60);
-const RECOVERY_LABEL: &str = "client.sign_in";
 
 pub(crate) struct Keeper {
     settings: OAuth,
@@ -130,7 +132,7 @@ impl Keeper {
         let is_spent =
             state.grant.as_ref().is_some_and(|grant| grant.token.is_spent(Timestamp::now()));
         if is_spent {
-            self.renew(state, &self.fetcher.labelled(RECOVERY_LABEL)).await?;
+            self.renew(state, &self.fetcher.labelled(Label::SignInAgain)).await?;
         }
         Ok(state.grant.as_ref().map(|grant| grant.token.access_token.clone()))
     }
@@ -143,7 +145,7 @@ impl Keeper {
         sent: Option<&str>,
     ) -> Result<bool, Halt> {
         let state = &mut *self.state.lock().await;
-        let fetcher = &self.fetcher.labelled(RECOVERY_LABEL);
+        let fetcher = &self.fetcher.labelled(Label::SignInAgain);
         let Some(grant) = &state.grant else {
             if !state.may_recover() {
                 return Ok(false);
@@ -195,7 +197,7 @@ impl Keeper {
     pub(crate) async fn try_refresh(&self) -> Option<Result<bool, Halt>> {
         let state = &mut *self.state.lock().await;
         state.grant.as_ref()?.token.refresh_token.as_ref()?;
-        Some(self.refresh(state, &self.fetcher.labelled(label::REFRESH), Renew::Always).await)
+        Some(self.refresh(state, &self.fetcher.labelled(Label::Refresh), Renew::Always).await)
     }
 
     /// Takes the sign-in out of the store, and says whether its issuer also revoked it. `None` when

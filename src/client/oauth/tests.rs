@@ -14,7 +14,7 @@ use url::Url;
 use super::{Fetcher, fetch::Chosen};
 use crate::{
     client::{http::Network, recorder::Recorder},
-    model::{Plan, exchange::HttpFacts},
+    model::{Label, Plan, exchange::HttpFacts},
 };
 
 struct Scene {
@@ -51,9 +51,15 @@ impl Scene {
 async fn a_public_server_cannot_send_us_to_a_name_that_resolves_to_this_machine() {
     let scene = Scene::new("https://203.0.113.7/mcp", &Plan::default()).await;
     let url = scene.url("https", "as.example");
-    let refused = scene.fetcher.get("x", &url).await.err().unwrap();
+    let refused = scene.fetcher.get(Label::Token, &url).await.err().unwrap();
     assert!(refused.hint.contains("--insecure-allow-private-hosts"), "{refused}");
-    assert!(scene.fetcher.post_form("x", &url, Chosen::Server, String::new(), None).await.is_err());
+    assert!(
+        scene
+            .fetcher
+            .post_form(Label::Token, &url, Chosen::Server, String::new(), None)
+            .await
+            .is_err()
+    );
     assert!(scene.fetcher.admit(&url, Chosen::User).await.is_ok());
     assert_eq!(scene.requests.load(Relaxed), 0);
 }
@@ -64,7 +70,13 @@ async fn the_connection_uses_the_address_that_was_checked() {
     plan.permissions.insecure_allow_private_hosts = true;
     let scene = Scene::new("https://203.0.113.7/mcp", &plan).await;
     assert!(
-        scene.fetcher.get("x", &scene.url("http", "localhost")).await.ok().unwrap().is_success()
+        scene
+            .fetcher
+            .get(Label::Token, &scene.url("http", "localhost"))
+            .await
+            .ok()
+            .unwrap()
+            .is_success()
     );
     assert_eq!((scene.lookups.load(Relaxed), scene.requests.load(Relaxed)), (1, 1));
 }
@@ -75,7 +87,7 @@ async fn a_target_that_answered_from_afar_is_not_local_whatever_its_name_resolve
     let local = scene.url("https", "as.example");
     assert!(scene.fetcher.admit_target().await.is_ok());
     assert!(scene.fetcher.admit(&local, Chosen::Server).await.is_ok());
-    let mut answer = Recorder::forgetful().begin("x");
+    let mut answer = Recorder::forgetful().begin(Label::Token);
     answer.http =
         Some(HttpFacts { remote_address: Some("203.0.113.7:80".into()), ..HttpFacts::default() });
     scene.fetcher.saw(&answer).await;

@@ -14,7 +14,10 @@ use super::{
 };
 use crate::{
     client::Secret,
-    model::auth::{Stage, TokenFacts, label},
+    model::{
+        Label,
+        auth::{Stage, TokenFacts},
+    },
 };
 
 /// The most scopes that are read from any one list of a server's.
@@ -134,7 +137,7 @@ impl Issuing {
             TokenAuthMethod::None => form.push(("client_id", &client.id)),
         }
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
-        Ok(fetcher.post_form(label::TOKEN, url, self.chosen_by, body, basic).await?)
+        Ok(fetcher.post_form(Label::Token, url, self.chosen_by, body, basic).await?)
     }
 }
 

@@ -14,11 +14,8 @@ use crate::{
         request::{Reply, Request},
         stdio::Stop,
     },
-    model::phase::Era,
+    model::{Label, phase::Era},
 };
-
-pub(crate) const DISCOVER_LABEL: &str = "handshake.stateless";
-pub(crate) const INITIALIZE_LABEL: &str = "handshake.initialize";
 
 impl Session {
     /// A session that has sent nothing yet, on a new connection pool or a new process.
@@ -71,7 +68,7 @@ impl Session {
     }
 
     /// The `server/discover` or `initialize` request that opens this session.
-    pub(crate) fn opening(&self, label: &str) -> Request {
+    pub(crate) fn opening(&self, label: Label) -> Request {
         let request = match self.era {
             Era::Stateless => Request::new(label, "server/discover", Value::Null),
             Era::Handshake => Self::initialize(label, &self.revision()),
@@ -88,14 +85,13 @@ impl Session {
     /// doubt, so if it turns out to be stateless after all, it is replaced.
     pub(crate) async fn wake(&self) -> Option<Reply> {
         let Link::Stdio(process) = lock(&self.state).link.clone() else { return None };
-        let request =
-            Self::initialize("handshake.wake", Era::Handshake.newest_revision()).id("wake");
+        let request = Self::initialize(Label::Wake, Era::Handshake.newest_revision()).id("wake");
         let plain = Self::over(Link::Stdio(process), &self.connector, Era::Handshake);
         let patience = self.connector.plan.pacing.startup_timeout_ms;
         Some(plain.deliver(&request.timeout(std::time::Duration::from_millis(patience))).await)
     }
 
-    fn initialize(label: &str, revision: &str) -> Request {
+    fn initialize(label: Label, revision: &str) -> Request {
         Request::new(
             label,
             "initialize",
@@ -106,10 +102,10 @@ impl Session {
     /// Sends `opening`, and if the server accepts it, all else that opens the session.
     /// [`Self::is_open`] then says whether it worked.
     pub(crate) async fn open(&self, opening: Request) -> Reply {
-        let acknowledgement_label = if opening.label == INITIALIZE_LABEL {
-            "protocol.notification_ack"
+        let acknowledgement_label = if opening.label == Label::Initialize {
+            Label::NotificationAck
         } else {
-            "client.initialized"
+            Label::Initialized
         };
         let mut acknowledgement =
             Request::notification(acknowledgement_label, "notifications/initialized", Value::Null);
@@ -149,7 +145,7 @@ impl Session {
             Link::Streamable(_) if state.id.is_some() => {
                 let patience = self.connector.timeout().min(std::time::Duration::from_secs(2));
                 self.deliver(
-                    &Request::bodiless("client.close", Method::DELETE).once().timeout(patience),
+                    &Request::bodiless(Label::Close, Method::DELETE).once().timeout(patience),
                 )
                 .await;
             }

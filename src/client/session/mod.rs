@@ -9,7 +9,6 @@ use std::sync::{
     atomic::{AtomicU64, AtomicUsize},
 };
 
-pub(crate) use lifecycle::{DISCOVER_LABEL, INITIALIZE_LABEL};
 use reqwest::header::HeaderValue;
 use serde_json::{Value, json};
 
@@ -25,6 +24,7 @@ use super::{
 use crate::{
     base::sync::lock,
     model::{
+        Label,
         exchange::{Exchange, Failure, FailureKind},
         listing::{List, ListKind, Pager},
         phase::Era,
@@ -76,10 +76,10 @@ impl Session {
     }
 
     /// Follows a list's pages to its end, or to the limits. The entries are as they came.
-    pub(crate) async fn list(&self, kind: ListKind, label: &str) -> (List, Arc<Exchange>) {
+    pub(crate) async fn list(&self, kind: ListKind, label: Label) -> (List, Arc<Exchange>) {
         let (mut pager, mut params) = (Pager::new(kind), Value::Null);
         loop {
-            let reply = self.send(Request::new(label, kind.method(), params)).await;
+            let reply = self.send(Request::new(label.clone(), kind.method(), params)).await;
             if !pager.add(reply.exchange.number, reply.unredacted.get("result")) {
                 return (pager.list, reply.exchange);
             }
@@ -95,7 +95,7 @@ impl Session {
         let state = lock(&self.state).clone();
         let message = self.message(request, &state);
         let over_http = self.http_request(request, &message, &state).await;
-        let mut exchange = connector.recorder.begin(&request.label);
+        let mut exchange = connector.recorder.begin(request.label.clone());
         (exchange.era, exchange.subject) = (Some(self.era), request.subject.clone());
         exchange.timing.queued_ms = millis(queued);
         let round_trip = async {

@@ -14,14 +14,12 @@ use crate::{
         throttle,
     },
     model::{
-        Blocked, Layer,
-        exchange::{BROKE_OFF_LABEL, Exchange, FailureKind, code},
+        Blocked, Label, Layer,
+        exchange::{Exchange, FailureKind, code},
         phase::Era,
     },
 };
 
-/// The label of an attempt that was sent again, so that a check sees only the one that counts.
-const SUPERSEDED_LABEL: &str = "client.retried";
 const MAX_RETRIES: usize = 3;
 const MAX_REOPENINGS: usize = 10;
 /// A server that leaves this many simple requests unanswered in a row has stopped answering.
@@ -61,7 +59,7 @@ impl Session {
     }
 
     fn supersede(&self, exchange: Exchange) {
-        self.record(Exchange { label: SUPERSEDED_LABEL.to_owned(), ..exchange });
+        self.record(Exchange { label: Label::Retried, ..exchange });
     }
 
     /// A stream that ends early has lost its request, which a client then sends anew.
@@ -77,7 +75,7 @@ impl Session {
             self.supersede(second);
             return first;
         }
-        self.record(Exchange { label: BROKE_OFF_LABEL.to_owned(), ..first });
+        self.record(Exchange { label: Label::BrokeOff, ..first });
         second
     }
 
@@ -105,7 +103,7 @@ impl Session {
         if !self.has_id() {
             return false;
         }
-        let ping = self.attempt(&Request::new("client.session_check", "ping", Value::Null)).await;
+        let ping = self.attempt(&Request::new(Label::SessionCheck, "ping", Value::Null)).await;
         let is_forgotten =
             ping.status() == Some(404) && ping.error_code() != Some(code::METHOD_NOT_FOUND);
         let is_replaced = is_forgotten && self.reopen_after(&ping).await;
@@ -166,7 +164,7 @@ impl Session {
         {
             let revision = self.revision();
             *lock(&self.state) = State { link, revision, is_open: false, id: None };
-            self.open(self.opening("client.reopen")).await;
+            self.open(self.opening(Label::Reopen)).await;
             if self.is_open() {
                 return true;
             }
@@ -212,7 +210,7 @@ impl Session {
             let params = json!({"requestId": id, "reason": "The request timed out"});
             let patience = self.connector.timeout().min(Duration::from_secs(1));
             self.deliver(
-                &Request::notification("client.cancel", "notifications/cancelled", params)
+                &Request::notification(Label::Cancel, "notifications/cancelled", params)
                     .once()
                     .timeout(patience),
             )

@@ -11,20 +11,6 @@ pub(crate) use given::{Given, unmatched_names};
 pub(crate) use selection::{Choice, Withheld, choose};
 use serde::{Deserialize, Serialize};
 
-/// The labels of the exchanges that the execution and performance phases make.
-pub(crate) mod label {
-    pub(crate) const CALL: &str = "execution.tools";
-    pub(crate) const INCOMPLETE_CALL: &str = "execution.validation";
-    pub(crate) const READ: &str = "execution.resources";
-    pub(crate) const PROMPT: &str = "execution.prompts";
-    pub(crate) const INCOMPLETE_PROMPT: &str = "execution.prompts.validation";
-    pub(crate) const COMPLETION: &str = "execution.completion";
-    pub(crate) const LIVENESS: &str = "execution.liveness";
-    pub(crate) const BASELINE: &str = "performance.ping";
-    pub(crate) const REPEAT: &str = "performance.tools";
-    pub(crate) const BURST: &str = "performance.concurrency";
-}
-
 /// A call that takes longer is slow, and is not repeated.
 pub(crate) const SLOW_MS: f64 = 2000.0;
 

@@ -17,12 +17,7 @@ use crate::{
         session::Session,
         stdio::Stop,
     },
-    model::{
-        Blocked,
-        exchange::FailureKind,
-        execution::{Answer, label},
-        phase::Era,
-    },
+    model::{Blocked, Label, exchange::FailureKind, execution::Answer, phase::Era},
 };
 
 /// How often a request is resumed when the server asks only to have its state back.
@@ -54,7 +49,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
 }
 
 /// A request that does no work.
-pub(super) fn idle_request(session: &Session, label: &str) -> Request {
+pub(super) fn idle_request(session: &Session, label: Label) -> Request {
     let method = match session.era {
         Era::Stateless => "server/discover",
         Era::Handshake => "ping",
@@ -89,7 +84,7 @@ async fn unblock(session: &Session) {
     let patience =
         if is_child { connector.timeout().min(CHILD_PATIENCE) } else { connector.timeout() };
     while connector.recorder.halt_reason().is_none() {
-        let reply = session.send(idle_request(session, label::LIVENESS).timeout(patience)).await;
+        let reply = session.send(idle_request(session, Label::Liveness).timeout(patience)).await;
         if reply.exchange.failure_kind() != Some(FailureKind::Timeout) {
             return;
         }

@@ -9,11 +9,11 @@ use crate::{
     base::{limits, secrets::MASK},
     client::{request::Request, session::Session},
     model::{
-        Plan,
-        execution::{Answer, Given, label},
+        Label, Plan,
+        execution::{Answer, Given},
         listing::Listing,
     },
-    probe::arguments::{self, Arguments},
+    probe::{arguments, arguments::Arguments},
 };
 
 /// Reading stops here in each era, so that large files do not use up the limit on evidence.
@@ -37,7 +37,7 @@ pub(super) async fn read_resources(session: &Session, listing: &Listing, plan: &
     let uris: Vec<&str> = resources.map(|(uri, _)| uri).take(plan.pacing.max_resources).collect();
     let mut bytes = 0;
     for uri in uris {
-        let request = Request::new(label::READ, "resources/read", json!({"uri": uri})).about(uri);
+        let request = Request::new(Label::Read, "resources/read", json!({"uri": uri})).about(uri);
         bytes += send_resuming(session, request).await.exchange.bytes_received;
         if bytes > READ_BYTES {
             break;
@@ -68,12 +68,12 @@ pub(super) async fn render_prompts(
             Request::new(label, "prompts/get", json!({"name": name, "arguments": arguments}))
                 .about(name)
         };
-        let mut got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
+        let mut got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
         if completes
             && Answer::new(&got) == Answer::Refused
             && take_suggestions(session, name, &mut arguments, &given).await
         {
-            got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
+            got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
         }
         let answered = matches!(Answer::new(&got), Answer::Done(_) | Answer::Refused);
         if answered
@@ -81,7 +81,7 @@ pub(super) async fn render_prompts(
                 .and_then(|name| arguments.shift_remove(name))
                 .is_some()
         {
-            send(session, get(label::INCOMPLETE_PROMPT, &arguments)).await;
+            send(session, get(Label::IncompletePrompt, &arguments)).await;
         }
     }
 }
@@ -111,7 +111,7 @@ async fn take_suggestions(
         });
         let reply = send(
             session,
-            Request::new(label::COMPLETION, "completion/complete", params).about(prompt),
+            Request::new(Label::Completion, "completion/complete", params).about(prompt),
         )
         .await;
         if reply.exchange.failure.is_some() {

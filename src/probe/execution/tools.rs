@@ -10,11 +10,11 @@ use crate::{
     catalog::Tool,
     client::{request::Request, session::Session},
     model::{
-        Blocked, Layer, Plan, Transport,
-        execution::{Answer, Choice, Given, SLOW_MS, Withheld, choose, label, unmatched_names},
+        Blocked, Label, Layer, Plan, Transport,
+        execution::{Answer, Choice, Given, SLOW_MS, Withheld, choose, unmatched_names},
         listing::{ListEnd, Listing},
     },
-    probe::arguments::{self, Arguments},
+    probe::{arguments, arguments::Arguments},
 };
 
 /// The only source of `tools/call` requests for listed tools, so that none escapes the plan.
@@ -116,7 +116,7 @@ impl<'r> Calls<'r> {
                 continue;
             };
             let call =
-                send_resuming(session, Request::call(label::CALL, tool, arguments.clone().into()))
+                send_resuming(session, Request::call(Label::Call, tool, arguments.clone().into()))
                     .await
                     .exchange;
             match Answer::new(&call) {
@@ -130,11 +130,8 @@ impl<'r> Calls<'r> {
                     let needed =
                         arguments::indispensable(tool.input_schema().unwrap_or(&Value::Null));
                     if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
-                        send(
-                            session,
-                            Request::call(label::INCOMPLETE_CALL, tool, arguments.into()),
-                        )
-                        .await;
+                        send(session, Request::call(Label::IncompleteCall, tool, arguments.into()))
+                            .await;
                     }
                 }
                 _ => {}
@@ -155,7 +152,7 @@ impl<'r> Calls<'r> {
             self.spent.insert(tool.name());
             match self.arguments(tool).await {
                 Some(arguments) => {
-                    _ = send(session, Request::call(label::CALL, tool, arguments.into()).once())
+                    _ = send(session, Request::call(Label::Call, tool, arguments.into()).once())
                         .await
                 }
                 None => unmade.push(tool.name().to_owned()),

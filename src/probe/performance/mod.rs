@@ -13,9 +13,9 @@ use crate::{
     catalog::Tool,
     client::{request::Request, session::Session},
     model::{
-        Blocked, Phase, Plan,
+        Blocked, Label, Phase, Plan,
         exchange::Exchange,
-        execution::{Answer, SLOW_MS, label},
+        execution::{Answer, SLOW_MS},
     },
 };
 
@@ -38,10 +38,10 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
     let listings = evidence.listings();
     let calls = Calls::new(plan, context.evidence.target.transport, &listings)?;
     let samples = plan.pacing.samples;
-    let idles = repeat(newest, idle_request(newest, label::BASELINE), samples).await.is_some();
+    let idles = repeat(newest, idle_request(newest, Label::Baseline), samples).await.is_some();
 
     let first_calls: HashMap<_, _> = evidence
-        .labelled(label::CALL)
+        .labelled(Label::Call)
         .map(|call| ((call.era, call.subject.as_deref()), call))
         .collect();
     let (mut timed, mut steady) = (HashSet::new(), Vec::new());
@@ -57,7 +57,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
                 None => !evidence.began(Phase::Execution) && timed.insert(tool.name()),
             };
             if is_due && let Some(arguments) = calls.arguments(tool).await.map(Value::Object) {
-                let request = Request::call(label::REPEAT, tool, arguments.clone());
+                let request = Request::call(Label::Repeat, tool, arguments.clone());
                 let took_ms =
                     repeat(session, request, samples.saturating_sub(first.iter().len())).await;
                 steady.extend(took_ms.map(|took_ms| Steady { session, tool, arguments, took_ms }));
@@ -72,9 +72,9 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
         .min_by(|a, b| reaches_out(a).cmp(&reaches_out(b)).then(a.took_ms.total_cmp(&b.took_ms)));
     match gentlest {
         Some(call) => {
-            burst(call.session, Request::call(label::BURST, call.tool, call.arguments), plan).await
+            burst(call.session, Request::call(Label::Burst, call.tool, call.arguments), plan).await
         }
-        None if idles => burst(newest, idle_request(newest, label::BURST), plan).await,
+        None if idles => burst(newest, idle_request(newest, Label::Burst), plan).await,
         None => {}
     }
     Ok(())
