@@ -1,23 +1,60 @@
-use std::{cell::OnceCell, ops::Deref};
+use std::{
+    cell::OnceCell,
+    collections::HashMap,
+    ops::Deref,
+    sync::{Arc, Mutex, OnceLock},
+};
 
-use super::{Outcome, catalog};
-use crate::model::{Evidence, Transport, connection::SessionRecord, listing::Listing};
+use super::{Judge, Outcome, catalog};
+use crate::{
+    base::{digest::Digest, sync::lock},
+    model::{Evidence, Transport, connection::SessionRecord, listing::Listing, phase::Era},
+};
 
-/// The evidence, with what several checks derive from it worked out once.
+/// An era, and the digest of a result's text.
+type ResultKey = (Option<Era>, Digest);
+
+/// The costly work of judging. It reads nothing but `listings`, `sessions` and its own keys, so it
+/// holds for any evidence that has the same.
+#[derive(Default)]
+pub(super) struct Scans {
+    listings: Vec<Listing>,
+    sessions: Vec<SessionRecord>,
+    pub(super) text_hits: OnceLock<Vec<catalog::Located>>,
+    pub(super) schema_validity: OnceLock<Outcome>,
+    /// The poisoning found in a result's text.
+    pub(super) result_hits: Mutex<HashMap<ResultKey, Option<String>>>,
+}
+
+/// What a check reads: the evidence, and what several checks derive from it, worked out once.
 pub(crate) struct Facts<'e> {
     evidence: &'e Evidence,
-    listings: OnceCell<Vec<Listing>>,
-    pub(super) catalog_memo: catalog::Memo,
+    judge: &'e Judge,
+    scans: OnceCell<Arc<Scans>>,
 }
 
 impl<'e> Facts<'e> {
-    pub(crate) fn new(evidence: &'e Evidence) -> Self {
-        Self { evidence, listings: OnceCell::new(), catalog_memo: catalog::Memo::default() }
+    pub(crate) fn new(evidence: &'e Evidence, judge: &'e Judge) -> Self {
+        Self { evidence, judge, scans: OnceCell::new() }
+    }
+
+    pub(super) fn scans(&self) -> &Scans {
+        self.scans.get_or_init(|| {
+            let (listings, mut last) = (self.evidence.listings(), lock(&self.judge.last_scans));
+            if last.listings != listings || last.sessions != self.sessions {
+                *last = Arc::new(Scans {
+                    listings,
+                    sessions: self.sessions.clone(),
+                    ..Scans::default()
+                });
+            }
+            Arc::clone(&last)
+        })
     }
 
     /// What each era listed, newest era first.
     pub(crate) fn listings(&self) -> &[Listing] {
-        self.listings.get_or_init(|| self.evidence.listings())
+        &self.scans().listings
     }
 
     pub(crate) fn is_http(&self) -> bool {

@@ -108,7 +108,10 @@ impl Fixture {
     #[track_caller]
     pub(crate) fn finding(&self, id: impl AsRef<str>) -> Finding {
         let id = id.as_ref();
-        let finding = finding(registry::find(id).expect("no such check"), &Facts::new(&self.0));
+        let finding = finding(
+            registry::find(id).expect("no such check"),
+            &Facts::new(&self.0, &Default::default()),
+        );
         assert!(
             finding.status != Status::Pass || !finding.evidence.is_empty(),
             "{id} passed and cited nothing"

@@ -22,7 +22,7 @@ mod stdio;
 mod supply;
 
 pub(crate) use facts::Facts;
+pub(crate) use judge::Judge;
 pub use judge::judge;
-pub(crate) use judge::judge_phase;
 pub(crate) use outcome::Outcome;
 pub(crate) use registry::Check;

@@ -20,12 +20,18 @@ pub(super) struct Judged {
 
 impl Judged {
     pub(super) fn new(evidence: Evidence) -> Self {
-        let bytes = evidence.to_bytes();
-        Self::from_file(evidence, bytes)
+        Self::by(&checks::Judge::default(), evidence)
+    }
+
+    pub(super) fn by(judge: &checks::Judge, evidence: Evidence) -> Self {
+        Self::bound(judge.report(&evidence), evidence.to_bytes(), evidence)
     }
 
     pub(super) fn from_file(evidence: Evidence, evidence_bytes: Vec<u8>) -> Self {
-        let mut report = checks::judge(&evidence);
+        Self::bound(checks::judge(&evidence), evidence_bytes, evidence)
+    }
+
+    fn bound(mut report: Report, evidence_bytes: Vec<u8>, evidence: Evidence) -> Self {
         report.evidence = Some(FileDigest { digest: Digest::of(&evidence_bytes) });
         Self { report, evidence, evidence_bytes }
     }

@@ -19,7 +19,7 @@ use crate::{
     model::{
         Blocked, Label, Plan,
         exchange::{Exchange, code},
-        listing::{ListEnd, ListKind},
+        listing::{Coverage, ListEnd, ListKind},
         phase::Era,
     },
 };
@@ -223,16 +223,15 @@ impl Client {
 
     async fn list(&self, kind: ListKind) -> Result<Vec<Value>, Error> {
         let (list, last) = self.unless_halted(self.session.list(kind, kind.label())).await?;
-        match list.end {
-            ListEnd::Complete => Ok(list.entries),
-            ListEnd::Failed if last.error_code() == Some(code::METHOD_NOT_FOUND) => {
-                Ok(list.entries)
+        let method = kind.method();
+        match list.coverage(true, Some(&last)) {
+            Coverage::Whole | Coverage::NotOffered => Ok(list.entries),
+            Coverage::Partial if list.end != ListEnd::Failed => {
+                Err(Error::Misbehaved(format!("{method} loops, or is longer than our limits")))
             }
-            ListEnd::Failed => Err(self.failure(&last)),
-            _ => Err(Error::Misbehaved(format!(
-                "{} loops, or is longer than our limits",
-                kind.method()
-            ))),
+            // "No such method" on a later page ends the list, as it does on the first.
+            _ if last.error_code() == Some(code::METHOD_NOT_FOUND) => Ok(list.entries),
+            _ => Err(self.failure(&last)),
         }
     }
 }

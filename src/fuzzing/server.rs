@@ -8,7 +8,7 @@ use crate::{
         schema::{Fit, Schema},
         text,
     },
-    checks::judge_phase,
+    checks::Judge,
     client::message,
     model::{
         Evidence, Phase, Plan, Target,
@@ -50,7 +50,7 @@ pub fn server(input: &[u8]) -> bool {
         templates: list(ListKind::Templates),
         prompts: list(ListKind::Prompts),
     });
-    !judge_phase(&evidence, Phase::Catalog).is_empty()
+    !Judge::default().phase(&evidence, Phase::Catalog).is_empty()
 }
 
 /// A schema, then a value to apply it to. The mode is the seed. What is invented must be small and

@@ -97,6 +97,13 @@ impl Exchange {
         matches!(self.status(), Some(401 | 403))
     }
 
+    /// What a 404 says about the session that the request named. A server may end one at any time.
+    pub(crate) fn session_loss(&self) -> Option<SessionLoss> {
+        self.request_header("mcp-session-id").filter(|_| self.status() == Some(404))?;
+        let answers_request = self.response["id"] == self.request["id"];
+        Some(if answers_request { SessionLoss::Possible } else { SessionLoss::Certain })
+    }
+
     /// Whether a rate limit or a gateway answered, which says nothing of the server behind it.
     pub(crate) fn is_passing_fault(&self) -> bool {
         matches!(self.status(), Some(429 | 502..=504))
@@ -153,6 +160,14 @@ impl Exchange {
             (None, None) => "no JSON-RPC response".to_owned(),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SessionLoss {
+    /// The server turned the request away unread.
+    Certain,
+    /// The 404 carries the request's id, so it may be about the request, which then ran.
+    Possible,
 }
 
 pub(crate) fn media_type(content_type: &str) -> String {

@@ -102,6 +102,10 @@ impl List {
         pager.list
     }
 
+    pub(crate) fn is_whole(&self) -> bool {
+        self.coverage(true, None) == Coverage::Whole
+    }
+
     /// `is_declared` says whether the server's capabilities promise this list.
     pub(crate) fn coverage(&self, is_declared: bool, last_page: Option<&Exchange>) -> Coverage {
         let has_no_method =
@@ -248,6 +252,21 @@ mod tests {
             }
         }
         pager.list
+    }
+
+    #[test]
+    fn a_list_is_whole_not_offered_or_partial() {
+        let refusal = json!({"number": 1, "phase": "catalog", "label": "", "response": {"error": {"code": -32601}}});
+        let no_method: Exchange = serde_json::from_value(refusal).unwrap();
+        let first_page = json!({"tools": [], "nextCursor": "x"});
+        let (failed, broke_off) = (paged([json!({})]), paged([first_page, json!({})]));
+        assert_eq!(paged([json!({"tools": []})]).coverage(false, None), Coverage::Whole);
+        for list in [&List::default(), &failed] {
+            assert_eq!(list.coverage(false, None), Coverage::NotOffered);
+            assert_eq!(list.coverage(true, None), Coverage::Partial);
+        }
+        assert_eq!(failed.coverage(true, Some(&no_method)), Coverage::NotOffered);
+        assert_eq!(broke_off.coverage(false, Some(&no_method)), Coverage::Partial);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use crate::model::{
     Blocked, Label, Layer, Phase,
     connection::SessionRecord,
     exchange::{Exchange, code},
-    listing::{ListEnd, ListKind},
+    listing::ListKind,
 };
 
 pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
@@ -19,7 +19,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
             let (list, last) = session.list(kind, kind.label()).await;
             if kind == ListKind::Tools {
                 require_access(context, record, &last)?;
-                tools_are_whole = list.end == ListEnd::Complete && list.entries.len() > 1;
+                tools_are_whole = list.is_whole() && list.entries.len() > 1;
             }
         }
         if tools_are_whole && context.plan.includes(Phase::Catalog) {

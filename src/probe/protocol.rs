@@ -43,9 +43,8 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
             }
         }
         for request in requests {
-            let was_not_found = probe(session, request.clone()).await.status() == Some(404);
-            // A server may end a session at any time, and that 404 is no answer to the probe.
-            if was_not_found
+            // A 404 for an ended session is no answer to the probe.
+            if probe(session, request.clone()).await.session_loss().is_some()
                 && !request.changes_header("mcp-session-id")
                 && session.reopen_if_forgotten().await
             {

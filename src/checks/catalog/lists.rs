@@ -12,7 +12,7 @@ use crate::{
     model::{
         Item, Phase, Severity,
         exchange::code,
-        listing::{ListEnd, ListKind, Listing},
+        listing::{Coverage, ListEnd, ListKind, Listing},
     },
 };
 
@@ -141,8 +141,6 @@ fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Ou
     let (list, method) = (listing.list(kind), kind.method());
     let session = listing.era.and_then(|era| facts.session(era));
     let is_declared = session.is_some_and(|session| facts.declares(session, kind.capability()));
-    let undeclared =
-        || Outcome::skip(format!("The server does not declare {}.", kind.capability()));
     let broken = |detail: String| match kind {
         ListKind::Tools => Outcome::fail(Severity::Major, detail),
         _ => Outcome::warn(detail),
@@ -156,8 +154,8 @@ fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Ou
         ListEnd::NotAsked if session.is_none() => {
             Outcome::skip(format!("The file holds no {}.", kind.member()))
         }
-        ListEnd::NotAsked | ListEnd::Failed if !is_declared && list.requests.len() <= 1 => {
-            undeclared()
+        _ if list.coverage(is_declared, None) == Coverage::NotOffered => {
+            Outcome::skip(format!("The server does not declare {}.", kind.capability()))
         }
         ListEnd::NotAsked => Outcome::skip(format!("The run stopped before {method}.")),
         ListEnd::Unfinished if facts.blocked.is_some() => {

@@ -12,9 +12,8 @@ mod tests;
 mod text;
 mod upkeep;
 
-use std::cell::OnceCell;
-
 use serde_json::Value;
+pub(super) use text::Located;
 
 use super::{Check, Facts, Outcome};
 use crate::{
@@ -22,7 +21,7 @@ use crate::{
     catalog::{Tool, name_of},
     model::{
         Item, Label,
-        listing::{List, ListEnd, ListKind, Listing},
+        listing::{List, ListKind, Listing},
     },
 };
 
@@ -59,12 +58,6 @@ pub(super) const CHECKS: &[Check] = &[
     capabilities::TOXIC_COMBINATION,
 ];
 
-/// What several catalog checks derive from the listings.
-#[derive(Default)]
-pub(crate) struct Memo {
-    text_hits: OnceCell<Vec<text::Located>>,
-}
-
 /// The kind of item that an entry of this list becomes.
 fn noun(kind: ListKind) -> &'static str {
     match kind {
@@ -84,7 +77,7 @@ fn label(kind: ListKind, entry: &Value) -> &str {
 fn relisted(facts: &Facts<'_>, listing: &Listing) -> Option<List> {
     let second =
         List::from_pages(ListKind::Tools, facts.labelled_in(listing.era?, Label::RelistTools));
-    (second.end == ListEnd::Complete).then_some(second)
+    second.is_whole().then_some(second)
 }
 
 /// Cites the pages of these lists, or the saved catalog.

@@ -65,7 +65,7 @@ pub(super) const VALID: Check = Check {
                 `\"null\"` in `type` or leave the default out.",
         ],
     }),
-    run: valid,
+    run: |facts| facts.scans().schema_validity.get_or_init(|| valid(facts)).clone(),
 };
 
 fn input_schema(facts: &Facts<'_>) -> Outcome {

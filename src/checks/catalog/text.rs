@@ -148,7 +148,7 @@ pub(super) const SHADOWING: Check = Check {
 };
 
 /// A hit, and where it is.
-pub(super) struct Located {
+pub(crate) struct Located {
     era: Option<Era>,
     kind: &'static str,
     name: String,
@@ -181,10 +181,8 @@ fn scan(listing: &Listing) -> Vec<Located> {
 }
 
 fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
-    let hits = facts
-        .catalog_memo
-        .text_hits
-        .get_or_init(|| facts.listings().iter().flat_map(scan).collect());
+    let hits =
+        facts.scans().text_hits.get_or_init(|| facts.listings().iter().flat_map(scan).collect());
     facts.per_listing(|listing| {
         let texts = usize::from(listing.instructions.is_some())
             + ListKind::ALL.iter().map(|&kind| listing.list(kind).entries.len()).sum::<usize>();

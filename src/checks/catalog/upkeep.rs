@@ -9,12 +9,7 @@ use crate::{
     base::{escape, words::count},
     catalog::{Tool, name_of},
     checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{
-        Item, Label, Phase, Severity,
-        exchange::Exchange,
-        listing::{ListEnd, ListKind},
-        phase::Era,
-    },
+    model::{Item, Label, Phase, Severity, exchange::Exchange, listing::ListKind, phase::Era},
 };
 
 const TOKEN_BUDGET: usize = 25_000;
@@ -87,8 +82,7 @@ fn order(facts: &Facts<'_>) -> Outcome {
         if first.entries.is_empty() {
             return Outcome::skip("No tool is listed.");
         }
-        let Some(second) = relisted(facts, listing).filter(|_| first.end == ListEnd::Complete)
-        else {
+        let Some(second) = relisted(facts, listing).filter(|_| first.is_whole()) else {
             return Outcome::skip("The tools were not listed whole twice.");
         };
         let [before, after] =

@@ -5,7 +5,9 @@ use serde_json::Value;
 use super::{last_tries, subject, tally, tools_by_name};
 use crate::{
     base::{
+        digest::Digest,
         escape,
+        sync::lock,
         words::{count, size},
     },
     catalog::{
@@ -108,8 +110,12 @@ fn output_injection(facts: &Facts<'_>) -> Outcome {
                 texts.push(text)
             });
             let texts = texts.join("\n\n");
-            let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
-            let hit = hits.into_iter().find(|hit| hit.strength == Strength::Plain)?;
+            let scan = || {
+                let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
+                Some(hits.into_iter().find(|hit| hit.strength == Strength::Plain)?.to_string())
+            };
+            let key = (listing.era, Digest::of(&texts));
+            let hit = lock(&facts.scans().result_hits).entry(key).or_insert_with(scan).clone()?;
             let kind = match answer.label {
                 Label::Read => "resource",
                 Label::Prompt => "prompt",

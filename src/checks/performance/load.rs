@@ -32,8 +32,7 @@ fn concurrency(facts: &Facts<'_>) -> Outcome {
     };
     let mut broken =
         those(|answer| !matches!(answer, Answer::Done(_) | Answer::RateLimited | Answer::Needs(_)));
-    // A server may end a session at any time.
-    broken.retain(|it| it.status() != Some(404) || it.request_header("mcp-session-id").is_none());
+    broken.retain(|request| request.session_loss().is_none());
     let (sent, width) = (count(burst.len(), "request"), most_at_once(&burst));
     if let Some(first) = broken.first() {
         let detail = format!(

@@ -28,7 +28,7 @@ fn taking(first: f64, later: &[f64]) -> Fixture {
 #[test]
 fn percentiles_are_times_that_were_seen_and_leave_out_our_own_waiting() {
     let fixture = taking(90.0, &[40.0, 10.0, 30.0, 20.0]);
-    let row = &latency(&Facts::new(&fixture.0))[0];
+    let row = &crate::checks::judge(&fixture.0).latency[0];
     assert_eq!(
         (row.samples, row.cold_ms, row.p50_ms, row.p95_ms, row.max_ms),
         (5, 90.0, 30.0, 90.0, 90.0)

@@ -198,8 +198,7 @@ fn pagination(facts: &Facts<'_>) -> Outcome {
                 "{method} was too long to read to its end, which the list's own check reports."
             ));
         }
-        let ended =
-            || lists.iter().map(|(_, list)| list).filter(|list| list.end == ListEnd::Complete);
+        let ended = || lists.iter().map(|(_, list)| list).filter(|list| list.is_whole());
         let last_pages: Vec<_> = ended().filter_map(|list| list.requests.last().copied()).collect();
         if last_pages.is_empty() {
             return Outcome::skip("No list was read from a server to its end.");

@@ -67,7 +67,7 @@ impl Reporter {
         run.observer = progress.clone();
         let evidence = running::observe(run);
         self.streamed = progress.finish();
-        evidence.map(Judged::new)
+        evidence.map(|evidence| Judged::by(&progress.judge, evidence))
     }
 
     /// Makes a run that no policy judges, and reports it.

@@ -48,6 +48,8 @@ pub(crate) struct Progress {
     display: Mutex<Option<Display>>,
     is_live: bool,
     streamed: Mutex<HashMap<CheckId, Finding>>,
+    /// Holds the scans made for progress, for the final report to reuse.
+    pub(crate) judge: checks::Judge,
 }
 
 impl Progress {
@@ -77,6 +79,7 @@ impl Progress {
             is_live: display.is_some(),
             display: Mutex::new(display),
             streamed: Mutex::default(),
+            judge: checks::Judge::default(),
         }
     }
 
@@ -120,7 +123,7 @@ impl Observer for Progress {
             return;
         }
         *lock(&self.started_at) = so_far.started_at;
-        let findings = checks::judge_phase(so_far, phase);
+        let findings = self.judge.phase(so_far, phase);
         let counts = findings.iter().map(|finding| finding.status).collect();
         let took_ms = so_far.phases.last().map_or(0.0, |record| record.duration_ms);
         let took = words::millis(took_ms);

@@ -15,7 +15,7 @@ use crate::{
     },
     model::{
         Blocked, Label, Layer,
-        exchange::{Exchange, FailureKind, code},
+        exchange::{Exchange, FailureKind, SessionLoss, code},
         phase::Era,
     },
 };
@@ -86,14 +86,13 @@ impl Session {
             Some(401 | 403) if may_retry && request.is_ordinary() => {
                 self.connector.authorizer.recover(exchange).await
             }
-            Some(404) if may_retry && request.is_ordinary() => {
-                // A 404 with an error for this very request may be about the request, which ran.
-                if exchange.response["id"] == exchange.request["id"] {
+            Some(404) if may_retry && request.is_ordinary() => match exchange.session_loss() {
+                Some(SessionLoss::Certain) => self.reopen_after(exchange).await,
+                Some(SessionLoss::Possible) => {
                     self.reopen_if_forgotten().await && request.changes_nothing
-                } else {
-                    self.reopen_after(exchange).await
                 }
-            }
+                None => false,
+            },
             _ => may_retry && request.is_ordinary() && self.adopt_supported_revision(exchange),
         }
     }
@@ -105,7 +104,7 @@ impl Session {
         }
         let ping = self.attempt(&Request::new(Label::SessionCheck, "ping", Value::Null)).await;
         let is_forgotten =
-            ping.status() == Some(404) && ping.error_code() != Some(code::METHOD_NOT_FOUND);
+            ping.session_loss().is_some() && ping.error_code() != Some(code::METHOD_NOT_FOUND);
         let is_replaced = is_forgotten && self.reopen_after(&ping).await;
         self.record(ping);
         is_replaced

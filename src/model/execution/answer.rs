@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::exchange::{Exchange, FailureKind, code};
+use crate::model::exchange::{Exchange, FailureKind, SessionLoss, code};
 
 /// The 2025-11-25 error for a request that needs the user to visit a URL first.
 const URL_ELICITATION_REQUIRED: i64 = -32042;
@@ -43,12 +43,9 @@ impl<'e> Answer<'e> {
                 _ => Self::NotSent,
             };
         }
-        // A call that may be sent only once is not sent again when its session has expired.
-        let session_expired = exchange.status() == Some(404)
-            && exchange.request_header("mcp-session-id").is_some()
-            && exchange.response["id"] != exchange.request["id"];
         match (exchange.result(), exchange.error_code()) {
-            _ if session_expired => Self::NotSent,
+            // A call that may be sent only once is not sent again when its session has expired.
+            _ if exchange.session_loss() == Some(SessionLoss::Certain) => Self::NotSent,
             _ if matches!(exchange.status(), Some(401 | 403 | 429)) => Self::from_status(exchange),
             (_, Some(code::MISSING_CLIENT_CAPABILITY)) => Self::Needs("a client capability"),
             (_, Some(URL_ELICITATION_REQUIRED)) => Self::Needs("a step in the user's browser"),

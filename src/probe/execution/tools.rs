@@ -12,7 +12,7 @@ use crate::{
     model::{
         Blocked, Label, Layer, Plan, Transport,
         execution::{Answer, Choice, Given, SLOW_MS, Withheld, choose, unmatched_names},
-        listing::{ListEnd, Listing},
+        listing::Listing,
     },
     probe::{arguments, arguments::Arguments},
 };
@@ -37,9 +37,7 @@ impl<'r> Calls<'r> {
         let choices = choose(plan, listings);
         let mistakes = unmatched_names(plan, listings, &choices);
         // A list that broke off is the server's fault, and its own check fails.
-        let broke_off = listings
-            .iter()
-            .any(|listing| !matches!(listing.tools.end, ListEnd::Complete | ListEnd::NotAsked));
+        let broke_off = listings.iter().any(|listing| !listing.tools.is_whole());
         let allowed: HashMap<_, _> = choices
             .iter()
             .filter(|choice| choice.withheld.is_none())
