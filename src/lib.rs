@@ -39,6 +39,7 @@ pub mod drift;
 pub mod model;
 pub mod policy;
 pub mod sbom;
+mod selection;
 
 #[cfg(feature = "client")]
 pub mod client;

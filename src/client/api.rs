@@ -198,7 +198,7 @@ impl Client {
     async fn unless_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
         tokio::select! {
             biased;
-            reason = self.session.connector.recorder.halted() => Err(Error::Unreachable(reason)),
+            reason = self.session.connector.kill_switch.tripped() => Err(Error::Unreachable(reason)),
             outcome = work => Ok(outcome),
         }
     }

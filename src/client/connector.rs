@@ -13,6 +13,7 @@ use super::{
     Server,
     credentials::Authorizer,
     http::Http,
+    kill_switch::KillSwitch,
     recorder::Recorder,
     sandbox,
     server::Address,
@@ -28,6 +29,7 @@ pub(crate) struct Connector {
     pub(crate) server: Server,
     pub(crate) plan: Plan,
     pub(crate) recorder: Arc<Recorder>,
+    pub(crate) kill_switch: KillSwitch,
     pub(crate) throttle: Arc<Throttle>,
     pub(crate) authorizer: Authorizer,
     /// Set on top of the user's variables, such as those that name the recording proxy.
@@ -62,6 +64,7 @@ impl Connector {
         let authorizer = Authorizer::new(&server, &plan, &recorder);
         let (extra_variables, processes, start_error) = Default::default();
         Arc::new(Self {
+            kill_switch: recorder.kill_switch.clone(),
             server,
             plan,
             recorder,

@@ -10,6 +10,7 @@ pub(crate) mod credentials;
 pub(crate) mod http;
 mod http_sse;
 mod inbox;
+mod kill_switch;
 pub(crate) mod message;
 pub(crate) mod negotiate;
 pub(crate) mod oauth;

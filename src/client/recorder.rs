@@ -1,14 +1,13 @@
 //! The one place through which every exchange passes, and where secrets are taken out of it.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
 use serde_json::Value;
-use tokio::sync::Notify;
 
-use super::redact::Redactor;
+use super::{kill_switch::KillSwitch, redact::Redactor};
 use crate::{
     base::{limits, sync::lock, words},
     model::{
@@ -27,8 +26,8 @@ pub(crate) struct Recorder {
     keeps_exchanges: bool,
     listener: Option<Listener>,
     state: Mutex<State>,
-    halt: OnceLock<Blocked>,
-    halt_signal: Notify,
+    /// Tripped when the evidence nears its limit.
+    pub(super) kill_switch: KillSwitch,
 }
 
 struct State {
@@ -66,8 +65,7 @@ impl Recorder {
                 exchanges: Vec::new(),
                 held_bytes: 0,
             }),
-            halt: OnceLock::new(),
-            halt_signal: Notify::new(),
+            kill_switch: KillSwitch::default(),
         }
     }
 
@@ -138,7 +136,7 @@ impl Recorder {
                     "the server's answers near the limit of {} a run",
                     words::size(limits::EVIDENCE_BYTES)
                 );
-                self.halt(Blocked::new(
+                self.kill_switch.trip(Blocked::new(
                     Layer::Run,
                     reason,
                     "Leave out the largest with --deny or --max-resources, or lower --samples.",
@@ -155,25 +153,6 @@ impl Recorder {
     /// Hands the exchanges over, so that their new owner can change them without copying.
     pub(crate) fn take_exchanges(&self) -> Vec<Arc<Exchange>> {
         std::mem::take(&mut lock(&self.state).exchanges)
-    }
-
-    /// Says that the run cannot go on. The first reason stands.
-    pub(crate) fn halt(&self, reason: Blocked) {
-        _ = self.halt.set(reason);
-        self.halt_signal.notify_one();
-    }
-
-    pub(crate) fn halt_reason(&self) -> Option<Blocked> {
-        self.halt.get().cloned()
-    }
-
-    pub(crate) async fn halted(&self) -> Blocked {
-        loop {
-            if let Some(reason) = self.halt_reason() {
-                return reason;
-            }
-            self.halt_signal.notified().await;
-        }
     }
 }
 

@@ -112,14 +112,14 @@ impl Run {
         let outcome = tokio::select! {
             biased;
             () = interrupt.cancelled() => Err(Blocked::new(Layer::Run, "it was interrupted", "Run it again, to the end.")),
-            reason = connector.recorder.halted() => Err(reason),
+            reason = connector.kill_switch.tripped() => Err(reason),
             () = tokio::time::sleep(deadline) => {
                 let reason = format!("it passed its deadline of {}", humantime::format_duration(deadline));
                 Err(Blocked::new(Layer::Run, reason, "Raise --deadline or --rps, or leave slow tools out with --deny."))
             }
             outcome = Box::pin(run_phases(&mut context, &observer)) => outcome,
         };
-        context.evidence.blocked = connector.recorder.halt_reason().or(outcome.err());
+        context.evidence.blocked = connector.kill_switch.reason().or(outcome.err());
         finish(context, observer.as_ref()).await
     }
 }

@@ -6,11 +6,8 @@ use super::{excuse, is_all_given, last_tries, subject, tally, told};
 use crate::{
     base::words::count,
     checks::{Check, Facts, Outcome, egress, registry::Guidance},
-    model::{
-        Item, Label, Phase, Severity,
-        exchange::Exchange,
-        execution::{Answer, Given},
-    },
+    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::Answer},
+    selection::Given,
 };
 
 pub(super) const RESOURCES: Check = Check {

@@ -10,11 +10,8 @@ use crate::{
         schema::{Fit, Schema},
     },
     checks::{Check, Facts, Outcome, egress, registry::Guidance},
-    model::{
-        Item, Label, Phase, Severity,
-        exchange::Exchange,
-        execution::{Answer, Given, choose},
-    },
+    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::Answer},
+    selection::{Given, choose},
 };
 
 pub(super) const POLICY: Check = Check {

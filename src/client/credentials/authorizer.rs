@@ -192,7 +192,7 @@ impl Authorizer {
     fn note(&self, halt: Halt, is_lost: bool) {
         let blocked = self.redacted(halt);
         if is_lost && self.halts_when_lost.load(Relaxed) {
-            self.recorder.halt(blocked.clone());
+            self.recorder.kill_switch.trip(blocked.clone());
         }
         *lock(&self.trouble) = Some(blocked);
     }

@@ -142,7 +142,7 @@ impl Session {
         if !fits {
             let reason =
                 format!("the server answered 429 and asked us to wait {}", words::millis(wait_ms));
-            self.connector.recorder.halt(Blocked::new(
+            self.connector.kill_switch.trip(Blocked::new(
                 Layer::Readiness,
                 reason,
                 "Run again later, with a lower --rps or a longer --deadline.",
@@ -169,7 +169,7 @@ impl Session {
             }
         }
         let reason = "the server kept ending, or did not come back after it ended";
-        self.connector.recorder.halt(Blocked::new(
+        self.connector.kill_switch.trip(Blocked::new(
             Layer::Readiness,
             reason,
             "Read the server's log for the cause; -v shows its last lines.",
@@ -192,7 +192,7 @@ impl Session {
                 let reason = format!(
                     "the server stopped answering: {MAX_SILENCES} requests in a row timed out"
                 );
-                self.connector.recorder.halt(Blocked::new(
+                self.connector.kill_switch.trip(Blocked::new(
                     Layer::Readiness,
                     reason,
                     "Read the server's log, or raise --timeout.",

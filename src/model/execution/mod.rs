@@ -1,14 +1,8 @@
 //! Which tools were called, and how they answered.
 
 mod answer;
-mod given;
-mod selection;
-#[cfg(test)]
-mod tests;
 
 pub(crate) use answer::{Answer, error_text};
-pub(crate) use given::{Given, unmatched_names};
-pub(crate) use selection::{Choice, Withheld, choose};
 use serde::{Deserialize, Serialize};
 
 /// A call that takes longer is slow, and is not repeated.

@@ -83,7 +83,7 @@ async fn unblock(session: &Session) {
     let is_child = connector.server.url().is_none();
     let patience =
         if is_child { connector.timeout().min(CHILD_PATIENCE) } else { connector.timeout() };
-    while connector.recorder.halt_reason().is_none() {
+    while connector.kill_switch.reason().is_none() {
         let reply = session.send(idle_request(session, Label::Liveness).timeout(patience)).await;
         if reply.exchange.failure_kind() != Some(FailureKind::Timeout) {
             return;

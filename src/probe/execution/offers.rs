@@ -8,12 +8,9 @@ use super::{send, send_resuming};
 use crate::{
     base::{limits, secrets::MASK},
     client::{request::Request, session::Session},
-    model::{
-        Label, Plan,
-        execution::{Answer, Given},
-        listing::Listing,
-    },
+    model::{Label, Plan, execution::Answer, listing::Listing},
     probe::{arguments, arguments::Arguments},
+    selection::Given,
 };
 
 /// Reading stops here in each era, so that large files do not use up the limit on evidence.

@@ -11,10 +11,11 @@ use crate::{
     client::{request::Request, session::Session},
     model::{
         Blocked, Label, Layer, Plan, Transport,
-        execution::{Answer, Choice, Given, SLOW_MS, Withheld, choose, unmatched_names},
+        execution::{Answer, SLOW_MS},
         listing::Listing,
     },
     probe::{arguments, arguments::Arguments},
+    selection::{Choice, Given, Withheld, choose, unmatched_names},
 };
 
 /// The only source of `tools/call` requests for listed tools, so that none escapes the plan.

@@ -5,11 +5,8 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use crate::{
     catalog::ToolKind,
     cli::terminal::screen,
-    model::{
-        Plan,
-        execution::{Withheld, choose},
-        listing::Listing,
-    },
+    model::{Plan, listing::Listing},
+    selection::{Withheld, choose},
 };
 
 const COMMANDS: [&str; 7] =

@@ -2,7 +2,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde_json::json;
 
 use super::*;
-use crate::{model::execution::choose, render::sample::HOSTILE};
+use crate::{render::sample::HOSTILE, selection::choose};
 
 fn listings() -> [Listing; 1] {
     let reader = |name: &str| json!({"name": name, "annotations": {"readOnlyHint": true}});

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Map, Value};
 
-use super::{Choice, selection::names};
+use super::{Choice, names};
 use crate::{
     base::{escape, words},
     catalog::name_of,

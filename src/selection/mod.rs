@@ -1,11 +1,15 @@
 //! Which tools a plan allows to be called. The probe, the checks and the picker all ask here.
 
+mod arguments;
+#[cfg(test)]
+mod tests;
+
 use std::{collections::HashMap, fmt};
 
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::Given;
+pub(crate) use self::arguments::{Given, unmatched_names};
 use crate::{
     catalog::{
         Tool, ToolKind,
@@ -115,6 +119,6 @@ fn withheld(choice: Choice<'_>, plan: &Plan, given: &Given<'_>) -> Option<Withhe
 }
 
 /// Whether a value of `--only` or `--deny`, in which `*` stands for any text, names this tool.
-pub(super) fn names(pattern: &str, name: &str) -> bool {
+fn names(pattern: &str, name: &str) -> bool {
     pattern == name || (pattern.contains('*') && WildMatch::new(pattern).matches(name))
 }
