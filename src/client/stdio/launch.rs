@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, ffi::OsString, io, path::PathBuf, process::Stdio};
 
-use tokio::process::{Child, Command};
+use tokio::process::Command;
+
+use super::tree::ProcessTree;
 
 /// What a program needs in order to start. No token, proxy or cloud variable is among them.
 const INHERITED: &[&str] = &[
@@ -72,16 +74,13 @@ impl Launch {
         })
     }
 
-    pub(super) fn spawn(&self) -> io::Result<Child> {
+    pub(super) fn spawn(&self) -> io::Result<ProcessTree> {
         let mut command = Command::new(self.program()?);
-        command.args(&self.words[1..]).env_clear().envs(&self.environment).kill_on_drop(true);
+        command.args(&self.words[1..]).env_clear().envs(&self.environment);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
-        // A group of its own lets us end its children with it.
-        #[cfg(unix)]
-        command.process_group(0);
-        command.spawn()
+        ProcessTree::spawn(command)
     }
 }

@@ -1,8 +1,8 @@
 //! The stdio transport: a child process, from its start to the end of its last descendant.
 
-mod family;
 mod launch;
 mod streams;
+mod tree;
 
 use std::{
     collections::VecDeque,
@@ -12,16 +12,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use family::{Family, Signal};
 pub(crate) use launch::Launch;
 use serde_json::Value;
 use tokio::{
-    process::Child,
     sync::{mpsc, watch},
     task::JoinHandle,
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
+use tree::ProcessTree;
 
 use super::{inbox::Inbox, recorder::millis, redact::Redactor};
 use crate::{
@@ -48,7 +47,7 @@ pub(crate) enum Stop {
 
 pub(crate) struct Process {
     shared: Arc<Shared>,
-    family: Arc<Mutex<Family>>,
+    tree: Arc<Mutex<ProcessTree>>,
     stop: watch::Sender<Option<Stop>>,
     finished: CancellationToken,
 }
@@ -83,18 +82,18 @@ pub(crate) async fn replay(stdout: &[u8]) -> Result<Value, Failure> {
 
 impl Process {
     pub(super) fn start(launch: &Launch) -> io::Result<Self> {
-        let mut child = launch.spawn()?;
-        let pipes = (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(id), Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+        let mut tree = launch.spawn()?;
+        let child = &mut tree.child;
+        let pipes = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::Error::other("the process has no standard streams"));
         };
         let (sender, lines) = mpsc::channel(256);
         let shared = Shared::new(sender);
-        let family = Arc::new(Mutex::new(Family::new(id)));
+        let tree = Arc::new(Mutex::new(tree));
         let supervisor = Supervisor {
-            child,
             shared: Arc::clone(&shared),
-            family: Arc::clone(&family),
+            tree: Arc::clone(&tree),
             writer: tokio::spawn(streams::write_stdin(stdin, lines)),
             reader: tokio::spawn(streams::read_stdout(stdout, Arc::clone(&shared))),
             drainer: tokio::spawn(streams::drain_stderr(stderr, Arc::clone(&shared))),
@@ -106,7 +105,7 @@ impl Process {
             supervisor.run(stop_requests).await;
             drop(on_exit);
         });
-        Ok(Self { shared, family, stop, finished })
+        Ok(Self { shared, tree, stop, finished })
     }
 
     pub(super) async fn round_trip(
@@ -162,14 +161,13 @@ impl Process {
 impl Drop for Process {
     /// The runtime may be gone before the supervisor runs again.
     fn drop(&mut self) {
-        lock(&self.family).end();
+        lock(&self.tree).kill();
     }
 }
 
 struct Supervisor {
-    child: Child,
     shared: Arc<Shared>,
-    family: Arc<Mutex<Family>>,
+    tree: Arc<Mutex<ProcessTree>>,
     writer: JoinHandle<()>,
     reader: JoinHandle<bool>,
     drainer: JoinHandle<()>,
@@ -181,13 +179,13 @@ impl Supervisor {
             async move { stop_requests.wait_for(Option::is_some).await.map_or(None, |how| *how) };
         let ending = tokio::select! {
             biased;
-            status = self.child.wait() => Ending::Died { status: describe(status) },
+            status = ProcessTree::child_exit(&self.tree) => Ending::Died { status: describe(status) },
             reached_end = &mut self.reader => self.lost_stdout(reached_end.unwrap_or(true)).await,
             how = stop => self.shut_down(how.unwrap_or(Stop::Discard)).await,
         };
         let left_children = matches!(ending, Ending::Exited { .. }) && self.children_stay().await;
-        lock(&self.family).end();
-        _ = self.child.wait().await;
+        lock(&self.tree).kill();
+        _ = ProcessTree::child_exit(&self.tree).await;
         // What it wrote before it ended is still in the pipes.
         let drain = async {
             if !self.reader.is_finished() {
@@ -214,25 +212,24 @@ impl Supervisor {
         if !reached_end {
             return Ending::Discarded;
         }
-        let status = timeout(Duration::from_secs(1), self.child.wait()).await;
+        let status = timeout(Duration::from_secs(1), ProcessTree::child_exit(&self.tree)).await;
         Ending::Died { status: status.map_or_else(|_| "it closed its stdout".to_owned(), describe) }
     }
 
     async fn shut_down(&mut self, how: Stop) -> Ending {
         let (after_close, after_signal) = if how == Stop::Observe { PATIENT } else { HASTY };
         // Notes its descendants while they still have their parents.
-        lock(&self.family).is_alive();
+        lock(&self.tree).is_alive();
         self.writer.abort();
         let closed = Instant::now();
-        let ending = match timeout(after_close, self.child.wait()).await {
+        let exit = || ProcessTree::child_exit(&self.tree);
+        let ending = match timeout(after_close, exit()).await {
             Ok(status) => {
                 Ending::Exited { status: describe(status), took_ms: millis(closed.elapsed()) }
             }
             Err(_) => {
-                lock(&self.family).signal(Signal::Terminate);
-                Ending::Signalled {
-                    ignored_sigterm: timeout(after_signal, self.child.wait()).await.is_err(),
-                }
+                lock(&self.tree).terminate();
+                Ending::Signalled { ignored_sigterm: timeout(after_signal, exit()).await.is_err() }
             }
         };
         if how == Stop::Observe { ending } else { Ending::Discarded }
@@ -241,7 +238,7 @@ impl Supervisor {
     /// Children get a moment to follow their parent out.
     async fn children_stay(&self) -> bool {
         for _ in 0..40 {
-            if !lock(&self.family).is_alive() {
+            if !lock(&self.tree).is_alive() {
                 return false;
             }
             sleep(Duration::from_millis(25)).await;
