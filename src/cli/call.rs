@@ -79,6 +79,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         client.close().await;
         answer
     })
+    .map_err(|error| match error.downcast_ref() {
+        Some(Error::Unreachable(blocked)) => anyhow::anyhow!(blocked.in_full()),
+        _ => error,
+    })
 }
 
 async fn call(

@@ -37,8 +37,8 @@ pub enum Error {
     /// The caller named a server or tool that is unknown or ambiguous.
     #[error("{0}")]
     Name(String),
-    /// The server could not be reached or signed in to.
-    #[error("{}", .0.in_full())]
+    /// The server could not be reached or signed in to. [`Blocked::hint`] says what to try.
+    #[error("{0}")]
     Unreachable(Blocked),
     /// The server answered with a JSON-RPC error.
     #[error("the server answered with error {code} {}", escape::quote(message))]

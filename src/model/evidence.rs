@@ -73,7 +73,7 @@ pub struct Blocked {
     pub layer: Layer,
     /// What happened there.
     pub reason: String,
-    /// What to do next.
+    /// What to do next, for the reader of a report. Unlike `reason`, it may name flags.
     pub hint: String,
 }
 
@@ -175,9 +175,7 @@ impl Evidence {
         match header.evidence_version {
             Some(SCHEMA_VERSION) => serde_json::from_str(&text).map_err(|error| invalid(&error)),
             Some(other) => Err(invalid(&format!("its version is {other}; upgrade mcpvouch"))),
-            None => Err(invalid(
-                &"it has no evidence_version; `check --report-dir DIR --save-evidence` writes one",
-            )),
+            None => Err(invalid(&"it has no evidence_version")),
         }
     }
 

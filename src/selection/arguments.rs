@@ -47,7 +47,7 @@ impl<'l> Given<'l> {
                     by_name.entry(owner.name).or_default().insert(field.to_owned(), value.clone());
                 }
                 Some((owner, field, _)) => given.mistakes.push(format!(
-                    "--arg {} names no field of {}{}",
+                    "the argument {} names no field of {}{}",
                     escape::quote(key),
                     escape::quote(owner.name),
                     suggestion(field, owner.fields.iter().copied())
@@ -56,7 +56,7 @@ impl<'l> Given<'l> {
                     let name = key.rsplit_once('.').map_or(key.as_str(), |(name, _)| name);
                     let near = suggestion(name, owners.iter().map(|owner| owner.name));
                     given.mistakes.push(format!(
-                        "--arg {} names no tool or prompt{near}",
+                        "the argument {} names no tool or prompt{near}",
                         escape::quote(key)
                     ));
                 }
@@ -112,8 +112,8 @@ pub(crate) fn unmatched_names(
 ) -> Vec<String> {
     let listed = || choices.iter().map(|choice| choice.tool.name());
     let is_unmatched = |pattern: &&String| !listed().any(|name| names(pattern, name));
-    let mistake = |flag: &str, typed: &str, near: String| {
-        format!("{flag} {} names no tool{near}", escape::quote(typed))
+    let mistake = |what: &str, typed: &str, near: String| {
+        format!("{what} {} names no tool{near}", escape::quote(typed))
     };
     let only = plan.tools.only.iter().filter(is_unmatched);
     let only = only.map(|typed| mistake("--only", typed, suggestion(typed, listed())));
@@ -124,7 +124,7 @@ pub(crate) fn unmatched_names(
             name.len().abs_diff(typed.len()) <= 2
                 && strsim::osa_distance(&name.to_lowercase(), &typed.to_lowercase()) <= 2
         })?;
-        Some(mistake("--deny", typed, suggestion(typed, [near])))
+        Some(mistake("the denied name", typed, suggestion(typed, [near])))
     });
     only.chain(deny).chain(Given::new(&plan.tools.arguments, listings).mistakes).collect()
 }

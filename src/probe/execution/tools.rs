@@ -46,7 +46,7 @@ impl<'r> Calls<'r> {
             .collect();
         let could_do_harm = allowed.values().any(|choice| choice.changes_something());
         if !mistakes.is_empty() && (!broke_off || could_do_harm) {
-            let hint = "Correct the name; `mcpvouch tools` lists them. No listed tool was called.";
+            let hint = "Correct the name in --only, --deny or --arg; `mcpvouch tools` lists them. No listed tool was called.";
             return Err(Blocked::new(Layer::Run, mistakes.join("; "), hint));
         }
         Ok(Self {
