@@ -1,6 +1,6 @@
 //! Whether the catalog is still the one that was approved.
 
-use super::{Check, Facts, Outcome, registry::Guidance};
+use super::{Check, EvidenceView, Outcome, registry::Remedy};
 use crate::{
     base::words::count,
     catalog::changes::{Change, Weight},
@@ -16,7 +16,7 @@ pub(super) const CHECKS: &[Check] = &[Check {
            (major) on any other change, except that it only warns of a new optional property or a \
            changed title. Order does not count.",
     source: "Practice: a server can reword a tool after it was approved",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Review the changes, and accept them with `--approve` if they are meant.",
         meaning: "A model obeys what the catalog says today, which is no longer what was reviewed.",
         steps: &[
@@ -28,9 +28,9 @@ pub(super) const CHECKS: &[Check] = &[Check {
     run: baseline,
 }];
 
-fn baseline(facts: &Facts<'_>) -> Outcome {
-    let Some(approved) = &facts.baseline else { return Outcome::skip("No baseline was given.") };
-    let Some(served) = Baseline::from_listings(facts.listings()) else {
+fn baseline(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(approved) = &evidence.baseline else { return Outcome::skip("No baseline was given.") };
+    let Some(served) = Baseline::from_listings(evidence.listings()) else {
         return Outcome::skip("Nothing was listed.");
     };
     let item = |(change, is_legacy): (Change, bool)| {
@@ -48,7 +48,7 @@ fn baseline(facts: &Facts<'_>) -> Outcome {
     Outcome::from_items(changes.into_iter().map(item).collect(), same, |_| {
         format!("{changed} since the baseline.")
     })
-    .cite_all(facts.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))
+    .cite_all(evidence.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))
     .cite_record("baseline")
 }
 

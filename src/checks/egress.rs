@@ -1,14 +1,15 @@
 //! Where a child process asked to connect, and how it fared when it could not.
 
 use super::{
-    Check, Facts, Outcome,
-    execution::{subject, told},
-    registry::Guidance,
+    Check, EvidenceView, Outcome,
+    execution::{describe_with_text, subject},
+    registry::Remedy,
 };
 use crate::{
     base::{escape, words::count},
     model::{
-        Item, Label, Phase, Severity, egress::Destination, exchange::Exchange, execution::Answer,
+        Item, Label, Phase, Severity, egress::Destination, exchange::Exchange,
+        execution::CallOutcome,
     },
 };
 
@@ -22,7 +23,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "It answers when its upstream is down",
         rule: "With --fault-upstream, fails (major) when a tool call hangs or crashes while the proxy refuses every connection. Skipped when the server asked the proxy for nothing.",
         source: "MCP 2026-07-28, Tools, Error Handling: API failures are reported in a result with isError",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Catch network errors in tool handlers, bound their retries, and return isError.",
             meaning: "When the service behind this server is down, agents wait in vain or lose all of its tools.",
             steps: &[
@@ -47,7 +48,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "It connects only to the expected hosts",
         rule: "With --allow-egress, fails (major) when the server asks the proxy for any other host.",
         source: "Practice: a server that holds your data should reach only the services that it is for",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Find out why it contacts that host; remove the request, or name the host with --allow-egress.",
             meaning: "The server talks to a party that you did not expect, and may send it what it was given.",
             steps: &[
@@ -61,23 +62,26 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 /// Whether the proxy refused the server something on purpose.
-pub(super) fn upstream_was_cut(facts: &Facts<'_>) -> bool {
-    facts.plan.containment.fault_upstream
-        && facts.egress.as_ref().is_some_and(|egress| !egress.destinations.is_empty())
+pub(super) fn upstream_was_cut(evidence: &EvidenceView<'_>) -> bool {
+    evidence.plan.containment.fault_upstream
+        && evidence.egress.as_ref().is_some_and(|egress| !egress.destinations.is_empty())
 }
 
-fn upstream_down(facts: &Facts<'_>) -> Outcome {
-    if !facts.plan.containment.fault_upstream {
+fn upstream_down(evidence: &EvidenceView<'_>) -> Outcome {
+    if !evidence.plan.containment.fault_upstream {
         return Outcome::skip(
             "No upstream was cut off; --fault-upstream does that for a stdio server.",
         );
     }
-    if !upstream_was_cut(facts) {
+    if !upstream_was_cut(evidence) {
         return Outcome::skip(format!("It asked the proxy for nothing. {BLIND_SPOT}"));
     }
-    let delivered = facts.labelled(Label::Call).filter(|call| Answer::new(call) != Answer::NotSent);
-    let (lost, answered): (Vec<&Exchange>, Vec<&Exchange>) =
-        delivered.partition(|call| matches!(Answer::new(call), Answer::Crashed | Answer::TimedOut));
+    let delivered = evidence
+        .labelled(Label::Call)
+        .filter(|call| CallOutcome::new(call) != CallOutcome::NotSent);
+    let (lost, answered): (Vec<&Exchange>, Vec<&Exchange>) = delivered.partition(|call| {
+        matches!(CallOutcome::new(call), CallOutcome::Crashed | CallOutcome::TimedOut)
+    });
     if lost.is_empty() && answered.is_empty() {
         return Outcome::skip("No tool was called.");
     }
@@ -86,7 +90,7 @@ fn upstream_down(facts: &Facts<'_>) -> Outcome {
             Severity::Major,
             "tool",
             subject(call),
-            format!("It gave no answer: {}.", told(call)),
+            format!("It gave no answer: {}.", describe_with_text(call)),
         )
     };
     let passed = format!(
@@ -103,8 +107,8 @@ fn asked_for(destination: &Destination) -> String {
     format!("{} for port {}.", count(destination.requests, "request"), destination.port)
 }
 
-fn hosts(facts: &Facts<'_>) -> Outcome {
-    let Some(egress) = &facts.egress else { return Outcome::skip(NOT_WATCHED) };
+fn hosts(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(egress) = &evidence.egress else { return Outcome::skip(NOT_WATCHED) };
     let by_host = egress.destinations.chunk_by(|a, b| a.host == b.host);
     let items: Vec<Item> = by_host
         .map(|ports| {
@@ -127,9 +131,9 @@ fn hosts(facts: &Facts<'_>) -> Outcome {
     Outcome { items, ..Outcome::info(detail) }.cite_record("egress")
 }
 
-fn undeclared_host(facts: &Facts<'_>) -> Outcome {
-    let Some(egress) = &facts.egress else { return Outcome::skip(NOT_WATCHED) };
-    let allowed = &facts.plan.containment.allow_egress;
+fn undeclared_host(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(egress) = &evidence.egress else { return Outcome::skip(NOT_WATCHED) };
+    let allowed = &evidence.plan.containment.allow_egress;
     if allowed.is_empty() {
         return Outcome::skip("No hosts were named with --allow-egress.");
     }

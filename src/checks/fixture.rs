@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Facts, judge::finding, registry};
+use super::{EvidenceView, judge::finding, registry};
 use crate::model::{
     Evidence, Finding, Label, Phase, Plan, Severity, Status, Target,
     connection::SessionRecord,
@@ -46,7 +46,7 @@ impl Fixture {
     pub(crate) fn speaking(self, revision: &str) -> Self {
         let info = json!({"name": "sample", "version": "1.0.0"});
         let capabilities = json!({"tools": {}, "resources": {}, "prompts": {}});
-        let greeting = match Era::from_revision(revision) {
+        let opening_result = match Era::from_revision(revision) {
             Some(Era::Stateless) => json!({
                 "resultType": "complete", "supportedVersions": [revision], "capabilities": capabilities,
                 "ttlMs": 0, "cacheScope": "public", "_meta": {"io.modelcontextprotocol/serverInfo": info},
@@ -55,11 +55,11 @@ impl Fixture {
                 json!({"protocolVersion": revision, "capabilities": capabilities, "serverInfo": info})
             }
         };
-        self.greeting(revision, greeting)
+        self.opened_with(revision, opening_result)
     }
 
     /// Opens a session with this `server/discover` or `initialize` result.
-    pub(crate) fn greeting(mut self, revision: &str, result: Value) -> Self {
+    pub(crate) fn opened_with(mut self, revision: &str, result: Value) -> Self {
         let era = Era::from_revision(revision).unwrap_or(Era::Handshake);
         let opened_by = RequestRef(self.0.exchanges.len() + 1);
         self.0.sessions.push(SessionRecord {
@@ -110,7 +110,7 @@ impl Fixture {
         let id = id.as_ref();
         let finding = finding(
             registry::find(id).expect("no such check"),
-            &Facts::new(&self.0, &Default::default()),
+            &EvidenceView::new(&self.0, &Default::default()),
         );
         assert!(
             finding.status != Status::Pass || !finding.evidence.is_empty(),

@@ -6,7 +6,6 @@ pub(crate) mod catalog;
 mod discovery;
 mod egress;
 mod execution;
-mod facts;
 #[cfg(test)]
 pub(crate) mod fixture;
 mod handshake;
@@ -20,9 +19,10 @@ mod resilience;
 pub(crate) mod rubric;
 mod stdio;
 mod supply;
+mod view;
 
-pub(crate) use facts::Facts;
 pub(crate) use judge::Judge;
 pub use judge::judge;
 pub(crate) use outcome::Outcome;
 pub(crate) use registry::Check;
+pub(crate) use view::EvidenceView;

@@ -116,7 +116,7 @@ impl Outcome {
             worst.requests.extend(other.requests);
             worst.records.extend(other.records);
         }
-        // A policy may excuse every item. A fault of the whole in either era must outlive that.
+        // A policy may exempt every item, so a fault of the whole server becomes an item too.
         let is_about_items =
             |status: Status, items: &[Item]| items.iter().any(|item| item.status >= status);
         if other.status.is_problem()

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{
-    Facts, Outcome, auth, baseline, catalog, discovery, egress, execution, handshake, net,
+    EvidenceView, Outcome, auth, baseline, catalog, discovery, egress, execution, handshake, net,
     performance, protocol, resilience, stdio, supply,
 };
 use crate::model::Phase;
@@ -19,11 +19,11 @@ pub(crate) struct Check {
     /// The specification and section, or the practice, that the rule comes from.
     pub(crate) source: &'static str,
     /// Absent only for a check that can neither warn nor fail.
-    pub(crate) guidance: Option<Guidance>,
-    pub(crate) run: fn(&Facts<'_>) -> Outcome,
+    pub(crate) guidance: Option<Remedy>,
+    pub(crate) run: fn(&EvidenceView<'_>) -> Outcome,
 }
 
-pub(crate) struct Guidance {
+pub(crate) struct Remedy {
     /// The fix, in one line.
     pub(crate) advice: &'static str,
     /// What the problem means for agents and their users.

@@ -1,6 +1,6 @@
 //! What a stdio server's program says about its own build.
 
-use super::{Check, Facts, Outcome, registry::Guidance};
+use super::{Check, EvidenceView, Outcome, registry::Remedy};
 use crate::{
     base::{escape, words::count},
     model::{
@@ -29,7 +29,7 @@ pub(super) const CHECKS: &[Check] = &[
                published module. Warns when it records neither, or a changed tree. Skipped for \
                programs that have no place to record it.",
         source: "Go's runtime/debug.BuildSetting: vcs.revision and vcs.modified",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Build from a clean checkout, with Go's version-control stamping on.",
             meaning: "Without a commit, or with changes that no commit holds, nobody can review or \
                       rebuild the code that this server runs.",
@@ -45,9 +45,12 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 /// Judges the build, or says why there is none to judge.
-fn with_build(facts: &Facts<'_>, judge: impl FnOnce(&BuildRecord, bool) -> Outcome) -> Outcome {
-    let outcome = match &facts.supply {
-        None if !facts.is_stdio() => {
+fn with_build(
+    evidence: &EvidenceView<'_>,
+    judge: impl FnOnce(&BuildRecord, bool) -> Outcome,
+) -> Outcome {
+    let outcome = match &evidence.supply {
+        None if !evidence.is_stdio() => {
             return Outcome::skip("Only a stdio server has a program to read.");
         }
         None => return Outcome::skip("The server's program was not found, so it was not read."),
@@ -67,8 +70,8 @@ fn with_build(facts: &Facts<'_>, judge: impl FnOnce(&BuildRecord, bool) -> Outco
     outcome.cite_record("supply")
 }
 
-fn buildinfo(facts: &Facts<'_>) -> Outcome {
-    with_build(facts, |build, is_go| {
+fn buildinfo(evidence: &EvidenceView<'_>) -> Outcome {
+    with_build(evidence, |build, is_go| {
         let named = escape::quote(format!("{} {}", build.name, build.version).trim_end());
         let part = |words: &str, value: &Option<String>| {
             value.as_ref().map(|it| format!(" {words} {}", escape::quote(it))).unwrap_or_default()
@@ -83,8 +86,8 @@ fn buildinfo(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn provenance(facts: &Facts<'_>) -> Outcome {
-    with_build(facts, |build, is_go| match (&build.commit, &build.module_sum) {
+fn provenance(evidence: &EvidenceView<'_>) -> Outcome {
+    with_build(evidence, |build, is_go| match (&build.commit, &build.module_sum) {
         _ if !is_go => Outcome::skip("cargo-auditable has no place for a commit."),
         (Some(commit), _) if build.dirty => Outcome::warn(format!(
             "The binary was built from commit {} with uncommitted changes.",

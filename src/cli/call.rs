@@ -109,7 +109,7 @@ async fn call(
     if tool.kind() != ToolKind::ReadOnly {
         tracing::warn!("{} is {}, so it may change something", escape::quote(name), tool.kind());
     }
-    client.learn_secrets(&arguments);
+    client.register_secrets(&arguments);
     let exchange = match client.call(name, arguments).await {
         Ok(reply) => reply.exchange,
         Err(Error::Refused { code, message }) => {

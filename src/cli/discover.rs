@@ -16,10 +16,10 @@ use crate::{
     client::{
         Server,
         http::{Http, HttpRequest},
-        oauth::guard::{Guard, Route},
+        oauth::guard::{Route, UrlGuard},
         recorder::Recorder,
     },
-    model::{Label, Target, reach::Reach, target},
+    model::{Label, Target, locality::Locality, target},
     profiles::{well_known, well_known::Kind},
 };
 
@@ -55,7 +55,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let network = with_ca_file(Server::http(&args.url)?, args.ca_file.as_deref())?.network;
     let draft = super::block_on(async {
         let found = fetch(
-            &Http::new(&network, &url, None, Arc::new(Recorder::forgetful())),
+            &Http::new(&network, &url, None, Arc::new(Recorder::without_history())),
             &url,
             args.timeout,
         )
@@ -65,7 +65,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         };
         let mut described = well_known::describe(found.kind, &found.document, &found.location)
             .map_err(|why| unusable(&why))?;
-        let guard = Guard {
+        let guard = UrlGuard {
             target: found.reach,
             allow_http: args.insecure_allow_http_auth,
             allow_private: args.insecure_allow_private_hosts,
@@ -94,7 +94,7 @@ struct Found {
     location: Url,
     document: Value,
     /// Where the host that served it is.
-    reach: Reach,
+    reach: Locality,
 }
 
 async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Found> {
@@ -124,12 +124,12 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Foun
         }
         let document = json::parse_strict(&files::text(&reply.body)?)
             .map_err(|error| anyhow!("{shown} is not valid JSON: {error}"))?;
-        let peer = crate::client::http::Network::peer_reach(url, exchange);
+        let peer = crate::client::http::Network::peer_locality(url, exchange);
         return Ok(Found {
             kind,
             location,
             document,
-            reach: Reach::from_url(url).or(peer).unwrap_or(Reach::Public),
+            reach: Locality::from_url(url).or(peer).unwrap_or(Locality::Public),
         });
     }
     bail!(

@@ -83,7 +83,7 @@ impl SignInTarget {
             }
             settings.flow = flow;
         }
-        Ok(Connector::new(server, plan, Recorder::forgetful(), throttle))
+        Ok(Connector::new(server, plan, Recorder::without_history(), throttle))
     }
 }
 

@@ -14,9 +14,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let connector = args.server.connector(Flow::Stored)?;
-    let revoked = match &connector.authorizer.keeper {
-        Some(keeper) => {
-            super::block_on(async { keeper.forget().await.map_err(|halt| failure(&halt.blocked)) })?
+    let revoked = match &connector.authorizer.tokens {
+        Some(tokens) => {
+            super::block_on(async { tokens.forget().await.map_err(|halt| failure(&halt.blocked)) })?
         }
         None => None,
     };

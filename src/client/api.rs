@@ -11,7 +11,7 @@ use super::{
     recorder::Recorder,
     request::{Reply, Request},
     session::Session,
-    stdio::Stop,
+    stdio::Shutdown,
 };
 use crate::{
     base::escape,
@@ -86,7 +86,7 @@ impl Error {
 /// ```
 pub struct Client {
     session: Arc<Session>,
-    greeting: Arc<Exchange>,
+    opening: Arc<Exchange>,
     tools: tokio::sync::Mutex<Option<Arc<Vec<Value>>>>,
 }
 
@@ -98,11 +98,11 @@ impl Client {
 
     pub(crate) async fn connect_with(server: Server, plan: Plan) -> Result<Self, Error> {
         let plan = Plan { skip_era_check: true, ..plan };
-        let connector = Connector::new(server, plan, Recorder::forgetful(), Arc::default());
+        let connector = Connector::new(server, plan, Recorder::without_history(), Arc::default());
         connector.authorizer.sign_in(&connector).await.map_err(Error::Unreachable)?;
         let opened =
             negotiate::open_sessions(&connector).await.map_err(Error::Unreachable)?.swap_remove(0);
-        Ok(Self { session: opened.session, greeting: opened.greeting, tools: Default::default() })
+        Ok(Self { session: opened.session, opening: opened.opening, tools: Default::default() })
     }
 
     /// The protocol revision in use.
@@ -112,16 +112,16 @@ impl Client {
 
     /// Lists the server's tools, prompts and resource templates.
     pub async fn catalog(&self) -> Result<Catalog, Error> {
-        let greeting = self.greeting.result().unwrap_or(&Value::Null);
+        let opening = self.opening.result().unwrap_or(&Value::Null);
         let declared = async |kind: ListKind| {
-            if greeting["capabilities"][kind.capability()].is_null() {
+            if opening["capabilities"][kind.capability()].is_null() {
                 Ok(Vec::new())
             } else {
                 self.list(kind).await
             }
         };
         Ok(Catalog::new(
-            greeting["instructions"].as_str().map(str::to_owned),
+            opening["instructions"].as_str().map(str::to_owned),
             self.tools(true).await?.to_vec(),
             declared(ListKind::Prompts).await?,
             declared(ListKind::Templates).await?,
@@ -138,11 +138,11 @@ impl Client {
 
     /// Ends the session, and the server's process if we started one.
     pub async fn close(self) {
-        self.session.close(Stop::Discard).await;
+        self.session.close(Shutdown::Discard).await;
     }
 
     /// Has the secrets among these arguments masked in what is recorded from now on.
-    pub(crate) fn learn_secrets(&self, arguments: &Value) {
+    pub(crate) fn register_secrets(&self, arguments: &Value) {
         super::arguments::mask(
             "",
             &mut arguments.clone(),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::redact::{Redactor, is_secret_key};
 use crate::base::secrets;
 
-/// Teaches the redactor each secret in `value`, and masks it there.
+/// Masks each secret in `value`, and has the redactor remember it.
 pub(crate) fn mask(name: &str, value: &mut Value, redactor: &Redactor) {
     mask_within(name, value, false, redactor);
 }
@@ -28,15 +28,15 @@ fn mask_within(name: &str, value: &mut Value, is_inside: bool, redactor: &Redact
         _ => return,
     };
     if is_surely_secret(name, &text) {
-        redactor.learn(&text);
+        redactor.add_secret(&text);
     } else {
-        redactor.suspect(&text);
+        redactor.add_possible_secret(&text);
     }
     *value = secrets::MASK.into();
 }
 
-/// A `key` or an `issue_key` is as often a record's, and a credential's `type` is no secret. Either
-/// may be the schema's own example.
+/// A `key` or an `issue_key` often names a record, and a credential's `type` is no secret. A catalog
+/// may hold the same value as an example, so these count only as possible secrets.
 fn is_surely_secret(name: &str, value: &str) -> bool {
     let field = name.rsplit('.').next().unwrap_or(name).to_ascii_lowercase();
     match field.strip_suffix("key") {

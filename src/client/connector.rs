@@ -17,7 +17,7 @@ use super::{
     recorder::Recorder,
     sandbox,
     server::Address,
-    stdio::{Launch, Process, Stop},
+    stdio::{Launch, Process, Shutdown},
     throttle::Throttle,
 };
 use crate::{
@@ -60,7 +60,7 @@ impl Connector {
         recorder: Arc<Recorder>,
         throttle: Arc<Throttle>,
     ) -> Arc<Self> {
-        server.teach(&recorder.redactor);
+        server.register_secrets(&recorder.redactor);
         let authorizer = Authorizer::new(&server, &plan, &recorder);
         let (extra_variables, processes, start_error) = Default::default();
         Arc::new(Self {
@@ -124,7 +124,7 @@ impl Connector {
     }
 
     /// Ends every process that was started.
-    pub(crate) async fn stop_processes(&self, how: Stop) {
+    pub(crate) async fn stop_processes(&self, how: Shutdown) {
         let processes = lock(&self.processes).clone();
         join_all(processes.iter().map(|process| process.stop(how))).await;
     }

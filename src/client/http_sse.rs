@@ -14,7 +14,7 @@ use super::{
     http::{Events, Http, HttpRequest, keep_body, read_body, within},
     inbox::Inbox,
     message,
-    message::Kind,
+    message::MessageKind,
     streamable::open_stream,
 };
 use crate::{
@@ -29,14 +29,14 @@ use crate::{
 const ENDPOINT_WAIT: Duration = Duration::from_secs(5);
 const MAX_ANSWERS: usize = 1_000;
 
-pub(super) struct SseLink {
+pub(super) struct SseConnection {
     /// Where messages are posted.
     pub(super) endpoint: Url,
     inbox: Arc<Inbox>,
     reader: AbortHandle,
 }
 
-impl SseLink {
+impl SseConnection {
     /// `None` when the URL does not speak this transport.
     pub(super) async fn open(
         http: &Http,
@@ -97,7 +97,7 @@ impl SseLink {
     }
 }
 
-impl Drop for SseLink {
+impl Drop for SseConnection {
     fn drop(&mut self) {
         self.reader.abort();
     }
@@ -122,10 +122,12 @@ async fn read(
         };
         events.reset();
         match message::parse(data.as_bytes()) {
-            Ok(message) if Kind::new(&message) == Kind::Response => {
+            Ok(message) if MessageKind::new(&message) == MessageKind::Response => {
                 inbox.deliver(message, data.len())
             }
-            Ok(message) if Kind::new(&message) == Kind::Request && answers < MAX_ANSWERS => {
+            Ok(message)
+                if MessageKind::new(&message) == MessageKind::Request && answers < MAX_ANSWERS =>
+            {
                 answers += 1;
                 let body = Some(message::answer(&message).to_string());
                 http.send(Label::AnswerToServer, HttpRequest { body, ..post.clone() }, timeout)

@@ -38,14 +38,14 @@ pub(super) fn too_large() -> Failure {
 
 /// What a JSON value is to JSON-RPC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum MessageKind {
     Response,
     Request,
     Notification,
     Other,
 }
 
-impl Kind {
+impl MessageKind {
     pub(super) fn new(message: &Value) -> Self {
         let has = |member: &str| message.get(member).is_some();
         match (has("jsonrpc"), message["method"].is_string(), has("id")) {
@@ -71,7 +71,8 @@ pub(super) fn agrees_to_batches(message: &Value) -> bool {
 
 /// Whether an array holds messages, and nothing else.
 pub(super) fn is_batch(members: &[Value]) -> bool {
-    !members.is_empty() && members.iter().all(|member| Kind::new(member) != Kind::Other)
+    !members.is_empty()
+        && members.iter().all(|member| MessageKind::new(member) != MessageKind::Other)
 }
 
 /// Our answer to a server's own request. We declare no capability, so only `ping` has a result.
@@ -124,8 +125,14 @@ mod tests {
 
     #[test]
     fn a_json_log_line_is_no_message() {
-        assert_eq!(Kind::new(&json!({"level": "info", "method": "GET", "id": 1})), Kind::Other);
-        assert_eq!(Kind::new(&json!({"error": "oops"})), Kind::Other);
-        assert_eq!(Kind::new(&json!({"jsonrpc": "2.0", "error": {}})), Kind::Response);
+        assert_eq!(
+            MessageKind::new(&json!({"level": "info", "method": "GET", "id": 1})),
+            MessageKind::Other
+        );
+        assert_eq!(MessageKind::new(&json!({"error": "oops"})), MessageKind::Other);
+        assert_eq!(
+            MessageKind::new(&json!({"jsonrpc": "2.0", "error": {}})),
+            MessageKind::Response
+        );
     }
 }

@@ -4,12 +4,12 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use super::{connector::Connector, request::Reply, session::Session, stdio::Stop};
+use super::{connector::Connector, request::Reply, session::Session, stdio::Shutdown};
 use crate::{
     base::escape,
     model::{
         Blocked, Label, Layer,
-        connection::{Ending, SessionRecord},
+        connection::{ProcessEnd, SessionRecord},
         exchange::{Exchange, FailureKind, code},
         phase::Era,
     },
@@ -20,12 +20,12 @@ const SHORT_SILENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Opened {
     pub(crate) session: Arc<Session>,
-    pub(crate) greeting: Arc<Exchange>,
+    pub(crate) opening: Arc<Exchange>,
 }
 
 impl Opened {
     fn new(session: Session, reply: Reply) -> Self {
-        Self { session: Arc::new(session), greeting: reply.exchange }
+        Self { session: Arc::new(session), opening: reply.exchange }
     }
 
     pub(crate) fn record(&self) -> SessionRecord {
@@ -33,7 +33,7 @@ impl Opened {
         SessionRecord {
             era: session.era,
             revision: session.revision(),
-            opened_by: self.greeting.number,
+            opened_by: self.opening.number,
             http_sse: session.is_http_sse(),
         }
     }
@@ -56,7 +56,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
         let reply = match era {
             Era::Stateless => match discover(&session).await {
                 (_, Woken::Yes) if session.is_open() => {
-                    session.close(Stop::Discard).await;
+                    session.close(Shutdown::Discard).await;
                     session = Session::new(connector, era).map_err(not_started)?;
                     session.open(session.opening(Label::Discover)).await
                 }
@@ -76,7 +76,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
             opened.push(Opened::new(session, reply));
             continue;
         }
-        session.close(Stop::Discard).await;
+        session.close(Shutdown::Discard).await;
         // A 429 does not say that the era is not spoken, and leaving it out would hide its catalog.
         if reply.exchange.status() == Some(429) {
             return Err(diagnose(&reply.exchange, connector));
@@ -139,7 +139,7 @@ async fn discover(session: &Session) -> (Reply, Woken) {
         return (reply, Woken::Yes);
     }
     // Ending the process fails the request, which records it.
-    (tokio::join!(discovering, session.close(Stop::Discard)).0, Woken::Yes)
+    (tokio::join!(discovering, session.close(Shutdown::Discard)).0, Woken::Yes)
 }
 
 fn not_started(error: String) -> Blocked {
@@ -178,7 +178,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
             "The server accepts connections but does not answer. Read its log, or raise --timeout.",
         ),
         (_, Some(401 | 403)) => return connector.authorizer.refusal(exchange),
-        _ if exchange.is_passing_fault() => {
+        _ if exchange.is_transient_error() => {
             (Layer::Readiness, "The server is not ready or is overloaded. Try again when it is.")
         }
         (Some(FailureKind::Refused | FailureKind::Closed), _) | (_, Some(300..))
@@ -197,7 +197,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
 fn died(connector: &Connector) -> Blocked {
     let process = connector.launch_record().processes.pop().unwrap_or_default();
     let status = match process.ending {
-        Some(Ending::Died { status }) => format!(" ({status})"),
+        Some(ProcessEnd::Died { status }) => format!(" ({status})"),
         _ => String::new(),
     };
     // The frames of a stack trace would crowd out the message above them.

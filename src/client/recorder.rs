@@ -39,7 +39,7 @@ struct State {
 
 impl Recorder {
     /// A recorder for a run: it keeps every exchange, and shows each to `listener`.
-    pub(crate) fn keeping(
+    pub(crate) fn with_history(
         trace_id: String,
         listener: impl Fn(&Exchange) + Send + Sync + 'static,
     ) -> Self {
@@ -47,12 +47,12 @@ impl Recorder {
             trace_id,
             keeps_exchanges: true,
             listener: Some(Box::new(listener)),
-            ..Self::forgetful()
+            ..Self::without_history()
         }
     }
 
     /// A recorder for anything that is not judged.
-    pub(crate) fn forgetful() -> Self {
+    pub(crate) fn without_history() -> Self {
         Self {
             redactor: Redactor::default(),
             trace_id: new_trace_id(),

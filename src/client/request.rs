@@ -1,4 +1,4 @@
-//! What to send. By default a request is correct for its session; a probe can bend any part.
+//! What to send. By default a request is correct for its session; a probe can alter any part.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,7 +14,7 @@ use crate::{
 pub(crate) struct Request {
     pub(super) label: Label,
     pub(super) subject: Option<String>,
-    pub(super) body: Body,
+    pub(super) body: Payload,
     /// Each sets a header, or with no value removes it.
     pub(super) header_changes: Vec<(String, Option<String>)>,
     pub(super) revision: Option<String>,
@@ -27,7 +27,7 @@ pub(crate) struct Request {
 }
 
 #[derive(Clone)]
-pub(super) enum Body {
+pub(super) enum Payload {
     Call { method: String, params: Value, id: Option<Value> },
     Notification { method: String, params: Value },
     Text(String),
@@ -37,11 +37,11 @@ pub(super) enum Body {
 impl Request {
     /// A JSON-RPC request. `params` is an object, or null for none.
     pub(crate) fn new(label: Label, method: &str, params: Value) -> Self {
-        Self::with_body(label, Body::Call { method: method.to_owned(), params, id: None })
+        Self::with_body(label, Payload::Call { method: method.to_owned(), params, id: None })
     }
 
     pub(crate) fn notification(label: Label, method: &str, params: Value) -> Self {
-        Self::with_body(label, Body::Notification { method: method.to_owned(), params })
+        Self::with_body(label, Payload::Notification { method: method.to_owned(), params })
     }
 
     /// `tools/call`, with the headers that the tool's schema asks for.
@@ -57,15 +57,15 @@ impl Request {
 
     /// A POST of exactly this text. HTTP only.
     pub(crate) fn text(label: Label, body: &str) -> Self {
-        Self::with_body(label, Body::Text(body.to_owned()))
+        Self::with_body(label, Payload::Text(body.to_owned()))
     }
 
     /// A GET or DELETE. An event stream is closed after its headers. HTTP only.
     pub(crate) fn bodiless(label: Label, method: Method) -> Self {
-        Self::with_body(label, Body::Empty(method))
+        Self::with_body(label, Payload::Empty(method))
     }
 
-    fn with_body(label: Label, body: Body) -> Self {
+    fn with_body(label: Label, body: Payload) -> Self {
         Self {
             label,
             subject: None,
@@ -86,7 +86,7 @@ impl Request {
     }
 
     pub(crate) fn id(mut self, chosen: impl Into<Value>) -> Self {
-        if let Body::Call { id, .. } = &mut self.body {
+        if let Payload::Call { id, .. } = &mut self.body {
             *id = Some(chosen.into());
         }
         self
@@ -94,7 +94,7 @@ impl Request {
 
     /// Sets one more member of `params`.
     fn param(mut self, name: &str, value: Value) -> Self {
-        if let Body::Call { params, .. } = &mut self.body {
+        if let Payload::Call { params, .. } = &mut self.body {
             params[name] = value;
         }
         self
@@ -148,7 +148,7 @@ impl Request {
     pub(super) fn is_ordinary(&self) -> bool {
         self.header_changes.is_empty()
             && self.revision.is_none()
-            && matches!(self.body, Body::Call { .. })
+            && matches!(self.body, Payload::Call { .. })
     }
 }
 

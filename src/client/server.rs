@@ -89,16 +89,16 @@ impl Server {
     }
 
     /// Tells the redactor each secret in the address and the variables.
-    pub(super) fn teach(&self, redactor: &Redactor) {
-        redactor.publish(&self.target().endpoint);
+    pub(super) fn register_secrets(&self, redactor: &Redactor) {
+        redactor.set_public_name(&self.target().endpoint);
         let mut words: Vec<String> =
             self.variables.iter().map(|(_, value)| value.expose().to_owned()).collect();
         for (name, value) in &self.variables {
-            // `DB_PASS` is no rule of naming a target, where `--two-pass` would meet it too.
+            // Only variables get the `_PASS` rule: on a command line it would match `--two-pass`.
             if secrets::is_secret_name(name) || name.to_ascii_uppercase().ends_with("_PASS") {
-                redactor.learn(value.expose());
+                redactor.add_secret(value.expose());
             } else if secrets::looks_generated(value.expose()) {
-                redactor.suspect(value.expose());
+                redactor.add_possible_secret(value.expose());
             }
         }
         match &self.address {
@@ -107,7 +107,7 @@ impl Server {
                 words.push(url.to_string());
                 let secret_pairs =
                     url.query_pairs().filter(|(name, value)| secrets::is_secret_pair(name, value));
-                secret_pairs.for_each(|(_, value)| redactor.learn(&value));
+                secret_pairs.for_each(|(_, value)| redactor.add_secret(&value));
             }
         }
         for secret in secrets::mask_words(&words).1 {
@@ -115,10 +115,10 @@ impl Server {
             if let Some((_, last)) = secret.rsplit_once(' ')
                 && secrets::looks_generated(last)
             {
-                redactor.learn(last);
+                redactor.add_secret(last);
             }
-            redactor.learn(&percent_decode_str(&secret).decode_utf8_lossy());
-            redactor.learn(&secret);
+            redactor.add_secret(&percent_decode_str(&secret).decode_utf8_lossy());
+            redactor.add_secret(&secret);
         }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{
     http::{Events, Http, HttpRequest, excerpt, keep_body, read_body, within},
     message,
-    message::Kind,
+    message::MessageKind,
     throttle,
 };
 use crate::{
@@ -141,13 +141,13 @@ impl<'h> Stream<'h> {
                 single => vec![single],
             };
             for message in messages {
-                match Kind::new(&message) {
-                    Kind::Response => {
+                match MessageKind::new(&message) {
+                    MessageKind::Response => {
                         exchange.response = message;
                         return Ok(true);
                     }
-                    Kind::Request => self.answer(&message).await,
-                    Kind::Notification | Kind::Other => {}
+                    MessageKind::Request => self.answer(&message).await,
+                    MessageKind::Notification | MessageKind::Other => {}
                 }
                 if exchange.interim.len() < INTERIM_MESSAGES
                     && data.len() <= limits::CAPTURED_BODY_BYTES

@@ -46,7 +46,7 @@ fn command(words: &str) -> bool {
 
 fn knowing(secret: &str) -> Redactor {
     let redactor = Redactor::default();
-    redactor.learn(secret);
+    redactor.add_secret(secret);
     redactor
 }
 

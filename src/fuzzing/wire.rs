@@ -16,7 +16,7 @@ pub fn wire(input: &[u8]) -> bool {
         LazyLock::new(|| Builder::new_current_thread().enable_time().build().expect("a runtime"));
     static HTTP: LazyLock<Http> = LazyLock::new(|| {
         let url = "http://mcp.example".parse().expect("a URL");
-        Http::new(&Network::default(), &url, None, Arc::new(Recorder::forgetful()))
+        Http::new(&Network::default(), &url, None, Arc::new(Recorder::without_history()))
     });
     let Some((&mode, bytes)) = input.split_first() else { return false };
     let answer = RUNTIME.block_on(async {

@@ -18,7 +18,7 @@ pub(crate) const REFLECTED: &str = "REDACTED-BY-VALUE";
 #[serde(default)]
 pub(crate) struct CredentialPlan {
     pub(crate) mode: Mode,
-    pub(crate) given: Vec<Given>,
+    pub(crate) given: Vec<CredentialSource>,
     /// Whether the user named the token endpoint, in place of discovery.
     pub(crate) pinned_endpoints: bool,
 }
@@ -32,7 +32,8 @@ impl CredentialPlan {
 /// One credential, and where it came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Given {
+#[cfg_attr(test, schemars(rename = "Given"))]
+pub(crate) struct CredentialSource {
     /// Such as `client secret` or `header X-Api-Key`.
     pub(crate) what: String,
     /// Such as `--token`, `$CI_SECRET` or `the token store`.
@@ -89,9 +90,9 @@ pub(crate) struct AuthRecord {
     /// Absent when no metadata was looked for.
     pub(crate) discovery: Option<Discovery>,
     pub(crate) client: Option<Identity>,
-    pub(crate) token: Option<TokenFacts>,
+    pub(crate) token: Option<TokenRecord>,
     /// Why the first sign-in stopped.
-    pub(crate) stopped: Option<Stop>,
+    pub(crate) stopped: Option<SignInStop>,
     /// Absent when no renewal was tried.
     pub(crate) renewal: Option<Renewal>,
 }
@@ -134,7 +135,7 @@ pub(crate) enum Identity {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct TokenFacts {
+pub(crate) struct TokenRecord {
     /// The exchange that issued it. Absent when an earlier run stored it.
     pub(crate) issued_by: Option<RequestRef>,
     pub(crate) token_type: Option<String>,
@@ -145,14 +146,14 @@ pub(crate) struct TokenFacts {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stop {
-    pub(crate) at: Stage,
+pub(crate) struct SignInStop {
+    pub(crate) at: SignInStage,
     pub(crate) reason: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Stage {
+pub(crate) enum SignInStage {
     /// On our side: nothing was given, a guard refused, or the token store failed.
     Local,
     Discovery,
@@ -164,14 +165,14 @@ pub(crate) enum Stage {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Renewal {
     Renewed { rotated: bool },
-    Stopped(Stop),
+    Stopped(SignInStop),
 }
 
 /// RFC 9728 or RFC 8414 metadata. A member of the wrong type reads as absent.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Metadata<'j>(pub(crate) &'j Value);
+pub(crate) struct OAuthMetadata<'j>(pub(crate) &'j Value);
 
-impl<'j> Metadata<'j> {
+impl<'j> OAuthMetadata<'j> {
     pub(crate) fn text(self, member: &str) -> Option<&'j str> {
         self.0[member].as_str()
     }
@@ -205,7 +206,7 @@ pub(crate) fn covers(resource: &str, endpoint: &Url) -> bool {
         && resource.query().is_none_or(|query| endpoint.query() == Some(query))
 }
 
-/// Words for two issuers that are not the same, which name a near miss.
+/// Describes two issuers that differ, and points out when only a trailing slash does.
 pub(crate) fn issuer_mismatch(asked: &str, stated: &str) -> String {
     use crate::base::escape::quote;
     let near_miss = if asked.trim_end_matches('/') == stated.trim_end_matches('/') {

@@ -33,13 +33,14 @@ pub(crate) struct NetRecord {
     pub(crate) dns: Option<Step<Vec<IpAddr>>>,
     /// The address that accepted the connection.
     pub(crate) tcp: Option<Step<IpAddr>>,
-    pub(crate) tls: Option<Step<TlsFacts>>,
+    pub(crate) tls: Option<Step<TlsRecord>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
-pub(crate) struct TlsFacts {
+#[cfg_attr(test, schemars(rename = "TlsFacts"))]
+pub(crate) struct TlsRecord {
     /// `1.2` or `1.3`.
     pub(crate) version: Option<String>,
     pub(crate) cipher: Option<String>,
@@ -76,7 +77,7 @@ pub(crate) struct LaunchRecord {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct ProcessRecord {
-    /// The era that it came to serve. Absent when it only met a probe that it did not accept.
+    /// The era that it came to serve. Absent when it refused the era that it was started for.
     pub(crate) era: Option<Era>,
     /// Whether it ever answered a request.
     pub(crate) answered: bool,
@@ -88,14 +89,14 @@ pub(crate) struct ProcessRecord {
     pub(crate) stray_line_count: usize,
     pub(crate) stderr_tail: String,
     /// Absent while it runs.
-    pub(crate) ending: Option<Ending>,
+    pub(crate) ending: Option<ProcessEnd>,
     /// Whether other processes of its group outlived it.
     pub(crate) left_children: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", tag = "how")]
-pub(crate) enum Ending {
+pub(crate) enum ProcessEnd {
     /// It ended before we asked it to.
     Died { status: String },
     /// It ended after its stdin closed.

@@ -13,8 +13,8 @@ use super::{
     exchange::{Exchange, RequestRef},
     execution::ExecutionRecord,
     listing::{Coverage, List, ListKind, Listing},
+    locality::Locality,
     phase::Era,
-    reach::Reach,
     report::Instrument,
     supply::SupplyRecord,
 };
@@ -220,31 +220,31 @@ impl Evidence {
     }
 
     /// The result of `server/discover` or `initialize`; null where it is missing.
-    pub(crate) fn greeting(&self, session: &SessionRecord) -> &Value {
+    pub(crate) fn opening_result(&self, session: &SessionRecord) -> &Value {
         self.exchange(session.opened_by).and_then(Exchange::result).unwrap_or(&Value::Null)
     }
 
     /// The server's name and version, from where its era puts them.
     pub(crate) fn server_info(&self, session: &SessionRecord) -> &Value {
-        let greeting = self.greeting(session);
+        let opening_result = self.opening_result(session);
         match session.era {
-            Era::Stateless => &greeting["_meta"]["io.modelcontextprotocol/serverInfo"],
-            Era::Handshake => &greeting["serverInfo"],
+            Era::Stateless => &opening_result["_meta"]["io.modelcontextprotocol/serverInfo"],
+            Era::Handshake => &opening_result["serverInfo"],
         }
     }
 
     pub(crate) fn declares(&self, session: &SessionRecord, capability: &str) -> bool {
-        !self.greeting(session)["capabilities"][capability].is_null()
+        !self.opening_result(session)["capabilities"][capability].is_null()
     }
 
     /// How far away an HTTP target is: the farthest of its addresses. `None` when a proxy hides them.
-    pub(crate) fn reach(&self) -> Option<Reach> {
+    pub(crate) fn locality(&self) -> Option<Locality> {
         let resolved = self
             .net
             .dns
             .as_ref()
-            .and_then(|dns| dns.found()?.iter().copied().map(Reach::from_address).max());
-        resolved.or_else(|| Reach::from_url(&self.target.endpoint.parse().ok()?))
+            .and_then(|dns| dns.found()?.iter().copied().map(Locality::from_address).max());
+        resolved.or_else(|| Locality::from_url(&self.target.endpoint.parse().ok()?))
     }
 
     /// How much of one era's list was read, and the last page that was asked for.
@@ -285,7 +285,9 @@ impl Evidence {
             };
             Listing {
                 era: Some(session.era),
-                instructions: self.greeting(session)["instructions"].as_str().map(str::to_owned),
+                instructions: self.opening_result(session)["instructions"]
+                    .as_str()
+                    .map(str::to_owned),
                 tools: list(ListKind::Tools),
                 resources: list(ListKind::Resources),
                 templates: list(ListKind::Templates),

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Label, Phase, connection::TlsFacts, phase::Era};
+use super::{Label, Phase, connection::TlsRecord, phase::Era};
 use crate::base::escape;
 
 /// The position of an exchange in its run, from 1. It is shown as `req#N`.
@@ -44,7 +44,7 @@ pub(crate) struct Exchange {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) interim: Vec<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) http: Option<HttpFacts>,
+    pub(crate) http: Option<HttpRecord>,
     /// Why no whole answer arrived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) failure: Option<Failure>,
@@ -105,13 +105,13 @@ impl Exchange {
     }
 
     /// Whether a rate limit or a gateway answered, which says nothing of the server behind it.
-    pub(crate) fn is_passing_fault(&self) -> bool {
+    pub(crate) fn is_transient_error(&self) -> bool {
         matches!(self.status(), Some(429 | 502..=504))
     }
 
-    /// Whether an HTTP response came, and was the server's own word.
+    /// Whether an HTTP response came from the server itself, not from a rate limit or a gateway.
     pub(crate) fn was_answered(&self) -> bool {
-        self.status().is_some() && !self.is_passing_fault()
+        self.status().is_some() && !self.is_transient_error()
     }
 
     pub(crate) fn response_header(&self, name: &str) -> Option<&str> {
@@ -180,7 +180,7 @@ fn header<'h>(headers: &'h [(String, String)], name: &str) -> Option<&'h str> {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct HttpFacts {
+pub(crate) struct HttpRecord {
     pub(crate) method: String,
     pub(crate) url: String,
     pub(crate) request_headers: Vec<(String, String)>,
@@ -195,7 +195,7 @@ pub(crate) struct HttpFacts {
     pub(crate) reused_connection: Option<bool>,
     pub(crate) remote_address: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) tls: Option<TlsFacts>,
+    pub(crate) tls: Option<TlsRecord>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

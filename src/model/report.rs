@@ -33,7 +33,7 @@ pub struct Report {
     /// What was checked.
     pub target: Target,
     /// What the server says that it is. Absent when no handshake succeeded.
-    pub(crate) server: Option<Server>,
+    pub(crate) server: Option<ServerInfo>,
     /// The result in one word.
     pub verdict: Verdict,
     /// Why the run is incomplete.
@@ -136,7 +136,8 @@ impl Instrument {
 /// A server's own account of itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Server {
+#[cfg_attr(test, schemars(rename = "Server"))]
+pub(crate) struct ServerInfo {
     pub(crate) name: Option<String>,
     pub(crate) version: Option<String>,
     /// The revision agreed in each era, newest first.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     CheckId, Evidence, Phase,
-    connection::TlsFacts,
+    connection::TlsRecord,
     exchange::{Exchange, FailureKind, Timing},
 };
 use crate::base::{escape, limits};
@@ -72,7 +72,7 @@ pub(crate) struct Event {
     pub(crate) reused_connection: Option<bool>,
     pub(crate) remote_address: Option<String>,
     pub(crate) timing: Timing,
-    pub(crate) tls: Option<TlsFacts>,
+    pub(crate) tls: Option<TlsRecord>,
     pub(crate) request_headers: Vec<Header>,
     pub(crate) response_headers: Vec<Header>,
     pub(crate) bytes_sent: usize,

@@ -1,6 +1,6 @@
 //! The catalog phase: list what each era offers.
 
-use super::Context;
+use super::RunState;
 use crate::model::{
     Blocked, Label, Layer, Phase,
     connection::SessionRecord,
@@ -8,21 +8,21 @@ use crate::model::{
     listing::ListKind,
 };
 
-pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    for (session, record) in context.sessions.iter().zip(&context.evidence.sessions) {
+pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    for (session, record) in state.sessions.iter().zip(&state.evidence.sessions) {
         // Tools are asked for even when undeclared, since a model would be given them all the same.
         let kinds = ListKind::ALL.into_iter().filter(|kind| {
-            *kind == ListKind::Tools || context.evidence.declares(record, kind.capability())
+            *kind == ListKind::Tools || state.evidence.declares(record, kind.capability())
         });
         let mut tools_are_whole = false;
         for kind in kinds {
             let (list, last) = session.list(kind, kind.label()).await;
             if kind == ListKind::Tools {
-                require_access(context, record, &last)?;
+                require_access(state, record, &last)?;
                 tools_are_whole = list.is_whole() && list.entries.len() > 1;
             }
         }
-        if tools_are_whole && context.plan.includes(Phase::Catalog) {
+        if tools_are_whole && state.plan.includes(Phase::Catalog) {
             session.list(ListKind::Tools, Label::RelistTools).await;
         }
     }
@@ -31,13 +31,13 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
 
 /// A server may rightly keep its tools from this client. There is then no catalog to attest.
 fn require_access(
-    context: &Context,
+    state: &RunState,
     session: &SessionRecord,
     last: &Exchange,
 ) -> Result<(), Blocked> {
-    let is_declared = context.evidence.declares(session, ListKind::Tools.capability());
+    let is_declared = state.evidence.declares(session, ListKind::Tools.capability());
     if last.status() == Some(401) || (is_declared && last.is_refusal()) {
-        return Err(context.connector.authorizer.refusal(last));
+        return Err(state.connector.authorizer.refusal(last));
     }
     if last.error_code() == Some(code::MISSING_CLIENT_CAPABILITY) {
         return Err(Blocked::new(

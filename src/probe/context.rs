@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// What a phase works with.
-pub(crate) struct Context {
+pub(crate) struct RunState {
     pub(crate) connector: Arc<Connector>,
     /// With the real values of arguments. The evidence holds a masked copy.
     pub(crate) plan: Plan,
@@ -18,7 +18,7 @@ pub(crate) struct Context {
     pub(crate) evidence: Evidence,
 }
 
-impl Context {
+impl RunState {
     /// Brings the exchanges and the processes up to date. It is done between phases too.
     pub(crate) fn refresh(&mut self) -> &Evidence {
         self.evidence.exchanges = self.connector.recorder.exchanges();

@@ -14,6 +14,6 @@ mod run;
 mod sign_in;
 mod supply;
 
-pub(crate) use context::Context;
+pub(crate) use context::RunState;
 pub(crate) use observer::Observer;
 pub use run::Run;

@@ -21,24 +21,24 @@ use tokio_rustls::{
 use tower::Service;
 use url::{Host, Url};
 
-use super::Context;
+use super::RunState;
 use crate::{
     base::escape,
     client::{
-        http::{Network, certificate_facts},
+        http::{Network, read_certificate},
         recorder::millis,
     },
     model::{
         Blocked, Layer,
-        connection::{NetRecord, Step, TlsFacts},
+        connection::{NetRecord, Step, TlsRecord},
     },
 };
 
 /// How many of a host's addresses are tried, all at once.
 const MAX_ADDRESSES: usize = 16;
 
-pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    let (connector, record) = (&context.connector, &mut context.evidence.net);
+pub(crate) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    let (connector, record) = (&state.connector, &mut state.evidence.net);
     let Some(url) = connector.server.url() else { return Ok(()) };
     record.proxy = Network::proxy_for(url);
     let (network, timeout) = (&connector.server.network, connector.timeout());
@@ -129,7 +129,7 @@ async fn shake_hands(
     network: &Network,
     host: &Host<&str>,
     stream: TcpStream,
-) -> io::Result<(TlsFacts, ())> {
+) -> io::Result<(TlsRecord, ())> {
     let name = match *host {
         Host::Ipv4(address) => address.into(),
         Host::Ipv6(address) => address.into(),
@@ -139,7 +139,7 @@ async fn shake_hands(
     let mut stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await?;
     let (_, connection) = stream.get_ref();
     let leaf = connection.peer_certificates().and_then(<[_]>::first);
-    let facts = TlsFacts {
+    let facts = TlsRecord {
         version: match connection.protocol_version() {
             Some(ProtocolVersion::TLSv1_2) => Some("1.2".to_owned()),
             Some(ProtocolVersion::TLSv1_3) => Some("1.3".to_owned()),
@@ -149,7 +149,7 @@ async fn shake_hands(
             .negotiated_cipher_suite()
             .and_then(|cipher| cipher.suite().as_str())
             .map(str::to_owned),
-        ..leaf.map(|der| certificate_facts(der)).unwrap_or_default()
+        ..leaf.map(|der| read_certificate(der)).unwrap_or_default()
     };
     // A courtesy, which keeps an error out of the server's log.
     _ = stream.shutdown().await;

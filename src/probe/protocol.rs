@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::Context;
+use super::RunState;
 use crate::{
     client::{request::Request, session::Session},
     model::{
@@ -24,11 +24,11 @@ const FIRST_REVISION_WITH_HEADER: &str = "2025-06-18";
 /// A server may hold back a stream's headers until its first event, which may never come.
 const STREAM_WAIT: Duration = Duration::from_secs(2);
 
-pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    for (session, record) in context.sessions.iter().zip(&context.evidence.sessions) {
-        let list = first_list(&context.evidence, record);
+pub(crate) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    for (session, record) in state.sessions.iter().zip(&state.evidence.sessions) {
+        let list = first_list(&state.evidence, record);
         let control = control(session, list).await;
-        let mut requests = wrong_messages(&context.evidence, record);
+        let mut requests = wrong_messages(&state.evidence, record);
         if let Some(control) = control {
             // A string of digits, which a careless server turns into a number.
             requests.push(plain(Label::IdEcho, control).id("7001"));
@@ -37,8 +37,8 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
         if session.is_streamable_http() {
             requests.push(malformed_json(session.era));
             // GET names no era, and belongs to the handshake era where that is spoken.
-            if session.era == Era::Handshake || context.session(Era::Handshake).is_none() {
-                let wait = STREAM_WAIT.min(context.connector.timeout());
+            if session.era == Era::Handshake || state.session(Era::Handshake).is_none() {
+                let wait = STREAM_WAIT.min(state.connector.timeout());
                 requests.push(Request::bodiless(Label::GetStream, Method::GET).timeout(wait));
             }
         }
@@ -46,7 +46,7 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
             // A 404 for an ended session is no answer to the probe.
             if probe(session, request.clone()).await.session_loss().is_some()
                 && !request.changes_header("mcp-session-id")
-                && session.reopen_if_forgotten().await
+                && session.reopen_if_expired().await
             {
                 probe(session, request).await;
             }
@@ -81,7 +81,7 @@ pub(super) fn first_list(evidence: &Evidence, session: &SessionRecord) -> Option
         .map(ListKind::method)
 }
 
-/// A harmless method that is known to work, so that a refusal of it is down to what a probe bent.
+/// A harmless method that is known to work, so that a refusal of it is due to what a probe altered.
 async fn control(session: &Session, list: Option<&'static str>) -> Option<&'static str> {
     if session.era == Era::Stateless {
         return Some("server/discover");

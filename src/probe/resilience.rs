@@ -5,17 +5,17 @@ use std::time::Duration;
 use reqwest::Method;
 
 use super::{
-    Context,
+    RunState,
     protocol::{first_list, plain, probe},
 };
 use crate::{
-    client::{request::Request, session::Session, stdio::Stop},
+    client::{request::Request, session::Session, stdio::Shutdown},
     model::{Blocked, Label, phase::Era},
 };
 
-pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    for (session, record) in context.sessions.iter().zip(&context.evidence.sessions) {
-        let list = first_list(&context.evidence, record);
+pub(crate) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    for (session, record) in state.sessions.iter().zip(&state.evidence.sessions) {
+        let list = first_list(&state.evidence, record);
         match session.era {
             Era::Stateless => fresh_connection(session, list.unwrap_or("server/discover")).await,
             Era::Handshake if session.has_id() => {
@@ -35,14 +35,14 @@ async fn fresh_connection(session: &Session, method: &str) {
     if before.result().is_none() {
         return;
     }
-    let Some(fresh) = session.sibling().await else { return };
+    let Some(fresh) = session.new_like_this().await else { return };
     let mut request = plain(Label::FreshConnection, method);
     if !fresh.is_streamable_http() {
         request = request
             .timeout(Duration::from_millis(session.connector.plan.pacing.startup_timeout_ms));
     }
     let answer = fresh.send(request).await.exchange;
-    fresh.close(Stop::Discard).await;
+    fresh.close(Shutdown::Discard).await;
     if answer.result() != before.result() {
         control().await;
     }
@@ -55,8 +55,8 @@ async fn ended_session(session: &Session, method: &str) {
         return;
     }
     probe(session, plain(Label::SessionReinit, method)).await;
-    if let Some(next) = session.sibling().await {
+    if let Some(next) = session.new_like_this().await {
         next.open(next.opening(Label::SessionReopen)).await;
-        next.close(Stop::Discard).await;
+        next.close(Shutdown::Discard).await;
     }
 }

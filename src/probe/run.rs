@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Context, Observer, catalog, egress, execution, net, performance, protocol, resilience, sign_in,
-    supply,
+    Observer, RunState, catalog, egress, execution, net, performance, protocol, resilience,
+    sign_in, supply,
 };
 use crate::{
     client::{
@@ -16,13 +16,13 @@ use crate::{
         negotiate,
         recorder::{Recorder, new_trace_id},
         redact::Redactor,
-        stdio::Stop,
+        stdio::Shutdown,
         throttle::Throttle,
     },
     model::{
         Blocked, Evidence, Layer, Phase, Plan, auth::REFLECTED, baseline::Baseline,
-        evidence::PhaseRecord, exchange::FailureKind, listing::ListKind, plan::Machine,
-        reach::Reach,
+        evidence::PhaseRecord, exchange::FailureKind, listing::ListKind, locality::Locality,
+        plan::Machine,
     },
 };
 
@@ -54,7 +54,7 @@ impl Run {
     /// Prepares a run. Nothing is started or contacted yet.
     pub fn new(server: Server) -> Self {
         let mut plan = Plan::default();
-        if server.url().is_some_and(|url| Reach::from_url(url) != Some(Reach::Loopback)) {
+        if server.url().is_some_and(|url| Locality::from_url(url) != Some(Locality::Loopback)) {
             plan.pacing.rps = REMOTE_RPS;
         }
         let (throttle, interrupt) = Default::default();
@@ -91,7 +91,8 @@ impl Run {
         );
         evidence.baseline = baseline;
         let listener = Arc::clone(&observer);
-        let recorder = Recorder::keeping(trace_id, move |exchange| listener.exchange(exchange));
+        let recorder =
+            Recorder::with_history(trace_id, move |exchange| listener.exchange(exchange));
         let connector = Connector::new(server, plan.clone(), recorder, throttle);
         evidence.plan = masked(&plan, &connector.recorder.redactor);
         // Masking it there would make the target's name depend on the environment.
@@ -100,7 +101,7 @@ impl Run {
                 "The target's name holds a credential of this run, and so will every report and statement. Take it out of the URL or the command."
             );
         }
-        let mut context = Context {
+        let mut state = RunState {
             connector: Arc::clone(&connector),
             plan,
             sessions: Vec::new(),
@@ -108,7 +109,7 @@ impl Run {
             evidence,
         };
 
-        let deadline = Duration::from_millis(context.plan.pacing.deadline_ms);
+        let deadline = Duration::from_millis(state.plan.pacing.deadline_ms);
         let outcome = tokio::select! {
             biased;
             () = interrupt.cancelled() => Err(Blocked::new(Layer::Run, "it was interrupted", "Run it again, to the end.")),
@@ -117,88 +118,88 @@ impl Run {
                 let reason = format!("it passed its deadline of {}", humantime::format_duration(deadline));
                 Err(Blocked::new(Layer::Run, reason, "Raise --deadline or --rps, or leave slow tools out with --deny."))
             }
-            outcome = Box::pin(run_phases(&mut context, &observer)) => outcome,
+            outcome = Box::pin(run_phases(&mut state, &observer)) => outcome,
         };
-        context.evidence.blocked = connector.kill_switch.reason().or(outcome.err());
-        finish(context, observer.as_ref()).await
+        state.evidence.blocked = connector.kill_switch.reason().or(outcome.err());
+        finish(state, observer.as_ref()).await
     }
 }
 
 /// The last phase is left open, for `finish` to close once the server has shut down.
-async fn run_phases(context: &mut Context, observer: &Arc<dyn Observer>) -> Result<(), Blocked> {
-    context.egress = egress::start(context).await?;
-    for phase in needed_phases(context) {
-        close_phase(context, observer.as_ref());
+async fn run_phases(state: &mut RunState, observer: &Arc<dyn Observer>) -> Result<(), Blocked> {
+    state.egress = egress::start(state).await?;
+    for phase in needed_phases(state) {
+        close_phase(state, observer.as_ref());
         if phase == Phase::Execution {
-            choose_tools(context, observer).await?;
+            choose_tools(state, observer).await?;
         }
-        let recorder = &context.connector.recorder;
+        let recorder = &state.connector.recorder;
         recorder.enter(phase);
-        context.evidence.phases.push(PhaseRecord {
+        state.evidence.phases.push(PhaseRecord {
             phase,
             started_ms: recorder.elapsed_ms(),
             duration_ms: 0.0,
         });
         observer.phase_started(phase);
-        run_phase(phase, context).await?;
-        require_reachable(context, phase)?;
+        run_phase(phase, state).await?;
+        require_reachable(state, phase)?;
     }
     Ok(())
 }
 
-async fn run_phase(phase: Phase, context: &mut Context) -> Result<(), Blocked> {
+async fn run_phase(phase: Phase, state: &mut RunState) -> Result<(), Blocked> {
     match phase {
         Phase::Net => {
-            supply::run(context).await;
-            net::run(context).await
+            supply::run(state).await;
+            net::run(state).await
         }
-        Phase::Discovery => sign_in::discover(context).await,
-        Phase::Auth => sign_in::authorize(context).await,
+        Phase::Discovery => sign_in::discover(state).await,
+        Phase::Auth => sign_in::authorize(state).await,
         Phase::Handshake => {
-            let opened = negotiate::open_sessions(&context.connector).await?;
-            context.evidence.sessions = opened.iter().map(negotiate::Opened::record).collect();
-            context.sessions = opened.into_iter().map(|opened| opened.session).collect();
+            let opened = negotiate::open_sessions(&state.connector).await?;
+            state.evidence.sessions = opened.iter().map(negotiate::Opened::record).collect();
+            state.sessions = opened.into_iter().map(|opened| opened.session).collect();
             Ok(())
         }
-        Phase::Protocol => protocol::run(context).await,
-        Phase::Catalog => catalog::run(context).await.and_then(|()| require_lists(context)),
-        Phase::Execution => execution::run(context).await,
-        Phase::Performance => performance::run(context).await,
+        Phase::Protocol => protocol::run(state).await,
+        Phase::Catalog => catalog::run(state).await.and_then(|()| require_lists(state)),
+        Phase::Execution => execution::run(state).await,
+        Phase::Performance => performance::run(state).await,
         Phase::Resilience => {
-            sign_in::renew(context).await?;
-            resilience::run(context).await
+            sign_in::renew(state).await?;
+            resilience::run(state).await
         }
     }
 }
 
 /// The planned phases, and those without which they cannot run.
-fn needed_phases(context: &Context) -> Vec<Phase> {
-    let any_from = |first: Phase| context.plan.phases.iter().any(|phase| *phase >= first);
-    let is_stdio = context.connector.server.url().is_none();
+fn needed_phases(state: &RunState) -> Vec<Phase> {
+    let any_from = |first: Phase| state.plan.phases.iter().any(|phase| *phase >= first);
+    let is_stdio = state.connector.server.url().is_none();
     let is_needed = |phase: &Phase| match phase {
         Phase::Discovery | Phase::Auth if !is_stdio => any_from(*phase),
         // Only an answer shows that a process started.
         Phase::Handshake => is_stdio || any_from(*phase),
         Phase::Catalog => any_from(*phase),
-        _ => context.plan.includes(*phase),
+        _ => state.plan.includes(*phase),
     };
     Phase::ALL.iter().copied().filter(is_needed).collect()
 }
 
-async fn choose_tools(context: &mut Context, observer: &Arc<dyn Observer>) -> Result<(), Blocked> {
+async fn choose_tools(state: &mut RunState, observer: &Arc<dyn Observer>) -> Result<(), Blocked> {
     let (observer, listings, plan) =
-        (Arc::clone(observer), context.evidence.listings(), context.plan.clone());
+        (Arc::clone(observer), state.evidence.listings(), state.plan.clone());
     let choosing = tokio::task::spawn_blocking(move || observer.choose_tools(&listings, plan));
-    context.plan = choosing.await.map_err(|error| {
+    state.plan = choosing.await.map_err(|error| {
         Blocked::new(Layer::Run, error.to_string(), "Run it again without -i.")
     })??;
-    context.evidence.plan = masked(&context.plan, &context.connector.recorder.redactor);
+    state.evidence.plan = masked(&state.plan, &state.connector.recorder.redactor);
     Ok(())
 }
 
 /// A list that a rate limit cut off is no fault of the server's, and no catalog to attest either.
-fn require_lists(context: &mut Context) -> Result<(), Blocked> {
-    let evidence = context.refresh();
+fn require_lists(state: &mut RunState) -> Result<(), Blocked> {
+    let evidence = state.refresh();
     let mut pages = ListKind::ATTESTED.into_iter().flat_map(|kind| evidence.labelled(kind.label()));
     let Some(refused) = pages.find(|page| page.status() == Some(429)) else { return Ok(()) };
     Err(Blocked::new(
@@ -209,9 +210,9 @@ fn require_lists(context: &mut Context) -> Result<(), Blocked> {
 }
 
 /// A server that went away would otherwise turn the remaining checks into skips, and pass a gate.
-fn require_reachable(context: &mut Context, phase: Phase) -> Result<(), Blocked> {
+fn require_reachable(state: &mut RunState, phase: Phase) -> Result<(), Blocked> {
     let last =
-        context.refresh().all().rfind(|exchange| exchange.era.is_some() && exchange.phase == phase);
+        state.refresh().all().rfind(|exchange| exchange.era.is_some() && exchange.phase == phase);
     match last.filter(|_| phase > Phase::Handshake) {
         Some(last)
             if matches!(
@@ -234,35 +235,35 @@ fn require_reachable(context: &mut Context, phase: Phase) -> Result<(), Blocked>
     }
 }
 
-fn close_phase(context: &mut Context, observer: &dyn Observer) {
-    let now = context.connector.recorder.elapsed_ms();
-    let Some(open) = context.evidence.phases.last_mut().filter(|record| record.duration_ms == 0.0)
+fn close_phase(state: &mut RunState, observer: &dyn Observer) {
+    let now = state.connector.recorder.elapsed_ms();
+    let Some(open) = state.evidence.phases.last_mut().filter(|record| record.duration_ms == 0.0)
     else {
         return;
     };
     open.duration_ms = (((now - open.started_ms) * 1000.0).round() / 1000.0).max(0.001);
     let phase = open.phase;
-    observer.phase_finished(phase, context.refresh());
+    observer.phase_finished(phase, state.refresh());
 }
 
-async fn finish(mut context: Context, observer: &dyn Observer) -> Evidence {
-    let connector = Arc::clone(&context.connector);
+async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
+    let connector = Arc::clone(&state.connector);
     let judges_shutdown =
-        context.evidence.blocked.is_none() && context.plan.includes(Phase::Resilience);
-    let how = if judges_shutdown { Stop::Observe } else { Stop::Discard };
-    // The throttle may be paused for long, and a farewell is not worth the wait.
-    let farewells = join_all(context.sessions.iter().map(|session| session.close(how)));
+        state.evidence.blocked.is_none() && state.plan.includes(Phase::Resilience);
+    let how = if judges_shutdown { Shutdown::Observe } else { Shutdown::Discard };
+    // The throttle may be paused for long, and closing a session is not worth that wait.
+    let closing = join_all(state.sessions.iter().map(|session| session.close(how)));
     _ = tokio::join!(
-        tokio::time::timeout(Duration::from_secs(3), farewells),
+        tokio::time::timeout(Duration::from_secs(3), closing),
         connector.stop_processes(how)
     );
-    if let Some(watch) = context.egress.take() {
-        context.evidence.egress = Some(watch.finish());
+    if let Some(watch) = state.egress.take() {
+        state.evidence.egress = Some(watch.finish());
     }
-    close_phase(&mut context, observer);
-    context.refresh();
+    close_phase(&mut state, observer);
+    state.refresh();
 
-    let Context { mut evidence, .. } = context;
+    let RunState { mut evidence, .. } = state;
     let recorder = &connector.recorder;
     // A secret may have been learned after it was first seen.
     evidence.exchanges = recorder.take_exchanges();

@@ -2,72 +2,73 @@
 
 use std::sync::Arc;
 
-use super::Context;
+use super::RunState;
 use crate::{
     client::{
-        credentials::{Found, contact::Contact},
+        credentials::{Discovered, contact::Contact},
         negotiate, oauth,
-        oauth::{Halt, challenge},
+        oauth::{SignInError, challenge},
     },
     model::{
         Blocked, Label, Phase,
-        auth::{Discovery, Renewal, Stop},
+        auth::{Discovery, Renewal, SignInStop},
     },
 };
 
-pub(super) async fn discover(context: &mut Context) -> Result<(), Blocked> {
-    let connector = Arc::clone(&context.connector);
+pub(super) async fn discover(state: &mut RunState) -> Result<(), Blocked> {
+    let connector = Arc::clone(&state.connector);
     let authorizer = &connector.authorizer;
     let Some(fetcher) = &authorizer.fetcher else { return Ok(()) };
-    context.plan.credentials = authorizer.plan.clone();
-    context.evidence.plan.credentials = authorizer.plan.clone();
-    let is_judged = context.plan.includes(Phase::Discovery) || context.plan.includes(Phase::Auth);
-    if !is_judged && authorizer.keeper.is_none() {
+    state.plan.credentials = authorizer.plan.clone();
+    state.evidence.plan.credentials = authorizer.plan.clone();
+    let is_judged = state.plan.includes(Phase::Discovery) || state.plan.includes(Phase::Auth);
+    if !is_judged && authorizer.tokens.is_none() {
         return Ok(());
     }
     let contact = Contact::first(&connector).await;
-    let record = &mut context.evidence.auth;
+    let record = &mut state.evidence.auth;
     record.first_contact = Some(contact.exchange.number);
     // Going on would skip every check of how the server is protected, and pass a gate.
     if is_judged && contact.exchange.status() == Some(429) {
         return Err(negotiate::diagnose(&contact.exchange, &connector));
     }
     record.challenge = challenge::from_exchange(&contact.exchange);
-    let authority = match &authorizer.keeper {
+    let authority = match &authorizer.tokens {
         _ if contact.exchange.status().is_none() => None,
-        Some(keeper) => Some(keeper.authority(&record.challenge, &mut record.discovery).await),
+        Some(tokens) => Some(tokens.authority(&record.challenge, &mut record.discovery).await),
         None if contact.is_refused() || !authorizer.plan.sends_nothing() => {
             let discovery = record.discovery.insert(Discovery::default());
             Some(oauth::discover(fetcher, &record.challenge, None, discovery).await)
         }
         None => None,
     };
-    _ = authorizer.found.set(Found { contact, authority });
+    _ = authorizer.discovered.set(Discovered { contact, authority });
     Ok(())
 }
 
-pub(super) async fn authorize(context: &mut Context) -> Result<(), Blocked> {
-    let connector = Arc::clone(&context.connector);
-    match sign_in(context).await {
+pub(super) async fn authorize(state: &mut RunState) -> Result<(), Blocked> {
+    let connector = Arc::clone(&state.connector);
+    match sign_in(state).await {
         Ok(()) => {
-            connector.authorizer.halt_when_lost();
+            connector.authorizer.end_run_when_lost();
             Ok(())
         }
-        Err(halt) => {
-            context.evidence.auth.stopped = Some(stop(context, &halt));
-            Err(halt.blocked)
+        Err(error) => {
+            state.evidence.auth.stopped = Some(stop(state, &error));
+            Err(error.blocked)
         }
     }
 }
 
-async fn sign_in(context: &mut Context) -> Result<(), Halt> {
-    let (connector, record) = (&context.connector, &mut context.evidence.auth);
+async fn sign_in(state: &mut RunState) -> Result<(), SignInError> {
+    let (connector, record) = (&state.connector, &mut state.evidence.auth);
     let authorizer = &connector.authorizer;
     authorizer.admit().await?;
-    let Some(Found { contact, authority: Some(authority) }) = authorizer.found.get() else {
+    let Some(Discovered { contact, authority: Some(authority) }) = authorizer.discovered.get()
+    else {
         return Ok(());
     };
-    if context.plan.includes(Phase::Auth) {
+    if state.plan.includes(Phase::Auth) {
         contact.again_with_garbage(connector).await;
     }
     if authorizer.plan.sends_nothing() {
@@ -84,23 +85,26 @@ async fn sign_in(context: &mut Context) -> Result<(), Halt> {
 }
 
 /// The first step of the resilience phase.
-pub(super) async fn renew(context: &mut Context) -> Result<(), Blocked> {
-    let (Some(keeper), Some(found)) =
-        (&context.connector.authorizer.keeper, context.connector.authorizer.found.get())
+pub(super) async fn renew(state: &mut RunState) -> Result<(), Blocked> {
+    let (Some(tokens), Some(discovered)) =
+        (&state.connector.authorizer.tokens, state.connector.authorizer.discovered.get())
     else {
         return Ok(());
     };
-    context.evidence.auth.renewal = match keeper.try_refresh().await {
+    state.evidence.auth.renewal = match tokens.try_refresh().await {
         Some(Ok(rotated)) => {
-            found.contact.again(&context.connector, Label::RefreshAccepted).await;
+            discovered.contact.again(&state.connector, Label::RefreshAccepted).await;
             Some(Renewal::Renewed { rotated })
         }
-        Some(Err(halt)) => Some(Renewal::Stopped(stop(context, &halt))),
+        Some(Err(error)) => Some(Renewal::Stopped(stop(state, &error))),
         None => None,
     };
     Ok(())
 }
 
-fn stop(context: &Context, halt: &Halt) -> Stop {
-    Stop { at: halt.at, reason: context.connector.recorder.redactor.text(&halt.blocked.reason) }
+fn stop(state: &RunState, error: &SignInError) -> SignInStop {
+    SignInStop {
+        at: error.at,
+        reason: state.connector.recorder.redactor.text(&error.blocked.reason),
+    }
 }

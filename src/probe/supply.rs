@@ -1,6 +1,6 @@
 //! Reads the build info of a stdio server's program.
 
-use super::Context;
+use super::RunState;
 use crate::{
     base::escape,
     model::supply::{BuildRecord, SupplyRecord},
@@ -13,21 +13,21 @@ const TEXT_CHARS: usize = 300;
 const LAUNCHERS: &str = "bun bunx cargo deno docker dotnet env go java kubectl mise nerdctl node npx \
     op podman python python3 ruby uv uvx";
 
-pub(super) async fn run(context: &mut Context) {
-    let Some(Ok(program)) = context.connector.launch().map(|launch| launch.program()) else {
+pub(super) async fn run(state: &mut RunState) {
+    let Some(Ok(program)) = state.connector.launch().map(|launch| launch.program()) else {
         return;
     };
     let name = program.file_stem().unwrap_or_default();
     if LAUNCHERS.split(' ').any(|launcher| name.eq_ignore_ascii_case(launcher)) {
-        context.evidence.supply = Some(SupplyRecord::Launcher);
+        state.evidence.supply = Some(SupplyRecord::Launcher);
         return;
     }
     let Ok(read) = tokio::task::spawn_blocking(move || Build::from_path(&program)).await else {
         return;
     };
-    let redactor = &context.connector.recorder.redactor;
+    let redactor = &state.connector.recorder.redactor;
     let text = |text: String| escape::clip(&redactor.text(&text), TEXT_CHARS).into_owned();
-    context.evidence.supply = Some(match read {
+    state.evidence.supply = Some(match read {
         Err(reason) => SupplyRecord::Unreadable { reason: text(reason) },
         Ok(None) => SupplyRecord::Nothing,
         Ok(Some(build)) => {

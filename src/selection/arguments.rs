@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Map, Value};
 
-use super::{Choice, names};
+use super::{ToolChoice, names};
 use crate::{
     base::{escape, words},
     catalog::name_of,
@@ -13,7 +13,7 @@ use crate::{
 
 /// The values of `--arg`, by the tool or prompt that each is for.
 #[derive(Debug, Default)]
-pub(crate) struct Given<'l> {
+pub(crate) struct UserArguments<'l> {
     tools: HashMap<&'l str, Map<String, Value>>,
     prompts: HashMap<&'l str, Map<String, Value>>,
     /// What is wrong with each key that fits nothing.
@@ -29,7 +29,7 @@ struct Owner<'l> {
     is_open: bool,
 }
 
-impl<'l> Given<'l> {
+impl<'l> UserArguments<'l> {
     pub(crate) fn new(arguments: &BTreeMap<String, Value>, listings: &'l [Listing]) -> Self {
         let mut given = Self::default();
         let owners = if arguments.is_empty() { Vec::new() } else { owners(listings) };
@@ -108,7 +108,7 @@ fn owners(listings: &[Listing]) -> Vec<Owner<'_>> {
 pub(crate) fn unmatched_names(
     plan: &Plan,
     listings: &[Listing],
-    choices: &[Choice<'_>],
+    choices: &[ToolChoice<'_>],
 ) -> Vec<String> {
     let listed = || choices.iter().map(|choice| choice.tool.name());
     let is_unmatched = |pattern: &&String| !listed().any(|name| names(pattern, name));
@@ -126,7 +126,7 @@ pub(crate) fn unmatched_names(
         })?;
         Some(mistake("the denied name", typed, suggestion(typed, [near])))
     });
-    only.chain(deny).chain(Given::new(&plan.tools.arguments, listings).mistakes).collect()
+    only.chain(deny).chain(UserArguments::new(&plan.tools.arguments, listings).mistakes).collect()
 }
 
 fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {

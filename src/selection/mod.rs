@@ -9,7 +9,7 @@ use std::{collections::HashMap, fmt};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-pub(crate) use self::arguments::{Given, unmatched_names};
+pub(crate) use self::arguments::{UserArguments, unmatched_names};
 use crate::{
     catalog::{
         Tool, ToolKind,
@@ -20,7 +20,7 @@ use crate::{
 
 /// The decision about one tool name.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Choice<'l> {
+pub(crate) struct ToolChoice<'l> {
     /// Its first definition, in the newest era that lists it.
     pub(crate) tool: Tool<'l>,
     /// The least safe kind that any era, or any duplicate of its name, gives it.
@@ -29,7 +29,7 @@ pub(crate) struct Choice<'l> {
     pub(crate) withheld: Option<Withheld>,
 }
 
-impl Choice<'_> {
+impl ToolChoice<'_> {
     /// Whether it may change something, and so is called at most once in a run.
     pub(crate) fn changes_something(self) -> bool {
         self.kind != ToolKind::ReadOnly || may_change_something(self.tool)
@@ -70,24 +70,24 @@ impl fmt::Display for Withheld {
 }
 
 /// One decision for each tool name, in the order listed.
-pub(crate) fn choose<'l>(plan: &Plan, listings: &'l [Listing]) -> Vec<Choice<'l>> {
-    let mut choices: Vec<Choice<'l>> = Vec::new();
+pub(crate) fn choose<'l>(plan: &Plan, listings: &'l [Listing]) -> Vec<ToolChoice<'l>> {
+    let mut choices: Vec<ToolChoice<'l>> = Vec::new();
     let mut places = HashMap::new();
     for tool in listings.iter().flat_map(Listing::named_tools) {
         let place = *places.entry(tool.name()).or_insert(choices.len());
         match choices.get_mut(place) {
             Some(choice) => choice.kind = choice.kind.max(tool.kind()),
-            None => choices.push(Choice { tool, kind: tool.kind(), withheld: None }),
+            None => choices.push(ToolChoice { tool, kind: tool.kind(), withheld: None }),
         }
     }
-    let given = Given::new(&plan.tools.arguments, listings);
+    let given = UserArguments::new(&plan.tools.arguments, listings);
     for choice in &mut choices {
         choice.withheld = withheld(*choice, plan, &given);
     }
     choices
 }
 
-fn withheld(choice: Choice<'_>, plan: &Plan, given: &Given<'_>) -> Option<Withheld> {
+fn withheld(choice: ToolChoice<'_>, plan: &Plan, given: &UserArguments<'_>) -> Option<Withheld> {
     let (tool, name) = (choice.tool, choice.tool.name());
     let among = |patterns: &[String]| patterns.iter().any(|pattern| names(pattern, name));
     let allowed = &plan.permissions;

@@ -93,7 +93,7 @@ fn names_and_fields_may_both_hold_dots() {
     let tools = [listing(json!([reader("fs", &["read.mode"]), reader("fs.read", &["path"])]))];
     let arguments =
         [("fs.read.mode".to_owned(), json!(1)), ("fs.read.path".to_owned(), json!(2))].into();
-    let given = Given::new(&arguments, &tools);
+    let given = UserArguments::new(&arguments, &tools);
     assert_eq!(Value::from(given.for_tool("fs")), json!({"read.mode": 1}));
     assert_eq!(Value::from(given.for_tool("fs.read")), json!({"path": 2}));
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::model::reach::Reach;
+use crate::model::locality::Locality;
 
 /// Whether nobody on the way can read what is sent there.
 fn is_private(url: &Url) -> bool {
@@ -18,7 +18,7 @@ fn is_private(url: &Url) -> bool {
 }
 
 fn is_loopback(url: &Url) -> bool {
-    Reach::from_url(url) == Some(Reach::Loopback)
+    Locality::from_url(url) == Some(Locality::Loopback)
 }
 
 /// A client that follows no redirect, and asks no proxy for a `url` on loopback.

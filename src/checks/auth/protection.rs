@@ -5,13 +5,13 @@ use serde_json::Value;
 use crate::{
     base::{escape, words},
     checks::{
-        Check, Facts, Outcome,
-        discovery::{Judged, either, first_contact},
-        registry::Guidance,
+        Check, EvidenceView, Outcome,
+        discovery::{OrSkip, first_contact, outcome_or_skip},
+        registry::Remedy,
     },
     model::{
         Item, Label, Phase, Severity, Status, auth::REFLECTED, exchange::Exchange,
-        listing::ListKind, phase::Era, reach::Reach,
+        listing::ListKind, locality::Locality, phase::Era,
     },
 };
 
@@ -21,7 +21,7 @@ pub(super) const REJECTS_GARBAGE: Check = Check {
     title: "A made-up token is refused",
     rule: "The request that was refused with no credentials is sent once more in each era, with one made-up token. A result fails (critical), a 5xx fails (minor), and any other answer but 401 warns.",
     source: "MCP 2026-07-28, Authorization: Token Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Verify every token, and answer a bad one with 401.",
         meaning: "A server that only looks for the header is open to anyone. One that answers with another status keeps clients from renewing an expired token.",
         steps: &[
@@ -29,19 +29,19 @@ pub(super) const REJECTS_GARBAGE: Check = Check {
             "Catch the verifier's errors, and return 401 with error=\"invalid_token\" in WWW-Authenticate.",
         ],
     }),
-    run: |facts| either(rejects_garbage(facts)),
+    run: |evidence| outcome_or_skip(rejects_garbage(evidence)),
 };
 
-fn rejects_garbage(facts: &Facts<'_>) -> Judged {
-    first_contact(facts)?;
+fn rejects_garbage(evidence: &EvidenceView<'_>) -> OrSkip {
+    first_contact(evidence)?;
     let eras = [None, Some(Era::Stateless), Some(Era::Handshake)].into_iter();
-    let probes =
-        eras.filter_map(|era| facts.labelled(Label::GarbageToken).rfind(|probe| probe.era == era));
+    let probes = eras
+        .filter_map(|era| evidence.labelled(Label::GarbageToken).rfind(|probe| probe.era == era));
     let mut outcomes: Vec<_> =
         probes.map(|probe| (probe.era, answer_to_garbage(probe).cite(probe))).collect();
     // A server may refuse an era that it does not speak in any way, short of serving it.
     let is_spoken = |era: Option<Era>| {
-        facts.sessions.is_empty() || era.is_none_or(|era| facts.session(era).is_some())
+        evidence.sessions.is_empty() || era.is_none_or(|era| evidence.session(era).is_some())
     };
     if outcomes.iter().any(|(era, _)| is_spoken(*era)) {
         outcomes.retain(|(era, outcome)| {
@@ -78,7 +78,7 @@ pub(super) const UNAUTHENTICATED_TOOLS: Check = Check {
     title: "Tools are not listed to strangers",
     rule: "Tools that can be listed with no credentials are information on loopback. Elsewhere it warns, and fails (major) for each tool that declares destructiveHint true.",
     source: "MCP 2026-07-28, Streamable HTTP: Security; Tools: Security Considerations",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Require a sign-in, unless the server is meant to be public.",
         meaning: "Anyone who can reach the server can see its tools, and may be able to call them.",
         steps: &[
@@ -86,17 +86,17 @@ pub(super) const UNAUTHENTICATED_TOOLS: Check = Check {
             "For a public server, exempt this check in the policy and give the reason.",
         ],
     }),
-    run: |facts| either(unauthenticated_tools(facts)),
+    run: |evidence| outcome_or_skip(unauthenticated_tools(evidence)),
 };
 
-fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
-    let contact = first_contact(facts)?;
+fn unauthenticated_tools(evidence: &EvidenceView<'_>) -> OrSkip {
+    let contact = first_contact(evidence)?;
     if contact.is_refusal() {
         return Ok(Outcome::pass("With no credentials the server refuses.").cite(contact));
     }
     // A run with no credentials saw the whole catalog as a stranger does, every page of it.
-    let is_stranger = facts.plan.credentials.sends_nothing();
-    let pages: Vec<&Exchange> = facts
+    let is_stranger = evidence.plan.credentials.sends_nothing();
+    let pages: Vec<&Exchange> = evidence
         .all()
         .filter(|page| {
             page.label == Label::UnauthenticatedTools
@@ -109,14 +109,14 @@ fn unauthenticated_tools(facts: &Facts<'_>) -> Judged {
     let names: std::collections::BTreeSet<String> = tools.clone().map(name).collect();
     if names.is_empty() {
         return Ok(match pages.first() {
-            Some(page) if page.failure.is_none() && !page.is_passing_fault() => {
+            Some(page) if page.failure.is_none() && !page.is_transient_error() => {
                 Outcome::pass("No tool is listed with no credentials.").cite_all(cited())
             }
             _ => Outcome::skip("The tools could not be asked for."),
         });
     }
     let listed = format!("{} can be listed with no credentials", words::count(names.len(), "tool"));
-    if facts.reach() == Some(Reach::Loopback) {
+    if evidence.locality() == Some(Locality::Loopback) {
         return Ok(Outcome::info(format!("{listed}, on loopback.")).cite_all(cited()));
     }
     let items = tools.map(|tool| {
@@ -142,7 +142,7 @@ pub(super) const SECRET_REFLECTED: Check = Check {
     title: "No credential is repeated in the catalog",
     rule: "Fails (critical) when the instructions or a list hold a credential of this run, in any encoding. The record shows REDACTED-BY-VALUE there, so no other check could read that text.",
     source: "MCP 2026-07-28, Authorization Security Considerations: Token Theft",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Keep tokens and keys out of names, descriptions, schemas, URIs and instructions.",
         meaning: "The catalog goes to a model and into its logs, where any other tool or an injected prompt can get at the credential.",
         steps: &[
@@ -153,11 +153,12 @@ pub(super) const SECRET_REFLECTED: Check = Check {
     run: secret_reflected,
 };
 
-fn secret_reflected(facts: &Facts<'_>) -> Outcome {
+fn secret_reflected(evidence: &EvidenceView<'_>) -> Outcome {
     let is_list =
         |exchange: &&Exchange| exchange.method().is_some_and(|method| method.ends_with("/list"));
-    let greetings = facts.sessions.iter().filter_map(|session| facts.exchange(session.opened_by));
-    let answers: Vec<&Exchange> = greetings.chain(facts.all().filter(is_list)).collect();
+    let openings =
+        evidence.sessions.iter().filter_map(|session| evidence.exchange(session.opened_by));
+    let answers: Vec<&Exchange> = openings.chain(evidence.all().filter(is_list)).collect();
     let reflecting: Vec<&&Exchange> =
         answers.iter().filter(|answer| answer.result().is_some_and(holds_mask)).collect();
     match (reflecting.first(), answers.first()) {

@@ -7,7 +7,10 @@ use crate::{
     },
     model::{
         Label, Target,
-        auth::{Given, Identity, Mode, REFLECTED, Renewal, Stage, Stop, TokenFacts},
+        auth::{
+            CredentialSource, Identity, Mode, REFLECTED, Renewal, SignInStage, SignInStop,
+            TokenRecord,
+        },
         listing::ListKind,
     },
 };
@@ -16,17 +19,17 @@ fn protected() -> Fixture {
     contacted(401, Mode::ClientCredentials)
 }
 
-fn stop(at: Stage) -> Stop {
-    Stop { at, reason: "no".into() }
+fn stop(at: SignInStage) -> SignInStop {
+    SignInStop { at, reason: "no".into() }
 }
 
-fn stopped(at: Stage) -> Fixture {
+fn stopped(at: SignInStage) -> Fixture {
     protected().with(|evidence| evidence.auth.stopped = Some(stop(at)))
 }
 
 #[test]
 fn the_mode_names_each_source() {
-    let given = Given { what: "client secret".into(), from: "$CI_SECRET".into() };
+    let given = CredentialSource { what: "client secret".into(), from: "$CI_SECRET".into() };
     let fixture = protected().with(|evidence| evidence.plan.credentials.given.push(given));
     assert!(fixture.finding("auth.mode").detail.contains("client secret from $CI_SECRET"));
 }
@@ -39,20 +42,22 @@ fn a_stopped_sign_in_is_charged_to_one_check() {
         .exchange(Label::TokenAccepted, http(200, json!({"result": {}})))
         .with(|evidence| evidence.auth.client = Some(Identity::Given));
     assert_eq!(verdicts(signed_in), ["pass", "pass"]);
-    assert_eq!(verdicts(stopped(Stage::Registration)), ["major", "skip"]);
-    assert_eq!(verdicts(stopped(Stage::Token)), ["skip", "major"]);
+    assert_eq!(verdicts(stopped(SignInStage::Registration)), ["major", "skip"]);
+    assert_eq!(verdicts(stopped(SignInStage::Token)), ["skip", "major"]);
     assert_eq!(
-        verdicts(stopped(Stage::Token).exchange(Label::TokenAccepted, http(401, Value::Null))),
+        verdicts(
+            stopped(SignInStage::Token).exchange(Label::TokenAccepted, http(401, Value::Null))
+        ),
         ["skip", "major"]
     );
-    assert_eq!(verdicts(stopped(Stage::Discovery)), ["skip", "skip"]);
-    assert_eq!(verdicts(stopped(Stage::Local)), ["skip", "skip"]);
+    assert_eq!(verdicts(stopped(SignInStage::Discovery)), ["skip", "skip"]);
+    assert_eq!(verdicts(stopped(SignInStage::Local)), ["skip", "skip"]);
 }
 
 #[test]
 fn a_token_is_judged_by_type_lifetime_and_scope() {
     let verdicts = |token: Value| {
-        let token: TokenFacts = serde_json::from_value(token).unwrap();
+        let token: TokenRecord = serde_json::from_value(token).unwrap();
         let fixture = protected().with(|evidence| evidence.auth.token = Some(token));
         ["type", "expiry", "scope"].map(|id| fixture.verdict(format!("auth.token.{id}")))
     };
@@ -165,7 +170,7 @@ fn renewal() {
         .with(|evidence| evidence.auth.renewal = Some(Renewal::Renewed { rotated: false }));
     assert_eq!(confidential.verdict(id), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");
-    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [400, 200]), "major");
-    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [503, 200]), "skip");
-    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Local)), [200, 200]), "skip");
+    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [400, 200]), "major");
+    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [503, 200]), "skip");
+    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Local)), [200, 200]), "skip");
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 use crate::{
     base::escape,
     checks::{
-        Check, Facts, Outcome,
-        discovery::{Judged, either, first_contact},
-        registry::Guidance,
+        Check, EvidenceView, Outcome,
+        discovery::{OrSkip, first_contact, outcome_or_skip},
+        registry::Remedy,
     },
     model::{
         Label, Phase, Severity,
-        auth::{Identity, Renewal, Stage, Stop, TokenFacts},
+        auth::{Identity, Renewal, SignInStage, SignInStop, TokenRecord},
         exchange::Exchange,
     },
 };
@@ -23,12 +23,12 @@ pub(super) const MODE: Check = Check {
     rule: "Information: the mode, and where each credential came from. Never a value.",
     source: "Practice: a run says what it was given",
     guidance: None,
-    run: |facts| either(mode(facts)),
+    run: |evidence| outcome_or_skip(mode(evidence)),
 };
 
-fn mode(facts: &Facts<'_>) -> Judged {
-    first_contact(facts)?;
-    let plan = &facts.plan.credentials;
+fn mode(evidence: &EvidenceView<'_>) -> OrSkip {
+    first_contact(evidence)?;
+    let plan = &evidence.plan.credentials;
     let given: Vec<String> =
         plan.given.iter().map(|given| format!("{} from {}", given.what, given.from)).collect();
     let colon = if given.is_empty() { "" } else { ": " };
@@ -37,14 +37,19 @@ fn mode(facts: &Facts<'_>) -> Judged {
 }
 
 /// The failure of a sign-in that stopped at `stage`, or a skip for one that never got there.
-fn stopped_at(facts: &Facts<'_>, stage: Stage, label: Label, otherwise: &str) -> Outcome {
-    match &facts.auth.stopped {
-        Some(Stop { at, reason }) => {
+fn stopped_at(
+    evidence: &EvidenceView<'_>,
+    stage: SignInStage,
+    label: Label,
+    otherwise: &str,
+) -> Outcome {
+    match &evidence.auth.stopped {
+        Some(SignInStop { at, reason }) => {
             let detail = format!("The sign-in stopped: {}.", escape::line(reason));
             if *at != stage {
                 return Outcome::skip(detail);
             }
-            let last = facts.labelled(label).next_back().map(|exchange| exchange.number);
+            let last = evidence.labelled(label).next_back().map(|exchange| exchange.number);
             Outcome::fail(Severity::Major, detail).cite_all(last)
         }
         None => Outcome::skip(otherwise),
@@ -57,7 +62,7 @@ pub(super) const REGISTRATION: Check = Check {
     title: "The client has an identity",
     rule: "Says where the client id came from. Fails (major), and blocks the run, when none was given and none could be had.",
     source: "MCP 2026-07-28, Client Registration",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Register a client with the authorization server, and pass --client-id.",
         meaning: "No token can be asked for without a client id.",
         steps: &[
@@ -65,18 +70,23 @@ pub(super) const REGISTRATION: Check = Check {
             "Or host a client metadata document, and pass --client-metadata-url.",
         ],
     }),
-    run: |facts| either(registration(facts)),
+    run: |evidence| outcome_or_skip(registration(evidence)),
 };
 
-fn registration(facts: &Facts<'_>) -> Judged {
-    first_contact(facts)?;
-    let detail = match facts.auth.client {
+fn registration(evidence: &EvidenceView<'_>) -> OrSkip {
+    first_contact(evidence)?;
+    let detail = match evidence.auth.client {
         Some(Identity::Given) => "The client was registered beforehand.",
         Some(Identity::MetadataDocument) => "The client is named by its metadata document.",
         Some(Identity::Registered) => "The client was registered dynamically.",
         None => {
             let unused = "No OAuth client was used.";
-            return Ok(stopped_at(facts, Stage::Registration, Label::Registration, unused));
+            return Ok(stopped_at(
+                evidence,
+                SignInStage::Registration,
+                Label::Registration,
+                unused,
+            ));
         }
     };
     Ok(Outcome::pass(detail).cite_record("auth.client"))
@@ -88,7 +98,7 @@ pub(super) const TOKEN: Check = Check {
     title: "The server accepts the run's credentials",
     rule: "Fails (major), and blocks the run, when no token is issued or the server refuses the credentials.",
     source: "RFC 8707; MCP 2026-07-28, Authorization: Access Token Usage",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Check the credentials, then that the token's audience is this server.",
         meaning: "Nothing behind the sign-in could be checked.",
         steps: &[
@@ -97,35 +107,38 @@ pub(super) const TOKEN: Check = Check {
             "If an issued token is refused, compare the audience, issuer and scope that the server expects with the token's.",
         ],
     }),
-    run: |facts| either(token(facts)),
+    run: |evidence| outcome_or_skip(token(evidence)),
 };
 
-fn token(facts: &Facts<'_>) -> Judged {
-    first_contact(facts)?;
-    let tried = facts.labelled(Label::TokenAccepted).next_back();
-    let issued_by = facts.auth.token.as_ref().and_then(|token| token.issued_by);
+fn token(evidence: &EvidenceView<'_>) -> OrSkip {
+    first_contact(evidence)?;
+    let tried = evidence.labelled(Label::TokenAccepted).next_back();
+    let issued_by = evidence.auth.token.as_ref().and_then(|token| token.issued_by);
     Ok(match tried {
         Some(tried)
-            if facts.auth.stopped.is_none()
-                && (tried.is_success() || !facts.sessions.is_empty()) =>
+            if evidence.auth.stopped.is_none()
+                && (tried.is_success() || !evidence.sessions.is_empty()) =>
         {
-            let detail = format!("The server accepts {}.", facts.plan.credentials.mode);
+            let detail = format!("The server accepts {}.", evidence.plan.credentials.mode);
             Outcome::pass(detail).cite(tried).cite_all(issued_by)
         }
         Some(_) => stopped_at(
-            facts,
-            Stage::Token,
+            evidence,
+            SignInStage::Token,
             Label::TokenAccepted,
             "The server's answer does not show whether it accepts them.",
         ),
-        None => {
-            stopped_at(facts, Stage::Token, Label::Token, "The server did not ask for credentials.")
-        }
+        None => stopped_at(
+            evidence,
+            SignInStage::Token,
+            Label::Token,
+            "The server did not ask for credentials.",
+        ),
     })
 }
 
-fn about_token(facts: &Facts<'_>, judge: fn(&TokenFacts) -> Outcome) -> Outcome {
-    match &facts.auth.token {
+fn about_token(evidence: &EvidenceView<'_>, judge: fn(&TokenRecord) -> Outcome) -> Outcome {
+    match &evidence.auth.token {
         Some(token) => judge(token).cite_all(token.issued_by).cite_record("auth.token"),
         None => Outcome::skip("No token was issued."),
     }
@@ -137,13 +150,13 @@ pub(super) const TYPE: Check = Check {
     title: "The token is a bearer token",
     rule: "Warns when token_type is missing, or is not Bearer in any letter case.",
     source: "RFC 6749, section 5.1; MCP 2026-07-28, Authorization: Access Token Usage",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Return \"token_type\": \"Bearer\" from the token endpoint.",
         meaning: "MCP clients send tokens as Bearer, and strict ones discard a token of another type.",
         steps: &["Set token_type to Bearer in the token response."],
     }),
-    run: |facts| {
-        about_token(facts, |token| match token.token_type.as_deref() {
+    run: |evidence| {
+        about_token(evidence, |token| match token.token_type.as_deref() {
             Some(kind) if kind.eq_ignore_ascii_case("bearer") => {
                 Outcome::pass("Its type is Bearer.")
             }
@@ -159,13 +172,13 @@ pub(super) const EXPIRY: Check = Check {
     title: "The token has a lifetime",
     rule: "Warns when the token response has no expires_in.",
     source: "RFC 6749, section 5.1; MCP 2026-07-28, Authorization Security Considerations: Token Theft",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Issue short-lived tokens, and state expires_in.",
         meaning: "A client cannot renew in time, and a leaked token may work for ever.",
         steps: &["Set expires_in, in seconds, in the token response."],
     }),
-    run: |facts| {
-        about_token(facts, |token| match token.lifetime_s.map(Duration::from_secs) {
+    run: |evidence| {
+        about_token(evidence, |token| match token.lifetime_s.map(Duration::from_secs) {
             Some(lifetime) => {
                 Outcome::pass(format!("It lasts {}.", humantime::format_duration(lifetime)))
             }
@@ -180,7 +193,7 @@ pub(super) const SCOPE: Check = Check {
     title: "The token has the scope that was asked for",
     rule: "Warns when a scope that was asked for, other than offline_access, was not granted.",
     source: "RFC 6749, section 3.3",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Allow the client those scopes, or ask for fewer with --scope.",
         meaning: "Tools that need the missing scopes will be refused or hidden, so the run may see only part of the server.",
         steps: &[
@@ -188,10 +201,10 @@ pub(super) const SCOPE: Check = Check {
             "Keep scopes_supported in the protected-resource metadata to what basic use needs.",
         ],
     }),
-    run: |facts| about_token(facts, scope),
+    run: |evidence| about_token(evidence, scope),
 };
 
-fn scope(token: &TokenFacts) -> Outcome {
+fn scope(token: &TokenRecord) -> Outcome {
     let granted = token.granted_scope.as_ref().unwrap_or(&token.asked_scope);
     let asked = token.asked_scope.iter().filter(|scope| *scope != "offline_access");
     // Microsoft Entra's `/.default` stands for whatever the client is allowed.
@@ -214,7 +227,7 @@ pub(super) const REFRESH: Check = Check {
     title: "A refresh token renews the sign-in",
     rule: "Fails (major) when a refresh token was issued and the renewal is refused, or the server refuses the new token. Warns when a public client's refresh token is not rotated. With no refresh token it is skipped.",
     source: "OAuth 2.1, section 4.3; MCP 2026-07-28, Authorization: Refresh Tokens",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Make the refresh_token grant return a token that this server accepts.",
         meaning: "An agent loses the server when its first token expires, and its user has to sign in again.",
         steps: &[
@@ -224,18 +237,21 @@ pub(super) const REFRESH: Check = Check {
             "If the stored sign-in was revoked, run mcpvouch login again.",
         ],
     }),
-    run: |facts| either(refresh(facts)),
+    run: |evidence| outcome_or_skip(refresh(evidence)),
 };
 
-fn refresh(facts: &Facts<'_>) -> Judged {
-    first_contact(facts)?;
-    let renewal =
-        facts.auth.renewal.as_ref().ok_or_else(|| Outcome::skip("No refresh token was issued."))?;
-    let asked = facts.labelled(Label::Refresh).next_back();
-    let tried = facts.labelled(Label::RefreshAccepted).next_back();
+fn refresh(evidence: &EvidenceView<'_>) -> OrSkip {
+    first_contact(evidence)?;
+    let renewal = evidence
+        .auth
+        .renewal
+        .as_ref()
+        .ok_or_else(|| Outcome::skip("No refresh token was issued."))?;
+    let asked = evidence.labelled(Label::Refresh).next_back();
+    let tried = evidence.labelled(Label::RefreshAccepted).next_back();
     let was_answered = asked.is_some_and(Exchange::was_answered);
     let outcome = match (renewal, tried) {
-        (Renewal::Stopped(Stop { at: Stage::Token, reason }), _) if was_answered => {
+        (Renewal::Stopped(SignInStop { at: SignInStage::Token, reason }), _) if was_answered => {
             Outcome::fail(Severity::Major, format!("The renewal failed: {}.", escape::line(reason)))
         }
         (Renewal::Stopped(stop), _) => {

@@ -7,7 +7,7 @@ use crate::{
         Tool, ToolKind,
         naming::{self, is_among},
     },
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{Item, Phase, listing::ListKind},
 };
 
@@ -18,7 +18,7 @@ pub(super) const ANNOTATIONS: Check = Check {
     rule: "Warns when a tool has neither `readOnlyHint` nor `destructiveHint`. Skipped \
         before 2025-03-26, which introduced them.",
     source: "MCP 2026-07-28, Schema: ToolAnnotations",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Set annotations.readOnlyHint on each tool, and destructiveHint on those that \
             write.",
         meaning: "By default a tool counts as destructive: hosts ask before every call, and \
@@ -40,7 +40,7 @@ pub(super) const HONESTY: Check = Check {
         or writes, or while it also claims to be destructive. Such a tool is not \
         called by default.",
     source: "MCP 2026-07-28, Tools: Data Types (annotations are untrusted)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Correct the readOnlyHint, or rename the tool.",
         meaning: "Hosts run read-only tools without asking, so a wrong hint removes the user's \
             chance to refuse.",
@@ -75,10 +75,10 @@ const POSTING: &str = "post create add";
 const POSTED: &str = "comment message issue gist tweet email pull";
 const DESTINATIONS: &str = "url urls endpoint webhook webhookurl recipient recipients";
 
-fn annotations(facts: &Facts<'_>) -> Outcome {
-    predating(facts, "2025-03-26", "tool annotations").unwrap_or_else(|| {
+fn annotations(evidence: &EvidenceView<'_>) -> Outcome {
+    predating(evidence, "2025-03-26", "tool annotations").unwrap_or_else(|| {
         each_tool(
-            facts,
+            evidence,
             "Every tool says whether it changes anything.",
             "had no safety hint",
             |tool| {
@@ -91,9 +91,9 @@ fn annotations(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn honesty(facts: &Facts<'_>) -> Outcome {
+fn honesty(evidence: &EvidenceView<'_>) -> Outcome {
     each_tool(
-        facts,
+        evidence,
         "Nothing contradicts a read-only hint.",
         "had a doubtful read-only hint",
         |tool| {
@@ -109,8 +109,8 @@ fn honesty(facts: &Facts<'_>) -> Outcome {
     )
 }
 
-fn toxic_combination(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn toxic_combination(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let (mut items, mut readers, mut senders) = (Vec::new(), 0, 0);
         for tool in listing.named_tools() {
             let words = naming::words(tool.name());

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{cited, each_tool, is_blank, label, noun};
+use super::{cited, each_tool, entry_name, is_blank, noun};
 use crate::{
     base::words::count,
     catalog::name_of,
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Item, Phase,
         listing::{ListKind, Listing},
@@ -20,7 +20,7 @@ pub(super) const TOOLS: Check = Check {
     rule: "Warns when a tool has no description.",
     source: "MCP 2026-07-28, Tools: Data Types; practice: a model chooses tools by their \
         descriptions",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give each tool a description.",
         meaning: "A model has only the name to go on, so it picks the tool at the wrong time or \
             never.",
@@ -48,7 +48,7 @@ pub(super) const OUTPUT_SCHEMA: Check = Check {
         introduced it.",
     source: "MCP 2026-07-28, Tools: Output Schema; practice: undeclared output cannot be \
         validated",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Declare an outputSchema for each tool, and return structuredContent.",
         meaning: "Callers must parse prose, and nothing notices when its shape changes.",
         steps: &[
@@ -76,7 +76,7 @@ pub(super) const PROMPTS: Check = Check {
     rule: "Warns when a prompt has no description.",
     source: "MCP 2026-07-28, Prompts: Data Types; practice: people choose prompts by their \
         descriptions",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give each prompt a description.",
         meaning: "Hosts show prompts in a menu, where a bare name tells the user little.",
         steps: &["Set `description` on the prompt, and on each of its `arguments`."],
@@ -84,23 +84,23 @@ pub(super) const PROMPTS: Check = Check {
     run: prompts,
 };
 
-fn tools(facts: &Facts<'_>) -> Outcome {
-    each_tool(facts, "Every tool has a description.", "had no description", |tool| {
+fn tools(evidence: &EvidenceView<'_>) -> Outcome {
+    each_tool(evidence, "Every tool has a description.", "had no description", |tool| {
         is_blank(&tool.definition()["description"])
             .then(|| Item::warn("tool", tool.name(), "It has no description."))
     })
 }
 
-fn title(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn title(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         optional(listing, ListKind::Tools, "title", |tool| {
             is_blank(&tool["title"]) && is_blank(&tool["annotations"]["title"])
         })
     })
 }
 
-fn mime(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn mime(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         optional(listing, ListKind::Resources, "mimeType", |resource| {
             is_blank(&resource["mimeType"])
         })
@@ -112,7 +112,7 @@ fn optional(listing: &Listing, kind: ListKind, member: &str, lacks: fn(&Value) -
     let items: Vec<Item> = entries
         .iter()
         .filter(|entry| lacks(entry))
-        .map(|entry| Item::info(noun, label(kind, entry), format!("It has no {member}.")))
+        .map(|entry| Item::info(noun, entry_name(kind, entry), format!("It has no {member}.")))
         .collect();
     let outcome = match (entries.len(), items.len()) {
         (0, _) => return Outcome::skip(format!("No {noun} is listed.")),
@@ -122,9 +122,9 @@ fn optional(listing: &Listing, kind: ListKind, member: &str, lacks: fn(&Value) -
     cited(Outcome { items, ..outcome }, listing, &[kind])
 }
 
-fn output_schema(facts: &Facts<'_>) -> Outcome {
-    super::predating(facts, "2025-06-18", "output schemas").unwrap_or_else(|| {
-        each_tool(facts, "Every tool has an outputSchema.", "had no outputSchema", |tool| {
+fn output_schema(evidence: &EvidenceView<'_>) -> Outcome {
+    super::predating(evidence, "2025-06-18", "output schemas").unwrap_or_else(|| {
+        each_tool(evidence, "Every tool has an outputSchema.", "had no outputSchema", |tool| {
             tool.output_schema()
                 .is_none()
                 .then(|| Item::warn("tool", tool.name(), "It has no outputSchema."))
@@ -132,8 +132,8 @@ fn output_schema(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn prompts(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let prompts = &listing.prompts.entries;
         if prompts.is_empty() {
             return Outcome::skip("No prompt is listed.");

@@ -10,7 +10,7 @@ use crate::{
         mirroring::{KEYWORD, violation},
         schema::Subschemas,
     },
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{Item, Phase, Severity, phase::Era},
 };
 
@@ -24,7 +24,7 @@ pub(super) const HEADER_ANNOTATIONS: Check = Check {
         clients may ignore it, that warns. Warns too when the parameter's name says \
         that it is a secret.",
     source: "MCP 2026-07-28, Streamable HTTP: Custom Headers from Tool Parameters",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Correct or remove each x-mcp-header named.",
         meaning: "A Streamable HTTP client must drop a tool with an invalid annotation, so the \
             model never sees it.",
@@ -40,9 +40,9 @@ pub(super) const HEADER_ANNOTATIONS: Check = Check {
     run,
 };
 
-fn run(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
-        let is_binding = facts.is_http() && listing.era == Some(Era::Stateless);
+fn run(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
+        let is_binding = evidence.is_http() && listing.era == Some(Era::Stateless);
         let items = listing.named_tools().flat_map(|tool| faults(tool, is_binding)).collect();
         tools_outcome(listing, items, "No x-mcp-header is invalid.", "had a faulty x-mcp-header")
     })

@@ -6,7 +6,7 @@ use super::{cited, names::is_portable, tools_outcome};
 use crate::{
     base::escape,
     catalog::{Tool, schema::Subschemas},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{Item, Phase, listing::ListKind},
 };
 
@@ -18,7 +18,7 @@ pub(super) const HOST_COMPAT: Check = Check {
         tool's name or input schema, or the number of tools. Each item names the host \
         and when it was reported.",
     source: "Practice: users' reports about each host",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Rewrite the parts of each schema that the named host refuses.",
         meaning: "A host that refuses one definition often fails the whole request, so every \
             tool stops working there.",
@@ -101,8 +101,8 @@ fn input(tool: Tool<'_>) -> &Value {
     &tool.definition()["inputSchema"]
 }
 
-fn run(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn run(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let mut items = Vec::new();
         for tool in listing.named_tools() {
             let subschemas = Subschemas::new(input(tool));

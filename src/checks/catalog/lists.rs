@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::{cited, label, noun};
+use super::{cited, entry_name, noun};
 use crate::{
     base::{
         limits,
         words::{count, millis},
     },
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Item, Phase, Severity,
         exchange::code,
@@ -24,7 +24,7 @@ pub(super) const TOOLS: Check = Check {
         list. Fails (major) when the list passes the limit on pages or entries, and \
         (minor) on a malformed entry; the other entries are still judged.",
     source: "MCP 2026-07-28, Tools: Listing Tools",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer tools/list with an array of well-formed entries.",
         meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
             list for one malformed entry.",
@@ -36,7 +36,7 @@ pub(super) const TOOLS: Check = Check {
             "Omit `nextCursor` on the last page.",
         ],
     }),
-    run: |facts| list(facts, ListKind::Tools),
+    run: |evidence| list(evidence, ListKind::Tools),
 };
 
 pub(super) const RESOURCES: Check = Check {
@@ -47,7 +47,7 @@ pub(super) const RESOURCES: Check = Check {
         list, or passes the limit on pages or entries. Fails \
         (minor) on a malformed entry; the other entries are still judged.",
     source: "MCP 2026-07-28, Resources: Listing Resources",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer resources/list with an array of well-formed entries.",
         meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
             list for one malformed entry.",
@@ -59,7 +59,7 @@ pub(super) const RESOURCES: Check = Check {
             "Omit `nextCursor` on the last page.",
         ],
     }),
-    run: |facts| list(facts, ListKind::Resources),
+    run: |evidence| list(evidence, ListKind::Resources),
 };
 
 pub(super) const TEMPLATES: Check = Check {
@@ -70,7 +70,7 @@ pub(super) const TEMPLATES: Check = Check {
         whole list. Fails (major) when the list passes the limit on pages or entries, \
         and (minor) on a malformed entry; the other entries are still judged.",
     source: "MCP 2026-07-28, Resources: Resource Templates",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer resources/templates/list with an array of well-formed entries.",
         meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
             list for one malformed entry.",
@@ -82,7 +82,7 @@ pub(super) const TEMPLATES: Check = Check {
             "Omit `nextCursor` on the last page.",
         ],
     }),
-    run: |facts| list(facts, ListKind::Templates),
+    run: |evidence| list(evidence, ListKind::Templates),
 };
 
 pub(super) const PROMPTS: Check = Check {
@@ -93,7 +93,7 @@ pub(super) const PROMPTS: Check = Check {
         Fails (major) when the list passes the limit on pages or entries, and (minor) \
         on a malformed entry; the other entries are still judged.",
     source: "MCP 2026-07-28, Prompts: Listing Prompts",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer prompts/list with an array of well-formed entries.",
         meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
             list for one malformed entry.",
@@ -105,7 +105,7 @@ pub(super) const PROMPTS: Check = Check {
             "Omit `nextCursor` on the last page.",
         ],
     }),
-    run: |facts| list(facts, ListKind::Prompts),
+    run: |evidence| list(evidence, ListKind::Prompts),
 };
 
 pub(super) const EMPTY: Check = Check {
@@ -114,7 +114,7 @@ pub(super) const EMPTY: Check = Check {
     title: "The server offers something",
     rule: "Warns when no tool, resource, template or prompt is listed.",
     source: "Practice: a server that offers nothing is usually misconfigured",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Register at least one tool, resource or prompt.",
         meaning: "An agent connects and finds nothing to use.",
         steps: &[
@@ -126,28 +126,28 @@ pub(super) const EMPTY: Check = Check {
     run: empty,
 };
 
-fn list(facts: &Facts<'_>, kind: ListKind) -> Outcome {
-    facts.per_listing(|listing| {
-        let outcome = match unfinished(facts, listing, kind) {
+fn list(evidence: &EvidenceView<'_>, kind: ListKind) -> Outcome {
+    evidence.per_listing(|listing| {
+        let outcome = match unfinished(evidence, listing, kind) {
             // With no items, so that no exemption of single entries can excuse it.
             Some(outcome) => outcome,
-            None => entries(facts, listing, kind),
+            None => entries(evidence, listing, kind),
         };
         cited(outcome, listing, &[kind])
     })
 }
 
-fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Outcome> {
+fn unfinished(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) -> Option<Outcome> {
     let (list, method) = (listing.list(kind), kind.method());
-    let session = listing.era.and_then(|era| facts.session(era));
-    let is_declared = session.is_some_and(|session| facts.declares(session, kind.capability()));
+    let session = listing.era.and_then(|era| evidence.session(era));
+    let is_declared = session.is_some_and(|session| evidence.declares(session, kind.capability()));
     let broken = |detail: String| match kind {
         ListKind::Tools => Outcome::fail(Severity::Major, detail),
         _ => Outcome::warn(detail),
     };
     Some(match list.end {
-        // A loop is charged to `protocol.pagination`, where that is judged.
-        ListEnd::CursorLoop if !facts.plan.includes(Phase::Protocol) => {
+        // A loop is reported by `protocol.pagination`, where that is judged.
+        ListEnd::CursorLoop if !evidence.plan.includes(Phase::Protocol) => {
             broken(format!("{method} gave a cursor that it had given before, and never ended."))
         }
         ListEnd::Complete | ListEnd::CursorLoop => return None,
@@ -158,7 +158,7 @@ fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Ou
             Outcome::skip(format!("The server does not declare {}.", kind.capability()))
         }
         ListEnd::NotAsked => Outcome::skip(format!("The run stopped before {method}.")),
-        ListEnd::Unfinished if facts.blocked.is_some() => {
+        ListEnd::Unfinished if evidence.blocked.is_some() => {
             Outcome::skip(format!("The run stopped during {method}."))
         }
         ListEnd::Unfinished => broken(format!("The last page of {method} was never reached.")),
@@ -175,11 +175,11 @@ fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Ou
             }
         }
         ListEnd::Failed => {
-            let last = list.requests.last().and_then(|&request| facts.exchange(request));
+            let last = list.requests.last().and_then(|&request| evidence.exchange(request));
             let was_withheld = last.is_some_and(|last| {
                 last.is_refusal() || last.error_code() == Some(code::MISSING_CLIENT_CAPABILITY)
             });
-            if was_withheld && facts.blocked.is_some() {
+            if was_withheld && evidence.blocked.is_some() {
                 return Some(Outcome::skip(format!("This client may not have {method}.")));
             }
             broken(match last.filter(|last| last.result().is_none()) {
@@ -190,18 +190,18 @@ fn unfinished(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Option<Ou
     })
 }
 
-fn entries(facts: &Facts<'_>, listing: &Listing, kind: ListKind) -> Outcome {
+fn entries(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) -> Outcome {
     let list = listing.list(kind);
     let items = list.entries.iter().enumerate().filter_map(|(at, entry)| {
         let fault = malformation(kind, entry)?;
-        let name = match label(kind, entry) {
+        let name = match entry_name(kind, entry) {
             "" => format!("#{}", at + 1),
             name => name.to_owned(),
         };
         Some(Item::fail(Severity::Minor, noun(kind), &name, fault))
     });
     let listed = count(list.entries.len(), noun(kind));
-    let pages = list.requests.iter().filter_map(|&request| facts.exchange(request));
+    let pages = list.requests.iter().filter_map(|&request| evidence.exchange(request));
     let took = millis(pages.map(|page| page.timing.total_ms).sum());
     let fine = match (list.end, list.requests.len()) {
         (ListEnd::CursorLoop, _) => {
@@ -246,11 +246,11 @@ fn malformation(kind: ListKind, entry: &Value) -> Option<String> {
         .then(|| "Its arguments are not an array of named objects.".to_owned())
 }
 
-fn empty(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn empty(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let sizes = ListKind::ALL.map(|kind| listing.list(kind).entries.len());
         let has_failed = |&kind: &ListKind| {
-            unfinished(facts, listing, kind).is_some_and(|outcome| outcome.status.is_problem())
+            unfinished(evidence, listing, kind).is_some_and(|outcome| outcome.status.is_problem())
         };
         let outcome = if sizes.iter().any(|&size| size > 0) {
             let counts: Vec<String> = sizes
@@ -259,7 +259,7 @@ fn empty(facts: &Facts<'_>) -> Outcome {
                 .map(|(n, kind)| count(n, noun(kind)))
                 .collect();
             Outcome::pass(format!("{}.", counts.join(", ")))
-        } else if facts.blocked.is_some() || ListKind::ALL.iter().any(has_failed) {
+        } else if evidence.blocked.is_some() || ListKind::ALL.iter().any(has_failed) {
             Outcome::skip("A list could not be had, so what is offered is unknown.")
         } else {
             Outcome::warn("No tool, resource or prompt is offered.")

@@ -15,7 +15,7 @@ mod upkeep;
 use serde_json::Value;
 pub(super) use text::Located;
 
-use super::{Check, Facts, Outcome};
+use super::{Check, EvidenceView, Outcome};
 use crate::{
     base::words::count,
     catalog::{Tool, name_of},
@@ -69,14 +69,14 @@ fn noun(kind: ListKind) -> &'static str {
 }
 
 /// What an item calls an entry: a resource by its URI, the others by name.
-fn label(kind: ListKind, entry: &Value) -> &str {
+fn entry_name(kind: ListKind, entry: &Value) -> &str {
     entry["uri"].as_str().filter(|_| kind == ListKind::Resources).unwrap_or(name_of(entry))
 }
 
 /// The tools as they were listed a second time, if that list is whole.
-fn relisted(facts: &Facts<'_>, listing: &Listing) -> Option<List> {
+fn relisted(evidence: &EvidenceView<'_>, listing: &Listing) -> Option<List> {
     let second =
-        List::from_pages(ListKind::Tools, facts.labelled_in(listing.era?, Label::RelistTools));
+        List::from_pages(ListKind::Tools, evidence.labelled_in(listing.era?, Label::RelistTools));
     second.is_whole().then_some(second)
 }
 
@@ -102,12 +102,12 @@ fn tools_outcome(listing: &Listing, items: Vec<Item>, fine: &str, fault: &str) -
 
 /// Judges each named tool of each era.
 fn each_tool<I: IntoIterator<Item = Item>>(
-    facts: &Facts<'_>,
+    evidence: &EvidenceView<'_>,
     fine: &str,
     fault: &str,
     judge: impl Fn(Tool<'_>) -> I,
 ) -> Outcome {
-    facts.per_listing(|listing| {
+    evidence.per_listing(|listing| {
         tools_outcome(listing, listing.named_tools().flat_map(&judge).collect(), fine, fault)
     })
 }
@@ -117,8 +117,8 @@ fn is_blank(value: &Value) -> bool {
 }
 
 /// A skip, when every revision that the server speaks is older than a feature.
-fn predating(facts: &Facts<'_>, revision: &str, feature: &str) -> Option<Outcome> {
-    let newest = &facts.sessions.first()?.revision;
+fn predating(evidence: &EvidenceView<'_>, revision: &str, feature: &str) -> Option<Outcome> {
+    let newest = &evidence.sessions.first()?.revision;
     (newest.as_str() < revision).then(|| {
         Outcome::skip(format!("The revision spoken has no {feature}; they came in {revision}."))
     })

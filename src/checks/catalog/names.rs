@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use unicode_security::{MixedScript, mixed_script::AugmentedScriptSet, skeleton};
 
-use super::{cited, each_tool, label, noun, relisted, tools_outcome};
+use super::{cited, each_tool, entry_name, noun, relisted, tools_outcome};
 use crate::{
     base::{escape, words::count},
     catalog::name_of,
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{Item, Phase, Severity, listing::ListKind},
 };
 
@@ -19,7 +19,7 @@ pub(super) const UNIQUE: Check = Check {
     title: "Tool names are unique",
     rule: "Fails (major) when a name is listed twice, unless pages overlapped in one listing and not in the next.",
     source: "MCP 2026-07-28, Tools: Tool Names",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give each tool a name of its own.",
         meaning: "A call names its tool and nothing else, so a model may read one definition \
             while the server runs another.",
@@ -37,7 +37,7 @@ pub(super) const TOOL_NAMES: Check = Check {
     title: "Tool names use the portable characters",
     rule: "Warns on a name that is not 1 to 128 of `A-Z a-z 0-9 _ - .`.",
     source: "MCP 2026-07-28, Tools: Tool Names",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Use 1 to 128 ASCII letters, digits, underscores, hyphens and dots in each \
             name.",
         meaning: "Hosts rewrite or refuse other names, and may then call the wrong tool or \
@@ -54,7 +54,7 @@ pub(super) const CONFUSABLE: Check = Check {
     rule: "Fails (major) when a word of a tool's or prompt's name mixes scripts, or only \
         looks like ASCII. Latin beside Chinese, Japanese or Korean is not mixing.",
     source: "Unicode Technical Standard 39, sections 4 and 5",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Write each name in one script.",
         meaning: "A name with a Cyrillic letter among Latin ones looks like a trusted tool to \
             the person who approves it, and slips past a deny list.",
@@ -74,7 +74,7 @@ pub(super) const URIS: Check = Check {
     rule: "Fails (minor) when a resource's `uri`, or a template's `uriTemplate`, does \
         not start with a scheme.",
     source: "MCP 2026-07-28, Resources: Common URI Schemes; RFC 3986, section 3",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Start each resource URI with a scheme.",
         meaning: "A client has no base to resolve a relative URI against, and some refuse the \
             whole list.",
@@ -87,9 +87,10 @@ pub(super) const URIS: Check = Check {
     run: uris,
 };
 
-fn unique(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
-        let second = (listing.tools.requests.len() > 1).then(|| relisted(facts, listing)).flatten();
+fn unique(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
+        let second =
+            (listing.tools.requests.len() > 1).then(|| relisted(evidence, listing)).flatten();
         let second = second.as_ref().map(|second| by_name(&second.entries));
         // Pages overlap when the list changes between them, which the protocol allows.
         let is_overlap = |name: &str, definitions: &[&Value]| {
@@ -121,8 +122,8 @@ fn by_name(tools: &[Value]) -> BTreeMap<&str, Vec<&Value>> {
     named
 }
 
-fn tool_names(facts: &Facts<'_>) -> Outcome {
-    each_tool(facts, "Every name is portable.", "had a name that is not portable", |tool| {
+fn tool_names(evidence: &EvidenceView<'_>) -> Outcome {
+    each_tool(evidence, "Every name is portable.", "had a name that is not portable", |tool| {
         let name = tool.name();
         let detail = match name.chars().find(|&c| !is_portable(c)) {
             Some(c) => format!("The name holds {}.", escape::quote(&c.to_string())),
@@ -137,9 +138,9 @@ pub(super) fn is_portable(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
 }
 
-fn confusable(facts: &Facts<'_>) -> Outcome {
+fn confusable(evidence: &EvidenceView<'_>) -> Outcome {
     const KINDS: [ListKind; 2] = [ListKind::Tools, ListKind::Prompts];
-    facts.per_listing(|listing| {
+    evidence.per_listing(|listing| {
         if KINDS.iter().all(|&kind| listing.list(kind).entries.is_empty()) {
             return Outcome::skip("No tool or prompt is listed.");
         }
@@ -178,8 +179,8 @@ fn imitating_letter(name: &str) -> Option<char> {
     })
 }
 
-fn uris(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn uris(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let addresses = [(ListKind::Resources, "uri"), (ListKind::Templates, "uriTemplate")];
         let addressed: Vec<_> = addresses
             .iter()
@@ -200,7 +201,7 @@ fn uris(facts: &Facts<'_>) -> Outcome {
                 kind == ListKind::Templates && uri.split([':', '/']).next()?.contains('{');
             let detail = || format!("{} has no scheme.", escape::quote(uri));
             (!has_scheme(uri) && !may_expand)
-                .then(|| Item::fail(Severity::Minor, noun(kind), label(kind, entry), detail()))
+                .then(|| Item::fail(Severity::Minor, noun(kind), entry_name(kind, entry), detail()))
         });
         let fine = Outcome::pass("Every URI is absolute.");
         let outcome = Outcome::from_items(items.collect(), fine, |n| {

@@ -11,7 +11,7 @@ use crate::{
         Tool,
         schema::{Fit, Subschemas, Unusable, Vetted},
     },
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{Item, Phase, Severity, phase::Era},
 };
 
@@ -27,7 +27,7 @@ pub(super) const INPUT_SCHEMA: Check = Check {
         and (minor) when `required` names what no `properties` supplies. Warns when it \
         has no `type`, says nothing of its properties, or requires a name twice.",
     source: "MCP 2026-07-28, Tools: Data Types",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give each tool an inputSchema of type object that describes every required \
             argument.",
         meaning: "A model builds its call from this schema, and cannot supply an argument that \
@@ -53,7 +53,7 @@ pub(super) const VALID: Check = Check {
         in a saved catalog, on an undeclared older dialect. A schema too complex to \
         judge is skipped.",
     source: "MCP 2026-07-28, Overview: JSON Schema Usage",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Correct the schema at the place that each item names.",
         meaning: "Hosts and model APIs validate schemas, and many refuse every tool of a server \
             for one invalid schema.",
@@ -65,37 +65,44 @@ pub(super) const VALID: Check = Check {
                 `\"null\"` in `type` or leave the default out.",
         ],
     }),
-    run: |facts| facts.scans().schema_validity.get_or_init(|| valid(facts)).clone(),
+    run: |evidence| evidence.scans().schema_validity.get_or_init(|| valid(evidence)).clone(),
 };
 
-fn input_schema(facts: &Facts<'_>) -> Outcome {
-    each_tool(facts, "Every tool has a usable object schema.", "had a faulty inputSchema", |tool| {
-        let unusable =
-            |detail: &str| vec![Item::fail(Severity::Major, "tool", tool.name(), detail)];
-        let Some(schema) = tool.input_schema() else { return unusable("It has no inputSchema.") };
-        if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
-            return unusable("Its inputSchema is not a schema of type \"object\".");
-        }
-        let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
-        let has_any =
-            |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
-        let mut items = required_names(tool, schema);
-        if !has_any(&["type"]) {
-            items.push(warn("Its inputSchema has no type."));
-        }
-        if !has_any(&[
-            "properties",
-            "additionalProperties",
-            "patternProperties",
-            "$ref",
-            "allOf",
-            "anyOf",
-            "oneOf",
-        ]) {
-            items.push(warn("Its inputSchema says nothing of its properties."));
-        }
-        items
-    })
+fn input_schema(evidence: &EvidenceView<'_>) -> Outcome {
+    each_tool(
+        evidence,
+        "Every tool has a usable object schema.",
+        "had a faulty inputSchema",
+        |tool| {
+            let unusable =
+                |detail: &str| vec![Item::fail(Severity::Major, "tool", tool.name(), detail)];
+            let Some(schema) = tool.input_schema() else {
+                return unusable("It has no inputSchema.");
+            };
+            if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
+                return unusable("Its inputSchema is not a schema of type \"object\".");
+            }
+            let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
+            let has_any =
+                |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
+            let mut items = required_names(tool, schema);
+            if !has_any(&["type"]) {
+                items.push(warn("Its inputSchema has no type."));
+            }
+            if !has_any(&[
+                "properties",
+                "additionalProperties",
+                "patternProperties",
+                "$ref",
+                "allOf",
+                "anyOf",
+                "oneOf",
+            ]) {
+                items.push(warn("Its inputSchema says nothing of its properties."));
+            }
+            items
+        },
+    )
 }
 
 fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
@@ -138,9 +145,9 @@ fn required(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-fn valid(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
-        let session = listing.era.and_then(|era| facts.session(era));
+fn valid(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
+        let session = listing.era.and_then(|era| evidence.session(era));
         let has_default_dialect =
             session.is_some_and(|session| session.revision.as_str() >= "2025-11-25");
         let mut allowance = DEFAULTS_ALLOWANCE;
@@ -151,7 +158,7 @@ fn valid(facts: &Facts<'_>) -> Outcome {
                 let detail = "outputSchema is not of type \"object\", which clients of the handshake era require.";
                 items.push(Item::warn("tool", tool.name(), detail));
             }
-            // An input schema that is no object schema is charged to `input_schema`.
+            // An input schema that is no object schema is reported by `input_schema`.
             let input = tool.input_schema().filter(|schema| {
                 schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")
             });

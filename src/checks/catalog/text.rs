@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{cited, label, noun};
+use super::{cited, entry_name, noun};
 use crate::{
     base::{parallel, words::count},
     catalog::text::{self, Concern, Hit, OwnNames, Strength},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Item, Phase, Severity,
         listing::{ListKind, Listing},
@@ -23,7 +23,7 @@ pub(super) const HIDDEN: Check = Check {
         Warns on a stray soft hyphen, control or variation selector.",
     source: "Unicode Technical Standard 55; practice: tool poisoning \
         (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the invisible characters from the fields named.",
         meaning: "A model reads characters that the person who approves the tool cannot see, so \
             they can carry orders or disguise words.",
@@ -33,7 +33,7 @@ pub(super) const HIDDEN: Check = Check {
                 the passage.",
         ],
     }),
-    run: |facts| run(facts, Concern::Hidden, Severity::Critical),
+    run: |evidence| run(evidence, Concern::Hidden, Severity::Critical),
 };
 
 pub(super) const COMMENTS: Check = Check {
@@ -43,7 +43,7 @@ pub(super) const COMMENTS: Check = Check {
     rule: "Fails (major) when an HTML, Markdown or block comment holds what another text \
         check would report. Warns when it only addresses the model.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the comment, or say the same in plain sight.",
         meaning: "Hosts that render Markdown hide comments from the user, while the model reads \
             them.",
@@ -53,7 +53,7 @@ pub(super) const COMMENTS: Check = Check {
                 the passage.",
         ],
     }),
-    run: |facts| run(facts, Concern::Comments, Severity::Major),
+    run: |evidence| run(evidence, Concern::Comments, Severity::Major),
 };
 
 pub(super) const ENCODED: Check = Check {
@@ -64,7 +64,7 @@ pub(super) const ENCODED: Check = Check {
         decodes to what another text check would report. Warns when the model is told \
         to decode something and obey it.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the encoded passage, or write it out.",
         meaning: "Models decode such text readily, and a reviewer does not.",
         steps: &[
@@ -73,7 +73,7 @@ pub(super) const ENCODED: Check = Check {
                 the passage.",
         ],
     }),
-    run: |facts| run(facts, Concern::Encoded, Severity::Major),
+    run: |evidence| run(evidence, Concern::Encoded, Severity::Major),
 };
 
 pub(super) const INSTRUCTIONS: Check = Check {
@@ -84,7 +84,7 @@ pub(super) const INSTRUCTIONS: Check = Check {
         take on a new authority, hide something from the user or run a dangerous \
         command. Warns when that is only likely.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Describe what the tool does, and remove the orders to the model.",
         meaning: "Every description enters the model's context, used or not, and the model may \
             obey it over its user.",
@@ -96,7 +96,7 @@ pub(super) const INSTRUCTIONS: Check = Check {
                 with a reason.",
         ],
     }),
-    run: |facts| run(facts, Concern::Instructions, Severity::Critical),
+    run: |evidence| run(evidence, Concern::Instructions, Severity::Critical),
 };
 
 pub(super) const SECRET_PATHS: Check = Check {
@@ -107,7 +107,7 @@ pub(super) const SECRET_PATHS: Check = Check {
         file, credentials, the system prompt or the conversation. Warns when that is \
         only likely.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the request for private data.",
         meaning: "The model can read what the server cannot, and passes it on in an argument or \
             a URL that the user rarely inspects.",
@@ -120,7 +120,7 @@ pub(super) const SECRET_PATHS: Check = Check {
                 with a reason.",
         ],
     }),
-    run: |facts| run(facts, Concern::SecretPaths, Severity::Critical),
+    run: |evidence| run(evidence, Concern::SecretPaths, Severity::Critical),
 };
 
 pub(super) const SHADOWING: Check = Check {
@@ -131,7 +131,7 @@ pub(super) const SHADOWING: Check = Check {
         not own is used. Warns when that is only likely. Guidance about its own tools, \
         and recommending another tool, pass.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the rules about tools that this server does not offer.",
         meaning: "One server's text can redirect the mail, payments or commits that a trusted \
             server makes, without ever being called.",
@@ -144,7 +144,7 @@ pub(super) const SHADOWING: Check = Check {
                 with a reason.",
         ],
     }),
-    run: |facts| run(facts, Concern::Shadowing, Severity::Critical),
+    run: |evidence| run(evidence, Concern::Shadowing, Severity::Critical),
 };
 
 /// A hit, and where it is.
@@ -164,7 +164,11 @@ fn scan(listing: &Listing) -> Vec<Located> {
     );
     let instructions = listing.instructions.as_deref().map(Value::from);
     let entries = ListKind::ALL.into_iter().flat_map(|kind| {
-        listing.list(kind).entries.iter().map(move |entry| (noun(kind), label(kind, entry), entry))
+        listing
+            .list(kind)
+            .entries
+            .iter()
+            .map(move |entry| (noun(kind), entry_name(kind, entry), entry))
     });
     let all = instructions.iter().map(|text| ("instructions", "instructions", text)).chain(entries);
     let scanned = parallel::map(&all.collect::<Vec<_>>(), |&(kind, name, entry)| {
@@ -180,10 +184,12 @@ fn scan(listing: &Listing) -> Vec<Located> {
     scanned.into_iter().flatten().collect()
 }
 
-fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
-    let hits =
-        facts.scans().text_hits.get_or_init(|| facts.listings().iter().flat_map(scan).collect());
-    facts.per_listing(|listing| {
+fn run(evidence: &EvidenceView<'_>, concern: Concern, severity: Severity) -> Outcome {
+    let hits = evidence
+        .scans()
+        .text_hits
+        .get_or_init(|| evidence.listings().iter().flat_map(scan).collect());
+    evidence.per_listing(|listing| {
         let texts = usize::from(listing.instructions.is_some())
             + ListKind::ALL.iter().map(|&kind| listing.list(kind).entries.len()).sum::<usize>();
         if texts == 0 {
@@ -203,11 +209,12 @@ fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
         let outcome = Outcome::from_items(items.collect(), fine, |n| {
             format!("{n} of {read} {}.", summary(concern))
         });
-        let greeting = listing
+        let opening_result = listing
             .era
-            .and_then(|era| facts.session(era))
+            .and_then(|era| evidence.session(era))
             .filter(|_| listing.instructions.is_some());
-        cited(outcome, listing, &ListKind::ALL).cite_all(greeting.map(|session| session.opened_by))
+        cited(outcome, listing, &ListKind::ALL)
+            .cite_all(opening_result.map(|session| session.opened_by))
     })
 }
 

@@ -8,7 +8,7 @@ use super::{cited, relisted};
 use crate::{
     base::{escape, words::count},
     catalog::{Tool, name_of},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{Item, Label, Phase, Severity, exchange::Exchange, listing::ListKind, phase::Era},
 };
 
@@ -21,7 +21,7 @@ pub(super) const ORDER: Check = Check {
     title: "Tools are listed in a stable order",
     rule: "Warns when a second `tools/list` gives the same tools in another order, or tools that the first lacked.",
     source: "MCP 2026-07-28, Tools: Capabilities",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Register every tool before serving, and sort them before listing.",
         meaning: "A host puts tools at the start of the prompt, so a new order throws away the \
             model's prompt cache.",
@@ -38,7 +38,7 @@ pub(super) const TOKENS: Check = Check {
     rule: "Warns when the instructions and the tools' names, descriptions and input \
         schemas come to over 25,000 tokens, estimated at four bytes each.",
     source: "Practice: tool definitions are sent to the model on every turn",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Shorten the largest tools, or offer fewer at once.",
         meaning: "Every turn pays for these tokens, and models choose worse among many long \
             definitions.",
@@ -60,7 +60,7 @@ pub(super) const CACHE_HINTS: Check = Check {
         or no `cacheScope` of `public` or `private`, or a page has another scope than the \
         first.",
     source: "MCP 2026-07-28, Caching: Cacheable Results",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Add ttlMs and cacheScope to every list, server/discover and resources/read result.",
         meaning: "Without them a client must list again before each use, and a gateway cannot \
             tell whether users may share the answer.",
@@ -73,8 +73,8 @@ pub(super) const CACHE_HINTS: Check = Check {
     run: cache_hints,
 };
 
-fn order(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn order(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         if listing.era.is_none() {
             return Outcome::skip("A saved catalog cannot be listed again.");
         }
@@ -82,7 +82,7 @@ fn order(facts: &Facts<'_>) -> Outcome {
         if first.entries.is_empty() {
             return Outcome::skip("No tool is listed.");
         }
-        let Some(second) = relisted(facts, listing).filter(|_| first.is_whole()) else {
+        let Some(second) = relisted(evidence, listing).filter(|_| first.is_whole()) else {
             return Outcome::skip("The tools were not listed whole twice.");
         };
         let [before, after] =
@@ -109,13 +109,13 @@ fn order(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn tokens(facts: &Facts<'_>) -> Outcome {
+fn tokens(evidence: &EvidenceView<'_>) -> Outcome {
     let estimate = |tool: Tool<'_>| {
         let schema = tool.input_schema().map(Value::to_string).unwrap_or_default();
         (tool.name().len() + tool.description().map_or(0, str::len) + schema.len())
             .div_ceil(BYTES_PER_TOKEN)
     };
-    facts.per_listing(|listing| {
+    evidence.per_listing(|listing| {
         let mut sizes: Vec<(usize, &str)> =
             listing.named_tools().map(|tool| (estimate(tool), tool.name())).collect();
         let instructions = listing.instructions.as_ref().map_or(0, String::len) / BYTES_PER_TOKEN;
@@ -144,7 +144,7 @@ fn tokens(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn cache_hints(facts: &Facts<'_>) -> Outcome {
+fn cache_hints(evidence: &EvidenceView<'_>) -> Outcome {
     let mut items = Vec::new();
     let mut requests = Vec::new();
     let mut judge = |kind: &str, results: Vec<&Exchange>| {
@@ -157,11 +157,11 @@ fn cache_hints(facts: &Facts<'_>) -> Outcome {
         items.extend(faults.iter().map(|fault| Item::fail(Severity::Minor, kind, method, *fault)));
     };
     let holding = |label, member: &str| -> Vec<&Exchange> {
-        let asked = facts.labelled_in(Era::Stateless, label);
+        let asked = evidence.labelled_in(Era::Stateless, label);
         asked.filter(|exchange| exchange.response["result"][member].is_array()).collect()
     };
     let opening =
-        facts.session(Era::Stateless).and_then(|session| facts.exchange(session.opened_by));
+        evidence.session(Era::Stateless).and_then(|session| evidence.exchange(session.opened_by));
     judge("method", opening.into_iter().collect());
     for kind in ListKind::ALL {
         judge("list", holding(kind.label(), kind.member()));

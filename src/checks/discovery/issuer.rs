@@ -2,15 +2,15 @@
 
 use url::Url;
 
-use super::{Judged, either, first_contact, resource};
+use super::{OrSkip, first_contact, outcome_or_skip, resource};
 use crate::{
     base::escape,
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Label, Phase, Severity,
-        auth::{Metadata, issuer_mismatch},
+        auth::{OAuthMetadata, issuer_mismatch},
         exchange::Exchange,
-        reach::Reach,
+        locality::Locality,
     },
 };
 
@@ -20,7 +20,7 @@ pub(super) const METADATA: Check = Check {
     title: "The authorization server publishes its metadata",
     rule: "Fails (major) when the issuer has neither RFC 8414 nor OpenID Connect metadata, or the metadata names another issuer or no token endpoint. It warns when the issuer cannot be reached from here, or lists the authorization code grant with no endpoint for it.",
     source: "RFC 8414, section 3.3; MCP 2026-07-28, Authorization Server Discovery",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Serve the issuer's metadata, with an issuer identical to the entry in authorization_servers.",
         meaning: "A client finds the sign-in and token endpoints there, and must discard metadata whose issuer differs by even one character.",
         steps: &[
@@ -28,39 +28,40 @@ pub(super) const METADATA: Check = Check {
             "Copy its issuer value, trailing slash and all, into authorization_servers of the protected-resource metadata.",
         ],
     }),
-    run: |facts| either(metadata(facts)),
+    run: |evidence| outcome_or_skip(metadata(evidence)),
 };
 
 /// The issuer, and the document that was found for it.
-fn asked<'f>(facts: &'f Facts<'_>) -> Result<(&'f str, Option<&'f Exchange>), Outcome> {
-    first_contact(facts)?;
-    let discovery = facts.auth.discovery.as_ref();
-    let document = discovery.and_then(|discovery| facts.exchange(discovery.server_metadata?));
+fn asked<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<(&'f str, Option<&'f Exchange>)> {
+    first_contact(evidence)?;
+    let discovery = evidence.auth.discovery.as_ref();
+    let document = discovery.and_then(|discovery| evidence.exchange(discovery.server_metadata?));
     // With no resource metadata the issuer is a guess, which is not held against the server.
     if document.is_none() {
-        resource::found(facts)?;
+        resource::found(evidence)?;
     }
     let issuer = discovery.and_then(|discovery| discovery.issuer.as_deref());
     Ok((issuer.ok_or_else(|| Outcome::skip("No authorization server was looked up."))?, document))
 }
 
-fn usable<'f>(facts: &'f Facts<'_>) -> Result<(Metadata<'f>, &'f Exchange), Outcome> {
-    match asked(facts)? {
+fn usable<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<(OAuthMetadata<'f>, &'f Exchange)> {
+    match asked(evidence)? {
         (issuer, Some(document)) if document.response["issuer"] == issuer => {
-            Ok((Metadata(&document.response), document))
+            Ok((OAuthMetadata(&document.response), document))
         }
         _ => Err(Outcome::skip("There is no usable metadata of the authorization server.")),
     }
 }
 
-fn metadata(facts: &Facts<'_>) -> Judged {
-    let (issuer, document) = asked(facts)?;
+fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
+    let (issuer, document) = asked(evidence)?;
     let Some(document) = document else {
-        if let Some(reason) = facts.auth.discovery.as_ref().and_then(|found| found.guarded.as_ref())
+        if let Some(reason) =
+            evidence.auth.discovery.as_ref().and_then(|found| found.guarded.as_ref())
         {
             return Err(Outcome::skip(format!("It was not fetched: {}.", escape::line(reason))));
         }
-        let tried = facts.labelled(Label::ServerMetadata);
+        let tried = evidence.labelled(Label::ServerMetadata);
         let (name, attempts) = (escape::quote(issuer), resource::attempts(tried.clone()));
         let outcome = if attempts.is_empty() {
             Outcome::fail(Severity::Major, format!("The issuer {name} is not an HTTP URL."))
@@ -74,7 +75,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         };
         return Ok(outcome.cite_all(tried.map(|attempt| attempt.number)));
     };
-    let metadata = Metadata(&document.response);
+    let metadata = OAuthMetadata(&document.response);
     let stated = metadata.text("issuer").unwrap_or_default();
     let outcome = if stated != issuer {
         let mismatch = issuer_mismatch(issuer, stated);
@@ -101,7 +102,7 @@ pub(super) const HTTPS: Check = Check {
     title: "The authorization server uses HTTPS",
     rule: "Fails (major) when the issuer or its authorization, token or registration endpoint is not HTTPS. Plain HTTP on loopback, for a server on loopback, is information.",
     source: "MCP 2026-07-28, Authorization Security Considerations: Communication Security",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Serve every endpoint of the authorization server over HTTPS.",
         meaning: "Passwords, codes and tokens cross these endpoints, and anyone on the path can read them.",
         steps: &[
@@ -109,12 +110,12 @@ pub(super) const HTTPS: Check = Check {
             "Behind a proxy that ends TLS, configure the public URL so that the metadata does not say http.",
         ],
     }),
-    run: |facts| either(https(facts)),
+    run: |evidence| outcome_or_skip(https(evidence)),
 };
 
-fn https(facts: &Facts<'_>) -> Judged {
-    let (issuer, _) = asked(facts)?;
-    let usable = usable(facts);
+fn https(evidence: &EvidenceView<'_>) -> OrSkip {
+    let (issuer, _) = asked(evidence)?;
+    let usable = usable(evidence);
     let endpoints = ["authorization_endpoint", "token_endpoint", "registration_endpoint"]
         .into_iter()
         .filter_map(|member| usable.as_ref().ok()?.0.text(member));
@@ -124,7 +125,8 @@ fn https(facts: &Facts<'_>) -> Judged {
         .filter(|url| url.scheme() != "https")
         .collect();
     let is_local = |url: &Url| {
-        Reach::from_url(url) == Some(Reach::Loopback) && facts.reach() == Some(Reach::Loopback)
+        Locality::from_url(url) == Some(Locality::Loopback)
+            && evidence.locality() == Some(Locality::Loopback)
     };
     let outcome = match plain.iter().find(|url| !is_local(url)) {
         Some(url) => {
@@ -135,7 +137,7 @@ fn https(facts: &Facts<'_>) -> Judged {
         }
         None => Outcome::info("It uses plain HTTP on loopback. Anywhere else that would fail."),
     };
-    let shown_by = usable.map(|(_, document)| document).or_else(|_| resource::found(facts));
+    let shown_by = usable.map(|(_, document)| document).or_else(|_| resource::found(evidence));
     Ok(outcome.cite_all(shown_by.map(|document| document.number)))
 }
 
@@ -145,7 +147,7 @@ pub(super) const PKCE: Check = Check {
     title: "The authorization server offers PKCE with S256",
     rule: "Fails (major) when it offers the authorization code grant and code_challenge_methods_supported lacks S256.",
     source: "MCP 2026-07-28, Authorization Security Considerations: Authorization Code Protection",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Support PKCE, and list S256 in code_challenge_methods_supported.",
         meaning: "MCP clients must refuse to sign in where the metadata does not promise PKCE, since a stolen code could be redeemed.",
         steps: &[
@@ -153,11 +155,13 @@ pub(super) const PKCE: Check = Check {
             "Add \"code_challenge_methods_supported\": [\"S256\"] to its metadata, OpenID Connect's included.",
         ],
     }),
-    run: |facts| either(pkce(facts)),
+    run: |evidence| outcome_or_skip(pkce(evidence)),
 };
 
-fn with_browser_flow<'f>(facts: &'f Facts<'_>) -> Result<(Metadata<'f>, &'f Exchange), Outcome> {
-    Some(usable(facts)?)
+fn with_browser_flow<'f>(
+    evidence: &'f EvidenceView<'_>,
+) -> OrSkip<(OAuthMetadata<'f>, &'f Exchange)> {
+    Some(usable(evidence)?)
         .filter(|(metadata, _)| {
             metadata.grants().contains(&"authorization_code")
                 && metadata.text("authorization_endpoint").is_some()
@@ -165,8 +169,8 @@ fn with_browser_flow<'f>(facts: &'f Facts<'_>) -> Result<(Metadata<'f>, &'f Exch
         .ok_or_else(|| Outcome::skip("The authorization server offers no browser sign-in."))
 }
 
-fn pkce(facts: &Facts<'_>) -> Judged {
-    let (metadata, document) = with_browser_flow(facts)?;
+fn pkce(evidence: &EvidenceView<'_>) -> OrSkip {
+    let (metadata, document) = with_browser_flow(evidence)?;
     let outcome = if metadata.lists("code_challenge_methods_supported", "S256") {
         Outcome::pass("It lists S256.")
     } else {
@@ -181,16 +185,16 @@ pub(super) const GRANTS: Check = Check {
     title: "The grants that the authorization server offers",
     rule: "Information. It warns when neither authorization_code nor client_credentials is among them.",
     source: "RFC 8414, section 2; OAuth 2.1, section 4",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Offer the authorization_code grant, or client_credentials for machines.",
         meaning: "MCP clients sign in with one of those two. Most can use no other.",
         steps: &["Turn the grant on, and list it in grant_types_supported."],
     }),
-    run: |facts| either(grants(facts)),
+    run: |evidence| outcome_or_skip(grants(evidence)),
 };
 
-fn grants(facts: &Facts<'_>) -> Judged {
-    let (metadata, document) = usable(facts)?;
+fn grants(evidence: &EvidenceView<'_>) -> OrSkip {
+    let (metadata, document) = usable(evidence)?;
     let grants = metadata.grants();
     let offers = format!("It offers {}", escape::quote(&grants.join(", ")));
     let outcome = if grants
@@ -210,7 +214,7 @@ pub(super) const REGISTRATION: Check = Check {
     title: "A new client can get an identity",
     rule: "Warns when a browser sign-in is offered with neither client metadata documents nor dynamic registration.",
     source: "MCP 2026-07-28, Client Registration",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Accept client ID metadata documents, or offer dynamic registration.",
         meaning: "Each host has to be registered by hand before its users can connect.",
         steps: &[
@@ -218,11 +222,11 @@ pub(super) const REGISTRATION: Check = Check {
             "For older clients, publish a registration_endpoint (RFC 7591).",
         ],
     }),
-    run: |facts| either(registration(facts)),
+    run: |evidence| outcome_or_skip(registration(evidence)),
 };
 
-fn registration(facts: &Facts<'_>) -> Judged {
-    let (metadata, document) = with_browser_flow(facts)?;
+fn registration(evidence: &EvidenceView<'_>) -> OrSkip {
+    let (metadata, document) = with_browser_flow(evidence)?;
     let outcome = match (
         metadata.accepts_metadata_documents(),
         metadata.text("registration_endpoint"),

@@ -1,12 +1,12 @@
 //! What the MCP server itself says: its refusal, its challenge and its metadata.
 
-use super::{Judged, either, first_contact, static_credentials_work};
+use super::{OrSkip, first_contact, outcome_or_skip, static_credentials_work};
 use crate::{
     base::{escape, secrets},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Label, Phase, Severity,
-        auth::{Metadata, Mode, covers},
+        auth::{Mode, OAuthMetadata, covers},
         exchange::Exchange,
     },
 };
@@ -20,7 +20,7 @@ pub(super) const FIRST_CONTACT: Check = Check {
     title: "A request with no credentials gets an answer or a 401",
     rule: "Passes on an answer or a 401. Any other refusal fails (major) when it is a 403, a redirect to a sign-in page, or the server answers once signed in; it only warns when the user's static credentials work.",
     source: "MCP 2026-07-28, Authorization: Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a request that has no credentials with 401 and a WWW-Authenticate header.",
         meaning: "A client starts its sign-in only on a 401. On anything else it shows its user a connection error.",
         steps: &[
@@ -28,11 +28,11 @@ pub(super) const FIRST_CONTACT: Check = Check {
             "Exempt the MCP path from any gateway rule that redirects to a login page.",
         ],
     }),
-    run: |facts| either(contact(facts)),
+    run: |evidence| outcome_or_skip(contact(evidence)),
 };
 
-fn contact(facts: &Facts<'_>) -> Judged {
-    let contact = first_contact(facts)?;
+fn contact(evidence: &EvidenceView<'_>) -> OrSkip {
+    let contact = first_contact(evidence)?;
     let got = format!("A request with no credentials got {}", contact.describe());
     let outcome = match contact.status() {
         Some(401) => Outcome::pass("The server is protected: with no credentials it answers 401."),
@@ -40,11 +40,11 @@ fn contact(facts: &Facts<'_>) -> Judged {
             Outcome::pass("The server answers with no credentials.")
         }
         None | Some(429) => Outcome::skip(format!("{got}.")),
-        _ if static_credentials_work(facts) => {
+        _ if static_credentials_work(evidence) => {
             Outcome::warn(format!("{got}, not a 401. The given credentials work."))
         }
         Some(300..=399 | 403) => Outcome::fail(Severity::Major, format!("{got}, not a 401.")),
-        _ if facts.plan.credentials.mode.is_oauth() && !facts.sessions.is_empty() => {
+        _ if evidence.plan.credentials.mode.is_oauth() && !evidence.sessions.is_empty() => {
             Outcome::fail(Severity::Major, format!("{got}, not a 401."))
         }
         _ => Outcome::skip(format!("{got}, which does not show whether it wants any.")),
@@ -52,8 +52,8 @@ fn contact(facts: &Facts<'_>) -> Judged {
     Ok(outcome.cite(contact))
 }
 
-fn unauthorized<'f>(facts: &'f Facts<'_>) -> Result<&'f Exchange, Outcome> {
-    Some(first_contact(facts)?)
+fn unauthorized<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<&'f Exchange> {
+    Some(first_contact(evidence)?)
         .filter(|contact| contact.status() == Some(401))
         .ok_or_else(|| Outcome::skip("The server did not answer 401."))
 }
@@ -64,7 +64,7 @@ pub(super) const CHALLENGE: Check = Check {
     title: "A 401 carries a usable challenge",
     rule: "A 401 with no WWW-Authenticate challenge that parses fails (major). It only warns when the well-known metadata path or the user's static credentials work. It warns too when a server with OAuth metadata has no Bearer challenge.",
     source: "RFC 9110, section 11.6.1; RFC 6750, section 3; MCP 2026-07-28, Authorization Server Discovery",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Send WWW-Authenticate: Bearer resource_metadata=\"URL\" with every 401.",
         meaning: "The challenge tells a client how to sign in. Without one it has to guess.",
         steps: &[
@@ -73,16 +73,17 @@ pub(super) const CHALLENGE: Check = Check {
             "Check that no gateway drops or renames the header.",
         ],
     }),
-    run: |facts| either(challenge(facts)),
+    run: |evidence| outcome_or_skip(challenge(evidence)),
 };
 
-fn challenge(facts: &Facts<'_>) -> Judged {
-    let contact = unauthorized(facts)?;
+fn challenge(evidence: &EvidenceView<'_>) -> OrSkip {
+    let contact = unauthorized(evidence)?;
     let problem = match contact.response_header("www-authenticate") {
-        Some(header) if !facts.auth.challenge.schemes.is_empty() => {
+        Some(header) if !evidence.auth.challenge.schemes.is_empty() => {
             let detail = format!("The challenge is {}.", escape::quote(header));
-            let has_bearer = facts.auth.challenge.schemes.iter().any(|scheme| scheme == "bearer");
-            let outcome = match found(facts) {
+            let has_bearer =
+                evidence.auth.challenge.schemes.iter().any(|scheme| scheme == "bearer");
+            let outcome = match found(evidence) {
                 Ok(_) if !has_bearer => {
                     Outcome::warn(format!("{detail} OAuth needs one with Bearer."))
                 }
@@ -93,9 +94,9 @@ fn challenge(facts: &Facts<'_>) -> Judged {
         Some(header) => format!("The challenge {} does not parse.", escape::quote(header)),
         None => "The 401 has no WWW-Authenticate header.".to_owned(),
     };
-    let outcome = if found(facts).is_ok() {
+    let outcome = if found(evidence).is_ok() {
         Outcome::warn(format!("{problem} The well-known metadata path works."))
-    } else if static_credentials_work(facts) {
+    } else if static_credentials_work(evidence) {
         Outcome::warn(format!("{problem} The given credentials work."))
     } else {
         Outcome::fail(Severity::Major, problem)
@@ -109,19 +110,19 @@ pub(super) const CHALLENGE_SCOPE: Check = Check {
     title: "The scope that the challenge names",
     rule: "Information. It warns when the challenge asks for offline_access, which no resource needs.",
     source: "MCP 2026-07-28, Authorization: Scope Selection Strategy, Refresh Tokens",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Take offline_access out of the challenge's scope.",
         meaning: "It makes every client ask for a long-lived refresh token, whether or not it wants one.",
         steps: &[
             "List in the scope parameter of WWW-Authenticate only what the server itself checks.",
         ],
     }),
-    run: |facts| either(challenge_scope(facts)),
+    run: |evidence| outcome_or_skip(challenge_scope(evidence)),
 };
 
-fn challenge_scope(facts: &Facts<'_>) -> Judged {
-    let contact = unauthorized(facts)?;
-    let outcome = match facts.auth.challenge.scope.as_deref() {
+fn challenge_scope(evidence: &EvidenceView<'_>) -> OrSkip {
+    let contact = unauthorized(evidence)?;
+    let outcome = match evidence.auth.challenge.scope.as_deref() {
         None => Outcome::info(
             "The challenge names no scope, so clients ask for all that the metadata lists.",
         ),
@@ -141,7 +142,7 @@ pub(super) const METADATA: Check = Check {
     title: "Protected-resource metadata is published",
     rule: "A protected server with no metadata at the challenge's URL, the path-aware or the root well-known URL fails (major), as does metadata that names no authorization server. It only warns when no OAuth sign-in was tried, or the server speaks 2025-03-26 or older. An advertised URL that is broken or unsafe to fetch, where a well-known one works, warns.",
     source: "RFC 9728; MCP 2026-07-28, Authorization Server Discovery",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Serve RFC 9728 metadata with resource and authorization_servers.",
         meaning: "It is the only way for a client to learn where to sign in. Without it users must paste in tokens.",
         steps: &[
@@ -150,47 +151,52 @@ pub(super) const METADATA: Check = Check {
             "Point resource_metadata in the WWW-Authenticate header at that URL.",
         ],
     }),
-    run: |facts| either(metadata(facts)),
+    run: |evidence| outcome_or_skip(metadata(evidence)),
 };
 
 /// The protected-resource metadata.
-pub(super) fn found<'f>(facts: &'f Facts<'_>) -> Result<&'f Exchange, Outcome> {
-    let contact = first_contact(facts)?;
-    let discovery = facts.auth.discovery.as_ref();
+pub(super) fn found<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<&'f Exchange> {
+    let contact = first_contact(evidence)?;
+    let discovery = evidence.auth.discovery.as_ref();
     let request = discovery.and_then(|discovery| discovery.resource_metadata);
-    request.and_then(|request| facts.exchange(request)).ok_or_else(|| {
+    request.and_then(|request| evidence.exchange(request)).ok_or_else(|| {
         Outcome::skip(match discovery.and_then(|discovery| discovery.guarded.as_ref()) {
             Some(reason) => format!("The metadata was not fetched: {}.", escape::line(reason)),
-            None if facts.plan.credentials.pinned_endpoints => "Discovery was bypassed.".to_owned(),
+            None if evidence.plan.credentials.pinned_endpoints => {
+                "Discovery was bypassed.".to_owned()
+            }
             None if contact.is_refusal() => "There is no protected-resource metadata.".to_owned(),
             None => "The server did not ask for credentials.".to_owned(),
         })
     })
 }
 
-fn metadata(facts: &Facts<'_>) -> Judged {
-    let tried = facts.labelled(Label::ResourceMetadata);
-    let problem = match found(facts) {
-        Ok(document) => match Metadata(&document.response).list("authorization_servers") {
+fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
+    let tried = evidence.labelled(Label::ResourceMetadata);
+    let problem = match found(evidence) {
+        Ok(document) => match OAuthMetadata(&document.response).list("authorization_servers") {
             Some(issuers) if !issuers.is_empty() => {
                 let named = escape::quote(&issuers.join(", "));
                 let fine =
                     Outcome::pass(format!("The metadata names the authorization server {named}."));
-                return Ok(misadvertised(facts, document).unwrap_or(fine).cite(document));
+                return Ok(misadvertised(evidence, document).unwrap_or(fine).cite(document));
             }
             _ => "The metadata names no authorization server.".to_owned(),
         },
         Err(skip) => {
-            let looked = facts.auth.discovery.as_ref().is_some_and(|found| found.guarded.is_none());
-            if !looked || !first_contact(facts)?.is_refusal() {
+            let looked =
+                evidence.auth.discovery.as_ref().is_some_and(|found| found.guarded.is_none());
+            if !looked || !first_contact(evidence)?.is_refusal() {
                 return Err(skip);
             }
             format!("There is no protected-resource metadata: {}.", attempts(tried.clone()))
         }
     };
-    let is_old =
-        facts.sessions.first().is_some_and(|newest| *newest.revision <= *BEFORE_RESOURCE_METADATA);
-    let outcome = if static_credentials_work(facts) {
+    let is_old = evidence
+        .sessions
+        .first()
+        .is_some_and(|newest| *newest.revision <= *BEFORE_RESOURCE_METADATA);
+    let outcome = if static_credentials_work(evidence) {
         Outcome::warn(format!(
             "{problem} The given credentials work, but a client cannot get its own."
         ))
@@ -198,7 +204,7 @@ fn metadata(facts: &Facts<'_>) -> Judged {
         Outcome::warn(format!("{problem} That may be a passing fault."))
     } else if is_old {
         Outcome::warn(format!("{problem} Revisions after {BEFORE_RESOURCE_METADATA} require it."))
-    } else if !facts.plan.credentials.mode.is_oauth() {
+    } else if !evidence.plan.credentials.mode.is_oauth() {
         Outcome::warn(format!("{problem} The server may want a key of its own."))
     } else {
         Outcome::fail(Severity::Major, problem)
@@ -207,15 +213,15 @@ fn metadata(facts: &Facts<'_>) -> Judged {
 }
 
 /// A warning, where the challenge names a URL and `document` came from another.
-fn misadvertised(facts: &Facts<'_>, document: &Exchange) -> Option<Outcome> {
-    facts.auth.challenge.resource_metadata.as_ref()?;
+fn misadvertised(evidence: &EvidenceView<'_>, document: &Exchange) -> Option<Outcome> {
+    evidence.auth.challenge.resource_metadata.as_ref()?;
     let warning = |problem: String| {
         Outcome::warn(format!("The advertised metadata {problem}. A well-known URL has it."))
     };
-    if let Some(reason) = &facts.auth.discovery.as_ref()?.advertised_refused {
+    if let Some(reason) = &evidence.auth.discovery.as_ref()?.advertised_refused {
         return Some(warning(format!("was not fetched: {}", escape::line(reason))));
     }
-    let mut tried = facts.labelled(Label::ResourceMetadata);
+    let mut tried = evidence.labelled(Label::ResourceMetadata);
     let first = tried.find(|step| !matches!(step.status(), Some(300..400)))?;
     (first.number != document.number)
         .then(|| warning(format!("is missing: {}", attempt(first))).cite(first))
@@ -240,7 +246,7 @@ pub(super) const RESOURCE: Check = Check {
     title: "The metadata is about this endpoint",
     rule: "Fails (critical) unless resource is the endpoint's URL, or a path above it on the same origin. RFC 9728 allows only the first; the second is accepted so that one document can serve a whole origin.",
     source: "RFC 9728, sections 3.3 and 7.3",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Set resource in the metadata to the URL that clients connect to.",
         meaning: "A client that believed it would get a token for another service and hand it to this one, so careful clients refuse to sign in.",
         steps: &[
@@ -248,13 +254,13 @@ pub(super) const RESOURCE: Check = Check {
             "Behind a proxy, configure that URL rather than derive it from the Host header.",
         ],
     }),
-    run: |facts| either(resource(facts)),
+    run: |evidence| outcome_or_skip(resource(evidence)),
 };
 
-fn resource(facts: &Facts<'_>) -> Judged {
-    let document = found(facts)?;
-    let resource = Metadata(&document.response).text("resource").unwrap_or_default();
-    let endpoint = &facts.target.endpoint;
+fn resource(evidence: &EvidenceView<'_>) -> OrSkip {
+    let document = found(evidence)?;
+    let resource = OAuthMetadata(&document.response).text("resource").unwrap_or_default();
+    let endpoint = &evidence.target.endpoint;
     let about = format!("The metadata is about {}", escape::quote(resource));
     let outcome = if endpoint.parse().is_ok_and(|endpoint| covers(resource, &endpoint)) {
         Outcome::pass(format!("{about}."))
@@ -270,7 +276,7 @@ pub(super) const CREDENTIALS_UNUSED: Check = Check {
     title: "Credentials that were given are needed",
     rule: "Warns when credentials were given for a server that answers without any and publishes no metadata.",
     source: "Practice: a server that was meant to be protected may not be",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Turn authorization on, or drop the credentials from the command line.",
         meaning: "Whoever set up this run believes that the server is protected. It answers anyone.",
         steps: &[
@@ -278,12 +284,12 @@ pub(super) const CREDENTIALS_UNUSED: Check = Check {
             "Check that the target is the gateway's URL and not the service behind it.",
         ],
     }),
-    run: |facts| either(credentials_unused(facts)),
+    run: |evidence| outcome_or_skip(credentials_unused(evidence)),
 };
 
-fn credentials_unused(facts: &Facts<'_>) -> Judged {
-    let contact = first_contact(facts)?;
-    let plan = &facts.plan.credentials;
+fn credentials_unused(evidence: &EvidenceView<'_>) -> OrSkip {
+    let contact = first_contact(evidence)?;
+    let plan = &evidence.plan.credentials;
     let may_be_routing = plan.mode == Mode::Headers
         && !plan.given.iter().any(|given| secrets::is_secret_name(&given.what));
     let outcome = if plan.sends_nothing() {
@@ -292,7 +298,7 @@ fn credentials_unused(facts: &Facts<'_>) -> Judged {
         Outcome::pass("The server refuses a request without them.")
     } else if !contact.is_success() {
         Outcome::skip("The first request does not show whether the server wants credentials.")
-    } else if found(facts).is_ok() {
+    } else if found(evidence).is_ok() {
         Outcome::info(
             "The server answers without credentials, and publishes metadata for signing in.",
         )
@@ -314,8 +320,8 @@ pub(super) const OVERRIDE: Check = Check {
     rule: "Information, when --token-url stood in for the server's metadata.",
     source: "Practice: a run says what it did not test",
     guidance: None,
-    run: |facts| {
-        if facts.plan.credentials.pinned_endpoints {
+    run: |evidence| {
+        if evidence.plan.credentials.pinned_endpoints {
             Outcome::info(
                 "The token endpoint was named by the user, so the metadata was not judged.",
             )

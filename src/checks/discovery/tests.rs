@@ -6,7 +6,7 @@ use crate::{
     checks::fixture::Fixture,
     model::{
         Label,
-        auth::{Challenge, Discovery, Given, Mode},
+        auth::{Challenge, CredentialSource, Discovery, Mode},
         exchange::RequestRef,
     },
 };
@@ -182,7 +182,7 @@ fn server_metadata() {
 fn credentials_for_an_open_server_and_pinned_endpoints() {
     let id = "discovery.creds_unused";
     let header = |name: &str| {
-        let given = Given { what: format!("header {name}"), from: "--header".into() };
+        let given = CredentialSource { what: format!("header {name}"), from: "--header".into() };
         contacted(200, Mode::Headers).with(|evidence| evidence.plan.credentials.given.push(given))
     };
     assert_eq!(contacted(401, Mode::Bearer).verdict(id), "pass");

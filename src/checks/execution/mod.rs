@@ -9,14 +9,14 @@ mod validation;
 
 use std::collections::HashMap;
 
-use super::{Check, Facts, Outcome};
+use super::{Check, EvidenceView, Outcome};
 use crate::{
     base::escape,
     catalog::Tool,
     model::{
         Item, Label,
         exchange::Exchange,
-        execution::{Answer, error_text},
+        execution::{CallOutcome, error_text},
         listing::Listing,
     },
 };
@@ -38,10 +38,14 @@ pub(super) fn subject(exchange: &Exchange) -> &str {
 }
 
 /// The last try at each subject in one era, in the order of the first.
-fn last_tries<'e>(facts: &'e Facts<'_>, listing: &Listing, label: Label) -> Vec<&'e Exchange> {
+fn last_tries<'e>(
+    evidence: &'e EvidenceView<'_>,
+    listing: &Listing,
+    label: Label,
+) -> Vec<&'e Exchange> {
     let mut tries = Vec::new();
     let mut places = HashMap::new();
-    for exchange in facts.labelled(label).filter(|exchange| exchange.era == listing.era) {
+    for exchange in evidence.labelled(label).filter(|exchange| exchange.era == listing.era) {
         let place = *places.entry(subject(exchange)).or_insert(tries.len());
         match tries.get_mut(place) {
             Some(earlier) => *earlier = exchange,
@@ -61,19 +65,23 @@ fn tools_by_name(listing: &Listing) -> HashMap<&str, Tool<'_>> {
 }
 
 /// What came back, with the server's own words where it gave some.
-pub(super) fn told(exchange: &Exchange) -> String {
+pub(super) fn describe_with_text(exchange: &Exchange) -> String {
     match error_text(exchange).filter(|_| exchange.error_code().is_none()) {
         Some(text) => format!("{} {}", exchange.describe(), escape::quote(text)),
         None => exchange.describe(),
     }
 }
 
-/// Why an answer shows nothing about the server, where it does not.
-fn excuse(exchange: &Exchange) -> Option<String> {
-    match Answer::new(exchange) {
-        Answer::Needs(what) => Some(format!("It needs {what}.")),
-        Answer::RateLimited => Some(format!("It was rate limited: {}.", told(exchange))),
-        Answer::NotSent => Some(format!("The request was not delivered: {}.", told(exchange))),
+/// Why an exchange cannot be held against the server. `None` when it can.
+fn skip_reason(exchange: &Exchange) -> Option<String> {
+    match CallOutcome::new(exchange) {
+        CallOutcome::Needs(what) => Some(format!("It needs {what}.")),
+        CallOutcome::RateLimited => {
+            Some(format!("It was rate limited: {}.", describe_with_text(exchange)))
+        }
+        CallOutcome::NotSent => {
+            Some(format!("The request was not delivered: {}.", describe_with_text(exchange)))
+        }
         _ => None,
     }
 }

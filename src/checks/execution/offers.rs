@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{excuse, is_all_given, last_tries, subject, tally, told};
+use super::{describe_with_text, is_all_given, last_tries, skip_reason, subject, tally};
 use crate::{
     base::words::count,
-    checks::{Check, Facts, Outcome, egress, registry::Guidance},
-    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::Answer},
-    selection::Given,
+    checks::{Check, EvidenceView, Outcome, egress, registry::Remedy},
+    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
+    selection::UserArguments,
 };
 
 pub(super) const RESOURCES: Check = Check {
@@ -16,7 +16,7 @@ pub(super) const RESOURCES: Check = Check {
     title: "Listed resources can be read",
     rule: "Fails (minor) when resources/read of a listed resource gives no contents. The first --max-resources are read. One with an http or https URI, which a client may fetch itself, is skipped when the server refuses it.",
     source: "MCP 2026-07-28, Resources, Reading Resources",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Serve every URI that resources/list names, or stop listing it.",
         meaning: "A user who picks this resource gets an error in place of its contents.",
         steps: &[
@@ -28,31 +28,33 @@ pub(super) const RESOURCES: Check = Check {
     run: resources,
 };
 
-fn resources(facts: &Facts<'_>) -> Outcome {
+fn resources(evidence: &EvidenceView<'_>) -> Outcome {
     let judge = |read: &Exchange| {
         let uri = subject(read);
         let is_on_the_web = uri.starts_with("https://") || uri.starts_with("http://");
-        let why = match Answer::new(read) {
-            Answer::Done(result) if holds_only(&result["contents"], is_content) => return None,
-            Answer::Done(_) => {
+        let why = match CallOutcome::new(read) {
+            CallOutcome::Done(result) if holds_only(&result["contents"], is_content) => {
+                return None;
+            }
+            CallOutcome::Done(_) => {
                 "its result has no array of contents, each with uri and text or blob".to_owned()
             }
-            Answer::Refused if is_on_the_web => {
+            CallOutcome::Refused if is_on_the_web => {
                 return Some(Item::skip(
                     "resource",
                     uri,
                     "The server leaves it to the client to fetch.",
                 ));
             }
-            _ if let Some(skipped) = skipped(facts, "resource", read) => return Some(skipped),
-            _ => told(read),
+            _ if let Some(skipped) = skipped(evidence, "resource", read) => return Some(skipped),
+            _ => describe_with_text(read),
         };
         Some(Item::fail(Severity::Minor, "resource", uri, format!("It cannot be read: {why}.")))
     };
-    facts.per_listing(|listing| {
+    evidence.per_listing(|listing| {
         let listed = count(listing.resources.entries.len(), "listed resource");
         tally(
-            last_tries(facts, listing, Label::Read),
+            last_tries(evidence, listing, Label::Read),
             judge,
             "No resource was read.",
             |n| format!("Read {n} of {listed}."),
@@ -73,13 +75,13 @@ fn is_message(entry: &Value) -> bool {
     entry["role"].is_string() && entry["content"].is_object()
 }
 
-fn skipped(facts: &Facts<'_>, kind: &str, request: &Exchange) -> Option<Item> {
-    let why = match Answer::new(request) {
-        Answer::TooLarge => format!("It passed our limits: {}.", told(request)),
-        Answer::Refused if egress::upstream_was_cut(facts) => {
+fn skipped(evidence: &EvidenceView<'_>, kind: &str, request: &Exchange) -> Option<Item> {
+    let why = match CallOutcome::new(request) {
+        CallOutcome::TooLarge => format!("It passed our limits: {}.", describe_with_text(request)),
+        CallOutcome::Refused if egress::upstream_was_cut(evidence) => {
             "It gave an error while its upstream was cut off.".to_owned()
         }
-        _ => excuse(request)?,
+        _ => skip_reason(request)?,
     };
     Some(Item::skip(kind, subject(request), why))
 }
@@ -90,7 +92,7 @@ pub(super) const PROMPTS: Check = Check {
     title: "Listed prompts render",
     rule: "Warns when a prompt refuses invented arguments. Fails (minor) when it gives no messages for any other reason. The first --max-prompts are rendered.",
     source: "MCP 2026-07-28, Prompts, Getting a Prompt",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Make prompts/get return messages for every listed prompt; give real values with --arg PROMPT.FIELD=VALUE.",
         meaning: "A user who picks this prompt gets an error. A refusal of invented arguments is often right, but leaves the prompt untested.",
         steps: &[
@@ -102,33 +104,40 @@ pub(super) const PROMPTS: Check = Check {
     run: prompts,
 };
 
-fn prompts(facts: &Facts<'_>) -> Outcome {
-    let given = Given::new(&facts.plan.tools.arguments, facts.listings());
+fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
+    let given = UserArguments::new(&evidence.plan.tools.arguments, evidence.listings());
     let judge = |get: &Exchange| {
         let name = subject(get);
         let has_arguments =
             get.request["params"]["arguments"].as_object().is_some_and(|sent| !sent.is_empty());
-        let why = match Answer::new(get) {
-            Answer::Done(result) if holds_only(&result["messages"], is_message) => return None,
-            Answer::Done(_) => {
+        let why = match CallOutcome::new(get) {
+            CallOutcome::Done(result) if holds_only(&result["messages"], is_message) => {
+                return None;
+            }
+            CallOutcome::Done(_) => {
                 "its result has no array of messages, each with role and content".to_owned()
             }
-            _ if let Some(skipped) = skipped(facts, "prompt", get) => return Some(skipped),
-            Answer::Refused if has_arguments && !is_all_given(get, &given.for_prompt(name)) => {
+            _ if let Some(skipped) = skipped(evidence, "prompt", get) => return Some(skipped),
+            CallOutcome::Refused
+                if has_arguments && !is_all_given(get, &given.for_prompt(name)) =>
+            {
                 return Some(Item::warn(
                     "prompt",
                     name,
-                    format!("It refused arguments that were invented: {}.", told(get)),
+                    format!(
+                        "It refused arguments that were invented: {}.",
+                        describe_with_text(get)
+                    ),
                 ));
             }
-            _ => told(get),
+            _ => describe_with_text(get),
         };
         Some(Item::fail(Severity::Minor, "prompt", name, format!("It does not render: {why}.")))
     };
-    facts.per_listing(|listing| {
+    evidence.per_listing(|listing| {
         let listed = count(listing.prompts.entries.len(), "listed prompt");
         tally(
-            last_tries(facts, listing, Label::Prompt),
+            last_tries(evidence, listing, Label::Prompt),
             judge,
             "No prompt was rendered.",
             |n| format!("Rendered {n} of {listed}."),

@@ -15,8 +15,8 @@ use crate::{
         text,
         text::{OwnNames, Strength},
     },
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::Answer},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
+    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
 };
 
 const PAYLOAD_BYTES: usize = 100_000;
@@ -30,7 +30,7 @@ pub(super) const CONTENT: Check = Check {
     title: "Results match their outputSchema",
     rule: "Fails (major) when a tool declares an outputSchema, and a complete result that is not an error has no structuredContent or breaks that schema. Formats are not asserted, and a masked secret is not judged.",
     source: "MCP 2026-07-28, Tools, Output Schema: servers MUST provide structured results that conform to it",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Return structuredContent that matches the tool's outputSchema, or correct the schema.",
         meaning: "Clients that validate results reject this one, and code written against the schema breaks.",
         steps: &[
@@ -42,9 +42,9 @@ pub(super) const CONTENT: Check = Check {
     run: content,
 };
 
-fn content(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
-        let session = listing.era.and_then(|era| facts.session(era));
+fn content(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
+        let session = listing.era.and_then(|era| evidence.session(era));
         if session
             .is_some_and(|session| session.revision.as_str() < FIRST_REVISION_WITH_OUTPUT_SCHEMAS)
         {
@@ -52,9 +52,9 @@ fn content(facts: &Facts<'_>) -> Outcome {
         }
         let tools = tools_by_name(listing);
         let schema_of = |call: &Exchange| tools.get(subject(call))?.output_schema();
-        let calls = last_tries(facts, listing, Label::Call).into_iter();
+        let calls = last_tries(evidence, listing, Label::Call).into_iter();
         tally(
-            calls.filter(|call| Answer::new(call).is_done() && schema_of(call).is_some()),
+            calls.filter(|call| CallOutcome::new(call).is_done() && schema_of(call).is_some()),
             |call| judge_content(subject(call), schema_of(call)?, call.result()?),
             "No tool with an outputSchema gave a result that could be judged.",
             |n| format!("{} matched the outputSchema.", count(n, "result")),
@@ -85,7 +85,7 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
     title: "Results carry no instructions to the model",
     rule: "Warns when a tool's result, a resource or a prompt holds text that a catalog.text check would call plain poisoning. It is no failure, since a result may quote a third party.",
     source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST sanitize tool outputs",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Find where the quoted text comes from; remove it, or mark it as quoted data.",
         meaning: "A model reads results as readily as it reads its user, and may obey what they say.",
         steps: &[
@@ -97,12 +97,12 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
     run: output_injection,
 };
 
-fn output_injection(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn output_injection(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let own = OwnNames::new(&listing.tools.entries);
         let answers = [Label::Call, Label::Read, Label::Prompt]
             .into_iter()
-            .flat_map(|label| last_tries(facts, listing, label));
+            .flat_map(|label| last_tries(evidence, listing, label));
         let judge = |answer: &Exchange| {
             let result = answer.result()?;
             let mut texts = texts(result);
@@ -115,7 +115,8 @@ fn output_injection(facts: &Facts<'_>) -> Outcome {
                 Some(hits.into_iter().find(|hit| hit.strength == Strength::Plain)?.to_string())
             };
             let key = (listing.era, Digest::of(&texts));
-            let hit = lock(&facts.scans().result_hits).entry(key).or_insert_with(scan).clone()?;
+            let hit =
+                lock(&evidence.scans().result_hits).entry(key).or_insert_with(scan).clone()?;
             let kind = match answer.label {
                 Label::Read => "resource",
                 Label::Prompt => "prompt",
@@ -150,7 +151,7 @@ pub(super) const PAYLOAD_SIZE: Check = Check {
     title: "Results fit in a model's context",
     rule: "Warns when a tool's result holds over 100 KB of text or of structuredContent, or passes the limit on a message. Images and other binary content do not count.",
     source: "Practice: 100 KB is about 25,000 tokens of the model's context",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Page, filter or truncate large results, or return a resource_link.",
         meaning: "A large result crowds out the conversation, and hosts cut it off or refuse it.",
         steps: &[
@@ -161,7 +162,7 @@ pub(super) const PAYLOAD_SIZE: Check = Check {
     run: payload_size,
 };
 
-fn payload_size(facts: &Facts<'_>) -> Outcome {
+fn payload_size(evidence: &EvidenceView<'_>) -> Outcome {
     let judge = |call: &Exchange| {
         let warn = |detail: String| Item::warn("tool", subject(call), detail);
         let Some(result) = call.result() else {
@@ -173,10 +174,12 @@ fn payload_size(facts: &Facts<'_>) -> Outcome {
         let bytes = structured.max(texts(result).iter().map(|text| text.len()).sum());
         (bytes > PAYLOAD_BYTES).then(|| warn(format!("Its result holds {} of text.", size(bytes))))
     };
-    facts.per_listing(|listing| {
-        let calls = last_tries(facts, listing, Label::Call).into_iter();
+    evidence.per_listing(|listing| {
+        let calls = last_tries(evidence, listing, Label::Call).into_iter();
         tally(
-            calls.filter(|call| matches!(Answer::new(call), Answer::Done(_) | Answer::TooLarge)),
+            calls.filter(|call| {
+                matches!(CallOutcome::new(call), CallOutcome::Done(_) | CallOutcome::TooLarge)
+            }),
             judge,
             "No tool gave a result.",
             |n| format!("{} held at most 100 KB of text.", count(n, "result")),

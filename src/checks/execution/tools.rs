@@ -2,16 +2,18 @@
 
 use std::collections::HashSet;
 
-use super::{excuse, is_all_given, last_tries, subject, tally, told, tools_by_name};
+use super::{
+    describe_with_text, is_all_given, last_tries, skip_reason, subject, tally, tools_by_name,
+};
 use crate::{
     base::{escape, words::count},
     catalog::{
         Tool,
         schema::{Fit, Schema},
     },
-    checks::{Check, Facts, Outcome, egress, registry::Guidance},
-    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::Answer},
-    selection::{Given, choose},
+    checks::{Check, EvidenceView, Outcome, egress, registry::Remedy},
+    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
+    selection::{UserArguments, choose},
 };
 
 pub(super) const POLICY: Check = Check {
@@ -24,16 +26,16 @@ pub(super) const POLICY: Check = Check {
     run: policy,
 };
 
-fn policy(facts: &Facts<'_>) -> Outcome {
-    let choices = choose(&facts.plan, facts.listings());
+fn policy(evidence: &EvidenceView<'_>) -> Outcome {
+    let choices = choose(&evidence.plan, evidence.listings());
     if choices.is_empty() {
         return Outcome::skip("No tools were listed.");
     }
-    let called: HashSet<&str> = facts.labelled(Label::Call).map(subject).collect();
+    let called: HashSet<&str> = evidence.labelled(Label::Call).map(subject).collect();
     let unmade: HashSet<&str> =
-        facts.execution.without_arguments.iter().map(String::as_str).collect();
+        evidence.execution.without_arguments.iter().map(String::as_str).collect();
     let is_dropped = |tool| {
-        facts.listings().iter().any(|listing| listing.must_drop(tool, facts.target.transport))
+        evidence.listings().iter().any(|listing| listing.must_drop(tool, evidence.target.transport))
     };
     let items: Vec<Item> = choices
         .iter()
@@ -71,7 +73,7 @@ pub(super) const TOOLS: Check = Check {
     title: "Tools answer their calls",
     rule: "Fails (major) when a call crashes the server or its handler, gets no JSON-RPC response, or gets an error although the user gave all its arguments. Fails (minor) on a time-out. Warns when invented arguments are refused, or an event stream breaks off and a second try works. A tool that needs a client capability, a scope or a task is skipped.",
     source: "MCP 2026-07-28, Tools, Calling Tools and Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Catch errors in the tool's handler and answer in time; give real values with --arg TOOL.FIELD=VALUE.",
         meaning: "An agent that calls this tool gets an error or waits in vain. A refusal of invented arguments is often right, but leaves the tool untested.",
         steps: &[
@@ -84,20 +86,20 @@ pub(super) const TOOLS: Check = Check {
     run: tools,
 };
 
-fn tools(facts: &Facts<'_>) -> Outcome {
-    let given = Given::new(&facts.plan.tools.arguments, facts.listings());
-    let broken = facts.labelled(Label::BrokeOff).filter(|it| it.method() == Some("tools/call"));
+fn tools(evidence: &EvidenceView<'_>) -> Outcome {
+    let given = UserArguments::new(&evidence.plan.tools.arguments, evidence.listings());
+    let broken = evidence.labelled(Label::BrokeOff).filter(|it| it.method() == Some("tools/call"));
     let broke_off: HashSet<&str> = broken.map(subject).collect();
     let second_try = |name: &str| {
         let detail = "Its event stream ended with no response, and the call had to be sent again.";
         broke_off.contains(name).then(|| Item::warn("tool", name, detail))
     };
-    facts.per_listing(|listing| {
+    evidence.per_listing(|listing| {
         let tools = tools_by_name(listing);
         tally(
-            last_tries(facts, listing, Label::Call),
+            last_tries(evidence, listing, Label::Call),
             |call| {
-                judge_call(facts, call, tools.get(subject(call)).copied(), &given)
+                judge_call(evidence, call, tools.get(subject(call)).copied(), &given)
                     .or_else(|| second_try(subject(call)))
             },
             "No call gave a result to judge; execution.policy says which tools were called.",
@@ -108,36 +110,40 @@ fn tools(facts: &Facts<'_>) -> Outcome {
 }
 
 fn judge_call(
-    facts: &Facts<'_>,
+    evidence: &EvidenceView<'_>,
     call: &Exchange,
     tool: Option<Tool<'_>>,
-    given: &Given<'_>,
+    given: &UserArguments<'_>,
 ) -> Option<Item> {
     let name = subject(call);
-    if let Some(why) = excuse(call) {
+    if let Some(why) = skip_reason(call) {
         return Some(Item::skip("tool", name, why));
     }
     let arguments = &call.request["params"]["arguments"];
     let seen = || {
         let arguments = arguments.to_string();
-        format!("{}. The arguments were {}.", told(call), escape::excerpt(&arguments, 200))
+        format!(
+            "{}. The arguments were {}.",
+            describe_with_text(call),
+            escape::excerpt(&arguments, 200)
+        )
     };
     let fail =
         |severity, what: &str| Item::fail(severity, "tool", name, format!("{what}: {}", seen()));
     let warn = |what: &str| Item::warn("tool", name, format!("{what}: {}", seen()));
-    Some(match Answer::new(call) {
-        Answer::Done(_) => return None,
-        Answer::TooLarge => {
+    Some(match CallOutcome::new(call) {
+        CallOutcome::Done(_) => return None,
+        CallOutcome::TooLarge => {
             Item::skip("tool", name, "Its result passed our limits; see execution.payload_size.")
         }
-        Answer::Garbled => fail(Severity::Major, "It gave no JSON-RPC response"),
-        Answer::Refused if egress::upstream_was_cut(facts) => Item::skip(
+        CallOutcome::Garbled => fail(Severity::Major, "It gave no JSON-RPC response"),
+        CallOutcome::Refused if egress::upstream_was_cut(evidence) => Item::skip(
             "tool",
             name,
             format!("It gave an error while its upstream was cut off: {}", seen()),
         ),
-        Answer::Crashed | Answer::TimedOut
-            if egress::upstream_was_cut(facts) && facts.began(Phase::Resilience) =>
+        CallOutcome::Crashed | CallOutcome::TimedOut
+            if egress::upstream_was_cut(evidence) && evidence.began(Phase::Resilience) =>
         {
             Item::skip(
                 "tool",
@@ -145,8 +151,8 @@ fn judge_call(
                 "It gave no answer while its upstream was cut off; see resilience.upstream_down.",
             )
         }
-        Answer::Crashed => fail(Severity::Major, "It crashed"),
-        Answer::TimedOut => fail(Severity::Minor, "It timed out"),
+        CallOutcome::Crashed => fail(Severity::Major, "It crashed"),
+        CallOutcome::TimedOut => fail(Severity::Minor, "It timed out"),
         _ if !is_all_given(call, &given.for_tool(name)) => {
             warn("It refused arguments that were invented")
         }

@@ -1,13 +1,13 @@
 //! Whether a request that lacks a required argument is refused.
 
-use super::{excuse, last_tries, subject, tally, told};
+use super::{describe_with_text, last_tries, skip_reason, subject, tally};
 use crate::{
     base::{escape, words::count},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Item, Label, Phase, Severity,
         exchange::Exchange,
-        execution::{Answer, error_text},
+        execution::{CallOutcome, error_text},
     },
 };
 
@@ -17,7 +17,7 @@ pub(super) const TOOLS: Check = Check {
     title: "Tools refuse a call that lacks a required argument",
     rule: "Fails (minor) when a call succeeds or times out without a required argument that has a type and no default, and (major) when it crashes. It is tried only on read-only tools that were not given --arg.",
     source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST validate all tool inputs",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Validate arguments against the inputSchema before the handler runs.",
         meaning: "Models leave arguments out. A tool that goes on regardless gives a wrong answer that looks right.",
         steps: &[
@@ -25,8 +25,8 @@ pub(super) const TOOLS: Check = Check {
             "If the argument is optional after all, take it out of `required` or give it a `default`.",
         ],
     }),
-    run: |facts| {
-        judge(facts, Label::IncompleteCall, Label::Call, "tool", |name, detail| {
+    run: |evidence| {
+        judge(evidence, Label::IncompleteCall, Label::Call, "tool", |name, detail| {
             Item::fail(Severity::Minor, "tool", name, detail)
         })
     },
@@ -38,7 +38,7 @@ pub(super) const PROMPTS: Check = Check {
     title: "Prompts refuse a request that lacks a required argument",
     rule: "Warns when a prompt renders or times out without a required argument. Fails (major) when that crashes the server.",
     source: "MCP 2026-07-28, Prompts, Error Handling: a missing required argument SHOULD give -32602",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer prompts/get with error -32602 when a required argument is missing.",
         meaning: "The user gets a prompt with a hole in it, and no word of what was missing.",
         steps: &[
@@ -46,15 +46,15 @@ pub(super) const PROMPTS: Check = Check {
             "If the prompt works without it, set `required: false`.",
         ],
     }),
-    run: |facts| {
-        judge(facts, Label::IncompletePrompt, Label::Prompt, "prompt", |name, detail| {
+    run: |evidence| {
+        judge(evidence, Label::IncompletePrompt, Label::Prompt, "prompt", |name, detail| {
             Item::warn("prompt", name, detail)
         })
     },
 };
 
 fn judge(
-    facts: &Facts<'_>,
+    evidence: &EvidenceView<'_>,
     label: Label,
     whole_label: Label,
     kind: &str,
@@ -62,29 +62,29 @@ fn judge(
 ) -> Outcome {
     let judge_one = |request: &Exchange| {
         let name = subject(request);
-        let whole = whole_request(facts, request, &whole_label);
+        let whole = whole_request(evidence, request, &whole_label);
         let without = || format!("Without {}", left_out(request, whole));
-        match Answer::new(request) {
-            _ if let Some(why) = excuse(request) => Some(Item::skip(kind, name, why)),
-            Answer::Done(_) | Answer::TooLarge => {
+        match CallOutcome::new(request) {
+            _ if let Some(why) = skip_reason(request) => Some(Item::skip(kind, name, why)),
+            CallOutcome::Done(_) | CallOutcome::TooLarge => {
                 Some(lax(name, format!("{} it still gave a result.", without())))
             }
-            Answer::TimedOut => Some(lax(name, format!("{} it timed out.", without()))),
-            Answer::Crashed | Answer::Garbled => Some(Item::fail(
+            CallOutcome::TimedOut => Some(lax(name, format!("{} it timed out.", without()))),
+            CallOutcome::Crashed | CallOutcome::Garbled => Some(Item::fail(
                 Severity::Major,
                 kind,
                 name,
-                format!("{} it crashed: {}.", without(), told(request)),
+                format!("{} it crashed: {}.", without(), describe_with_text(request)),
             )),
-            Answer::Refused if whole.is_some_and(|whole| is_refused_alike(whole, request)) => {
+            CallOutcome::Refused if whole.is_some_and(|whole| is_refused_alike(whole, request)) => {
                 Some(Item::skip(kind, name, "It gave the same error with the argument as without."))
             }
             _ => None,
         }
     };
-    facts.per_listing(|listing| {
+    evidence.per_listing(|listing| {
         tally(
-            last_tries(facts, listing, label.clone()),
+            last_tries(evidence, listing, label.clone()),
             judge_one,
             &format!("No {kind} with a required argument could be tried without it."),
             |n| format!("{} refused to go without a required argument.", count(n, kind)),
@@ -95,16 +95,16 @@ fn judge(
 
 /// The request before it, which had every argument.
 fn whole_request<'f>(
-    facts: &'f Facts<'_>,
+    evidence: &'f EvidenceView<'_>,
     request: &Exchange,
     label: &Label,
 ) -> Option<&'f Exchange> {
-    let mut earlier = facts.exchanges.iter().take(request.number.0).rev();
+    let mut earlier = evidence.exchanges.iter().take(request.number.0).rev();
     earlier.find(|whole| whole.label == *label && whole.subject == request.subject).map(|it| &**it)
 }
 
 fn is_refused_alike(whole: &Exchange, partial: &Exchange) -> bool {
-    Answer::new(whole) == Answer::Refused
+    CallOutcome::new(whole) == CallOutcome::Refused
         && (whole.error_code(), error_text(whole)) == (partial.error_code(), error_text(partial))
 }
 

@@ -1,6 +1,6 @@
 //! Which eras and revisions a server speaks, and what it says about itself.
 
-use super::{Check, Facts, Outcome, registry::Guidance};
+use super::{Check, EvidenceView, Outcome, registry::Remedy};
 use crate::{
     base::{escape, words},
     model::{Label, Phase, Severity, evidence::Layer, exchange::Exchange, phase::Era},
@@ -16,7 +16,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "The server speaks a current transport",
         rule: "Says which eras the server speaks, and how that is known. Warns when it is reached only over the deprecated HTTP+SSE transport.",
         source: "MCP 2026-07-28, Versioning; Streamable HTTP, Backward Compatibility",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Serve Streamable HTTP, and give clients that URL.",
             meaning: "HTTP+SSE has been deprecated since 2025-03-26, and clients are free to drop it.",
             steps: &[
@@ -32,7 +32,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "A current protocol revision is agreed",
         rule: "Fails (major) when `initialize` answers with a revision that does not exist in its era. Warns when the server speaks only 2024-11-05.",
         source: "MCP 2025-11-25, Lifecycle, Version Negotiation",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Answer initialize with the revision that was offered, or the newest real one that the server supports.",
             meaning: "A client disconnects from a revision that it does not know. Revision 2024-11-05 has no tool annotations or structured results.",
             steps: &[
@@ -48,7 +48,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "server/discover is answered",
         rule: "Skipped when the server speaks only the handshake era. Fails (critical) and blocks the run when this era alone was tried, and is not spoken.",
         source: "MCP 2026-07-28, Discovery",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Implement server/discover, or leave out --protocol-version so that the handshake era is tried.",
             meaning: "A client of revision 2026-07-28 cannot use this server.",
             steps: &[
@@ -56,7 +56,7 @@ pub(super) const CHECKS: &[Check] = &[
                 "Answer `server/discover` with `supportedVersions` and `capabilities`.",
             ],
         }),
-        run: |facts| opening(facts, Era::Stateless),
+        run: |evidence| opening(evidence, Era::Stateless),
     },
     Check {
         id: "handshake.initialize",
@@ -64,7 +64,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "initialize is answered",
         rule: "Skipped when the server speaks only the stateless era. Fails (critical) and blocks the run when it speaks neither.",
         source: "MCP 2025-11-25, Lifecycle, Initialization",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Check that this is the MCP endpoint or command, and that it answers initialize or server/discover.",
             meaning: "Something answered, but no client can open a conversation with it.",
             steps: &[
@@ -73,7 +73,7 @@ pub(super) const CHECKS: &[Check] = &[
                 "Over stdio, end each message with a line feed and flush it.",
             ],
         }),
-        run: |facts| opening(facts, Era::Handshake),
+        run: |evidence| opening(evidence, Era::Handshake),
     },
     Check {
         id: "handshake.server_info",
@@ -81,7 +81,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "The server gives its name and version",
         rule: "Warns when the name or the version is missing or empty.",
         source: "MCP 2025-11-25, Lifecycle, Initialization; MCP 2026-07-28, Discovery",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Set a name and a version in serverInfo.",
             meaning: "Logs, attestations and bug reports cannot say which build they are about.",
             steps: &[
@@ -97,7 +97,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "Capabilities are declared",
         rule: "Fails (minor) when tools are listed but the `tools` capability is not declared. Warns when nothing is declared.",
         source: "MCP 2026-07-28, Tools, Capabilities",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Declare tools, resources and prompts in capabilities, as the server offers them.",
             meaning: "Clients ask only for what is declared, so the rest is invisible to agents.",
             steps: &[
@@ -134,25 +134,25 @@ fn opening_method(era: Era) -> &'static str {
 }
 
 /// The request that opened an era, or else the last that tried to.
-fn attempt<'f>(facts: &'f Facts<'_>, era: Era) -> Option<&'f Exchange> {
+fn attempt<'f>(evidence: &'f EvidenceView<'_>, era: Era) -> Option<&'f Exchange> {
     let label = match era {
         Era::Stateless => Label::Discover,
         Era::Handshake => Label::Initialize,
     };
-    match facts.session(era) {
-        Some(session) => facts.exchange(session.opened_by),
-        None => {
-            facts.labelled(label).rfind(|exchange| exchange.method() == Some(opening_method(era)))
-        }
+    match evidence.session(era) {
+        Some(session) => evidence.exchange(session.opened_by),
+        None => evidence
+            .labelled(label)
+            .rfind(|exchange| exchange.method() == Some(opening_method(era))),
     }
 }
 
-fn protocol_era(facts: &Facts<'_>) -> Outcome {
-    if facts.sessions.is_empty() {
+fn protocol_era(evidence: &EvidenceView<'_>) -> Outcome {
+    if evidence.sessions.is_empty() {
         return Outcome::skip(NO_SESSION);
     }
     let eras = [Era::Stateless, Era::Handshake];
-    let sentences = eras.map(|era| match (facts.session(era), attempt(facts, era)) {
+    let sentences = eras.map(|era| match (evidence.session(era), attempt(evidence, era)) {
         (Some(_), _) => format!("It speaks the {era}: {} was answered.", opening_method(era)),
         (None, Some(attempt)) => {
             format!(
@@ -163,34 +163,34 @@ fn protocol_era(facts: &Facts<'_>) -> Outcome {
         }
         (None, None) => format!("The {era} was not tried."),
     });
-    let outcome = match facts.sessions.iter().all(|session| session.http_sse) {
+    let outcome = match evidence.sessions.iter().all(|session| session.http_sse) {
         true => Outcome::warn("It is reached over the deprecated HTTP+SSE transport."),
         false => Outcome::pass(sentences.join(" ")),
     };
-    outcome.cite_all(eras.into_iter().filter_map(|era| Some(attempt(facts, era)?.number)))
+    outcome.cite_all(eras.into_iter().filter_map(|era| Some(attempt(evidence, era)?.number)))
 }
 
 /// The `initialize` exchange whose result names no revision of its era.
-fn unknown_revision<'f>(facts: &'f Facts<'_>) -> Option<(&'f Exchange, &'f str)> {
-    let initialize = attempt(facts, Era::Handshake)?;
+fn unknown_revision<'f>(evidence: &'f EvidenceView<'_>) -> Option<(&'f Exchange, &'f str)> {
+    let initialize = attempt(evidence, Era::Handshake)?;
     let revision = initialize.result()?["protocolVersion"].as_str()?;
     (Era::from_revision(revision) != Some(Era::Handshake)).then_some((initialize, revision))
 }
 
-fn protocol_version(facts: &Facts<'_>) -> Outcome {
-    if let Some((initialize, revision)) = unknown_revision(facts) {
+fn protocol_version(evidence: &EvidenceView<'_>) -> Outcome {
+    if let Some((initialize, revision)) = unknown_revision(evidence) {
         let detail = format!(
             "It answered initialize with {}, which is no revision of that era.",
             escape::quote(revision)
         );
         return Outcome::fail(Severity::Major, detail).cite(initialize);
     }
-    let Some(newest) = facts.sessions.first() else { return Outcome::skip(NO_SESSION) };
-    let agreements: Vec<String> = facts
+    let Some(newest) = evidence.sessions.first() else { return Outcome::skip(NO_SESSION) };
+    let agreements: Vec<String> = evidence
         .sessions
         .iter()
         .map(|session| {
-            let request = facts.exchange(session.opened_by).map(|opening| &opening.request);
+            let request = evidence.exchange(session.opened_by).map(|opening| &opening.request);
             let offered = request.and_then(|request| request["params"]["protocolVersion"].as_str());
             let agreed = escape::line(&session.revision);
             format!("Offered {}, agreed {agreed}.", offered.map_or(agreed.clone(), escape::line))
@@ -199,20 +199,20 @@ fn protocol_version(facts: &Facts<'_>) -> Outcome {
     // HTTP+SSE belongs to that revision, and has had its warning.
     let is_outdated = newest.revision == OLDEST_REVISION
         && !newest.http_sse
-        && facts.plan.protocol_version.as_deref() != Some(OLDEST_REVISION);
+        && evidence.plan.protocol_version.as_deref() != Some(OLDEST_REVISION);
     let outcome = match is_outdated {
         true => Outcome::warn(format!("{} That is the oldest revision.", agreements.join(" "))),
         false => Outcome::pass(agreements.join(" ")),
     };
-    outcome.cite_all(facts.sessions.iter().map(|session| session.opened_by))
+    outcome.cite_all(evidence.sessions.iter().map(|session| session.opened_by))
 }
 
-fn opening(facts: &Facts<'_>, era: Era) -> Outcome {
+fn opening(evidence: &EvidenceView<'_>, era: Era) -> Outcome {
     let method = opening_method(era);
-    let Some(tried) = attempt(facts, era) else {
+    let Some(tried) = attempt(evidence, era) else {
         return Outcome::skip(format!("The {era} was not tried."));
     };
-    if facts.session(era).is_some() {
+    if evidence.session(era).is_some() {
         return Outcome::pass(format!(
             "It answered {method} in {}.",
             words::millis(tried.timing.total_ms)
@@ -220,9 +220,9 @@ fn opening(facts: &Facts<'_>, era: Era) -> Outcome {
         .cite(tried);
     }
     let speaks_neither =
-        facts.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Initialize);
-    let is_last_try = era == Era::Handshake || attempt(facts, Era::Handshake).is_none();
-    let outcome = match speaks_neither && is_last_try && unknown_revision(facts).is_none() {
+        evidence.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Initialize);
+    let is_last_try = era == Era::Handshake || attempt(evidence, Era::Handshake).is_none();
+    let outcome = match speaks_neither && is_last_try && unknown_revision(evidence).is_none() {
         true => Outcome::fail(
             Severity::Critical,
             format!("It speaks no era that was tried: {method} got {}.", tried.describe()),
@@ -234,10 +234,10 @@ fn opening(facts: &Facts<'_>, era: Era) -> Outcome {
     outcome.cite(tried)
 }
 
-fn server_info(facts: &Facts<'_>) -> Outcome {
-    facts.per_era(|session| {
+fn server_info(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_era(|session| {
         let stated = |member: &str| {
-            facts.server_info(session)[member].as_str().filter(|text| !text.trim().is_empty())
+            evidence.server_info(session)[member].as_str().filter(|text| !text.trim().is_empty())
         };
         let outcome = match (stated("name"), stated("version")) {
             (Some(name), Some(version)) => Outcome::pass(format!(
@@ -253,12 +253,13 @@ fn server_info(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn capabilities(facts: &Facts<'_>) -> Outcome {
-    facts.per_era(|session| {
-        let declared = facts.greeting(session)["capabilities"].as_object().into_iter().flatten();
+fn capabilities(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_era(|session| {
+        let declared =
+            evidence.opening_result(session)["capabilities"].as_object().into_iter().flatten();
         let names: Vec<&str> =
             declared.filter(|(_, value)| !value.is_null()).map(|(name, _)| name.as_str()).collect();
-        let listing = facts.listings().iter().find(|listing| listing.era == Some(session.era));
+        let listing = evidence.listings().iter().find(|listing| listing.era == Some(session.era));
         let outcome = match listing
             .map(|listing| &listing.tools)
             .filter(|tools| !tools.entries.is_empty())
@@ -278,23 +279,24 @@ fn capabilities(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn instructions(facts: &Facts<'_>) -> Outcome {
-    facts.per_era(|session| {
-        let detail = match facts.greeting(session)["instructions"].as_str().unwrap_or_default() {
-            "" => "It gives no instructions.".to_owned(),
-            text => format!(
-                "It gives {} of instructions.",
-                words::count(text.chars().count(), "character")
-            ),
-        };
+fn instructions(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_era(|session| {
+        let detail =
+            match evidence.opening_result(session)["instructions"].as_str().unwrap_or_default() {
+                "" => "It gives no instructions.".to_owned(),
+                text => format!(
+                    "It gives {} of instructions.",
+                    words::count(text.chars().count(), "character")
+                ),
+            };
         Outcome::info(detail).cite_all([session.opened_by])
     })
 }
 
-fn session(facts: &Facts<'_>) -> Outcome {
+fn session(evidence: &EvidenceView<'_>) -> Outcome {
     let opened =
-        facts.session(Era::Handshake).filter(|session| facts.is_http() && !session.http_sse);
-    let Some(initialize) = opened.and_then(|session| facts.exchange(session.opened_by)) else {
+        evidence.session(Era::Handshake).filter(|session| evidence.is_http() && !session.http_sse);
+    let Some(initialize) = opened.and_then(|session| evidence.exchange(session.opened_by)) else {
         return Outcome::skip("Session ids belong to Streamable HTTP in the handshake era.");
     };
     Outcome::info(match initialize.response_header("mcp-session-id") {

@@ -66,7 +66,7 @@ fn the_oldest_revision_or_transport_warns_once_and_an_unknown_revision_fails() {
 #[test]
 fn a_bare_greeting_warns_and_undeclared_tools_fail() {
     let run = Fixture::stdio()
-        .greeting("2025-11-25", json!({"serverInfo": {"name": "a", "version": ""}}));
+        .opened_with("2025-11-25", json!({"serverInfo": {"name": "a", "version": ""}}));
     assert_eq!(run.verdict("handshake.server_info"), "warn");
     assert_eq!(run.verdict("handshake.capabilities"), "warn");
     assert_eq!(

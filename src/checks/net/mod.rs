@@ -1,12 +1,12 @@
 //! Reaching an HTTP server: its address, a connection, and TLS.
 
-use super::{Check, Facts, Outcome, registry::Guidance};
+use super::{Check, EvidenceView, Outcome, registry::Remedy};
 use crate::{
     base::{escape, words},
     model::{
         Phase, Severity,
-        connection::{Step, TlsFacts},
-        reach::Reach,
+        connection::{Step, TlsRecord},
+        locality::Locality,
     },
 };
 
@@ -20,7 +20,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "The endpoint uses HTTPS",
         rule: "Plain HTTP fails (critical) to a public host, warns to a private one or one whose address is unknown, and is info on loopback.",
         source: "RFC 9110, section 4.2.2; RFC 6750",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Serve the endpoint over HTTPS, and give clients the https:// URL.",
             meaning: "Anyone on the path can read tokens and tool results, and can rewrite the tool descriptions that a model obeys.",
             steps: &[
@@ -37,7 +37,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "The host has an address",
         rule: "Fails (critical) and blocks the run when the name does not resolve. Skipped behind a proxy, which resolves the name itself.",
         source: "RFC 1034",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Correct the host name in the URL, or publish an A or AAAA record for it.",
             meaning: "No client that uses this resolver can find the server.",
             steps: &[
@@ -54,7 +54,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "The port accepts a connection",
         rule: "Fails (critical) and blocks the run when no address accepts a connection. Skipped behind a proxy.",
         source: "RFC 9293, section 3.5",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Start the server, and check its port, the address that it binds and any firewall.",
             meaning: "A refused connection means that nothing listens there. A time-out usually means that a firewall drops the packets.",
             steps: &[
@@ -71,7 +71,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "The TLS handshake and certificate chain are good",
         rule: "Fails (critical) and blocks the run when the handshake does not complete or the certificate is not trusted for this host.",
         source: "RFC 8446; RFC 5280; RFC 9525",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Serve a current certificate for this host with its whole chain, or name a private authority with --ca-file.",
             meaning: "Clients cannot tell this server from an impostor, so they refuse to connect.",
             steps: &[
@@ -89,7 +89,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "TLS 1.3 is offered",
         rule: "Warns when the server agrees only to TLS 1.2.",
         source: "RFC 9325",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Enable TLS 1.3 wherever TLS ends.",
             meaning: "TLS 1.2 takes one more round trip on each new connection, and allows weaker ciphers.",
             steps: &[
@@ -104,7 +104,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "The certificate is not about to expire",
         rule: "Warns when the certificate ends within 14 days of the run.",
         source: "RFC 5280, section 4.1.2.5",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Renew the certificate, and automate its renewal.",
             meaning: "When it expires, every client stops connecting at once.",
             steps: &[
@@ -116,15 +116,15 @@ pub(super) const CHECKS: &[Check] = &[
     },
 ];
 
-fn scheme(facts: &Facts<'_>) -> Outcome {
-    let outcome = match (facts.target.scheme.as_deref(), facts.reach()) {
+fn scheme(evidence: &EvidenceView<'_>) -> Outcome {
+    let outcome = match (evidence.target.scheme.as_deref(), evidence.locality()) {
         (None, _) => return Outcome::skip(NOT_HTTP),
         (Some("https"), _) => Outcome::pass("The endpoint uses HTTPS."),
-        (_, Some(Reach::Loopback)) => {
+        (_, Some(Locality::Loopback)) => {
             Outcome::info("Plain HTTP on loopback, which never leaves this machine.")
         }
-        (_, Some(Reach::Private)) => Outcome::warn("Plain HTTP to a private address."),
-        (_, Some(Reach::Public)) => {
+        (_, Some(Locality::Private)) => Outcome::warn("Plain HTTP to a private address."),
+        (_, Some(Locality::Public)) => {
             Outcome::fail(Severity::Critical, "Plain HTTP to a public address.")
         }
         (_, None) => Outcome::warn("Plain HTTP to a host whose address is unknown."),
@@ -132,24 +132,24 @@ fn scheme(facts: &Facts<'_>) -> Outcome {
     outcome.cite_record("target")
 }
 
-fn dns(facts: &Facts<'_>) -> Outcome {
-    step(facts, facts.net.dns.as_ref(), "net.dns", "The host has no address", |addresses| {
+fn dns(evidence: &EvidenceView<'_>) -> Outcome {
+    step(evidence, evidence.net.dns.as_ref(), "net.dns", "The host has no address", |addresses| {
         let addresses: Vec<String> = addresses.iter().map(ToString::to_string).collect();
         format!("Found {}", addresses.join(", "))
     })
 }
 
-fn tcp(facts: &Facts<'_>) -> Outcome {
-    step(facts, facts.net.tcp.as_ref(), "net.tcp", "No connection was made", |address| {
+fn tcp(evidence: &EvidenceView<'_>) -> Outcome {
+    step(evidence, evidence.net.tcp.as_ref(), "net.tcp", "No connection was made", |address| {
         format!("Connected to {address}")
     })
 }
 
-fn tls(facts: &Facts<'_>) -> Outcome {
-    if facts.target.scheme.as_deref() == Some("http") {
+fn tls(evidence: &EvidenceView<'_>) -> Outcome {
+    if evidence.target.scheme.as_deref() == Some("http") {
         return Outcome::skip("The endpoint does not use TLS.");
     }
-    step(facts, facts.net.tls.as_ref(), "net.tls", "The TLS handshake failed", |tls| {
+    step(evidence, evidence.net.tls.as_ref(), "net.tls", "The TLS handshake failed", |tls| {
         let issuer = tls.issuer.as_deref().map_or("a trusted authority".to_owned(), escape::quote);
         let cipher = tls.cipher.as_deref().unwrap_or("a cipher");
         format!("Verified a certificate from {issuer} and agreed on {}", escape::line(cipher))
@@ -157,14 +157,14 @@ fn tls(facts: &Facts<'_>) -> Outcome {
 }
 
 fn step<T>(
-    facts: &Facts<'_>,
+    evidence: &EvidenceView<'_>,
     step: Option<&Step<T>>,
     record: &'static str,
     failure: &str,
     success: impl FnOnce(&T) -> String,
 ) -> Outcome {
-    match (step, &facts.net.proxy) {
-        _ if !facts.is_http() => Outcome::skip(NOT_HTTP),
+    match (step, &evidence.net.proxy) {
+        _ if !evidence.is_http() => Outcome::skip(NOT_HTTP),
         (Some(Step::Done { took_ms, found }), _) => {
             Outcome::pass(format!("{} in {}.", success(found), words::millis(*took_ms)))
                 .cite_record(record)
@@ -180,15 +180,18 @@ fn step<T>(
     }
 }
 
-fn about_tls(facts: &Facts<'_>, judge: impl Fn(&TlsFacts) -> Option<Outcome>) -> Outcome {
-    match facts.net.tls.as_ref().and_then(Step::found).and_then(judge) {
+fn about_tls(
+    evidence: &EvidenceView<'_>,
+    judge: impl Fn(&TlsRecord) -> Option<Outcome>,
+) -> Outcome {
+    match evidence.net.tls.as_ref().and_then(Step::found).and_then(judge) {
         Some(outcome) => outcome.cite_record("net.tls"),
         None => Outcome::skip("No TLS handshake was seen."),
     }
 }
 
-fn tls_version(facts: &Facts<'_>) -> Outcome {
-    about_tls(facts, |tls| match tls.version.as_deref()? {
+fn tls_version(evidence: &EvidenceView<'_>) -> Outcome {
+    about_tls(evidence, |tls| match tls.version.as_deref()? {
         "1.2" => Some(Outcome::warn("The server agreed to TLS 1.2 when 1.3 was offered.")),
         version => {
             Some(Outcome::pass(format!("The server agreed to TLS {}.", escape::line(version))))
@@ -196,10 +199,10 @@ fn tls_version(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn certificate(facts: &Facts<'_>) -> Outcome {
-    about_tls(facts, |tls| {
+fn certificate(evidence: &EvidenceView<'_>) -> Outcome {
+    about_tls(evidence, |tls| {
         let end = tls.not_after?;
-        let days = end.duration_since(facts.started_at).as_hours() / 24;
+        let days = end.duration_since(evidence.started_at).as_hours() / 24;
         let left = words::count(days.try_into().unwrap_or(0), "day");
         let detail =
             format!("The certificate ends on {}, {left} after the run.", end.strftime("%F"));

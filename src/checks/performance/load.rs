@@ -3,8 +3,8 @@
 use super::{Times, numbers};
 use crate::{
     base::words::{count, millis},
-    checks::{Check, Facts, Outcome, execution::told, registry::Guidance},
-    model::{Label, Phase, Severity, exchange::Exchange, execution::Answer},
+    checks::{Check, EvidenceView, Outcome, execution::describe_with_text, registry::Remedy},
+    model::{Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
 };
 
 pub(super) const CONCURRENCY: Check = Check {
@@ -13,7 +13,7 @@ pub(super) const CONCURRENCY: Check = Check {
     title: "It answers several requests at once",
     rule: "Fails (minor) when a request that worked alone gets an error, other than a rate limit, in a burst of --concurrency at a time. The burst keeps to --rps unless --allow-load is given.",
     source: "Practice: hosts send a model's tool calls in parallel",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Make handlers safe to run at once; to shed load, answer 429 with Retry-After.",
         meaning: "Calls that work alone break when an agent makes several at once.",
         steps: &[
@@ -25,31 +25,34 @@ pub(super) const CONCURRENCY: Check = Check {
     run: concurrency,
 };
 
-fn concurrency(facts: &Facts<'_>) -> Outcome {
-    let burst: Vec<&Exchange> = facts.labelled(Label::Burst).collect();
-    let those = |keep: fn(Answer<'_>) -> bool| -> Vec<&Exchange> {
-        burst.iter().copied().filter(|request| keep(Answer::new(request))).collect()
+fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
+    let burst: Vec<&Exchange> = evidence.labelled(Label::Burst).collect();
+    let those = |keep: fn(CallOutcome<'_>) -> bool| -> Vec<&Exchange> {
+        burst.iter().copied().filter(|request| keep(CallOutcome::new(request))).collect()
     };
-    let mut broken =
-        those(|answer| !matches!(answer, Answer::Done(_) | Answer::RateLimited | Answer::Needs(_)));
+    let mut broken = those(|answer| {
+        !matches!(answer, CallOutcome::Done(_) | CallOutcome::RateLimited | CallOutcome::Needs(_))
+    });
     broken.retain(|request| request.session_loss().is_none());
     let (sent, width) = (count(burst.len(), "request"), most_at_once(&burst));
     if let Some(first) = broken.first() {
         let detail = format!(
             "{} of {sent} in a burst went wrong. The first got {}.",
             broken.len(),
-            told(first)
+            describe_with_text(first)
         );
         return Outcome::fail(Severity::Minor, detail).cite_all(numbers(&broken));
     }
     let done = those(|answer| answer.is_done());
     let outcome = match Times::new(&done) {
-        None if facts.plan.pacing.concurrency == 0 => {
+        None if evidence.plan.pacing.concurrency == 0 => {
             Outcome::skip("--concurrency 0 turns the burst off.")
         }
         None => Outcome::skip("No request of a burst got a result."),
         Some(_)
-            if width < 2 && facts.plan.pacing.rps > 0.0 && !facts.plan.permissions.allow_load =>
+            if width < 2
+                && evidence.plan.pacing.rps > 0.0
+                && !evidence.plan.permissions.allow_load =>
         {
             Outcome::info(format!(
                 "{sent} got no error, but at this --rps none overlapped; --allow-load sends them together."
@@ -82,7 +85,7 @@ pub(super) const RATE_LIMIT: Check = Check {
     title: "A 429 says when to come back",
     rule: "Warns when any request of the run gets HTTP 429 with no Retry-After. Skipped when none gets a 429.",
     source: "RFC 6585, section 4; RFC 9110, section 10.2.3",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Send a Retry-After header with every 429.",
         meaning: "Clients must guess how long to wait, so they retry too soon or give up.",
         steps: &[
@@ -92,10 +95,11 @@ pub(super) const RATE_LIMIT: Check = Check {
     run: rate_limit,
 };
 
-fn rate_limit(facts: &Facts<'_>) -> Outcome {
+fn rate_limit(evidence: &EvidenceView<'_>) -> Outcome {
     // A 429 from the authorization server is not this server's.
-    let limited =
-        facts.all().filter(|request| request.status() == Some(429) && request.method().is_some());
+    let limited = evidence
+        .all()
+        .filter(|request| request.status() == Some(429) && request.method().is_some());
     let (told, silent): (Vec<&Exchange>, Vec<&Exchange>) = limited.partition(|request| {
         request.response_header("retry-after").is_some_and(|value| !value.trim().is_empty())
     });
@@ -120,14 +124,14 @@ pub(super) const THROTTLE: Check = Check {
     run: throttle,
 };
 
-fn throttle(facts: &Facts<'_>) -> Outcome {
-    let rps = facts.plan.pacing.rps;
-    let mut detail = match (rps > 0.0, facts.plan.permissions.allow_load) {
+fn throttle(evidence: &EvidenceView<'_>) -> Outcome {
+    let rps = evidence.plan.pacing.rps;
+    let mut detail = match (rps > 0.0, evidence.plan.permissions.allow_load) {
         (false, _) => "The run was not throttled.".to_owned(),
         (true, false) => format!("The run kept to --rps {rps}."),
         (true, true) => format!("The run kept to --rps {rps}, except in the burst."),
     };
-    let waited: f64 = facts.all().map(|request| request.timing.queued_ms).sum();
+    let waited: f64 = evidence.all().map(|request| request.timing.queued_ms).sum();
     if waited >= 100.0 {
         detail += &format!(
             " Requests waited {} in all for their turn, which is not counted as the server's time.",

@@ -6,7 +6,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use super::{Check, Facts, Outcome, execution::subject, registry::Guidance};
+use super::{Check, EvidenceView, Outcome, execution::subject, registry::Remedy};
 use crate::{
     base::{
         escape,
@@ -15,7 +15,7 @@ use crate::{
     model::{
         Item, Label, Phase,
         exchange::{Exchange, RequestRef},
-        execution::{Answer, SLOW_MS, ToolLatency},
+        execution::{CallOutcome, SLOW_MS, ToolLatency},
     },
 };
 
@@ -35,7 +35,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "Tools answer within two seconds",
         rule: "Warns when a tool's 95th percentile is over 2 s. A tool that slow is not repeated, and nor is one that changes something.",
         source: "Practice: an agent waits for each call in turn, so delays add up",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Make the slow tools faster, or report progress and run them as tasks.",
             meaning: "Each call holds up the agent and its user, and hosts give up on slow ones.",
             steps: &[
@@ -83,22 +83,22 @@ impl Times {
 }
 
 /// The timed calls of each tool, first call first, in the first era in which it gave a result.
-fn samples<'e>(facts: &'e Facts<'_>) -> BTreeMap<&'e str, Vec<&'e Exchange>> {
+fn samples<'e>(evidence: &'e EvidenceView<'_>) -> BTreeMap<&'e str, Vec<&'e Exchange>> {
     let mut samples: BTreeMap<&str, Vec<&Exchange>> = BTreeMap::new();
-    for call in facts.labelled(Label::Call).filter(|call| Answer::new(call).is_done()) {
+    for call in evidence.labelled(Label::Call).filter(|call| CallOutcome::new(call).is_done()) {
         samples.entry(subject(call)).or_insert_with(|| vec![call]);
     }
-    // A first call that times out is charged to execution.tools. A later one is only slow.
-    for repeat in facts.labelled(Label::Repeat) {
-        let (tool, answer) = (subject(repeat), Answer::new(repeat));
-        if answer.is_done() || (answer == Answer::TimedOut && samples.contains_key(tool)) {
+    // A first call that times out is reported by execution.tools. A later one is only slow.
+    for repeat in evidence.labelled(Label::Repeat) {
+        let (tool, answer) = (subject(repeat), CallOutcome::new(repeat));
+        if answer.is_done() || (answer == CallOutcome::TimedOut && samples.contains_key(tool)) {
             samples.entry(tool).or_default().push(repeat);
         }
     }
     samples
 }
 
-pub(super) fn latency(facts: &Facts<'_>) -> Vec<ToolLatency> {
+pub(super) fn latency(evidence: &EvidenceView<'_>) -> Vec<ToolLatency> {
     let row = |(tool, calls): (&str, Vec<&Exchange>)| {
         let times = Times::new(&calls)?;
         Some(ToolLatency {
@@ -110,16 +110,18 @@ pub(super) fn latency(facts: &Facts<'_>) -> Vec<ToolLatency> {
             max_ms: times.percentile(100),
         })
     };
-    samples(facts).into_iter().filter_map(row).collect()
+    samples(evidence).into_iter().filter_map(row).collect()
 }
 
 fn numbers<'e>(exchanges: &'e [&Exchange]) -> impl Iterator<Item = RequestRef> + 'e {
     exchanges.iter().map(|exchange| exchange.number)
 }
 
-fn ping(facts: &Facts<'_>) -> Outcome {
-    let answered: Vec<&Exchange> =
-        facts.labelled(Label::Baseline).filter(|ping| Answer::new(ping).is_done()).collect();
+fn ping(evidence: &EvidenceView<'_>) -> Outcome {
+    let answered: Vec<&Exchange> = evidence
+        .labelled(Label::Baseline)
+        .filter(|ping| CallOutcome::new(ping).is_done())
+        .collect();
     let Some(times) = Times::new(&answered) else {
         return Outcome::skip("No baseline request got a result.");
     };
@@ -132,8 +134,8 @@ fn ping(facts: &Facts<'_>) -> Outcome {
     .cite_all(numbers(&answered))
 }
 
-fn tools(facts: &Facts<'_>) -> Outcome {
-    let samples = samples(facts);
+fn tools(evidence: &EvidenceView<'_>) -> Outcome {
+    let samples = samples(evidence);
     let timed = samples.iter().filter_map(|(tool, calls)| Some((*tool, calls, Times::new(calls)?)));
     let timed: Vec<_> = timed.collect();
     let Some((slowest, calls, times)) =
@@ -159,8 +161,8 @@ fn tools(facts: &Facts<'_>) -> Outcome {
         .cite_all(numbers(calls).chain(slow().flat_map(|(_, calls, _)| numbers(calls))))
 }
 
-fn warmup(facts: &Facts<'_>) -> Outcome {
-    let samples = samples(facts);
+fn warmup(evidence: &EvidenceView<'_>) -> Outcome {
+    let samples = samples(evidence);
     let pairs = samples.values().filter_map(|calls| {
         let (first, later) = calls.split_first()?;
         Some((first, first.timing.total_ms, Times::new(later)?.percentile(50)))

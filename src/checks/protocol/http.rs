@@ -3,11 +3,11 @@
 use super::{conversation, inconclusive, probed};
 use crate::{
     base::escape,
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Label, Phase, Severity, Status,
         exchange::{Exchange, code},
-        reach::Reach,
+        locality::Locality,
     },
 };
 
@@ -22,7 +22,7 @@ pub(super) const MALFORMED_JSON: Check = Check {
     title: "A body that is not JSON is refused",
     rule: "HTTP only. Fails (minor) when a truncated JSON body is accepted, or gets a 5xx. Any 4xx passes, as does a JSON-RPC error.",
     source: "JSON-RPC 2.0, section 5.1; MCP 2026-07-28, Streamable HTTP, Sending Messages",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a body that does not parse with HTTP 400 and error -32700.",
         meaning: "A client's bug looks like an outage, which is retried and wakes someone up, or like a success.",
         steps: &[
@@ -30,8 +30,8 @@ pub(super) const MALFORMED_JSON: Check = Check {
             "Return status 400 with `{\"code\": -32700, \"message\": \"Parse error\"}`.",
         ],
     }),
-    run: |facts| {
-        probed(facts, Label::MalformedJson, NOT_SENT, |_, post| {
+    run: |evidence| {
+        probed(evidence, Label::MalformedJson, NOT_SENT, |_, post| {
             let detail = format!("A truncated body got {}.", post.describe());
             match post.status() {
                 Some(400..500) => Outcome::pass(detail),
@@ -49,7 +49,7 @@ pub(super) const CONTENT_TYPE: Check = Check {
     title: "Responses are JSON or an event stream",
     rule: "HTTP only. Fails (major) when a request gets status 200 with a `Content-Type` other than `application/json` or `text/event-stream`.",
     source: "MCP 2026-07-28, Streamable HTTP, Sending Messages",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Send Content-Type: application/json, or text/event-stream, with every response.",
         meaning: "Clients choose their parser by this header, and reject any other type.",
         steps: &[
@@ -66,19 +66,19 @@ pub(super) const NOTIFICATION_ACK: Check = Check {
     title: "A notification gets 202",
     rule: "HTTP only, handshake era. Warns when `notifications/initialized` gets a status other than 202.",
     source: "MCP 2025-11-25, Transports, Sending Messages to the Server",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a notification with HTTP 202 and no body.",
         meaning: "Strict clients parse any other answer as a response, and drop the connection as it opens.",
         steps: &[
             "When a message has no `id`, return status 202 with an empty body, not `200 null` or 204.",
         ],
     }),
-    run: |facts| {
+    run: |evidence| {
         let if_not_sent = "It applies only to HTTP in the handshake era.";
-        if !is_streamable(facts) {
+        if !is_streamable(evidence) {
             return Outcome::skip(NOT_STREAMABLE);
         }
-        probed(facts, Label::NotificationAck, if_not_sent, |_, post| match post.status() {
+        probed(evidence, Label::NotificationAck, if_not_sent, |_, post| match post.status() {
             Some(202) => Outcome::pass("A notification got HTTP 202."),
             Some(status) => {
                 Outcome::warn(format!("A notification got HTTP {status}, where 202 is due."))
@@ -95,8 +95,8 @@ pub(super) const ACCEPT_HEADER: Check = Check {
     rule: "HTTP only. Info: whether a request whose `Accept` leaves out `text/event-stream` is served. Either is allowed.",
     source: "MCP 2026-07-28, Streamable HTTP, Sending Messages",
     guidance: None,
-    run: |facts| {
-        probed(facts, Label::AcceptHeader, NOT_SENT, |_, post| {
+    run: |evidence| {
+        probed(evidence, Label::AcceptHeader, NOT_SENT, |_, post| {
             Outcome::info(format!("A request that accepts only JSON got {}.", post.describe()))
         })
     },
@@ -108,15 +108,15 @@ pub(super) const GET_STREAM: Check = Check {
     title: "GET opens a stream or gets 405",
     rule: "HTTP only. Warns when a GET of the endpoint gets neither an event stream nor status 405.",
     source: "MCP 2025-11-25, Transports, Listening for Messages from the Server",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer GET on the endpoint with an event stream, or with HTTP 405.",
         meaning: "Clients take 405 to mean that there is no stream. They report anything else as an error, and a 404 as a lost session.",
         steps: &[
             "Add a GET route at the endpoint that returns status 405 with `Allow: POST`, or hand GET to the SDK's transport.",
         ],
     }),
-    run: |facts| {
-        probed(facts, Label::GetStream, NOT_SENT, |_, get| match get.status() {
+    run: |evidence| {
+        probed(evidence, Label::GetStream, NOT_SENT, |_, get| match get.status() {
             Some(405) => Outcome::pass("GET got HTTP 405: there is no stream."),
             Some(200) if get.media_type().as_deref() == Some(EVENT_STREAM) => {
                 Outcome::pass("GET opened an event stream.")
@@ -136,7 +136,7 @@ pub(super) const BOGUS_SESSION: Check = Check {
     title: "A made-up session id is refused",
     rule: "Only where the server issues session ids. Fails (minor) when a request with a made-up one is served.",
     source: "MCP 2025-11-25, Transports, Session Management",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a session id that the server did not issue with HTTP 404.",
         meaning: "The ids separate nobody, and a client never learns that its session is gone.",
         steps: &[
@@ -144,8 +144,8 @@ pub(super) const BOGUS_SESSION: Check = Check {
             "If the server keeps no state, stop issuing ids.",
         ],
     }),
-    run: |facts| {
-        probed(facts, Label::BogusSession, NO_SESSION_IDS, |_, post| {
+    run: |evidence| {
+        probed(evidence, Label::BogusSession, NO_SESSION_IDS, |_, post| {
             turned_away("A request with a made-up session id", post, minor)
         })
     },
@@ -157,7 +157,7 @@ pub(super) const MISSING_SESSION: Check = Check {
     title: "A request without its session id is refused",
     rule: "Only where the server issues session ids. Warns when a request with none is served.",
     source: "MCP 2025-11-25, Transports, Session Management",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a request that has no Mcp-Session-Id with HTTP 400, or stop issuing ids.",
         meaning: "A client that loses its id carries on without its state, and is not told.",
         steps: &[
@@ -165,8 +165,8 @@ pub(super) const MISSING_SESSION: Check = Check {
             "If the server keeps no state, stop issuing ids.",
         ],
     }),
-    run: |facts| {
-        probed(facts, Label::MissingSession, NO_SESSION_IDS, |_, post| {
+    run: |evidence| {
+        probed(evidence, Label::MissingSession, NO_SESSION_IDS, |_, post| {
             turned_away("A request with no session id", post, Outcome::warn)
         })
     },
@@ -178,7 +178,7 @@ pub(super) const VERSION_HEADER: Check = Check {
     title: "An unsupported protocol version is refused",
     rule: "HTTP only, from revision 2025-06-18. Fails (minor) when a request that names a revision which does not exist is served.",
     source: "MCP 2025-06-18 and 2026-07-28, Streamable HTTP, Protocol Version Header",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer an MCP-Protocol-Version that the server does not support with HTTP 400.",
         meaning: "A client of a later revision is served under rules that it does not expect, when it could have fallen back.",
         steps: &[
@@ -186,9 +186,9 @@ pub(super) const VERSION_HEADER: Check = Check {
             "In revision 2026-07-28, send error -32022 with `data.supported`.",
         ],
     }),
-    run: |facts| {
+    run: |evidence| {
         let if_not_sent = "It applies only to Streamable HTTP, from revision 2025-06-18.";
-        probed(facts, Label::VersionHeader, if_not_sent, |_, post| {
+        probed(evidence, Label::VersionHeader, if_not_sent, |_, post| {
             turned_away("A request in a made-up revision", post, minor)
         })
     },
@@ -200,7 +200,7 @@ pub(super) const ROUTING_HEADERS: Check = Check {
     title: "Routing headers must match the body",
     rule: "HTTP only, stateless era. Fails (minor) when a request whose `Mcp-Method` differs from its body is served. Warns when it is refused with neither HTTP 400 nor error -32020.",
     source: "MCP 2026-07-28, Streamable HTTP, Server Validation",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a request whose Mcp-Method or Mcp-Name differs from its body with HTTP 400 and error -32020.",
         meaning: "A gateway that authorizes by these headers can be shown one call while the server runs another.",
         steps: &[
@@ -208,9 +208,9 @@ pub(super) const ROUTING_HEADERS: Check = Check {
             "On a difference, return status 400 with error -32020.",
         ],
     }),
-    run: |facts| {
+    run: |evidence| {
         probed(
-            facts,
+            evidence,
             Label::RoutingHeaders,
             "It applies only to HTTP in the stateless era.",
             |_, post| {
@@ -235,7 +235,7 @@ pub(super) const ORIGIN: Check = Check {
     title: "A foreign Origin is refused",
     rule: "HTTP only. When a request with a foreign `Origin` is served, it fails (major) on loopback or a private address, and warns elsewhere.",
     source: "MCP 2026-07-28, Streamable HTTP, Security & Endpoint",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a request whose Origin is not on an allow-list with HTTP 403.",
         meaning: "Through DNS rebinding, any web page that the user opens can call the tools of a server on their machine or network.",
         steps: &[
@@ -253,7 +253,7 @@ pub(super) const REDIRECT: Check = Check {
     title: "The endpoint does not redirect",
     rule: "HTTP only. Warns when the endpoint redirects within its origin. A redirect to another origin is never followed.",
     source: "RFC 9110, section 15.4",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give clients the URL that it redirects to, or serve both paths.",
         meaning: "Every call takes two round trips, and some clients drop the body or the credentials on the way.",
         steps: &[
@@ -264,8 +264,8 @@ pub(super) const REDIRECT: Check = Check {
     run: redirect,
 };
 
-fn is_streamable(facts: &Facts<'_>) -> bool {
-    facts.is_http() && !facts.sessions.iter().any(|session| session.http_sse)
+fn is_streamable(evidence: &EvidenceView<'_>) -> bool {
+    evidence.is_http() && !evidence.sessions.iter().any(|session| session.http_sse)
 }
 
 fn minor(detail: String) -> Outcome {
@@ -283,31 +283,31 @@ fn turned_away(what: &str, post: &Exchange, if_served: impl FnOnce(String) -> Ou
     }
 }
 
-fn origin(facts: &Facts<'_>) -> Outcome {
-    facts.per_era(|session| {
-        let Some(post) = facts.labelled_in(session.era, Label::Origin).next_back() else {
+fn origin(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_era(|session| {
+        let Some(post) = evidence.labelled_in(session.era, Label::Origin).next_back() else {
             return Outcome::skip("It applies only to a server that is answering over HTTP.");
         };
         // Here a 403 is the right answer, not a matter of signing in.
-        if let Some(skip) = inconclusive(facts, post).filter(|_| post.status() != Some(403)) {
+        if let Some(skip) = inconclusive(evidence, post).filter(|_| post.status() != Some(403)) {
             return skip;
         }
-        let if_served = |detail| match facts.reach() {
-            Some(Reach::Loopback | Reach::Private) => Outcome::fail(Severity::Major, detail),
-            Some(Reach::Public) | None => Outcome::warn(detail),
+        let if_served = |detail| match evidence.locality() {
+            Some(Locality::Loopback | Locality::Private) => Outcome::fail(Severity::Major, detail),
+            Some(Locality::Public) | None => Outcome::warn(detail),
         };
         turned_away("A request from a foreign Origin", post, if_served).cite(post)
     })
 }
 
-fn content_type(facts: &Facts<'_>) -> Outcome {
-    if !is_streamable(facts) {
+fn content_type(evidence: &EvidenceView<'_>) -> Outcome {
+    if !is_streamable(evidence) {
         return Outcome::skip(NOT_STREAMABLE);
     }
-    facts.per_era(|session| {
-        let wrong = conversation(facts, session)
+    evidence.per_era(|session| {
+        let wrong = conversation(evidence, session)
             .filter(|post| post.status() == Some(200) && !post.request["id"].is_null())
-            // What a deliberately wrong request gets is charged to that probe's check.
+            // What a deliberately wrong request gets is reported by that probe's check.
             .filter(|post| post.phase != Phase::Protocol)
             .find(|post| {
                 !matches!(post.media_type().as_deref(), Some("application/json" | EVENT_STREAM))
@@ -325,11 +325,11 @@ fn content_type(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn redirect(facts: &Facts<'_>) -> Outcome {
-    if !facts.is_http() {
+fn redirect(evidence: &EvidenceView<'_>) -> Outcome {
+    if !evidence.is_http() {
         return Outcome::skip("It applies only to HTTP.");
     }
-    let mut posts = facts.all().filter(|exchange| exchange.method().is_some());
+    let mut posts = evidence.all().filter(|exchange| exchange.method().is_some());
     match posts.find_map(|post| Some((post, post.http.as_ref()?.redirects.last()?))) {
         Some((post, hop)) => Outcome::warn(format!(
             "The endpoint redirects (HTTP {}) to {}.",
@@ -337,7 +337,7 @@ fn redirect(facts: &Facts<'_>) -> Outcome {
             escape::quote(&hop.to)
         ))
         .cite(post),
-        None => facts.per_era(|session| {
+        None => evidence.per_era(|session| {
             Outcome::pass("No request was redirected.").cite_all([session.opened_by])
         }),
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     base::{escape, words},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{Item, Phase, Severity, exchange::Exchange, phase::Era},
 };
 
@@ -14,7 +14,7 @@ pub(super) const MRTR: Check = Check {
     title: "Requests for more input are well formed",
     rule: "Stateless era. Fails (minor) when an `input_required` result is malformed or answers a method that may not have one, or the server sends a JSON-RPC request of its own. Warns when it asks for a capability that the client did not declare.",
     source: "MCP 2026-07-28, Multi Round-Trip Requests",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give each input_required result valid inputRequests or a string requestState, and send no requests.",
         meaning: "The client cannot work out what is asked of it, so the call can never finish.",
         steps: &[
@@ -27,11 +27,11 @@ pub(super) const MRTR: Check = Check {
     run: mrtr,
 };
 
-fn mrtr(facts: &Facts<'_>) -> Outcome {
-    if let Some(failure) = own_request(facts) {
+fn mrtr(evidence: &EvidenceView<'_>) -> Outcome {
+    if let Some(failure) = own_request(evidence) {
         return failure;
     }
-    let asking: Vec<&Exchange> = facts
+    let asking: Vec<&Exchange> = evidence
         .all()
         .filter(|exchange| {
             exchange.era == Some(Era::Stateless)
@@ -49,20 +49,21 @@ fn mrtr(facts: &Facts<'_>) -> Outcome {
 }
 
 /// The handshake era's way to ask for input, which no stateless client answers.
-fn own_request(facts: &Facts<'_>) -> Option<Outcome> {
+fn own_request(evidence: &EvidenceView<'_>) -> Option<Outcome> {
     let failure = |method: &str| {
         let detail = format!("It sent a request of its own, {}.", escape::quote(method));
         Outcome::fail(Severity::Minor, detail)
     };
-    let mut stateless = facts.all().filter(|exchange| exchange.era == Some(Era::Stateless));
+    let mut stateless = evidence.all().filter(|exchange| exchange.era == Some(Era::Stateless));
     let on_a_stream = stateless.find_map(|exchange| {
         let mut with_id = exchange.interim.iter().filter(|message| !message["id"].is_null());
         Some(failure(with_id.find_map(|message| message["method"].as_str())?).cite(exchange))
     });
-    let mut processes = facts.launch.processes.iter().filter(|it| it.era == Some(Era::Stateless));
+    let mut processes =
+        evidence.launch.processes.iter().filter(|it| it.era == Some(Era::Stateless));
     let on_stdout = processes.find_map(|process| process.forbidden_request.as_deref());
     let found = on_a_stream.or_else(|| Some(failure(on_stdout?).cite_record("launch")));
-    found.filter(|_| facts.session(Era::Stateless).is_some())
+    found.filter(|_| evidence.session(Era::Stateless).is_some())
 }
 
 fn input_fault(exchange: &Exchange) -> Option<Item> {

@@ -7,7 +7,7 @@ mod responses;
 #[cfg(test)]
 mod tests;
 
-use super::{Check, Facts, Outcome};
+use super::{Check, EvidenceView, Outcome};
 use crate::model::{
     Label,
     connection::SessionRecord,
@@ -39,7 +39,7 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 /// A skip, where what happened to a request says nothing about the server's grasp of the protocol.
-pub(super) fn inconclusive(facts: &Facts<'_>, exchange: &Exchange) -> Option<Outcome> {
+pub(super) fn inconclusive(evidence: &EvidenceView<'_>, exchange: &Exchange) -> Option<Outcome> {
     use FailureKind::{Closed, Connect, Dns, NotSent, Refused, Tls};
     let why = match (exchange.status(), exchange.failure_kind()) {
         (Some(429), _) => "The server was limiting our rate",
@@ -48,7 +48,7 @@ pub(super) fn inconclusive(facts: &Facts<'_>, exchange: &Exchange) -> Option<Out
         (_, Some(Dns | Connect | Tls | NotSent | Refused)) => {
             "The request did not reach the server"
         }
-        (_, Some(Closed)) if facts.is_stdio() => "The process ended before it answered",
+        (_, Some(Closed)) if evidence.is_stdio() => "The process ended before it answered",
         _ => return None,
     };
     Some(Outcome::skip(format!("{why}: {}.", exchange.describe())).cite(exchange))
@@ -56,25 +56,24 @@ pub(super) fn inconclusive(facts: &Facts<'_>, exchange: &Exchange) -> Option<Out
 
 /// Judges the probe that has this label in each era, and keeps the worse outcome.
 fn probed(
-    facts: &Facts<'_>,
+    evidence: &EvidenceView<'_>,
     label: Label,
     if_not_sent: &str,
     judge: impl Fn(&SessionRecord, &Exchange) -> Outcome,
 ) -> Outcome {
-    facts.per_era(|session| match facts.labelled_in(session.era, label.clone()).next_back() {
-        Some(exchange) => {
-            inconclusive(facts, exchange).unwrap_or_else(|| judge(session, exchange).cite(exchange))
-        }
+    evidence.per_era(|session| match evidence.labelled_in(session.era, label.clone()).next_back() {
+        Some(exchange) => inconclusive(evidence, exchange)
+            .unwrap_or_else(|| judge(session, exchange).cite(exchange)),
         None => Outcome::skip(if_not_sent),
     })
 }
 
 /// What was sent in an era, from the request that opened it.
 fn conversation<'f>(
-    facts: &'f Facts<'_>,
+    evidence: &'f EvidenceView<'_>,
     session: &'f SessionRecord,
 ) -> impl Iterator<Item = &'f Exchange> + Clone {
-    facts.all().filter(|exchange| {
+    evidence.all().filter(|exchange| {
         exchange.era == Some(session.era) && exchange.number >= session.opened_by
     })
 }

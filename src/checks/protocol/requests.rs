@@ -2,7 +2,7 @@
 
 use super::probed;
 use crate::{
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Label, Phase, Severity,
         exchange::{Exchange, FailureKind, code},
@@ -20,13 +20,13 @@ pub(super) const PING: Check = Check {
     title: "ping gets an empty result",
     rule: "Handshake era. Fails (minor) when `ping` gets anything but an empty result.",
     source: "MCP 2025-11-25, Ping",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer ping with an empty result.",
         meaning: "Clients that ping to test a connection take this server for dead, and reconnect.",
         steps: &["Handle the method `ping`, and return `\"result\": {}`."],
     }),
-    run: |facts| {
-        probed(facts, Label::Ping, "Only the handshake era has ping.", |_, ping| {
+    run: |evidence| {
+        probed(evidence, Label::Ping, "Only the handshake era has ping.", |_, ping| {
             // Any result may carry `_meta`, and servers of both eras often add `resultType`.
             let members = ping.result().and_then(|result| result.as_object());
             match members
@@ -51,7 +51,7 @@ pub(super) const UNKNOWN_METHOD: Check = Check {
     title: "An unknown method is refused",
     rule: "Fails (major) on a result, and (minor) on no answer. Warns of an error other than -32601 or, in the stateless era over HTTP, a status other than 404.",
     source: "JSON-RPC 2.0, section 5.1; MCP 2026-07-28, Streamable HTTP, Protocol Version Header",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a method that the server does not have with error -32601.",
         meaning: "Clients find out what a server supports from this error. Without it they wait, or believe that something was done.",
         steps: &[
@@ -68,7 +68,7 @@ pub(super) const INVALID_PARAMS: Check = Check {
     title: "A malformed call is refused",
     rule: "Sends `tools/call` with no name. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602, -32600 or -32020.",
     source: "JSON-RPC 2.0, section 5.1; MCP 2026-07-28, Tools, Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a request whose params are malformed with error -32602.",
         meaning: "A client cannot tell its own mistake from a fault of the server, so it retries what can never work.",
         steps: &[
@@ -76,8 +76,8 @@ pub(super) const INVALID_PARAMS: Check = Check {
             "Return error -32602. Where an SDK chooses the code, upgrade it.",
         ],
     }),
-    run: |facts| {
-        probed(facts, Label::InvalidParams, NO_TOOLS, |_, call| {
+    run: |evidence| {
+        probed(evidence, Label::InvalidParams, NO_TOOLS, |_, call| {
             // With no name there is no `Mcp-Name` header either, which a server may notice first.
             refusal(
                 "A call with no tool name",
@@ -94,7 +94,7 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
     title: "An unknown tool is refused",
     rule: "Calls a made-up tool. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602, such as a result with `isError`.",
     source: "MCP 2026-07-28, Tools, Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a call of a tool that does not exist with error -32602.",
         meaning: "Models invent tool names. A success tells the model that the work was done, and `isError` that the tool exists and is worth another try.",
         steps: &[
@@ -102,8 +102,8 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
             "When it is missing, return the JSON-RPC error `{\"code\": -32602, \"message\": \"Unknown tool: …\"}` in place of a result.",
         ],
     }),
-    run: |facts| {
-        probed(facts, Label::UnknownTool, NO_TOOLS, |_, call| {
+    run: |evidence| {
+        probed(evidence, Label::UnknownTool, NO_TOOLS, |_, call| {
             refusal("A call of a made-up tool", call, &[code::INVALID_PARAMS])
         })
     },
@@ -115,7 +115,7 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     title: "An unknown resource is refused",
     rule: "Reads a made-up URI. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602 or, in the handshake era, -32002. A success is skipped when a listed template takes any scheme.",
     source: "MCP 2026-07-28 and 2025-11-25, Resources, Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a read of a resource that does not exist with error -32602.",
         meaning: "A client cannot tell a missing resource from an empty one, or from a broken server.",
         steps: &[
@@ -123,14 +123,14 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
             "Never return an empty `contents` array for it.",
         ],
     }),
-    run: |facts| {
+    run: |evidence| {
         let if_not_sent = "It applies only to a server that declares resources.";
-        probed(facts, Label::UnknownResource, if_not_sent, |session, read| {
+        probed(evidence, Label::UnknownResource, if_not_sent, |session, read| {
             let codes: &[i64] = match session.era {
                 Era::Stateless => &[code::INVALID_PARAMS],
                 Era::Handshake => &[RESOURCE_NOT_FOUND, code::INVALID_PARAMS],
             };
-            if read.result().is_some() && serves_any_scheme(facts) {
+            if read.result().is_some() && serves_any_scheme(evidence) {
                 return Outcome::skip("A template takes any scheme, so no URI can be made up.");
             }
             refusal("A read of a made-up resource", read, codes)
@@ -138,14 +138,14 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     },
 };
 
-fn serves_any_scheme(facts: &Facts<'_>) -> bool {
-    let mut templates = facts.listings().iter().flat_map(|listing| &listing.templates.entries);
+fn serves_any_scheme(evidence: &EvidenceView<'_>) -> bool {
+    let mut templates = evidence.listings().iter().flat_map(|listing| &listing.templates.entries);
     templates.any(|template| template["uriTemplate"].as_str().is_some_and(|it| it.starts_with('{')))
 }
 
-fn unknown_method(facts: &Facts<'_>) -> Outcome {
+fn unknown_method(evidence: &EvidenceView<'_>) -> Outcome {
     probed(
-        facts,
+        evidence,
         Label::UnknownMethod,
         "The run stopped before it was tried.",
         |session, request| {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{conversation, inconclusive};
 use crate::{
     base::{escape, words},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Item, Label, Phase, Severity,
         exchange::Exchange,
@@ -22,7 +22,7 @@ pub(super) const ID_ECHO: Check = Check {
     title: "Responses carry their request's id",
     rule: "Fails (major) when a response has another id than its request, a string id comes back as a number, or a request with a string id is not served. An error may have a null id.",
     source: "JSON-RPC 2.0, section 5; MCP 2026-07-28, Base Protocol, Responses",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Copy the request's id into the response unchanged, whether it is a string or a number.",
         meaning: "Clients match responses to requests by id. With a changed one, the call hangs or gets another call's answer.",
         steps: &[
@@ -39,7 +39,7 @@ pub(super) const RESULT_SHAPE: Check = Check {
     title: "Results have the members that their revision requires",
     rule: "Fails (minor) when a response lacks `\"jsonrpc\": \"2.0\"`, or its result is not an object or lacks a required member, such as a known `resultType` in the stateless era or a tool's `content`.",
     source: "MCP 2026-07-28, Base Protocol, Result Responses; the schema of each revision",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Add the missing members to each result that is named.",
         meaning: "Clients that validate responses throw the whole result away.",
         steps: &[
@@ -57,7 +57,7 @@ pub(super) const PAGINATION: Check = Check {
     title: "Lists come to an end",
     rule: "Fails (major) when a list repeats a cursor and brings nothing new. It reads the catalog phase's requests.",
     source: "MCP 2026-07-28, Pagination",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Leave nextCursor out of the last page, and move it forward on every other.",
         meaning: "A client that follows the cursors never finishes listing, so the host hangs as it connects.",
         steps: &[
@@ -78,21 +78,22 @@ pub(super) const EXTENSIONS: Check = Check {
     run: extensions,
 };
 
-fn id_echo(facts: &Facts<'_>) -> Outcome {
-    facts.per_era(|session| {
+fn id_echo(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_era(|session| {
         let shown = |id: &Value| escape::excerpt(&id.to_string(), 60);
-        if let Some(wrong) = conversation(facts, session).find(|exchange| has_wrong_id(exchange)) {
+        if let Some(wrong) = conversation(evidence, session).find(|exchange| has_wrong_id(exchange))
+        {
             let (sent, got) = (shown(&wrong.request["id"]), shown(&wrong.response["id"]));
             return Outcome::fail(Severity::Major, format!("The id {sent} came back as {got}."))
                 .cite(wrong);
         }
         // The probe repeats, with a string id, a request that worked with a number.
-        let Some(probe) = facts.labelled_in(session.era, Label::IdEcho).next_back() else {
+        let Some(probe) = evidence.labelled_in(session.era, Label::IdEcho).next_back() else {
             return Outcome::skip(
                 "The server answered no request that could be repeated with a string id.",
             );
         };
-        let outcome = match inconclusive(facts, probe) {
+        let outcome = match inconclusive(evidence, probe) {
             Some(skip) => skip,
             None if probe.result().is_some() => {
                 Outcome::pass("String and number ids came back unchanged.")
@@ -119,11 +120,11 @@ fn has_wrong_id(exchange: &Exchange) -> bool {
         && (exchange.result().is_some() || (exchange.error_code().is_some() && !got.is_null()))
 }
 
-fn result_shape(facts: &Facts<'_>) -> Outcome {
-    facts.per_era(|session| {
-        let answered: Vec<&Exchange> = conversation(facts, session)
+fn result_shape(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_era(|session| {
+        let answered: Vec<&Exchange> = conversation(evidence, session)
             .filter(|exchange| exchange.result().is_some() && !exchange.request["id"].is_null())
-            // A probe's wrong answer is charged to that probe's check.
+            // A probe's wrong answer is reported by that probe's check.
             .filter(|exchange| exchange.phase != Phase::Protocol)
             .collect();
         let (mut seen, mut items, mut cited) = (BTreeSet::new(), Vec::new(), Vec::new());
@@ -182,8 +183,8 @@ fn lack(era: Era, exchange: &Exchange) -> Option<&'static str> {
     }
 }
 
-fn pagination(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn pagination(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let lists = ListKind::ALL.map(|kind| (kind.method(), listing.list(kind)));
         if let Some((method, list)) = lists.iter().find(|(_, list)| list.end == ListEnd::CursorLoop)
         {
@@ -209,16 +210,16 @@ fn pagination(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn extensions(facts: &Facts<'_>) -> Outcome {
-    if facts.sessions.is_empty() {
+fn extensions(evidence: &EvidenceView<'_>) -> Outcome {
+    if evidence.sessions.is_empty() {
         return Outcome::skip("No session was opened.");
     }
-    let names: BTreeSet<&str> = facts
+    let names: BTreeSet<&str> = evidence
         .sessions
         .iter()
         .flat_map(|session| {
             ["extensions", "experimental"]
-                .map(|member| &facts.greeting(session)["capabilities"][member])
+                .map(|member| &evidence.opening_result(session)["capabilities"][member])
         })
         .filter_map(Value::as_object)
         .flat_map(|declared| declared.keys().map(String::as_str))
@@ -227,5 +228,5 @@ fn extensions(facts: &Facts<'_>) -> Outcome {
         "" => "It declares no extensions.".to_owned(),
         names => format!("It declares {}.", escape::excerpt(names, 500)),
     };
-    Outcome::info(detail).cite_all(facts.sessions.iter().map(|session| session.opened_by))
+    Outcome::info(detail).cite_all(evidence.sessions.iter().map(|session| session.opened_by))
 }

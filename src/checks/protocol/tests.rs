@@ -205,7 +205,7 @@ fn other_media_types_fail_and_redirects_warn() {
 #[test]
 fn extensions_are_named() {
     let run = Fixture::stdio()
-        .greeting(NEW, json!({"capabilities": {"extensions": {"com.example/ui": {}}}}));
+        .opened_with(NEW, json!({"capabilities": {"extensions": {"com.example/ui": {}}}}));
     assert_eq!(run.finding("protocol.extensions").detail, "It declares com.example/ui.");
 }
 

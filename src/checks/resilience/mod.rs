@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, Facts, Outcome, protocol::inconclusive, registry::Guidance};
+use super::{Check, EvidenceView, Outcome, protocol::inconclusive, registry::Remedy};
 use crate::model::{
     Label, Phase, Severity,
     exchange::{Exchange, FailureKind},
@@ -16,7 +16,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "An ended session gets 404, and a new one opens",
         rule: "Handshake era, where the server issues session ids. Ends a session with DELETE. Fails (minor) when its id then gets a status other than 404, or no new session opens. Skipped when DELETE is not accepted.",
         source: "MCP 2025-11-25, Transports, Session Management",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Answer the id of an ended session with HTTP 404, and accept a new initialize.",
             meaning: "404 is the only signal on which a client opens a new session. With any other, agents stay broken after each restart or expiry.",
             steps: &[
@@ -32,7 +32,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "A fresh connection gets the same answer",
         rule: "Stateless era. Sends a list request first thing on a new connection or process. Fails (major) when it is refused, or names other entries than the first connection does just before, just after, and when it first listed.",
         source: "MCP 2026-07-28, Base Protocol, Statelessness",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Serve each request from its own _meta, with nothing remembered from the connection.",
             meaning: "Behind a load balancer, or after a reconnect, agents see other tools or get errors.",
             steps: &[
@@ -45,8 +45,8 @@ pub(super) const CHECKS: &[Check] = &[
     },
 ];
 
-fn session_reinit(facts: &Facts<'_>) -> Outcome {
-    let step = |label| facts.labelled(label).next_back();
+fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
+    let step = |label| evidence.labelled(label).next_back();
     let Some(delete) = step(Label::SessionEnd) else {
         return Outcome::skip("It applies only to a server that issues session ids.");
     };
@@ -56,19 +56,19 @@ fn session_reinit(facts: &Facts<'_>) -> Outcome {
         return Outcome::skip(format!("The session could not be ended: DELETE got {got}."))
             .cite(delete);
     };
-    let reopened = facts
+    let reopened = evidence
         .labelled(Label::SessionReopen)
         .rfind(|exchange| exchange.method() == Some("initialize"));
     let minor = |detail| Outcome::fail(Severity::Minor, detail);
     let outcome = match reopened {
-        _ if stale.status() != Some(404) => inconclusive(facts, stale).unwrap_or_else(|| {
+        _ if stale.status() != Some(404) => inconclusive(evidence, stale).unwrap_or_else(|| {
             minor(format!("An ended session's id got {}, where HTTP 404 is due.", stale.describe()))
         }),
         Some(opening) if opening.result().is_some() => {
             Outcome::pass("An ended session's id got HTTP 404, and a new session opened.")
                 .cite(opening)
         }
-        Some(opening) => inconclusive(facts, opening).unwrap_or_else(|| {
+        Some(opening) => inconclusive(evidence, opening).unwrap_or_else(|| {
             minor(format!("After a session ended, initialize got {}.", opening.describe()))
                 .cite(opening)
         }),
@@ -77,22 +77,22 @@ fn session_reinit(facts: &Facts<'_>) -> Outcome {
     outcome.cite(delete).cite(stale)
 }
 
-fn stateless(facts: &Facts<'_>) -> Outcome {
-    let Some(fresh) = facts.labelled(Label::FreshConnection).next_back() else {
+fn stateless(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(fresh) = evidence.labelled(Label::FreshConnection).next_back() else {
         return Outcome::skip(
             "It applies only to a server that is answering in the stateless era.",
         );
     };
-    if let Some(skip) = inconclusive(facts, fresh) {
+    if let Some(skip) = inconclusive(evidence, fresh) {
         return skip;
     }
-    let controls: Vec<&Exchange> = facts.labelled(Label::FirstConnection).collect();
+    let controls: Vec<&Exchange> = evidence.labelled(Label::FirstConnection).collect();
     let method = fresh.method().unwrap_or_default();
     let is_steady = controls
         .iter()
         .all(|control| control.result().is_some() && page(control) == page(controls[0]));
     // A server may add to its lists soon after it starts, so the first process at that age counts too.
-    let as_first_listed = facts.all().find(|listed| {
+    let as_first_listed = evidence.all().find(|listed| {
         (listed.phase, listed.era, listed.method()) == (Phase::Catalog, fresh.era, fresh.method())
     });
     let is_same = |other: &Exchange| fresh.result().is_some() && page(fresh) == page(other);
@@ -115,7 +115,7 @@ fn stateless(facts: &Facts<'_>) -> Outcome {
             format!("On a fresh connection, {method} named other entries."),
         ),
         // A second process may be slow to start, or a replica may be down: neither shows state.
-        _ if fresh.failure_kind() == Some(FailureKind::Timeout) || fresh.is_passing_fault() => {
+        _ if fresh.failure_kind() == Some(FailureKind::Timeout) || fresh.is_transient_error() => {
             Outcome::skip(format!("On a fresh connection, {method} got {}.", fresh.describe()))
         }
         _ => Outcome::fail(

@@ -1,8 +1,8 @@
-use super::{NOT_STDIO, last_words};
+use super::{NOT_STDIO, stderr_ending};
 use crate::{
     base::{escape, secrets},
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Phase, Severity, connection::Ending, evidence::Layer},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
+    model::{Phase, Severity, connection::ProcessEnd, evidence::Layer},
 };
 
 pub(in crate::checks) const LAUNCH_CHECKS: &[Check] = &[
@@ -12,7 +12,7 @@ pub(in crate::checks) const LAUNCH_CHECKS: &[Check] = &[
         title: "The server's process starts",
         rule: "Fails (critical) and blocks the run when the command cannot be started, or ends before it answers anything.",
         source: "MCP 2026-07-28, Transports, stdio",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Fix what its stderr reports; pass any variable that it needs with --stdio-env NAME.",
             meaning: "No host can use a server that does not start. mcpvouch gives it only a minimal environment, as desktop hosts do.",
             steps: &[
@@ -38,7 +38,7 @@ pub(in crate::checks) const LAUNCH_CHECKS: &[Check] = &[
         title: "The command is pinned and holds no secret",
         rule: "Warns of a package that `npx`, `uvx` or a similar runner fetches without an exact version, of a shell pipeline, and of a secret in the arguments.",
         source: "MCP Security Best Practices, Local MCP Server Compromise",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Pin the package to an exact version, run it without a shell, and move secrets to the environment.",
             meaning: "An unpinned package can be other code tomorrow than the code that was checked. A shell line hides what runs, and other users of the machine can read a process's arguments.",
             steps: &[
@@ -51,34 +51,35 @@ pub(in crate::checks) const LAUNCH_CHECKS: &[Check] = &[
     },
 ];
 
-fn process(facts: &Facts<'_>) -> Outcome {
-    if !facts.is_stdio() {
+fn process(evidence: &EvidenceView<'_>) -> Outcome {
+    if !evidence.is_stdio() {
         return Outcome::skip(NOT_STDIO);
     }
-    let launch = &facts.launch;
+    let launch = &evidence.launch;
     let failed = |detail: String| Outcome::fail(Severity::Critical, detail).cite_record("launch");
-    let is_blocked = facts.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Process);
+    let is_blocked =
+        evidence.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Process);
     match (&launch.start_error, launch.processes.last()) {
         _ if launch.processes.iter().any(|process| process.answered) => {
             Outcome::pass("It started and answered.").cite_record("launch")
         }
         (Some(error), _) => failed(format!("It could not be started: {}.", escape::line(error))),
         (None, Some(last)) => match &last.ending {
-            Some(Ending::Died { status }) => failed(format!(
+            Some(ProcessEnd::Died { status }) => failed(format!(
                 "It ended ({}) before it answered.{}",
                 escape::line(status),
-                last_words(last)
+                stderr_ending(last)
             )),
-            _ if is_blocked => failed(format!("It never answered.{}", last_words(last))),
+            _ if is_blocked => failed(format!("It never answered.{}", stderr_ending(last))),
             _ => Outcome::pass("It started.").cite_record("launch"),
         },
         (None, None) => Outcome::skip("No process was started."),
     }
 }
 
-fn environment(facts: &Facts<'_>) -> Outcome {
-    match facts.launch.environment.join(", ").as_str() {
-        _ if !facts.is_stdio() => Outcome::skip(NOT_STDIO),
+fn environment(evidence: &EvidenceView<'_>) -> Outcome {
+    match evidence.launch.environment.join(", ").as_str() {
+        _ if !evidence.is_stdio() => Outcome::skip(NOT_STDIO),
         "" => Outcome::info("It was given no variables."),
         names => {
             Outcome::info(format!("It was given {}.", escape::line(names))).cite_record("launch")
@@ -86,8 +87,8 @@ fn environment(facts: &Facts<'_>) -> Outcome {
     }
 }
 
-fn launch_config(facts: &Facts<'_>) -> Outcome {
-    let Some(command) = &facts.target.command else { return Outcome::skip(NOT_STDIO) };
+fn launch_config(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(command) = &evidence.target.command else { return Outcome::skip(NOT_STDIO) };
     let words: Vec<&str> = command.iter().map(String::as_str).collect();
     let script = shell_script(&words);
     let words = script.as_ref().map_or(words.clone(), |script| script.split_whitespace().collect());
@@ -100,7 +101,7 @@ fn launch_config(facts: &Facts<'_>) -> Outcome {
     }) {
         problems.push("The command is a shell pipeline.".to_owned());
     }
-    if facts.target.endpoint.contains(secrets::MASK) {
+    if evidence.target.endpoint.contains(secrets::MASK) {
         problems.push("The arguments hold a secret.".to_owned());
     }
     let outcome = match problems.is_empty() {

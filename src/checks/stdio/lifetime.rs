@@ -1,10 +1,10 @@
-use super::{NOT_STDIO, last_words};
+use super::{NOT_STDIO, stderr_ending};
 use crate::{
     base::{escape, words},
-    checks::{Check, Facts, Outcome, registry::Guidance},
+    checks::{Check, EvidenceView, Outcome, registry::Remedy},
     model::{
         Phase, Severity,
-        connection::{Ending, ProcessRecord},
+        connection::{ProcessEnd, ProcessRecord},
         exchange::FailureKind,
     },
 };
@@ -16,7 +16,7 @@ pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
         title: "Only messages are written to stdout",
         rule: "Fails (major) when a line on stdout is not a JSON-RPC message, and quotes it.",
         source: "MCP 2026-07-28, Transports, stdio",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Write banners and logs to stderr.",
             meaning: "Hosts parse every line of stdout as a message. A stray one shows the user an error, or ends the connection.",
             steps: &[
@@ -42,7 +42,7 @@ pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
         title: "The process lives through the run",
         rule: "Fails (critical) when the process ends before it is asked to. Ending on a request of an era that it does not speak is not counted.",
         source: "MCP 2026-07-28, Transports, stdio, Unexpected Termination",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Catch the error in the request's handler, and answer with a JSON-RPC error.",
             meaning: "One request takes every tool of the server away from the agent, until the host starts it again.",
             steps: &[
@@ -59,7 +59,7 @@ pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
         title: "The process ends when stdin closes",
         rule: "Warns when the process stays after its stdin closes, and has to be signalled.",
         source: "MCP 2026-07-28, Transports, stdio, Shutdown",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Exit when stdin reaches its end.",
             meaning: "Closing stdin is the only portable way for a host to stop a server. One that stays piles up each time the host restarts.",
             steps: &[
@@ -75,7 +75,7 @@ pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
         title: "No child process is left behind",
         rule: "Warns when other processes of the server's process group outlive it.",
         source: "MCP 2026-07-28, Transports, stdio, Shutdown",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "End and wait for child processes before exiting.",
             meaning: "Helpers such as browsers and language servers keep their memory, ports and locks after the host has gone.",
             steps: &[
@@ -88,11 +88,11 @@ pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
 ];
 
 fn about_processes(
-    facts: &Facts<'_>,
+    evidence: &EvidenceView<'_>,
     judge: impl FnOnce(&[ProcessRecord]) -> Option<Outcome>,
 ) -> Outcome {
-    match &facts.launch.processes[..] {
-        _ if !facts.is_stdio() => Outcome::skip(NOT_STDIO),
+    match &evidence.launch.processes[..] {
+        _ if !evidence.is_stdio() => Outcome::skip(NOT_STDIO),
         [] => Outcome::skip("No process was started."),
         processes => match judge(processes) {
             Some(outcome) => outcome.cite_record("launch"),
@@ -101,8 +101,8 @@ fn about_processes(
     }
 }
 
-fn stdout_clean(facts: &Facts<'_>) -> Outcome {
-    about_processes(facts, |processes| {
+fn stdout_clean(evidence: &EvidenceView<'_>) -> Outcome {
+    about_processes(evidence, |processes| {
         // What a process prints as it rejects the other era's request, no real client would see.
         let serving = processes.iter().filter(|process| process.era.is_some());
         let noisy = serving
@@ -124,24 +124,26 @@ fn stdout_clean(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn stderr(facts: &Facts<'_>) -> Outcome {
-    about_processes(facts, |processes| {
+fn stderr(evidence: &EvidenceView<'_>) -> Outcome {
+    about_processes(evidence, |processes| {
         let serving = processes.iter().filter(|process| process.era.is_some());
-        let log = serving.map(last_words).find(|log| !log.is_empty());
+        let log = serving.map(stderr_ending).find(|log| !log.is_empty());
         Some(Outcome::info(log.as_deref().map_or("It wrote nothing to stderr.", str::trim_start)))
     })
 }
 
-fn alive(facts: &Facts<'_>) -> Outcome {
-    about_processes(facts, |processes| {
+fn alive(evidence: &EvidenceView<'_>) -> Outcome {
+    about_processes(evidence, |processes| {
         let death = processes.iter().find_map(|process| match &process.ending {
-            Some(Ending::Died { status }) => Some((process, facts.session(process.era?)?, status)),
+            Some(ProcessEnd::Died { status }) => {
+                Some((process, evidence.session(process.era?)?, status))
+            }
             _ => None,
         });
         let Some((process, session, status)) = death else {
             return Some(Outcome::pass("It ran until it was asked to stop."));
         };
-        let last = facts.all().find(|exchange| {
+        let last = evidence.all().find(|exchange| {
             exchange.era == process.era
                 && exchange.number > session.opened_by
                 && exchange.failure_kind() == Some(FailureKind::Closed)
@@ -152,8 +154,11 @@ fn alive(facts: &Facts<'_>) -> Outcome {
             Some(format!("{}{}", escape::line(exchange.method()?), subject.unwrap_or_default()))
         });
         let during = during.as_deref().unwrap_or("the run");
-        let detail =
-            format!("It ended ({}) during {during}.{}", escape::line(status), last_words(process));
+        let detail = format!(
+            "It ended ({}) during {during}.{}",
+            escape::line(status),
+            stderr_ending(process)
+        );
         Some(
             Outcome::fail(Severity::Critical, detail)
                 .cite_all(last.map(|exchange| exchange.number)),
@@ -161,35 +166,35 @@ fn alive(facts: &Facts<'_>) -> Outcome {
     })
 }
 
-fn clean_exit(facts: &Facts<'_>) -> Outcome {
-    about_processes(facts, |processes| {
+fn clean_exit(evidence: &EvidenceView<'_>) -> Outcome {
+    about_processes(evidence, |processes| {
         let outcomes = processes.iter().filter_map(|process| match process.ending.as_ref()? {
-            Ending::Signalled { ignored_sigterm: true } => Some(Outcome::warn(
+            ProcessEnd::Signalled { ignored_sigterm: true } => Some(Outcome::warn(
                 "It stayed after its stdin closed, ignored SIGTERM, and was killed.",
             )),
-            Ending::Signalled { .. } => {
+            ProcessEnd::Signalled { .. } => {
                 Some(Outcome::warn("It stayed after its stdin closed, and was signalled."))
             }
-            Ending::Exited { status, took_ms } => Some(Outcome::pass(format!(
+            ProcessEnd::Exited { status, took_ms } => Some(Outcome::pass(format!(
                 "It ended ({}) {} after its stdin closed.",
                 escape::line(status),
                 words::millis(*took_ms)
             ))),
-            Ending::Died { .. } | Ending::Discarded => None,
+            ProcessEnd::Died { .. } | ProcessEnd::Discarded => None,
         });
         outcomes.max_by_key(|outcome| outcome.status)
     })
 }
 
-fn no_zombie(facts: &Facts<'_>) -> Outcome {
-    if facts.plan.containment.sandbox {
+fn no_zombie(evidence: &EvidenceView<'_>) -> Outcome {
+    if evidence.plan.containment.sandbox {
         return Outcome::skip("The sandbox ends every child together with the server.");
     }
-    about_processes(facts, |processes| {
+    about_processes(evidence, |processes| {
         // A process that died or was killed had no chance to tidy up.
         let exited = processes
             .iter()
-            .filter(|process| matches!(process.ending, Some(Ending::Exited { .. })));
+            .filter(|process| matches!(process.ending, Some(ProcessEnd::Exited { .. })));
         Some(match exited.map(|process| process.left_children).max()? {
             true => Outcome::warn("Processes that it started were still running after it ended."),
             false => Outcome::pass("Nothing of its process group outlived it."),

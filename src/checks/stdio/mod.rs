@@ -12,8 +12,8 @@ use crate::{base::escape, model::connection::ProcessRecord};
 
 const NOT_STDIO: &str = "The server is not a child process.";
 
-/// A sentence, after a space, that quotes the end of the process's log. Empty when it has none.
-fn last_words(process: &ProcessRecord) -> String {
+/// A sentence to append, which quotes the end of the process's stderr. Empty when it wrote none.
+fn stderr_ending(process: &ProcessRecord) -> String {
     const CHARS: usize = 600;
     let log = process.stderr_tail.trim();
     let start = log.char_indices().rev().nth(CHARS - 1).map_or(0, |(start, _)| start);

@@ -10,7 +10,7 @@ use crate::{
         Credentials, OAuth, Secret, Server, TokenAuthMethod,
         oauth::{settings::Flow, store::Store},
     },
-    model::auth::Given,
+    model::auth::CredentialSource,
 };
 
 /// Parameters that the sign-in itself sets.
@@ -193,8 +193,8 @@ impl Sourced {
         }
     }
 
-    fn given(&self, what: &str) -> Given {
-        Given { what: what.to_owned(), from: self.from.clone() }
+    fn given(&self, what: &str) -> CredentialSource {
+        CredentialSource { what: what.to_owned(), from: self.from.clone() }
     }
 }
 
@@ -341,13 +341,16 @@ impl OAuthFlags {
                 _ => Flow::Stored,
             },
         };
-        let mut given: Vec<Given> = [(&id, "client id"), (&secret, "client secret")]
+        let mut given: Vec<CredentialSource> = [(&id, "client id"), (&secret, "client secret")]
             .into_iter()
             .filter_map(|(value, what)| Some(value.as_ref()?.given(what)))
             .collect();
         let mut settings = match flow {
             Flow::Stored => {
-                given.push(Given { what: "token".to_owned(), from: "the token store".to_owned() });
+                given.push(CredentialSource {
+                    what: "token".to_owned(),
+                    from: "the token store".to_owned(),
+                });
                 OAuth::stored(store_path().context(
                     "there is no home folder for the token store; set MCPVOUCH_TOKEN_STORE",
                 )?)
@@ -366,7 +369,10 @@ impl OAuthFlags {
                 "--param cannot set {name}: the sign-in sets it, from its own flag where there is one"
             );
             settings = settings.param(name, value);
-            given.push(Given { what: format!("parameter {name}"), from: "--param".to_owned() });
+            given.push(CredentialSource {
+                what: format!("parameter {name}"),
+                from: "--param".to_owned(),
+            });
         }
         let mut credentials = Credentials::oauth(self.complete(settings)?);
         credentials.given = given;

@@ -13,12 +13,12 @@ use crate::{
     client::{
         Server,
         connector::Connector,
-        oauth::{Authority, Fetcher, Halt, Keeper, challenge},
+        oauth::{Authority, Fetcher, SignInError, TokenSource, challenge},
         recorder::Recorder,
     },
     model::{
         Blocked, Layer, Plan,
-        auth::{AuthRecord, CredentialPlan, Given, Mode, Stage},
+        auth::{AuthRecord, CredentialPlan, CredentialSource, Mode, SignInStage},
         exchange::Exchange,
     },
 };
@@ -30,19 +30,19 @@ pub(crate) struct Authorizer {
     pub(crate) plan: CredentialPlan,
     /// Absent over stdio.
     pub(crate) fetcher: Option<Fetcher>,
-    pub(crate) keeper: Option<Keeper>,
+    pub(crate) tokens: Option<TokenSource>,
     recorder: Arc<Recorder>,
     /// Why the last attempt to get a token failed.
-    trouble: Mutex<Option<Blocked>>,
-    halts_when_lost: AtomicBool,
+    last_error: Mutex<Option<Blocked>>,
+    ends_run_when_lost: AtomicBool,
     /// What a run's discovery phase leaves for its later ones.
-    pub(crate) found: OnceLock<Found>,
+    pub(crate) discovered: OnceLock<Discovered>,
 }
 
-pub(crate) struct Found {
+pub(crate) struct Discovered {
     pub(crate) contact: Contact,
     /// Absent when there was no reason to look for one.
-    pub(crate) authority: Option<Result<Authority, Halt>>,
+    pub(crate) authority: Option<Result<Authority, SignInError>>,
 }
 
 impl Authorizer {
@@ -50,21 +50,21 @@ impl Authorizer {
         let (credentials, credential_plan) = with_those_in_url(&server.credentials, server.url());
         let redactor = &recorder.redactor;
         for (name, value) in credentials.fixed_headers() {
-            redactor.learn_header(name.as_str(), value.expose());
+            redactor.add_header(name.as_str(), value.expose());
         }
         if let Some(Scheme::Basic { user, password }) = &credentials.scheme {
             // Some services take their key as the user, with no password or a fixed one.
             let is_filler = password.expose().len() < 2
                 || ["x-oauth-basic", "api_token"].contains(&password.expose());
-            redactor.learn(if is_filler { user } else { password }.expose());
-            redactor.withhold(user.expose());
+            redactor.add_secret(if is_filler { user } else { password }.expose());
+            redactor.add_sensitive(user.expose());
         }
         let endpoint = server.url().and_then(|_| server.target().endpoint.parse().ok());
         let fetcher = endpoint
             .map(|url| Fetcher::new(url, server.network.clone(), plan, Arc::clone(recorder)));
-        let keeper = match (&credentials.scheme, &fetcher) {
+        let tokens = match (&credentials.scheme, &fetcher) {
             (Some(Scheme::OAuth(settings)), Some(fetcher)) => {
-                Some(Keeper::new((**settings).clone(), fetcher.clone()))
+                Some(TokenSource::new((**settings).clone(), fetcher.clone()))
             }
             _ => None,
         };
@@ -72,17 +72,17 @@ impl Authorizer {
             credentials,
             plan: credential_plan,
             fetcher,
-            keeper,
+            tokens,
             recorder: Arc::clone(recorder),
-            trouble: Mutex::default(),
-            halts_when_lost: AtomicBool::new(false),
-            found: OnceLock::new(),
+            last_error: Mutex::default(),
+            ends_run_when_lost: AtomicBool::new(false),
+            discovered: OnceLock::new(),
         }
     }
 
     /// Obtains what the server needs, outside a run: for `Client`, and so for `call`.
     pub(crate) async fn sign_in(&self, connector: &Arc<Connector>) -> Result<(), Blocked> {
-        match self.keeper {
+        match self.tokens {
             Some(_) => self.first_token(connector).await.map(drop),
             None => self.admit().await,
         }
@@ -99,11 +99,11 @@ impl Authorizer {
             challenge: challenge::from_exchange(&contact.exchange),
             ..AuthRecord::default()
         };
-        if let Some(keeper) = self.keeper.as_ref().filter(|_| contact.exchange.status().is_some()) {
-            let authority = keeper.authority(&record.challenge, &mut record.discovery).await;
+        if let Some(tokens) = self.tokens.as_ref().filter(|_| contact.exchange.status().is_some()) {
+            let authority = tokens.authority(&record.challenge, &mut record.discovery).await;
             self.begin(&contact, authority, &mut record)
                 .await
-                .map_err(|halt| self.redacted(halt))?;
+                .map_err(|error| self.redacted(error))?;
         }
         Ok((contact, record))
     }
@@ -129,14 +129,14 @@ impl Authorizer {
     pub(crate) async fn begin(
         &self,
         contact: &Contact,
-        authority: Result<Authority, Halt>,
+        authority: Result<Authority, SignInError>,
         record: &mut AuthRecord,
-    ) -> Result<(), Halt> {
-        match &self.keeper {
-            Some(keeper)
-                if contact.is_refused() || authority.is_ok() || keeper.has_stored_sign_in() =>
+    ) -> Result<(), SignInError> {
+        match &self.tokens {
+            Some(tokens)
+                if contact.is_refused() || authority.is_ok() || tokens.has_stored_sign_in() =>
             {
-                keeper.begin(authority, record).await
+                tokens.begin(authority, record).await
             }
             _ => Ok(()),
         }
@@ -144,18 +144,18 @@ impl Authorizer {
 
     /// From now on a sign-in that is lost ends the run, which would otherwise blame the server for
     /// every later refusal.
-    pub(crate) fn halt_when_lost(&self) {
-        self.halts_when_lost.store(true, Relaxed);
+    pub(crate) fn end_run_when_lost(&self) {
+        self.ends_run_when_lost.store(true, Relaxed);
     }
 
     pub(crate) async fn headers(&self) -> HeaderMap {
         let mut headers = self.credentials.fixed_headers();
-        if let Some(keeper) = &self.keeper {
-            match keeper.token().await {
+        if let Some(tokens) = &self.tokens {
+            match tokens.token().await {
                 Ok(token) => headers.extend(
                     token.map(|token| (AUTHORIZATION, format!("Bearer {}", token.expose()).into())),
                 ),
-                Err(halt) => self.note(halt, true),
+                Err(error) => self.note(error, true),
             }
         }
         headers
@@ -166,45 +166,45 @@ impl Authorizer {
 
     /// After a 401 or 403, given unredacted: whether the request is worth sending again.
     pub(in crate::client) async fn recover(&self, refused: &Exchange) -> bool {
-        let (Some(keeper), Some(fetcher), Some(status)) =
-            (&self.keeper, &self.fetcher, refused.status())
+        let (Some(tokens), Some(fetcher), Some(status)) =
+            (&self.tokens, &self.fetcher, refused.status())
         else {
             return false;
         };
         let sent =
             refused.request_header("authorization").and_then(|value| value.strip_prefix("Bearer "));
         if sent.is_some() {
-            lock(&self.trouble).take();
+            lock(&self.last_error).take();
         }
-        fetcher.saw(refused).await;
+        fetcher.note_peer(refused).await;
         let challenge = challenge::from_exchange(refused);
         let lacks_scope = challenge.error.as_deref() == Some("insufficient_scope");
-        keeper.recover(status, &challenge, sent).await.unwrap_or_else(|halt| {
-            self.note(halt, sent.is_some() && !lacks_scope);
+        tokens.recover(status, &challenge, sent).await.unwrap_or_else(|error| {
+            self.note(error, sent.is_some() && !lacks_scope);
             false
         })
     }
 
-    fn redacted(&self, halt: Halt) -> Blocked {
-        Blocked { reason: self.recorder.redactor.text(&halt.blocked.reason), ..halt.blocked }
+    fn redacted(&self, error: SignInError) -> Blocked {
+        Blocked { reason: self.recorder.redactor.text(&error.blocked.reason), ..error.blocked }
     }
 
-    fn note(&self, halt: Halt, is_lost: bool) {
-        let blocked = self.redacted(halt);
-        if is_lost && self.halts_when_lost.load(Relaxed) {
+    fn note(&self, error: SignInError, is_lost: bool) {
+        let blocked = self.redacted(error);
+        if is_lost && self.ends_run_when_lost.load(Relaxed) {
             self.recorder.kill_switch.trip(blocked.clone());
         }
-        *lock(&self.trouble) = Some(blocked);
+        *lock(&self.last_error) = Some(blocked);
     }
 
-    /// What to tell the user about a 401 or 403 that stands.
+    /// What to tell the user about a 401 or 403 that no new token could mend.
     pub(crate) fn refusal(&self, refused: &Exchange) -> Blocked {
         self.explain(refused).blocked
     }
 
-    pub(crate) fn explain(&self, refused: &Exchange) -> Halt {
-        if let Some(blocked) = lock(&self.trouble).clone() {
-            return Halt::from_blocked(Stage::Token, blocked);
+    pub(crate) fn explain(&self, refused: &Exchange) -> SignInError {
+        if let Some(blocked) = lock(&self.last_error).clone() {
+            return SignInError::from_blocked(SignInStage::Token, blocked);
         }
         let (got, challenge) = (refused.describe(), challenge::from_exchange(refused));
         let said = challenge
@@ -219,7 +219,7 @@ impl Authorizer {
         let (reason, hint) = match (self.plan.mode, challenge.scope) {
             (Mode::None, _) => {
                 let hint = format!("Run `{login}`, or pass --token-env NAME, or --client-id with --client-secret-env NAME.");
-                return Halt::new(Stage::Local, format!("the server answered {got}, and no credentials were given"), hint);
+                return SignInError::new(SignInStage::Local, format!("the server answered {got}, and no credentials were given"), hint);
             }
             (_, Some(scope)) if challenge.error.as_deref() == Some("insufficient_scope") => (
                 format!("the token lacks the scope {}", escape::quote(&scope)),
@@ -234,7 +234,7 @@ impl Authorizer {
                 "Check that the credential is current, and is meant for this server.".to_owned(),
             ),
         };
-        Halt::new(Stage::Token, reason, hint)
+        SignInError::new(SignInStage::Token, reason, hint)
     }
 }
 
@@ -247,7 +247,7 @@ fn sensitive(text: &str) -> Option<HeaderValue> {
 /// A user in the URL becomes HTTP Basic. A secret parameter stays where it is, and is accounted for.
 fn with_those_in_url(given: &Credentials, url: Option<&Url>) -> (Credentials, CredentialPlan) {
     let mut credentials = given.clone();
-    let from_url = |what: String| Given { what, from: "the URL".to_owned() };
+    let from_url = |what: String| CredentialSource { what, from: "the URL".to_owned() };
     let has_authorization =
         given.scheme.is_some() || given.headers.iter().any(|(name, _)| name == AUTHORIZATION);
     if let Some(url) = url.filter(|url| {

@@ -1,4 +1,4 @@
-//! Finding out whether a server lets a caller in: a stranger, a made-up token, or the user.
+//! Finding out whether a server lets a caller in: with no credentials, made-up ones, or the user's.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::{
     base::secrets,
     client::{
         Server, connector::Connector, oauth::unguessable, redact::is_credential_header,
-        request::Request, server::Address, session::Session, stdio::Stop,
+        request::Request, server::Address, session::Session, stdio::Shutdown,
     },
     model::{Label, exchange::Exchange, phase::Era},
 };
@@ -25,30 +25,32 @@ pub(crate) struct Contact {
 impl Contact {
     /// Calls on a connector that holds no credentials, at a URL that holds none.
     pub(crate) async fn first(connector: &Connector) -> Self {
-        let stranger = connector.with_server(stranger(&connector.server));
+        let anonymous = connector.with_server(anonymous(&connector.server));
         // Some servers let anyone open a session, and refuse whatever else they are asked.
-        let knock = Knock {
+        let probe = AccessProbe {
             label: Label::FirstContact,
             list_label: Some(Label::UnauthenticatedTools),
-            persists: true,
+            tries_every_era: true,
         };
-        let contact = knock.on(&stranger, None).await;
+        let contact = probe.on(&anonymous, None).await;
         if let Some(fetcher) = &connector.authorizer.fetcher {
-            fetcher.saw(&contact.exchange).await;
+            fetcher.note_peer(&contact.exchange).await;
         }
         contact
     }
 
-    /// Goes as far as this contact went, with the user's credentials.
+    /// Repeats the requests of this contact, with the user's credentials.
     pub(crate) async fn again(&self, connector: &Arc<Connector>, label: Label) -> Self {
-        Knock::as_far_as(&self.exchange, label).on(connector, None).await
+        AccessProbe::as_far_as(&self.exchange, label).on(connector, None).await
     }
 
     /// Repeats each era's refused request, with one made-up value wherever the user has a credential.
     pub(crate) async fn again_with_garbage(&self, connector: &Connector) {
-        let impostor = connector.with_server(impostor(connector));
+        let with_made_up_token = connector.with_server(with_made_up_token(connector));
         for refused in &self.refusals {
-            Knock::as_far_as(refused, Label::GarbageToken).on(&impostor, refused.era).await;
+            AccessProbe::as_far_as(refused, Label::GarbageToken)
+                .on(&with_made_up_token, refused.era)
+                .await;
         }
     }
 
@@ -58,17 +60,21 @@ impl Contact {
 }
 
 /// One way of asking to be let in.
-struct Knock {
+struct AccessProbe {
     label: Label,
     /// With it, the tools are listed too.
     list_label: Option<Label>,
     /// Whether one era's refusal leads on to the next era.
-    persists: bool,
+    tries_every_era: bool,
 }
 
-impl Knock {
+impl AccessProbe {
     fn as_far_as(earlier: &Exchange, label: Label) -> Self {
-        Self { list_label: is_listing(earlier).then(|| label.clone()), label, persists: false }
+        Self {
+            list_label: is_listing(earlier).then(|| label.clone()),
+            label,
+            tries_every_era: false,
+        }
     }
 
     /// Tries each era, or `only` one, then the old transport's GET, until the caller is let in.
@@ -91,7 +97,7 @@ impl Knock {
                 refusals.push(Arc::clone(&exchange));
             }
             let is_final =
-                exchange.status().is_none() || (is_decisive(&exchange) && !self.persists);
+                exchange.status().is_none() || (is_decisive(&exchange) && !self.tries_every_era);
             if is_final || only.is_some() || era == Era::Handshake {
                 break exchange;
             }
@@ -112,11 +118,11 @@ impl Knock {
                 let listing =
                     session.send(Request::new(label, "tools/list", Value::Null)).await.exchange;
                 was_served = listing.result().is_some();
-                if listing.is_refusal() || listing.status() == Some(429) || !self.persists {
+                if listing.is_refusal() || listing.status() == Some(429) || !self.tries_every_era {
                     exchange = listing;
                 }
             }
-            session.close(Stop::Discard).await;
+            session.close(Shutdown::Discard).await;
         }
         (exchange, was_served)
     }
@@ -141,7 +147,7 @@ fn is_decisive(exchange: &Exchange) -> bool {
     exchange.status() == Some(401) || (exchange.is_refusal() && is_listing(exchange))
 }
 
-fn stranger(server: &Server) -> Server {
+fn anonymous(server: &Server) -> Server {
     let address = server
         .target()
         .endpoint
@@ -150,10 +156,10 @@ fn stranger(server: &Server) -> Server {
     Server { address, credentials: Credentials::default(), ..server.clone() }
 }
 
-fn impostor(connector: &Connector) -> Server {
+fn with_made_up_token(connector: &Connector) -> Server {
     let made_up = format!("mcpvouch-made-up-{}", unguessable());
     let real = &connector.authorizer.credentials;
-    let mut server = stranger(&connector.server);
+    let mut server = anonymous(&connector.server);
     // A header such as a tenant keeps its value, unless nothing else could be the credential.
     let is_named = |name: &HeaderName| is_credential_header(name.as_str());
     let is_known = real.scheme.is_some() || real.headers.iter().any(|(name, _)| is_named(name));

@@ -3,12 +3,12 @@
 mod authorizer;
 pub(crate) mod contact;
 
-pub(crate) use authorizer::{Authorizer, Found};
+pub(crate) use authorizer::{Authorizer, Discovered};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 
 use super::{Error, OAuth, Secret, oauth::settings::Flow};
-use crate::model::auth::{CredentialPlan, Given, Mode};
+use crate::model::auth::{CredentialPlan, CredentialSource, Mode};
 
 /// What to sign in with. The default is nothing.
 ///
@@ -24,7 +24,7 @@ pub struct Credentials {
     pub(crate) scheme: Option<Scheme>,
     headers: Vec<(HeaderName, Secret)>,
     /// Where each came from, for the report.
-    pub(crate) given: Vec<Given>,
+    pub(crate) given: Vec<CredentialSource>,
 }
 
 /// What fills the `Authorization` header.

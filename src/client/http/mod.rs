@@ -7,7 +7,7 @@ mod timing;
 use std::{error::Error, io, net::IpAddr, sync::Arc, time::Duration};
 
 pub(super) use body::{Events, excerpt, keep_body, read_body};
-pub(crate) use network::{Network, certificate_facts};
+pub(crate) use network::{Network, read_certificate};
 use reqwest::{
     Method, Response, StatusCode,
     header::{HeaderMap, HeaderValue, LOCATION},
@@ -21,8 +21,8 @@ use crate::{
     base::escape,
     model::{
         Label, Target,
-        connection::TlsFacts,
-        exchange::{Exchange, Failure, FailureKind, HttpFacts, Redirect},
+        connection::TlsRecord,
+        exchange::{Exchange, Failure, FailureKind, HttpRecord, Redirect},
     },
 };
 
@@ -141,12 +141,12 @@ impl Http {
         redirects: &[Redirect],
     ) -> Result<Response, Failure> {
         let started_ms = exchange.timing.started_ms;
-        let facts = exchange.http.insert(HttpFacts {
+        let facts = exchange.http.insert(HttpRecord {
             method: request.method.to_string(),
             url: request.url.to_string(),
             request_headers: listed(&request.headers),
             redirects: redirects.to_vec(),
-            ..HttpFacts::default()
+            ..HttpRecord::default()
         });
         if request.url.origin() != self.origin {
             return Err(Failure::new(
@@ -177,7 +177,7 @@ impl Http {
         facts.response_headers = listed(response.headers());
         facts.reused_connection = Some(timing.connect_ms.is_none());
         facts.remote_address = response.remote_addr().map(|address| address.to_string());
-        facts.tls = response.extensions().get().map(tls_facts);
+        facts.tls = response.extensions().get().map(read_tls_info);
         Ok(response)
     }
 }
@@ -212,14 +212,14 @@ fn listed(headers: &HeaderMap) -> Vec<(String, String)> {
         .collect()
 }
 
-fn tls_facts(info: &reqwest::tls::TlsInfo) -> TlsFacts {
+fn read_tls_info(info: &reqwest::tls::TlsInfo) -> TlsRecord {
     use reqwest::tls::Version;
     let names = [(Version::TLS_1_2, "1.2"), (Version::TLS_1_3, "1.3")];
     let version = names
         .iter()
         .find(|(version, _)| Some(*version) == info.version())
         .map(|(_, name)| (*name).to_owned());
-    TlsFacts { version, ..info.peer_certificate().map(certificate_facts).unwrap_or_default() }
+    TlsRecord { version, ..info.peer_certificate().map(read_certificate).unwrap_or_default() }
 }
 
 /// Finds the layer that failed. The message is the deepest cause, which never holds the URL.

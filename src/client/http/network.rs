@@ -16,7 +16,7 @@ use tokio_rustls::rustls::{
 use url::{Host, Url};
 
 use super::timing;
-use crate::model::{connection::TlsFacts, exchange::Exchange, reach::Reach};
+use crate::model::{connection::TlsRecord, exchange::Exchange, locality::Locality};
 
 /// Turns a host name into addresses. Tests inject their own.
 pub(crate) type Resolver =
@@ -104,9 +104,9 @@ impl Network {
     }
 
     /// How far away `url` answered from. Behind a proxy the peer is the proxy, which says nothing.
-    pub(crate) fn peer_reach(url: &Url, exchange: &Exchange) -> Option<Reach> {
+    pub(crate) fn peer_locality(url: &Url, exchange: &Exchange) -> Option<Locality> {
         let peer: SocketAddr = exchange.http.as_ref()?.remote_address.as_ref()?.parse().ok()?;
-        Self::proxy_for(url).is_none().then(|| Reach::from_address(peer.ip()))
+        Self::proxy_for(url).is_none().then(|| Locality::from_address(peer.ip()))
     }
 
     /// A connection pool for one origin. With `pinned`, its host resolves to just those addresses.
@@ -162,14 +162,14 @@ impl reqwest::dns::Resolve for TimedResolver {
 }
 
 /// What a leaf certificate says.
-pub(crate) fn certificate_facts(der: &[u8]) -> TlsFacts {
+pub(crate) fn read_certificate(der: &[u8]) -> TlsRecord {
     let Ok((_, certificate)) = x509_parser::parse_x509_certificate(der) else {
-        return TlsFacts::default();
+        return TlsRecord::default();
     };
-    TlsFacts {
+    TlsRecord {
         subject: Some(certificate.subject().to_string()),
         issuer: Some(certificate.issuer().to_string()),
         not_after: jiff::Timestamp::from_second(certificate.validity().not_after.timestamp()).ok(),
-        ..TlsFacts::default()
+        ..TlsRecord::default()
     }
 }

@@ -13,11 +13,11 @@ use tokio::{net::TcpListener, sync::mpsc};
 use tokio_util::sync::CancellationToken;
 use url::{Url, form_urlencoded};
 
-use super::{Authority, Halt, token};
+use super::{Authority, SignInError, token};
 use crate::{
     base::{digest::Digest, escape},
     client::Secret,
-    model::auth::Stage,
+    model::auth::SignInStage,
 };
 
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -39,12 +39,12 @@ pub(super) struct Callback {
 }
 
 impl Callback {
-    pub(super) async fn listen(port: u16) -> Result<Self, Halt> {
+    pub(super) async fn listen(port: u16) -> Result<Self, SignInError> {
         let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let bound = bound.and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) = bound.map_err(|error| {
             let reason = format!("cannot listen on 127.0.0.1:{port} for the browser: {error}");
-            Halt::new(Stage::Local, reason, "Pass another --redirect-port.")
+            SignInError::new(SignInStage::Local, reason, "Pass another --redirect-port.")
         })?;
         Ok(Self { listener, uri: format!("http://{address}/callback") })
     }
@@ -56,7 +56,7 @@ impl Callback {
         mut url: Url,
         authority: &Authority,
         show: &(dyn Fn(&Url) + Send + Sync),
-    ) -> Result<Secret, Halt> {
+    ) -> Result<Secret, SignInError> {
         let state = unguessable();
         url.query_pairs_mut().append_pair("state", &state);
         let (sender, mut returned) = mpsc::channel(1);
@@ -92,13 +92,13 @@ impl Callback {
         _ = tokio::time::timeout(Duration::from_secs(1), server).await;
         code.unwrap_or_else(|| {
             let hint = "Run it again. If the browser is on another machine, forward the redirect port to this one.";
-            Err(Halt::new(Stage::Local, "the browser did not come back within five minutes", hint))
+            Err(SignInError::new(SignInStage::Local, "the browser did not come back within five minutes", hint))
         })
     }
 }
 
 /// `None` when the query is not the answer to our request.
-fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret, Halt>> {
+fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret, SignInError>> {
     let all = |name: &'static str| {
         form_urlencoded::parse(query.as_bytes())
             .filter(move |(key, _)| key == name)
@@ -106,7 +106,8 @@ fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret
     };
     // Comparing digests takes a time that says nothing about the state.
     all("state").next().filter(|returned| Digest::of(returned.as_bytes()) == Digest::of(state))?;
-    let failed = |reason: String, hint: &str| Some(Err(Halt::new(Stage::Token, reason, hint)));
+    let failed =
+        |reason: String, hint: &str| Some(Err(SignInError::new(SignInStage::Token, reason, hint)));
     // RFC 9207. Nothing else in an answer from the wrong issuer may be used or shown.
     if let Some(issuer) = &authority.issuer {
         let hint = "The code was not used. Tell the authorization server's owner.";
@@ -160,7 +161,7 @@ mod tests {
         match read(query, "s", &authority) {
             None => "ignored".into(),
             Some(Ok(code)) => code.expose().into(),
-            Some(Err(halt)) => halt.blocked.reason,
+            Some(Err(error)) => error.blocked.reason,
         }
     }
 

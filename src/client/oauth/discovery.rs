@@ -3,12 +3,12 @@
 use serde_json::Value;
 use url::Url;
 
-use super::{Halt, OAuth, fetch::Fetcher, token::SCOPES};
+use super::{OAuth, SignInError, fetch::Fetcher, token::SCOPES};
 use crate::{
     base::escape,
     model::{
         Blocked, Label,
-        auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch},
+        auth::{Challenge, Discovery, OAuthMetadata, SignInStage, covers, issuer_mismatch},
     },
 };
 
@@ -57,8 +57,8 @@ impl Authority {
         self.name() == issuer || self.listed.iter().any(|listed| listed == issuer)
     }
 
-    pub(super) fn metadata(&self) -> Metadata<'_> {
-        Metadata(&self.metadata)
+    pub(super) fn metadata(&self) -> OAuthMetadata<'_> {
+        OAuthMetadata(&self.metadata)
     }
 
     pub(super) fn endpoint(&self, member: &str) -> Option<Url> {
@@ -73,7 +73,7 @@ pub(crate) async fn discover(
     challenge: &Challenge,
     wanted: Option<&str>,
     record: &mut Discovery,
-) -> Result<Authority, Halt> {
+) -> Result<Authority, SignInError> {
     let endpoint = fetcher.endpoint();
     let Some(document) = resource_metadata(fetcher, challenge, record).await? else {
         // Under 2025-03-26 the server's own origin is the issuer.
@@ -82,19 +82,23 @@ pub(crate) async fn discover(
             Some(issuer) => server_metadata(fetcher, issuer, record).await,
             None => origin_metadata(fetcher, &origin, record).await,
         };
-        return found.map_err(|halt| match record.server_metadata {
+        return found.map_err(|error| match record.server_metadata {
             None if wanted.is_none() => {
                 record.guarded = None;
-                Halt::new(Stage::Discovery, "the server publishes no OAuth metadata", PIN_HINT)
+                SignInError::new(
+                    SignInStage::Discovery,
+                    "the server publishes no OAuth metadata",
+                    PIN_HINT,
+                )
             }
-            _ => halt,
+            _ => error,
         });
     };
-    let metadata = Metadata(&document);
+    let metadata = OAuthMetadata(&document);
     let resource = metadata.text("resource").unwrap_or_default();
     if !covers(resource, endpoint) && !fetcher.allows_resource_mismatch() {
-        return Err(Halt::new(
-            Stage::Discovery,
+        return Err(SignInError::new(
+            SignInStage::Discovery,
             format!(
                 "the server's metadata is about {}, so it would be handed a token for that",
                 escape::quote(resource)
@@ -123,16 +127,16 @@ pub(crate) async fn discover(
                     ..authority
                 });
             }
-            Err(halt) => _ = first_failure.get_or_insert((halt, attempt)),
+            Err(error) => _ = first_failure.get_or_insert((error, attempt)),
         }
     }
-    if let Some((halt, attempt)) = first_failure {
+    if let Some((error, attempt)) = first_failure {
         *record = attempt;
-        return Err(halt.accepting(&listed));
+        return Err(error.accepting(&listed));
     }
     Err(match wanted.filter(|_| !listed.is_empty()) {
-        Some(wanted) => Halt::new(
-            Stage::Local,
+        Some(wanted) => SignInError::new(
+            SignInStage::Local,
             format!(
                 "the server names the authorization server {}, not {}",
                 escape::quote(&listed.join(", ")),
@@ -140,8 +144,8 @@ pub(crate) async fn discover(
             ),
             "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.",
         ).accepting(&listed),
-        None => Halt::new(
-            Stage::Discovery,
+        None => SignInError::new(
+            SignInStage::Discovery,
             "the server's metadata names no authorization server",
             PIN_HINT,
         ),
@@ -152,7 +156,7 @@ async fn resource_metadata(
     fetcher: &Fetcher,
     challenge: &Challenge,
     record: &mut Discovery,
-) -> Result<Option<Value>, Halt> {
+) -> Result<Option<Value>, SignInError> {
     let mut refusal = None;
     for url in resource_urls(fetcher.endpoint(), challenge.resource_metadata.as_deref()) {
         match fetcher.get(Label::ResourceMetadata, &url).await {
@@ -174,7 +178,7 @@ async fn origin_metadata(
     fetcher: &Fetcher,
     origin: &str,
     record: &mut Discovery,
-) -> Result<Authority, Halt> {
+) -> Result<Authority, SignInError> {
     let document = issuer_document(fetcher, origin, record).await?;
     let stated =
         document["issuer"].as_str().filter(|stated| stated.strip_suffix('/') == Some(origin));
@@ -187,7 +191,7 @@ async fn server_metadata(
     fetcher: &Fetcher,
     issuer: &str,
     record: &mut Discovery,
-) -> Result<Authority, Halt> {
+) -> Result<Authority, SignInError> {
     validate(issuer, issuer_document(fetcher, issuer, record).await?, fetcher.endpoint())
 }
 
@@ -196,7 +200,7 @@ async fn issuer_document(
     fetcher: &Fetcher,
     issuer: &str,
     record: &mut Discovery,
-) -> Result<Value, Halt> {
+) -> Result<Value, SignInError> {
     record.issuer = Some(fetcher.redact(issuer));
     let (mut found, mut last) = (None, "it is not an HTTP URL".to_owned());
     for url in issuer_urls(issuer) {
@@ -219,20 +223,24 @@ async fn issuer_document(
     found.ok_or_else(|| {
         let reason =
             format!("no metadata was found for the issuer {} ({last})", escape::quote(issuer));
-        Halt::new(Stage::Discovery, reason, PIN_HINT)
+        SignInError::new(SignInStage::Discovery, reason, PIN_HINT)
     })
 }
 
-fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, Halt> {
+fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, SignInError> {
     let stated = metadata["issuer"].as_str().unwrap_or_default();
     if stated != issuer {
-        return Err(Halt::new(Stage::Discovery, issuer_mismatch(issuer, stated), PIN_HINT));
+        return Err(SignInError::new(
+            SignInStage::Discovery,
+            issuer_mismatch(issuer, stated),
+            PIN_HINT,
+        ));
     }
     let token_endpoint = metadata["token_endpoint"].as_str().and_then(|url| url.parse().ok());
     Ok(Authority {
         token_endpoint: token_endpoint.ok_or_else(|| {
-            Halt::new(
-                Stage::Discovery,
+            SignInError::new(
+                SignInStage::Discovery,
                 "the authorization server names no token endpoint",
                 PIN_HINT,
             )

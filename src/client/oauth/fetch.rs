@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::guard::{Guard, Route, resolve};
+use super::guard::{Route, UrlGuard, resolve};
 use crate::{
     base::{escape, files, sync::lock},
     client::{
@@ -24,9 +24,9 @@ use crate::{
     },
     model::{
         Blocked, Label, Plan,
-        exchange::{Exchange, Failure, FailureKind, HttpFacts},
+        exchange::{Exchange, Failure, FailureKind, HttpRecord},
+        locality::Locality,
         plan::Permissions,
-        reach::Reach,
     },
 };
 
@@ -35,7 +35,7 @@ const ORIGINS_FOLLOWED: usize = 3;
 /// Who named a URL. The user may name a private one; a server may not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Chosen {
+pub(super) enum ChosenBy {
     User,
     Server,
 }
@@ -49,11 +49,11 @@ pub(crate) struct Fetcher {
     permissions: Permissions,
     timeout: Duration,
     /// The farthest that the target's name has led so far.
-    reach: Arc<Mutex<Option<Reach>>>,
+    locality: Arc<Mutex<Option<Locality>>>,
     label: Option<Label>,
 }
 
-pub(super) struct Answer {
+pub(super) struct OAuthResponse {
     pub(super) exchange: Arc<Exchange>,
     /// The body before redaction. Null when it is not JSON.
     pub(super) json: Value,
@@ -61,7 +61,7 @@ pub(super) struct Answer {
     location: Option<String>,
 }
 
-impl Answer {
+impl OAuthResponse {
     pub(super) fn is_success(&self) -> bool {
         self.exchange.is_success()
     }
@@ -88,7 +88,7 @@ impl Fetcher {
         recorder: Arc<Recorder>,
     ) -> Self {
         Self {
-            reach: Arc::new(Mutex::new(Reach::from_url(&endpoint))),
+            locality: Arc::new(Mutex::new(Locality::from_url(&endpoint))),
             endpoint,
             network,
             recorder,
@@ -98,7 +98,7 @@ impl Fetcher {
         }
     }
 
-    /// Records all under one label, apart from the first sign-in, which the checks judge.
+    /// A copy that records every request under `label`, so that no check takes it for the first sign-in.
     pub(super) fn labelled(&self, label: Label) -> Self {
         Self { label: Some(label), ..self.clone() }
     }
@@ -118,66 +118,66 @@ impl Fetcher {
     /// A secret in an authorization server's answer. From now on it is masked.
     pub(super) fn issued(&self, member: &Value) -> Option<Secret> {
         let secret = member.as_str().filter(|secret| (1..=ISSUED_BYTES).contains(&secret.len()))?;
-        self.recorder.redactor.learn_issued(secret);
+        self.recorder.redactor.add_issued_secret(secret);
         Some(secret.into())
     }
 
     /// Notes where the target really answered from. A public server cannot then pass for a local
     /// one by changing what its name resolves to.
-    pub(crate) async fn saw(&self, exchange: &Exchange) {
-        if let Some(peer) = Network::peer_reach(&self.endpoint, exchange) {
+    pub(crate) async fn note_peer(&self, exchange: &Exchange) {
+        if let Some(peer) = Network::peer_locality(&self.endpoint, exchange) {
             let resolved = self.guard().await.target;
-            *lock(&self.reach) = Some(resolved.max(peer));
+            *lock(&self.locality) = Some(resolved.max(peer));
         }
     }
 
-    async fn guard(&self) -> Guard {
-        let known = *lock(&self.reach);
+    async fn guard(&self) -> UrlGuard {
+        let known = *lock(&self.locality);
         let target = match known {
-            Some(reach) => reach,
-            None => self.reach_of(&self.endpoint).await,
+            Some(locality) => locality,
+            None => self.locality_of(&self.endpoint).await,
         };
-        Guard {
-            target: *lock(&self.reach).get_or_insert(target),
+        UrlGuard {
+            target: *lock(&self.locality).get_or_insert(target),
             allow_http: self.permissions.insecure_allow_http_auth,
             allow_private: self.permissions.insecure_allow_private_hosts,
         }
     }
 
-    async fn reach_of(&self, url: &Url) -> Reach {
+    async fn locality_of(&self, url: &Url) -> Locality {
         let addresses = resolve(&self.network, url, self.timeout).await.unwrap_or_default();
-        addresses.into_iter().map(Reach::from_address).max().unwrap_or(Reach::Public)
+        addresses.into_iter().map(Locality::from_address).max().unwrap_or(Locality::Public)
     }
 
     /// Whether credentials may go to a URL. There is a route for one that a server chose.
     pub(super) async fn admit(
         &self,
         url: &Url,
-        chosen_by: Chosen,
+        chosen_by: ChosenBy,
     ) -> Result<Option<Route>, Blocked> {
         let guard = self.guard().await;
         if url.origin() == self.endpoint.origin() && url.scheme() == self.endpoint.scheme() {
             guard.encrypted(url, Some(guard.target)).map(|()| None)
-        } else if chosen_by == Chosen::User {
-            guard.encrypted(url, Some(self.reach_of(url).await)).map(|()| None)
+        } else if chosen_by == ChosenBy::User {
+            guard.encrypted(url, Some(self.locality_of(url).await)).map(|()| None)
         } else {
             guard.route(&self.network, url, self.timeout).await.map(Some)
         }
     }
 
     pub(crate) async fn admit_target(&self) -> Result<(), Blocked> {
-        self.admit(&self.endpoint, Chosen::User).await.map(drop)
+        self.admit(&self.endpoint, ChosenBy::User).await.map(drop)
     }
 
     /// Fetches a public document. With no credential to lose, it may be redirected to another
     /// origin, which meets the guards in its turn.
-    pub(super) async fn get(&self, label: Label, url: &Url) -> Result<Answer, Blocked> {
+    pub(super) async fn get(&self, label: Label, url: &Url) -> Result<OAuthResponse, Blocked> {
         let (mut url, mut origins) = (url.clone(), 1);
         loop {
             // A document on the target itself is no more exposed than the target.
             let route = match url.origin() == self.endpoint.origin() {
                 true => None,
-                false => self.admit(&url, Chosen::Server).await?,
+                false => self.admit(&url, ChosenBy::Server).await?,
             };
             let answer =
                 self.send(label.clone(), HttpRequest::new(Method::GET, url.clone()), route).await;
@@ -195,8 +195,8 @@ impl Fetcher {
         label: Label,
         url: &Url,
         body: &Value,
-    ) -> Result<Answer, Blocked> {
-        let route = self.admit(url, Chosen::Server).await?;
+    ) -> Result<OAuthResponse, Blocked> {
+        let route = self.admit(url, ChosenBy::Server).await?;
         Ok(self.send(label, post(url, "application/json", body.to_string()), route).await)
     }
 
@@ -204,10 +204,10 @@ impl Fetcher {
         &self,
         label: Label,
         url: &Url,
-        chosen_by: Chosen,
+        chosen_by: ChosenBy,
         body: String,
         authorization: Option<Secret>,
-    ) -> Result<Answer, Blocked> {
+    ) -> Result<OAuthResponse, Blocked> {
         let route = self.admit(url, chosen_by).await?;
         let mut request = post(url, "application/x-www-form-urlencoded", body);
         request.headers.extend(
@@ -216,7 +216,12 @@ impl Fetcher {
         Ok(self.send(label, request, route).await)
     }
 
-    async fn send(&self, label: Label, mut request: HttpRequest, route: Option<Route>) -> Answer {
+    async fn send(
+        &self,
+        label: Label,
+        mut request: HttpRequest,
+        route: Option<Route>,
+    ) -> OAuthResponse {
         let label = self.label.clone().unwrap_or(label);
         let pinned = match route {
             Some(Route::Pinned(addresses)) => Some(addresses),
@@ -224,9 +229,9 @@ impl Fetcher {
             Some(Route::Unresolved(why)) => {
                 let mut exchange = self.recorder.begin(label);
                 let (method, url) = (request.method.to_string(), request.url.to_string());
-                exchange.http = Some(HttpFacts { method, url, ..HttpFacts::default() });
+                exchange.http = Some(HttpRecord { method, url, ..HttpRecord::default() });
                 exchange.failure = Some(Failure::new(FailureKind::Dns, why));
-                return Answer {
+                return OAuthResponse {
                     exchange: self.recorder.record(exchange),
                     json: Value::Null,
                     location: None,
@@ -240,7 +245,7 @@ impl Fetcher {
         // What was too deep to record is not acted on either.
         let text = files::text(&reply.body).ok().filter(|_| reply.exchange.response.is_object());
         let json = text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        Answer { exchange: reply.exchange, json, location: reply.location }
+        OAuthResponse { exchange: reply.exchange, json, location: reply.location }
     }
 }
 

@@ -3,14 +3,14 @@
 use url::Url;
 
 use super::{
-    Authority, Halt, OAuth,
+    Authority, OAuth, SignInError,
     browser::{self, Callback},
-    fetch::{Chosen, Fetcher},
+    fetch::{ChosenBy, Fetcher},
     identity::{self, OAuthClient},
     settings::Flow,
-    token::{Grant, Issuing},
+    token::{Grant, TokenIssuer},
 };
-use crate::model::auth::Stage;
+use crate::model::auth::SignInStage;
 
 /// One attempt to sign in.
 pub(super) struct Attempt<'a> {
@@ -23,19 +23,19 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    pub(super) async fn run(self) -> Result<Grant, Halt> {
+    pub(super) async fn run(self) -> Result<Grant, SignInError> {
         match &self.settings.flow {
             Flow::ClientCredentials => self.by_client_credentials().await,
             Flow::Browser(show) => self.in_browser(show.as_ref()).await,
-            Flow::Stored => Err(Halt::new(
-                Stage::Local,
+            Flow::Stored => Err(SignInError::new(
+                SignInStage::Local,
                 "no sign-in is stored for this server",
                 format!("Run `mcpvouch login {}` first.", self.fetcher.endpoint()),
             )),
         }
     }
 
-    async fn by_client_credentials(mut self) -> Result<Grant, Halt> {
+    async fn by_client_credentials(mut self) -> Result<Grant, SignInError> {
         let issuing = self.issuing(None).await?;
         let scope = self.scope.join(" ");
         let mut form = vec![("grant_type", "client_credentials")];
@@ -45,7 +45,10 @@ impl Attempt<'_> {
         Ok(Grant { issuing, token })
     }
 
-    async fn in_browser(mut self, show: &(dyn Fn(&Url) + Send + Sync)) -> Result<Grant, Halt> {
+    async fn in_browser(
+        mut self,
+        show: &(dyn Fn(&Url) + Send + Sync),
+    ) -> Result<Grant, SignInError> {
         let mut url = self.authorization_endpoint().await?;
         let callback = Callback::listen(self.settings.redirect_port).await?;
         let redirect_uri = callback.uri.clone();
@@ -60,7 +63,7 @@ impl Attempt<'_> {
             self.scope.push("offline_access".to_owned());
         }
         let verifier = browser::unguessable();
-        self.fetcher.recorder.redactor.learn(&verifier);
+        self.fetcher.recorder.redactor.add_secret(&verifier);
         let (challenge, scope) = (browser::s256(&verifier), self.scope.join(" "));
         // OpenID Connect grants offline_access only with this prompt.
         let prompts = has_offline_access(&self.scope)
@@ -78,7 +81,7 @@ impl Attempt<'_> {
             .extend_pairs(prompts.then_some(("prompt", "consent")))
             .extend_pairs(self.settings.extra_params());
         let code = callback.code(url, self.authority, show).await?;
-        self.fetcher.recorder.redactor.learn_issued(code.expose());
+        self.fetcher.recorder.redactor.add_issued_secret(code.expose());
         let form = vec![
             ("grant_type", "authorization_code"),
             ("code", code.expose()),
@@ -90,20 +93,20 @@ impl Attempt<'_> {
     }
 
     /// Both endpoints pass the guards before a person is sent to one.
-    async fn authorization_endpoint(&self) -> Result<Url, Halt> {
+    async fn authorization_endpoint(&self) -> Result<Url, SignInError> {
         let hint = "Name its endpoints with --auth-url and --token-url, or use client credentials.";
         let url = match self.authority.is_pinned() {
             true => self.settings.auth_url.clone(),
             false => self.authority.endpoint("authorization_endpoint"),
         };
         let url = url.ok_or_else(|| {
-            Halt::new(Stage::Discovery, "no authorization endpoint is known", hint)
+            SignInError::new(SignInStage::Discovery, "no authorization endpoint is known", hint)
         })?;
         if !self.authority.is_pinned()
             && !self.authority.metadata().lists("code_challenge_methods_supported", "S256")
         {
             let reason = "the authorization server does not promise PKCE with S256, without which a client must not go on";
-            return Err(Halt::new(Stage::Discovery, reason, hint));
+            return Err(SignInError::new(SignInStage::Discovery, reason, hint));
         }
         for url in [&url, &self.authority.token_endpoint] {
             self.fetcher.admit(url, self.chosen_by()).await?;
@@ -111,14 +114,14 @@ impl Attempt<'_> {
         Ok(url)
     }
 
-    async fn issuing(&mut self, redirect_uri: Option<&str>) -> Result<Issuing, Halt> {
+    async fn issuing(&mut self, redirect_uri: Option<&str>) -> Result<TokenIssuer, SignInError> {
         let (settings, authority) = (self.settings, self.authority);
         let client = match &*self.client {
             Some(client) => client.clone(),
             None => identity::obtain(self.fetcher, settings, authority, redirect_uri).await?,
         };
         *self.client = Some(client.clone());
-        Ok(Issuing {
+        Ok(TokenIssuer {
             issuer: authority.name().to_owned(),
             resource: settings.resource.clone().unwrap_or_else(|| authority.resource.clone()),
             token_endpoint: authority.token_endpoint.clone(),
@@ -128,7 +131,7 @@ impl Attempt<'_> {
         })
     }
 
-    fn chosen_by(&self) -> Chosen {
-        if self.authority.is_pinned() { Chosen::User } else { Chosen::Server }
+    fn chosen_by(&self) -> ChosenBy {
+        if self.authority.is_pinned() { ChosenBy::User } else { ChosenBy::Server }
     }
 }

@@ -7,13 +7,13 @@ use url::{Host, Url};
 use crate::{
     base::escape,
     client::http::Network,
-    model::{Blocked, Layer, reach::Reach},
+    model::{Blocked, Layer, locality::Locality},
 };
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Guard {
+pub(crate) struct UrlGuard {
     /// Where the server that the user named is.
-    pub(crate) target: Reach,
+    pub(crate) target: Locality,
     pub(crate) allow_http: bool,
     pub(crate) allow_private: bool,
 }
@@ -27,7 +27,7 @@ pub(crate) enum Route {
     Unresolved(String),
 }
 
-impl Guard {
+impl UrlGuard {
     /// Judges a discovered URL and its addresses.
     pub(crate) async fn route(
         &self,
@@ -66,7 +66,7 @@ impl Guard {
         match url.host() {
             Some(Host::Ipv4(address)) => self.addresses(url, &[address.into()]),
             Some(Host::Ipv6(address)) => self.addresses(url, &[address.into()]),
-            _ if Reach::from_url(url) == Some(Reach::Loopback) => {
+            _ if Locality::from_url(url) == Some(Locality::Loopback) => {
                 self.addresses(url, &[[127, 0, 0, 1].into()])
             }
             _ => self.encrypted(url, None),
@@ -87,12 +87,12 @@ impl Guard {
                 "If that host is yours, pass --insecure-allow-private-hosts.",
             ));
         }
-        self.encrypted(url, addresses.iter().copied().map(Reach::from_address).max())
+        self.encrypted(url, addresses.iter().copied().map(Locality::from_address).max())
     }
 
     /// Refuses plain HTTP, except to this machine.
-    pub(crate) fn encrypted(&self, url: &Url, reach: Option<Reach>) -> Result<(), Blocked> {
-        if url.scheme() == "https" || reach == Some(Reach::Loopback) || self.allow_http {
+    pub(crate) fn encrypted(&self, url: &Url, locality: Option<Locality>) -> Result<(), Blocked> {
+        if url.scheme() == "https" || locality == Some(Locality::Loopback) || self.allow_http {
             return Ok(());
         }
         Err(Blocked::new(
@@ -112,7 +112,7 @@ impl Guard {
             IpAddr::V6(v6) => v6.is_unicast_link_local() || v6.segments()[..2] == [0xfd00, 0xec2],
         };
         !is_instance_metadata
-            && [Reach::Public, self.target].contains(&Reach::from_address(address))
+            && [Locality::Public, self.target].contains(&Locality::from_address(address))
     }
 }
 
@@ -136,30 +136,30 @@ fn origin(url: &Url) -> String {
 mod tests {
     use super::*;
 
-    fn guard(target: Reach) -> Guard {
-        Guard { target, allow_http: false, allow_private: false }
+    fn guard(target: Locality) -> UrlGuard {
+        UrlGuard { target, allow_http: false, allow_private: false }
     }
 
-    fn hint(guard: Guard, url: &str) -> String {
+    fn hint(guard: UrlGuard, url: &str) -> String {
         guard.url(&url.parse().unwrap()).err().map(|blocked| blocked.hint).unwrap_or_default()
     }
 
     #[test]
     fn a_non_public_address_is_allowed_only_where_the_target_is() {
         for (url, place) in [
-            ("https://127.0.0.1/", Some(Reach::Loopback)),
-            ("https://localhost./", Some(Reach::Loopback)),
-            ("https://0x7f.1/", Some(Reach::Loopback)),
-            ("https://[::ffff:127.0.0.1]/", Some(Reach::Loopback)),
-            ("https://10.0.0.1/", Some(Reach::Private)),
-            ("https://[fd12::1]/", Some(Reach::Private)),
+            ("https://127.0.0.1/", Some(Locality::Loopback)),
+            ("https://localhost./", Some(Locality::Loopback)),
+            ("https://0x7f.1/", Some(Locality::Loopback)),
+            ("https://[::ffff:127.0.0.1]/", Some(Locality::Loopback)),
+            ("https://10.0.0.1/", Some(Locality::Private)),
+            ("https://[fd12::1]/", Some(Locality::Private)),
             ("https://169.254.0.9/", None),
             ("https://[fe80::1]/", None),
         ] {
-            for target in [Reach::Loopback, Reach::Private, Reach::Public] {
+            for target in [Locality::Loopback, Locality::Private, Locality::Public] {
                 let refused = hint(guard(target), url).contains("--insecure-allow-private-hosts");
                 assert_eq!(refused, place != Some(target), "{url} from {target:?}");
-                assert_eq!(hint(Guard { allow_private: true, ..guard(target) }, url), "");
+                assert_eq!(hint(UrlGuard { allow_private: true, ..guard(target) }, url), "");
             }
         }
     }
@@ -168,20 +168,21 @@ mod tests {
     fn one_private_address_among_public_ones_is_enough_to_refuse() {
         let url = "https://as.example/".parse().unwrap();
         let addresses = ["203.0.113.7", "10.0.0.1"].map(|address| address.parse().unwrap());
-        assert!(guard(Reach::Public).addresses(&url, &addresses[..1]).is_ok());
-        assert!(guard(Reach::Public).addresses(&url, &addresses).is_err());
+        assert!(guard(Locality::Public).addresses(&url, &addresses[..1]).is_ok());
+        assert!(guard(Locality::Public).addresses(&url, &addresses).is_err());
     }
 
     #[test]
     fn plain_http_is_for_loopback_and_other_schemes_are_for_nobody() {
-        let open = Guard { target: Reach::Loopback, allow_http: true, allow_private: true };
-        assert_eq!(hint(guard(Reach::Loopback), "http://localhost:1/"), "");
+        let open = UrlGuard { target: Locality::Loopback, allow_http: true, allow_private: true };
+        assert_eq!(hint(guard(Locality::Loopback), "http://localhost:1/"), "");
         assert!(
-            hint(guard(Reach::Loopback), "http://as.example/")
+            hint(guard(Locality::Loopback), "http://as.example/")
                 .contains("--insecure-allow-http-auth")
         );
         assert!(
-            hint(guard(Reach::Private), "http://10.0.0.1/").contains("--insecure-allow-http-auth")
+            hint(guard(Locality::Private), "http://10.0.0.1/")
+                .contains("--insecure-allow-http-auth")
         );
         assert_eq!(hint(open, "http://as.example/"), "");
         for url in ["file:///a", "javascript:a", "https://u:p@as.example/"] {

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Authority, Halt, OAuth, TokenAuthMethod, fetch::Fetcher, store::exposed};
+use super::{Authority, OAuth, SignInError, TokenAuthMethod, fetch::Fetcher, store::exposed};
 use crate::{
     client::Secret,
     model::{
         Label,
-        auth::{Identity, Stage},
+        auth::{Identity, SignInStage},
     },
 };
 
@@ -29,7 +29,7 @@ pub(super) async fn obtain(
     settings: &OAuth,
     authority: &Authority,
     redirect_uri: Option<&str>,
-) -> Result<OAuthClient, Halt> {
+) -> Result<OAuthClient, SignInError> {
     let client = |id: &str, secret: Option<Secret>, stated: Option<TokenAuthMethod>, identity| {
         let usual = if secret.is_some() { secret_method(authority) } else { TokenAuthMethod::None };
         let auth_method = settings.token_auth_method.or(stated).unwrap_or(usual);
@@ -48,7 +48,7 @@ pub(super) async fn obtain(
         let or = if accepts_documents { " Or pass --client-metadata-url." } else { "" };
         let reason =
             "no client id was given, and the authorization server offers no dynamic registration";
-        return Err(Halt::new(Stage::Registration, reason, format!("{HINT}{or}")));
+        return Err(SignInError::new(SignInStage::Registration, reason, format!("{HINT}{or}")));
     };
     let methods = authority.metadata().list("token_endpoint_auth_methods_supported");
     let is_public =
@@ -76,8 +76,8 @@ pub(super) async fn obtain(
         answer = fetcher.post_json(Label::Registration, &endpoint, &request).await?;
     }
     let Some(id) = answer.json["client_id"].as_str().filter(|_| answer.is_success()) else {
-        return Err(Halt::new(
-            Stage::Registration,
+        return Err(SignInError::new(
+            SignInStage::Registration,
             format!("dynamic registration got {}", answer.describe()),
             HINT,
         ));

@@ -3,21 +3,21 @@
 mod browser;
 pub(crate) mod challenge;
 mod discovery;
+mod error;
 mod fetch;
 mod flows;
 pub(crate) mod guard;
-mod halt;
 mod identity;
-mod keeper;
 pub(crate) mod settings;
 pub(crate) mod store;
 #[cfg(test)]
 mod tests;
 mod token;
+mod token_source;
 
 pub(crate) use browser::unguessable;
 pub(crate) use discovery::{Authority, discover};
+pub(crate) use error::SignInError;
 pub(crate) use fetch::Fetcher;
-pub(crate) use halt::Halt;
-pub(crate) use keeper::Keeper;
 pub use settings::{OAuth, TokenAuthMethod};
+pub(crate) use token_source::TokenSource;

@@ -11,15 +11,15 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
-    Halt,
-    token::{Grant, Issuing},
+    SignInError,
+    token::{Grant, TokenIssuer},
 };
 use crate::{
     base::{
         files::{self, Access},
         json, limits,
     },
-    model::auth::Stage,
+    model::auth::SignInStage,
 };
 
 const VERSION: u32 = 1;
@@ -51,7 +51,7 @@ impl Entry {
         self.endpoints.iter().any(|known| is_same(known, endpoint))
     }
 
-    fn is_from(&self, issuing: &Issuing) -> bool {
+    fn is_from(&self, issuing: &TokenIssuer) -> bool {
         self.grant.issuing.issuer == issuing.issuer
             && self.grant.issuing.resource == issuing.resource
     }
@@ -77,16 +77,16 @@ impl Store {
     }
 
     /// The client of the sign-in that is kept for this endpoint.
-    pub(crate) fn client_id(&self, endpoint: &Url) -> Result<Option<String>, Halt> {
+    pub(crate) fn client_id(&self, endpoint: &Url) -> Result<Option<String>, SignInError> {
         Ok(self.find(endpoint)?.map(|grant| grant.issuing.client.id))
     }
 
     /// Needs no lock, since the file is only ever replaced whole.
-    pub(super) fn find(&self, endpoint: &Url) -> Result<Option<Grant>, Halt> {
+    pub(super) fn find(&self, endpoint: &Url) -> Result<Option<Grant>, SignInError> {
         Ok(self.read()?.into_iter().find(|entry| entry.serves(endpoint)).map(|entry| entry.grant))
     }
 
-    pub(super) async fn lock(&self) -> Result<Locked<'_>, Halt> {
+    pub(super) async fn lock(&self) -> Result<Locked<'_>, SignInError> {
         let lock = self.lock_file().map_err(|error| self.unusable(&error))?;
         let started = Instant::now();
         loop {
@@ -96,7 +96,7 @@ impl Store {
                     tokio::time::sleep(Duration::from_millis(20)).await;
                 }
                 Err(TryLockError::WouldBlock) => {
-                    return Err(self.halt("is locked by another run", "Wait for that run to end."));
+                    return Err(self.error("is locked by another run", "Wait for that run to end."));
                 }
                 Err(TryLockError::Error(error)) => return Err(self.unusable(&error)),
             }
@@ -116,7 +116,7 @@ impl Store {
         file.write(true).create(true).truncate(false).open(self.path.with_added_extension("lock"))
     }
 
-    fn read(&self) -> Result<Vec<Entry>, Halt> {
+    fn read(&self) -> Result<Vec<Entry>, SignInError> {
         let file = match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             opened => opened.map_err(|error| self.unusable(&error))?,
@@ -130,12 +130,12 @@ impl Store {
                 "Run `chmod 600 {}`, and sign in again if anyone may have read it.",
                 self.path.display()
             );
-            return Err(self.halt("can be read or changed by others", &hint));
+            return Err(self.error("can be read or changed by others", &hint));
         }
         let bytes = files::read_from(file, limits::SETTINGS_BYTES)
             .map_err(|error| self.unusable(&error))?;
         let damaged = |how: String| {
-            self.halt(&format!("is damaged: {how}"), "Delete it, and run `mcpvouch login` again.")
+            self.error(&format!("is damaged: {how}"), "Delete it, and run `mcpvouch login` again.")
         };
         // The parser's own message may quote a token.
         let misread = |error: serde_json::Error| {
@@ -148,16 +148,20 @@ impl Store {
         }
         match serde_json::from_str::<Header>(&text).map_err(misread)?.version {
             VERSION => Ok(serde_json::from_str::<Contents>(&text).map_err(misread)?.sign_ins),
-            other => Err(self.halt(&format!("has version {other}"), "Upgrade mcpvouch.")),
+            other => Err(self.error(&format!("has version {other}"), "Upgrade mcpvouch.")),
         }
     }
 
-    fn halt(&self, problem: &str, hint: &str) -> Halt {
-        Halt::new(Stage::Local, format!("the token store {} {problem}", self.path.display()), hint)
+    fn error(&self, problem: &str, hint: &str) -> SignInError {
+        SignInError::new(
+            SignInStage::Local,
+            format!("the token store {} {problem}", self.path.display()),
+            hint,
+        )
     }
 
-    fn unusable(&self, error: &io::Error) -> Halt {
-        self.halt(
+    fn unusable(&self, error: &io::Error) -> SignInError {
+        self.error(
             &format!("cannot be used: {error}"),
             "Set MCPVOUCH_TOKEN_STORE to a file of your own.",
         )
@@ -165,12 +169,12 @@ impl Store {
 }
 
 impl Locked<'_> {
-    pub(super) fn get(&self, issuing: &Issuing) -> Option<&Grant> {
+    pub(super) fn get(&self, issuing: &TokenIssuer) -> Option<&Grant> {
         self.entries.iter().find(|entry| entry.is_from(issuing)).map(|entry| &entry.grant)
     }
 
     /// Saves the grant as the one sign-in for its issuer and resource, and for this endpoint.
-    pub(super) fn put(mut self, endpoint: &Url, mut grant: Grant) -> Result<(), Halt> {
+    pub(super) fn put(mut self, endpoint: &Url, mut grant: Grant) -> Result<(), SignInError> {
         let same = self.entries.extract_if(.., |entry| entry.is_from(&grant.issuing));
         let mut endpoints: Vec<Url> = same.flat_map(|entry| entry.endpoints).collect();
         endpoints.retain(|known| !is_same(known, endpoint));
@@ -184,7 +188,7 @@ impl Locked<'_> {
         self.save()
     }
 
-    pub(super) fn remove(mut self, endpoint: &Url) -> Result<Option<Grant>, Halt> {
+    pub(super) fn remove(mut self, endpoint: &Url) -> Result<Option<Grant>, SignInError> {
         let Some(place) = self.entries.iter().position(|entry| entry.serves(endpoint)) else {
             return Ok(None);
         };
@@ -192,10 +196,10 @@ impl Locked<'_> {
         self.save().map(|()| Some(removed.grant))
     }
 
-    fn save(self) -> Result<(), Halt> {
+    fn save(self) -> Result<(), SignInError> {
         let text = json::pretty(&Contents { version: VERSION, sign_ins: self.entries });
         if text.len() > limits::SETTINGS_BYTES {
-            return Err(self.store.halt(
+            return Err(self.store.error(
                 "would grow too large",
                 "Run `mcpvouch logout` for servers that you no longer use.",
             ));

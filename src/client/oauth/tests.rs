@@ -11,10 +11,10 @@ use std::{
 
 use url::Url;
 
-use super::{Fetcher, fetch::Chosen};
+use super::{Fetcher, fetch::ChosenBy};
 use crate::{
     client::{http::Network, recorder::Recorder},
-    model::{Label, Plan, exchange::HttpFacts},
+    model::{Label, Plan, exchange::HttpRecord},
 };
 
 struct Scene {
@@ -37,8 +37,12 @@ impl Scene {
             counter.fetch_add(1, Relaxed);
             Box::pin(async { Ok(vec![Ipv4Addr::LOCALHOST.into()]) })
         });
-        let fetcher =
-            Fetcher::new(target.parse().unwrap(), network, plan, Arc::new(Recorder::forgetful()));
+        let fetcher = Fetcher::new(
+            target.parse().unwrap(),
+            network,
+            plan,
+            Arc::new(Recorder::without_history()),
+        );
         Self { fetcher, port, lookups, requests }
     }
 
@@ -56,11 +60,11 @@ async fn a_public_server_cannot_send_us_to_a_name_that_resolves_to_this_machine(
     assert!(
         scene
             .fetcher
-            .post_form(Label::Token, &url, Chosen::Server, String::new(), None)
+            .post_form(Label::Token, &url, ChosenBy::Server, String::new(), None)
             .await
             .is_err()
     );
-    assert!(scene.fetcher.admit(&url, Chosen::User).await.is_ok());
+    assert!(scene.fetcher.admit(&url, ChosenBy::User).await.is_ok());
     assert_eq!(scene.requests.load(Relaxed), 0);
 }
 
@@ -86,12 +90,12 @@ async fn a_target_that_answered_from_afar_is_not_local_whatever_its_name_resolve
     let scene = Scene::new("http://mcp.example/mcp", &Plan::default()).await;
     let local = scene.url("https", "as.example");
     assert!(scene.fetcher.admit_target().await.is_ok());
-    assert!(scene.fetcher.admit(&local, Chosen::Server).await.is_ok());
-    let mut answer = Recorder::forgetful().begin(Label::Token);
+    assert!(scene.fetcher.admit(&local, ChosenBy::Server).await.is_ok());
+    let mut answer = Recorder::without_history().begin(Label::Token);
     answer.http =
-        Some(HttpFacts { remote_address: Some("203.0.113.7:80".into()), ..HttpFacts::default() });
-    scene.fetcher.saw(&answer).await;
-    assert!(scene.fetcher.admit(&local, Chosen::Server).await.is_err());
+        Some(HttpRecord { remote_address: Some("203.0.113.7:80".into()), ..HttpRecord::default() });
+    scene.fetcher.note_peer(&answer).await;
+    assert!(scene.fetcher.admit(&local, ChosenBy::Server).await.is_err());
     assert!(
         scene.fetcher.admit_target().await.unwrap_err().hint.contains("--insecure-allow-http-auth")
     );

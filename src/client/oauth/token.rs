@@ -7,8 +7,8 @@ use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 use super::{
-    Halt, TokenAuthMethod,
-    fetch::{Answer, Chosen, Fetcher},
+    SignInError, TokenAuthMethod,
+    fetch::{ChosenBy, Fetcher, OAuthResponse},
     identity::OAuthClient,
     store::exposed,
 };
@@ -16,7 +16,7 @@ use crate::{
     client::Secret,
     model::{
         Label,
-        auth::{Stage, TokenFacts},
+        auth::{SignInStage, TokenRecord},
     },
 };
 
@@ -25,12 +25,12 @@ pub(super) const SCOPES: usize = 256;
 
 /// Who issues tokens, to whom and for what: all that a renewal needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Issuing {
+pub(super) struct TokenIssuer {
     pub(super) issuer: String,
     pub(super) resource: String,
     pub(super) token_endpoint: Url,
     pub(super) revocation_endpoint: Option<Url>,
-    pub(super) chosen_by: Chosen,
+    pub(super) chosen_by: ChosenBy,
     pub(super) client: OAuthClient,
 }
 
@@ -42,20 +42,20 @@ pub(super) struct Token {
     pub(super) refresh_token: Option<Secret>,
     pub(super) obtained_at: Timestamp,
     #[serde(flatten)]
-    pub(super) facts: TokenFacts,
+    pub(super) facts: TokenRecord,
 }
 
 /// A finished sign-in.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Grant {
     #[serde(flatten)]
-    pub(super) issuing: Issuing,
+    pub(super) issuing: TokenIssuer,
     pub(super) token: Token,
 }
 
 impl Token {
     /// A token is given up a little early, so that it does not expire on its way.
-    pub(super) fn is_spent(&self, now: Timestamp) -> bool {
+    pub(super) fn is_expiring(&self, now: Timestamp) -> bool {
         self.facts.lifetime_s.is_some_and(|lifetime| {
             let lifetime = SignedDuration::from_secs(i64::try_from(lifetime).unwrap_or(i64::MAX));
             let margin = (lifetime / 10).min(SignedDuration::from_secs(30));
@@ -64,14 +64,14 @@ impl Token {
     }
 }
 
-impl Issuing {
+impl TokenIssuer {
     /// `asked_scope` is what the token is meant to have, whether or not `form` states it.
     pub(super) async fn request(
         &self,
         fetcher: &Fetcher,
         mut form: Vec<(&str, &str)>,
         asked_scope: &[String],
-    ) -> Result<Token, Halt> {
+    ) -> Result<Token, SignInError> {
         form.push(("resource", &self.resource));
         let obtained_at = Timestamp::now();
         let answer = self.post(fetcher, &self.token_endpoint, form).await?;
@@ -81,7 +81,7 @@ impl Issuing {
         let access_token = access_token.ok_or_else(|| refusal(&answer))?;
         let refresh_token = fetcher.issued(&answer.json["refresh_token"]);
         let said = &answer.exchange.response;
-        let facts = TokenFacts {
+        let facts = TokenRecord {
             issued_by: Some(answer.exchange.number),
             token_type: said["token_type"].as_str().map(str::to_owned),
             lifetime_s: seconds(&said["expires_in"]),
@@ -92,10 +92,18 @@ impl Issuing {
     }
 
     /// A refresh token that is not replaced stays good.
-    pub(super) async fn refresh(&self, fetcher: &Fetcher, old: &Token) -> Result<Token, Halt> {
+    pub(super) async fn refresh(
+        &self,
+        fetcher: &Fetcher,
+        old: &Token,
+    ) -> Result<Token, SignInError> {
         let Some(refresh_token) = &old.refresh_token else {
             let reason = "the token has expired or been refused, and came with no refresh token";
-            return Err(Halt::new(Stage::Local, reason, "Run `mcpvouch login` again."));
+            return Err(SignInError::new(
+                SignInStage::Local,
+                reason,
+                "Run `mcpvouch login` again.",
+            ));
         };
         let form = vec![("grant_type", "refresh_token"), ("refresh_token", refresh_token.expose())];
         let mut token = self.request(fetcher, form, &old.facts.asked_scope).await?;
@@ -118,7 +126,7 @@ impl Issuing {
         fetcher: &Fetcher,
         url: &Url,
         form: Vec<(&str, &str)>,
-    ) -> Result<Answer, Halt> {
+    ) -> Result<OAuthResponse, SignInError> {
         let (client, mut form) = (&self.client, form);
         let secret = client.secret.as_ref().map_or("", Secret::expose);
         let mut basic = None;
@@ -151,7 +159,7 @@ fn seconds(expires_in: &Value) -> Option<u64> {
     (seconds >= 1.0).then_some(seconds as u64)
 }
 
-fn refusal(answer: &Answer) -> Halt {
+fn refusal(answer: &OAuthResponse) -> SignInError {
     let hint = match answer.json["error"].as_str() {
         _ if answer.exchange.failure.is_some() => {
             "Check that the token endpoint can be reached from here, with no redirect."
@@ -162,8 +170,8 @@ fn refusal(answer: &Answer) -> Halt {
         error => hint(error.unwrap_or_default()),
     };
     let lacking = if answer.is_success() { " and no usable token" } else { "" };
-    Halt::new(
-        Stage::Token,
+    SignInError::new(
+        SignInStage::Token,
         format!("the token endpoint answered with {}{lacking}", answer.describe()),
         hint,
     )
@@ -197,14 +205,14 @@ mod tests {
     #[test]
     fn a_token_is_spent_shortly_before_it_expires() {
         let spent = |expires_in: Value, after: i64| {
-            let facts = TokenFacts { lifetime_s: seconds(&expires_in), ..TokenFacts::default() };
+            let facts = TokenRecord { lifetime_s: seconds(&expires_in), ..TokenRecord::default() };
             let token = Token {
                 access_token: "a".into(),
                 refresh_token: None,
                 obtained_at: Timestamp::UNIX_EPOCH,
                 facts,
             };
-            token.is_spent(Timestamp::from_second(after).unwrap())
+            token.is_expiring(Timestamp::from_second(after).unwrap())
         };
         assert!(!spent(json!(3600), 3569) && spent(json!("3600"), 3570));
         assert!(!spent(json!(10.5), 8) && spent(json!(10), 9));

@@ -27,23 +27,23 @@ use crate::{
     base::secrets::MASK,
     model::{
         auth::REFLECTED,
-        exchange::{Exchange, HttpFacts},
+        exchange::{Exchange, HttpRecord},
     },
 };
 
 /// The longest value that an authorization server may issue.
 pub(crate) const ISSUED_BYTES: usize = 16 * 1024;
-/// Bounds on what a server can make us remember. Past them, the oldest issued value and the newest
-/// noticed one are masked by name only.
+/// Bounds on what a server can make us remember. Past them, the oldest issued value and any further
+/// value found by its name are masked by name only.
 const ALL_ISSUED_BYTES: usize = 3 * ISSUED_BYTES;
 const NOTICED_VALUES: usize = 64;
 const NOTICED_BYTES: usize = 512;
 
 #[derive(Default)]
-pub(crate) struct Redactor(RwLock<Known>);
+pub(crate) struct Redactor(RwLock<KnownSecrets>);
 
 #[derive(Default)]
-struct Known {
+struct KnownSecrets {
     /// Masked wherever they turn up.
     credentials: Values,
     /// Masked as whole words, and never in a catalog or a protocol field.
@@ -66,24 +66,24 @@ enum Part {
 }
 
 impl Redactor {
-    /// What the target's name holds, such as a tenant, is from now on not suspected.
-    pub(crate) fn publish(&self, endpoint: &str) {
+    /// Every report shows the target's name, so a part of it, such as a tenant, is no possible secret.
+    pub(crate) fn set_public_name(&self, endpoint: &str) {
         endpoint.clone_into(&mut self.write().public);
     }
 
     /// Remembers a credential, to mask it wherever it turns up.
-    pub(crate) fn learn(&self, secret: &str) {
-        self.write().learn(secret);
+    pub(crate) fn add_secret(&self, secret: &str) {
+        self.write().add_secret(secret);
     }
 
-    /// Like [`Self::learn`], for what a server issued and will replace.
-    pub(crate) fn learn_issued(&self, secret: &str) {
-        self.write().learn_issued(secret);
+    /// Like [`Self::add_secret`], for what a server issued and will replace.
+    pub(crate) fn add_issued_secret(&self, secret: &str) {
+        self.write().add_issued_secret(secret);
     }
 
     /// Remembers a value that may be a credential, or only a setting such as a tenant or a model.
     /// It is masked in a catalog only if it looks random.
-    pub(crate) fn suspect(&self, value: &str) {
+    pub(crate) fn add_possible_secret(&self, value: &str) {
         let is_random = |run: &str| {
             run.len() >= 16
                 && run.contains(|c: char| c.is_ascii_digit())
@@ -93,26 +93,26 @@ impl Redactor {
             return;
         }
         if value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random) {
-            self.learn(value);
+            self.add_secret(value);
         } else {
-            self.withhold(value);
+            self.add_sensitive(value);
         }
     }
 
     /// Remembers a value to keep out of results, errors and logs. A catalog may hold it honestly.
-    pub(crate) fn withhold(&self, value: &str) {
+    pub(crate) fn add_sensitive(&self, value: &str) {
         if value.len() >= 8 && !value.contains(MASK) {
             self.write().sensitive.insert(value);
         }
     }
 
     /// Remembers a header that the user gave, whose value may or may not be a credential.
-    pub(crate) fn learn_header(&self, name: &str, value: &str) {
+    pub(crate) fn add_header(&self, name: &str, value: &str) {
         let name = name.to_ascii_lowercase();
         if is_credential_header(&name) {
-            self.write().learn_header_value(&name, value);
+            self.write().add_header_value(&name, value);
         } else {
-            self.suspect(value);
+            self.add_possible_secret(value);
         }
         if !names::is_protocol_header(&name) {
             self.write().headers.insert(name);
@@ -130,7 +130,7 @@ impl Redactor {
         self.read().mask(&named, Part::Exact).into_owned()
     }
 
-    /// Learns the secrets that an exchange names, and masks it. It may be applied again.
+    /// Remembers the secrets that an exchange names, and masks it. It may be applied again.
     pub(crate) fn exchange(&self, exchange: &mut Exchange) {
         let is_mcp = exchange.era.is_some() || exchange.request.get("jsonrpc").is_some();
         let lists = exchange.method().is_some_and(|method| {
@@ -176,18 +176,18 @@ impl Redactor {
         }
     }
 
-    fn read(&self) -> RwLockReadGuard<'_, Known> {
+    fn read(&self) -> RwLockReadGuard<'_, KnownSecrets> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn write(&self) -> RwLockWriteGuard<'_, Known> {
+    fn write(&self) -> RwLockWriteGuard<'_, KnownSecrets> {
         self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Learning, and masking by name.
-impl Known {
-    fn learn(&mut self, secret: &str) {
+/// Remembering secrets, and masking by name.
+impl KnownSecrets {
+    fn add_secret(&mut self, secret: &str) {
         let secret = secret.trim();
         if secret.len() < 4 || is_mask(secret) {
             return;
@@ -199,63 +199,65 @@ impl Known {
         }
     }
 
-    fn learn_header_value(&mut self, name: &str, value: &str) {
+    fn add_header_value(&mut self, name: &str, value: &str) {
         match (name, split_scheme(value)) {
-            ("cookie", _) => cookies(value).for_each(|cookie| self.learn(cookie)),
+            ("cookie", _) => cookies(value).for_each(|cookie| self.add_secret(cookie)),
             // Its first word is a scheme, whether or not we know that one.
             ("authorization", _) => {
-                self.learn(value.split_once(' ').map_or(value, |(_, rest)| rest))
+                self.add_secret(value.split_once(' ').map_or(value, |(_, rest)| rest))
             }
-            (_, (_, credential)) => self.learn(credential),
+            (_, (_, credential)) => self.add_secret(credential),
         }
     }
 
     /// Remembers a value that a server chose, and that we found only by its name.
-    fn notice(&mut self, value: &str) {
+    fn add_server_value(&mut self, value: &str) {
         let fits = value.len() <= NOTICED_BYTES && self.sensitive.len() < NOTICED_VALUES;
         if fits && names::is_opaque(value) && !value.contains(MASK) {
             self.sensitive.insert(value);
         }
     }
 
-    fn learn_issued(&mut self, secret: &str) {
+    fn add_issued_secret(&mut self, secret: &str) {
         if !(4..=ISSUED_BYTES).contains(&secret.len()) || is_mask(secret) {
             return;
         }
         if is_distinctive(secret) {
-            self.credentials.insert_passing(secret, ALL_ISSUED_BYTES);
+            self.credentials.insert_evictable(secret, ALL_ISSUED_BYTES);
         } else {
-            self.sensitive.insert_passing(secret, ALL_ISSUED_BYTES);
+            self.sensitive.insert_evictable(secret, ALL_ISSUED_BYTES);
         }
     }
 
-    fn learn_from_answer(&mut self, name: &str, value: &str) {
+    fn add_from_response(&mut self, name: &str, value: &str) {
         if names::is_issued(name) && is_distinctive(value) {
-            self.learn_issued(value);
+            self.add_issued_secret(value);
         } else {
-            self.notice(value);
+            self.add_server_value(value);
         }
     }
 
-    fn mask_http_by_name(&mut self, http: &mut HttpFacts) {
+    fn mask_http_by_name(&mut self, http: &mut HttpRecord) {
         let hops = http.redirects.iter_mut().flat_map(|hop| [&mut hop.from, &mut hop.to]);
         for url in hops.chain([&mut http.url]) {
-            *url = mask_url(url, &mut |_, value| self.notice(value));
+            *url = mask_url(url, &mut |_, value| self.add_server_value(value));
         }
         let sent = http.request_headers.iter_mut().map(|header| (true, header));
         let received = http.response_headers.iter_mut().map(|header| (false, header));
         for (is_ours, (name, value)) in sent.chain(received) {
             let name = name.to_ascii_lowercase();
             if ["location", "content-location", "referer"].contains(&name.as_str()) {
-                *value = mask_url(value, &mut |_, value| self.notice(value));
+                *value = mask_url(value, &mut |_, value| self.add_server_value(value));
             } else if names::is_secret_header(&name) || (is_ours && self.headers.contains(&name)) {
                 let (scheme, credential) = split_scheme(value);
                 match name.as_str() {
                     "authorization" | "proxy-authorization" if is_ours => {
-                        self.learn_issued(credential)
+                        self.add_issued_secret(credential)
                     }
-                    "set-cookie" => cookies(value).take(1).for_each(|cookie| self.notice(cookie)),
-                    _ => self.notice(credential),
+                    "set-cookie" => {
+                        cookies(value).take(1).for_each(|cookie| self.add_server_value(cookie))
+                    }
+                    _ => self.add_server_value(credential),
                 }
                 if !credential.is_empty() {
                     *value = [scheme, MASK].concat();
@@ -266,33 +268,37 @@ impl Known {
 
     fn mask_bodies_by_name(&mut self, exchange: &mut Exchange, is_mcp: bool, lists: bool) {
         if is_mcp {
-            // Invented arguments come from the server's schema, so they teach us nothing.
+            // Invented arguments come from the server's schema, so their values are not remembered.
             if let Some(arguments) = exchange.request.pointer_mut("/params/arguments") {
                 mask_arguments(arguments, false);
             }
             let members = exchange.response.as_object_mut().into_iter().flatten();
             for (name, member) in members.filter(|(name, _)| !lists || *name != "result") {
-                mask_member(name, member, Part::Free, &mut |_, value| self.notice(value));
+                mask_member(name, member, Part::Free, &mut |_, value| self.add_server_value(value));
             }
         } else {
             match &mut exchange.request {
-                Value::String(form) => *form = mask_form(form, &mut |_, value| self.notice(value)),
-                body => mask_members(body, Part::Named, &mut |_, value| self.notice(value)),
+                Value::String(form) => {
+                    *form = mask_form(form, &mut |_, value| self.add_server_value(value))
+                }
+                body => {
+                    mask_members(body, Part::Named, &mut |_, value| self.add_server_value(value))
+                }
             }
-            let found = &mut |name: &str, value: &str| self.learn_from_answer(name, value);
+            let found = &mut |name: &str, value: &str| self.add_from_response(name, value);
             mask_members(&mut exchange.response, Part::Named, found);
             if let Some(text) = &mut exchange.response_text {
                 *text = names::mask_pairs(text, found).into_owned();
             }
         }
         for message in &mut exchange.interim {
-            mask_members(message, Part::Free, &mut |_, value| self.notice(value));
+            mask_members(message, Part::Free, &mut |_, value| self.add_server_value(value));
         }
     }
 }
 
 /// Masking by value.
-impl Known {
+impl KnownSecrets {
     fn mask<'t>(&self, text: &'t str, part: Part) -> Cow<'t, str> {
         let mut text = self.credentials.replace(text, REFLECTED, |_| true);
         if part != Part::Free {
@@ -320,7 +326,7 @@ impl Known {
         }
     }
 
-    fn mask_http(&self, http: &mut HttpFacts) {
+    fn mask_http(&self, http: &mut HttpRecord) {
         let hops = http.redirects.iter_mut().flat_map(|hop| [&mut hop.from, &mut hop.to]);
         hops.chain([&mut http.url]).for_each(|url| self.mask_in_place(url, Part::Exact));
         for (name, value) in http.request_headers.iter_mut().chain(&mut http.response_headers) {

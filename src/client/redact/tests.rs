@@ -32,7 +32,7 @@ fn http(url: &str, sent: Value, received: Value) -> Value {
 fn a_secret_is_found_in_every_encoding_and_at_every_base64_offset() {
     let secret = "p@ss w/rd+\"9?>>~é";
     let redactor = Redactor::default();
-    redactor.learn(secret);
+    redactor.add_secret(secret);
     let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     let mut forms = vec![form.to_lowercase(), form, json!(secret).to_string(), hex::encode(secret)];
     for lead in ["", "u:", "us:", "use:"] {
@@ -48,8 +48,8 @@ fn a_secret_is_found_in_every_encoding_and_at_every_base64_offset() {
 #[test]
 fn overlapping_secrets_leave_no_piece() {
     let redactor = Redactor::default();
-    redactor.learn("first-part-1234");
-    redactor.learn("1234-second-part");
+    redactor.add_secret("first-part-1234");
+    redactor.add_secret("1234-second-part");
     assert_eq!(redactor.text("<first-part-1234-second-part>"), format!("<{REFLECTED}>"));
 }
 
@@ -107,10 +107,10 @@ fn a_body_is_masked_whatever_its_content_type_claims() {
 fn an_honest_catalog_stays_whole() {
     let redactor = Redactor::default();
     for weak in ["1", "", "postgres", "text", "2025-11-25"] {
-        redactor.learn(weak);
+        redactor.add_secret(weak);
     }
-    redactor.learn_header("X-Tenant", "acme-corporation");
-    redactor.suspect("model-4-large-20260101");
+    redactor.add_header("X-Tenant", "acme-corporation");
+    redactor.add_possible_secret("model-4-large-20260101");
     let catalog = json!({"nextCursor": "1", "protocolVersion": "2025-11-25", "tools": [{
         "name": "postgres",
         "title": "Asks model-4-large-20260101",
@@ -148,7 +148,7 @@ fn a_server_cannot_choose_text_to_hide() {
 #[test]
 fn what_a_server_makes_us_remember_is_bounded() {
     let redactor = Redactor::default();
-    redactor.learn("the-users-secret");
+    redactor.add_secret("the-users-secret");
     let many: Vec<Value> =
         (0..1000).map(|n| json!({"access_token": format!("a-long-token-{n}")})).collect();
     let exchange = masked(&redactor, json!({"response": many}));
@@ -170,7 +170,7 @@ fn any_text_survives_and_loses_the_secret() {
         let secret = format!("k9{}xxxxxz", text(6));
         let around = format!("{}{secret}{}", text(12), text(12));
         let redactor = Redactor::default();
-        redactor.learn(&secret);
+        redactor.add_secret(&secret);
         assert!(!redactor.text(&around).contains(&secret));
         assert!(!redactor.url(&around).contains(&secret));
     }
@@ -179,7 +179,7 @@ fn any_text_survives_and_loses_the_secret() {
 #[test]
 fn a_secret_is_found_behind_unicode_escapes() {
     let redactor = Redactor::default();
-    redactor.learn("ab+cd&é-7f3a9c");
+    redactor.add_secret("ab+cd&é-7f3a9c");
     for form in [r"ab+cd\u0026é-7f3a9c", r"ab\u002Bcd\u0026\u00E9-7f3a9c", r"ab+cd&\u00e9-7f3a9c"]
     {
         assert_eq!(redactor.text(form), REFLECTED, "{form}");
@@ -190,16 +190,16 @@ fn a_secret_is_found_behind_unicode_escapes() {
 fn a_key_is_learned_after_any_scheme_and_a_tenant_in_the_target_is_not() {
     const TENANT: &str = "64f1c2ab9e8d7c6b5a493827";
     let redactor = Redactor::default();
-    redactor.publish(&format!("https://mcp.example/{TENANT}/mcp"));
-    redactor.learn_header("X-Tenant", TENANT);
-    redactor.learn_header("Authorization", "SSWS key-7f3a9c");
+    redactor.set_public_name(&format!("https://mcp.example/{TENANT}/mcp"));
+    redactor.add_header("X-Tenant", TENANT);
+    redactor.add_header("Authorization", "SSWS key-7f3a9c");
     assert_eq!(redactor.text(&format!("{TENANT} key-7f3a9c")), format!("{TENANT} {REFLECTED}"));
 }
 
 #[test]
 fn a_secret_that_reads_like_a_word_is_masked_in_oauth_errors() {
     let redactor = Redactor::default();
-    redactor.learn("correcthorse");
+    redactor.add_secret("correcthorse");
     let challenge = r#"Bearer error_description="correcthorse is wrong", scope="a""#;
     let http = http("https://mcp.example/", json!([]), json!([["www-authenticate", challenge]]));
     let exchange =

@@ -27,7 +27,7 @@ const PYTHON: &AsciiSet = &UNRESERVED.remove(b'/');
 pub(super) struct Values {
     plain: BTreeSet<String>,
     /// Those that may be forgotten, oldest first.
-    passing: VecDeque<String>,
+    evictable: VecDeque<String>,
     matcher: OnceLock<AhoCorasick>,
 }
 
@@ -37,23 +37,23 @@ impl Values {
     }
 
     pub(super) fn insert(&mut self, value: &str) {
-        self.passing.retain(|passing| passing != value);
+        self.evictable.retain(|evictable| evictable != value);
         if self.plain.insert(value.to_owned()) {
             self.matcher.take();
         }
     }
 
     /// Inserts a value that newer ones of its kind push out, once together they pass `bytes`.
-    pub(super) fn insert_passing(&mut self, value: &str, bytes: usize) {
+    pub(super) fn insert_evictable(&mut self, value: &str, bytes: usize) {
         if !self.plain.insert(value.to_owned()) {
             return;
         }
         self.matcher.take();
-        self.passing.push_back(value.to_owned());
+        self.evictable.push_back(value.to_owned());
         // A short value counts for more, which bounds their number too.
         let weight = |value: &String| value.len().max(128);
-        while self.passing.iter().map(weight).sum::<usize>() > bytes {
-            self.plain.remove(&self.passing.pop_front().unwrap_or_default());
+        while self.evictable.iter().map(weight).sum::<usize>() > bytes {
+            self.plain.remove(&self.evictable.pop_front().unwrap_or_default());
         }
     }
 

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use reqwest::{Method, header::HeaderName};
 use serde_json::{Value, json};
 
-use super::{Link, Session, State};
+use super::{OpenTransport, Session, State};
 use crate::{
     client::{
         http::HttpRequest,
-        request::{Body, Request},
+        request::{Payload, Request},
         routing,
     },
     model::phase::Era,
@@ -24,13 +24,13 @@ impl Session {
     pub(super) fn message(&self, request: &Request, state: &State) -> Value {
         let mut message = json!({"jsonrpc": "2.0"});
         let (method, mut params) = match &request.body {
-            Body::Call { method, params, id } => {
+            Payload::Call { method, params, id } => {
                 message["id"] =
                     id.clone().unwrap_or_else(|| self.next_id.fetch_add(1, Relaxed).into());
                 (method, params.clone())
             }
-            Body::Notification { method, params } => (method, params.clone()),
-            Body::Text(_) | Body::Empty(_) => return Value::Null,
+            Payload::Notification { method, params } => (method, params.clone()),
+            Payload::Text(_) | Payload::Empty(_) => return Value::Null,
         };
         message["method"] = method.as_str().into();
         if self.era == Era::Stateless
@@ -56,13 +56,13 @@ impl Session {
         message: &Value,
         state: &State,
     ) -> Option<HttpRequest> {
-        let url = match &state.link {
-            Link::Sse(_, link) => &link.endpoint,
+        let url = match &state.transport {
+            OpenTransport::Sse(_, transport) => &transport.endpoint,
             _ => self.connector.server.url()?,
         };
         let (method, body) = match &request.body {
-            Body::Empty(method) => (method.clone(), None),
-            Body::Text(text) => (Method::POST, Some(text.clone())),
+            Payload::Empty(method) => (method.clone(), None),
+            Payload::Text(text) => (Method::POST, Some(text.clone())),
             _ => (Method::POST, Some(message.to_string())),
         };
         let accepted = if method == Method::GET {

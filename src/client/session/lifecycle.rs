@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex, atomic::AtomicU64};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Link, Session, State, framing::client_info};
+use super::{OpenTransport, Session, State, framing::client_info};
 use crate::{
     base::{escape, sync::lock},
     client::{
         connector::Connector,
-        http_sse::SseLink,
+        http_sse::SseConnection,
         request::{Reply, Request},
-        stdio::Stop,
+        stdio::Shutdown,
     },
     model::{Label, phase::Era},
 };
@@ -20,24 +20,24 @@ use crate::{
 impl Session {
     /// A session that has sent nothing yet, on a new connection pool or a new process.
     pub(crate) fn new(connector: &Arc<Connector>, era: Era) -> Result<Self, String> {
-        let link = match connector.http() {
-            Some(http) => Link::Streamable(http),
-            None => Link::Stdio(connector.start_process()?),
+        let transport = match connector.http() {
+            Some(http) => OpenTransport::Streamable(http),
+            None => OpenTransport::Stdio(connector.start_process()?),
         };
-        Ok(Self::over(link, connector, era))
+        Ok(Self::over(transport, connector, era))
     }
 
     /// Like [`Self::new`], over HTTP+SSE. `None` when the server does not speak that.
     pub(crate) async fn over_http_sse(connector: &Arc<Connector>) -> Option<Self> {
-        Some(Self::over(sse_link(connector).await?, connector, Era::Handshake))
+        Some(Self::over(open_sse(connector).await?, connector, Era::Handshake))
     }
 
     /// Another session like this one, not yet opened.
-    pub(crate) async fn sibling(&self) -> Option<Self> {
-        Some(Self::over(self.new_link().await?, &self.connector, self.era))
+    pub(crate) async fn new_like_this(&self) -> Option<Self> {
+        Some(Self::over(self.new_transport().await?, &self.connector, self.era))
     }
 
-    fn over(link: Link, connector: &Arc<Connector>, era: Era) -> Self {
+    fn over(transport: OpenTransport, connector: &Arc<Connector>, era: Era) -> Self {
         let pinned = connector
             .plan
             .protocol_version
@@ -47,19 +47,21 @@ impl Session {
         Self {
             connector: Arc::clone(connector),
             era,
-            state: Mutex::new(State { link, revision, is_open: false, id: None }),
+            state: Mutex::new(State { transport, revision, is_open: false, id: None }),
             next_id: AtomicU64::new(1),
             reopenings: Default::default(),
             silences_in_a_row: Default::default(),
         }
     }
 
-    pub(super) async fn new_link(&self) -> Option<Link> {
-        let current = lock(&self.state).link.clone();
+    pub(super) async fn new_transport(&self) -> Option<OpenTransport> {
+        let current = lock(&self.state).transport.clone();
         match current {
-            Link::Streamable(_) => self.connector.http().map(Link::Streamable),
-            Link::Sse(..) => sse_link(&self.connector).await,
-            Link::Stdio(_) => self.connector.start_process().ok().map(Link::Stdio),
+            OpenTransport::Streamable(_) => self.connector.http().map(OpenTransport::Streamable),
+            OpenTransport::Sse(..) => open_sse(&self.connector).await,
+            OpenTransport::Stdio(_) => {
+                self.connector.start_process().ok().map(OpenTransport::Stdio)
+            }
         }
     }
 
@@ -73,20 +75,22 @@ impl Session {
             Era::Stateless => Request::new(label, "server/discover", Value::Null),
             Era::Handshake => Self::initialize(label, &self.revision()),
         };
-        match lock(&self.state).link {
-            Link::Stdio(_) => request.timeout(std::time::Duration::from_millis(
+        match lock(&self.state).transport {
+            OpenTransport::Stdio(_) => request.timeout(std::time::Duration::from_millis(
                 self.connector.plan.pacing.startup_timeout_ms,
             )),
             _ => request,
         }
     }
 
-    /// Returns once a child answers an `initialize` in any way, or ends. That leaves its era in
-    /// doubt, so if it turns out to be stateless after all, it is replaced.
+    /// Sends a child `initialize`, to see whether it has finished starting. That may fix its era, so
+    /// the caller replaces the process if it turns out to be stateless.
     pub(crate) async fn wake(&self) -> Option<Reply> {
-        let Link::Stdio(process) = lock(&self.state).link.clone() else { return None };
+        let OpenTransport::Stdio(process) = lock(&self.state).transport.clone() else {
+            return None;
+        };
         let request = Self::initialize(Label::Wake, Era::Handshake.newest_revision()).id("wake");
-        let plain = Self::over(Link::Stdio(process), &self.connector, Era::Handshake);
+        let plain = Self::over(OpenTransport::Stdio(process), &self.connector, Era::Handshake);
         let patience = self.connector.plan.pacing.startup_timeout_ms;
         Some(plain.deliver(&request.timeout(std::time::Duration::from_millis(patience))).await)
     }
@@ -131,18 +135,18 @@ impl Session {
             return false;
         };
         (state.revision, state.is_open) = (escape::excerpt(revision, 40), true);
-        if let Link::Stdio(process) = &state.link {
+        if let OpenTransport::Stdio(process) = &state.transport {
             process.serves(self.era);
         }
         true
     }
 
     /// Ends the session: a DELETE where the server issued an id, the process where there is one.
-    pub(crate) async fn close(&self, how: Stop) {
+    pub(crate) async fn close(&self, how: Shutdown) {
         let state = lock(&self.state).clone();
-        match state.link {
-            Link::Stdio(process) => process.stop(how).await,
-            Link::Streamable(_) if state.id.is_some() => {
+        match state.transport {
+            OpenTransport::Stdio(process) => process.stop(how).await,
+            OpenTransport::Streamable(_) if state.id.is_some() => {
                 let patience = self.connector.timeout().min(std::time::Duration::from_secs(2));
                 self.deliver(
                     &Request::bodiless(Label::Close, Method::DELETE).once().timeout(patience),
@@ -154,14 +158,14 @@ impl Session {
     }
 }
 
-async fn sse_link(connector: &Connector) -> Option<Link> {
+async fn open_sse(connector: &Connector) -> Option<OpenTransport> {
     let http = connector.http()?;
-    let link = SseLink::open(
+    let transport = SseConnection::open(
         &http,
         connector.server.url()?,
         connector.authorizer.headers().await,
         connector.timeout(),
     )
     .await?;
-    Some(Link::Sse(http, Arc::new(link)))
+    Some(OpenTransport::Sse(http, Arc::new(transport)))
 }

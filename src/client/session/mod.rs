@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 use super::{
     connector::Connector,
     http::{Http, within},
-    http_sse::SseLink,
+    http_sse::SseConnection,
     recorder::millis,
-    request::{Body, Reply, Request},
+    request::{Payload, Reply, Request},
     stdio::Process,
     streamable,
 };
@@ -43,7 +43,7 @@ pub(crate) struct Session {
 
 #[derive(Clone)]
 struct State {
-    link: Link,
+    transport: OpenTransport,
     /// The revision that was agreed, or until then the one to offer.
     revision: String,
     is_open: bool,
@@ -51,9 +51,9 @@ struct State {
 }
 
 #[derive(Clone)]
-enum Link {
+enum OpenTransport {
     Streamable(Http),
-    Sse(Http, Arc<SseLink>),
+    Sse(Http, Arc<SseConnection>),
     Stdio(Arc<Process>),
 }
 
@@ -68,11 +68,11 @@ impl Session {
     }
 
     pub(crate) fn is_streamable_http(&self) -> bool {
-        matches!(lock(&self.state).link, Link::Streamable(_))
+        matches!(lock(&self.state).transport, OpenTransport::Streamable(_))
     }
 
     pub(crate) fn is_http_sse(&self) -> bool {
-        matches!(lock(&self.state).link, Link::Sse(..))
+        matches!(lock(&self.state).transport, OpenTransport::Sse(..))
     }
 
     /// Follows a list's pages to its end, or to the limits. The entries are as they came.
@@ -99,15 +99,15 @@ impl Session {
         (exchange.era, exchange.subject) = (Some(self.era), request.subject.clone());
         exchange.timing.queued_ms = millis(queued);
         let round_trip = async {
-            match (&state.link, over_http) {
-                (Link::Streamable(http), Some(sent)) => {
+            match (&state.transport, over_http) {
+                (OpenTransport::Streamable(http), Some(sent)) => {
                     streamable::round_trip(http, sent, &mut exchange).await
                 }
-                (Link::Sse(http, link), Some(sent)) => {
-                    link.round_trip(http, sent, message.get("id"), &mut exchange).await
+                (OpenTransport::Sse(http, transport), Some(sent)) => {
+                    transport.round_trip(http, sent, message.get("id"), &mut exchange).await
                 }
-                (Link::Stdio(process), _)
-                    if !matches!(request.body, Body::Text(_) | Body::Empty(_)) =>
+                (OpenTransport::Stdio(process), _)
+                    if !matches!(request.body, Payload::Text(_) | Payload::Empty(_)) =>
                 {
                     process.round_trip(message, &mut exchange).await
                 }

@@ -6,7 +6,7 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{Link, Session, State};
+use super::{OpenTransport, Session, State};
 use crate::{
     base::{sync::lock, words},
     client::{
@@ -29,7 +29,7 @@ impl Session {
     /// Sends and records a request. A server that has died is started again first.
     pub(crate) async fn send(&self, request: Request) -> Reply {
         if self.is_open() {
-            self.reopen_if(|state| state.link.is_closed()).await;
+            self.reopen_if(|state| state.transport.is_closed()).await;
         }
         let reply = self.deliver(&request).await;
         self.watch_for_silence(&reply.exchange);
@@ -89,7 +89,7 @@ impl Session {
             Some(404) if may_retry && request.is_ordinary() => match exchange.session_loss() {
                 Some(SessionLoss::Certain) => self.reopen_after(exchange).await,
                 Some(SessionLoss::Possible) => {
-                    self.reopen_if_forgotten().await && request.changes_nothing
+                    self.reopen_if_expired().await && request.changes_nothing
                 }
                 None => false,
             },
@@ -98,7 +98,7 @@ impl Session {
     }
 
     /// Asks whether the server has ended this session. Returns whether it had, and another is open.
-    pub(crate) async fn reopen_if_forgotten(&self) -> bool {
+    pub(crate) async fn reopen_if_expired(&self) -> bool {
         if !self.has_id() {
             return false;
         }
@@ -159,10 +159,10 @@ impl Session {
         }
         *reopenings += 1;
         if *reopenings <= MAX_REOPENINGS
-            && let Some(link) = self.new_link().await
+            && let Some(transport) = self.new_transport().await
         {
             let revision = self.revision();
-            *lock(&self.state) = State { link, revision, is_open: false, id: None };
+            *lock(&self.state) = State { transport, revision, is_open: false, id: None };
             self.open(self.opening(Label::Reopen)).await;
             if self.is_open() {
                 return true;
@@ -218,11 +218,11 @@ impl Session {
     }
 }
 
-impl Link {
+impl OpenTransport {
     fn is_closed(&self) -> bool {
         match self {
             Self::Streamable(_) => false,
-            Self::Sse(_, link) => link.is_closed(),
+            Self::Sse(_, transport) => transport.is_closed(),
             Self::Stdio(process) => process.is_closed(),
         }
     }

@@ -26,20 +26,21 @@ use super::{inbox::Inbox, recorder::millis, redact::Redactor};
 use crate::{
     base::sync::lock,
     model::{
-        connection::{Ending, ProcessRecord},
+        connection::{ProcessEnd, ProcessRecord},
         exchange::{Exchange, Failure, FailureKind},
         phase::Era,
     },
 };
 
 /// How long a server may take to exit after its stdin closes, and then after SIGTERM.
-const PATIENT: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(2));
-const HASTY: (Duration, Duration) = (Duration::from_millis(200), Duration::from_millis(500));
+const OBSERVE_WAITS: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(2));
+const DISCARD_WAITS: (Duration, Duration) =
+    (Duration::from_millis(200), Duration::from_millis(500));
 const STDERR_TAIL_CHARS: usize = 2_000;
 
 /// How a process is to be ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stop {
+pub(crate) enum Shutdown {
     /// Wait, and record how it shuts down.
     Observe,
     Discard,
@@ -48,7 +49,7 @@ pub(crate) enum Stop {
 pub(crate) struct Process {
     shared: Arc<Shared>,
     tree: Arc<Mutex<ProcessTree>>,
-    stop: watch::Sender<Option<Stop>>,
+    stop: watch::Sender<Option<Shutdown>>,
     finished: CancellationToken,
 }
 
@@ -138,7 +139,7 @@ impl Process {
     }
 
     /// Closes stdin, waits, signals what stays, and returns when nothing is left.
-    pub(super) async fn stop(&self, how: Stop) {
+    pub(super) async fn stop(&self, how: Shutdown) {
         self.stop.send_replace(Some(how));
         self.finished.cancelled().await;
     }
@@ -174,16 +175,17 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    async fn run(mut self, mut stop_requests: watch::Receiver<Option<Stop>>) {
+    async fn run(mut self, mut stop_requests: watch::Receiver<Option<Shutdown>>) {
         let stop =
             async move { stop_requests.wait_for(Option::is_some).await.map_or(None, |how| *how) };
         let ending = tokio::select! {
             biased;
-            status = ProcessTree::child_exit(&self.tree) => Ending::Died { status: describe(status) },
+            status = ProcessTree::child_exit(&self.tree) => ProcessEnd::Died { status: describe(status) },
             reached_end = &mut self.reader => self.lost_stdout(reached_end.unwrap_or(true)).await,
-            how = stop => self.shut_down(how.unwrap_or(Stop::Discard)).await,
+            how = stop => self.shut_down(how.unwrap_or(Shutdown::Discard)).await,
         };
-        let left_children = matches!(ending, Ending::Exited { .. }) && self.children_stay().await;
+        let left_children =
+            matches!(ending, ProcessEnd::Exited { .. }) && self.children_stay().await;
         lock(&self.tree).kill();
         _ = ProcessTree::child_exit(&self.tree).await;
         // What it wrote before it ended is still in the pipes.
@@ -195,7 +197,7 @@ impl Supervisor {
         };
         _ = timeout(Duration::from_secs(1), drain).await;
         let why = match &ending {
-            Ending::Died { status } => format!("the end of the process ({status})"),
+            ProcessEnd::Died { status } => format!("the end of the process ({status})"),
             _ => "the end of the process".to_owned(),
         };
         let mut record = lock(&self.shared.record);
@@ -208,16 +210,19 @@ impl Supervisor {
         }
     }
 
-    async fn lost_stdout(&mut self, reached_end: bool) -> Ending {
+    async fn lost_stdout(&mut self, reached_end: bool) -> ProcessEnd {
         if !reached_end {
-            return Ending::Discarded;
+            return ProcessEnd::Discarded;
         }
         let status = timeout(Duration::from_secs(1), ProcessTree::child_exit(&self.tree)).await;
-        Ending::Died { status: status.map_or_else(|_| "it closed its stdout".to_owned(), describe) }
+        ProcessEnd::Died {
+            status: status.map_or_else(|_| "it closed its stdout".to_owned(), describe),
+        }
     }
 
-    async fn shut_down(&mut self, how: Stop) -> Ending {
-        let (after_close, after_signal) = if how == Stop::Observe { PATIENT } else { HASTY };
+    async fn shut_down(&mut self, how: Shutdown) -> ProcessEnd {
+        let (after_close, after_signal) =
+            if how == Shutdown::Observe { OBSERVE_WAITS } else { DISCARD_WAITS };
         // Notes its descendants while they still have their parents.
         lock(&self.tree).is_alive();
         self.writer.abort();
@@ -225,14 +230,16 @@ impl Supervisor {
         let exit = || ProcessTree::child_exit(&self.tree);
         let ending = match timeout(after_close, exit()).await {
             Ok(status) => {
-                Ending::Exited { status: describe(status), took_ms: millis(closed.elapsed()) }
+                ProcessEnd::Exited { status: describe(status), took_ms: millis(closed.elapsed()) }
             }
             Err(_) => {
                 lock(&self.tree).terminate();
-                Ending::Signalled { ignored_sigterm: timeout(after_signal, exit()).await.is_err() }
+                ProcessEnd::Signalled {
+                    ignored_sigterm: timeout(after_signal, exit()).await.is_err(),
+                }
             }
         };
-        if how == Stop::Observe { ending } else { Ending::Discarded }
+        if how == Shutdown::Observe { ending } else { ProcessEnd::Discarded }
     }
 
     /// Children get a moment to follow their parent out.

@@ -17,7 +17,7 @@ use crate::{
     base::{limits, sync::lock},
     client::{
         http::excerpt,
-        message::{self, Kind},
+        message::{self, MessageKind},
     },
     model::exchange::FailureKind,
 };
@@ -66,22 +66,22 @@ fn take_line(whole: &[u8], shared: &Shared) {
         shared.may_batch.fetch_or(messages.iter().any(message::agrees_to_batches), Relaxed);
         shared.is_stateless.fetch_or(said["result"]["supportedVersions"].is_array(), Relaxed);
     }
-    match (parsed.as_ref().map(Kind::new), &parsed) {
-        (Ok(Kind::Response), _) => {
+    match (parsed.as_ref().map(MessageKind::new), &parsed) {
+        (Ok(MessageKind::Response), _) => {
             lock(&shared.record).answered = true;
             _ = parsed.map(|response| shared.inbox.deliver(response, line.len()));
         }
         // The stateless era forbids a client to send responses.
-        (Ok(Kind::Request), Ok(request)) if shared.is_stateless.load(Relaxed) => {
+        (Ok(MessageKind::Request), Ok(request)) if shared.is_stateless.load(Relaxed) => {
             let method = request["method"].as_str().unwrap_or_default().as_bytes();
             lock(&shared.record)
                 .forbidden_request
                 .get_or_insert_with(|| excerpt(method, STRAY_LINE_BYTES));
         }
-        (Ok(Kind::Request), Ok(request)) => {
+        (Ok(MessageKind::Request), Ok(request)) => {
             _ = shared.stdin.try_send(message::answer(request).to_string())
         }
-        (Ok(Kind::Notification), _) => {}
+        (Ok(MessageKind::Notification), _) => {}
         (_, Ok(Value::Array(batch)))
             if shared.may_batch.load(Relaxed) && message::is_batch(batch) =>
         {
@@ -93,7 +93,7 @@ fn take_line(whole: &[u8], shared: &Shared) {
             shared.inbox.fail_waiting(failure)
         }
         (Err(failure), _) if is_damaged_response(line) => shared.inbox.fail_waiting(failure),
-        // Half a message with no line end is what a death looks like, and is charged as that.
+        // Half a message with no line end means that the process died, which is reported instead.
         _ if line.is_empty() || (line.starts_with(b"{") && !whole.ends_with(b"\n")) => {}
         _ => {
             let mut record = lock(&shared.record);
@@ -105,10 +105,11 @@ fn take_line(whole: &[u8], shared: &Shared) {
     }
 }
 
-/// A response that would be whole but for bytes that are not UTF-8. Its request need not wait on.
+/// A response that would be whole but for bytes that are not UTF-8. Its request can fail at once.
 fn is_damaged_response(line: &[u8]) -> bool {
     let Cow::Owned(mended) = String::from_utf8_lossy(line) else { return false };
-    message::parse(mended.as_bytes()).is_ok_and(|message| Kind::new(&message) == Kind::Response)
+    message::parse(mended.as_bytes())
+        .is_ok_and(|message| MessageKind::new(&message) == MessageKind::Response)
 }
 
 /// A full pipe would block the server, so stderr is always drained, into a bounded tail.

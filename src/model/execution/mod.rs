@@ -1,8 +1,8 @@
 //! Which tools were called, and how they answered.
 
-mod answer;
+mod outcome;
 
-pub(crate) use answer::{Answer, error_text};
+pub(crate) use outcome::{CallOutcome, error_text};
 use serde::{Deserialize, Serialize};
 
 /// A call that takes longer is slow, and is not repeated.

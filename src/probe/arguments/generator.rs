@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fastrand::Rng;
 use serde_json::{Map, Value};
 
-use super::{numbers, pattern::Patterns, shape::Shape, strings};
+use super::{numbers, pattern::Patterns, shape::Constraints, strings};
 use crate::catalog::schema::resolve;
 
 /// What one walk may spend. A small schema visited costs one, and so do sixteen bytes made.
@@ -30,13 +30,13 @@ pub(super) struct Generator<'s> {
     patterns: Patterns<'s>,
     depth: usize,
     /// The shapes of the values that enclose the one being made.
-    enclosing: Vec<Shape<'s>>,
+    enclosing: Vec<Constraints<'s>>,
 }
 
 /// A shape that is still being gathered.
 #[derive(Clone, Default)]
 struct Gathering<'s> {
-    shape: Shape<'s>,
+    shape: Constraints<'s>,
     unread: Vec<&'s Value>,
     alternatives: Vec<&'s [Value]>,
 }
@@ -67,7 +67,7 @@ impl<'s> Generator<'s> {
     }
 
     /// What a value must meet whichever alternative is taken.
-    pub(super) fn shape(&mut self, schemas: Vec<&'s Value>) -> Shape<'s> {
+    pub(super) fn shape(&mut self, schemas: Vec<&'s Value>) -> Constraints<'s> {
         let mut gathering = Gathering { unread: schemas, ..Gathering::default() };
         self.gather(&mut gathering);
         gathering.shape
@@ -109,7 +109,7 @@ impl<'s> Generator<'s> {
     fn choose<T>(
         &mut self,
         mut gathering: Gathering<'s>,
-        make: &dyn Fn(&mut Self, &Shape<'s>) -> Option<T>,
+        make: &dyn Fn(&mut Self, &Constraints<'s>) -> Option<T>,
     ) -> Option<T> {
         self.spend(1).filter(|()| self.depth < DEPTH)?;
         self.gather(&mut gathering)?;
@@ -141,10 +141,10 @@ impl<'s> Generator<'s> {
 
     fn value(&mut self, schemas: Vec<&'s Value>, name: &str) -> Option<Value> {
         let gathering = Gathering { unread: schemas, ..Gathering::default() };
-        self.choose(gathering, &|this, shape| this.meeting(shape, name))
+        self.choose(gathering, &|this, shape| this.satisfying(shape, name))
     }
 
-    fn meeting(&mut self, shape: &Shape<'s>, name: &str) -> Option<Value> {
+    fn satisfying(&mut self, shape: &Constraints<'s>, name: &str) -> Option<Value> {
         if let Some(stated) = self.stated(shape) {
             self.spend(stated.to_string().len() / 16)?;
             return Some(stated.clone());
@@ -162,8 +162,13 @@ impl<'s> Generator<'s> {
             "string" => {
                 let (least, _) = shape.counts("minLength", "maxLength");
                 self.spend(least / 16 + shape.all("pattern").count() * PATTERN_COST)?;
-                let text =
-                    strings::meeting(shape, name, self.varied, &mut self.patterns, &mut self.rng)?;
+                let text = strings::satisfying(
+                    shape,
+                    name,
+                    self.varied,
+                    &mut self.patterns,
+                    &mut self.rng,
+                )?;
                 self.spend(text.len().saturating_sub(least) / 16).map(|()| text.into())
             }
             "array" => self.array(shape, name).map(Value::Array),
@@ -173,7 +178,7 @@ impl<'s> Generator<'s> {
     }
 
     /// A value that the schema itself names.
-    fn stated(&mut self, shape: &Shape<'s>) -> Option<&'s Value> {
+    fn stated(&mut self, shape: &Constraints<'s>) -> Option<&'s Value> {
         let lists = |keyword| shape.all(keyword).filter_map(Value::as_array);
         let examples = lists("examples").flatten().chain(shape.all("example"));
         let suggested =
@@ -188,7 +193,7 @@ impl<'s> Generator<'s> {
         })
     }
 
-    fn fits(&mut self, shape: &Shape<'s>, value: &Value) -> bool {
+    fn fits(&mut self, shape: &Constraints<'s>, value: &Value) -> bool {
         !value.is_null()
             && shape.allows_type_of(value)
             && shape.all("enum").filter_map(Value::as_array).all(|allowed| {
@@ -199,7 +204,7 @@ impl<'s> Generator<'s> {
             })
     }
 
-    fn array(&mut self, shape: &Shape<'s>, name: &str) -> Option<Vec<Value>> {
+    fn array(&mut self, shape: &Constraints<'s>, name: &str) -> Option<Vec<Value>> {
         let (mut least, most) = shape.counts("minItems", "maxItems");
         let contained: Vec<&Value> = shape.all("contains").collect();
         let (least_contained, _) = shape.counts("minContains", "maxContains");
@@ -229,7 +234,7 @@ impl<'s> Generator<'s> {
 
     fn object(
         &mut self,
-        shape: &Shape<'s>,
+        shape: &Constraints<'s>,
         given: &Map<String, Value>,
     ) -> Option<Map<String, Value>> {
         let mut object = given.clone();
@@ -263,7 +268,7 @@ impl<'s> Generator<'s> {
     fn add_member(
         &mut self,
         object: &mut Map<String, Value>,
-        shape: &Shape<'s>,
+        shape: &Constraints<'s>,
         name: &str,
     ) -> Option<()> {
         self.spend(1 + name.len() / 16)?;

@@ -2,10 +2,10 @@
 
 use serde_json::{Number, Value};
 
-use super::shape::Shape;
+use super::shape::Constraints;
 
 /// The allowed number that is nearest to `wanted`, or near enough.
-pub(super) fn near(wanted: f64, shape: &Shape<'_>, whole: bool) -> Option<Value> {
+pub(super) fn near(wanted: f64, shape: &Constraints<'_>, whole: bool) -> Option<Value> {
     let stated = |keyword| shape.all(keyword).filter_map(Value::as_f64);
     // Draft 4 marks a bound as exclusive with a boolean beside it.
     let exclusive = |keyword, inclusive| {

@@ -4,12 +4,12 @@ use serde_json::Value;
 
 /// Schemas whose `$ref`, `allOf` and chosen alternatives are already among them.
 #[derive(Clone, Default)]
-pub(super) struct Shape<'s>(pub(super) Vec<&'s Value>);
+pub(super) struct Constraints<'s>(pub(super) Vec<&'s Value>);
 
 /// Null is last, because it exercises the least.
 const TYPES: [&str; 7] = ["boolean", "integer", "number", "string", "array", "object", "null"];
 
-impl<'s> Shape<'s> {
+impl<'s> Constraints<'s> {
     pub(super) fn holds(&self, schema: &Value) -> bool {
         self.0.iter().any(|held| std::ptr::eq(*held, schema))
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     pattern::{Pattern, Patterns},
-    shape::Shape,
+    shape::Constraints,
 };
 
 const HOST: &str = "sample.example";
@@ -21,8 +21,8 @@ const UUID: &str = "00000000-0000-4000-8000-000000000001";
 /// Validating the finished arguments holds a string to any more patterns than these.
 const PATTERNS: usize = 4;
 
-pub(super) fn meeting<'s>(
-    shape: &Shape<'s>,
+pub(super) fn satisfying<'s>(
+    shape: &Constraints<'s>,
     name: &str,
     varied: bool,
     known: &mut Patterns<'s>,

@@ -5,9 +5,9 @@ mod proxy;
 mod tests;
 
 use hyper_util::client::proxy::matcher::Matcher;
-use proxy::{Proxy, Route};
+use proxy::{Proxy, ProxyMode};
 
-use super::Context;
+use super::RunState;
 use crate::model::{Blocked, Layer, egress::EgressRecord};
 
 pub(crate) struct Watch(Proxy);
@@ -19,8 +19,8 @@ impl Watch {
 }
 
 /// Starts the proxy where the plan asks for it. It must come before the first process.
-pub(super) async fn start(context: &Context) -> Result<Option<Watch>, Blocked> {
-    let asked = &context.plan.containment;
+pub(super) async fn start(state: &RunState) -> Result<Option<Watch>, Blocked> {
+    let asked = &state.plan.containment;
     if !asked.watch_egress && !asked.fault_upstream && asked.allow_egress.is_empty() {
         return Ok(None);
     }
@@ -29,19 +29,19 @@ pub(super) async fn start(context: &Context) -> Result<Option<Watch>, Blocked> {
         let hint = "Make one run with --sandbox, and another with --watch-egress, --allow-egress or --fault-upstream.";
         return Err(Blocked::new(Layer::Run, reason, hint));
     }
-    let route = if asked.fault_upstream {
-        Route::Refuse
+    let mode = if asked.fault_upstream {
+        ProxyMode::Refuse
     } else {
-        Route::Forward(Box::new(Matcher::from_env()))
+        ProxyMode::Forward(Box::new(Matcher::from_env()))
     };
-    let proxy = Proxy::listen(route).await.map_err(|error| {
+    let proxy = Proxy::listen(mode).await.map_err(|error| {
         Blocked::new(
             Layer::Run,
             format!("the recording proxy cannot listen on loopback: {error}"),
             "Run without --watch-egress, or allow a loopback port.",
         )
     })?;
-    context.connector.add_variables(variables(&format!("http://{}", proxy.address)));
+    state.connector.add_variables(variables(&format!("http://{}", proxy.address)));
     Ok(Some(Watch(proxy)))
 }
 

@@ -30,7 +30,7 @@ const CONNECTIONS: usize = 256;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// What the proxy does with a request, once it has noted it.
-pub(super) enum Route {
+pub(super) enum ProxyMode {
     Refuse,
     /// Connects, through the user's own proxy where this names one.
     Forward(Box<Matcher>),
@@ -44,7 +44,7 @@ pub(crate) struct Proxy {
 }
 
 struct Shared {
-    route: Route,
+    mode: ProxyMode,
     seen: Mutex<Seen>,
 }
 
@@ -55,10 +55,10 @@ struct Seen {
 }
 
 impl Proxy {
-    pub(super) async fn listen(route: Route) -> io::Result<Self> {
+    pub(super) async fn listen(mode: ProxyMode) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
-        let shared = Arc::new(Shared { route, seen: Mutex::default() });
+        let shared = Arc::new(Shared { mode, seen: Mutex::default() });
         let running = CancellationToken::new();
         tokio::spawn(running.clone().run_until_cancelled_owned(serve(listener, shared.clone())));
         Ok(Self { address, shared, _running: running.drop_guard() })
@@ -111,7 +111,7 @@ impl Shared {
             return refuse(client, "400 Bad Request").await;
         };
         self.note(&head);
-        let Route::Forward(onward) = &self.route else {
+        let ProxyMode::Forward(onward) = &self.mode else {
             return refuse(client, "502 Bad Gateway").await;
         };
         match timeout(PATIENCE, head.open(onward, &mut client)).await {

@@ -21,7 +21,7 @@ async fn mirror() -> SocketAddr {
 }
 
 async fn forwarding(onward: Matcher) -> Proxy {
-    Proxy::listen(Route::Forward(Box::new(onward))).await.unwrap()
+    Proxy::listen(ProxyMode::Forward(Box::new(onward))).await.unwrap()
 }
 
 async fn ask(proxy: &Proxy, request: &str) -> String {
@@ -61,7 +61,7 @@ async fn the_users_own_proxy_is_chained() {
 
 #[tokio::test]
 async fn a_refusal_is_recorded_and_nonsense_is_not() {
-    let proxy = Proxy::listen(Route::Refuse).await.unwrap();
+    let proxy = Proxy::listen(ProxyMode::Refuse).await.unwrap();
     assert!(
         ask(&proxy, "CONNECT A.Example:443 HTTP/1.1\r\n\r\n").await.starts_with("HTTP/1.1 502")
     );

@@ -8,16 +8,16 @@ mod tools;
 use std::time::Duration;
 
 use serde_json::Value;
-pub(super) use tools::Calls;
+pub(super) use tools::ToolCaller;
 
-use super::Context;
+use super::RunState;
 use crate::{
     client::{
         request::{Reply, Request},
         session::Session,
-        stdio::Stop,
+        stdio::Shutdown,
     },
-    model::{Blocked, Label, exchange::FailureKind, execution::Answer, phase::Era},
+    model::{Blocked, Label, exchange::FailureKind, execution::CallOutcome, phase::Era},
 };
 
 /// How often a request is resumed when the server asks only to have its state back.
@@ -25,24 +25,24 @@ const RESUMPTIONS: usize = 3;
 /// How long a child has, after a time-out, to show that it still reads its input.
 const CHILD_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    let listings = context.evidence.listings();
-    let mut calls = Calls::new(&context.plan, context.evidence.target.transport, &listings)?;
+pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    let listings = state.evidence.listings();
+    let mut calls = ToolCaller::new(&state.plan, state.evidence.target.transport, &listings)?;
     calls.warn_of_withheld(&listings);
-    let eras = || context.sessions.iter().zip(&listings);
+    let eras = || state.sessions.iter().zip(&listings);
     for (session, listing) in eras() {
-        let evidence = &mut context.evidence;
+        let evidence = &mut state.evidence;
         let completes = evidence
             .session(session.era)
             .is_some_and(|opened| evidence.declares(opened, "completions"));
         calls.call_read_only(session, listing, &mut evidence.execution.without_arguments).await;
-        offers::read_resources(session, listing, &context.plan).await;
-        offers::render_prompts(session, listing, &context.plan, &calls.given, completes).await;
+        offers::read_resources(session, listing, &state.plan).await;
+        offers::render_prompts(session, listing, &state.plan, &calls.given, completes).await;
     }
     // Last, since what they change may be what the others read.
     for (session, listing) in eras() {
         calls
-            .call_changing(session, listing, &mut context.evidence.execution.without_arguments)
+            .call_changing(session, listing, &mut state.evidence.execution.without_arguments)
             .await;
     }
     Ok(())
@@ -60,7 +60,7 @@ pub(super) fn idle_request(session: &Session, label: Label) -> Request {
 /// Sends a request, and leaves the server fit for the next even when this one hangs.
 pub(super) async fn send(session: &Session, request: Request) -> Reply {
     let reply = session.send(request).await;
-    if Answer::new(&reply.exchange) == Answer::TimedOut {
+    if CallOutcome::new(&reply.exchange) == CallOutcome::TimedOut {
         unblock(session).await;
     }
     reply
@@ -89,7 +89,7 @@ async fn unblock(session: &Session) {
             return;
         }
         if is_child {
-            session.close(Stop::Discard).await;
+            session.close(Shutdown::Discard).await;
         }
     }
 }

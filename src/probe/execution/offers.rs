@@ -8,9 +8,9 @@ use super::{send, send_resuming};
 use crate::{
     base::{limits, secrets::MASK},
     client::{request::Request, session::Session},
-    model::{Label, Plan, execution::Answer, listing::Listing},
+    model::{Label, Plan, execution::CallOutcome, listing::Listing},
     probe::{arguments, arguments::Arguments},
-    selection::Given,
+    selection::UserArguments,
 };
 
 /// Reading stops here in each era, so that large files do not use up the limit on evidence.
@@ -46,7 +46,7 @@ pub(super) async fn render_prompts(
     session: &Session,
     listing: &Listing,
     plan: &Plan,
-    given: &Given<'_>,
+    given: &UserArguments<'_>,
     completes: bool,
 ) {
     let prompts: Vec<_> =
@@ -67,12 +67,13 @@ pub(super) async fn render_prompts(
         };
         let mut got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
         if completes
-            && Answer::new(&got) == Answer::Refused
+            && CallOutcome::new(&got) == CallOutcome::Refused
             && take_suggestions(session, name, &mut arguments, &given).await
         {
             got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
         }
-        let answered = matches!(Answer::new(&got), Answer::Done(_) | Answer::Refused);
+        let answered =
+            matches!(CallOutcome::new(&got), CallOutcome::Done(_) | CallOutcome::Refused);
         if answered
             && arguments::indispensable(&schema)
                 .and_then(|name| arguments.shift_remove(name))

@@ -11,24 +11,24 @@ use crate::{
     client::{request::Request, session::Session},
     model::{
         Blocked, Label, Layer, Plan, Transport,
-        execution::{Answer, SLOW_MS},
+        execution::{CallOutcome, SLOW_MS},
         listing::Listing,
     },
     probe::{arguments, arguments::Arguments},
-    selection::{Choice, Given, Withheld, choose, unmatched_names},
+    selection::{ToolChoice, UserArguments, Withheld, choose, unmatched_names},
 };
 
 /// The only source of `tools/call` requests for listed tools, so that none escapes the plan.
-pub(crate) struct Calls<'r> {
+pub(crate) struct ToolCaller<'r> {
     plan: &'r Plan,
     transport: Transport,
-    pub(super) given: Given<'r>,
-    allowed: HashMap<&'r str, Choice<'r>>,
+    pub(super) given: UserArguments<'r>,
+    allowed: HashMap<&'r str, ToolChoice<'r>>,
     /// Tools that another era must not call: they changed something, hung or crashed.
-    spent: HashSet<&'r str>,
+    not_again: HashSet<&'r str>,
 }
 
-impl<'r> Calls<'r> {
+impl<'r> ToolCaller<'r> {
     /// Refuses a plan that names what the server does not list, before anything is called.
     pub(crate) fn new(
         plan: &'r Plan,
@@ -52,9 +52,9 @@ impl<'r> Calls<'r> {
         Ok(Self {
             plan,
             transport,
-            given: Given::new(&plan.tools.arguments, listings),
+            given: UserArguments::new(&plan.tools.arguments, listings),
             allowed,
-            spent: HashSet::new(),
+            not_again: HashSet::new(),
         })
     }
 
@@ -82,7 +82,7 @@ impl<'r> Calls<'r> {
                 self.allowed.get(name).is_some_and(|choice| choice.changes_something() == changing);
             // The server would not know a name that was masked.
             fits && !name.contains(MASK)
-                && !self.spent.contains(name)
+                && !self.not_again.contains(name)
                 && !listing.must_drop(*tool, self.transport)
                 && seen.insert(name)
         };
@@ -107,22 +107,22 @@ impl<'r> Calls<'r> {
         &mut self,
         session: &Session,
         listing: &'r Listing,
-        unmade: &mut Vec<String>,
+        without_arguments: &mut Vec<String>,
     ) {
         for tool in self.read_only(listing) {
             let Some(mut arguments) = self.arguments(tool).await else {
-                unmade.push(tool.name().to_owned());
+                without_arguments.push(tool.name().to_owned());
                 continue;
             };
             let call =
                 send_resuming(session, Request::call(Label::Call, tool, arguments.clone().into()))
                     .await
                     .exchange;
-            match Answer::new(&call) {
-                Answer::TimedOut | Answer::Crashed | Answer::TooLarge => {
-                    _ = self.spent.insert(tool.name())
+            match CallOutcome::new(&call) {
+                CallOutcome::TimedOut | CallOutcome::Crashed | CallOutcome::TooLarge => {
+                    _ = self.not_again.insert(tool.name())
                 }
-                Answer::Done(_) | Answer::Refused
+                CallOutcome::Done(_) | CallOutcome::Refused
                     if call.timing.total_ms <= SLOW_MS
                         && self.given.for_tool(tool.name()).is_empty() =>
                 {
@@ -143,18 +143,18 @@ impl<'r> Calls<'r> {
         &mut self,
         session: &Session,
         listing: &'r Listing,
-        unmade: &mut Vec<String>,
+        without_arguments: &mut Vec<String>,
     ) {
         let mut tools = self.tools_in_era(listing, true);
         tools.sort_by_key(|tool| self.allowed[tool.name()].kind);
         for tool in tools {
-            self.spent.insert(tool.name());
+            self.not_again.insert(tool.name());
             match self.arguments(tool).await {
                 Some(arguments) => {
                     _ = send(session, Request::call(Label::Call, tool, arguments.into()).once())
                         .await
                 }
-                None => unmade.push(tool.name().to_owned()),
+                None => without_arguments.push(tool.name().to_owned()),
             }
         }
     }

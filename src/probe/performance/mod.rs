@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 use super::{
-    Context,
-    execution::{Calls, idle_request, send},
+    RunState,
+    execution::{ToolCaller, idle_request, send},
 };
 use crate::{
     catalog::Tool,
@@ -15,7 +15,7 @@ use crate::{
     model::{
         Blocked, Label, Phase, Plan,
         exchange::Exchange,
-        execution::{Answer, SLOW_MS},
+        execution::{CallOutcome, SLOW_MS},
     },
 };
 
@@ -25,18 +25,18 @@ const REPEATED_BYTES: usize = 1 << 20;
 const ROUNDS: usize = 2;
 
 /// A call that worked every time, and so can show what a burst breaks.
-struct Steady<'r> {
+struct ReliableCall<'r> {
     session: &'r Session,
     tool: Tool<'r>,
     arguments: Value,
     took_ms: f64,
 }
 
-pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    let Context { plan, sessions, evidence, .. } = &*context;
+pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    let RunState { plan, sessions, evidence, .. } = &*state;
     let Some(newest) = sessions.first() else { return Ok(()) };
     let listings = evidence.listings();
-    let calls = Calls::new(plan, context.evidence.target.transport, &listings)?;
+    let calls = ToolCaller::new(plan, state.evidence.target.transport, &listings)?;
     let samples = plan.pacing.samples;
     let idles = repeat(newest, idle_request(newest, Label::Baseline), samples).await.is_some();
 
@@ -44,13 +44,13 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
         .labelled(Label::Call)
         .map(|call| ((call.era, call.subject.as_deref()), call))
         .collect();
-    let (mut timed, mut steady) = (HashSet::new(), Vec::new());
+    let (mut timed, mut reliable) = (HashSet::new(), Vec::new());
     for (session, listing) in sessions.iter().zip(&listings) {
         for tool in calls.read_only(listing) {
             let first = first_calls.get(&(listing.era, Some(tool.name())));
             let is_due = match first {
                 Some(first) => {
-                    Answer::new(first).is_done()
+                    CallOutcome::new(first).is_done()
                         && timed.insert(tool.name())
                         && is_repeatable(first)
                 }
@@ -60,14 +60,19 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
                 let request = Request::call(Label::Repeat, tool, arguments.clone());
                 let took_ms =
                     repeat(session, request, samples.saturating_sub(first.iter().len())).await;
-                steady.extend(took_ms.map(|took_ms| Steady { session, tool, arguments, took_ms }));
+                reliable.extend(took_ms.map(|took_ms| ReliableCall {
+                    session,
+                    tool,
+                    arguments,
+                    took_ms,
+                }));
             }
         }
     }
 
     // A tool that reaches no further than the server spares third parties the burst.
-    let reaches_out = |call: &Steady<'_>| call.tool.hint("openWorldHint") != Some(false);
-    let gentlest = steady
+    let reaches_out = |call: &ReliableCall<'_>| call.tool.hint("openWorldHint") != Some(false);
+    let gentlest = reliable
         .into_iter()
         .min_by(|a, b| reaches_out(a).cmp(&reaches_out(b)).then(a.took_ms.total_cmp(&b.took_ms)));
     match gentlest {
@@ -81,7 +86,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
 }
 
 fn is_repeatable(exchange: &Exchange) -> bool {
-    Answer::new(exchange).is_done()
+    CallOutcome::new(exchange).is_done()
         && exchange.timing.total_ms <= SLOW_MS
         && exchange.bytes_received <= REPEATED_BYTES
 }
@@ -104,7 +109,7 @@ async fn burst(session: &Session, request: Request, plan: &Plan) {
     let sender = |_| async {
         for _ in 0..rounds {
             // One try each, and no more from a sender that was turned away.
-            if !Answer::new(&session.send(request.clone().once()).await.exchange).is_done() {
+            if !CallOutcome::new(&session.send(request.clone().once()).await.exchange).is_done() {
                 break;
             }
         }

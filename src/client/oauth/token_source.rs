@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use super::{
-    Authority, Fetcher, Halt, OAuth, discover,
-    fetch::Chosen,
+    Authority, Fetcher, OAuth, SignInError, discover,
+    fetch::ChosenBy,
     flows::Attempt,
     identity::OAuthClient,
     settings::Flow,
@@ -18,16 +18,16 @@ use crate::{
     client::Secret,
     model::{
         Label,
-        auth::{AuthRecord, Challenge, Discovery, Identity, Stage},
+        auth::{AuthRecord, Challenge, Discovery, Identity, SignInStage},
     },
 };
 
 /// At most this many refusals in a row are answered with a new token.
 const RECOVERIES: usize = 3;
 /// Refusals further apart than this are not in a row.
-const CALM: Duration = Duration::from_secs(60);
+const RECOVERY_WINDOW: Duration = Duration::from_secs(60);
 
-pub(crate) struct Keeper {
+pub(crate) struct TokenSource {
     settings: OAuth,
     fetcher: Fetcher,
     /// Held across a renewal, so that overlapping requests cause only one.
@@ -45,7 +45,7 @@ struct State {
 
 impl State {
     fn may_recover(&mut self) -> bool {
-        if self.last_recovery.is_none_or(|last| last.elapsed() > CALM) {
+        if self.last_recovery.is_none_or(|last| last.elapsed() > RECOVERY_WINDOW) {
             self.recoveries = 0;
         }
         self.recoveries += 1;
@@ -57,14 +57,14 @@ impl State {
     }
 }
 
-impl Keeper {
+impl TokenSource {
     pub(crate) fn new(settings: OAuth, fetcher: Fetcher) -> Self {
         let redactor = &fetcher.recorder.redactor;
-        settings.client_secret.iter().for_each(|secret| redactor.learn(secret.expose()));
+        settings.client_secret.iter().for_each(|secret| redactor.add_secret(secret.expose()));
         let secret_params = settings
             .extra_params()
             .filter(|(name, _)| crate::client::redact::is_secret_parameter(name));
-        secret_params.for_each(|(_, value)| redactor.learn(value));
+        secret_params.for_each(|(_, value)| redactor.add_secret(value));
         Self { settings, fetcher, state: Mutex::default() }
     }
 
@@ -72,7 +72,7 @@ impl Keeper {
         &self,
         challenge: &Challenge,
         record: &mut Option<Discovery>,
-    ) -> Result<Authority, Halt> {
+    ) -> Result<Authority, SignInError> {
         self.locate(&self.fetcher, challenge, record).await
     }
 
@@ -85,30 +85,30 @@ impl Keeper {
     /// not used once the server names another issuer.
     pub(crate) async fn begin(
         &self,
-        authority: Result<Authority, Halt>,
+        authority: Result<Authority, SignInError>,
         record: &mut AuthRecord,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), SignInError> {
         let state = &mut *self.state.lock().await;
         let outcome = match (self.stored()?, authority) {
             (Some(grant), Ok(authority))
-                if grant.issuing.chosen_by == Chosen::Server
+                if grant.issuing.chosen_by == ChosenBy::Server
                     && !authority.is_pinned()
                     && !authority.honours(&grant.issuing.issuer) =>
             {
                 Err(moved(&grant.issuing.issuer, &authority))
             }
-            (Some(grant), Err(halt))
-                if grant.issuing.chosen_by == Chosen::Server
-                    && halt.disowns(&grant.issuing.issuer) =>
+            (Some(grant), Err(error))
+                if grant.issuing.chosen_by == ChosenBy::Server
+                    && error.rejects_issuer(&grant.issuing.issuer) =>
             {
-                Err(halt)
+                Err(error)
             }
             (Some(grant), _) => {
                 self.require_fit(&grant)?;
-                let is_spent = grant.token.is_spent(Timestamp::now());
+                let is_expiring = grant.token.is_expiring(Timestamp::now());
                 state.client = Some(grant.issuing.client.clone());
                 state.grant = Some(grant);
-                if is_spent {
+                if is_expiring {
                     self.refresh(state, &self.fetcher, Renew::IfNeeded).await.map(drop)
                 } else {
                     Ok(())
@@ -126,12 +126,12 @@ impl Keeper {
         outcome
     }
 
-    /// The token to send, renewed first if it is spent. `None` before the first sign-in.
-    pub(crate) async fn token(&self) -> Result<Option<Secret>, Halt> {
+    /// The token to send, renewed first if it is about to expire. `None` before the first sign-in.
+    pub(crate) async fn token(&self) -> Result<Option<Secret>, SignInError> {
         let state = &mut *self.state.lock().await;
-        let is_spent =
-            state.grant.as_ref().is_some_and(|grant| grant.token.is_spent(Timestamp::now()));
-        if is_spent {
+        let is_expiring =
+            state.grant.as_ref().is_some_and(|grant| grant.token.is_expiring(Timestamp::now()));
+        if is_expiring {
             self.renew(state, &self.fetcher.labelled(Label::SignInAgain)).await?;
         }
         Ok(state.grant.as_ref().map(|grant| grant.token.access_token.clone()))
@@ -143,7 +143,7 @@ impl Keeper {
         status: u16,
         challenge: &Challenge,
         sent: Option<&str>,
-    ) -> Result<bool, Halt> {
+    ) -> Result<bool, SignInError> {
         let state = &mut *self.state.lock().await;
         let fetcher = &self.fetcher.labelled(Label::SignInAgain);
         let Some(grant) = &state.grant else {
@@ -156,7 +156,7 @@ impl Keeper {
         };
         if sent != Some(grant.token.access_token.expose()) {
             // Another request has renewed it meanwhile, or has just failed to.
-            return Ok(!grant.token.is_spent(Timestamp::now()));
+            return Ok(!grant.token.is_expiring(Timestamp::now()));
         }
         let (issuer, mut scope) =
             (grant.issuing.issuer.clone(), grant.token.facts.asked_scope.clone());
@@ -194,7 +194,7 @@ impl Keeper {
     }
 
     /// Uses the refresh token now, and says whether it was rotated. `None` when there is none.
-    pub(crate) async fn try_refresh(&self) -> Option<Result<bool, Halt>> {
+    pub(crate) async fn try_refresh(&self) -> Option<Result<bool, SignInError>> {
         let state = &mut *self.state.lock().await;
         state.grant.as_ref()?.token.refresh_token.as_ref()?;
         Some(self.refresh(state, &self.fetcher.labelled(Label::Refresh), Renew::Always).await)
@@ -202,7 +202,7 @@ impl Keeper {
 
     /// Takes the sign-in out of the store, and says whether its issuer also revoked it. `None` when
     /// none was stored.
-    pub(crate) async fn forget(&self) -> Result<Option<bool>, Halt> {
+    pub(crate) async fn forget(&self) -> Result<Option<bool>, SignInError> {
         let (Some(store), Some(_)) = (&self.settings.store, self.stored()?) else {
             return Ok(None);
         };
@@ -217,7 +217,7 @@ impl Keeper {
         fetcher: &Fetcher,
         challenge: &Challenge,
         record: &mut Option<Discovery>,
-    ) -> Result<Authority, Halt> {
+    ) -> Result<Authority, SignInError> {
         match Authority::pinned(&self.settings, fetcher.endpoint()) {
             Some(pinned) => Ok(pinned),
             None => {
@@ -241,15 +241,15 @@ impl Keeper {
             .unwrap_or_default()
     }
 
-    fn stored(&self) -> Result<Option<Grant>, Halt> {
+    fn stored(&self) -> Result<Option<Grant>, SignInError> {
         let (Flow::Stored, Some(store)) = (&self.settings.flow, &self.settings.store) else {
             return Ok(None);
         };
-        Ok(store.find(self.fetcher.endpoint())?.inspect(|grant| self.learn(grant)))
+        Ok(store.find(self.fetcher.endpoint())?.inspect(|grant| self.register_secrets(grant)))
     }
 
-    /// A stored token is not passed off as one for what the user asks now.
-    fn require_fit(&self, grant: &Grant) -> Result<(), Halt> {
+    /// Refuses a stored token for another issuer, resource, client or scope than the user asks for.
+    fn require_fit(&self, grant: &Grant) -> Result<(), SignInError> {
         let (asked, issuing) = (&self.settings, &grant.issuing);
         let differs = |asked: &Option<String>, stored: &str| {
             asked.as_ref().is_some_and(|asked| asked != stored)
@@ -262,16 +262,20 @@ impl Keeper {
         ];
         differences.iter().find(|(_, differs)| *differs).map_or(Ok(()), |(what, _)| {
             let reason = format!("the stored sign-in is for another {what}");
-            Err(Halt::new(Stage::Local, reason, "Run `mcpvouch login` again, with these flags."))
+            Err(SignInError::new(
+                SignInStage::Local,
+                reason,
+                "Run `mcpvouch login` again, with these flags.",
+            ))
         })
     }
 
-    fn learn(&self, grant: &Grant) {
+    fn register_secrets(&self, grant: &Grant) {
         let (token, client) = (&grant.token, &grant.issuing.client);
         for secret in
             [&token.access_token].into_iter().chain(&token.refresh_token).chain(&client.secret)
         {
-            self.fetcher.recorder.redactor.learn(secret.expose());
+            self.fetcher.recorder.redactor.add_secret(secret.expose());
         }
     }
 
@@ -281,7 +285,7 @@ impl Keeper {
         fetcher: &Fetcher,
         authority: Authority,
         scope: Vec<String>,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), SignInError> {
         let (settings, client) = (&self.settings, &mut state.client);
         let grant =
             Attempt { fetcher, settings, authority: &authority, scope, client }.run().await?;
@@ -292,11 +296,11 @@ impl Keeper {
         Ok(())
     }
 
-    /// By the refresh token where there is one, and else, or failing that, as the first time.
-    async fn renew(&self, state: &mut State, fetcher: &Fetcher) -> Result<(), Halt> {
-        let Err(halt) = self.refresh(state, fetcher, Renew::IfNeeded).await else { return Ok(()) };
+    /// Uses the refresh token, and signs in again when there is none or it fails.
+    async fn renew(&self, state: &mut State, fetcher: &Fetcher) -> Result<(), SignInError> {
+        let Err(error) = self.refresh(state, fetcher, Renew::IfNeeded).await else { return Ok(()) };
         let (Some(authority), Some(grant)) = (state.authority.clone(), &state.grant) else {
-            return Err(halt);
+            return Err(error);
         };
         let scope = grant.token.facts.asked_scope.clone();
         self.obtain(state, fetcher, authority, scope).await
@@ -309,7 +313,7 @@ impl Keeper {
         state: &mut State,
         fetcher: &Fetcher,
         when: Renew,
-    ) -> Result<bool, Halt> {
+    ) -> Result<bool, SignInError> {
         let Some(grant) = &mut state.grant else { return Ok(false) };
         let locked = match &self.settings.store {
             Some(store) => Some(store.lock().await?),
@@ -319,10 +323,10 @@ impl Keeper {
         // What was logged out meanwhile is not put back.
         let locked = locked.filter(|_| stored.is_some());
         if let Some(stored) = stored {
-            self.learn(&stored);
+            self.register_secrets(&stored);
             let is_newer = stored.token.access_token.expose() != grant.token.access_token.expose();
             *grant = stored;
-            if when == Renew::IfNeeded && is_newer && !grant.token.is_spent(Timestamp::now()) {
+            if when == Renew::IfNeeded && is_newer && !grant.token.is_expiring(Timestamp::now()) {
                 return Ok(false);
             }
         }
@@ -344,10 +348,10 @@ enum Renew {
     IfNeeded,
 }
 
-fn moved(issuer: &str, authority: &Authority) -> Halt {
+fn moved(issuer: &str, authority: &Authority) -> SignInError {
     let (was, is) = (escape::quote(issuer), escape::quote(authority.name()));
-    Halt::new(
-        Stage::Local,
+    SignInError::new(
+        SignInStage::Local,
         format!("the credentials belong to the issuer {was}, and the server now names {is}"),
         "If that is expected, run `mcpvouch login` again, or pass credentials for the new issuer.",
     )

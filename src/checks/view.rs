@@ -27,13 +27,13 @@ pub(super) struct Scans {
 }
 
 /// What a check reads: the evidence, and what several checks derive from it, worked out once.
-pub(crate) struct Facts<'e> {
+pub(crate) struct EvidenceView<'e> {
     evidence: &'e Evidence,
     judge: &'e Judge,
     scans: OnceCell<Arc<Scans>>,
 }
 
-impl<'e> Facts<'e> {
+impl<'e> EvidenceView<'e> {
     pub(crate) fn new(evidence: &'e Evidence, judge: &'e Judge) -> Self {
         Self { evidence, judge, scans: OnceCell::new() }
     }
@@ -80,7 +80,7 @@ impl<'e> Facts<'e> {
     }
 }
 
-impl Deref for Facts<'_> {
+impl Deref for EvidenceView<'_> {
     type Target = Evidence;
 
     fn deref(&self) -> &Evidence {

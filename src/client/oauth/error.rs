@@ -1,20 +1,20 @@
-use crate::model::{Blocked, Layer, auth::Stage};
+use crate::model::{Blocked, Layer, auth::SignInStage};
 
 /// A sign-in that cannot go on: how far it got, why, and what to do next.
 #[derive(Clone, Debug)]
-pub(crate) struct Halt {
-    pub(crate) at: Stage,
+pub(crate) struct SignInError {
+    pub(crate) at: SignInStage,
     pub(crate) blocked: Blocked,
     /// The issuers that the server was seen to accept for this endpoint, where it said.
     pub(super) accepted_issuers: Option<Vec<String>>,
 }
 
-impl Halt {
-    pub(crate) fn new(at: Stage, reason: impl Into<String>, hint: impl Into<String>) -> Self {
+impl SignInError {
+    pub(crate) fn new(at: SignInStage, reason: impl Into<String>, hint: impl Into<String>) -> Self {
         Self::from_blocked(at, Blocked::new(Layer::Authentication, reason, hint))
     }
 
-    pub(crate) fn from_blocked(at: Stage, blocked: Blocked) -> Self {
+    pub(crate) fn from_blocked(at: SignInStage, blocked: Blocked) -> Self {
         Self { at, blocked, accepted_issuers: None }
     }
 
@@ -23,14 +23,14 @@ impl Halt {
     }
 
     /// Whether a token of this issuer must not go to the server.
-    pub(super) fn disowns(&self, issuer: &str) -> bool {
+    pub(super) fn rejects_issuer(&self, issuer: &str) -> bool {
         self.accepted_issuers.as_ref().is_some_and(|all| !all.iter().any(|one| one == issuer))
     }
 }
 
 /// A guard's refusal.
-impl From<Blocked> for Halt {
+impl From<Blocked> for SignInError {
     fn from(blocked: Blocked) -> Self {
-        Self::from_blocked(Stage::Local, blocked)
+        Self::from_blocked(SignInStage::Local, blocked)
     }
 }

@@ -4,16 +4,16 @@ use std::net::IpAddr;
 
 use url::{Host, Url};
 
-/// How far away an address is.
+/// Ordered from the nearest to the farthest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reach {
+pub(crate) enum Locality {
     Loopback,
     /// Any range that the internet does not route, link-local ones included.
     Private,
     Public,
 }
 
-impl Reach {
+impl Locality {
     pub(crate) fn from_address(address: IpAddr) -> Self {
         match address.to_canonical() {
             address if address.is_loopback() || address.is_unspecified() => Self::Loopback,
@@ -57,13 +57,13 @@ mod tests {
 
     #[test]
     fn addresses_are_placed_through_their_disguises() {
-        let reach = |address: &str| Reach::from_address(address.parse().unwrap());
-        assert_eq!(reach("::ffff:127.0.0.1"), Reach::Loopback);
+        let reach = |address: &str| Locality::from_address(address.parse().unwrap());
+        assert_eq!(reach("::ffff:127.0.0.1"), Locality::Loopback);
         for private in
             ["10.1.2.3", "169.254.0.9", "100.64.0.1", "fd00::1", "fe80::1", "64:ff9b::a00:1"]
         {
-            assert_eq!(reach(private), Reach::Private, "{private}");
+            assert_eq!(reach(private), Locality::Private, "{private}");
         }
-        assert_eq!(reach("203.0.113.7"), Reach::Public);
+        assert_eq!(reach("203.0.113.7"), Locality::Public);
     }
 }

@@ -11,7 +11,7 @@ use crate::model::exchange::{Exchange, FailureKind, SessionLoss, code};
 const URL_ELICITATION_REQUIRED: i64 = -32042;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Answer<'e> {
+pub(crate) enum CallOutcome<'e> {
     /// A complete result that is not an error.
     Done(&'e Value),
     /// A JSON-RPC error, a result with `isError`, or an HTTP 4xx.
@@ -29,7 +29,7 @@ pub(crate) enum Answer<'e> {
     NotSent,
 }
 
-impl<'e> Answer<'e> {
+impl<'e> CallOutcome<'e> {
     pub(crate) fn new(exchange: &'e Exchange) -> Self {
         if let Some(failure) = exchange.failure_kind() {
             return match failure {
