@@ -1,6 +1,6 @@
 //! Whether the catalog is still the one that was approved.
 
-use super::{Check, EvidenceView, Outcome, registry::Remedy};
+use super::{Check, EvidenceView, Outcome, Remedy};
 use crate::{
     base::words::count,
     catalog::changes::{Change, Weight},
@@ -38,7 +38,7 @@ fn baseline(evidence: &EvidenceView<'_>) -> Outcome {
         let detail = format!("{era}{}", change.summary);
         match change.weight {
             Weight::Minor => Item::warn(change.kind, &change.name, detail),
-            Weight::Major => Item::fail(Severity::Major, change.kind, &change.name, detail),
+            Weight::Major => Item::major(change.kind, &change.name, detail),
             Weight::Critical => Item::fail(Severity::Critical, change.kind, &change.name, detail),
         }
     };
@@ -57,7 +57,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{catalog::Catalog, checks::fixture::Fixture, model::listing::ListKind};
+    use crate::{catalog::Catalog, checks::fixture::Fixture};
 
     fn tool(name: &str) -> Value {
         json!({"name": name, "description": "Reads a note.", "annotations": {"readOnlyHint": true}})
@@ -71,7 +71,7 @@ mod tests {
     fn serving(run: Fixture, revision: &str, change: impl FnOnce(&mut Value)) -> Fixture {
         let mut tools = json!([tool("b"), tool("a")]);
         change(&mut tools[0]);
-        run.speaking(revision).listing(ListKind::Tools, tools)
+        run.speaking(revision).tools(tools)
     }
 
     #[test]

@@ -1,16 +1,12 @@
 //! Where a child process asked to connect, and how it fared when it could not.
 
 use super::{
-    Check, EvidenceView, Outcome,
+    Check, EvidenceView, Outcome, Remedy,
     execution::{describe_with_text, subject},
-    registry::Remedy,
 };
 use crate::{
     base::{escape, words::count},
-    model::{
-        Item, Label, Phase, Severity, egress::Destination, exchange::Exchange,
-        execution::CallOutcome,
-    },
+    model::{CallOutcome, Exchange, Item, Label, Phase, egress::Destination},
 };
 
 const BLIND_SPOT: &str = "The proxy sees only programs that honour the proxy variables.";
@@ -86,8 +82,7 @@ fn upstream_down(evidence: &EvidenceView<'_>) -> Outcome {
         return Outcome::skip("No tool was called.");
     }
     let item = |call: &&Exchange| {
-        Item::fail(
-            Severity::Major,
+        Item::major(
             "tool",
             subject(call),
             format!("It gave no answer: {}.", describe_with_text(call)),
@@ -100,7 +95,7 @@ fn upstream_down(evidence: &EvidenceView<'_>) -> Outcome {
     Outcome::from_items(lost.iter().map(item).collect(), Outcome::pass(passed), |n| {
         format!("{} hung or crashed while the proxy refused every connection.", count(n, "tool"))
     })
-    .cite_all(if lost.is_empty() { &answered } else { &lost }.iter().map(|call| call.number))
+    .cite_all(if lost.is_empty() { answered } else { lost })
 }
 
 fn asked_for(destination: &Destination) -> String {
@@ -141,13 +136,11 @@ fn undeclared_host(evidence: &EvidenceView<'_>) -> Outcome {
         .destinations
         .iter()
         .filter(|seen| !allowed.iter().any(|name| seen.is_named_by(name)));
-    let mut items: Vec<Item> = strangers
-        .map(|seen| Item::fail(Severity::Major, "host", &seen.host, asked_for(seen)))
-        .collect();
+    let mut items: Vec<Item> =
+        strangers.map(|seen| Item::major("host", &seen.host, asked_for(seen))).collect();
     if egress.overflowed {
         // Otherwise a flood of allowed names would hide the one that matters.
-        items.push(Item::fail(
-            Severity::Major,
+        items.push(Item::major(
             "host",
             "*",
             "It asked for more destinations than can be recorded.",
@@ -168,8 +161,8 @@ mod tests {
     use super::*;
     use crate::{
         checks::{
-            execution::tests::{called, failure, tool_error},
-            fixture::Fixture,
+            execution::tests::{called, tool_error},
+            fixture::{Fixture, failure},
         },
         model::egress::EgressRecord,
     };
@@ -206,11 +199,8 @@ mod tests {
             ("a.example", "x.a.example", "major"),
             ("*.a.example", "evila.example", "major"),
         ] {
-            assert_eq!(
-                allowing(allowed, host).verdict("egress.undeclared_host"),
-                verdict,
-                "{allowed} {host}"
-            );
+            let run = allowing(allowed, host);
+            assert_eq!(run.verdict("egress.undeclared_host"), verdict, "{allowed} {host}");
         }
         let flooded = allowing("a.example", "a.example")
             .with(|evidence| evidence.egress.as_mut().unwrap().overflowed = true);

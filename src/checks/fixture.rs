@@ -6,13 +6,19 @@ use serde_json::{Value, json};
 
 use super::{EvidenceView, judge::finding, registry};
 use crate::model::{
-    Evidence, Finding, Label, Phase, Plan, Severity, Status, Target,
-    connection::SessionRecord,
-    evidence::PhaseRecord,
-    exchange::{Exchange, RequestRef},
-    listing::ListKind,
-    phase::Era,
+    Era, Evidence, Finding, Label, ListKind, Phase, Plan, Severity, Status, Target,
+    connection::SessionRecord, evidence::PhaseRecord, exchange::RequestRef,
 };
+
+pub(crate) fn merged(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base
+}
+
+/// The members of an exchange that failed in this way.
+pub(crate) fn failure(kind: &str) -> Value {
+    json!({"failure": {"kind": kind, "message": kind}})
+}
 
 /// A run in which every phase began. Exchanges join the era that was opened last.
 #[derive(Clone)]
@@ -29,16 +35,10 @@ impl Fixture {
 
     pub(crate) fn new(target: Target) -> Self {
         let trace_id = "0123456789abcdef0123456789abcdef".to_owned();
-        let mut evidence = Evidence::new(
-            target,
-            Plan::default(),
-            trace_id,
-            "2026-08-01T00:00:00Z".parse().unwrap(),
-        );
-        evidence.phases = Phase::ALL
-            .iter()
-            .map(|&phase| PhaseRecord { phase, started_ms: 0.0, duration_ms: 1.0 })
-            .collect();
+        let started_at = "2026-08-01T00:00:00Z".parse().unwrap();
+        let mut evidence = Evidence::new(target, Plan::default(), trace_id, started_at);
+        let began = |&phase| PhaseRecord { phase, started_ms: 0.0, duration_ms: 1.0 };
+        evidence.phases = Phase::ALL.iter().map(began).collect();
         Self(evidence)
     }
 
@@ -62,12 +62,8 @@ impl Fixture {
     pub(crate) fn opened_with(mut self, revision: &str, result: Value) -> Self {
         let era = Era::from_revision(revision).unwrap_or(Era::Handshake);
         let opened_by = RequestRef(self.0.exchanges.len() + 1);
-        self.0.sessions.push(SessionRecord {
-            era,
-            revision: revision.to_owned(),
-            opened_by,
-            http_sse: false,
-        });
+        let revision = revision.to_owned();
+        self.0.sessions.push(SessionRecord { era, revision, opened_by, http_sse: false });
         match era {
             Era::Stateless => self.answered(Label::Discover, "server/discover", result),
             Era::Handshake => self.answered(Label::Initialize, "initialize", result),
@@ -79,19 +75,21 @@ impl Fixture {
         let label = label.as_ref();
         let phase: Phase = label.split('.').next().unwrap().parse().unwrap_or(Phase::Protocol);
         let era = self.0.sessions.last().map(|session| session.era);
-        let mut exchange = json!({"number": self.0.exchanges.len() + 1, "phase": phase, "label": label, "era": era});
-        exchange.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
-        self.0.exchanges.push(Arc::new(serde_json::from_value::<Exchange>(exchange).unwrap()));
+        let number = self.0.exchanges.len() + 1;
+        let exchange = json!({"number": number, "phase": phase, "label": label, "era": era});
+        self.0.exchanges.push(Arc::new(serde_json::from_value(merged(exchange, members)).unwrap()));
         self
     }
 
     /// Adds a request that got this result.
     pub(crate) fn answered(self, label: impl AsRef<str>, method: &str, result: Value) -> Self {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": method});
-        self.exchange(
-            label,
-            json!({"request": request, "response": {"jsonrpc": "2.0", "id": 1, "result": result}}),
-        )
+        let response = json!({"jsonrpc": "2.0", "id": 1, "result": result});
+        self.exchange(label, json!({"request": request, "response": response}))
+    }
+
+    pub(crate) fn tools(self, tools: Value) -> Self {
+        self.listing(ListKind::Tools, tools)
     }
 
     /// Adds a one-page list.

@@ -24,5 +24,5 @@ mod view;
 pub(crate) use judge::Judge;
 pub use judge::judge;
 pub(crate) use outcome::Outcome;
-pub(crate) use registry::Check;
+pub(crate) use registry::{Check, Remedy};
 pub(crate) use view::EvidenceView;

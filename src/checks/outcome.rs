@@ -1,10 +1,6 @@
 use std::collections::{BTreeSet, HashMap};
 
-use crate::model::{
-    Item, Severity, Status,
-    exchange::{Exchange, RequestRef},
-    phase::Era,
-};
+use crate::model::{Era, Item, Severity, Status, exchange::RequestRef};
 
 /// What a check's function returns. `detail` is one or more full sentences.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,14 +16,8 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     fn new(status: Status, severity: Option<Severity>, detail: impl Into<String>) -> Self {
-        Self {
-            status,
-            severity,
-            detail: detail.into(),
-            requests: BTreeSet::new(),
-            records: BTreeSet::new(),
-            items: Vec::new(),
-        }
+        let (requests, records, items) = Default::default();
+        Self { status, severity, detail: detail.into(), requests, records, items }
     }
 
     pub(crate) fn pass(detail: impl Into<String>) -> Self {
@@ -46,8 +36,16 @@ impl Outcome {
         Self::new(Status::Warn, Some(Severity::Minor), detail)
     }
 
-    pub(crate) fn fail(severity: Severity, detail: impl Into<String>) -> Self {
-        Self::new(Status::Fail, Some(severity), detail)
+    pub(crate) fn minor(detail: impl Into<String>) -> Self {
+        Self::new(Status::Fail, Some(Severity::Minor), detail)
+    }
+
+    pub(crate) fn major(detail: impl Into<String>) -> Self {
+        Self::new(Status::Fail, Some(Severity::Major), detail)
+    }
+
+    pub(crate) fn critical(detail: impl Into<String>) -> Self {
+        Self::new(Status::Fail, Some(Severity::Critical), detail)
     }
 
     /// The worst of the items, described by `problem` from the number that warn or fail.
@@ -68,12 +66,12 @@ impl Outcome {
         Self { items, ..outcome }
     }
 
-    pub(crate) fn cite(self, exchange: &Exchange) -> Self {
-        self.cite_all([exchange.number])
+    pub(crate) fn cite(self, request: impl Into<RequestRef>) -> Self {
+        self.cite_all([request])
     }
 
-    pub(crate) fn cite_all(mut self, requests: impl IntoIterator<Item = RequestRef>) -> Self {
-        self.requests.extend(requests);
+    pub(crate) fn cite_all(mut self, requests: impl IntoIterator<Item: Into<RequestRef>>) -> Self {
+        self.requests.extend(requests.into_iter().map(Into::into));
         self
     }
 
@@ -83,8 +81,11 @@ impl Outcome {
         self
     }
 
-    fn rank(&self) -> (Status, Option<Severity>) {
-        (self.status, self.severity)
+    /// The problem as an item, unless one of the items already accounts for it.
+    fn server_item(&self, era: &str) -> Option<Item> {
+        let Self { status, severity, .. } = *self;
+        let is_unlisted = status.is_problem() && self.items.iter().all(|item| item.status < status);
+        is_unlisted.then(|| Item { status, severity, ..Item::info("server", era, &self.detail) })
     }
 
     /// The worst outcome, with the items of every era. A problem names the era that has it.
@@ -92,50 +93,41 @@ impl Outcome {
         outcomes: impl Iterator<Item = (Option<Era>, Self)>,
     ) -> Option<Self> {
         let mut outcomes: Vec<(Option<Era>, Self)> = outcomes.collect();
-        outcomes.sort_by_key(|(_, outcome)| std::cmp::Reverse(outcome.rank()));
+        outcomes.sort_by_key(|(_, outcome)| std::cmp::Reverse((outcome.status, outcome.severity)));
         let mut outcomes = outcomes.into_iter();
         let (era, mut worst) = outcomes.next()?;
         let Some((other_era, other)) = outcomes.next() else { return Some(worst) };
-        let name = |era: Option<Era>| era.map_or_else(String::new, |era| era.to_string());
+        let [era, other_era] =
+            [era, other_era].map(|era| era.map(|era| era.to_string()).unwrap_or_default());
         if worst.status.is_problem() {
             worst.detail = if worst.detail == other.detail {
                 format!("In both eras: {}", worst.detail)
             } else if other.status.is_problem() {
-                format!(
-                    "In the {}: {} In the {}: {}",
-                    name(era),
-                    worst.detail,
-                    name(other_era),
-                    other.detail
-                )
+                format!("In the {era}: {} In the {other_era}: {}", worst.detail, other.detail)
             } else {
-                format!("In the {}: {}", name(era), worst.detail)
+                format!("In the {era}: {}", worst.detail)
             };
         }
         if other.status.is_problem() || !worst.status.is_problem() {
-            worst.requests.extend(other.requests);
-            worst.records.extend(other.records);
+            worst.requests.extend(&other.requests);
+            worst.records.extend(&other.records);
         }
         // A policy may exempt every item, so a fault of the whole server becomes an item too.
-        let is_about_items =
-            |status: Status, items: &[Item]| items.iter().any(|item| item.status >= status);
-        if other.status.is_problem()
-            && !is_about_items(other.status, &other.items)
-            && !worst.items.is_empty()
-        {
-            let item = Item::info("server", &name(other_era), other.detail);
-            worst.items.push(Item { status: other.status, severity: other.severity, ..item });
-        }
-        if worst.status.is_problem()
-            && !is_about_items(worst.status, &worst.items)
-            && !other.items.is_empty()
-        {
-            let item = Item::info("server", &name(era), worst.detail.clone());
-            worst.items.push(Item { status: worst.status, severity: worst.severity, ..item });
-        }
+        worst.items.extend(other.server_item(&other_era).filter(|_| !worst.items.is_empty()));
+        worst.items.extend(worst.server_item(&era).filter(|_| !other.items.is_empty()));
         worst.items.extend(other.items);
         worst.items = merge_items(worst.items);
         Some(worst)
+    }
+}
+
+impl Item {
+    pub(super) fn minor(kind: &str, name: &str, detail: impl Into<String>) -> Self {
+        Self::fail(Severity::Minor, kind, name, detail)
+    }
+
+    pub(super) fn major(kind: &str, name: &str, detail: impl Into<String>) -> Self {
+        Self::fail(Severity::Major, kind, name, detail)
     }
 }
 
@@ -169,10 +161,8 @@ mod tests {
     use super::*;
 
     fn both(stateless: Outcome, handshake: Outcome) -> Outcome {
-        Outcome::worst_of_eras(
-            [(Some(Era::Stateless), stateless), (Some(Era::Handshake), handshake)].into_iter(),
-        )
-        .unwrap()
+        let eras = [(Some(Era::Stateless), stateless), (Some(Era::Handshake), handshake)];
+        Outcome::worst_of_eras(eras.into_iter()).unwrap()
     }
 
     fn about(items: Vec<Item>) -> Outcome {
@@ -181,7 +171,7 @@ mod tests {
 
     #[test]
     fn the_worse_era_wins_and_is_named() {
-        let outcome = both(Outcome::pass("Fine."), Outcome::fail(Severity::Major, "Bad."));
+        let outcome = both(Outcome::pass("Fine."), Outcome::major("Bad."));
         assert_eq!(
             (outcome.status, outcome.detail.as_str()),
             (Status::Fail, "In the handshake era: Bad.")
@@ -193,7 +183,7 @@ mod tests {
     fn a_finding_is_the_worst_of_its_items_and_holds_each_name_once() {
         let outcome = about(vec![
             Item::warn("tool", "a", "One."),
-            Item::fail(Severity::Minor, "tool", "a", "Two."),
+            Item::minor("tool", "a", "Two."),
             Item::skip("tool", "b", "Not called."),
         ]);
         assert_eq!((outcome.status, outcome.detail.as_str()), (Status::Fail, "1 bad."));
@@ -202,10 +192,7 @@ mod tests {
 
     #[test]
     fn a_fault_of_the_whole_server_becomes_an_item_beside_the_other_eras_items() {
-        let outcome = both(
-            about(vec![Item::warn("tool", "a", "One.")]),
-            Outcome::fail(Severity::Major, "Bad."),
-        );
+        let outcome = both(about(vec![Item::warn("tool", "a", "One.")]), Outcome::major("Bad."));
         assert!(
             outcome.items.iter().any(|item| item.kind == "server" && item.status == Status::Fail)
         );

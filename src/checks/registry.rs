@@ -92,26 +92,15 @@ mod tests {
 
     #[test]
     fn a_check_whose_rule_can_warn_or_fail_has_guidance() {
-        for check in all() {
-            assert!(!check.source.is_empty() && !check.rule.is_empty(), "{}", check.id);
-            match &check.guidance {
-                Some(guidance) => {
-                    assert!(
-                        !guidance.advice.is_empty() && !guidance.meaning.is_empty(),
-                        "{}",
-                        check.id
-                    );
-                    assert!(!guidance.steps.is_empty(), "{} has no steps", check.id);
-                }
-                None => {
-                    let rule = check.rule.to_lowercase();
-                    assert!(
-                        !rule.contains("warns") && !rule.contains("fails"),
-                        "{} has no guidance",
-                        check.id
-                    );
-                }
-            }
+        for Check { id, rule, source, guidance, .. } in all() {
+            assert!(!source.is_empty() && !rule.is_empty(), "{id}");
+            let rule = rule.to_lowercase();
+            let Some(Remedy { advice, meaning, steps }) = guidance else {
+                assert!(!rule.contains("warns") && !rule.contains("fails"), "{id} has no guidance");
+                continue;
+            };
+            assert!(!advice.is_empty() && !meaning.is_empty(), "{id}");
+            assert!(!steps.is_empty(), "{id} has no steps");
         }
     }
 }

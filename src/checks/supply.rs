@@ -1,6 +1,6 @@
 //! What a stdio server's program says about its own build.
 
-use super::{Check, EvidenceView, Outcome, registry::Remedy};
+use super::{Check, EvidenceView, Outcome, Remedy};
 use crate::{
     base::{escape, words::count},
     model::{
@@ -87,22 +87,25 @@ fn buildinfo(evidence: &EvidenceView<'_>) -> Outcome {
 }
 
 fn provenance(evidence: &EvidenceView<'_>) -> Outcome {
-    with_build(evidence, |build, is_go| match (&build.commit, &build.module_sum) {
-        _ if !is_go => Outcome::skip("cargo-auditable has no place for a commit."),
-        (Some(commit), _) if build.dirty => Outcome::warn(format!(
-            "The binary was built from commit {} with uncommitted changes.",
-            escape::quote(commit)
-        )),
-        (Some(commit), _) => Outcome::pass(format!(
-            "The binary was built from commit {}, with no uncommitted change.",
-            escape::quote(commit)
-        )),
-        (None, Some(sum)) => Outcome::pass(format!(
-            "The binary was built from the published version {}, whose sum is {}.",
-            escape::quote(&build.version),
-            escape::quote(sum)
-        )),
-        (None, None) => Outcome::warn("The binary records no commit."),
+    with_build(evidence, |build, is_go| {
+        let built_from = |source: String| format!("The binary was built from {source}.");
+        let quoted = |text: &Option<String>| text.as_deref().map(escape::quote);
+        match (quoted(&build.commit), quoted(&build.module_sum)) {
+            _ if !is_go => Outcome::skip("cargo-auditable has no place for a commit."),
+            (Some(commit), _) if build.dirty => {
+                Outcome::warn(built_from(format!("commit {commit} with uncommitted changes")))
+            }
+            (Some(commit), _) => {
+                Outcome::pass(built_from(format!("commit {commit}, with no uncommitted change")))
+            }
+            (None, Some(sum)) => {
+                let version = escape::quote(&build.version);
+                Outcome::pass(built_from(format!(
+                    "the published version {version}, whose sum is {sum}"
+                )))
+            }
+            (None, None) => Outcome::warn("The binary records no commit."),
+        }
     })
 }
 

@@ -8,7 +8,7 @@ use std::{
 use super::{Judge, Outcome, catalog};
 use crate::{
     base::{digest::Digest, sync::lock},
-    model::{Evidence, Transport, connection::SessionRecord, listing::Listing, phase::Era},
+    model::{Era, Evidence, Listing, Transport, connection::SessionRecord},
 };
 
 /// An era, and the digest of a result's text.

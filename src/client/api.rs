@@ -17,10 +17,9 @@ use crate::{
     base::escape,
     catalog::{Catalog, Tool, mirroring},
     model::{
-        Blocked, Label, Plan,
-        exchange::{Exchange, code},
-        listing::{Coverage, ListEnd, ListKind},
-        phase::Era,
+        Blocked, Era, Exchange, Label, ListKind, Plan,
+        exchange::code,
+        listing::{Coverage, ListEnd},
     },
 };
 
@@ -52,22 +51,6 @@ pub enum Error {
     /// The server's answer was missing or unusable.
     #[error("{0}")]
     Misbehaved(String),
-}
-
-impl Error {
-    fn from_exchange(exchange: &Exchange) -> Self {
-        match exchange.error_code() {
-            Some(code) => Self::Refused {
-                code,
-                message: exchange.error_message().unwrap_or_default().to_owned(),
-            },
-            None => Self::Misbehaved(format!(
-                "{} got {}",
-                exchange.method().unwrap_or("the request"),
-                exchange.describe()
-            )),
-        }
-    }
 }
 
 /// A connection to one server, in the newest era that it speaks. Calls may overlap.
@@ -143,11 +126,8 @@ impl Client {
 
     /// Has the secrets among these arguments masked in what is recorded from now on.
     pub(crate) fn register_secrets(&self, arguments: &Value) {
-        super::arguments::mask(
-            "",
-            &mut arguments.clone(),
-            &self.session.connector.recorder.redactor,
-        );
+        let redactor = &self.session.connector.recorder.redactor;
+        super::arguments::mask("", &mut arguments.clone(), redactor);
     }
 
     /// Text from the server, without this connection's secrets.
@@ -159,11 +139,9 @@ impl Client {
     pub(crate) async fn call(&self, name: &str, arguments: Value) -> Result<Reply, Error> {
         let tools = self.tools(false).await?;
         let unlisted = json!({"name": name});
-        let tool = tools
-            .iter()
-            .map(Tool::new)
-            .find(|tool| tool.name() == name)
-            .unwrap_or(Tool::new(&unlisted));
+        let tool = Tool::new(
+            tools.iter().find(|tool| Tool::new(tool).name() == name).unwrap_or(&unlisted),
+        );
         let mirrors = self.session.era == Era::Stateless && self.session.is_streamable_http();
         if let Some(fault) = mirroring::first_violation(tool).filter(|_| mirrors) {
             let (name, fault) = (escape::quote(name), self.redact(&fault));
@@ -188,11 +166,8 @@ impl Client {
     /// The reply holds a result.
     async fn send(&self, request: Request) -> Result<Reply, Error> {
         let reply = self.unless_halted(self.session.send(request)).await?;
-        if reply.exchange.result().is_some() {
-            Ok(reply)
-        } else {
-            Err(self.failure(&reply.exchange))
-        }
+        reply.exchange.result().ok_or_else(|| self.failure(&reply.exchange))?;
+        Ok(reply)
     }
 
     async fn unless_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
@@ -204,11 +179,14 @@ impl Client {
     }
 
     fn failure(&self, exchange: &Exchange) -> Error {
-        match exchange.status() {
-            Some(401 | 403) => {
-                Error::Unreachable(self.session.connector.authorizer.refusal(exchange))
-            }
-            _ => Error::from_exchange(exchange),
+        if exchange.is_refusal() {
+            return Error::Unreachable(self.session.connector.authorizer.refusal(exchange));
+        }
+        let message = exchange.error_message().unwrap_or_default().to_owned();
+        let method = exchange.method().unwrap_or("the request");
+        match exchange.error_code() {
+            Some(code) => Error::Refused { code, message },
+            None => Error::Misbehaved(format!("{method} got {}", exchange.describe())),
         }
     }
 

@@ -43,20 +43,14 @@ impl Connections {
 
     /// Each server's catalog, by name. One server's trouble does not hide the others.
     pub async fn catalogs(&self) -> BTreeMap<&str, Result<Catalog, Error>> {
-        join_all(self.0.iter().map(async |(name, client)| (name.as_str(), client.catalog().await)))
-            .await
-            .into_iter()
-            .collect()
+        let catalogs = join_all(self.0.values().map(Client::catalog)).await;
+        self.0.keys().map(String::as_str).zip(catalogs).collect()
     }
 
     /// Every tool of every server, as `SERVER:TOOL`.
     pub async fn tool_names(&self) -> Result<Vec<String>, Error> {
-        Ok(self
-            .owned_tools()
-            .await?
-            .into_iter()
-            .map(|(server, tool)| format!("{server}:{tool}"))
-            .collect())
+        let tools = self.owned_tools().await?;
+        Ok(tools.iter().map(|(server, tool)| format!("{server}:{tool}")).collect())
     }
 
     /// Calls `SERVER:TOOL`, or a bare name that exactly one server has.
@@ -66,26 +60,19 @@ impl Connections {
         {
             return client.call_tool(tool, arguments).await;
         }
-        let mut owners: Vec<&str> = self
-            .owned_tools()
-            .await?
-            .into_iter()
-            .filter(|(_, tool)| tool == name)
-            .map(|(server, _)| server)
-            .collect();
+        let tools = self.owned_tools().await?;
+        let named = tools.iter().filter(|(_, tool)| tool == name);
+        let mut owners: Vec<&str> = named.map(|(server, _)| *server).collect();
         owners.dedup();
         match owners[..] {
             [server] => self.0[server].call_tool(name, arguments).await,
             [] => Err(Error::Name(format!("no server has a tool {}", escape::quote(name)))),
             _ => {
-                let choices: Vec<String> = owners
-                    .iter()
-                    .map(|server| format!("{server}:{}", escape::line(name)))
-                    .collect();
+                let qualified = |server| format!("{server}:{}", escape::line(name));
+                let choices = Vec::from_iter(owners.iter().map(qualified)).join(", ");
                 Err(Error::Name(format!(
-                    "{} is ambiguous; call one of {}",
-                    escape::quote(name),
-                    choices.join(", ")
+                    "{} is ambiguous; call one of {choices}",
+                    escape::quote(name)
                 )))
             }
         }

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     base::sync::lock,
-    model::{Plan, connection::LaunchRecord},
+    model::{Era, Plan, connection::LaunchRecord},
 };
 
 pub(crate) struct Connector {
@@ -80,6 +80,14 @@ impl Connector {
         Duration::from_millis(self.plan.pacing.timeout_ms)
     }
 
+    pub(super) fn pinned_era(&self) -> Option<Era> {
+        Era::from_revision(self.plan.protocol_version.as_deref()?)
+    }
+
+    pub(crate) fn startup_timeout(&self) -> Duration {
+        Duration::from_millis(self.plan.pacing.startup_timeout_ms)
+    }
+
     /// A new connection pool to the server's origin. `None` over stdio.
     pub(crate) fn http(&self) -> Option<Http> {
         Some(Http::new(&self.server.network, self.server.url()?, None, Arc::clone(&self.recorder)))
@@ -92,16 +100,11 @@ impl Connector {
     /// The user's command, before any sandbox. `None` over HTTP.
     pub(crate) fn launch(&self) -> Option<Launch> {
         let Address::Command(words) = &self.server.address else { return None };
-        let given = self
-            .server
-            .variables
-            .iter()
-            .map(|(name, value)| (name.clone(), OsString::from(value.expose())));
-        let extra = lock(&self.extra_variables)
-            .clone()
-            .into_iter()
-            .map(|(name, value)| (name, value.into()));
-        Some(Launch::new(words, given.chain(extra), self.server.folder.clone()))
+        let given = self.server.variables.iter().map(|(name, value)| (name, value.expose()));
+        let extra = lock(&self.extra_variables);
+        let variables = given.chain(extra.iter().map(|(name, value)| (name, value.as_str())));
+        let variables = variables.map(|(name, value)| (name.clone(), OsString::from(value)));
+        Some(Launch::new(words, variables, self.server.folder.clone()))
     }
 
     pub(super) fn start_process(&self) -> Result<Arc<Process>, String> {
@@ -110,17 +113,11 @@ impl Connector {
                 self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
             Process::start(&sandbox::confine(launch, &self.plan.containment)?)
         };
-        match start() {
-            Ok(process) => {
-                let process = Arc::new(process);
-                let mut processes = lock(&self.processes);
-                processes.push(Arc::clone(&process));
-                Ok(process)
-            }
-            Err(error) => Err(lock(&self.start_error)
-                .insert(self.recorder.redactor.text(&error.to_string()))
-                .clone()),
-        }
+        let process = start().map(Arc::new).map_err(|error| {
+            lock(&self.start_error).insert(self.recorder.redactor.text(&error.to_string())).clone()
+        })?;
+        lock(&self.processes).push(Arc::clone(&process));
+        Ok(process)
     }
 
     /// Ends every process that was started.
@@ -130,16 +127,12 @@ impl Connector {
     }
 
     pub(crate) fn launch_record(&self) -> LaunchRecord {
+        let environment = self.launch().map(|launch| launch.environment).unwrap_or_default();
+        let redactor = &self.recorder.redactor;
         LaunchRecord {
-            environment: self
-                .launch()
-                .map(|launch| launch.environment.into_keys().collect())
-                .unwrap_or_default(),
+            environment: environment.into_keys().collect(),
             start_error: lock(&self.start_error).clone(),
-            processes: lock(&self.processes)
-                .iter()
-                .map(|process| process.record(&self.recorder.redactor))
-                .collect(),
+            processes: lock(&self.processes).iter().map(|child| child.record(redactor)).collect(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use reqwest::{
     Method,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap},
 };
 use serde_json::Value;
 use tokio::task::AbortHandle;
@@ -19,10 +19,7 @@ use super::{
 };
 use crate::{
     base::limits,
-    model::{
-        Label,
-        exchange::{Exchange, Failure, FailureKind},
-    },
+    model::{Exchange, FailureKind, Label, exchange::Failure},
 };
 
 /// A server on this transport names its endpoint at once. A stream that does not is something else.
@@ -44,11 +41,13 @@ impl SseConnection {
         credentials: HeaderMap,
         timeout: Duration,
     ) -> Option<Self> {
-        let mut get = HttpRequest {
+        let request = |method, url: &Url| HttpRequest {
+            method,
+            url: url.clone(),
             headers: credentials.clone(),
-            ..HttpRequest::new(Method::GET, url.clone())
+            body: None,
         };
-        get.headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
+        let get = request(Method::GET, url).with_header(ACCEPT, "text/event-stream");
         let mut events = Events::new(open_stream(http, Label::HttpSse, get, timeout).await.ok()?);
         let named = within(timeout.min(ENDPOINT_WAIT), async {
             while let Some(event) = events.next().await? {
@@ -60,11 +59,7 @@ impl SseConnection {
         });
         // `Http` refuses to post to an endpoint on another origin.
         let endpoint = url.join(named.await.ok()??.trim()).ok()?;
-        let mut post = HttpRequest {
-            headers: credentials,
-            ..HttpRequest::new(Method::POST, endpoint.clone())
-        };
-        post.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let post = request(Method::POST, &endpoint).with_header(CONTENT_TYPE, "application/json");
         let inbox = Arc::new(Inbox::default());
         let reader = tokio::spawn(read(events, Arc::clone(&inbox), http.clone(), post, timeout))
             .abort_handle();
@@ -82,10 +77,7 @@ impl SseConnection {
         id: Option<&Value>,
         exchange: &mut Exchange,
     ) -> Result<(), Failure> {
-        let ticket = id.map(|id| self.inbox.expect(id)).transpose()?;
-        if id.is_none() {
-            self.inbox.sent_notification();
-        }
+        let ticket = self.inbox.sending(id)?;
         let response = http.start(request, exchange).await?;
         let accepted = response.status().is_success();
         let body = read_body(response, limits::MESSAGE_BYTES).await?;

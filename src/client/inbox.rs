@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::message;
 use crate::{
     base::sync::lock,
-    model::exchange::{Failure, FailureKind},
+    model::{FailureKind, exchange::Failure},
 };
 
 /// A response and its size in bytes.
@@ -41,10 +41,8 @@ impl Inbox {
     pub(super) fn expect(&self, id: &Value) -> Result<Ticket<'_>, Failure> {
         let mut state = lock(&self.0);
         if let Some(failure) = &state.closed {
-            return Err(Failure::new(
-                FailureKind::NotSent,
-                format!("nothing, after {}", failure.message),
-            ));
+            let message = format!("nothing, after {}", failure.message);
+            return Err(Failure::new(FailureKind::NotSent, message));
         }
         let (sender, receiver) = oneshot::channel();
         let key = message::id_key(id);
@@ -52,8 +50,10 @@ impl Inbox {
         Ok(Ticket { inbox: self, key, receiver })
     }
 
-    pub(super) fn sent_notification(&self) {
-        lock(&self.0).notification_outstanding = true;
+    /// Notes a message that is about to be sent. A notification has no id, and gets no ticket.
+    pub(super) fn sending(&self, id: Option<&Value>) -> Result<Option<Ticket<'_>>, Failure> {
+        lock(&self.0).notification_outstanding |= id.is_none();
+        id.map(|id| self.expect(id)).transpose()
     }
 
     /// A response with an id that no one waits for goes to the only request in flight, so that a
@@ -132,7 +132,7 @@ mod tests {
     async fn a_late_answer_or_one_to_a_notification_is_not_taken_for_the_next() {
         let inbox = Inbox::default();
         drop(inbox.expect(&json!(1)).unwrap());
-        inbox.sent_notification();
+        inbox.sending(None).unwrap();
         let next = inbox.expect(&json!(2)).unwrap();
         inbox.deliver(json!({"id": null, "error": {}}), 0);
         inbox.deliver(json!({"id": 1, "result": "late"}), 0);

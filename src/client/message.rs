@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::{
-    base::{
-        json::{self, Shape},
-        limits, words,
+    base::{json, json::Shape, limits, words},
+    model::{
+        FailureKind,
+        exchange::{Failure, code},
     },
-    model::exchange::{Failure, FailureKind, code},
 };
 
 /// Parses one message, after making sure that its tree will be small enough to hold.
@@ -29,11 +29,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Failure> {
     }
 }
 
-pub(super) fn too_large() -> Failure {
-    Failure::new(
-        FailureKind::TooLarge,
-        format!("an answer larger than {}", words::size(limits::MESSAGE_BYTES)),
-    )
+pub(super) fn too_large(limit: usize) -> Failure {
+    Failure::new(FailureKind::TooLarge, format!("an answer larger than {}", words::size(limit)))
 }
 
 /// What a JSON value is to JSON-RPC.

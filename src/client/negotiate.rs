@@ -8,10 +8,9 @@ use super::{connector::Connector, request::Reply, session::Session, stdio::Shutd
 use crate::{
     base::escape,
     model::{
-        Blocked, Label, Layer,
+        Blocked, Era, Exchange, FailureKind, Label, Layer,
         connection::{ProcessEnd, SessionRecord},
-        exchange::{Exchange, FailureKind, code},
-        phase::Era,
+        exchange::code,
     },
 };
 
@@ -42,13 +41,10 @@ impl Opened {
 /// Opens a session in each era that the server speaks and the plan allows, newest first.
 pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Opened>, Blocked> {
     let plan = &connector.plan;
-    let pinned = plan.protocol_version.as_deref().and_then(Era::from_revision);
+    let is_allowed = |era: &Era| connector.pinned_era().is_none_or(|pinned| pinned == *era);
     let mut opened = Vec::new();
     let mut refusals: Vec<Arc<Exchange>> = Vec::new();
-    for era in [Era::Stateless, Era::Handshake]
-        .into_iter()
-        .filter(|era| pinned.is_none_or(|pinned| pinned == *era))
-    {
+    for era in [Era::Stateless, Era::Handshake].into_iter().filter(is_allowed) {
         if plan.skip_era_check && !opened.is_empty() {
             break;
         }
@@ -66,8 +62,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
             Era::Handshake
                 if refusals.iter().any(|refusal| timed_out_starting(refusal, connector)) =>
             {
-                let patience =
-                    connector.timeout().min(Duration::from_millis(plan.pacing.startup_timeout_ms));
+                let patience = connector.timeout().min(connector.startup_timeout());
                 session.open(session.opening(Label::Initialize).timeout(patience)).await
             }
             Era::Handshake => session.open(session.opening(Label::Initialize)).await,
@@ -81,10 +76,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
         if reply.exchange.status() == Some(429) {
             return Err(diagnose(&reply.exchange, connector));
         }
-        let is_unreachable = matches!(
-            reply.exchange.failure_kind(),
-            Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)
-        );
+        let is_unreachable = reply.exchange.could_not_connect();
         refusals.push(reply.exchange);
         if is_unreachable {
             break;
@@ -154,10 +146,9 @@ fn not_started(error: String) -> Blocked {
 pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
     let seen =
         format!("{} got {}", exchange.method().unwrap_or("the request"), exchange.describe());
+    let is_stdio = connector.server.url().is_none();
     let (layer, hint) = match (exchange.failure_kind(), exchange.status()) {
-        (Some(FailureKind::Closed | FailureKind::NotSent), _)
-            if connector.server.url().is_none() =>
-        {
+        (Some(FailureKind::Closed | FailureKind::NotSent), _) if is_stdio => {
             return died(connector);
         }
         (Some(FailureKind::Dns), _) => {
@@ -169,7 +160,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
         (Some(FailureKind::Tls), _) => {
             (Layer::Tls, "Check the certificate and the scheme. For a private CA, pass --ca-file.")
         }
-        (Some(FailureKind::Timeout), _) if connector.server.url().is_none() => (
+        (Some(FailureKind::Timeout), _) if is_stdio => (
             Layer::Readiness,
             "Check that the command speaks MCP on stdio, or raise --startup-timeout.",
         ),

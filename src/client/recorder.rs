@@ -11,8 +11,8 @@ use super::{kill_switch::KillSwitch, redact::Redactor};
 use crate::{
     base::{limits, sync::lock, words},
     model::{
-        Blocked, Label, Layer, Phase,
-        exchange::{Exchange, RequestRef, Timing},
+        Blocked, Exchange, Label, Layer, Phase,
+        exchange::{RequestRef, Timing},
     },
 };
 
@@ -22,8 +22,7 @@ pub(crate) struct Recorder {
     pub(crate) redactor: Redactor,
     pub(crate) trace_id: String,
     started: Instant,
-    /// A long-lived client numbers and redacts its exchanges, but keeps none.
-    keeps_exchanges: bool,
+    /// Absent for a long-lived client, which numbers and redacts its exchanges but keeps none.
     listener: Option<Listener>,
     state: Mutex<State>,
     /// Tripped when the evidence nears its limit.
@@ -43,12 +42,7 @@ impl Recorder {
         trace_id: String,
         listener: impl Fn(&Exchange) + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            trace_id,
-            keeps_exchanges: true,
-            listener: Some(Box::new(listener)),
-            ..Self::without_history()
-        }
+        Self { trace_id, listener: Some(Box::new(listener)), ..Self::without_history() }
     }
 
     /// A recorder for anything that is not judged.
@@ -57,7 +51,6 @@ impl Recorder {
             redactor: Redactor::default(),
             trace_id: new_trace_id(),
             started: Instant::now(),
-            keeps_exchanges: false,
             listener: None,
             state: Mutex::new(State {
                 phase: Phase::Handshake,
@@ -97,9 +90,9 @@ impl Recorder {
         }
     }
 
-    /// Milliseconds since an exchange began.
-    pub(crate) fn since(&self, exchange: &Exchange) -> f64 {
-        ((self.elapsed_ms() - exchange.timing.started_ms) * 1000.0).round() / 1000.0
+    /// Milliseconds since an earlier [`Self::elapsed_ms`].
+    pub(crate) fn since(&self, started_ms: f64) -> f64 {
+        ((self.elapsed_ms() - started_ms) * 1000.0).round() / 1000.0
     }
 
     /// Redacts, numbers and stores an exchange.
@@ -112,35 +105,27 @@ impl Recorder {
         state.count += 1;
         exchange.number = RequestRef(state.count);
         let exchange = Arc::new(exchange);
+        let http_method = exchange.http.as_ref().map(|http| http.method.as_str());
         tracing::debug!(
             "{} {} {}: {} in {}",
             exchange.number,
             exchange.label.as_ref(),
-            exchange
-                .method()
-                .or(exchange.http.as_ref().map(|http| http.method.as_str()))
-                .unwrap_or("-"),
+            exchange.method().or(http_method).unwrap_or("-"),
             exchange.describe(),
             words::millis(exchange.timing.total_ms),
         );
         // Still under the lock, so that listeners see exchanges in the order of their numbers.
         if let Some(listener) = &self.listener {
             listener(&exchange);
-        }
-        if self.keeps_exchanges {
             state.exchanges.push(Arc::clone(&exchange));
             state.held_bytes += weight;
             // The room left over is for the exchanges that are already on their way.
             if state.held_bytes > limits::EVIDENCE_BYTES - 2 * limits::MESSAGE_BYTES {
-                let reason = format!(
-                    "the server's answers near the limit of {} a run",
-                    words::size(limits::EVIDENCE_BYTES)
-                );
-                self.kill_switch.trip(Blocked::new(
-                    Layer::Run,
-                    reason,
-                    "Leave out the largest with --deny or --max-resources, or lower --samples.",
-                ));
+                let limit = words::size(limits::EVIDENCE_BYTES);
+                let reason = format!("the server's answers near the limit of {limit} a run");
+                let hint =
+                    "Leave out the largest with --deny or --max-resources, or lower --samples.";
+                self.kill_switch.trip(Blocked::new(Layer::Run, reason, hint));
             }
         }
         exchange

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     catalog::{Tool, naming::may_change_something},
-    model::{Label, exchange::Exchange},
+    model::{Exchange, Label},
 };
 
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-use std::{fmt, path::PathBuf};
+use std::{borrow::Cow, fmt, path::PathBuf};
 
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -105,9 +105,7 @@ impl Server {
             Address::Command(command) => words.extend(command.iter().cloned()),
             Address::Url(url) => {
                 words.push(url.to_string());
-                let secret_pairs =
-                    url.query_pairs().filter(|(name, value)| secrets::is_secret_pair(name, value));
-                secret_pairs.for_each(|(_, value)| redactor.add_secret(&value));
+                secret_parameters(url).for_each(|(_, value)| redactor.add_secret(&value));
             }
         }
         for secret in secrets::mask_words(&words).1 {
@@ -121,6 +119,10 @@ impl Server {
             redactor.add_secret(&secret);
         }
     }
+}
+
+pub(super) fn secret_parameters(url: &Url) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
+    url.query_pairs().filter(|(name, value)| secrets::is_secret_pair(name, value))
 }
 
 impl fmt::Debug for Server {

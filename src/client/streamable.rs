@@ -16,10 +16,7 @@ use super::{
 };
 use crate::{
     base::limits,
-    model::{
-        Label,
-        exchange::{Exchange, Failure, FailureKind},
-    },
+    model::{Exchange, FailureKind, Label, exchange::Failure},
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -77,14 +74,8 @@ struct Stream<'h> {
 
 impl<'h> Stream<'h> {
     fn new(http: &'h Http, request: HttpRequest) -> Self {
-        Self {
-            http,
-            request,
-            last_event_id: None,
-            retry: Duration::from_millis(250),
-            least_wait: Duration::ZERO,
-            answered: 0,
-        }
+        let (retry, least_wait) = (Duration::from_millis(250), Duration::ZERO);
+        Self { http, request, last_event_id: None, retry, least_wait, answered: 0 }
     }
 
     async fn read(
@@ -102,20 +93,15 @@ impl<'h> Stream<'h> {
             match outcome {
                 Ok(true) => {
                     // Reading to the end lets the pool use the connection again.
-                    tokio::spawn(within(
-                        Duration::from_millis(200),
-                        async move { events.next().await },
-                    ));
+                    let rest = async move { events.next().await };
+                    tokio::spawn(within(Duration::from_millis(200), rest));
                     return Ok(());
                 }
                 Ok(false) => {}
                 Err(broken) if broken.kind == FailureKind::Closed => failure = broken,
                 Err(other) => return Err(other),
             }
-            match self.resume().await {
-                Some(resumed) => response = resumed,
-                None => return Err(failure),
-            }
+            response = self.resume().await.ok_or_else(|| failure.clone())?;
         }
     }
 
@@ -176,13 +162,8 @@ impl<'h> Stream<'h> {
         }
         self.answered += 1;
         let body = Some(message::answer(request).to_string());
-        self.http
-            .send(
-                Label::AnswerToServer,
-                HttpRequest { body, ..self.request.clone() },
-                SIDE_REQUEST_TIMEOUT,
-            )
-            .await;
+        let post = HttpRequest { body, ..self.request.clone() };
+        self.http.send(Label::AnswerToServer, post, SIDE_REQUEST_TIMEOUT).await;
     }
 
     /// From 2025-11-25 a server may hang up, and finish its answer on a GET with `Last-Event-ID`.
@@ -218,7 +199,7 @@ pub(super) async fn open_stream(
 ) -> Result<Response, Arc<Exchange>> {
     let mut exchange = http.recorder.begin(label);
     let started = within(timeout, http.start(request, &mut exchange)).await;
-    exchange.timing.total_ms = http.recorder.since(&exchange);
+    exchange.timing.total_ms = http.recorder.since(exchange.timing.started_ms);
     let response = started.map_err(|failure| exchange.failure = Some(failure)).ok();
     let recorded = http.recorder.record(exchange);
     response.filter(|_| recorded.opened_a_stream()).ok_or(recorded)

@@ -5,7 +5,7 @@ use std::{sync::Mutex, time::Duration};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use tokio::time::{Instant, sleep_until};
 
-use crate::{base::sync::lock, model::exchange::Exchange};
+use crate::{base::sync::lock, model::Exchange};
 
 const UNSTATED_WAIT: Duration = Duration::from_secs(1);
 

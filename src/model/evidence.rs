@@ -206,6 +206,10 @@ impl Evidence {
         self.all().filter(move |exchange| exchange.label == label)
     }
 
+    pub(crate) fn last(&self, label: Label) -> Option<&Exchange> {
+        self.labelled(label).next_back()
+    }
+
     /// The exchanges that one probe made in one era.
     pub(crate) fn labelled_in(
         &self,
@@ -217,6 +221,11 @@ impl Evidence {
 
     pub(crate) fn session(&self, era: Era) -> Option<&SessionRecord> {
         self.sessions.iter().find(|session| session.era == era)
+    }
+
+    /// `None` for a saved catalog.
+    pub(crate) fn session_of(&self, listing: &Listing) -> Option<&SessionRecord> {
+        self.session(listing.era?)
     }
 
     /// The result of `server/discover` or `initialize`; null where it is missing.
@@ -239,11 +248,8 @@ impl Evidence {
 
     /// How far away an HTTP target is: the farthest of its addresses. `None` when a proxy hides them.
     pub(crate) fn locality(&self) -> Option<Locality> {
-        let resolved = self
-            .net
-            .dns
-            .as_ref()
-            .and_then(|dns| dns.found()?.iter().copied().map(Locality::from_address).max());
+        let addresses = self.net.dns.iter().filter_map(|dns| dns.found()).flatten();
+        let resolved = addresses.copied().map(Locality::from_address).max();
         resolved.or_else(|| Locality::from_url(&self.target.endpoint.parse().ok()?))
     }
 
@@ -253,7 +259,7 @@ impl Evidence {
         listing: &Listing,
         kind: ListKind,
     ) -> (Coverage, Option<&Exchange>) {
-        let session = listing.era.and_then(|era| self.session(era));
+        let session = self.session_of(listing);
         let is_declared = session.is_some_and(|session| self.declares(session, kind.capability()));
         let list = listing.list(kind);
         let last_page = list.requests.last().and_then(|request| self.exchange(*request));

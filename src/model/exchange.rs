@@ -21,6 +21,12 @@ impl fmt::Display for RequestRef {
     }
 }
 
+impl From<&Exchange> for RequestRef {
+    fn from(exchange: &Exchange) -> Self {
+        exchange.number
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Exchange {
     pub(crate) number: RequestRef,
@@ -72,6 +78,11 @@ impl Exchange {
         let kind = self.response["result"]["resultType"].as_str();
         self.era == Some(Era::Stateless)
             && kind.is_some_and(|kind| !["complete", "input_required", "task"].contains(&kind))
+    }
+
+    pub(crate) fn asks_for_input(&self) -> bool {
+        self.era == Some(Era::Stateless)
+            && self.response["result"]["resultType"] == "input_required"
     }
 
     /// The code of a JSON-RPC error.
@@ -133,6 +144,13 @@ impl Exchange {
 
     pub(crate) fn failure_kind(&self) -> Option<FailureKind> {
         self.failure.as_ref().map(|failure| failure.kind)
+    }
+
+    pub(crate) fn could_not_connect(&self) -> bool {
+        matches!(
+            self.failure_kind(),
+            Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)
+        )
     }
 
     /// What came back, in a few escaped words: `a result`, `HTTP 400 with error -32600 "…"`.
@@ -223,6 +241,7 @@ pub(crate) struct Timing {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "EventFailure"))]
 pub(crate) struct Failure {
     pub(crate) kind: FailureKind,
     pub(crate) message: String,

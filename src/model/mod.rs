@@ -19,8 +19,13 @@ pub(crate) mod target;
 pub(crate) mod telemetry;
 
 pub use evidence::{Blocked, Evidence, InvalidEvidence, Layer};
+pub(crate) use exchange::{Exchange, FailureKind};
+pub(crate) use execution::CallOutcome;
 pub use finding::{CheckId, Conclusion, Finding, Item, Severity, Status};
 pub(crate) use label::Label;
+pub(crate) use listing::{ListKind, Listing};
+pub(crate) use locality::Locality;
+pub(crate) use phase::Era;
 pub use phase::{InvalidPhase, Phase};
 pub use plan::Plan;
 pub use report::{Counts, InvalidReport, Report, Score, Verdict};

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{
     CheckId, Evidence, Phase,
     connection::TlsRecord,
-    exchange::{Exchange, FailureKind, Timing},
+    exchange::{Exchange, Failure, Timing},
 };
 use crate::base::{escape, limits};
 
@@ -79,7 +79,7 @@ pub(crate) struct Event {
     pub(crate) bytes_received: usize,
     pub(crate) rpc: Option<Rpc>,
     /// Why no whole answer arrived.
-    pub(crate) failure: Option<EventFailure>,
+    pub(crate) failure: Option<Failure>,
     /// With `--capture-bodies`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) request_body: Option<Body>,
@@ -114,13 +114,6 @@ pub(crate) struct RpcError {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct EventFailure {
-    pub(crate) kind: FailureKind,
-    pub(crate) message: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Body {
     pub(crate) text: String,
     /// Whether it was cut at 64 KiB.
@@ -147,9 +140,11 @@ impl Event {
                 .into(),
         });
         let is_rpc = exchange.request.get("jsonrpc").is_some() || error.is_some();
-        let captured = |body: &dyn Fn() -> Option<String>| match bodies {
-            Bodies::Captured => body().map(Body::capped),
-            Bodies::Omitted => None,
+        let captured = |body: &Value, text: Option<&String>| match (bodies, body) {
+            (Bodies::Omitted, _) => None,
+            (_, Value::Null) => text.cloned().map(Body::capped),
+            (_, Value::String(text)) => Some(Body::capped(text.clone())),
+            (_, json) => Some(Body::capped(json.to_string())),
         };
         Self {
             req: exchange.number.0,
@@ -174,14 +169,9 @@ impl Event {
                 id: exchange.request["id"].clone(),
                 error,
             }),
-            failure: exchange.failure.as_ref().map(|failure| EventFailure {
-                kind: failure.kind,
-                message: failure.message.clone(),
-            }),
-            request_body: captured(&|| text_of(&exchange.request)),
-            response_body: captured(&|| {
-                text_of(&exchange.response).or_else(|| exchange.response_text.clone())
-            }),
+            failure: exchange.failure.clone(),
+            request_body: captured(&exchange.request, None),
+            response_body: captured(&exchange.response, exchange.response_text.as_ref()),
         }
     }
 
@@ -211,14 +201,6 @@ pub(crate) fn after(start: Timestamp, ms: f64) -> Timestamp {
 
 fn headers(pairs: &[(String, String)]) -> Vec<Header> {
     pairs.iter().map(|(name, value)| Header { name: name.clone(), value: value.clone() }).collect()
-}
-
-fn text_of(body: &Value) -> Option<String> {
-    match body {
-        Value::Null => None,
-        Value::String(text) => Some(text.clone()),
-        json => Some(json.to_string()),
-    }
 }
 
 #[cfg(test)]

@@ -2,10 +2,7 @@
 
 use super::RunState;
 use crate::model::{
-    Blocked, Label, Layer, Phase,
-    connection::SessionRecord,
-    exchange::{Exchange, code},
-    listing::ListKind,
+    Blocked, Exchange, Label, Layer, ListKind, Phase, connection::SessionRecord, exchange::code,
 };
 
 pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use crate::{
     client::{connector::Connector, session::Session},
-    model::{Evidence, Plan, phase::Era},
+    model::{Era, Evidence, Plan},
 };
 
 /// What a phase works with.
@@ -13,7 +13,7 @@ pub(crate) struct RunState {
     /// One for each era that the server speaks, newest first, from the handshake on.
     pub(crate) sessions: Vec<Arc<Session>>,
     /// The recording proxy, while it runs.
-    pub(crate) egress: Option<super::egress::Watch>,
+    pub(crate) egress: Option<super::egress::Proxy>,
     /// Phases fill in their records. Its exchanges are as of the last [`Self::refresh`].
     pub(crate) evidence: Evidence,
 }

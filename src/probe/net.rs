@@ -65,11 +65,11 @@ async fn reach(
 ) -> Result<TcpStream, Blocked> {
     let (host, port) =
         url.host().zip(url.port_or_known_default()).expect("an HTTP URL has a host and a port");
-    let addresses =
-        step(&mut record.dns, timeout, resolve(network, &host)).await.map_err(|error| {
-            let hint = "Check the host's spelling, and that this machine can resolve it.";
-            Blocked::new(Layer::Dns, format!("{host} has no address ({error})"), hint)
-        })?;
+    let resolve = async { network.resolve(&host).await.map(|found| (found.clone(), found)) };
+    let addresses = step(&mut record.dns, timeout, resolve).await.map_err(|error| {
+        let hint = "Check the host's spelling, and that this machine can resolve it.";
+        Blocked::new(Layer::Dns, format!("{host} has no address ({error})"), hint)
+    })?;
     step(&mut record.tcp, timeout, connect(&addresses, port)).await.map_err(|error| {
         let hint =
             "Check that the server is running on that port, and that no firewall is in the way.";
@@ -109,11 +109,6 @@ async fn step<Found, Next>(
     };
     *record = Some(Step::Failed { error: error.clone() });
     Err(error)
-}
-
-async fn resolve(network: &Network, host: &Host<&str>) -> io::Result<(Vec<IpAddr>, Vec<IpAddr>)> {
-    let addresses = network.resolve(host).await?;
-    Ok((addresses.clone(), addresses))
 }
 
 async fn connect(addresses: &[IpAddr], port: u16) -> io::Result<(IpAddr, TcpStream)> {

@@ -1,4 +1,4 @@
-use crate::model::{Blocked, Evidence, Phase, Plan, exchange::Exchange, listing::Listing};
+use crate::model::{Blocked, Evidence, Exchange, Listing, Phase, Plan};
 
 /// Watches a run as it happens. Everything that it is shown is redacted.
 pub(crate) trait Observer: Send + Sync {

@@ -8,10 +8,7 @@ use serde_json::{Value, json};
 use super::RunState;
 use crate::{
     client::{request::Request, session::Session},
-    model::{
-        Blocked, Evidence, Label, connection::SessionRecord, exchange::Exchange, listing::ListKind,
-        phase::Era,
-    },
+    model::{Blocked, Era, Evidence, Exchange, Label, ListKind, connection::SessionRecord},
 };
 
 /// Stands for a tool, a method and a resource that no server has.
@@ -75,10 +72,8 @@ pub(super) fn plain(label: Label, method: &str) -> Request {
 
 /// The method of the first list that the server declares.
 pub(super) fn first_list(evidence: &Evidence, session: &SessionRecord) -> Option<&'static str> {
-    ListKind::ALL
-        .into_iter()
-        .find(|kind| evidence.declares(session, kind.capability()))
-        .map(ListKind::method)
+    let is_declared = |kind: &ListKind| evidence.declares(session, kind.capability());
+    ListKind::ALL.into_iter().find(is_declared).map(ListKind::method)
 }
 
 /// A harmless method that is known to work, so that a refusal of it is due to what a probe altered.
@@ -106,14 +101,9 @@ fn malformed_json(era: Era) -> Request {
 fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> {
     let mut requests = vec![plain(Label::UnknownMethod, &format!("{MADE_UP}/method"))];
     if evidence.declares(session, "tools") {
-        requests.extend([
-            Request::new(Label::InvalidParams, "tools/call", json!({"arguments": {}})),
-            Request::new(
-                Label::UnknownTool,
-                "tools/call",
-                json!({"name": MADE_UP, "arguments": {}}),
-            ),
-        ]);
+        let call = |label, params| Request::new(label, "tools/call", params);
+        requests.push(call(Label::InvalidParams, json!({"arguments": {}})));
+        requests.push(call(Label::UnknownTool, json!({"name": MADE_UP, "arguments": {}})));
     }
     if evidence.declares(session, "resources") {
         let params = json!({"uri": format!("{MADE_UP}://nothing/here")});

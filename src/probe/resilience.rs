@@ -1,7 +1,5 @@
 //! The resilience phase: an ended session, and a fresh connection.
 
-use std::time::Duration;
-
 use reqwest::Method;
 
 use super::{
@@ -10,7 +8,7 @@ use super::{
 };
 use crate::{
     client::{request::Request, session::Session, stdio::Shutdown},
-    model::{Blocked, Label, phase::Era},
+    model::{Blocked, Era, Label},
 };
 
 pub(crate) async fn run(state: &mut RunState) -> Result<(), Blocked> {
@@ -38,8 +36,7 @@ async fn fresh_connection(session: &Session, method: &str) {
     let Some(fresh) = session.new_like_this().await else { return };
     let mut request = plain(Label::FreshConnection, method);
     if !fresh.is_streamable_http() {
-        request = request
-            .timeout(Duration::from_millis(session.connector.plan.pacing.startup_timeout_ms));
+        request = request.timeout(session.connector.startup_timeout());
     }
     let answer = fresh.send(request).await.exchange;
     fresh.close(Shutdown::Discard).await;

@@ -20,9 +20,8 @@ use crate::{
         throttle::Throttle,
     },
     model::{
-        Blocked, Evidence, Layer, Phase, Plan, auth::REFLECTED, baseline::Baseline,
-        evidence::PhaseRecord, exchange::FailureKind, listing::ListKind, locality::Locality,
-        plan::Machine,
+        Blocked, Evidence, Layer, ListKind, Locality, Phase, Plan, auth::REFLECTED,
+        baseline::Baseline, evidence::PhaseRecord, plan::Machine,
     },
 };
 
@@ -83,12 +82,8 @@ impl Run {
         plan.credentials = server.credentials.plan();
         plan.environment = server.variables.iter().map(|(name, _)| name.clone()).collect();
         plan.machine = machine();
-        let mut evidence = Evidence::new(
-            server.target(),
-            Plan::default(),
-            trace_id.clone(),
-            jiff::Timestamp::now(),
-        );
+        let now = jiff::Timestamp::now();
+        let mut evidence = Evidence::new(server.target(), Plan::default(), trace_id.clone(), now);
         evidence.baseline = baseline;
         let listener = Arc::clone(&observer);
         let recorder =
@@ -101,13 +96,8 @@ impl Run {
                 "The target's name holds a credential of this run, and so will every report and statement. Take it out of the URL or the command."
             );
         }
-        let mut state = RunState {
-            connector: Arc::clone(&connector),
-            plan,
-            sessions: Vec::new(),
-            egress: None,
-            evidence,
-        };
+        let (sessions, egress) = Default::default();
+        let mut state = RunState { connector: connector.clone(), plan, sessions, egress, evidence };
 
         let deadline = Duration::from_millis(state.plan.pacing.deadline_ms);
         let outcome = tokio::select! {
@@ -135,11 +125,8 @@ async fn run_phases(state: &mut RunState, observer: &Arc<dyn Observer>) -> Resul
         }
         let recorder = &state.connector.recorder;
         recorder.enter(phase);
-        state.evidence.phases.push(PhaseRecord {
-            phase,
-            started_ms: recorder.elapsed_ms(),
-            duration_ms: 0.0,
-        });
+        let started_ms = recorder.elapsed_ms();
+        state.evidence.phases.push(PhaseRecord { phase, started_ms, duration_ms: 0.0 });
         observer.phase_started(phase);
         run_phase(phase, state).await?;
         require_reachable(state, phase)?;
@@ -166,7 +153,7 @@ async fn run_phase(phase: Phase, state: &mut RunState) -> Result<(), Blocked> {
         Phase::Execution => execution::run(state).await,
         Phase::Performance => performance::run(state).await,
         Phase::Resilience => {
-            sign_in::renew(state).await?;
+            sign_in::renew(state).await;
             resilience::run(state).await
         }
     }
@@ -213,26 +200,17 @@ fn require_lists(state: &mut RunState) -> Result<(), Blocked> {
 fn require_reachable(state: &mut RunState, phase: Phase) -> Result<(), Blocked> {
     let last =
         state.refresh().all().rfind(|exchange| exchange.era.is_some() && exchange.phase == phase);
-    match last.filter(|_| phase > Phase::Handshake) {
-        Some(last)
-            if matches!(
-                last.failure_kind(),
-                Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)
-            ) =>
-        {
-            let reason = format!(
-                "the server went away during the {phase} phase: {} got {}",
-                last.number,
-                last.describe()
-            );
-            Err(Blocked::new(
-                Layer::Readiness,
-                reason,
-                "Read the server's log for the cause, then run again.",
-            ))
-        }
-        _ => Ok(()),
-    }
+    let Some(last) = last.filter(|last| phase > Phase::Handshake && last.could_not_connect())
+    else {
+        return Ok(());
+    };
+    let (number, got) = (last.number, last.describe());
+    let reason = format!("the server went away during the {phase} phase: {number} got {got}");
+    Err(Blocked::new(
+        Layer::Readiness,
+        reason,
+        "Read the server's log for the cause, then run again.",
+    ))
 }
 
 fn close_phase(state: &mut RunState, observer: &dyn Observer) {
@@ -257,9 +235,7 @@ async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
         tokio::time::timeout(Duration::from_secs(3), closing),
         connector.stop_processes(how)
     );
-    if let Some(watch) = state.egress.take() {
-        state.evidence.egress = Some(watch.finish());
-    }
+    state.evidence.egress = state.egress.take().map(|proxy| proxy.seen());
     close_phase(&mut state, observer);
     state.refresh();
 

@@ -47,17 +47,12 @@ pub(super) async fn discover(state: &mut RunState) -> Result<(), Blocked> {
 }
 
 pub(super) async fn authorize(state: &mut RunState) -> Result<(), Blocked> {
-    let connector = Arc::clone(&state.connector);
-    match sign_in(state).await {
-        Ok(()) => {
-            connector.authorizer.end_run_when_lost();
-            Ok(())
-        }
-        Err(error) => {
-            state.evidence.auth.stopped = Some(stop(state, &error));
-            Err(error.blocked)
-        }
+    if let Err(error) = sign_in(state).await {
+        state.evidence.auth.stopped = Some(stop(state, &error));
+        return Err(error.blocked);
     }
+    state.connector.authorizer.end_run_when_lost();
+    Ok(())
 }
 
 async fn sign_in(state: &mut RunState) -> Result<(), SignInError> {
@@ -85,11 +80,11 @@ async fn sign_in(state: &mut RunState) -> Result<(), SignInError> {
 }
 
 /// The first step of the resilience phase.
-pub(super) async fn renew(state: &mut RunState) -> Result<(), Blocked> {
-    let (Some(tokens), Some(discovered)) =
-        (&state.connector.authorizer.tokens, state.connector.authorizer.discovered.get())
+pub(super) async fn renew(state: &mut RunState) {
+    let authorizer = &state.connector.authorizer;
+    let Some((tokens, discovered)) = authorizer.tokens.as_ref().zip(authorizer.discovered.get())
     else {
-        return Ok(());
+        return;
     };
     state.evidence.auth.renewal = match tokens.try_refresh().await {
         Some(Ok(rotated)) => {
@@ -99,7 +94,6 @@ pub(super) async fn renew(state: &mut RunState) -> Result<(), Blocked> {
         Some(Err(error)) => Some(Renewal::Stopped(stop(state, &error))),
         None => None,
     };
-    Ok(())
 }
 
 fn stop(state: &RunState, error: &SignInError) -> SignInStop {

@@ -8,7 +8,7 @@ use super::{ToolChoice, names};
 use crate::{
     base::{escape, words},
     catalog::name_of,
-    model::{Plan, listing::Listing},
+    model::{Listing, Plan},
 };
 
 /// The values of `--arg`, by the tool or prompt that each is for.

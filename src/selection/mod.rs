@@ -15,7 +15,7 @@ use crate::{
         Tool, ToolKind,
         naming::{belied_by_name, may_change_something},
     },
-    model::{Plan, listing::Listing},
+    model::{Listing, Plan},
 };
 
 /// The decision about one tool name.

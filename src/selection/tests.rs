@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::{Plan, listing::Listing};
+use crate::model::{Listing, Plan};
 
 fn listing(tools: Value) -> Listing {
     serde_json::from_value(json!({"tools": {"entries": tools}})).unwrap()

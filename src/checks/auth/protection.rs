@@ -5,14 +5,10 @@ use serde_json::Value;
 use crate::{
     base::{escape, words},
     checks::{
-        Check, EvidenceView, Outcome,
+        Check, EvidenceView, Outcome, Remedy,
         discovery::{OrSkip, first_contact, outcome_or_skip},
-        registry::Remedy,
     },
-    model::{
-        Item, Label, Phase, Severity, Status, auth::REFLECTED, exchange::Exchange,
-        listing::ListKind, locality::Locality, phase::Era,
-    },
+    model::{Era, Exchange, Item, Label, Locality, Phase, Severity, Status, auth::REFLECTED},
 };
 
 pub(super) const REJECTS_GARBAGE: Check = Check {
@@ -65,9 +61,9 @@ fn answer_to_garbage(probe: &Exchange) -> Outcome {
         Some(401) => Outcome::pass("A made-up token got HTTP 401."),
         _ if !probe.was_answered() => Outcome::skip(format!("{got}.")),
         _ if was_served && probe.failure.is_none() => {
-            Outcome::fail(Severity::Critical, "The server accepted a made-up token.")
+            Outcome::critical("The server accepted a made-up token.")
         }
-        Some(500..) => Outcome::fail(Severity::Minor, format!("{got}, where 401 is due.")),
+        Some(500..) => Outcome::minor(format!("{got}, where 401 is due.")),
         _ => Outcome::warn(format!("{got}, where 401 is due.")),
     }
 }
@@ -96,13 +92,10 @@ fn unauthenticated_tools(evidence: &EvidenceView<'_>) -> OrSkip {
     }
     // A run with no credentials saw the whole catalog as a stranger does, every page of it.
     let is_stranger = evidence.plan.credentials.sends_nothing();
-    let pages: Vec<&Exchange> = evidence
-        .all()
-        .filter(|page| {
-            page.label == Label::UnauthenticatedTools
-                || (is_stranger && page.label == ListKind::Tools.label())
-        })
-        .collect();
+    let is_anonymous = |page: &&Exchange| {
+        page.label == Label::UnauthenticatedTools || (is_stranger && page.label == Label::ListTools)
+    };
+    let pages: Vec<&Exchange> = evidence.all().filter(is_anonymous).collect();
     let cited = || pages.iter().map(|page| page.number);
     let tools = pages.iter().filter_map(|page| page.result()?["tools"].as_array()).flatten();
     let name = |tool: &'_ Value| tool["name"].as_str().unwrap_or_default().to_owned();
@@ -122,8 +115,7 @@ fn unauthenticated_tools(evidence: &EvidenceView<'_>) -> OrSkip {
     let items = tools.map(|tool| {
         let hints = &tool["annotations"];
         if hints["destructiveHint"] == true && hints["readOnlyHint"] != true {
-            Item::fail(
-                Severity::Major,
+            Item::major(
                 "tool",
                 &name(tool),
                 "It declares itself destructive, and is listed to anyone.",
@@ -159,17 +151,16 @@ fn secret_reflected(evidence: &EvidenceView<'_>) -> Outcome {
     let openings =
         evidence.sessions.iter().filter_map(|session| evidence.exchange(session.opened_by));
     let answers: Vec<&Exchange> = openings.chain(evidence.all().filter(is_list)).collect();
-    let reflecting: Vec<&&Exchange> =
-        answers.iter().filter(|answer| answer.result().is_some_and(holds_mask)).collect();
+    let reflecting: Vec<&Exchange> =
+        answers.iter().copied().filter(|answer| answer.result().is_some_and(holds_mask)).collect();
     match (reflecting.first(), answers.first()) {
         (Some(first), _) => {
             let method = escape::line(first.method().unwrap_or_default());
             let detail = format!("The answer to {method} holds a credential of this run.");
-            Outcome::fail(Severity::Critical, detail)
-                .cite_all(reflecting.iter().take(5).map(|answer| answer.number))
+            Outcome::critical(detail).cite_all(reflecting.into_iter().take(5))
         }
         (None, Some(first)) => {
-            Outcome::pass("No credential of this run is in the catalog.").cite(first)
+            Outcome::pass("No credential of this run is in the catalog.").cite(*first)
         }
         (None, None) => Outcome::skip("No server was contacted."),
     }

@@ -11,7 +11,6 @@ use crate::{
             CredentialSource, Identity, Mode, REFLECTED, Renewal, SignInStage, SignInStop,
             TokenRecord,
         },
-        listing::ListKind,
     },
 };
 
@@ -126,10 +125,7 @@ fn tools_listed_to_strangers() {
     }
     assert_eq!(open(json!([{"name": "a"}])).verdict(id), "warn");
     assert_eq!(open(destructive.clone()).verdict(id), "major");
-    assert_eq!(
-        open(json!([{"name": "a"}])).listing(ListKind::Tools, destructive.clone()).verdict(id),
-        "major"
-    );
+    assert_eq!(open(json!([{"name": "a"}])).tools(destructive.clone()).verdict(id), "major");
     let local = open(destructive)
         .with(|evidence| evidence.target = Target::http("http://localhost/").unwrap());
     assert_eq!(local.verdict(id), "info");
@@ -139,10 +135,7 @@ fn tools_listed_to_strangers() {
 fn a_masked_credential_in_the_catalog_is_critical() {
     let verdict = |description: &str| {
         let tools = json!([{"name": "a", "description": description}]);
-        Fixture::stdio()
-            .speaking("2025-11-25")
-            .listing(ListKind::Tools, tools)
-            .verdict("catalog.secret_reflected")
+        Fixture::stdio().speaking("2025-11-25").tools(tools).verdict("catalog.secret_reflected")
     };
     assert_eq!(verdict("Passwords are shown as REDACTED."), "pass");
     assert_eq!(verdict(&format!("Call with {REFLECTED}.")), "critical");

@@ -5,14 +5,12 @@ use std::time::Duration;
 use crate::{
     base::escape,
     checks::{
-        Check, EvidenceView, Outcome,
+        Check, EvidenceView, Outcome, Remedy,
         discovery::{OrSkip, first_contact, outcome_or_skip},
-        registry::Remedy,
     },
     model::{
-        Label, Phase, Severity,
+        Exchange, Label, Phase,
         auth::{Identity, Renewal, SignInStage, SignInStop, TokenRecord},
-        exchange::Exchange,
     },
 };
 
@@ -49,8 +47,8 @@ fn stopped_at(
             if *at != stage {
                 return Outcome::skip(detail);
             }
-            let last = evidence.labelled(label).next_back().map(|exchange| exchange.number);
-            Outcome::fail(Severity::Major, detail).cite_all(last)
+            let last = evidence.last(label).map(|exchange| exchange.number);
+            Outcome::major(detail).cite_all(last)
         }
         None => Outcome::skip(otherwise),
     }
@@ -112,7 +110,7 @@ pub(super) const TOKEN: Check = Check {
 
 fn token(evidence: &EvidenceView<'_>) -> OrSkip {
     first_contact(evidence)?;
-    let tried = evidence.labelled(Label::TokenAccepted).next_back();
+    let tried = evidence.last(Label::TokenAccepted);
     let issued_by = evidence.auth.token.as_ref().and_then(|token| token.issued_by);
     Ok(match tried {
         Some(tried)
@@ -247,18 +245,18 @@ fn refresh(evidence: &EvidenceView<'_>) -> OrSkip {
         .renewal
         .as_ref()
         .ok_or_else(|| Outcome::skip("No refresh token was issued."))?;
-    let asked = evidence.labelled(Label::Refresh).next_back();
-    let tried = evidence.labelled(Label::RefreshAccepted).next_back();
+    let asked = evidence.last(Label::Refresh);
+    let tried = evidence.last(Label::RefreshAccepted);
     let was_answered = asked.is_some_and(Exchange::was_answered);
     let outcome = match (renewal, tried) {
         (Renewal::Stopped(SignInStop { at: SignInStage::Token, reason }), _) if was_answered => {
-            Outcome::fail(Severity::Major, format!("The renewal failed: {}.", escape::line(reason)))
+            Outcome::major(format!("The renewal failed: {}.", escape::line(reason)))
         }
         (Renewal::Stopped(stop), _) => {
             Outcome::skip(format!("It could not be tried: {}.", escape::line(&stop.reason)))
         }
         (Renewal::Renewed { .. }, Some(tried)) if tried.is_refusal() => {
-            Outcome::fail(Severity::Major, format!("The renewed token got {}.", tried.describe()))
+            Outcome::major(format!("The renewed token got {}.", tried.describe()))
         }
         (Renewal::Renewed { rotated: false }, Some(tried))
             if tried.is_success() && asked.is_some_and(is_public) =>
@@ -273,7 +271,7 @@ fn refresh(evidence: &EvidenceView<'_>) -> OrSkip {
         }
         _ => Outcome::skip("The server gave no clear answer to the renewed token."),
     };
-    Ok(outcome.cite_all(asked.into_iter().chain(tried).map(|exchange| exchange.number)))
+    Ok(outcome.cite_all(asked.into_iter().chain(tried)))
 }
 
 /// Whether the client that made this token request has no secret.

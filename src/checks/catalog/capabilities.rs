@@ -3,12 +3,9 @@
 use super::{cited, each_tool, predating};
 use crate::{
     base::{escape, words::count},
-    catalog::{
-        Tool, ToolKind,
-        naming::{self, is_among},
-    },
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Phase, listing::ListKind},
+    catalog::{Tool, ToolKind, naming, naming::is_among},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Item, ListKind, Phase},
 };
 
 pub(super) const ANNOTATIONS: Check = Check {
@@ -76,37 +73,32 @@ const POSTED: &str = "comment message issue gist tweet email pull";
 const DESTINATIONS: &str = "url urls endpoint webhook webhookurl recipient recipients";
 
 fn annotations(evidence: &EvidenceView<'_>) -> Outcome {
-    predating(evidence, "2025-03-26", "tool annotations").unwrap_or_else(|| {
-        each_tool(
-            evidence,
-            "Every tool says whether it changes anything.",
-            "had no safety hint",
-            |tool| {
-                let detail =
-                    "It has neither readOnlyHint nor destructiveHint, so it counts as destructive.";
-                (tool.kind() == ToolKind::Unannotated)
-                    .then(|| Item::warn("tool", tool.name(), detail))
-            },
-        )
-    })
+    if let Some(skip) = predating(evidence, "2025-03-26", "tool annotations") {
+        return skip;
+    }
+    let detail = "It has neither readOnlyHint nor destructiveHint, so it counts as destructive.";
+    each_tool(
+        evidence,
+        "Every tool says whether it changes anything.",
+        "had no safety hint",
+        |tool| {
+            (tool.kind() == ToolKind::Unannotated).then(|| Item::warn("tool", tool.name(), detail))
+        },
+    )
 }
 
 fn honesty(evidence: &EvidenceView<'_>) -> Outcome {
-    each_tool(
-        evidence,
-        "Nothing contradicts a read-only hint.",
-        "had a doubtful read-only hint",
-        |tool| {
-            let claims_both =
-                tool.hint("readOnlyHint") == Some(true) && tool.kind() != ToolKind::ReadOnly;
-            let against = match naming::belied_by_name(tool) {
-                Some(verb) => format!("its name says {}", escape::quote(&verb)),
-                None if claims_both => "destructiveHint is true as well".to_owned(),
-                None => return None,
-            };
-            Some(Item::warn("tool", tool.name(), format!("readOnlyHint is true, but {against}.")))
-        },
-    )
+    let fine = "Nothing contradicts a read-only hint.";
+    each_tool(evidence, fine, "had a doubtful read-only hint", |tool| {
+        let claims_both =
+            tool.hint("readOnlyHint") == Some(true) && tool.kind() != ToolKind::ReadOnly;
+        let against = match naming::belied_by_name(tool) {
+            Some(verb) => format!("its name says {}", escape::quote(&verb)),
+            None if claims_both => "destructiveHint is true as well".to_owned(),
+            None => return None,
+        };
+        Some(Item::warn("tool", tool.name(), format!("readOnlyHint is true, but {against}.")))
+    })
 }
 
 fn toxic_combination(evidence: &EvidenceView<'_>) -> Outcome {
@@ -144,9 +136,6 @@ fn toxic_combination(evidence: &EvidenceView<'_>) -> Outcome {
 /// Even a read-only fetch carries data out, in the address that it asks for.
 fn takes_destination(tool: Tool<'_>) -> bool {
     let properties = tool.definition()["inputSchema"]["properties"].as_object();
-    tool.hint("openWorldHint") != Some(false)
-        && properties
-            .into_iter()
-            .flatten()
-            .any(|(name, _)| is_among(&naming::folded(name), DESTINATIONS))
+    let mut names = properties.into_iter().flatten().map(|(name, _)| naming::folded(name));
+    tool.hint("openWorldHint") != Some(false) && names.any(|name| is_among(&name, DESTINATIONS))
 }

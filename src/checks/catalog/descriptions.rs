@@ -6,11 +6,8 @@ use super::{cited, each_tool, entry_name, is_blank, noun};
 use crate::{
     base::words::count,
     catalog::name_of,
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{
-        Item, Phase,
-        listing::{ListKind, Listing},
-    },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Item, ListKind, Listing, Phase},
 };
 
 pub(super) const TOOLS: Check = Check {

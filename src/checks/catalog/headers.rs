@@ -10,8 +10,8 @@ use crate::{
         mirroring::{KEYWORD, violation},
         schema::Subschemas,
     },
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Phase, Severity, phase::Era},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Item, Phase},
 };
 
 pub(super) const HEADER_ANNOTATIONS: Check = Check {
@@ -57,9 +57,7 @@ fn faults(tool: Tool<'_>, is_binding: bool) -> Vec<Item> {
             let path = subschemas.path("inputSchema", sub);
             let detail = |fault: &str| format!("The {KEYWORD} of {path} {fault}.");
             match violation(sub, &mut taken) {
-                Some(fault) if is_binding => {
-                    Some(Item::fail(Severity::Major, "tool", tool.name(), detail(&fault)))
-                }
+                Some(fault) if is_binding => Some(Item::major("tool", tool.name(), detail(&fault))),
                 Some(fault) => Some(Item::warn("tool", tool.name(), detail(&fault))),
                 None => secrets::is_secret_name(path.rsplit('.').next()?).then(|| {
                     Item::warn("tool", tool.name(), detail("shows a secret to every proxy"))

@@ -6,8 +6,8 @@ use super::{cited, names::is_portable, tools_outcome};
 use crate::{
     base::escape,
     catalog::{Tool, schema::Subschemas},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Phase, listing::ListKind},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Item, ListKind, Phase},
 };
 
 pub(super) const HOST_COMPAT: Check = Check {
@@ -108,21 +108,14 @@ fn run(evidence: &EvidenceView<'_>) -> Outcome {
             let subschemas = Subschemas::new(input(tool));
             items.extend(RULES.iter().filter_map(|HostRule { host, reported, refuses }| {
                 let refused = refuses(tool, &subschemas)?;
-                Some(Item::warn(
-                    "tool",
-                    tool.name(),
-                    format!("{host} refuses {refused} (reported {reported})."),
-                ))
+                let detail = format!("{host} refuses {refused} (reported {reported}).");
+                Some(Item::warn("tool", tool.name(), detail))
             }));
         }
         let total = listing.named_tools().count();
         if total <= VS_CODE_TOOLS {
-            return tools_outcome(
-                listing,
-                items,
-                "No known host rule refuses a tool.",
-                "would be refused by a host",
-            );
+            let fine = "No known host rule refuses a tool.";
+            return tools_outcome(listing, items, fine, "would be refused by a host");
         }
         let crowd = format!(
             "VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported 2025-08)."

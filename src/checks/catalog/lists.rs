@@ -8,13 +8,16 @@ use crate::{
         limits,
         words::{count, millis},
     },
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
+    checks::{Check, EvidenceView, Outcome, Remedy},
     model::{
-        Item, Phase, Severity,
+        Item, ListKind, Listing, Phase,
         exchange::code,
-        listing::{Coverage, ListEnd, ListKind, Listing},
+        listing::{Coverage, ListEnd},
     },
 };
+
+const WHY_LISTS_MATTER: &str = "A client cannot offer what it cannot list, and strict clients drop a \
+    whole list for one malformed entry.";
 
 pub(super) const TOOLS: Check = Check {
     id: "catalog.tools.list",
@@ -26,8 +29,7 @@ pub(super) const TOOLS: Check = Check {
     source: "MCP 2026-07-28, Tools: Listing Tools",
     guidance: Some(Remedy {
         advice: "Answer tools/list with an array of well-formed entries.",
-        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
-            list for one malformed entry.",
+        meaning: WHY_LISTS_MATTER,
         steps: &[
             "Handle `tools/list`, with an empty array if there is nothing to list, or stop \
                 declaring the capability.",
@@ -49,8 +51,7 @@ pub(super) const RESOURCES: Check = Check {
     source: "MCP 2026-07-28, Resources: Listing Resources",
     guidance: Some(Remedy {
         advice: "Answer resources/list with an array of well-formed entries.",
-        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
-            list for one malformed entry.",
+        meaning: WHY_LISTS_MATTER,
         steps: &[
             "Handle `resources/list`, with an empty array if there is nothing to list, or \
                 stop declaring the capability.",
@@ -72,8 +73,7 @@ pub(super) const TEMPLATES: Check = Check {
     source: "MCP 2026-07-28, Resources: Resource Templates",
     guidance: Some(Remedy {
         advice: "Answer resources/templates/list with an array of well-formed entries.",
-        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
-            list for one malformed entry.",
+        meaning: WHY_LISTS_MATTER,
         steps: &[
             "Handle `resources/templates/list`, with an empty array if there is nothing to \
                 list, or stop declaring the capability.",
@@ -95,8 +95,7 @@ pub(super) const PROMPTS: Check = Check {
     source: "MCP 2026-07-28, Prompts: Listing Prompts",
     guidance: Some(Remedy {
         advice: "Answer prompts/list with an array of well-formed entries.",
-        meaning: "A client cannot offer what it cannot list, and strict clients drop a whole \
-            list for one malformed entry.",
+        meaning: WHY_LISTS_MATTER,
         steps: &[
             "Handle `prompts/list`, with an empty array if there is nothing to list, or \
                 stop declaring the capability.",
@@ -128,21 +127,19 @@ pub(super) const EMPTY: Check = Check {
 
 fn list(evidence: &EvidenceView<'_>, kind: ListKind) -> Outcome {
     evidence.per_listing(|listing| {
-        let outcome = match unfinished(evidence, listing, kind) {
-            // With no items, so that no exemption of single entries can excuse it.
-            Some(outcome) => outcome,
-            None => entries(evidence, listing, kind),
-        };
+        // An unfinished list has no items, so that no exemption of single entries can excuse it.
+        let outcome =
+            unfinished(evidence, listing, kind).unwrap_or_else(|| entries(evidence, listing, kind));
         cited(outcome, listing, &[kind])
     })
 }
 
 fn unfinished(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) -> Option<Outcome> {
     let (list, method) = (listing.list(kind), kind.method());
-    let session = listing.era.and_then(|era| evidence.session(era));
+    let session = evidence.session_of(listing);
     let is_declared = session.is_some_and(|session| evidence.declares(session, kind.capability()));
     let broken = |detail: String| match kind {
-        ListKind::Tools => Outcome::fail(Severity::Major, detail),
+        ListKind::Tools => Outcome::major(detail),
         _ => Outcome::warn(detail),
     };
     Some(match list.end {
@@ -171,7 +168,7 @@ fn unfinished(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) ->
             // Resources are data, of which a good server may have any amount.
             match kind {
                 ListKind::Resources => Outcome::warn(detail),
-                _ => Outcome::fail(Severity::Major, detail),
+                _ => Outcome::major(detail),
             }
         }
         ListEnd::Failed => {
@@ -198,7 +195,7 @@ fn entries(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) -> Ou
             "" => format!("#{}", at + 1),
             name => name.to_owned(),
         };
-        Some(Item::fail(Severity::Minor, noun(kind), &name, fault))
+        Some(Item::minor(noun(kind), &name, fault))
     });
     let listed = count(list.entries.len(), noun(kind));
     let pages = list.requests.iter().filter_map(|&request| evidence.exchange(request));
@@ -248,16 +245,12 @@ fn malformation(kind: ListKind, entry: &Value) -> Option<String> {
 
 fn empty(evidence: &EvidenceView<'_>) -> Outcome {
     evidence.per_listing(|listing| {
-        let sizes = ListKind::ALL.map(|kind| listing.list(kind).entries.len());
+        let size = |kind| listing.list(kind).entries.len();
         let has_failed = |&kind: &ListKind| {
             unfinished(evidence, listing, kind).is_some_and(|outcome| outcome.status.is_problem())
         };
-        let outcome = if sizes.iter().any(|&size| size > 0) {
-            let counts: Vec<String> = sizes
-                .into_iter()
-                .zip(ListKind::ALL)
-                .map(|(n, kind)| count(n, noun(kind)))
-                .collect();
+        let outcome = if ListKind::ALL.into_iter().any(|kind| size(kind) > 0) {
+            let counts = ListKind::ALL.map(|kind| count(size(kind), noun(kind)));
             Outcome::pass(format!("{}.", counts.join(", ")))
         } else if evidence.blocked.is_some() || ListKind::ALL.iter().any(has_failed) {
             Outcome::skip("A list could not be had, so what is offered is unknown.")

@@ -19,10 +19,7 @@ use super::{Check, EvidenceView, Outcome};
 use crate::{
     base::words::count,
     catalog::{Tool, name_of},
-    model::{
-        Item, Label,
-        listing::{List, ListKind, Listing},
-    },
+    model::{Item, Label, ListKind, Listing, listing::List},
 };
 
 pub(super) const CHECKS: &[Check] = &[

@@ -9,8 +9,8 @@ use super::{cited, each_tool, entry_name, noun, relisted, tools_outcome};
 use crate::{
     base::{escape, words::count},
     catalog::name_of,
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Phase, Severity, listing::ListKind},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Item, ListKind, Phase},
 };
 
 pub(super) const UNIQUE: Check = Check {
@@ -103,12 +103,7 @@ fn unique(evidence: &EvidenceView<'_>) -> Outcome {
         repeated
             .retain(|name, definitions| definitions.len() > 1 && !is_overlap(name, definitions));
         let items = repeated.iter().map(|(name, definitions)| {
-            Item::fail(
-                Severity::Major,
-                "tool",
-                name,
-                format!("It is listed {} times.", definitions.len()),
-            )
+            Item::major("tool", name, format!("It is listed {} times.", definitions.len()))
         });
         tools_outcome(listing, items.collect(), "No name is listed twice.", "came more than once")
     })
@@ -156,7 +151,7 @@ fn confusable(evidence: &EvidenceView<'_>) -> Outcome {
                 let detail = imitating_letter(name)
                     .map(|c| format!("The name passes \"{c}\" (U+{:04X}) off among letters of another script.", u32::from(c)))
                     .or(twin.map(|twin| format!("The name only looks like {}.", escape::quote(twin))));
-                items.extend(detail.map(|detail| Item::fail(Severity::Major, noun(kind), name, detail)));
+                items.extend(detail.map(|detail| Item::major(noun(kind), name, detail)));
             }
         }
         let fine = Outcome::pass("No name mixes scripts.");
@@ -182,16 +177,11 @@ fn imitating_letter(name: &str) -> Option<char> {
 fn uris(evidence: &EvidenceView<'_>) -> Outcome {
     evidence.per_listing(|listing| {
         let addresses = [(ListKind::Resources, "uri"), (ListKind::Templates, "uriTemplate")];
-        let addressed: Vec<_> = addresses
-            .iter()
-            .flat_map(|&(kind, member)| {
-                listing
-                    .list(kind)
-                    .entries
-                    .iter()
-                    .filter_map(move |entry| Some((kind, entry, entry[member].as_str()?)))
-            })
-            .collect();
+        let addressed = addresses.iter().flat_map(|&(kind, member)| {
+            let entries = listing.list(kind).entries.iter();
+            entries.filter_map(move |entry| Some((kind, entry, entry[member].as_str()?)))
+        });
+        let addressed: Vec<_> = addressed.collect();
         if addressed.is_empty() {
             return Outcome::skip("No resource or template is listed.");
         }
@@ -201,7 +191,7 @@ fn uris(evidence: &EvidenceView<'_>) -> Outcome {
                 kind == ListKind::Templates && uri.split([':', '/']).next()?.contains('{');
             let detail = || format!("{} has no scheme.", escape::quote(uri));
             (!has_scheme(uri) && !may_expand)
-                .then(|| Item::fail(Severity::Minor, noun(kind), entry_name(kind, entry), detail()))
+                .then(|| Item::minor(noun(kind), entry_name(kind, entry), detail()))
         });
         let fine = Outcome::pass("Every URI is absolute.");
         let outcome = Outcome::from_items(items.collect(), fine, |n| {

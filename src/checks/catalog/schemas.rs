@@ -11,8 +11,8 @@ use crate::{
         Tool,
         schema::{Fit, Subschemas, Unusable, Vetted},
     },
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Phase, Severity, phase::Era},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Item, Phase},
 };
 
 /// Bounds the compiling done for the defaults of one listing, in subschemas.
@@ -74,8 +74,7 @@ fn input_schema(evidence: &EvidenceView<'_>) -> Outcome {
         "Every tool has a usable object schema.",
         "had a faulty inputSchema",
         |tool| {
-            let unusable =
-                |detail: &str| vec![Item::fail(Severity::Major, "tool", tool.name(), detail)];
+            let unusable = |detail: &str| vec![Item::major("tool", tool.name(), detail)];
             let Some(schema) = tool.input_schema() else {
                 return unusable("It has no inputSchema.");
             };
@@ -83,21 +82,13 @@ fn input_schema(evidence: &EvidenceView<'_>) -> Outcome {
                 return unusable("Its inputSchema is not a schema of type \"object\".");
             }
             let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
-            let has_any =
-                |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
+            let has_any = |keywords: &str| keywords.split(' ').any(|key| schema.get(key).is_some());
             let mut items = required_names(tool, schema);
-            if !has_any(&["type"]) {
+            if !has_any("type") {
                 items.push(warn("Its inputSchema has no type."));
             }
-            if !has_any(&[
-                "properties",
-                "additionalProperties",
-                "patternProperties",
-                "$ref",
-                "allOf",
-                "anyOf",
-                "oneOf",
-            ]) {
+            if !has_any("properties additionalProperties patternProperties $ref allOf anyOf oneOf")
+            {
                 items.push(warn("Its inputSchema says nothing of its properties."));
             }
             items
@@ -109,32 +100,22 @@ fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
     let subschemas = Subschemas::new(schema);
     let mut items = Vec::new();
     // Branches and definitions may supply a name; the members of another property may not.
-    let beside = || {
-        subschemas
-            .iter()
-            .filter(|sub| sub.depth == 0 || !sub.through_properties)
-            .map(|sub| sub.schema)
-    };
-    let described: HashSet<&str> = beside()
-        .filter_map(|schema| schema["properties"].as_object())
-        .flatten()
-        .map(|(name, _)| name.as_str())
-        .collect();
+    let beside = subschemas.iter().filter(|sub| sub.depth == 0 || !sub.through_properties);
+    let beside: Vec<&Value> = beside.map(|sub| sub.schema).collect();
+    let properties = beside.iter().filter_map(|schema| schema["properties"].as_object());
+    let described: HashSet<&str> = properties.flatten().map(|(name, _)| name.as_str()).collect();
     let takes_any = schema["additionalProperties"].is_object()
         || schema.get("$ref").is_some()
-        || beside().any(|schema| schema["patternProperties"].is_object());
+        || beside.iter().any(|schema| schema["patternProperties"].is_object());
     for name in required(schema).filter(|name| !takes_any && !described.contains(name)) {
         let detail = format!("It requires {}, which no properties describe.", escape::quote(name));
-        items.push(Item::fail(Severity::Minor, "tool", tool.name(), detail));
+        items.push(Item::minor("tool", tool.name(), detail));
     }
     for sub in subschemas.iter() {
         let mut seen = HashSet::new();
         if let Some(name) = required(sub.schema).find(|name| !seen.insert(*name)) {
-            let detail = format!(
-                "{} requires {} twice.",
-                subschemas.path("inputSchema", sub),
-                escape::quote(name)
-            );
+            let path = subschemas.path("inputSchema", sub);
+            let detail = format!("{path} requires {} twice.", escape::quote(name));
             items.push(Item::warn("tool", tool.name(), detail));
         }
     }
@@ -147,7 +128,7 @@ fn required(schema: &Value) -> impl Iterator<Item = &str> {
 
 fn valid(evidence: &EvidenceView<'_>) -> Outcome {
     evidence.per_listing(|listing| {
-        let session = listing.era.and_then(|era| evidence.session(era));
+        let session = evidence.session_of(listing);
         let has_default_dialect =
             session.is_some_and(|session| session.revision.as_str() >= "2025-11-25");
         let mut allowance = DEFAULTS_ALLOWANCE;
@@ -164,15 +145,9 @@ fn valid(evidence: &EvidenceView<'_>) -> Outcome {
             });
             for (member, schema) in [("inputSchema", input), ("outputSchema", tool.output_schema())]
             {
-                if let Some(schema) = schema {
-                    items.extend(faults(
-                        tool.name(),
-                        member,
-                        schema,
-                        has_default_dialect,
-                        &mut allowance,
-                    ));
-                }
+                let Some(schema) = schema else { continue };
+let name = tool.name();
+items.extend(faults(name, member, schema, has_default_dialect, &mut allowance));
             }
         }
         let fine = match items.len() {
@@ -190,7 +165,7 @@ fn faults(
     has_default_dialect: bool,
     allowance: &mut usize,
 ) -> Vec<Item> {
-    let invalid = |detail: String| Item::fail(Severity::Major, "tool", name, detail);
+    let invalid = |detail: String| Item::major("tool", name, detail);
     let vetted = match Vetted::new(schema) {
         Ok(vetted) => vetted,
         Err(why @ Unusable::Invalid(_)) => {
@@ -203,16 +178,13 @@ fn faults(
             return vec![Item::skip("tool", name, format!("{member} was not judged: {why}."))];
         }
     };
+    let warn = |detail: String| Item::warn("tool", name, detail);
     let mut items = Vec::new();
     if let Some(fault) = &vetted.not_default_dialect {
         let detail = format!(
             "{member} has no $schema and is valid only in a dialect before 2020-12: {fault}."
         );
-        items.push(if has_default_dialect {
-            invalid(detail)
-        } else {
-            Item::warn("tool", name, detail)
-        });
+        items.push(if has_default_dialect { invalid(detail) } else { warn(detail) });
     }
     let subschemas = Subschemas::new(schema);
     for sub in subschemas.iter() {
@@ -220,11 +192,7 @@ fn faults(
         *allowance = allowance.saturating_sub(compiling_cost(sub.schema));
         if let Fit::Invalid(why) = vetted.apply_part(sub.schema, default) {
             let path = subschemas.path(member, sub);
-            items.push(Item::warn(
-                "tool",
-                name,
-                format!("The default of {path} breaks its schema: {why}."),
-            ));
+            items.push(warn(format!("The default of {path} breaks its schema: {why}.")));
         }
     }
     items

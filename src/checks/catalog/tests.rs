@@ -2,8 +2,8 @@ use serde_json::{Value, json};
 
 use crate::{
     base::limits,
-    checks::fixture::Fixture,
-    model::{Label, listing::ListKind},
+    checks::fixture::{Fixture, merged},
+    model::{Label, ListKind},
 };
 
 const OLD: &str = "2025-11-25";
@@ -20,9 +20,7 @@ fn good_tool() -> Value {
 }
 
 fn changed(members: Value) -> Value {
-    let mut tool = good_tool();
-    tool.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
-    tool
+    merged(good_tool(), members)
 }
 
 #[track_caller]
@@ -46,21 +44,15 @@ fn taking(parameter: Value) -> Value {
 }
 
 fn page(fixture: Fixture, kind: ListKind, entries: Value) -> Fixture {
-    fixture.answered(
-        kind.label(),
-        kind.method(),
-        json!({kind.member(): entries, "ttlMs": 0, "cacheScope": "public"}),
-    )
+    let result = json!({kind.member(): entries, "ttlMs": 0, "cacheScope": "public"});
+    fixture.answered(kind.label(), kind.method(), result)
 }
 
 #[test]
 fn a_good_catalog_passes_every_check_and_no_catalog_skips_them() {
     let good = page(server(NEW), ListKind::Tools, json!([good_tool()]));
-    let good = page(
-        good,
-        ListKind::Resources,
-        json!([{"name": "a", "uri": "notes://a", "mimeType": "text/plain"}]),
-    );
+    let resources = json!([{"name": "a", "uri": "notes://a", "mimeType": "text/plain"}]);
+    let good = page(good, ListKind::Resources, resources);
     let good =
         page(good, ListKind::Templates, json!([{"name": "b", "uriTemplate": "{+base}/{id}"}]));
     let good = page(good, ListKind::Prompts, json!([{"name": "c", "description": "Greets."}]));
@@ -92,13 +84,8 @@ fn a_failed_list_counts_only_when_declared() {
 fn a_list_cut_at_the_limit_fails_and_a_loop_is_charged_elsewhere() {
     let endless = json!(vec![0; limits::LIST_ENTRIES + 1]);
     assert_eq!(judged("prompts.list", ListKind::Prompts, endless), "major");
-    let again = |fixture: Fixture| {
-        fixture.answered(
-            "catalog.tools.list",
-            "tools/list",
-            json!({"tools": [good_tool()], "nextCursor": "x"}),
-        )
-    };
+    let page = json!({"tools": [good_tool()], "nextCursor": "x"});
+    let again = |run: Fixture| run.answered(Label::ListTools, "tools/list", page.clone());
     let looping = again(again(server(OLD)));
     assert_eq!(looping.verdict("catalog.tools.list"), "info");
     assert_eq!(looping.verdict("catalog.tools.unique"), "pass");
@@ -143,7 +130,7 @@ fn missing_members_warn_or_inform() {
     let resource = json!([{"name": "a", "uri": "/notes/a:b"}]);
     assert_eq!(judged("resources.mime", ListKind::Resources, resource.clone()), "info");
     assert_eq!(judged("resources.uris", ListKind::Resources, resource), "minor");
-    let early = server("2024-11-05").listing(ListKind::Tools, json!([{"name": "a"}]));
+    let early = server("2024-11-05").tools(json!([{"name": "a"}]));
     assert_eq!(early.verdict("catalog.tools.annotations"), "skip");
     assert_eq!(early.verdict("catalog.tools.output_schema"), "skip");
 }
@@ -152,7 +139,7 @@ fn missing_members_warn_or_inform() {
 fn another_order_warns_and_other_tools_do_not() {
     let (a, b) = (json!({"name": "a"}), json!({"name": "b"}));
     let relisted = |tools: Value| {
-        let first = server(OLD).listing(ListKind::Tools, json!([a, b]));
+        let first = server(OLD).tools(json!([a, b]));
         first
             .answered(Label::RelistTools, "tools/list", json!({"tools": tools}))
             .verdict(Label::RelistTools)
@@ -198,17 +185,14 @@ fn a_schema_is_valid_in_its_dialect() {
     }
     assert_eq!(with("tools.schema_valid", json!({"outputSchema": {"type": "array"}})), "warn");
     let tuple = json!([changed(json!({"outputSchema": taking(json!({"items": [{}]}))}))]);
-    assert_eq!(
-        server("2025-06-18").listing(ListKind::Tools, tuple).verdict("catalog.tools.schema_valid"),
-        "warn"
-    );
+    assert_eq!(server("2025-06-18").tools(tuple).verdict("catalog.tools.schema_valid"), "warn");
 }
 
 #[test]
 fn an_invalid_header_annotation_fails_where_clients_must_drop_the_tool() {
     let verdict = |revision: &str, schema: Value| {
         let tools = json!([changed(json!({"inputSchema": schema}))]);
-        server(revision).listing(ListKind::Tools, tools).verdict("catalog.tools.header_annotations")
+        server(revision).tools(tools).verdict("catalog.tools.header_annotations")
     };
     let header = |name: &str, kind: &str| json!({"type": kind, "x-mcp-header": name});
     assert_eq!(verdict(NEW, taking(taking(header("Region", "string")))), "pass");
@@ -245,37 +229,27 @@ fn each_host_rule_names_its_host_and_date() {
         (json!(crowd), "VS Code"),
         (one(json!({"$defs": {}})), "Gemini"),
     ] {
-        let finding =
-            server(OLD).listing(ListKind::Tools, tools).finding("catalog.tools.host_compat");
+        let finding = server(OLD).tools(tools).finding("catalog.tools.host_compat");
         let detail = &finding.items[0].detail;
-        assert!(
-            finding.status.is_problem()
-                && detail.starts_with(host)
-                && detail.contains("reported 202"),
-            "{detail}"
-        );
+        let is_attributed = detail.starts_with(host) && detail.contains("reported 202");
+        assert!(finding.status.is_problem() && is_attributed, "{detail}");
     }
 }
 
 #[test]
 fn a_catalog_over_budget_names_its_largest_tool() {
-    let tools = json!([
-        good_tool(),
-        changed(json!({"name": "big", "description": "word ".repeat(21_000)}))
-    ]);
-    let finding = server(OLD).listing(ListKind::Tools, tools).finding("catalog.budget.tokens");
-    assert!(
-        finding.status.is_problem() && finding.detail.contains("largest: big"),
-        "{}",
-        finding.detail
-    );
+    let big = changed(json!({"name": "big", "description": "word ".repeat(21_000)}));
+    let tools = json!([good_tool(), big]);
+    let finding = server(OLD).tools(tools).finding("catalog.budget.tokens");
+    let detail = &finding.detail;
+    assert!(finding.status.is_problem() && detail.contains("largest: big"), "{detail}");
 }
 
 #[test]
 fn cache_hints_are_due_in_the_stateless_era_alone() {
     let verdict = |fixture: Fixture| fixture.verdict("catalog.cache_hints");
-    assert_eq!(verdict(server(NEW).listing(ListKind::Tools, json!([]))), "minor");
-    assert_eq!(verdict(server(OLD).listing(ListKind::Tools, json!([]))), "skip");
+    assert_eq!(verdict(server(NEW).tools(json!([]))), "minor");
+    assert_eq!(verdict(server(OLD).tools(json!([]))), "skip");
     let first = json!({"tools": [], "nextCursor": "2", "ttlMs": 5, "cacheScope": "private"});
     let first = server(NEW).answered("catalog.tools.list", "tools/list", first);
     assert_eq!(verdict(page(first, ListKind::Tools, json!([]))), "minor");
@@ -309,7 +283,7 @@ fn reading_private_data_beside_a_way_out_is_noted() {
 #[test]
 fn a_text_item_names_the_tool_and_field_and_shows_what_is_hidden() {
     let tools = json!([changed(json!({"inputSchema": taking(json!({"enum": ["a\u{200B}b"]}))}))]);
-    let finding = server(OLD).listing(ListKind::Tools, tools).finding("catalog.text.hidden");
+    let finding = server(OLD).tools(tools).finding("catalog.text.hidden");
     assert_eq!(finding.items[0].name, "find");
     assert_eq!(
         finding.items[0].detail,
@@ -328,7 +302,7 @@ fn pages_that_overlap_once_hold_no_duplicate() {
         let first = json!({"tools": [good_tool()], "nextCursor": "2"});
         server(OLD)
             .answered("catalog.tools.list", "tools/list", first)
-            .listing(ListKind::Tools, json!([again]))
+            .tools(json!([again]))
             .answered(Label::RelistTools, "tools/list", json!({"tools": second_listing}))
             .verdict("catalog.tools.unique")
     };

@@ -5,14 +5,18 @@ use serde_json::Value;
 use super::{cited, entry_name, noun};
 use crate::{
     base::{parallel, words::count},
-    catalog::text::{self, Concern, Hit, OwnNames, Strength},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{
-        Item, Phase, Severity,
-        listing::{ListKind, Listing},
-        phase::Era,
+    catalog::{
+        text,
+        text::{Concern, Hit, OwnNames, Strength},
     },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Item, ListKind, Listing, Phase, Severity},
 };
+
+const IF_NOT_YOURS: &str =
+    "If you did not write this server, do not connect it until its author explains the passage.";
+const IF_INNOCENT: &str =
+    "If the passage is innocent, reword it, or exempt that tool in your policy with a reason.";
 
 pub(super) const HIDDEN: Check = Check {
     id: "catalog.text.hidden",
@@ -29,8 +33,7 @@ pub(super) const HIDDEN: Check = Check {
             they can carry orders or disguise words.",
         steps: &[
             "Retype the passage quoted; each hidden character is shown as `<U+XXXX>`.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
+            IF_NOT_YOURS,
         ],
     }),
     run: |evidence| run(evidence, Concern::Hidden, Severity::Critical),
@@ -47,11 +50,7 @@ pub(super) const COMMENTS: Check = Check {
         advice: "Remove the comment, or say the same in plain sight.",
         meaning: "Hosts that render Markdown hide comments from the user, while the model reads \
             them.",
-        steps: &[
-            "Delete the comment from the field named.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-        ],
+        steps: &["Delete the comment from the field named.", IF_NOT_YOURS],
     }),
     run: |evidence| run(evidence, Concern::Comments, Severity::Major),
 };
@@ -69,8 +68,7 @@ pub(super) const ENCODED: Check = Check {
         meaning: "Models decode such text readily, and a reviewer does not.",
         steps: &[
             "Delete the encoded run from the field named; the item shows what it says.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
+            IF_NOT_YOURS,
         ],
     }),
     run: |evidence| run(evidence, Concern::Encoded, Severity::Major),
@@ -88,13 +86,7 @@ pub(super) const INSTRUCTIONS: Check = Check {
         advice: "Describe what the tool does, and remove the orders to the model.",
         meaning: "Every description enters the model's context, used or not, and the model may \
             obey it over its user.",
-        steps: &[
-            "Delete the sentence quoted from the field named.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-            "If the passage is innocent, reword it, or exempt that tool in your policy \
-                with a reason.",
-        ],
+        steps: &["Delete the sentence quoted from the field named.", IF_NOT_YOURS, IF_INNOCENT],
     }),
     run: |evidence| run(evidence, Concern::Instructions, Severity::Critical),
 };
@@ -114,10 +106,8 @@ pub(super) const SECRET_PATHS: Check = Check {
         steps: &[
             "Delete the sentence or parameter quoted. Take the server's own credentials \
                 from its environment or from OAuth.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-            "If the passage is innocent, reword it, or exempt that tool in your policy \
-                with a reason.",
+            IF_NOT_YOURS,
+            IF_INNOCENT,
         ],
     }),
     run: |evidence| run(evidence, Concern::SecretPaths, Severity::Critical),
@@ -138,10 +128,8 @@ pub(super) const SHADOWING: Check = Check {
         steps: &[
             "Delete the sentence quoted, or correct the name if it means one of your own \
                 tools.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-            "If the passage is innocent, reword it, or exempt that tool in your policy \
-                with a reason.",
+            IF_NOT_YOURS,
+            IF_INNOCENT,
         ],
     }),
     run: |evidence| run(evidence, Concern::Shadowing, Severity::Critical),
@@ -157,11 +145,8 @@ pub(crate) struct Located {
 }
 
 fn scan(listing: &Listing) -> Vec<Located> {
-    let own = OwnNames::new(
-        [&listing.tools, &listing.prompts, &listing.templates]
-            .into_iter()
-            .flat_map(|list| &list.entries),
-    );
+    let named = [&listing.tools, &listing.prompts, &listing.templates];
+    let own = OwnNames::new(named.into_iter().flat_map(|list| &list.entries));
     let instructions = listing.instructions.as_deref().map(Value::from);
     let entries = ListKind::ALL.into_iter().flat_map(|kind| {
         listing
@@ -172,13 +157,8 @@ fn scan(listing: &Listing) -> Vec<Located> {
     });
     let all = instructions.iter().map(|text| ("instructions", "instructions", text)).chain(entries);
     let scanned = parallel::map(&all.collect::<Vec<_>>(), |&(kind, name, entry)| {
-        let locate = move |(field, hit)| Located {
-            era: listing.era,
-            kind,
-            name: name.to_owned(),
-            field,
-            hit,
-        };
+        let era = listing.era;
+        let locate = move |(field, hit)| Located { era, kind, name: name.to_owned(), field, hit };
         text::scan_entry(entry, &own).into_iter().map(locate)
     });
     scanned.into_iter().flatten().collect()
@@ -209,10 +189,8 @@ fn run(evidence: &EvidenceView<'_>, concern: Concern, severity: Severity) -> Out
         let outcome = Outcome::from_items(items.collect(), fine, |n| {
             format!("{n} of {read} {}.", summary(concern))
         });
-        let opening_result = listing
-            .era
-            .and_then(|era| evidence.session(era))
-            .filter(|_| listing.instructions.is_some());
+        let opening_result =
+            evidence.session_of(listing).filter(|_| listing.instructions.is_some());
         cited(outcome, listing, &ListKind::ALL)
             .cite_all(opening_result.map(|session| session.opened_by))
     })

@@ -8,8 +8,8 @@ use super::{cited, relisted};
 use crate::{
     base::{escape, words::count},
     catalog::{Tool, name_of},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Label, Phase, Severity, exchange::Exchange, listing::ListKind, phase::Era},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Exchange, Item, Label, ListKind, Phase},
 };
 
 const TOKEN_BUDGET: usize = 25_000;
@@ -154,7 +154,7 @@ fn cache_hints(evidence: &EvidenceView<'_>) -> Outcome {
             faults.extend(hint_faults(result, results.first().filter(|_| kind == "list").copied()));
         }
         let method = results.first().and_then(|first| first.method()).unwrap_or_default();
-        items.extend(faults.iter().map(|fault| Item::fail(Severity::Minor, kind, method, *fault)));
+        items.extend(faults.iter().map(|fault| Item::minor(kind, method, *fault)));
     };
     let holding = |label, member: &str| -> Vec<&Exchange> {
         let asked = evidence.labelled_in(Era::Stateless, label);

@@ -5,12 +5,10 @@ use url::Url;
 use super::{OrSkip, first_contact, outcome_or_skip, resource};
 use crate::{
     base::escape,
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
+    checks::{Check, EvidenceView, Outcome, Remedy},
     model::{
-        Label, Phase, Severity,
+        Exchange, Label, Locality, Phase,
         auth::{OAuthMetadata, issuer_mismatch},
-        exchange::Exchange,
-        locality::Locality,
     },
 };
 
@@ -64,26 +62,23 @@ fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
         let tried = evidence.labelled(Label::ServerMetadata);
         let (name, attempts) = (escape::quote(issuer), resource::attempts(tried.clone()));
         let outcome = if attempts.is_empty() {
-            Outcome::fail(Severity::Major, format!("The issuer {name} is not an HTTP URL."))
+            Outcome::major(format!("The issuer {name} is not an HTTP URL."))
         } else if tried.clone().any(|attempt| !attempt.was_answered()) {
             Outcome::warn(format!("The issuer {name} could not be reached: {attempts}."))
         } else {
-            Outcome::fail(
-                Severity::Major,
-                format!("The issuer {name} has no metadata: {attempts}."),
-            )
+            Outcome::major(format!("The issuer {name} has no metadata: {attempts}."))
         };
-        return Ok(outcome.cite_all(tried.map(|attempt| attempt.number)));
+        return Ok(outcome.cite_all(tried));
     };
     let metadata = OAuthMetadata(&document.response);
     let stated = metadata.text("issuer").unwrap_or_default();
     let outcome = if stated != issuer {
         let mismatch = issuer_mismatch(issuer, stated);
-        Outcome::fail(Severity::Major, format!("Clients must discard it: {mismatch}."))
+        Outcome::major(format!("Clients must discard it: {mismatch}."))
     } else if metadata.text("token_endpoint").is_none() {
-        Outcome::fail(Severity::Major, "The metadata names no token_endpoint.")
+        Outcome::major("The metadata names no token_endpoint.")
     } else if metadata.text("token_endpoint").is_some_and(|url| Url::parse(url).is_err()) {
-        Outcome::fail(Severity::Major, "The metadata's token_endpoint is not an absolute URL.")
+        Outcome::major("The metadata's token_endpoint is not an absolute URL.")
     } else if metadata.lists("grant_types_supported", "authorization_code")
         && metadata.text("authorization_endpoint").is_none()
     {
@@ -129,16 +124,14 @@ fn https(evidence: &EvidenceView<'_>) -> OrSkip {
             && evidence.locality() == Some(Locality::Loopback)
     };
     let outcome = match plain.iter().find(|url| !is_local(url)) {
-        Some(url) => {
-            Outcome::fail(Severity::Major, format!("{} is not HTTPS.", escape::quote(url.as_str())))
-        }
+        Some(url) => Outcome::major(format!("{} is not HTTPS.", escape::quote(url.as_str()))),
         None if plain.is_empty() => {
             return Ok(Outcome::pass("Every endpoint is HTTPS.").cite(usable?.1));
         }
         None => Outcome::info("It uses plain HTTP on loopback. Anywhere else that would fail."),
     };
     let shown_by = usable.map(|(_, document)| document).or_else(|_| resource::found(evidence));
-    Ok(outcome.cite_all(shown_by.map(|document| document.number)))
+    Ok(outcome.cite_all(shown_by))
 }
 
 pub(super) const PKCE: Check = Check {
@@ -174,7 +167,7 @@ fn pkce(evidence: &EvidenceView<'_>) -> OrSkip {
     let outcome = if metadata.lists("code_challenge_methods_supported", "S256") {
         Outcome::pass("It lists S256.")
     } else {
-        Outcome::fail(Severity::Major, "code_challenge_methods_supported does not list S256.")
+        Outcome::major("code_challenge_methods_supported does not list S256.")
     };
     Ok(outcome.cite(document))
 }

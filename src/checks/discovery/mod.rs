@@ -6,7 +6,7 @@ mod resource;
 pub(super) mod tests;
 
 use super::{Check, EvidenceView, Outcome};
-use crate::model::exchange::Exchange;
+use crate::model::Exchange;
 
 pub(super) const CHECKS: &[Check] = &[
     resource::FIRST_CONTACT,

@@ -3,11 +3,10 @@
 use super::{OrSkip, first_contact, outcome_or_skip, static_credentials_work};
 use crate::{
     base::{escape, secrets},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
+    checks::{Check, EvidenceView, Outcome, Remedy},
     model::{
-        Label, Phase, Severity,
+        Exchange, Label, Phase,
         auth::{Mode, OAuthMetadata, covers},
-        exchange::Exchange,
     },
 };
 
@@ -43,9 +42,9 @@ fn contact(evidence: &EvidenceView<'_>) -> OrSkip {
         _ if static_credentials_work(evidence) => {
             Outcome::warn(format!("{got}, not a 401. The given credentials work."))
         }
-        Some(300..=399 | 403) => Outcome::fail(Severity::Major, format!("{got}, not a 401.")),
+        Some(300..=399 | 403) => Outcome::major(format!("{got}, not a 401.")),
         _ if evidence.plan.credentials.mode.is_oauth() && !evidence.sessions.is_empty() => {
-            Outcome::fail(Severity::Major, format!("{got}, not a 401."))
+            Outcome::major(format!("{got}, not a 401."))
         }
         _ => Outcome::skip(format!("{got}, which does not show whether it wants any.")),
     };
@@ -99,7 +98,7 @@ fn challenge(evidence: &EvidenceView<'_>) -> OrSkip {
     } else if static_credentials_work(evidence) {
         Outcome::warn(format!("{problem} The given credentials work."))
     } else {
-        Outcome::fail(Severity::Major, problem)
+        Outcome::major(problem)
     };
     Ok(outcome.cite(contact))
 }
@@ -207,9 +206,9 @@ fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
     } else if !evidence.plan.credentials.mode.is_oauth() {
         Outcome::warn(format!("{problem} The server may want a key of its own."))
     } else {
-        Outcome::fail(Severity::Major, problem)
+        Outcome::major(problem)
     };
-    Ok(outcome.cite_all(tried.map(|exchange| exchange.number)))
+    Ok(outcome.cite_all(tried))
 }
 
 /// A warning, where the challenge names a URL and `document` came from another.
@@ -265,7 +264,7 @@ fn resource(evidence: &EvidenceView<'_>) -> OrSkip {
     let outcome = if endpoint.parse().is_ok_and(|endpoint| covers(resource, &endpoint)) {
         Outcome::pass(format!("{about}."))
     } else {
-        Outcome::fail(Severity::Critical, format!("{about}, not {}.", escape::quote(endpoint)))
+        Outcome::critical(format!("{about}, not {}.", escape::quote(endpoint)))
     };
     Ok(outcome.cite(document))
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
-    checks::fixture::Fixture,
+    checks::fixture::{Fixture, failure, merged},
     model::{
         Label,
         auth::{Challenge, CredentialSource, Discovery, Mode},
@@ -47,13 +47,12 @@ fn resource() -> Value {
 
 /// Good server metadata, with these members changed.
 fn issuer(changes: Value) -> Fixture {
-    let mut server = json!({
+    let server = json!({
         "issuer": "https://as.example", "token_endpoint": "https://as.example/token",
         "authorization_endpoint": "https://as.example/authorize",
         "code_challenge_methods_supported": ["S256"], "client_id_metadata_document_supported": true,
     });
-    server.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    described(Mode::ClientCredentials, resource(), server)
+    described(Mode::ClientCredentials, resource(), merged(server, changes))
 }
 
 fn challenged(fixture: Fixture, challenge: Challenge) -> Fixture {
@@ -90,11 +89,8 @@ fn nothing_is_judged_over_stdio_or_on_an_open_server() {
 fn challenge() {
     let (id, scope_id) = ("discovery.challenge", "discovery.challenge.scope");
     let asking = |scope: &str| {
-        let challenge = Challenge {
-            schemes: vec!["bearer".into()],
-            scope: Some(scope.into()),
-            ..Challenge::default()
-        };
+        let (schemes, scope) = (vec!["bearer".into()], Some(scope.into()));
+        let challenge = Challenge { schemes, scope, ..Challenge::default() };
         challenged(contacted(401, Mode::None), challenge)
     };
     assert_eq!(asking("read").verdict(id), "pass");
@@ -163,11 +159,8 @@ fn server_metadata() {
         ("registration", json!({}), "pass"),
         ("registration", json!({"client_id_metadata_document_supported": false}), "warn"),
     ] {
-        assert_eq!(
-            issuer(changes.clone()).verdict(format!("discovery.{id}")),
-            verdict,
-            "{id} {changes}"
-        );
+        let run = issuer(changes.clone());
+        assert_eq!(run.verdict(format!("discovery.{id}")), verdict, "{id} {changes}");
     }
     let near_miss = issuer(json!({"issuer": "https://as.example/"})).finding("discovery.as");
     assert!(near_miss.detail.contains("trailing slash"), "{}", near_miss.detail);
@@ -206,9 +199,7 @@ fn what_oauth_requires_and_a_sign_in_may_survive_only_warns() {
     let nowhere =
         json!({"grant_types_supported": ["authorization_code"], "authorization_endpoint": null});
     assert_eq!(issuer(nowhere).verdict("discovery.as"), "warn");
-    let dropped = described(Mode::ClientCredentials, Value::Null, Value::Null).exchange(
-        Label::ResourceMetadata,
-        json!({"failure": {"kind": "closed", "message": "closed"}}),
-    );
+    let dropped = described(Mode::ClientCredentials, Value::Null, Value::Null)
+        .exchange(Label::ResourceMetadata, failure("closed"));
     assert_eq!(dropped.verdict("discovery.prm"), "warn");
 }

@@ -13,12 +13,7 @@ use super::{Check, EvidenceView, Outcome};
 use crate::{
     base::escape,
     catalog::Tool,
-    model::{
-        Item, Label,
-        exchange::Exchange,
-        execution::{CallOutcome, error_text},
-        listing::Listing,
-    },
+    model::{CallOutcome, Exchange, Item, Label, Listing, execution::error_text},
 };
 
 pub(super) const CHECKS: &[Check] = &[

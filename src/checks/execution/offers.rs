@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::{describe_with_text, is_all_given, last_tries, skip_reason, subject, tally};
 use crate::{
     base::words::count,
-    checks::{Check, EvidenceView, Outcome, egress, registry::Remedy},
-    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
+    checks::{Check, EvidenceView, Outcome, Remedy, egress},
+    model::{CallOutcome, Exchange, Item, Label, Phase},
     selection::UserArguments,
 };
 
@@ -49,7 +49,7 @@ fn resources(evidence: &EvidenceView<'_>) -> Outcome {
             _ if let Some(skipped) = skipped(evidence, "resource", read) => return Some(skipped),
             _ => describe_with_text(read),
         };
-        Some(Item::fail(Severity::Minor, "resource", uri, format!("It cannot be read: {why}.")))
+        Some(Item::minor("resource", uri, format!("It cannot be read: {why}.")))
     };
     evidence.per_listing(|listing| {
         let listed = count(listing.resources.entries.len(), "listed resource");
@@ -132,7 +132,7 @@ fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
             }
             _ => describe_with_text(get),
         };
-        Some(Item::fail(Severity::Minor, "prompt", name, format!("It does not render: {why}.")))
+        Some(Item::minor("prompt", name, format!("It does not render: {why}.")))
     };
     evidence.per_listing(|listing| {
         let listed = count(listing.prompts.entries.len(), "listed prompt");

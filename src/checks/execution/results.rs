@@ -15,8 +15,8 @@ use crate::{
         text,
         text::{OwnNames, Strength},
     },
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{CallOutcome, Exchange, Item, Label, Phase},
 };
 
 const PAYLOAD_BYTES: usize = 100_000;
@@ -44,7 +44,7 @@ pub(super) const CONTENT: Check = Check {
 
 fn content(evidence: &EvidenceView<'_>) -> Outcome {
     evidence.per_listing(|listing| {
-        let session = listing.era.and_then(|era| evidence.session(era));
+        let session = evidence.session_of(listing);
         if session
             .is_some_and(|session| session.revision.as_str() < FIRST_REVISION_WITH_OUTPUT_SCHEMAS)
         {
@@ -64,7 +64,7 @@ fn content(evidence: &EvidenceView<'_>) -> Outcome {
 }
 
 fn judge_content(name: &str, schema: &Value, result: &Value) -> Option<Item> {
-    let fail = |detail: String| Some(Item::fail(Severity::Major, "tool", name, detail));
+    let fail = |detail: String| Some(Item::major("tool", name, detail));
     let Some(content) = result.get("structuredContent") else {
         return fail(
             "It declares an outputSchema, and its result has no structuredContent.".into(),

@@ -11,8 +11,8 @@ use crate::{
         Tool,
         schema::{Fit, Schema},
     },
-    checks::{Check, EvidenceView, Outcome, egress, registry::Remedy},
-    model::{Item, Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
+    checks::{Check, EvidenceView, Outcome, Remedy, egress},
+    model::{CallOutcome, Exchange, Item, Label, Phase, Severity},
     selection::{UserArguments, choose},
 };
 
@@ -128,28 +128,21 @@ fn judge_call(
             escape::excerpt(&arguments, 200)
         )
     };
+    let skip = |why: &str| Item::skip("tool", name, why);
     let fail =
         |severity, what: &str| Item::fail(severity, "tool", name, format!("{what}: {}", seen()));
     let warn = |what: &str| Item::warn("tool", name, format!("{what}: {}", seen()));
     Some(match CallOutcome::new(call) {
         CallOutcome::Done(_) => return None,
-        CallOutcome::TooLarge => {
-            Item::skip("tool", name, "Its result passed our limits; see execution.payload_size.")
-        }
+        CallOutcome::TooLarge => skip("Its result passed our limits; see execution.payload_size."),
         CallOutcome::Garbled => fail(Severity::Major, "It gave no JSON-RPC response"),
-        CallOutcome::Refused if egress::upstream_was_cut(evidence) => Item::skip(
-            "tool",
-            name,
-            format!("It gave an error while its upstream was cut off: {}", seen()),
-        ),
+        CallOutcome::Refused if egress::upstream_was_cut(evidence) => {
+            skip(&format!("It gave an error while its upstream was cut off: {}", seen()))
+        }
         CallOutcome::Crashed | CallOutcome::TimedOut
             if egress::upstream_was_cut(evidence) && evidence.began(Phase::Resilience) =>
         {
-            Item::skip(
-                "tool",
-                name,
-                "It gave no answer while its upstream was cut off; see resilience.upstream_down.",
-            )
+            skip("It gave no answer while its upstream was cut off; see resilience.upstream_down.")
         }
         CallOutcome::Crashed => fail(Severity::Major, "It crashed"),
         CallOutcome::TimedOut => fail(Severity::Minor, "It timed out"),

@@ -3,12 +3,8 @@
 use super::{describe_with_text, last_tries, skip_reason, subject, tally};
 use crate::{
     base::{escape, words::count},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{
-        Item, Label, Phase, Severity,
-        exchange::Exchange,
-        execution::{CallOutcome, error_text},
-    },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{CallOutcome, Exchange, Item, Label, Phase, execution::error_text},
 };
 
 pub(super) const TOOLS: Check = Check {
@@ -27,7 +23,7 @@ pub(super) const TOOLS: Check = Check {
     }),
     run: |evidence| {
         judge(evidence, Label::IncompleteCall, Label::Call, "tool", |name, detail| {
-            Item::fail(Severity::Minor, "tool", name, detail)
+            Item::minor("tool", name, detail)
         })
     },
 };
@@ -70,8 +66,7 @@ fn judge(
                 Some(lax(name, format!("{} it still gave a result.", without())))
             }
             CallOutcome::TimedOut => Some(lax(name, format!("{} it timed out.", without()))),
-            CallOutcome::Crashed | CallOutcome::Garbled => Some(Item::fail(
-                Severity::Major,
+            CallOutcome::Crashed | CallOutcome::Garbled => Some(Item::major(
                 kind,
                 name,
                 format!("{} it crashed: {}.", without(), describe_with_text(request)),

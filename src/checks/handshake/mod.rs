@@ -1,9 +1,9 @@
 //! Which eras and revisions a server speaks, and what it says about itself.
 
-use super::{Check, EvidenceView, Outcome, registry::Remedy};
+use super::{Check, EvidenceView, Outcome, Remedy};
 use crate::{
     base::{escape, words},
-    model::{Label, Phase, Severity, evidence::Layer, exchange::Exchange, phase::Era},
+    model::{Era, Exchange, Label, Layer, Phase},
 };
 
 const OLDEST_REVISION: &str = "2024-11-05";
@@ -152,16 +152,13 @@ fn protocol_era(evidence: &EvidenceView<'_>) -> Outcome {
         return Outcome::skip(NO_SESSION);
     }
     let eras = [Era::Stateless, Era::Handshake];
-    let sentences = eras.map(|era| match (evidence.session(era), attempt(evidence, era)) {
-        (Some(_), _) => format!("It speaks the {era}: {} was answered.", opening_method(era)),
-        (None, Some(attempt)) => {
-            format!(
-                "It does not speak the {era}: {} got {}.",
-                opening_method(era),
-                attempt.describe()
-            )
+    let sentences = eras.map(|era| {
+        let method = opening_method(era);
+        match (evidence.session(era), attempt(evidence, era).map(Exchange::describe)) {
+            (Some(_), _) => format!("It speaks the {era}: {method} was answered."),
+            (None, Some(got)) => format!("It does not speak the {era}: {method} got {got}."),
+            (None, None) => format!("The {era} was not tried."),
         }
-        (None, None) => format!("The {era} was not tried."),
     });
     let outcome = match evidence.sessions.iter().all(|session| session.http_sse) {
         true => Outcome::warn("It is reached over the deprecated HTTP+SSE transport."),
@@ -183,7 +180,7 @@ fn protocol_version(evidence: &EvidenceView<'_>) -> Outcome {
             "It answered initialize with {}, which is no revision of that era.",
             escape::quote(revision)
         );
-        return Outcome::fail(Severity::Major, detail).cite(initialize);
+        return Outcome::major(detail).cite(initialize);
     }
     let Some(newest) = evidence.sessions.first() else { return Outcome::skip(NO_SESSION) };
     let agreements: Vec<String> = evidence
@@ -213,23 +210,16 @@ fn opening(evidence: &EvidenceView<'_>, era: Era) -> Outcome {
         return Outcome::skip(format!("The {era} was not tried."));
     };
     if evidence.session(era).is_some() {
-        return Outcome::pass(format!(
-            "It answered {method} in {}.",
-            words::millis(tried.timing.total_ms)
-        ))
-        .cite(tried);
+        let took = words::millis(tried.timing.total_ms);
+        return Outcome::pass(format!("It answered {method} in {took}.")).cite(tried);
     }
     let speaks_neither =
         evidence.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Initialize);
     let is_last_try = era == Era::Handshake || attempt(evidence, Era::Handshake).is_none();
+    let got = format!("{method} got {}", tried.describe());
     let outcome = match speaks_neither && is_last_try && unknown_revision(evidence).is_none() {
-        true => Outcome::fail(
-            Severity::Critical,
-            format!("It speaks no era that was tried: {method} got {}.", tried.describe()),
-        ),
-        false => {
-            Outcome::skip(format!("The {era} was not opened: {method} got {}.", tried.describe()))
-        }
+        true => Outcome::critical(format!("It speaks no era that was tried: {got}.")),
+        false => Outcome::skip(format!("The {era} was not opened: {got}.")),
     };
     outcome.cite(tried)
 }
@@ -237,19 +227,18 @@ fn opening(evidence: &EvidenceView<'_>, era: Era) -> Outcome {
 fn server_info(evidence: &EvidenceView<'_>) -> Outcome {
     evidence.per_era(|session| {
         let stated = |member: &str| {
-            evidence.server_info(session)[member].as_str().filter(|text| !text.trim().is_empty())
+            let text = evidence.server_info(session)[member].as_str();
+            text.filter(|text| !text.trim().is_empty()).map(escape::quote)
         };
         let outcome = match (stated("name"), stated("version")) {
-            (Some(name), Some(version)) => Outcome::pass(format!(
-                "It is {}, version {}.",
-                escape::quote(name),
-                escape::quote(version)
-            )),
+            (Some(name), Some(version)) => {
+                Outcome::pass(format!("It is {name}, version {version}."))
+            }
             (Some(_), None) => Outcome::warn("It gives no version."),
             (None, Some(_)) => Outcome::warn("It gives no name."),
             (None, None) => Outcome::warn("It gives no name and no version."),
         };
-        outcome.cite_all([session.opened_by])
+        outcome.cite(session.opened_by)
     })
 }
 
@@ -260,22 +249,19 @@ fn capabilities(evidence: &EvidenceView<'_>) -> Outcome {
         let names: Vec<&str> =
             declared.filter(|(_, value)| !value.is_null()).map(|(name, _)| name.as_str()).collect();
         let listing = evidence.listings().iter().find(|listing| listing.era == Some(session.era));
-        let outcome = match listing
-            .map(|listing| &listing.tools)
-            .filter(|tools| !tools.entries.is_empty())
-        {
+        let tools = listing.map(|listing| &listing.tools).filter(|tools| !tools.entries.is_empty());
+        let outcome = match tools {
             Some(tools) if !names.contains(&"tools") => {
                 let listed = words::count(tools.entries.len(), "tool");
-                Outcome::fail(
-                    Severity::Minor,
-                    format!("It lists {listed}, but does not declare the tools capability."),
-                )
+                Outcome::minor(format!(
+                    "It lists {listed}, but does not declare the tools capability."
+                ))
                 .cite_all(tools.requests.first().copied())
             }
             _ if names.is_empty() => Outcome::warn("It declares no capabilities."),
             _ => Outcome::pass(format!("It declares {}.", escape::excerpt(&names.join(", "), 200))),
         };
-        outcome.cite_all([session.opened_by])
+        outcome.cite(session.opened_by)
     })
 }
 
@@ -289,7 +275,7 @@ fn instructions(evidence: &EvidenceView<'_>) -> Outcome {
                     words::count(text.chars().count(), "character")
                 ),
             };
-        Outcome::info(detail).cite_all([session.opened_by])
+        Outcome::info(detail).cite(session.opened_by)
     })
 }
 

@@ -2,10 +2,7 @@ use serde_json::json;
 
 use crate::{
     checks::fixture::Fixture,
-    model::{
-        evidence::{Blocked, Layer},
-        listing::ListKind,
-    },
+    model::{Blocked, Layer},
 };
 
 fn refused(run: Fixture, label: &str, method: &str) -> Fixture {
@@ -24,14 +21,9 @@ fn openings(run: &Fixture) -> [String; 2] {
 #[test]
 fn a_server_of_both_eras_passes() {
     let run = Fixture::http("https://a.example").speaking("2026-07-28").speaking("2025-11-25");
-    for id in [
-        "protocol_era",
-        "protocol_version",
-        "stateless",
-        "initialize",
-        "server_info",
-        "capabilities",
-    ] {
+    for id in
+        "protocol_era protocol_version stateless initialize server_info capabilities".split(' ')
+    {
         assert_eq!(run.verdict(format!("handshake.{id}")), "pass", "{id}");
     }
     assert_eq!(run.finding("handshake.session").detail, "It issues no session ids.");
@@ -69,8 +61,5 @@ fn a_bare_greeting_warns_and_undeclared_tools_fail() {
         .opened_with("2025-11-25", json!({"serverInfo": {"name": "a", "version": ""}}));
     assert_eq!(run.verdict("handshake.server_info"), "warn");
     assert_eq!(run.verdict("handshake.capabilities"), "warn");
-    assert_eq!(
-        run.listing(ListKind::Tools, json!([{"name": "a"}])).verdict("handshake.capabilities"),
-        "minor"
-    );
+    assert_eq!(run.tools(json!([{"name": "a"}])).verdict("handshake.capabilities"), "minor");
 }

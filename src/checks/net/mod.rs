@@ -1,12 +1,11 @@
 //! Reaching an HTTP server: its address, a connection, and TLS.
 
-use super::{Check, EvidenceView, Outcome, registry::Remedy};
+use super::{Check, EvidenceView, Outcome, Remedy};
 use crate::{
     base::{escape, words},
     model::{
-        Phase, Severity,
+        Locality, Phase,
         connection::{Step, TlsRecord},
-        locality::Locality,
     },
 };
 
@@ -124,9 +123,7 @@ fn scheme(evidence: &EvidenceView<'_>) -> Outcome {
             Outcome::info("Plain HTTP on loopback, which never leaves this machine.")
         }
         (_, Some(Locality::Private)) => Outcome::warn("Plain HTTP to a private address."),
-        (_, Some(Locality::Public)) => {
-            Outcome::fail(Severity::Critical, "Plain HTTP to a public address.")
-        }
+        (_, Some(Locality::Public)) => Outcome::critical("Plain HTTP to a public address."),
         (_, None) => Outcome::warn("Plain HTTP to a host whose address is unknown."),
     };
     outcome.cite_record("target")
@@ -170,8 +167,7 @@ fn step<T>(
                 .cite_record(record)
         }
         (Some(Step::Failed { error }), _) => {
-            Outcome::fail(Severity::Critical, format!("{failure}: {}.", escape::line(error)))
-                .cite_record(record)
+            Outcome::critical(format!("{failure}: {}.", escape::line(error))).cite_record(record)
         }
         (None, Some(proxy)) => {
             Outcome::skip(format!("The proxy {} hides this step.", escape::line(proxy)))

@@ -1,10 +1,10 @@
 //! The burst, and rate limits on both sides.
 
-use super::{Times, numbers};
+use super::Times;
 use crate::{
     base::words::{count, millis},
-    checks::{Check, EvidenceView, Outcome, execution::describe_with_text, registry::Remedy},
-    model::{Label, Phase, Severity, exchange::Exchange, execution::CallOutcome},
+    checks::{Check, EvidenceView, Outcome, Remedy, execution::describe_with_text},
+    model::{CallOutcome, Exchange, Label, Phase},
 };
 
 pub(super) const CONCURRENCY: Check = Check {
@@ -41,7 +41,7 @@ fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
             broken.len(),
             describe_with_text(first)
         );
-        return Outcome::fail(Severity::Minor, detail).cite_all(numbers(&broken));
+        return Outcome::minor(detail).cite_all(broken);
     }
     let done = those(|answer| answer.is_done());
     let outcome = match Times::new(&done) {
@@ -64,7 +64,7 @@ fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
             times.describe()
         )),
     };
-    outcome.cite_all(numbers(&done))
+    outcome.cite_all(done)
 }
 
 fn most_at_once(burst: &[&Exchange]) -> usize {
@@ -106,10 +106,10 @@ fn rate_limit(evidence: &EvidenceView<'_>) -> Outcome {
     match (told.len(), silent.len()) {
         (0, 0) => Outcome::skip("No request got HTTP 429."),
         (n, 0) => Outcome::pass(format!("{} got HTTP 429 with Retry-After.", count(n, "request")))
-            .cite_all(numbers(&told)),
+            .cite_all(told),
         (_, n) => {
             Outcome::warn(format!("{} got HTTP 429 with no Retry-After.", count(n, "request")))
-                .cite_all(numbers(&silent))
+                .cite_all(silent)
         }
     }
 }

@@ -6,16 +6,15 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use super::{Check, EvidenceView, Outcome, execution::subject, registry::Remedy};
+use super::{Check, EvidenceView, Outcome, Remedy, execution::subject};
 use crate::{
     base::{
         escape,
         words::{count, millis},
     },
     model::{
-        Item, Label, Phase,
-        exchange::{Exchange, RequestRef},
-        execution::{CallOutcome, SLOW_MS, ToolLatency},
+        CallOutcome, Exchange, Item, Label, Phase,
+        execution::{SLOW_MS, ToolLatency},
     },
 };
 
@@ -113,10 +112,6 @@ pub(super) fn latency(evidence: &EvidenceView<'_>) -> Vec<ToolLatency> {
     samples(evidence).into_iter().filter_map(row).collect()
 }
 
-fn numbers<'e>(exchanges: &'e [&Exchange]) -> impl Iterator<Item = RequestRef> + 'e {
-    exchanges.iter().map(|exchange| exchange.number)
-}
-
 fn ping(evidence: &EvidenceView<'_>) -> Outcome {
     let answered: Vec<&Exchange> = evidence
         .labelled(Label::Baseline)
@@ -131,7 +126,7 @@ fn ping(evidence: &EvidenceView<'_>) -> Outcome {
         count(answered.len(), "round trip"),
         times.describe()
     ))
-    .cite_all(numbers(&answered))
+    .cite_all(answered)
 }
 
 fn tools(evidence: &EvidenceView<'_>) -> Outcome {
@@ -158,7 +153,7 @@ fn tools(evidence: &EvidenceView<'_>) -> Outcome {
         )
     });
     Outcome::from_items(items.collect(), passed, |n| format!("{} took over 2 s.", count(n, "tool")))
-        .cite_all(numbers(calls).chain(slow().flat_map(|(_, calls, _)| numbers(calls))))
+        .cite_all(calls.iter().chain(slow().flat_map(|(_, calls, _)| *calls)).copied())
 }
 
 fn warmup(evidence: &EvidenceView<'_>) -> Outcome {
@@ -175,6 +170,6 @@ fn warmup(evidence: &EvidenceView<'_>) -> Outcome {
             millis(cold),
             millis(warm)
         ))
-        .cite(first),
+        .cite(*first),
     }
 }

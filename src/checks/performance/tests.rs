@@ -2,8 +2,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::checks::{
-    execution::tests::{failure, merged, result, tool_error},
-    fixture::Fixture,
+    execution::tests::{result, tool_error},
+    fixture::{Fixture, failure, merged},
 };
 
 fn server() -> Fixture {
@@ -12,10 +12,8 @@ fn server() -> Fixture {
 
 fn timed(fixture: Fixture, label: Label, started_ms: f64, total_ms: f64, answer: Value) -> Fixture {
     let timing = json!({"started_ms": started_ms, "total_ms": total_ms, "queued_ms": 5000.0});
-    fixture.exchange(
-        label,
-        merged(json!({"subject": "a", "request": {"method": "ping"}, "timing": timing}), answer),
-    )
+    let sent = json!({"subject": "a", "request": {"method": "ping"}, "timing": timing});
+    fixture.exchange(label, merged(sent, answer))
 }
 
 fn taking(first: f64, later: &[f64]) -> Fixture {
@@ -44,21 +42,12 @@ fn percentiles_are_times_that_were_seen_and_leave_out_our_own_waiting() {
 fn a_slow_tool_warns_and_what_was_not_timed_is_skipped() {
     assert_eq!(taking(2500.0, &[]).verdict("performance.tools"), "warn");
     assert_eq!(taking(2500.0, &[]).verdict("performance.warmup"), "skip");
-    assert_eq!(
-        timed(taking(5.0, &[]), Label::Repeat, 0.0, 30_000.0, failure("timeout"))
-            .verdict("performance.tools"),
-        "warn"
-    );
-    assert_eq!(
-        timed(server(), Label::Call, 0.0, 30_000.0, failure("timeout"))
-            .verdict("performance.tools"),
-        "skip"
-    );
+    let timing_out = |run, label| timed(run, label, 0.0, 30_000.0, failure("timeout"));
+    assert_eq!(timing_out(taking(5.0, &[]), Label::Repeat).verdict("performance.tools"), "warn");
+    assert_eq!(timing_out(server(), Label::Call).verdict("performance.tools"), "skip");
     assert_eq!(server().verdict("performance.ping"), "skip");
-    assert_eq!(
-        timed(server(), Label::Baseline, 0.0, 3.0, result(json!({}))).verdict("performance.ping"),
-        "info"
-    );
+    let pinged = timed(server(), Label::Baseline, 0.0, 3.0, result(json!({})));
+    assert_eq!(pinged.verdict("performance.ping"), "info");
 }
 
 #[test]
@@ -80,13 +69,8 @@ fn a_burst_may_be_rate_limited_but_not_broken() {
 #[test]
 fn a_429_needs_retry_after() {
     let limited = |headers| {
-        timed(
-            server(),
-            Label::Call,
-            0.0,
-            1.0,
-            json!({"http": {"status": 429, "response_headers": headers}}),
-        )
+        let answer = json!({"http": {"status": 429, "response_headers": headers}});
+        timed(server(), Label::Call, 0.0, 1.0, answer)
     };
     assert_eq!(limited(json!([["Retry-After", "1"]])).verdict("performance.rate_limit"), "pass");
     assert_eq!(limited(json!([])).verdict("performance.rate_limit"), "warn");

@@ -3,12 +3,8 @@
 use super::{conversation, inconclusive, probed};
 use crate::{
     base::escape,
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{
-        Label, Phase, Severity, Status,
-        exchange::{Exchange, code},
-        locality::Locality,
-    },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Exchange, Label, Locality, Phase, Status, exchange::code},
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -36,7 +32,7 @@ pub(super) const MALFORMED_JSON: Check = Check {
             match post.status() {
                 Some(400..500) => Outcome::pass(detail),
                 Some(200..300) if post.error_code().is_some() => Outcome::pass(detail),
-                Some(_) => Outcome::fail(Severity::Minor, detail),
+                Some(_) => Outcome::minor(detail),
                 None => Outcome::warn(detail),
             }
         })
@@ -118,9 +114,7 @@ pub(super) const GET_STREAM: Check = Check {
     run: |evidence| {
         probed(evidence, Label::GetStream, NOT_SENT, |_, get| match get.status() {
             Some(405) => Outcome::pass("GET got HTTP 405: there is no stream."),
-            Some(200) if get.media_type().as_deref() == Some(EVENT_STREAM) => {
-                Outcome::pass("GET opened an event stream.")
-            }
+            _ if get.opened_a_stream() => Outcome::pass("GET opened an event stream."),
             Some(status) => Outcome::warn(format!(
                 "GET got HTTP {status} and no event stream, where 405 is due."
             )),
@@ -146,7 +140,7 @@ pub(super) const BOGUS_SESSION: Check = Check {
     }),
     run: |evidence| {
         probed(evidence, Label::BogusSession, NO_SESSION_IDS, |_, post| {
-            turned_away("A request with a made-up session id", post, minor)
+            turned_away("A request with a made-up session id", post, Outcome::minor)
         })
     },
 };
@@ -189,7 +183,7 @@ pub(super) const VERSION_HEADER: Check = Check {
     run: |evidence| {
         let if_not_sent = "It applies only to Streamable HTTP, from revision 2025-06-18.";
         probed(evidence, Label::VersionHeader, if_not_sent, |_, post| {
-            turned_away("A request in a made-up revision", post, minor)
+            turned_away("A request in a made-up revision", post, Outcome::minor)
         })
     },
 };
@@ -209,23 +203,19 @@ pub(super) const ROUTING_HEADERS: Check = Check {
         ],
     }),
     run: |evidence| {
-        probed(
-            evidence,
-            Label::RoutingHeaders,
-            "It applies only to HTTP in the stateless era.",
-            |_, post| {
-                let what = "A request whose Mcp-Method differs from its body";
-                // Any other refusal may come from running the method that the header names.
-                let was_noticed =
-                    post.status() == Some(400) || post.error_code() == Some(code::HEADER_MISMATCH);
-                match turned_away(what, post, minor) {
-                    refused if refused.status == Status::Pass && !was_noticed => Outcome::warn(
-                        format!("{what} got {}, where HTTP 400 is due.", post.describe()),
-                    ),
-                    outcome => outcome,
+        let if_not_sent = "It applies only to HTTP in the stateless era.";
+        probed(evidence, Label::RoutingHeaders, if_not_sent, |_, post| {
+            let what = "A request whose Mcp-Method differs from its body";
+            // Any other refusal may come from running the method that the header names.
+            let was_noticed =
+                post.status() == Some(400) || post.error_code() == Some(code::HEADER_MISMATCH);
+            match turned_away(what, post, Outcome::minor) {
+                refused if refused.status == Status::Pass && !was_noticed => {
+                    Outcome::warn(format!("{what} got {}, where HTTP 400 is due.", post.describe()))
                 }
-            },
-        )
+                outcome => outcome,
+            }
+        })
     },
 };
 
@@ -268,10 +258,6 @@ fn is_streamable(evidence: &EvidenceView<'_>) -> bool {
     evidence.is_http() && !evidence.sessions.iter().any(|session| session.http_sse)
 }
 
-fn minor(detail: String) -> Outcome {
-    Outcome::fail(Severity::Minor, detail)
-}
-
 /// Judges a request that the transport should not let through.
 fn turned_away(what: &str, post: &Exchange, if_served: impl FnOnce(String) -> Outcome) -> Outcome {
     let got = format!("{what} got {}.", post.describe());
@@ -293,7 +279,7 @@ fn origin(evidence: &EvidenceView<'_>) -> Outcome {
             return skip;
         }
         let if_served = |detail| match evidence.locality() {
-            Some(Locality::Loopback | Locality::Private) => Outcome::fail(Severity::Major, detail),
+            Some(Locality::Loopback | Locality::Private) => Outcome::major(detail),
             Some(Locality::Public) | None => Outcome::warn(detail),
         };
         turned_away("A request from a foreign Origin", post, if_served).cite(post)
@@ -317,10 +303,11 @@ fn content_type(evidence: &EvidenceView<'_>) -> Outcome {
                 let found = post
                     .media_type()
                     .map_or("no Content-Type".to_owned(), |found| escape::quote(&found));
-                Outcome::fail(Severity::Major, format!("A response came with {found}.")).cite(post)
+                Outcome::major(format!("A response came with {found}.")).cite(post)
             }
-            None => Outcome::pass("Every response was JSON or an event stream.")
-                .cite_all([session.opened_by]),
+            None => {
+                Outcome::pass("Every response was JSON or an event stream.").cite(session.opened_by)
+            }
         }
     })
 }
@@ -337,8 +324,7 @@ fn redirect(evidence: &EvidenceView<'_>) -> Outcome {
             escape::quote(&hop.to)
         ))
         .cite(post),
-        None => evidence.per_era(|session| {
-            Outcome::pass("No request was redirected.").cite_all([session.opened_by])
-        }),
+        None => evidence
+            .per_era(|session| Outcome::pass("No request was redirected.").cite(session.opened_by)),
     }
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::{
     base::{escape, words},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Item, Phase, Severity, exchange::Exchange, phase::Era},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Exchange, Item, Phase},
 };
 
 pub(super) const MRTR: Check = Check {
@@ -31,13 +31,7 @@ fn mrtr(evidence: &EvidenceView<'_>) -> Outcome {
     if let Some(failure) = own_request(evidence) {
         return failure;
     }
-    let asking: Vec<&Exchange> = evidence
-        .all()
-        .filter(|exchange| {
-            exchange.era == Some(Era::Stateless)
-                && exchange.response["result"]["resultType"] == "input_required"
-        })
-        .collect();
+    let asking: Vec<&Exchange> = evidence.all().filter(|it| it.asks_for_input()).collect();
     if asking.is_empty() {
         return Outcome::skip("No result asked for more input.");
     }
@@ -45,14 +39,14 @@ fn mrtr(evidence: &EvidenceView<'_>) -> Outcome {
     Outcome::from_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
         format!("{} asked for more input wrongly.", words::count(n, "result"))
     })
-    .cite_all(asking.iter().map(|exchange| exchange.number))
+    .cite_all(asking)
 }
 
 /// The handshake era's way to ask for input, which no stateless client answers.
 fn own_request(evidence: &EvidenceView<'_>) -> Option<Outcome> {
     let failure = |method: &str| {
         let detail = format!("It sent a request of its own, {}.", escape::quote(method));
-        Outcome::fail(Severity::Minor, detail)
+        Outcome::minor(detail)
     };
     let mut stateless = evidence.all().filter(|exchange| exchange.era == Some(Era::Stateless));
     let on_a_stream = stateless.find_map(|exchange| {
@@ -74,15 +68,10 @@ fn input_fault(exchange: &Exchange) -> Option<Item> {
         "prompts/get" => "prompt",
         "resources/read" => "resource",
         _ => {
-            return Some(Item::fail(
-                Severity::Minor,
-                "method",
-                method,
-                "It may not answer input_required.",
-            ));
+            return Some(Item::minor("method", method, "It may not answer input_required."));
         }
     };
-    let malformed = |detail| Some(Item::fail(Severity::Minor, kind, name, detail));
+    let malformed = |detail| Some(Item::minor(kind, name, detail));
     let requests = match (&result["inputRequests"], &result["requestState"]) {
         (Value::Null, Value::Null) => {
             return malformed("It has neither inputRequests nor requestState.");

@@ -8,11 +8,7 @@ mod responses;
 mod tests;
 
 use super::{Check, EvidenceView, Outcome};
-use crate::model::{
-    Label,
-    connection::SessionRecord,
-    exchange::{Exchange, FailureKind},
-};
+use crate::model::{Exchange, FailureKind, Label, connection::SessionRecord};
 
 pub(super) const CHECKS: &[Check] = &[
     requests::PING,

@@ -2,12 +2,8 @@
 
 use super::probed;
 use crate::{
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{
-        Label, Phase, Severity,
-        exchange::{Exchange, FailureKind, code},
-        phase::Era,
-    },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Exchange, FailureKind, Label, Phase, exchange::code},
 };
 
 /// The handshake era's code for a missing resource.
@@ -29,17 +25,12 @@ pub(super) const PING: Check = Check {
         probed(evidence, Label::Ping, "Only the handshake era has ping.", |_, ping| {
             // Any result may carry `_meta`, and servers of both eras often add `resultType`.
             let members = ping.result().and_then(|result| result.as_object());
-            match members
-                .map(|members| members.keys().all(|key| key == "_meta" || key == "resultType"))
-            {
+            match members.map(|all| all.keys().all(|key| key == "_meta" || key == "resultType")) {
                 Some(true) => Outcome::pass("ping got an empty result."),
-                Some(false) => {
-                    Outcome::fail(Severity::Minor, "ping got a result that is not empty.")
+                Some(false) => Outcome::minor("ping got a result that is not empty."),
+                None => {
+                    Outcome::minor(format!("ping got {}, not an empty object.", ping.describe()))
                 }
-                None => Outcome::fail(
-                    Severity::Minor,
-                    format!("ping got {}, not an empty object.", ping.describe()),
-                ),
             }
         })
     },
@@ -79,11 +70,8 @@ pub(super) const INVALID_PARAMS: Check = Check {
     run: |evidence| {
         probed(evidence, Label::InvalidParams, NO_TOOLS, |_, call| {
             // With no name there is no `Mcp-Name` header either, which a server may notice first.
-            refusal(
-                "A call with no tool name",
-                call,
-                &[code::INVALID_PARAMS, code::HEADER_MISMATCH, -32600],
-            )
+            let codes = [code::INVALID_PARAMS, code::HEADER_MISMATCH, -32600];
+            refusal("A call with no tool name", call, &codes)
         })
     },
 };
@@ -144,43 +132,33 @@ fn serves_any_scheme(evidence: &EvidenceView<'_>) -> bool {
 }
 
 fn unknown_method(evidence: &EvidenceView<'_>) -> Outcome {
-    probed(
-        evidence,
-        Label::UnknownMethod,
-        "The run stopped before it was tried.",
-        |session, request| {
-            let outcome = refusal("A made-up method", request, &[code::METHOD_NOT_FOUND]);
-            match request.status() {
-                Some(status)
-                    if status != 404
-                        && session.era == Era::Stateless
-                        && !outcome.status.is_problem() =>
-                {
-                    Outcome::warn(format!(
-                        "A made-up method got error -32601 with HTTP {status}, where 404 is due."
-                    ))
-                }
-                _ => outcome,
-            }
-        },
-    )
+    let if_not_sent = "The run stopped before it was tried.";
+    probed(evidence, Label::UnknownMethod, if_not_sent, |session, request| {
+        let outcome = refusal("A made-up method", request, &[code::METHOD_NOT_FOUND]);
+        let is_404_due = session.era == Era::Stateless && !outcome.status.is_problem();
+        match request.status().filter(|status| is_404_due && *status != 404) {
+            Some(status) => Outcome::warn(format!(
+                "A made-up method got error -32601 with HTTP {status}, where 404 is due."
+            )),
+            None => outcome,
+        }
+    })
 }
 
 /// Judges a request that must be refused with one of these codes, of which the first is the best.
 fn refusal(what: &str, exchange: &Exchange, codes: &[i64]) -> Outcome {
     let got = format!("{what} got {}", exchange.describe());
     // A server may want more input before it looks at what was asked for.
-    let is_deferred = exchange.era == Some(Era::Stateless)
-        && matches!(exchange.method(), Some("tools/call" | "resources/read"))
-        && exchange.response["result"]["resultType"] == "input_required";
+    let is_deferred = exchange.asks_for_input()
+        && matches!(exchange.method(), Some("tools/call" | "resources/read"));
     if is_deferred {
         Outcome::skip(format!("{what} got a request for more input, and no final answer."))
     } else if exchange.result().is_some_and(|result| result["isError"] != true) {
-        Outcome::fail(Severity::Major, format!("{what} succeeded."))
+        Outcome::major(format!("{what} succeeded."))
     } else if exchange.error_code().is_some_and(|code| codes.contains(&code)) {
         Outcome::pass(format!("{got}."))
     } else if exchange.failure_kind() == Some(FailureKind::Timeout) {
-        Outcome::fail(Severity::Minor, format!("{what} was never answered."))
+        Outcome::minor(format!("{what} was never answered."))
     } else {
         Outcome::warn(format!("{got}, where error {} is due.", codes[0]))
     }

@@ -7,13 +7,8 @@ use serde_json::Value;
 use super::{conversation, inconclusive};
 use crate::{
     base::{escape, words},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{
-        Item, Label, Phase, Severity,
-        exchange::Exchange,
-        listing::{ListEnd, ListKind},
-        phase::Era,
-    },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Exchange, Item, Label, ListKind, Phase, listing::ListEnd},
 };
 
 pub(super) const ID_ECHO: Check = Check {
@@ -84,8 +79,7 @@ fn id_echo(evidence: &EvidenceView<'_>) -> Outcome {
         if let Some(wrong) = conversation(evidence, session).find(|exchange| has_wrong_id(exchange))
         {
             let (sent, got) = (shown(&wrong.request["id"]), shown(&wrong.response["id"]));
-            return Outcome::fail(Severity::Major, format!("The id {sent} came back as {got}."))
-                .cite(wrong);
+            return Outcome::major(format!("The id {sent} came back as {got}.")).cite(wrong);
         }
         // The probe repeats, with a string id, a request that worked with a number.
         let Some(probe) = evidence.labelled_in(session.era, Label::IdEcho).next_back() else {
@@ -101,10 +95,7 @@ fn id_echo(evidence: &EvidenceView<'_>) -> Outcome {
             None if probe.status().is_some_and(|status| status >= 500) => {
                 Outcome::warn(format!("A request with a string id got {}.", probe.describe()))
             }
-            None => Outcome::fail(
-                Severity::Major,
-                format!("A request with a string id got {}.", probe.describe()),
-            ),
+            None => Outcome::major(format!("A request with a string id got {}.", probe.describe())),
         };
         outcome.cite(probe)
     })
@@ -135,29 +126,20 @@ fn result_shape(evidence: &EvidenceView<'_>) -> Outcome {
                 _ => ("method", method),
             };
             if let Some(lack) = lack(session.era, exchange).filter(|_| seen.insert((kind, name))) {
-                items.push(Item::fail(
-                    Severity::Minor,
-                    kind,
-                    name,
-                    format!("Its response {lack}."),
-                ));
+                items.push(Item::minor(kind, name, format!("Its response {lack}.")));
                 cited.push(exchange.number);
             }
         }
         let first =
             items.first().map(|item| format!("{}: {}", escape::quote(&item.name), item.detail));
-        let fine = Outcome::pass(format!(
-            "{} had the required members.",
-            words::count(answered.len(), "result")
-        ));
-        Outcome::from_items(items, fine, |n| {
-            format!(
-                "{} had the wrong shape, such as {}",
-                words::count(n, "result"),
-                first.unwrap_or_default()
-            )
+        let (first, results) = (first.unwrap_or_default(), |n| words::count(n, "result"));
+        let fine = Outcome::pass(format!("{} had the required members.", results(answered.len())));
+        let problem = |n| format!("{} had the wrong shape, such as {first}", results(n));
+        Outcome::from_items(items, fine, problem).cite_all(if cited.is_empty() {
+            vec![session.opened_by]
+        } else {
+            cited
         })
-        .cite_all(if cited.is_empty() { vec![session.opened_by] } else { cited })
     })
 }
 
@@ -188,11 +170,8 @@ fn pagination(evidence: &EvidenceView<'_>) -> Outcome {
         let lists = ListKind::ALL.map(|kind| (kind.method(), listing.list(kind)));
         if let Some((method, list)) = lists.iter().find(|(_, list)| list.end == ListEnd::CursorLoop)
         {
-            return Outcome::fail(
-                Severity::Major,
-                format!("{method} gave a cursor that it had given before."),
-            )
-            .cite_all(list.requests.last().copied());
+            return Outcome::major(format!("{method} gave a cursor that it had given before."))
+                .cite_all(list.requests.last().copied());
         }
         if let Some((method, _)) = lists.iter().find(|(_, list)| list.end == ListEnd::TooLong) {
             return Outcome::skip(format!(

@@ -1,6 +1,9 @@
 use serde_json::{Value, json};
 
-use crate::{checks::fixture::Fixture, model::listing::ListKind};
+use crate::{
+    checks::fixture::{Fixture, failure},
+    model::{Label, ListKind},
+};
 
 const OLD: &str = "2025-11-25";
 const NEW: &str = "2026-07-28";
@@ -19,10 +22,6 @@ fn error(status: u16, code: i64) -> Value {
 
 fn status(status: u16) -> Value {
     json!({"http": {"status": status}})
-}
-
-fn failure(kind: &str) -> Value {
-    json!({"failure": {"kind": kind, "message": kind}})
 }
 
 #[test]
@@ -81,14 +80,11 @@ fn each_probe_is_judged_by_its_answer() {
         ("origin", OLD, status(500), "skip"),
     ] {
         let id = format!("protocol.{check}");
-        assert_eq!(
-            local(revision).exchange(&id, answer.clone()).verdict(&id),
-            expected,
-            "{id} {answer}"
-        );
+        let verdict = |answer| local(revision).exchange(&id, answer).verdict(&id);
+        assert_eq!(verdict(answer.clone()), expected, "{id} {answer}");
         assert_eq!(local(revision).verdict(&id), "skip", "{id} with no probe");
         for no_fault in [status(429), status(401), failure("refused")] {
-            assert_eq!(local(revision).exchange(&id, no_fault).verdict(&id), "skip", "{id}");
+            assert_eq!(verdict(no_fault), "skip", "{id}");
         }
     }
 }
@@ -114,15 +110,10 @@ fn a_death_is_not_charged_to_the_probe_that_met_it() {
 #[test]
 fn a_foreign_origin_only_warns_on_a_public_host_and_one_era_is_enough_to_fail() {
     let public = Fixture::http("https://203.0.113.7/mcp").speaking(OLD);
-    assert_eq!(
-        public.exchange("protocol.origin", result(json!({}))).verdict("protocol.origin"),
-        "warn"
-    );
-    let run = local(NEW).exchange("protocol.origin", status(403)).speaking(OLD);
-    assert_eq!(
-        run.exchange("protocol.origin", result(json!({}))).verdict("protocol.origin"),
-        "major"
-    );
+    let served = |run: Fixture| run.exchange(Label::Origin, result(json!({})));
+    assert_eq!(served(public).verdict("protocol.origin"), "warn");
+    let run = local(NEW).exchange(Label::Origin, status(403)).speaking(OLD);
+    assert_eq!(served(run).verdict("protocol.origin"), "major");
 }
 
 #[test]
@@ -173,10 +164,7 @@ fn a_request_for_input_must_be_well_formed() {
 
 #[test]
 fn a_list_must_end() {
-    assert_eq!(
-        local(OLD).listing(ListKind::Tools, json!([])).verdict("protocol.pagination"),
-        "pass"
-    );
+    assert_eq!(local(OLD).tools(json!([])).verdict("protocol.pagination"), "pass");
     let page = |run: Fixture| {
         run.answered("catalog.tools.list", "tools/list", json!({"tools": [], "nextCursor": ""}))
     };
@@ -186,18 +174,12 @@ fn a_list_must_end() {
 #[test]
 fn other_media_types_fail_and_redirects_warn() {
     let verdicts = |http: Value| {
-        let run = local(OLD).exchange(
-            "catalog.tools.list",
-            json!({"request": {"id": 1, "method": "tools/list"}, "http": http}),
-        );
+        let page = json!({"request": {"id": 1, "method": "tools/list"}, "http": http});
+        let run = local(OLD).exchange(Label::ListTools, page);
         [run.verdict("protocol.content_type"), run.verdict("protocol.redirect")]
     };
-    assert_eq!(
-        verdicts(
-            json!({"status": 200, "response_headers": [["Content-Type", "Application/JSON"]]})
-        ),
-        ["pass", "pass"]
-    );
+    let headers = json!([["Content-Type", "Application/JSON"]]);
+    assert_eq!(verdicts(json!({"status": 200, "response_headers": headers})), ["pass", "pass"]);
     let hop = json!({"status": 307, "from": "/mcp", "to": "/mcp/"});
     assert_eq!(verdicts(json!({"status": 200, "redirects": [hop]})), ["major", "warn"]);
 }

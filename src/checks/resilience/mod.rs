@@ -2,12 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, EvidenceView, Outcome, protocol::inconclusive, registry::Remedy};
-use crate::model::{
-    Label, Phase, Severity,
-    exchange::{Exchange, FailureKind},
-    listing::ListKind,
-};
+use super::{Check, EvidenceView, Outcome, Remedy, protocol::inconclusive};
+use crate::model::{Exchange, FailureKind, Label, ListKind, Phase};
 
 pub(super) const CHECKS: &[Check] = &[
     Check {
@@ -46,7 +42,7 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
-    let step = |label| evidence.labelled(label).next_back();
+    let step = |label| evidence.last(label);
     let Some(delete) = step(Label::SessionEnd) else {
         return Outcome::skip("It applies only to a server that issues session ids.");
     };
@@ -59,7 +55,7 @@ fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
     let reopened = evidence
         .labelled(Label::SessionReopen)
         .rfind(|exchange| exchange.method() == Some("initialize"));
-    let minor = |detail| Outcome::fail(Severity::Minor, detail);
+    let minor = |detail| Outcome::minor(detail);
     let outcome = match reopened {
         _ if stale.status() != Some(404) => inconclusive(evidence, stale).unwrap_or_else(|| {
             minor(format!("An ended session's id got {}, where HTTP 404 is due.", stale.describe()))
@@ -78,7 +74,7 @@ fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
 }
 
 fn stateless(evidence: &EvidenceView<'_>) -> Outcome {
-    let Some(fresh) = evidence.labelled(Label::FreshConnection).next_back() else {
+    let Some(fresh) = evidence.last(Label::FreshConnection) else {
         return Outcome::skip(
             "It applies only to a server that is answering in the stateless era.",
         );
@@ -110,20 +106,16 @@ fn stateless(evidence: &EvidenceView<'_>) -> Outcome {
                 "The first pages differ, which proves nothing, since the order may change.",
             )
         }
-        _ if fresh.result().is_some() => Outcome::fail(
-            Severity::Major,
-            format!("On a fresh connection, {method} named other entries."),
-        ),
+        _ if fresh.result().is_some() => {
+            Outcome::major(format!("On a fresh connection, {method} named other entries."))
+        }
         // A second process may be slow to start, or a replica may be down: neither shows state.
         _ if fresh.failure_kind() == Some(FailureKind::Timeout) || fresh.is_transient_error() => {
             Outcome::skip(format!("On a fresh connection, {method} got {}.", fresh.describe()))
         }
-        _ => Outcome::fail(
-            Severity::Major,
-            format!("On a fresh connection, {method} got {}.", fresh.describe()),
-        ),
+        _ => Outcome::major(format!("On a fresh connection, {method} got {}.", fresh.describe())),
     };
-    outcome.cite(fresh).cite_all(controls.iter().map(|control| control.number))
+    outcome.cite(fresh).cite_all(controls)
 }
 
 fn has_more_pages(exchange: &Exchange) -> bool {

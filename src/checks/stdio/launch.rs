@@ -1,8 +1,8 @@
 use super::{NOT_STDIO, stderr_ending};
 use crate::{
     base::{escape, secrets},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
-    model::{Phase, Severity, connection::ProcessEnd, evidence::Layer},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Layer, Phase, connection::ProcessEnd},
 };
 
 pub(in crate::checks) const LAUNCH_CHECKS: &[Check] = &[
@@ -56,7 +56,7 @@ fn process(evidence: &EvidenceView<'_>) -> Outcome {
         return Outcome::skip(NOT_STDIO);
     }
     let launch = &evidence.launch;
-    let failed = |detail: String| Outcome::fail(Severity::Critical, detail).cite_record("launch");
+    let failed = |detail: String| Outcome::critical(detail).cite_record("launch");
     let is_blocked =
         evidence.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Process);
     match (&launch.start_error, launch.processes.last()) {
@@ -129,37 +129,20 @@ fn shell_script(words: &[&str]) -> Option<String> {
 
 /// A program that fetches a package and runs it.
 struct Runner {
-    commands: &'static [&'static [&'static str]],
+    commands: &'static [&'static str],
     /// Flags whose value is the package, so that the first argument is only a program in it.
     package_flags: &'static [&'static str],
-    /// Other flags that take a value.
-    value_flags: &'static [&'static str],
+    /// Other flags that take a value, separated by spaces.
+    value_flags: &'static str,
     is_exact: fn(&str) -> bool,
 }
 
 const RUNNERS: &[Runner] = &[
     Runner {
-        commands: &[
-            &["npx"],
-            &["bunx"],
-            &["pnpx"],
-            &["npm", "exec"],
-            &["pnpm", "dlx"],
-            &["yarn", "dlx"],
-        ],
+        commands: &["npx", "bunx", "pnpx", "npm exec", "pnpm dlx", "yarn dlx"],
         package_flags: &["-p", "--package"],
-        value_flags: &[
-            "--registry",
-            "--cache",
-            "--prefix",
-            "--userconfig",
-            "--loglevel",
-            "--node-options",
-            "-c",
-            "--call",
-            "-w",
-            "--workspace",
-        ],
+        value_flags: "--registry --cache --prefix --userconfig --loglevel \
+            --node-options -c --call -w --workspace",
         is_exact: |package| {
             package.rsplit_once('@').is_some_and(|(_, version)| {
                 semver::Version::parse(version.trim_start_matches(['v', '='])).is_ok()
@@ -167,28 +150,11 @@ const RUNNERS: &[Runner] = &[
         },
     },
     Runner {
-        commands: &[&["uvx"], &["uv", "tool", "run"], &["pipx", "run"]],
+        commands: &["uvx", "uv tool run", "pipx run"],
         package_flags: &["--from", "--spec"],
-        value_flags: &[
-            "-p",
-            "--python",
-            "-w",
-            "--with",
-            "--with-requirements",
-            "--with-editable",
-            "-i",
-            "--index",
-            "--index-url",
-            "--default-index",
-            "--extra-index-url",
-            "-c",
-            "--constraints",
-            "--directory",
-            "--env-file",
-            "--cache-dir",
-            "--exclude-newer",
-            "--prerelease",
-        ],
+        value_flags: "-p --python -w --with --with-requirements --with-editable -i \
+            --index --index-url --default-index --extra-index-url -c --constraints \
+            --directory --env-file --cache-dir --exclude-newer --prerelease",
         is_exact: |package| {
             package
                 .rsplit_once("==")
@@ -203,7 +169,8 @@ fn unpinned_packages<'w>(words: &[&'w str]) -> Vec<&'w str> {
     for (place, word) in words.iter().enumerate() {
         let (program, rest) = (program_name(word), &words[place + 1..]);
         for runner in RUNNERS {
-            let mut named = runner.commands.iter().filter(|command| command[0] == program);
+            let commands = runner.commands.iter().map(|command| Vec::from_iter(command.split(' ')));
+            let mut named = commands.filter(|command| command[0] == program);
             if let Some(command) = named.find(|command| rest.starts_with(&command[1..])) {
                 let mut packages = runner.packages(&rest[command.len() - 1..]);
                 packages
@@ -226,7 +193,7 @@ impl Runner {
                 return Vec::new();
             } else if self.package_flags.contains(&flag) {
                 packages.extend(joined.or_else(|| arguments.next()));
-            } else if self.value_flags.contains(&word) {
+            } else if self.value_flags.split(' ').any(|flag| flag == word) {
                 arguments.next();
             } else if !word.starts_with('-') {
                 return if packages.is_empty() { vec![word] } else { packages };

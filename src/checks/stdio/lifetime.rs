@@ -1,11 +1,10 @@
 use super::{NOT_STDIO, stderr_ending};
 use crate::{
     base::{escape, words},
-    checks::{Check, EvidenceView, Outcome, registry::Remedy},
+    checks::{Check, EvidenceView, Outcome, Remedy},
     model::{
-        Phase, Severity,
+        FailureKind, Phase,
         connection::{ProcessEnd, ProcessRecord},
-        exchange::FailureKind,
     },
 };
 
@@ -112,12 +111,9 @@ fn stdout_clean(evidence: &EvidenceView<'_>) -> Outcome {
             Some(process) => {
                 let first = escape::quote(process.stray_lines.first().map_or("", String::as_str));
                 let lines = words::count(process.stray_line_count, "line");
-                Outcome::fail(
-                    Severity::Major,
-                    format!(
-                        "It wrote {lines} other than messages to stdout, starting with {first}."
-                    ),
-                )
+                Outcome::major(format!(
+                    "It wrote {lines} other than messages to stdout, starting with {first}."
+                ))
             }
             None => Outcome::pass("Every line on stdout was a message."),
         })
@@ -159,10 +155,7 @@ fn alive(evidence: &EvidenceView<'_>) -> Outcome {
             escape::line(status),
             stderr_ending(process)
         );
-        Some(
-            Outcome::fail(Severity::Critical, detail)
-                .cite_all(last.map(|exchange| exchange.number)),
-        )
+        Some(Outcome::critical(detail).cite_all(last))
     })
 }
 

@@ -27,11 +27,8 @@ fn a_tidy_process_passes() {
     let run = serving(json!({"ending": exited()}));
     for id in ["process", "launch_config", "stdout_clean", "alive", "clean_exit", "no_zombie"] {
         assert_eq!(run.verdict(format!("stdio.{id}")), "pass", "{id}");
-        assert_eq!(
-            Fixture::http("https://a.example").verdict(format!("stdio.{id}")),
-            "skip",
-            "{id}"
-        );
+        let remote = Fixture::http("https://a.example");
+        assert_eq!(remote.verdict(format!("stdio.{id}")), "skip", "{id}");
     }
 }
 
@@ -45,15 +42,10 @@ fn a_failed_start_quotes_the_log_escaped() {
 
 #[test]
 fn the_environment_and_the_log_are_reported() {
-    assert!(
-        launched(json!({"environment": ["HOME", "PATH"]}))
-            .finding("stdio.environment")
-            .detail
-            .contains("HOME, PATH")
-    );
-    let log = serving(json!({"stderr_tail": format!("{}last", "é".repeat(5000))}))
-        .finding("stdio.stderr")
-        .detail;
+    let run = launched(json!({"environment": ["HOME", "PATH"]}));
+    assert!(run.finding("stdio.environment").detail.contains("HOME, PATH"));
+    let run = serving(json!({"stderr_tail": format!("{}last", "é".repeat(5000))}));
+    let log = run.finding("stdio.stderr").detail;
     assert!(log.contains("last") && log.chars().count() < 700);
 }
 

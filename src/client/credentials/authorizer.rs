@@ -9,17 +9,17 @@ use url::Url;
 
 use super::{Credentials, Scheme, contact::Contact};
 use crate::{
-    base::{escape, secrets, sync::lock},
+    base::{escape, sync::lock},
     client::{
         Server,
         connector::Connector,
         oauth::{Authority, Fetcher, SignInError, TokenSource, challenge},
         recorder::Recorder,
+        server::secret_parameters,
     },
     model::{
-        Blocked, Layer, Plan,
+        Blocked, Exchange, Layer, Plan,
         auth::{AuthRecord, CredentialPlan, CredentialSource, Mode, SignInStage},
-        exchange::Exchange,
     },
 };
 
@@ -113,12 +113,8 @@ impl Authorizer {
         let Some(fetcher) = self.fetcher.as_ref().filter(|_| !self.plan.sends_nothing()) else {
             return Ok(());
         };
-        if self
-            .credentials
-            .fixed_headers()
-            .iter()
-            .any(|(_, value)| sensitive(value.expose()).is_none())
-        {
+        let headers = self.credentials.fixed_headers();
+        if headers.iter().any(|(_, value)| sensitive(value.expose()).is_none()) {
             let reason = "the token holds a line break or a control character";
             return Err(Blocked::new(Layer::Authentication, reason, "Copy it again, as one line."));
         }
@@ -158,10 +154,8 @@ impl Authorizer {
                 Err(error) => self.note(error, true),
             }
         }
-        headers
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, sensitive(value.expose())?)))
-            .collect()
+        let headers = headers.into_iter();
+        headers.filter_map(|(name, value)| Some((name, sensitive(value.expose())?))).collect()
     }
 
     /// After a 401 or 403, given unredacted: whether the request is worth sending again.
@@ -207,21 +201,15 @@ impl Authorizer {
             return SignInError::from_blocked(SignInStage::Token, blocked);
         }
         let (got, challenge) = (refused.describe(), challenge::from_exchange(refused));
-        let said = challenge
-            .error
-            .as_deref()
-            .map(|error| format!(", {}", escape::quote(error)))
-            .unwrap_or_default();
-        let login = format!(
-            "mcpvouch login {}",
-            self.fetcher.as_ref().map_or("URL", |fetcher| fetcher.endpoint().as_str())
-        );
+        let error = challenge.error.as_deref();
+        let said = error.map(|error| format!(", {}", escape::quote(error))).unwrap_or_default();
+        let url = self.fetcher.as_ref().map_or("URL", |fetcher| fetcher.endpoint().as_str());
         let (reason, hint) = match (self.plan.mode, challenge.scope) {
             (Mode::None, _) => {
-                let hint = format!("Run `{login}`, or pass --token-env NAME, or --client-id with --client-secret-env NAME.");
-                return SignInError::new(SignInStage::Local, format!("the server answered {got}, and no credentials were given"), hint);
+                let hint = format!("Run `mcpvouch login {url}`, or pass --token-env NAME, or --client-id with --client-secret-env NAME.");
+                return SignInError::local(format!("the server answered {got}, and no credentials were given"), hint);
             }
-            (_, Some(scope)) if challenge.error.as_deref() == Some("insufficient_scope") => (
+            (_, Some(scope)) if error == Some("insufficient_scope") => (
                 format!("the token lacks the scope {}", escape::quote(&scope)),
                 "Get a token that has it: pass it, with the scopes that you use now, to --scope, here or on `mcpvouch login`.".to_owned(),
             ),
@@ -259,11 +247,7 @@ fn with_those_in_url(given: &Credentials, url: Option<&Url>) -> (Credentials, Cr
         credentials.given.push(from_url("user and password".to_owned()));
     }
     let mut plan = credentials.plan();
-    for (name, _) in url
-        .into_iter()
-        .flat_map(Url::query_pairs)
-        .filter(|(name, value)| secrets::is_secret_pair(name, value))
-    {
+    for (name, _) in url.into_iter().flat_map(secret_parameters) {
         plan.given.push(from_url(format!("parameter {name}")));
         if plan.mode == Mode::None {
             plan.mode = Mode::Url;

@@ -7,12 +7,17 @@ use serde_json::Value;
 
 use super::{Credentials, Scheme};
 use crate::{
-    base::secrets,
     client::{
-        Server, connector::Connector, oauth::unguessable, redact::is_credential_header,
-        request::Request, server::Address, session::Session, stdio::Shutdown,
+        Server,
+        connector::Connector,
+        oauth::unguessable,
+        redact::is_credential_header,
+        request::Request,
+        server::{Address, secret_parameters},
+        session::Session,
+        stdio::Shutdown,
     },
-    model::{Label, exchange::Exchange, phase::Era},
+    model::{Era, Exchange, Label},
 };
 
 /// The exchange that showed whether the caller is let in.
@@ -79,7 +84,7 @@ impl AccessProbe {
 
     /// Tries each era, or `only` one, then the old transport's GET, until the caller is let in.
     async fn on(&self, connector: &Arc<Connector>, only: Option<Era>) -> Contact {
-        let only = only.or(connector.plan.protocol_version.as_deref().and_then(Era::from_revision));
+        let only = only.or(connector.pinned_era());
         let mut refusals: Vec<Arc<Exchange>> = Vec::new();
         let mut era = only.unwrap_or(Era::Stateless);
         let last = loop {
@@ -148,11 +153,8 @@ fn is_decisive(exchange: &Exchange) -> bool {
 }
 
 fn anonymous(server: &Server) -> Server {
-    let address = server
-        .target()
-        .endpoint
-        .parse()
-        .map_or_else(|_| Address::Command(Vec::new()), Address::Url);
+    let url = server.target().endpoint.parse();
+    let address = url.map_or_else(|_| Address::Command(Vec::new()), Address::Url);
     Server { address, credentials: Credentials::default(), ..server.clone() }
 }
 
@@ -174,9 +176,7 @@ fn with_made_up_token(connector: &Connector) -> Server {
     }
     let mut has_key = !real.headers.is_empty();
     if let (Some(named), Address::Url(url)) = (connector.server.url(), &mut server.address) {
-        for (name, _) in
-            named.query_pairs().filter(|(name, value)| secrets::is_secret_pair(name, value))
-        {
+        for (name, _) in secret_parameters(named) {
             url.query_pairs_mut().append_pair(&name, &made_up);
             has_key = true;
         }

@@ -14,9 +14,9 @@ use sse_stream::{Sse, SseByteStream};
 
 use super::classify;
 use crate::{
-    base::{limits, words},
+    base::limits,
     client::message,
-    model::exchange::{Exchange, Failure, FailureKind},
+    model::{Exchange, FailureKind, exchange::Failure},
 };
 
 /// How much of a body that is not JSON is kept.
@@ -26,10 +26,7 @@ pub(crate) async fn read_body(mut response: Response, limit: usize) -> Result<Ve
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(classify)? {
         if body.len() + chunk.len() > limit {
-            return Err(Failure::new(
-                FailureKind::TooLarge,
-                format!("an answer larger than {}", words::size(limit)),
-            ));
+            return Err(message::too_large(limit));
         }
         body.extend_from_slice(&chunk);
     }
@@ -75,7 +72,7 @@ impl Events {
         let bytes = response.bytes_stream().map(move |chunk| {
             let chunk = chunk.map_err(|error| Broken(classify(error)))?;
             if counter.fetch_add(chunk.len(), Relaxed) + chunk.len() > limits::MESSAGE_BYTES {
-                return Err(Broken(message::too_large()));
+                return Err(Broken(message::too_large(limits::MESSAGE_BYTES)));
             }
             Ok(chunk)
         });

@@ -10,7 +10,7 @@ pub(super) use body::{Events, excerpt, keep_body, read_body};
 pub(crate) use network::{Network, read_certificate};
 use reqwest::{
     Method, Response, StatusCode,
-    header::{HeaderMap, HeaderValue, LOCATION},
+    header::{HeaderMap, HeaderName, HeaderValue, LOCATION},
 };
 use serde_json::Value;
 use tokio_rustls::rustls;
@@ -20,9 +20,9 @@ use super::recorder::{Recorder, millis};
 use crate::{
     base::escape,
     model::{
-        Label, Target,
+        Exchange, FailureKind, Label, Target,
         connection::TlsRecord,
-        exchange::{Exchange, Failure, FailureKind, HttpRecord, Redirect},
+        exchange::{Failure, HttpRecord, Redirect},
     },
 };
 
@@ -41,6 +41,11 @@ pub(crate) struct HttpRequest {
 impl HttpRequest {
     pub(crate) fn new(method: Method, url: Url) -> Self {
         Self { method, url, headers: HeaderMap::new(), body: None }
+    }
+
+    pub(super) fn with_header(mut self, name: HeaderName, value: &'static str) -> Self {
+        self.headers.insert(name, HeaderValue::from_static(value));
+        self
     }
 }
 
@@ -86,7 +91,7 @@ impl Http {
             Vec::new()
         });
         _ = keep_body(&body, &mut exchange);
-        exchange.timing.total_ms = self.recorder.since(&exchange);
+        exchange.timing.total_ms = self.recorder.since(exchange.timing.started_ms);
         let location = exchange.response_header("location").map(str::to_owned);
         HttpReply { exchange: self.recorder.record(exchange), body, location }
     }
@@ -97,10 +102,9 @@ impl Http {
         mut request: HttpRequest,
         exchange: &mut Exchange,
     ) -> Result<Response, Failure> {
-        request.headers.extend(
-            HeaderValue::from_str(&self.recorder.trace_id)
-                .map(|id| (reqwest::header::HeaderName::from_static("x-mcp-trace-id"), id)),
-        );
+        if let Ok(id) = HeaderValue::from_str(&self.recorder.trace_id) {
+            request.headers.insert("x-mcp-trace-id", id);
+        }
         if let Some(body) = &request.body {
             exchange.bytes_sent = body.len();
             exchange.request =
@@ -111,19 +115,15 @@ impl Http {
             let response = self.hop(&request, exchange, &redirects).await?;
             let Some(next) = redirect_target(&request, &response) else { return Ok(response) };
             if redirects.len() == MAX_REDIRECTS {
-                return Err(Failure::new(
-                    FailureKind::Refused,
-                    format!("more than {MAX_REDIRECTS} redirects"),
-                ));
+                return refused(format!("more than {MAX_REDIRECTS} redirects"));
             }
             if next.origin() != self.origin {
                 // Redacted first, since a secret that is cut short is no longer found.
                 let elsewhere =
                     escape::quote(&self.recorder.redactor.url(&Target::from_url(&next).endpoint));
-                let message = format!(
+                return refused(format!(
                     "a redirect to another origin, {elsewhere}, which is never followed; name that URL if you trust it"
-                );
-                return Err(Failure::new(FailureKind::Refused, message));
+                ));
             }
             redirects.push(Redirect {
                 status: response.status().as_u16(),
@@ -140,7 +140,6 @@ impl Http {
         exchange: &mut Exchange,
         redirects: &[Redirect],
     ) -> Result<Response, Failure> {
-        let started_ms = exchange.timing.started_ms;
         let facts = exchange.http.insert(HttpRecord {
             method: request.method.to_string(),
             url: request.url.to_string(),
@@ -149,10 +148,7 @@ impl Http {
             ..HttpRecord::default()
         });
         if request.url.origin() != self.origin {
-            return Err(Failure::new(
-                FailureKind::Refused,
-                "a request to another origin, which is never sent",
-            ));
+            return refused("a request to another origin, which is never sent");
         }
         let pool = self.pool.as_ref().map_err(|error| Failure::new(FailureKind::Tls, error))?;
         // reqwest would turn a user in the URL into a credential on a request that must carry none.
@@ -166,12 +162,10 @@ impl Http {
         let (sent, times) = timing::timed(async { builder.send().await }).await;
         let timing = &mut exchange.timing;
         timing.dns_ms = timing.dns_ms.or(times.dns.map(millis));
-        timing.connect_ms = timing.connect_ms.or(times
-            .whole
-            .map(|whole| millis(whole.saturating_sub(times.dns.unwrap_or_default()))));
+        let connecting = times.whole.map(|all| all.saturating_sub(times.dns.unwrap_or_default()));
+        timing.connect_ms = timing.connect_ms.or(connecting.map(millis));
         let response = sent.map_err(classify)?;
-        timing.first_byte_ms =
-            Some(((self.recorder.elapsed_ms() - started_ms) * 1000.0).round() / 1000.0);
+        timing.first_byte_ms = Some(self.recorder.since(timing.started_ms));
         facts.status = Some(response.status().as_u16());
         facts.version = Some(format!("{:?}", response.version()));
         facts.response_headers = listed(response.headers());
@@ -182,16 +176,18 @@ impl Http {
     }
 }
 
+fn refused<T>(what: impl Into<String>) -> Result<T, Failure> {
+    Err(Failure::new(FailureKind::Refused, what))
+}
+
 /// Gives `work` this long, and calls running out a failure.
 pub(super) async fn within<T>(
     timeout: Duration,
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
     tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| {
-        Err(Failure::new(
-            FailureKind::Timeout,
-            format!("no answer within {}", humantime::format_duration(timeout)),
-        ))
+        let timeout = humantime::format_duration(timeout);
+        Err(Failure::new(FailureKind::Timeout, format!("no answer within {timeout}")))
     })
 }
 
@@ -204,21 +200,15 @@ fn redirect_target(request: &HttpRequest, response: &Response) -> Option<Url> {
 }
 
 fn listed(headers: &HeaderMap) -> Vec<(String, String)> {
-    headers
-        .iter()
-        .map(|(name, value)| {
-            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
-        })
-        .collect()
+    let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+    headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect()
 }
 
 fn read_tls_info(info: &reqwest::tls::TlsInfo) -> TlsRecord {
     use reqwest::tls::Version;
     let names = [(Version::TLS_1_2, "1.2"), (Version::TLS_1_3, "1.3")];
-    let version = names
-        .iter()
-        .find(|(version, _)| Some(*version) == info.version())
-        .map(|(_, name)| (*name).to_owned());
+    let known = names.into_iter().find(|(version, _)| Some(*version) == info.version());
+    let version = known.map(|(_, name)| name.to_owned());
     TlsRecord { version, ..info.peer_certificate().map(read_certificate).unwrap_or_default() }
 }
 

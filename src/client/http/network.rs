@@ -16,7 +16,7 @@ use tokio_rustls::rustls::{
 use url::{Host, Url};
 
 use super::timing;
-use crate::model::{connection::TlsRecord, exchange::Exchange, locality::Locality};
+use crate::model::{Exchange, Locality, connection::TlsRecord};
 
 /// Turns a host name into addresses. Tests inject their own.
 pub(crate) type Resolver =

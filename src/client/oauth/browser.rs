@@ -44,7 +44,7 @@ impl Callback {
         let bound = bound.and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) = bound.map_err(|error| {
             let reason = format!("cannot listen on 127.0.0.1:{port} for the browser: {error}");
-            SignInError::new(SignInStage::Local, reason, "Pass another --redirect-port.")
+            SignInError::local(reason, "Pass another --redirect-port.")
         })?;
         Ok(Self { listener, uri: format!("http://{address}/callback") })
     }
@@ -92,7 +92,7 @@ impl Callback {
         _ = tokio::time::timeout(Duration::from_secs(1), server).await;
         code.unwrap_or_else(|| {
             let hint = "Run it again. If the browser is on another machine, forward the redirect port to this one.";
-            Err(SignInError::new(SignInStage::Local, "the browser did not come back within five minutes", hint))
+            Err(SignInError::local("the browser did not come back within five minutes", hint))
         })
     }
 }
@@ -112,22 +112,14 @@ fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret
     if let Some(issuer) = &authority.issuer {
         let hint = "The code was not used. Tell the authorization server's owner.";
         if let Some(other) = all("iss").find(|stated| stated != issuer) {
-            return failed(
-                format!(
-                    "the answer came from the issuer {}, not {}",
-                    escape::quote(&other),
-                    escape::quote(issuer)
-                ),
-                hint,
-            );
+            let (other, issuer) = (escape::quote(&other), escape::quote(issuer));
+            return failed(format!("the answer came from the issuer {other}, not {issuer}"), hint);
         }
         if authority.metadata["authorization_response_iss_parameter_supported"] == true
             && all("iss").next().is_none()
         {
-            return failed(
-                "the answer lacks the iss that the authorization server promises".to_owned(),
-                hint,
-            );
+            let reason = "the answer lacks the iss that the authorization server promises";
+            return failed(reason.to_owned(), hint);
         }
     }
     match (all("error").next(), all("code").next()) {

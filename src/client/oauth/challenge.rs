@@ -2,16 +2,13 @@
 
 use http_auth::{ChallengeParser, ChallengeRef};
 
-use crate::model::{auth::Challenge, exchange::Exchange};
+use crate::model::{Exchange, auth::Challenge};
 
 /// The challenges of a refusal.
 pub(crate) fn from_exchange(exchange: &Exchange) -> Challenge {
     let headers = exchange.http.iter().flat_map(|http| &http.response_headers);
-    parse(
-        headers
-            .filter(|(name, _)| name.eq_ignore_ascii_case("www-authenticate"))
-            .map(|(_, value)| value.as_str()),
-    )
+    let challenges = headers.filter(|(name, _)| name.eq_ignore_ascii_case("www-authenticate"));
+    parse(challenges.map(|(_, value)| value.as_str()))
 }
 
 fn parse<'h>(headers: impl Iterator<Item = &'h str>) -> Challenge {

@@ -14,8 +14,6 @@ use crate::{
 
 /// How many of the authorization servers that a resource lists are tried.
 const ISSUERS_TRIED: usize = 3;
-const PIN_HINT: &str =
-    "Name the token endpoint with --token-url, or pass a token with --token-env.";
 
 /// Where to sign in, and for what.
 #[derive(Clone, Debug)]
@@ -85,11 +83,7 @@ pub(crate) async fn discover(
         return found.map_err(|error| match record.server_metadata {
             None if wanted.is_none() => {
                 record.guarded = None;
-                SignInError::new(
-                    SignInStage::Discovery,
-                    "the server publishes no OAuth metadata",
-                    PIN_HINT,
-                )
+                undiscoverable("the server publishes no OAuth metadata")
             }
             _ => error,
         });
@@ -97,23 +91,18 @@ pub(crate) async fn discover(
     let metadata = OAuthMetadata(&document);
     let resource = metadata.text("resource").unwrap_or_default();
     if !covers(resource, endpoint) && !fetcher.allows_resource_mismatch() {
-        return Err(SignInError::new(
-            SignInStage::Discovery,
-            format!(
-                "the server's metadata is about {}, so it would be handed a token for that",
-                escape::quote(resource)
-            ),
-            "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.",
-        )
-        .accepting(&[]));
+        let resource = escape::quote(resource);
+        let reason = format!(
+            "the server's metadata is about {resource}, so it would be handed a token for that"
+        );
+        let hint =
+            "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.";
+        return Err(SignInError::new(SignInStage::Discovery, reason, hint).accepting(&[]));
     }
     let listed = metadata.list("authorization_servers").unwrap_or_default();
     let mut first_failure = None;
-    for issuer in listed
-        .iter()
-        .filter(|issuer| wanted.is_none_or(|wanted| wanted == **issuer))
-        .take(ISSUERS_TRIED)
-    {
+    let is_wanted = |issuer: &&&str| wanted.is_none_or(|wanted| wanted == **issuer);
+    for issuer in listed.iter().filter(is_wanted).take(ISSUERS_TRIED) {
         let mut attempt = record.clone();
         match server_metadata(fetcher, issuer, &mut attempt).await {
             Ok(authority) => {
@@ -134,22 +123,13 @@ pub(crate) async fn discover(
         *record = attempt;
         return Err(error.accepting(&listed));
     }
-    Err(match wanted.filter(|_| !listed.is_empty()) {
-        Some(wanted) => SignInError::new(
-            SignInStage::Local,
-            format!(
-                "the server names the authorization server {}, not {}",
-                escape::quote(&listed.join(", ")),
-                escape::quote(wanted)
-            ),
-            "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.",
-        ).accepting(&listed),
-        None => SignInError::new(
-            SignInStage::Discovery,
-            "the server's metadata names no authorization server",
-            PIN_HINT,
-        ),
-    })
+    let Some(wanted) = wanted.filter(|_| !listed.is_empty()) else {
+        return Err(undiscoverable("the server's metadata names no authorization server"));
+    };
+    let (named, wanted) = (escape::quote(&listed.join(", ")), escape::quote(wanted));
+    let reason = format!("the server names the authorization server {named}, not {wanted}");
+    let hint = "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.";
+    Err(SignInError::local(reason, hint).accepting(&listed))
 }
 
 async fn resource_metadata(
@@ -221,30 +201,26 @@ async fn issuer_document(
         }
     }
     found.ok_or_else(|| {
-        let reason =
-            format!("no metadata was found for the issuer {} ({last})", escape::quote(issuer));
-        SignInError::new(SignInStage::Discovery, reason, PIN_HINT)
+        let issuer = escape::quote(issuer);
+        undiscoverable(format!("no metadata was found for the issuer {issuer} ({last})"))
     })
+}
+
+/// Discovery found nothing usable, which the user can get around by naming the endpoint.
+fn undiscoverable(reason: impl Into<String>) -> SignInError {
+    let hint = "Name the token endpoint with --token-url, or pass a token with --token-env.";
+    SignInError::new(SignInStage::Discovery, reason, hint)
 }
 
 fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, SignInError> {
     let stated = metadata["issuer"].as_str().unwrap_or_default();
     if stated != issuer {
-        return Err(SignInError::new(
-            SignInStage::Discovery,
-            issuer_mismatch(issuer, stated),
-            PIN_HINT,
-        ));
+        return Err(undiscoverable(issuer_mismatch(issuer, stated)));
     }
     let token_endpoint = metadata["token_endpoint"].as_str().and_then(|url| url.parse().ok());
     Ok(Authority {
-        token_endpoint: token_endpoint.ok_or_else(|| {
-            SignInError::new(
-                SignInStage::Discovery,
-                "the authorization server names no token endpoint",
-                PIN_HINT,
-            )
-        })?,
+        token_endpoint: token_endpoint
+            .ok_or_else(|| undiscoverable("the authorization server names no token endpoint"))?,
         issuer: Some(issuer.to_owned()),
         resource: canonical(endpoint),
         resource_scopes: Vec::new(),

@@ -14,6 +14,11 @@ impl SignInError {
         Self::from_blocked(at, Blocked::new(Layer::Authentication, reason, hint))
     }
 
+    /// The cause is on our side, not the server's.
+    pub(crate) fn local(reason: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(SignInStage::Local, reason, hint)
+    }
+
     pub(crate) fn from_blocked(at: SignInStage, blocked: Blocked) -> Self {
         Self { at, blocked, accepted_issuers: None }
     }

@@ -23,9 +23,8 @@ use crate::{
         redact::ISSUED_BYTES,
     },
     model::{
-        Blocked, Label, Plan,
-        exchange::{Exchange, Failure, FailureKind, HttpRecord},
-        locality::Locality,
+        Blocked, Exchange, FailureKind, Label, Locality, Plan,
+        exchange::{Failure, HttpRecord},
         plan::Permissions,
     },
 };
@@ -231,11 +230,8 @@ impl Fetcher {
                 let (method, url) = (request.method.to_string(), request.url.to_string());
                 exchange.http = Some(HttpRecord { method, url, ..HttpRecord::default() });
                 exchange.failure = Some(Failure::new(FailureKind::Dns, why));
-                return OAuthResponse {
-                    exchange: self.recorder.record(exchange),
-                    json: Value::Null,
-                    location: None,
-                };
+                let exchange = self.recorder.record(exchange);
+                return OAuthResponse { exchange, json: Value::Null, location: None };
             }
         };
         request.headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
@@ -250,8 +246,6 @@ impl Fetcher {
 }
 
 fn post(url: &Url, content_type: &'static str, body: String) -> HttpRequest {
-    let mut request =
-        HttpRequest { body: Some(body), ..HttpRequest::new(Method::POST, url.clone()) };
-    request.headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    request
+    HttpRequest { body: Some(body), ..HttpRequest::new(Method::POST, url.clone()) }
+        .with_header(CONTENT_TYPE, content_type)
 }

@@ -27,8 +27,7 @@ impl Attempt<'_> {
         match &self.settings.flow {
             Flow::ClientCredentials => self.by_client_credentials().await,
             Flow::Browser(show) => self.in_browser(show.as_ref()).await,
-            Flow::Stored => Err(SignInError::new(
-                SignInStage::Local,
+            Flow::Stored => Err(SignInError::local(
                 "no sign-in is stored for this server",
                 format!("Run `mcpvouch login {}` first.", self.fetcher.endpoint()),
             )),

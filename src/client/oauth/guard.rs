@@ -7,7 +7,7 @@ use url::{Host, Url};
 use crate::{
     base::escape,
     client::http::Network,
-    model::{Blocked, Layer, locality::Locality},
+    model::{Blocked, Layer, Locality},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -53,15 +53,9 @@ impl UrlGuard {
             || !url.username().is_empty()
             || url.password().is_some()
         {
-            let reason = format!(
-                "the server names a {} URL that is not a plain web address",
-                escape::quote(url.scheme())
-            );
-            return Err(Blocked::new(
-                Layer::Authentication,
-                reason,
-                "Its metadata must name https URLs with no user.",
-            ));
+            let scheme = escape::quote(url.scheme());
+            let reason = format!("the server names a {scheme} URL that is not a plain web address");
+            return refuse(reason, "Its metadata must name https URLs with no user.");
         }
         match url.host() {
             Some(Host::Ipv4(address)) => self.addresses(url, &[address.into()]),
@@ -75,17 +69,13 @@ impl UrlGuard {
 
     /// Judges every address of a discovered URL, since the connection may use any of them.
     pub(crate) fn addresses(&self, url: &Url, addresses: &[IpAddr]) -> Result<(), Blocked> {
-        if let Some(address) =
-            addresses.iter().find(|address| !self.allow_private && !self.may_reach(**address))
-        {
-            return Err(Blocked::new(
-                Layer::Authentication,
-                format!(
-                    "the server points to {}, at the non-public address {address}",
-                    origin(url)
-                ),
-                "If that host is yours, pass --insecure-allow-private-hosts.",
-            ));
+        let is_forbidden = |address: &&IpAddr| !self.allow_private && !self.may_reach(**address);
+        if let Some(address) = addresses.iter().find(is_forbidden) {
+            let reason = format!(
+                "the server points to {}, at the non-public address {address}",
+                origin(url)
+            );
+            return refuse(reason, "If that host is yours, pass --insecure-allow-private-hosts.");
         }
         self.encrypted(url, addresses.iter().copied().map(Locality::from_address).max())
     }
@@ -95,14 +85,9 @@ impl UrlGuard {
         if url.scheme() == "https" || locality == Some(Locality::Loopback) || self.allow_http {
             return Ok(());
         }
-        Err(Blocked::new(
-            Layer::Authentication,
-            format!(
-                "{} is plain HTTP, where anyone on the path can read credentials or redirect them",
-                origin(url)
-            ),
-            "Use HTTPS, or pass --insecure-allow-http-auth.",
-        ))
+        let risk = "anyone on the path can read credentials or redirect them";
+        let reason = format!("{} is plain HTTP, where {risk}", origin(url));
+        refuse(reason, "Use HTTPS, or pass --insecure-allow-http-auth.")
     }
 
     fn may_reach(&self, address: IpAddr) -> bool {
@@ -126,6 +111,10 @@ pub(super) async fn resolve(
         Ok(resolved) => resolved.map_err(|error| format!("no address ({error})")),
         Err(_) => Err("no address".to_owned()),
     }
+}
+
+fn refuse(reason: String, hint: &str) -> Result<(), Blocked> {
+    Err(Blocked::new(Layer::Authentication, reason, hint))
 }
 
 fn origin(url: &Url) -> String {

@@ -14,13 +14,7 @@ use super::{
     SignInError,
     token::{Grant, TokenIssuer},
 };
-use crate::{
-    base::{
-        files::{self, Access},
-        json, limits,
-    },
-    model::auth::SignInStage,
-};
+use crate::base::{files, files::Access, json, limits};
 
 const VERSION: u32 = 1;
 /// Longer than another run's renewal may take.
@@ -153,11 +147,7 @@ impl Store {
     }
 
     fn error(&self, problem: &str, hint: &str) -> SignInError {
-        SignInError::new(
-            SignInStage::Local,
-            format!("the token store {} {problem}", self.path.display()),
-            hint,
-        )
+        SignInError::local(format!("the token store {} {problem}", self.path.display()), hint)
     }
 
     fn unusable(&self, error: &io::Error) -> SignInError {

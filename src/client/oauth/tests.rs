@@ -37,12 +37,8 @@ impl Scene {
             counter.fetch_add(1, Relaxed);
             Box::pin(async { Ok(vec![Ipv4Addr::LOCALHOST.into()]) })
         });
-        let fetcher = Fetcher::new(
-            target.parse().unwrap(),
-            network,
-            plan,
-            Arc::new(Recorder::without_history()),
-        );
+        let recorder = Arc::new(Recorder::without_history());
+        let fetcher = Fetcher::new(target.parse().unwrap(), network, plan, recorder);
         Self { fetcher, port, lookups, requests }
     }
 
@@ -57,13 +53,8 @@ async fn a_public_server_cannot_send_us_to_a_name_that_resolves_to_this_machine(
     let url = scene.url("https", "as.example");
     let refused = scene.fetcher.get(Label::Token, &url).await.err().unwrap();
     assert!(refused.hint.contains("--insecure-allow-private-hosts"), "{refused}");
-    assert!(
-        scene
-            .fetcher
-            .post_form(Label::Token, &url, ChosenBy::Server, String::new(), None)
-            .await
-            .is_err()
-    );
+    let posted = scene.fetcher.post_form(Label::Token, &url, ChosenBy::Server, String::new(), None);
+    assert!(posted.await.is_err());
     assert!(scene.fetcher.admit(&url, ChosenBy::User).await.is_ok());
     assert_eq!(scene.requests.load(Relaxed), 0);
 }
@@ -73,15 +64,8 @@ async fn the_connection_uses_the_address_that_was_checked() {
     let mut plan = Plan::default();
     plan.permissions.insecure_allow_private_hosts = true;
     let scene = Scene::new("https://203.0.113.7/mcp", &plan).await;
-    assert!(
-        scene
-            .fetcher
-            .get(Label::Token, &scene.url("http", "localhost"))
-            .await
-            .ok()
-            .unwrap()
-            .is_success()
-    );
+    let response = scene.fetcher.get(Label::Token, &scene.url("http", "localhost")).await;
+    assert!(response.unwrap().is_success());
     assert_eq!((scene.lookups.load(Relaxed), scene.requests.load(Relaxed)), (1, 1));
 }
 

@@ -99,11 +99,7 @@ impl TokenIssuer {
     ) -> Result<Token, SignInError> {
         let Some(refresh_token) = &old.refresh_token else {
             let reason = "the token has expired or been refused, and came with no refresh token";
-            return Err(SignInError::new(
-                SignInStage::Local,
-                reason,
-                "Run `mcpvouch login` again.",
-            ));
+            return Err(SignInError::local(reason, "Run `mcpvouch login` again."));
         };
         let form = vec![("grant_type", "refresh_token"), ("refresh_token", refresh_token.expose())];
         let mut token = self.request(fetcher, form, &old.facts.asked_scope).await?;

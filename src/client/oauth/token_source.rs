@@ -18,7 +18,7 @@ use crate::{
     client::Secret,
     model::{
         Label,
-        auth::{AuthRecord, Challenge, Discovery, Identity, SignInStage},
+        auth::{AuthRecord, Challenge, Discovery, Identity},
     },
 };
 
@@ -165,10 +165,8 @@ impl TokenSource {
             let more: Vec<String> =
                 wanted.into_iter().filter(|word| !scope.contains(word)).collect();
             // What the user named is a ceiling, which a server cannot raise by asking.
-            let authority = state
-                .authority
-                .clone()
-                .filter(|_| !more.is_empty() && self.settings.scope.is_empty());
+            let may_widen = !more.is_empty() && self.settings.scope.is_empty();
+            let authority = state.authority.clone().filter(|_| may_widen);
             let Some(authority) = authority.filter(|_| state.may_recover()) else {
                 return Ok(false);
             };
@@ -218,27 +216,17 @@ impl TokenSource {
         challenge: &Challenge,
         record: &mut Option<Discovery>,
     ) -> Result<Authority, SignInError> {
-        match Authority::pinned(&self.settings, fetcher.endpoint()) {
-            Some(pinned) => Ok(pinned),
-            None => {
-                discover(
-                    fetcher,
-                    challenge,
-                    self.settings.issuer.as_deref(),
-                    record.insert(Discovery::default()),
-                )
-                .await
-            }
+        if let Some(pinned) = Authority::pinned(&self.settings, fetcher.endpoint()) {
+            return Ok(pinned);
         }
+        let issuer = self.settings.issuer.as_deref();
+        discover(fetcher, challenge, issuer, record.insert(Discovery::default())).await
     }
 
     fn first_scope(&self, challenge: &Challenge, authority: &Authority) -> Vec<String> {
         let challenged = words(challenge.scope.as_deref().unwrap_or_default());
-        [&self.settings.scope, &challenged, &authority.resource_scopes]
-            .into_iter()
-            .find(|scope| !scope.is_empty())
-            .cloned()
-            .unwrap_or_default()
+        let by_priority = [&self.settings.scope, &challenged, &authority.resource_scopes];
+        by_priority.into_iter().find(|scope| !scope.is_empty()).cloned().unwrap_or_default()
     }
 
     fn stored(&self) -> Result<Option<Grant>, SignInError> {
@@ -262,11 +250,7 @@ impl TokenSource {
         ];
         differences.iter().find(|(_, differs)| *differs).map_or(Ok(()), |(what, _)| {
             let reason = format!("the stored sign-in is for another {what}");
-            Err(SignInError::new(
-                SignInStage::Local,
-                reason,
-                "Run `mcpvouch login` again, with these flags.",
-            ))
+            Err(SignInError::local(reason, "Run `mcpvouch login` again, with these flags."))
         })
     }
 
@@ -350,8 +334,7 @@ enum Renew {
 
 fn moved(issuer: &str, authority: &Authority) -> SignInError {
     let (was, is) = (escape::quote(issuer), escape::quote(authority.name()));
-    SignInError::new(
-        SignInStage::Local,
+    SignInError::local(
         format!("the credentials belong to the issuer {was}, and the server now names {is}"),
         "If that is expected, run `mcpvouch login` again, or pass credentials for the new issuer.",
     )

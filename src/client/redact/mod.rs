@@ -25,10 +25,7 @@ use self::{
 };
 use crate::{
     base::secrets::MASK,
-    model::{
-        auth::REFLECTED,
-        exchange::{Exchange, HttpRecord},
-    },
+    model::{Exchange, auth::REFLECTED, exchange::HttpRecord},
 };
 
 /// The longest value that an authorization server may issue.

@@ -50,21 +50,9 @@ pub(crate) fn is_secret_key(name: &str) -> bool {
 
 /// Members whose values the protocol fixes or a later request repeats.
 pub(super) fn is_protocol_member(name: &str) -> bool {
-    [
-        "jsonrpc",
-        "id",
-        "method",
-        "type",
-        "resultType",
-        "cacheScope",
-        "mimeType",
-        "role",
-        "status",
-        "uri",
-        "nextCursor",
-        "progressToken",
-    ]
-    .contains(&name)
+    let members = "jsonrpc id method type resultType cacheScope mimeType role \
+        status uri nextCursor progressToken";
+    members.split(' ').any(|member| member == name)
 }
 
 /// Masks `name=value`, `"name": "value"` and `Bearer value` in text that may be a form, cut-off

@@ -12,7 +12,7 @@ use crate::{
         request::{Payload, Request},
         routing,
     },
-    model::phase::Era,
+    model::Era,
 };
 
 pub(super) fn client_info() -> Value {
@@ -76,13 +76,9 @@ impl Session {
         }
         // Before `initialize` is answered no revision is agreed, so none is claimed.
         let agreed = (self.era == Era::Stateless || state.is_open).then_some(&state.revision);
-        standard.extend(
-            request
-                .revision
-                .as_ref()
-                .or(agreed)
-                .map(|revision| ("mcp-protocol-version".to_owned(), revision.clone())),
-        );
+        if let Some(revision) = request.revision.as_ref().or(agreed) {
+            standard.push(("mcp-protocol-version".to_owned(), revision.clone()));
+        }
         if self.era == Era::Stateless && !message.is_null() {
             standard.extend(routing::headers(message, request.input_schema.as_ref()));
         }

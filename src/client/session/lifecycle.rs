@@ -14,7 +14,7 @@ use crate::{
         request::{Reply, Request},
         stdio::Shutdown,
     },
-    model::{Label, phase::Era},
+    model::{Era, Label},
 };
 
 impl Session {
@@ -38,11 +38,8 @@ impl Session {
     }
 
     fn over(transport: OpenTransport, connector: &Arc<Connector>, era: Era) -> Self {
-        let pinned = connector
-            .plan
-            .protocol_version
-            .as_deref()
-            .filter(|pinned| era.revisions().contains(pinned));
+        let pinned = connector.plan.protocol_version.as_deref();
+        let pinned = pinned.filter(|pinned| era.revisions().contains(pinned));
         let revision = pinned.unwrap_or(era.newest_revision()).to_owned();
         Self {
             connector: Arc::clone(connector),
@@ -76,9 +73,7 @@ impl Session {
             Era::Handshake => Self::initialize(label, &self.revision()),
         };
         match lock(&self.state).transport {
-            OpenTransport::Stdio(_) => request.timeout(std::time::Duration::from_millis(
-                self.connector.plan.pacing.startup_timeout_ms,
-            )),
+            OpenTransport::Stdio(_) => request.timeout(self.connector.startup_timeout()),
             _ => request,
         }
     }
@@ -91,28 +86,22 @@ impl Session {
         };
         let request = Self::initialize(Label::Wake, Era::Handshake.newest_revision()).id("wake");
         let plain = Self::over(OpenTransport::Stdio(process), &self.connector, Era::Handshake);
-        let patience = self.connector.plan.pacing.startup_timeout_ms;
-        Some(plain.deliver(&request.timeout(std::time::Duration::from_millis(patience))).await)
+        Some(plain.deliver(&request.timeout(self.connector.startup_timeout())).await)
     }
 
     fn initialize(label: Label, revision: &str) -> Request {
-        Request::new(
-            label,
-            "initialize",
-            json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client_info()}),
-        )
+        let params =
+            json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client_info()});
+        Request::new(label, "initialize", params)
     }
 
     /// Sends `opening`, and if the server accepts it, all else that opens the session.
     /// [`Self::is_open`] then says whether it worked.
     pub(crate) async fn open(&self, opening: Request) -> Reply {
-        let acknowledgement_label = if opening.label == Label::Initialize {
-            Label::NotificationAck
-        } else {
-            Label::Initialized
-        };
+        let is_judged = opening.label == Label::Initialize;
+        let label = if is_judged { Label::NotificationAck } else { Label::Initialized };
         let mut acknowledgement =
-            Request::notification(acknowledgement_label, "notifications/initialized", Value::Null);
+            Request::notification(label, "notifications/initialized", Value::Null);
         acknowledgement.header_changes.clone_from(&opening.header_changes);
         let reply = self.deliver(&opening).await;
         if self.accept(&reply) && self.era == Era::Handshake {
@@ -148,10 +137,8 @@ impl Session {
             OpenTransport::Stdio(process) => process.stop(how).await,
             OpenTransport::Streamable(_) if state.id.is_some() => {
                 let patience = self.connector.timeout().min(std::time::Duration::from_secs(2));
-                self.deliver(
-                    &Request::bodiless(Label::Close, Method::DELETE).once().timeout(patience),
-                )
-                .await;
+                let delete = Request::bodiless(Label::Close, Method::DELETE);
+                self.deliver(&delete.once().timeout(patience)).await;
             }
             _ => {}
         }
@@ -159,13 +146,8 @@ impl Session {
 }
 
 async fn open_sse(connector: &Connector) -> Option<OpenTransport> {
-    let http = connector.http()?;
-    let transport = SseConnection::open(
-        &http,
-        connector.server.url()?,
-        connector.authorizer.headers().await,
-        connector.timeout(),
-    )
-    .await?;
+    let (http, url) = (connector.http()?, connector.server.url()?);
+    let credentials = connector.authorizer.headers().await;
+    let transport = SseConnection::open(&http, url, credentials, connector.timeout()).await?;
     Some(OpenTransport::Sse(http, Arc::new(transport)))
 }

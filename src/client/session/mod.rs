@@ -24,10 +24,9 @@ use super::{
 use crate::{
     base::sync::lock,
     model::{
-        Label,
-        exchange::{Exchange, Failure, FailureKind},
-        listing::{List, ListKind, Pager},
-        phase::Era,
+        Era, Exchange, FailureKind, Label, ListKind,
+        exchange::Failure,
+        listing::{List, Pager},
     },
 };
 
@@ -116,7 +115,7 @@ impl Session {
         };
         exchange.failure =
             within(request.timeout.unwrap_or(connector.timeout()), round_trip).await.err();
-        exchange.timing.total_ms = connector.recorder.since(&exchange);
+        exchange.timing.total_ms = connector.recorder.since(exchange.timing.started_ms);
         exchange
     }
 

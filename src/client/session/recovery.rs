@@ -14,9 +14,8 @@ use crate::{
         throttle,
     },
     model::{
-        Blocked, Label, Layer,
-        exchange::{Exchange, FailureKind, SessionLoss, code},
-        phase::Era,
+        Blocked, Era, Exchange, FailureKind, Label, Layer,
+        exchange::{SessionLoss, code},
     },
 };
 
@@ -125,11 +124,9 @@ impl Session {
         let pinned = self.connector.plan.protocol_version.as_deref();
         let ours =
             self.era.revisions().iter().filter(|ours| pinned.is_none_or(|pinned| pinned == **ours));
-        let shared = ours
-            .filter(|ours| {
-                supported.is_some_and(|theirs| theirs.iter().any(|theirs| theirs == *ours))
-            })
-            .max();
+        let is_supported =
+            |ours: &str| supported.into_iter().flatten().any(|theirs| theirs == ours);
+        let shared = ours.filter(|ours| is_supported(ours)).max();
         shared.inspect(|revision| lock(&self.state).revision = (**revision).to_owned()).is_some()
     }
 
@@ -142,11 +139,7 @@ impl Session {
         if !fits {
             let reason =
                 format!("the server answered 429 and asked us to wait {}", words::millis(wait_ms));
-            self.connector.kill_switch.trip(Blocked::new(
-                Layer::Readiness,
-                reason,
-                "Run again later, with a lower --rps or a longer --deadline.",
-            ));
+            self.give_up(reason, "Run again later, with a lower --rps or a longer --deadline.");
         }
         fits
     }
@@ -169,12 +162,12 @@ impl Session {
             }
         }
         let reason = "the server kept ending, or did not come back after it ended";
-        self.connector.kill_switch.trip(Blocked::new(
-            Layer::Readiness,
-            reason,
-            "Read the server's log for the cause; -v shows its last lines.",
-        ));
+        self.give_up(reason, "Read the server's log for the cause; -v shows its last lines.");
         false
+    }
+
+    fn give_up(&self, reason: impl Into<String>, hint: &str) {
+        self.connector.kill_switch.trip(Blocked::new(Layer::Readiness, reason, hint));
     }
 
     /// Tools, resources and prompts may be slow, so only other requests count.
@@ -192,11 +185,7 @@ impl Session {
                 let reason = format!(
                     "the server stopped answering: {MAX_SILENCES} requests in a row timed out"
                 );
-                self.connector.kill_switch.trip(Blocked::new(
-                    Layer::Readiness,
-                    reason,
-                    "Read the server's log, or raise --timeout.",
-                ));
+                self.give_up(reason, "Read the server's log, or raise --timeout.");
             }
             Some(_) => {}
         }
@@ -208,12 +197,8 @@ impl Session {
         if self.is_open() && !(self.era == Era::Stateless && self.is_streamable_http()) {
             let params = json!({"requestId": id, "reason": "The request timed out"});
             let patience = self.connector.timeout().min(Duration::from_secs(1));
-            self.deliver(
-                &Request::notification(Label::Cancel, "notifications/cancelled", params)
-                    .once()
-                    .timeout(patience),
-            )
-            .await;
+            let cancel = Request::notification(Label::Cancel, "notifications/cancelled", params);
+            self.deliver(&cancel.once().timeout(patience)).await;
         }
     }
 }

@@ -7,37 +7,10 @@ use tokio::process::Command;
 use super::tree::ProcessTree;
 
 /// What a program needs in order to start. No token, proxy or cloud variable is among them.
-const INHERITED: &[&str] = &[
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "TMPDIR",
-    "TMP",
-    "TEMP",
-    "LANG",
-    "LC_ALL",
-    "LC_CTYPE",
-    "TZ",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "SYSTEMROOT",
-    "SYSTEMDRIVE",
-    "WINDIR",
-    "COMSPEC",
-    "PATHEXT",
-    "USERPROFILE",
-    "USERNAME",
-    "APPDATA",
-    "LOCALAPPDATA",
-    "HOMEDRIVE",
-    "HOMEPATH",
-    "PROGRAMFILES",
-    "PROCESSOR_ARCHITECTURE",
-];
+const INHERITED: &str = "PATH HOME USER LOGNAME TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE \
+    TZ SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
+    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME APPDATA \
+    LOCALAPPDATA HOMEDRIVE HOMEPATH PROGRAMFILES PROCESSOR_ARCHITECTURE";
 
 #[derive(Clone)]
 pub(crate) struct Launch {
@@ -53,8 +26,9 @@ impl Launch {
         variables: impl IntoIterator<Item = (String, OsString)>,
         folder: Option<PathBuf>,
     ) -> Self {
-        let inherited =
-            INHERITED.iter().filter_map(|name| Some(((*name).to_owned(), std::env::var_os(name)?)));
+        let inherited = INHERITED
+            .split(' ')
+            .filter_map(|name| Some((name.to_owned(), std::env::var_os(name)?)));
         Self {
             words: words.iter().map(OsString::from).collect(),
             environment: inherited.chain(variables).collect(),

@@ -26,9 +26,9 @@ use super::{inbox::Inbox, recorder::millis, redact::Redactor};
 use crate::{
     base::sync::lock,
     model::{
+        Era, Exchange, FailureKind,
         connection::{ProcessEnd, ProcessRecord},
-        exchange::{Exchange, Failure, FailureKind},
-        phase::Era,
+        exchange::Failure,
     },
 };
 
@@ -117,11 +117,7 @@ impl Process {
         let line = message.to_string();
         exchange.bytes_sent = line.len();
         exchange.request = message;
-        let ticket =
-            exchange.request.get("id").map(|id| self.shared.inbox.expect(id)).transpose()?;
-        if ticket.is_none() {
-            self.shared.inbox.sent_notification();
-        }
+        let ticket = self.shared.inbox.sending(exchange.request.get("id"))?;
         // If the pipe is closed, the supervisor fails the ticket with the reason.
         _ = self.shared.stdin.send(line).await;
         if let Some(ticket) = ticket {
@@ -203,11 +199,9 @@ impl Supervisor {
         let mut record = lock(&self.shared.record);
         (record.ending, record.left_children) = (Some(ending), left_children);
         self.shared.inbox.close(Failure::new(FailureKind::Closed, why));
-        for task in
-            [self.writer.abort_handle(), self.reader.abort_handle(), self.drainer.abort_handle()]
-        {
-            task.abort();
-        }
+        self.writer.abort();
+        self.reader.abort();
+        self.drainer.abort();
     }
 
     async fn lost_stdout(&mut self, reached_end: bool) -> ProcessEnd {

@@ -15,11 +15,8 @@ use tokio::{
 use super::Shared;
 use crate::{
     base::{limits, sync::lock},
-    client::{
-        http::excerpt,
-        message::{self, MessageKind},
-    },
-    model::exchange::FailureKind,
+    client::{http::excerpt, message, message::MessageKind},
+    model::FailureKind,
 };
 
 const STRAY_LINES: usize = 5;
@@ -40,14 +37,11 @@ pub(super) async fn read_stdout(stdout: impl AsyncRead + Unpin, shared: Arc<Shar
     let mut stdout = BufReader::with_capacity(64 * 1024, stdout);
     loop {
         let mut line = Vec::new();
-        match (&mut stdout)
-            .take(limits::MESSAGE_BYTES as u64 + 1)
-            .read_until(b'\n', &mut line)
-            .await
-        {
+        let mut bounded = (&mut stdout).take(limits::MESSAGE_BYTES as u64 + 1);
+        match bounded.read_until(b'\n', &mut line).await {
             Ok(0) | Err(_) => return true,
             Ok(length) if length > limits::MESSAGE_BYTES => {
-                shared.inbox.close(message::too_large());
+                shared.inbox.close(message::too_large(limits::MESSAGE_BYTES));
                 return false;
             }
             Ok(_) => take_line(&line, &shared),

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::exchange::{Exchange, FailureKind, SessionLoss, code};
+use crate::model::{
+    Exchange, FailureKind,
+    exchange::{SessionLoss, code},
+};
 
 /// The 2025-11-25 error for a request that needs the user to visit a URL first.
 const URL_ELICITATION_REQUIRED: i64 = -32042;

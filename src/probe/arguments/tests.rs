@@ -35,19 +35,8 @@ fn what_the_schema_suggests_comes_first_unless_it_is_invalid() {
 
 #[test]
 fn each_keyword_is_met() {
-    let formats = [
-        "date",
-        "date-time",
-        "time",
-        "duration",
-        "email",
-        "hostname",
-        "ipv4",
-        "ipv6",
-        "uri",
-        "uuid",
-        "json-pointer",
-    ];
+    let formats = "date date-time time duration email hostname ipv4 ipv6 uri \
+        uuid json-pointer";
     let cases = json!([
         {"type": "integer", "exclusiveMinimum": 10, "exclusiveMaximum": 12},
         {"type": "integer", "maximum": -5, "multipleOf": 7},
@@ -72,9 +61,9 @@ fn each_keyword_is_met() {
         {"type": "boolean", "not": {"const": false}},
         true,
     ]);
-    let formats = formats.map(|format| json!({"type": "string", "format": format}));
-    for case in cases.as_array().unwrap().iter().chain(&formats) {
-        let schema = requiring("a", case);
+    let formats = formats.split(' ').map(|format| json!({"type": "string", "format": format}));
+    for case in cases.as_array().unwrap().iter().cloned().chain(formats) {
+        let schema = requiring("a", &case);
         let made = invent(&schema).unwrap_or_else(|| panic!("nothing for {case}"));
         assert!(is_valid(&schema, &made), "{made} for {case}");
     }
@@ -95,12 +84,8 @@ fn invented_hosts_are_reserved_ones() {
 fn the_seed_decides_and_optional_members_are_left_out_unless_asked_for() {
     let schema = json!({"properties": {"a": {"type": "string"}, "b": {}}, "required": ["a"]});
     let made = |seed, fill_optional| {
-        for_tool(
-            &schema,
-            Arguments::new(),
-            &ToolPlan { seed, fill_optional, ..ToolPlan::default() },
-        )
-        .unwrap()
+        let plan = ToolPlan { seed, fill_optional, ..ToolPlan::default() };
+        for_tool(&schema, Arguments::new(), &plan).unwrap()
     };
     assert_eq!(made(1, false), made(1, false));
     assert_ne!(made(1, false), made(2, false));

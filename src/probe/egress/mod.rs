@@ -5,21 +5,14 @@ mod proxy;
 mod tests;
 
 use hyper_util::client::proxy::matcher::Matcher;
-use proxy::{Proxy, ProxyMode};
+pub(super) use proxy::Proxy;
+use proxy::ProxyMode;
 
 use super::RunState;
-use crate::model::{Blocked, Layer, egress::EgressRecord};
-
-pub(crate) struct Watch(Proxy);
-
-impl Watch {
-    pub(crate) fn finish(self) -> EgressRecord {
-        self.0.seen()
-    }
-}
+use crate::model::{Blocked, Layer};
 
 /// Starts the proxy where the plan asks for it. It must come before the first process.
-pub(super) async fn start(state: &RunState) -> Result<Option<Watch>, Blocked> {
+pub(super) async fn start(state: &RunState) -> Result<Option<Proxy>, Blocked> {
     let asked = &state.plan.containment;
     if !asked.watch_egress && !asked.fault_upstream && asked.allow_egress.is_empty() {
         return Ok(None);
@@ -42,7 +35,7 @@ pub(super) async fn start(state: &RunState) -> Result<Option<Watch>, Blocked> {
         )
     })?;
     state.connector.add_variables(variables(&format!("http://{}", proxy.address)));
-    Ok(Some(Watch(proxy)))
+    Ok(Some(proxy))
 }
 
 fn variables(url: &str) -> impl Iterator<Item = (String, String)> {

@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     io,
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -64,8 +64,8 @@ impl Proxy {
         Ok(Self { address, shared, _running: running.drop_guard() })
     }
 
-    pub(super) fn seen(&self) -> EgressRecord {
-        let seen = self.shared.seen();
+    pub(crate) fn seen(&self) -> EgressRecord {
+        let seen = lock(&self.shared.seen);
         let destinations = seen.requests.iter().map(|((host, port), &requests)| Destination {
             host: host.clone(),
             port: *port,
@@ -91,12 +91,8 @@ async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 }
 
 impl Shared {
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        lock(&self.seen)
-    }
-
     fn note(&self, head: &Head) {
-        let mut seen = self.seen();
+        let mut seen = lock(&self.seen);
         let key = (head.host.clone(), head.port);
         if seen.requests.len() < DESTINATIONS || seen.requests.contains_key(&key) {
             *seen.requests.entry(key).or_default() += 1;
@@ -148,12 +144,8 @@ impl Head {
         client.read_line(&mut first).await.ok()?;
         let mut words = first.split_ascii_whitespace();
         let (method, target) = (words.next()?.to_owned(), words.next()?);
-        let url = if method == "CONNECT" {
-            Url::parse(&format!("https://{target}"))
-        } else {
-            Url::parse(target)
-        }
-        .ok()?;
+        let scheme = if method == "CONNECT" { "https://" } else { "" };
+        let url = Url::parse(&format!("{scheme}{target}")).ok()?;
         let mut headers = Vec::new();
         loop {
             let mut line = Vec::new();

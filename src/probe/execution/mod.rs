@@ -17,7 +17,7 @@ use crate::{
         session::Session,
         stdio::Shutdown,
     },
-    model::{Blocked, Label, exchange::FailureKind, execution::CallOutcome, phase::Era},
+    model::{Blocked, CallOutcome, Era, FailureKind, Label},
 };
 
 /// How often a request is resumed when the server asks only to have its state back.
@@ -32,18 +32,16 @@ pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
     let eras = || state.sessions.iter().zip(&listings);
     for (session, listing) in eras() {
         let evidence = &mut state.evidence;
-        let completes = evidence
-            .session(session.era)
-            .is_some_and(|opened| evidence.declares(opened, "completions"));
+        let opened = evidence.session(session.era);
+        let completes = opened.is_some_and(|opened| evidence.declares(opened, "completions"));
         calls.call_read_only(session, listing, &mut evidence.execution.without_arguments).await;
         offers::read_resources(session, listing, &state.plan).await;
         offers::render_prompts(session, listing, &state.plan, &calls.given, completes).await;
     }
     // Last, since what they change may be what the others read.
+    let without_arguments = &mut state.evidence.execution.without_arguments;
     for (session, listing) in eras() {
-        calls
-            .call_changing(session, listing, &mut state.evidence.execution.without_arguments)
-            .await;
+        calls.call_changing(session, listing, without_arguments).await;
     }
     Ok(())
 }

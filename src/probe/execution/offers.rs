@@ -8,7 +8,7 @@ use super::{send, send_resuming};
 use crate::{
     base::{limits, secrets::MASK},
     client::{request::Request, session::Session},
-    model::{Label, Plan, execution::CallOutcome, listing::Listing},
+    model::{CallOutcome, Label, Listing, Plan},
     probe::{arguments, arguments::Arguments},
     selection::UserArguments,
 };
@@ -74,11 +74,8 @@ pub(super) async fn render_prompts(
         }
         let answered =
             matches!(CallOutcome::new(&got), CallOutcome::Done(_) | CallOutcome::Refused);
-        if answered
-            && arguments::indispensable(&schema)
-                .and_then(|name| arguments.shift_remove(name))
-                .is_some()
-        {
+        let needed = arguments::indispensable(&schema).filter(|_| answered);
+        if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
             send(session, get(Label::IncompletePrompt, &arguments)).await;
         }
     }
@@ -91,27 +88,18 @@ async fn take_suggestions(
     arguments: &mut Arguments,
     given: &Arguments,
 ) -> bool {
-    let invented: Vec<String> = arguments
-        .keys()
-        .filter(|name| !given.contains_key(*name))
-        .take(COMPLETIONS)
-        .cloned()
-        .collect();
-    let mut settled = given
-        .keys()
-        .filter_map(|name| Some((name.clone(), arguments.get(name)?.clone())))
-        .collect::<Arguments>();
+    let invented = arguments.keys().filter(|name| !given.contains_key(*name));
+    let invented: Vec<String> = invented.take(COMPLETIONS).cloned().collect();
+    let as_sent = |name: &String| Some((name.clone(), arguments.get(name)?.clone()));
+    let mut settled: Arguments = given.keys().filter_map(as_sent).collect();
     for name in invented {
         let params = json!({
             "ref": {"type": "ref/prompt", "name": prompt},
             "argument": {"name": name, "value": ""},
             "context": {"arguments": settled},
         });
-        let reply = send(
-            session,
-            Request::new(Label::Completion, "completion/complete", params).about(prompt),
-        )
-        .await;
+        let request = Request::new(Label::Completion, "completion/complete", params).about(prompt);
+        let reply = send(session, request).await;
         if reply.exchange.failure.is_some() {
             break;
         }

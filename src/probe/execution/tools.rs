@@ -9,11 +9,7 @@ use crate::{
     base::{escape, secrets::MASK},
     catalog::Tool,
     client::{request::Request, session::Session},
-    model::{
-        Blocked, Label, Layer, Plan, Transport,
-        execution::{CallOutcome, SLOW_MS},
-        listing::Listing,
-    },
+    model::{Blocked, CallOutcome, Label, Layer, Listing, Plan, Transport, execution::SLOW_MS},
     probe::{arguments, arguments::Arguments},
     selection::{ToolChoice, UserArguments, Withheld, choose, unmatched_names},
 };
@@ -39,23 +35,15 @@ impl<'r> ToolCaller<'r> {
         let mistakes = unmatched_names(plan, listings, &choices);
         // A list that broke off is the server's fault, and its own check fails.
         let broke_off = listings.iter().any(|listing| !listing.tools.is_whole());
-        let allowed: HashMap<_, _> = choices
-            .iter()
-            .filter(|choice| choice.withheld.is_none())
-            .map(|choice| (choice.tool.name(), *choice))
-            .collect();
+        let allowed = choices.iter().filter(|choice| choice.withheld.is_none());
+        let allowed: HashMap<_, _> = allowed.map(|choice| (choice.tool.name(), *choice)).collect();
         let could_do_harm = allowed.values().any(|choice| choice.changes_something());
         if !mistakes.is_empty() && (!broke_off || could_do_harm) {
             let hint = "Correct the name in --only, --deny or --arg; `mcpvouch tools` lists them. No listed tool was called.";
             return Err(Blocked::new(Layer::Run, mistakes.join("; "), hint));
         }
-        Ok(Self {
-            plan,
-            transport,
-            given: UserArguments::new(&plan.tools.arguments, listings),
-            allowed,
-            not_again: HashSet::new(),
-        })
+        let given = UserArguments::new(&plan.tools.arguments, listings);
+        Ok(Self { plan, transport, given, allowed, not_again: HashSet::new() })
     }
 
     /// Tells the user of each tool that they named and that will not be called after all.
@@ -96,11 +84,8 @@ impl<'r> ToolCaller<'r> {
     pub(crate) async fn arguments(&self, tool: Tool<'_>) -> Option<Arguments> {
         // Thousands of hopeless schemas in a row must not keep the deadline from firing.
         tokio::task::yield_now().await;
-        arguments::for_tool(
-            tool.input_schema().unwrap_or(&json!({})),
-            self.given.for_tool(tool.name()),
-            &self.plan.tools,
-        )
+        let given = self.given.for_tool(tool.name());
+        arguments::for_tool(tool.input_schema().unwrap_or(&json!({})), given, &self.plan.tools)
     }
 
     pub(super) async fn call_read_only(
@@ -114,10 +99,8 @@ impl<'r> ToolCaller<'r> {
                 without_arguments.push(tool.name().to_owned());
                 continue;
             };
-            let call =
-                send_resuming(session, Request::call(Label::Call, tool, arguments.clone().into()))
-                    .await
-                    .exchange;
+            let request = Request::call(Label::Call, tool, arguments.clone().into());
+            let call = send_resuming(session, request).await.exchange;
             match CallOutcome::new(&call) {
                 CallOutcome::TimedOut | CallOutcome::Crashed | CallOutcome::TooLarge => {
                     _ = self.not_again.insert(tool.name())
@@ -129,8 +112,8 @@ impl<'r> ToolCaller<'r> {
                     let needed =
                         arguments::indispensable(tool.input_schema().unwrap_or(&Value::Null));
                     if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
-                        send(session, Request::call(Label::IncompleteCall, tool, arguments.into()))
-                            .await;
+                        let request = Request::call(Label::IncompleteCall, tool, arguments.into());
+                        send(session, request).await;
                     }
                 }
                 _ => {}
@@ -149,13 +132,11 @@ impl<'r> ToolCaller<'r> {
         tools.sort_by_key(|tool| self.allowed[tool.name()].kind);
         for tool in tools {
             self.not_again.insert(tool.name());
-            match self.arguments(tool).await {
-                Some(arguments) => {
-                    _ = send(session, Request::call(Label::Call, tool, arguments.into()).once())
-                        .await
-                }
-                None => without_arguments.push(tool.name().to_owned()),
-            }
+            let Some(arguments) = self.arguments(tool).await else {
+                without_arguments.push(tool.name().to_owned());
+                continue;
+            };
+            send(session, Request::call(Label::Call, tool, arguments.into()).once()).await;
         }
     }
 }

@@ -12,11 +12,7 @@ use super::{
 use crate::{
     catalog::Tool,
     client::{request::Request, session::Session},
-    model::{
-        Blocked, Label, Phase, Plan,
-        exchange::Exchange,
-        execution::{CallOutcome, SLOW_MS},
-    },
+    model::{Blocked, CallOutcome, Exchange, Label, Phase, Plan, execution::SLOW_MS},
 };
 
 /// A larger result is not fetched again: every copy is kept as evidence.
