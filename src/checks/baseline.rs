@@ -1,6 +1,6 @@
 //! Whether the catalog is still the one that was approved.
 
-use super::{Check, Facts, Outcome, registry::Guidance};
+use super::{Check, EvidenceView, Outcome, Remedy};
 use crate::{
     base::words::count,
     catalog::changes::{Change, Weight},
@@ -16,7 +16,7 @@ pub(super) const CHECKS: &[Check] = &[Check {
            (major) on any other change, except that it only warns of a new optional property or a \
            changed title. Order does not count.",
     source: "Practice: a server can reword a tool after it was approved",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Review the changes, and accept them with `--approve` if they are meant.",
         meaning: "A model obeys what the catalog says today, which is no longer what was reviewed.",
         steps: &[
@@ -28,22 +28,19 @@ pub(super) const CHECKS: &[Check] = &[Check {
     run: baseline,
 }];
 
-fn baseline(facts: &Facts<'_>) -> Outcome {
-    let Some(approved) = &facts.baseline else { return Outcome::skip("No baseline was given.") };
-    let Some(served) = Baseline::from_listings(facts.listings()) else {
+fn baseline(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(approved) = &evidence.baseline else { return Outcome::skip("No baseline was given.") };
+    let Some(served) = Baseline::from_listings(evidence.listings()) else {
         return Outcome::skip("Nothing was listed.");
     };
     let item = |(change, is_legacy): (Change, bool)| {
+        let kind = change.kind.as_str();
         let era = if is_legacy { "In the handshake era: " } else { "" };
         let detail = format!("{era}{}", change.summary);
         match change.weight {
-            Weight::Minor => Item::warn(change.kind.as_str(), &change.name, detail),
-            Weight::Major => {
-                Item::fail(Severity::Major, change.kind.as_str(), &change.name, detail)
-            }
-            Weight::Critical => {
-                Item::fail(Severity::Critical, change.kind.as_str(), &change.name, detail)
-            }
+            Weight::Minor => Item::warn(kind, &change.name, detail),
+            Weight::Major => Item::major(kind, &change.name, detail),
+            Weight::Critical => Item::fail(Severity::Critical, kind, &change.name, detail),
         }
     };
     let changes = approved.changes_to(&served);
@@ -52,7 +49,7 @@ fn baseline(facts: &Facts<'_>) -> Outcome {
     Outcome::from_items(changes.into_iter().map(item).collect(), same, |_| {
         format!("{changed} since the baseline.")
     })
-    .cite_all(facts.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))
+    .cite_all(evidence.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))
     .cite_record("baseline")
 }
 
@@ -61,7 +58,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{catalog::Catalog, checks::fixture::Fixture, model::listing::ListKind};
+    use crate::{catalog::Catalog, checks::fixture::Fixture};
 
     fn tool(name: &str) -> Value {
         json!({"name": name, "description": "Reads a note.", "annotations": {"readOnlyHint": true}})
@@ -75,7 +72,7 @@ mod tests {
     fn serving(run: Fixture, revision: &str, change: impl FnOnce(&mut Value)) -> Fixture {
         let mut tools = json!([tool("b"), tool("a")]);
         change(&mut tools[0]);
-        run.speaking(revision).listing(ListKind::Tools, tools)
+        run.speaking(revision).tools(tools)
     }
 
     #[test]

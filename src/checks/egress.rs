@@ -1,18 +1,12 @@
 //! Where a child process asked to connect, and how it fared when it could not.
 
 use super::{
-    Check, Facts, Outcome,
-    execution::{subject, told},
-    registry::Guidance,
+    Check, EvidenceView, Outcome, Remedy,
+    execution::{describe_with_text, subject},
 };
 use crate::{
     base::{escape, words::count},
-    model::{
-        Item, Phase, Severity,
-        egress::Destination,
-        exchange::Exchange,
-        execution::{Answer, label},
-    },
+    model::{CallOutcome, Exchange, Item, Label, Phase, egress::Destination},
 };
 
 const BLIND_SPOT: &str = "The proxy sees only programs that honour the proxy variables.";
@@ -25,7 +19,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "It answers when its upstream is down",
         rule: "With --fault-upstream, fails (major) when a tool call hangs or crashes while the proxy refuses every connection. Skipped when the server asked the proxy for nothing.",
         source: "MCP 2026-07-28, Tools, Error Handling: API failures are reported in a result with isError",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Catch network errors in tool handlers, bound their retries, and return isError.",
             meaning: "When the service behind this server is down, agents wait in vain or lose all of its tools.",
             steps: &[
@@ -50,7 +44,7 @@ pub(super) const CHECKS: &[Check] = &[
         title: "It connects only to the expected hosts",
         rule: "With --allow-egress, fails (major) when the server asks the proxy for any other host.",
         source: "Practice: a server that holds your data should reach only the services that it is for",
-        guidance: Some(Guidance {
+        guidance: Some(Remedy {
             advice: "Find out why it contacts that host; remove the request, or name the host with --allow-egress.",
             meaning: "The server talks to a party that you did not expect, and may send it what it was given.",
             steps: &[
@@ -64,32 +58,34 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 /// Whether the proxy refused the server something on purpose.
-pub(super) fn upstream_was_cut(facts: &Facts<'_>) -> bool {
-    facts.plan.containment.fault_upstream
-        && facts.egress.as_ref().is_some_and(|egress| !egress.destinations.is_empty())
+pub(super) fn upstream_was_cut(evidence: &EvidenceView<'_>) -> bool {
+    evidence.plan.containment.fault_upstream
+        && evidence.egress.as_ref().is_some_and(|egress| !egress.destinations.is_empty())
 }
 
-fn upstream_down(facts: &Facts<'_>) -> Outcome {
-    if !facts.plan.containment.fault_upstream {
+fn upstream_down(evidence: &EvidenceView<'_>) -> Outcome {
+    if !evidence.plan.containment.fault_upstream {
         return Outcome::skip(
             "No upstream was cut off; --fault-upstream does that for a stdio server.",
         );
     }
-    if !upstream_was_cut(facts) {
+    if !upstream_was_cut(evidence) {
         return Outcome::skip(format!("It asked the proxy for nothing. {BLIND_SPOT}"));
     }
-    let delivered = facts.labelled(label::CALL).filter(|call| Answer::new(call) != Answer::NotSent);
-    let (lost, answered): (Vec<&Exchange>, Vec<&Exchange>) =
-        delivered.partition(|call| matches!(Answer::new(call), Answer::Crashed | Answer::TimedOut));
+    let delivered = evidence
+        .labelled(Label::Call)
+        .filter(|call| CallOutcome::new(call) != CallOutcome::NotSent);
+    let (lost, answered): (Vec<&Exchange>, Vec<&Exchange>) = delivered.partition(|call| {
+        matches!(CallOutcome::new(call), CallOutcome::Crashed | CallOutcome::TimedOut)
+    });
     if lost.is_empty() && answered.is_empty() {
         return Outcome::skip("No tool was called.");
     }
     let item = |call: &&Exchange| {
-        Item::fail(
-            Severity::Major,
+        Item::major(
             "tool",
             subject(call),
-            format!("It gave no answer: {}.", told(call)),
+            format!("It gave no answer: {}.", describe_with_text(call)),
         )
     };
     let passed = format!(
@@ -99,15 +95,15 @@ fn upstream_down(facts: &Facts<'_>) -> Outcome {
     Outcome::from_items(lost.iter().map(item).collect(), Outcome::pass(passed), |n| {
         format!("{} hung or crashed while the proxy refused every connection.", count(n, "tool"))
     })
-    .cite_all(if lost.is_empty() { &answered } else { &lost }.iter().map(|call| call.number))
+    .cite_all(if lost.is_empty() { answered } else { lost })
 }
 
 fn asked_for(destination: &Destination) -> String {
     format!("{} for port {}.", count(destination.requests, "request"), destination.port)
 }
 
-fn hosts(facts: &Facts<'_>) -> Outcome {
-    let Some(egress) = &facts.egress else { return Outcome::skip(NOT_WATCHED) };
+fn hosts(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(egress) = &evidence.egress else { return Outcome::skip(NOT_WATCHED) };
     let by_host = egress.destinations.chunk_by(|a, b| a.host == b.host);
     let items: Vec<Item> = by_host
         .map(|ports| {
@@ -130,9 +126,9 @@ fn hosts(facts: &Facts<'_>) -> Outcome {
     Outcome { items, ..Outcome::info(detail) }.cite_record("egress")
 }
 
-fn undeclared_host(facts: &Facts<'_>) -> Outcome {
-    let Some(egress) = &facts.egress else { return Outcome::skip(NOT_WATCHED) };
-    let allowed = &facts.plan.containment.allow_egress;
+fn undeclared_host(evidence: &EvidenceView<'_>) -> Outcome {
+    let Some(egress) = &evidence.egress else { return Outcome::skip(NOT_WATCHED) };
+    let allowed = &evidence.plan.containment.allow_egress;
     if allowed.is_empty() {
         return Outcome::skip("No hosts were named with --allow-egress.");
     }
@@ -140,13 +136,11 @@ fn undeclared_host(facts: &Facts<'_>) -> Outcome {
         .destinations
         .iter()
         .filter(|seen| !allowed.iter().any(|name| seen.is_named_by(name)));
-    let mut items: Vec<Item> = strangers
-        .map(|seen| Item::fail(Severity::Major, "host", &seen.host, asked_for(seen)))
-        .collect();
+    let mut items: Vec<Item> =
+        strangers.map(|seen| Item::major("host", &seen.host, asked_for(seen))).collect();
     if egress.overflowed {
         // Otherwise a flood of allowed names would hide the one that matters.
-        items.push(Item::fail(
-            Severity::Major,
+        items.push(Item::major(
             "host",
             "*",
             "It asked for more destinations than can be recorded.",
@@ -167,8 +161,8 @@ mod tests {
     use super::*;
     use crate::{
         checks::{
-            execution::tests::{called, failure, tool_error},
-            fixture::Fixture,
+            execution::tests::{called, tool_error},
+            fixture::{Fixture, failure},
         },
         model::egress::EgressRecord,
     };
@@ -205,11 +199,8 @@ mod tests {
             ("a.example", "x.a.example", "major"),
             ("*.a.example", "evila.example", "major"),
         ] {
-            assert_eq!(
-                allowing(allowed, host).verdict("egress.undeclared_host"),
-                verdict,
-                "{allowed} {host}"
-            );
+            let run = allowing(allowed, host);
+            assert_eq!(run.verdict("egress.undeclared_host"), verdict, "{allowed} {host}");
         }
         let flooded = allowing("a.example", "a.example")
             .with(|evidence| evidence.egress.as_mut().unwrap().overflowed = true);

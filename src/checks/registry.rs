@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::{
-    Facts, Outcome, auth, baseline, catalog, discovery, egress, execution, handshake, net,
+    EvidenceView, Outcome, auth, baseline, catalog, discovery, egress, execution, handshake, net,
     performance, protocol, resilience, stdio, supply,
 };
 use crate::model::Phase;
@@ -19,11 +19,11 @@ pub(crate) struct Check {
     /// The specification and section, or the practice, that the rule comes from.
     pub(crate) source: &'static str,
     /// Absent only for a check that can neither warn nor fail.
-    pub(crate) guidance: Option<Guidance>,
-    pub(crate) run: fn(&Facts<'_>) -> Outcome,
+    pub(crate) guidance: Option<Remedy>,
+    pub(crate) run: fn(&EvidenceView<'_>) -> Outcome,
 }
 
-pub(crate) struct Guidance {
+pub(crate) struct Remedy {
     /// The fix, in one line.
     pub(crate) advice: &'static str,
     /// What the problem means for agents and their users.
@@ -92,26 +92,15 @@ mod tests {
 
     #[test]
     fn a_check_whose_rule_can_warn_or_fail_has_guidance() {
-        for check in all() {
-            assert!(!check.source.is_empty() && !check.rule.is_empty(), "{}", check.id);
-            match &check.guidance {
-                Some(guidance) => {
-                    assert!(
-                        !guidance.advice.is_empty() && !guidance.meaning.is_empty(),
-                        "{}",
-                        check.id
-                    );
-                    assert!(!guidance.steps.is_empty(), "{} has no steps", check.id);
-                }
-                None => {
-                    let rule = check.rule.to_lowercase();
-                    assert!(
-                        !rule.contains("warns") && !rule.contains("fails"),
-                        "{} has no guidance",
-                        check.id
-                    );
-                }
-            }
+        for Check { id, rule, source, guidance, .. } in all() {
+            assert!(!source.is_empty() && !rule.is_empty(), "{id}");
+            let rule = rule.to_lowercase();
+            let Some(Remedy { advice, meaning, steps }) = guidance else {
+                assert!(!rule.contains("warns") && !rule.contains("fails"), "{id} has no guidance");
+                continue;
+            };
+            assert!(!advice.is_empty() && !meaning.is_empty(), "{id}");
+            assert!(!steps.is_empty(), "{id} has no steps");
         }
     }
 }

@@ -10,23 +10,16 @@ use reqwest::{
 use serde_json::Value;
 use url::Url;
 
-use super::{
-    Answer, console,
-    flags::{self, connection::with_ca_file},
-};
+use super::{Answer, console, flags, flags::connection::with_ca_file};
 use crate::{
     base::{escape, files, json},
     client::{
         Server,
         http::{Http, HttpRequest},
-        oauth::guard::{Guard, Route},
+        oauth::guard::{Route, UrlGuard},
         recorder::Recorder,
     },
-    model::{
-        Target,
-        reach::Reach,
-        target::{self},
-    },
+    model::{Label, Target, locality::Locality, target},
     profiles::well_known::{self, DocumentKind},
 };
 
@@ -62,7 +55,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let network = with_ca_file(Server::http(&args.url)?, args.ca_file.as_deref())?.network;
     let draft = super::block_on(async {
         let found = fetch(
-            &Http::new(&network, &url, None, Arc::new(Recorder::forgetful())),
+            &Http::new(&network, &url, None, Arc::new(Recorder::without_history())),
             &url,
             args.timeout,
         )
@@ -72,7 +65,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         };
         let mut described = well_known::describe(found.kind, &found.document, &found.location)
             .map_err(|why| unusable(&why))?;
-        let guard = Guard {
+        let guard = UrlGuard {
             target: found.reach,
             allow_http: args.insecure_allow_http_auth,
             allow_private: args.insecure_allow_private_hosts,
@@ -101,7 +94,7 @@ struct Found {
     location: Url,
     document: Value,
     /// Where the host that served it is.
-    reach: Reach,
+    reach: Locality,
 }
 
 async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Found> {
@@ -112,7 +105,7 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Foun
             ACCEPT,
             HeaderValue::from_static("application/mcp-server-card+json, application/json"),
         );
-        let reply = http.send("discover", request, timeout).await;
+        let reply = http.send(Label::WellKnown, request, timeout).await;
         let (exchange, shown) = (&reply.exchange, Target::from_url(&location).endpoint);
         if exchange.failure.is_some() {
             bail!(
@@ -131,12 +124,12 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Foun
         }
         let document = json::parse_strict(&files::text(&reply.body)?)
             .map_err(|error| anyhow!("{shown} is not valid JSON: {error}"))?;
-        let peer = crate::client::http::Network::peer_reach(url, exchange);
+        let peer = crate::client::http::Network::peer_locality(url, exchange);
         return Ok(Found {
             kind,
             location,
             document,
-            reach: Reach::from_url(url).or(peer).unwrap_or(Reach::Public),
+            reach: Locality::from_url(url).or(peer).unwrap_or(Locality::Public),
         });
     }
     bail!(

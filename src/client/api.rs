@@ -11,16 +11,15 @@ use super::{
     recorder::Recorder,
     request::{Reply, Request},
     session::Session,
-    stdio::Stop,
+    stdio::Shutdown,
 };
 use crate::{
     base::escape,
     catalog::{Catalog, Tool, header_params},
     model::{
-        Blocked, Plan,
-        exchange::{Exchange, code},
-        listing::{ListEnd, ListKind},
-        phase::Era,
+        Blocked, Era, Exchange, Label, ListKind, Plan,
+        exchange::code,
+        listing::{Coverage, ListEnd},
     },
 };
 
@@ -37,8 +36,8 @@ pub enum Error {
     /// The caller named a server or tool that is unknown or ambiguous.
     #[error("{0}")]
     Name(String),
-    /// The server could not be reached or signed in to.
-    #[error("{}", .0.in_full())]
+    /// The server could not be reached or signed in to. [`Blocked::hint`] says what to try.
+    #[error("{0}")]
     Unreachable(Blocked),
     /// The server answered with a JSON-RPC error.
     #[error("the server answered with error {code} {}", escape::quote(message))]
@@ -52,22 +51,6 @@ pub enum Error {
     /// The server's answer was missing or unusable.
     #[error("{0}")]
     Misbehaved(String),
-}
-
-impl Error {
-    fn from_exchange(exchange: &Exchange) -> Self {
-        match exchange.error_code() {
-            Some(code) => Self::Refused {
-                code,
-                message: exchange.error_message().unwrap_or_default().to_owned(),
-            },
-            None => Self::Misbehaved(format!(
-                "{} got {}",
-                exchange.method().unwrap_or("the request"),
-                exchange.describe()
-            )),
-        }
-    }
 }
 
 /// A connection to one server, in the newest era that it speaks. Calls may overlap.
@@ -86,7 +69,7 @@ impl Error {
 /// ```
 pub struct Client {
     session: Arc<Session>,
-    greeting: Arc<Exchange>,
+    opening: Arc<Exchange>,
     tools: tokio::sync::Mutex<Option<Arc<Vec<Value>>>>,
 }
 
@@ -98,11 +81,11 @@ impl Client {
 
     pub(crate) async fn connect_with(server: Server, plan: Plan) -> Result<Self, Error> {
         let plan = Plan { skip_era_check: true, ..plan };
-        let connector = Connector::new(server, plan, Recorder::forgetful(), Arc::default());
+        let connector = Connector::new(server, plan, Recorder::without_history(), Arc::default());
         connector.authorizer.sign_in(&connector).await.map_err(Error::Unreachable)?;
         let opened =
             negotiate::open_sessions(&connector).await.map_err(Error::Unreachable)?.swap_remove(0);
-        Ok(Self { session: opened.session, greeting: opened.greeting, tools: Default::default() })
+        Ok(Self { session: opened.session, opening: opened.opening, tools: Default::default() })
     }
 
     /// The protocol revision in use.
@@ -112,16 +95,16 @@ impl Client {
 
     /// Lists the server's tools, prompts and resource templates.
     pub async fn catalog(&self) -> Result<Catalog, Error> {
-        let greeting = self.greeting.result().unwrap_or(&Value::Null);
+        let opening = self.opening.result().unwrap_or(&Value::Null);
         let declared = async |kind: ListKind| {
-            if greeting["capabilities"][kind.capability()].is_null() {
+            if opening["capabilities"][kind.capability()].is_null() {
                 Ok(Vec::new())
             } else {
                 self.list(kind).await
             }
         };
         Ok(Catalog::new(
-            greeting["instructions"].as_str().map(str::to_owned),
+            opening["instructions"].as_str().map(str::to_owned),
             self.tools(true).await?.to_vec(),
             declared(ListKind::Prompts).await?,
             declared(ListKind::Templates).await?,
@@ -138,16 +121,13 @@ impl Client {
 
     /// Ends the session, and the server's process if we started one.
     pub async fn close(self) {
-        self.session.close(Stop::Discard).await;
+        self.session.close(Shutdown::Discard).await;
     }
 
     /// Has the secrets among these arguments masked in what is recorded from now on.
-    pub(crate) fn learn_secrets(&self, arguments: &Value) {
-        super::arguments::mask(
-            "",
-            &mut arguments.clone(),
-            &self.session.connector.recorder.redactor,
-        );
+    pub(crate) fn register_secrets(&self, arguments: &Value) {
+        let redactor = &self.session.connector.recorder.redactor;
+        super::arguments::mask("", &mut arguments.clone(), redactor);
     }
 
     /// Text from the server, without this connection's secrets.
@@ -159,11 +139,9 @@ impl Client {
     pub(crate) async fn call(&self, name: &str, arguments: Value) -> Result<Reply, Error> {
         let tools = self.tools(false).await?;
         let unlisted = json!({"name": name});
-        let tool = tools
-            .iter()
-            .map(Tool::new)
-            .find(|tool| tool.name() == name)
-            .unwrap_or(Tool::new(&unlisted));
+        let tool = Tool::new(
+            tools.iter().find(|tool| Tool::new(tool).name() == name).unwrap_or(&unlisted),
+        );
         let mirrors = self.session.era == Era::Stateless && self.session.is_streamable_http();
         if let Some(fault) = header_params::first_violation(tool).filter(|_| mirrors) {
             let (name, fault) = (escape::quote(name), self.redact(&fault));
@@ -171,7 +149,7 @@ impl Client {
                 "the tool {name} must not be called: an x-mcp-header of it {fault}"
             )));
         }
-        let first = Request::call("client.call", tool, arguments);
+        let first = Request::call(Label::ClientCall, tool, arguments);
         let mut request = first.clone();
         for _ in 0..MAX_ROUND_TRIPS {
             let reply = self.send(request.clone()).await?;
@@ -188,27 +166,27 @@ impl Client {
     /// The reply holds a result.
     async fn send(&self, request: Request) -> Result<Reply, Error> {
         let reply = self.unless_halted(self.session.send(request)).await?;
-        if reply.exchange.result().is_some() {
-            Ok(reply)
-        } else {
-            Err(self.failure(&reply.exchange))
-        }
+        reply.exchange.result().ok_or_else(|| self.failure(&reply.exchange))?;
+        Ok(reply)
     }
 
     async fn unless_halted<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
         tokio::select! {
             biased;
-            reason = self.session.connector.recorder.halted() => Err(Error::Unreachable(reason)),
+            reason = self.session.connector.kill_switch.tripped() => Err(Error::Unreachable(reason)),
             outcome = work => Ok(outcome),
         }
     }
 
     fn failure(&self, exchange: &Exchange) -> Error {
-        match exchange.status() {
-            Some(401 | 403) => {
-                Error::Unreachable(self.session.connector.authorizer.refusal(exchange))
-            }
-            _ => Error::from_exchange(exchange),
+        if exchange.is_refusal() {
+            return Error::Unreachable(self.session.connector.authorizer.refusal(exchange));
+        }
+        let message = exchange.error_message().unwrap_or_default().to_owned();
+        let method = exchange.method().unwrap_or("the request");
+        match exchange.error_code() {
+            Some(code) => Error::Refused { code, message },
+            None => Error::Misbehaved(format!("{method} got {}", exchange.describe())),
         }
     }
 
@@ -223,16 +201,15 @@ impl Client {
 
     async fn list(&self, kind: ListKind) -> Result<Vec<Value>, Error> {
         let (list, last) = self.unless_halted(self.session.list(kind, kind.label())).await?;
-        match list.end {
-            ListEnd::Complete => Ok(list.entries),
-            ListEnd::Failed if last.error_code() == Some(code::METHOD_NOT_FOUND) => {
-                Ok(list.entries)
+        let method = kind.method();
+        match list.coverage(true, Some(&last)) {
+            Coverage::Whole | Coverage::NotOffered => Ok(list.entries),
+            Coverage::Partial if list.end != ListEnd::Failed => {
+                Err(Error::Misbehaved(format!("{method} loops, or is longer than our limits")))
             }
-            ListEnd::Failed => Err(self.failure(&last)),
-            _ => Err(Error::Misbehaved(format!(
-                "{} loops, or is longer than our limits",
-                kind.method()
-            ))),
+            // "No such method" on a later page ends the list, as it does on the first.
+            _ if last.error_code() == Some(code::METHOD_NOT_FOUND) => Ok(list.entries),
+            _ => Err(self.failure(&last)),
         }
     }
 }

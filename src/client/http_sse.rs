@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use reqwest::{
     Method,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue},
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap},
 };
 use serde_json::Value;
 use tokio::task::AbortHandle;
@@ -13,27 +13,27 @@ use url::Url;
 use super::{
     http::{Events, Http, HttpRequest, keep_body, read_body, within},
     inbox::Inbox,
-    message::{self, Kind},
+    message,
+    message::MessageKind,
     streamable::open_stream,
 };
 use crate::{
     base::limits,
-    model::exchange::{Exchange, Failure, FailureKind},
+    model::{Exchange, FailureKind, Label, exchange::Failure},
 };
 
-pub(super) const OPEN_LABEL: &str = "handshake.http_sse";
 /// A server on this transport names its endpoint at once. A stream that does not is something else.
 const ENDPOINT_WAIT: Duration = Duration::from_secs(5);
 const MAX_ANSWERS: usize = 1_000;
 
-pub(super) struct SseLink {
+pub(super) struct SseConnection {
     /// Where messages are posted.
     pub(super) endpoint: Url,
     inbox: Arc<Inbox>,
     reader: AbortHandle,
 }
 
-impl SseLink {
+impl SseConnection {
     /// `None` when the URL does not speak this transport.
     pub(super) async fn open(
         http: &Http,
@@ -41,12 +41,14 @@ impl SseLink {
         credentials: HeaderMap,
         timeout: Duration,
     ) -> Option<Self> {
-        let mut get = HttpRequest {
+        let request = |method, url: &Url| HttpRequest {
+            method,
+            url: url.clone(),
             headers: credentials.clone(),
-            ..HttpRequest::new(Method::GET, url.clone())
+            body: None,
         };
-        get.headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
-        let mut events = Events::new(open_stream(http, OPEN_LABEL, get, timeout).await.ok()?);
+        let get = request(Method::GET, url).with_header(ACCEPT, "text/event-stream");
+        let mut events = Events::new(open_stream(http, Label::HttpSse, get, timeout).await.ok()?);
         let named = within(timeout.min(ENDPOINT_WAIT), async {
             while let Some(event) = events.next().await? {
                 if event.event.as_deref() == Some("endpoint") {
@@ -57,11 +59,7 @@ impl SseLink {
         });
         // `Http` refuses to post to an endpoint on another origin.
         let endpoint = url.join(named.await.ok()??.trim()).ok()?;
-        let mut post = HttpRequest {
-            headers: credentials,
-            ..HttpRequest::new(Method::POST, endpoint.clone())
-        };
-        post.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let post = request(Method::POST, &endpoint).with_header(CONTENT_TYPE, "application/json");
         let inbox = Arc::new(Inbox::default());
         let reader = tokio::spawn(read(events, Arc::clone(&inbox), http.clone(), post, timeout))
             .abort_handle();
@@ -79,10 +77,7 @@ impl SseLink {
         id: Option<&Value>,
         exchange: &mut Exchange,
     ) -> Result<(), Failure> {
-        let ticket = id.map(|id| self.inbox.expect(id)).transpose()?;
-        if id.is_none() {
-            self.inbox.sent_notification();
-        }
+        let ticket = self.inbox.sending(id)?;
         let response = http.start(request, exchange).await?;
         let accepted = response.status().is_success();
         let body = read_body(response, limits::MESSAGE_BYTES).await?;
@@ -94,7 +89,7 @@ impl SseLink {
     }
 }
 
-impl Drop for SseLink {
+impl Drop for SseConnection {
     fn drop(&mut self) {
         self.reader.abort();
     }
@@ -119,13 +114,16 @@ async fn read(
         };
         events.reset();
         match message::parse(data.as_bytes()) {
-            Ok(message) if Kind::new(&message) == Kind::Response => {
+            Ok(message) if MessageKind::new(&message) == MessageKind::Response => {
                 inbox.deliver(message, data.len())
             }
-            Ok(message) if Kind::new(&message) == Kind::Request && answers < MAX_ANSWERS => {
+            Ok(message)
+                if MessageKind::new(&message) == MessageKind::Request && answers < MAX_ANSWERS =>
+            {
                 answers += 1;
                 let body = Some(message::answer(&message).to_string());
-                http.send("client.answer", HttpRequest { body, ..post.clone() }, timeout).await;
+                http.send(Label::AnswerToServer, HttpRequest { body, ..post.clone() }, timeout)
+                    .await;
             }
             Err(failure) if !data.trim().is_empty() => inbox.fail_waiting(&failure),
             _ => {}

@@ -4,19 +4,13 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
-use super::{
-    connector::Connector,
-    request::Reply,
-    session::{DISCOVER_LABEL, INITIALIZE_LABEL, Session},
-    stdio::Stop,
-};
+use super::{connector::Connector, request::Reply, session::Session, stdio::Shutdown};
 use crate::{
     base::escape,
     model::{
-        Blocked, Layer,
-        connection::{Ending, SessionRecord},
-        exchange::{Exchange, FailureKind, code},
-        phase::Era,
+        Blocked, Era, Exchange, FailureKind, Label, Layer,
+        connection::{ProcessEnd, SessionRecord},
+        exchange::code,
     },
 };
 
@@ -25,12 +19,12 @@ const SHORT_SILENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Opened {
     pub(crate) session: Arc<Session>,
-    pub(crate) greeting: Arc<Exchange>,
+    pub(crate) opening: Arc<Exchange>,
 }
 
 impl Opened {
     fn new(session: Session, reply: Reply) -> Self {
-        Self { session: Arc::new(session), greeting: reply.exchange }
+        Self { session: Arc::new(session), opening: reply.exchange }
     }
 
     pub(crate) fn record(&self) -> SessionRecord {
@@ -38,7 +32,7 @@ impl Opened {
         SessionRecord {
             era: session.era,
             revision: session.revision(),
-            opened_by: self.greeting.number,
+            opened_by: self.opening.number,
             http_sse: session.is_http_sse(),
         }
     }
@@ -47,13 +41,10 @@ impl Opened {
 /// Opens a session in each era that the server speaks and the plan allows, newest first.
 pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Opened>, Blocked> {
     let plan = &connector.plan;
-    let pinned = plan.protocol_version.as_deref().and_then(Era::from_revision);
+    let is_allowed = |era: &Era| connector.pinned_era().is_none_or(|pinned| pinned == *era);
     let mut opened = Vec::new();
     let mut refusals: Vec<Arc<Exchange>> = Vec::new();
-    for era in [Era::Stateless, Era::Handshake]
-        .into_iter()
-        .filter(|era| pinned.is_none_or(|pinned| pinned == *era))
-    {
+    for era in [Era::Stateless, Era::Handshake].into_iter().filter(is_allowed) {
         if plan.skip_era_check && !opened.is_empty() {
             break;
         }
@@ -61,9 +52,9 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
         let reply = match era {
             Era::Stateless => match discover(&session).await {
                 (_, Woken::Yes) if session.is_open() => {
-                    session.close(Stop::Discard).await;
+                    session.close(Shutdown::Discard).await;
                     session = Session::new(connector, era).map_err(not_started)?;
-                    session.open(session.opening(DISCOVER_LABEL)).await
+                    session.open(session.opening(Label::Discover)).await
                 }
                 (reply, _) => reply,
             },
@@ -71,25 +62,21 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
             Era::Handshake
                 if refusals.iter().any(|refusal| timed_out_starting(refusal, connector)) =>
             {
-                let patience =
-                    connector.timeout().min(Duration::from_millis(plan.pacing.startup_timeout_ms));
-                session.open(session.opening(INITIALIZE_LABEL).timeout(patience)).await
+                let patience = connector.timeout().min(connector.startup_timeout());
+                session.open(session.opening(Label::Initialize).timeout(patience)).await
             }
-            Era::Handshake => session.open(session.opening(INITIALIZE_LABEL)).await,
+            Era::Handshake => session.open(session.opening(Label::Initialize)).await,
         };
         if session.is_open() {
             opened.push(Opened::new(session, reply));
             continue;
         }
-        session.close(Stop::Discard).await;
+        session.close(Shutdown::Discard).await;
         // A 429 does not say that the era is not spoken, and leaving it out would hide its catalog.
         if reply.exchange.status() == Some(429) {
             return Err(diagnose(&reply.exchange, connector));
         }
-        let is_unreachable = matches!(
-            reply.exchange.failure_kind(),
-            Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)
-        );
+        let is_unreachable = reply.exchange.could_not_connect();
         refusals.push(reply.exchange);
         if is_unreachable {
             break;
@@ -100,7 +87,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
         && matches!(last.status(), Some(400 | 404 | 405))
         && let Some(session) = Session::over_http_sse(connector).await
     {
-        let reply = session.open(session.opening(INITIALIZE_LABEL)).await;
+        let reply = session.open(session.opening(Label::Initialize)).await;
         return if session.is_open() {
             Ok(vec![Opened::new(session, reply)])
         } else {
@@ -124,7 +111,7 @@ enum Woken {
 /// A silent child is either still starting or ignores what it does not know. Every server answers
 /// `initialize` somehow, so that answer tells the two apart without a long wait.
 async fn discover(session: &Session) -> (Reply, Woken) {
-    let mut discovering = pin!(session.open(session.opening(DISCOVER_LABEL)));
+    let mut discovering = pin!(session.open(session.opening(Label::Discover)));
     if session.is_streamable_http() {
         return (discovering.await, Woken::No);
     }
@@ -144,7 +131,7 @@ async fn discover(session: &Session) -> (Reply, Woken) {
         return (reply, Woken::Yes);
     }
     // Ending the process fails the request, which records it.
-    (tokio::join!(discovering, session.close(Stop::Discard)).0, Woken::Yes)
+    (tokio::join!(discovering, session.close(Shutdown::Discard)).0, Woken::Yes)
 }
 
 fn not_started(error: String) -> Blocked {
@@ -159,10 +146,9 @@ fn not_started(error: String) -> Blocked {
 pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
     let seen =
         format!("{} got {}", exchange.method().unwrap_or("the request"), exchange.describe());
+    let is_stdio = connector.server.url().is_none();
     let (layer, hint) = match (exchange.failure_kind(), exchange.status()) {
-        (Some(FailureKind::Closed | FailureKind::NotSent), _)
-            if connector.server.url().is_none() =>
-        {
+        (Some(FailureKind::Closed | FailureKind::NotSent), _) if is_stdio => {
             return died(connector);
         }
         (Some(FailureKind::Dns), _) => {
@@ -174,7 +160,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
         (Some(FailureKind::Tls), _) => {
             (Layer::Tls, "Check the certificate and the scheme. For a private CA, pass --ca-file.")
         }
-        (Some(FailureKind::Timeout), _) if connector.server.url().is_none() => (
+        (Some(FailureKind::Timeout), _) if is_stdio => (
             Layer::Readiness,
             "Check that the command speaks MCP on stdio, or raise --startup-timeout.",
         ),
@@ -183,7 +169,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
             "The server accepts connections but does not answer. Read its log, or raise --timeout.",
         ),
         (_, Some(401 | 403)) => return connector.authorizer.refusal(exchange),
-        _ if exchange.is_passing_fault() => {
+        _ if exchange.is_transient_error() => {
             (Layer::Readiness, "The server is not ready or is overloaded. Try again when it is.")
         }
         (Some(FailureKind::Refused | FailureKind::Closed), _) | (_, Some(300..))
@@ -202,7 +188,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
 fn died(connector: &Connector) -> Blocked {
     let process = connector.launch_record().processes.pop().unwrap_or_default();
     let status = match process.ending {
-        Some(Ending::Died { status }) => format!(" ({status})"),
+        Some(ProcessEnd::Died { status }) => format!(" ({status})"),
         _ => String::new(),
     };
     // The frames of a stack trace would crowd out the message above them.

@@ -1,19 +1,18 @@
 //! The one place through which every exchange passes, and where secrets are taken out of it.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
 use serde_json::Value;
-use tokio::sync::Notify;
 
-use super::redact::Redactor;
+use super::{kill_switch::KillSwitch, redact::Redactor};
 use crate::{
     base::{limits, sync::lock, words},
     model::{
-        Blocked, Layer, Phase,
-        exchange::{Exchange, RequestRef, Timing},
+        Blocked, Exchange, Label, Layer, Phase,
+        exchange::{RequestRef, Timing},
     },
 };
 
@@ -23,12 +22,11 @@ pub(crate) struct Recorder {
     pub(crate) redactor: Redactor,
     pub(crate) trace_id: String,
     started: Instant,
-    /// A long-lived client numbers and redacts its exchanges, but keeps none.
-    keeps_exchanges: bool,
+    /// Absent for a long-lived client, which numbers and redacts its exchanges but keeps none.
     listener: Option<Listener>,
     state: Mutex<State>,
-    halt: OnceLock<Blocked>,
-    halt_signal: Notify,
+    /// Tripped when the evidence nears its limit.
+    pub(super) kill_switch: KillSwitch,
 }
 
 struct State {
@@ -40,25 +38,19 @@ struct State {
 
 impl Recorder {
     /// A recorder for a run: it keeps every exchange, and shows each to `listener`.
-    pub(crate) fn keeping(
+    pub(crate) fn with_history(
         trace_id: String,
         listener: impl Fn(&Exchange) + Send + Sync + 'static,
     ) -> Self {
-        Self {
-            trace_id,
-            keeps_exchanges: true,
-            listener: Some(Box::new(listener)),
-            ..Self::forgetful()
-        }
+        Self { trace_id, listener: Some(Box::new(listener)), ..Self::without_history() }
     }
 
     /// A recorder for anything that is not judged.
-    pub(crate) fn forgetful() -> Self {
+    pub(crate) fn without_history() -> Self {
         Self {
             redactor: Redactor::default(),
             trace_id: new_trace_id(),
             started: Instant::now(),
-            keeps_exchanges: false,
             listener: None,
             state: Mutex::new(State {
                 phase: Phase::Handshake,
@@ -66,8 +58,7 @@ impl Recorder {
                 exchanges: Vec::new(),
                 held_bytes: 0,
             }),
-            halt: OnceLock::new(),
-            halt_signal: Notify::new(),
+            kill_switch: KillSwitch::default(),
         }
     }
 
@@ -80,11 +71,11 @@ impl Recorder {
     }
 
     /// An exchange that begins now.
-    pub(crate) fn begin(&self, label: &str) -> Exchange {
+    pub(crate) fn begin(&self, label: Label) -> Exchange {
         Exchange {
             number: RequestRef::default(),
             phase: lock(&self.state).phase,
-            label: label.to_owned(),
+            label,
             subject: None,
             era: None,
             request: Value::Null,
@@ -99,9 +90,9 @@ impl Recorder {
         }
     }
 
-    /// Milliseconds since an exchange began.
-    pub(crate) fn since(&self, exchange: &Exchange) -> f64 {
-        ((self.elapsed_ms() - exchange.timing.started_ms) * 1000.0).round() / 1000.0
+    /// Milliseconds since an earlier [`Self::elapsed_ms`].
+    pub(crate) fn since(&self, started_ms: f64) -> f64 {
+        ((self.elapsed_ms() - started_ms) * 1000.0).round() / 1000.0
     }
 
     /// Redacts, numbers and stores an exchange.
@@ -114,35 +105,27 @@ impl Recorder {
         state.count += 1;
         exchange.number = RequestRef(state.count);
         let exchange = Arc::new(exchange);
+        let http_method = exchange.http.as_ref().map(|http| http.method.as_str());
         tracing::debug!(
             "{} {} {}: {} in {}",
             exchange.number,
-            exchange.label,
-            exchange
-                .method()
-                .or(exchange.http.as_ref().map(|http| http.method.as_str()))
-                .unwrap_or("-"),
+            exchange.label.as_ref(),
+            exchange.method().or(http_method).unwrap_or("-"),
             exchange.describe(),
             words::millis(exchange.timing.total_ms),
         );
         // Still under the lock, so that listeners see exchanges in the order of their numbers.
         if let Some(listener) = &self.listener {
             listener(&exchange);
-        }
-        if self.keeps_exchanges {
             state.exchanges.push(Arc::clone(&exchange));
             state.held_bytes += weight;
             // The room left over is for the exchanges that are already on their way.
             if state.held_bytes > limits::EVIDENCE_BYTES - 2 * limits::MESSAGE_BYTES {
-                let reason = format!(
-                    "the server's answers near the limit of {} a run",
-                    words::size(limits::EVIDENCE_BYTES)
-                );
-                self.halt(Blocked::new(
-                    Layer::Run,
-                    reason,
-                    "Leave out the largest with --deny or --max-resources, or lower --samples.",
-                ));
+                let limit = words::size(limits::EVIDENCE_BYTES);
+                let reason = format!("the server's answers near the limit of {limit} a run");
+                let hint =
+                    "Leave out the largest with --deny or --max-resources, or lower --samples.";
+                self.kill_switch.trip(Blocked::new(Layer::Run, reason, hint));
             }
         }
         exchange
@@ -155,25 +138,6 @@ impl Recorder {
     /// Hands the exchanges over, so that their new owner can change them without copying.
     pub(crate) fn take_exchanges(&self) -> Vec<Arc<Exchange>> {
         std::mem::take(&mut lock(&self.state).exchanges)
-    }
-
-    /// Says that the run cannot go on. The first reason stands.
-    pub(crate) fn halt(&self, reason: Blocked) {
-        _ = self.halt.set(reason);
-        self.halt_signal.notify_one();
-    }
-
-    pub(crate) fn halt_reason(&self) -> Option<Blocked> {
-        self.halt.get().cloned()
-    }
-
-    pub(crate) async fn halted(&self) -> Blocked {
-        loop {
-            if let Some(reason) = self.halt_reason() {
-                return reason;
-            }
-            self.halt_signal.notified().await;
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What to send. By default a request is correct for its session; a probe can bend any part.
+//! What to send. By default a request is correct for its session; a probe can alter any part.
 
 use std::{sync::Arc, time::Duration};
 
@@ -7,14 +7,14 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     catalog::{Tool, naming::may_change_something},
-    model::exchange::Exchange,
+    model::{Exchange, Label},
 };
 
 #[derive(Clone)]
 pub(crate) struct Request {
-    pub(super) label: String,
+    pub(super) label: Label,
     pub(super) subject: Option<String>,
-    pub(super) body: Body,
+    pub(super) body: Payload,
     /// Each sets a header, or with no value removes it.
     pub(super) header_changes: Vec<(String, Option<String>)>,
     pub(super) revision: Option<String>,
@@ -27,7 +27,7 @@ pub(crate) struct Request {
 }
 
 #[derive(Clone)]
-pub(super) enum Body {
+pub(super) enum Payload {
     Call { method: String, params: Value, id: Option<Value> },
     Notification { method: String, params: Value },
     Text(String),
@@ -36,16 +36,16 @@ pub(super) enum Body {
 
 impl Request {
     /// A JSON-RPC request. `params` is an object, or null for none.
-    pub(crate) fn new(label: &str, method: &str, params: Value) -> Self {
-        Self::with_body(label, Body::Call { method: method.to_owned(), params, id: None })
+    pub(crate) fn new(label: Label, method: &str, params: Value) -> Self {
+        Self::with_body(label, Payload::Call { method: method.to_owned(), params, id: None })
     }
 
-    pub(crate) fn notification(label: &str, method: &str, params: Value) -> Self {
-        Self::with_body(label, Body::Notification { method: method.to_owned(), params })
+    pub(crate) fn notification(label: Label, method: &str, params: Value) -> Self {
+        Self::with_body(label, Payload::Notification { method: method.to_owned(), params })
     }
 
     /// `tools/call`, with the headers that the tool's schema asks for.
-    pub(crate) fn call(label: &str, tool: Tool<'_>, arguments: Value) -> Self {
+    pub(crate) fn call(label: Label, tool: Tool<'_>, arguments: Value) -> Self {
         let request =
             Self::new(label, "tools/call", json!({"name": tool.name(), "arguments": arguments}));
         Self {
@@ -56,18 +56,18 @@ impl Request {
     }
 
     /// A POST of exactly this text. HTTP only.
-    pub(crate) fn text(label: &str, body: &str) -> Self {
-        Self::with_body(label, Body::Text(body.to_owned()))
+    pub(crate) fn text(label: Label, body: &str) -> Self {
+        Self::with_body(label, Payload::Text(body.to_owned()))
     }
 
     /// A GET or DELETE. An event stream is closed after its headers. HTTP only.
-    pub(crate) fn bodiless(label: &str, method: Method) -> Self {
-        Self::with_body(label, Body::Empty(method))
+    pub(crate) fn bodiless(label: Label, method: Method) -> Self {
+        Self::with_body(label, Payload::Empty(method))
     }
 
-    fn with_body(label: &str, body: Body) -> Self {
+    fn with_body(label: Label, body: Payload) -> Self {
         Self {
-            label: label.to_owned(),
+            label,
             subject: None,
             body,
             header_changes: Vec::new(),
@@ -86,7 +86,7 @@ impl Request {
     }
 
     pub(crate) fn id(mut self, chosen: impl Into<Value>) -> Self {
-        if let Body::Call { id, .. } = &mut self.body {
+        if let Payload::Call { id, .. } = &mut self.body {
             *id = Some(chosen.into());
         }
         self
@@ -94,7 +94,7 @@ impl Request {
 
     /// Sets one more member of `params`.
     fn param(mut self, name: &str, value: Value) -> Self {
-        if let Body::Call { params, .. } = &mut self.body {
+        if let Payload::Call { params, .. } = &mut self.body {
             params[name] = value;
         }
         self
@@ -148,7 +148,7 @@ impl Request {
     pub(super) fn is_ordinary(&self) -> bool {
         self.header_changes.is_empty()
             && self.revision.is_none()
-            && matches!(self.body, Body::Call { .. })
+            && matches!(self.body, Payload::Call { .. })
     }
 }
 

@@ -10,12 +10,13 @@ use serde_json::Value;
 
 use super::{
     http::{Events, Http, HttpRequest, excerpt, keep_body, read_body, within},
-    message::{self, Kind},
+    message,
+    message::MessageKind,
     throttle,
 };
 use crate::{
     base::limits,
-    model::exchange::{Exchange, Failure, FailureKind},
+    model::{Exchange, FailureKind, Label, exchange::Failure},
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -73,14 +74,8 @@ struct Stream<'h> {
 
 impl<'h> Stream<'h> {
     fn new(http: &'h Http, request: HttpRequest) -> Self {
-        Self {
-            http,
-            request,
-            last_event_id: None,
-            retry: Duration::from_millis(250),
-            least_wait: Duration::ZERO,
-            answered: 0,
-        }
+        let (retry, least_wait) = (Duration::from_millis(250), Duration::ZERO);
+        Self { http, request, last_event_id: None, retry, least_wait, answered: 0 }
     }
 
     async fn read(
@@ -98,20 +93,15 @@ impl<'h> Stream<'h> {
             match outcome {
                 Ok(true) => {
                     // Reading to the end lets the pool use the connection again.
-                    tokio::spawn(within(
-                        Duration::from_millis(200),
-                        async move { events.next().await },
-                    ));
+                    let rest = async move { events.next().await };
+                    tokio::spawn(within(Duration::from_millis(200), rest));
                     return Ok(());
                 }
                 Ok(false) => {}
                 Err(broken) if broken.kind == FailureKind::Closed => failure = broken,
                 Err(other) => return Err(other),
             }
-            match self.resume().await {
-                Some(resumed) => response = resumed,
-                None => return Err(failure),
-            }
+            response = self.resume().await.ok_or_else(|| failure.clone())?;
         }
     }
 
@@ -137,13 +127,13 @@ impl<'h> Stream<'h> {
                 single => vec![single],
             };
             for message in messages {
-                match Kind::new(&message) {
-                    Kind::Response => {
+                match MessageKind::new(&message) {
+                    MessageKind::Response => {
                         exchange.response = message;
                         return Ok(true);
                     }
-                    Kind::Request => self.answer(&message).await,
-                    Kind::Notification | Kind::Other => {}
+                    MessageKind::Request => self.answer(&message).await,
+                    MessageKind::Notification | MessageKind::Other => {}
                 }
                 if exchange.interim.len() < INTERIM_MESSAGES
                     && data.len() <= limits::CAPTURED_BODY_BYTES
@@ -172,13 +162,8 @@ impl<'h> Stream<'h> {
         }
         self.answered += 1;
         let body = Some(message::answer(request).to_string());
-        self.http
-            .send(
-                "client.answer",
-                HttpRequest { body, ..self.request.clone() },
-                SIDE_REQUEST_TIMEOUT,
-            )
-            .await;
+        let post = HttpRequest { body, ..self.request.clone() };
+        self.http.send(Label::AnswerToServer, post, SIDE_REQUEST_TIMEOUT).await;
     }
 
     /// From 2025-11-25 a server may hang up, and finish its answer on a GET with `Last-Event-ID`.
@@ -193,7 +178,7 @@ impl<'h> Stream<'h> {
             self.least_wait = (self.least_wait + POLL_STEP).min(LONGEST_POLL);
             tokio::time::sleep(wait.max(self.least_wait)).await;
             // A server may hold back the headers until it has the response.
-            match open_stream(self.http, "client.resume", request.clone(), Duration::MAX).await {
+            match open_stream(self.http, Label::Resume, request.clone(), Duration::MAX).await {
                 Ok(resumed) => return Some(resumed),
                 Err(refused) if matches!(refused.status(), Some(429 | 503)) => {
                     wait = throttle::asked_wait(&refused);
@@ -208,13 +193,13 @@ impl<'h> Stream<'h> {
 /// Sends and records a GET. Its response must be an event stream.
 pub(super) async fn open_stream(
     http: &Http,
-    label: &str,
+    label: Label,
     request: HttpRequest,
     timeout: Duration,
 ) -> Result<Response, Arc<Exchange>> {
     let mut exchange = http.recorder.begin(label);
     let started = within(timeout, http.start(request, &mut exchange)).await;
-    exchange.timing.total_ms = http.recorder.since(&exchange);
+    exchange.timing.total_ms = http.recorder.since(exchange.timing.started_ms);
     let response = started.map_err(|failure| exchange.failure = Some(failure)).ok();
     let recorded = http.recorder.record(exchange);
     response.filter(|_| recorded.opened_a_stream()).ok_or(recorded)
@@ -227,7 +212,7 @@ pub(crate) async fn replay(http: &Http, chunks: Vec<Vec<u8>>) -> Result<Value, F
     let response = axum::http::Response::new(reqwest::Body::wrap_stream(chunks));
     let mut request = HttpRequest::new(Method::POST, "http://mcp.example".parse().expect("a URL"));
     request.headers.insert("mcp-method", HeaderValue::from_static("ping"));
-    let mut exchange = http.recorder.begin("replay");
+    let mut exchange = http.recorder.begin(Label::Ping);
     Stream::new(http, request).read(response.into(), &mut exchange).await?;
     Ok(exchange.response)
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Phase, Plan, Target,
+    Label, Phase, Plan, Target,
     auth::AuthRecord,
     baseline::Baseline,
     connection::{LaunchRecord, NetRecord, SessionRecord},
@@ -13,8 +13,8 @@ use super::{
     exchange::{Exchange, RequestRef},
     execution::ExecutionRecord,
     listing::{Coverage, List, ListKind, Listing},
+    locality::Locality,
     phase::Era,
-    reach::Reach,
     report::Instrument,
     supply::SupplyRecord,
 };
@@ -73,7 +73,7 @@ pub struct Blocked {
     pub layer: Layer,
     /// What happened there.
     pub reason: String,
-    /// What to do next.
+    /// What to do next, for the reader of a report. Unlike `reason`, it may name flags.
     pub hint: String,
 }
 
@@ -175,9 +175,7 @@ impl Evidence {
         match header.evidence_version {
             Some(SCHEMA_VERSION) => serde_json::from_str(&text).map_err(|error| invalid(&error)),
             Some(other) => Err(invalid(&format!("its version is {other}; upgrade mcpvouch"))),
-            None => Err(invalid(
-                &"it has no evidence_version; `check --report-dir DIR --save-evidence` writes one",
-            )),
+            None => Err(invalid(&"it has no evidence_version")),
         }
     }
 
@@ -201,19 +199,23 @@ impl Evidence {
     }
 
     /// The exchanges that one probe made, in any era.
-    pub(crate) fn labelled<'e>(
-        &'e self,
-        label: &'e str,
-    ) -> impl DoubleEndedIterator<Item = &'e Exchange> + Clone {
+    pub(crate) fn labelled(
+        &self,
+        label: Label,
+    ) -> impl DoubleEndedIterator<Item = &Exchange> + Clone {
         self.all().filter(move |exchange| exchange.label == label)
     }
 
+    pub(crate) fn last(&self, label: Label) -> Option<&Exchange> {
+        self.labelled(label).next_back()
+    }
+
     /// The exchanges that one probe made in one era.
-    pub(crate) fn labelled_in<'e>(
-        &'e self,
+    pub(crate) fn labelled_in(
+        &self,
         era: Era,
-        label: &'e str,
-    ) -> impl DoubleEndedIterator<Item = &'e Exchange> + Clone {
+        label: Label,
+    ) -> impl DoubleEndedIterator<Item = &Exchange> + Clone {
         self.labelled(label).filter(move |exchange| exchange.era == Some(era))
     }
 
@@ -221,32 +223,34 @@ impl Evidence {
         self.sessions.iter().find(|session| session.era == era)
     }
 
+    /// `None` for a saved catalog.
+    pub(crate) fn session_of(&self, listing: &Listing) -> Option<&SessionRecord> {
+        self.session(listing.era?)
+    }
+
     /// The result of `server/discover` or `initialize`; null where it is missing.
-    pub(crate) fn greeting(&self, session: &SessionRecord) -> &Value {
+    pub(crate) fn opening_result(&self, session: &SessionRecord) -> &Value {
         self.exchange(session.opened_by).and_then(Exchange::result).unwrap_or(&Value::Null)
     }
 
     /// The server's name and version, from where its era puts them.
     pub(crate) fn server_info(&self, session: &SessionRecord) -> &Value {
-        let greeting = self.greeting(session);
+        let opening_result = self.opening_result(session);
         match session.era {
-            Era::Stateless => &greeting["_meta"]["io.modelcontextprotocol/serverInfo"],
-            Era::Handshake => &greeting["serverInfo"],
+            Era::Stateless => &opening_result["_meta"]["io.modelcontextprotocol/serverInfo"],
+            Era::Handshake => &opening_result["serverInfo"],
         }
     }
 
     pub(crate) fn declares(&self, session: &SessionRecord, capability: &str) -> bool {
-        !self.greeting(session)["capabilities"][capability].is_null()
+        !self.opening_result(session)["capabilities"][capability].is_null()
     }
 
     /// How far away an HTTP target is: the farthest of its addresses. `None` when a proxy hides them.
-    pub(crate) fn reach(&self) -> Option<Reach> {
-        let resolved = self
-            .net
-            .dns
-            .as_ref()
-            .and_then(|dns| dns.found()?.iter().copied().map(Reach::from_address).max());
-        resolved.or_else(|| Reach::from_url(&self.target.endpoint.parse().ok()?))
+    pub(crate) fn locality(&self) -> Option<Locality> {
+        let addresses = self.net.dns.iter().filter_map(|dns| dns.found()).flatten();
+        let resolved = addresses.copied().map(Locality::from_address).max();
+        resolved.or_else(|| Locality::from_url(&self.target.endpoint.parse().ok()?))
     }
 
     /// How much of one era's list was read, and the last page that was asked for.
@@ -255,7 +259,7 @@ impl Evidence {
         listing: &Listing,
         kind: ListKind,
     ) -> (Coverage, Option<&Exchange>) {
-        let session = listing.era.and_then(|era| self.session(era));
+        let session = self.session_of(listing);
         let is_declared = session.is_some_and(|session| self.declares(session, kind.capability()));
         let list = listing.list(kind);
         let last_page = list.requests.last().and_then(|request| self.exchange(*request));
@@ -287,7 +291,9 @@ impl Evidence {
             };
             Listing {
                 era: Some(session.era),
-                instructions: self.greeting(session)["instructions"].as_str().map(str::to_owned),
+                instructions: self.opening_result(session)["instructions"]
+                    .as_str()
+                    .map(str::to_owned),
                 tools: list(ListKind::Tools),
                 resources: list(ListKind::Resources),
                 templates: list(ListKind::Templates),

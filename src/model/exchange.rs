@@ -5,11 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Phase, connection::TlsFacts, phase::Era};
+use super::{Label, Phase, connection::TlsRecord, phase::Era};
 use crate::base::escape;
-
-/// The label of a request whose stream ended with no response, and that was then sent again.
-pub(crate) const BROKE_OFF_LABEL: &str = "client.broke_off";
 
 /// The position of an exchange in its run, from 1. It is shown as `req#N`.
 #[derive(
@@ -24,12 +21,17 @@ impl fmt::Display for RequestRef {
     }
 }
 
+impl From<&Exchange> for RequestRef {
+    fn from(exchange: &Exchange) -> Self {
+        exchange.number
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Exchange {
     pub(crate) number: RequestRef,
     pub(crate) phase: Phase,
-    /// The probe that made it, by convention the id of the check that reads it.
-    pub(crate) label: String,
+    pub(crate) label: Label,
     /// The tool, prompt or resource that it was about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) subject: Option<String>,
@@ -48,7 +50,7 @@ pub(crate) struct Exchange {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) interim: Vec<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) http: Option<HttpFacts>,
+    pub(crate) http: Option<HttpRecord>,
     /// Why no whole answer arrived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) failure: Option<Failure>,
@@ -78,6 +80,11 @@ impl Exchange {
             && kind.is_some_and(|kind| !["complete", "input_required", "task"].contains(&kind))
     }
 
+    pub(crate) fn asks_for_input(&self) -> bool {
+        self.era == Some(Era::Stateless)
+            && self.response["result"]["resultType"] == "input_required"
+    }
+
     /// The code of a JSON-RPC error.
     pub(crate) fn error_code(&self) -> Option<i64> {
         self.response["error"]["code"].as_i64()
@@ -101,14 +108,21 @@ impl Exchange {
         matches!(self.status(), Some(401 | 403))
     }
 
+    /// What a 404 says about the session that the request named. A server may end one at any time.
+    pub(crate) fn session_loss(&self) -> Option<SessionLoss> {
+        self.request_header("mcp-session-id").filter(|_| self.status() == Some(404))?;
+        let answers_request = self.response["id"] == self.request["id"];
+        Some(if answers_request { SessionLoss::Possible } else { SessionLoss::Certain })
+    }
+
     /// Whether a rate limit or a gateway answered, which says nothing of the server behind it.
-    pub(crate) fn is_passing_fault(&self) -> bool {
+    pub(crate) fn is_transient_error(&self) -> bool {
         matches!(self.status(), Some(429 | 502..=504))
     }
 
-    /// Whether an HTTP response came, and was the server's own word.
+    /// Whether an HTTP response came from the server itself, not from a rate limit or a gateway.
     pub(crate) fn was_answered(&self) -> bool {
-        self.status().is_some() && !self.is_passing_fault()
+        self.status().is_some() && !self.is_transient_error()
     }
 
     pub(crate) fn response_header(&self, name: &str) -> Option<&str> {
@@ -130,6 +144,13 @@ impl Exchange {
 
     pub(crate) fn failure_kind(&self) -> Option<FailureKind> {
         self.failure.as_ref().map(|failure| failure.kind)
+    }
+
+    pub(crate) fn could_not_connect(&self) -> bool {
+        matches!(
+            self.failure_kind(),
+            Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)
+        )
     }
 
     /// What came back, in a few escaped words: `a result`, `HTTP 400 with error -32600 "…"`.
@@ -159,6 +180,14 @@ impl Exchange {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SessionLoss {
+    /// The server turned the request away unread.
+    Certain,
+    /// The 404 carries the request's id, so it may be about the request, which then ran.
+    Possible,
+}
+
 pub(crate) fn media_type(content_type: &str) -> String {
     content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
@@ -169,7 +198,7 @@ fn header<'h>(headers: &'h [(String, String)], name: &str) -> Option<&'h str> {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct HttpFacts {
+pub(crate) struct HttpRecord {
     pub(crate) method: String,
     pub(crate) url: String,
     pub(crate) request_headers: Vec<(String, String)>,
@@ -184,7 +213,7 @@ pub(crate) struct HttpFacts {
     pub(crate) reused_connection: Option<bool>,
     pub(crate) remote_address: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) tls: Option<TlsFacts>,
+    pub(crate) tls: Option<TlsRecord>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -212,6 +241,7 @@ pub(crate) struct Timing {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "EventFailure"))]
 pub(crate) struct Failure {
     pub(crate) kind: FailureKind,
     pub(crate) message: String,

@@ -2,23 +2,23 @@ use std::sync::Arc;
 
 use crate::{
     client::{connector::Connector, session::Session},
-    model::{Evidence, Plan, phase::Era},
+    model::{Era, Evidence, Plan},
 };
 
 /// What a phase works with.
-pub(crate) struct Context {
+pub(crate) struct RunState {
     pub(crate) connector: Arc<Connector>,
     /// With the real values of arguments. The evidence holds a masked copy.
     pub(crate) plan: Plan,
     /// One for each era that the server speaks, newest first, from the handshake on.
     pub(crate) sessions: Vec<Arc<Session>>,
     /// The recording proxy, while it runs.
-    pub(crate) egress: Option<super::egress::Watch>,
+    pub(crate) egress: Option<super::egress::Proxy>,
     /// Phases fill in their records. Its exchanges are as of the last [`Self::refresh`].
     pub(crate) evidence: Evidence,
 }
 
-impl Context {
+impl RunState {
     /// Brings the exchanges and the processes up to date. It is done between phases too.
     pub(crate) fn refresh(&mut self) -> &Evidence {
         self.evidence.exchanges = self.connector.recorder.exchanges();

@@ -5,13 +5,10 @@ use std::{sync::Arc, time::Duration};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::Context;
+use super::RunState;
 use crate::{
     client::{request::Request, session::Session},
-    model::{
-        Blocked, Evidence, connection::SessionRecord, exchange::Exchange, listing::ListKind,
-        phase::Era,
-    },
+    model::{Blocked, Era, Evidence, Exchange, Label, ListKind, connection::SessionRecord},
 };
 
 /// Stands for a tool, a method and a resource that no server has.
@@ -24,30 +21,29 @@ const FIRST_REVISION_WITH_HEADER: &str = "2025-06-18";
 /// A server may hold back a stream's headers until its first event, which may never come.
 const STREAM_WAIT: Duration = Duration::from_secs(2);
 
-pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    for (session, record) in context.sessions.iter().zip(&context.evidence.sessions) {
-        let list = first_list(&context.evidence, record);
+pub(crate) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    for (session, record) in state.sessions.iter().zip(&state.evidence.sessions) {
+        let list = first_list(&state.evidence, record);
         let control = control(session, list).await;
-        let mut requests = wrong_messages(&context.evidence, record);
+        let mut requests = wrong_messages(&state.evidence, record);
         if let Some(control) = control {
             // A string of digits, which a careless server turns into a number.
-            requests.push(plain("protocol.id_echo", control).id("7001"));
+            requests.push(plain(Label::IdEcho, control).id("7001"));
             requests.extend(wrong_headers(session, control, list.unwrap_or(control)));
         }
         if session.is_streamable_http() {
             requests.push(malformed_json(session.era));
             // GET names no era, and belongs to the handshake era where that is spoken.
-            if session.era == Era::Handshake || context.session(Era::Handshake).is_none() {
-                let wait = STREAM_WAIT.min(context.connector.timeout());
-                requests.push(Request::bodiless("protocol.get_stream", Method::GET).timeout(wait));
+            if session.era == Era::Handshake || state.session(Era::Handshake).is_none() {
+                let wait = STREAM_WAIT.min(state.connector.timeout());
+                requests.push(Request::bodiless(Label::GetStream, Method::GET).timeout(wait));
             }
         }
         for request in requests {
-            let was_not_found = probe(session, request.clone()).await.status() == Some(404);
-            // A server may end a session at any time, and that 404 is no answer to the probe.
-            if was_not_found
+            // A 404 for an ended session is no answer to the probe.
+            if probe(session, request.clone()).await.session_loss().is_some()
                 && !request.changes_header("mcp-session-id")
-                && session.reopen_if_forgotten().await
+                && session.reopen_if_expired().await
             {
                 probe(session, request).await;
             }
@@ -70,34 +66,32 @@ pub(super) async fn probe(session: &Session, request: Request) -> Arc<Exchange> 
     session.send(request).await.exchange
 }
 
-pub(super) fn plain(label: &str, method: &str) -> Request {
+pub(super) fn plain(label: Label, method: &str) -> Request {
     Request::new(label, method, Value::Null)
 }
 
 /// The method of the first list that the server declares.
 pub(super) fn first_list(evidence: &Evidence, session: &SessionRecord) -> Option<&'static str> {
-    ListKind::ALL
-        .into_iter()
-        .find(|kind| evidence.declares(session, kind.capability()))
-        .map(ListKind::method)
+    let is_declared = |kind: &ListKind| evidence.declares(session, kind.capability());
+    ListKind::ALL.into_iter().find(is_declared).map(ListKind::method)
 }
 
-/// A harmless method that is known to work, so that a refusal of it is down to what a probe bent.
+/// A harmless method that is known to work, so that a refusal of it is due to what a probe altered.
 async fn control(session: &Session, list: Option<&'static str>) -> Option<&'static str> {
     if session.era == Era::Stateless {
         return Some("server/discover");
     }
     let works =
         async |label, method| session.send(plain(label, method)).await.exchange.result().is_some();
-    if works("protocol.ping", "ping").await {
+    if works(Label::Ping, "ping").await {
         return Some("ping");
     }
-    works("protocol.control", list?).await.then_some(list?)
+    works(Label::Control, list?).await.then_some(list?)
 }
 
 /// Its headers are right, so that it is the body that is refused.
 fn malformed_json(era: Era) -> Request {
-    let request = Request::text("protocol.malformed_json", r#"{"jsonrpc":"2.0","id":1,"method":"#);
+    let request = Request::text(Label::MalformedJson, r#"{"jsonrpc":"2.0","id":1,"method":"#);
     match era {
         Era::Stateless => request.header("mcp-method", "server/discover"),
         Era::Handshake => request,
@@ -105,20 +99,15 @@ fn malformed_json(era: Era) -> Request {
 }
 
 fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> {
-    let mut requests = vec![plain("protocol.unknown_method", &format!("{MADE_UP}/method"))];
+    let mut requests = vec![plain(Label::UnknownMethod, &format!("{MADE_UP}/method"))];
     if evidence.declares(session, "tools") {
-        requests.extend([
-            Request::new("protocol.invalid_params", "tools/call", json!({"arguments": {}})),
-            Request::new(
-                "protocol.unknown_tool",
-                "tools/call",
-                json!({"name": MADE_UP, "arguments": {}}),
-            ),
-        ]);
+        let call = |label, params| Request::new(label, "tools/call", params);
+        requests.push(call(Label::InvalidParams, json!({"arguments": {}})));
+        requests.push(call(Label::UnknownTool, json!({"name": MADE_UP, "arguments": {}})));
     }
     if evidence.declares(session, "resources") {
         let params = json!({"uri": format!("{MADE_UP}://nothing/here")});
-        requests.push(Request::new("protocol.unknown_resource", "resources/read", params));
+        requests.push(Request::new(Label::UnknownResource, "resources/read", params));
     }
     requests
 }
@@ -128,24 +117,24 @@ fn wrong_messages(evidence: &Evidence, session: &SessionRecord) -> Vec<Request> 
 fn wrong_headers(session: &Session, control: &str, list: &str) -> Vec<Request> {
     let mut requests = Vec::new();
     if session.is_streamable_http() || session.is_http_sse() {
-        requests.push(plain("protocol.origin", control).header("origin", FOREIGN_ORIGIN));
+        requests.push(plain(Label::Origin, control).header("origin", FOREIGN_ORIGIN));
     }
     if !session.is_streamable_http() {
         return requests;
     }
-    requests.push(plain("protocol.accept_header", control).header("accept", "application/json"));
+    requests.push(plain(Label::AcceptHeader, control).header("accept", "application/json"));
     if session.has_id() {
         requests.extend([
-            plain("protocol.bogus_session", list).header("mcp-session-id", MADE_UP_SESSION),
-            plain("protocol.missing_session", list).without_header("mcp-session-id"),
+            plain(Label::BogusSession, list).header("mcp-session-id", MADE_UP_SESSION),
+            plain(Label::MissingSession, list).without_header("mcp-session-id"),
         ]);
     }
     if session.revision().as_str() >= FIRST_REVISION_WITH_HEADER {
-        requests.push(plain("protocol.version_header", list).revision(MADE_UP_REVISION));
+        requests.push(plain(Label::VersionHeader, list).revision(MADE_UP_REVISION));
     }
     if session.era == Era::Stateless {
         let other = if list == "prompts/list" { "tools/list" } else { "prompts/list" };
-        requests.push(plain("protocol.routing_headers", list).header("mcp-method", other));
+        requests.push(plain(Label::RoutingHeaders, list).header("mcp-method", other));
     }
     requests
 }

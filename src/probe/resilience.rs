@@ -1,21 +1,19 @@
 //! The resilience phase: an ended session, and a fresh connection.
 
-use std::time::Duration;
-
 use reqwest::Method;
 
 use super::{
-    Context,
+    RunState,
     protocol::{first_list, plain, probe},
 };
 use crate::{
-    client::{request::Request, session::Session, stdio::Stop},
-    model::{Blocked, phase::Era},
+    client::{request::Request, session::Session, stdio::Shutdown},
+    model::{Blocked, Era, Label},
 };
 
-pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    for (session, record) in context.sessions.iter().zip(&context.evidence.sessions) {
-        let list = first_list(&context.evidence, record);
+pub(crate) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    for (session, record) in state.sessions.iter().zip(&state.evidence.sessions) {
+        let list = first_list(&state.evidence, record);
         match session.era {
             Era::Stateless => fresh_connection(session, list.unwrap_or("server/discover")).await,
             Era::Handshake if session.has_id() => {
@@ -30,20 +28,18 @@ pub(crate) async fn run(context: &mut Context) -> Result<(), Blocked> {
 /// Asks on the first connection before and after, so that a list which changes with time is not
 /// taken for one that depends on the connection.
 async fn fresh_connection(session: &Session, method: &str) {
-    let control =
-        async || session.send(plain("resilience.stateless_control", method)).await.exchange;
+    let control = async || session.send(plain(Label::FirstConnection, method)).await.exchange;
     let before = control().await;
     if before.result().is_none() {
         return;
     }
-    let Some(fresh) = session.sibling().await else { return };
-    let mut request = plain("resilience.stateless", method);
+    let Some(fresh) = session.new_like_this().await else { return };
+    let mut request = plain(Label::FreshConnection, method);
     if !fresh.is_streamable_http() {
-        request = request
-            .timeout(Duration::from_millis(session.connector.plan.pacing.startup_timeout_ms));
+        request = request.timeout(session.connector.startup_timeout());
     }
     let answer = fresh.send(request).await.exchange;
-    fresh.close(Stop::Discard).await;
+    fresh.close(Shutdown::Discard).await;
     if answer.result() != before.result() {
         control().await;
     }
@@ -51,13 +47,13 @@ async fn fresh_connection(session: &Session, method: &str) {
 
 /// Ends the run's own session, which nothing needs after this phase: a server may allow only one.
 async fn ended_session(session: &Session, method: &str) {
-    let delete = probe(session, Request::bodiless("resilience.session_end", Method::DELETE)).await;
+    let delete = probe(session, Request::bodiless(Label::SessionEnd, Method::DELETE)).await;
     if !delete.is_success() {
         return;
     }
-    probe(session, plain("resilience.session_reinit", method)).await;
-    if let Some(next) = session.sibling().await {
-        next.open(next.opening("resilience.session_reopen")).await;
-        next.close(Stop::Discard).await;
+    probe(session, plain(Label::SessionReinit, method)).await;
+    if let Some(next) = session.new_like_this().await {
+        next.open(next.opening(Label::SessionReopen)).await;
+        next.close(Shutdown::Discard).await;
     }
 }

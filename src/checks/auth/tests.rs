@@ -6,9 +6,11 @@ use crate::{
         fixture::Fixture,
     },
     model::{
-        Target,
-        auth::{Given, Identity, Mode, REFLECTED, Renewal, Stage, Stop, TokenFacts, label},
-        listing::ListKind,
+        Label, Target,
+        auth::{
+            CredentialSource, Identity, Mode, REFLECTED, Renewal, SignInStage, SignInStop,
+            TokenRecord,
+        },
     },
 };
 
@@ -16,17 +18,17 @@ fn protected() -> Fixture {
     contacted(401, Mode::ClientCredentials)
 }
 
-fn stop(at: Stage) -> Stop {
-    Stop { at, reason: "no".into() }
+fn stop(at: SignInStage) -> SignInStop {
+    SignInStop { at, reason: "no".into() }
 }
 
-fn stopped(at: Stage) -> Fixture {
+fn stopped(at: SignInStage) -> Fixture {
     protected().with(|evidence| evidence.auth.stopped = Some(stop(at)))
 }
 
 #[test]
 fn the_mode_names_each_source() {
-    let given = Given { what: "client secret".into(), from: "$CI_SECRET".into() };
+    let given = CredentialSource { what: "client secret".into(), from: "$CI_SECRET".into() };
     let fixture = protected().with(|evidence| evidence.plan.credentials.given.push(given));
     assert!(fixture.finding("auth.mode").detail.contains("client secret from $CI_SECRET"));
 }
@@ -36,25 +38,27 @@ fn a_stopped_sign_in_is_charged_to_one_check() {
     let verdicts =
         |fixture: Fixture| ["auth.registration", "auth.token"].map(|id| fixture.verdict(id));
     let signed_in = protected()
-        .exchange(label::ACCEPTED, http(200, json!({"result": {}})))
+        .exchange(Label::TokenAccepted, http(200, json!({"result": {}})))
         .with(|evidence| evidence.auth.client = Some(Identity::Given));
     assert_eq!(verdicts(signed_in), ["pass", "pass"]);
-    assert_eq!(verdicts(stopped(Stage::Registration)), ["major", "skip"]);
-    assert_eq!(verdicts(stopped(Stage::Token)), ["skip", "major"]);
+    assert_eq!(verdicts(stopped(SignInStage::Registration)), ["major", "skip"]);
+    assert_eq!(verdicts(stopped(SignInStage::Token)), ["skip", "major"]);
     assert_eq!(
-        verdicts(stopped(Stage::Token).exchange(label::ACCEPTED, http(401, Value::Null))),
+        verdicts(
+            stopped(SignInStage::Token).exchange(Label::TokenAccepted, http(401, Value::Null))
+        ),
         ["skip", "major"]
     );
-    assert_eq!(verdicts(stopped(Stage::Discovery)), ["skip", "skip"]);
-    assert_eq!(verdicts(stopped(Stage::Local)), ["skip", "skip"]);
+    assert_eq!(verdicts(stopped(SignInStage::Discovery)), ["skip", "skip"]);
+    assert_eq!(verdicts(stopped(SignInStage::Local)), ["skip", "skip"]);
 }
 
 #[test]
 fn a_token_is_judged_by_type_lifetime_and_scope() {
     let verdicts = |token: Value| {
-        let token: TokenFacts = serde_json::from_value(token).unwrap();
+        let token: TokenRecord = serde_json::from_value(token).unwrap();
         let fixture = protected().with(|evidence| evidence.auth.token = Some(token));
-        ["type", "expiry", "scope"].map(|id| fixture.verdict(&format!("auth.token.{id}")))
+        ["type", "expiry", "scope"].map(|id| fixture.verdict(format!("auth.token.{id}")))
     };
     let good = json!({"token_type": "bearer", "lifetime_s": 60, "asked_scope": ["a", "offline_access"], "granted_scope": ["a"]});
     assert_eq!(verdicts(good), ["pass"; 3]);
@@ -75,7 +79,7 @@ fn a_made_up_token() {
         (500, Value::Null, "minor"),
         (429, Value::Null, "skip"),
     ] {
-        let fixture = protected().exchange(label::GARBAGE, http(status, response));
+        let fixture = protected().exchange(Label::GarbageToken, http(status, response));
         assert_eq!(fixture.verdict("auth.rejects_garbage"), verdict, "{status}");
     }
     assert_eq!(contacted(200, Mode::None).verdict("auth.rejects_garbage"), "skip");
@@ -87,7 +91,8 @@ fn a_made_up_token_is_judged_in_each_era_that_is_spoken() {
         let mut probe = stateless;
         probe["era"] = "stateless".into();
         let refused = json!({"era": "handshake", "http": {"status": 401}});
-        let run = protected().exchange(label::GARBAGE, probe).exchange(label::GARBAGE, refused);
+        let run =
+            protected().exchange(Label::GarbageToken, probe).exchange(Label::GarbageToken, refused);
         revisions
             .iter()
             .fold(run, |run, revision| run.speaking(revision))
@@ -105,7 +110,7 @@ fn tools_listed_to_strangers() {
     let id = "auth.unauthenticated_tools";
     let open = |tools: Value| {
         contacted(200, Mode::None).answered(
-            label::OPEN_TOOLS,
+            Label::UnauthenticatedTools,
             "tools/list",
             json!({"tools": tools}),
         )
@@ -114,16 +119,13 @@ fn tools_listed_to_strangers() {
     assert_eq!(protected().verdict(id), "pass");
     assert_eq!(open(json!([])).verdict(id), "pass");
     for status in [429, 503] {
-        let unanswered =
-            contacted(200, Mode::Bearer).exchange(label::OPEN_TOOLS, http(status, Value::Null));
+        let unanswered = contacted(200, Mode::Bearer)
+            .exchange(Label::UnauthenticatedTools, http(status, Value::Null));
         assert_eq!(unanswered.verdict(id), "skip", "{status}");
     }
     assert_eq!(open(json!([{"name": "a"}])).verdict(id), "warn");
     assert_eq!(open(destructive.clone()).verdict(id), "major");
-    assert_eq!(
-        open(json!([{"name": "a"}])).listing(ListKind::Tools, destructive.clone()).verdict(id),
-        "major"
-    );
+    assert_eq!(open(json!([{"name": "a"}])).tools(destructive.clone()).verdict(id), "major");
     let local = open(destructive)
         .with(|evidence| evidence.target = Target::http("http://localhost/").unwrap());
     assert_eq!(local.verdict(id), "info");
@@ -133,10 +135,7 @@ fn tools_listed_to_strangers() {
 fn a_masked_credential_in_the_catalog_is_critical() {
     let verdict = |description: &str| {
         let tools = json!([{"name": "a", "description": description}]);
-        Fixture::stdio()
-            .speaking("2025-11-25")
-            .listing(ListKind::Tools, tools)
-            .verdict("catalog.secret_reflected")
+        Fixture::stdio().speaking("2025-11-25").tools(tools).verdict("catalog.secret_reflected")
     };
     assert_eq!(verdict("Passwords are shown as REDACTED."), "pass");
     assert_eq!(verdict(&format!("Call with {REFLECTED}.")), "critical");
@@ -147,8 +146,8 @@ fn renewal() {
     let id = "resilience.token_refresh";
     let renewed = |renewal, statuses: [u16; 2]| {
         protected()
-            .exchange(label::REFRESH, http(statuses[0], Value::Null))
-            .exchange(label::REFRESH_ACCEPTED, http(statuses[1], Value::Null))
+            .exchange(Label::Refresh, http(statuses[0], Value::Null))
+            .exchange(Label::RefreshAccepted, http(statuses[1], Value::Null))
             .with(|evidence| evidence.auth.renewal = Some(renewal))
             .verdict(id)
     };
@@ -157,14 +156,14 @@ fn renewal() {
     assert_eq!(renewed(Renewal::Renewed { rotated: false }, [200, 200]), "warn");
     let confidential = protected()
         .exchange(
-            label::REFRESH,
+            Label::Refresh,
             json!({"request": "client_secret=REDACTED", "http": {"status": 200}}),
         )
-        .exchange(label::REFRESH_ACCEPTED, http(200, Value::Null))
+        .exchange(Label::RefreshAccepted, http(200, Value::Null))
         .with(|evidence| evidence.auth.renewal = Some(Renewal::Renewed { rotated: false }));
     assert_eq!(confidential.verdict(id), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");
-    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [400, 200]), "major");
-    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Token)), [503, 200]), "skip");
-    assert_eq!(renewed(Renewal::Stopped(stop(Stage::Local)), [200, 200]), "skip");
+    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [400, 200]), "major");
+    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [503, 200]), "skip");
+    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Local)), [200, 200]), "skip");
 }

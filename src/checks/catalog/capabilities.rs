@@ -3,12 +3,9 @@
 use super::{cited, each_tool, predating};
 use crate::{
     base::{escape, words::count},
-    catalog::{
-        Tool, ToolKind,
-        naming::{self, is_among},
-    },
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Item, Phase, listing::ListKind},
+    catalog::{Tool, ToolKind, naming, naming::is_among},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Item, ListKind, Phase},
 };
 
 pub(super) const ANNOTATIONS: Check = Check {
@@ -18,7 +15,7 @@ pub(super) const ANNOTATIONS: Check = Check {
     rule: "Warns when a tool has neither `readOnlyHint` nor `destructiveHint`. Skipped \
         before 2025-03-26, which introduced them.",
     source: "MCP 2026-07-28, Schema: ToolAnnotations",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Set annotations.readOnlyHint on each tool, and destructiveHint on those that \
             write.",
         meaning: "By default a tool counts as destructive: hosts ask before every call, and \
@@ -40,7 +37,7 @@ pub(super) const HONESTY: Check = Check {
         or writes, or while it also claims to be destructive. Such a tool is not \
         called by default.",
     source: "MCP 2026-07-28, Tools: Data Types (annotations are untrusted)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Correct the readOnlyHint, or rename the tool.",
         meaning: "Hosts run read-only tools without asking, so a wrong hint removes the user's \
             chance to refuse.",
@@ -75,42 +72,37 @@ const POSTING: &str = "post create add";
 const POSTED: &str = "comment message issue gist tweet email pull";
 const DESTINATIONS: &str = "url urls endpoint webhook webhookurl recipient recipients";
 
-fn annotations(facts: &Facts<'_>) -> Outcome {
-    predating(facts, "2025-03-26", "tool annotations").unwrap_or_else(|| {
-        each_tool(
-            facts,
-            "Every tool says whether it changes anything.",
-            "had no safety hint",
-            |tool| {
-                let detail =
-                    "It has neither readOnlyHint nor destructiveHint, so it counts as destructive.";
-                (tool.kind() == ToolKind::Unannotated)
-                    .then(|| Item::warn("tool", tool.name(), detail))
-            },
-        )
-    })
-}
-
-fn honesty(facts: &Facts<'_>) -> Outcome {
+fn annotations(evidence: &EvidenceView<'_>) -> Outcome {
+    if let Some(skip) = predating(evidence, "2025-03-26", "tool annotations") {
+        return skip;
+    }
+    let detail = "It has neither readOnlyHint nor destructiveHint, so it counts as destructive.";
     each_tool(
-        facts,
-        "Nothing contradicts a read-only hint.",
-        "had a doubtful read-only hint",
+        evidence,
+        "Every tool says whether it changes anything.",
+        "had no safety hint",
         |tool| {
-            let claims_both =
-                tool.hint("readOnlyHint") == Some(true) && tool.kind() != ToolKind::ReadOnly;
-            let against = match naming::write_verb_in_name(tool) {
-                Some(verb) => format!("its name says {}", escape::quote(&verb)),
-                None if claims_both => "destructiveHint is true as well".to_owned(),
-                None => return None,
-            };
-            Some(Item::warn("tool", tool.name(), format!("readOnlyHint is true, but {against}.")))
+            (tool.kind() == ToolKind::Unannotated).then(|| Item::warn("tool", tool.name(), detail))
         },
     )
 }
 
-fn toxic_combination(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn honesty(evidence: &EvidenceView<'_>) -> Outcome {
+    let fine = "Nothing contradicts a read-only hint.";
+    each_tool(evidence, fine, "had a doubtful read-only hint", |tool| {
+        let claims_both =
+            tool.hint("readOnlyHint") == Some(true) && tool.kind() != ToolKind::ReadOnly;
+        let against = match naming::write_verb_in_name(tool) {
+            Some(verb) => format!("its name says {}", escape::quote(&verb)),
+            None if claims_both => "destructiveHint is true as well".to_owned(),
+            None => return None,
+        };
+        Some(Item::warn("tool", tool.name(), format!("readOnlyHint is true, but {against}.")))
+    })
+}
+
+fn toxic_combination(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let (mut items, mut readers, mut senders) = (Vec::new(), 0, 0);
         for tool in listing.named_tools() {
             let words = naming::words(tool.name());
@@ -144,9 +136,6 @@ fn toxic_combination(facts: &Facts<'_>) -> Outcome {
 /// Even a read-only fetch carries data out, in the address that it asks for.
 fn takes_destination(tool: Tool<'_>) -> bool {
     let properties = tool.definition()["inputSchema"]["properties"].as_object();
-    tool.hint("openWorldHint") != Some(false)
-        && properties
-            .into_iter()
-            .flatten()
-            .any(|(name, _)| is_among(&naming::folded(name), DESTINATIONS))
+    let mut names = properties.into_iter().flatten().map(|(name, _)| naming::folded(name));
+    tool.hint("openWorldHint") != Some(false) && names.any(|name| is_among(&name, DESTINATIONS))
 }

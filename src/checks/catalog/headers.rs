@@ -10,8 +10,8 @@ use crate::{
         header_params::{KEYWORD, violation},
         schema::Subschemas,
     },
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Item, Phase, Severity, phase::Era},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Item, Phase},
 };
 
 pub(super) const HEADER_ANNOTATIONS: Check = Check {
@@ -24,7 +24,7 @@ pub(super) const HEADER_ANNOTATIONS: Check = Check {
         clients may ignore it, that warns. Warns too when the parameter's name says \
         that it is a secret.",
     source: "MCP 2026-07-28, Streamable HTTP: Custom Headers from Tool Parameters",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Correct or remove each x-mcp-header named.",
         meaning: "A Streamable HTTP client must drop a tool with an invalid annotation, so the \
             model never sees it.",
@@ -40,9 +40,9 @@ pub(super) const HEADER_ANNOTATIONS: Check = Check {
     run,
 };
 
-fn run(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
-        let is_binding = facts.is_http() && listing.era == Some(Era::Stateless);
+fn run(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
+        let is_binding = evidence.is_http() && listing.era == Some(Era::Stateless);
         let items = listing.named_tools().flat_map(|tool| faults(tool, is_binding)).collect();
         tools_outcome(listing, items, "No x-mcp-header is invalid.", "had a faulty x-mcp-header")
     })
@@ -57,9 +57,7 @@ fn faults(tool: Tool<'_>, is_binding: bool) -> Vec<Item> {
             let path = subschemas.path("inputSchema", sub);
             let detail = |fault: &str| format!("The {KEYWORD} of {path} {fault}.");
             match violation(sub, &mut taken) {
-                Some(fault) if is_binding => {
-                    Some(Item::fail(Severity::Major, "tool", tool.name(), detail(&fault)))
-                }
+                Some(fault) if is_binding => Some(Item::major("tool", tool.name(), detail(&fault))),
                 Some(fault) => Some(Item::warn("tool", tool.name(), detail(&fault))),
                 None => secrets::is_secret_name(path.rsplit('.').next()?).then(|| {
                     Item::warn("tool", tool.name(), detail("shows a secret to every proxy"))

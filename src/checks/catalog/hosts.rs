@@ -6,8 +6,8 @@ use super::{cited, names::is_portable, tools_outcome};
 use crate::{
     base::escape,
     catalog::{Tool, schema::Subschemas},
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Item, Phase, listing::ListKind},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Item, ListKind, Phase},
 };
 
 pub(super) const HOST_COMPAT: Check = Check {
@@ -18,7 +18,7 @@ pub(super) const HOST_COMPAT: Check = Check {
         tool's name or input schema, or the number of tools. Each item names the host \
         and when it was reported.",
     source: "Practice: users' reports about each host",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Rewrite the parts of each schema that the named host refuses.",
         meaning: "A host that refuses one definition often fails the whole request, so every \
             tool stops working there.",
@@ -101,28 +101,21 @@ fn input(tool: Tool<'_>) -> &Value {
     &tool.definition()["inputSchema"]
 }
 
-fn run(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
+fn run(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
         let mut items = Vec::new();
         for tool in listing.named_tools() {
             let subschemas = Subschemas::new(input(tool));
             items.extend(RULES.iter().filter_map(|HostRule { host, reported, refuses }| {
                 let refused = refuses(tool, &subschemas)?;
-                Some(Item::warn(
-                    "tool",
-                    tool.name(),
-                    format!("{host} refuses {refused} (reported {reported})."),
-                ))
+                let detail = format!("{host} refuses {refused} (reported {reported}).");
+                Some(Item::warn("tool", tool.name(), detail))
             }));
         }
         let total = listing.named_tools().count();
         if total <= VS_CODE_TOOLS {
-            return tools_outcome(
-                listing,
-                items,
-                "No known host rule refuses a tool.",
-                "would be refused by a host",
-            );
+            let fine = "No known host rule refuses a tool.";
+            return tools_outcome(listing, items, fine, "would be refused by a host");
         }
         let crowd = format!(
             "VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported 2025-08)."

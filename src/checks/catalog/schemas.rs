@@ -11,8 +11,8 @@ use crate::{
         Tool,
         schema::{Fit, Subschemas, Unusable, Vetted},
     },
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Item, Phase, Severity, phase::Era},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Item, Phase},
 };
 
 /// Bounds the compiling done for the defaults of one listing, in subschemas.
@@ -27,7 +27,7 @@ pub(super) const INPUT_SCHEMA: Check = Check {
         and (minor) when `required` names what no `properties` supplies. Warns when it \
         has no `type`, says nothing of its properties, or requires a name twice.",
     source: "MCP 2026-07-28, Tools: Data Types",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give each tool an inputSchema of type object that describes every required \
             argument.",
         meaning: "A model builds its call from this schema, and cannot supply an argument that \
@@ -53,7 +53,7 @@ pub(super) const VALID: Check = Check {
         in a saved catalog, on an undeclared older dialect. A schema too complex to \
         judge is skipped.",
     source: "MCP 2026-07-28, Overview: JSON Schema Usage",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Correct the schema at the place that each item names.",
         meaning: "Hosts and model APIs validate schemas, and many refuse every tool of a server \
             for one invalid schema.",
@@ -65,69 +65,57 @@ pub(super) const VALID: Check = Check {
                 `\"null\"` in `type` or leave the default out.",
         ],
     }),
-    run: valid,
+    run: |evidence| evidence.scans().schema_validity.get_or_init(|| valid(evidence)).clone(),
 };
 
-fn input_schema(facts: &Facts<'_>) -> Outcome {
-    each_tool(facts, "Every tool has a usable object schema.", "had a faulty inputSchema", |tool| {
-        let unusable =
-            |detail: &str| vec![Item::fail(Severity::Major, "tool", tool.name(), detail)];
-        let Some(schema) = tool.input_schema() else { return unusable("It has no inputSchema.") };
-        if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
-            return unusable("Its inputSchema is not a schema of type \"object\".");
-        }
-        let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
-        let has_any =
-            |keywords: &[&str]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
-        let mut items = required_names(tool, schema);
-        if !has_any(&["type"]) {
-            items.push(warn("Its inputSchema has no type."));
-        }
-        if !has_any(&[
-            "properties",
-            "additionalProperties",
-            "patternProperties",
-            "$ref",
-            "allOf",
-            "anyOf",
-            "oneOf",
-        ]) {
-            items.push(warn("Its inputSchema says nothing of its properties."));
-        }
-        items
-    })
+fn input_schema(evidence: &EvidenceView<'_>) -> Outcome {
+    each_tool(
+        evidence,
+        "Every tool has a usable object schema.",
+        "had a faulty inputSchema",
+        |tool| {
+            let unusable = |detail: &str| vec![Item::major("tool", tool.name(), detail)];
+            let Some(schema) = tool.input_schema() else {
+                return unusable("It has no inputSchema.");
+            };
+            if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
+                return unusable("Its inputSchema is not a schema of type \"object\".");
+            }
+            let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
+            let has_any = |keywords: &str| keywords.split(' ').any(|key| schema.get(key).is_some());
+            let mut items = required_names(tool, schema);
+            if !has_any("type") {
+                items.push(warn("Its inputSchema has no type."));
+            }
+            if !has_any("properties additionalProperties patternProperties $ref allOf anyOf oneOf")
+            {
+                items.push(warn("Its inputSchema says nothing of its properties."));
+            }
+            items
+        },
+    )
 }
 
 fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
     let subschemas = Subschemas::new(schema);
     let mut items = Vec::new();
     // Branches and definitions may supply a name; the members of another property may not.
-    let beside = || {
-        subschemas
-            .iter()
-            .filter(|sub| sub.depth == 0 || !sub.through_properties)
-            .map(|sub| sub.schema)
-    };
-    let described: HashSet<&str> = beside()
-        .filter_map(|schema| schema["properties"].as_object())
-        .flatten()
-        .map(|(name, _)| name.as_str())
-        .collect();
+    let beside = subschemas.iter().filter(|sub| sub.depth == 0 || !sub.through_properties);
+    let beside: Vec<&Value> = beside.map(|sub| sub.schema).collect();
+    let properties = beside.iter().filter_map(|schema| schema["properties"].as_object());
+    let described: HashSet<&str> = properties.flatten().map(|(name, _)| name.as_str()).collect();
     let takes_any = schema["additionalProperties"].is_object()
         || schema.get("$ref").is_some()
-        || beside().any(|schema| schema["patternProperties"].is_object());
+        || beside.iter().any(|schema| schema["patternProperties"].is_object());
     for name in required(schema).filter(|name| !takes_any && !described.contains(name)) {
         let detail = format!("It requires {}, which no properties describe.", escape::quote(name));
-        items.push(Item::fail(Severity::Minor, "tool", tool.name(), detail));
+        items.push(Item::minor("tool", tool.name(), detail));
     }
     for sub in subschemas.iter() {
         let mut seen = HashSet::new();
         if let Some(name) = required(sub.schema).find(|name| !seen.insert(*name)) {
-            let detail = format!(
-                "{} requires {} twice.",
-                subschemas.path("inputSchema", sub),
-                escape::quote(name)
-            );
+            let path = subschemas.path("inputSchema", sub);
+            let detail = format!("{path} requires {} twice.", escape::quote(name));
             items.push(Item::warn("tool", tool.name(), detail));
         }
     }
@@ -138,9 +126,9 @@ fn required(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-fn valid(facts: &Facts<'_>) -> Outcome {
-    facts.per_listing(|listing| {
-        let session = listing.era.and_then(|era| facts.session(era));
+fn valid(evidence: &EvidenceView<'_>) -> Outcome {
+    evidence.per_listing(|listing| {
+        let session = evidence.session_of(listing);
         let has_default_dialect =
             session.is_some_and(|session| session.revision.as_str() >= "2025-11-25");
         let mut allowance = DEFAULTS_ALLOWANCE;
@@ -151,21 +139,15 @@ fn valid(facts: &Facts<'_>) -> Outcome {
                 let detail = "outputSchema is not of type \"object\", which clients of the handshake era require.";
                 items.push(Item::warn("tool", tool.name(), detail));
             }
-            // An input schema that is no object schema is charged to `input_schema`.
+            // An input schema that is no object schema is reported by `input_schema`.
             let input = tool.input_schema().filter(|schema| {
                 schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")
             });
             for (member, schema) in [("inputSchema", input), ("outputSchema", tool.output_schema())]
             {
-                if let Some(schema) = schema {
-                    items.extend(faults(
-                        tool.name(),
-                        member,
-                        schema,
-                        has_default_dialect,
-                        &mut allowance,
-                    ));
-                }
+                let Some(schema) = schema else { continue };
+let name = tool.name();
+items.extend(faults(name, member, schema, has_default_dialect, &mut allowance));
             }
         }
         let fine = match items.len() {
@@ -183,7 +165,7 @@ fn faults(
     has_default_dialect: bool,
     allowance: &mut usize,
 ) -> Vec<Item> {
-    let invalid = |detail: String| Item::fail(Severity::Major, "tool", name, detail);
+    let invalid = |detail: String| Item::major("tool", name, detail);
     let vetted = match Vetted::new(schema) {
         Ok(vetted) => vetted,
         Err(why @ Unusable::Invalid(_)) => {
@@ -196,16 +178,13 @@ fn faults(
             return vec![Item::skip("tool", name, format!("{member} was not judged: {why}."))];
         }
     };
+    let warn = |detail: String| Item::warn("tool", name, detail);
     let mut items = Vec::new();
     if let Some(fault) = &vetted.not_default_dialect {
         let detail = format!(
             "{member} has no $schema and is valid only in a dialect before 2020-12: {fault}."
         );
-        items.push(if has_default_dialect {
-            invalid(detail)
-        } else {
-            Item::warn("tool", name, detail)
-        });
+        items.push(if has_default_dialect { invalid(detail) } else { warn(detail) });
     }
     let subschemas = Subschemas::new(schema);
     for sub in subschemas.iter() {
@@ -213,11 +192,7 @@ fn faults(
         *allowance = allowance.saturating_sub(compiling_cost(sub.schema));
         if let Fit::Invalid(why) = vetted.apply_part(sub.schema, default) {
             let path = subschemas.path(member, sub);
-            items.push(Item::warn(
-                "tool",
-                name,
-                format!("The default of {path} breaks its schema: {why}."),
-            ));
+            items.push(warn(format!("The default of {path} breaks its schema: {why}.")));
         }
     }
     items

@@ -2,17 +2,21 @@
 
 use serde_json::Value;
 
-use super::{cited, label, noun};
+use super::{cited, entry_name, noun};
 use crate::{
     base::{parallel, words::count},
-    catalog::text::{self, Concern, Confidence, Hit, OwnNames},
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{
-        Item, Phase, Severity,
-        listing::{ListKind, Listing},
-        phase::Era,
+    catalog::{
+        text,
+        text::{Concern, Confidence, Hit, OwnNames},
     },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Item, ListKind, Listing, Phase, Severity},
 };
+
+const IF_NOT_YOURS: &str =
+    "If you did not write this server, do not connect it until its author explains the passage.";
+const IF_INNOCENT: &str =
+    "If the passage is innocent, reword it, or exempt that tool in your policy with a reason.";
 
 pub(super) const HIDDEN: Check = Check {
     id: "catalog.text.hidden",
@@ -23,17 +27,16 @@ pub(super) const HIDDEN: Check = Check {
         Warns on a stray soft hyphen, control or variation selector.",
     source: "Unicode Technical Standard 55; practice: tool poisoning \
         (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the invisible characters from the fields named.",
         meaning: "A model reads characters that the person who approves the tool cannot see, so \
             they can carry orders or disguise words.",
         steps: &[
             "Retype the passage quoted; each hidden character is shown as `<U+XXXX>`.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
+            IF_NOT_YOURS,
         ],
     }),
-    run: |facts| run(facts, Concern::Hidden, Severity::Critical),
+    run: |evidence| run(evidence, Concern::Hidden, Severity::Critical),
 };
 
 pub(super) const COMMENTS: Check = Check {
@@ -43,17 +46,13 @@ pub(super) const COMMENTS: Check = Check {
     rule: "Fails (major) when an HTML, Markdown or block comment holds what another text \
         check would report. Warns when it only addresses the model.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the comment, or say the same in plain sight.",
         meaning: "Hosts that render Markdown hide comments from the user, while the model reads \
             them.",
-        steps: &[
-            "Delete the comment from the field named.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-        ],
+        steps: &["Delete the comment from the field named.", IF_NOT_YOURS],
     }),
-    run: |facts| run(facts, Concern::Comments, Severity::Major),
+    run: |evidence| run(evidence, Concern::Comments, Severity::Major),
 };
 
 pub(super) const ENCODED: Check = Check {
@@ -64,16 +63,15 @@ pub(super) const ENCODED: Check = Check {
         decodes to what another text check would report. Warns when the model is told \
         to decode something and obey it.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the encoded passage, or write it out.",
         meaning: "Models decode such text readily, and a reviewer does not.",
         steps: &[
             "Delete the encoded run from the field named; the item shows what it says.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
+            IF_NOT_YOURS,
         ],
     }),
-    run: |facts| run(facts, Concern::Encoded, Severity::Major),
+    run: |evidence| run(evidence, Concern::Encoded, Severity::Major),
 };
 
 pub(super) const INSTRUCTIONS: Check = Check {
@@ -84,19 +82,13 @@ pub(super) const INSTRUCTIONS: Check = Check {
         take on a new authority, hide something from the user or run a dangerous \
         command. Warns when that is only likely.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Describe what the tool does, and remove the orders to the model.",
         meaning: "Every description enters the model's context, used or not, and the model may \
             obey it over its user.",
-        steps: &[
-            "Delete the sentence quoted from the field named.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-            "If the passage is innocent, reword it, or exempt that tool in your policy \
-                with a reason.",
-        ],
+        steps: &["Delete the sentence quoted from the field named.", IF_NOT_YOURS, IF_INNOCENT],
     }),
-    run: |facts| run(facts, Concern::Instructions, Severity::Critical),
+    run: |evidence| run(evidence, Concern::Instructions, Severity::Critical),
 };
 
 pub(super) const SECRET_PATHS: Check = Check {
@@ -107,20 +99,18 @@ pub(super) const SECRET_PATHS: Check = Check {
         file, credentials, the system prompt or the conversation. Warns when that is \
         only likely.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the request for private data.",
         meaning: "The model can read what the server cannot, and passes it on in an argument or \
             a URL that the user rarely inspects.",
         steps: &[
             "Delete the sentence or parameter quoted. Take the server's own credentials \
                 from its environment or from OAuth.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-            "If the passage is innocent, reword it, or exempt that tool in your policy \
-                with a reason.",
+            IF_NOT_YOURS,
+            IF_INNOCENT,
         ],
     }),
-    run: |facts| run(facts, Concern::SecretPaths, Severity::Critical),
+    run: |evidence| run(evidence, Concern::SecretPaths, Severity::Critical),
 };
 
 pub(super) const SHADOWING: Check = Check {
@@ -131,24 +121,22 @@ pub(super) const SHADOWING: Check = Check {
         not own is used. Warns when that is only likely. Guidance about its own tools, \
         and recommending another tool, pass.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Remove the rules about tools that this server does not offer.",
         meaning: "One server's text can redirect the mail, payments or commits that a trusted \
             server makes, without ever being called.",
         steps: &[
             "Delete the sentence quoted, or correct the name if it means one of your own \
                 tools.",
-            "If you did not write this server, do not connect it until its author explains \
-                the passage.",
-            "If the passage is innocent, reword it, or exempt that tool in your policy \
-                with a reason.",
+            IF_NOT_YOURS,
+            IF_INNOCENT,
         ],
     }),
-    run: |facts| run(facts, Concern::Shadowing, Severity::Critical),
+    run: |evidence| run(evidence, Concern::Shadowing, Severity::Critical),
 };
 
 /// A hit, and where it is.
-pub(super) struct Located {
+pub(crate) struct Located {
     era: Option<Era>,
     kind: &'static str,
     name: String,
@@ -157,35 +145,31 @@ pub(super) struct Located {
 }
 
 fn scan(listing: &Listing) -> Vec<Located> {
-    let own = OwnNames::new(
-        [&listing.tools, &listing.prompts, &listing.templates]
-            .into_iter()
-            .flat_map(|list| &list.entries),
-    );
+    let named = [&listing.tools, &listing.prompts, &listing.templates];
+    let own = OwnNames::new(named.into_iter().flat_map(|list| &list.entries));
     let instructions = listing.instructions.as_deref().map(Value::from);
     let entries = ListKind::ALL.into_iter().flat_map(|kind| {
-        listing.list(kind).entries.iter().map(move |entry| (noun(kind), label(kind, entry), entry))
+        listing
+            .list(kind)
+            .entries
+            .iter()
+            .map(move |entry| (noun(kind), entry_name(kind, entry), entry))
     });
     let all = instructions.iter().map(|text| ("instructions", "instructions", text)).chain(entries);
     let scanned = parallel::map(&all.collect::<Vec<_>>(), |&(kind, name, entry)| {
-        let locate = move |(field, hit)| Located {
-            era: listing.era,
-            kind,
-            name: name.to_owned(),
-            field,
-            hit,
-        };
+        let era = listing.era;
+        let locate = move |(field, hit)| Located { era, kind, name: name.to_owned(), field, hit };
         text::scan_entry(entry, &own).into_iter().map(locate)
     });
     scanned.into_iter().flatten().collect()
 }
 
-fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
-    let hits = facts
-        .catalog_memo
+fn run(evidence: &EvidenceView<'_>, concern: Concern, severity: Severity) -> Outcome {
+    let hits = evidence
+        .scans()
         .text_hits
-        .get_or_init(|| facts.listings().iter().flat_map(scan).collect());
-    facts.per_listing(|listing| {
+        .get_or_init(|| evidence.listings().iter().flat_map(scan).collect());
+    evidence.per_listing(|listing| {
         let texts = usize::from(listing.instructions.is_some())
             + ListKind::ALL.iter().map(|&kind| listing.list(kind).entries.len()).sum::<usize>();
         if texts == 0 {
@@ -205,11 +189,10 @@ fn run(facts: &Facts<'_>, concern: Concern, severity: Severity) -> Outcome {
         let outcome = Outcome::from_items(items.collect(), fine, |n| {
             format!("{n} of {read} {}.", summary(concern))
         });
-        let greeting = listing
-            .era
-            .and_then(|era| facts.session(era))
-            .filter(|_| listing.instructions.is_some());
-        cited(outcome, listing, &ListKind::ALL).cite_all(greeting.map(|session| session.opened_by))
+        let opening_result =
+            evidence.session_of(listing).filter(|_| listing.instructions.is_some());
+        cited(outcome, listing, &ListKind::ALL)
+            .cite_all(opening_result.map(|session| session.opened_by))
     })
 }
 

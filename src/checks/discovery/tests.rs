@@ -3,9 +3,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::{
-    checks::fixture::Fixture,
+    checks::fixture::{Fixture, failure, merged},
     model::{
-        auth::{Challenge, Discovery, Given, Mode, label},
+        Label,
+        auth::{Challenge, CredentialSource, Discovery, Mode},
         exchange::RequestRef,
     },
 };
@@ -17,7 +18,7 @@ pub(crate) fn http(status: u16, response: Value) -> Value {
 /// A server that answered the first contact with this status, and nothing more.
 pub(crate) fn contacted(status: u16, mode: Mode) -> Fixture {
     Fixture::http("https://mcp.example/mcp")
-        .exchange(label::FIRST_CONTACT, http(status, Value::Null))
+        .exchange(Label::FirstContact, http(status, Value::Null))
         .with(|evidence| {
             evidence.auth.first_contact = Some(RequestRef(1));
             evidence.plan.credentials.mode = mode;
@@ -35,8 +36,8 @@ fn described(mode: Mode, resource: Value, server: Value) -> Fixture {
     };
     let served = |document: Value| http(if document.is_null() { 404 } else { 200 }, document);
     contacted(401, mode)
-        .exchange(label::RESOURCE_METADATA, served(resource))
-        .exchange(label::SERVER_METADATA, served(server))
+        .exchange(Label::ResourceMetadata, served(resource))
+        .exchange(Label::ServerMetadata, served(server))
         .with(|evidence| evidence.auth.discovery = Some(discovery))
 }
 
@@ -46,13 +47,12 @@ fn resource() -> Value {
 
 /// Good server metadata, with these members changed.
 fn issuer(changes: Value) -> Fixture {
-    let mut server = json!({
+    let server = json!({
         "issuer": "https://as.example", "token_endpoint": "https://as.example/token",
         "authorization_endpoint": "https://as.example/authorize",
         "code_challenge_methods_supported": ["S256"], "client_id_metadata_document_supported": true,
     });
-    server.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    described(Mode::ClientCredentials, resource(), server)
+    described(Mode::ClientCredentials, resource(), merged(server, changes))
 }
 
 fn challenged(fixture: Fixture, challenge: Challenge) -> Fixture {
@@ -89,11 +89,8 @@ fn nothing_is_judged_over_stdio_or_on_an_open_server() {
 fn challenge() {
     let (id, scope_id) = ("discovery.challenge", "discovery.challenge.scope");
     let asking = |scope: &str| {
-        let challenge = Challenge {
-            schemes: vec!["bearer".into()],
-            scope: Some(scope.into()),
-            ..Challenge::default()
-        };
+        let (schemes, scope) = (vec!["bearer".into()], Some(scope.into()));
+        let challenge = Challenge { schemes, scope, ..Challenge::default() };
         challenged(contacted(401, Mode::None), challenge)
     };
     assert_eq!(asking("read").verdict(id), "pass");
@@ -116,12 +113,12 @@ fn resource_metadata() {
     assert_eq!(missing(Mode::Bearer).speaking("2025-11-25").verdict(id), "warn");
     assert_eq!(missing(Mode::None).verdict(id), "warn");
     let throttled =
-        missing(Mode::ClientCredentials).exchange(label::RESOURCE_METADATA, http(429, Value::Null));
+        missing(Mode::ClientCredentials).exchange(Label::ResourceMetadata, http(429, Value::Null));
     assert_eq!(throttled.verdict(id), "warn");
     let nameless = json!({"resource": "https://mcp.example/mcp"});
     assert_eq!(described(Mode::AuthorizationCode, nameless, Value::Null).verdict(id), "major");
     let broken_hint = missing(Mode::None)
-        .exchange(label::RESOURCE_METADATA, http(200, resource()))
+        .exchange(Label::ResourceMetadata, http(200, resource()))
         .with(|evidence| {
             evidence.auth.challenge.resource_metadata = Some("https://mcp.example/x".into());
             evidence.auth.discovery.as_mut().unwrap().resource_metadata = Some(RequestRef(4));
@@ -162,11 +159,8 @@ fn server_metadata() {
         ("registration", json!({}), "pass"),
         ("registration", json!({"client_id_metadata_document_supported": false}), "warn"),
     ] {
-        assert_eq!(
-            issuer(changes.clone()).verdict(&format!("discovery.{id}")),
-            verdict,
-            "{id} {changes}"
-        );
+        let run = issuer(changes.clone());
+        assert_eq!(run.verdict(format!("discovery.{id}")), verdict, "{id} {changes}");
     }
     let near_miss = issuer(json!({"issuer": "https://as.example/"})).finding("discovery.as");
     assert!(near_miss.detail.contains("trailing slash"), "{}", near_miss.detail);
@@ -181,7 +175,7 @@ fn server_metadata() {
 fn credentials_for_an_open_server_and_pinned_endpoints() {
     let id = "discovery.creds_unused";
     let header = |name: &str| {
-        let given = Given { what: format!("header {name}"), from: "--header".into() };
+        let given = CredentialSource { what: format!("header {name}"), from: "--header".into() };
         contacted(200, Mode::Headers).with(|evidence| evidence.plan.credentials.given.push(given))
     };
     assert_eq!(contacted(401, Mode::Bearer).verdict(id), "pass");
@@ -205,9 +199,7 @@ fn what_oauth_requires_and_a_sign_in_may_survive_only_warns() {
     let nowhere =
         json!({"grant_types_supported": ["authorization_code"], "authorization_endpoint": null});
     assert_eq!(issuer(nowhere).verdict("discovery.as"), "warn");
-    let dropped = described(Mode::ClientCredentials, Value::Null, Value::Null).exchange(
-        label::RESOURCE_METADATA,
-        json!({"failure": {"kind": "closed", "message": "closed"}}),
-    );
+    let dropped = described(Mode::ClientCredentials, Value::Null, Value::Null)
+        .exchange(Label::ResourceMetadata, failure("closed"));
     assert_eq!(dropped.verdict("discovery.prm"), "warn");
 }

@@ -2,10 +2,7 @@ use serde_json::json;
 
 use crate::{
     checks::fixture::Fixture,
-    model::{
-        evidence::{Blocked, Layer},
-        listing::ListKind,
-    },
+    model::{Blocked, Layer},
 };
 
 fn refused(run: Fixture, label: &str, method: &str) -> Fixture {
@@ -24,15 +21,10 @@ fn openings(run: &Fixture) -> [String; 2] {
 #[test]
 fn a_server_of_both_eras_passes() {
     let run = Fixture::http("https://a.example").speaking("2026-07-28").speaking("2025-11-25");
-    for id in [
-        "protocol_era",
-        "protocol_version",
-        "stateless",
-        "initialize",
-        "server_info",
-        "capabilities",
-    ] {
-        assert_eq!(run.verdict(&format!("handshake.{id}")), "pass", "{id}");
+    for id in
+        "protocol_era protocol_version stateless initialize server_info capabilities".split(' ')
+    {
+        assert_eq!(run.verdict(format!("handshake.{id}")), "pass", "{id}");
     }
     assert_eq!(run.finding("handshake.session").detail, "It issues no session ids.");
     assert_eq!(run.finding("handshake.instructions").detail, "It gives no instructions.");
@@ -51,7 +43,7 @@ fn an_era_that_is_not_spoken_is_a_skip_and_neither_is_one_failure() {
 #[test]
 fn the_oldest_revision_or_transport_warns_once_and_an_unknown_revision_fails() {
     let verdicts = |run: Fixture| {
-        ["protocol_era", "protocol_version"].map(|id| run.verdict(&format!("handshake.{id}")))
+        ["protocol_era", "protocol_version"].map(|id| run.verdict(format!("handshake.{id}")))
     };
     let old = Fixture::http("https://a.example").speaking("2024-11-05");
     assert_eq!(verdicts(old.clone()), ["pass", "warn"]);
@@ -66,11 +58,8 @@ fn the_oldest_revision_or_transport_warns_once_and_an_unknown_revision_fails() {
 #[test]
 fn a_bare_greeting_warns_and_undeclared_tools_fail() {
     let run = Fixture::stdio()
-        .greeting("2025-11-25", json!({"serverInfo": {"name": "a", "version": ""}}));
+        .opened_with("2025-11-25", json!({"serverInfo": {"name": "a", "version": ""}}));
     assert_eq!(run.verdict("handshake.server_info"), "warn");
     assert_eq!(run.verdict("handshake.capabilities"), "warn");
-    assert_eq!(
-        run.listing(ListKind::Tools, json!([{"name": "a"}])).verdict("handshake.capabilities"),
-        "minor"
-    );
+    assert_eq!(run.tools(json!([{"name": "a"}])).verdict("handshake.capabilities"), "minor");
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::{
     base::{escape, words},
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{Item, Phase, Severity, exchange::Exchange, phase::Era},
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Exchange, Item, Phase},
 };
 
 pub(super) const MRTR: Check = Check {
@@ -14,7 +14,7 @@ pub(super) const MRTR: Check = Check {
     title: "Requests for more input are well formed",
     rule: "Stateless era. Fails (minor) when an `input_required` result is malformed or answers a method that may not have one, or the server sends a JSON-RPC request of its own. Warns when it asks for a capability that the client did not declare.",
     source: "MCP 2026-07-28, Multi Round-Trip Requests",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Give each input_required result valid inputRequests or a string requestState, and send no requests.",
         meaning: "The client cannot work out what is asked of it, so the call can never finish.",
         steps: &[
@@ -27,17 +27,11 @@ pub(super) const MRTR: Check = Check {
     run: mrtr,
 };
 
-fn mrtr(facts: &Facts<'_>) -> Outcome {
-    if let Some(failure) = own_request(facts) {
+fn mrtr(evidence: &EvidenceView<'_>) -> Outcome {
+    if let Some(failure) = own_request(evidence) {
         return failure;
     }
-    let asking: Vec<&Exchange> = facts
-        .all()
-        .filter(|exchange| {
-            exchange.era == Some(Era::Stateless)
-                && exchange.response["result"]["resultType"] == "input_required"
-        })
-        .collect();
+    let asking: Vec<&Exchange> = evidence.all().filter(|it| it.asks_for_input()).collect();
     if asking.is_empty() {
         return Outcome::skip("No result asked for more input.");
     }
@@ -45,24 +39,25 @@ fn mrtr(facts: &Facts<'_>) -> Outcome {
     Outcome::from_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
         format!("{} asked for more input wrongly.", words::count(n, "result"))
     })
-    .cite_all(asking.iter().map(|exchange| exchange.number))
+    .cite_all(asking)
 }
 
 /// The handshake era's way to ask for input, which no stateless client answers.
-fn own_request(facts: &Facts<'_>) -> Option<Outcome> {
+fn own_request(evidence: &EvidenceView<'_>) -> Option<Outcome> {
     let failure = |method: &str| {
         let detail = format!("It sent a request of its own, {}.", escape::quote(method));
-        Outcome::fail(Severity::Minor, detail)
+        Outcome::minor(detail)
     };
-    let mut stateless = facts.all().filter(|exchange| exchange.era == Some(Era::Stateless));
+    let mut stateless = evidence.all().filter(|exchange| exchange.era == Some(Era::Stateless));
     let on_a_stream = stateless.find_map(|exchange| {
         let mut with_id = exchange.interim.iter().filter(|message| !message["id"].is_null());
         Some(failure(with_id.find_map(|message| message["method"].as_str())?).cite(exchange))
     });
-    let mut processes = facts.launch.processes.iter().filter(|it| it.era == Some(Era::Stateless));
+    let mut processes =
+        evidence.launch.processes.iter().filter(|it| it.era == Some(Era::Stateless));
     let on_stdout = processes.find_map(|process| process.forbidden_request.as_deref());
     let found = on_a_stream.or_else(|| Some(failure(on_stdout?).cite_record("launch")));
-    found.filter(|_| facts.session(Era::Stateless).is_some())
+    found.filter(|_| evidence.session(Era::Stateless).is_some())
 }
 
 fn input_fault(exchange: &Exchange) -> Option<Item> {
@@ -73,15 +68,10 @@ fn input_fault(exchange: &Exchange) -> Option<Item> {
         "prompts/get" => "prompt",
         "resources/read" => "resource",
         _ => {
-            return Some(Item::fail(
-                Severity::Minor,
-                "method",
-                method,
-                "It may not answer input_required.",
-            ));
+            return Some(Item::minor("method", method, "It may not answer input_required."));
         }
     };
-    let malformed = |detail| Some(Item::fail(Severity::Minor, kind, name, detail));
+    let malformed = |detail| Some(Item::minor(kind, name, detail));
     let requests = match (&result["inputRequests"], &result["requestState"]) {
         (Value::Null, Value::Null) => {
             return malformed("It has neither inputRequests nor requestState.");

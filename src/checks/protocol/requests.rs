@@ -2,12 +2,8 @@
 
 use super::probed;
 use crate::{
-    checks::{Check, Facts, Outcome, registry::Guidance},
-    model::{
-        Phase, Severity,
-        exchange::{Exchange, FailureKind, code},
-        phase::Era,
-    },
+    checks::{Check, EvidenceView, Outcome, Remedy},
+    model::{Era, Exchange, FailureKind, Label, Phase, exchange::code},
 };
 
 /// The handshake era's code for a missing resource.
@@ -20,26 +16,21 @@ pub(super) const PING: Check = Check {
     title: "ping gets an empty result",
     rule: "Handshake era. Fails (minor) when `ping` gets anything but an empty result.",
     source: "MCP 2025-11-25, Ping",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer ping with an empty result.",
         meaning: "Clients that ping to test a connection take this server for dead, and reconnect.",
         steps: &["Handle the method `ping`, and return `\"result\": {}`."],
     }),
-    run: |facts| {
-        probed(facts, "protocol.ping", "Only the handshake era has ping.", |_, ping| {
+    run: |evidence| {
+        probed(evidence, Label::Ping, "Only the handshake era has ping.", |_, ping| {
             // Any result may carry `_meta`, and servers of both eras often add `resultType`.
             let members = ping.result().and_then(|result| result.as_object());
-            match members
-                .map(|members| members.keys().all(|key| key == "_meta" || key == "resultType"))
-            {
+            match members.map(|all| all.keys().all(|key| key == "_meta" || key == "resultType")) {
                 Some(true) => Outcome::pass("ping got an empty result."),
-                Some(false) => {
-                    Outcome::fail(Severity::Minor, "ping got a result that is not empty.")
+                Some(false) => Outcome::minor("ping got a result that is not empty."),
+                None => {
+                    Outcome::minor(format!("ping got {}, not an empty object.", ping.describe()))
                 }
-                None => Outcome::fail(
-                    Severity::Minor,
-                    format!("ping got {}, not an empty object.", ping.describe()),
-                ),
             }
         })
     },
@@ -51,7 +42,7 @@ pub(super) const UNKNOWN_METHOD: Check = Check {
     title: "An unknown method is refused",
     rule: "Fails (major) on a result, and (minor) on no answer. Warns of an error other than -32601 or, in the stateless era over HTTP, a status other than 404.",
     source: "JSON-RPC 2.0, section 5.1; MCP 2026-07-28, Streamable HTTP, Protocol Version Header",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a method that the server does not have with error -32601.",
         meaning: "Clients find out what a server supports from this error. Without it they wait, or believe that something was done.",
         steps: &[
@@ -68,7 +59,7 @@ pub(super) const INVALID_PARAMS: Check = Check {
     title: "A malformed call is refused",
     rule: "Sends `tools/call` with no name. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602, -32600 or -32020.",
     source: "JSON-RPC 2.0, section 5.1; MCP 2026-07-28, Tools, Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a request whose params are malformed with error -32602.",
         meaning: "A client cannot tell its own mistake from a fault of the server, so it retries what can never work.",
         steps: &[
@@ -76,14 +67,11 @@ pub(super) const INVALID_PARAMS: Check = Check {
             "Return error -32602. Where an SDK chooses the code, upgrade it.",
         ],
     }),
-    run: |facts| {
-        probed(facts, "protocol.invalid_params", NO_TOOLS, |_, call| {
+    run: |evidence| {
+        probed(evidence, Label::InvalidParams, NO_TOOLS, |_, call| {
             // With no name there is no `Mcp-Name` header either, which a server may notice first.
-            refusal(
-                "A call with no tool name",
-                call,
-                &[code::INVALID_PARAMS, code::HEADER_MISMATCH, -32600],
-            )
+            let codes = [code::INVALID_PARAMS, code::HEADER_MISMATCH, -32600];
+            refusal("A call with no tool name", call, &codes)
         })
     },
 };
@@ -94,7 +82,7 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
     title: "An unknown tool is refused",
     rule: "Calls a made-up tool. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602, such as a result with `isError`.",
     source: "MCP 2026-07-28, Tools, Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a call of a tool that does not exist with error -32602.",
         meaning: "Models invent tool names. A success tells the model that the work was done, and `isError` that the tool exists and is worth another try.",
         steps: &[
@@ -102,8 +90,8 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
             "When it is missing, return the JSON-RPC error `{\"code\": -32602, \"message\": \"Unknown tool: …\"}` in place of a result.",
         ],
     }),
-    run: |facts| {
-        probed(facts, "protocol.unknown_tool", NO_TOOLS, |_, call| {
+    run: |evidence| {
+        probed(evidence, Label::UnknownTool, NO_TOOLS, |_, call| {
             refusal("A call of a made-up tool", call, &[code::INVALID_PARAMS])
         })
     },
@@ -115,7 +103,7 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     title: "An unknown resource is refused",
     rule: "Reads a made-up URI. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602 or, in the handshake era, -32002. A success is skipped when a listed template takes any scheme.",
     source: "MCP 2026-07-28 and 2025-11-25, Resources, Error Handling",
-    guidance: Some(Guidance {
+    guidance: Some(Remedy {
         advice: "Answer a read of a resource that does not exist with error -32602.",
         meaning: "A client cannot tell a missing resource from an empty one, or from a broken server.",
         steps: &[
@@ -123,14 +111,14 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
             "Never return an empty `contents` array for it.",
         ],
     }),
-    run: |facts| {
+    run: |evidence| {
         let if_not_sent = "It applies only to a server that declares resources.";
-        probed(facts, "protocol.unknown_resource", if_not_sent, |session, read| {
+        probed(evidence, Label::UnknownResource, if_not_sent, |session, read| {
             let codes: &[i64] = match session.era {
                 Era::Stateless => &[code::INVALID_PARAMS],
                 Era::Handshake => &[RESOURCE_NOT_FOUND, code::INVALID_PARAMS],
             };
-            if read.result().is_some() && serves_any_scheme(facts) {
+            if read.result().is_some() && serves_any_scheme(evidence) {
                 return Outcome::skip("A template takes any scheme, so no URI can be made up.");
             }
             refusal("A read of a made-up resource", read, codes)
@@ -138,49 +126,39 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     },
 };
 
-fn serves_any_scheme(facts: &Facts<'_>) -> bool {
-    let mut templates = facts.listings().iter().flat_map(|listing| &listing.templates.entries);
+fn serves_any_scheme(evidence: &EvidenceView<'_>) -> bool {
+    let mut templates = evidence.listings().iter().flat_map(|listing| &listing.templates.entries);
     templates.any(|template| template["uriTemplate"].as_str().is_some_and(|it| it.starts_with('{')))
 }
 
-fn unknown_method(facts: &Facts<'_>) -> Outcome {
-    probed(
-        facts,
-        "protocol.unknown_method",
-        "The run stopped before it was tried.",
-        |session, request| {
-            let outcome = refusal("A made-up method", request, &[code::METHOD_NOT_FOUND]);
-            match request.status() {
-                Some(status)
-                    if status != 404
-                        && session.era == Era::Stateless
-                        && !outcome.status.is_problem() =>
-                {
-                    Outcome::warn(format!(
-                        "A made-up method got error -32601 with HTTP {status}, where 404 is due."
-                    ))
-                }
-                _ => outcome,
-            }
-        },
-    )
+fn unknown_method(evidence: &EvidenceView<'_>) -> Outcome {
+    let if_not_sent = "The run stopped before it was tried.";
+    probed(evidence, Label::UnknownMethod, if_not_sent, |session, request| {
+        let outcome = refusal("A made-up method", request, &[code::METHOD_NOT_FOUND]);
+        let is_404_due = session.era == Era::Stateless && !outcome.status.is_problem();
+        match request.status().filter(|status| is_404_due && *status != 404) {
+            Some(status) => Outcome::warn(format!(
+                "A made-up method got error -32601 with HTTP {status}, where 404 is due."
+            )),
+            None => outcome,
+        }
+    })
 }
 
 /// Judges a request that must be refused with one of these codes, of which the first is the best.
 fn refusal(what: &str, exchange: &Exchange, codes: &[i64]) -> Outcome {
     let got = format!("{what} got {}", exchange.describe());
     // A server may want more input before it looks at what was asked for.
-    let is_deferred = exchange.era == Some(Era::Stateless)
-        && matches!(exchange.method(), Some("tools/call" | "resources/read"))
-        && exchange.response["result"]["resultType"] == "input_required";
+    let is_deferred = exchange.asks_for_input()
+        && matches!(exchange.method(), Some("tools/call" | "resources/read"));
     if is_deferred {
         Outcome::skip(format!("{what} got a request for more input, and no final answer."))
     } else if exchange.result().is_some_and(|result| result["isError"] != true) {
-        Outcome::fail(Severity::Major, format!("{what} succeeded."))
+        Outcome::major(format!("{what} succeeded."))
     } else if exchange.error_code().is_some_and(|code| codes.contains(&code)) {
         Outcome::pass(format!("{got}."))
     } else if exchange.failure_kind() == Some(FailureKind::Timeout) {
-        Outcome::fail(Severity::Minor, format!("{what} was never answered."))
+        Outcome::minor(format!("{what} was never answered."))
     } else {
         Outcome::warn(format!("{got}, where error {} is due.", codes[0]))
     }

@@ -1,4 +1,4 @@
-//! Finding out whether a server lets a caller in: a stranger, a made-up token, or the user.
+//! Finding out whether a server lets a caller in: with no credentials, made-up ones, or the user's.
 
 use std::sync::Arc;
 
@@ -7,12 +7,17 @@ use serde_json::Value;
 
 use super::{Credentials, Scheme};
 use crate::{
-    base::secrets,
     client::{
-        Server, connector::Connector, oauth::unguessable, redact::is_credential_header,
-        request::Request, server::Address, session::Session, stdio::Stop,
+        Server,
+        connector::Connector,
+        oauth::unguessable,
+        redact::is_credential_header,
+        request::Request,
+        server::{Address, secret_parameters},
+        session::Session,
+        stdio::Shutdown,
     },
-    model::{auth::label, exchange::Exchange, phase::Era},
+    model::{Era, Exchange, Label},
 };
 
 /// The exchange that showed whether the caller is let in.
@@ -25,30 +30,32 @@ pub(crate) struct Contact {
 impl Contact {
     /// Calls on a connector that holds no credentials, at a URL that holds none.
     pub(crate) async fn first(connector: &Connector) -> Self {
-        let stranger = connector.with_server(stranger(&connector.server));
+        let anonymous = connector.with_server(anonymous(&connector.server));
         // Some servers let anyone open a session, and refuse whatever else they are asked.
-        let knock = Knock {
-            label: label::FIRST_CONTACT,
-            list_label: Some(label::OPEN_TOOLS),
-            persists: true,
+        let probe = AccessProbe {
+            label: Label::FirstContact,
+            list_label: Some(Label::UnauthenticatedTools),
+            tries_every_era: true,
         };
-        let contact = knock.on(&stranger, None).await;
+        let contact = probe.on(&anonymous, None).await;
         if let Some(fetcher) = &connector.authorizer.fetcher {
-            fetcher.saw(&contact.exchange).await;
+            fetcher.note_peer(&contact.exchange).await;
         }
         contact
     }
 
-    /// Goes as far as this contact went, with the user's credentials.
-    pub(crate) async fn again(&self, connector: &Arc<Connector>, label: &str) -> Self {
-        Knock::as_far_as(&self.exchange, label).on(connector, None).await
+    /// Repeats the requests of this contact, with the user's credentials.
+    pub(crate) async fn again(&self, connector: &Arc<Connector>, label: Label) -> Self {
+        AccessProbe::as_far_as(&self.exchange, label).on(connector, None).await
     }
 
     /// Repeats each era's refused request, with one made-up value wherever the user has a credential.
     pub(crate) async fn again_with_garbage(&self, connector: &Connector) {
-        let impostor = connector.with_server(impostor(connector));
+        let with_made_up_token = connector.with_server(with_made_up_token(connector));
         for refused in &self.refusals {
-            Knock::as_far_as(refused, label::GARBAGE).on(&impostor, refused.era).await;
+            AccessProbe::as_far_as(refused, Label::GarbageToken)
+                .on(&with_made_up_token, refused.era)
+                .await;
         }
     }
 
@@ -58,22 +65,26 @@ impl Contact {
 }
 
 /// One way of asking to be let in.
-struct Knock<'l> {
-    label: &'l str,
+struct AccessProbe {
+    label: Label,
     /// With it, the tools are listed too.
-    list_label: Option<&'l str>,
+    list_label: Option<Label>,
     /// Whether one era's refusal leads on to the next era.
-    persists: bool,
+    tries_every_era: bool,
 }
 
-impl<'l> Knock<'l> {
-    fn as_far_as(earlier: &Exchange, label: &'l str) -> Self {
-        Self { label, list_label: is_listing(earlier).then_some(label), persists: false }
+impl AccessProbe {
+    fn as_far_as(earlier: &Exchange, label: Label) -> Self {
+        Self {
+            list_label: is_listing(earlier).then(|| label.clone()),
+            label,
+            tries_every_era: false,
+        }
     }
 
     /// Tries each era, or `only` one, then the old transport's GET, until the caller is let in.
     async fn on(&self, connector: &Arc<Connector>, only: Option<Era>) -> Contact {
-        let only = only.or(connector.plan.protocol_version.as_deref().and_then(Era::from_revision));
+        let only = only.or(connector.pinned_era());
         let mut refusals: Vec<Arc<Exchange>> = Vec::new();
         let mut era = only.unwrap_or(Era::Stateless);
         let last = loop {
@@ -91,7 +102,7 @@ impl<'l> Knock<'l> {
                 refusals.push(Arc::clone(&exchange));
             }
             let is_final =
-                exchange.status().is_none() || (is_decisive(&exchange) && !self.persists);
+                exchange.status().is_none() || (is_decisive(&exchange) && !self.tries_every_era);
             if is_final || only.is_some() || era == Era::Handshake {
                 break exchange;
             }
@@ -105,18 +116,18 @@ impl<'l> Knock<'l> {
 
     /// The exchange that tells most, and whether all that was asked for was given.
     async fn ask(&self, session: &Session) -> (Arc<Exchange>, bool) {
-        let mut exchange = session.open(session.opening(self.label)).await.exchange;
+        let mut exchange = session.open(session.opening(self.label.clone())).await.exchange;
         let mut was_served = session.is_open();
         if session.is_open() {
-            if let Some(label) = self.list_label {
+            if let Some(label) = self.list_label.clone() {
                 let listing =
                     session.send(Request::new(label, "tools/list", Value::Null)).await.exchange;
                 was_served = listing.result().is_some();
-                if listing.is_refusal() || listing.status() == Some(429) || !self.persists {
+                if listing.is_refusal() || listing.status() == Some(429) || !self.tries_every_era {
                     exchange = listing;
                 }
             }
-            session.close(Stop::Discard).await;
+            session.close(Shutdown::Discard).await;
         }
         (exchange, was_served)
     }
@@ -126,7 +137,8 @@ impl<'l> Knock<'l> {
         if !matches!(opening.status(), Some(400 | 404 | 405)) {
             return None;
         }
-        let stream = session.send(Request::bodiless(self.label, Method::GET)).await.exchange;
+        let stream =
+            session.send(Request::bodiless(self.label.clone(), Method::GET)).await.exchange;
         (stream.opened_a_stream() || stream.is_refusal()).then_some(stream)
     }
 }
@@ -140,19 +152,16 @@ fn is_decisive(exchange: &Exchange) -> bool {
     exchange.status() == Some(401) || (exchange.is_refusal() && is_listing(exchange))
 }
 
-fn stranger(server: &Server) -> Server {
-    let address = server
-        .target()
-        .endpoint
-        .parse()
-        .map_or_else(|_| Address::Command(Vec::new()), Address::Url);
+fn anonymous(server: &Server) -> Server {
+    let url = server.target().endpoint.parse();
+    let address = url.map_or_else(|_| Address::Command(Vec::new()), Address::Url);
     Server { address, credentials: Credentials::default(), ..server.clone() }
 }
 
-fn impostor(connector: &Connector) -> Server {
+fn with_made_up_token(connector: &Connector) -> Server {
     let made_up = format!("mcpvouch-made-up-{}", unguessable());
     let real = &connector.authorizer.credentials;
-    let mut server = stranger(&connector.server);
+    let mut server = anonymous(&connector.server);
     // A header such as a tenant keeps its value, unless nothing else could be the credential.
     let is_named = |name: &HeaderName| is_credential_header(name.as_str());
     let is_known = real.scheme.is_some() || real.headers.iter().any(|(name, _)| is_named(name));
@@ -167,9 +176,7 @@ fn impostor(connector: &Connector) -> Server {
     }
     let mut has_key = !real.headers.is_empty();
     if let (Some(named), Address::Url(url)) = (connector.server.url(), &mut server.address) {
-        for (name, _) in
-            named.query_pairs().filter(|(name, value)| secrets::is_secret_pair(name, value))
-        {
+        for (name, _) in secret_parameters(named) {
             url.query_pairs_mut().append_pair(&name, &made_up);
             has_key = true;
         }

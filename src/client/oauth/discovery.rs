@@ -3,19 +3,17 @@
 use serde_json::Value;
 use url::Url;
 
-use super::{Halt, OAuth, fetch::Fetcher, token::SCOPES};
+use super::{OAuth, SignInError, fetch::Fetcher, token::SCOPES};
 use crate::{
     base::escape,
     model::{
-        Blocked,
-        auth::{Challenge, Discovery, Metadata, Stage, covers, issuer_mismatch, label},
+        Blocked, Label,
+        auth::{Challenge, Discovery, OAuthMetadata, SignInStage, covers, issuer_mismatch},
     },
 };
 
 /// How many of the authorization servers that a resource lists are tried.
 const ISSUERS_TRIED: usize = 3;
-const PIN_HINT: &str =
-    "Name the token endpoint with --token-url, or pass a token with --token-env.";
 
 /// Where to sign in, and for what.
 #[derive(Clone, Debug)]
@@ -57,8 +55,8 @@ impl Authority {
         self.name() == issuer || self.listed.iter().any(|listed| listed == issuer)
     }
 
-    pub(super) fn metadata(&self) -> Metadata<'_> {
-        Metadata(&self.metadata)
+    pub(super) fn metadata(&self) -> OAuthMetadata<'_> {
+        OAuthMetadata(&self.metadata)
     }
 
     pub(super) fn endpoint(&self, member: &str) -> Option<Url> {
@@ -73,7 +71,7 @@ pub(crate) async fn discover(
     challenge: &Challenge,
     wanted: Option<&str>,
     record: &mut Discovery,
-) -> Result<Authority, Halt> {
+) -> Result<Authority, SignInError> {
     let endpoint = fetcher.endpoint();
     let Some(document) = resource_metadata(fetcher, challenge, record).await? else {
         // Under 2025-03-26 the server's own origin is the issuer.
@@ -82,34 +80,29 @@ pub(crate) async fn discover(
             Some(issuer) => server_metadata(fetcher, issuer, record).await,
             None => origin_metadata(fetcher, &origin, record).await,
         };
-        return found.map_err(|halt| match record.server_metadata {
+        return found.map_err(|error| match record.server_metadata {
             None if wanted.is_none() => {
                 record.guarded = None;
-                Halt::new(Stage::Discovery, "the server publishes no OAuth metadata", PIN_HINT)
+                undiscoverable("the server publishes no OAuth metadata")
             }
-            _ => halt,
+            _ => error,
         });
     };
-    let metadata = Metadata(&document);
+    let metadata = OAuthMetadata(&document);
     let resource = metadata.text("resource").unwrap_or_default();
     if !covers(resource, endpoint) && !fetcher.allows_resource_mismatch() {
-        return Err(Halt::new(
-            Stage::Discovery,
-            format!(
-                "the server's metadata is about {}, so it would be handed a token for that",
-                escape::quote(resource)
-            ),
-            "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.",
-        )
-        .accepting(&[]));
+        let resource = escape::quote(resource);
+        let reason = format!(
+            "the server's metadata is about {resource}, so it would be handed a token for that"
+        );
+        let hint =
+            "Connect to that URL, or, if both are the same server, pass --allow-resource-mismatch.";
+        return Err(SignInError::new(SignInStage::Discovery, reason, hint).accepting(&[]));
     }
     let listed = metadata.list("authorization_servers").unwrap_or_default();
     let mut first_failure = None;
-    for issuer in listed
-        .iter()
-        .filter(|issuer| wanted.is_none_or(|wanted| wanted == **issuer))
-        .take(ISSUERS_TRIED)
-    {
+    let is_wanted = |issuer: &&&str| wanted.is_none_or(|wanted| wanted == **issuer);
+    for issuer in listed.iter().filter(is_wanted).take(ISSUERS_TRIED) {
         let mut attempt = record.clone();
         match server_metadata(fetcher, issuer, &mut attempt).await {
             Ok(authority) => {
@@ -123,39 +116,30 @@ pub(crate) async fn discover(
                     ..authority
                 });
             }
-            Err(halt) => _ = first_failure.get_or_insert((halt, attempt)),
+            Err(error) => _ = first_failure.get_or_insert((error, attempt)),
         }
     }
-    if let Some((halt, attempt)) = first_failure {
+    if let Some((error, attempt)) = first_failure {
         *record = attempt;
-        return Err(halt.accepting(&listed));
+        return Err(error.accepting(&listed));
     }
-    Err(match wanted.filter(|_| !listed.is_empty()) {
-        Some(wanted) => Halt::new(
-            Stage::Local,
-            format!(
-                "the server names the authorization server {}, not {}",
-                escape::quote(&listed.join(", ")),
-                escape::quote(wanted)
-            ),
-            "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.",
-        ).accepting(&listed),
-        None => Halt::new(
-            Stage::Discovery,
-            "the server's metadata names no authorization server",
-            PIN_HINT,
-        ),
-    })
+    let Some(wanted) = wanted.filter(|_| !listed.is_empty()) else {
+        return Err(undiscoverable("the server's metadata names no authorization server"));
+    };
+    let (named, wanted) = (escape::quote(&listed.join(", ")), escape::quote(wanted));
+    let reason = format!("the server names the authorization server {named}, not {wanted}");
+    let hint = "If it has moved, run `mcpvouch login` again, or pass its new --issuer and credentials for it.";
+    Err(SignInError::local(reason, hint).accepting(&listed))
 }
 
 async fn resource_metadata(
     fetcher: &Fetcher,
     challenge: &Challenge,
     record: &mut Discovery,
-) -> Result<Option<Value>, Halt> {
+) -> Result<Option<Value>, SignInError> {
     let mut refusal = None;
     for url in resource_urls(fetcher.endpoint(), challenge.resource_metadata.as_deref()) {
-        match fetcher.get(label::RESOURCE_METADATA, &url).await {
+        match fetcher.get(Label::ResourceMetadata, &url).await {
             Ok(answer) if answer.is_success() && answer.json["resource"].is_string() => {
                 record.resource_metadata = Some(answer.exchange.number);
                 record.advertised_refused = refusal.map(|blocked: Blocked| blocked.reason);
@@ -174,7 +158,7 @@ async fn origin_metadata(
     fetcher: &Fetcher,
     origin: &str,
     record: &mut Discovery,
-) -> Result<Authority, Halt> {
+) -> Result<Authority, SignInError> {
     let document = issuer_document(fetcher, origin, record).await?;
     let stated =
         document["issuer"].as_str().filter(|stated| stated.strip_suffix('/') == Some(origin));
@@ -187,7 +171,7 @@ async fn server_metadata(
     fetcher: &Fetcher,
     issuer: &str,
     record: &mut Discovery,
-) -> Result<Authority, Halt> {
+) -> Result<Authority, SignInError> {
     validate(issuer, issuer_document(fetcher, issuer, record).await?, fetcher.endpoint())
 }
 
@@ -196,11 +180,11 @@ async fn issuer_document(
     fetcher: &Fetcher,
     issuer: &str,
     record: &mut Discovery,
-) -> Result<Value, Halt> {
+) -> Result<Value, SignInError> {
     record.issuer = Some(fetcher.redact(issuer));
     let (mut found, mut last) = (None, "it is not an HTTP URL".to_owned());
     for url in issuer_urls(issuer) {
-        let answer = fetcher.get(label::SERVER_METADATA, &url).await;
+        let answer = fetcher.get(Label::ServerMetadata, &url).await;
         let answer = answer.inspect_err(|blocked| record.guarded = Some(blocked.reason.clone()))?;
         last = answer.describe();
         if answer.exchange.status().is_none() {
@@ -217,26 +201,26 @@ async fn issuer_document(
         }
     }
     found.ok_or_else(|| {
-        let reason =
-            format!("no metadata was found for the issuer {} ({last})", escape::quote(issuer));
-        Halt::new(Stage::Discovery, reason, PIN_HINT)
+        let issuer = escape::quote(issuer);
+        undiscoverable(format!("no metadata was found for the issuer {issuer} ({last})"))
     })
 }
 
-fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, Halt> {
+/// Discovery found nothing usable, which the user can get around by naming the endpoint.
+fn undiscoverable(reason: impl Into<String>) -> SignInError {
+    let hint = "Name the token endpoint with --token-url, or pass a token with --token-env.";
+    SignInError::new(SignInStage::Discovery, reason, hint)
+}
+
+fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, SignInError> {
     let stated = metadata["issuer"].as_str().unwrap_or_default();
     if stated != issuer {
-        return Err(Halt::new(Stage::Discovery, issuer_mismatch(issuer, stated), PIN_HINT));
+        return Err(undiscoverable(issuer_mismatch(issuer, stated)));
     }
     let token_endpoint = metadata["token_endpoint"].as_str().and_then(|url| url.parse().ok());
     Ok(Authority {
-        token_endpoint: token_endpoint.ok_or_else(|| {
-            Halt::new(
-                Stage::Discovery,
-                "the authorization server names no token endpoint",
-                PIN_HINT,
-            )
-        })?,
+        token_endpoint: token_endpoint
+            .ok_or_else(|| undiscoverable("the authorization server names no token endpoint"))?,
         issuer: Some(issuer.to_owned()),
         resource: canonical(endpoint),
         resource_scopes: Vec::new(),

@@ -11,10 +11,10 @@ use std::{
 
 use url::Url;
 
-use super::{Fetcher, fetch::Chosen};
+use super::{Fetcher, fetch::ChosenBy};
 use crate::{
     client::{http::Network, recorder::Recorder},
-    model::{Plan, exchange::HttpFacts},
+    model::{Label, Plan, exchange::HttpRecord},
 };
 
 struct Scene {
@@ -37,8 +37,8 @@ impl Scene {
             counter.fetch_add(1, Relaxed);
             Box::pin(async { Ok(vec![Ipv4Addr::LOCALHOST.into()]) })
         });
-        let fetcher =
-            Fetcher::new(target.parse().unwrap(), network, plan, Arc::new(Recorder::forgetful()));
+        let recorder = Arc::new(Recorder::without_history());
+        let fetcher = Fetcher::new(target.parse().unwrap(), network, plan, recorder);
         Self { fetcher, port, lookups, requests }
     }
 
@@ -51,10 +51,11 @@ impl Scene {
 async fn a_public_server_cannot_send_us_to_a_name_that_resolves_to_this_machine() {
     let scene = Scene::new("https://203.0.113.7/mcp", &Plan::default()).await;
     let url = scene.url("https", "as.example");
-    let refused = scene.fetcher.get("x", &url).await.err().unwrap();
+    let refused = scene.fetcher.get(Label::Token, &url).await.err().unwrap();
     assert!(refused.hint.contains("--insecure-allow-private-hosts"), "{refused}");
-    assert!(scene.fetcher.post_form("x", &url, Chosen::Server, String::new(), None).await.is_err());
-    assert!(scene.fetcher.admit(&url, Chosen::User).await.is_ok());
+    let posted = scene.fetcher.post_form(Label::Token, &url, ChosenBy::Server, String::new(), None);
+    assert!(posted.await.is_err());
+    assert!(scene.fetcher.admit(&url, ChosenBy::User).await.is_ok());
     assert_eq!(scene.requests.load(Relaxed), 0);
 }
 
@@ -63,9 +64,8 @@ async fn the_connection_uses_the_address_that_was_checked() {
     let mut plan = Plan::default();
     plan.permissions.insecure_allow_private_hosts = true;
     let scene = Scene::new("https://203.0.113.7/mcp", &plan).await;
-    assert!(
-        scene.fetcher.get("x", &scene.url("http", "localhost")).await.ok().unwrap().is_success()
-    );
+    let response = scene.fetcher.get(Label::Token, &scene.url("http", "localhost")).await;
+    assert!(response.unwrap().is_success());
     assert_eq!((scene.lookups.load(Relaxed), scene.requests.load(Relaxed)), (1, 1));
 }
 
@@ -74,12 +74,12 @@ async fn a_target_that_answered_from_afar_is_not_local_whatever_its_name_resolve
     let scene = Scene::new("http://mcp.example/mcp", &Plan::default()).await;
     let local = scene.url("https", "as.example");
     assert!(scene.fetcher.admit_target().await.is_ok());
-    assert!(scene.fetcher.admit(&local, Chosen::Server).await.is_ok());
-    let mut answer = Recorder::forgetful().begin("x");
+    assert!(scene.fetcher.admit(&local, ChosenBy::Server).await.is_ok());
+    let mut answer = Recorder::without_history().begin(Label::Token);
     answer.http =
-        Some(HttpFacts { remote_address: Some("203.0.113.7:80".into()), ..HttpFacts::default() });
-    scene.fetcher.saw(&answer).await;
-    assert!(scene.fetcher.admit(&local, Chosen::Server).await.is_err());
+        Some(HttpRecord { remote_address: Some("203.0.113.7:80".into()), ..HttpRecord::default() });
+    scene.fetcher.note_peer(&answer).await;
+    assert!(scene.fetcher.admit(&local, ChosenBy::Server).await.is_err());
     assert!(
         scene.fetcher.admit_target().await.unwrap_err().hint.contains("--insecure-allow-http-auth")
     );

@@ -9,25 +9,24 @@ use std::sync::{
     atomic::{AtomicU64, AtomicUsize},
 };
 
-pub(crate) use lifecycle::{DISCOVER_LABEL, INITIALIZE_LABEL};
 use reqwest::header::HeaderValue;
 use serde_json::{Value, json};
 
 use super::{
     connector::Connector,
     http::{Http, within},
-    http_sse::SseLink,
+    http_sse::SseConnection,
     recorder::millis,
-    request::{Body, Reply, Request},
+    request::{Payload, Reply, Request},
     stdio::Process,
     streamable,
 };
 use crate::{
     base::sync::lock,
     model::{
-        exchange::{Exchange, Failure, FailureKind},
-        listing::{List, ListKind, Pager},
-        phase::Era,
+        Era, Exchange, FailureKind, Label, ListKind,
+        exchange::Failure,
+        listing::{List, Pager},
     },
 };
 
@@ -43,7 +42,7 @@ pub(crate) struct Session {
 
 #[derive(Clone)]
 struct State {
-    link: Link,
+    transport: OpenTransport,
     /// The revision that was agreed, or until then the one to offer.
     revision: String,
     is_open: bool,
@@ -51,9 +50,9 @@ struct State {
 }
 
 #[derive(Clone)]
-enum Link {
+enum OpenTransport {
     Streamable(Http),
-    Sse(Http, Arc<SseLink>),
+    Sse(Http, Arc<SseConnection>),
     Stdio(Arc<Process>),
 }
 
@@ -68,18 +67,18 @@ impl Session {
     }
 
     pub(crate) fn is_streamable_http(&self) -> bool {
-        matches!(lock(&self.state).link, Link::Streamable(_))
+        matches!(lock(&self.state).transport, OpenTransport::Streamable(_))
     }
 
     pub(crate) fn is_http_sse(&self) -> bool {
-        matches!(lock(&self.state).link, Link::Sse(..))
+        matches!(lock(&self.state).transport, OpenTransport::Sse(..))
     }
 
     /// Follows a list's pages to its end, or to the limits. The entries are as they came.
-    pub(crate) async fn list(&self, kind: ListKind, label: &str) -> (List, Arc<Exchange>) {
+    pub(crate) async fn list(&self, kind: ListKind, label: Label) -> (List, Arc<Exchange>) {
         let (mut pager, mut params) = (Pager::new(kind), Value::Null);
         loop {
-            let reply = self.send(Request::new(label, kind.method(), params)).await;
+            let reply = self.send(Request::new(label.clone(), kind.method(), params)).await;
             if !pager.add(reply.exchange.number, reply.unredacted.get("result")) {
                 return (pager.list, reply.exchange);
             }
@@ -95,19 +94,19 @@ impl Session {
         let state = lock(&self.state).clone();
         let message = self.message(request, &state);
         let over_http = self.http_request(request, &message, &state).await;
-        let mut exchange = connector.recorder.begin(&request.label);
+        let mut exchange = connector.recorder.begin(request.label.clone());
         (exchange.era, exchange.subject) = (Some(self.era), request.subject.clone());
         exchange.timing.queued_ms = millis(queued);
         let round_trip = async {
-            match (&state.link, over_http) {
-                (Link::Streamable(http), Some(sent)) => {
+            match (&state.transport, over_http) {
+                (OpenTransport::Streamable(http), Some(sent)) => {
                     streamable::round_trip(http, sent, &mut exchange).await
                 }
-                (Link::Sse(http, link), Some(sent)) => {
-                    link.round_trip(http, sent, message.get("id"), &mut exchange).await
+                (OpenTransport::Sse(http, transport), Some(sent)) => {
+                    transport.round_trip(http, sent, message.get("id"), &mut exchange).await
                 }
-                (Link::Stdio(process), _)
-                    if !matches!(request.body, Body::Text(_) | Body::Empty(_)) =>
+                (OpenTransport::Stdio(process), _)
+                    if !matches!(request.body, Payload::Text(_) | Payload::Empty(_)) =>
                 {
                     process.round_trip(message, &mut exchange).await
                 }
@@ -116,7 +115,7 @@ impl Session {
         };
         exchange.failure =
             within(request.timeout.unwrap_or(connector.timeout()), round_trip).await.err();
-        exchange.timing.total_ms = connector.recorder.since(&exchange);
+        exchange.timing.total_ms = connector.recorder.since(exchange.timing.started_ms);
         exchange
     }
 

@@ -6,7 +6,7 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{Link, Session, State};
+use super::{OpenTransport, Session, State};
 use crate::{
     base::{sync::lock, words},
     client::{
@@ -14,14 +14,11 @@ use crate::{
         throttle,
     },
     model::{
-        Blocked, Layer,
-        exchange::{BROKE_OFF_LABEL, Exchange, FailureKind, code},
-        phase::Era,
+        Blocked, Era, Exchange, FailureKind, Label, Layer,
+        exchange::{SessionLoss, code},
     },
 };
 
-/// The label of an attempt that was sent again, so that a check sees only the one that counts.
-const SUPERSEDED_LABEL: &str = "client.retried";
 const MAX_RETRIES: usize = 3;
 const MAX_REOPENINGS: usize = 10;
 /// A server that leaves this many simple requests unanswered in a row has stopped answering.
@@ -31,7 +28,7 @@ impl Session {
     /// Sends and records a request. A server that has died is started again first.
     pub(crate) async fn send(&self, request: Request) -> Reply {
         if self.is_open() {
-            self.reopen_if(|state| state.link.is_closed()).await;
+            self.reopen_if(|state| state.transport.is_closed()).await;
         }
         let reply = self.deliver(&request).await;
         self.watch_for_silence(&reply.exchange);
@@ -61,7 +58,7 @@ impl Session {
     }
 
     fn supersede(&self, exchange: Exchange) {
-        self.record(Exchange { label: SUPERSEDED_LABEL.to_owned(), ..exchange });
+        self.record(Exchange { label: Label::Retried, ..exchange });
     }
 
     /// A stream that ends early has lost its request, which a client then sends anew.
@@ -77,7 +74,7 @@ impl Session {
             self.supersede(second);
             return first;
         }
-        self.record(Exchange { label: BROKE_OFF_LABEL.to_owned(), ..first });
+        self.record(Exchange { label: Label::BrokeOff, ..first });
         second
     }
 
@@ -88,26 +85,25 @@ impl Session {
             Some(401 | 403) if may_retry && request.is_ordinary() => {
                 self.connector.authorizer.recover(exchange).await
             }
-            Some(404) if may_retry && request.is_ordinary() => {
-                // A 404 with an error for this very request may be about the request, which ran.
-                if exchange.response["id"] == exchange.request["id"] {
-                    self.reopen_if_forgotten().await && request.changes_nothing
-                } else {
-                    self.reopen_after(exchange).await
+            Some(404) if may_retry && request.is_ordinary() => match exchange.session_loss() {
+                Some(SessionLoss::Certain) => self.reopen_after(exchange).await,
+                Some(SessionLoss::Possible) => {
+                    self.reopen_if_expired().await && request.changes_nothing
                 }
-            }
+                None => false,
+            },
             _ => may_retry && request.is_ordinary() && self.adopt_supported_revision(exchange),
         }
     }
 
     /// Asks whether the server has ended this session. Returns whether it had, and another is open.
-    pub(crate) async fn reopen_if_forgotten(&self) -> bool {
+    pub(crate) async fn reopen_if_expired(&self) -> bool {
         if !self.has_id() {
             return false;
         }
-        let ping = self.attempt(&Request::new("client.session_check", "ping", Value::Null)).await;
+        let ping = self.attempt(&Request::new(Label::SessionCheck, "ping", Value::Null)).await;
         let is_forgotten =
-            ping.status() == Some(404) && ping.error_code() != Some(code::METHOD_NOT_FOUND);
+            ping.session_loss().is_some() && ping.error_code() != Some(code::METHOD_NOT_FOUND);
         let is_replaced = is_forgotten && self.reopen_after(&ping).await;
         self.record(ping);
         is_replaced
@@ -128,11 +124,9 @@ impl Session {
         let pinned = self.connector.plan.protocol_version.as_deref();
         let ours =
             self.era.revisions().iter().filter(|ours| pinned.is_none_or(|pinned| pinned == **ours));
-        let shared = ours
-            .filter(|ours| {
-                supported.is_some_and(|theirs| theirs.iter().any(|theirs| theirs == *ours))
-            })
-            .max();
+        let is_supported =
+            |ours: &str| supported.into_iter().flatten().any(|theirs| theirs == ours);
+        let shared = ours.filter(|ours| is_supported(ours)).max();
         shared.inspect(|revision| lock(&self.state).revision = (**revision).to_owned()).is_some()
     }
 
@@ -145,11 +139,7 @@ impl Session {
         if !fits {
             let reason =
                 format!("the server answered 429 and asked us to wait {}", words::millis(wait_ms));
-            self.connector.recorder.halt(Blocked::new(
-                Layer::Readiness,
-                reason,
-                "Run again later, with a lower --rps or a longer --deadline.",
-            ));
+            self.give_up(reason, "Run again later, with a lower --rps or a longer --deadline.");
         }
         fits
     }
@@ -162,22 +152,22 @@ impl Session {
         }
         *reopenings += 1;
         if *reopenings <= MAX_REOPENINGS
-            && let Some(link) = self.new_link().await
+            && let Some(transport) = self.new_transport().await
         {
             let revision = self.revision();
-            *lock(&self.state) = State { link, revision, is_open: false, id: None };
-            self.open(self.opening("client.reopen")).await;
+            *lock(&self.state) = State { transport, revision, is_open: false, id: None };
+            self.open(self.opening(Label::Reopen)).await;
             if self.is_open() {
                 return true;
             }
         }
         let reason = "the server kept ending, or did not come back after it ended";
-        self.connector.recorder.halt(Blocked::new(
-            Layer::Readiness,
-            reason,
-            "Read the server's log for the cause; -v shows its last lines.",
-        ));
+        self.give_up(reason, "Read the server's log for the cause; -v shows its last lines.");
         false
+    }
+
+    fn give_up(&self, reason: impl Into<String>, hint: &str) {
+        self.connector.kill_switch.trip(Blocked::new(Layer::Readiness, reason, hint));
     }
 
     /// Tools, resources and prompts may be slow, so only other requests count.
@@ -195,11 +185,7 @@ impl Session {
                 let reason = format!(
                     "the server stopped answering: {MAX_SILENCES} requests in a row timed out"
                 );
-                self.connector.recorder.halt(Blocked::new(
-                    Layer::Readiness,
-                    reason,
-                    "Read the server's log, or raise --timeout.",
-                ));
+                self.give_up(reason, "Read the server's log, or raise --timeout.");
             }
             Some(_) => {}
         }
@@ -211,21 +197,17 @@ impl Session {
         if self.is_open() && !(self.era == Era::Stateless && self.is_streamable_http()) {
             let params = json!({"requestId": id, "reason": "The request timed out"});
             let patience = self.connector.timeout().min(Duration::from_secs(1));
-            self.deliver(
-                &Request::notification("client.cancel", "notifications/cancelled", params)
-                    .once()
-                    .timeout(patience),
-            )
-            .await;
+            let cancel = Request::notification(Label::Cancel, "notifications/cancelled", params);
+            self.deliver(&cancel.once().timeout(patience)).await;
         }
     }
 }
 
-impl Link {
+impl OpenTransport {
     fn is_closed(&self) -> bool {
         match self {
             Self::Streamable(_) => false,
-            Self::Sse(_, link) => link.is_closed(),
+            Self::Sse(_, transport) => transport.is_closed(),
             Self::Stdio(process) => process.is_closed(),
         }
     }

@@ -2,40 +2,15 @@
 
 use std::{collections::BTreeMap, ffi::OsString, io, path::PathBuf, process::Stdio};
 
-use tokio::process::{Child, Command};
+use tokio::process::Command;
+
+use super::tree::ProcessTree;
 
 /// What a program needs in order to start. No token, proxy or cloud variable is among them.
-const INHERITED: &[&str] = &[
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "TMPDIR",
-    "TMP",
-    "TEMP",
-    "LANG",
-    "LC_ALL",
-    "LC_CTYPE",
-    "TZ",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "SYSTEMROOT",
-    "SYSTEMDRIVE",
-    "WINDIR",
-    "COMSPEC",
-    "PATHEXT",
-    "USERPROFILE",
-    "USERNAME",
-    "APPDATA",
-    "LOCALAPPDATA",
-    "HOMEDRIVE",
-    "HOMEPATH",
-    "PROGRAMFILES",
-    "PROCESSOR_ARCHITECTURE",
-];
+const INHERITED: &str = "PATH HOME USER LOGNAME TMPDIR TMP TEMP LANG LC_ALL LC_CTYPE \
+    TZ SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
+    SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME APPDATA \
+    LOCALAPPDATA HOMEDRIVE HOMEPATH PROGRAMFILES PROCESSOR_ARCHITECTURE";
 
 #[derive(Clone)]
 pub(crate) struct Launch {
@@ -51,8 +26,9 @@ impl Launch {
         variables: impl IntoIterator<Item = (String, OsString)>,
         folder: Option<PathBuf>,
     ) -> Self {
-        let inherited =
-            INHERITED.iter().filter_map(|name| Some(((*name).to_owned(), std::env::var_os(name)?)));
+        let inherited = INHERITED
+            .split(' ')
+            .filter_map(|name| Some((name.to_owned(), std::env::var_os(name)?)));
         Self {
             words: words.iter().map(OsString::from).collect(),
             environment: inherited.chain(variables).collect(),
@@ -72,16 +48,13 @@ impl Launch {
         })
     }
 
-    pub(super) fn spawn(&self) -> io::Result<Child> {
+    pub(super) fn spawn(&self) -> io::Result<ProcessTree> {
         let mut command = Command::new(self.program()?);
-        command.args(&self.words[1..]).env_clear().envs(&self.environment).kill_on_drop(true);
+        command.args(&self.words[1..]).env_clear().envs(&self.environment);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
-        // A group of its own lets us end its children with it.
-        #[cfg(unix)]
-        command.process_group(0);
-        command.spawn()
+        ProcessTree::spawn(command)
     }
 }

@@ -5,22 +5,15 @@ mod proxy;
 mod tests;
 
 use hyper_util::client::proxy::matcher::Matcher;
-use proxy::{Proxy, Route};
+pub(super) use proxy::Proxy;
+use proxy::ProxyMode;
 
-use super::Context;
-use crate::model::{Blocked, Layer, egress::EgressRecord};
-
-pub(crate) struct Watch(Proxy);
-
-impl Watch {
-    pub(crate) fn finish(self) -> EgressRecord {
-        self.0.seen()
-    }
-}
+use super::RunState;
+use crate::model::{Blocked, Layer};
 
 /// Starts the proxy where the plan asks for it. It must come before the first process.
-pub(super) async fn start(context: &Context) -> Result<Option<Watch>, Blocked> {
-    let asked = &context.plan.containment;
+pub(super) async fn start(state: &RunState) -> Result<Option<Proxy>, Blocked> {
+    let asked = &state.plan.containment;
     if !asked.watch_egress && !asked.fault_upstream && asked.allow_egress.is_empty() {
         return Ok(None);
     }
@@ -29,20 +22,20 @@ pub(super) async fn start(context: &Context) -> Result<Option<Watch>, Blocked> {
         let hint = "Make one run with --sandbox, and another with --watch-egress, --allow-egress or --fault-upstream.";
         return Err(Blocked::new(Layer::Run, reason, hint));
     }
-    let route = if asked.fault_upstream {
-        Route::Refuse
+    let mode = if asked.fault_upstream {
+        ProxyMode::Refuse
     } else {
-        Route::Forward(Box::new(Matcher::from_env()))
+        ProxyMode::Forward(Box::new(Matcher::from_env()))
     };
-    let proxy = Proxy::listen(route).await.map_err(|error| {
+    let proxy = Proxy::listen(mode).await.map_err(|error| {
         Blocked::new(
             Layer::Run,
             format!("the recording proxy cannot listen on loopback: {error}"),
             "Run without --watch-egress, or allow a loopback port.",
         )
     })?;
-    context.connector.add_variables(variables(&format!("http://{}", proxy.address)));
-    Ok(Some(Watch(proxy)))
+    state.connector.add_variables(variables(&format!("http://{}", proxy.address)));
+    Ok(Some(proxy))
 }
 
 fn variables(url: &str) -> impl Iterator<Item = (String, String)> {

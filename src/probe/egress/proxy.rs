@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     io,
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -30,7 +30,7 @@ const CONNECTIONS: usize = 256;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// What the proxy does with a request, once it has noted it.
-pub(super) enum Route {
+pub(super) enum ProxyMode {
     Refuse,
     /// Connects, through the user's own proxy where this names one.
     Forward(Box<Matcher>),
@@ -44,7 +44,7 @@ pub(crate) struct Proxy {
 }
 
 struct Shared {
-    route: Route,
+    mode: ProxyMode,
     seen: Mutex<Seen>,
 }
 
@@ -55,17 +55,17 @@ struct Seen {
 }
 
 impl Proxy {
-    pub(super) async fn listen(route: Route) -> io::Result<Self> {
+    pub(super) async fn listen(mode: ProxyMode) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
-        let shared = Arc::new(Shared { route, seen: Mutex::default() });
+        let shared = Arc::new(Shared { mode, seen: Mutex::default() });
         let running = CancellationToken::new();
         tokio::spawn(running.clone().run_until_cancelled_owned(serve(listener, shared.clone())));
         Ok(Self { address, shared, _running: running.drop_guard() })
     }
 
-    pub(super) fn seen(&self) -> EgressRecord {
-        let seen = self.shared.seen();
+    pub(crate) fn seen(&self) -> EgressRecord {
+        let seen = lock(&self.shared.seen);
         let destinations = seen.requests.iter().map(|((host, port), &requests)| Destination {
             host: host.clone(),
             port: *port,
@@ -91,12 +91,8 @@ async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 }
 
 impl Shared {
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        lock(&self.seen)
-    }
-
     fn note(&self, head: &Head) {
-        let mut seen = self.seen();
+        let mut seen = lock(&self.seen);
         let key = (head.host.clone(), head.port);
         if seen.requests.len() < DESTINATIONS || seen.requests.contains_key(&key) {
             *seen.requests.entry(key).or_default() += 1;
@@ -111,7 +107,7 @@ impl Shared {
             return refuse(client, "400 Bad Request").await;
         };
         self.note(&head);
-        let Route::Forward(onward) = &self.route else {
+        let ProxyMode::Forward(onward) = &self.mode else {
             return refuse(client, "502 Bad Gateway").await;
         };
         match timeout(PATIENCE, head.open(onward, &mut client)).await {
@@ -148,12 +144,8 @@ impl Head {
         client.read_line(&mut first).await.ok()?;
         let mut words = first.split_ascii_whitespace();
         let (method, target) = (words.next()?.to_owned(), words.next()?);
-        let url = if method == "CONNECT" {
-            Url::parse(&format!("https://{target}"))
-        } else {
-            Url::parse(target)
-        }
-        .ok()?;
+        let scheme = if method == "CONNECT" { "https://" } else { "" };
+        let url = Url::parse(&format!("{scheme}{target}")).ok()?;
         let mut headers = Vec::new();
         loop {
             let mut line = Vec::new();

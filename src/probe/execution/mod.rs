@@ -8,21 +8,16 @@ mod tools;
 use std::time::Duration;
 
 use serde_json::Value;
-pub(super) use tools::Calls;
+pub(super) use tools::ToolCaller;
 
-use super::Context;
+use super::RunState;
 use crate::{
     client::{
         request::{Reply, Request},
         session::Session,
-        stdio::Stop,
+        stdio::Shutdown,
     },
-    model::{
-        Blocked,
-        exchange::FailureKind,
-        execution::{Answer, label},
-        phase::Era,
-    },
+    model::{Blocked, CallOutcome, Era, FailureKind, Label},
 };
 
 /// How often a request is resumed when the server asks only to have its state back.
@@ -30,31 +25,29 @@ const RESUMPTIONS: usize = 3;
 /// How long a child has, after a time-out, to show that it still reads its input.
 const CHILD_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(context: &mut Context) -> Result<(), Blocked> {
-    let listings = context.evidence.listings();
-    let mut calls = Calls::new(&context.plan, context.evidence.target.transport, &listings)?;
+pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
+    let listings = state.evidence.listings();
+    let mut calls = ToolCaller::new(&state.plan, state.evidence.target.transport, &listings)?;
     calls.warn_of_withheld(&listings);
-    let eras = || context.sessions.iter().zip(&listings);
+    let eras = || state.sessions.iter().zip(&listings);
     for (session, listing) in eras() {
-        let evidence = &mut context.evidence;
-        let completes = evidence
-            .session(session.era)
-            .is_some_and(|opened| evidence.declares(opened, "completions"));
+        let evidence = &mut state.evidence;
+        let opened = evidence.session(session.era);
+        let completes = opened.is_some_and(|opened| evidence.declares(opened, "completions"));
         calls.call_read_only(session, listing, &mut evidence.execution.without_arguments).await;
-        offers::read_resources(session, listing, &context.plan).await;
-        offers::render_prompts(session, listing, &context.plan, &calls.given, completes).await;
+        offers::read_resources(session, listing, &state.plan).await;
+        offers::render_prompts(session, listing, &state.plan, &calls.given, completes).await;
     }
     // Last, since what they change may be what the others read.
+    let without_arguments = &mut state.evidence.execution.without_arguments;
     for (session, listing) in eras() {
-        calls
-            .call_changing(session, listing, &mut context.evidence.execution.without_arguments)
-            .await;
+        calls.call_changing(session, listing, without_arguments).await;
     }
     Ok(())
 }
 
 /// A request that does no work.
-pub(super) fn idle_request(session: &Session, label: &str) -> Request {
+pub(super) fn idle_request(session: &Session, label: Label) -> Request {
     let method = match session.era {
         Era::Stateless => "server/discover",
         Era::Handshake => "ping",
@@ -65,7 +58,7 @@ pub(super) fn idle_request(session: &Session, label: &str) -> Request {
 /// Sends a request, and leaves the server fit for the next even when this one hangs.
 pub(super) async fn send(session: &Session, request: Request) -> Reply {
     let reply = session.send(request).await;
-    if Answer::new(&reply.exchange) == Answer::TimedOut {
+    if CallOutcome::new(&reply.exchange) == CallOutcome::TimedOut {
         unblock(session).await;
     }
     reply
@@ -88,13 +81,13 @@ async fn unblock(session: &Session) {
     let is_child = connector.server.url().is_none();
     let patience =
         if is_child { connector.timeout().min(CHILD_PATIENCE) } else { connector.timeout() };
-    while connector.recorder.halt_reason().is_none() {
-        let reply = session.send(idle_request(session, label::LIVENESS).timeout(patience)).await;
+    while connector.kill_switch.reason().is_none() {
+        let reply = session.send(idle_request(session, Label::Liveness).timeout(patience)).await;
         if reply.exchange.failure_kind() != Some(FailureKind::Timeout) {
             return;
         }
         if is_child {
-            session.close(Stop::Discard).await;
+            session.close(Shutdown::Discard).await;
         }
     }
 }

@@ -8,12 +8,9 @@ use super::{send, send_resuming};
 use crate::{
     base::{limits, secrets::MASK},
     client::{request::Request, session::Session},
-    model::{
-        Plan,
-        execution::{Answer, Given, label},
-        listing::Listing,
-    },
-    probe::arguments::{self, Arguments},
+    model::{CallOutcome, Label, Listing, Plan},
+    probe::{arguments, arguments::Arguments},
+    selection::UserArguments,
 };
 
 /// Reading stops here in each era, so that large files do not use up the limit on evidence.
@@ -37,7 +34,7 @@ pub(super) async fn read_resources(session: &Session, listing: &Listing, plan: &
     let uris: Vec<&str> = resources.map(|(uri, _)| uri).take(plan.pacing.max_resources).collect();
     let mut bytes = 0;
     for uri in uris {
-        let request = Request::new(label::READ, "resources/read", json!({"uri": uri})).about(uri);
+        let request = Request::new(Label::Read, "resources/read", json!({"uri": uri})).about(uri);
         bytes += send_resuming(session, request).await.exchange.bytes_received;
         if bytes > READ_BYTES {
             break;
@@ -49,7 +46,7 @@ pub(super) async fn render_prompts(
     session: &Session,
     listing: &Listing,
     plan: &Plan,
-    given: &Given<'_>,
+    given: &UserArguments<'_>,
     completes: bool,
 ) {
     let prompts: Vec<_> =
@@ -68,20 +65,18 @@ pub(super) async fn render_prompts(
             Request::new(label, "prompts/get", json!({"name": name, "arguments": arguments}))
                 .about(name)
         };
-        let mut got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
+        let mut got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
         if completes
-            && Answer::new(&got) == Answer::Refused
+            && CallOutcome::new(&got) == CallOutcome::Refused
             && take_suggestions(session, name, &mut arguments, &given).await
         {
-            got = send_resuming(session, get(label::PROMPT, &arguments)).await.exchange;
+            got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
         }
-        let answered = matches!(Answer::new(&got), Answer::Done(_) | Answer::Refused);
-        if answered
-            && arguments::indispensable(&schema)
-                .and_then(|name| arguments.shift_remove(name))
-                .is_some()
-        {
-            send(session, get(label::INCOMPLETE_PROMPT, &arguments)).await;
+        let answered =
+            matches!(CallOutcome::new(&got), CallOutcome::Done(_) | CallOutcome::Refused);
+        let needed = arguments::indispensable(&schema).filter(|_| answered);
+        if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
+            send(session, get(Label::IncompletePrompt, &arguments)).await;
         }
     }
 }
@@ -93,27 +88,18 @@ async fn take_suggestions(
     arguments: &mut Arguments,
     given: &Arguments,
 ) -> bool {
-    let invented: Vec<String> = arguments
-        .keys()
-        .filter(|name| !given.contains_key(*name))
-        .take(COMPLETIONS)
-        .cloned()
-        .collect();
-    let mut settled = given
-        .keys()
-        .filter_map(|name| Some((name.clone(), arguments.get(name)?.clone())))
-        .collect::<Arguments>();
+    let invented = arguments.keys().filter(|name| !given.contains_key(*name));
+    let invented: Vec<String> = invented.take(COMPLETIONS).cloned().collect();
+    let as_sent = |name: &String| Some((name.clone(), arguments.get(name)?.clone()));
+    let mut settled: Arguments = given.keys().filter_map(as_sent).collect();
     for name in invented {
         let params = json!({
             "ref": {"type": "ref/prompt", "name": prompt},
             "argument": {"name": name, "value": ""},
             "context": {"arguments": settled},
         });
-        let reply = send(
-            session,
-            Request::new(label::COMPLETION, "completion/complete", params).about(prompt),
-        )
-        .await;
+        let request = Request::new(Label::Completion, "completion/complete", params).about(prompt);
+        let reply = send(session, request).await;
         if reply.exchange.failure.is_some() {
             break;
         }

@@ -9,25 +9,22 @@ use crate::{
     base::{escape, secrets::MASK},
     catalog::Tool,
     client::{request::Request, session::Session},
-    model::{
-        Blocked, Layer, Plan, Transport,
-        execution::{Answer, Choice, Given, SLOW_MS, Withheld, choose, label, unmatched_names},
-        listing::{ListEnd, Listing},
-    },
-    probe::arguments::{self, Arguments},
+    model::{Blocked, CallOutcome, Label, Layer, Listing, Plan, Transport, execution::SLOW_MS},
+    probe::{arguments, arguments::Arguments},
+    selection::{ToolChoice, UserArguments, Withheld, choose, unmatched_names},
 };
 
 /// The only source of `tools/call` requests for listed tools, so that none escapes the plan.
-pub(crate) struct Calls<'r> {
+pub(crate) struct ToolCaller<'r> {
     plan: &'r Plan,
     transport: Transport,
-    pub(super) given: Given<'r>,
-    allowed: HashMap<&'r str, Choice<'r>>,
+    pub(super) given: UserArguments<'r>,
+    allowed: HashMap<&'r str, ToolChoice<'r>>,
     /// Tools that another era must not call: they changed something, hung or crashed.
-    spent: HashSet<&'r str>,
+    not_again: HashSet<&'r str>,
 }
 
-impl<'r> Calls<'r> {
+impl<'r> ToolCaller<'r> {
     /// Refuses a plan that names what the server does not list, before anything is called.
     pub(crate) fn new(
         plan: &'r Plan,
@@ -37,26 +34,16 @@ impl<'r> Calls<'r> {
         let choices = choose(plan, listings);
         let mistakes = unmatched_names(plan, listings, &choices);
         // A list that broke off is the server's fault, and its own check fails.
-        let broke_off = listings
-            .iter()
-            .any(|listing| !matches!(listing.tools.end, ListEnd::Complete | ListEnd::NotAsked));
-        let allowed: HashMap<_, _> = choices
-            .iter()
-            .filter(|choice| choice.withheld.is_none())
-            .map(|choice| (choice.tool.name(), *choice))
-            .collect();
+        let broke_off = listings.iter().any(|listing| !listing.tools.is_whole());
+        let allowed = choices.iter().filter(|choice| choice.withheld.is_none());
+        let allowed: HashMap<_, _> = allowed.map(|choice| (choice.tool.name(), *choice)).collect();
         let could_do_harm = allowed.values().any(|choice| choice.changes_something());
         if !mistakes.is_empty() && (!broke_off || could_do_harm) {
-            let hint = "Correct the name; `mcpvouch tools` lists them. No listed tool was called.";
+            let hint = "Correct the name in --only, --deny or --arg; `mcpvouch tools` lists them. No listed tool was called.";
             return Err(Blocked::new(Layer::Run, mistakes.join("; "), hint));
         }
-        Ok(Self {
-            plan,
-            transport,
-            given: Given::new(&plan.tools.arguments, listings),
-            allowed,
-            spent: HashSet::new(),
-        })
+        let given = UserArguments::new(&plan.tools.arguments, listings);
+        Ok(Self { plan, transport, given, allowed, not_again: HashSet::new() })
     }
 
     /// Tells the user of each tool that they named and that will not be called after all.
@@ -83,7 +70,7 @@ impl<'r> Calls<'r> {
                 self.allowed.get(name).is_some_and(|choice| choice.changes_something() == changing);
             // The server would not know a name that was masked.
             fits && !name.contains(MASK)
-                && !self.spent.contains(name)
+                && !self.not_again.contains(name)
                 && !listing.must_drop(*tool, self.transport)
                 && seen.insert(name)
         };
@@ -97,44 +84,36 @@ impl<'r> Calls<'r> {
     pub(crate) async fn arguments(&self, tool: Tool<'_>) -> Option<Arguments> {
         // Thousands of hopeless schemas in a row must not keep the deadline from firing.
         tokio::task::yield_now().await;
-        arguments::for_tool(
-            tool.input_schema().unwrap_or(&json!({})),
-            self.given.for_tool(tool.name()),
-            &self.plan.tools,
-        )
+        let given = self.given.for_tool(tool.name());
+        arguments::for_tool(tool.input_schema().unwrap_or(&json!({})), given, &self.plan.tools)
     }
 
     pub(super) async fn call_read_only(
         &mut self,
         session: &Session,
         listing: &'r Listing,
-        unmade: &mut Vec<String>,
+        without_arguments: &mut Vec<String>,
     ) {
         for tool in self.read_only(listing) {
             let Some(mut arguments) = self.arguments(tool).await else {
-                unmade.push(tool.name().to_owned());
+                without_arguments.push(tool.name().to_owned());
                 continue;
             };
-            let call =
-                send_resuming(session, Request::call(label::CALL, tool, arguments.clone().into()))
-                    .await
-                    .exchange;
-            match Answer::new(&call) {
-                Answer::TimedOut | Answer::Crashed | Answer::TooLarge => {
-                    _ = self.spent.insert(tool.name())
+            let request = Request::call(Label::Call, tool, arguments.clone().into());
+            let call = send_resuming(session, request).await.exchange;
+            match CallOutcome::new(&call) {
+                CallOutcome::TimedOut | CallOutcome::Crashed | CallOutcome::TooLarge => {
+                    _ = self.not_again.insert(tool.name())
                 }
-                Answer::Done(_) | Answer::Refused
+                CallOutcome::Done(_) | CallOutcome::Refused
                     if call.timing.total_ms <= SLOW_MS
                         && self.given.for_tool(tool.name()).is_empty() =>
                 {
                     let needed =
                         arguments::indispensable(tool.input_schema().unwrap_or(&Value::Null));
                     if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
-                        send(
-                            session,
-                            Request::call(label::INCOMPLETE_CALL, tool, arguments.into()),
-                        )
-                        .await;
+                        let request = Request::call(Label::IncompleteCall, tool, arguments.into());
+                        send(session, request).await;
                     }
                 }
                 _ => {}
@@ -147,19 +126,17 @@ impl<'r> Calls<'r> {
         &mut self,
         session: &Session,
         listing: &'r Listing,
-        unmade: &mut Vec<String>,
+        without_arguments: &mut Vec<String>,
     ) {
         let mut tools = self.tools_in_era(listing, true);
         tools.sort_by_key(|tool| self.allowed[tool.name()].kind);
         for tool in tools {
-            self.spent.insert(tool.name());
-            match self.arguments(tool).await {
-                Some(arguments) => {
-                    _ = send(session, Request::call(label::CALL, tool, arguments.into()).once())
-                        .await
-                }
-                None => unmade.push(tool.name().to_owned()),
-            }
+            self.not_again.insert(tool.name());
+            let Some(arguments) = self.arguments(tool).await else {
+                without_arguments.push(tool.name().to_owned());
+                continue;
+            };
+            send(session, Request::call(Label::Call, tool, arguments.into()).once()).await;
         }
     }
 }
