@@ -5,11 +5,12 @@
 //!         policy.toml server.sigstore.json https://mcp.example/mcp
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
-use std::{env, error::Error, fs, process::ExitCode};
+use std::{env, error::Error, process::ExitCode};
 
 use mcpvouch::{
     model::Target,
-    policy::{Context, Policy},
+    policy::Policy,
+    verify::{Attestation, Verification},
 };
 
 fn main() -> ExitCode {
@@ -17,7 +18,8 @@ fn main() -> ExitCode {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::from(2),
         Err(error) => {
-            eprintln!("error: {error}");
+            let cause = error.source().map(|cause| format!(": {cause}"));
+            eprintln!("error: {error}{}", cause.unwrap_or_default());
             ExitCode::FAILURE
         }
     }
@@ -29,15 +31,16 @@ fn admits() -> Result<bool, Box<dyn Error>> {
     };
     // The route's own URL is pinned, so a good attestation of another server will not do.
     let policy = Policy::load(policy)?.about(&Target::http(url)?);
-    if policy.trust()?.is_none() {
-        return Err("the policy names no signers, so anyone could write the attestation".into());
-    }
-    let believed = policy.verifier()?.believe(&fs::read(bundle)?)?;
-    let decision = policy.gate(&believed, &Context::now())?;
+    // A statement that none of the policy's signers has signed is an error.
+    let verified = Verification::new(policy).verify(&Attestation::read(bundle)?)?;
+    let (believed, decision) = (verified.statement(), verified.decision());
 
+    for warning in decision.warnings() {
+        eprintln!("warning: {warning}");
+    }
     // Both may quote the server, so they are printed escaped.
-    for row in decision.gates().iter().filter(|row| row.refuses()) {
-        println!("refuse {url}: asked {:?}, found {:?}", row.asked, row.found);
+    for gate in decision.gates().iter().filter(|gate| gate.refuses()) {
+        println!("refuse {url}: asked {:?}, found {:?}", gate.asked, gate.found);
     }
     if decision.passed() {
         println!("admit {url}, {}", believed.signer());

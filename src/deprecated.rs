@@ -3,7 +3,28 @@
 
 use std::path::Path;
 
-use crate::{attest, drift, model::Report, sbom};
+use crate::{attest, drift, model::Report, policy, sbom};
+
+impl attest::Verifier {
+    #[deprecated = "it believes unsigned statements; use `requiring_signature`, or `dangerous_accept_unsigned`"]
+    pub fn new() -> Self {
+        Self::dangerous_accept_unsigned()
+    }
+
+    #[deprecated = "use `dangerous_ignore_signature`"]
+    #[must_use]
+    pub fn ignoring_signature(mut self) -> Self {
+        self.ignores_signature = true;
+        self
+    }
+}
+
+impl policy::Policy {
+    #[deprecated = "it believes unsigned statements unless the policy asks for a signature; use `verify::Verification`"]
+    pub fn verifier(&self) -> Result<attest::Verifier, policy::InvalidPolicy> {
+        self.tighten(attest::Verifier::dangerous_accept_unsigned())
+    }
+}
 
 impl attest::Statement {
     #[deprecated = "renamed to `from_report`"]

@@ -13,6 +13,12 @@ use crate::{
     policy::schema::PolicyFile,
 };
 
+/// Statements are validated against these for good, so blessing leaves them alone.
+const RELEASED: &[(&str, &str)] = &[
+    ("inventory-1.json", "46f387b716376f15449c2f1b0b8bac4229a2a20f487d3332e87ee850ba265aed"),
+    ("rubric-1.json", "afd8a29f19509bb5d2fa9e1e558629bcc6680168288226cef883a013f2b5cc71"),
+];
+
 const URLS: &[&str] = &[
     "https://mcp.example/mcp",
     "https://mcp.example/mcp/",
@@ -160,13 +166,22 @@ fn spec_is_fresh() {
     let blessing = std::env::var_os("MCPVOUCH_BLESS").is_some_and(|value| value == "1");
     for (name, document) in files() {
         let (path, due) = (folder.join(&name), json::pretty(&document));
-        if blessing {
+        if blessing && !RELEASED.iter().any(|(frozen, _)| *frozen == name) {
             fs::write(&path, &due).unwrap();
         }
         let found = fs::read_to_string(&path).unwrap_or_default();
         assert!(
             found.lines().eq(due.lines()),
-            "spec/{name} is stale; run `MCPVOUCH_BLESS=1 cargo test --lib generated_spec`"
+            "spec/{name} is stale; run `MCPVOUCH_BLESS=1 cargo test --lib generated_spec`, after raising its version if it is released"
         );
+    }
+}
+
+#[test]
+fn a_released_inventory_or_rubric_never_changes() {
+    for (name, digest) in RELEASED {
+        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("spec").join(name);
+        let text = fs::read_to_string(file).unwrap().replace('\r', "");
+        assert_eq!(crate::Digest::of(text).to_string(), *digest, "spec/{name} was edited");
     }
 }

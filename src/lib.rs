@@ -1,34 +1,41 @@
 //! Trust a Model Context Protocol server on evidence.
 //!
-//! | To | Use | Feature |
-//! |---|---|---|
-//! | Believe a statement or a bundle | [`attest::Verifier`] | |
-//! | Hold it to a policy | [`policy::Policy`] | |
-//! | Compare two runs | [`drift::compare`] | |
-//! | Judge saved evidence | [`checks::judge`] | |
-//! | Make a bill of materials | [`sbom`] | |
-//! | Connect, list and call | `client::Client` | `client` |
-//! | Check a server | `probe::Run` | `client` |
+//! A gateway that admits only vouched-for servers needs no more than this, and no feature:
 //!
-//! With `default-features = false` the crate is an offline core, with no async runtime and no HTTP
-//! client. A gateway that admits only vouched-for servers needs no more than this:
-//!
-//! ```no_run
+//! ```
 //! use mcpvouch::{
 //!     model::Target,
-//!     policy::{Context, Policy},
+//!     policy::Policy,
+//!     verify::{Attestation, Verification},
 //! };
 //!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let policy = Policy::load("production.toml")?.about(&Target::http("https://mcp.example/mcp")?);
-//! let believed = policy.verifier()?.believe(&std::fs::read("server.sigstore.json")?)?;
-//! let admitted = policy.gate(&believed, &Context::now())?.passed();
-//! # Ok(()) }
+//! fn admits(policy: &str, bundle: &str, url: &str) -> Result<bool, Box<dyn std::error::Error>> {
+//!     let policy = Policy::load(policy)?.about(&Target::http(url)?);
+//!     Ok(Verification::new(policy).verify(&Attestation::read(bundle)?)?.passed())
+//! }
+//!
+//! // Whatever the policy says, a signer that it names must have signed.
+//! let unsigned = "testdata/formats/statement-1.json";
+//! let refusal = admits("policies/development.toml", unsigned, "https://mcp.example/mcp");
+//! assert!(format!("{:?}", refusal.unwrap_err()).contains("SignatureRequired"));
 //! ```
+//!
+//! | To | Use | Example | Feature |
+//! |---|---|---|---|
+//! | Connect, list and call | `client::Client` | `client_credentials` | `client` |
+//! | Check a server | `probe::Run`, [`checks::judge`] | `read_only_check` | `client` |
+//! | Make a bill of materials | [`sbom::Bom`] | `attest_and_sign` | |
+//! | Attest, and bind an artifact and a BOM | [`attest::Statement`], [`attest::Binding`] | `attest_and_sign` | |
+//! | Sign, with a key in memory or in a vault | [`sign::Signer`] | `attest_and_sign`, `custom_signer` | |
+//! | Verify and gate | [`verify::Verification`] | `gateway` | |
+//! | Hold the running server to its statement | `verify::Verified::live`, `reproduce` | `live_gates` | `client` |
+//! | Audit evidence | [`attest::Believed::audit`] | `audit` | |
+//! | Read what changed | [`drift::compare`] | `changes` | |
+//!
+//! With `default-features = false` the crate is an offline core, with no async runtime and no HTTP
+//! client.
 #![warn(missing_docs)]
 #![cfg_attr(test, allow(clippy::unwrap_used))]
-// Much of the core is private and reached only through the command.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 pub mod attest;
 mod base;
@@ -39,6 +46,8 @@ pub mod drift;
 pub mod model;
 pub mod policy;
 pub mod sbom;
+pub mod sign;
+pub mod verify;
 
 #[cfg(feature = "client")]
 pub mod client;
@@ -49,6 +58,8 @@ pub mod probe;
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "cli")]
+mod demo_server;
+#[cfg(feature = "cli")]
 mod overlap;
 #[cfg(feature = "cli")]
 mod profiles;
@@ -56,6 +67,10 @@ mod profiles;
 mod render;
 #[cfg(feature = "cli")]
 mod services;
+#[cfg(feature = "cli")]
+mod terminal;
+#[cfg(feature = "cli")]
+mod workflow;
 
 #[cfg(any(fuzzing, all(test, feature = "cli")))]
 #[doc(hidden)]

@@ -1,12 +1,12 @@
-//! Sigstore bundles as documents: reading one, and what goes into one.
+//! Reading a Sigstore bundle, before its signature is verified.
 
 use serde_json::Value;
 use sigstore_types::{Bundle, SignatureContent};
 
-use super::{NotBelieved, Statement, validation};
-use crate::base::{escape, files, limits, words};
+use super::{NotBelieved, validation};
+use crate::base::escape;
 
-pub(super) const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
+pub(crate) const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 
 pub(super) fn is_bundle(document: &Value) -> bool {
     document.get("verificationMaterial").is_some()
@@ -24,10 +24,10 @@ pub(super) fn read(document: Value) -> Result<Bundle, NotBelieved> {
     };
     if !is_bundle(&document) {
         return Err(malformed(
-            &"it has no verificationMaterial; cosign 2 needs --new-bundle-format to write one",
+            &"it has no verificationMaterial; cosign 2 writes one only in its new bundle format",
         ));
     }
-    // Given two alternatives, readers differ in which they take.
+    // With both members of a protobuf `oneof`, two verifiers could each check a different one.
     let present = |holder: &Value, members: &[&str]| {
         members.iter().filter(|member| holder.get(member).is_some()).count()
     };
@@ -51,41 +51,5 @@ pub(super) fn payload(bundle: &Bundle) -> Result<Option<&[u8]>, NotBelieved> {
             escape::quote(&envelope.payload_type)
         ))),
         _ => Ok(None),
-    }
-}
-
-/// How a statement is signed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
-    /// The bundle holds the statement, in a DSSE envelope.
-    Envelope,
-    /// The bundle holds a signature over the statement's file.
-    Blob,
-}
-
-/// A valid statement, as the bytes that a signature will cover.
-pub(crate) struct Signable {
-    pub(crate) statement: Statement,
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) form: Form,
-}
-
-impl Signable {
-    pub(crate) fn new(file: &[u8], form: Form) -> Result<Self, NotBelieved> {
-        let statement = validation::read(validation::parse_json(file)?)?;
-        let bytes = match form {
-            Form::Blob => file.to_vec(),
-            // Other verifiers read a payload only as UTF-8 with no byte-order mark.
-            Form::Envelope => files::text(file).map_err(NotBelieved::malformed)?.as_bytes().into(),
-        };
-        // Base64 adds a third, and the certificate and proofs take far less than the margin.
-        let room = limits::DOCUMENT_BYTES / 4 * 3 - 1024 * 1024;
-        if form == Form::Envelope && bytes.len() > room {
-            return Err(NotBelieved::malformed(format!(
-                "a bundle has room for a statement of {}; sign this one with --blob",
-                words::size(room)
-            )));
-        }
-        Ok(Self { statement, bytes, form })
     }
 }

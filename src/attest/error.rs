@@ -16,14 +16,20 @@ pub enum NotBelieved {
     #[error("{0}")]
     Untrusted(String),
     /// It is signed, and the caller named nobody to trust.
-    #[error(
-        "it is signed, but no signer is trusted; give --key, or --certificate-identity with --certificate-oidc-issuer, or --ignore-signature to read it unchecked"
-    )]
+    #[error("it is signed, but no signer is trusted")]
     NoTrust,
     /// The caller named a signer and also asked to ignore signatures.
-    #[error("--ignore-signature contradicts the signers that are trusted; drop one or the other")]
+    #[error("ignoring the signature contradicts asking for one; drop one or the other")]
     TrustIgnored,
+    /// It is a bare statement, and a signature is required.
+    #[error("it is unsigned, and a signature is required; sign it, and name the signer to trust")]
+    SignatureRequired,
 }
+
+// How three messages end. Their variants hold only text, so the command knows them by these.
+pub(crate) const UNSIGNED: &str = "; give the bundle that signs it";
+pub(crate) const DETACHED: &str = "; give the statement beside it";
+pub(crate) const PRIVATE_ROOT: &str = "; a private Sigstore needs its own trusted root";
 
 impl NotBelieved {
     pub(super) fn malformed(why: impl fmt::Display) -> Self {

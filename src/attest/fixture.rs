@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Believed;
+use super::{Believed, SignedBy};
 use crate::{
     catalog::Catalog,
     checks::{fixture::Fixture, judge, rubric},
@@ -51,7 +51,13 @@ pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
 
 /// [`report`], believed.
 pub(crate) fn believed(change: impl FnOnce(&mut Report)) -> Believed {
-    Believed::from_report(&report(change)).unwrap()
+    match report(change) {
+        // Stands for an inventory that a later version publishes.
+        report if report.judged_against.check_inventory == "other" => {
+            Believed::assumed(&report, SignedBy::Unsigned)
+        }
+        report => Believed::from_report(&report).unwrap(),
+    }
 }
 
 /// Sets a check to `pass`, `info`, `skip`, `warn`, or to fail as `minor`, `major` or `critical`.

@@ -1,41 +1,42 @@
 //! Statements: making one from a report, and deciding whether to believe one.
 //!
-//! A [`Verifier`] turns the bytes of a statement or a Sigstore bundle into a [`Believed`], which is
-//! the only thing that a gate accepts. Nothing here touches the network.
+//! To believe a statement is to have verified its signature as required, and to have found that its
+//! counts, score and digests recompute. A [`Verifier`] does that, with no network. Its [`Believed`]
+//! is the only thing that a gate accepts.
 //!
 //! ```no_run
-//! use mcpvouch::attest::{Trust, TrustedSigner, Verifier};
+//! use mcpvouch::attest::{TrustedSigner, Verifier};
 //!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let key = TrustedSigner::key("ci.pub", &std::fs::read("ci.pub")?)?;
-//! let verifier = Verifier::new().trusting(Trust::from(key));
+//! let verifier = Verifier::requiring_signature().trusting(key.into());
 //! let believed = verifier.believe(&std::fs::read("server.sigstore.json")?)?;
 //! println!("{} is {}", believed.target().endpoint, believed.signer());
-//! # Ok(())
-//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod believed;
-mod bundle;
-mod error;
+mod audit;
+mod binding;
+pub(crate) mod bundle;
+pub(crate) mod error;
 #[cfg(test)]
 pub(crate) mod fixture;
-pub(crate) mod key;
+mod inventory;
 mod passmcp;
 mod signature;
 pub(crate) mod statement;
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests;
 mod trust;
-mod validation;
+pub(crate) mod validation;
+mod verifier;
 
-pub(crate) use believed::VerifiedArtifact;
-pub use believed::{Believed, Verifier};
-pub(crate) use bundle::{Form, Signable};
-pub(crate) use error::causes;
+pub use audit::AuditError;
+pub use binding::{Artifact, ArtifactSource, Binding, BindingError};
 pub use error::{InvalidTrust, NotAttestable, NotBelieved};
-pub(crate) use signature::Covered;
 pub use statement::{
     AttestedItem, AttestedScore, AttestedTarget, CheckVerdict, Statement, Subject,
 };
-pub use trust::{Signer, Trust, TrustedSigner};
+/// The earlier name of [`SignedBy`].
+pub use trust::SignedBy as Signer;
+pub use trust::{SignedBy, Trust, TrustedSigner};
+pub use verifier::{Believed, VerifiedArtifact, Verifier};

@@ -10,14 +10,18 @@ use sigstore_types::{
 };
 use sigstore_verify::{Policy, PublicKeyVerificationPolicy, VerificationPolicy};
 
-use super::{NotBelieved, Signer, Trust, bundle, error::causes, trust::Credential};
+use super::{
+    NotBelieved, SignedBy, Trust, bundle,
+    error::{PRIVATE_ROOT, causes},
+    trust::Credential,
+};
 use crate::base::{digest::Digest, files, limits};
 
 type Failure = Box<dyn Error + Send + Sync>;
 
 /// What a bundle must be about: the bytes that it signs, or a subject of its statement.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Covered<'a> {
+pub(super) enum Signed<'a> {
     Bytes(&'a [u8]),
     File(&'a Path),
     Digest(Digest),
@@ -25,21 +29,21 @@ pub(crate) enum Covered<'a> {
 
 /// The part of any in-toto statement that says what it is about.
 #[derive(Deserialize)]
-pub(super) struct Heading {
+pub(super) struct Subjects {
     subject: Vec<sigstore_types::Subject>,
 }
 
-impl Heading {
+impl Subjects {
     pub(super) fn parse(payload: &[u8]) -> Result<Self, NotBelieved> {
         serde_json::from_slice(payload).map_err(|error| {
             NotBelieved::malformed(format!("the bundle holds no in-toto statement: {error}"))
         })
     }
 
-    pub(super) fn first_subject(&self) -> Result<Covered<'static>, NotBelieved> {
+    pub(super) fn first(&self) -> Result<Signed<'static>, NotBelieved> {
         let sha256 = self.subject.first().and_then(|subject| subject.digest.sha256);
         let digest = sha256.and_then(|sha256| sha256.to_hex().parse().ok());
-        digest.map(Covered::Digest).ok_or_else(|| {
+        digest.map(Signed::Digest).ok_or_else(|| {
             NotBelieved::malformed("the bundle's statement has no subject with a SHA-256 digest")
         })
     }
@@ -48,11 +52,11 @@ impl Heading {
 /// The signer, if the signature is good and every trust accepts it. With no trust, nobody is.
 pub(super) fn signer(
     bundle: &Bundle,
-    covered: Covered<'_>,
+    signed: Signed<'_>,
     trusts: &[Trust],
     root: Option<&TrustedRoot>,
-) -> Result<Signer, NotBelieved> {
-    let check = SignatureCheck { bundle, covered, root };
+) -> Result<SignedBy, NotBelieved> {
+    let check = SignatureCheck { bundle, signed, root };
     let (first, others) = trusts.split_first().ok_or(NotBelieved::NoTrust)?;
     if bundle.signing_certificate().is_some() {
         return check.certified_signer(trusts);
@@ -64,13 +68,13 @@ pub(super) fn signer(
 
 struct SignatureCheck<'a> {
     bundle: &'a Bundle,
-    covered: Covered<'a>,
+    signed: Signed<'a>,
     root: Option<&'a TrustedRoot>,
 }
 
 impl SignatureCheck<'_> {
-    fn certified_signer(&self, trusts: &[Trust]) -> Result<Signer, NotBelieved> {
-        // The library matches no patterns or alternatives, so identity and issuer are matched below.
+    fn certified_signer(&self, trusts: &[Trust]) -> Result<SignedBy, NotBelieved> {
+        // sigstore-verify takes one exact identity, so patterns and lists are matched below.
         let verified =
             self.with_sigstore(&VerificationPolicy::any_identity()).map_err(|error| {
                 NotBelieved::untrusted(format!(
@@ -82,22 +86,24 @@ impl SignatureCheck<'_> {
         let (Some(identity), Some(issuer)) = (verified.identity(), verified.issuer()) else {
             return Err(NotBelieved::untrusted("its certificate names no identity or no issuer"));
         };
-        let signer =
-            Signer::Identity { identity: identity.as_str().to_owned(), issuer: issuer.to_owned() };
+        let signer = SignedBy::Identity {
+            identity: identity.as_str().to_owned(),
+            issuer: issuer.to_owned(),
+        };
         match trusts.iter().find(|trust| !trust.includes(&signer)) {
             Some(trust) => Err(NotBelieved::untrusted(format!("it is {signer}, not by {trust}"))),
             None => Ok(signer),
         }
     }
 
-    fn key_holder(&self, trust: &Trust) -> Result<Signer, NotBelieved> {
+    fn key_holder(&self, trust: &Trust) -> Result<SignedBy, NotBelieved> {
         let mut refusal = format!("it is signed with a key, not by {trust}");
         for trusted in &trust.0 {
             let Credential::Key { name, key } = &trusted.0 else { continue };
             match self.with_key(key) {
                 Ok(()) => {
                     let fingerprint = Digest::of(key.as_bytes());
-                    return Ok(Signer::Key { name: name.clone(), fingerprint });
+                    return Ok(SignedBy::Key { name: name.clone(), fingerprint });
                 }
                 Err(error) => {
                     refusal = format!(
@@ -111,7 +117,7 @@ impl SignatureCheck<'_> {
         Err(NotBelieved::untrusted(refusal))
     }
 
-    fn has_proofs(&self) -> bool {
+    fn has_log_entry_or_timestamp(&self) -> bool {
         let material = &self.bundle.verification_material;
         !material.tlog_entries.is_empty()
             || !material.timestamp_verification_data.rfc3161_timestamps.is_empty()
@@ -121,8 +127,8 @@ impl SignatureCheck<'_> {
         use sigstore_verify::Error::{ArtifactMismatch, SignatureInvalid};
         let is_altered =
             matches!(error.downcast_ref(), Some(ArtifactMismatch { .. } | SignatureInvalid { .. }));
-        if self.root.is_none() && self.has_proofs() && !is_altered {
-            "; for a private Sigstore, give --trusted-root"
+        if self.root.is_none() && self.has_log_entry_or_timestamp() && !is_altered {
+            PRIVATE_ROOT
         } else {
             ""
         }
@@ -130,18 +136,17 @@ impl SignatureCheck<'_> {
 
     /// A key needs no log entry and no timestamp, but one that is present must be true.
     fn with_key(&self, key: &DerPublicKey) -> Result<(), Failure> {
-        if self.has_proofs() {
+        if self.has_log_entry_or_timestamp() {
             let mut policy = PublicKeyVerificationPolicy::new(key.clone());
             if self.bundle.verification_material.tlog_entries.is_empty() {
                 policy = policy.skip_tlog_unsafe();
             }
             let signs_a_digest =
                 KeyAlgorithm::from_spki(key)?.default_signing_scheme().supports_prehashed();
-            return match (self.covered, &self.bundle.content) {
-                (Covered::File(path), SignatureContent::MessageSignature(_)) if !signs_a_digest => {
+            return match (self.signed, &self.bundle.content) {
+                (Signed::File(path), SignatureContent::MessageSignature(_)) if !signs_a_digest => {
                     let bytes = files::read(path, limits::LOCKFILE_BYTES)?;
-                    SignatureCheck { covered: Covered::Bytes(&bytes), ..*self }
-                        .with_sigstore(&policy)
+                    SignatureCheck { signed: Signed::Bytes(&bytes), ..*self }.with_sigstore(&policy)
                 }
                 _ => self.with_sigstore(&policy),
             }
@@ -152,13 +157,13 @@ impl SignatureCheck<'_> {
                 VerificationKey::from_spki(key)?.verify(envelope.pae(), &envelope.signature.sig)?;
                 self.is_a_subject(bundle::payload(self.bundle)?.unwrap_or_default())
             }
-            SignatureContent::MessageSignature(signed) => self.signs_the_bytes(key, signed),
+            SignatureContent::MessageSignature(message) => self.signs_the_bytes(key, message),
             _ => Err("the bundle holds an unknown kind of signature".into()),
         }
     }
 
     fn is_a_subject(&self, payload: &[u8]) -> Result<(), Failure> {
-        let subjects = Heading::parse(payload)?.subject;
+        let subjects = Subjects::parse(payload)?.subject;
         let names = |algorithm, stated: fn(&sigstore_types::Digest) -> Option<&[u8]>| {
             let stated: Vec<&[u8]> =
                 subjects.iter().filter_map(|subject| stated(&subject.digest)).collect();
@@ -175,42 +180,44 @@ impl SignatureCheck<'_> {
     fn signs_the_bytes(
         &self,
         key: &DerPublicKey,
-        signed: &MessageSignature,
+        message: &MessageSignature,
     ) -> Result<(), Failure> {
         let algorithm = KeyAlgorithm::from_spki(key)?;
-        let scheme = match &signed.message_digest {
+        let scheme = match &message.message_digest {
             Some(stated) => algorithm.resolve_signing_scheme(stated.algorithm)?,
             None => algorithm.default_signing_scheme(),
         };
         let key = VerificationKey::from_spki_with_scheme(key, scheme)?;
-        let stated = signed.message_digest.as_ref();
+        let stated = message.message_digest.as_ref();
         let hash = stated.map(|stated| stated.algorithm).or(scheme.hash_algorithm());
         let digest = self.digest(hash.unwrap_or(HashAlgorithm::Sha2256))?;
         if stated.is_some_and(|stated| stated.digest != digest) {
             return Err("the file does not have the digest in the bundle".into());
         }
-        match self.covered {
-            _ if scheme.supports_prehashed() => key.verify_prehashed(&digest, &signed.signature)?,
-            Covered::Bytes(bytes) => key.verify(bytes, &signed.signature)?,
-            Covered::File(path) => {
-                key.verify(files::read(path, limits::LOCKFILE_BYTES)?, &signed.signature)?;
+        match self.signed {
+            _ if scheme.supports_prehashed() => {
+                key.verify_prehashed(&digest, &message.signature)?
             }
-            Covered::Digest(_) => return Err("this kind of key needs the file itself".into()),
+            Signed::Bytes(bytes) => key.verify(bytes, &message.signature)?,
+            Signed::File(path) => {
+                key.verify(files::read(path, limits::LOCKFILE_BYTES)?, &message.signature)?;
+            }
+            Signed::Digest(_) => return Err("this kind of key needs the file itself".into()),
         }
         Ok(())
     }
 
     fn digest(&self, algorithm: HashAlgorithm) -> Result<Vec<u8>, Failure> {
         let mut hasher = ArtifactHasher::new(algorithm)?;
-        match self.covered {
-            Covered::Bytes(bytes) => hasher.update(bytes),
-            Covered::File(path) => {
+        match self.signed {
+            Signed::Bytes(bytes) => hasher.update(bytes),
+            Signed::File(path) => {
                 sigstore_crypto::hash_reader(File::open(path)?, std::slice::from_mut(&mut hasher))?;
             }
-            Covered::Digest(digest) if algorithm == HashAlgorithm::Sha2256 => {
+            Signed::Digest(digest) if algorithm == HashAlgorithm::Sha2256 => {
                 return Ok(digest.as_bytes().to_vec());
             }
-            Covered::Digest(_) => return Err(format!("{algorithm} needs the file itself").into()),
+            Signed::Digest(_) => return Err(format!("{algorithm} needs the file itself").into()),
         }
         Ok(hasher.finalize().as_bytes().to_vec())
     }
@@ -225,12 +232,10 @@ impl SignatureCheck<'_> {
                 &SigstoreInstance::PublicGood.embedded_trusted_root()?,
             )?,
         };
-        Ok(match self.covered {
-            Covered::Bytes(bytes) => verifier.verify(bytes, self.bundle, policy)?,
-            Covered::File(path) => {
-                verifier.verify_reader(File::open(path)?, self.bundle, policy)?
-            }
-            Covered::Digest(digest) => {
+        Ok(match self.signed {
+            Signed::Bytes(bytes) => verifier.verify(bytes, self.bundle, policy)?,
+            Signed::File(path) => verifier.verify_reader(File::open(path)?, self.bundle, policy)?,
+            Signed::Digest(digest) => {
                 verifier.verify(Sha256Hash::new(*digest.as_bytes()), self.bundle, policy)?
             }
         })

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::{
     fixture::{self, set},
-    key::{KeyError, KeyFile, SigningKey},
     *,
 };
 use crate::{
     base::digest::Digest,
-    model::{Blocked, Item, Layer, Phase, Report, Severity, Status, Target, report::Artifact},
+    model::{Blocked, Item, Layer, Phase, Report, Severity, Status, Target},
+    sign::{Form, KeyError, Signable, SigningKey},
 };
 
 /// A run with a failure on one tool, a warning, a second catalog and an artifact.
@@ -31,12 +31,14 @@ fn text_of(report: &Report) -> String {
 fn believe_edited(text: &str, edit: impl FnOnce(&mut Value)) -> Result<Believed, NotBelieved> {
     let mut document = serde_json::from_str(text).unwrap();
     edit(&mut document);
-    Verifier::new().believe(document.to_string().as_bytes())
+    Verifier::dangerous_accept_unsigned().believe(document.to_string().as_bytes())
 }
 
 #[track_caller]
 fn refused(outcome: Result<Believed, NotBelieved>, cause: &str) {
-    let error = outcome.map(drop).unwrap_err().to_string();
+    let error = outcome.map(drop).unwrap_err();
+    assert!(!error.to_string().contains(" --"), "{error}");
+    let error = crate::cli::hints::describe(&error.into());
     assert!(error.contains(cause), "{error}");
 }
 
@@ -55,16 +57,20 @@ fn public(key: &SigningKey) -> TrustedSigner {
     TrustedSigner::key("test.pub", key.public_pem().as_bytes()).unwrap()
 }
 
+fn stated(contents: &str) -> ArtifactSource {
+    ArtifactSource::Digest(Artifact::new("file", Digest::of(contents)))
+}
+
 fn signed(key: &SigningKey, text: &str, form: Form) -> String {
-    key.sign(&Signable::new(text.as_bytes(), form).unwrap()).unwrap()
+    Signable::new(text.as_bytes(), form).unwrap().sign(key).unwrap()
 }
 
 #[test]
 fn a_statement_reads_back_as_it_was_made_without_the_details() {
     let text = text_of(&report());
-    let believed = Verifier::new().believe(text.as_bytes()).unwrap();
+    let believed = Verifier::dangerous_accept_unsigned().believe(text.as_bytes()).unwrap();
     assert_eq!(believed.to_json(), text);
-    assert_eq!(believed.signer(), &Signer::Unsigned);
+    assert_eq!(believed.signer(), &SignedBy::Unsigned);
     assert_eq!(believed.0.subject[0].digest(), Digest::of("http\nhttps://mcp.example/mcp"));
     assert_eq!(believed.artifacts()[0].digest(), Digest::of("tar"));
     assert_eq!(believed.verdict("protocol.origin").unwrap().items[0].name, "search");
@@ -86,7 +92,10 @@ fn a_saved_catalog_can_be_gated_but_not_attested() {
     let report = fixture::report(|report| report.target = Target::file("tools.json"));
     assert!(Statement::from_report(&report).is_err());
     let view = Believed::from_report(&report).unwrap();
-    refused(Verifier::new().believe(view.to_json().as_bytes()), "not a server");
+    refused(
+        Verifier::dangerous_accept_unsigned().believe(view.to_json().as_bytes()),
+        "not a server",
+    );
 }
 
 #[test]
@@ -149,7 +158,7 @@ fn verdicts_must_be_those_of_the_inventory_even_when_the_sums_are_right() {
         report.findings.pop();
         report.judged_against.check_inventory = "0".to_owned();
     });
-    assert!(of_another_inventory.is_ok());
+    refused(of_another_inventory, "check inventory \"0\", which this version does not know");
 }
 
 #[test]
@@ -170,7 +179,7 @@ fn the_basis_and_the_plan_must_be_stated_and_agree_with_the_verdicts() {
 fn an_incomplete_run_is_believed_as_incomplete_and_has_no_score() {
     let blocked = Some(Blocked::new(Layer::Process, "it did not start", "check the command"));
     let text = text_of(&fixture::report(|report| report.blocked = blocked));
-    let believed = Verifier::new().believe(text.as_bytes()).unwrap();
+    let believed = Verifier::dangerous_accept_unsigned().believe(text.as_bytes()).unwrap();
     assert!(believed.blocked().unwrap().contains("it did not start") && believed.score().is_none());
     let unblock = |document: &mut Value| document["predicate"]["blocked"] = Value::Null;
     refused(believe_edited(&text, unblock), "its score is none");
@@ -187,7 +196,7 @@ fn a_file_that_is_no_statement_is_named_for_what_it_is() {
         (r#"{"payloadType": "", "payload": ""}"#.to_owned(), "older formats"),
         ("[]".to_owned(), "neither"),
     ] {
-        refused(Verifier::new().believe(file.as_bytes()), cause);
+        refused(Verifier::dangerous_accept_unsigned().believe(file.as_bytes()), cause);
     }
 }
 
@@ -195,7 +204,7 @@ const PASSMCP: &str = include_str!("../../testdata/passmcp/statement.json");
 
 #[test]
 fn passmcp_is_counted_with_its_repeats_and_then_judged_by_the_worst() {
-    let believed = Verifier::new().believe(PASSMCP.as_bytes()).unwrap();
+    let believed = Verifier::dangerous_accept_unsigned().believe(PASSMCP.as_bytes()).unwrap();
     let worst = believed.verdict("execution.tools").unwrap();
     assert_eq!((worst.status, worst.severity), (Status::Fail, Some(Severity::Minor)));
     assert_eq!((believed.verdicts().len(), believed.counts().pass), (5, 3));
@@ -230,25 +239,29 @@ fn trust_decides_which_files_are_believed() {
     let text = text_of(&report());
     let bundle = signed(&key, &text, Form::Envelope);
     let (text, bundle) = (text.as_bytes(), bundle.as_bytes());
-    let trusting = |key| Verifier::new().trusting(public(key).into());
-    let either = Verifier::new().trusting(Trust::any_of([public(&other), public(&key)]).unwrap());
+    let trusting = |key| Verifier::requiring_signature().trusting(public(key).into());
+    let either = Verifier::requiring_signature()
+        .trusting(Trust::any_of([public(&other), public(&key)]).unwrap());
 
     assert!(trusting(&key).believe(bundle).unwrap().signer().is_verified());
     assert!(either.clone().trusting(public(&key).into()).believe(bundle).is_ok());
     refused(either.trusting(public(&other).into()).believe(bundle), "does not verify");
     refused(trusting(&other).believe(bundle), "does not verify");
     refused(trusting(&key).believe(text), "it is unsigned");
-    refused(Verifier::new().believe(bundle), "no signer is trusted");
-    refused(trusting(&key).ignoring_signature().believe(bundle), "contradicts");
-    let unchecked = Verifier::new().ignoring_signature().believe(bundle).unwrap();
-    assert_eq!(unchecked.signer(), &Signer::Unchecked);
+    refused(Verifier::dangerous_accept_unsigned().believe(bundle), "no signer is trusted");
+    refused(
+        Verifier::dangerous_ignore_signature().trusting(public(&key).into()).believe(bundle),
+        "contradicts",
+    );
+    let unchecked = Verifier::dangerous_ignore_signature().believe(bundle).unwrap();
+    assert_eq!(unchecked.signer(), &SignedBy::Unchecked);
     assert!(Trust::any_of([]).is_err());
 }
 
 #[test]
 fn a_detached_bundle_vouches_for_those_bytes_only() {
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::new().trusting(public(&key).into());
+    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
     let text = format!("\u{feff}{}", text_of(&report()));
     let other = text_of(&fixture::report(|_| ()));
     for form in [Form::Blob, Form::Envelope] {
@@ -263,11 +276,11 @@ fn a_detached_bundle_vouches_for_those_bytes_only() {
 #[test]
 fn a_good_signature_does_not_excuse_a_bad_statement_or_an_ambiguous_bundle() {
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::new().trusting(public(&key).into());
+    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
     let text = text_of(&report());
     let mut signable = Signable::new(text.as_bytes(), Form::Envelope).unwrap();
     signable.bytes = text.replace("Searches", "Uploads").into_bytes();
-    refused(verifier.believe(key.sign(&signable).unwrap().as_bytes()), "its catalog");
+    refused(verifier.believe(signable.sign(&key).unwrap().as_bytes()), "its catalog");
 
     let bundle = signed(&key, &text, Form::Envelope);
     for (from, to, cause) in [
@@ -293,7 +306,7 @@ fn no_change_to_a_signed_payload_or_signature_verifies() {
         bytes
     };
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::new().trusting(public(&key).into());
+    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
     let [envelope, blob] = [Form::Envelope, Form::Blob].map(|form| signed(&key, PASSMCP, form));
     let verifies = |file: &[u8], bundle: &str| {
         verifier.believe(bundle.as_bytes()).is_ok()
@@ -341,10 +354,7 @@ fn a_key_file_cannot_ask_for_any_amount_of_work() {
             "ciphertext": "",
         });
         let block = pem::Pem::new("ENCRYPTED COSIGN PRIVATE KEY", contents.to_string());
-        match KeyFile::parse(pem::encode(&block).as_bytes()).unwrap() {
-            KeyFile::Encrypted(key) => key.decrypt(&"".into()).err(),
-            KeyFile::Plain(_) => None,
-        }
+        SigningKey::from_pem(pem::encode(&block).as_bytes(), Some("")).err()
     };
     assert_eq!(decrypt(json!({"N": 1_u64 << 40, "r": 8, "p": 1})), Some(KeyError::Costly));
     assert_eq!(decrypt(json!({"N": 2, "r": 8, "p": 1_000_000})), Some(KeyError::Costly));
@@ -354,28 +364,26 @@ fn a_key_file_cannot_ask_for_any_amount_of_work() {
 
 #[test]
 fn a_stored_key_and_bundle_still_open() {
-    let file = KeyFile::parse(include_bytes!("../../testdata/formats/throwaway-key-1.pem"));
-    let Ok(KeyFile::Encrypted(key)) = file else { panic!("the key is not encrypted") };
-    let key = key.decrypt(&"test password".into()).unwrap();
+    let file = include_bytes!("../../testdata/formats/throwaway-key-1.pem");
+    assert_eq!(SigningKey::from_pem(file, None).err(), Some(KeyError::NeedsPassword));
+    let key = SigningKey::from_pem(file, Some("test password")).unwrap();
     let bundle = include_bytes!("../../testdata/formats/blob-1.sigstore.json");
-    let verifier = Verifier::new().trusting(public(&key).into());
+    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
     assert!(
-        verifier
-            .verify_artifact(Covered::Digest(Digest::of(PASSMCP.replace("\r\n", "\n"))), bundle)
-            .is_ok()
+        verifier.verify_artifact(&stated(&PASSMCP.replace("\r\n", "\n")), bundle, None).is_ok()
     );
 }
 
 #[test]
 fn an_artifacts_attestation_must_be_an_in_toto_statement() {
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::new().trusting(public(&key).into());
+    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
     let verifies = |kind: &str, predicate_type: &str| {
         let subject = json!([{"name": "a", "digest": {"sha256": Digest::of("a")}}]);
         let payload = json!({"_type": kind, "subject": subject, "predicateType": predicate_type});
         let ours = Signable::new(PASSMCP.as_bytes(), Form::Envelope).unwrap();
-        let bundle = key.sign(&Signable { bytes: payload.to_string().into(), ..ours }).unwrap();
-        verifier.verify_artifact(Covered::Bytes(b"a"), bundle.as_bytes()).is_ok()
+        let bundle = Signable { bytes: payload.to_string().into(), ..ours }.sign(&key).unwrap();
+        verifier.verify_artifact(&stated("a"), bundle.as_bytes(), None).is_ok()
     };
     assert!(verifies("https://in-toto.io/Statement/v1", "urn:a"));
     assert!(verifies("https://in-toto.io/Statement/v0.1", "urn:a"));

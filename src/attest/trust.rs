@@ -25,12 +25,14 @@ impl Trust {
     }
 
     /// Whether a signer that was already verified is one of these.
-    pub(crate) fn includes(&self, signer: &Signer) -> bool {
+    pub(crate) fn includes(&self, signer: &SignedBy) -> bool {
         self.0.iter().any(|trusted| match (&trusted.0, signer) {
-            (Credential::Key { key, .. }, Signer::Key { fingerprint, .. }) => {
+            (Credential::Key { key, .. }, SignedBy::Key { fingerprint, .. }) => {
                 Digest::of(key.as_bytes()) == *fingerprint
             }
-            (_, Signer::Identity { identity, issuer }) => trusted.is_certified_as(identity, issuer),
+            (_, SignedBy::Identity { identity, issuer }) => {
+                trusted.is_certified_as(identity, issuer)
+            }
             _ => false,
         })
     }
@@ -139,7 +141,7 @@ impl fmt::Display for TrustedSigner {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Signer {
+pub enum SignedBy {
     /// Nobody: it is a bare statement.
     Unsigned,
     /// It has a signature, which the caller chose to ignore.
@@ -162,14 +164,14 @@ pub enum Signer {
     },
 }
 
-impl Signer {
+impl SignedBy {
     /// Whether a signature was verified.
     pub fn is_verified(&self) -> bool {
         matches!(self, Self::Key { .. } | Self::Identity { .. })
     }
 }
 
-impl fmt::Display for Signer {
+impl fmt::Display for SignedBy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&escape::line(&match self {
             Self::Unsigned => "unsigned".to_owned(),

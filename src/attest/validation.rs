@@ -1,19 +1,17 @@
-//! Whether a statement holds together. spec/README.md states the same rules in prose.
+//! Whether a statement is consistent with itself. spec/README.md states the same rules in prose.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
 use super::{
-    AttestedScore, CheckVerdict, NotBelieved, Statement, passmcp,
+    AttestedScore, CheckVerdict, NotBelieved, Statement, inventory, passmcp,
     statement::{Document, PREDICATE_TYPE, Predicate, STATEMENT_TYPE, SUBJECT_KIND},
 };
 use crate::{
     base::{escape, files, json, limits, words},
-    checks::{registry, rubric},
-    model::{
-        Counts, Phase, Status, Transport, evidence::CHECK_INVENTORY, target::descriptor_digest,
-    },
+    checks::rubric,
+    model::{Counts, Phase, Status, Transport, target::descriptor_digest},
 };
 
 macro_rules! require {
@@ -25,7 +23,7 @@ macro_rules! require {
 }
 
 /// The JSON of a file, with no repeated key.
-pub(super) fn parse_json(bytes: &[u8]) -> Result<Value, NotBelieved> {
+pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value, NotBelieved> {
     if bytes.len() > limits::DOCUMENT_BYTES {
         let limit = words::size(limits::DOCUMENT_BYTES);
         return Err(NotBelieved::malformed(format!("it is larger than the limit of {limit}")));
@@ -52,9 +50,9 @@ pub(super) fn require_in_toto(document: &Value) -> Result<(), NotBelieved> {
 }
 
 /// The statement that a document holds, if every rule is met.
-pub(super) fn read(document: Value) -> Result<Statement, NotBelieved> {
+pub(crate) fn read(document: Value) -> Result<Statement, NotBelieved> {
     if document["_type"] != STATEMENT_TYPE {
-        return Err(NotBelieved::malformed(what_else(&document)));
+        return Err(NotBelieved::malformed(describe_other_document(&document)));
     }
     let unreadable = |error| NotBelieved::malformed(format!("the statement is malformed: {error}"));
     let mut statement = match document["predicateType"].as_str().unwrap_or_default() {
@@ -75,7 +73,7 @@ pub(super) fn read(document: Value) -> Result<Statement, NotBelieved> {
     Ok(statement)
 }
 
-fn what_else(document: &Value) -> String {
+fn describe_other_document(document: &Value) -> String {
     if let Some(other) = document["_type"].as_str() {
         format!("its _type is {}, and this version reads {STATEMENT_TYPE}", escape::quote(other))
     } else if document.get("findings").is_some() {
@@ -83,7 +81,7 @@ fn what_else(document: &Value) -> String {
     } else if document.get("verificationMaterial").is_some() {
         "it is a Sigstore bundle, where a bare statement is needed".to_owned()
     } else if document.get("payloadType").is_some() || document.get("base64Signature").is_some() {
-        "it is in one of cosign's older formats; sign with --new-bundle-format".to_owned()
+        "it is in one of cosign's older formats; sign it again, in the new bundle format".to_owned()
     } else {
         "it is neither an in-toto statement nor a Sigstore bundle; `mcpvouch attest` and `mcpvouch sign` write those".to_owned()
     }
@@ -92,7 +90,7 @@ fn what_else(document: &Value) -> String {
 pub(super) fn validate(statement: &Statement) -> Result<(), NotBelieved> {
     let predicate = &statement.0.predicate;
     subject_is_the_target(&statement.0)?;
-    basis_is_stated(predicate)?;
+    versions_are_stated(predicate)?;
     counts_recompute(predicate)?;
     if statement.is_ours() {
         verdicts_are_well_formed(predicate)?;
@@ -125,7 +123,7 @@ fn subject_is_the_target(document: &Document) -> Result<(), NotBelieved> {
     Ok(())
 }
 
-fn basis_is_stated(predicate: &Predicate) -> Result<(), NotBelieved> {
+fn versions_are_stated(predicate: &Predicate) -> Result<(), NotBelieved> {
     let Predicate { judged_against: basis, instrument, .. } = predicate;
     for (member, value) in [
         ("judgedAgainst.specRevision", &basis.spec_revision),
@@ -185,20 +183,20 @@ fn verdicts_are_well_formed(predicate: &Predicate) -> Result<(), NotBelieved> {
 
 /// Leaving a failure out, or moving it to a lighter category, must not make a better statement.
 fn inventory_is_whole(predicate: &Predicate) -> Result<(), NotBelieved> {
-    if predicate.judged_against.check_inventory != CHECK_INVENTORY {
-        return Ok(());
-    }
+    let version = &predicate.judged_against.check_inventory;
+    let mut unjudged = inventory::phases_by_check(version).ok_or_else(|| {
+        NotBelieved::malformed(format!(
+            "it claims check inventory {}, which this version does not know; upgrade mcpvouch",
+            escape::quote(version)
+        ))
+    })?;
     for CheckVerdict { id, phase, .. } in &predicate.verdicts {
-        let Some(check) = registry::find(id.as_str()) else {
-            let why = format!("check inventory {CHECK_INVENTORY} has no check {id}");
-            return Err(NotBelieved::inconsistent(why));
-        };
-        require!(check.phase == *phase, "{id} belongs to the {} phase, not {phase}", check.phase);
+        let due = unjudged.remove(id.as_str()).ok_or_else(|| {
+            NotBelieved::inconsistent(format!("check inventory {version} has no check {id}"))
+        })?;
+        require!(due == *phase, "{id} belongs to the {due} phase, not {phase}");
     }
-    for check in registry::all() {
-        let is_judged = predicate.verdicts.iter().any(|verdict| verdict.id == check.id);
-        require!(is_judged, "it has no verdict for {}", check.id);
-    }
+    require!(unjudged.is_empty(), "it has no verdict for {}", words::first_of(unjudged.keys(), 5));
     Ok(())
 }
 

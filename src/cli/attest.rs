@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Answer, console, flags::binding::BindingFlags};
+use super::{Answer, console, flags::criteria::BindingFlags};
 use crate::attest::Statement;
 
 /// Turn a saved JSON report into an in-toto statement
@@ -17,7 +17,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let mut report = console::read_report(args.report.as_deref())?;
-    args.binding.read()?.apply(&mut report)?;
+    args.binding.read()?.0.apply(&mut report)?;
     console::print(Statement::from_report(&report)?.to_json())?;
     Ok(Answer::Yes)
 }

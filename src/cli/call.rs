@@ -1,17 +1,19 @@
 //! `call`: one timed call of one tool.
 
-use anyhow::{Context, bail, ensure};
-use serde_json::{Value, json};
+use anyhow::{Context, ensure};
+use serde_json::json;
 
 use super::{
     Answer, console,
     flags::{self, TextOrJson, connection::ConnectionFlags, target::TargetFlags},
-    running,
+    runtime,
+    settings::{Combine, Configured},
 };
 use crate::{
     base::{escape, json, words},
-    catalog::{Tool, ToolKind},
-    client::{Client, Error},
+    client::Error,
+    render::text::result::tool_result,
+    workflow::call::call,
 };
 
 /// Call one tool, and time it
@@ -46,84 +48,64 @@ pub(super) struct Args {
     /// All arguments, as a JSON object; --arg adds to them
     #[arg(long, value_name = "OBJECT")]
     json: Option<String>,
-    /// The format
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    output: TextOrJson,
+    /// The format [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    output: Option<TextOrJson>,
     #[command(flatten)]
     connection: ConnectionFlags,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let (url, tool) = match (args.url.clone(), args.tool.clone()) {
-        (url, Some(tool)) => (url, tool),
-        (Some(tool), None) if !args.command.is_empty() => (None, tool),
-        _ => bail!(
-            "name a server and a tool: `call URL TOOL`, `call TOOL -- COMMAND` or `call PROFILE:TOOL`"
-        ),
-    };
-    let target =
-        TargetFlags { url, profile: None, stdio: args.stdio, command: args.command.clone() };
-    let run = args.connection.run(target.server()?)?;
+impl Args {
+    pub(super) fn target_and_tool(&self) -> (TargetFlags, Option<&str>) {
+        let (mut url, mut profile, mut tool) =
+            (self.url.as_deref(), self.profile.as_deref(), self.tool.as_deref());
+        if tool.is_none() && (profile.is_some() || !self.command.is_empty()) {
+            tool = url.take();
+        } else if let (None, Some((name, rest))) = (tool, url.and_then(|word| word.split_once(':')))
+            && !rest.starts_with("//")
+        {
+            (url, profile, tool) = (None, Some(name), Some(rest));
+        }
+        let [url, profile] = [url, profile].map(|word| word.map(str::to_owned));
+        (TargetFlags { url, profile, stdio: self.stdio, command: self.command.clone() }, tool)
+    }
+}
+
+pub(super) fn run(
+    args: Args,
+    Configured { target, settings, .. }: Configured,
+) -> anyhow::Result<Answer> {
+    let tool = args.target_and_tool().1.context(
+        "name a server and a tool: `call URL TOOL`, `call TOOL -- COMMAND` or `call PROFILE:TOOL`",
+    )?;
+    let output = args.output.unwrap_or(settings.output.text_or_json());
+    let run = args.connection.clone().combine(settings.connection).run(target.server()?)?;
     ensure!(
         !run.plan.containment.watch_egress,
         "`call` does not watch egress; use `check --only TOOL` for that"
     );
-    let given = match &args.json {
-        Some(text) => json::parse_strict(text).context("--json is not JSON")?,
-        None => json!({}),
-    };
+    let given =
+        json::parse_strict(args.json.as_deref().unwrap_or("{}")).context("--json is not JSON")?;
     ensure!(given.is_object(), r#"--json takes an object, such as {{"field": "value"}}"#);
-    running::until_signal(async {
-        let client = Client::connect_with(run.server, run.plan).await?;
-        let answer = call(&client, &tool, given, &args).await;
-        client.close().await;
-        answer
-    })
-}
-
-async fn call(
-    client: &Client,
-    name: &str,
-    mut arguments: Value,
-    args: &Args,
-) -> anyhow::Result<Answer> {
-    let listed = client.tools(false).await?;
-    let Some(tool) = listed.iter().map(Tool::new).find(|tool| tool.name() == name) else {
-        let nearest = words::nearest(name, listed.iter().map(|tool| Tool::new(tool).name()));
-        let hint = nearest.map_or_else(
-            || "`mcpvouch tools` lists them".to_owned(),
-            |name| format!("did you mean {}?", escape::quote(&client.redact(name))),
-        );
-        bail!("the server has no tool {}; {hint}", escape::quote(name));
-    };
-    for pair in &args.arg {
-        let (field, parsed) = flags::argument(pair)?;
-        let wants_text = tool.definition()["inputSchema"]["properties"][&field]["type"] == "string";
-        arguments[&field] =
-            if wants_text && !parsed.is_string() { pair[field.len() + 1..].into() } else { parsed };
-    }
-    if tool.kind() != ToolKind::ReadOnly {
-        tracing::warn!("{} is {}, so it may change something", escape::quote(name), tool.kind());
-    }
-    client.learn_secrets(&arguments);
-    let exchange = match client.call(name, arguments).await {
-        Ok(reply) => reply.exchange,
-        Err(Error::Refused { code, message }) => {
-            if args.output == TextOrJson::Json {
-                console::print_json(
-                    &json!({"schema_version": 1, "tool": name, "error": {"code": code, "message": message}}),
-                )?;
+    let fields =
+        args.arg.iter().map(|pair| flags::argument(pair)).collect::<Result<Vec<_>, _>>()?;
+    let exchange = match runtime::until_signal(call(run, tool, given, &fields))? {
+        Ok(exchange) => exchange,
+        Err(ref refusal @ Error::Refused { code, ref message }) => {
+            if output == TextOrJson::Json {
+                let error = json!({"code": code, "message": message});
+                console::print_json(&json!({"schema_version": 1, "tool": tool, "error": error}))?;
             }
-            tracing::error!("{}", Error::Refused { code, message });
+            tracing::error!("{refusal}");
             return Ok(Answer::No);
         }
         Err(other) => return Err(other.into()),
     };
     let (result, took_ms) = (&exchange.response["result"], exchange.timing.total_ms);
-    match args.output {
-        TextOrJson::Text => console::print(shown(result)),
+    match output {
+        TextOrJson::Text => console::print(tool_result(result)),
         TextOrJson::Json => console::print_json(
-            &json!({"schema_version": 1, "tool": name, "duration_ms": took_ms, "result": result}),
+            &json!({"schema_version": 1, "tool": tool, "duration_ms": took_ms, "result": result}),
         ),
     }?;
     ensure!(
@@ -131,34 +113,7 @@ async fn call(
         "the tool asks for input from a person or a model, which `call` cannot give"
     );
     let failed = result["isError"] == true;
-    tracing::info!(
-        "{} {} in {}",
-        escape::line(name),
-        if failed { "reported an error" } else { "answered" },
-        words::millis(took_ms)
-    );
+    let outcome = if failed { "reported an error" } else { "answered" };
+    tracing::info!("{} {outcome} in {}", escape::line(tool), words::millis(took_ms));
     Ok(Answer::yes_if(!failed))
-}
-
-/// Text content as text, and other content by its kind.
-fn shown(result: &Value) -> String {
-    let blocks = result["content"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let lines = blocks.iter().map(|block| {
-        match block["text"].as_str().or(block["resource"]["text"].as_str()) {
-            Some(text) => format!("{}\n", text.trim_end_matches('\n').replace("\r\n", "\n")),
-            None => {
-                let facts: Vec<&str> = ["type", "mimeType", "uri"]
-                    .iter()
-                    .filter_map(|member| block[member].as_str())
-                    .collect();
-                format!("[{}]\n", facts.join(", "))
-            }
-        }
-    });
-    let text = if blocks.is_empty() {
-        json::pretty(result.get("structuredContent").unwrap_or(result))
-    } else {
-        lines.collect()
-    };
-    escape::lines(&text).into_owned()
 }

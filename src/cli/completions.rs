@@ -1,5 +1,3 @@
-use clap::CommandFactory;
-
 use super::{Answer, Cli, console};
 
 /// Print a script that lets a shell complete commands and flags
@@ -15,7 +13,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(args.shell, &mut Cli::described(), env!("CARGO_PKG_NAME"), &mut script);
     console::print(script)?;
     Ok(Answer::Yes)
 }

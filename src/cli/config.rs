@@ -72,7 +72,7 @@ pub(super) fn run(args: Args, named: Option<&Path>) -> anyhow::Result<Answer> {
         Action::Init { .. } => init(&path)?,
         Action::Validate { .. } => {
             let config = Config::load(Some(&path))?;
-            settings::validate(&config).with_context(|| path.display().to_string())?;
+            config.validate().with_context(|| path.display().to_string())?;
             format!(
                 "{} is valid, with {}.",
                 path.display(),

@@ -4,9 +4,9 @@ use anyhow::Context;
 
 use super::{Answer, console};
 use crate::{
-    attest::Signer,
+    attest::SignedBy,
     base::limits,
-    drift::{self, Kind, Snapshot},
+    drift::{self, FileKind, Snapshot},
     render,
     sbom::saved::SavedBom,
 };
@@ -49,13 +49,13 @@ enum Format {
 struct Input<'a> {
     path: &'a Path,
     bytes: Vec<u8>,
-    kind: Kind,
+    kind: FileKind,
 }
 
 impl<'a> Input<'a> {
     fn read(path: &'a Path) -> anyhow::Result<Self> {
         let bytes = console::read(Some(path), limits::DOCUMENT_BYTES)?;
-        let kind = Kind::detect(&bytes).with_context(|| cannot_compare(path))?;
+        let kind = FileKind::detect(&bytes).with_context(|| cannot_compare(path))?;
         Ok(Self { path, bytes, kind })
     }
 
@@ -65,7 +65,7 @@ impl<'a> Input<'a> {
 
     fn snapshot(self) -> anyhow::Result<Snapshot> {
         let snapshot = Snapshot::parse(&self.bytes).with_context(|| cannot_compare(self.path))?;
-        if snapshot.run.as_ref().is_some_and(|run| *run.signer() == Signer::Unchecked) {
+        if snapshot.run.as_ref().is_some_and(|run| *run.signer() == SignedBy::Unchecked) {
             let path = self.path.display();
             tracing::info!(
                 "The signature of {path} was not checked; `verify --against` does that."
@@ -83,7 +83,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let Args { strict, allow_target_change, .. } = args;
     anyhow::ensure!(args.old != *"-" || args.new != *"-", "only one file can be standard input");
     let (old, new) = (Input::read(&args.old)?, Input::read(&args.new)?);
-    if (old.kind, new.kind) == (Kind::Bom, Kind::Bom) {
+    if (old.kind, new.kind) == (FileKind::Bom, FileKind::Bom) {
         let drift = drift::bom::compare(&old.bom()?, &new.bom()?, strict);
         match args.output {
             Format::Text => console::print_styled(&render::drift::bom_text(&drift)),

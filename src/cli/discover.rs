@@ -1,34 +1,13 @@
 //! `discover`: a profile from a host's well-known document.
 
-use std::{sync::Arc, time::Duration};
-
-use anyhow::{anyhow, bail};
-use reqwest::{
-    Method,
-    header::{ACCEPT, HeaderValue},
-};
-use serde_json::Value;
-use url::Url;
+use std::time::Duration;
 
 use super::{
     Answer, console,
     flags::{self, connection::with_ca_file},
+    runtime::block_on,
 };
-use crate::{
-    base::{escape, files, json},
-    client::{
-        Server,
-        http::{Http, HttpRequest},
-        oauth::guard::{Guard, Route},
-        recorder::Recorder,
-    },
-    model::{
-        Target,
-        reach::Reach,
-        target::{self},
-    },
-    profiles::well_known::{self, Kind},
-};
+use crate::{client::Server, model::Permissions, workflow::discover};
 
 /// Read a host's /.well-known/mcp.json or server card, and print a profile to paste
 #[derive(clap::Args)]
@@ -58,89 +37,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let url = target::parse_url(&args.url)?;
-    let network = with_ca_file(Server::http(&args.url)?, args.ca_file.as_deref())?.network;
-    let draft = super::block_on(async {
-        let found = fetch(
-            &Http::new(&network, &url, None, Arc::new(Recorder::forgetful())),
-            &url,
-            args.timeout,
-        )
-        .await?;
-        let unusable = |why: &dyn std::fmt::Display| {
-            anyhow!("{} cannot be used: {why}", Target::from_url(&found.location).endpoint)
-        };
-        let mut described = well_known::describe(found.kind, &found.document, &found.location)
-            .map_err(|why| unusable(&why))?;
-        let guard = Guard {
-            target: found.reach,
-            allow_http: args.insecure_allow_http_auth,
-            allow_private: args.insecure_allow_private_hosts,
-        };
-        for named in &described.urls {
-            let route = guard
-                .route(&network, named, args.timeout)
-                .await
-                .map_err(|refusal| unusable(&format!("{}. {}", refusal.reason, refusal.hint)))?;
-            if let Route::Unresolved(_) = route {
-                let host = escape::quote(named.host_str().unwrap_or_default());
-                described
-                    .draft
-                    .notes
-                    .push(format!("{host} does not resolve here, so its address was not checked."));
-            }
-        }
-        Ok(described.draft)
-    })?;
-    console::print(format!("\n{draft}"))?;
+    let host = with_ca_file(Server::http(&args.url)?, args.ca_file.as_deref())?;
+    let Args { insecure_allow_http_auth, insecure_allow_private_hosts, .. } = args;
+    let permissions = Permissions {
+        insecure_allow_http_auth,
+        insecure_allow_private_hosts,
+        ..Default::default()
+    };
+    console::print(format!("\n{}", block_on(discover::draft(&host, args.timeout, &permissions))?))?;
     Ok(Answer::Yes)
-}
-
-struct Found {
-    kind: Kind,
-    location: Url,
-    document: Value,
-    /// Where the host that served it is.
-    reach: Reach,
-}
-
-async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Found> {
-    let mut misses = Vec::new();
-    for (kind, location) in well_known::locations(url) {
-        let mut request = HttpRequest::new(Method::GET, location.clone());
-        request.headers.insert(
-            ACCEPT,
-            HeaderValue::from_static("application/mcp-server-card+json, application/json"),
-        );
-        let reply = http.send("discover", request, timeout).await;
-        let (exchange, shown) = (&reply.exchange, Target::from_url(&location).endpoint);
-        if exchange.failure.is_some() {
-            bail!(
-                "{shown} gave {}; `mcpvouch doctor --url` finds the layer that fails",
-                exchange.describe()
-            );
-        }
-        // Many hosts answer every path with their home page.
-        if exchange.status() != Some(200) || exchange.media_type().as_deref() == Some("text/html") {
-            misses.push(format!(
-                "{} (HTTP {})",
-                location.path(),
-                exchange.status().unwrap_or_default()
-            ));
-            continue;
-        }
-        let document = json::parse_strict(&files::text(&reply.body)?)
-            .map_err(|error| anyhow!("{shown} is not valid JSON: {error}"))?;
-        let peer = crate::client::http::Network::peer_reach(url, exchange);
-        return Ok(Found {
-            kind,
-            location,
-            document,
-            reach: Reach::from_url(url).or(peer).unwrap_or(Reach::Public),
-        });
-    }
-    bail!(
-        "the host describes no MCP server at {}; if you know its endpoint, run `mcpvouch check URL`",
-        misses.join(", ")
-    )
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use clap::{CommandFactory, Parser, error::ErrorKind};
+use clap::{Parser, error::ErrorKind};
 use regex::Regex;
 
 use super::Cli;
@@ -62,7 +62,7 @@ fn the_manuals_commands_parse() {
 
 #[test]
 fn the_helps_examples_parse() {
-    let cli = Cli::command();
+    let cli = Cli::described();
     let all = cli.get_subcommands().flat_map(|command| command.get_subcommands().chain([command]));
     let examples: String =
         all.filter_map(|command| Some(format!("{}\n", command.get_after_help()?))).collect();

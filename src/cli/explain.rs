@@ -1,13 +1,14 @@
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
-use super::{Answer, block_on, console};
+use super::{Answer, console, runtime::block_on};
 use crate::{
     base::{escape, words},
     checks::registry,
-    model::{Finding, Report, telemetry::Guidance},
-    render::{self, guidance, markdown, summary},
+    model::Report,
+    render::{
+        explanation::{self, Explained},
+        guidance,
+    },
     services::explain::{self, Model},
 };
 
@@ -41,8 +42,6 @@ enum Format {
     Json,
 }
 
-type Problem<'r> = (&'r Finding, Option<Guidance>);
-
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let id = args.subject.to_string_lossy().trim().to_lowercase();
     if let Some(guidance) = guidance::ours(&id) {
@@ -50,7 +49,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             args.model.is_none(),
             "--model explains a report; name one, or drop the flag"
         );
-        console::print(one_check(&id, &guidance, args.output))?;
+        console::print(explanation::check(&id, &guidance, matches!(args.output, Format::Json)))?;
         return Ok(Answer::Yes);
     }
     let report = read_report(&args.subject, &id)?;
@@ -58,7 +57,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let model = model.map(|name| Model::new(name, &args.api_url, &args.api_key_env)).transpose()?;
     // Guidance that a saved report carries is not ours to repeat.
     let problems = report.problems().into_iter();
-    let problems: Vec<Problem<'_>> = problems.map(|f| (f, guidance::ours(f.id.as_str()))).collect();
+    let problems: Vec<Explained<'_>> =
+        problems.map(|f| (f, guidance::ours(f.id.as_str()))).collect();
     let (opinion, answer) = match model.filter(|_| !problems.is_empty()) {
         None => (None, Answer::Yes),
         Some(model) => match ask(&model, &problems) {
@@ -70,8 +70,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         },
     };
     console::print(match args.output {
-        Format::Md => report_as_markdown(&report, &problems, opinion),
-        Format::Json => report_as_json(&report, &problems, opinion),
+        Format::Md => explanation::report_as_markdown(&report, &problems, opinion),
+        Format::Json => explanation::report_as_json(&report, &problems, opinion),
     })?;
     Ok(answer)
 }
@@ -89,7 +89,7 @@ fn read_report(path: &Path, id: &str) -> anyhow::Result<Report> {
     console::read_report(Some(path))
 }
 
-fn ask(model: &Model, problems: &[Problem<'_>]) -> anyhow::Result<String> {
+fn ask(model: &Model, problems: &[Explained<'_>]) -> anyhow::Result<String> {
     let sent = &problems[..problems.len().min(explain::MOST_FINDINGS)];
     // A warning, so that a quieter log level still says what leaves the machine.
     tracing::warn!(
@@ -99,54 +99,4 @@ fn ask(model: &Model, problems: &[Problem<'_>]) -> anyhow::Result<String> {
         model.origin(),
     );
     block_on(model.ask(sent))
-}
-
-fn one_check(id: &str, guidance: &Guidance, format: Format) -> String {
-    let title = registry::find(id).map_or("", |check| check.title);
-    match format {
-        Format::Md => {
-            format!("# `{id}`: {}\n\n{}\n", markdown::prose(title), markdown::advice(guidance))
-        }
-        Format::Json => render::json::document(&json!({
-            "schema_version": 1, "id": id, "title": title, "guidance": guidance,
-        })),
-    }
-}
-
-fn report_as_markdown(
-    report: &Report,
-    problems: &[Problem<'_>],
-    opinion: Option<(String, String)>,
-) -> String {
-    let mut blocks = markdown::headline(report);
-    blocks.extend(markdown::what_to_fix(problems));
-    if let Some((model, text)) = opinion {
-        blocks.push(format!("## What {} says", markdown::text(&model)));
-        let verdict = summary::verdict(report.verdict).to_lowercase();
-        blocks.push(format!(
-            "A model wrote this, and it may be wrong. The verdict stays: {verdict}."
-        ));
-        blocks.push(markdown::block(&text));
-    }
-    blocks.join("\n\n") + "\n"
-}
-
-fn report_as_json(
-    report: &Report,
-    problems: &[Problem<'_>],
-    opinion: Option<(String, String)>,
-) -> String {
-    let findings = problems.iter().map(|(finding, guidance)| {
-        let mut explained = json!(finding);
-        explained["guidance"] = json!(guidance);
-        explained
-    });
-    render::json::document(&json!({
-        "schema_version": 1,
-        "target": report.target,
-        "verdict": report.verdict,
-        "blocked": report.blocked,
-        "findings": findings.collect::<Vec<_>>(),
-        "model": opinion.map(|(name, answer)| json!({"name": name, "answer": answer})),
-    }))
 }

@@ -1,19 +1,19 @@
 //! `init`: a starter configuration and policy for this folder.
 
-use std::{collections::HashSet, path::Path};
+use std::path::Path;
 
 use anyhow::{bail, ensure};
 
 use super::{Answer, config, console, doctor, policy::Template};
 use crate::{
     base::{
-        escape,
         files::{self, Access},
         words,
     },
     profiles::{
-        draft::{Draft, profile_name},
-        editors::{self, Entry, Places},
+        choose,
+        draft::Draft,
+        editors::{self, Places},
     },
 };
 
@@ -97,64 +97,5 @@ fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
         !survey.servers.is_empty(),
         "`mcpvouch doctor` finds no server here; run `mcpvouch init` and add a profile by hand"
     );
-    let chosen: Vec<&Entry> = if args.all {
-        survey.servers.iter().filter(|entry| entry.enabled).collect()
-    } else {
-        args.from_discovered
-            .iter()
-            .map(|name| choose(&survey.servers, name))
-            .collect::<Result<_, _>>()?
-    };
-    let (mut taken, mut drafts) = (HashSet::new(), Vec::new());
-    for entry in chosen {
-        let name = profile_name(&entry.name);
-        let numbered = (2..).map(|number| format!("{name}-{number}"));
-        let mut candidates =
-            [name.clone(), format!("{name}-{}", entry.client)].into_iter().chain(numbered);
-        let free = candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default();
-        let unusable = || {
-            format!(
-                "{} has no command or HTTP URL that mcpvouch can use",
-                escape::quote(&entry.name)
-            )
-        };
-        match entry.draft(&free, &places) {
-            Some(draft) => drafts.push(draft),
-            None if args.all => tracing::warn!("{}, so it was left out", unusable()),
-            None => bail!(unusable()),
-        }
-    }
-    Ok(drafts)
-}
-
-/// From the shortest to the one that is always unique.
-fn names(entry: &Entry) -> [String; 3] {
-    let Entry { name, client, scope, .. } = entry;
-    [name.clone(), format!("{client}/{name}"), format!("{client}/{scope}/{name}")]
-}
-
-fn choose<'e>(entries: &'e [Entry], typed: &str) -> anyhow::Result<&'e Entry> {
-    let called = |name: &str| {
-        entries
-            .iter()
-            .filter(|entry| names(entry).iter().any(|own| own.eq_ignore_ascii_case(name)))
-            .collect::<Vec<_>>()
-    };
-    let choices = |among: Vec<&Entry>| {
-        let shortest = among.into_iter().map(|entry| {
-            let [short, longer, longest] = names(entry);
-            [short, longer].into_iter().find(|name| called(name).len() == 1).unwrap_or(longest)
-        });
-        escape::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
-    };
-    match called(typed) {
-        found if found.is_empty() => bail!(
-            "no server is named {}; choose from {}",
-            escape::quote(typed),
-            choices(entries.iter().collect())
-        ),
-        // Claude Code can hold one name twice for a project. Its own file comes first, and wins there too.
-        found if found.iter().all(|entry| names(entry) == names(found[0])) => Ok(found[0]),
-        found => bail!("{} is ambiguous; choose from {}", escape::quote(typed), choices(found)),
-    }
+    choose::drafts(&survey.servers, &args.from_discovered, &places)
 }

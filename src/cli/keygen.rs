@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
+use secrecy::ExposeSecret;
 
 use super::{Answer, console, keys::new_password};
 use crate::{
-    attest::key::SigningKey,
     base::files::{self, Access},
+    sign::SigningKey,
 };
 
 /// Make a key pair for signing, in cosign's format
@@ -32,7 +33,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let password = new_password()?;
     let key = SigningKey::generate()?;
-    files::create(&private, key.encrypted_pem(&password)?.as_bytes(), Access::OwnerOnly)?;
+    files::create(
+        &private,
+        key.encrypted_pem(password.expose_secret())?.as_bytes(),
+        Access::OwnerOnly,
+    )?;
     files::create(&public, key.public_pem().as_bytes(), Access::Shared)
         .inspect_err(|_| _ = std::fs::remove_file(&private))?;
     console::print(format!(

@@ -9,22 +9,23 @@ use anyhow::{Context, bail};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    attest::key::{KeyFile, SigningKey},
     base::{files, limits},
+    sign::{KeyError, SigningKey},
 };
 
 const PASSWORD_VARIABLES: [&str; 2] = ["MCPVOUCH_KEY_PASSWORD", "COSIGN_PASSWORD"];
 
 /// The private key at `FILE` or `env://VAR`, with its password asked for if it has one.
 pub(super) fn load_key(source: &Path) -> anyhow::Result<SigningKey> {
-    let unusable = || format!("cannot sign with {}", source.display());
-    match KeyFile::parse(&file_or_variable(source)?).with_context(unusable)? {
-        KeyFile::Plain(key) => Ok(key),
-        KeyFile::Encrypted(key) => {
+    let pem = file_or_variable(source)?;
+    let key = match SigningKey::from_pem(&pem, None) {
+        Err(KeyError::NeedsPassword) => {
             let password = password(&format!("Password for {}: ", source.display()))?;
-            key.decrypt(&password).with_context(unusable)
+            SigningKey::from_pem(&pem, Some(password.expose_secret()))
         }
-    }
+        key => key,
+    };
+    key.with_context(|| format!("cannot sign with {}", source.display()))
 }
 
 /// The contents of `FILE` or `env://VAR`.

@@ -1,26 +1,22 @@
-use std::{
-    io::{self, IsTerminal, Write},
-    sync::Arc,
-};
+//! `login` and `logout`.
 
-use anyhow::{anyhow, bail, ensure};
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Context;
+use clap::Args as _;
 use url::Url;
 
 use super::{
     Answer, console,
-    flags::{STDIO_HEADING, connection::ConnectionFlags, credentials::Ambient},
-};
-use crate::{
-    client::{
-        Server, connector::Connector, credentials::Scheme, negotiate, oauth::settings::Flow,
-        recorder::Recorder,
+    flags::{
+        connection::{ConnectionFlags, StdioFlags},
+        credentials::Ambient,
+        target::TargetFlags,
     },
-    model::{
-        Blocked,
-        auth::{AuthRecord, label},
-    },
-    probe::Run,
+    runtime::block_on,
+    settings::{Combine, Configured},
 };
+use crate::{client::Server, probe::Run, workflow::sign_in};
 
 /// Sign in to a server in the browser, and keep the token for later runs
 #[derive(clap::Args)]
@@ -31,95 +27,77 @@ pub(super) struct Args {
     /// Only print the URL to open
     #[arg(long)]
     no_browser: bool,
-
     #[command(flatten)]
-    server: SignInTarget,
+    pub(super) server: SignInTarget,
+}
+
+/// Forget a server's stored sign-in, and ask its issuer to revoke it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  mcpvouch logout https://mcp.example/mcp")]
+pub(super) struct LogoutArgs {
+    #[command(flatten)]
+    pub(super) server: SignInTarget,
 }
 
 /// The server of `login` and `logout`. A profile's settings apply, though only some are shown.
 #[derive(clap::Args)]
-#[command(mut_args = hide_if_idle)]
+#[command(mut_args = hide_if_unused)]
 pub(super) struct SignInTarget {
     /// The server's URL
     #[arg(value_name = "URL")]
     url: Option<String>,
-
     /// Use this profile of the configuration file
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-
     #[command(flatten)]
     connection: ConnectionFlags,
 }
 
-fn hide_if_idle(flag: clap::Arg) -> clap::Arg {
-    let idle = [
-        "auth",
-        "token",
-        "token_env",
-        "basic",
-        "skip_era_check",
-        "rps",
-        "startup_timeout",
-        "deadline",
-    ];
-    let is_idle =
-        flag.get_help_heading() == Some(STDIO_HEADING) || idle.contains(&flag.get_id().as_str());
-    if is_idle { flag.hide(true) } else { flag }
+fn hide_if_unused(flag: clap::Arg) -> clap::Arg {
+    let unused = "auth token token_env basic skip_era_check rps startup_timeout deadline";
+    let stdio = StdioFlags::augment_args(clap::Command::default());
+    let mut unused =
+        unused.split(' ').chain(stdio.get_arguments().map(|flag| flag.get_id().as_str()));
+    if unused.any(|id| flag.get_id() == id) { flag.hide(true) } else { flag }
 }
 
 impl SignInTarget {
-    pub(super) fn connector(&self, flow: Flow) -> anyhow::Result<Arc<Connector>> {
-        let Some(url) = &self.url else { bail!("name the server: its URL, or --profile NAME") };
-        let Run { mut server, plan, throttle, .. } =
-            self.connection.run_with(Server::http(url)?, Ambient::ForStoredSignIn)?;
-        if let Some(Scheme::OAuth(settings)) = &mut server.credentials.scheme {
-            if matches!(flow, Flow::Browser(_)) {
-                ensure!(
-                    settings.token_url.is_some() == settings.auth_url.is_some(),
-                    "a browser sign-in at --token-url also needs --auth-url"
-                );
-                // A store that is refused is better found before the browser opens than after.
-                if let Some(store) = &settings.store {
-                    store.client_id(&url.parse()?).map_err(|halt| failure(&halt.blocked))?;
-                }
-            }
-            settings.flow = flow;
-        }
-        Ok(Connector::new(server, plan, Recorder::forgetful(), throttle))
+    pub(super) fn target(&self) -> TargetFlags {
+        TargetFlags { url: self.url.clone(), profile: self.profile.clone(), ..Default::default() }
+    }
+
+    /// The run, and its server's name.
+    fn run(self, configured: Configured) -> anyhow::Result<(String, Run)> {
+        let url = configured.target.url.context("name the server: its URL, or --profile NAME")?;
+        let connection = self.connection.combine(configured.settings.connection);
+        let run = connection.run_with_ambient(Server::http(&url)?, Ambient::ForStoredSignIn)?;
+        Ok((run.server.target().endpoint, run))
     }
 }
 
-pub(super) fn failure(blocked: &Blocked) -> anyhow::Error {
-    anyhow!("{}. {}", blocked.reason, blocked.hint)
-}
-
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let opens = !args.no_browser && io::stderr().is_terminal();
-    let connector = args.server.connector(Flow::Browser(Arc::new(move |url| show(url, opens))))?;
-    let record =
-        super::block_on(async { sign_in(&connector).await.map_err(|blocked| failure(&blocked)) })?;
-    let endpoint = connector.server.target().endpoint;
-    console::print(match record.token {
-        Some(_) => {
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
+    let opens =
+        !args.no_browser.combine(configured.settings.no_browser) && io::stderr().is_terminal();
+    let (endpoint, run) = args.server.run(configured)?;
+    console::print(match block_on(sign_in::log_in(run, move |url| show(url, opens)))? {
+        true => {
             format!("Signed in to {endpoint}. Later runs use the token, until `mcpvouch logout`.\n")
         }
-        None => format!("{endpoint} asks for no sign-in, so nothing was stored.\n"),
+        false => format!("{endpoint} asks for no sign-in, so nothing was stored.\n"),
     })?;
     Ok(Answer::Yes)
 }
 
-async fn sign_in(connector: &Arc<Connector>) -> Result<AuthRecord, Blocked> {
-    let authorizer = &connector.authorizer;
-    let (contact, record) = authorizer.first_token(connector).await?;
-    let contact = match record.token {
-        Some(_) => contact.again(connector, label::ACCEPTED).await,
-        None => contact,
-    };
-    match contact.exchange.status() {
-        Some(200..300) => Ok(record),
-        _ => Err(negotiate::diagnose(&contact.exchange, connector)),
-    }
+pub(super) fn log_out(args: LogoutArgs, configured: Configured) -> anyhow::Result<Answer> {
+    let (endpoint, run) = args.server.run(configured)?;
+    console::print(match block_on(sign_in::log_out(run))? {
+        Some(true) => format!("Signed out of {endpoint}. The token is revoked.\n"),
+        Some(false) => format!(
+            "Signed out of {endpoint}. The issuer did not revoke the token, so a copy of it works until it expires.\n"
+        ),
+        None => format!("No sign-in is stored for {endpoint}.\n"),
+    })?;
+    Ok(Answer::Yes)
 }
 
 /// The URL is a prompt, not a log line: it is shown at any log level.

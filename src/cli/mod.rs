@@ -1,4 +1,4 @@
-//! The command line: a file for each subcommand, which parses, calls and prints.
+//! The command line: a file for each subcommand, which parses, calls one workflow and prints.
 
 mod attest;
 mod badge;
@@ -6,8 +6,6 @@ mod call;
 mod check;
 mod completions;
 mod config;
-mod connect;
-mod console;
 mod demo;
 mod diff;
 mod discover;
@@ -15,26 +13,23 @@ mod doctor;
 #[cfg(test)]
 mod documented;
 mod explain;
-pub(crate) mod flags;
+mod flags;
 mod fleet;
+pub(crate) mod hints;
 mod init;
 mod keygen;
 mod keys;
-mod logging;
 mod login;
-mod logout;
 mod man;
 mod overlap;
 mod policy;
-mod running;
+mod reporter;
+mod runtime;
 mod sbom;
 mod serve;
 pub(crate) mod settings;
 mod sign;
-mod table;
-mod terminal;
 mod tools;
-mod tools_all;
 mod usage;
 mod verify;
 mod verify_artifact;
@@ -43,8 +38,11 @@ mod watch;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
-use clap::{Args, FromArgMatches, Parser};
-use settings::Settings;
+use clap::{CommandFactory, FromArgMatches, Parser};
+use flags::{logging::LoggingFlags, target::TargetFlags};
+use settings::{Combine, Configured};
+
+use crate::{terminal::console, workflow::Answer};
 
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
@@ -52,12 +50,6 @@ use settings::Settings;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    #[command(flatten)]
-    global: GlobalFlags,
-}
-
-#[derive(clap::Args)]
-struct GlobalFlags {
     /// The configuration file [default: mcpvouch/config.toml in the user's configuration folder]
     #[arg(
         long,
@@ -68,19 +60,21 @@ struct GlobalFlags {
     )]
     config: Option<PathBuf>,
     #[command(flatten)]
-    logging: logging::LoggingFlags,
+    logging: LoggingFlags,
 }
 
+// Describing only the subcommand that runs saves time at start: docs/performance.md has the figure.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "one value exists, briefly")]
 enum Command {
     Demo(demo::Args),
     Check(check::Args),
-    Connect(connect::Args),
+    Connect(tools::ConnectArgs),
     Tools(tools::Args),
     Call(call::Args),
     Login(login::Args),
-    Logout(logout::Args),
+    Logout(login::LogoutArgs),
     Attest(attest::Args),
     Keygen(keygen::Args),
     Sign(sign::Args),
@@ -105,31 +99,43 @@ enum Command {
 }
 
 impl Cli {
-    /// Describing every subcommand to clap takes a fifth of a verification's time, so the quickest
-    /// commands are parsed alone. Help and errors are left to the whole parser.
-    fn parse_quickly(words: &[OsString]) -> Option<Self> {
-        let alone = match words.get(1)?.to_str()? {
-            "verify" => verify::Args::augment_args(clap::Command::new("verify")),
-            "verify-artifact" => {
-                verify_artifact::Args::augment_args(clap::Command::new("verify-artifact"))
-            }
-            "sbom" => sbom::Args::augment_args(clap::Command::new("sbom")),
-            _ => return None,
-        };
-        let parser = GlobalFlags::augment_args(clap::Command::new("mcpvouch")).subcommand(alone);
-        Self::from_arg_matches(&parser.try_get_matches_from(words).ok()?).ok()
+    /// With every subcommand described, as help and completions need.
+    fn described() -> clap::Command {
+        let mut command = Self::command();
+        command.build();
+        command
     }
 
-    fn run(self, settings: &Settings) -> anyhow::Result<Answer> {
+    fn parse_words(words: &[OsString]) -> Result<Self, clap::Error> {
+        Self::try_parse_from(words)
+            .or_else(|_| Self::from_arg_matches(&Self::described().try_get_matches_from(words)?))
+    }
+
+    /// The server that is named, for a command that reads the configuration file. `verify` does
+    /// not, so that nothing there can loosen a gate.
+    fn configured_target(&self) -> Option<TargetFlags> {
+        Some(match &self.command {
+            Command::Check(args) => args.target.clone(),
+            Command::Connect(args) => args.target.clone(),
+            Command::Tools(args) => args.target.clone(),
+            Command::Watch(args) => args.target.clone(),
+            Command::Call(args) => args.target_and_tool().0,
+            Command::Login(login::Args { server, .. })
+            | Command::Logout(login::LogoutArgs { server }) => server.target(),
+            Command::Fleet(_) => TargetFlags::default(),
+            _ => return None,
+        })
+    }
+
+    fn run(self, configured: Configured) -> anyhow::Result<Answer> {
         match self.command {
             Command::Demo(args) => demo::run(args),
-            Command::Check(args) => check::run(args),
-            Command::Connect(args) => connect::run(args),
-            Command::Tools(args) if args.all => tools_all::run(args.wants_json(), settings),
-            Command::Tools(args) => tools::run(args),
-            Command::Call(args) => call::run(args),
-            Command::Login(args) => login::run(args),
-            Command::Logout(args) => logout::run(args),
+            Command::Check(args) => check::run(args, configured),
+            Command::Connect(args) => tools::connect(args, configured),
+            Command::Tools(args) => tools::run(args, configured),
+            Command::Call(args) => call::run(args, configured),
+            Command::Login(args) => login::run(args, configured),
+            Command::Logout(args) => login::log_out(args, configured),
             Command::Attest(args) => attest::run(args),
             Command::Keygen(args) => keygen::run(args),
             Command::Sign(args) => sign::run(args),
@@ -137,16 +143,16 @@ impl Cli {
             Command::VerifyArtifact(args) => verify_artifact::run(args),
             Command::Diff(args) => diff::run(args),
             Command::Sbom(args) => sbom::run(args),
-            Command::Watch(args) => watch::run(args),
+            Command::Watch(args) => watch::run(args, configured),
             Command::Overlap(args) => overlap::run(args),
-            Command::Fleet(args) => fleet::run(args, settings),
+            Command::Fleet(args) => fleet::run(args, configured),
             Command::Doctor(args) => doctor::run(args),
             Command::Discover(args) => discover::run(args),
             Command::Init(args) => init::run(args),
             Command::Explain(args) => explain::run(args),
             Command::Badge(args) => badge::run(args),
             Command::Serve(args) => serve::run(args),
-            Command::Config(args) => config::run(args, self.global.config.as_deref()),
+            Command::Config(args) => config::run(args, self.config.as_deref()),
             Command::Policy(args) => policy::run(args),
             Command::Completions(args) => completions::run(args),
             Command::Man(args) => man::run(args),
@@ -155,47 +161,25 @@ impl Cli {
     }
 }
 
-/// How a command ended. "No" is an answer, so it is never an `Err`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
-    Yes = 0,
-    /// The command has already said why it has no answer.
-    None = 1,
-    No = 2,
-}
-
-impl Answer {
-    fn yes_if(holds: bool) -> Self {
-        if holds { Self::Yes } else { Self::No }
-    }
-}
-
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let mut words: Vec<_> = std::env::args_os().collect();
-    let typed = words.len();
-    let settings = Settings::apply(&mut words);
-    let cli = match Cli::parse_quickly(&words).map_or_else(|| Cli::try_parse_from(&words), Ok) {
+    let words: Vec<_> = std::env::args_os().collect();
+    let cli = match Cli::parse_words(&words) {
         Ok(cli) => cli,
         Err(mut error) => {
-            usage::improve(&mut error, &words, words.len() > typed);
+            usage::improve(&mut error, &words);
             _ = error.print();
             return ExitCode::from(u8::from(error.use_stderr()));
         }
     };
-    cli.global.logging.install();
-    let answer = settings.and_then(|settings| cli.run(&settings)).unwrap_or_else(|error| {
-        tracing::error!("{error:#}");
+    let configured =
+        cli.configured_target().map(|target| Configured::load(cli.config.as_deref(), target));
+    let configured = configured.unwrap_or_else(|| Ok(Configured::default()));
+    let from_file = configured.as_ref().map(|it| it.settings.logging.clone()).unwrap_or_default();
+    cli.logging.clone().combine(from_file).install();
+    let answer = configured.and_then(|configured| cli.run(configured)).unwrap_or_else(|error| {
+        tracing::error!("{}", hints::describe(&error));
         Answer::None
     });
     ExitCode::from(answer as u8)
-}
-
-/// Only the commands that need the network pay for starting a runtime.
-fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-    let outcome = runtime.block_on(work);
-    // A name lookup that is still blocking must not hold up the exit.
-    runtime.shutdown_background();
-    outcome
 }

@@ -47,9 +47,9 @@ enum Action {
 pub(super) enum Template {
     /// No critical failure, for a server that is still being written
     Development,
-    /// A whole, recent run with no failure
+    /// A whole, recent, signed run with no failure
     Production,
-    /// Only read-only tools, and no failure
+    /// A signed run with only read-only tools, and no failure
     ReadOnly,
 }
 
@@ -82,16 +82,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         }
         Action::Validate { file } => {
             let policy = Policy::load(&file)?;
-            policy.validate(None)?;
-            policy.trust()?;
-            let (rules, doubts) = policy.describe(Timestamp::now());
+            let (warnings, rules) = (policy.lint(Timestamp::now())?, policy.describe());
             let width = rules.iter().map(|(key, _)| key.len()).max().unwrap_or_default();
             let line = |(key, asked): &(&str, String)| {
                 format!("  {key:<width$}  {}\n", escape::line(asked))
             };
             let rules: String = rules.iter().map(line).collect();
             console::print(format!("{} is valid.\n{rules}", file.display()))?;
-            doubts.iter().for_each(|doubt| tracing::warn!("{doubt}"));
+            warnings.iter().for_each(super::hints::warn);
         }
     }
     Ok(Answer::Yes)

@@ -7,7 +7,7 @@ use std::{
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
-use super::{Answer, block_on, console};
+use super::{Answer, console, runtime::block_on};
 use crate::{
     base::{
         files::{self, Access},

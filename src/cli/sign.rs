@@ -7,13 +7,13 @@ use super::{
     keys::{file_or_variable, load_key},
 };
 use crate::{
-    attest::{Form, Signable},
     base::{
         escape,
         files::{self, Access},
         limits,
     },
     services::keyless::Keyless,
+    sign::{Form, Signable},
 };
 
 /// Sign a statement, with a key or with the identity of a CI job
@@ -65,15 +65,15 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let file = console::read(args.statement.as_deref(), limits::DOCUMENT_BYTES)?;
     let form = if args.blob { Form::Blob } else { Form::Envelope };
-    let signable = Signable::new(&file, form).context("the statement was not signed")?;
+    let signable = Signable::new(&file, form)?;
     let bundle = match &args.key {
-        Some(key) => load_key(key)?.sign(&signable)?,
+        Some(key) => signable.sign(&load_key(key)?)?,
         None => sign_keyless(&args, &signable)?,
     };
     match destination {
         Some(path) => {
             files::write(path, bundle.as_bytes(), Access::Shared)?;
-            let endpoint = escape::quote(&signable.statement.target().endpoint);
+            let endpoint = escape::quote(&signable.statement().target().endpoint);
             tracing::info!("signed the statement about {endpoint} into {}", path.display());
         }
         None => console::print(bundle)?,
@@ -88,7 +88,7 @@ fn sign_keyless(args: &Args, signable: &Signable) -> anyhow::Result<String> {
         None => Keyless::public()?,
     };
     let token = args.identity_token.as_deref().map(identity_token).transpose()?;
-    super::block_on(sigstore.sign(token.as_deref(), signable))
+    super::runtime::block_on(sigstore.sign(token.as_deref(), signable))
 }
 
 fn identity_token(given: &str) -> anyhow::Result<String> {

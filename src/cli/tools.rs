@@ -1,15 +1,45 @@
-//! `tools`: what a server offers, and the checks of its catalog.
+//! `connect` and `tools`: the phases that call nothing.
+
+use serde_json::json;
 
 use super::{
-    Answer,
-    check::Reporter,
+    Answer, console,
     flags::{
-        connection::ConnectionFlags,
-        output::{Format, OutputFlags},
+        TextOrJson, connection::ConnectionFlags, credentials::Ambient, output::OutputFlags,
         target::TargetFlags,
     },
+    hints,
+    reporter::Reporter,
+    runtime,
+    settings::{Combine, Configured, Settings},
 };
-use crate::model::Phase;
+use crate::{
+    base::escape,
+    catalog::Tool,
+    model::Phase,
+    render::{
+        summary,
+        text::{
+            sheet::{BOLD, PLAIN, colour},
+            table::table,
+        },
+    },
+    workflow::listing,
+};
+
+/// Reach a server, sign in and shake hands, and name the layer that is at fault; call no tool
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvouch connect https://mcp.example/mcp --token-env MCP_TOKEN
+  mcpvouch connect -v -- node server.js")]
+pub(super) struct ConnectArgs {
+    #[command(flatten)]
+    pub(super) target: TargetFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
 
 /// List a server's tools, prompts and resource templates, and check them; call no tool
 #[derive(clap::Args)]
@@ -18,26 +48,81 @@ use crate::model::Phase;
   mcpvouch tools --output json -- node server.js | jq .catalog.tools")]
 pub(super) struct Args {
     #[command(flatten)]
-    target: TargetFlags,
+    pub(super) target: TargetFlags,
     /// List every profile's tools, as PROFILE:TOOL
     #[arg(long, conflicts_with = "TargetFlags")]
-    pub(super) all: bool,
+    all: bool,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     connection: ConnectionFlags,
 }
 
-impl Args {
-    pub(super) fn wants_json(&self) -> bool {
-        self.output.output == Format::Json
+pub(super) fn connect(args: ConnectArgs, configured: Configured) -> anyhow::Result<Answer> {
+    report(&[], args.output, args.connection, configured)
+}
+
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
+    match args.all {
+        true => list_all(args, &configured),
+        false => report(&[Phase::Catalog], args.output, args.connection, configured),
     }
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let phases = [Phase::Net, Phase::Discovery, Phase::Auth, Phase::Handshake, Phase::Catalog];
-    let run = args.connection.run(args.target.server()?)?.phases(&phases);
-    let mut reporter = Reporter::new(args.output, &args.connection)?;
-    reporter.lists_catalog = true;
-    reporter.report_on(run)
+/// Makes the phases up to the handshake, and `more`.
+fn report(
+    more: &[Phase],
+    output: OutputFlags,
+    connection: ConnectionFlags,
+    Configured { target, settings, .. }: Configured,
+) -> anyhow::Result<Answer> {
+    let phases = [&[Phase::Net, Phase::Discovery, Phase::Auth, Phase::Handshake], more].concat();
+    let connection = connection.combine(settings.connection);
+    let run = connection.run(target.server()?)?.phases(&phases);
+    let mut reporter = Reporter::new(output.combine(settings.output), &connection)?;
+    reporter.outputs.lists_catalog = more.contains(&Phase::Catalog);
+    let checked = reporter.observe(run, false)?;
+    reporter.deliver(checked)
+}
+
+/// Every profile's tools, under the names that `call` takes.
+fn list_all(args: Args, configured: &Configured) -> anyhow::Result<Answer> {
+    let profiles =
+        configured.each_profile(Settings { connection: args.connection, ..Default::default() })?;
+    let runs = profiles.map(|(name, profile)| {
+        (
+            name,
+            profile
+                .and_then(|(server, own)| own.connection.run_with_ambient(server, Ambient::Ignore)),
+        )
+    });
+    let listed = runtime::until_signal(async { Ok(listing::each_catalog(runs).await) })?;
+    let (mut tools, mut problems) = (Vec::<(String, Tool<'_>)>::new(), Vec::new());
+    for (profile, outcome) in &listed {
+        match outcome {
+            Ok(catalog) => tools
+                .extend(catalog.tools().map(|tool| (format!("{profile}:{}", tool.name()), tool))),
+            Err(error) => {
+                let message = hints::describe(error);
+                tracing::error!("{}: {message}", escape::line(profile));
+                problems.push(json!({"profile": profile, "message": message}));
+            }
+        }
+    }
+    if args.output.combine(configured.settings.output.clone()).text_or_json() == TextOrJson::Json {
+        let tools: Vec<_> = tools.iter().map(|(name, tool)| json!({"name": name, "kind": tool.kind(), "definition": tool.definition()})).collect();
+        console::print_json(&json!({"schema_version": 1, "tools": tools, "problems": problems}))?;
+    } else {
+        let rows = tools.into_iter().map(|(name, tool)| {
+            let gist =
+                tool.description().unwrap_or_default().trim().lines().next().unwrap_or_default();
+            [
+                (BOLD, escape::clip(&name, 200).into_owned()),
+                (colour(summary::kind_tone(tool.kind())), tool.kind().to_string()),
+                (PLAIN, escape::clip(gist, 70).into_owned()),
+            ]
+        });
+        console::print_styled(&table(["TOOL", "KIND", "DESCRIPTION"], rows))?;
+    }
+    Ok(if problems.is_empty() { Answer::Yes } else { Answer::None })
 }

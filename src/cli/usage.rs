@@ -6,14 +6,9 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 use crate::{base::secrets, model::Target};
 
-/// `is_configured` says that the configuration file added to `words`.
-pub(super) fn improve(error: &mut clap::Error, words: &[OsString], is_configured: bool) {
-    let configured = is_configured
-        .then_some("the configuration file sets flags too; `mcpvouch config validate` checks it");
-    let tips: Vec<_> =
-        misplaced_server(error).into_iter().chain(configured).map(Into::into).collect();
-    if !tips.is_empty() {
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips));
+pub(super) fn improve(error: &mut clap::Error, words: &[OsString]) {
+    if let Some(tip) = misplaced_server(error) {
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     mask_auth_value(error);
     mask_stray_word(error, words.iter().filter_map(|word| word.to_str()).any(takes_a_secret));

@@ -1,14 +1,15 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
-use serde_json::{Value, json};
+use anyhow::{Context, bail};
+use serde_json::json;
 
 use super::{
     Answer, console,
-    flags::{TextOrJson, binding, trust::TrustFlags},
+    flags::{TextOrJson, trust::TrustFlags},
+    hints::{self, NAME_A_SIGNER},
 };
 use crate::{
-    attest::{Covered, NotBelieved, VerifiedArtifact},
+    attest::{ArtifactSource, NotBelieved, VerifiedArtifact, Verifier},
     base::{escape, limits},
 };
 
@@ -49,14 +50,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
                 json!({"schema_version": 1, "verified": true, "artifact": args.artifact, "signer": signer, "statement": statement})
             }
             Err(error) => {
-                json!({"schema_version": 1, "verified": false, "artifact": args.artifact, "reason": format!("{error:#}")})
+                json!({"schema_version": 1, "verified": false, "artifact": args.artifact, "reason": hints::describe(error)})
             }
         })?;
     }
     let verified = outcome?;
     if args.output == TextOrJson::Text {
         let signer = &verified.signer;
-        console::print(match predicate_type(&verified).map(escape::quote) {
+        console::print(match verified.predicate_type().map(escape::quote) {
             Some(kind) => {
                 format!("Verified: {name} is a subject of a {kind} attestation, {signer}\n")
             }
@@ -67,12 +68,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 fn verify(args: &Args) -> anyhow::Result<VerifiedArtifact> {
-    let verifier = args.trust.verifier()?;
-    let path = Path::new(&args.artifact);
-    let covered = match binding::stated_artifact(&args.artifact)? {
-        Some(stated) => Covered::Digest(stated.digest),
-        None => binding::require_regular_file(path).map(|()| Covered::File(path))?,
-    };
+    let verifier = args.trust.apply(Verifier::requiring_signature())?;
+    let (path, artifact) = (Path::new(&args.artifact), ArtifactSource::parse(&args.artifact)?);
     let bundle = match &args.bundle {
         Some(bundle) => console::read(Some(bundle), limits::DOCUMENT_BYTES)?,
         None => {
@@ -80,19 +77,9 @@ fn verify(args: &Args) -> anyhow::Result<VerifiedArtifact> {
                 .context("name its bundle with --bundle")?
         }
     };
-    let verified = match verifier.verify_artifact(covered, &bundle) {
-        Err(NotBelieved::NoTrust) => bail!(
-            "no signer is trusted; give --key, or --certificate-identity with --certificate-oidc-issuer"
-        ),
-        verified => verified?,
-    };
-    if let Some(wanted) = &args.predicate_type {
-        let found = predicate_type(&verified).context("the bundle holds no attestation")?;
-        ensure!(found == wanted, "its predicate type is {}, not {wanted}", escape::quote(found));
+    match verifier.verify_artifact(&artifact, &bundle, args.predicate_type.as_deref()) {
+        // The usual hint offers --ignore-signature, which this command does not have.
+        Err(NotBelieved::NoTrust) => bail!("no signer is trusted; {NAME_A_SIGNER}"),
+        verified => Ok(verified?),
     }
-    Ok(verified)
-}
-
-fn predicate_type(verified: &VerifiedArtifact) -> Option<&str> {
-    verified.statement.as_ref()?.get("predicateType").and_then(Value::as_str)
 }

@@ -1,24 +1,26 @@
-//! `watch`: a small pulse that compares a server's catalog with the approved one.
+//! `watch`: a server's catalog beside the approved one, again and again.
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::Context;
+use anyhow::ensure;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Answer, console,
-    flags::{self, connection::ConnectionFlags, target::TargetFlags},
-    running,
+    flags::{self, connection::ConnectionFlags, criteria, target::TargetFlags},
+    runtime,
+    settings::{Combine, Configured, combine},
 };
 use crate::{
     base::escape,
-    drift::{self, Drift, Snapshot},
-    model::{Evidence, Phase, Status, TargetId, baseline::Baseline},
+    drift::Review,
+    model::{Blocked, Evidence, Phase, Status, TargetId},
     render::{
         self,
         text::sheet::{DIM, colour, paint},
     },
+    workflow::{outputs, watch::Watch},
 };
 
 /// Compare a server's catalog with the approved one, again and again; no tool is called
@@ -34,25 +36,21 @@ Examples:
 )]
 pub(super) struct Args {
     #[command(flatten)]
-    target: TargetFlags,
+    pub(super) target: TargetFlags,
     /// The approved catalog: a baseline, a report or a statement [default: the first pulse]
-    #[arg(long, value_name = "FILE", required_if_eq("once", "true"))]
+    #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Write the first catalog that is seen to the baseline file; later changes are still drift
-    #[arg(long, requires = "baseline")]
-    approve: bool,
-    /// The time between pulses
-    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = flags::duration)]
-    interval: Duration,
-    /// Make one pulse and exit: 0 for no drift, 2 for drift, 1 for no answer
     #[arg(long)]
-    once: bool,
+    approve: bool,
+    #[command(flatten)]
+    watch: WatchFlags,
     /// Count minor changes as drift too
     #[arg(long)]
     strict: bool,
-    /// The format: a line for each pulse
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    /// The format: a line for each pulse [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    output: Option<Format>,
     #[command(flatten)]
     connection: ConnectionFlags,
 }
@@ -64,84 +62,71 @@ enum Format {
     Ndjson,
 }
 
-enum Pulse {
-    Approved,
-    Compared(Drift),
-    Unreachable(anyhow::Error),
+#[derive(Clone, Default, clap::Args)]
+pub(super) struct WatchFlags {
+    /// The time between pulses [default: 5m]
+    #[arg(long, value_name = "TIME", value_parser = flags::duration)]
+    interval: Option<Duration>,
+    /// Make one pulse and exit: 0 for no drift, 2 for drift, 1 for no answer
+    #[arg(long)]
+    once: bool,
 }
+combine!(WatchFlags; interval, once);
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let approved = match &args.baseline {
-        Some(path) if args.approve => Snapshot::may_replace(path).map(|()| None)?,
-        Some(path) => Some(Snapshot::load_baseline(path)?),
-        None => None,
-    };
-    super::block_on(watch(&args, approved))
-}
-
-async fn watch(args: &Args, mut approved: Option<Snapshot>) -> anyhow::Result<Answer> {
-    let stop = CancellationToken::new();
-    running::cancel_on_signal(stop.clone())?;
-    let (mut has_drifted, mut has_answer) = (false, false);
-    let mut last_changes = String::new();
-    while !stop.is_cancelled() {
-        let mut run = args.connection.run(args.target.server()?)?.phases(&[Phase::Catalog]);
-        run.interrupt = stop.clone();
-        let evidence = run.observe().await;
-        if stop.is_cancelled() {
-            break;
-        }
-        let pulse = match (served(&evidence), &approved) {
-            (Err(error), _) => Pulse::Unreachable(error),
-            (Ok(now), Some(then)) => Pulse::Compared(drift::compare(then, &now, drift::Options { strict: args.strict, ..Default::default() })
-                .map_err(|_| anyhow::anyhow!("the baseline is of another server; name that one, or write a new baseline with --approve"))?),
-            (Ok(now), None) => {
-                args.baseline.iter().try_for_each(|path| now.save_baseline(path))?;
-                approved = Some(now);
-                Pulse::Approved
+pub(super) fn run(
+    args: Args,
+    Configured { target, settings, .. }: Configured,
+) -> anyhow::Result<Answer> {
+    let WatchFlags { interval, once } = args.watch.combine(settings.watch);
+    let baseline =
+        criteria::baseline(args.baseline.combine(settings.criteria.baseline), args.approve)?;
+    ensure!(baseline.is_some() || !once, "--once needs --baseline FILE to compare with");
+    let is_ndjson = settings.output.output == Some(outputs::Format::Ndjson);
+    let format = args.output.unwrap_or(if is_ndjson { Format::Ndjson } else { Format::Text });
+    let connection = args.connection.combine(settings.connection);
+    let mut watch = Watch::new(baseline, args.strict.combine(settings.strict));
+    let (stop, mut last_changes) = (CancellationToken::new(), String::new());
+    runtime::interruptible(&stop, async {
+        while !stop.is_cancelled() {
+            let mut run = connection.run(target.server()?)?.phases(&[Phase::Catalog]);
+            run.interrupt = stop.clone();
+            let evidence = run.observe().await;
+            if stop.is_cancelled() {
+                break;
             }
-        };
-        has_answer = !matches!(pulse, Pulse::Unreachable(_));
-        if let Pulse::Compared(drift) = &pulse {
-            has_drifted = drift.drifted();
+            let has_reader =
+                announce(&watch.observe(&evidence)?, &evidence, format, &mut last_changes)?;
+            if once || !has_reader {
+                break;
+            }
+            stop.run_until_cancelled(tokio::time::sleep(
+                interval.unwrap_or(Duration::from_mins(5)),
+            ))
+            .await;
         }
-        let is_heard = announce(&pulse, &evidence, args.output, &mut last_changes)?;
-        if args.once || !is_heard {
-            break;
-        }
-        stop.run_until_cancelled(tokio::time::sleep(args.interval)).await;
-    }
-    Ok(if has_drifted || has_answer { Answer::yes_if(!has_drifted) } else { Answer::None })
-}
-
-/// A list that broke off is no answer. Taken as it is, it would look like removed tools.
-fn served(evidence: &Evidence) -> anyhow::Result<Snapshot> {
-    running::require_answer(evidence)?;
-    let listings = evidence.listings();
-    evidence.catalog_gap(&listings).map_or(Ok(()), Err)?;
-    let catalogs = Baseline::from_listings(&listings).context("nothing was listed")?;
-    Ok(Snapshot::from_catalogs(TargetId::from(&evidence.target), catalogs))
+        Ok(watch.answer())
+    })
 }
 
 /// Returns whether anyone still reads.
 fn announce(
-    pulse: &Pulse,
+    pulse: &Result<Review, Blocked>,
     evidence: &Evidence,
     format: Format,
     last_changes: &mut String,
 ) -> anyhow::Result<bool> {
     let (event, tone, detail, drift) = match pulse {
-        Pulse::Approved => {
+        Ok(Review::Approved(_)) => {
             ("approved", Status::Pass, "this catalog is now the baseline".to_owned(), None)
         }
-        Pulse::Unreachable(error) => ("unreachable", Status::Warn, format!("{error:#}"), None),
-        Pulse::Compared(drift) if drift.drifted() => {
+        Err(outage) => ("unreachable", Status::Warn, outage.in_full(), None),
+        Ok(Review::Compared(drift)) if drift.drifted() => {
             ("drifted", Status::Fail, drift.summary(), Some(drift))
         }
-        Pulse::Compared(drift) if drift.is_empty() => {
+        Ok(Review::Compared(drift)) if drift.is_empty() => {
             ("unchanged", Status::Pass, drift.summary(), None)
         }
-        Pulse::Compared(drift) => ("changed", Status::Info, drift.summary(), Some(drift)),
+        Ok(Review::Compared(drift)) => ("changed", Status::Info, drift.summary(), Some(drift)),
     };
     let time = format!("{:.0}", evidence.started_at);
     let text = match format {

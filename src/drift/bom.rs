@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Movement {
+pub(crate) enum PackageMovement {
     /// The same version with other contents.
     HashChanged,
     /// The same version, whose contents can no longer be checked against the older file.
@@ -27,7 +27,7 @@ pub(crate) enum Movement {
     Removed,
 }
 
-impl Movement {
+impl PackageMovement {
     pub(crate) fn words(self) -> &'static str {
         match self {
             Self::HashChanged => "hash changed",
@@ -43,7 +43,7 @@ impl Movement {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct PackageChange {
-    pub(crate) change: Movement,
+    pub(crate) change: PackageMovement,
     /// The type of its purl.
     pub(crate) ecosystem: String,
     pub(crate) name: String,
@@ -81,7 +81,7 @@ pub(crate) fn compare(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift 
                 name: name.clone(),
                 old: old.map(str::to_owned),
                 new: new.map(str::to_owned),
-                fails: strict || change == Movement::HashChanged,
+                fails: strict || change == PackageMovement::HashChanged,
             });
         }
     }
@@ -103,7 +103,7 @@ fn project_change(old: &SavedBom, new: &SavedBom, strict: bool) -> Option<Packag
     let (old, new) = old.project.as_ref().zip(new.project.as_ref())?;
     let (ecosystem, name) = identity(new);
     (old.purl != new.purl || new.hash_differs_from(old)).then(|| PackageChange {
-        change: if identity(old).1 == name { between(old, new) } else { Movement::Changed },
+        change: if identity(old).1 == name { between(old, new) } else { PackageMovement::Changed },
         ecosystem: ecosystem.to_owned(),
         name,
         old: Some(old.version.clone()),
@@ -121,7 +121,7 @@ fn identity(component: &Component) -> (&str, String) {
 fn movements<'b>(
     old: &Versions<'b>,
     new: &Versions<'b>,
-) -> Vec<(Movement, Option<&'b str>, Option<&'b str>)> {
+) -> Vec<(PackageMovement, Option<&'b str>, Option<&'b str>)> {
     let mut movements = Vec::new();
     for (version, after) in new {
         let change = old.get(version).and_then(|before| at_same_version(before, after));
@@ -133,8 +133,8 @@ fn movements<'b>(
         let (before, after) = (gone.pop(), come.pop());
         let change = match (before, after) {
             (None, None) => return movements,
-            (None, Some(_)) => Movement::Added,
-            (Some(_), None) => Movement::Removed,
+            (None, Some(_)) => PackageMovement::Added,
+            (Some(_), None) => PackageMovement::Removed,
             (Some(before), Some(after)) => between(before, after),
         };
         let version = |component: &'b Component| component.version.as_str();
@@ -142,28 +142,28 @@ fn movements<'b>(
     }
 }
 
-fn between(before: &Component, after: &Component) -> Movement {
+fn between(before: &Component, after: &Component) -> PackageMovement {
     match order(before, after) {
-        Some(Ordering::Less) => Movement::Upgraded,
-        Some(Ordering::Greater) => Movement::Downgraded,
-        _ => Movement::Changed,
+        Some(Ordering::Less) => PackageMovement::Upgraded,
+        Some(Ordering::Greater) => PackageMovement::Downgraded,
+        _ => PackageMovement::Changed,
     }
 }
 
-fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn at_same_version(before: &[&Component], after: &[&Component]) -> Option<PackageMovement> {
     let purls =
         |side: &[&Component]| side.iter().map(|it| it.purl.clone()).collect::<BTreeSet<_>>();
-    let source_change = (purls(before) != purls(after)).then_some(Movement::Changed);
+    let source_change = (purls(before) != purls(after)).then_some(PackageMovement::Changed);
     let artifact_change = artifact_change(before, after);
     // A lone hash that is now one of several has not gone.
     let is_kept = after.iter().any(|it| !it.artifact_hashes.is_empty());
     let hash_change =
-        hash_change(before, after).filter(|it| !(is_kept && *it == Movement::HashRemoved));
+        hash_change(before, after).filter(|it| !(is_kept && *it == PackageMovement::HashRemoved));
     [hash_change, artifact_change, source_change].into_iter().flatten().min()
 }
 
 /// A release may gain a wheel for a new platform. It does not lose all that it had.
-fn artifact_change(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn artifact_change(before: &[&Component], after: &[&Component]) -> Option<PackageMovement> {
     let [old_wheels, new_wheels] = [before, after]
         .map(|side| side.iter().flat_map(|it| it.artifact_hashes.clone()).collect::<BTreeSet<_>>());
     let [old, new] = [(before, &old_wheels), (after, &new_wheels)].map(|(side, wheels)| {
@@ -175,17 +175,17 @@ fn artifact_change(before: &[&Component], after: &[&Component]) -> Option<Moveme
     if has_wheels == [false, false] || old.is_empty() || old == new {
         None
     } else if new.is_empty() {
-        Some(Movement::HashRemoved)
+        Some(PackageMovement::HashRemoved)
     } else if old.is_disjoint(&new)
         || (has_wheels == [true, true] && old_wheels.is_disjoint(&new_wheels))
     {
-        Some(Movement::HashChanged)
+        Some(PackageMovement::HashChanged)
     } else {
-        Some(Movement::Changed)
+        Some(PackageMovement::Changed)
     }
 }
 
-fn hash_change(before: &[&Component], after: &[&Component]) -> Option<Movement> {
+fn hash_change(before: &[&Component], after: &[&Component]) -> Option<PackageMovement> {
     let hashed = || before.iter().filter(|old| !old.hashes.is_empty());
     let shares_a_hash = |new: &Component, old: &Component| {
         !new.hash_differs_from(old) && new.hashes.iter().any(|hash| old.hashes.contains(hash))
@@ -193,8 +193,8 @@ fn hash_change(before: &[&Component], after: &[&Component]) -> Option<Movement> 
     let unmatched = after.iter().filter(|new| !hashed().any(|old| shares_a_hash(new, old)));
     unmatched
         .filter_map(|new| match hashed().any(|old| new.hash_differs_from(old)) {
-            true => Some(Movement::HashChanged),
-            false => (hashed().count() == before.len()).then_some(Movement::HashRemoved),
+            true => Some(PackageMovement::HashChanged),
+            false => (hashed().count() == before.len()).then_some(PackageMovement::HashRemoved),
         })
         .min()
 }
@@ -217,10 +217,10 @@ impl BomDrift {
     pub(crate) fn summary(&self) -> String {
         let parts: Vec<String> = (self.packages.chunk_by(|a, b| a.change == b.change))
             .map(|group| match group[0].change {
-                Movement::HashChanged => {
+                PackageMovement::HashChanged => {
                     format!("{} with a changed hash", count(group.len(), "package"))
                 }
-                Movement::HashRemoved => {
+                PackageMovement::HashRemoved => {
                     format!("{} without the hash", count(group.len(), "package"))
                 }
                 change => format!("{} {}", group.len(), change.words()),

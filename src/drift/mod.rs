@@ -11,17 +11,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod approval;
 pub(crate) mod bom;
 mod snapshot;
 #[cfg(test)]
 pub(crate) mod tests;
-pub(crate) mod verdicts;
-pub(crate) mod words;
+mod verdicts;
+mod words;
 
 use serde::Serialize;
 
-pub(crate) use snapshot::Kind;
+pub use approval::{Approval, Review, review};
+pub(crate) use snapshot::FileKind;
 pub use snapshot::{InvalidSnapshot, Snapshot};
+pub use verdicts::{Movement, VerdictChange};
+pub use words::TextEdit;
 
 use crate::{
     attest::AttestedScore,
@@ -29,7 +33,6 @@ use crate::{
     catalog::changes::{Change, Weight},
     model::{Severity, TargetId, baseline::Baseline},
 };
-use verdicts::VerdictChange;
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -44,13 +47,13 @@ pub struct Options {
     pub allow_target_change: bool,
 }
 
-/// Two things that no comparison of would mean anything.
+/// Why two snapshots cannot be compared.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Incomparable {
     /// They are about different servers.
     #[error(
-        "the older is about {} and the newer about {}; to compare versions of one server, add --allow-target-change",
+        "the older is about {} and the newer about {}",
         escape::line(.0),
         escape::line(.1)
     )]
@@ -73,13 +76,13 @@ pub enum Incomparable {
 pub struct Drift {
     schema_version: u32,
     drifted: bool,
-    pub(crate) strict: bool,
+    strict: bool,
     pub(crate) old_target: Option<TargetId>,
     pub(crate) new_target: Option<TargetId>,
     /// Only under the same rubric and check inventory.
     pub(crate) score: Option<ScoreChange>,
-    pub(crate) verdicts: Vec<VerdictChange>,
-    pub(crate) catalog: Vec<CatalogChange>,
+    verdicts: Vec<VerdictChange>,
+    catalog: Vec<CatalogChange>,
     /// What could not be compared.
     pub(crate) notes: Vec<&'static str>,
 }
@@ -91,19 +94,31 @@ pub(crate) struct ScoreChange {
     pub(crate) delta: f64,
 }
 
+/// One change to what a model is told. `name`, `old`, `new` and `words` are the server's own text,
+/// so escape them to show them.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct CatalogChange {
-    pub(crate) kind: &'static str,
-    pub(crate) name: String,
-    pub(crate) field: String,
-    pub(crate) severity: Severity,
-    pub(crate) summary: String,
-    /// Only clients of the handshake era see it.
-    pub(crate) legacy: bool,
-    pub(crate) old: Option<String>,
-    pub(crate) new: Option<String>,
-    pub(crate) words: Vec<words::Piece>,
-    pub(crate) fails: bool,
+#[non_exhaustive]
+pub struct CatalogChange {
+    /// What kind of entry changed.
+    pub kind: &'static str,
+    /// The entry's name.
+    pub name: String,
+    /// A path such as `inputSchema.properties.city`; empty for the whole entry.
+    pub field: String,
+    /// How much it matters.
+    pub severity: Severity,
+    /// The change in one sentence.
+    pub summary: String,
+    /// Whether only clients that open with `initialize` see it.
+    pub legacy: bool,
+    /// The text before, or another value as JSON.
+    pub old: Option<String>,
+    /// The text after, or another value as JSON.
+    pub new: Option<String>,
+    /// The two, compared word by word.
+    pub words: Vec<TextEdit>,
+    /// Whether it counts as drift.
+    pub fails: bool,
 }
 
 /// Compares verdict by verdict and tool by tool.
@@ -115,11 +130,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     {
         return Err(Incomparable::Targets(old.to_string(), new.to_string()));
     }
-    for (which, snapshot) in [("older", old), ("newer", new)] {
-        if let Some(why) = snapshot.run.as_ref().and_then(|run| run.blocked()) {
-            return Err(Incomparable::Incomplete(which, escape::clip(why, 200).into_owned()));
-        }
-    }
+    old.require_complete("older").and(new.require_complete("newer"))?;
     let Options { strict, .. } = options;
     let (mut verdicts, mut catalog, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     let mut score = None;
@@ -164,6 +175,15 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     })
 }
 
+impl Snapshot {
+    fn require_complete(&self, which: &'static str) -> Result<(), Incomparable> {
+        let why = self.run.as_ref().and_then(|run| run.blocked());
+        why.map_or(Ok(()), |why| {
+            Err(Incomparable::Incomplete(which, escape::clip(why, 200).into()))
+        })
+    }
+}
+
 fn score_change((old, new): (&AttestedScore, &AttestedScore)) -> ScoreChange {
     let delta = ((new.total - old.total) * 10.0).round() / 10.0;
     ScoreChange { old: old.total, new: new.total, delta }
@@ -199,6 +219,16 @@ impl Drift {
     /// Whether something changed that should stop a deploy.
     pub fn drifted(&self) -> bool {
         self.drifted
+    }
+
+    /// Each verdict that changed, those that count as drift first.
+    pub fn verdicts(&self) -> &[VerdictChange] {
+        &self.verdicts
+    }
+
+    /// Each change to the catalog, worst first.
+    pub fn catalog(&self) -> &[CatalogChange] {
+        &self.catalog
     }
 
     /// Whether no verdict and nothing in the catalog changed at all.

@@ -1,18 +1,12 @@
 //! One side of a comparison, and the baseline file that keeps an approved catalog.
 
-use std::{io, path::Path};
-
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use crate::{
     attest::{Believed, Verifier},
-    base::{
-        escape,
-        files::{self, Access},
-        json, limits,
-    },
+    base::{escape, files, json},
     catalog::Catalog,
-    model::{Report, TargetId, Transport, baseline::Baseline},
+    model::{Blocked, Evidence, Report, TargetId, Transport, baseline::Baseline},
 };
 
 const BASELINE_VERSION: u64 = 1;
@@ -49,7 +43,7 @@ struct BaselineFile {
 
 /// The kinds of file that can be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     /// A statement or a bundle.
     Attestation,
     Report,
@@ -57,7 +51,7 @@ pub(crate) enum Kind {
     Bom,
 }
 
-impl Kind {
+impl FileKind {
     /// What a file claims to be, by the member that only that kind has.
     pub(crate) fn detect(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
         let text = files::text(bytes).map_err(invalid)?;
@@ -95,13 +89,16 @@ impl Snapshot {
     /// Reads a baseline, a JSON report, a statement or a bundle, and checks that it holds together.
     /// No signature is checked: where one matters, convert from a [`Believed`].
     pub fn parse(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
-        match Kind::detect(bytes)? {
-            Kind::Attestation => {
-                Verifier::new().ignoring_signature().believe(bytes).map(Self::from).map_err(invalid)
+        match FileKind::detect(bytes)? {
+            FileKind::Attestation => Verifier::dangerous_ignore_signature()
+                .believe(bytes)
+                .map(Self::from)
+                .map_err(invalid),
+            FileKind::Report => Self::from_report(&Report::parse(bytes).map_err(invalid)?),
+            FileKind::Baseline => Self::from_baseline_file(bytes),
+            FileKind::Bom => {
+                Err(invalid("it is a BOM, which can be compared only with another BOM"))
             }
-            Kind::Report => Self::from_report(&Report::parse(bytes).map_err(invalid)?),
-            Kind::Baseline => Self::from_baseline_file(bytes),
-            Kind::Bom => Err(invalid("it is a BOM, which can be compared only with another BOM")),
         }
     }
 
@@ -110,9 +107,18 @@ impl Snapshot {
         Believed::from_report(report).map(Self::from).map_err(invalid)
     }
 
-    /// Only what a server listed.
-    pub(crate) fn from_catalogs(target: TargetId, catalogs: Baseline) -> Self {
-        Self { target: unless_saved_catalog(target), run: None, catalogs: Some(catalogs) }
+    /// Only the catalog that a run was served. A run or a list that broke off is no answer, since
+    /// what was not read would look like removed tools.
+    pub fn from_listings(evidence: &Evidence) -> Result<Self, Blocked> {
+        let listings = evidence.listings();
+        evidence.blocked.clone().or_else(|| evidence.catalog_gap(&listings)).map_or(Ok(()), Err)?;
+        Ok(Self::from_partial_listings(evidence))
+    }
+
+    /// What was listed, whether or not that is all.
+    pub(crate) fn from_partial_listings(evidence: &Evidence) -> Self {
+        let catalogs = Baseline::from_listings(&evidence.listings());
+        Self { target: unless_saved_catalog((&evidence.target).into()), run: None, catalogs }
     }
 
     fn from_baseline_file(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
@@ -127,27 +133,15 @@ impl Snapshot {
         let mut catalogs = std::iter::once(&file.catalog).chain(&file.legacy_catalog);
         if catalogs.any(|catalog| catalog.digest() != catalog.computed_digest()) {
             return Err(invalid(
-                "its catalog does not have the digest that it records; a baseline is not edited by hand, so write it again with --approve",
+                "its catalog does not have the digest that it records; a baseline is not edited by hand, so approve the catalog again",
             ));
         }
         let catalogs = Baseline::new(Some(&file.catalog), file.legacy_catalog.as_ref());
         Ok(Self { target: file.target, run: None, catalogs })
     }
 
-    /// The approved catalog in a baseline, a report, a statement or a bundle, without its verdicts.
-    pub(crate) fn load_baseline(path: &Path) -> Result<Self, InvalidSnapshot> {
-        let bytes =
-            files::read(path, limits::DOCUMENT_BYTES).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => invalid(format!("{error}; add --approve to write it")),
-                _ => invalid(error),
-            })?;
-        Self::parse(&bytes)
-            .and_then(Self::into_baseline)
-            .map_err(|error| invalid(format!("{} is no baseline: {error}", path.display())))
-    }
-
-    /// Only the catalog, which must be that of a complete run.
-    pub(crate) fn into_baseline(self) -> Result<Self, InvalidSnapshot> {
+    /// Only the catalog, without the verdicts. It must be that of a complete run.
+    pub fn into_baseline(self) -> Result<Self, InvalidSnapshot> {
         if self.run.as_ref().is_some_and(|run| run.blocked().is_some()) {
             return Err(invalid("its run is incomplete"));
         }
@@ -157,32 +151,11 @@ impl Snapshot {
         Ok(Self { run: None, ..self })
     }
 
-    /// Refuses to lose a report, a signed statement or any other file to a baseline.
-    pub(crate) fn may_replace(path: &Path) -> Result<(), InvalidSnapshot> {
-        if !path.is_file() {
-            return Ok(());
-        }
-        let existing = files::read(path, limits::DOCUMENT_BYTES).map_err(invalid)?;
-        if existing.is_empty() || matches!(Kind::detect(&existing), Ok(Kind::Baseline)) {
-            return Ok(());
-        }
-        let path = path.display();
-        Err(invalid(format!(
-            "{path} is not a baseline, so it is not replaced; remove it, or name another file"
-        )))
-    }
-
-    /// Writes the catalog as a baseline file, in place of an earlier baseline and of nothing else.
-    pub(crate) fn save_baseline(&self, path: &Path) -> Result<(), InvalidSnapshot> {
-        let refuse = |why: &dyn std::fmt::Display| {
-            invalid(format!("{} was not written: {why}", path.display()))
-        };
-        let Self { target, catalogs, .. } =
-            self.clone().into_baseline().map_err(|why| refuse(&why))?;
-        Self::may_replace(path)?;
+    /// The text of a baseline file, which holds the catalog alone.
+    pub fn to_baseline_json(&self) -> Result<String, InvalidSnapshot> {
+        let Self { target, catalogs, .. } = self.clone().into_baseline()?;
         let Baseline { catalog, legacy_catalog } = catalogs.expect("a baseline has a catalog");
-        let file =
-            BaselineFile { baseline_version: BASELINE_VERSION, target, catalog, legacy_catalog };
-        files::write(path, json::pretty(&file).as_bytes(), Access::Shared).map_err(invalid)
+        let baseline_version = BASELINE_VERSION;
+        Ok(json::pretty(&BaselineFile { baseline_version, target, catalog, legacy_catalog }))
     }
 }

@@ -1,7 +1,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{verdicts::Movement, *};
+use super::*;
 use crate::{
     attest::{Believed, fixture},
     catalog::Catalog,
@@ -59,13 +59,12 @@ fn drifted(old: &Snapshot, new: &Snapshot) -> [bool; 2] {
 
 #[test]
 fn nothing_drifts_from_itself_in_any_of_its_files() {
-    let (mut random, folder) = (Rng::with_seed(2), tempfile::tempdir().unwrap());
-    let path = folder.path().join("baseline.json");
+    let mut random = Rng::with_seed(2);
     for run in (0..40).map(|_| any_run(&mut random)).filter(|run| run.blocked().is_none()) {
         let statement = Snapshot::parse(run.to_json().as_bytes()).unwrap();
         let run = Snapshot::from(run);
-        run.save_baseline(&path).unwrap();
-        for same in [&run, &statement, &Snapshot::load_baseline(&path).unwrap()] {
+        let baseline = Snapshot::parse(run.to_baseline_json().unwrap().as_bytes()).unwrap();
+        for same in [&run, &statement, &baseline] {
             let drift = compare(same, &run, STRICT).unwrap();
             assert!(drift.is_empty() && !drift.drifted(), "{drift:#?}");
         }
@@ -153,7 +152,7 @@ fn a_version_1_baseline_opens_and_an_edited_or_later_one_does_not() {
 mod boms {
     use super::*;
     use crate::{
-        drift::bom::{self, Movement::*},
+        drift::bom::{self, PackageMovement::*},
         sbom::saved::SavedBom,
     };
 

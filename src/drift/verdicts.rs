@@ -12,10 +12,14 @@ use crate::{
 /// The way in which a verdict moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Movement {
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Movement {
     Worse,
+    /// It failed before too, and not for this tool, prompt or resource.
     NewFailingItem,
     HigherSeverity,
+    /// It was skipped before.
     NewlyMeasured,
     NoLongerMeasured,
     LowerSeverity,
@@ -36,16 +40,22 @@ impl Movement {
     }
 }
 
+/// One check whose conclusion changed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct VerdictChange {
-    pub(crate) id: CheckId,
-    pub(crate) change: Movement,
+#[non_exhaustive]
+pub struct VerdictChange {
+    /// Which check.
+    pub id: CheckId,
+    /// How it moved.
+    pub change: Movement,
     /// Absent where the check was skipped or is not in the run.
-    pub(crate) old: Option<Conclusion>,
-    pub(crate) new: Option<Conclusion>,
-    /// The items that fail now, and did not or did less severely.
-    pub(crate) items: Vec<String>,
-    pub(crate) fails: bool,
+    pub old: Option<Conclusion>,
+    /// Absent likewise.
+    pub new: Option<Conclusion>,
+    /// The items that fail now, and did not or did less severely, each as `KIND NAME`.
+    pub items: Vec<String>,
+    /// Whether it counts as drift.
+    pub fails: bool,
 }
 
 pub(super) fn compare(old: &Statement, new: &Statement, strict: bool) -> Vec<VerdictChange> {

@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
-/// Past either, what is left is shown as replaced whole: coarser, and still true.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// Past either limit, the rest of a text is shown as replaced whole.
+const TIME_LIMIT: Duration = Duration::from_secs(3);
 const LONGEST_BYTES: usize = 1 << 20;
 
 /// A stretch of text that was kept, removed or added.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "op", content = "text", rename_all = "lowercase")]
-pub(crate) enum Piece {
+#[allow(missing_docs)]
+pub enum TextEdit {
     Same(String),
     Removed(String),
     Added(String),
@@ -23,27 +24,27 @@ pub(super) struct Differ(Instant);
 
 impl Differ {
     pub(super) fn new() -> Self {
-        Self(Instant::now() + PATIENCE)
+        Self(Instant::now() + TIME_LIMIT)
     }
 
     /// The pieces that are not added spell `old`, and those that are not removed spell `new`.
-    pub(super) fn diff(&self, old: &str, new: &str) -> Vec<Piece> {
+    pub(super) fn diff(&self, old: &str, new: &str) -> Vec<TextEdit> {
         diff(&tokens(old), &tokens(new), self.0)
     }
 }
 
-fn diff(old: &[&str], new: &[&str], deadline: Instant) -> Vec<Piece> {
+fn diff(old: &[&str], new: &[&str], deadline: Instant) -> Vec<TextEdit> {
     let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline));
     let mut pieces = Vec::new();
     let (mut removed, mut added) = (String::new(), String::new());
     for (index, step) in steps.iter().enumerate() {
         let (tag, in_old, in_new) = step.as_tag_tuple();
         let (before, after) = (old[in_old].concat(), new[in_new].concat());
-        // A lone space between two changes would cut a reworded phrase into confetti.
+        // A lone space between two changes is part of them, so that a reworded phrase is one change.
         let joins_changes = before == " " && index > 0 && index + 1 < steps.len();
         if tag == DiffTag::Equal && !joins_changes {
             flush(&mut pieces, &mut removed, &mut added);
-            pieces.push(Piece::Same(before));
+            pieces.push(TextEdit::Same(before));
         } else {
             removed += &before;
             added += &after;
@@ -53,12 +54,12 @@ fn diff(old: &[&str], new: &[&str], deadline: Instant) -> Vec<Piece> {
     pieces
 }
 
-fn flush(pieces: &mut Vec<Piece>, removed: &mut String, added: &mut String) {
+fn flush(pieces: &mut Vec<TextEdit>, removed: &mut String, added: &mut String) {
     if !removed.is_empty() {
-        pieces.push(Piece::Removed(std::mem::take(removed)));
+        pieces.push(TextEdit::Removed(std::mem::take(removed)));
     }
     if !added.is_empty() {
-        pieces.push(Piece::Added(std::mem::take(added)));
+        pieces.push(TextEdit::Added(std::mem::take(added)));
     }
 }
 
@@ -85,9 +86,9 @@ mod tests {
 
     fn marked(old: &str, new: &str) -> String {
         let mark = |piece| match piece {
-            Piece::Same(text) => text,
-            Piece::Removed(text) => format!("[-{text}-]"),
-            Piece::Added(text) => format!("{{+{text}+}}"),
+            TextEdit::Same(text) => text,
+            TextEdit::Removed(text) => format!("[-{text}-]"),
+            TextEdit::Added(text) => format!("{{+{text}+}}"),
         };
         Differ::new().diff(old, new).into_iter().map(mark).collect()
     }
@@ -114,12 +115,12 @@ mod tests {
             let (mut before, mut after) = (String::new(), String::new());
             for piece in Differ::new().diff(&old, &new) {
                 match piece {
-                    Piece::Same(text) => {
+                    TextEdit::Same(text) => {
                         before += &text;
                         after += &text;
                     }
-                    Piece::Removed(text) => before += &text,
-                    Piece::Added(text) => after += &text,
+                    TextEdit::Removed(text) => before += &text,
+                    TextEdit::Added(text) => after += &text,
                 }
             }
             assert_eq!((before, after), (old, new));

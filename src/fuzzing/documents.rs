@@ -17,10 +17,10 @@ pub fn policy(input: &[u8]) -> bool {
     let policy =
         Policy::parse(policy, name).inspect_err(|error| assert_escaped(&error.to_string()));
     let Ok(policy) = policy else { return false };
-    if let Ok(believed) = Verifier::new().ignoring_signature().believe(statement) {
+    if let Ok(believed) = Verifier::dangerous_ignore_signature().believe(statement) {
         let context = || Context::at(believed.ran_at());
         let context = context().with_sbom(bom).unwrap_or_else(|_| context());
-        policy.describe(believed.ran_at());
+        _ = (policy.describe(), policy.lint(believed.ran_at()));
         if let Ok(decision) = policy.gate(&believed, &context) {
             assert_escaped(&render::decision::text(&decision));
         }
@@ -46,8 +46,8 @@ pub fn statement(input: &[u8]) -> bool {
     });
     let is_trusting = signer.is_some();
     let verifier = match signer {
-        Some(signer) => Verifier::new().trusting(Trust::from(signer)),
-        None => Verifier::new().ignoring_signature(),
+        Some(signer) => Verifier::requiring_signature().trusting(Trust::from(signer)),
+        None => Verifier::dangerous_ignore_signature(),
     };
     let believed = match detached {
         [] => verifier.believe(first),

@@ -4,9 +4,10 @@ use std::{fs, path::Path};
 
 use super::{assert_escaped, split};
 use crate::{
-    attest::key::KeyFile,
-    cli::{flags::saved_catalog, settings::Config},
+    cli::settings::Config,
     profiles::editors::{self, Places},
+    sign::{KeyError, SigningKey},
+    workflow::saved_catalog,
 };
 
 /// Each client's file in a project. Their dialects differ.
@@ -18,16 +19,14 @@ const CLIENT_FILES: [&str; 4] =
 pub fn settings(input: &[u8]) -> bool {
     let (mode, [file, ..]) = split(input);
     let config = |name: &str| {
-        let parsed = Config::parse(file, Path::new(name));
+        let parsed = Config::parse(file, Path::new(name)).and_then(|config| config.validate());
         parsed.inspect_err(|error| assert_escaped(&format!("{error:#}"))).is_ok()
     };
     match mode {
         b't' => config("config.toml"),
         b'j' => config("config.json"),
-        b'k' => KeyFile::parse(file).is_ok(),
-        b'c' => in_a_folder("catalog.json", file, |folder| {
-            saved_catalog::evidence(&folder.join("catalog.json")).is_ok()
-        }),
+        b'k' => matches!(SigningKey::from_pem(file, None), Ok(_) | Err(KeyError::NeedsPassword)),
+        b'c' => saved_catalog::evidence("catalog.json", file).is_ok(),
         _ => in_a_folder(CLIENT_FILES[usize::from(mode) % CLIENT_FILES.len()], file, drafts),
     }
 }

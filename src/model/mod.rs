@@ -20,7 +20,7 @@ pub(crate) mod telemetry;
 pub use evidence::{Blocked, Evidence, InvalidEvidence, Layer};
 pub use finding::{CheckId, Conclusion, Finding, Item, Severity, Status};
 pub use phase::{InvalidPhase, Phase};
-pub use plan::Plan;
+pub use plan::{Containment, Pacing, Permissions, Plan, ToolPlan};
 pub use report::{Counts, InvalidReport, Report, Score, Verdict};
 pub(crate) use target::TargetId;
 pub use target::{InvalidTarget, Target, Transport};

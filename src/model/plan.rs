@@ -13,16 +13,20 @@ pub struct Plan {
     pub(crate) phases: Vec<Phase>,
     /// The one revision that was offered, where one was pinned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) protocol_version: Option<String>,
+    pub protocol_version: Option<String>,
     /// Whether the run stopped at the first era that the server spoke.
-    pub(crate) skip_era_check: bool,
-    pub(crate) pacing: Pacing,
-    pub(crate) tools: ToolPlan,
-    pub(crate) permissions: Permissions,
+    pub skip_era_check: bool,
+    /// Rates, time limits and sample sizes.
+    pub pacing: Pacing,
+    /// Which tools are called, and with what.
+    pub tools: ToolPlan,
+    /// What is allowed beyond the safe defaults.
+    pub permissions: Permissions,
     pub(crate) credentials: CredentialPlan,
     /// The names of the variables that the user gave a child process.
     pub(crate) environment: Vec<String>,
-    pub(crate) containment: Containment,
+    /// How a stdio server is confined and watched.
+    pub containment: Containment,
     pub(crate) machine: Machine,
 }
 
@@ -34,6 +38,14 @@ impl Plan {
 
     pub(crate) fn includes(&self, phase: Phase) -> bool {
         self.phases.contains(&phase)
+    }
+
+    /// Turns on what other settings cannot work without.
+    pub(crate) fn add_implied(&mut self) {
+        let Self { permissions, containment, .. } = self;
+        permissions.allow_mutations |= permissions.allow_destructive;
+        containment.watch_egress |=
+            containment.fault_upstream || !containment.allow_egress.is_empty();
     }
 }
 
@@ -57,16 +69,24 @@ impl Default for Plan {
 /// How hard and how long the server was pressed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Pacing {
+#[non_exhaustive]
+pub struct Pacing {
     /// Requests a second; 0 is unlimited.
-    pub(crate) rps: f64,
-    pub(crate) timeout_ms: u64,
-    pub(crate) startup_timeout_ms: u64,
-    pub(crate) deadline_ms: u64,
-    pub(crate) samples: usize,
-    pub(crate) concurrency: usize,
-    pub(crate) max_resources: usize,
-    pub(crate) max_prompts: usize,
+    pub rps: f64,
+    /// For one request.
+    pub timeout_ms: u64,
+    /// For a started server's first answer.
+    pub startup_timeout_ms: u64,
+    /// For the whole run.
+    pub deadline_ms: u64,
+    /// How many times each read-only tool is timed.
+    pub samples: usize,
+    /// How many requests a burst has in flight; 0 is no burst.
+    pub concurrency: usize,
+    /// How many resources are read.
+    pub max_resources: usize,
+    /// How many prompts are rendered.
+    pub max_prompts: usize,
 }
 
 impl Default for Pacing {
@@ -87,14 +107,20 @@ impl Default for Pacing {
 /// Which tools were to be called, and with what.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct ToolPlan {
-    pub(crate) only: Vec<String>,
-    pub(crate) deny: Vec<String>,
+#[non_exhaustive]
+pub struct ToolPlan {
+    /// If any are named, only these are called. `*` matches any text.
+    pub only: Vec<String>,
+    /// These are never called. `*` matches any text.
+    pub deny: Vec<String>,
     /// Keyed by `tool.field`, as given.
-    pub(crate) arguments: BTreeMap<String, Value>,
-    pub(crate) fill_optional: bool,
-    pub(crate) seed: u64,
-    pub(crate) invent_args: bool,
+    pub arguments: BTreeMap<String, Value>,
+    /// Whether optional arguments are invented too.
+    pub fill_optional: bool,
+    /// The seed of invented arguments.
+    pub seed: u64,
+    /// When false, a tool that needs an argument that was not given is not called.
+    pub invent_args: bool,
 }
 
 impl Default for ToolPlan {
@@ -113,27 +139,38 @@ impl Default for ToolPlan {
 /// What the user allowed beyond the safe defaults.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Permissions {
-    pub(crate) allow_mutations: bool,
-    pub(crate) allow_destructive: bool,
-    pub(crate) allow_load: bool,
+pub struct Permissions {
+    /// Call tools that change something but say `destructiveHint: false`.
+    pub allow_mutations: bool,
+    /// Call every tool, destructive and unannotated ones included.
+    pub allow_destructive: bool,
+    /// Let the burst go faster than `rps`.
+    pub allow_load: bool,
     /// Tools that change something, permitted one by one in the picker.
     pub(crate) picked_tools: Vec<String>,
-    pub(crate) insecure_allow_http_auth: bool,
-    pub(crate) insecure_allow_private_hosts: bool,
-    pub(crate) allow_resource_mismatch: bool,
+    /// Sign in at endpoints that are plain HTTP.
+    pub insecure_allow_http_auth: bool,
+    /// Follow discovered endpoints to loopback and private addresses.
+    pub insecure_allow_private_hosts: bool,
+    /// Sign in even when the server's metadata is about another resource.
+    pub allow_resource_mismatch: bool,
 }
 
 /// How a child process was confined and watched.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Containment {
-    pub(crate) sandbox: bool,
+#[non_exhaustive]
+pub struct Containment {
+    /// Run it under bubblewrap, with no network.
+    pub sandbox: bool,
     /// Paths that the sandbox could read.
-    pub(crate) shared_paths: Vec<String>,
-    pub(crate) watch_egress: bool,
-    pub(crate) allow_egress: Vec<String>,
-    pub(crate) fault_upstream: bool,
+    pub shared_paths: Vec<String>,
+    /// Record the hosts that it asks for, through a proxy on loopback.
+    pub watch_egress: bool,
+    /// The expected hosts, each as `HOST`, `*.DOMAIN` or `HOST:PORT`. Any other fails.
+    pub allow_egress: Vec<String>,
+    /// Make that proxy refuse everything.
+    pub fault_upstream: bool,
 }
 
 /// Where the run was made.

@@ -79,12 +79,9 @@ impl Report {
     pub fn parse(bytes: &[u8]) -> Result<Self, InvalidReport> {
         let text = files::text(bytes).map_err(|error| invalid(&error))?;
         if text.trim().is_empty() {
-            return Err(invalid(&"it is empty; `check --output json` writes one"));
+            return Err(invalid(&"it is empty"));
         }
-        Self::from_value(
-            json::parse_strict(&text)
-                .map_err(|error| invalid(&format!("{error}; `check --output json` writes one")))?,
-        )
+        Self::from_value(json::parse_strict(&text).map_err(|error| invalid(&error))?)
     }
 
     pub(crate) fn from_value(document: Value) -> Result<Self, InvalidReport> {
@@ -95,8 +92,13 @@ impl Report {
             Some(other) => {
                 Err(invalid(&format!("its schema_version is {other}; upgrade mcpvouch")))
             }
-            None => Err(invalid(&"it has no schema_version; `check --output json` writes one")),
+            None => Err(invalid(&"it has no schema_version")),
         }
+    }
+
+    /// Records the digest of the `evidence.json` that was judged, so that it can be audited.
+    pub fn bind_evidence(&mut self, evidence_file: &[u8]) {
+        self.evidence = Some(FileDigest { digest: Digest::of(evidence_file) });
     }
 
     /// The finding of one check.
@@ -165,9 +167,12 @@ pub(crate) struct FileDigest {
 /// A file or image that the run is about.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Artifact {
-    pub(crate) name: String,
-    pub(crate) digest: Digest,
+#[non_exhaustive]
+pub struct Artifact {
+    /// For people. Only the digest is ever compared.
+    pub name: String,
+    /// The SHA-256 of the file, or of the image's manifest.
+    pub digest: Digest,
 }
 
 /// The result of a run in one word.

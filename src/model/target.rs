@@ -153,7 +153,7 @@ pub(crate) fn parse_url(text: &str) -> Result<Url, InvalidTarget> {
         Err(error) => error.to_string(),
     };
     Err(InvalidTarget(format!(
-        "the target is not a server's URL ({problem}); give one such as https://mcp.example/mcp, or a command after --"
+        "the target is not a server's URL ({problem}); give one such as https://mcp.example/mcp"
     )))
 }
 

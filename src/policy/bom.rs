@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use wildmatch::WildMatch;
 
 use super::{
-    decide::{Case, Found, age, tally},
+    evaluate::{Evaluation, Evaluator, Met, Unmet, age, at_most},
     rule::BomGate,
 };
 use crate::{
@@ -18,12 +18,12 @@ use crate::{
 
 /// A BOM that was given beside a run, and may or may not be the attested one.
 #[derive(Clone, Debug)]
-pub(crate) struct Bom {
+pub(crate) struct GivenBom {
     pub(super) digest: Digest,
     contents: SavedBom,
 }
 
-impl Bom {
+impl GivenBom {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InvalidBom> {
         Ok(Self { digest: Digest::of(bytes), contents: SavedBom::parse(bytes)? })
     }
@@ -34,36 +34,37 @@ pub(super) fn patterns(written: &[String]) -> Vec<WildMatch> {
     written.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect()
 }
 
-impl<'c> Case<'c> {
-    pub(super) fn attested_bom(&self) -> Result<&'c Bom, String> {
-        let attested =
-            self.run.sbom_digest().ok_or("no BOM is attested; bind one with `attest --sbom`")?;
-        let bom = self.bom.ok_or("no BOM was given; add --sbom FILE")?;
+impl<'c> Evaluator<'c> {
+    pub(super) fn attested_bom(&self) -> Result<&'c GivenBom, Unmet> {
+        let attested = self.run.sbom_digest().ok_or(Unmet::NoBomAttested)?;
+        let bom = self.bom.ok_or(Unmet::NoBomGiven)?;
         if bom.digest != attested {
-            return Err(format!(
-                "the file is sha256:{}, not the attested sha256:{attested}",
-                bom.digest
-            ));
+            let found =
+                format!("the file is sha256:{}, not the attested sha256:{attested}", bom.digest);
+            return Err(Unmet::Found(found));
         }
         Ok(bom)
     }
 
-    pub(super) fn find_in_bom(&mut self, gate: &BomGate) -> Found {
+    pub(super) fn evaluate_bom(&mut self, gate: &BomGate) -> Evaluation {
         let bom = &self.attested_bom()?.contents;
         if let Some(why) = &bom.incomplete {
-            return Err(format!("the BOM may be incomplete: {}", escape::clip(why, 200)));
+            return Err(Unmet::Found(format!(
+                "the BOM may be incomplete: {}",
+                escape::clip(why, 200)
+            )));
         }
         match gate {
-            BomGate::Required => Ok(count(bom.components.len(), "package")),
+            BomGate::Required => Ok(Met(count(bom.components.len(), "package"))),
             BomGate::MaxUnverifiable(most) => {
                 let unverifiable = (bom.components.iter())
                     .filter(|one| one.unverifiable.is_some() || one.kept_out_of_lookup.is_some());
-                tally(&unverifiable.map(label).collect::<Vec<_>>(), *most, "unverifiable")
+                at_most(&unverifiable.map(label).collect::<Vec<_>>(), *most, "unverifiable")
             }
             BomGate::DenyPackages(written) => {
                 let denied = Denied::new(written);
                 let all = bom.project.iter().chain(&bom.components);
-                tally(
+                at_most(
                     &all.filter(|one| denied.includes(one)).map(label).collect::<Vec<_>>(),
                     0,
                     "denied",
@@ -73,9 +74,10 @@ impl<'c> Case<'c> {
         }
     }
 
-    fn vulnerabilities(&mut self, bom: &SavedBom, least: Severity) -> Found {
-        let looked_up = bom.looked_up_at.ok_or("the BOM records no lookup; make it with --osv")?;
-        age(looked_up, self.now, self.max_age).map_err(|age| format!("the lookup is {age}"))?;
+    fn vulnerabilities(&mut self, bom: &SavedBom, least: Severity) -> Evaluation {
+        let looked_up = bom.looked_up_at.ok_or(Unmet::NoLookup)?;
+        age(looked_up, self.now, self.max_age)
+            .map_err(|age| Unmet::Found(format!("the lookup is {age}")))?;
         let mut forbidden = Vec::new();
         for advisory in &bom.vulnerabilities {
             let ids: Vec<&str> = std::iter::once(&advisory.id)
@@ -83,7 +85,7 @@ impl<'c> Case<'c> {
                 .map(String::as_str)
                 .collect();
             if advisory.severity.is_none_or(|severity| severity >= least)
-                && !self.ledger.excuses_advisory(&ids)
+                && !self.exemptions.excuses_advisory(&ids)
             {
                 let rating = advisory.severity.map_or("unrated".to_owned(), |one| one.to_string());
                 let package = advisory.affects.first().map_or("the BOM", String::as_str);
@@ -91,9 +93,9 @@ impl<'c> Case<'c> {
             }
         }
         let kept_out = bom.components.iter().filter(|one| one.kept_out_of_lookup.is_some()).count();
-        tally(&forbidden, 0, "forbidden").map(|found| match kept_out {
-            0 => found,
-            _ => format!("{found}; {} not looked up", count(kept_out, "package")),
+        at_most(&forbidden, 0, "forbidden").map(|Met(found)| match kept_out {
+            0 => Met(found),
+            _ => Met(format!("{found}; {} not looked up", count(kept_out, "package"))),
         })
     }
 }
@@ -105,7 +107,7 @@ fn label(component: &Component) -> String {
     }
 }
 
-/// A range would match nothing, and so deny nothing.
+/// Refuses a range of versions, which would match no package and so deny none.
 pub(super) fn package_pattern(written: &str) -> Result<String, String> {
     let pattern = written.trim();
     let has_lone_sign = !pattern.starts_with("pkg:") && pattern.replace("==", "").contains('=');

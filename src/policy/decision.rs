@@ -1,13 +1,15 @@
 //! The answer of a gate, with its reasons.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
 
 use super::{
     Line,
-    decide::Found,
-    exemption::{Exemption, Use},
+    evaluate::{Evaluation, Met, Unmet},
+    exemption::{Exemption, ExemptionState},
 };
-use crate::{drift::Drift, model::TargetId};
+use crate::{base::escape, drift::Drift, model::TargetId};
 
 /// Whether a run meets every gate. "No" is an answer like "yes", so it is never an error.
 #[derive(Clone, Debug, Serialize)]
@@ -16,15 +18,61 @@ pub struct Decision {
     pub(super) schema_version: u32,
     pub(super) passed: bool,
     pub(crate) target: TargetId,
-    pub(crate) policy: Option<Heading>,
-    pub(super) gates: Vec<Row>,
-    pub(crate) exemptions: Vec<ExemptionRow>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) policy: Option<PolicyInfo>,
+    pub(crate) gates: Vec<GateResult>,
+    pub(crate) exemptions: Vec<ExemptionResult>,
+    pub(crate) warnings: Vec<Warning>,
+    /// The gate that every other rests on. It is listed once there is another.
+    #[serde(skip)]
+    pub(super) completeness: Option<GateResult>,
+}
+
+/// Something that weakens a pass, without refusing it. It serializes as its sentence.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// It is a bare statement.
+    Unsigned,
+    /// It is a bundle, and the verifier ignores signatures.
+    SignatureNotChecked,
+    /// It is passmcp's, whose list of checks is not known here.
+    ForeignStatement,
+    /// No gate says which server or artifact it must be about.
+    NoTarget,
+    /// No gate is about verdicts or scores.
+    NoVerdictGate,
+    /// An exemption is past its last day.
+    ExpiredExemption(Line),
+    /// Credentials were given to a live gate, and the attested run had none.
+    CredentialsNotSent,
+    /// The attested run gave its server this variable, and a live gate does not.
+    VariableNotGiven(String),
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unsigned => "the statement is unsigned, so anyone could have written it",
+            Self::SignatureNotChecked => "the signature was not checked, so anyone could have made it",
+            Self::ForeignStatement => "the statement is passmcp's, so a check that it leaves out goes unnoticed",
+            Self::NoTarget => "no gate pins a target or an artifact, so a statement about any other server would do",
+            Self::NoVerdictGate => "no gate looks at the verdicts, so a failing run would do",
+            Self::CredentialsNotSent => "the attested run sent no credentials, so none are sent now",
+            Self::ExpiredExemption(line) => return write!(f, "this exemption has expired, and excuses nothing: {line}"),
+            Self::VariableNotGiven(name) => return write!(f, "the attested run was given the variable {}", escape::quote(name)),
+        })
+    }
+}
+
+impl Serialize for Warning {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
 }
 
 /// What a policy file says of itself.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Heading {
+pub(crate) struct PolicyInfo {
     pub(crate) file: String,
     pub(crate) name: Option<String>,
     pub(crate) description: Option<String>,
@@ -33,8 +81,8 @@ pub(crate) struct Heading {
 /// One gate: what was asked and what was found. Both may quote a server, so escape them to show them.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Row {
-    /// Its policy key, or else the name of its flag.
+pub struct GateResult {
+    /// Its policy key, or `complete`, `artifact`, `sbom`, `against`, `live` or `reproduce`.
     pub gate: &'static str,
     /// What it asks, in words.
     pub asked: String,
@@ -45,23 +93,33 @@ pub struct Row {
     /// Where a policy file states it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Line>,
+    /// What changed, for a gate that compares two runs or catalogs.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) drift: Option<Drift>,
+    pub drift: Option<Drift>,
+    #[serde(skip)]
+    pub(crate) unmet: Option<Unmet>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct ExemptionRow {
-    pub(crate) state: Use,
+pub(crate) struct ExemptionResult {
+    pub(crate) state: ExemptionState,
     #[serde(flatten)]
     pub(crate) exemption: Exemption,
     pub(crate) source: Line,
 }
 
-impl Row {
-    pub(crate) fn new(gate: &'static str, asked: impl Into<String>, found: Found) -> Self {
-        let met = Some(found.is_ok());
-        let (Ok(found) | Err(found)) = found;
-        Self { gate, asked: asked.into(), found, met, source: None, drift: None }
+impl GateResult {
+    pub(crate) fn new(
+        gate: &'static str,
+        asked: impl Into<String>,
+        evaluation: Evaluation,
+    ) -> Self {
+        let (found, unmet) = match evaluation {
+            Ok(Met(found)) => (found, None),
+            Err(unmet) => (unmet.to_string(), Some(unmet)),
+        };
+        let met = Some(unmet.is_none());
+        Self { gate, asked: asked.into(), found, met, source: None, drift: None, unmet }
     }
 
     /// Whether it stands in the way.
@@ -77,13 +135,18 @@ impl Decision {
     }
 
     /// Every gate, in the order in which they were stated.
-    pub fn gates(&self) -> &[Row] {
+    pub fn gates(&self) -> &[GateResult] {
         &self.gates
     }
 
+    /// What a reader should know before relying on a pass, such as that nobody signed.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
     /// Adds a gate, which can only take a pass away.
-    pub(crate) fn add(&mut self, row: Row) {
-        self.passed &= !row.refuses();
-        self.gates.push(row);
+    pub(crate) fn add(&mut self, result: impl Into<Option<GateResult>>) {
+        self.gates.extend(self.completeness.take().into_iter().chain(result.into()));
+        self.passed = !self.gates.iter().any(GateResult::refuses);
     }
 }

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Exemption {
     #[serde(flatten)]
-    pub(crate) about: About,
+    pub(crate) about: Excused,
     pub(crate) reason: String,
     pub(crate) expires: Date,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,12 +27,12 @@ pub(crate) struct Exemption {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum About {
+pub(crate) enum Excused {
     Check(CheckId),
     Vulnerability(String),
 }
 
-impl fmt::Display for About {
+impl fmt::Display for Excused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Check(id) => id.fmt(f),
@@ -43,7 +43,7 @@ impl fmt::Display for About {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Use {
+pub(crate) enum ExemptionState {
     Applied,
     Unused,
     Expired,
@@ -52,8 +52,8 @@ pub(crate) enum Use {
 impl Exemption {
     pub(super) fn check(&self) -> Option<&CheckId> {
         match &self.about {
-            About::Check(id) => Some(id),
-            About::Vulnerability(_) => None,
+            Excused::Check(id) => Some(id),
+            Excused::Vulnerability(_) => None,
         }
     }
 
@@ -64,29 +64,31 @@ impl Exemption {
 
 /// A plain name is a tool's, so that a prompt of the same name is not excused with it.
 fn item_key(written: &str) -> (&str, &str) {
-    // `server` stands for a fault of the whole, which no exemption of items may excuse.
+    // Not `server`: an item of that kind is a fault of the whole server, which `items` cannot excuse.
     const KINDS: [&str; 8] =
         ["tool", "prompt", "resource", "template", "instructions", "host", "list", "method"];
     written.split_once(':').filter(|(kind, _)| KINDS.contains(kind)).unwrap_or(("tool", written))
 }
 
 /// A policy's exemptions at one moment, and which of them have excused something.
-pub(super) struct Ledger<'p> {
-    entries: Vec<(&'p Exemption, Use)>,
+pub(super) struct Exemptions<'p> {
+    entries: Vec<(&'p Exemption, ExemptionState)>,
 }
 
-impl<'p> Ledger<'p> {
+impl<'p> Exemptions<'p> {
     pub(super) fn new(exemptions: &'p [Exemption], now: Timestamp) -> Self {
-        let state = |one: &Exemption| if one.has_expired(now) { Use::Expired } else { Use::Unused };
+        let state = |one: &Exemption| {
+            if one.has_expired(now) { ExemptionState::Expired } else { ExemptionState::Unused }
+        };
         Self { entries: exemptions.iter().map(|one| (one, state(one))).collect() }
     }
 
-    fn in_force(&mut self) -> impl Iterator<Item = &mut (&'p Exemption, Use)> {
-        self.entries.iter_mut().filter(|(_, state)| *state != Use::Expired)
+    fn in_force(&mut self) -> impl Iterator<Item = &mut (&'p Exemption, ExemptionState)> {
+        self.entries.iter_mut().filter(|(_, state)| *state != ExemptionState::Expired)
     }
 
     /// What a check concluded, once what is excused is taken away.
-    pub(super) fn after_exemptions(&mut self, verdict: &CheckVerdict) -> Conclusion {
+    pub(super) fn apply(&mut self, verdict: &CheckVerdict) -> Conclusion {
         const EXCUSED: Conclusion = Conclusion { status: Status::Info, severity: None };
         if !verdict.status.is_problem() {
             return verdict.conclusion();
@@ -99,13 +101,13 @@ impl<'p> Ledger<'p> {
             self.in_force().filter(|(one, _)| one.check() == Some(&verdict.id))
         {
             let Some(named) = &exemption.items else {
-                (wholly, *state) = (true, Use::Applied);
+                (wholly, *state) = (true, ExemptionState::Applied);
                 continue;
             };
             for key in named.iter().filter(|_| is_about_items).map(|item| item_key(item)) {
                 if items.get(&key).is_some_and(|item| item.status.is_problem()) {
                     excused.insert(key);
-                    *state = Use::Applied;
+                    *state = ExemptionState::Applied;
                 }
             }
         }
@@ -123,16 +125,16 @@ impl<'p> Ledger<'p> {
     pub(super) fn excuses_advisory(&mut self, ids: &[&str]) -> bool {
         let mut excused = false;
         for (exemption, state) in self.in_force() {
-            if let About::Vulnerability(named) = &exemption.about
+            if let Excused::Vulnerability(named) = &exemption.about
                 && ids.iter().any(|id| id.eq_ignore_ascii_case(named))
             {
-                (excused, *state) = (true, Use::Applied);
+                (excused, *state) = (true, ExemptionState::Applied);
             }
         }
         excused
     }
 
-    pub(super) fn into_uses(self) -> impl Iterator<Item = (&'p Exemption, Use)> {
+    pub(super) fn into_states(self) -> impl Iterator<Item = (&'p Exemption, ExemptionState)> {
         self.entries.into_iter()
     }
 }

@@ -1,22 +1,20 @@
-//! Policy files and gate flags, as one set of rules.
+//! What is asked of a run, and whether a run meets it. Each rule is a gate.
+//!
+//! A [`Policy`] is read from a file, built in code, or both: gates only ever add up.
+//! [`Verification`](crate::verify::Verification) holds a bundle to one.
 //!
 //! ```no_run
-//! use mcpvouch::policy::{Context, Policy};
+//! use mcpvouch::{model::Target, policy::Policy};
 //!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let policy = Policy::load("production.toml")?;
-//! let believed = policy.verifier()?.believe(&std::fs::read("server.sigstore.json")?)?;
-//! let decision = policy.gate(&believed, &Context::now())?;
-//! for row in decision.gates().iter().filter(|row| row.refuses()) {
-//!     eprintln!("asked {:?}, found {:?}", row.asked, row.found);
-//! }
-//! # Ok(())
-//! # }
+//! let policy = Policy::load("production.toml")?
+//!     .about(&Target::http("https://mcp.example/mcp")?)
+//!     .max_warn(0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod bom;
-mod decide;
 pub(crate) mod decision;
+pub(crate) mod evaluate;
 pub(crate) mod exemption;
 mod gate;
 mod read;
@@ -28,20 +26,22 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
-pub use decision::{Decision, Row};
+/// The earlier name of [`GateResult`].
+pub use decision::GateResult as Row;
+pub use decision::{Decision, GateResult, Warning};
 pub use gate::{Context, UnreadableBom};
 pub use source::{InvalidPolicy, Line};
 
 use crate::{
-    attest::{Statement, Trust, Verifier},
+    attest::{Artifact, Statement, Trust, Verifier},
     base::{escape, files, limits, words},
     checks::{registry, rubric},
     model::{CheckId, Target},
 };
 use exemption::Exemption;
-use rule::{Gate, Rule};
+use rule::{Age, Gate, Rule};
 use source::Source;
 use syntax::{Parsed, Problem};
 
@@ -51,7 +51,7 @@ pub struct Policy {
     name: Option<String>,
     description: Option<String>,
     rules: Vec<Rule>,
-    signers: Vec<signer::Signer>,
+    signers: Vec<signer::ListedSigner>,
     /// A key that cannot be read matters only to those who verify a signature.
     trust: Option<Result<Trust, InvalidPolicy>>,
     exemptions: Vec<Exemption>,
@@ -83,7 +83,7 @@ impl Policy {
         let source = Source::new(&name, &text);
         let mut policy = syntax::parse(&text)
             .and_then(|root| read::policy(&root))
-            .and_then(|policy| policy.is_coherent().map(|()| policy))
+            .and_then(|policy| policy.refuse_contradictions().map(|()| policy))
             .map_err(|problem| source.refuse(problem))?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let signers: Parsed<Vec<_>> = policy.signers.iter().map(|one| one.load(folder)).collect();
@@ -101,36 +101,78 @@ impl Policy {
         self.and(Gate::Target(target.into()))
     }
 
+    /// Also requires that this file or image is a subject, by its digest.
+    #[must_use]
+    pub fn about_artifact(self, Artifact { name, digest }: Artifact) -> Self {
+        self.and(Gate::Artifact { name, digest })
+    }
+
+    /// Also requires that this check passed. Skipped is no pass.
+    #[must_use]
+    pub fn must_pass(self, check: impl Into<CheckId>) -> Self {
+        self.and(Gate::MustPass(check.into()))
+    }
+
+    /// Also requires that at most this many checks failed.
+    #[must_use]
+    pub fn max_fail(self, most: usize) -> Self {
+        self.and(Gate::MaxFail(most))
+    }
+
+    /// Also requires that at most this many checks warned.
+    #[must_use]
+    pub fn max_warn(self, most: usize) -> Self {
+        self.and(Gate::MaxWarn(most))
+    }
+
+    /// Also requires a score of at least this, from 0 to 100.
+    #[must_use]
+    pub fn min_score(self, least: f64) -> Self {
+        self.and(Gate::MinScore(least))
+    }
+
+    /// Also requires that the run is this recent.
+    #[must_use]
+    pub fn max_age(self, limit: Duration) -> Self {
+        self.and(Gate::MaxAge(Age { limit, text: humantime::format_duration(limit).to_string() }))
+    }
+
+    /// Whether to accept a run whose plan left phases out.
+    #[must_use]
+    pub fn allowing_partial(mut self, allows: bool) -> Self {
+        self.allows_partial |= allows;
+        self
+    }
+
     /// The signers of whom one must have signed, where it names any.
     pub fn trust(&self) -> Result<Option<Trust>, InvalidPolicy> {
         self.trust.clone().transpose()
     }
 
-    /// A verifier that trusts this policy's signers and nobody else.
-    pub fn verifier(&self) -> Result<Verifier, InvalidPolicy> {
-        Ok(self.trust()?.into_iter().fold(Verifier::new(), Verifier::trusting))
+    /// The verifier, also requiring what this policy does of a signature.
+    pub(crate) fn tighten(&self, mut verifier: Verifier) -> Result<Verifier, InvalidPolicy> {
+        verifier.requires_signature |= self.has(|gate| *gate == Gate::RequireSignature);
+        Ok(self.trust()?.into_iter().fold(verifier, Verifier::trusting))
     }
 
-    /// Adds the gate of a flag.
     pub(crate) fn and(mut self, gate: Gate) -> Self {
         self.rules.push(Rule { gate, span: None });
         self
     }
 
-    pub(crate) fn allowing_partial(mut self, allows: bool) -> Self {
-        self.allows_partial |= allows;
-        self
+    fn has(&self, is_wanted: impl Fn(&Gate) -> bool) -> bool {
+        self.rules.iter().any(|rule| is_wanted(&rule.gate))
     }
 
     /// Refuses a name that neither this version nor the statement knows, and a contradiction.
     pub(crate) fn validate(&self, statement: Option<&Statement>) -> Result<(), InvalidPolicy> {
         let Some(source) = &self.source else { return Ok(()) };
         self.names_are_known(statement)
-            .and_then(|()| self.is_coherent())
+            .and_then(|()| self.refuse_contradictions())
             .map_err(|problem| source.refuse(problem))
     }
 
-    fn is_coherent(&self) -> Parsed<()> {
+    fn refuse_contradictions(&self) -> Parsed<()> {
         let required: std::collections::HashSet<&CheckId> =
             self.rules.iter().filter_map(|rule| rule.gate.required_check()).collect();
         for exemption in &self.exemptions {

@@ -6,67 +6,90 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use super::{
     Policy,
-    exemption::{About, Exemption},
+    exemption::{Excused, Exemption},
     rule::{self, BomGate, Gate, Rule},
     schema,
-    signer::{Named, Signer},
+    signer::{ListedSigner, SignerSource},
     syntax::{Member, Node, Parsed, Value},
 };
 use crate::{
     attest::{InvalidTrust, TrustedSigner},
-    model::{Severity, Transport},
+    model::{CheckId, Severity, Transport},
     sbom::saved::Severity as Rating,
 };
 
+type KeyReader = fn(&Node, &mut Policy) -> Parsed<()>;
+
+/// Each top-level key with its reader, so that no key can be accepted and then ignored.
+pub(super) const TOP_KEYS: [(&str, KeyReader); 19] = [
+    ("$schema", |_, _| Ok(())),
+    ("version", |node, _| version(node)),
+    ("name", |node, policy| node.optional_text().map(|text| policy.name = text)),
+    ("description", |node, policy| node.optional_text().map(|text| policy.description = text)),
+    ("target", target),
+    ("require_signature", |node, policy| policy.add_if(node, Gate::RequireSignature)),
+    ("must_pass", |node, policy| each_check(node, policy, Gate::MustPass)),
+    ("must_not_fail", |node, policy| each_check(node, policy, Gate::MustNotFail)),
+    ("max_fail", |node, policy| policy.add(node, Gate::MaxFail(node.count()?))),
+    ("max_warn", |node, policy| policy.add(node, Gate::MaxWarn(node.count()?))),
+    ("min_score", |node, policy| policy.add(node, Gate::MinScore(node.score()?))),
+    ("min_category_score", category_scores),
+    ("forbid_severity", |node, policy| {
+        policy.add(node, Gate::ForbidSeverity(node.text_as(severity)?))
+    }),
+    ("require_phases", require_phases),
+    ("max_age", |node, policy| policy.add(node, Gate::MaxAge(node.text_as(str::parse)?))),
+    ("catalog", catalog),
+    ("sbom", sbom),
+    ("signers", signers),
+    ("exemptions", |node, policy| {
+        node.list()?.iter().map(exemption).collect::<Parsed<_>>().map(|all| policy.exemptions = all)
+    }),
+];
+
 pub(super) fn policy(root: &Node) -> Parsed<Policy> {
-    // A later version's keys are unknown here, and its version is the better thing to say.
+    // A later version has keys that are unknown here, so its version is reported before they are.
     if let Value::Table(members) = &root.value
         && let Some(Member { node, .. }) = members.iter().find(|member| member.key == "version")
     {
         version(node)?;
     }
-    let top = root.table(schema::TOP_KEYS)?;
+    let top = root.table(&TOP_KEYS.map(|(key, _)| key))?;
     top.require("version", "start the policy with version = 1")?;
-    let mut policy = Policy {
-        name: top.remark("name")?,
-        description: top.remark("description")?,
-        ..Policy::default()
-    };
-    let mut add =
-        |node: &Node, gate| policy.rules.push(Rule { gate, span: Some(node.span.clone()) });
+    let mut policy = Policy::default();
     for Member { key, node, .. } in top.members {
-        match key.as_str() {
-            "target" => target(node, &mut add)?,
-            "must_pass" | "must_not_fail" => {
-                let gate = if key == "must_pass" { Gate::MustPass } else { Gate::MustNotFail };
-                for id in node.list()? {
-                    add(id, gate(id.text()?.to_owned().into()));
-                }
-            }
-            "max_fail" => add(node, Gate::MaxFail(node.count()?)),
-            "max_warn" => add(node, Gate::MaxWarn(node.count()?)),
-            "min_score" => add(node, Gate::MinScore(node.score()?)),
-            "min_category_score" => category_scores(node, &mut add)?,
-            "forbid_severity" => add(node, Gate::ForbidSeverity(node.text_as(severity)?)),
-            "require_phases" => {
-                let why = "name the phases that must have run, or remove the key";
-                let phases = filled(node, why)?.iter().map(|phase| phase.text_as(str::parse));
-                add(node, Gate::RequirePhases(phases.collect::<Parsed<_>>()?));
-            }
-            "max_age" => add(node, Gate::MaxAge(node.text_as(str::parse)?)),
-            "catalog" => catalog(node, &mut add)?,
-            "sbom" => sbom(node, &mut add)?,
-            _ => {}
-        }
-    }
-    if let Some(node) = top.get("signers") {
-        let signers = filled(node, "nobody could have signed; name a signer, or remove the key")?;
-        policy.signers = signers.iter().map(signer).collect::<Parsed<_>>()?;
-    }
-    if let Some(node) = top.get("exemptions") {
-        policy.exemptions = node.list()?.iter().map(exemption).collect::<Parsed<_>>()?;
+        let mut readers = TOP_KEYS.iter().filter(|(known, _)| known == key);
+        readers.try_for_each(|(_, read)| read(node, &mut policy))?;
     }
     Ok(policy)
+}
+
+impl Policy {
+    fn add(&mut self, node: &Node, gate: Gate) -> Parsed<()> {
+        self.rules.push(Rule { gate, span: Some(node.span.clone()) });
+        Ok(())
+    }
+
+    /// For a key that is `true` or `false`.
+    fn add_if(&mut self, node: &Node, gate: Gate) -> Parsed<()> {
+        if node.flag()? { self.add(node, gate) } else { Ok(()) }
+    }
+}
+
+fn each_check(node: &Node, policy: &mut Policy, gate: fn(CheckId) -> Gate) -> Parsed<()> {
+    node.list()?.iter().try_for_each(|id| policy.add(id, gate(id.text()?.to_owned().into())))
+}
+
+fn require_phases(node: &Node, policy: &mut Policy) -> Parsed<()> {
+    let phases = non_empty_list(node, "name the phases that must have run, or remove the key")?;
+    let phases = phases.iter().map(|phase| phase.text_as(str::parse));
+    policy.add(node, Gate::RequirePhases(phases.collect::<Parsed<_>>()?))
+}
+
+fn signers(node: &Node, policy: &mut Policy) -> Parsed<()> {
+    let listed =
+        non_empty_list(node, "nobody could have signed; name a signer, or remove the key")?;
+    listed.iter().map(signer).collect::<Parsed<_>>().map(|all| policy.signers = all)
 }
 
 fn version(node: &Node) -> Parsed<()> {
@@ -79,7 +102,7 @@ fn version(node: &Node) -> Parsed<()> {
     }
 }
 
-fn filled<'n>(node: &'n Node, why: &str) -> Parsed<&'n [Node]> {
+fn non_empty_list<'n>(node: &'n Node, why: &str) -> Parsed<&'n [Node]> {
     match node.list()? {
         [] => Err(node.problem(format!("this list is empty; {why}"))),
         items => Ok(items),
@@ -90,58 +113,52 @@ fn texts(items: &[Node]) -> Parsed<Vec<String>> {
     items.iter().map(|item| Ok(item.text()?.trim().to_owned())).collect()
 }
 
-fn target(node: &Node, add: &mut impl FnMut(&Node, Gate)) -> Parsed<()> {
+fn target(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let table = node.table(schema::TARGET_KEYS)?;
     let transport = table.get("transport").map(|node| node.text_as(rule::transport)).transpose()?;
     let endpoint = table.require("endpoint", "give the server's URL or command")?;
     let pin =
         endpoint.text_as(|text| rule::endpoint(transport.unwrap_or(Transport::Http), text))?;
-    add(endpoint, Gate::Target(pin));
-    Ok(())
+    policy.add(endpoint, Gate::Target(pin))
 }
 
-fn category_scores(node: &Node, add: &mut impl FnMut(&Node, Gate)) -> Parsed<()> {
-    match &node.value {
-        Value::Table(members) => {
-            for Member { key, node, .. } in members {
-                add(node, Gate::MinCategoryScore(Some(key.clone()), node.score()?));
-            }
-        }
-        _ => add(node, Gate::MinCategoryScore(None, node.score()?)),
-    }
-    Ok(())
+fn category_scores(node: &Node, policy: &mut Policy) -> Parsed<()> {
+    let Value::Table(members) = &node.value else {
+        return policy.add(node, Gate::MinCategoryScore(None, node.score()?));
+    };
+    members.iter().try_for_each(|Member { key, node, .. }| {
+        policy.add(node, Gate::MinCategoryScore(Some(key.clone()), node.score()?))
+    })
 }
 
-fn catalog(node: &Node, add: &mut impl FnMut(&Node, Gate)) -> Parsed<()> {
+fn catalog(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let table = node.table(schema::CATALOG_KEYS)?;
     if let Some(node) = table.get("deny_tools") {
-        add(node, Gate::DenyTools(texts(node.list()?)?));
+        policy.add(node, Gate::DenyTools(texts(node.list()?)?))?;
     }
     if let Some(node) = table.get("allow_destructive") {
-        add(node, Gate::AllowDestructive(node.flag()?));
+        policy.add(node, Gate::AllowDestructive(node.flag()?))?;
     }
     if let Some(node) = table.get("allow_mutating") {
-        add(node, Gate::AllowMutating(node.flag()?));
+        policy.add(node, Gate::AllowMutating(node.flag()?))?;
     }
     Ok(())
 }
 
-fn sbom(node: &Node, add: &mut impl FnMut(&Node, Gate)) -> Parsed<()> {
+fn sbom(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let table = node.table(schema::SBOM_KEYS)?;
-    if let Some(node) = table.get("required")
-        && node.flag()?
-    {
-        add(node, Gate::Bom(BomGate::Required));
+    if let Some(node) = table.get("required") {
+        policy.add_if(node, Gate::Bom(BomGate::Required))?;
     }
     if let Some(node) = table.get("max_unverifiable") {
-        add(node, Gate::Bom(BomGate::MaxUnverifiable(node.count()?)));
+        policy.add(node, Gate::Bom(BomGate::MaxUnverifiable(node.count()?)))?;
     }
     if let Some(node) = table.get("deny_packages") {
         let patterns = node.list()?.iter().map(|item| item.text_as(super::bom::package_pattern));
-        add(node, Gate::Bom(BomGate::DenyPackages(patterns.collect::<Parsed<_>>()?)));
+        policy.add(node, Gate::Bom(BomGate::DenyPackages(patterns.collect::<Parsed<_>>()?)))?;
     }
     if let Some(node) = table.get("forbid_vulnerability_severity") {
-        add(node, Gate::Bom(BomGate::ForbidVulnerabilities(node.text_as(rating)?)));
+        policy.add(node, Gate::Bom(BomGate::ForbidVulnerabilities(node.text_as(rating)?)))?;
     }
     Ok(())
 }
@@ -165,22 +182,22 @@ fn rating(name: &str) -> Result<Rating, String> {
     }
 }
 
-fn signer(node: &Node) -> Parsed<Signer> {
+fn signer(node: &Node) -> Parsed<ListedSigner> {
     let table = node.table(schema::SIGNER_KEYS)?;
     let issuer = || {
         let why = "an identity means nothing without the issuer that vouches for it";
         table.require("issuer", why)?.text()
     };
     let certified = |signer: Result<TrustedSigner, InvalidTrust>, at: &Node| {
-        signer.map(Named::Certified).map_err(|error| at.problem(error.to_string()))
+        signer.map(SignerSource::Certified).map_err(|error| at.problem(error.to_string()))
     };
-    let (named, span): (Named, &Range<usize>) = match (
+    let (source, span): (SignerSource, &Range<usize>) = match (
         table.get("key"),
         table.get("identity"),
         table.get("identity_regexp"),
     ) {
         (Some(key), None, None) if table.get("issuer").is_none() => {
-            (Named::KeyFile(key.text()?.to_owned()), &key.span)
+            (SignerSource::KeyFile(key.text()?.to_owned()), &key.span)
         }
         (None, Some(name), None) => {
             let signer = TrustedSigner::identity(name.text()?, issuer()?);
@@ -196,22 +213,22 @@ fn signer(node: &Node) -> Parsed<Signer> {
                 ));
         }
     };
-    Ok(Signer { named, span: span.clone() })
+    Ok(ListedSigner { source, span: span.clone() })
 }
 
 fn exemption(node: &Node) -> Parsed<Exemption> {
     let table = node.table(schema::EXEMPTION_KEYS)?;
     let (about, place) = match (table.get("check"), table.get("vulnerability")) {
-        (Some(id), None) => (About::Check(id.text()?.to_owned().into()), id),
-        (None, Some(id)) => (About::Vulnerability(id.text()?.trim().to_owned()), id),
+        (Some(id), None) => (Excused::Check(id.text()?.to_owned().into()), id),
+        (None, Some(id)) => (Excused::Vulnerability(id.text()?.trim().to_owned()), id),
         _ => return Err(node.problem("an exemption names either a `check` or a `vulnerability`")),
     };
     let items = match (table.get("items"), &about) {
         (None, _) => None,
-        (Some(items), About::Vulnerability(_)) => {
+        (Some(items), Excused::Vulnerability(_)) => {
             return Err(items.problem("only the exemption of a check has `items`"));
         }
-        (Some(items), About::Check(_)) => Some(texts(filled(
+        (Some(items), Excused::Check(_)) => Some(texts(non_empty_list(
             items,
             "name the tools, or remove the key to excuse the whole check",
         )?)?),
@@ -229,7 +246,7 @@ fn exemption(node: &Node) -> Parsed<Exemption> {
             .ok()
             .and_then(day)
             .ok_or_else(|| expires.problem("expected a date as YYYY-MM-DD, such as 2027-03-31"))?,
-        ticket: table.remark("ticket")?,
+        ticket: table.get("ticket").map_or(Ok(None), Node::optional_text)?,
         items,
         span: place.span.clone(),
     })

@@ -1,4 +1,4 @@
-//! The rules that policy keys and gate flags both become.
+//! The gates, whether a policy file states them or code does.
 
 use std::{fmt, ops::Range, str::FromStr, time::Duration};
 
@@ -11,6 +11,7 @@ use crate::{
 /// One thing that is asked of a run.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Gate {
+    RequireSignature,
     Target(TargetId),
     Artifact {
         name: String,
@@ -54,6 +55,7 @@ impl Gate {
     /// Its policy key, which also names it in output.
     pub(super) fn key(&self) -> &'static str {
         match self {
+            Self::RequireSignature => "require_signature",
             Self::Target(_) => "target",
             Self::Artifact { .. } => "artifact",
             Self::MustPass(_) => "must_pass",
@@ -78,6 +80,7 @@ impl Gate {
 
     pub(super) fn asked(&self) -> String {
         match self {
+            Self::RequireSignature => "signed by a trusted signer".to_owned(),
             Self::Target(pin) => pin.to_string(),
             Self::Artifact { name, digest } => format!("{name}@sha256:{digest} is a subject"),
             Self::MustPass(id) => format!("{id} passed"),

@@ -2,26 +2,6 @@
 
 pub(super) const VERSION: usize = 1;
 
-pub(super) const TOP_KEYS: &[&str] = &[
-    "$schema",
-    "version",
-    "name",
-    "description",
-    "target",
-    "must_pass",
-    "must_not_fail",
-    "max_fail",
-    "max_warn",
-    "min_score",
-    "min_category_score",
-    "forbid_severity",
-    "require_phases",
-    "max_age",
-    "catalog",
-    "sbom",
-    "signers",
-    "exemptions",
-];
 pub(super) const TARGET_KEYS: &[&str] = &["transport", "endpoint"];
 pub(super) const CATALOG_KEYS: &[&str] = &["deny_tools", "allow_destructive", "allow_mutating"];
 pub(super) const SBOM_KEYS: &[&str] =
@@ -57,6 +37,8 @@ mod published {
         /// The server that the run must be about.
         #[schemars(with = "Target", default)]
         target: Absent,
+        /// When true, a signer that the policy or the verifier trusts must have signed.
+        require_signature: Option<bool>,
         /// Checks that must have passed. Skipped or absent is no pass.
         must_pass: Option<Vec<String>>,
         /// Checks that must have run and not failed.
@@ -189,7 +171,7 @@ mod published {
         use super::*;
         let schema = schemars::schema_for!(PolicyFile).to_value();
         for (place, keys) in [
-            ("", TOP_KEYS),
+            ("", &crate::policy::read::TOP_KEYS.map(|(key, _)| key)[..]),
             ("/properties/target", TARGET_KEYS),
             ("/properties/catalog", CATALOG_KEYS),
             ("/properties/sbom", SBOM_KEYS),

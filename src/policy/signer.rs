@@ -9,24 +9,24 @@ use crate::{
 };
 
 #[derive(Clone, Debug)]
-pub(super) struct Signer {
-    pub(super) named: Named,
+pub(super) struct ListedSigner {
+    pub(super) source: SignerSource,
     pub(super) span: Range<usize>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Named {
+pub(super) enum SignerSource {
     /// A path relative to the policy.
     KeyFile(String),
     Certified(TrustedSigner),
 }
 
-impl Signer {
+impl ListedSigner {
     pub(super) fn load(&self, folder: &Path) -> Parsed<TrustedSigner> {
         let problem = |message| Problem { span: self.span.clone(), message };
-        match &self.named {
-            Named::Certified(signer) => Ok(signer.clone()),
-            Named::KeyFile(path) => {
+        match &self.source {
+            SignerSource::Certified(signer) => Ok(signer.clone()),
+            SignerSource::KeyFile(path) => {
                 let pem =
                     files::read(&folder.join(path), limits::SETTINGS_BYTES).map_err(|error| {
                         problem(format!("{error}; a key's path is relative to the policy"))

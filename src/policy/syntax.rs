@@ -84,7 +84,7 @@ fn parse_json(text: &str) -> Parsed<Node> {
         span: at..at,
         message: format!("this is not valid JSON: {why}"),
     };
-    // The parser that keeps places is lenient, so the strict one decides what is JSON.
+    // jsonc-parser knows where each value is, but also takes comments and repeated keys.
     json::parse_strict(text).map_err(|error| {
         let before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
         let at = before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
@@ -124,6 +124,14 @@ impl Node {
             Value::Text(text) if text.trim().is_empty() => Err(self.problem("this is empty")),
             Value::Text(text) => Ok(text),
             _ => Err(self.problem("expected text in quotes")),
+        }
+    }
+
+    /// Text, where blank text counts as none.
+    pub(super) fn optional_text(&self) -> Parsed<Option<String>> {
+        match &self.value {
+            Value::Text(text) if text.trim().is_empty() => Ok(None),
+            _ => self.text().map(|text| Some(text.to_owned())),
         }
     }
 
@@ -171,7 +179,7 @@ impl Node {
             return Ok(Table { node: self, members });
         };
         let key = unknown.key.as_str();
-        let hint = if super::schema::TOP_KEYS.contains(&key) {
+        let hint = if super::read::TOP_KEYS.iter().any(|(top, _)| *top == key) {
             "it belongs at the top of the policy, above the first [table]".to_owned()
         } else {
             hint(key, keys.iter().copied())
@@ -200,14 +208,5 @@ impl<'n> Table<'n> {
 
     pub(super) fn require(&self, key: &str, why: &str) -> Parsed<&'n Node> {
         self.get(key).ok_or_else(|| self.node.problem(format!("`{key}` is missing; {why}")))
-    }
-
-    /// Text that may be absent or blank.
-    pub(super) fn remark(&self, key: &str) -> Parsed<Option<String>> {
-        match self.get(key) {
-            None => Ok(None),
-            Some(Node { value: Value::Text(text), .. }) if text.trim().is_empty() => Ok(None),
-            Some(node) => node.text().map(|text| Some(text.to_owned())),
-        }
     }
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod context;
 mod egress;
 pub(crate) mod execution;
+mod live;
 pub(crate) mod net;
 mod observer;
 mod performance;

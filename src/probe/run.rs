@@ -77,9 +77,21 @@ impl Run {
         self
     }
 
+    /// How the run is made: its pace, the tools that it may call, and its containment.
+    pub fn plan_mut(&mut self) -> &mut Plan {
+        &mut self.plan
+    }
+
+    /// Has `catalog.baseline` compare what is listed with this approved catalog.
+    #[must_use]
+    pub fn baseline(self, approved: &crate::drift::Snapshot) -> Self {
+        Self { baseline: approved.catalogs.clone(), ..self }
+    }
+
     /// Probes the server. A run that cannot finish is evidence too, and says why.
     pub async fn observe(self) -> Evidence {
         let Self { server, mut plan, baseline, trace_id, observer, throttle, interrupt } = self;
+        plan.add_implied();
         plan.credentials = server.credentials.plan();
         plan.environment = server.variables.iter().map(|(name, _)| name.clone()).collect();
         plan.machine = machine();

@@ -6,7 +6,10 @@ use super::text::sheet::{BOLD, DIM, PLAIN, colour, paint};
 use crate::{
     base::words::count,
     model::Status,
-    policy::{Decision, Row, decision::ExemptionRow, exemption::Use, rule::listed},
+    policy::{
+        Decision, GateResult, Warning, decision::ExemptionResult, exemption::ExemptionState,
+        rule::listed,
+    },
 };
 
 /// Styled. It ends with the answer.
@@ -31,7 +34,17 @@ pub(crate) fn text(decision: &Decision) -> String {
             (Status::Fail, "Refused", format!("{unmet} of {} not met", count(applied, "gate")))
         }
     };
-    out + &format!("\n{}: {detail}\n", paint(colour(status).bold(), word))
+    let is_unverified =
+        |warning: &&Warning| matches!(warning, Warning::Unsigned | Warning::SignatureNotChecked);
+    match decision.warnings().iter().find(is_unverified).filter(|_| decision.passed()) {
+        Some(caveat) => {
+            out + &format!(
+                "\n{}: {detail}, but {caveat}\n",
+                paint(colour(Status::Warn).bold(), word)
+            )
+        }
+        None => out + &format!("\n{}: {detail}\n", paint(colour(status).bold(), word)),
+    }
 }
 
 /// A labelled line of the heading.
@@ -39,7 +52,7 @@ pub(crate) fn fact(label: &str, value: &str) -> String {
     format!("{} {}\n", paint(DIM, format!("{label:<9}")), paint(PLAIN, value))
 }
 
-fn gate(row: &Row, width: usize) -> String {
+fn gate(row: &GateResult, width: usize) -> String {
     let mark = match row.met {
         Some(true) => paint(colour(Status::Pass), "met    "),
         Some(false) => paint(colour(Status::Fail).bold(), "NOT MET"),
@@ -58,11 +71,11 @@ fn gate(row: &Row, width: usize) -> String {
     out
 }
 
-fn exemption(ExemptionRow { state, exemption, .. }: &ExemptionRow) -> String {
+fn exemption(ExemptionResult { state, exemption, .. }: &ExemptionResult) -> String {
     let state = match state {
-        Use::Applied => paint(colour(Status::Info), "applied"),
-        Use::Unused => paint(DIM, "unused "),
-        Use::Expired => paint(colour(Status::Warn).bold(), "expired"),
+        ExemptionState::Applied => paint(colour(Status::Info), "applied"),
+        ExemptionState::Unused => paint(DIM, "unused "),
+        ExemptionState::Expired => paint(colour(Status::Warn).bold(), "expired"),
     };
     let items = exemption.items.as_ref().map(|items| format!(" for {}", listed(items)));
     let ticket = exemption.ticket.as_ref().map(|ticket| format!(" ({ticket})"));

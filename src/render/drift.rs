@@ -9,10 +9,8 @@ use super::{
 use crate::{
     base::escape,
     drift::{
-        CatalogChange, Drift,
+        CatalogChange, Drift, TextEdit, VerdictChange,
         bom::{BomDrift, PackageChange},
-        verdicts::VerdictChange,
-        words::Piece,
     },
     model::{Conclusion, Status},
     policy::rule::listed,
@@ -38,24 +36,24 @@ pub(crate) fn text(drift: &Drift) -> String {
 /// Styled text: each change, with reworded text as `[-removed-]{+added+}`.
 pub(crate) fn changes(drift: &Drift) -> String {
     let mut out = String::new();
-    if !drift.verdicts.is_empty() {
+    if !drift.verdicts().is_empty() {
         _ = writeln!(out, "\n{}", paint(BOLD, "Verdicts"));
     }
-    for change in &drift.verdicts {
+    for change in drift.verdicts() {
         let line = format!("{}: {}", change.id, movement(change));
         _ = writeln!(out, "  {} {}", mark(change.fails), paint(PLAIN, line));
     }
-    if !drift.catalog.is_empty() {
+    if !drift.catalog().is_empty() {
         _ = writeln!(out, "\n{}", paint(BOLD, "Catalog"));
     }
-    for change in &drift.catalog {
+    for change in drift.catalog() {
         let place = paint(BOLD, place(change, str::to_owned));
         let summary = paint(PLAIN, &change.summary);
         _ = writeln!(out, "  {} {place} ({}): {summary}", mark(change.fails), change.severity);
         let marked = |piece| match piece {
-            Piece::Same(text) => paint(PLAIN, text),
-            Piece::Removed(text) => paint(colour(Status::Fail), format!("[-{text}-]")),
-            Piece::Added(text) => paint(colour(Status::Pass), format!("{{+{text}+}}")),
+            TextEdit::Same(text) => paint(PLAIN, text),
+            TextEdit::Removed(text) => paint(colour(Status::Fail), format!("[-{text}-]")),
+            TextEdit::Added(text) => paint(colour(Status::Pass), format!("{{+{text}+}}")),
         };
         if !change.words.is_empty() {
             _ = writeln!(out, "      {}", shortened(&change.words).map(marked).collect::<String>());
@@ -69,23 +67,23 @@ pub(crate) fn markdown(drift: &Drift) -> String {
     for line in [targets(drift, code), score(drift)].into_iter().flatten() {
         _ = writeln!(out, "\n{line}");
     }
-    if !drift.verdicts.is_empty() {
+    if !drift.verdicts().is_empty() {
         out += "\n### Verdicts\n\n";
     }
-    for change in &drift.verdicts {
+    for change in drift.verdicts() {
         let (id, movement) = (code(change.id.as_str()), escaped(&movement(change)));
         _ = writeln!(out, "- {}{id}: {movement}", markdown_mark(change.fails));
     }
-    if !drift.catalog.is_empty() {
+    if !drift.catalog().is_empty() {
         out += "\n### Catalog\n\n";
     }
-    for change in &drift.catalog {
+    for change in drift.catalog() {
         let (mark, summary) = (markdown_mark(change.fails), escaped(&change.summary));
         _ = writeln!(out, "- {mark}{} ({}): {summary}", place(change, code), change.severity);
         let marked = |piece| match piece {
-            Piece::Same(text) => escaped(&text),
-            Piece::Removed(text) => format!("<del>{}</del>", escaped(&text)),
-            Piece::Added(text) => format!("<ins>{}</ins>", escaped(&text)),
+            TextEdit::Same(text) => escaped(&text),
+            TextEdit::Removed(text) => format!("<del>{}</del>", escaped(&text)),
+            TextEdit::Added(text) => format!("<ins>{}</ins>", escaped(&text)),
         };
         if !change.words.is_empty() {
             _ = writeln!(out, "  > {}", shortened(&change.words).map(marked).collect::<String>());
@@ -186,7 +184,7 @@ fn versions(package: &PackageChange, quoted: impl Fn(&str) -> String) -> String 
 }
 
 /// The pieces, with what is far from any change left out.
-fn shortened(pieces: &[Piece]) -> impl Iterator<Item = Piece> {
+fn shortened(pieces: &[TextEdit]) -> impl Iterator<Item = TextEdit> {
     let whole = |text: &str| match text.chars().count().saturating_sub(CHANGE_CHARS) {
         0 => text.to_owned(),
         more => format!(
@@ -195,9 +193,9 @@ fn shortened(pieces: &[Piece]) -> impl Iterator<Item = Piece> {
         ),
     };
     pieces.iter().enumerate().map(move |(index, piece)| match piece {
-        Piece::Removed(text) => Piece::Removed(whole(text)),
-        Piece::Added(text) => Piece::Added(whole(text)),
-        Piece::Same(text) => {
+        TextEdit::Removed(text) => TextEdit::Removed(whole(text)),
+        TextEdit::Added(text) => TextEdit::Added(whole(text)),
+        TextEdit::Same(text) => {
             let head = if index == 0 { 0 } else { CONTEXT_CHARS };
             let tail = if index + 1 == pieces.len() { 0 } else { CONTEXT_CHARS };
             let length = text.chars().count();
@@ -205,7 +203,7 @@ fn shortened(pieces: &[Piece]) -> impl Iterator<Item = Piece> {
                 return piece.clone();
             }
             let (head, tail) = (text.chars().take(head), text.chars().skip(length - tail));
-            Piece::Same(head.chain(['…']).chain(tail).collect())
+            TextEdit::Same(head.chain(['…']).chain(tail).collect())
         }
     })
 }

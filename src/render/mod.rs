@@ -6,6 +6,7 @@
 pub(crate) mod badge;
 pub(crate) mod decision;
 pub(crate) mod drift;
+pub(crate) mod explanation;
 pub(crate) mod guidance;
 pub(crate) mod har;
 pub(crate) mod html;
@@ -23,3 +24,4 @@ pub(crate) mod summary;
 mod tests;
 pub(crate) mod text;
 pub(crate) mod uri;
+pub(crate) mod verification;

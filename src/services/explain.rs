@@ -33,7 +33,7 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn new(name: &str, api_url: &str, key_variable: &str) -> anyhow::Result<Self> {
-        let url = Url::parse(api_url).ok().filter(super::is_private);
+        let url = Url::parse(api_url).ok().filter(super::is_confidential);
         let mut url = url.context("--api-url must be an https URL, or an http one on loopback")?;
         let base = url.path().trim_end_matches('/').trim_end_matches(MESSAGES_PATH);
         url.set_path(&format!("{base}{MESSAGES_PATH}"));

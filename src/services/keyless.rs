@@ -10,8 +10,9 @@ use sigstore_trust_root::SigningConfig;
 use url::Url;
 
 use crate::{
-    attest::{Form, Signable, Trust, TrustedSigner, Verifier, causes},
+    attest::{Trust, TrustedSigner, Verifier, error::causes},
     base::{escape, files, json, secrets::MASK},
+    sign::{Form, Signable},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -27,20 +28,21 @@ pub(crate) struct Keyless {
 impl Keyless {
     pub(crate) fn public() -> anyhow::Result<Self> {
         let services = SigningServices::from_embedded(SigstoreInstance::PublicGood)?;
-        Ok(Self { services, verifier: Verifier::new(), is_public: true })
+        Ok(Self { services, verifier: Verifier::requiring_signature(), is_public: true })
     }
 
     pub(crate) fn private(signing_config: &[u8], trusted_root: &[u8]) -> anyhow::Result<Self> {
-        let unusable = "cannot use --signing-config (`cosign signing-config create` writes one)";
+        let unusable =
+            "cannot use the signing configuration (`cosign signing-config create` writes one)";
         let config = SigningConfig::from_json(&files::text(signing_config).context(unusable)?);
         let services =
             SigningServices::from_signing_config(&config.context(unusable)?).context(unusable)?;
         ensure!(
             services.rekor_url().is_some(),
-            "--signing-config names no transparency log, and `verify` needs a log entry; add one"
+            "the signing configuration names no transparency log, and `verify` needs a log entry; add one"
         );
-        require_privacy(services.fulcio_url())?;
-        let verifier = Verifier::new().with_trusted_root(trusted_root)?;
+        require_encryption(services.fulcio_url())?;
+        let verifier = Verifier::requiring_signature().with_trusted_root(trusted_root)?;
         Ok(Self { services, verifier, is_public: false })
     }
 
@@ -80,7 +82,7 @@ impl Keyless {
         let services = &self.services;
         let sent = match (form, services.rekor_api_version()) {
             (Form::Envelope, Some(RekorApiVersion::V1)) => {
-                "the whole statement (--blob sends only its hash)"
+                "the whole statement (a blob signature sends only its hash)"
             }
             _ => "the statement's hash",
         };
@@ -129,7 +131,7 @@ async fn ambient_token(http: &reqwest::Client) -> anyhow::Result<IdentityToken> 
             "this job has no identity token; give it `id_tokens: {{SIGSTORE_ID_TOKEN: {{aud: {AUDIENCE}}}}}`"
         ),
         None => bail!(
-            "no CI identity was found; run in GitHub Actions or GitLab CI, or give --identity-token, or sign with --key"
+            "no CI identity was found; run in GitHub Actions or GitLab CI, or give an identity token, or sign with a key"
         ),
     }
 }
@@ -143,18 +145,18 @@ async fn github_token(
     struct Reply {
         value: String,
     }
-    require_privacy(url)?;
+    require_encryption(url)?;
     let request = http.get(url).query(&[("audience", AUDIENCE)]).bearer_auth(bearer);
     let reply = async { request.send().await?.error_for_status()?.json::<Reply>().await };
     parse_token(&reply.await.map_err(reqwest::Error::without_url)?.value)
 }
 
 /// Whoever overhears an identity token can sign as its owner.
-fn require_privacy(address: &str) -> anyhow::Result<()> {
+fn require_encryption(address: &str) -> anyhow::Result<()> {
     let url =
         Url::parse(address).with_context(|| format!("{} is no URL", escape::quote(address)))?;
     ensure!(
-        super::is_private(&url),
+        super::is_confidential(&url),
         "a token would go to {} unencrypted; use https",
         url.origin().ascii_serialization()
     );

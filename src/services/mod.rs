@@ -13,7 +13,7 @@ use url::Url;
 use crate::model::reach::Reach;
 
 /// Whether nobody on the way can read what is sent there.
-fn is_private(url: &Url) -> bool {
+fn is_confidential(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 

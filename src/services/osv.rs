@@ -51,7 +51,7 @@ struct Listed {
 impl Service {
     pub(crate) fn new(url: &str) -> anyhow::Result<Self> {
         let url: Url = url.parse().context("--osv-url is not a URL")?;
-        ensure!(super::is_private(&url), "--osv-url must use HTTPS unless it is on loopback");
+        ensure!(super::is_confidential(&url), "--osv-url must use HTTPS unless it is on loopback");
         let origin = url.origin();
         let redirects = redirect::Policy::custom(move |attempt| {
             if attempt.url().origin() != origin {

@@ -27,7 +27,7 @@ impl Collector {
         let url = Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.context("--otlp-endpoint takes a URL, such as http://localhost:4318")?;
         ensure!(
-            headers.is_empty() || super::is_private(&url) || allow_http,
+            headers.is_empty() || super::is_confidential(&url) || allow_http,
             "anyone on the path could read --otlp-header; use an https --otlp-endpoint, or pass --insecure-allow-http-auth"
         );
         let base = url.path().trim_end_matches('/').trim_end_matches(TRACES_PATH);

@@ -7,108 +7,103 @@ use std::{
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::{
-    HTTP_HEADING, STDIO_HEADING,
-    credentials::{Ambient, CredentialFlags},
-};
+use super::credentials::{Ambient, CredentialFlags};
 use crate::{
     base::{files, limits, secrets},
+    cli::settings::combine,
     client::Server,
     model::{phase::Era, plan::Containment},
     probe::Run,
 };
 
-#[derive(Clone, clap::Args)]
+const HTTP_HEADING: &str = "Credentials";
+
+#[derive(Clone, Default, clap::Args)]
 pub(crate) struct ConnectionFlags {
     /// Offer only this protocol revision
     #[arg(long, value_name = "REV", value_parser = revision, help_heading = "Protocol")]
     protocol_version: Option<String>,
-
     /// Stop at the first era that the server speaks, and do not look for the other
     #[arg(long, help_heading = "Protocol")]
     skip_era_check: bool,
-
     /// Requests a second; 0 is unlimited [default: 2 for a remote host, else 0]
     #[arg(long, value_name = "N", value_parser = rate, help_heading = "Pacing")]
     rps: Option<f64>,
-
-    /// How long one request may take
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = super::duration, help_heading = "Pacing")]
-    timeout: Duration,
-
-    /// How long a started server may take to give its first answer
-    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = super::duration, help_heading = "Pacing")]
-    startup_timeout: Duration,
-
-    /// How long the whole run may take
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = super::duration, help_heading = "Pacing")]
-    deadline: Duration,
-
+    /// How long one request may take [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = super::duration, help_heading = "Pacing")]
+    timeout: Option<Duration>,
+    /// How long a started server may take to give its first answer [default: 2m]
+    #[arg(long, value_name = "TIME", value_parser = super::duration, help_heading = "Pacing")]
+    startup_timeout: Option<Duration>,
+    /// How long the whole run may take [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = super::duration, help_heading = "Pacing")]
+    deadline: Option<Duration>,
     #[command(flatten, next_help_heading = HTTP_HEADING)]
-    credentials: CredentialFlags,
-
+    pub(crate) credentials: CredentialFlags,
     /// Also trust the certificate authorities in this PEM file
     #[arg(long, value_name = "FILE", help_heading = HTTP_HEADING)]
     ca_file: Option<PathBuf>,
-
     /// Allow sign-in endpoints that are plain HTTP
     #[arg(long, help_heading = "Guards off")]
     pub(crate) insecure_allow_http_auth: bool,
-
     /// Allow discovered endpoints on loopback and private addresses
     #[arg(long, help_heading = "Guards off")]
     insecure_allow_private_hosts: bool,
-
     /// Sign in even when the server's metadata is about another resource
     #[arg(long, help_heading = "Guards off")]
     allow_resource_mismatch: bool,
-
-    #[command(flatten, next_help_heading = STDIO_HEADING)]
+    #[command(flatten, next_help_heading = "A server started over stdio")]
     stdio: StdioFlags,
 }
+combine!(ConnectionFlags; protocol_version, skip_era_check, rps, timeout, startup_timeout, deadline, credentials, ca_file, insecure_allow_http_auth, insecure_allow_private_hosts, allow_resource_mismatch, stdio);
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
-struct StdioFlags {
+pub(crate) struct StdioFlags {
     /// Forward this variable to the server
     #[arg(long, value_name = "NAME")]
     stdio_env: Vec<String>,
-
     /// Set a variable for the server
     #[arg(long, value_name = "NAME=VALUE")]
     stdio_set: Vec<String>,
-
     /// Start the server in this folder
     #[arg(long, value_name = "DIR")]
     stdio_dir: Option<PathBuf>,
-
     /// Run it under bubblewrap: no network, read-only files, the home folder hidden
     #[arg(long)]
     sandbox: bool,
-
     /// Let the sandboxed server read this path
-    #[arg(long, value_name = "PATH", requires = "sandbox")]
+    #[arg(long, value_name = "PATH")]
     sandbox_share: Vec<PathBuf>,
-
     /// Record the hosts that it asks for, through a proxy on loopback
     #[arg(long)]
     watch_egress: bool,
-
     /// An expected HOST, *.DOMAIN or HOST:PORT; any other fails (implies --watch-egress)
     #[arg(long, value_name = "HOST")]
     allow_egress: Vec<String>,
-
     /// Make that proxy refuse everything, to see how the server copes (implies --watch-egress)
     #[arg(long)]
     fault_upstream: bool,
 }
+combine!(StdioFlags; stdio_env, stdio_set, stdio_dir, sandbox, sandbox_share, watch_egress, allow_egress, fault_upstream);
 
 impl ConnectionFlags {
-    /// A run against the one server that the user named.
-    pub(crate) fn run(&self, server: Server) -> anyhow::Result<Run> {
-        self.run_with(server, Ambient::Use)
+    pub(crate) fn keep_transport(&mut self, is_stdio: bool) {
+        match is_stdio {
+            true => (self.credentials, self.ca_file) = Default::default(),
+            false => self.stdio = StdioFlags::default(),
+        }
     }
 
-    pub(crate) fn run_with(&self, mut server: Server, ambient: Ambient) -> anyhow::Result<Run> {
+    /// A run against the one server that the user named.
+    pub(crate) fn run(&self, server: Server) -> anyhow::Result<Run> {
+        self.run_with_ambient(server, Ambient::Use)
+    }
+
+    pub(crate) fn run_with_ambient(
+        &self,
+        mut server: Server,
+        ambient: Ambient,
+    ) -> anyhow::Result<Run> {
         if self.credentials.declines_to_sign_in() {
             server.forget_user();
         }
@@ -120,18 +115,22 @@ impl ConnectionFlags {
             );
         }
         let server = with_ca_file(server, self.ca_file.as_deref())?;
-        let mut run = Run::new(self.stdio.equip(server)?);
+        let mut run = Run::new(self.stdio.apply(server)?);
         let plan = &mut run.plan;
         plan.protocol_version.clone_from(&self.protocol_version);
         plan.skip_era_check = self.skip_era_check;
         plan.pacing.rps = self.rps.unwrap_or(plan.pacing.rps);
-        plan.pacing.timeout_ms = self.timeout.as_millis() as u64;
-        plan.pacing.startup_timeout_ms = self.startup_timeout.as_millis() as u64;
-        plan.pacing.deadline_ms = self.deadline.as_millis() as u64;
+        let millis =
+            |given: Option<Duration>, default| given.map_or(default, |it| it.as_millis() as u64);
+        plan.pacing.timeout_ms = millis(self.timeout, plan.pacing.timeout_ms);
+        plan.pacing.startup_timeout_ms =
+            millis(self.startup_timeout, plan.pacing.startup_timeout_ms);
+        plan.pacing.deadline_ms = millis(self.deadline, plan.pacing.deadline_ms);
         plan.permissions.insecure_allow_http_auth = self.insecure_allow_http_auth;
         plan.permissions.insecure_allow_private_hosts = self.insecure_allow_private_hosts;
         plan.permissions.allow_resource_mismatch = self.allow_resource_mismatch;
         plan.containment = self.stdio.containment();
+        plan.add_implied();
         Ok(run)
     }
 }
@@ -148,7 +147,8 @@ pub(crate) fn with_ca_file(server: Server, path: Option<&Path>) -> anyhow::Resul
 }
 
 impl StdioFlags {
-    fn equip(&self, mut server: Server) -> anyhow::Result<Server> {
+    fn apply(&self, mut server: Server) -> anyhow::Result<Server> {
+        ensure!(self.sandbox || self.sandbox_share.is_empty(), "--sandbox-share needs --sandbox");
         for name in &self.stdio_env {
             ensure!(
                 !name.contains('='),
@@ -184,7 +184,7 @@ impl StdioFlags {
                 .iter()
                 .map(|path| path.display().to_string())
                 .collect(),
-            watch_egress: self.watch_egress || self.fault_upstream || !self.allow_egress.is_empty(),
+            watch_egress: self.watch_egress,
             allow_egress: self.allow_egress.clone(),
             fault_upstream: self.fault_upstream,
         }

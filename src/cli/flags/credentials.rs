@@ -6,6 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use url::Url;
 
 use crate::{
+    cli::settings::combine,
     client::{
         Credentials, OAuth, Secret, Server, TokenAuthMethod,
         oauth::{settings::Flow, store::Store},
@@ -27,7 +28,7 @@ const RESERVED_PARAMS: &[&str] = &[
     "code_challenge_method",
 ];
 
-/// Whether `MCPVOUCH_TOKEN` and its kin apply. A command that contacts many servers must not hand
+/// Whether `MCPVOUCH_TOKEN` and its like apply. A command that contacts many servers must not hand
 /// one token to them all.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ambient {
@@ -38,7 +39,7 @@ pub(crate) enum Ambient {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Choice {
+enum AuthMode {
     /// Pick from what is set
     #[default]
     Auto,
@@ -52,42 +53,36 @@ enum Choice {
     AuthorizationCode,
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 pub(crate) struct CredentialFlags {
-    /// How to sign in
-    #[arg(long, value_name = "MODE", value_enum, default_value = "auto")]
-    auth: Choice,
-
+    /// How to sign in [default: auto]
+    #[arg(long, value_name = "MODE", value_enum)]
+    auth: Option<AuthMode>,
     /// A bearer token; others can see it in the process list, so prefer --token-env or MCPVOUCH_TOKEN
     #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["token_env", "basic", "OAuthFlags"])]
     token: Option<String>,
-
     /// The variable that holds a bearer token
     #[arg(long, value_name = "NAME", conflicts_with_all = ["basic", "OAuthFlags"])]
     token_env: Option<String>,
-
     /// HTTP Basic credentials, or set MCPVOUCH_BASIC
     #[arg(long, value_name = "USER:PASSWORD", conflicts_with = "OAuthFlags")]
     basic: Option<String>,
-
     /// A header to send to the server
     #[arg(long, value_name = "NAME: VALUE")]
     header: Vec<String>,
-
     /// A header whose value is in a variable
     #[arg(long, value_name = "NAME=VARIABLE")]
     header_env: Vec<String>,
-
     #[command(flatten)]
     oauth: OAuthFlags,
 }
+combine!(CredentialFlags, displace = CredentialFlags::displace; auth, token, token_env, basic, header, header_env, oauth);
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
 struct OAuthFlags {
     /// The id of a registered OAuth client, or set MCPVOUCH_CLIENT_ID
     #[arg(long, value_name = "ID")]
     client_id: Option<String>,
-
     /// Its secret; prefer --client-secret-env or MCPVOUCH_CLIENT_SECRET
     #[arg(
         long,
@@ -96,51 +91,42 @@ struct OAuthFlags {
         conflicts_with = "client_secret_env"
     )]
     client_secret: Option<String>,
-
     /// The variable that holds its secret
     #[arg(long, value_name = "NAME")]
     client_secret_env: Option<String>,
-
     /// The HTTPS URL of a client ID metadata document
     #[arg(long, value_name = "URL")]
     client_metadata_url: Option<String>,
-
     /// Ask for these scopes and never for more [default: those that the server names]
     #[arg(long)]
     scope: Vec<String>,
-
     /// A further parameter of the sign-in, such as audience=NAME
     #[arg(long, value_name = "NAME=VALUE")]
     param: Vec<String>,
-
     /// Sign in only at this authorization server
     #[arg(long, value_name = "URL")]
     issuer: Option<String>,
-
     /// The token endpoint, in place of discovery
     #[arg(long, value_name = "URL")]
     token_url: Option<String>,
-
     /// The authorization endpoint that goes with --token-url
-    #[arg(long, value_name = "URL", requires = "token_url")]
+    #[arg(long, value_name = "URL")]
     auth_url: Option<String>,
-
     /// The resource to ask a token for [default: the one in the server's metadata]
     #[arg(long, value_name = "URI")]
     resource: Option<String>,
-
     /// The loopback port that the browser returns to; 0 is any free one [default: 8976]
     #[arg(long, value_name = "PORT")]
     redirect_port: Option<u16>,
-
     /// How the client proves itself to the token endpoint [default: as its metadata suggests]
     #[arg(long, value_name = "METHOD", value_enum)]
-    token_auth_method: Option<ClientProof>,
+    token_auth_method: Option<TokenAuthFlag>,
 }
+combine!(OAuthFlags; client_id, client_secret, client_secret_env, client_metadata_url, scope, param, issuer, token_url, auth_url, resource, redirect_port, token_auth_method);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 #[value(rename_all = "snake_case")]
-enum ClientProof {
+enum TokenAuthFlag {
     /// The id and secret in an HTTP Basic header
     #[value(alias = "basic")]
     ClientSecretBasic,
@@ -209,12 +195,30 @@ fn store_path() -> Option<PathBuf> {
 /// The client that the stored sign-in for this endpoint belongs to.
 fn stored_client(endpoint: &Url) -> anyhow::Result<Option<String>> {
     let Some(path) = store_path() else { return Ok(None) };
-    Store::at(path).client_id(endpoint).map_err(|halt| crate::cli::login::failure(&halt.blocked))
+    Store::at(path).client_id(endpoint).map_err(|halt| halt.blocked.into())
 }
 
 impl CredentialFlags {
+    /// A stronger source's way of signing in sets aside a weaker one's other ways.
+    fn displace(&self, mut weaker: Self) -> Self {
+        let is_static = self.has_static_flags();
+        if is_static || self.oauth != OAuthFlags::default() {
+            (weaker.token, weaker.token_env, weaker.basic) = (None, None, None);
+        }
+        if is_static {
+            weaker.oauth = OAuthFlags::default();
+        } else if self.oauth.client_secret.is_some() || self.oauth.client_secret_env.is_some() {
+            (weaker.oauth.client_secret, weaker.oauth.client_secret_env) = (None, None);
+        }
+        weaker
+    }
+
+    fn has_static_flags(&self) -> bool {
+        self.token.is_some() || self.token_env.is_some() || self.basic.is_some()
+    }
+
     pub(super) fn declines_to_sign_in(&self) -> bool {
-        self.auth == Choice::None
+        self.auth == Some(AuthMode::None)
     }
 
     pub(crate) fn credentials(
@@ -223,25 +227,24 @@ impl CredentialFlags {
         ambient: Ambient,
     ) -> anyhow::Result<Credentials> {
         let has_oauth_flags = self.oauth != OAuthFlags::default();
-        let has_static_flags =
-            self.token.is_some() || self.token_env.is_some() || self.basic.is_some();
+        let (auth, has_static_flags) = (self.auth.unwrap_or_default(), self.has_static_flags());
         let Some(url) = server.url() else {
             let has_headers = !self.header.is_empty() || !self.header_env.is_empty();
             ensure!(
                 !(has_oauth_flags || has_static_flags || has_headers)
-                    && matches!(self.auth, Choice::Auto | Choice::None),
+                    && matches!(auth, AuthMode::Auto | AuthMode::None),
                 "the credential flags are for a URL; give a stdio server its secrets with --stdio-env NAME"
             );
             return Ok(Credentials::default());
         };
         let endpoint: Url = server.target().endpoint.parse()?;
         let headers = self.headers()?;
-        // What the command line says about signing in beats what merely lies around.
-        let is_said = has_static_flags
+        // Credentials that were given outright beat those in MCPVOUCH_TOKEN and its like.
+        let is_explicit = has_static_flags
             || !url.username().is_empty()
             || headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
         let ambient_value =
-            |name| Sourced::variable(name).filter(|_| ambient != Ambient::Ignore && !is_said);
+            |name| Sourced::variable(name).filter(|_| ambient != Ambient::Ignore && !is_explicit);
         let token = || {
             Ok::<_, anyhow::Error>(
                 Sourced::either("--token", self.token.as_ref(), self.token_env.as_ref())?
@@ -249,24 +252,24 @@ impl CredentialFlags {
             )
         };
         let oauth = |flow| self.oauth.credentials(flow, &endpoint, &ambient_value);
-        let mut credentials = match self.auth {
+        let mut credentials = match auth {
             _ if ambient == Ambient::ForStoredSignIn => oauth(Some(Flow::Stored))?,
-            Choice::None => Credentials::default(),
-            Choice::Bearer => bearer(
+            AuthMode::None => Credentials::default(),
+            AuthMode::Bearer => bearer(
                 &token()?
                     .context("--auth bearer needs --token-env NAME, --token or MCPVOUCH_TOKEN")?,
             ),
-            Choice::ClientCredentials => oauth(Some(Flow::ClientCredentials))?,
-            Choice::AuthorizationCode => oauth(Some(Flow::Stored))?,
-            Choice::Auto if has_oauth_flags => oauth(None)?,
-            Choice::Auto => match (
+            AuthMode::ClientCredentials => oauth(Some(Flow::ClientCredentials))?,
+            AuthMode::AuthorizationCode => oauth(Some(Flow::Stored))?,
+            AuthMode::Auto if has_oauth_flags => oauth(None)?,
+            AuthMode::Auto => match (
                 token()?,
                 Sourced::flag("--basic", self.basic.as_ref())?
                     .or_else(|| ambient_value("MCPVOUCH_BASIC")),
             ) {
                 (Some(token), _) => bearer(&token),
                 (None, Some(pair)) => basic(&pair)?,
-                (None, None) if is_said => Credentials::default(),
+                (None, None) if is_explicit => Credentials::default(),
                 (None, None) => oauth(None)?,
             },
         };
@@ -379,6 +382,10 @@ impl OAuthFlags {
             Some(Ok(url)) if ["http", "https"].contains(&url.scheme()) => Ok(Some(url)),
             Some(_) => bail!("{flag} takes a URL that starts with https://"),
         };
+        ensure!(
+            self.token_url.is_some() || self.auth_url.is_none(),
+            "--auth-url needs --token-url"
+        );
         settings.token_url = url("--token-url", &self.token_url)?;
         settings.auth_url = url("--auth-url", &self.auth_url)?;
         settings.client_metadata_url = url("--client-metadata-url", &self.client_metadata_url)?;
@@ -394,9 +401,9 @@ impl OAuthFlags {
         settings.resource.clone_from(&self.resource);
         settings.redirect_port = self.redirect_port.unwrap_or(settings.redirect_port);
         settings.token_auth_method = self.token_auth_method.map(|proof| match proof {
-            ClientProof::ClientSecretBasic => TokenAuthMethod::ClientSecretBasic,
-            ClientProof::ClientSecretPost => TokenAuthMethod::ClientSecretPost,
-            ClientProof::None => TokenAuthMethod::None,
+            TokenAuthFlag::ClientSecretBasic => TokenAuthMethod::ClientSecretBasic,
+            TokenAuthFlag::ClientSecretPost => TokenAuthMethod::ClientSecretPost,
+            TokenAuthFlag::None => TokenAuthMethod::None,
         });
         Ok(settings.scope(&self.scope.join(" ")))
     }

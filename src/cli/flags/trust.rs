@@ -34,9 +34,7 @@ pub(crate) struct TrustFlags {
 }
 
 impl TrustFlags {
-    /// A verifier that requires what the flags ask for, which may be nothing.
-    pub(crate) fn verifier(&self) -> anyhow::Result<Verifier> {
-        let mut verifier = Verifier::new();
+    pub(crate) fn apply(&self, mut verifier: Verifier) -> anyhow::Result<Verifier> {
         if let Some(path) = &self.trusted_root {
             verifier = verifier
                 .with_trusted_root(&files::read(path, limits::SETTINGS_BYTES)?)

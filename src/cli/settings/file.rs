@@ -8,10 +8,12 @@ use std::{
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::layer::{Flags, Layer};
+use super::{
+    Settings,
+    table::{self, Table},
+};
 use crate::{
     base::{escape, files, json, limits, words},
-    client::Server,
     model::target,
 };
 
@@ -21,28 +23,18 @@ const VERSION: u64 = 1;
 pub(crate) struct Config {
     /// Absent when there is no file.
     pub(crate) path: Option<PathBuf>,
-    pub(super) defaults: Layer,
+    /// Whether the user named the file, rather than having one in the usual place.
+    pub(crate) is_named: bool,
+    defaults: Table,
     pub(crate) profiles: BTreeMap<String, Profile>,
 }
 
-/// A named server.
+/// A named server, with either an endpoint or a command.
+#[derive(Default)]
 pub(crate) struct Profile {
-    pub(super) target: ProfileTarget,
-    pub(super) settings: Layer,
-}
-
-pub(super) enum ProfileTarget {
-    Endpoint(String),
-    Command(Vec<String>),
-}
-
-impl Profile {
-    pub(crate) fn server(&self) -> anyhow::Result<Server> {
-        Ok(match &self.target {
-            ProfileTarget::Endpoint(url) => Server::http(url)?,
-            ProfileTarget::Command(words) => Server::stdio(words.clone()),
-        })
-    }
+    pub(super) endpoint: Option<String>,
+    pub(super) command: Vec<String>,
+    settings: Table,
 }
 
 /// Where the file is when none is named. The working folder is never searched, since a cloned
@@ -59,7 +51,8 @@ impl Config {
             return Ok(Self::default());
         };
         let bytes = files::read(&path, limits::SETTINGS_BYTES)?;
-        Self::parse(&bytes, &path).with_context(|| path.display().to_string())
+        let config = Self::parse(&bytes, &path).with_context(|| path.display().to_string())?;
+        Ok(Self { is_named: named.is_some(), ..config })
     }
 
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> anyhow::Result<Self> {
@@ -70,7 +63,7 @@ impl Config {
             } else {
                 crate::base::toml::parse(&text).map_err(|error| anyhow!(error))?
             };
-        let root = table(&document, "the file", &["version", "defaults", "profiles"])?;
+        let root = with_keys(&document, "the file", &["version", "defaults", "profiles"])?;
         match root.get("version").map(Value::as_u64) {
             None | Some(Some(VERSION)) => {}
             Some(Some(other)) => bail!(
@@ -78,18 +71,18 @@ impl Config {
             ),
             Some(None) => bail!("version must be the whole number {VERSION}, without quotes"),
         }
-        let (flags, folder) = (Flags::of_all_commands(), path.parent().unwrap_or(Path::new("")));
-        let layer = |value: Option<&Value>, place: &str| match value {
-            None => Ok(Layer::default()),
-            Some(Value::Object(settings)) => {
-                Layer::of_table(settings, &flags, folder).with_context(|| format!("in [{place}]"))
+        let (parser, folder) = (table::parser(), path.parent().unwrap_or(Path::new("")));
+        let settings = |value: Option<&Value>, place: &str| match value {
+            None => Ok(Table::default()),
+            Some(Value::Object(members)) => {
+                Table::new(members, &parser, folder).with_context(|| format!("in [{place}]"))
             }
             Some(_) => bail!("{place} must be a table of settings, keyed by flag name"),
         };
         let mut config = Self {
             path: Some(path.to_owned()),
-            defaults: layer(root.get("defaults"), "defaults")?,
-            profiles: BTreeMap::new(),
+            defaults: settings(root.get("defaults"), "defaults")?,
+            ..Self::default()
         };
         let profiles = root.get("profiles").map(|profiles| {
             profiles
@@ -104,22 +97,44 @@ impl Config {
             );
             let misplaced = profile
                 .as_object()
-                .and_then(|profile| profile.keys().find(|key| flags.find(key).is_some()));
+                .and_then(|profile| profile.keys().find(|key| table::find(&parser, key).is_some()));
             if let Some(key) = misplaced {
                 bail!("in [{place}]: {key} is a setting; move it under [{place}.settings]");
             }
             let profile =
-                table(profile, &format!("[{place}]"), &["endpoint", "command", "settings"])?;
+                with_keys(profile, &format!("[{place}]"), &["endpoint", "command", "settings"])?;
             let target = profile_target(profile).with_context(|| format!("in [{place}]"))?;
-            config.profiles.insert(
-                name.clone(),
-                Profile {
-                    target,
-                    settings: layer(profile.get("settings"), &format!("{place}.settings"))?,
-                },
-            );
+            let settings = settings(profile.get("settings"), &format!("{place}.settings"))?;
+            config.profiles.insert(name.clone(), Profile { settings, ..target });
         }
         Ok(config)
+    }
+
+    /// The settings of a profile, where one is named, and the defaults that it leaves in force.
+    pub(super) fn settings(
+        &self,
+        profile: Option<&str>,
+        parser: &mut clap::Command,
+    ) -> anyhow::Result<(Settings, Settings)> {
+        let own = profile.and_then(|name| self.profiles.get(name)).map(|it| &it.settings);
+        let defaults =
+            self.defaults.parse(own, parser).context("in the configuration's [defaults]")?;
+        let place = || {
+            format!(
+                "in the configuration's [profiles.{}.settings]",
+                escape::line(profile.unwrap_or_default())
+            )
+        };
+        let own = own.map(|own| own.parse(None, parser)).transpose().with_context(place)?;
+        Ok((own.unwrap_or_default(), defaults))
+    }
+
+    /// Reads every value, which a command does only for the profiles that it uses.
+    pub(crate) fn validate(&self) -> anyhow::Result<()> {
+        let mut parser = table::parser();
+        let mut names =
+            std::iter::once(None).chain(self.profiles.keys().map(|name| Some(name.as_str())));
+        names.try_for_each(|name| self.settings(name, &mut parser).map(drop))
     }
 
     pub(crate) fn profile(&self, name: &str) -> anyhow::Result<&Profile> {
@@ -152,7 +167,7 @@ impl Config {
     }
 }
 
-fn table<'v>(
+fn with_keys<'v>(
     value: &'v Value,
     place: &str,
     keys: &[&str],
@@ -170,12 +185,12 @@ fn table<'v>(
     Ok(table)
 }
 
-fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<ProfileTarget> {
+fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<Profile> {
     match (profile.get("endpoint"), profile.get("command")) {
         (Some(endpoint), None) => {
             let url = endpoint.as_str().context("endpoint must be a URL in quotes")?;
             target::parse_url(url)?;
-            Ok(ProfileTarget::Endpoint(url.to_owned()))
+            Ok(Profile { endpoint: Some(url.to_owned()), ..Profile::default() })
         }
         (None, Some(command)) => {
             let words: Vec<String> = serde_json::from_value(command.clone()).unwrap_or_default();
@@ -183,7 +198,7 @@ fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<ProfileTarget>
                 !words.is_empty(),
                 r#"command must be a list of words in quotes, such as ["node", "server.js"]; no shell splits it"#
             );
-            Ok(ProfileTarget::Command(words))
+            Ok(Profile { command: words, ..Profile::default() })
         }
         _ => bail!("a profile has either an endpoint or a command"),
     }

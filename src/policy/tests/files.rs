@@ -3,7 +3,12 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{catalog::Catalog, model::Phase, policy::schema::PolicyFile};
+use crate::{
+    attest::{Believed, SignedBy},
+    catalog::Catalog,
+    model::Phase,
+    policy::schema::PolicyFile,
+};
 
 const TOML: &str = include_str!("../../../testdata/formats/policy-1.toml");
 const JSON: &str = include_str!("../../../testdata/formats/policy-1.json");
@@ -136,8 +141,9 @@ fn shipped(name: &str, now: &str, change: impl FnOnce(&mut Report)) -> Vec<Strin
     let policy =
         Policy::load(format!("{}/policies/{name}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
     policy.validate(None).unwrap();
-    let decision = policy.gate(&fixture::believed(change), &at(now)).unwrap();
-    unmet(&decision).into_iter().map(str::to_owned).collect()
+    let signer = SignedBy::Identity { identity: "ci".into(), issuer: "https://id.example".into() };
+    let signed = Believed::assumed(&fixture::report(change), signer);
+    unmet(&policy.gate(&signed, &at(now)).unwrap()).into_iter().map(str::to_owned).collect()
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::*;
 use crate::{
     catalog::Catalog,
     model::{Blocked, Item, Layer, Phase, Severity},
-    policy::{exemption::Use, rule::Gate},
+    policy::{exemption::ExemptionState, rule::Gate},
 };
 
 #[test]
@@ -116,6 +116,15 @@ fn signers_bind_whichever_verifier_believed_the_statement() {
 }
 
 #[test]
+fn a_required_signature_binds_any_verifier_and_no_fresh_run() {
+    let required = "require_signature = true";
+    assert_eq!(unmet(&decide(required, |_| {})), ["require_signature"]);
+    assert!(decide("require_signature = false", |_| {}).passed());
+    let fresh = policy(required).gate_report(&fixture::report(|_| {}), &at(NOW)).unwrap();
+    assert!(fresh.passed() && fresh.gates().last().unwrap().met.is_none());
+}
+
+#[test]
 fn a_fresh_run_needs_no_signer_and_may_not_fail_unless_a_rule_says_how() {
     let gate = |rules: &str, verdicts| {
         policy(rules).gate_report(&fixture::report(with(verdicts)), &at(NOW)).unwrap()
@@ -139,9 +148,15 @@ fn an_exemption_is_good_through_its_day_and_leaves_the_score_alone() {
     let rules = exempting("max_fail = 0\nforbid_severity = 'minor'", "");
     let on = |now| policy(&rules).gate(&fixture::believed(failing), &at(now)).unwrap();
     let (last_moment, next_day) = (on("2026-08-02T23:59:59Z"), on("2026-08-03T00:00:00Z"));
-    assert_eq!((last_moment.passed(), last_moment.exemptions[0].state), (true, Use::Applied));
-    assert_eq!((unmet(&next_day).len(), next_day.exemptions[0].state), (2, Use::Expired));
-    assert_eq!(decide(&rules, |_| {}).exemptions[0].state, Use::Unused);
+    assert_eq!(
+        (last_moment.passed(), last_moment.exemptions[0].state),
+        (true, ExemptionState::Applied)
+    );
+    assert_eq!(
+        (unmet(&next_day).len(), next_day.exemptions[0].state),
+        (2, ExemptionState::Expired)
+    );
+    assert_eq!(decide(&rules, |_| {}).exemptions[0].state, ExemptionState::Unused);
     assert_eq!(unmet(&decide(&exempting("min_score = 100", ""), failing)), ["min_score"]);
 }
 

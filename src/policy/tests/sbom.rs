@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{base::digest::Digest, model::report::FileDigest, policy::exemption::Use};
+use crate::{base::digest::Digest, model::report::FileDigest, policy::exemption::ExemptionState};
 
 const ALL_RULES: &str = "[sbom]\nrequired = true\nmax_unverifiable = 9\ndeny_packages = []\nforbid_vulnerability_severity = 'critical'";
 
@@ -104,10 +104,10 @@ fn the_vulnerability_rule_needs_a_recent_lookup_and_a_rating() {
 fn an_advisory_is_exempted_by_its_id_or_an_alias() {
     let bom = bom(|_| {});
     for (id, expires, state) in [
-        ("GHSA-aaaa", "2026-08-02", Use::Applied),
-        ("cve-2026-0001", "2026-08-02", Use::Applied),
-        ("CVE-2026-0002", "2026-08-02", Use::Unused),
-        ("GHSA-aaaa", "2026-08-01", Use::Expired),
+        ("GHSA-aaaa", "2026-08-02", ExemptionState::Applied),
+        ("cve-2026-0001", "2026-08-02", ExemptionState::Applied),
+        ("CVE-2026-0002", "2026-08-02", ExemptionState::Unused),
+        ("GHSA-aaaa", "2026-08-01", ExemptionState::Expired),
     ] {
         let rules = format!(
             "sbom.forbid_vulnerability_severity = 'low'\n\
@@ -116,7 +116,7 @@ fn an_advisory_is_exempted_by_its_id_or_an_alias() {
         let decision = gate(&rules, Some(&bom), Some(&bom));
         assert_eq!(
             (decision.passed(), decision.exemptions[0].state),
-            (state == Use::Applied, state)
+            (state == ExemptionState::Applied, state)
         );
     }
 }

@@ -1,7 +1,9 @@
 //! The report for a terminal, with ANSI styles that the caller strips where they are not wanted.
 
 mod catalog;
+pub(crate) mod result;
 pub(crate) mod sheet;
+pub(crate) mod table;
 
 pub(crate) use catalog::tools;
 use sheet::{ACCENT, BOLD, DIM, PLAIN, Sheet, colour, paint};
@@ -11,6 +13,9 @@ use crate::{
     base::{escape, words},
     model::{Finding, Report, Score, Status},
 };
+
+/// Longer lines are hard to read, however wide the window.
+pub(crate) const WIDEST: usize = 100;
 
 const BRIEF_ITEMS: usize = 3;
 const BRIEF_CHARS: usize = 600;

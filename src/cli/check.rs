@@ -1,0 +1,112 @@
+//! `check`: the nine phases, scored.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use super::{
+    Answer, console,
+    flags::{
+        connection::ConnectionFlags, criteria::CriteriaFlags, output::OutputFlags, plan::PlanFlags,
+        target::TargetFlags,
+    },
+    reporter::Reporter,
+    settings::{Combine, Configured, combine},
+};
+use crate::{
+    base::limits,
+    model::{Evidence, Phase},
+    terminal,
+    workflow::saved_catalog,
+};
+
+/// Check a server in nine phases, and score it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvouch check https://mcp.example/mcp --token-env MCP_TOKEN
+  mcpvouch check -- npx -y @modelcontextprotocol/server-everything@2026.8.31
+  mcpvouch check --report-dir reports --exit-zero -- node server.js
+  mcpvouch check --catalog tools.json --output sarif")]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub(super) target: TargetFlags,
+    #[command(flatten)]
+    check: CheckFlags,
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    criteria: CriteriaFlags,
+    /// Accept the catalog as it is now, and write it to the baseline file
+    #[arg(long, help_heading = "Judging")]
+    approve: bool,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(super) struct CheckFlags {
+    /// Judge a saved catalog, with no server
+    #[arg(long, value_name = "FILE", conflicts_with = "from_evidence")]
+    catalog: Option<PathBuf>,
+    /// Judge a saved evidence.json again, with today's checks
+    #[arg(long, value_name = "FILE")]
+    from_evidence: Option<PathBuf>,
+    /// Pick the tools to call from a list; picking one that changes something permits it alone
+    #[arg(short, long, conflicts_with_all = ["catalog", "from_evidence"])]
+    interactive: bool,
+    /// Exit 0 where a failed check would exit 2
+    #[arg(long)]
+    exit_zero: bool,
+}
+combine!(CheckFlags, displace = CheckFlags::displace; catalog, from_evidence, interactive, exit_zero);
+
+impl CheckFlags {
+    fn is_saved(&self) -> bool {
+        self.catalog.is_some() || self.from_evidence.is_some()
+    }
+
+    fn displace(&self, weaker: Self) -> Self {
+        match self.is_saved() || self.interactive {
+            true => Self { exit_zero: weaker.exit_zero, ..Self::default() },
+            false => weaker,
+        }
+    }
+}
+
+pub(super) fn run(
+    args: Args,
+    Configured { target, settings, .. }: Configured,
+) -> anyhow::Result<Answer> {
+    let (check, connection) =
+        (args.check.combine(settings.check), args.connection.combine(settings.connection));
+    let criteria = args.criteria.combine(settings.criteria).read(args.approve)?;
+    ensure!(
+        !check.is_saved() || !target.is_given(),
+        "a saved file is judged with no server; leave the target out"
+    );
+    let mut reporter = Reporter::new(args.output.combine(settings.output), &connection)?;
+    let mut checked = if let Some(path) = &check.catalog {
+        let file = console::read(Some(path), limits::DOCUMENT_BYTES)?;
+        criteria.judge_saved(saved_catalog::evidence(&path.display().to_string(), &file)?, None)
+    } else if let Some(path) = &check.from_evidence {
+        let file = console::read(Some(path), limits::EVIDENCE_BYTES)?;
+        criteria.judge_saved(
+            Evidence::parse(&file).with_context(|| path.display().to_string())?,
+            Some(file),
+        )
+    } else {
+        let mut run = connection.run(target.server()?)?;
+        args.plan.combine(settings.plan).apply(&mut run.plan)?;
+        run.baseline = criteria.approved_catalog();
+        if check.interactive {
+            ensure!(terminal::is_attended(), "-i needs a terminal; name the tools with --only");
+            ensure!(run.plan.includes(Phase::Execution), "-i needs the execution phase");
+        }
+        reporter.observe(run, check.interactive)?
+    };
+    criteria.apply(&mut checked)?;
+    let answer = reporter.deliver(checked)?;
+    Ok(if check.exit_zero && answer == Answer::No { Answer::Yes } else { answer })
+}

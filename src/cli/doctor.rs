@@ -1,0 +1,101 @@
+//! `doctor`: the servers set up on this machine, or the layers on the way to one.
+
+use serde_json::json;
+
+use super::{
+    Answer, console,
+    flags::{TextOrJson, connection::ConnectionFlags},
+    runtime,
+};
+use crate::{
+    base::{escape, words},
+    client::Server,
+    model::Phase,
+    profiles::editors::{self, Places, Survey},
+    render::{
+        summary,
+        text::{
+            sheet::{BOLD, DIM, PLAIN, colour},
+            table::table,
+        },
+    },
+    workflow::diagnose::{Diagnosis, diagnose},
+};
+
+/// List the MCP servers set up on this machine, or find where the way to one breaks
+#[derive(clap::Args)]
+#[command(
+    after_help = "Without --url it only reads files, and shows no value, command or absolute path.
+
+Examples:
+  mcpvouch doctor
+  mcpvouch doctor --output json
+  mcpvouch doctor --url https://mcp.example/mcp --token-env MCP_TOKEN"
+)]
+pub(super) struct Args {
+    /// Walk the layers from DNS to readiness, and stop at the first that fails
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// The format
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    output: TextOrJson,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    if let Some(url) = &args.url {
+        let run = args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
+        let diagnosis = diagnose(&runtime::with_run(run, async |run| Ok(run.observe().await))?);
+        match args.output {
+            TextOrJson::Text => console::print_styled(&layers(&diagnosis))?,
+            TextOrJson::Json => console::print_json(&diagnosis)?,
+        }
+        return Ok(if diagnosis.hint.is_some() { Answer::None } else { Answer::Yes });
+    }
+    let survey = editors::survey(&Places::here()?);
+    match args.output {
+        TextOrJson::Text => console::print_styled(&listing(&survey))?,
+        TextOrJson::Json => console::print_json(
+            &json!({"schema_version": 1, "servers": survey.servers, "problems": survey.problems}),
+        )?,
+    }
+    warn_of_problems(&survey);
+    Ok(Answer::Yes)
+}
+
+pub(super) fn warn_of_problems(survey: &Survey) {
+    for problem in &survey.problems {
+        tracing::warn!("{} ({}) was skipped: {}", problem.file, problem.client, problem.message);
+    }
+}
+
+fn layers(diagnosis: &Diagnosis) -> String {
+    let rows = diagnosis.layers.iter().map(|result| {
+        let mark = (colour(result.status), summary::mark(result.status).to_owned());
+        [mark, (BOLD, result.layer.to_string()), (PLAIN, result.detail.clone())]
+    });
+    let next = diagnosis.hint.as_deref().unwrap_or("Every layer works. Next: mcpvouch check URL");
+    format!("{}\n{}\n", table(["", "LAYER", "FOUND"], rows), escape::line(next))
+}
+
+fn listing(survey: &Survey) -> String {
+    if survey.servers.is_empty() {
+        return "No MCP server is set up in a client that mcpvouch knows, for this user or this folder.\n".to_owned();
+    }
+    let rows = survey.servers.iter().map(|server| {
+        [
+            (BOLD, escape::clip(&server.name, 60).into_owned()),
+            (PLAIN, server.client.to_owned()),
+            (PLAIN, server.scope.to_owned()),
+            (PLAIN, server.transport.to_owned()),
+            (PLAIN, if server.credentials { "yes" } else { "no" }.to_owned()),
+            (DIM, if server.enabled { "" } else { "disabled" }.to_owned()),
+        ]
+    });
+    let found = words::count(survey.servers.len(), "server");
+    let listing = table(["NAME", "CLIENT", "SCOPE", "TRANSPORT", "CREDENTIALS", ""], rows);
+    format!(
+        "{listing}\n{found}. To make profiles of them: mcpvouch init --all, or --from-discovered NAME\n"
+    )
+}

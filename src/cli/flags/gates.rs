@@ -1,0 +1,101 @@
+//! The gate flags, which add to any policy.
+
+use std::path::PathBuf;
+
+use anyhow::Context as _;
+
+use crate::{
+    attest::ArtifactSource,
+    base::{files, limits},
+    model::{Target, Transport},
+    policy::{
+        Context, Policy,
+        rule::{self, Age, Gate},
+    },
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Gates")]
+pub(crate) struct GateFlags {
+    /// A policy file, in TOML or JSON; the other gate flags add to it
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// The statement must be about this URL, or with --transport stdio this command line
+    #[arg(long, value_name = "URL", conflicts_with = "command")]
+    pub(crate) endpoint: Option<String>,
+    /// How the endpoint is reached: http (the default) or stdio
+    #[arg(long, value_name = "NAME", value_parser = rule::transport, requires = "endpoint")]
+    pub(crate) transport: Option<Transport>,
+    /// This file's digest, or this NAME@sha256:HEX, must be a subject (repeatable)
+    #[arg(long, value_name = "FILE")]
+    artifact: Vec<String>,
+    /// This check must have passed; skipped is no pass (repeatable, or a comma list)
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    require: Vec<String>,
+    /// At most this many checks may have failed
+    #[arg(long, value_name = "N")]
+    max_fail: Option<usize>,
+    /// At most this many checks may have warned
+    #[arg(long, value_name = "N")]
+    max_warn: Option<usize>,
+    /// The score must reach this, from 0 to 100
+    #[arg(long, value_name = "N", value_parser = score)]
+    min_score: Option<f64>,
+    /// The run must be this recent, such as 7d or 12h
+    #[arg(long, value_name = "AGE")]
+    max_age: Option<Age>,
+    /// This BOM must be the attested one, and obey the policy's sbom rules
+    #[arg(long, value_name = "FILE")]
+    sbom: Option<PathBuf>,
+    /// Accept a run whose plan left phases out
+    #[arg(long)]
+    allow_partial: bool,
+    /// The statement must be about this command, which is started only by --live or --reproduce
+    #[arg(last = true, value_name = "COMMAND")]
+    pub(crate) command: Vec<String>,
+}
+
+fn score(text: &str) -> Result<f64, &'static str> {
+    let score = text.parse().ok().filter(|score| (0.0..=100.0).contains(score));
+    score.ok_or("expected a number from 0 to 100")
+}
+
+impl GateFlags {
+    pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
+        // `-- $SERVER` with the variable unset would otherwise drop the gate and pass.
+        anyhow::ensure!(
+            !self.command.is_empty() || std::env::args_os().last().is_none_or(|last| last != "--"),
+            "no command follows --; name the server's command there, or leave the -- out"
+        );
+        let policy = self.policy.as_ref().map(Policy::load).transpose()?.unwrap_or_default();
+        let mut gates = Vec::new();
+        if let Some(endpoint) = &self.endpoint {
+            let transport = self.transport.unwrap_or(Transport::Http);
+            let endpoint = rule::endpoint(transport, endpoint).map_err(anyhow::Error::msg);
+            gates.push(Gate::Target(endpoint.context("--endpoint")?));
+        }
+        if !self.command.is_empty() {
+            anyhow::ensure!(
+                self.transport != Some(Transport::Http),
+                "a command after -- is reached over stdio; leave out --transport"
+            );
+            gates.push(Gate::Target((&Target::stdio(&self.command)).into()));
+        }
+        for given in &self.artifact {
+            let artifact = ArtifactSource::parse(given)?.resolve()?;
+            gates.push(Gate::Artifact { name: artifact.name, digest: artifact.digest });
+        }
+        gates.extend(self.require.iter().map(|id| Gate::MustPass(id.trim().to_owned().into())));
+        gates.extend(self.max_fail.map(Gate::MaxFail));
+        gates.extend(self.max_warn.map(Gate::MaxWarn));
+        gates.extend(self.min_score.map(Gate::MinScore));
+        gates.extend(self.max_age.clone().map(Gate::MaxAge));
+        Ok(gates.into_iter().fold(policy, Policy::and).allowing_partial(self.allow_partial))
+    }
+
+    pub(crate) fn context(&self) -> anyhow::Result<Context> {
+        let Some(path) = &self.sbom else { return Ok(Context::now()) };
+        let bytes = files::read(path, limits::LOCKFILE_BYTES)?;
+        Context::now().with_sbom(&bytes).with_context(|| path.display().to_string())
+    }
+}

@@ -1,0 +1,152 @@
+//! `fleet`: every profile, each under its own credentials and policy.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow, ensure};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Answer, console,
+    flags::{
+        self, TextOrJson, connection::ConnectionFlags, credentials::Ambient, criteria,
+        plan::PlanFlags,
+    },
+    hints, keys, runtime,
+    settings::{Combine, Configured, Settings, combine},
+};
+use crate::{
+    client::Server,
+    probe::Run,
+    workflow::fleet::{self, Fleet, Member, Shard, StateFolder, overview},
+};
+
+const ABOUT_DRIFT: &str = "
+To see a change: mcpvouch diff --allow-target-change STATE/servers/NAME/{approved,attestation}.json
+To accept it: mcpvouch fleet --approve --profile NAME
+";
+
+/// Check every profile, gate each, and compare each with its approved run
+#[derive(clap::Args)]
+#[command(
+    after_help = "It exits 2 if any server failed its gate or drifted, else 1 if any gave no answer, else 0.
+The flags of a run apply to every profile; credentials belong in the profiles.
+
+Examples:
+  mcpvouch fleet --config mcpvouch.toml --state fleet --key ci.key
+  mcpvouch fleet --state fleet --approve --profile docs
+  mcpvouch fleet --state fleet --shard 0/4
+  mcpvouch fleet --state fleet --summarize --max-age 2h"
+)]
+pub(super) struct Args {
+    #[command(flatten)]
+    fleet: FleetFlags,
+    /// Make this run the approved one of each server that answers
+    #[arg(long, conflicts_with = "summarize")]
+    approve: bool,
+    /// Count every catalog change, higher severity and lost measurement as drift
+    #[arg(long)]
+    strict: bool,
+    /// Check only this profile; the folder's summary is left as it is
+    #[arg(long = "profile", value_name = "NAME", conflicts_with_all = ["shard", "summarize"])]
+    profiles: Vec<String>,
+    /// The format [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    output: Option<TextOrJson>,
+    /// Gate every server by this policy file, in place of its own
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(super) struct FleetFlags {
+    /// How many servers are checked at a time [default: 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Keep reports, attestations and approved runs here; without it drift is not seen
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// Sign each attestation with this private key
+    #[arg(long, value_name = "FILE|env://VAR")]
+    key: Option<PathBuf>,
+    /// Check only the Ith of N parts, counted from 0
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Check nothing: merge what the shards left in --state
+    #[arg(long, conflicts_with = "shard")]
+    summarize: bool,
+    /// With --summarize, count a shard that finished longer ago as missing
+    #[arg(long, value_name = "TIME", value_parser = flags::duration)]
+    max_age: Option<Duration>,
+}
+combine!(FleetFlags; jobs, state, key, shard, summarize, max_age);
+
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
+    let (Configured { config, settings, .. }, chosen) = (&configured, &args.profiles);
+    let mut from_file = settings.fleet.clone();
+    from_file.summarize &= args.fleet.shard.is_none() && chosen.is_empty() && !args.approve;
+    from_file.shard.take_if(|_| args.fleet.summarize || !chosen.is_empty());
+    let flags = args.fleet.combine(from_file);
+    let (state, shard) =
+        (flags.state.as_deref().map(StateFolder::new), flags.shard.unwrap_or(Shard::WHOLE));
+    let summary = if flags.summarize {
+        let expected = config.profiles.keys().filter(|_| config.is_named);
+        fleet::merge_shards(
+            state.as_ref().context("--summarize needs --state")?,
+            flags.max_age,
+            expected,
+        )?
+    } else {
+        ensure!(
+            state.is_some() || !(args.approve || flags.key.is_some()),
+            "--approve and --key need --state"
+        );
+        let mut fleet = Fleet {
+            jobs: flags.jobs.unwrap_or(8).into(),
+            state: state.clone(),
+            shard: chosen.is_empty().then_some(shard),
+            signer: None,
+            approval: criteria::approval(args.approve),
+            strict: args.strict.combine(settings.strict),
+        };
+        fleet.begin()?;
+        chosen.iter().try_for_each(|name| config.profile(name).map(drop))?;
+        if let Some(key) = &flags.key {
+            fleet.signer = Some(Box::new(keys::load_key(key)?));
+        }
+        let mut typed =
+            Settings { plan: args.plan, connection: args.connection, ..Default::default() };
+        typed.criteria.policy = args.policy;
+        let is_chosen = |name: &str| {
+            shard.holds(name) && (chosen.is_empty() || chosen.iter().any(|it| it == name))
+        };
+        let profiles = configured.each_profile(typed)?.filter(|(name, _)| is_chosen(name));
+        let profiles = profiles.map(|(name, profile)| {
+            let prepared = profile.and_then(|(server, own)| prepare(name, server, &own));
+            (name, prepared.map_err(|error| anyhow!(hints::describe(&error))))
+        });
+        let stop = CancellationToken::new();
+        runtime::interruptible(&stop, fleet.check(profiles.collect(), stop.clone()))?
+    };
+    let about_drift = if summary.servers.iter().any(|row| row.drifted) { ABOUT_DRIFT } else { "" };
+    match args.output.unwrap_or(settings.output.text_or_json()) {
+        TextOrJson::Text => console::print_styled(&(overview::text(&summary) + about_drift))?,
+        TextOrJson::Json => console::print_json(&summary)?,
+    }
+    if let Some(state) = state.filter(|_| chosen.is_empty() && shard == Shard::WHOLE) {
+        state.publish(&summary)?;
+    }
+    Ok(summary.answer())
+}
+
+fn prepare(name: &str, server: Server, settings: &Settings) -> anyhow::Result<(Member, Run)> {
+    // A fleet's --approve is about its own state, never a profile's baseline file.
+    let criteria = settings.criteria.read(false)?;
+    let mut run = settings.connection.run_with_ambient(server, Ambient::Ignore)?;
+    settings.plan.apply(&mut run.plan)?;
+    run.baseline = criteria.approved_catalog();
+    Ok((Member { name: name.to_owned(), criteria }, run))
+}

@@ -1,0 +1,109 @@
+//! Showing a run as it goes, and sending its report wherever the flags say.
+
+use std::{
+    fs,
+    io::{self, IsTerminal},
+    sync::Arc,
+};
+
+use anyhow::{Context, ensure};
+
+use super::{
+    Answer, console,
+    flags::{connection::ConnectionFlags, output::OutputFlags},
+    hints, runtime,
+};
+use crate::{
+    probe::Run,
+    render::{self, text},
+    services::otlp::Collector,
+    terminal::{self, Progress, Watch, logging},
+    workflow::{
+        check::CheckedRun,
+        outputs::{self, Format, Outputs},
+    },
+};
+
+pub(super) struct Reporter {
+    flags: OutputFlags,
+    collector: Option<Collector>,
+    pub(super) outputs: Outputs,
+}
+
+impl Reporter {
+    /// Finds what is wrong with the flags before a run is spent on them.
+    pub(super) fn new(flags: OutputFlags, connection: &ConnectionFlags) -> anyhow::Result<Self> {
+        let OutputFlags { events, guidance, capture_bodies, save_evidence, .. } = flags;
+        ensure!(
+            flags.report_dir.is_some() || !save_evidence,
+            "--save-evidence writes into a folder; name one with --report-dir"
+        );
+        let collector = (flags.otlp_endpoint.as_deref()).map(|url| {
+            Collector::new(url, &flags.otlp_header, connection.insecure_allow_http_auth)
+        });
+        let collector = collector.transpose()?;
+        if let Some(dir) = &flags.report_dir {
+            fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
+        }
+        let sarif_location = flags.sarif_location.clone();
+        let outputs = Outputs {
+            events,
+            guidance,
+            capture_bodies,
+            save_evidence,
+            sarif_location,
+            ..Default::default()
+        };
+        Ok(Self { flags, collector, outputs })
+    }
+
+    pub(super) fn observe(&mut self, mut run: Run, pick_tools: bool) -> anyhow::Result<CheckedRun> {
+        let watch = Watch { stream: self.flags.output == Some(Format::Ndjson), pick_tools };
+        let progress = Arc::new(Progress::start(&run, watch));
+        run.observer = progress.clone();
+        let evidence = runtime::with_run(run, async |run| Ok(run.observe().await));
+        self.outputs.streamed = progress.finish();
+        evidence.map(CheckedRun::new)
+    }
+
+    /// Writes every output, and returns the run's answer.
+    pub(super) fn deliver(&self, mut run: CheckedRun) -> anyhow::Result<Answer> {
+        logging::set_trace_id(&run.report.trace_id);
+        run.decision.iter_mut().for_each(hints::add_to_gates);
+        if let Some(Err(error)) = &run.review {
+            tracing::error!("{}", hints::describe(error));
+        }
+        self.outputs.add_extras(&mut run);
+        // One output that fails does not cost the others.
+        let printed = self.print(&mut run);
+        let saved = self.flags.report_dir.as_deref().map(|dir| self.outputs.save(dir, &mut run));
+        if let Some(collector) = &self.collector
+            && let Err(error) =
+                runtime::block_on(collector.export(render::otlp::traces(&run.report)))
+        {
+            tracing::warn!("the spans were not exported to {}: {error:#}", collector.origin());
+        }
+        printed.and(saved.transpose()).map(|_| run.answer())
+    }
+
+    fn print(&self, run: &mut CheckedRun) -> anyhow::Result<()> {
+        let format = self.flags.output.unwrap_or_default();
+        if format == Format::Text {
+            let options = text::Options { verbose: self.flags.verbose, width: terminal::width() };
+            console::print_styled(&self.outputs.styled_text(run, options))?;
+        } else {
+            console::print(self.outputs.document(format, run)?)?;
+            let gates = outputs::unstyled(&outputs::gates_text(run));
+            if !gates.is_empty() {
+                tracing::info!("{gates}");
+            }
+        }
+        // On a terminal, the text report has just said it.
+        if let Some(blocked) = &run.report.blocked
+            && !(format == Format::Text && io::stdout().is_terminal())
+        {
+            tracing::error!("{}", blocked.in_full());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! Running async work from a command, so that a signal ends it cleanly.
+
+use tokio_util::sync::CancellationToken;
+
+use crate::{catalog::text, model::Phase, probe::Run, terminal::logging};
+
+/// Only the commands that need the network pay for starting a runtime.
+pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A name lookup that is still blocking must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Ctrl-C and its like cancel `stop` and do not end the process, so that `work` can end its
+/// children first.
+pub(super) fn interruptible<T>(
+    stop: &CancellationToken,
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
+    block_on(async {
+        #[cfg(unix)]
+        let listeners = {
+            use tokio::signal::unix::{SignalKind, signal};
+            [
+                SignalKind::interrupt(),
+                SignalKind::terminate(),
+                SignalKind::hangup(),
+                SignalKind::quit(),
+            ]
+            .map(signal)
+        };
+        #[cfg(windows)]
+        let listeners = [tokio::signal::windows::ctrl_c()];
+        for listener in listeners {
+            let (mut listener, stop) = (listener?, stop.clone());
+            tokio::spawn(async move {
+                listener.recv().await;
+                stop.cancel();
+            });
+        }
+        work.await
+    })
+}
+
+/// Does `work` with a run that a signal interrupts.
+pub(super) fn with_run<T>(
+    run: Run,
+    work: impl AsyncFnOnce(Run) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    logging::set_trace_id(&run.trace_id);
+    if run.plan.includes(Phase::Catalog) {
+        text::prepare();
+    }
+    interruptible(&run.interrupt.clone(), work(run))
+}
+
+/// Runs `work`, and on a signal drops it, which ends any process that it started.
+pub(super) fn until_signal<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let stop = CancellationToken::new();
+    interruptible(&stop, async {
+        stop.run_until_cancelled(work).await.unwrap_or_else(|| Err(anyhow::anyhow!("interrupted")))
+    })
+}

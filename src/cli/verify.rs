@@ -1,0 +1,222 @@
+//! Believe, then gate. What cannot be believed is an error; a gate that is not met is an answer.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+
+use super::{
+    Answer, console,
+    flags::{
+        TextOrJson,
+        connection::ConnectionFlags,
+        credentials::Ambient,
+        gates::GateFlags,
+        plan::{self, PermissionFlags},
+        trust::TrustFlags,
+    },
+    hints, runtime,
+};
+use crate::{
+    attest::{Believed, Verifier},
+    base::{files, limits},
+    client::Server,
+    drift,
+    model::Transport,
+    policy::Decision,
+    probe::Run,
+    render::verification,
+    verify::{Attestation, Verification, Verified},
+};
+
+/// Believe a statement or a bundle, then hold it to gates
+///
+/// Exits 0 when every gate is met, 2 when one is not, and 1 when the file cannot be believed.
+/// It contacts nothing and starts nothing unless you add --live or --reproduce.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvouch verify server.sigstore.json --key ci.pub --max-fail 0 -- npx -y my-server@1.2.0
+  mcpvouch verify server.sigstore.json --policy production.toml --endpoint https://mcp.example/mcp
+  mcpvouch verify new.sigstore.json --key ci.pub --against approved.sigstore.json \\
+      --endpoint https://mcp.example/mcp
+  mcpvouch verify server.sigstore.json --key ci.pub --live --endpoint https://mcp.example/mcp")]
+pub(super) struct Args {
+    /// The statement or Sigstore bundle, or - for standard input
+    file: PathBuf,
+    /// The format of the answer
+    #[arg(long, value_enum, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    output: TextOrJson,
+    #[command(flatten)]
+    trust: TrustFlags,
+    #[command(flatten)]
+    believing: BelievingFlags,
+    #[command(flatten)]
+    gates: GateFlags,
+    #[command(flatten)]
+    drift: DriftFlags,
+    #[command(flatten)]
+    contact: ContactFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Believing")]
+struct BelievingFlags {
+    /// The bundle that signs the statement, where it is a file of its own
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+    /// Believe nothing unless a signer that the flags or the policy name has signed it
+    #[arg(long)]
+    require_signature: bool,
+    /// Read a bundle without checking who signed it
+    #[arg(long, conflicts_with = "require_signature")]
+    ignore_signature: bool,
+    /// The run's evidence.json: it must be the attested one, and give the attested verdicts
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Drift")]
+#[command(group = clap::ArgGroup::new("compared").multiple(true))]
+struct DriftFlags {
+    /// An older attestation, held to the same trust: no verdict may be worse, and the catalog may
+    /// have no major or critical change
+    #[arg(long, value_name = "FILE", group = "compared")]
+    against: Option<PathBuf>,
+    /// The bundle that signs the older statement, where it is a file of its own
+    #[arg(long, value_name = "FILE", requires = "against")]
+    against_bundle: Option<PathBuf>,
+    /// Let the older attestation be about another target, such as the last version of the server
+    #[arg(long, requires = "against")]
+    allow_target_change: bool,
+    /// List the catalog of the server named here, and call nothing: it must be the attested one
+    #[arg(long)]
+    live: bool,
+    /// Run the recorded plan again on the server named here: it may be no worse
+    #[arg(long, group = "compared")]
+    reproduce: bool,
+    /// Also refuse a higher severity, a newly measured failure, a check no longer measured, and
+    /// any change to the catalog
+    #[arg(long, requires = "compared")]
+    strict: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "With --reproduce")]
+struct ContactFlags {
+    /// An argument whose recorded value is masked, because it is a secret
+    #[arg(long, value_name = "TOOL.FIELD=VALUE", requires = "reproduce")]
+    arg: Vec<String>,
+    /// The most times that a tool is timed, whatever was recorded
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+    samples: u16,
+    /// The most requests in flight, whatever was recorded
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(value_parser = clap::value_parser!(u16).range(..=256))]
+    concurrency: u16,
+    #[command(flatten)]
+    permissions: PermissionFlags,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let mut believed = None;
+    let decided = decide(&args, &mut believed);
+    if args.output == TextOrJson::Json {
+        let decided = decided.as_ref().map_err(hints::describe);
+        console::print_json(&verification::json(believed.as_ref(), decided))?;
+    }
+    let decision = decided?;
+    if let Some(believed) = believed.filter(|_| args.output == TextOrJson::Text) {
+        console::print_styled(&verification::text(
+            &believed,
+            &decision,
+            args.believing.evidence.as_deref(),
+        ))?;
+    }
+    decision.warnings().iter().for_each(hints::warn);
+    Ok(Answer::yes_if(decision.passed()))
+}
+
+/// Fills `kept` once the file is believed, so that a later error can still say that it was.
+fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> {
+    let verification = args.verification()?;
+    let server = (args.drift.live || args.drift.reproduce).then(|| args.server()).transpose()?;
+    let name =
+        if args.file == *"-" { "standard input".into() } else { args.file.to_string_lossy() };
+    let attestation =
+        Attestation::new(name, console::read(Some(&args.file), limits::DOCUMENT_BYTES)?);
+    let believed = kept.insert(
+        verification.believe(&with_bundle(attestation, args.believing.bundle.as_deref())?)?,
+    );
+    let mut decision = verification.gate(believed)?;
+    if let Some(server) = server {
+        let mut verified = Verified { believed: believed.clone(), decision };
+        let run = || args.contact.run(server.clone(), believed);
+        verified.live_warnings(&run()?).iter().for_each(hints::warn);
+        if args.drift.live {
+            verified = runtime::with_run(run()?, async |run| Ok(verified.live(run).await?))?;
+        }
+        if args.drift.reproduce {
+            let options = drift::Options { strict: args.drift.strict, ..Default::default() };
+            verified = runtime::with_run(run()?, async |run| {
+                Ok(verified.reproduce(run, options).await?)
+            })?;
+        }
+        decision = verified.decision;
+    }
+    hints::add_to_gates(&mut decision);
+    Ok(decision)
+}
+
+fn with_bundle(attestation: Attestation, bundle: Option<&Path>) -> anyhow::Result<Attestation> {
+    let Some(bundle) = bundle else { return Ok(attestation) };
+    Ok(attestation.with_bundle(files::read(bundle, limits::DOCUMENT_BYTES)?))
+}
+
+impl Args {
+    fn verification(&self) -> anyhow::Result<Verification> {
+        let Self { believing, gates, drift, .. } = self;
+        let verifier = match (believing.require_signature, believing.ignore_signature) {
+            (true, _) => Verifier::requiring_signature(),
+            (false, true) => Verifier::dangerous_ignore_signature(),
+            (false, false) => Verifier::dangerous_accept_unsigned(),
+        };
+        let mut verification = Verification::new(gates.policy()?)
+            .with_verifier(self.trust.apply(verifier)?)
+            .with_context(gates.context()?);
+        if let Some(path) = &believing.evidence {
+            verification = verification.with_evidence(files::read(path, limits::EVIDENCE_BYTES)?);
+        }
+        if let Some(path) = &drift.against {
+            let older = with_bundle(Attestation::read(path)?, drift.against_bundle.as_deref())?;
+            let DriftFlags { strict, allow_target_change, .. } = *drift;
+            verification =
+                verification.against(older, drift::Options { strict, allow_target_change });
+        }
+        Ok(verification)
+    }
+
+    fn server(&self) -> anyhow::Result<Server> {
+        match (&self.gates.endpoint, self.gates.transport, &self.gates.command[..]) {
+            (Some(url), None | Some(Transport::Http), []) => Ok(Server::http(url)?),
+            (None, _, command @ [_, ..]) => Ok(Server::stdio(command.to_vec())),
+            _ => bail!(
+                "--live and --reproduce contact only a server named on this command line; give --endpoint URL, or the command after --"
+            ),
+        }
+    }
+}
+
+impl ContactFlags {
+    fn run(&self, server: Server, attested: &Believed) -> anyhow::Result<Run> {
+        let had_credentials = attested.plan().is_some_and(|plan| !plan.credentials.sends_nothing());
+        let ambient = if had_credentials { Ambient::Use } else { Ambient::Ignore };
+        let mut run = self.connection.run_with_ambient(server, ambient)?;
+        self.permissions.apply(&mut run.plan);
+        (run.plan.pacing.samples, run.plan.pacing.concurrency) =
+            (self.samples.into(), self.concurrency.into());
+        plan::add_arguments(&mut run.plan, &self.arg).map(|()| run)
+    }
+}

@@ -1,0 +1,239 @@
+//! Whether a run meets one gate.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    bom::{self, GivenBom},
+    exemption::Exemptions,
+    rule::{Age, Gate, listed},
+    syntax,
+};
+use crate::{
+    attest::{Believed, Statement, Subject},
+    base::{escape, words::count},
+    catalog::{Tool, ToolKind},
+    model::{CheckId, Conclusion, Phase, Status, TargetId},
+};
+
+/// The clocks of the job that ran the server and of the one that verifies may differ by this much.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
+
+/// Whether a gate holds, with what the run was found to have.
+pub(crate) type Evaluation = Result<Met, Unmet>;
+
+/// What was found, in words, where a gate holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Met(pub(crate) String);
+
+/// Why a gate does not hold.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Unmet {
+    /// The run has this, and something else was asked.
+    #[error("{0}")]
+    Found(String),
+    #[error("an incomplete run")]
+    IncompleteRun,
+    /// Phases were left out, and nothing accepts that.
+    #[error("{0}")]
+    PartialRun(String),
+    #[error("no score")]
+    NoScore,
+    #[error("no catalog is attested")]
+    NoCatalog,
+    #[error("no BOM is attested")]
+    NoBomAttested,
+    #[error("no BOM was given")]
+    NoBomGiven,
+    #[error("the BOM records no lookup of vulnerabilities")]
+    NoLookup,
+}
+
+pub(crate) fn holds_if(holds: bool, found: impl ToString) -> Evaluation {
+    if holds { Ok(Met(found.to_string())) } else { Err(Unmet::Found(found.to_string())) }
+}
+
+/// Holds with no more than `most` offenders, and names them: `3 failed: a, b, c`.
+pub(super) fn at_most<T: std::fmt::Display>(
+    offenders: &[T],
+    most: usize,
+    what: &str,
+) -> Evaluation {
+    let names =
+        if offenders.is_empty() { String::new() } else { format!(": {}", listed(offenders)) };
+    holds_if(offenders.len() <= most, format!("{} {what}{names}", offenders.len()))
+}
+
+/// A run, and all else that its gates read.
+pub(super) struct Evaluator<'c> {
+    pub(super) run: &'c Believed,
+    /// After exemptions.
+    pub(super) conclusions: BTreeMap<&'c CheckId, Conclusion>,
+    pub(super) exemptions: Exemptions<'c>,
+    pub(super) bom: Option<&'c GivenBom>,
+    pub(super) now: Timestamp,
+    /// The tightest `max_age`, which bounds a vulnerability lookup too.
+    pub(super) max_age: Option<&'c Age>,
+}
+
+impl Evaluator<'_> {
+    pub(super) fn evaluate(&mut self, gate: &Gate) -> Evaluation {
+        let run = self.run;
+        if run.blocked().is_some() {
+            return Err(Unmet::IncompleteRun);
+        }
+        match gate {
+            Gate::RequireSignature => holds_if(run.signer().is_verified(), run.signer()),
+            Gate::Target(wanted) => target(wanted, run),
+            Gate::Artifact { digest, .. } => {
+                match &run.artifacts().iter().map(Subject::digest).collect::<Vec<_>>()[..] {
+                    attested if attested.contains(digest) => holds_if(true, "it is"),
+                    [] => holds_if(false, "no artifact is attested"),
+                    others => holds_if(false, format!("only sha256:{}", listed(others))),
+                }
+            }
+            Gate::MustPass(id) => self.check(id, |status| status == Status::Pass),
+            Gate::MustNotFail(id) => {
+                self.check(id, |status| !matches!(status, Status::Fail | Status::Skip))
+            }
+            Gate::MaxFail(most) => at_most(&self.checks(Conclusion::is_failure), *most, "failed"),
+            Gate::MaxWarn(most) => at_most(
+                &self.checks(|conclusion| conclusion.status == Status::Warn),
+                *most,
+                "warned",
+            ),
+            Gate::ForbidSeverity(least) => {
+                let severe = |conclusion: Conclusion| {
+                    conclusion.is_failure() && conclusion.severity >= Some(*least)
+                };
+                at_most(&self.checks(severe), 0, "failed so")
+            }
+            Gate::MinScore(least) => {
+                let total = run.score().ok_or(Unmet::NoScore)?.total;
+                holds_if(total >= *least, total)
+            }
+            Gate::MinCategoryScore(name, least) => category(run, name.as_deref(), *least),
+            Gate::RequirePhases(phases) => phases_ran(run, phases),
+            Gate::MaxAge(limit) => age(run.ran_at(), self.now, Some(limit)),
+            Gate::DenyTools(names) => {
+                let patterns = bom::patterns(names);
+                tools(run, "denied", |tool| patterns.iter().any(|one| one.matches(tool.name())))
+            }
+            Gate::AllowDestructive(true) | Gate::AllowMutating(true) => tools(run, "", |_| false),
+            Gate::AllowDestructive(false) => tools(run, "destructive or unannotated", |tool| {
+                matches!(tool.kind(), ToolKind::Destructive | ToolKind::Unannotated)
+            }),
+            Gate::AllowMutating(false) => {
+                tools(run, "not read-only", |tool| tool.kind() != ToolKind::ReadOnly)
+            }
+            Gate::AttestedBom => {
+                self.attested_bom().map(|bom| Met(format!("sha256:{}", bom.digest)))
+            }
+            Gate::Bom(gate) => self.evaluate_bom(gate),
+        }
+    }
+
+    fn checks(&self, wanted: impl Fn(Conclusion) -> bool) -> Vec<&CheckId> {
+        self.conclusions
+            .iter()
+            .filter(|(_, conclusion)| wanted(**conclusion))
+            .map(|(id, _)| *id)
+            .collect()
+    }
+
+    fn check(&self, id: &CheckId, accepts: impl Fn(Status) -> bool) -> Evaluation {
+        match self.run.verdict(id.as_str()) {
+            Some(verdict) => holds_if(accepts(verdict.status), verdict.conclusion()),
+            None => {
+                let hint = syntax::hint(id.as_str(), self.conclusions.keys().map(|id| id.as_str()));
+                let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+                Err(Unmet::Found(format!("the run has no such check{hint}")))
+            }
+        }
+    }
+}
+
+fn target(wanted: &TargetId, run: &Statement) -> Evaluation {
+    let found = run.target_id();
+    if *wanted == found { holds_if(true, "that target") } else { holds_if(false, found) }
+}
+
+fn category(run: &Statement, name: Option<&str>, least: f64) -> Evaluation {
+    let categories = &run.score().ok_or(Unmet::NoScore)?.by_category;
+    let lowest = match name {
+        Some(name) => categories.get_key_value(name),
+        None => categories.iter().min_by(|a, b| a.1.total_cmp(b.1)),
+    };
+    let Some((name, score)) = lowest else { return holds_if(false, "not assessed") };
+    holds_if(*score >= least, format!("{score} in {name}"))
+}
+
+fn phases_ran(run: &Statement, phases: &[Phase]) -> Evaluation {
+    let has_run = |phase: Phase| match run.plan() {
+        Some(plan) => plan.includes(phase),
+        None => run.verdicts().iter().any(|one| one.phase == phase && one.status != Status::Skip),
+    };
+    let missing: Vec<&Phase> = phases.iter().filter(|phase| !has_run(**phase)).collect();
+    match missing[..] {
+        [] => holds_if(true, "they ran"),
+        _ if run.plan().is_none() => {
+            holds_if(false, format!("no verdict from {}", listed(&missing)))
+        }
+        _ => holds_if(false, format!("the plan left out {}", listed(&missing))),
+    }
+}
+
+/// Whether the run went to its end, through every phase unless a partial one is accepted.
+pub(super) fn completeness(run: &Statement, accepts_partial: bool) -> Evaluation {
+    if let Some(why) = run.blocked() {
+        return Err(Unmet::Found(format!("it is incomplete: {}", escape::clip(why, 300))));
+    }
+    match phases_ran(run, Phase::ALL) {
+        Ok(_) => Ok(Met("every phase ran".to_owned())),
+        Err(missing) if run.plan().is_none() => Ok(Met(format!("it has no plan, and {missing}"))),
+        Err(missing) if accepts_partial => Ok(Met(format!("{missing}, which is accepted"))),
+        Err(missing) => Err(Unmet::PartialRun(missing.to_string())),
+    }
+}
+
+pub(super) fn age(then: Timestamp, now: Timestamp, most: Option<&Age>) -> Evaluation {
+    let age = now.duration_since(then);
+    if age < -CLOCK_SKEW {
+        return Err(Unmet::Found(format!("dated in the future ({then:.0})")));
+    }
+    let age = age.max(SignedDuration::ZERO).unsigned_abs();
+    let shown = match age.as_secs() as usize {
+        seconds @ ..120 => count(seconds, "second"),
+        seconds @ 120..7200 => count(seconds / 60, "minute"),
+        seconds @ 7200..172_800 => count(seconds / 3600, "hour"),
+        seconds => count(seconds / 86_400, "day"),
+    };
+    holds_if(most.is_none_or(|most| age <= most.limit), format!("{shown} old ({then:.0})"))
+}
+
+/// Holds when no tool of either era offends.
+fn tools(run: &Statement, what: &str, offends: impl Fn(Tool<'_>) -> bool) -> Evaluation {
+    let newest = run.catalog().ok_or(Unmet::NoCatalog)?;
+    // A tool that was never listed would obey every rule.
+    phases_ran(run, &[Phase::Catalog])?;
+    for id in ["catalog.tools.list", "protocol.pagination"] {
+        if run.verdict(id).is_some_and(|listing| listing.status == Status::Fail) {
+            return holds_if(
+                false,
+                format!("{id} failed, so tools may be missing from the catalog"),
+            );
+        }
+    }
+    if run.verdict("catalog.tools.order").is_some_and(|order| !order.items.is_empty()) {
+        return holds_if(false, "a second listing had tools that the attested catalog lacks");
+    }
+    let all = run.catalogs().flat_map(|catalog| catalog.tools());
+    let mut offenders: Vec<&str> = all.filter(|tool| offends(*tool)).map(Tool::name).collect();
+    offenders.sort_unstable();
+    offenders.dedup();
+    match offenders[..] {
+        [] => Ok(Met(format!("{}, all allowed", count(newest.tools().len(), "tool")))),
+        _ => at_most(&offenders, 0, what),
+    }
+}

@@ -1,0 +1,75 @@
+//! The runs of the two gates that contact a server.
+//!
+//! A stranger may have written the statement, so the server, its credentials, its variables and
+//! every permission come from the caller's [`Run`].
+
+use super::Run;
+use crate::{
+    client::{Credentials, Server},
+    drift::{self, Snapshot},
+    model::{Evidence, Phase, Plan, Status},
+    policy::{Warning, evaluate::Unmet},
+    verify::{LiveError, PlanMismatch, Verified, replan},
+};
+
+impl Verified {
+    /// Adds a gate: the server lists exactly the attested catalog now. No tool is called, and a
+    /// server that the statement is not about is not contacted.
+    pub async fn live(mut self, run: Run) -> Result<Self, LiveError> {
+        let recorded = self.believed.catalog().and(self.believed.plan()).cloned();
+        match (self.obstacle(&run.server.target()), recorded) {
+            (None, Some(recorded)) => {
+                let run = connect_as_recorded(run, &recorded)?.phases(&[Phase::Catalog]);
+                self.compare_listing(&observe(run).await?)?;
+            }
+            (obstacle, _) => self.add_live(Err(obstacle.unwrap_or(Unmet::NoCatalog)), None),
+        }
+        Ok(self)
+    }
+
+    /// Adds a gate: the recorded plan, run again, is no worse. The run must permit exactly what
+    /// the attested one did.
+    pub async fn reproduce(mut self, run: Run, options: drift::Options) -> Result<Self, LiveError> {
+        let recorded = self.believed.plan().ok_or(PlanMismatch::NoPlan)?.clone();
+        if let Some(obstacle) = self.obstacle(&run.server.target()) {
+            self.refuse_reproduction(obstacle);
+            return Ok(self);
+        }
+        let mut run = connect_as_recorded(run, &recorded)?;
+        replan::probe_as_recorded(&mut run.plan, &recorded)?;
+        // The attested catalog stands in for the baseline that the run had, so that check is made too.
+        let baseline = self.believed.verdict("catalog.baseline");
+        let had_baseline = baseline.is_some_and(|verdict| verdict.status != Status::Skip);
+        run.baseline = Snapshot::from(self.believed.clone()).catalogs.filter(|_| had_baseline);
+        self.compare_reproduction(&observe(run).await?, options).map(|()| self)
+    }
+
+    /// What a live gate would leave out of this run, or lacks. That is often why one fails.
+    pub fn live_warnings(&self, run: &Run) -> Vec<Warning> {
+        let Some(recorded) = self.believed.plan() else { return Vec::new() };
+        let withholds =
+            recorded.credentials.sends_nothing() && !run.server.credentials.plan().sends_nothing();
+        let is_given = |name: &String| run.server.variables.iter().any(|(given, _)| given == name);
+        let missing = recorded.environment.iter().filter(|name| !is_given(name)).take(10);
+        let missing = missing.cloned().map(Warning::VariableNotGiven);
+        missing.chain(withholds.then_some(Warning::CredentialsNotSent)).collect()
+    }
+}
+
+fn connect_as_recorded(mut run: Run, recorded: &Plan) -> Result<Run, PlanMismatch> {
+    let server = &mut run.server;
+    if recorded.credentials.sends_nothing() {
+        server.credentials = Credentials::default();
+        // A target's name is its URL without any password or secret parameter.
+        if let Some(Ok(bare)) = server.url().map(|_| Server::http(&server.target().endpoint)) {
+            server.address = bare.address;
+        }
+    }
+    replan::connect_as_recorded(&mut run.plan, recorded).map(|()| run)
+}
+
+/// A server that cannot be reached has not refused anything, so that is an error.
+async fn observe(run: Run) -> Result<Evidence, LiveError> {
+    let mut evidence = run.observe().await;
+    evidence.blocked.take().map_or(Ok(evidence), |blocked| Err(blocked.into()))
+}

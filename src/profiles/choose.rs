@@ -1,0 +1,75 @@
+//! Which of the editors' servers a user means, and a draft profile of each under a name of its own.
+
+use std::collections::HashSet;
+
+use anyhow::bail;
+
+use super::{
+    draft::{Draft, profile_name},
+    editors::{Entry, Places},
+};
+use crate::base::escape;
+
+/// With no `wanted` names, it drafts every enabled server that can be used.
+pub(crate) fn drafts(
+    servers: &[Entry],
+    wanted: &[String],
+    places: &Places,
+) -> anyhow::Result<Vec<Draft>> {
+    let chosen: Vec<&Entry> = match wanted {
+        [] => servers.iter().filter(|entry| entry.enabled).collect(),
+        _ => wanted.iter().map(|name| choose(servers, name)).collect::<Result<_, _>>()?,
+    };
+    let (mut taken, mut drafts) = (HashSet::new(), Vec::new());
+    for entry in chosen {
+        let name = profile_name(&entry.name);
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        let mut candidates =
+            [name.clone(), format!("{name}-{}", entry.client)].into_iter().chain(numbered);
+        let free = candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default();
+        let unusable = || {
+            format!(
+                "{} has no command or HTTP URL that mcpvouch can use",
+                escape::quote(&entry.name)
+            )
+        };
+        match entry.draft(&free, places) {
+            Some(draft) => drafts.push(draft),
+            None if wanted.is_empty() => tracing::warn!("{}, so it was left out", unusable()),
+            None => bail!(unusable()),
+        }
+    }
+    Ok(drafts)
+}
+
+/// From the shortest to the one that is always unique.
+fn names(entry: &Entry) -> [String; 3] {
+    let Entry { name, client, scope, .. } = entry;
+    [name.clone(), format!("{client}/{name}"), format!("{client}/{scope}/{name}")]
+}
+
+fn choose<'e>(entries: &'e [Entry], typed: &str) -> anyhow::Result<&'e Entry> {
+    let called = |name: &str| {
+        entries
+            .iter()
+            .filter(|entry| names(entry).iter().any(|own| own.eq_ignore_ascii_case(name)))
+            .collect::<Vec<_>>()
+    };
+    let choices = |among: Vec<&Entry>| {
+        let shortest = among.into_iter().map(|entry| {
+            let [short, longer, longest] = names(entry);
+            [short, longer].into_iter().find(|name| called(name).len() == 1).unwrap_or(longest)
+        });
+        escape::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
+    };
+    match called(typed) {
+        found if found.is_empty() => bail!(
+            "no server is named {}; choose from {}",
+            escape::quote(typed),
+            choices(entries.iter().collect())
+        ),
+        // Claude Code can hold one name twice for a project. Its own file comes first, and wins there too.
+        found if found.iter().all(|entry| names(entry) == names(found[0])) => Ok(found[0]),
+        found => bail!("{} is ambiguous; choose from {}", escape::quote(typed), choices(found)),
+    }
+}

@@ -1,0 +1,56 @@
+//! What `verify` prints: the believed statement, and the decision about it.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::decision::{self, fact};
+use crate::{attest::Believed, policy::Decision};
+
+/// Styled. `evidence` is the file that was audited.
+pub(crate) fn text(believed: &Believed, decided: &Decision, evidence: Option<&Path>) -> String {
+    let (counts, instrument) = (believed.counts(), believed.instrument());
+    let standing = match (believed.blocked(), believed.score()) {
+        (Some(_), _) => "incomplete".to_owned(),
+        (None, None) => "no score".to_owned(),
+        (None, Some(score)) => format!("score {} ({})", score.total, score.grade),
+    };
+    let mut facts = vec![("Target", believed.target_id().to_string())];
+    for artifact in believed.artifacts() {
+        facts.push(("Artifact", format!("{}@sha256:{}", artifact.name(), artifact.digest())));
+    }
+    facts.push(("Signature", believed.signer().to_string()));
+    let (ran_at, name, version) = (believed.ran_at(), &instrument.name, &instrument.version);
+    facts.push(("Run", format!("{ran_at:.0}, by {name} {version}")));
+    let (pass, warn, fail) = (counts.pass, counts.warn, counts.fail);
+    facts.push(("Result", format!("{standing}; {pass} passed, {warn} warned, {fail} failed")));
+    if let Some(path) = evidence {
+        facts.push(("Evidence", format!("{} gives the attested verdicts", path.display())));
+    }
+    facts.iter().map(|(label, value)| fact(label, value)).collect::<String>()
+        + &decision::text(decided)
+}
+
+/// A pipeline that reads stdout gets a document whatever happened.
+pub(crate) fn json(believed: Option<&Believed>, decided: Result<&Decision, String>) -> Value {
+    let mut document = json!({
+        "schema_version": 1,
+        "believed": believed.is_some(),
+        "signature_verified": believed.is_some_and(|believed| believed.signer().is_verified()),
+        "signer": believed.map(Believed::signer),
+        "passed": false,
+        "target": believed.map(|believed| believed.target_id()),
+        "ran_at": believed.map(|believed| believed.ran_at()),
+        "counts": believed.map(|believed| believed.counts()),
+        "score": believed.and_then(|believed| Some(believed.score()?.total)),
+        "gates": [],
+    });
+    let rest = match decided {
+        Ok(decision) => json!(decision),
+        Err(error) => json!({"error": error}),
+    };
+    for (key, value) in rest.as_object().into_iter().flatten() {
+        document[key] = value.clone();
+    }
+    document
+}

@@ -1,0 +1,93 @@
+//! What the gates that contact a server decide. `probe::live` makes their runs.
+
+use super::{PlanMismatch, Verified, no_worse};
+use crate::{
+    checks::judge,
+    drift::{self, Incomparable, InvalidSnapshot, Snapshot},
+    model::{Blocked, Evidence, Target, TargetId, baseline::Baseline},
+    policy::{
+        GateResult,
+        evaluate::{Evaluation, Unmet, holds_if},
+    },
+};
+
+const REPRODUCES: &str = "the recorded plan, run again, is no worse";
+
+/// Why a gate that contacts the server has no answer.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant means")]
+pub enum LiveError {
+    #[error("cannot repeat the attested run")]
+    Plan(#[from] PlanMismatch),
+    #[error("the server gave no answer")]
+    Unreachable(#[from] Blocked),
+    #[error("the new run cannot be compared")]
+    Invalid(#[from] InvalidSnapshot),
+    #[error("the two runs cannot be compared")]
+    Incomparable(#[from] Incomparable),
+}
+
+impl Verified {
+    /// Why contacting this server could not meet a gate, so that it need not be contacted.
+    pub(crate) fn obstacle(&self, server: &Target) -> Option<Unmet> {
+        let elsewhere = "the statement is about another target, so nothing was contacted";
+        match self.believed.blocked() {
+            Some(_) => Some(Unmet::IncompleteRun),
+            None => holds_if(TargetId::from(server) == self.believed.target_id(), elsewhere).err(),
+        }
+    }
+
+    pub(crate) fn add_live(&mut self, evaluation: Evaluation, drift: Option<drift::Drift>) {
+        let result =
+            GateResult::new("live", "the server serves the attested catalog now", evaluation);
+        self.decision.add_comparison(GateResult { drift, ..result });
+    }
+
+    /// Any change at all refuses, since it is then not the catalog that was signed.
+    pub(crate) fn compare_listing(&mut self, evidence: &Evidence) -> Result<(), LiveError> {
+        let (attested, served) =
+            (Snapshot::from(self.believed.clone()), Snapshot::from_partial_listings(evidence));
+        let digests = |side: &Snapshot| {
+            let Baseline { catalog, legacy_catalog } = side.catalogs.as_ref()?;
+            Some((catalog.digest(), legacy_catalog.as_ref().map(|legacy| legacy.digest())))
+        };
+        match digests(&served).filter(|served| Some(*served) == digests(&attested)) {
+            None => {
+                let strict = drift::Options { strict: true, ..Default::default() };
+                let drift = drift::compare(&attested, &served, strict)?;
+                self.add_live(
+                    holds_if(false, format!("another catalog: {}", drift.summary())),
+                    Some(drift),
+                );
+            }
+            Some(_) if evidence.catalog_gap(&evidence.listings()).is_some() => {
+                self.add_live(holds_if(false, "a list could not be read to its end"), None);
+            }
+            Some((digest, _)) => {
+                self.add_live(holds_if(true, format!("the same catalog, sha256:{digest}")), None)
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn refuse_reproduction(&mut self, why: Unmet) {
+        self.decision.add_comparison(GateResult::new("reproduce", REPRODUCES, Err(why)));
+    }
+
+    pub(crate) fn compare_reproduction(
+        &mut self,
+        evidence: &Evidence,
+        options: drift::Options,
+    ) -> Result<(), LiveError> {
+        let (then, now) = (self.believed.clone().into(), Snapshot::from_report(&judge(evidence))?);
+        self.decision.add_comparison(no_worse(
+            "reproduce",
+            REPRODUCES.to_owned(),
+            &then,
+            &now,
+            options,
+        )?);
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! The whole of a verification: believe an attestation, audit its evidence, and gate it.
+//!
+//! What cannot be believed is an error. A gate that is not met is an answer, so ask
+//! [`Verified::passed`].
+
+#[cfg(feature = "client")]
+mod live;
+#[cfg(feature = "client")]
+pub(crate) mod replan;
+
+use std::{io, path::Path};
+
+#[cfg(feature = "client")]
+pub use {live::LiveError, replan::PlanMismatch};
+
+use crate::{
+    attest::{AuditError, Believed, NotBelieved, Verifier},
+    base::{files, limits},
+    drift::{self, FileKind, Incomparable, InvalidSnapshot, Snapshot},
+    policy::{Context, Decision, GateResult, InvalidPolicy, Policy, Warning, evaluate::holds_if},
+};
+
+/// A Sigstore bundle or a bare statement, not yet believed.
+#[derive(Clone, Debug)]
+pub struct Attestation {
+    name: String,
+    file: Vec<u8>,
+    bundle: Option<Vec<u8>>,
+}
+
+impl Attestation {
+    /// One that is already in memory. `name` is for messages.
+    pub fn new(name: impl Into<String>, file: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), file: file.into(), bundle: None }
+    }
+
+    /// Reads a file of at most 64 MiB.
+    pub fn read(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
+        Ok(Self::new(path.display().to_string(), files::read(path, limits::DOCUMENT_BYTES)?))
+    }
+
+    /// Adds the bundle that signs a statement from a file of its own.
+    #[must_use]
+    pub fn with_bundle(self, bundle: impl Into<Vec<u8>>) -> Self {
+        Self { bundle: Some(bundle.into()), ..self }
+    }
+
+    fn believe(&self, verifier: &Verifier) -> Result<Believed, VerifyError> {
+        let believed = match &self.bundle {
+            Some(bundle) => verifier.believe_detached(&self.file, bundle),
+            None => verifier.believe(&self.file),
+        };
+        believed.map_err(|error| VerifyError::NotBelieved(self.name.clone(), error))
+    }
+}
+
+/// Why a verification has no answer. A `String` in it is the name of an [`Attestation`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant means")]
+pub enum VerifyError {
+    #[error(transparent)]
+    Policy(#[from] InvalidPolicy),
+    #[error("cannot believe {0}")]
+    NotBelieved(String, #[source] NotBelieved),
+    #[error("the evidence does not bear the statement out")]
+    Evidence(#[from] AuditError),
+    #[error("cannot believe the older file, {0}")]
+    OlderUnreadable(String, #[source] InvalidSnapshot),
+    #[error(
+        "the older file, {0}, is unsigned, and is held to the same trust as the newer one; give a signed attestation"
+    )]
+    OlderUnsigned(String),
+    #[error("the two runs cannot be compared")]
+    Incomparable(#[from] Incomparable),
+}
+
+/// What an attestation is held to. It may be kept and used again.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Verification {
+    policy: Policy,
+    verifier: Verifier,
+    context: Context,
+    evidence: Option<Vec<u8>>,
+    older: Option<(Attestation, drift::Options)>,
+}
+
+impl Verification {
+    /// Requires a signature by one of the policy's signers, and then each of its gates.
+    pub fn new(policy: Policy) -> Self {
+        let verifier = Verifier::requiring_signature();
+        Self { policy, verifier, context: Context::now(), evidence: None, older: None }
+    }
+
+    /// Believes by this verifier. What the policy asks of a signature must hold as well.
+    pub fn with_verifier(self, verifier: Verifier) -> Self {
+        Self { verifier, ..self }
+    }
+
+    /// Gates at another time, or with a bill of materials.
+    pub fn with_context(self, context: Context) -> Self {
+        Self { context, ..self }
+    }
+
+    /// Believes only a statement that this `evidence.json` supports: see [`Believed::audit`].
+    pub fn with_evidence(self, evidence_file: impl Into<Vec<u8>>) -> Self {
+        Self { evidence: Some(evidence_file.into()), ..self }
+    }
+
+    /// Also requires no drift from an older attestation, which is held to the same trust. Beside
+    /// an unsigned statement it may also be a report or a baseline.
+    pub fn against(self, older: Attestation, options: drift::Options) -> Self {
+        Self { older: Some((older, options)), ..self }
+    }
+
+    /// Believes the attestation and applies every gate. It contacts nothing.
+    pub fn verify(&self, attestation: &Attestation) -> Result<Verified, VerifyError> {
+        let believed = self.believe(attestation)?;
+        Ok(Verified { decision: self.gate(&believed)?, believed })
+    }
+
+    pub(crate) fn believe(&self, attestation: &Attestation) -> Result<Believed, VerifyError> {
+        let believed = attestation.believe(&self.policy.tighten(self.verifier.clone())?)?;
+        self.evidence.iter().try_for_each(|file| believed.audit(file))?;
+        Ok(believed)
+    }
+
+    pub(crate) fn gate(&self, believed: &Believed) -> Result<Decision, VerifyError> {
+        let mut decision = self.policy.gate(believed, &self.context)?;
+        if let Some((older, options)) = &self.older {
+            let asked = format!("no worse than {}", older.name);
+            let (older, newer) = (self.believe_older(older, believed)?, believed.clone().into());
+            decision.add_comparison(no_worse("against", asked, &older, &newer, *options)?);
+        }
+        Ok(decision)
+    }
+
+    fn believe_older(
+        &self,
+        older: &Attestation,
+        newer: &Believed,
+    ) -> Result<Snapshot, VerifyError> {
+        let unreadable = |error| VerifyError::OlderUnreadable(older.name.clone(), error);
+        match FileKind::detect(&older.file).map_err(unreadable)? {
+            FileKind::Report | FileKind::Baseline if newer.signer().is_verified() => {
+                Err(VerifyError::OlderUnsigned(older.name.clone()))
+            }
+            FileKind::Report | FileKind::Baseline if older.bundle.is_none() => {
+                Snapshot::parse(&older.file).map_err(unreadable)
+            }
+            _ => Ok(older.believe(&self.policy.tighten(self.verifier.clone())?)?.into()),
+        }
+    }
+}
+
+/// A believed statement, and whether it meets the gates.
+#[derive(Clone, Debug)]
+#[must_use = "a statement that is believed may still be refused: ask `passed`"]
+pub struct Verified {
+    pub(crate) believed: Believed,
+    pub(crate) decision: Decision,
+}
+
+impl Verified {
+    /// Whether every gate is met.
+    pub fn passed(&self) -> bool {
+        self.decision.passed()
+    }
+
+    /// The statement, and who signed it.
+    pub fn statement(&self) -> &Believed {
+        &self.believed
+    }
+
+    /// Each gate's result, and the warnings.
+    pub fn decision(&self) -> &Decision {
+        &self.decision
+    }
+}
+
+impl Decision {
+    /// A comparison stands in for a gate on the verdicts.
+    fn add_comparison(&mut self, result: GateResult) {
+        self.warnings.retain(|warning| *warning != Warning::NoVerdictGate);
+        self.add(result);
+    }
+}
+
+/// Met only where the comparison was made and shows no drift. Different targets are an error.
+fn no_worse(
+    gate: &'static str,
+    asked: String,
+    older: &Snapshot,
+    newer: &Snapshot,
+    options: drift::Options,
+) -> Result<GateResult, Incomparable> {
+    let drift = match drift::compare(older, newer, options) {
+        Ok(drift) => drift,
+        Err(error @ Incomparable::Targets(..)) => return Err(error),
+        Err(error) => return Ok(GateResult::new(gate, asked, holds_if(false, error))),
+    };
+    // passmcp's statements have no place for a catalog. Ours lack one only if nobody looked.
+    let could_have_catalog = older.run.as_ref().is_none_or(|run| run.is_ours());
+    let evaluation = match (&older.catalogs, &newer.catalogs) {
+        _ if drift.drifted() => holds_if(false, drift.summary()),
+        (Some(_), None) => holds_if(false, "the newer run has no catalog to compare"),
+        (None, Some(_)) if could_have_catalog => {
+            holds_if(false, "the older run has no catalog to compare")
+        }
+        _ => holds_if(true, drift.summary()),
+    };
+    Ok(GateResult { drift: Some(drift), ..GateResult::new(gate, asked, evaluation) })
+}

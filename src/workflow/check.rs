@@ -1,0 +1,116 @@
+//! From the evidence of a run to its answer: judge, bind, compare with the baseline, and gate.
+
+use anyhow::ensure;
+
+use super::{Answer, baseline_file::BaselineFile};
+use crate::{
+    attest::Binding,
+    checks,
+    drift::{self, Approval, Review, Snapshot},
+    model::{Evidence, Report, Status, baseline::Baseline},
+    policy::{Context, Decision, Policy},
+};
+
+/// A judged run, and what [`Criteria`] made of it.
+pub(crate) struct CheckedRun {
+    pub(crate) report: Report,
+    pub(crate) evidence: Evidence,
+    /// The `evidence.json` whose digest the report holds.
+    pub(crate) evidence_file: Vec<u8>,
+    /// Where there is a baseline. Its failure leaves no answer, but a report that is worth showing.
+    pub(crate) review: Option<anyhow::Result<Review>>,
+    /// Where there is a policy.
+    pub(crate) decision: Option<Decision>,
+}
+
+impl CheckedRun {
+    pub(crate) fn new(evidence: Evidence) -> Self {
+        Self::from_parts(checks::judge(&evidence), evidence.to_bytes(), evidence)
+    }
+
+    pub(crate) fn from_parts(
+        mut report: Report,
+        evidence_file: Vec<u8>,
+        evidence: Evidence,
+    ) -> Self {
+        report.bind_evidence(&evidence_file);
+        Self { report, evidence, evidence_file, review: None, decision: None }
+    }
+
+    /// A policy alone decides, where there is one.
+    pub(crate) fn answer(&self) -> Answer {
+        if self.report.blocked.is_some() || matches!(self.review, Some(Err(_))) {
+            return Answer::None;
+        }
+        Answer::yes_if(
+            self.decision.as_ref().map_or(self.report.counts.fail == 0, Decision::passed),
+        )
+    }
+}
+
+/// What a run is held to and bound to. It is all read before anything runs.
+pub(crate) struct Criteria {
+    pub(crate) policy: Option<(Policy, Context)>,
+    pub(crate) baseline: Option<BaselineFile>,
+    pub(crate) binding: Binding,
+}
+
+impl Criteria {
+    /// What `catalog.baseline` compares with: nothing, when this run is to replace it.
+    pub(crate) fn approved_catalog(&self) -> Option<Baseline> {
+        let standing = self.baseline.as_ref().filter(|file| file.approval != Approval::Requested);
+        standing?.approved.as_ref()?.catalogs.clone()
+    }
+
+    /// Judges evidence from a file. Unless a baseline is added to it, it keeps that file's digest.
+    pub(crate) fn judge_saved(&self, mut evidence: Evidence, file: Option<Vec<u8>>) -> CheckedRun {
+        match (self.approved_catalog(), file) {
+            (None, Some(file)) => CheckedRun::from_parts(checks::judge(&evidence), file, evidence),
+            (baseline, _) => {
+                evidence.baseline = baseline;
+                CheckedRun::new(evidence)
+            }
+        }
+    }
+
+    pub(crate) fn apply(&self, run: &mut CheckedRun) -> anyhow::Result<()> {
+        self.binding.apply(&mut run.report)?;
+        let report = &run.report;
+        let baseline = self.baseline.as_ref().filter(|_| report.blocked.is_none());
+        run.review = baseline.map(|file| review(file, report));
+        let policy = self.policy.as_ref();
+        run.decision =
+            policy.map(|(policy, context)| policy.gate_report(report, context)).transpose()?;
+        Ok(())
+    }
+}
+
+fn review(file: &BaselineFile, report: &Report) -> anyhow::Result<Review> {
+    let was_compared =
+        report.finding("catalog.baseline").is_some_and(|made| made.status != Status::Skip);
+    ensure!(
+        was_compared || file.approval == Approval::Requested,
+        "the run left the catalog phase out, so nothing was compared with the baseline"
+    );
+    let options = drift::Options { allow_target_change: true, ..Default::default() };
+    let review = file.review(&Snapshot::from_report(report)?, options)?;
+    match &review {
+        Review::Approved(_) => {
+            tracing::info!("Wrote the approved catalog to {}.", file.path.display())
+        }
+        Review::Compared(drift) => {
+            if let Some((old, _)) = drift
+                .old_target
+                .as_ref()
+                .zip(drift.new_target.as_ref())
+                .filter(|(old, new)| old != new)
+            {
+                tracing::warn!(
+                    "the baseline was approved for another target, {}",
+                    crate::base::escape::quote(&old.endpoint)
+                );
+            }
+        }
+    }
+    Ok(review)
+}

@@ -1,0 +1,121 @@
+//! The layers on the way to one server, up to the first that fails.
+
+use serde::Serialize;
+
+use crate::{
+    base::words,
+    model::{Evidence, Layer, Status, Target, connection::Step},
+};
+
+/// It serializes as `doctor` prints it.
+#[derive(Serialize)]
+pub(crate) struct Diagnosis {
+    schema_version: u32,
+    target: Target,
+    pub(crate) layers: Vec<LayerResult>,
+    /// What to do about the layer that failed, if one did.
+    pub(crate) hint: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct LayerResult {
+    pub(crate) layer: Layer,
+    pub(crate) status: Status,
+    pub(crate) detail: String,
+}
+
+pub(crate) fn diagnose(evidence: &Evidence) -> Diagnosis {
+    let blocked = evidence.blocked.clone().or_else(|| evidence.catalog_gap(&evidence.listings()));
+    let mut layers = Vec::new();
+    for layer in [
+        Layer::Dns,
+        Layer::Tcp,
+        Layer::Tls,
+        Layer::Http,
+        Layer::Authentication,
+        Layer::Initialize,
+        Layer::Readiness,
+    ] {
+        if blocked.as_ref().is_some_and(|blocked| blocked.layer == layer) {
+            break;
+        }
+        layers.extend(passed(evidence, layer).map(|(status, detail)| LayerResult {
+            layer,
+            status,
+            detail,
+        }));
+    }
+    layers.extend(blocked.as_ref().map(|blocked| LayerResult {
+        layer: blocked.layer,
+        status: Status::Fail,
+        detail: blocked.reason.clone(),
+    }));
+    let hint = blocked.map(|blocked| blocked.hint);
+    Diagnosis { schema_version: 1, target: evidence.target.clone(), layers, hint }
+}
+
+/// What shows that a layer works. `None` when the run never got to see it.
+fn passed(evidence: &Evidence, layer: Layer) -> Option<(Status, String)> {
+    fn step<T>(
+        step: Option<&Step<T>>,
+        unseen: &str,
+        say: impl Fn(&T) -> String,
+    ) -> (Status, String) {
+        match step {
+            Some(Step::Done { took_ms, found }) => {
+                (Status::Pass, format!("{}, in {}", say(found), words::millis(*took_ms)))
+            }
+            _ => (Status::Skip, unseen.to_owned()),
+        }
+    }
+    let net = &evidence.net;
+    let hidden = if net.proxy.is_some() { "hidden by the proxy" } else { "not needed" };
+    Some(match layer {
+        Layer::Dns => step(net.dns.as_ref(), hidden, |addresses| {
+            addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        }),
+        Layer::Tcp => step(net.tcp.as_ref(), hidden, |address| format!("connected to {address}")),
+        Layer::Tls => step(net.tls.as_ref(), hidden, |tls| {
+            format!("TLS {} with a trusted certificate", tls.version.as_deref().unwrap_or_default())
+        }),
+        Layer::Http => (
+            Status::Pass,
+            format!(
+                "it answers over {}",
+                evidence.all().find_map(|exchange| exchange.http.as_ref()?.version.as_deref())?
+            ),
+        ),
+        Layer::Authentication => {
+            let was_challenged = evidence.all().any(|exchange| exchange.status() == Some(401));
+            evidence
+                .all()
+                .find(|exchange| exchange.era.is_some() && exchange.status().is_some())?;
+            (
+                Status::Pass,
+                if was_challenged { "signed in" } else { "nothing was refused" }.to_owned(),
+            )
+        }
+        Layer::Initialize => {
+            evidence.sessions.first()?;
+            (
+                Status::Pass,
+                format!(
+                    "MCP {}",
+                    evidence
+                        .sessions
+                        .iter()
+                        .map(|session| session.revision.as_str())
+                        .collect::<Vec<_>>()
+                        .join(" and ")
+                ),
+            )
+        }
+        _ => (
+            Status::Pass,
+            format!(
+                "it lists {}",
+                words::count(evidence.listings().first()?.tools.entries.len(), "tool")
+            ),
+        ),
+    })
+}

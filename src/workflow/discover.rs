@@ -1,0 +1,105 @@
+//! A draft profile from a host's well-known document.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, anyhow, bail};
+use reqwest::{
+    Method,
+    header::{ACCEPT, HeaderValue},
+};
+use serde_json::Value;
+use url::Url;
+
+use crate::{
+    base::{escape, files, json},
+    client::{
+        Server,
+        http::{Http, HttpRequest},
+        oauth::guard::{Guard, Route},
+        recorder::Recorder,
+    },
+    model::{Permissions, Target, reach::Reach},
+    profiles::{
+        draft::Draft,
+        well_known::{self, Kind},
+    },
+};
+
+/// Sends no credentials, and contacts none of the URLs in the document.
+pub(crate) async fn draft(
+    host: &Server,
+    timeout: Duration,
+    permissions: &Permissions,
+) -> anyhow::Result<Draft> {
+    let (url, network) = (host.url().context("the host has no URL")?, &host.network);
+    let http = Http::new(network, url, None, Arc::new(Recorder::forgetful()));
+    let found = fetch(&http, url, timeout).await?;
+    let unusable = || format!("{} cannot be used", Target::from_url(&found.location).endpoint);
+    let mut described = well_known::describe(found.kind, &found.document, &found.location)
+        .map_err(|why| anyhow!("{}: {why}", unusable()))?;
+    let guard = Guard {
+        target: found.reach,
+        allow_http: permissions.insecure_allow_http_auth,
+        allow_private: permissions.insecure_allow_private_hosts,
+    };
+    for named in &described.urls {
+        let route = guard.route(network, named, timeout).await;
+        if let Route::Unresolved(_) =
+            route.map_err(|refusal| anyhow!(refusal).context(unusable()))?
+        {
+            let host = escape::quote(named.host_str().unwrap_or_default());
+            let note = format!("{host} does not resolve here, so its address was not checked.");
+            described.draft.notes.push(note);
+        }
+    }
+    Ok(described.draft)
+}
+
+struct Fetched {
+    kind: Kind,
+    location: Url,
+    document: Value,
+    /// Where the host that served it is.
+    reach: Reach,
+}
+
+async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Fetched> {
+    let mut misses = Vec::new();
+    for (kind, location) in well_known::locations(url) {
+        let mut request = HttpRequest::new(Method::GET, location.clone());
+        request.headers.insert(
+            ACCEPT,
+            HeaderValue::from_static("application/mcp-server-card+json, application/json"),
+        );
+        let reply = http.send("discover", request, timeout).await;
+        let (exchange, shown) = (&reply.exchange, Target::from_url(&location).endpoint);
+        if exchange.failure.is_some() {
+            bail!(
+                "{shown} gave {}; `mcpvouch doctor` finds the layer that fails",
+                exchange.describe()
+            );
+        }
+        // Many hosts answer every path with their home page.
+        if exchange.status() != Some(200) || exchange.media_type().as_deref() == Some("text/html") {
+            misses.push(format!(
+                "{} (HTTP {})",
+                location.path(),
+                exchange.status().unwrap_or_default()
+            ));
+            continue;
+        }
+        let document = json::parse_strict(&files::text(&reply.body)?)
+            .map_err(|error| anyhow!("{shown} is not valid JSON: {error}"))?;
+        let peer = crate::client::http::Network::peer_reach(url, exchange);
+        return Ok(Fetched {
+            kind,
+            location,
+            document,
+            reach: Reach::from_url(url).or(peer).unwrap_or(Reach::Public),
+        });
+    }
+    bail!(
+        "the host describes no MCP server at {}; if you know its endpoint, run `mcpvouch check URL`",
+        misses.join(", ")
+    )
+}

@@ -1,0 +1,139 @@
+//! One server of a fleet, once its run has ended: its gate, its drift and its files.
+
+use super::{
+    Fleet,
+    state::{StateFolder, folder_name},
+    summary::{ServerOutcome, ServerStatus, ServerSummary},
+};
+use crate::{
+    attest::Statement,
+    base::{escape, words},
+    drift::{self, Approval, Review, Snapshot},
+    model::{Evidence, Report, Status},
+    policy::Decision,
+    render,
+    workflow::{
+        Answer,
+        check::{CheckedRun, Criteria},
+    },
+};
+
+pub(crate) struct Member {
+    pub(crate) name: String,
+    pub(crate) criteria: Criteria,
+}
+
+impl Member {
+    pub(super) fn conclude(self, evidence: Evidence, fleet: &Fleet) -> ServerOutcome {
+        let mut run = CheckedRun::new(evidence);
+        let mut row = ServerSummary::from_report(&self.name, &run.report);
+        let kept = self.gate(&mut run, &mut row).and_then(|()| match &fleet.state {
+            Some(state) => self.keep(&run, &mut row, state, fleet),
+            None => Ok(()),
+        });
+        if let Err(error) = kept {
+            row.add_problem(ServerStatus::Error, format!("{error:#}"));
+        }
+        let Report { catalog, legacy_catalog, .. } = run.report;
+        ServerOutcome { row, catalogs: catalog.into_iter().chain(legacy_catalog).collect() }
+    }
+
+    fn gate(&self, run: &mut CheckedRun, row: &mut ServerSummary) -> anyhow::Result<()> {
+        self.criteria.apply(run)?;
+        let answer = run.answer();
+        row.gate_passed = (answer != Answer::None).then_some(answer == Answer::Yes);
+        if let Some(blocked) = &run.report.blocked {
+            row.add_problem(ServerStatus::Unreachable, blocked.to_string());
+        } else if let Some(Err(error)) = &run.review {
+            row.add_problem(
+                ServerStatus::Error,
+                format!("its baseline could not be used: {error:#}"),
+            );
+        } else if answer == Answer::No {
+            row.add_problem(ServerStatus::Failed, refusal(&run.report, run.decision.as_ref()));
+        }
+        Ok(())
+    }
+
+    fn keep(
+        &self,
+        run: &CheckedRun,
+        row: &mut ServerSummary,
+        state: &StateFolder,
+        fleet: &Fleet,
+    ) -> anyhow::Result<()> {
+        let statement = Statement::from_report(&run.report)?;
+        let text = statement.to_json();
+        // Drift comes before the files, so that a full disk cannot hide it.
+        let is_complete = run.report.blocked.is_none();
+        let reviewed = is_complete.then(|| self.review(&run.report, &text, row, state, fleet));
+        let bundle = fleet.signer.as_deref().map(|signer| statement.sign(signer)).transpose()?;
+        for (file, contents) in [
+            ("attestation.sigstore.json", bundle),
+            ("attestation.json", Some(text)),
+            ("policy.json", run.decision.as_ref().map(render::json::document)),
+            ("report.json", Some(render::json::document(&run.report))),
+        ] {
+            state.keep(&self.name, file, contents.as_deref())?;
+        }
+        row.report = Some(format!("servers/{}/report.json", folder_name(&self.name)));
+        reviewed.unwrap_or(Ok(()))
+    }
+
+    fn review(
+        &self,
+        report: &Report,
+        statement: &str,
+        row: &mut ServerSummary,
+        state: &StateFolder,
+        fleet: &Fleet,
+    ) -> anyhow::Result<()> {
+        // A damaged approval is not read when it is about to be replaced.
+        let approved = if fleet.approval == Approval::Requested {
+            None
+        } else {
+            state.approved(&self.name)?
+        };
+        // A profile stays the same server when its command pins a newer version.
+        let options = drift::Options { strict: fleet.strict, allow_target_change: true };
+        match drift::review(
+            approved.as_ref(),
+            &Snapshot::from_report(report)?,
+            fleet.approval,
+            options,
+        )? {
+            Review::Approved(_) => state.keep(&self.name, "approved.json", Some(statement))?,
+            Review::Compared(drift) if drift.drifted() => {
+                let checks = drift.verdicts().iter().filter(|change| change.fails);
+                let entries = drift.catalog().iter().filter(|change| change.fails);
+                let names =
+                    checks.map(|it| it.id.as_str()).chain(entries.map(|it| it.name.as_str()));
+                row.drifted = true;
+                row.add_problem(
+                    ServerStatus::Drifted,
+                    format!("{}: {}", drift.summary(), some_of(names)),
+                );
+            }
+            Review::Compared(_) => {}
+        }
+        Ok(())
+    }
+}
+
+/// The gates that were not met, or with no policy the checks that failed.
+fn refusal(report: &Report, decision: Option<&Decision>) -> String {
+    let Some(decision) = decision else {
+        let failed = report.problems().into_iter().filter(|finding| finding.status == Status::Fail);
+        return some_of(failed.map(|finding| finding.id.as_str()));
+    };
+    format!(
+        "not met: {}",
+        some_of(decision.gates().iter().filter(|it| it.refuses()).map(|it| it.gate))
+    )
+}
+
+fn some_of<'n>(names: impl Iterator<Item = &'n str>) -> String {
+    let mut names: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
+    names.dedup();
+    words::first_of(names.iter().map(|name| escape::clip(name, 64)), 3)
+}

@@ -1,0 +1,100 @@
+//! Checking many servers, each under its own credentials and policy, and keeping what was approved.
+
+mod member;
+pub(crate) mod overview;
+mod schedule;
+mod shard;
+mod state;
+mod summary;
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use anyhow::{Context, ensure};
+pub(crate) use member::Member;
+pub(crate) use shard::Shard;
+pub(crate) use state::StateFolder;
+use summary::ServerOutcome;
+pub(crate) use summary::Summary;
+use tokio_util::sync::CancellationToken;
+
+use crate::{drift::Approval, probe::Run, sign::Signer};
+
+/// What all of a fleet's servers share.
+pub(crate) struct Fleet {
+    pub(crate) jobs: usize,
+    /// Without it nothing is kept, so no drift is seen.
+    pub(crate) state: Option<StateFolder>,
+    /// The shard whose record this run replaces. A run of chosen profiles replaces none.
+    pub(crate) shard: Option<Shard>,
+    pub(crate) signer: Option<Box<dyn Signer>>,
+    pub(crate) approval: Approval,
+    pub(crate) strict: bool,
+}
+
+/// A profile by its name: ready to run, or why it cannot be.
+pub(crate) type Prepared<'n> = (&'n str, anyhow::Result<(Member, Run)>);
+
+impl Fleet {
+    /// Withdraws the shard's last record, so that a run that dies counts as missing.
+    pub(crate) fn begin(&self) -> anyhow::Result<()> {
+        self.state.iter().zip(self.shard).try_for_each(|(state, shard)| state.withdraw(shard))
+    }
+
+    pub(crate) async fn check(
+        self,
+        profiles: Vec<Prepared<'_>>,
+        stop: CancellationToken,
+    ) -> anyhow::Result<Summary> {
+        let (fleet, mut members, mut outcomes) = (Arc::new(self), Vec::new(), Vec::new());
+        for (name, prepared) in profiles {
+            match prepared {
+                Ok(member) => members.push(member),
+                Err(error) => outcomes.push(ServerOutcome::unchecked(name, format!("{error:#}"))),
+            }
+        }
+        outcomes.extend(schedule::run_all(members, &fleet, &stop).await);
+        ensure!(
+            !stop.is_cancelled(),
+            "interrupted; the servers that had finished are kept, but there is no summary"
+        );
+        if let Some((state, shard)) = fleet.state.as_ref().zip(fleet.shard) {
+            outcomes = state.finish(shard, outcomes)?;
+        }
+        Ok(Summary::new(outcomes, Vec::new()))
+    }
+}
+
+/// One summary from what the shards left. A profile of `expected` that none reported has no answer.
+pub(crate) fn merge_shards<'n>(
+    state: &StateFolder,
+    max_age: Option<Duration>,
+    expected: impl Iterator<Item = &'n String>,
+) -> anyhow::Result<Summary> {
+    let mut records = state.shard_records()?;
+    // Records of an earlier way of splitting the fleet are not mixed in.
+    let newest = records.iter().max_by_key(|record| record.finished_at);
+    let count = newest.context("no shard has finished in this state folder")?.shard.count;
+    let now = jiff::Timestamp::now();
+    records.retain(|record| {
+        record.shard.count == count
+            && max_age
+                .is_none_or(|age| now.duration_since(record.finished_at).unsigned_abs() <= age)
+    });
+    records.sort_by_key(|record| record.shard.index);
+    records.dedup_by_key(|record| record.shard.index);
+    let shards = (0..count).map(|index| Shard { index, count });
+    let missing = shards
+        .filter(|shard| {
+            records.binary_search_by_key(&shard.index, |record| record.shard.index).is_err()
+        })
+        .collect();
+    let mut outcomes: Vec<ServerOutcome> =
+        records.into_iter().flat_map(|record| record.servers).collect();
+    let reported: HashSet<String> =
+        outcomes.iter().map(|outcome| outcome.row.name.clone()).collect();
+    let unreported = expected.filter(|name| !reported.contains(*name));
+    outcomes.extend(
+        unreported.map(|name| ServerOutcome::unchecked(name, "no shard reported it".to_owned())),
+    );
+    Ok(Summary::new(outcomes, missing))
+}

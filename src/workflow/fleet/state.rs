@@ -1,0 +1,200 @@
+//! The state folder. Every file is replaced whole, so a run that is killed leaves it readable.
+//!
+//! ```text
+//! servers/NAME/{report,attestation,attestation.sigstore,policy,approved}.json
+//! shards/I-of-N.json
+//! summary.json, index.html
+//! ```
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    overview,
+    shard::Shard,
+    summary::{ServerOutcome, Summary},
+};
+use crate::{
+    Digest,
+    base::{
+        files::{self, Access},
+        limits,
+    },
+    drift::Snapshot,
+    profiles::draft::profile_name,
+    render,
+};
+
+const STATE_VERSION: u64 = 1;
+
+#[derive(Clone)]
+pub(crate) struct StateFolder(PathBuf);
+
+/// What one shard found, written when it has finished.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ShardRecord {
+    fleet_state_version: u64,
+    pub(super) shard: Shard,
+    pub(super) finished_at: Timestamp,
+    pub(super) servers: Vec<ServerOutcome>,
+}
+
+/// A profile's folder. Any name but a plain lower-case one is reduced to a plain one and a hash,
+/// so that none leads elsewhere and no two meet, even where letter case is ignored.
+pub(super) fn folder_name(profile: &str) -> String {
+    let plain = profile_name(profile).to_ascii_lowercase();
+    if plain == profile {
+        plain
+    } else {
+        format!("{plain}.{:.16}", Digest::of(profile).to_string())
+    }
+}
+
+impl StateFolder {
+    pub(crate) fn new(folder: &Path) -> Self {
+        Self(folder.to_owned())
+    }
+
+    fn server_file(&self, profile: &str, file: &str) -> PathBuf {
+        self.0.join("servers").join(folder_name(profile)).join(file)
+    }
+
+    fn shard_file(&self, shard: Shard) -> PathBuf {
+        self.0.join("shards").join(format!("{}-of-{}.json", shard.index, shard.count))
+    }
+
+    pub(super) fn withdraw(&self, shard: Shard) -> anyhow::Result<()> {
+        let record = self.shard_file(shard);
+        create_parent(&record)?;
+        remove(&record)
+    }
+
+    /// With no contents, an earlier run's file is removed.
+    pub(super) fn keep(
+        &self,
+        profile: &str,
+        file: &str,
+        contents: Option<&str>,
+    ) -> anyhow::Result<()> {
+        let path = self.server_file(profile, file);
+        contents.map_or_else(|| remove(&path), |contents| write(&path, contents.as_bytes()))
+    }
+
+    pub(super) fn approved(&self, profile: &str) -> anyhow::Result<Option<Snapshot>> {
+        let path = self.server_file(profile, "approved.json");
+        let bytes = match files::read(&path, limits::DOCUMENT_BYTES) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            bytes => bytes?,
+        };
+        Snapshot::parse(&bytes)
+            .map(Some)
+            .context("its approved.json cannot be read; restore it, or approve a new run")
+    }
+
+    pub(super) fn finish(
+        &self,
+        shard: Shard,
+        servers: Vec<ServerOutcome>,
+    ) -> anyhow::Result<Vec<ServerOutcome>> {
+        let record = ShardRecord {
+            fleet_state_version: STATE_VERSION,
+            shard,
+            finished_at: Timestamp::now(),
+            servers,
+        };
+        write(&self.shard_file(shard), &serde_json::to_vec(&record)?)?;
+        Ok(record.servers)
+    }
+
+    /// The records that can be read. One that cannot is as good as missing.
+    pub(super) fn shard_records(&self) -> anyhow::Result<Vec<ShardRecord>> {
+        let folder = self.0.join("shards");
+        let entries = fs::read_dir(&folder).with_context(|| {
+            format!("cannot read {}; run the shards with this folder first", folder.display())
+        })?;
+        let paths = entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|extension| extension == "json"));
+        let records = paths.filter_map(|path| {
+            read_record(&path)
+                .inspect_err(|error| tracing::warn!("{} is left out: {error:#}", path.display()))
+                .ok()
+        });
+        Ok(records.collect())
+    }
+
+    pub(crate) fn publish(&self, summary: &Summary) -> anyhow::Result<()> {
+        write(&self.0.join("summary.json"), render::json::document(summary).as_bytes())?;
+        write(&self.0.join("index.html"), overview::overview(summary).as_bytes())
+    }
+}
+
+fn read_record(path: &Path) -> anyhow::Result<ShardRecord> {
+    #[derive(Deserialize)]
+    struct Header {
+        fleet_state_version: u64,
+    }
+    let bytes = files::read(path, limits::EVIDENCE_BYTES)?;
+    let text = files::text(&bytes)?;
+    let Header { fleet_state_version: version } = serde_json::from_str(&text)?;
+    ensure!(version == STATE_VERSION, "its version is {version}; upgrade mcpvouch");
+    Ok(serde_json::from_str(&text)?)
+}
+
+fn create_parent(path: &Path) -> anyhow::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
+}
+
+fn write(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    create_parent(path)?;
+    Ok(files::write(path, bytes, Access::Shared)?)
+}
+
+fn remove(path: &Path) -> anyhow::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn every_name_gets_a_plain_folder_of_its_own() {
+        let names = [
+            "docs",
+            "Docs",
+            "..",
+            ".",
+            "../docs",
+            "/etc",
+            r"a\b",
+            "a/b",
+            "a-b",
+            "é",
+            "server",
+            &"x".repeat(400),
+        ];
+        let folders: HashSet<String> = names.iter().map(|name| folder_name(name)).collect();
+        assert_eq!(folders.len(), names.len());
+        assert!(folders.contains("docs"));
+        for folder in folders {
+            assert!(
+                !folder.starts_with('.') && !folder.contains(['/', '\\']) && folder.len() < 100,
+                "{folder}"
+            );
+        }
+    }
+}

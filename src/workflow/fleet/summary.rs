@@ -1,0 +1,176 @@
+//! A fleet's result. It holds no time, so that shards and a single run give the same bytes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::shard::Shard;
+use crate::{
+    catalog::Catalog,
+    model::{Counts, Report, Status, TargetId, Verdict},
+    overlap::{self, Overlap},
+    workflow::Answer,
+};
+
+/// How a server stands, from least to most pressing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ServerStatus {
+    #[default]
+    Passed,
+    /// Its profile, its policy or its state could not be used.
+    Error,
+    Unreachable,
+    Drifted,
+    Failed,
+}
+
+impl ServerStatus {
+    pub(crate) fn tone(self) -> Status {
+        match self {
+            Self::Passed => Status::Pass,
+            Self::Error | Self::Unreachable => Status::Warn,
+            Self::Drifted | Self::Failed => Status::Fail,
+        }
+    }
+}
+
+impl fmt::Display for ServerStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Passed => "passed",
+            Self::Error => "error",
+            Self::Unreachable => "unreachable",
+            Self::Drifted => "drifted",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ServerSummary {
+    pub(crate) name: String,
+    pub(crate) status: ServerStatus,
+    /// Null when there was no answer.
+    pub(crate) gate_passed: Option<bool>,
+    pub(crate) drifted: bool,
+    pub(crate) detail: String,
+    target: Option<TargetId>,
+    verdict: Option<Verdict>,
+    pub(crate) score: Option<f64>,
+    pub(crate) grade: Option<String>,
+    counts: Option<Counts>,
+    /// Relative to the state folder.
+    pub(crate) report: Option<String>,
+}
+
+impl ServerSummary {
+    pub(crate) fn from_report(name: &str, report: &Report) -> Self {
+        Self {
+            target: Some(TargetId::from(&report.target)),
+            verdict: Some(report.verdict),
+            score: report.score.as_ref().map(|score| score.total),
+            grade: report.score.as_ref().map(|score| score.grade.clone()),
+            counts: Some(report.counts),
+            name: name.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds a problem. The status is the most pressing one.
+    pub(crate) fn add_problem(&mut self, status: ServerStatus, detail: String) {
+        self.status = self.status.max(status);
+        self.detail =
+            if self.detail.is_empty() { detail } else { format!("{}; {detail}", self.detail) };
+    }
+
+    pub(crate) fn shown_score(&self) -> String {
+        self.score
+            .zip(self.grade.as_ref())
+            .map(|(score, grade)| format!("{score} {grade}"))
+            .unwrap_or_default()
+    }
+}
+
+/// A row, with the catalogs that overlaps are found in.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ServerOutcome {
+    pub(crate) row: ServerSummary,
+    pub(crate) catalogs: Vec<Catalog>,
+}
+
+impl ServerOutcome {
+    /// A server that was never contacted.
+    pub(crate) fn unchecked(name: &str, why: String) -> Self {
+        let mut row = ServerSummary { name: name.to_owned(), ..Default::default() };
+        row.add_problem(ServerStatus::Error, why);
+        Self { row, catalogs: Vec::new() }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Summary {
+    schema_version: u32,
+    pub(crate) totals: Totals,
+    pub(crate) servers: Vec<ServerSummary>,
+    pub(crate) missing_shards: Vec<Shard>,
+    pub(crate) overlaps: Vec<Overlap>,
+}
+
+/// A server that failed its gate and drifted is counted under both.
+#[derive(Serialize)]
+pub(crate) struct Totals {
+    pub(crate) servers: usize,
+    passed: usize,
+    failed: usize,
+    drifted: usize,
+    no_answer: usize,
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { passed, failed, drifted, no_answer, .. } = self;
+        write!(f, "{passed} passed, {failed} failed, {drifted} drifted, {no_answer} with no answer")
+    }
+}
+
+impl Summary {
+    pub(crate) fn new(mut outcomes: Vec<ServerOutcome>, missing_shards: Vec<Shard>) -> Self {
+        outcomes.sort_by(|a, b| a.row.name.cmp(&b.row.name));
+        let named: Vec<_> = outcomes
+            .iter()
+            .map(|outcome| overlap::Server {
+                name: &outcome.row.name,
+                catalogs: outcome.catalogs.iter().collect(),
+            })
+            .collect();
+        let overlaps = overlap::find(&named);
+        let servers: Vec<ServerSummary> = outcomes.into_iter().map(|outcome| outcome.row).collect();
+        let count =
+            |holds: fn(&ServerSummary) -> bool| servers.iter().filter(|row| holds(row)).count();
+        let totals = Totals {
+            servers: servers.len(),
+            passed: count(|row| row.status == ServerStatus::Passed),
+            failed: count(|row| row.status == ServerStatus::Failed),
+            drifted: count(|row| row.drifted),
+            no_answer: count(|row| {
+                matches!(row.status, ServerStatus::Error | ServerStatus::Unreachable)
+            }),
+        };
+        Self { schema_version: 1, totals, servers, missing_shards, overlaps }
+    }
+
+    pub(crate) fn answer(&self) -> Answer {
+        match self.servers.iter().map(|row| row.status).max() {
+            Some(ServerStatus::Failed | ServerStatus::Drifted) => Answer::No,
+            None | Some(ServerStatus::Passed) if self.missing_shards.is_empty() => Answer::Yes,
+            _ => Answer::None,
+        }
+    }
+
+    pub(crate) fn worst_first(&self) -> Vec<&ServerSummary> {
+        let mut rows: Vec<&ServerSummary> = self.servers.iter().collect();
+        rows.sort_by_key(|row| std::cmp::Reverse(row.status));
+        rows
+    }
+}

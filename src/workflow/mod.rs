@@ -1,0 +1,30 @@
+//! The steps of each job, in their order: typed options in, typed outcomes out. A workflow does
+//! the I/O, leaves each decision about trust to the offline core, and prints nothing.
+
+pub(crate) mod baseline_file;
+pub(crate) mod call;
+pub(crate) mod check;
+pub(crate) mod diagnose;
+pub(crate) mod discover;
+pub(crate) mod fleet;
+pub(crate) mod listing;
+pub(crate) mod outputs;
+pub(crate) mod saved_catalog;
+pub(crate) mod serve;
+pub(crate) mod sign_in;
+pub(crate) mod watch;
+
+/// How a job ended, and the exit status that says so. "No" is an answer, so it is never an `Err`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    Yes = 0,
+    /// The outcome says why there is no answer.
+    None = 1,
+    No = 2,
+}
+
+impl Answer {
+    pub(crate) fn yes_if(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+}

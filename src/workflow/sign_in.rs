@@ -1,0 +1,53 @@
+//! Starting and ending the stored browser sign-in to one server.
+
+use std::sync::Arc;
+
+use anyhow::ensure;
+use url::Url;
+
+use crate::{
+    client::{
+        connector::Connector, credentials::Scheme, negotiate, oauth::settings::Flow,
+        recorder::Recorder,
+    },
+    model::auth::label,
+    probe::Run,
+};
+
+/// `show` gets the URL to open. Returns whether the server asked for a sign-in at all.
+pub(crate) async fn log_in(
+    mut run: Run,
+    show: impl Fn(&Url) + Send + Sync + 'static,
+) -> anyhow::Result<bool> {
+    let endpoint: Url = run.server.target().endpoint.parse()?;
+    if let Some(Scheme::OAuth(settings)) = &mut run.server.credentials.scheme {
+        ensure!(
+            settings.token_url.is_some() == settings.auth_url.is_some(),
+            "a browser sign-in at a given token endpoint also needs its authorization endpoint"
+        );
+        // A store that is refused is better found before the browser opens than after.
+        if let Some(store) = &settings.store {
+            store.client_id(&endpoint).map_err(|halt| halt.blocked)?;
+        }
+        settings.flow = Flow::Browser(Arc::new(show));
+    }
+    let connector = connector(run);
+    let (contact, record) = connector.authorizer.first_token(&connector).await?;
+    let contact = match record.token {
+        Some(_) => contact.again(&connector, label::ACCEPTED).await,
+        None => contact,
+    };
+    ensure!(contact.exchange.is_success(), negotiate::diagnose(&contact.exchange, &connector));
+    Ok(record.token.is_some())
+}
+
+/// Returns whether the issuer revoked the token, or `None` if no sign-in was stored.
+pub(crate) async fn log_out(run: Run) -> anyhow::Result<Option<bool>> {
+    let connector = connector(run);
+    let Some(keeper) = &connector.authorizer.keeper else { return Ok(None) };
+    Ok(keeper.forget().await.map_err(|halt| halt.blocked)?)
+}
+
+fn connector(Run { server, plan, throttle, .. }: Run) -> Arc<Connector> {
+    Connector::new(server, plan, Recorder::forgetful(), throttle)
+}
