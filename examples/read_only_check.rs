@@ -1,4 +1,5 @@
-//! Checks a server, calling only tools that declare themselves read-only, and prints what to fix.
+//! Checks a server, with a plan of its own, and prints what to fix. Only tools that declare
+//! themselves read-only are called.
 //!
 //! ```sh
 //! TOKEN=... cargo run --example read_only_check -- https://mcp.example/mcp
@@ -19,7 +20,13 @@ async fn main() -> Result<ExitCode, Box<dyn Error>> {
     let url = env::args().nth(1).ok_or("usage: read_only_check URL")?;
     let credentials = env::var("TOKEN").map(Credentials::bearer).unwrap_or_default();
 
-    let evidence = Run::new(Server::http(&url)?.credentials(credentials)).observe().await;
+    let mut run = Run::new(Server::http(&url)?.credentials(credentials));
+    let plan = run.plan_mut();
+    plan.pacing.timeout_ms = 10_000;
+    plan.pacing.samples = 2;
+    plan.tools.deny.push("slow_*".to_owned());
+
+    let evidence = run.observe().await;
     let report = checks::judge(&evidence);
     for finding in report.findings.iter().filter(|finding| finding.status.is_problem()) {
         println!("{} {}: {}", finding.status, finding.id.as_str(), finding.detail);

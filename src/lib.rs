@@ -58,7 +58,7 @@ pub mod probe;
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "cli")]
-mod demo_server;
+mod demo;
 #[cfg(feature = "cli")]
 mod overlap;
 #[cfg(feature = "cli")]
@@ -79,5 +79,7 @@ pub mod fuzzing;
 mod generated_docs;
 #[cfg(test)]
 mod generated_spec;
+#[cfg(all(test, feature = "cli"))]
+mod manual;
 
 pub use base::digest::{Digest, InvalidDigest};

@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use anyhow::bail;
 use secrecy::ExposeSecret;
 
-use super::{Answer, console, keys::new_password};
+use super::{Answer, console};
 use crate::{
     base::files::{self, Access},
     sign::SigningKey,
+    terminal::password::new_password,
 };
 
 /// Make a key pair for signing, in cosign's format

@@ -1,19 +1,15 @@
-//! Reading keys, and asking for their passwords.
+//! Reading the keys that flags name.
 
-use std::{
-    io::{self, IsTerminal},
-    path::Path,
-};
+use std::path::Path;
 
 use anyhow::{Context, bail};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 
 use crate::{
     base::{files, limits},
     sign::{KeyError, SigningKey},
+    terminal::password::password,
 };
-
-const PASSWORD_VARIABLES: [&str; 2] = ["MCPVOUCH_KEY_PASSWORD", "COSIGN_PASSWORD"];
 
 /// The private key at `FILE` or `env://VAR`, with its password asked for if it has one.
 pub(super) fn load_key(source: &Path) -> anyhow::Result<SigningKey> {
@@ -45,35 +41,4 @@ pub(super) fn file_or_variable(source: &Path) -> anyhow::Result<Vec<u8>> {
         ),
         None => Ok(files::read(source, limits::SETTINGS_BYTES)?),
     }
-}
-
-pub(super) fn new_password() -> anyhow::Result<SecretString> {
-    let password = password("Password for the new key: ")?;
-    if password_from_environment().is_none()
-        && prompt("The same again: ")?.expose_secret() != password.expose_secret()
-    {
-        bail!("the two passwords differ; nothing was written");
-    }
-    if password.expose_secret().is_empty() {
-        tracing::warn!("the password is empty, so anyone who can read the key can sign with it");
-    }
-    Ok(password)
-}
-
-/// A key's password, from the environment or else from the person at the terminal.
-fn password(question: &str) -> anyhow::Result<SecretString> {
-    password_from_environment().map_or_else(|| prompt(question), Ok)
-}
-
-fn password_from_environment() -> Option<SecretString> {
-    PASSWORD_VARIABLES.iter().find_map(|name| std::env::var(name).ok()).map(Into::into)
-}
-
-fn prompt(question: &str) -> anyhow::Result<SecretString> {
-    let advice = "the key needs a password; set MCPVOUCH_KEY_PASSWORD or COSIGN_PASSWORD";
-    // Standard input may be the statement, so the prompt goes through the terminal itself.
-    if !io::stderr().is_terminal() {
-        bail!(advice);
-    }
-    Ok(rpassword::prompt_password(question).context(advice)?.into())
 }

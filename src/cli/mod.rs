@@ -10,8 +10,6 @@ mod demo;
 mod diff;
 mod discover;
 mod doctor;
-#[cfg(test)]
-mod documented;
 mod explain;
 mod flags;
 mod fleet;
@@ -20,7 +18,7 @@ mod init;
 mod keygen;
 mod keys;
 mod login;
-mod man;
+pub(crate) mod man;
 mod overlap;
 mod policy;
 mod reporter;
@@ -47,7 +45,7 @@ use crate::{terminal::console, workflow::Answer};
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
 #[command(name = "mcpvouch", version, max_term_width = 100)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
     /// The configuration file [default: mcpvouch/config.toml in the user's configuration folder]
@@ -100,7 +98,7 @@ enum Command {
 
 impl Cli {
     /// With every subcommand described, as help and completions need.
-    fn described() -> clap::Command {
+    pub(crate) fn described() -> clap::Command {
         let mut command = Self::command();
         command.build();
         command

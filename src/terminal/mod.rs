@@ -4,6 +4,7 @@
 mod checklist;
 pub(crate) mod console;
 pub(crate) mod logging;
+pub(crate) mod password;
 mod picker;
 mod progress;
 mod screen;

@@ -118,7 +118,11 @@ fn server_everything_meets_the_production_policy_live_and_reproduced() {
     let quick = "--skip-phases performance --deny trigger-long-running-operation";
     folder.write("run.json", run(&format!("check --output attestation {quick}")).stdout);
     folder.run(["policy", "init"]).exits(0);
-    run("verify run.json --policy policy.toml --allow-partial --live --reproduce");
+    KEYS.iter().for_each(|(name, pem)| _ = folder.write(name, pem));
+    folder.run(["sign", "run.json", "--key", "ci.key", "--bundle", "run.sigstore.json"]).exits(0);
+    run(
+        "verify run.sigstore.json --key ci.pub --policy policy.toml --allow-partial --live --reproduce",
+    );
 }
 
 #[test]

@@ -2,8 +2,11 @@
 
 mod drift;
 mod evidence;
+mod examples;
+mod library;
 mod live;
 mod policies;
+mod signature;
 mod verify;
 
 use std::sync::LazyLock;

@@ -1,6 +1,3 @@
-#[cfg(test)]
-mod reference;
-
 use std::{fs, path::PathBuf};
 
 use anyhow::Context;
@@ -48,13 +45,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     Ok(Answer::Yes)
 }
 
-fn root() -> Command {
+pub(crate) fn root() -> Command {
     let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
     root
 }
 
-fn with_descendants(command: &Command) -> Vec<&Command> {
+pub(crate) fn with_descendants(command: &Command) -> Vec<&Command> {
     let shown = command.get_subcommands().filter(|command| !command.is_hide_set());
     [command].into_iter().chain(shown.flat_map(with_descendants)).collect()
 }
@@ -74,7 +71,7 @@ fn page(command: &Command) -> std::io::Result<Vec<u8>> {
 }
 
 /// What a command's help says after its flags, without the heading and the indent.
-fn examples(command: &Command) -> Option<String> {
+pub(crate) fn examples(command: &Command) -> Option<String> {
     let help = command.get_after_help()?.to_string();
     let lines = help.lines().filter(|line| *line != "Examples:");
     Some(lines.map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n"))

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use clap::{Parser, error::ErrorKind};
 use regex::Regex;
 
-use super::Cli;
+use crate::cli::Cli;
 
 /// The words of each `mcpvouch …` that starts a line, a list item or a stage of a pipeline.
 fn commands(text: &str) -> Vec<Vec<String>> {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, fmt::Write, fs, path::Path};
 
 use clap::{Arg, Command};
 
-use super::{examples, root, with_descendants};
+use crate::cli::man::{examples, root, with_descendants};
 
 fn full_name(command: &Command) -> &str {
     command.get_bin_name().unwrap_or(command.get_name())
@@ -61,7 +61,7 @@ fn reference() -> String {
     let root = root();
     let commands = &with_descendants(&root)[1..];
     let mut page = "# Commands\n\n\
-        Generated from the program's own help; `MCPVOUCH_BLESS=1 cargo test --lib reference` rewrites it.\n\n\
+        Generated from the program's own help; `MCPVOUCH_BLESS=1 cargo test --lib generated_` rewrites it.\n\n\
         Every command exits 0 for yes, 2 for no, and 1 when it has no answer.\n\n\
         | Command | Does |\n|---|---|\n"
         .to_owned();
