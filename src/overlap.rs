@@ -1,7 +1,10 @@
 //! Clashes between servers that one model sees together.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::{fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    fmt,
+    sync::Arc,
+};
 
 use serde::Serialize;
 use serde_json::Value;

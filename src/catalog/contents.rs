@@ -22,7 +22,8 @@ pub struct Catalog {
 /// Which part of a catalog an entry is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum EntryKind {
+#[non_exhaustive]
+pub enum EntryKind {
     /// The server's instructions to the model.
     Instructions,
     /// An entry of `tools/list`.
@@ -35,7 +36,7 @@ pub(crate) enum EntryKind {
 
 impl EntryKind {
     /// The name that reports give it.
-    pub(crate) fn as_str(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::Instructions => "instructions",
             Self::Tool => "tool",

@@ -8,6 +8,6 @@ pub(crate) mod schema;
 pub(crate) mod text;
 mod tool;
 
-pub use contents::Catalog;
-pub(crate) use contents::{EntryKind, name_of};
+pub(crate) use contents::name_of;
+pub use contents::{Catalog, EntryKind};
 pub use tool::{Tool, ToolKind};

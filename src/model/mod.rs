@@ -27,7 +27,7 @@ pub(crate) use listing::{ListKind, Listing};
 pub(crate) use locality::Locality;
 pub(crate) use phase::Era;
 pub use phase::{InvalidPhase, Phase};
-pub use plan::Plan;
+pub use plan::{Containment, Pacing, Permissions, Plan, ToolPlan};
 pub use report::{Counts, InvalidReport, Report, Score, Verdict};
 pub(crate) use target::TargetId;
 pub use target::{InvalidTarget, Target, Transport};

@@ -4,8 +4,10 @@ use std::{path::Path, time::UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use super::saved::{AdvisorySeverity, SavedBom};
-use super::{Bom, Scope};
+use super::{
+    Bom, Scope,
+    saved::{AdvisorySeverity, SavedBom},
+};
 
 pub(super) const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/lockfiles");
 

@@ -9,8 +9,10 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
 use super::{Folder, node};
-use crate::base::escape;
-use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
+use crate::{
+    base::escape,
+    sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source},
+};
 
 const MODULES: &str = "node_modules/";
 

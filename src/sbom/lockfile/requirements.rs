@@ -3,8 +3,10 @@
 use pep440_rs::{Operator, VersionSpecifiers};
 
 use super::{Folder, python};
-use crate::base::escape;
-use crate::sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source};
+use crate::{
+    base::escape,
+    sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source},
+};
 
 /// pip ends a line, and so a comment, at each of these too.
 const LINE_ENDS: [char; 9] =

@@ -4,8 +4,10 @@ use std::{fs, path::Path, time::UNIX_EPOCH};
 
 use serde_json::json;
 
-use crate::sbom::tests::{SAMPLES, sample};
-use crate::sbom::{Bom, Error, Scope};
+use crate::sbom::{
+    Bom, Error, Scope,
+    tests::{SAMPLES, sample},
+};
 
 fn bom_from_files(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<Bom, Error> {
     let folder = tempfile::tempdir().unwrap();

@@ -9,8 +9,10 @@ use super::{
     Folder, from_yaml,
     node::{self, Manifest, Need, Ranges},
 };
-use crate::base::escape;
-use crate::sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source, property};
+use crate::{
+    base::escape,
+    sbom::{BadInput, Ecosystem, Graph, Package, Property, ROOT, Source, property},
+};
 
 /// How many workspace members may sort after a classic lockfile's last entry by chance.
 const PLAUSIBLE_LAST_MEMBERS: usize = 2;

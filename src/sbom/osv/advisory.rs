@@ -7,9 +7,14 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Query;
-use crate::base::escape;
-use crate::sbom::cyclonedx::{AdvisorySource, Rating, Reference, Vulnerability};
-use crate::sbom::{Ecosystem, saved::AdvisorySeverity};
+use crate::{
+    base::escape,
+    sbom::{
+        Ecosystem,
+        cyclonedx::{AdvisorySource, Rating, Reference, Vulnerability},
+        saved::AdvisorySeverity,
+    },
+};
 
 const ID_CHARS: usize = 128;
 const SUMMARY_CHARS: usize = 300;

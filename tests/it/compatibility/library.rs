@@ -109,7 +109,10 @@ fn evidence_is_judged_attested_and_compared() {
 
 #[test]
 fn ordered_enums_keep_their_order() {
-    use {Phase::*, Severity::*, Status::*, ToolKind::*};
+    use Phase::*;
+    use Severity::*;
+    use Status::*;
+    use ToolKind::*;
     assert!([Minor, Major, Critical].is_sorted());
     assert!([Skip, Info, Pass, Warn, Fail].is_sorted());
     assert!([ReadOnly, Mutating, Unannotated, Destructive].is_sorted());
