@@ -73,7 +73,7 @@ pub struct Blocked {
     pub layer: Layer,
     /// What happened there.
     pub reason: String,
-    /// What to do next, for the reader of a report. Unlike `reason`, it may name flags.
+    /// What to do next.
     pub hint: String,
 }
 
