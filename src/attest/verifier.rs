@@ -59,6 +59,7 @@ pub struct Verifier {
     trusts: Vec<Trust>,
     root: Option<TrustedRoot>,
     pub(crate) requires_signature: bool,
+    pub(crate) accepts_unsigned: bool,
     pub(crate) ignores_signature: bool,
 }
 
@@ -87,7 +88,7 @@ impl Verifier {
 
     /// Believes a bare statement, which anyone could have written, unless a signer is named.
     pub fn dangerous_accept_unsigned() -> Self {
-        Self::default()
+        Self { accepts_unsigned: true, ..Self::default() }
     }
 
     /// Reads a bundle without checking who signed it. If a signature is also asked for, it

@@ -7,7 +7,7 @@ use super::{
     Answer, console,
     flags::{self, TextOrJson, connection::ConnectionFlags, target::TargetFlags},
     runtime,
-    settings::{Combine, Configured},
+    settings::Configured,
 };
 use crate::{
     base::{escape, json, words},
@@ -71,15 +71,14 @@ impl Args {
     }
 }
 
-pub(super) fn run(
-    args: Args,
-    Configured { target, settings, .. }: Configured,
-) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
     let tool = args.target_and_tool().1.context(
         "name a server and a tool: `call URL TOOL`, `call TOOL -- COMMAND` or `call PROFILE:TOOL`",
     )?;
-    let output = args.output.unwrap_or(settings.output.text_or_json());
-    let run = args.connection.clone().combine(settings.connection).run(target.server()?)?;
+    let output = args.output.unwrap_or(configured.output().text_or_json());
+    let run = configured
+        .merge(args.connection.clone(), |file| &file.connection)
+        .run(configured.target.server()?)?;
     ensure!(
         !run.plan.containment.watch_egress,
         "`call` does not watch egress; use `check --only TOOL` for that"

@@ -11,7 +11,7 @@ use super::{
         target::TargetFlags,
     },
     reporter::Reporter,
-    settings::{Combine, Configured, combine},
+    settings::{Configured, combine},
 };
 use crate::{
     base::limits,
@@ -75,18 +75,18 @@ impl CheckFlags {
     }
 }
 
-pub(super) fn run(
-    args: Args,
-    Configured { target, settings, .. }: Configured,
-) -> anyhow::Result<Answer> {
-    let (check, connection) =
-        (args.check.combine(settings.check), args.connection.combine(settings.connection));
-    let criteria = args.criteria.combine(settings.criteria).read(args.approve)?;
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
+    let (check, connection) = (
+        configured.merge(args.check, |file| &file.check),
+        configured.merge(args.connection, |file| &file.connection),
+    );
+    let criteria = configured.merge(args.criteria, |file| &file.criteria).read(args.approve)?;
     ensure!(
-        !check.is_saved() || !target.is_given(),
+        !check.is_saved() || !configured.target.is_given(),
         "a saved file is judged with no server; leave the target out"
     );
-    let mut reporter = Reporter::new(args.output.combine(settings.output), &connection)?;
+    let mut reporter =
+        Reporter::new(configured.merge(args.output, |file| &file.output), &connection)?;
     let mut checked = if let Some(path) = &check.catalog {
         let file = console::read(Some(path), limits::DOCUMENT_BYTES)?;
         criteria.judge_saved(saved_catalog::evidence(&path.display().to_string(), &file)?, None)
@@ -97,8 +97,8 @@ pub(super) fn run(
             Some(file),
         )
     } else {
-        let mut run = connection.run(target.server()?)?;
-        args.plan.combine(settings.plan).apply(&mut run.plan)?;
+        let mut run = connection.run(configured.target.server()?)?;
+        configured.merge(args.plan, |file| &file.plan).apply(&mut run.plan)?;
         run.baseline = criteria.approved_catalog();
         if check.interactive {
             ensure!(terminal::is_attended(), "-i needs a terminal; name the tools with --only");

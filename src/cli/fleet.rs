@@ -85,8 +85,8 @@ pub(super) struct FleetFlags {
 combine!(FleetFlags; jobs, state, key, shard, summarize, max_age);
 
 pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
-    let (Configured { config, settings, .. }, chosen) = (&configured, &args.profiles);
-    let mut from_file = settings.fleet.clone();
+    let (config, chosen) = (&configured.config, &args.profiles);
+    let mut from_file = configured.merge(FleetFlags::default(), |file| &file.fleet);
     from_file.summarize &= args.fleet.shard.is_none() && chosen.is_empty() && !args.approve;
     from_file.shard.take_if(|_| args.fleet.summarize || !chosen.is_empty());
     let flags = args.fleet.combine(from_file);
@@ -110,7 +110,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
             shard: chosen.is_empty().then_some(shard),
             signer: None,
             approval: criteria::approval(args.approve),
-            strict: args.strict.combine(settings.strict),
+            strict: configured.merge(args.strict, |file| &file.strict),
         };
         fleet.begin()?;
         chosen.iter().try_for_each(|name| config.profile(name).map(drop))?;
@@ -132,7 +132,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         runtime::interruptible(&stop, fleet.check(profiles.collect(), stop.clone()))?
     };
     let about_drift = if summary.servers.iter().any(|row| row.drifted) { ABOUT_DRIFT } else { "" };
-    match args.output.unwrap_or(settings.output.text_or_json()) {
+    match args.output.unwrap_or(configured.output().text_or_json()) {
         TextOrJson::Text => console::print_styled(&(overview::text(&summary) + about_drift))?,
         TextOrJson::Json => console::print_json(&summary)?,
     }

@@ -14,7 +14,7 @@ use super::{
         target::TargetFlags,
     },
     runtime::block_on,
-    settings::{Combine, Configured},
+    settings::Configured,
 };
 use crate::{client::Server, probe::Run, workflow::sign_in};
 
@@ -68,16 +68,20 @@ impl SignInTarget {
 
     /// The run, and its server's name.
     fn run(self, configured: Configured) -> anyhow::Result<(String, Run)> {
-        let url = configured.target.url.context("name the server: its URL, or --profile NAME")?;
-        let connection = self.connection.combine(configured.settings.connection);
-        let run = connection.run_with_ambient(Server::http(&url)?, Ambient::ForStoredSignIn)?;
+        let url = configured
+            .target
+            .url
+            .as_ref()
+            .context("name the server: its URL, or --profile NAME")?;
+        let connection = configured.merge(self.connection, |file| &file.connection);
+        let run = connection.run_with_ambient(Server::http(url)?, Ambient::ForStoredSignIn)?;
         Ok((run.server.target().endpoint, run))
     }
 }
 
 pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
     let opens =
-        !args.no_browser.combine(configured.settings.no_browser) && io::stderr().is_terminal();
+        !configured.merge(args.no_browser, |file| &file.no_browser) && io::stderr().is_terminal();
     let (endpoint, run) = args.server.run(configured)?;
     console::print(match block_on(sign_in::log_in(run, move |url| show(url, opens)))? {
         true => {

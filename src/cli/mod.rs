@@ -38,7 +38,7 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use flags::{logging::LoggingFlags, target::TargetFlags};
-use settings::{Combine, Configured};
+use settings::Configured;
 
 use crate::{terminal::console, workflow::Answer};
 
@@ -173,8 +173,8 @@ pub fn main() -> ExitCode {
     let configured =
         cli.configured_target().map(|target| Configured::load(cli.config.as_deref(), target));
     let configured = configured.unwrap_or_else(|| Ok(Configured::default()));
-    let from_file = configured.as_ref().map(|it| it.settings.logging.clone()).unwrap_or_default();
-    cli.logging.clone().combine(from_file).install();
+    let logging = configured.as_ref().map(|it| it.merge(cli.logging.clone(), |file| &file.logging));
+    logging.unwrap_or_else(|_| cli.logging.clone()).install();
     let answer = configured.and_then(|configured| cli.run(configured)).unwrap_or_else(|error| {
         tracing::error!("{}", hints::describe(&error));
         Answer::None

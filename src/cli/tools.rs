@@ -11,7 +11,7 @@ use super::{
     hints,
     reporter::Reporter,
     runtime,
-    settings::{Combine, Configured, Settings},
+    settings::{Configured, Settings},
 };
 use crate::{
     base::escape,
@@ -74,12 +74,12 @@ fn report(
     more: &[Phase],
     output: OutputFlags,
     connection: ConnectionFlags,
-    Configured { target, settings, .. }: Configured,
+    configured: Configured,
 ) -> anyhow::Result<Answer> {
     let phases = [&[Phase::Net, Phase::Discovery, Phase::Auth, Phase::Handshake], more].concat();
-    let connection = connection.combine(settings.connection);
-    let run = connection.run(target.server()?)?.phases(&phases);
-    let mut reporter = Reporter::new(output.combine(settings.output), &connection)?;
+    let connection = configured.merge(connection, |file| &file.connection);
+    let run = connection.run(configured.target.server()?)?.phases(&phases);
+    let mut reporter = Reporter::new(configured.merge(output, |file| &file.output), &connection)?;
     reporter.outputs.lists_catalog = more.contains(&Phase::Catalog);
     let checked = reporter.observe(run, false)?;
     reporter.deliver(checked)
@@ -109,7 +109,7 @@ fn list_all(args: Args, configured: &Configured) -> anyhow::Result<Answer> {
             }
         }
     }
-    if args.output.combine(configured.settings.output.clone()).text_or_json() == TextOrJson::Json {
+    if configured.merge(args.output, |file| &file.output).text_or_json() == TextOrJson::Json {
         let tools: Vec<_> = tools.iter().map(|(name, tool)| json!({"name": name, "kind": tool.kind(), "definition": tool.definition()})).collect();
         console::print_json(&json!({"schema_version": 1, "tools": tools, "problems": problems}))?;
     } else {

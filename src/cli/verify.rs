@@ -150,10 +150,15 @@ fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> 
     let believed = kept.insert(
         verification.believe(&with_bundle(attestation, args.believing.bundle.as_deref())?)?,
     );
-    let mut decision = verification.gate(believed)?;
+    let mut decision = args.add_gate_inputs(verification)?.gate(believed)?;
     if let Some(server) = server {
         let mut verified = Verified { believed: believed.clone(), decision };
-        let run = || args.contact.run(server.clone(), believed);
+        // A server that will not be contacted needs no credentials or variables.
+        let is_contacted = verified.obstacle(&server.target()).is_none();
+        let run = || match is_contacted {
+            true => args.contact.run(server.clone(), believed),
+            false => Ok(Run::new(server.clone())),
+        };
         verified.live_warnings(&run()?).iter().for_each(hints::warn);
         if args.drift.live {
             verified = runtime::with_run(run()?, async |run| Ok(verified.live(run).await?))?;
@@ -177,18 +182,23 @@ fn with_bundle(attestation: Attestation, bundle: Option<&Path>) -> anyhow::Resul
 
 impl Args {
     fn verification(&self) -> anyhow::Result<Verification> {
-        let Self { believing, gates, drift, .. } = self;
+        let Self { believing, gates, .. } = self;
         let verifier = match (believing.require_signature, believing.ignore_signature) {
             (true, _) => Verifier::requiring_signature(),
             (false, true) => Verifier::dangerous_ignore_signature(),
             (false, false) => Verifier::dangerous_accept_unsigned(),
         };
-        let mut verification = Verification::new(gates.policy()?)
-            .with_verifier(self.trust.apply(verifier)?)
-            .with_context(gates.context()?);
+        let mut verification =
+            Verification::new(gates.policy()?).with_verifier(self.trust.apply(verifier)?);
         if let Some(path) = &believing.evidence {
             verification = verification.with_evidence(files::read(path, limits::EVIDENCE_BYTES)?);
         }
+        Ok(verification)
+    }
+
+    fn add_gate_inputs(&self, verification: Verification) -> anyhow::Result<Verification> {
+        let (mut verification, drift) =
+            (verification.with_context(self.gates.context()?), &self.drift);
         if let Some(path) = &drift.against {
             let older = with_bundle(Attestation::read(path)?, drift.against_bundle.as_deref())?;
             let DriftFlags { strict, allow_target_change, .. } = *drift;

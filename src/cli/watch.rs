@@ -10,7 +10,7 @@ use super::{
     Answer, console,
     flags::{self, connection::ConnectionFlags, criteria, target::TargetFlags},
     runtime,
-    settings::{Combine, Configured, combine},
+    settings::{Configured, combine},
 };
 use crate::{
     base::escape,
@@ -73,22 +73,21 @@ pub(super) struct WatchFlags {
 }
 combine!(WatchFlags; interval, once);
 
-pub(super) fn run(
-    args: Args,
-    Configured { target, settings, .. }: Configured,
-) -> anyhow::Result<Answer> {
-    let WatchFlags { interval, once } = args.watch.combine(settings.watch);
-    let baseline =
-        criteria::baseline(args.baseline.combine(settings.criteria.baseline), args.approve)?;
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
+    let WatchFlags { interval, once } = configured.merge(args.watch, |file| &file.watch);
+    let baseline = criteria::baseline(
+        configured.merge(args.baseline, |file| &file.criteria.baseline),
+        args.approve,
+    )?;
     ensure!(baseline.is_some() || !once, "--once needs --baseline FILE to compare with");
-    let is_ndjson = settings.output.output == Some(outputs::Format::Ndjson);
+    let is_ndjson = configured.output().output == Some(outputs::Format::Ndjson);
     let format = args.output.unwrap_or(if is_ndjson { Format::Ndjson } else { Format::Text });
-    let connection = args.connection.combine(settings.connection);
-    let mut watch = Watch::new(baseline, args.strict.combine(settings.strict));
+    let connection = configured.merge(args.connection, |file| &file.connection);
+    let mut watch = Watch::new(baseline, configured.merge(args.strict, |file| &file.strict));
     let (stop, mut last_changes) = (CancellationToken::new(), String::new());
     runtime::interruptible(&stop, async {
         while !stop.is_cancelled() {
-            let mut run = connection.run(target.server()?)?.phases(&[Phase::Catalog]);
+            let mut run = connection.run(configured.target.server()?)?.phases(&[Phase::Catalog]);
             run.interrupt = stop.clone();
             let evidence = run.observe().await;
             if stop.is_cancelled() {

@@ -18,7 +18,6 @@ use crate::{
     catalog::{Catalog, Tool, header_params},
     model::{
         Blocked, Era, Exchange, Label, ListKind, Plan,
-        exchange::code,
         listing::{Coverage, ListEnd},
     },
 };
@@ -201,15 +200,13 @@ impl Client {
 
     async fn list(&self, kind: ListKind) -> Result<Vec<Value>, Error> {
         let (list, last) = self.unless_halted(self.session.list(kind, kind.label())).await?;
-        let method = kind.method();
-        match list.coverage(true, Some(&last)) {
-            Coverage::Whole | Coverage::NotOffered => Ok(list.entries),
-            Coverage::Partial if list.end != ListEnd::Failed => {
-                Err(Error::Misbehaved(format!("{method} loops, or is longer than our limits")))
-            }
-            // "No such method" on a later page ends the list, as it does on the first.
-            _ if last.error_code() == Some(code::METHOD_NOT_FOUND) => Ok(list.entries),
-            _ => Err(self.failure(&last)),
+        match list.coverage(Some(&last)) {
+            Coverage::Whole | Coverage::NoSuchMethod => Ok(list.entries),
+            _ if list.end == ListEnd::Failed => Err(self.failure(&last)),
+            _ => Err(Error::Misbehaved(format!(
+                "{} loops, or is longer than our limits",
+                kind.method()
+            ))),
         }
     }
 }

@@ -15,6 +15,7 @@ pub enum Approval {
 /// What became of a run beside the approved one.
 #[derive(Clone, Debug)]
 #[must_use]
+#[non_exhaustive]
 pub enum Review {
     /// It is to be kept as the approved one. The drift is from the one that it replaces.
     Approved(Option<Drift>),

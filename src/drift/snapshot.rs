@@ -6,7 +6,9 @@ use crate::{
     attest::{Believed, Verifier},
     base::{escape, files, json},
     catalog::Catalog,
-    model::{Blocked, Evidence, Report, TargetId, Transport, baseline::Baseline},
+    model::{
+        Blocked, Evidence, Report, TargetId, Transport, baseline::Baseline, listing::Coverage,
+    },
 };
 
 const BASELINE_VERSION: u64 = 1;
@@ -110,9 +112,16 @@ impl Snapshot {
     /// Only the catalog that a run was served. A run or a list that broke off is no answer, since
     /// what was not read would look like removed tools.
     pub fn from_listings(evidence: &Evidence) -> Result<Self, Blocked> {
-        let listings = evidence.listings();
-        evidence.blocked.clone().or_else(|| evidence.catalog_gap(&listings)).map_or(Ok(()), Err)?;
+        let gap =
+            || evidence.catalog_gap(|_, _, it| matches!(it, Coverage::Unread | Coverage::Partial));
+        evidence.blocked.clone().or_else(gap).map_or(Ok(()), Err)?;
         Ok(Self::from_partial_listings(evidence))
+    }
+
+    /// For a comparison that cannot do without the catalog.
+    #[cfg(feature = "client")]
+    pub(crate) fn require_catalogs(&self) -> Result<&Baseline, InvalidSnapshot> {
+        self.catalogs.as_ref().ok_or_else(|| invalid("it holds no catalog to compare with"))
     }
 
     /// What was listed, whether or not that is all.

@@ -12,6 +12,7 @@ const LONGEST_BYTES: usize = 1 << 20;
 /// A stretch of text that was kept, removed or added.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "op", content = "text", rename_all = "lowercase")]
+#[non_exhaustive]
 #[allow(missing_docs)]
 pub enum TextEdit {
     Same(String),

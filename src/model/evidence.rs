@@ -253,30 +253,36 @@ impl Evidence {
         resolved.or_else(|| Locality::from_url(&self.target.endpoint.parse().ok()?))
     }
 
-    /// How much of one era's list was read, and the last page that was asked for.
-    pub(crate) fn coverage(
+    /// Why the catalog may lack entries: the first attested list whose coverage `is_gap`.
+    pub(crate) fn catalog_gap(
         &self,
-        listing: &Listing,
-        kind: ListKind,
-    ) -> (Coverage, Option<&Exchange>) {
-        let session = self.session_of(listing);
-        let is_declared = session.is_some_and(|session| self.declares(session, kind.capability()));
-        let list = listing.list(kind);
-        let last_page = list.requests.last().and_then(|request| self.exchange(*request));
-        (list.coverage(is_declared, last_page), last_page)
-    }
-
-    /// Why the attested lists may lack entries, where one of them broke off.
-    pub(crate) fn catalog_gap(&self, listings: &[Listing]) -> Option<Blocked> {
+        is_gap: impl Fn(&Listing, ListKind, Coverage) -> bool,
+    ) -> Option<Blocked> {
+        let listings = self.listings();
         let mut lists = listings.iter().flat_map(|one| ListKind::ATTESTED.map(|kind| (one, kind)));
         lists.find_map(|(listing, kind)| {
-            let (Coverage::Partial, last_page) = self.coverage(listing, kind) else { return None };
-            let last_page = last_page.map_or("never asked for".to_owned(), Exchange::describe);
-            Some(Blocked::new(
-                Layer::Readiness,
-                format!("{} gave no whole list; its last page was {last_page}", kind.method()),
-                "It may still be starting, or lack something upstream. Read its log.",
-            ))
+            let list = listing.list(kind);
+            let last_page = self.exchange(*list.requests.last()?)?;
+            is_gap(listing, kind, list.coverage(Some(last_page))).then(|| {
+                let (method, got) = (kind.method(), last_page.describe());
+                Blocked::new(
+                    Layer::Readiness,
+                    format!("{method} gave no whole list; its last page was {got}"),
+                    "It may still be starting, or lack something upstream. Read its log.",
+                )
+            })
+        })
+    }
+
+    /// Why the run is no answer to "which tools does it have?", in the era that a client would use.
+    #[cfg(feature = "cli")]
+    pub(crate) fn tools_gap(&self) -> Option<Blocked> {
+        self.blocked.clone().or_else(|| {
+            let session = self.sessions.first().filter(|first| self.declares(first, "tools"))?;
+            self.catalog_gap(|listing, kind, coverage| {
+                (listing.era, kind) == (Some(session.era), ListKind::Tools)
+                    && coverage != Coverage::Whole
+            })
         })
     }
 

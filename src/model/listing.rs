@@ -103,30 +103,29 @@ impl List {
     }
 
     pub(crate) fn is_whole(&self) -> bool {
-        self.coverage(true, None) == Coverage::Whole
+        self.end == ListEnd::Complete
     }
 
-    /// `is_declared` says whether the server's capabilities promise this list.
-    pub(crate) fn coverage(&self, is_declared: bool, last_page: Option<&Exchange>) -> Coverage {
-        let has_no_method =
-            last_page.and_then(Exchange::error_code) == Some(code::METHOD_NOT_FOUND);
-        match self.end {
-            ListEnd::Complete => Coverage::Whole,
-            ListEnd::NotAsked if !is_declared => Coverage::NotOffered,
-            ListEnd::Failed if self.requests.len() <= 1 && (!is_declared || has_no_method) => {
-                Coverage::NotOffered
-            }
+    pub(crate) fn coverage(&self, last_page: Option<&Exchange>) -> Coverage {
+        match (self.end, self.requests.len(), last_page.and_then(Exchange::error_code)) {
+            (ListEnd::Complete, ..) => Coverage::Whole,
+            (ListEnd::NotAsked, ..) => Coverage::NotAsked,
+            (ListEnd::Failed, ..=1, Some(code::METHOD_NOT_FOUND)) => Coverage::NoSuchMethod,
+            (ListEnd::Failed, ..=1, _) => Coverage::Unread,
             _ => Coverage::Partial,
         }
     }
 }
 
-/// Whether a list holds all that a client would be shown.
+/// How much a list holds of what a client would be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Coverage {
     Whole,
-    /// The server has no such list, so nothing is missing from it.
-    NotOffered,
+    NotAsked,
+    /// The server says that it has no such list.
+    NoSuchMethod,
+    /// Its first page failed in some other way.
+    Unread,
     /// It broke off, so anything could lie past its last page.
     Partial,
 }
@@ -255,18 +254,16 @@ mod tests {
     }
 
     #[test]
-    fn a_list_is_whole_not_offered_or_partial() {
+    fn no_such_method_excuses_only_a_first_page() {
         let refusal = json!({"number": 1, "phase": "catalog", "label": "", "response": {"error": {"code": -32601}}});
         let no_method: Exchange = serde_json::from_value(refusal).unwrap();
         let first_page = json!({"tools": [], "nextCursor": "x"});
         let (failed, broke_off) = (paged([json!({})]), paged([first_page, json!({})]));
-        assert_eq!(paged([json!({"tools": []})]).coverage(false, None), Coverage::Whole);
-        for list in [&List::default(), &failed] {
-            assert_eq!(list.coverage(false, None), Coverage::NotOffered);
-            assert_eq!(list.coverage(true, None), Coverage::Partial);
-        }
-        assert_eq!(failed.coverage(true, Some(&no_method)), Coverage::NotOffered);
-        assert_eq!(broke_off.coverage(false, Some(&no_method)), Coverage::Partial);
+        assert_eq!(paged([json!({"tools": []})]).coverage(None), Coverage::Whole);
+        assert_eq!(List::default().coverage(None), Coverage::NotAsked);
+        assert_eq!(failed.coverage(None), Coverage::Unread);
+        assert_eq!(failed.coverage(Some(&no_method)), Coverage::NoSuchMethod);
+        assert_eq!(broke_off.coverage(Some(&no_method)), Coverage::Partial);
     }
 
     #[test]

@@ -41,6 +41,7 @@ impl Plan {
     }
 
     /// Turns on what other settings cannot work without.
+    #[cfg(feature = "client")]
     pub(crate) fn add_implied(&mut self) {
         let Self { permissions, containment, .. } = self;
         permissions.allow_mutations |= permissions.allow_destructive;
@@ -87,6 +88,13 @@ pub struct Pacing {
     pub max_resources: usize,
     /// How many prompts are rendered.
     pub max_prompts: usize,
+}
+
+#[cfg(feature = "client")]
+impl Pacing {
+    pub(crate) fn is_rate(rps: f64) -> bool {
+        rps == 0.0 || (0.001..=1e9).contains(&rps)
+    }
 }
 
 impl Default for Pacing {

@@ -46,7 +46,9 @@ impl Verified {
 
     /// What a live gate would leave out of this run, or lacks. That is often why one fails.
     pub fn live_warnings(&self, run: &Run) -> Vec<Warning> {
-        let Some(recorded) = self.believed.plan() else { return Vec::new() };
+        let recorded =
+            self.believed.plan().filter(|_| self.obstacle(&run.server.target()).is_none());
+        let Some(recorded) = recorded else { return Vec::new() };
         let withholds =
             recorded.credentials.sends_nothing() && !run.server.credentials.plan().sends_nothing();
         let is_given = |name: &String| run.server.variables.iter().any(|(given, _)| given == name);

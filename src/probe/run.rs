@@ -19,9 +19,13 @@ use crate::{
         stdio::Shutdown,
         throttle::Throttle,
     },
+    drift::{InvalidSnapshot, Snapshot},
     model::{
-        Blocked, Evidence, Layer, ListKind, Locality, Phase, Plan, auth::REFLECTED,
-        baseline::Baseline, evidence::PhaseRecord, plan::Machine,
+        Blocked, Era, Evidence, Layer, ListKind, Locality, Phase, Plan,
+        auth::REFLECTED,
+        baseline::Baseline,
+        evidence::PhaseRecord,
+        plan::{Containment, Machine, Pacing},
     },
 };
 
@@ -82,9 +86,8 @@ impl Run {
     }
 
     /// Has `catalog.baseline` compare what is listed with this approved catalog.
-    #[must_use]
-    pub fn baseline(self, approved: &crate::drift::Snapshot) -> Self {
-        Self { baseline: approved.catalogs.clone(), ..self }
+    pub fn baseline(self, approved: &Snapshot) -> Result<Self, InvalidSnapshot> {
+        Ok(Self { baseline: Some(approved.require_catalogs()?.clone()), ..self })
     }
 
     /// Probes the server. A run that cannot finish is evidence too, and says why.
@@ -96,6 +99,11 @@ impl Run {
         plan.machine = machine();
         let now = jiff::Timestamp::now();
         let mut evidence = Evidence::new(server.target(), Plan::default(), trace_id.clone(), now);
+        if let Some(mistake) = plan_mistake(&plan, &server) {
+            evidence.blocked =
+                Some(Blocked::new(Layer::Run, mistake, "Correct it, and run again."));
+            return evidence;
+        }
         evidence.baseline = baseline;
         let listener = Arc::clone(&observer);
         let recorder =
@@ -125,6 +133,25 @@ impl Run {
         state.evidence.blocked = connector.kill_switch.reason().or(outcome.err());
         finish(state, observer.as_ref()).await
     }
+}
+
+/// A plan is attested, so it must not claim what the run could not do.
+fn plan_mistake(plan: &Plan, server: &Server) -> Option<&'static str> {
+    let Plan { pacing, containment, protocol_version, .. } = plan;
+    let mistakes = [
+        (
+            server.url().is_some() && *containment != Containment::default(),
+            "the plan has containment, which is only for a server that the run starts",
+        ),
+        (
+            protocol_version.as_ref().is_some_and(|it| Era::from_revision(it).is_none()),
+            "the plan offers a protocol revision that this version does not speak",
+        ),
+        (!Pacing::is_rate(pacing.rps), "the plan's rps must be 0, or a number from 0.001"),
+        (!(1..=1000).contains(&pacing.samples), "the plan's samples must be from 1 to 1000"),
+        (pacing.concurrency > 256, "the plan's concurrency must be at most 256"),
+    ];
+    mistakes.into_iter().find_map(|(applies, mistake)| applies.then_some(mistake))
 }
 
 /// The last phase is left open, for `finish` to close once the server has shut down.

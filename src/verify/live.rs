@@ -4,7 +4,7 @@ use super::{PlanMismatch, Verified, no_worse};
 use crate::{
     checks::judge,
     drift::{self, Incomparable, InvalidSnapshot, Snapshot},
-    model::{Blocked, Evidence, Target, TargetId, baseline::Baseline},
+    model::{Blocked, Evidence, Status, Target, TargetId, baseline::Baseline, listing::Coverage},
     policy::{
         GateResult,
         evaluate::{Evaluation, Unmet, holds_if},
@@ -52,6 +52,12 @@ impl Verified {
             let Baseline { catalog, legacy_catalog } = side.catalogs.as_ref()?;
             Some((catalog.digest(), legacy_catalog.as_ref().map(|legacy| legacy.digest())))
         };
+        // A list that fails now as it failed then hides nothing that was attested.
+        let gap = evidence.catalog_gap(|_, kind, coverage| {
+            let then = self.believed.verdict(kind.label().as_ref());
+            let could_be_read = then.is_some_and(|then| then.status == Status::Pass);
+            coverage == Coverage::Partial || (coverage != Coverage::Whole && could_be_read)
+        });
         match digests(&served).filter(|served| Some(*served) == digests(&attested)) {
             None => {
                 let strict = drift::Options { strict: true, ..Default::default() };
@@ -61,7 +67,7 @@ impl Verified {
                     Some(drift),
                 );
             }
-            Some(_) if evidence.catalog_gap(&evidence.listings()).is_some() => {
+            Some(_) if gap.is_some() => {
                 self.add_live(holds_if(false, "a list could not be read to its end"), None);
             }
             Some((digest, _)) => {

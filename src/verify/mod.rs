@@ -94,8 +94,10 @@ impl Verification {
         Self { policy, verifier, context: Context::now(), evidence: None, older: None }
     }
 
-    /// Believes by this verifier. What the policy asks of a signature must hold as well.
-    pub fn with_verifier(self, verifier: Verifier) -> Self {
+    /// Believes by this verifier. What the policy asks of a signature must hold as well, and only
+    /// a `dangerous_` verifier does without one.
+    pub fn with_verifier(self, mut verifier: Verifier) -> Self {
+        verifier.requires_signature |= !(verifier.accepts_unsigned || verifier.ignores_signature);
         Self { verifier, ..self }
     }
 
@@ -115,10 +117,13 @@ impl Verification {
         Self { older: Some((older, options)), ..self }
     }
 
-    /// Believes the attestation and applies every gate. It contacts nothing.
+    /// Believes the attestation and applies every gate. An incomplete run never passes. It
+    /// contacts nothing.
     pub fn verify(&self, attestation: &Attestation) -> Result<Verified, VerifyError> {
         let believed = self.believe(attestation)?;
-        Ok(Verified { decision: self.gate(&believed)?, believed })
+        let mut decision = self.gate(&believed)?;
+        decision.add(None);
+        Ok(Verified { believed, decision })
     }
 
     pub(crate) fn believe(&self, attestation: &Attestation) -> Result<Believed, VerifyError> {

@@ -25,7 +25,7 @@ pub(crate) struct LayerResult {
 }
 
 pub(crate) fn diagnose(evidence: &Evidence) -> Diagnosis {
-    let blocked = evidence.blocked.clone().or_else(|| evidence.catalog_gap(&evidence.listings()));
+    let blocked = evidence.tools_gap();
     let mut layers = Vec::new();
     for layer in [
         Layer::Dns,

@@ -2,14 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 
-use crate::{
-    catalog::Catalog,
-    model::{
-        Phase,
-        listing::{Coverage, ListKind},
-    },
-    probe::Run,
-};
+use crate::{catalog::Catalog, model::Phase, probe::Run};
 
 const AT_ONCE: usize = 8;
 
@@ -25,11 +18,6 @@ pub(crate) async fn each_catalog<'n>(
 async fn list(mut run: Run) -> anyhow::Result<Catalog> {
     run.plan.skip_era_check = true;
     let evidence = run.phases(&[Phase::Catalog]).observe().await;
-    evidence.blocked.clone().map_or(Ok(()), Err)?;
-    let listing = evidence.listings().into_iter().next().unwrap_or_default();
-    anyhow::ensure!(
-        evidence.coverage(&listing, ListKind::Tools).0 != Coverage::Partial,
-        "its tools could not be listed; `mcpvouch check` says why"
-    );
-    Ok(listing.to_catalog())
+    evidence.tools_gap().map_or(Ok(()), Err)?;
+    Ok(evidence.listings().into_iter().next().unwrap_or_default().to_catalog())
 }

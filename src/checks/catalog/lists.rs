@@ -151,7 +151,9 @@ fn unfinished(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) ->
         ListEnd::NotAsked if session.is_none() => {
             Outcome::skip(format!("The file holds no {}.", kind.member()))
         }
-        _ if list.coverage(is_declared, None) == Coverage::NotOffered => {
+        _ if !is_declared
+            && matches!(list.coverage(None), Coverage::NotAsked | Coverage::Unread) =>
+        {
             Outcome::skip(format!("The server does not declare {}.", kind.capability()))
         }
         ListEnd::NotAsked => Outcome::skip(format!("The run stopped before {method}.")),

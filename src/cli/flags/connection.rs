@@ -12,7 +12,10 @@ use crate::{
     base::{files, limits, secrets},
     cli::settings::combine,
     client::Server,
-    model::{phase::Era, plan::Containment},
+    model::{
+        phase::Era,
+        plan::{Containment, Pacing},
+    },
     probe::Run,
 };
 
@@ -203,6 +206,6 @@ fn revision(text: &str) -> Result<String, String> {
 fn rate(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
-        .filter(|rps: &f64| *rps == 0.0 || (0.001..=1e9).contains(rps))
+        .filter(|rps| Pacing::is_rate(*rps))
         .ok_or("give 0 for no limit, or a number from 0.001")
 }

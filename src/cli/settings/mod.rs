@@ -97,8 +97,8 @@ impl Settings {
 pub(super) struct Configured {
     pub(super) config: Config,
     pub(super) target: TargetFlags,
-    /// Its profile over the defaults. The command's own flags go over these.
-    pub(super) settings: Settings,
+    profile: Settings,
+    defaults: Settings,
 }
 
 impl Configured {
@@ -114,8 +114,19 @@ impl Configured {
         }
         let (profile, defaults) =
             config.settings(target.profile.as_deref(), &mut table::parser())?;
-        let settings = profile.combine(defaults.suited_to(!target.command.is_empty()));
-        Ok(Self { config, target, settings })
+        let defaults = defaults.suited_to(!target.command.is_empty());
+        Ok(Self { config, target, profile, defaults })
+    }
+
+    /// One `part` of the settings. The strongest source goes first, so that what it displaces
+    /// cannot itself displace a default.
+    pub(super) fn merge<T: Combine + Clone>(&self, typed: T, part: fn(&Settings) -> &T) -> T {
+        typed.combine(part(&self.profile).clone()).combine(part(&self.defaults).clone())
+    }
+
+    /// For a command whose own `--output` has fewer formats than the file's.
+    pub(super) fn output(&self) -> OutputFlags {
+        self.merge(OutputFlags::default(), |file| &file.output)
     }
 
     /// Each profile's server and settings, under what was `typed` for them all. A profile that
@@ -129,7 +140,7 @@ impl Configured {
             typed.connection.credentials == Default::default(),
             "a credential on the command line would go to every server; set it in one profile's settings"
         );
-        if self.settings.connection.credentials != Default::default() {
+        if self.defaults.connection.credentials != Default::default() {
             tracing::warn!(
                 "credentials in [defaults] are not used here, since they would go to every server; set them in a profile"
             );
@@ -143,7 +154,8 @@ impl Configured {
                     let settings = typed
                         .clone()
                         .suited_to(is_stdio)
-                        .combine(own.combine(defaults.suited_to(is_stdio)));
+                        .combine(own)
+                        .combine(defaults.suited_to(is_stdio));
                     let server = profile.endpoint.as_deref().map(Server::http).transpose()?;
                     Ok((server.unwrap_or_else(|| Server::stdio(profile.command.clone())), settings))
                 });

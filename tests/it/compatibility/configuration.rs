@@ -162,6 +162,16 @@ fn a_stronger_way_to_sign_in_displaces_a_weaker_one() {
 }
 
 #[test]
+fn a_displaced_setting_displaces_no_default() {
+    let server = TestServer::http(json!({}));
+    let defaults = json!({"client-secret-env": "A_SECRET"});
+    let profile = over_http(&server, json!({"token-env": "A_TOKEN"}));
+    let credentials = plan(&defaults, profile, "--phases net --client-id ci")["credentials"].take();
+    let given = credentials["given"].as_array().unwrap().iter().map(|it| &it["what"]);
+    assert_eq!(given.collect::<Vec<_>>(), ["client id", "client secret"]);
+}
+
+#[test]
 fn settings_that_are_no_alternatives_add_up() {
     let server = TestServer::http(json!({}));
     let defaults = json!({"client-id": "ci", "header": "X-Team: docs"});

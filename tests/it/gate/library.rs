@@ -7,7 +7,7 @@ use mcpvouch::{
     checks::judge,
     client::{Client, Server},
     drift::{self, Approval, Review, Snapshot},
-    model::{Evidence, Report, Target},
+    model::{Evidence, Plan, Report, Target},
     policy::{Context, Policy, Warning},
     probe::Run,
     sign::{Form, SignError, Signable, Signer, SigningKey},
@@ -112,7 +112,7 @@ async fn a_run_is_attested_audited_and_approved_without_the_command() {
 
     let approved = Snapshot::from_listings(&evidence).unwrap();
     server.rewrite(describing("Returns the keys."));
-    let changed = run().baseline(&approved).observe().await;
+    let changed = run().baseline(&approved).unwrap().observe().await;
     assert!(judge(&changed).finding("catalog.baseline").unwrap().status.is_problem());
     let changed = Snapshot::from_listings(&changed).unwrap();
     let review = |earlier, approval| drift::review(earlier, &changed, approval, Default::default());
@@ -130,6 +130,38 @@ async fn an_incomplete_run_is_never_approved() {
     assert!(Snapshot::from_listings(&evidence).is_err());
     let run = Snapshot::from_report(&judge(&evidence)).unwrap();
     assert!(drift::review(None, &run, Approval::Requested, Default::default()).is_err());
+    assert!(Run::new(Server::stdio(["server"])).baseline(&run).is_err());
+
+    let statement = Statement::from_report(&judge(&evidence)).unwrap();
+    let attestation = Attestation::new("statement", statement.to_bytes());
+    assert!(!lax(Policy::default()).verify(&attestation).unwrap().passed());
+}
+
+#[test]
+fn only_a_dangerous_verifier_lifts_the_need_for_a_signature() {
+    let verification = Verification::new(Policy::default()).with_verifier(Verifier::default());
+    let error = verification.verify(&unsigned()).unwrap_err();
+    assert!(matches!(error, VerifyError::NotBelieved(_, NotBelieved::SignatureRequired)));
+}
+
+#[tokio::test]
+async fn a_plan_that_cannot_be_followed_is_not_attested() {
+    let server = TestServer::http(json!({}));
+    let mistakes: [fn(&mut Plan); 6] = [
+        |plan| plan.containment.sandbox = true,
+        |plan| plan.containment.allow_egress.push("api.example".into()),
+        |plan| plan.protocol_version = Some("1999-01-01".into()),
+        |plan| plan.pacing.rps = f64::NAN,
+        |plan| plan.pacing.samples = 0,
+        |plan| plan.pacing.concurrency = usize::MAX,
+    ];
+    for mistake in mistakes {
+        let mut run = Run::new(Server::http(server.url()).unwrap());
+        mistake(run.plan_mut());
+        let evidence = Evidence::parse(&run.observe().await.to_bytes()).unwrap();
+        assert!(judge(&evidence).blocked.unwrap().reason.starts_with("the plan"));
+    }
+    assert!(server.requests().is_empty());
 }
 
 #[tokio::test]
