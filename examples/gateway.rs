@@ -38,7 +38,7 @@ fn admits() -> Result<bool, Box<dyn Error>> {
     for warning in decision.warnings() {
         eprintln!("warning: {warning}");
     }
-    // Both may quote the server, so they are printed escaped.
+    // `asked` and `found` may quote the server, so they are printed escaped.
     for gate in decision.gates().iter().filter(|gate| gate.refuses()) {
         println!("refuse {url}: asked {:?}, found {:?}", gate.asked, gate.found);
     }

@@ -1,4 +1,4 @@
-//! Verifies a bundle with gates that are set in code, then holds the running server to it.
+//! Verifies a bundle with gates set in code, then checks that the running server still matches.
 //!
 //! ```sh
 //! cargo run --example live_gates -- server.sigstore.json ci.pub https://mcp.example/mcp

@@ -1,6 +1,8 @@
 //! Trust a Model Context Protocol server on evidence.
 //!
-//! A gateway that admits only vouched-for servers needs no more than this, and no feature:
+//! To *believe* a statement is to verify its signature and recompute its counts, score and digests.
+//! A *gate* is one rule that it must then meet, such as a minimum score. A gateway that admits only
+//! vouched-for servers needs no more than this, and no Cargo feature:
 //!
 //! ```
 //! use mcpvouch::{

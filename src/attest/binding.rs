@@ -32,7 +32,7 @@ pub enum BindingError {
 pub enum ArtifactSource {
     /// A file to read.
     File(PathBuf),
-    /// A digest that is taken on the user's word.
+    /// A digest that the user states. No file is read to confirm it.
     Digest(Artifact),
 }
 
@@ -45,7 +45,7 @@ impl ArtifactSource {
         match sha256.map(|(_, hex)| hex.trim().parse::<Digest>()) {
             None => require_regular_file(Path::new(given)).map(|()| Self::File(given.into())),
             Some(_) if name.is_empty() => refuse("it has no name before its @"),
-            // A download may have such a name, and would then be verified without being read.
+            // A file named like a digest would otherwise be verified without being read.
             Some(_) if Path::new(given).exists() => {
                 refuse("it is both a file and a digest; rename the file")
             }

@@ -26,7 +26,7 @@ pub enum NotBelieved {
     SignatureRequired,
 }
 
-// How three messages end. Their variants hold only text, so the command knows them by these.
+// Message endings that `cli::hints` matches to suggest a flag, as the variants hold only text.
 pub(crate) const UNSIGNED: &str = "; give the bundle that signs it";
 pub(crate) const DETACHED: &str = "; give the statement beside it";
 pub(crate) const PRIVATE_ROOT: &str = "; a private Sigstore needs its own trusted root";
@@ -62,7 +62,7 @@ impl InvalidTrust {
 #[non_exhaustive]
 pub struct NotAttestable;
 
-/// Parsers quote their input in their errors, and a stranger wrote that input.
+/// Escapes and shortens a message, since a parser's error may quote untrusted input.
 pub(super) fn shown(why: impl fmt::Display) -> String {
     escape::excerpt(&why.to_string(), 800)
 }

@@ -1,5 +1,5 @@
-//! The published check inventories. A statement is held to the one that it claims, whatever checks
-//! this version has.
+//! A check inventory is a numbered, frozen list of check ids. A statement is validated against the
+//! one that it names, whatever checks this version has.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! passmcp's statements: our fields up to `blocked`, with no plan and no catalog.
+//! Reads the statements of passmcp, another MCP checker. They have no plan and no catalog.
 
 use std::collections::{BTreeMap, HashMap, hash_map::Entry};
 
@@ -112,7 +112,7 @@ pub(super) fn keep_worst_of_repeats(verdicts: &mut Vec<CheckVerdict>) {
                 if (verdict.status, verdict.severity) > (kept.status, kept.severity) {
                     *kept = verdict;
                 }
-                // The items of one repeat are not the whole fault, so none may be excused alone.
+                // These items cover only one of the repeats, so an exemption must not match them.
                 kept.items.clear();
             }
         }

@@ -13,11 +13,11 @@ use sigstore_verify::{Policy, PublicKeyVerificationPolicy, VerificationPolicy};
 use super::{
     NotBelieved, SignedBy, Trust, bundle,
     error::{PRIVATE_ROOT, causes},
-    trust::Credential,
+    trust::SignerId,
 };
 use crate::base::{digest::Digest, files, limits};
 
-type Failure = Box<dyn Error + Send + Sync>;
+type BoxError = Box<dyn Error + Send + Sync>;
 
 /// What a bundle must be about: the bytes that it signs, or a subject of its statement.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +49,7 @@ impl Subjects {
     }
 }
 
-/// The signer, if the signature is good and every trust accepts it. With no trust, nobody is.
+/// The signer, if the signature is valid and every `Trust` lists it. No `Trust` is an error.
 pub(super) fn signer(
     bundle: &Bundle,
     signed: Signed<'_>,
@@ -99,7 +99,7 @@ impl SignatureCheck<'_> {
     fn key_holder(&self, trust: &Trust) -> Result<SignedBy, NotBelieved> {
         let mut refusal = format!("it is signed with a key, not by {trust}");
         for trusted in &trust.0 {
-            let Credential::Key { name, key } = &trusted.0 else { continue };
+            let SignerId::Key { name, key } = &trusted.0 else { continue };
             match self.with_key(key) {
                 Ok(()) => {
                     let fingerprint = Digest::of(key.as_bytes());
@@ -123,7 +123,7 @@ impl SignatureCheck<'_> {
             || !material.timestamp_verification_data.rfc3161_timestamps.is_empty()
     }
 
-    fn root_hint(&self, error: &Failure) -> &'static str {
+    fn root_hint(&self, error: &BoxError) -> &'static str {
         use sigstore_verify::Error::{ArtifactMismatch, SignatureInvalid};
         let is_altered =
             matches!(error.downcast_ref(), Some(ArtifactMismatch { .. } | SignatureInvalid { .. }));
@@ -134,8 +134,8 @@ impl SignatureCheck<'_> {
         }
     }
 
-    /// A key needs no log entry and no timestamp, but one that is present must be true.
-    fn with_key(&self, key: &DerPublicKey) -> Result<(), Failure> {
+    /// A key needs no log entry and no timestamp, but any that is present must verify.
+    fn with_key(&self, key: &DerPublicKey) -> Result<(), BoxError> {
         if self.has_log_entry_or_timestamp() {
             let mut policy = PublicKeyVerificationPolicy::new(key.clone());
             if self.bundle.verification_material.tlog_entries.is_empty() {
@@ -162,12 +162,12 @@ impl SignatureCheck<'_> {
         }
     }
 
-    fn is_a_subject(&self, payload: &[u8]) -> Result<(), Failure> {
+    fn is_a_subject(&self, payload: &[u8]) -> Result<(), BoxError> {
         let subjects = Subjects::parse(payload)?.subject;
         let names = |algorithm, stated: fn(&sigstore_types::Digest) -> Option<&[u8]>| {
             let stated: Vec<&[u8]> =
                 subjects.iter().filter_map(|subject| stated(&subject.digest)).collect();
-            Ok::<_, Failure>(!stated.is_empty() && stated.contains(&&*self.digest(algorithm)?))
+            Ok::<_, BoxError>(!stated.is_empty() && stated.contains(&&*self.digest(algorithm)?))
         };
         if names(HashAlgorithm::Sha2256, |set| Some(set.sha256.as_ref()?.as_slice()))?
             || names(HashAlgorithm::Sha2512, |set| Some(set.sha512.as_ref()?.as_slice()))?
@@ -181,7 +181,7 @@ impl SignatureCheck<'_> {
         &self,
         key: &DerPublicKey,
         message: &MessageSignature,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), BoxError> {
         let algorithm = KeyAlgorithm::from_spki(key)?;
         let scheme = match &message.message_digest {
             Some(stated) => algorithm.resolve_signing_scheme(stated.algorithm)?,
@@ -207,7 +207,7 @@ impl SignatureCheck<'_> {
         Ok(())
     }
 
-    fn digest(&self, algorithm: HashAlgorithm) -> Result<Vec<u8>, Failure> {
+    fn digest(&self, algorithm: HashAlgorithm) -> Result<Vec<u8>, BoxError> {
         let mut hasher = ArtifactHasher::new(algorithm)?;
         match self.signed {
             Signed::Bytes(bytes) => hasher.update(bytes),
@@ -225,7 +225,7 @@ impl SignatureCheck<'_> {
     fn with_sigstore(
         &self,
         policy: &impl Policy,
-    ) -> Result<sigstore_verify::VerificationResult, Failure> {
+    ) -> Result<sigstore_verify::VerificationResult, BoxError> {
         let verifier = match self.root {
             Some(root) => sigstore_verify::Verifier::new(root)?,
             None => sigstore_verify::Verifier::new(

@@ -315,7 +315,7 @@ impl Statement {
         json::pretty(self)
     }
 
-    /// The URI that says whose kind of statement it is: ours or passmcp's.
+    /// The `predicateType`: mcpvouch's, or that of passmcp, another MCP checker.
     pub fn predicate_type(&self) -> &str {
         &self.0.predicate_type
     }
@@ -338,7 +338,7 @@ impl Statement {
         self.0.subject.get(1..).unwrap_or_default()
     }
 
-    /// One for each check that the instrument knows.
+    /// One for each check of the program that made the statement.
     pub fn verdicts(&self) -> &[CheckVerdict] {
         &self.0.predicate.verdicts
     }

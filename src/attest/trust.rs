@@ -27,7 +27,7 @@ impl Trust {
     /// Whether a signer that was already verified is one of these.
     pub(crate) fn includes(&self, signer: &SignedBy) -> bool {
         self.0.iter().any(|trusted| match (&trusted.0, signer) {
-            (Credential::Key { key, .. }, SignedBy::Key { fingerprint, .. }) => {
+            (SignerId::Key { key, .. }, SignedBy::Key { fingerprint, .. }) => {
                 Digest::of(key.as_bytes()) == *fingerprint
             }
             (_, SignedBy::Identity { identity, issuer }) => {
@@ -53,10 +53,10 @@ impl fmt::Display for Trust {
 
 /// A public key, or an identity that Sigstore certified.
 #[derive(Clone, Debug)]
-pub struct TrustedSigner(pub(super) Credential);
+pub struct TrustedSigner(pub(super) SignerId);
 
 #[derive(Clone, Debug)]
-pub(super) enum Credential {
+pub(super) enum SignerId {
     Key { name: String, key: DerPublicKey },
     Identity { identity: String, whole_match: Option<Regex>, issuer: String },
 }
@@ -80,7 +80,7 @@ impl TrustedSigner {
             _ => return Err(invalid(&"it has no whole PEM block named PUBLIC KEY")),
         };
         VerificationKey::from_spki(&key).map_err(|error| invalid(&error))?;
-        Ok(Self(Credential::Key { name: name.to_owned(), key }))
+        Ok(Self(SignerId::Key { name: name.to_owned(), key }))
     }
 
     /// Exactly this identity, as vouched for by exactly this OIDC issuer.
@@ -109,13 +109,13 @@ impl TrustedSigner {
             return Err(InvalidTrust::new("neither an identity nor its issuer may be empty"));
         }
         let (identity, issuer) = (identity.to_owned(), issuer.to_owned());
-        Ok(Self(Credential::Identity { identity, whole_match, issuer }))
+        Ok(Self(SignerId::Identity { identity, whole_match, issuer }))
     }
 
     pub(super) fn is_certified_as(&self, found: &str, found_issuer: &str) -> bool {
         match &self.0 {
-            Credential::Key { .. } => false,
-            Credential::Identity { identity, whole_match, issuer } => {
+            SignerId::Key { .. } => false,
+            SignerId::Identity { identity, whole_match, issuer } => {
                 issuer == found_issuer
                     && whole_match.as_ref().map_or(identity == found, |whole| whole.is_match(found))
             }
@@ -126,11 +126,11 @@ impl TrustedSigner {
 impl fmt::Display for TrustedSigner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&escape::line(&match &self.0 {
-            Credential::Key { name, .. } => format!("the key {name}"),
-            Credential::Identity { identity, whole_match: None, issuer } => {
+            SignerId::Key { name, .. } => format!("the key {name}"),
+            SignerId::Identity { identity, whole_match: None, issuer } => {
                 format!("{identity} (issuer {issuer})")
             }
-            Credential::Identity { identity, issuer, .. } => {
+            SignerId::Identity { identity, issuer, .. } => {
                 format!("an identity that wholly matches {identity} (issuer {issuer})")
             }
         }))

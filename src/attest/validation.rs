@@ -36,7 +36,7 @@ pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value, NotBelieved> {
         .map_err(|error| NotBelieved::malformed(format!("it is not valid JSON: {error}")))
 }
 
-/// Anyone's attestation must be an in-toto statement. Much provenance is still of version 0.1.
+/// Requires an in-toto statement of any predicate. SLSA provenance often still uses v0.1.
 pub(super) fn require_in_toto(document: &Value) -> Result<(), NotBelieved> {
     let kind = document["_type"].as_str().unwrap_or_default();
     if ![STATEMENT_TYPE, "https://in-toto.io/Statement/v0.1"].contains(&kind) {
@@ -181,7 +181,7 @@ fn verdicts_are_well_formed(predicate: &Predicate) -> Result<(), NotBelieved> {
     Ok(())
 }
 
-/// Leaving a failure out, or moving it to a lighter category, must not make a better statement.
+/// Requires a verdict for every check, in its own phase, so that no failure is hidden or moved.
 fn inventory_is_whole(predicate: &Predicate) -> Result<(), NotBelieved> {
     let version = &predicate.judged_against.check_inventory;
     let mut unjudged = inventory::phases_by_check(version).ok_or_else(|| {

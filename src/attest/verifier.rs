@@ -96,7 +96,7 @@ impl Verifier {
         Self { ignores_signature: true, ..Self::default() }
     }
 
-    /// Requires a signature by one of these signers. Every trust that is added must hold.
+    /// Requires a signature by one of these signers. Called again, it requires both lists to match.
     #[must_use]
     pub fn trusting(mut self, trust: Trust) -> Self {
         self.trusts.push(trust);

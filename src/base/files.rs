@@ -1,4 +1,4 @@
-//! Bounded reads, and writes that are whole or absent.
+//! Reads with a size limit, and atomic writes.
 
 use std::{
     borrow::Cow,
@@ -27,7 +27,6 @@ pub(crate) fn read_from(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> 
     Ok(bytes)
 }
 
-/// Bytes that are not text.
 #[derive(Debug, thiserror::Error)]
 #[error("it is not UTF-8 text; save it as UTF-8")]
 pub(crate) struct NotText;
@@ -49,7 +48,7 @@ pub(crate) enum Access {
     OwnerOnly,
 }
 
-/// Replaces `path` with `bytes`, whole or not at all.
+/// Replaces `path` with `bytes` atomically, by renaming a temporary file.
 pub(crate) fn write(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
     let replace = || match fs::metadata(path) {
         // A rename would put a file in the place of /dev/stdout or a named pipe.

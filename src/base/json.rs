@@ -1,4 +1,4 @@
-//! JSON that two parsers cannot read differently.
+//! Reading and writing JSON, with guards against repeated keys and oversized documents.
 
 use std::fmt;
 
@@ -13,15 +13,15 @@ use super::{escape, limits};
 /// Parses JSON and refuses a repeated key, which readers resolve in different ways.
 pub(crate) fn parse_strict(text: &str) -> serde_json::Result<Value> {
     fits(text, limits::DOCUMENT_VALUES)?;
-    serde_json::from_str(text).map(|Plain::<true>(value)| value)
+    serde_json::from_str(text).map(|Parsed::<true>(value)| value)
 }
 
-/// Parses a server's JSON, in which the last of a repeated key stands.
+/// Parses a server's JSON. For a repeated key the last value wins, as in most clients.
 pub(crate) fn parse_as_clients_do(bytes: &[u8]) -> serde_json::Result<Value> {
-    serde_json::from_slice(bytes).map(|Plain::<false>(value)| value)
+    serde_json::from_slice(bytes).map(|Parsed::<false>(value)| value)
 }
 
-/// Refuses a file whose tree would be too large to hold.
+/// Refuses JSON with more than `most_values` values, before parsing allocates them.
 pub(crate) fn fits(text: &str, most_values: usize) -> serde_json::Result<()> {
     // A value takes two bytes at least, so a short text need not be measured.
     if text.len() / 2 > most_values && Shape::measure(text.as_bytes()).values > most_values {
@@ -80,17 +80,17 @@ impl Shape {
 /// serde_json's own `Value` gives this key a meaning: it parses the string under it as more JSON.
 const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 
-struct Plain<const REFUSES_REPEATS: bool>(Value);
+struct Parsed<const REFUSES_REPEATS: bool>(Value);
 
-impl<'de, const REFUSES_REPEATS: bool> Deserialize<'de> for Plain<REFUSES_REPEATS> {
+impl<'de, const REFUSES_REPEATS: bool> Deserialize<'de> for Parsed<REFUSES_REPEATS> {
     fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(PlainVisitor::<REFUSES_REPEATS>).map(Plain)
+        deserializer.deserialize_any(ParsedVisitor::<REFUSES_REPEATS>).map(Parsed)
     }
 }
 
-struct PlainVisitor<const REFUSES_REPEATS: bool>;
+struct ParsedVisitor<const REFUSES_REPEATS: bool>;
 
-impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for PlainVisitor<REFUSES_REPEATS> {
+impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for ParsedVisitor<REFUSES_REPEATS> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -123,7 +123,7 @@ impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for PlainVisitor<REFUSES_REP
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let mut array = Vec::new();
-        while let Some(Plain::<REFUSES_REPEATS>(item)) = items.next_element()? {
+        while let Some(Parsed::<REFUSES_REPEATS>(item)) = items.next_element()? {
             array.push(item);
         }
         Ok(Value::Array(array))
@@ -138,7 +138,7 @@ impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for PlainVisitor<REFUSES_REP
             if REFUSES_REPEATS && object.contains_key(&key) {
                 return Err(de::Error::custom(format!("duplicate key {}", escape::quote(&key))));
             }
-            object.insert(key, members.next_value::<Plain<REFUSES_REPEATS>>()?.0);
+            object.insert(key, members.next_value::<Parsed<REFUSES_REPEATS>>()?.0);
         }
         Ok(Value::Object(object))
     }

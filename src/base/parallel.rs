@@ -29,7 +29,7 @@ fn split<T: Sync, R: Send>(
     all
 }
 
-/// Runs `aside` on a thread of its own, or where none can be had, after `here`.
+/// Runs both in parallel, or one after the other if no thread can be spawned.
 pub(crate) fn join<A, B: Send>(here: impl FnOnce() -> A, aside: impl Fn() -> B + Sync) -> (A, B) {
     thread::scope(|scope| {
         let spawned = thread::Builder::new().spawn_scoped(scope, &aside);

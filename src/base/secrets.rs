@@ -7,7 +7,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
-/// What stands where a secret stood.
+/// The text that replaces a secret.
 pub(crate) const MASK: &str = "REDACTED";
 
 const SECRET_ENDINGS: &[&str] = &[
@@ -46,15 +46,15 @@ pub(crate) fn has_secret_ending(joined: &str) -> bool {
     SECRET_ENDINGS.iter().any(|ending| joined.ends_with(ending))
 }
 
-/// Whether a parameter of a target's URL is a credential. A `code` or an `auth` may be a setting.
+/// Whether a query parameter is a credential. `code` and `auth` count only with a long value.
 pub(crate) fn is_secret_pair(name: &str, value: &str) -> bool {
     let is_either = ["code", "auth"].iter().any(|either| name.eq_ignore_ascii_case(either));
     let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
     is_secret_name(name) || (is_either && (value.len() >= 32 || runs.any(|run| run.len() >= 16)))
 }
 
-/// A long run of letters and digits is treated as a secret under any name. Masking every value
-/// would rewrite a catalog wherever it says `production`.
+/// Whether a value looks like a random token, and so is a secret under any name. Masking every
+/// value instead would also mask ordinary words, such as `production`, in a server's catalog.
 pub(crate) fn looks_generated(value: &str) -> bool {
     value.len() >= 16
         && value.contains(|c: char| c.is_ascii_digit())
@@ -83,7 +83,7 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is fixed")
 });
 
-/// The password holds nothing that ends an authority, or its mask could hide the real host.
+/// The password may not hold `/`, `?`, `#` or `\`, or masking it could hide the real host.
 static LONE_URL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"^(?:[A-Za-z0-9_.-]+=)?[A-Za-z0-9+.:-]+://[^/:@\t\n\r ]*:(?<secret>[^/?#\\\t\n\r ]+)@[^@\t\n\r ]*$";
     Regex::new(pattern).expect("the pattern is fixed")
@@ -103,7 +103,7 @@ pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
             masked.replace_range(secret, MASK);
         }
         let masked = mask_named(&mask_inline(&masked, &mut found), &mut found);
-        // A mask can complete a shape, and a masked command must name the same target as its original.
+        // Masking can create a new match. Mask that too, so that masking twice changes nothing.
         let masked = mask_inline(&masked, &mut Vec::new());
         // `env` takes any number of assignments.
         if previous != "env" || !masked.contains('=') {
@@ -114,8 +114,8 @@ pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
     (masked.collect(), found)
 }
 
-/// Where the secret is, in a word that no shell runs. A password may hold any punctuation, so all
-/// of it goes.
+/// The range of the secret in an argument that is not a shell script. No shell interprets it, so
+/// the whole value is masked, punctuation included.
 fn whole_secret(previous: &str, word: &str) -> Option<Range<usize>> {
     if is_secret_flag(previous) && !word.is_empty() && !word.starts_with('-') {
         return Some(0..word.len());
@@ -130,7 +130,7 @@ fn whole_secret(previous: &str, word: &str) -> Option<Range<usize>> {
         previous.strip_prefix('-').filter(|it| it.bytes().all(|c| c.is_ascii_alphabetic()));
     let is_script = previous == "/c" || letters.is_some_and(|letters| letters.ends_with('c'));
     let found = match previous {
-        // The program itself fills in such a placeholder.
+        // `${VAR}` is a placeholder and no secret, and a script is masked piece by piece.
         _ if word.contains("${") || is_script => None,
         "-H" | "--header" => HEADER.captures(word).filter(|header| is_secret_name(&header["name"])),
         // Most commands hold no URL, and need not pay for compiling the pattern.

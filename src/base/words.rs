@@ -30,7 +30,7 @@ pub(crate) fn first_of(list: impl ExactSizeIterator<Item: ToString>, most: usize
     if more == 0 { shown } else { format!("{shown} and {more} more") }
 }
 
-/// The candidate that `typed` is most likely a slip for.
+/// The candidate that `typed` is most likely a typo of.
 pub(crate) fn nearest<'c>(
     typed: &str,
     candidates: impl IntoIterator<Item = &'c str>,

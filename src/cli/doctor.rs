@@ -51,7 +51,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             TextOrJson::Text => console::print_styled(&layers(&diagnosis))?,
             TextOrJson::Json => console::print_json(&diagnosis)?,
         }
-        return Ok(if diagnosis.hint.is_some() { Answer::None } else { Answer::Yes });
+        return Ok(if diagnosis.hint.is_some() { Answer::Unknown } else { Answer::Yes });
     }
     let survey = editors::find_servers(&SettingsFolders::here()?);
     match args.output {

@@ -65,7 +65,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             Ok(text) => (Some((model.name, text)), Answer::Yes),
             Err(error) => {
                 tracing::error!("the model gave no answer: {error:#}");
-                (None, Answer::None)
+                (None, Answer::Unknown)
             }
         },
     };

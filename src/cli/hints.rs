@@ -1,4 +1,4 @@
-//! The flags that would mend what the library reports. The library names none itself.
+//! Adds the flag to try to a library error, since the library's messages name no flags.
 
 use std::error::Error;
 

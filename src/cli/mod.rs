@@ -61,7 +61,7 @@ pub(crate) struct Cli {
     logging: LoggingFlags,
 }
 
-// Describing only the subcommand that runs saves time at start: docs/performance.md has the figure.
+// `defer` builds flags only for the subcommand that runs, to start faster: docs/performance.md.
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 #[allow(clippy::large_enum_variant, reason = "one value exists, briefly")]
@@ -97,7 +97,7 @@ enum Command {
 }
 
 impl Cli {
-    /// With every subcommand described, as help and completions need.
+    /// With the flags of every subcommand built, as help and completions need.
     pub(crate) fn described() -> clap::Command {
         let mut command = Self::command();
         command.build();
@@ -177,7 +177,7 @@ pub fn main() -> ExitCode {
     cli.logging.clone().combine(from_file).install();
     let answer = configured.and_then(|configured| cli.run(configured)).unwrap_or_else(|error| {
         tracing::error!("{}", hints::describe(&error));
-        Answer::None
+        Answer::Unknown
     });
     ExitCode::from(answer as u8)
 }

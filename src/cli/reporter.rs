@@ -17,7 +17,7 @@ use crate::{
     probe::Run,
     render::{self, text},
     services::otlp::Collector,
-    terminal::{self, Progress, Watch, logging},
+    terminal::{self, Progress, ProgressOptions, logging},
     workflow::{
         check::CheckedRun,
         outputs::{self, Format, Outputs},
@@ -31,7 +31,7 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    /// Finds what is wrong with the flags before a run is spent on them.
+    /// Validates the output flags before the server is contacted.
     pub(super) fn new(flags: OutputFlags, connection: &ConnectionFlags) -> anyhow::Result<Self> {
         let OutputFlags { events, guidance, capture_bodies, save_evidence, .. } = flags;
         ensure!(
@@ -58,8 +58,9 @@ impl Reporter {
     }
 
     pub(super) fn observe(&mut self, mut run: Run, pick_tools: bool) -> anyhow::Result<CheckedRun> {
-        let watch = Watch { stream: self.flags.output == Some(Format::Ndjson), pick_tools };
-        let progress = Arc::new(Progress::start(&run, watch));
+        let options =
+            ProgressOptions { stream: self.flags.output == Some(Format::Ndjson), pick_tools };
+        let progress = Arc::new(Progress::start(&run, options));
         run.observer = progress.clone();
         let evidence = runtime::with_run(run, async |run| Ok(run.observe().await));
         self.outputs.streamed = progress.finish();

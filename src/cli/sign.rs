@@ -92,7 +92,7 @@ fn sign_keyless(args: &Args, signable: &Signable) -> anyhow::Result<String> {
 }
 
 fn identity_token(given: &str) -> anyhow::Result<String> {
-    // Every JWT starts so, and an error about a missing file would print it.
+    // A JWT starts with `eyJ`. Taken for a path, it would be printed in the error.
     if given.trim_start().starts_with("eyJ") {
         return Ok(given.to_owned());
     }

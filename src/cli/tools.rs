@@ -69,7 +69,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     }
 }
 
-/// Makes the phases up to the handshake, and `more`.
+/// Runs the phases up to the handshake, then `more`, and prints the report.
 fn report(
     more: &[Phase],
     output: OutputFlags,
@@ -124,5 +124,5 @@ fn list_all(args: Args, configured: &Configured) -> anyhow::Result<Answer> {
         });
         console::print_styled(&table(["TOOL", "KIND", "DESCRIPTION"], rows))?;
     }
-    Ok(if problems.is_empty() { Answer::Yes } else { Answer::None })
+    Ok(if problems.is_empty() { Answer::Yes } else { Answer::Unknown })
 }

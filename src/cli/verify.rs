@@ -1,4 +1,4 @@
-//! Believe, then gate. What cannot be believed is an error; a gate that is not met is an answer.
+//! `verify`: exits 1 if the statement cannot be believed, and 2 if a gate is not met.
 
 use std::path::{Path, PathBuf};
 

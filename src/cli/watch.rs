@@ -108,7 +108,7 @@ pub(super) fn run(
     })
 }
 
-/// Returns whether anyone still reads.
+/// Prints the result of one poll. Returns false once standard output is closed.
 fn announce(
     pulse: &Result<Review, Blocked>,
     evidence: &Evidence,
@@ -137,7 +137,7 @@ fn announce(
             )
         }
         Format::Text => {
-            // A change that stands is named on every pulse, and spelled out once.
+            // Every poll prints a summary, but the details only when they differ from the last.
             let changes = drift.map(render::drift::changes).unwrap_or_default();
             let news = if *last_changes == changes { "" } else { &changes };
             let text = format!(

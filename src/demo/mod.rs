@@ -1,4 +1,4 @@
-//! `demo`: the whole story, told by running the real commands in a temporary folder.
+//! `demo`: check, sign and verify a sample server, with the real commands in a temporary folder.
 
 pub(crate) mod server;
 
@@ -80,7 +80,7 @@ fn show(command: &str) -> anyhow::Result<()> {
 struct SelfRunner<'f> {
     folder: &'f Path,
     program: PathBuf,
-    /// Finds this program as `mcpvouch`, whatever its file is called.
+    /// A `PATH` on which this program is `mcpvouch`, whatever its file is called.
     path: OsString,
 }
 

@@ -12,7 +12,7 @@ pub enum Approval {
     Requested,
 }
 
-/// What became of a run beside the approved one.
+/// The result of [`review`]: the run is approved, or is compared with the approved one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub enum Review {

@@ -101,7 +101,7 @@ pub(crate) fn compare(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift 
     }
 }
 
-/// A build of the program itself seldom has the bytes of the last, so that fails only with `strict`.
+/// A change to the BOM's own project. Builds are seldom reproducible, so only `strict` fails it.
 fn project_change(old: &SavedBom, new: &SavedBom, strict: bool) -> Option<PackageChange> {
     let (old, new) = old.project.as_ref().zip(new.project.as_ref())?;
     let (ecosystem, name) = identity(new);
@@ -130,7 +130,7 @@ fn movements<'b>(
         let change = old.get(version).and_then(|before| at_same_version(before, after));
         movements.extend(change.map(|change| (change, Some(*version), Some(*version))));
     }
-    // The newest that went is paired with the newest that came, and so on down.
+    // Pair removed versions with added ones, newest first.
     let (mut gone, mut come) = (only_in(old, new), only_in(new, old));
     loop {
         let (before, after) = (gone.pop(), come.pop());
@@ -161,14 +161,14 @@ fn at_same_version(
         |side: &[&SavedComponent]| side.iter().map(|it| it.purl.clone()).collect::<BTreeSet<_>>();
     let source_change = (purls(before) != purls(after)).then_some(PackageMovement::Changed);
     let artifact_change = artifact_change(before, after);
-    // A lone hash that is now one of several has not gone.
+    // A hash that moved into the list of per-file hashes was not removed.
     let is_kept = after.iter().any(|it| !it.artifact_hashes.is_empty());
     let hash_change =
         hash_change(before, after).filter(|it| !(is_kept && *it == PackageMovement::HashRemoved));
     [hash_change, artifact_change, source_change].into_iter().flatten().min()
 }
 
-/// A release may gain a wheel for a new platform. It does not lose all that it had.
+/// Compares per-file hashes. A release may gain a Python wheel, but must not replace them all.
 fn artifact_change(
     before: &[&SavedComponent],
     after: &[&SavedComponent],
@@ -212,7 +212,7 @@ fn order(a: &SavedComponent, b: &SavedComponent) -> Option<Ordering> {
     a.ecosystem()?.compare(&a.version, &b.version)
 }
 
-/// Oldest first, after those that have no place in the order.
+/// The versions that `others` lacks: any that cannot be ordered, then the rest, oldest first.
 fn only_in<'b>(these: &Versions<'b>, others: &Versions<'b>) -> Vec<&'b SavedComponent> {
     let only = these.iter().filter(|(version, _)| !others.contains_key(*version));
     let (mut ordered, mut unordered): (Vec<&SavedComponent>, Vec<&SavedComponent>) =

@@ -62,7 +62,7 @@ pub enum Incomparable {
     )]
     #[non_exhaustive]
     Targets(String, String),
-    /// One of the runs has no answer.
+    /// One of the runs is incomplete: `older` or `newer`, and why.
     #[error("the {} run is incomplete ({}); check the server again", .0, escape::line(.1))]
     #[non_exhaustive]
     Incomplete(&'static str, String),

@@ -32,7 +32,7 @@ fn invalid(why: impl ToString) -> InvalidSnapshot {
 /// It holds no time and no verdict, so that it changes only when the catalog does.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct BaselineFile {
+struct BaselineJson {
     baseline_version: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     target: Option<TargetId>,
@@ -107,8 +107,8 @@ impl Snapshot {
         Believed::from_report(report).map(Self::from).map_err(invalid)
     }
 
-    /// Only the catalog that a run was served. A run or a list that broke off is no answer, since
-    /// what was not read would look like removed tools.
+    /// Only the catalog that a run listed. An incomplete run or list is an error, since what was
+    /// not read would look like removed tools.
     pub fn from_listings(evidence: &Evidence) -> Result<Self, Blocked> {
         let listings = evidence.listings();
         evidence.blocked.clone().or_else(|| evidence.catalog_gap(&listings)).map_or(Ok(()), Err)?;
@@ -128,7 +128,7 @@ impl Snapshot {
         if *version != BASELINE_VERSION {
             return Err(invalid(format!("its baseline_version is {version}; upgrade mcpvouch")));
         }
-        let file: BaselineFile = serde_json::from_value(document)
+        let file: BaselineJson = serde_json::from_value(document)
             .map_err(|error| invalid(format!("the baseline is malformed: {error}")))?;
         let mut catalogs = std::iter::once(&file.catalog).chain(&file.legacy_catalog);
         if catalogs.any(|catalog| catalog.digest() != catalog.computed_digest()) {
@@ -156,6 +156,6 @@ impl Snapshot {
         let Self { target, catalogs, .. } = self.clone().into_baseline()?;
         let Baseline { catalog, legacy_catalog } = catalogs.expect("a baseline has a catalog");
         let baseline_version = BASELINE_VERSION;
-        Ok(json::pretty(&BaselineFile { baseline_version, target, catalog, legacy_catalog }))
+        Ok(json::pretty(&BaselineJson { baseline_version, target, catalog, legacy_catalog }))
     }
 }

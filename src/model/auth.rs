@@ -8,8 +8,8 @@ use url::Url;
 
 use super::exchange::RequestRef;
 
-/// What stands where the value of a known credential turned up again. It differs from the plain
-/// mask so that a check can tell that a server's text was altered.
+/// Replaces a known credential that a server echoed back. It differs from `secrets::MASK` so that a
+/// check can tell that the server's text was altered.
 pub(crate) const REFLECTED: &str = "REDACTED-BY-VALUE";
 
 /// How the run signed in. It holds names, never values.
@@ -113,14 +113,14 @@ pub(crate) struct Challenge {
 pub(crate) struct Discovery {
     /// The exchange that brought protected-resource metadata.
     pub(crate) resource_metadata: Option<RequestRef>,
-    /// Why a guard kept us from the advertised URL, where a well-known one had the metadata.
+    /// Why `UrlGuard` refused the advertised URL, when a well-known URL had the metadata.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) advertised_refused: Option<String>,
     /// The issuer whose metadata was asked for.
     pub(crate) issuer: Option<String>,
     /// The exchange that brought server metadata, whether or not it names that issuer.
     pub(crate) server_metadata: Option<RequestRef>,
-    /// Why a guard kept us from the metadata that is missing.
+    /// Why `UrlGuard` refused to fetch the metadata that is missing.
     pub(crate) guarded: Option<String>,
 }
 

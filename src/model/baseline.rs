@@ -10,7 +10,7 @@ use crate::catalog::{
     changes::{self, Change},
 };
 
-/// The approved catalog that a run is compared with.
+/// A server's catalog in each era: an approved one, or the one that a run has just listed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Baseline {
     pub(crate) catalog: Catalog,
@@ -25,7 +25,7 @@ impl Baseline {
         Some(Self { catalog, legacy_catalog })
     }
 
-    /// What a run was served. `None` when nothing was listed.
+    /// The catalogs that a server listed during a run. `None` when it listed nothing.
     pub(crate) fn from_listings(listings: &[Listing]) -> Option<Self> {
         let catalogs: Vec<_> = listings.iter().map(Listing::to_catalog).collect();
         Self::new(catalogs.first(), catalogs.get(1))

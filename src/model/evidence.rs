@@ -82,7 +82,6 @@ impl Blocked {
         Self { layer, reason: reason.into(), hint: hint.into() }
     }
 
-    /// The layer, the reason and what to do next.
     pub(crate) fn in_full(&self) -> String {
         format!("{self}. {}", self.hint)
     }
@@ -246,7 +245,7 @@ impl Evidence {
         !self.opening_result(session)["capabilities"][capability].is_null()
     }
 
-    /// How far away an HTTP target is: the farthest of its addresses. `None` when a proxy hides them.
+    /// The most public of an HTTP target's addresses. `None` when a proxy hides them.
     pub(crate) fn locality(&self) -> Option<Locality> {
         let addresses = self.net.dns.iter().filter_map(|dns| dns.found()).flatten();
         let resolved = addresses.copied().map(Locality::from_address).max();
@@ -266,7 +265,7 @@ impl Evidence {
         (list.coverage(is_declared, last_page), last_page)
     }
 
-    /// Why the attested lists may lack entries, where one of them broke off.
+    /// Why the catalog may lack entries, if one of its lists could not be read to the end.
     pub(crate) fn catalog_gap(&self, listings: &[Listing]) -> Option<Blocked> {
         let mut lists = listings.iter().flat_map(|one| ListKind::ATTESTED.map(|kind| (one, kind)));
         lists.find_map(|(listing, kind)| {

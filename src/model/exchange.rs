@@ -63,17 +63,15 @@ pub(crate) struct Exchange {
 }
 
 impl Exchange {
-    /// The JSON-RPC method that was sent.
     pub(crate) fn method(&self) -> Option<&str> {
         self.request["method"].as_str()
     }
 
-    /// The `result` member of the response.
     pub(crate) fn result(&self) -> Option<&Value> {
         self.response.get("result")
     }
 
-    /// In the stateless era, a client must take such a result for invalid.
+    /// Whether `resultType` is one that the stateless era does not define, and so is invalid.
     pub(crate) fn has_unknown_result_type(&self) -> bool {
         let kind = self.response["result"]["resultType"].as_str();
         self.era == Some(Era::Stateless)
@@ -85,7 +83,6 @@ impl Exchange {
             && self.response["result"]["resultType"] == "input_required"
     }
 
-    /// The code of a JSON-RPC error.
     pub(crate) fn error_code(&self) -> Option<i64> {
         self.response["error"]["code"].as_i64()
     }
@@ -98,12 +95,10 @@ impl Exchange {
         self.http.as_ref()?.status
     }
 
-    /// Whether it got a 2xx.
     pub(crate) fn is_success(&self) -> bool {
         matches!(self.status(), Some(200..300))
     }
 
-    /// Whether it got 401 or 403.
     pub(crate) fn is_refusal(&self) -> bool {
         matches!(self.status(), Some(401 | 403))
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 macro_rules! labels {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// In evidence it is by convention the id of the check that reads it.
+        /// Serialized, by convention, as the id of the check that reads the exchange.
         #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
         pub(crate) enum Label {
             $($(#[$doc])* #[serde(rename = $name)] $variant,)*
@@ -36,6 +36,7 @@ labels! {
     Discover = "handshake.stateless",
     Initialize = "handshake.initialize",
     HttpSse = "handshake.http_sse",
+    /// An `initialize` that tells a slow stdio server from one that ignores `server/discover`.
     Wake = "handshake.wake",
     Ping = "protocol.ping",
     /// A list request that stands in for `ping`, where that is not answered.
@@ -67,7 +68,7 @@ labels! {
     IncompletePrompt = "execution.prompts.validation",
     Completion = "execution.completion",
     Liveness = "execution.liveness",
-    Baseline = "performance.ping",
+    IdleLatency = "performance.ping",
     Repeat = "performance.tools",
     Burst = "performance.concurrency",
     Refresh = "resilience.token_refresh",

@@ -15,7 +15,6 @@ use crate::{
     catalog::{Catalog, Tool, header_params},
 };
 
-/// The four lists of the protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ListKind {
     Tools,
@@ -28,7 +27,7 @@ impl ListKind {
     pub(crate) const ALL: [Self; 4] =
         [Self::Tools, Self::Resources, Self::Templates, Self::Prompts];
 
-    /// Those that a catalog holds. Resources are data that changes.
+    /// The lists that are attested. Resources are left out, since they change in normal use.
     pub(crate) const ATTESTED: [Self; 3] = [Self::Tools, Self::Templates, Self::Prompts];
 
     pub(crate) fn method(self) -> &'static str {
@@ -172,7 +171,7 @@ impl Pager {
             self.hashed = list.entries.len();
             entries.iter().all(|entry| self.hashes.contains(&key(entry)))
         };
-        // A loop serves entries again, and that is one fault, not a duplicate name as well.
+        // Drop a looping page's entries, or they would also be reported as duplicate names.
         let fresh = if loops { &[] } else { entries.as_slice() };
         let room = limits::LIST_ENTRIES - list.entries.len();
         let overflows = fresh.len() > room;
@@ -189,7 +188,7 @@ impl Pager {
     }
 }
 
-/// What an entry is asked for by. Its other members, such as a time, may change from page to page.
+/// An entry's URI or name. Its other members, such as a time, may change from page to page.
 fn identity(entry: &Value) -> &Value {
     ["uri", "uriTemplate", "name"].into_iter().find_map(|member| entry.get(member)).unwrap_or(entry)
 }
@@ -217,12 +216,11 @@ impl Listing {
         }
     }
 
-    /// The tools that have a name.
     pub(crate) fn named_tools(&self) -> impl Iterator<Item = Tool<'_>> + Clone {
         self.tools.entries.iter().filter(|entry| entry["name"].is_string()).map(Tool::new)
     }
 
-    /// Whether a client must drop this tool, for the headers that it asks to have mirrored.
+    /// Whether a client must ignore this tool, because an `x-mcp-header` in its schema is invalid.
     pub(crate) fn must_drop(&self, tool: Tool<'_>, transport: Transport) -> bool {
         (transport, self.era) == (Transport::Http, Some(Era::Stateless))
             && header_params::first_violation(tool).is_some()

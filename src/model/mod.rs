@@ -1,4 +1,6 @@
-//! Plain data: what is checked, how, what was seen, and what was concluded.
+//! Plain data. A *run* examines one server as its [`Plan`] says, and records [`Evidence`]. Checks
+//! *judge* that into a [`Report`]. A *catalog* is a server's instructions, tools, prompts and
+//! resource templates. An *era* is a generation of MCP: with `initialize` (legacy), or stateless.
 
 pub(crate) mod auth;
 pub(crate) mod baseline;

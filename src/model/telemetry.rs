@@ -120,7 +120,7 @@ pub(crate) struct Body {
     pub(crate) truncated: bool,
 }
 
-/// Whether telemetry holds what was said.
+/// Whether telemetry includes request and response bodies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Bodies {
     Omitted,
@@ -193,7 +193,7 @@ impl Body {
     }
 }
 
-/// A time so many milliseconds into a run. An offset that no clock could give counts as none.
+/// The time `ms` milliseconds after `start`, or `start` if that overflows.
 pub(crate) fn after(start: Timestamp, ms: f64) -> Timestamp {
     let offset = SignedDuration::from_micros((ms * 1000.0).round() as i64);
     start.checked_add(offset).unwrap_or(start)

@@ -29,7 +29,7 @@ impl GivenBom {
     }
 }
 
-/// What is denied is denied in any letter case.
+/// Wildcard patterns that ignore letter case, so that a change of case cannot evade a deny list.
 pub(super) fn patterns(written: &[String]) -> Vec<WildMatch> {
     written.iter().map(|pattern| WildMatch::new_case_insensitive(pattern)).collect()
 }

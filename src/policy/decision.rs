@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{base::escape, drift::Drift, model::TargetId};
 
-/// Whether a run meets every gate. "No" is an answer like "yes", so it is never an error.
+/// Whether a run meets every gate. An unmet gate is reported here, never as an `Err`.
 #[derive(Clone, Debug, Serialize)]
 #[must_use]
 pub struct Decision {
@@ -22,7 +22,7 @@ pub struct Decision {
     pub(crate) gates: Vec<GateResult>,
     pub(crate) exemptions: Vec<ExemptionResult>,
     pub(crate) warnings: Vec<Warning>,
-    /// The gate that every other rests on. It is listed once there is another.
+    /// The implicit `complete` gate, which moves into `gates` when the first gate is added.
     #[serde(skip)]
     pub(super) completeness: Option<GateResult>,
 }
@@ -35,7 +35,7 @@ pub enum Warning {
     Unsigned,
     /// It is a bundle, and the verifier ignores signatures.
     SignatureNotChecked,
-    /// It is passmcp's, whose list of checks is not known here.
+    /// It was made by passmcp, another MCP checker, so a missing check cannot be detected.
     ForeignStatement,
     /// No gate says which server or artifact it must be about.
     NoTarget,
@@ -122,7 +122,7 @@ impl GateResult {
         Self { gate, asked: asked.into(), found, met, source: None, drift: None, unmet }
     }
 
-    /// Whether it stands in the way.
+    /// Whether the gate applies and is not met.
     pub fn refuses(&self) -> bool {
         self.met == Some(false)
     }
@@ -144,7 +144,7 @@ impl Decision {
         &self.warnings
     }
 
-    /// Adds a gate, which can only take a pass away.
+    /// Adds a gate's result and updates `passed`. `None` adds only the `complete` gate.
     pub(crate) fn add(&mut self, result: impl Into<Option<GateResult>>) {
         self.gates.extend(self.completeness.take().into_iter().chain(result.into()));
         self.passed = !self.gates.iter().any(GateResult::refuses);

@@ -68,7 +68,7 @@ pub(super) fn at_most<T: std::fmt::Display>(
 /// A run, and all else that its gates read.
 pub(super) struct Evaluator<'c> {
     pub(super) run: &'c Believed,
-    /// After exemptions.
+    /// Each check's status and severity, after exemptions.
     pub(super) conclusions: BTreeMap<&'c CheckId, Conclusion>,
     pub(super) exemptions: Exemptions<'c>,
     pub(super) bom: Option<&'c GivenBom>,

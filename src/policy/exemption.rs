@@ -62,7 +62,7 @@ impl Exemption {
     }
 }
 
-/// A plain name is a tool's, so that a prompt of the same name is not excused with it.
+/// Splits `KIND:NAME`. A bare name means a tool, and does not excuse a prompt of that name.
 fn item_key(written: &str) -> (&str, &str) {
     // Not `server`: an item of that kind is a fault of the whole server, which `items` cannot excuse.
     const KINDS: [&str; 8] =
@@ -121,7 +121,6 @@ impl<'p> Exemptions<'p> {
         others.map(|(_, item)| *item).fold(EXCUSED, Conclusion::max)
     }
 
-    /// Whether an advisory with these ids is excused.
     pub(super) fn excuses_advisory(&mut self, ids: &[&str]) -> bool {
         let mut excused = false;
         for (exemption, state) in self.in_force() {

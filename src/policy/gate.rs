@@ -51,8 +51,8 @@ impl Context {
 }
 
 impl Policy {
-    /// Holds a believed statement to every rule, those about its signature included, whichever
-    /// verifier believed it. The error is for a policy that is at fault, never for a run that is.
+    /// Applies every rule to a believed statement, signature rules included, whichever verifier
+    /// believed it. An `Err` means an invalid policy; an unmet gate is in the [`Decision`].
     pub fn gate(&self, believed: &Believed, context: &Context) -> Result<Decision, InvalidPolicy> {
         let (mut decision, signer) = (self.decide(believed, context)?, believed.signer());
         if let Some(trust) = self.trust()? {
@@ -93,7 +93,7 @@ impl Policy {
         Ok(decision)
     }
 
-    /// The gates whose absence lets a wrong statement through.
+    /// Warnings for a policy that pins no target or artifact, or has no gate on the verdicts.
     fn omissions(&self) -> impl Iterator<Item = Warning> {
         let pins = self.has(|gate| matches!(gate, Gate::Target(_) | Gate::Artifact { .. }));
         let judges = self.has(Gate::is_about_verdicts);

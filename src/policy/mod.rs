@@ -1,7 +1,7 @@
 //! What is asked of a run, and whether a run meets it. Each rule is a gate.
 //!
-//! A [`Policy`] is read from a file, built in code, or both: gates only ever add up.
-//! [`Verification`](crate::verify::Verification) holds a bundle to one.
+//! A [`Policy`] is read from a file, built in code, or both: a gate can be added, never removed.
+//! [`Verification`](crate::verify::Verification) applies one to a bundle.
 //!
 //! ```no_run
 //! use mcpvouch::{model::Target, policy::Policy};
@@ -52,7 +52,7 @@ pub struct Policy {
     description: Option<String>,
     rules: Vec<Rule>,
     signers: Vec<signer::ListedSigner>,
-    /// A key that cannot be read matters only to those who verify a signature.
+    /// The loaded `signers`. A key's error is deferred, since only verifying a signature needs it.
     trust: Option<Result<Trust, InvalidPolicy>>,
     exemptions: Vec<Exemption>,
     allows_partial: bool,
@@ -197,16 +197,16 @@ impl Policy {
         for Rule { gate, span } in &self.rules {
             match (gate, span) {
                 (Gate::MustPass(id) | Gate::MustNotFail(id), Some(span)) => {
-                    checks.has(id.as_str(), span)?;
+                    checks.require(id.as_str(), span)?;
                 }
                 (Gate::MinCategoryScore(Some(name), _), Some(span)) => {
-                    categories.has(name, span)?
+                    categories.require(name, span)?
                 }
                 _ => {}
             }
         }
         self.exemptions.iter().try_for_each(|exemption| {
-            exemption.check().map_or(Ok(()), |id| checks.has(id.as_str(), &exemption.span))
+            exemption.check().map_or(Ok(()), |id| checks.require(id.as_str(), &exemption.span))
         })
     }
 }
@@ -221,7 +221,7 @@ impl<'n> Names<'n> {
         Self { of, known: known.collect() }
     }
 
-    fn has(&self, name: &str, span: &std::ops::Range<usize>) -> Parsed<()> {
+    fn require(&self, name: &str, span: &std::ops::Range<usize>) -> Parsed<()> {
         if self.known.contains(name) {
             return Ok(());
         }

@@ -70,7 +70,6 @@ impl Policy {
         Ok(())
     }
 
-    /// For a key that is `true` or `false`.
     fn add_if(&mut self, node: &Node, gate: Gate) -> Parsed<()> {
         if node.flag()? { self.add(node, gate) } else { Ok(()) }
     }

@@ -135,7 +135,6 @@ impl Node {
         }
     }
 
-    /// Text that `read` accepts.
     pub(super) fn text_as<T, E: ToString>(&self, read: impl Fn(&str) -> Result<T, E>) -> Parsed<T> {
         read(self.text()?).map_err(|error| self.problem(error.to_string()))
     }

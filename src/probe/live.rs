@@ -17,12 +17,12 @@ impl Verified {
     /// server that the statement is not about is not contacted.
     pub async fn live(mut self, run: Run) -> Result<Self, LiveError> {
         let recorded = self.believed.catalog().and(self.believed.plan()).cloned();
-        match (self.obstacle(&run.server.target()), recorded) {
+        match (self.unmet_offline(&run.server.target()), recorded) {
             (None, Some(recorded)) => {
                 let run = connect_as_recorded(run, &recorded)?.phases(&[Phase::Catalog]);
                 self.compare_listing(&observe(run).await?)?;
             }
-            (obstacle, _) => self.add_live(Err(obstacle.unwrap_or(Unmet::NoCatalog)), None),
+            (unmet, _) => self.add_live(Err(unmet.unwrap_or(Unmet::NoCatalog)), None),
         }
         Ok(self)
     }
@@ -31,8 +31,8 @@ impl Verified {
     /// the attested one did.
     pub async fn reproduce(mut self, run: Run, options: drift::Options) -> Result<Self, LiveError> {
         let recorded = self.believed.plan().ok_or(PlanMismatch::NoPlan)?.clone();
-        if let Some(obstacle) = self.obstacle(&run.server.target()) {
-            self.refuse_reproduction(obstacle);
+        if let Some(unmet) = self.unmet_offline(&run.server.target()) {
+            self.refuse_reproduction(unmet);
             return Ok(self);
         }
         let mut run = connect_as_recorded(run, &recorded)?;
@@ -44,7 +44,7 @@ impl Verified {
         self.compare_reproduction(&observe(run).await?, options).map(|()| self)
     }
 
-    /// What a live gate would leave out of this run, or lacks. That is often why one fails.
+    /// Warns where this run's credentials or variables differ from the attested run's.
     pub fn live_warnings(&self, run: &Run) -> Vec<Warning> {
         let Some(recorded) = self.believed.plan() else { return Vec::new() };
         let withholds =
@@ -68,7 +68,7 @@ fn connect_as_recorded(mut run: Run, recorded: &Plan) -> Result<Run, PlanMismatc
     replan::connect_as_recorded(&mut run.plan, recorded).map(|()| run)
 }
 
-/// A server that cannot be reached has not refused anything, so that is an error.
+/// An incomplete run is an error and not an unmet gate, since it shows nothing about drift.
 async fn observe(run: Run) -> Result<Evidence, LiveError> {
     let mut evidence = run.observe().await;
     evidence.blocked.take().map_or(Ok(evidence), |blocked| Err(blocked.into()))

@@ -18,7 +18,7 @@ use crate::{
 
 /// Unchanged characters kept on each side of a change.
 const CONTEXT_CHARS: usize = 60;
-/// JSON has the rest of a longer change.
+/// The most characters shown of one change. The JSON output has all of it.
 const CHANGE_CHARS: usize = 2000;
 
 /// Styled text: a heading, then [`changes`].

@@ -19,7 +19,7 @@ pub(crate) fn check(id: &str, guidance: &Guidance, as_json: bool) -> String {
     }
 }
 
-/// `opinion` is the name of a model, and what it said.
+/// `opinion` is the name of the language model that `--model` asked, and its answer.
 pub(crate) fn report_as_markdown(
     report: &Report,
     problems: &[Explained<'_>],

@@ -31,7 +31,7 @@ pub(crate) fn text(believed: &Believed, decided: &Decision, evidence: Option<&Pa
         + &decision::text(decided)
 }
 
-/// A pipeline that reads stdout gets a document whatever happened.
+/// The JSON result. It is printed after an error too, so that a pipeline always gets a document.
 pub(crate) fn json(believed: Option<&Believed>, decided: Result<&Decision, String>) -> Value {
     let mut document = json!({
         "schema_version": 1,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Map, Value};
 
-use super::{ToolChoice, names};
+use super::{ToolChoice, matches_glob};
 use crate::{
     base::{escape, words},
     catalog::name_of,
@@ -101,17 +101,17 @@ fn owners(listings: &[Listing]) -> Vec<Owner<'_>> {
     tools.chain(prompts).collect()
 }
 
-/// A sentence, without its stop, for each name in the plan that cannot be what the user meant.
+/// A message for each `--only`, `--deny` or `--arg` that matches nothing the server lists.
 ///
 /// A `--deny` may name a tool that this server lacks, since one list can serve many servers. It is
-/// a mistake only when it is a slip or two away from a tool that would be called and changes something.
+/// a mistake only within two edits of a tool that would be called and changes something.
 pub(crate) fn unmatched_names(
     plan: &Plan,
     listings: &[Listing],
     choices: &[ToolChoice<'_>],
 ) -> Vec<String> {
     let listed = || choices.iter().map(|choice| choice.tool.name());
-    let is_unmatched = |pattern: &&String| !listed().any(|name| names(pattern, name));
+    let is_unmatched = |pattern: &&String| !listed().any(|name| matches_glob(pattern, name));
     let mistake = |what: &str, typed: &str, near: String| {
         format!("{what} {} names no tool{near}", escape::quote(typed))
     };

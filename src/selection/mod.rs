@@ -1,4 +1,4 @@
-//! Which tools a plan allows to be called. The probe, the checks and the picker all ask here.
+//! Which tools a plan allows to be called, for the probe, the checks and the `-i` tool picker.
 
 mod arguments;
 #[cfg(test)]
@@ -89,7 +89,7 @@ pub(crate) fn choose<'l>(plan: &Plan, listings: &'l [Listing]) -> Vec<ToolChoice
 
 fn withheld(choice: ToolChoice<'_>, plan: &Plan, given: &UserArguments<'_>) -> Option<Withheld> {
     let (tool, name) = (choice.tool, choice.tool.name());
-    let among = |patterns: &[String]| patterns.iter().any(|pattern| names(pattern, name));
+    let among = |patterns: &[String]| patterns.iter().any(|pattern| matches_glob(pattern, name));
     let allowed = &plan.permissions;
     let may_destroy =
         allowed.allow_destructive || allowed.picked_tools.iter().any(|picked| picked == name);
@@ -119,6 +119,6 @@ fn withheld(choice: ToolChoice<'_>, plan: &Plan, given: &UserArguments<'_>) -> O
 }
 
 /// Whether a value of `--only` or `--deny`, in which `*` stands for any text, names this tool.
-fn names(pattern: &str, name: &str) -> bool {
+fn matches_glob(pattern: &str, name: &str) -> bool {
     pattern == name || (pattern.contains('*') && WildMatch::new(pattern).matches(name))
 }

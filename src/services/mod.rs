@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::model::locality::Locality;
 
-/// Whether nobody on the way can read what is sent there.
+/// Whether the URL is HTTPS, or HTTP on loopback.
 fn is_confidential(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }

@@ -83,7 +83,7 @@ impl Service {
         tokio::time::timeout(DEADLINE, whole).await.context("it did not finish in ten minutes")?
     }
 
-    /// Each advisory's id, with the places of the purls that it affects.
+    /// Each advisory's id, with the indices of the purls that it affects.
     async fn matches(&self, purls: &[&str]) -> anyhow::Result<BTreeMap<String, BTreeSet<usize>>> {
         let mut found: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
         for start in (0..purls.len()).step_by(BATCH_QUERIES) {
@@ -160,8 +160,8 @@ impl Service {
     }
 }
 
-/// A failure that may pass, with the pause that the service asked for.
-struct Passing(anyhow::Error, Option<Duration>);
+/// A temporary failure, with the service's `Retry-After`.
+struct Retryable(anyhow::Error, Option<Duration>);
 
 /// The parsed answer and its size.
 async fn send<T: DeserializeOwned>(
@@ -177,10 +177,10 @@ async fn send<T: DeserializeOwned>(
                 });
                 return Ok((parsed?, body.len()));
             }
-            Err(Passing(error, _)) if attempt == ATTEMPTS => {
+            Err(Retryable(error, _)) if attempt == ATTEMPTS => {
                 return Err(error.context(format!("gave up after {ATTEMPTS} attempts")));
             }
-            Err(Passing(error, asked)) => {
+            Err(Retryable(error, asked)) => {
                 tracing::warn!("{error:#}; trying again");
                 let pause = asked.unwrap_or(FIRST_PAUSE * 2_u32.pow(attempt - 1));
                 tokio::time::sleep(pause.min(LONGEST_PAUSE)).await;
@@ -189,26 +189,26 @@ async fn send<T: DeserializeOwned>(
     }
 }
 
-async fn send_once(request: RequestBuilder) -> anyhow::Result<Result<Vec<u8>, Passing>> {
-    let passing = |error: reqwest::Error| Ok(Err(Passing(error.without_url().into(), None)));
+async fn send_once(request: RequestBuilder) -> anyhow::Result<Result<Vec<u8>, Retryable>> {
+    let retry = |error: reqwest::Error| Ok(Err(Retryable(error.without_url().into(), None)));
     let mut response = match request.send().await {
         Ok(response) => response,
         Err(error) if error.is_redirect() => bail!(error.without_url()),
-        Err(error) => return passing(error),
+        Err(error) => return retry(error),
     };
     let status = response.status();
     if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() {
         let stated = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let wait = stated
             .and_then(|value| crate::client::throttle::retry_after(value, jiff::Timestamp::now()));
-        return Ok(Err(Passing(anyhow!("it answered {status}"), wait)));
+        return Ok(Err(Retryable(anyhow!("it answered {status}"), wait)));
     }
     let mut body = Vec::new();
     loop {
         match response.chunk().await {
             Ok(Some(chunk)) => body.extend(chunk),
             Ok(None) => break,
-            Err(error) => return passing(error),
+            Err(error) => return retry(error),
         }
         let most = limits::MESSAGE_BYTES;
         ensure!(body.len() <= most, "its answer is larger than {}", words::size(most));

@@ -51,7 +51,7 @@ pub enum SignError {
     BadSignature,
 }
 
-/// Base64 adds a third, and the certificate and proofs take far less than the margin.
+/// The largest statement whose bundle can be read back: base64 adds a third, proofs under 1 MiB.
 const ENVELOPE_BYTES: usize = limits::DOCUMENT_BYTES / 4 * 3 - 1024 * 1024;
 
 /// How a statement is signed.
@@ -97,7 +97,7 @@ impl Signable {
         let sign = |message: &[u8]| {
             let signature = signer.sign(message).map_err(SignError::Signer)?;
             let signature = sigstore_types::SignatureBytes::new(signature);
-            // A vault may answer in another encoding, which would otherwise show only at the gate.
+            // Verify at once: a vault may use another encoding, which would fail only at deploy.
             let key = DerPublicKey::from_bytes(signer.public_key());
             let key = sigstore_crypto::VerificationKey::from_spki(&key).ok();
             key.and_then(|key| key.verify(message, &signature).ok())

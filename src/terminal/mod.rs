@@ -11,7 +11,7 @@ mod screen;
 
 use std::io::{self, IsTerminal};
 
-pub(crate) use progress::{Progress, Watch};
+pub(crate) use progress::{Progress, ProgressOptions};
 
 use crate::render::text::WIDEST;
 

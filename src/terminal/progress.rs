@@ -29,14 +29,14 @@ use crate::{
 
 /// What is wanted beyond progress.
 #[derive(Clone, Copy)]
-pub(crate) struct Watch {
+pub(crate) struct ProgressOptions {
     /// NDJSON on standard output, as things happen.
     pub(crate) stream: bool,
     pub(crate) pick_tools: bool,
 }
 
 pub(crate) struct Progress {
-    watch: Watch,
+    options: ProgressOptions,
     trace_id: String,
     started_at: Mutex<Timestamp>,
     interrupt: CancellationToken,
@@ -47,19 +47,19 @@ pub(crate) struct Progress {
     display: Mutex<Option<Display>>,
     is_live: bool,
     streamed: Mutex<HashMap<CheckId, Finding>>,
-    /// Holds the scans made for progress, for the final report to reuse.
+    /// Caches the catalog scans made for progress, so that the final report reuses them.
     pub(crate) judge: checks::Judge,
 }
 
 impl Progress {
-    pub(crate) fn start(run: &Run, watch: Watch) -> Self {
+    pub(crate) fn start(run: &Run, options: ProgressOptions) -> Self {
         let checklist = Arc::new(Mutex::new(Checklist {
             target: run.server.target().endpoint,
             planned: run.plan.phases.clone(),
             stages: BTreeMap::new(),
         }));
         // Whatever reads a pipe may want the terminal too, as `sign` does for a password.
-        let can_draw = !watch.stream
+        let can_draw = !options.stream
             && io::stdout().is_terminal()
             && logging::wants_progress()
             && super::is_attended()
@@ -69,7 +69,7 @@ impl Progress {
             can_draw.then(|| Display::start(Arc::clone(&checklist), run.interrupt.clone()));
         let display = display.flatten();
         Self {
-            watch,
+            options,
             trace_id: run.trace_id.clone(),
             started_at: Mutex::new(Timestamp::now()),
             interrupt: run.interrupt.clone(),
@@ -91,7 +91,7 @@ impl Progress {
 
     fn stream(&self, line: &Line<'_>) {
         // The report's line follows on the same stream, and any failure to write is reported then.
-        if self.watch.stream {
+        if self.options.stream {
             _ = console::print(line.render(&self.trace_id));
         }
     }
@@ -110,7 +110,7 @@ impl Observer for Progress {
         {
             *requests += 1;
         }
-        if self.watch.stream {
+        if self.options.stream {
             // Bodies wait for the end of the run, when every secret in them is known.
             let event = Event::new(exchange, *lock(&self.started_at), Bodies::Omitted);
             self.stream(&Line::Request(&event));
@@ -118,7 +118,7 @@ impl Observer for Progress {
     }
 
     fn phase_finished(&self, phase: Phase, so_far: &Evidence) {
-        if !self.watch.stream && !tracing::enabled!(tracing::Level::INFO) {
+        if !self.options.stream && !tracing::enabled!(tracing::Level::INFO) {
             return;
         }
         *lock(&self.started_at) = so_far.started_at;
@@ -143,7 +143,7 @@ impl Observer for Progress {
     }
 
     fn choose_tools(&self, listings: &[Listing], plan: Plan) -> Result<Plan, Blocked> {
-        if !self.watch.pick_tools {
+        if !self.options.pick_tools {
             return Ok(plan);
         }
         let mut display = lock(&self.display);

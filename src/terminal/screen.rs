@@ -1,4 +1,4 @@
-//! Standard error, with a frame at its foot that is drawn again in place.
+//! Standard error, whose last lines (the frame) are redrawn in place below the log.
 
 use std::{
     io::{self, Write},
@@ -73,8 +73,8 @@ pub(crate) fn write(text: &str) {
     }
 }
 
-/// One write, so that nothing flickers. Colour is taken out first, as it would take the cursor's
-/// movements out with it.
+/// One write, so that nothing flickers. Colour is stripped before the cursor movements are added,
+/// since stripping would remove those too.
 fn repaint(old_rows: usize, above: &str, lines: &[String]) {
     let has_colour = anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never;
     let shown = |text: &str| match has_colour {
@@ -85,7 +85,7 @@ fn repaint(old_rows: usize, above: &str, lines: &[String]) {
     if let Ok(up @ 1..) = u16::try_from(old_rows.saturating_sub(1)) {
         _ = queue!(bytes, MoveUp(up));
     }
-    // Clearing from the window's very corner would make some terminals keep the frame as history.
+    // Clearing from the top left cell makes some terminals copy the frame into scrollback.
     _ = queue!(
         bytes,
         MoveToColumn(0),

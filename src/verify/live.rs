@@ -29,8 +29,8 @@ pub enum LiveError {
 }
 
 impl Verified {
-    /// Why contacting this server could not meet a gate, so that it need not be contacted.
-    pub(crate) fn obstacle(&self, server: &Target) -> Option<Unmet> {
+    /// Why a live gate fails without contacting the server: an incomplete run, or another target.
+    pub(crate) fn unmet_offline(&self, server: &Target) -> Option<Unmet> {
         let elsewhere = "the statement is about another target, so nothing was contacted";
         match self.believed.blocked() {
             Some(_) => Some(Unmet::IncompleteRun),

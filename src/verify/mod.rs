@@ -1,6 +1,6 @@
 //! The whole of a verification: believe an attestation, audit its evidence, and gate it.
 //!
-//! What cannot be believed is an error. A gate that is not met is an answer, so ask
+//! A statement that cannot be believed is an `Err`. An unmet gate is not, so check
 //! [`Verified::passed`].
 
 #[cfg(feature = "client")]
@@ -109,8 +109,8 @@ impl Verification {
         Self { evidence: Some(evidence_file.into()), ..self }
     }
 
-    /// Also requires no drift from an older attestation, which is held to the same trust. Beside
-    /// an unsigned statement it may also be a report or a baseline.
+    /// Also requires no drift from an older attestation, whose signature is verified in the same
+    /// way. If the newer statement is unsigned, the older may also be a report or a baseline.
     pub fn against(self, older: Attestation, options: drift::Options) -> Self {
         Self { older: Some((older, options)), ..self }
     }
@@ -181,7 +181,7 @@ impl Verified {
 }
 
 impl Decision {
-    /// A comparison stands in for a gate on the verdicts.
+    /// Adds a gate that compares runs. It counts as a gate on the verdicts, so that warning goes.
     fn add_comparison(&mut self, result: GateResult) {
         self.warnings.retain(|warning| *warning != Warning::NoVerdictGate);
         self.add(result);

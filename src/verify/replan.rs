@@ -1,5 +1,5 @@
-//! How a recorded plan shapes a new run. A stranger may have written it, so it can narrow what the
-//! caller allows, and can never allow more.
+//! Applying a statement's recorded plan to a new run. The plan is untrusted, so it can narrow what
+//! the caller allows, and can never allow more.
 
 use std::collections::BTreeSet;
 

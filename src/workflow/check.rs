@@ -17,7 +17,7 @@ pub(crate) struct CheckedRun {
     pub(crate) evidence: Evidence,
     /// The `evidence.json` whose digest the report holds.
     pub(crate) evidence_file: Vec<u8>,
-    /// Where there is a baseline. Its failure leaves no answer, but a report that is worth showing.
+    /// The comparison with a baseline, if any. After an `Err` the report is still shown.
     pub(crate) review: Option<anyhow::Result<Review>>,
     /// Where there is a policy.
     pub(crate) decision: Option<Decision>,
@@ -33,10 +33,10 @@ impl CheckedRun {
         Self { report, evidence, evidence_file, review: None, decision: None }
     }
 
-    /// A policy alone decides, where there is one.
+    /// With a policy, its gates alone decide. Without one, any failed check is a `No`.
     pub(crate) fn answer(&self) -> Answer {
         if self.report.blocked.is_some() || matches!(self.review, Some(Err(_))) {
-            return Answer::None;
+            return Answer::Unknown;
         }
         Answer::yes_if(
             self.decision.as_ref().map_or(self.report.counts.fail == 0, Decision::passed),
@@ -44,7 +44,7 @@ impl CheckedRun {
     }
 }
 
-/// What a run is held to and bound to. It is all read before anything runs.
+/// The policy, baseline and artifacts of a run. They are all read before the server is contacted.
 pub(crate) struct Criteria {
     pub(crate) policy: Option<(Policy, Context)>,
     pub(crate) baseline: Option<BaselineFile>,

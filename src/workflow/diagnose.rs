@@ -1,4 +1,4 @@
-//! The layers on the way to one server, up to the first that fails.
+//! `doctor --url`: the result of each layer, from DNS to listing tools, up to the first failure.
 
 use serde::Serialize;
 
@@ -39,7 +39,7 @@ pub(crate) fn diagnose(evidence: &Evidence) -> Diagnosis {
         if blocked.as_ref().is_some_and(|blocked| blocked.layer == layer) {
             break;
         }
-        layers.extend(passed(evidence, layer).map(|(status, detail)| LayerResult {
+        layers.extend(observed(evidence, layer).map(|(status, detail)| LayerResult {
             layer,
             status,
             detail,
@@ -55,7 +55,7 @@ pub(crate) fn diagnose(evidence: &Evidence) -> Diagnosis {
 }
 
 /// What shows that a layer works. `None` when the run never got to see it.
-fn passed(evidence: &Evidence, layer: Layer) -> Option<(Status, String)> {
+fn observed(evidence: &Evidence, layer: Layer) -> Option<(Status, String)> {
     fn step<T>(
         step: Option<&Step<T>>,
         unseen: &str,

@@ -14,12 +14,12 @@ pub(crate) mod serve;
 pub(crate) mod sign_in;
 pub(crate) mod watch;
 
-/// How a job ended, and the exit status that says so. "No" is an answer, so it is never an `Err`.
+/// A command's exit status. A failed check or an unmet gate is `No`, never an `Err`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Answer {
     Yes = 0,
-    /// The outcome says why there is no answer.
-    None = 1,
+    /// Neither: for example, the server was unreachable or a file was invalid.
+    Unknown = 1,
     No = 2,
 }
 

@@ -157,7 +157,7 @@ impl Outputs {
     }
 }
 
-/// `policy.json` is also what people call a policy, and a policy has no `passed`.
+/// Whether this `policy.json` is a user's policy, and not our saved decision, which has `passed`.
 fn is_a_policy(path: &Path) -> bool {
     let bytes = files::read(path, limits::SETTINGS_BYTES).unwrap_or_default();
     let document =

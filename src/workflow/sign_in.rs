@@ -25,7 +25,7 @@ pub(crate) async fn log_in(
             settings.token_url.is_some() == settings.auth_url.is_some(),
             "a browser sign-in at a given token endpoint also needs its authorization endpoint"
         );
-        // A store that is refused is better found before the browser opens than after.
+        // Fail on an unusable token store before the browser opens.
         if let Some(store) = &settings.store {
             store.client_id(&endpoint).map_err(|stopped| stopped.blocked)?;
         }

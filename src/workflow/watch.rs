@@ -27,7 +27,7 @@ impl Watch {
         Self { file, approved, options, has_drifted: false, has_answer: false }
     }
 
-    /// The inner error is an outage, which a watch outlasts.
+    /// Compares one listing. The inner error is an outage, after which watching continues.
     pub(crate) fn observe(
         &mut self,
         evidence: &Evidence,
@@ -63,7 +63,7 @@ impl Watch {
         if self.has_drifted || self.has_answer {
             Answer::yes_if(!self.has_drifted)
         } else {
-            Answer::None
+            Answer::Unknown
         }
     }
 }

@@ -114,7 +114,7 @@ pub(super) fn latency(evidence: &EvidenceView<'_>) -> Vec<ToolLatency> {
 
 fn ping(evidence: &EvidenceView<'_>) -> Outcome {
     let answered: Vec<&Exchange> = evidence
-        .labelled(Label::Baseline)
+        .labelled(Label::IdleLatency)
         .filter(|ping| CallOutcome::new(ping).is_done())
         .collect();
     let Some(times) = Times::new(&answered) else {

@@ -199,7 +199,7 @@ fn stored_client(endpoint: &Url) -> anyhow::Result<Option<String>> {
 }
 
 impl CredentialFlags {
-    /// A stronger source's way of signing in sets aside a weaker one's other ways.
+    /// Drops the sign-in settings of `weaker`, such as a profile, that conflict with these.
     fn displace(&self, mut weaker: Self) -> Self {
         let is_static = self.has_static_flags();
         if is_static || self.oauth != OAuthFlags::default() {

@@ -85,7 +85,7 @@ pub(super) struct Settings {
 combine!(Settings; plan, criteria, connection, output, logging, check, watch, fleet, strict, no_browser);
 
 impl Settings {
-    /// Settings for any server, without those of the transport that this one does not use.
+    /// Drops the HTTP-only settings for a stdio server, and the stdio-only ones for a URL.
     fn suited_to(mut self, is_stdio: bool) -> Self {
         self.connection.keep_transport(is_stdio);
         self

@@ -52,7 +52,7 @@ impl Table {
         Ok(table)
     }
 
-    /// Its settings, less those that `stronger` has a key for, if only to turn it off.
+    /// Its settings, without any key that `stronger` also sets, even to `false` or `[]`.
     pub(super) fn parse(
         &self,
         stronger: Option<&Self>,

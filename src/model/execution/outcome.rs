@@ -78,7 +78,7 @@ impl<'e> CallOutcome<'e> {
         }
     }
 
-    /// The handshake era has no code for a missing capability, and stdio none for a rate limit.
+    /// Reads the error's text, since a rate limit or a missing capability often has no error code.
     fn from_refusal(exchange: &Exchange) -> Self {
         static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
             let feature = "(?:sampling|elicitation|roots)";

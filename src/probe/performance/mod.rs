@@ -34,7 +34,7 @@ pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
     let listings = evidence.listings();
     let calls = ToolCaller::new(plan, state.evidence.target.transport, &listings)?;
     let samples = plan.pacing.samples;
-    let idles = repeat(newest, idle_request(newest, Label::Baseline), samples).await.is_some();
+    let idles = repeat(newest, idle_request(newest, Label::IdleLatency), samples).await.is_some();
 
     let first_calls: HashMap<_, _> = evidence
         .labelled(Label::Call)

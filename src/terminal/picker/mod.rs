@@ -23,7 +23,7 @@ pub(super) fn pick(
     if picker.rows.is_empty() {
         return Ok(plan);
     }
-    let reason = match converse(&mut picker, over) {
+    let reason = match event_loop(&mut picker, over) {
         Ok(Ending::Run) => return Ok(picker.applied_to(plan, listings)),
         Ok(Ending::Leave) => "the picker was left, and no tool was called".to_owned(),
         Err(error) => format!("the picker could not use the terminal: {error}"),
@@ -35,7 +35,7 @@ pub(super) fn pick(
     ))
 }
 
-fn converse(picker: &mut Picker, over: &CancellationToken) -> io::Result<Ending> {
+fn event_loop(picker: &mut Picker, over: &CancellationToken) -> io::Result<Ending> {
     let screen = Screen::take()?;
     // Keys pressed before the list was on show must not pick anything.
     while screen.key(Duration::ZERO)?.is_some() {}

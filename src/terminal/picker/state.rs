@@ -13,7 +13,7 @@ const COMMANDS: [&str; 7] =
     ["all", "help", "none", "quit", "sort kind", "sort name", "sort policy"];
 const PAGE: usize = 10;
 
-pub(super) struct Row {
+pub(super) struct ToolRow {
     pub(super) name: String,
     pub(super) description: String,
     pub(super) kind: ToolKind,
@@ -31,7 +31,7 @@ pub(super) enum Ending {
 
 #[derive(Default)]
 pub(super) struct Picker {
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Vec<ToolRow>,
     /// A position among the rows on show.
     pub(super) cursor: usize,
     /// What is being typed after `/`.
@@ -48,7 +48,7 @@ impl Picker {
         widest.tools.only.clear();
         widest.permissions.allow_destructive = true;
         let choices = choose(plan, listings).into_iter().zip(choose(&widest, listings));
-        let rows = choices.map(|(planned, at_most)| Row {
+        let rows = choices.map(|(planned, at_most)| ToolRow {
             name: planned.tool.name().to_owned(),
             description: planned.tool.description().unwrap_or_default().to_owned(),
             kind: planned.kind,
@@ -79,11 +79,10 @@ impl Picker {
         self.typed.as_deref().filter(|typed| !is_command(typed)).unwrap_or(&self.filter).trim()
     }
 
-    /// The indices of the rows on show.
     pub(super) fn shown(&self) -> Vec<usize> {
         let filter = self.filter().to_lowercase();
         let matches =
-            |row: &Row| format!("{} {}", row.name, row.kind).to_lowercase().contains(&filter);
+            |row: &ToolRow| format!("{} {}", row.name, row.kind).to_lowercase().contains(&filter);
         (0..self.rows.len()).filter(|index| matches(&self.rows[*index])).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::state::{Picker, Row, completions};
+use super::state::{Picker, ToolRow, completions};
 use crate::{
     base::{escape, words},
     model::Status,
@@ -77,11 +77,11 @@ fn list(picker: &Picker, width: usize, height: usize) -> Vec<String> {
     lines
 }
 
-fn row(row: &Row, is_current: bool, names: usize) -> String {
+fn row(row: &ToolRow, is_current: bool, names: usize) -> String {
     let (tick, policy, style) = match row {
-        Row { barred: Some(_), .. } => (" – ", "cannot run", DIM),
-        Row { is_picked: false, .. } => ("[ ]", "will not run", DIM),
-        Row { changes_something: true, .. } => ("[x]", "will run, once", colour(Status::Warn)),
+        ToolRow { barred: Some(_), .. } => (" – ", "cannot run", DIM),
+        ToolRow { is_picked: false, .. } => ("[ ]", "will not run", DIM),
+        ToolRow { changes_something: true, .. } => ("[x]", "will run, once", colour(Status::Warn)),
         _ => ("[x]", "will run", PLAIN),
     };
     format!(
@@ -122,7 +122,7 @@ fn prompt(picker: &Picker) -> String {
     }
 }
 
-/// Inert text that takes exactly this many columns.
+/// Escaped text, cut or padded to exactly this many columns.
 fn fitted(text: &str, columns: usize) -> String {
     let mut text = escape::excerpt(text, columns * 4);
     if text.width() > columns {

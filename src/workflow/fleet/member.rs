@@ -41,7 +41,7 @@ impl Member {
     fn gate(&self, run: &mut CheckedRun, row: &mut ServerSummary) -> anyhow::Result<()> {
         self.criteria.apply(run)?;
         let answer = run.answer();
-        row.gate_passed = (answer != Answer::None).then_some(answer == Answer::Yes);
+        row.gate_passed = (answer != Answer::Unknown).then_some(answer == Answer::Yes);
         if let Some(blocked) = &run.report.blocked {
             row.add_problem(ServerStatus::Unreachable, blocked.to_string());
         } else if let Some(Err(error)) = &run.review {

@@ -35,9 +35,9 @@ pub(crate) struct Fleet {
 pub(crate) type Prepared<'n> = (&'n str, anyhow::Result<(Member, Run)>);
 
 impl Fleet {
-    /// Withdraws the shard's last record, so that a run that dies counts as missing.
+    /// Deletes the shard's last record, so that a run that dies counts as missing.
     pub(crate) fn begin(&self) -> anyhow::Result<()> {
-        self.state.iter().zip(self.shard).try_for_each(|(state, shard)| state.withdraw(shard))
+        self.state.iter().zip(self.shard).try_for_each(|(state, shard)| state.forget(shard))
     }
 
     pub(crate) async fn check(

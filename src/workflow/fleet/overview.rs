@@ -63,7 +63,7 @@ pub(crate) fn overview(summary: &Summary) -> String {
     let (tone, headline) = match summary.answer() {
         Answer::Yes => (Status::Pass, "Every server passed"),
         Answer::No => (Status::Fail, "Some servers need attention"),
-        Answer::None => (Status::Warn, "Some servers gave no answer"),
+        Answer::Unknown => (Status::Warn, "Some servers gave no answer"),
     };
     let body = html! {
         header class={ "card hero " (tone) } {

@@ -45,8 +45,8 @@ pub(super) struct ShardRecord {
     pub(super) servers: Vec<ServerOutcome>,
 }
 
-/// A profile's folder. Any name but a plain lower-case one is reduced to a plain one and a hash,
-/// so that none leads elsewhere and no two meet, even where letter case is ignored.
+/// A profile's folder name. Any but a plain lower-case name is sanitized and given a hash, to
+/// prevent path traversal and collisions, even on a case-insensitive file system.
 pub(super) fn folder_name(profile: &str) -> String {
     let plain = profile_name(profile).to_ascii_lowercase();
     if plain == profile {
@@ -69,7 +69,7 @@ impl StateFolder {
         self.0.join("shards").join(format!("{}-of-{}.json", shard.index, shard.count))
     }
 
-    pub(super) fn withdraw(&self, shard: Shard) -> anyhow::Result<()> {
+    pub(super) fn forget(&self, shard: Shard) -> anyhow::Result<()> {
         let record = self.shard_file(shard);
         create_parent(&record)?;
         remove(&record)

@@ -92,7 +92,7 @@ impl ServerSummary {
     }
 }
 
-/// A row, with the catalogs that overlaps are found in.
+/// One server's summary, and its catalogs for finding clashes with other servers' tools.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ServerOutcome {
     pub(crate) row: ServerSummary,
@@ -164,7 +164,7 @@ impl Summary {
         match self.servers.iter().map(|row| row.status).max() {
             Some(ServerStatus::Failed | ServerStatus::Drifted) => Answer::No,
             None | Some(ServerStatus::Passed) if self.missing_shards.is_empty() => Answer::Yes,
-            _ => Answer::None,
+            _ => Answer::Unknown,
         }
     }
 
