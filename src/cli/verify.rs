@@ -1,4 +1,4 @@
-//! Believe, then gate. What cannot be believed is an error; a gate that is not met is an answer.
+//! `verify`: exits 1 if the statement cannot be believed, and 2 if a gate is not met.
 
 use std::path::{Path, PathBuf};
 
@@ -154,7 +154,7 @@ fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> 
     if let Some(server) = server {
         let mut verified = Verified { believed: believed.clone(), decision };
         // A server that will not be contacted needs no credentials or variables.
-        let is_contacted = verified.obstacle(&server.target()).is_none();
+        let is_contacted = verified.unmet_offline(&server.target()).is_none();
         let run = || match is_contacted {
             true => args.contact.run(server.clone(), believed),
             false => Ok(Run::new(server.clone())),

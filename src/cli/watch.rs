@@ -107,7 +107,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     })
 }
 
-/// Returns whether anyone still reads.
+/// Prints the result of one poll. Returns false once standard output is closed.
 fn announce(
     pulse: &Result<Review, Blocked>,
     evidence: &Evidence,
@@ -136,7 +136,7 @@ fn announce(
             )
         }
         Format::Text => {
-            // A change that stands is named on every pulse, and spelled out once.
+            // Every poll prints a summary, but the details only when they differ from the last.
             let changes = drift.map(render::drift::changes).unwrap_or_default();
             let news = if *last_changes == changes { "" } else { &changes };
             let text = format!(

@@ -82,7 +82,6 @@ impl Blocked {
         Self { layer, reason: reason.into(), hint: hint.into() }
     }
 
-    /// The layer, the reason and what to do next.
     pub(crate) fn in_full(&self) -> String {
         format!("{self}. {}", self.hint)
     }
@@ -246,7 +245,7 @@ impl Evidence {
         !self.opening_result(session)["capabilities"][capability].is_null()
     }
 
-    /// How far away an HTTP target is: the farthest of its addresses. `None` when a proxy hides them.
+    /// The most public of an HTTP target's addresses. `None` when a proxy hides them.
     pub(crate) fn locality(&self) -> Option<Locality> {
         let addresses = self.net.dns.iter().filter_map(|dns| dns.found()).flatten();
         let resolved = addresses.copied().map(Locality::from_address).max();
