@@ -17,6 +17,7 @@ pub(crate) fn parse_strict(text: &str) -> serde_json::Result<Value> {
 }
 
 /// Parses a server's JSON. For a repeated key the last value wins, as in most clients.
+#[cfg(feature = "client")]
 pub(crate) fn parse_as_clients_do(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(bytes).map(|Parsed::<false>(value)| value)
 }
@@ -145,6 +146,7 @@ impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for ParsedVisitor<REFUSES_RE
 }
 
 /// JSON text with these characters written as `\u` escapes.
+#[cfg(feature = "client")]
 pub(crate) fn with_unicode_escapes(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
     let mut escaped = String::with_capacity(text.len() + 64);
     for c in text.chars() {

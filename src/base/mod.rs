@@ -8,8 +8,10 @@ pub(crate) mod limits;
 pub(crate) mod parallel;
 pub(crate) mod secrets;
 pub(crate) mod sync;
+#[cfg(feature = "cli")]
 pub(crate) mod toml;
 pub(crate) mod words;
 
 /// How every HTTP request of ours names its sender.
+#[cfg(feature = "client")]
 pub(crate) const USER_AGENT: &str = concat!("mcpvouch/", env!("CARGO_PKG_VERSION"));

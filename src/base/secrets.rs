@@ -55,6 +55,7 @@ pub(crate) fn is_secret_pair(name: &str, value: &str) -> bool {
 
 /// Whether a value looks like a random token, and so is a secret under any name. Masking every
 /// value instead would also mask ordinary words, such as `production`, in a server's catalog.
+#[cfg(feature = "client")]
 pub(crate) fn looks_generated(value: &str) -> bool {
     value.len() >= 16
         && value.contains(|c: char| c.is_ascii_digit())

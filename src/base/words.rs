@@ -43,3 +43,8 @@ pub(crate) fn nearest<'c>(
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }
+
+/// A variant's name in JSON, as words: `hash_changed` is "hash changed".
+pub(crate) fn variant(variant: &impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().replace('_', " ")
+}

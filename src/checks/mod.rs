@@ -24,5 +24,6 @@ mod view;
 pub(crate) use judge::Judge;
 pub use judge::judge;
 pub(crate) use outcome::Outcome;
+pub use registry::guidance;
 pub(crate) use registry::{Check, Remedy};
 pub(crate) use view::EvidenceView;

@@ -6,7 +6,7 @@ use super::{
     EvidenceView, Outcome, auth, baseline, catalog, discovery, egress, execution, handshake, net,
     performance, protocol, resilience, stdio, supply,
 };
-use crate::model::Phase;
+use crate::model::{Guidance, Phase};
 
 /// One check: all that is said about it anywhere, beside the function that makes it.
 pub(crate) struct Check {
@@ -76,6 +76,20 @@ pub(crate) fn all() -> &'static [&'static Check] {
 
 pub(crate) fn find(id: &str) -> Option<&'static Check> {
     all().iter().copied().find(|check| check.id == id)
+}
+
+/// What the check with this id asks, and how to meet it.
+pub fn guidance(id: &str) -> Option<Guidance> {
+    let check = find(id)?;
+    let guidance = check.guidance.as_ref();
+    let steps = guidance.into_iter().flat_map(|guidance| guidance.steps);
+    Some(Guidance {
+        rule: check.rule.to_owned(),
+        source: check.source.to_owned(),
+        advice: guidance.map(|guidance| guidance.advice.to_owned()),
+        meaning: guidance.map(|guidance| guidance.meaning.to_owned()),
+        steps: steps.map(|step| (*step).to_owned()).collect(),
+    })
 }
 
 #[cfg(test)]

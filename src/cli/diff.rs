@@ -80,11 +80,12 @@ fn cannot_compare(path: &Path) -> String {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let Args { strict, allow_target_change, .. } = args;
+    let options =
+        drift::Options { strict: args.strict, allow_target_change: args.allow_target_change };
     anyhow::ensure!(args.old != *"-" || args.new != *"-", "only one file can be standard input");
     let (old, new) = (Input::read(&args.old)?, Input::read(&args.new)?);
     if (old.kind, new.kind) == (FileKind::Bom, FileKind::Bom) {
-        let drift = drift::bom::compare(&old.bom()?, &new.bom()?, strict);
+        let drift = drift::compare_boms(&old.bom()?, &new.bom()?, options);
         match args.output {
             Format::Text => console::print_styled(&render::drift::bom_text(&drift)),
             Format::Md => console::print(render::drift::bom_markdown(&drift)),
@@ -92,7 +93,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         }?;
         return Ok(Answer::yes_if(!drift.drifted));
     }
-    let options = drift::Options { strict, allow_target_change };
     let drift = drift::compare(&old.snapshot()?, &new.snapshot()?, options)?;
     match args.output {
         Format::Text => console::print_styled(&render::drift::text(&drift)),

@@ -5,10 +5,7 @@ use crate::{
     base::{escape, words},
     checks::registry,
     model::Report,
-    render::{
-        explanation::{self, Explained},
-        guidance,
-    },
+    render::explanation::{self, Explained},
     services::explain::{self, Model},
 };
 
@@ -44,7 +41,7 @@ enum Format {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let id = args.subject.to_string_lossy().trim().to_lowercase();
-    if let Some(guidance) = guidance::ours(&id) {
+    if let Some(guidance) = crate::checks::guidance(&id) {
         anyhow::ensure!(
             args.model.is_none(),
             "--model explains a report; name one, or drop the flag"
@@ -58,7 +55,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     // Guidance that a saved report carries is not ours to repeat.
     let problems = report.problems().into_iter();
     let problems: Vec<Explained<'_>> =
-        problems.map(|f| (f, guidance::ours(f.id.as_str()))).collect();
+        problems.map(|f| (f, crate::checks::guidance(f.id.as_str()))).collect();
     let (opinion, answer) = match model.filter(|_| !problems.is_empty()) {
         None => (None, Answer::Yes),
         Some(model) => match ask(&model, &problems) {

@@ -13,7 +13,10 @@ use crate::{
         files::{self, Access},
         words::count,
     },
-    sbom::{Bom, Scope, osv::dump},
+    sbom::{
+        Bom, Scope,
+        osv::{Query, dump},
+    },
     services::osv::{PUBLIC_URL, Service},
 };
 
@@ -98,19 +101,20 @@ fn made_at() -> anyhow::Result<SystemTime> {
 
 fn look_up(bom: &mut Bom, args: &Args) -> anyhow::Result<()> {
     let selection = bom.select_for_lookup(&args.osv_exclude);
-    let (purls, kept_out) = (count(selection.queries.len(), "purl"), selection.skipped_count());
+    let (purls, kept_out) = (count(selection.queries.len(), "purl"), selection.skipped.len());
     let (source, (answers, current_at)) = if args.osv {
         let service = Service::new(&args.osv_url)?;
         let name = service.name();
         tracing::info!("sending {purls} to {name}, and keeping {kept_out} back");
         let started = Timestamp::now();
-        let purls: Vec<&str> = selection.queries.iter().map(|query| query.purl.as_str()).collect();
+        let purls: Vec<String> = selection.queries.iter().map(Query::purl).collect();
+        let purls: Vec<&str> = purls.iter().map(String::as_str).collect();
         let answers = block_on(service.look_up(&purls))
             .with_context(|| format!("the lookup at {name} failed, so no document was written"))?;
         (name, (answers, started))
     } else {
         tracing::info!("looking {purls} up offline, and leaving {kept_out} out");
-        ("offline dump".to_owned(), dump::look_up(&args.osv_db, &selection)?)
+        (dump::SOURCE.to_owned(), dump::look_up(&args.osv_db, &selection)?)
     };
     let found = bom.add_lookup(source, current_at, selection, answers);
     tracing::info!("advisories that apply: {found}, as of {current_at:.0}");

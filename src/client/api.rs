@@ -124,6 +124,7 @@ impl Client {
     }
 
     /// Has the secrets among these arguments masked in what is recorded from now on.
+    #[cfg(feature = "cli")]
     pub(crate) fn register_secrets(&self, arguments: &Value) {
         let redactor = &self.session.connector.recorder.redactor;
         super::arguments::mask("", &mut arguments.clone(), redactor);

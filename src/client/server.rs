@@ -82,6 +82,7 @@ impl Server {
     }
 
     /// Drops a user and password that the URL holds.
+    #[cfg(feature = "cli")]
     pub(crate) fn forget_user(&mut self) {
         if let Address::Url(url) = &mut self.address {
             _ = (url.set_username(""), url.set_password(None));

@@ -3,21 +3,26 @@
 use std::{
     cmp::Ordering,
     collections::{BTreeMap, BTreeSet},
+    fmt,
 };
 
 use serde::Serialize;
 
+use super::Options;
 use crate::{
-    base::words::count,
+    base::words::{self, count},
     sbom::{
         Purl,
         saved::{SavedBom, SavedComponent},
     },
 };
 
+/// How a package changed, the gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum PackageMovement {
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum PackageMovement {
     /// The same version with other contents.
     HashChanged,
     /// The same version, whose contents can no longer be checked against the older file.
@@ -30,44 +35,45 @@ pub(crate) enum PackageMovement {
     Removed,
 }
 
-impl PackageMovement {
-    pub(crate) fn words(self) -> &'static str {
-        match self {
-            Self::HashChanged => "hash changed",
-            Self::HashRemoved => "hash removed",
-            Self::Downgraded => "downgraded",
-            Self::Upgraded => "upgraded",
-            Self::Changed => "changed",
-            Self::Added => "added",
-            Self::Removed => "removed",
-        }
+impl fmt::Display for PackageMovement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&words::variant(self))
     }
 }
 
+/// One package that changed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(crate) struct PackageChange {
-    pub(crate) change: PackageMovement,
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct PackageChange {
+    pub change: PackageMovement,
     /// The type of its purl.
-    pub(crate) ecosystem: String,
-    pub(crate) name: String,
-    pub(crate) old: Option<String>,
-    pub(crate) new: Option<String>,
-    pub(crate) fails: bool,
+    pub ecosystem: String,
+    pub name: String,
+    /// The version before, unless it was added.
+    pub old: Option<String>,
+    /// The version after, unless it was removed.
+    pub new: Option<String>,
+    pub fails: bool,
 }
 
+/// What changed between two bills of materials.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct BomDrift {
+pub struct BomDrift {
     schema_version: u32,
-    pub(crate) drifted: bool,
-    pub(crate) packages: Vec<PackageChange>,
-    pub(crate) notes: Vec<String>,
+    /// Whether any change fails.
+    pub drifted: bool,
+    /// Every change, the gravest first.
+    pub packages: Vec<PackageChange>,
+    /// What may make the comparison incomplete.
+    pub notes: Vec<String>,
 }
 
 /// By version. One version may be listed more than once, from several lockfiles or sources.
 type Versions<'b> = BTreeMap<&'b str, Vec<&'b SavedComponent>>;
 
 /// A changed hash at the same version fails. With `strict`, any change does.
-pub(crate) fn compare(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift {
+pub fn compare_boms(old: &SavedBom, new: &SavedBom, Options { strict, .. }: Options) -> BomDrift {
     let mut by_package: BTreeMap<(&str, String), [Versions<'_>; 2]> = BTreeMap::new();
     for (side, bom) in [old, new].into_iter().enumerate() {
         for component in &bom.components {
@@ -223,7 +229,8 @@ fn only_in<'b>(these: &Versions<'b>, others: &Versions<'b>) -> Vec<&'b SavedComp
 }
 
 impl BomDrift {
-    pub(crate) fn summary(&self) -> String {
+    /// The changes, counted in one line.
+    pub fn summary(&self) -> String {
         let parts: Vec<String> = (self.packages.chunk_by(|a, b| a.change == b.change))
             .map(|group| match group[0].change {
                 PackageMovement::HashChanged => {
@@ -232,7 +239,7 @@ impl BomDrift {
                 PackageMovement::HashRemoved => {
                     format!("{} without the hash", count(group.len(), "package"))
                 }
-                change => format!("{} {}", group.len(), change.words()),
+                change => format!("{} {change}", group.len()),
             })
             .collect();
         if parts.is_empty() { "nothing changed".to_owned() } else { parts.join(", ") }

@@ -12,7 +12,7 @@
 //! ```
 
 mod approval;
-pub(crate) mod bom;
+mod bom;
 mod snapshot;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -22,6 +22,7 @@ mod words;
 use serde::Serialize;
 
 pub use approval::{Approval, Review, review};
+pub use bom::{BomDrift, PackageChange, PackageMovement, compare_boms};
 pub(crate) use snapshot::FileKind;
 pub use snapshot::{InvalidSnapshot, Snapshot};
 pub use verdicts::{Movement, VerdictChange};

@@ -151,10 +151,11 @@ fn a_version_1_baseline_opens_and_an_edited_or_later_one_does_not() {
 
 mod boms {
     use super::*;
-    use crate::{
-        drift::bom::{self, PackageMovement::*},
-        sbom::saved::SavedBom,
-    };
+    use crate::{drift::PackageMovement::*, sbom::SavedBom};
+
+    fn compare_saved(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift {
+        compare_boms(old, new, Options { strict, ..Options::default() })
+    }
 
     /// From `name@version#hash` words.
     fn bom(packages: &str) -> SavedBom {
@@ -186,10 +187,10 @@ mod boms {
             ("a@main", "a@next", vec![Changed]),
             ("a@1.0.0", "b@1.0.0", vec![Added, Removed]),
         ] {
-            let drift = bom::compare(&bom(old), &bom(new), false);
+            let drift = compare_saved(&bom(old), &bom(new), false);
             let found: Vec<_> = drift.packages.iter().map(|package| package.change).collect();
             assert_eq!((&found, drift.drifted), (&due, due == [HashChanged]), "{old} to {new}");
-            assert_eq!(bom::compare(&bom(old), &bom(new), true).drifted, !due.is_empty());
+            assert_eq!(compare_saved(&bom(old), &bom(new), true).drifted, !due.is_empty());
         }
     }
 
@@ -206,7 +207,7 @@ mod boms {
                 let bom = crate::sbom::Bom::from_path(folder.path(), Default::default()).unwrap();
                 SavedBom::parse(bom.to_cyclonedx(std::time::UNIX_EPOCH).as_bytes()).unwrap()
             });
-            bom::compare(&old, &new, false).packages.iter().map(|it| it.change).collect::<Vec<_>>()
+            compare_saved(&old, &new, false).packages.iter().map(|it| it.change).collect::<Vec<_>>()
         };
         assert_eq!(changes("a==1+12", "a==1+21"), []);
         assert_eq!(changes("a==1+12", "a==1+34"), [HashChanged]);
@@ -229,10 +230,10 @@ mod boms {
             SavedBom::parse(document.to_string().as_bytes()).unwrap()
         });
         assert_eq!(
-            [false, true].map(|strict| bom::compare(&old, &new, strict).drifted),
+            [false, true].map(|strict| compare_saved(&old, &new, strict).drifted),
             [false, true]
         );
-        assert!(!bom::compare(&old, &old, true).drifted);
+        assert!(!compare_saved(&old, &old, true).drifted);
     }
 
     #[test]
@@ -246,7 +247,7 @@ mod boms {
         let source = json!([{"alg": "SHA-256", "content": "aa"}]);
         let wheel = json!([{"name": "mcpvouch:artifact-hash", "value": "SHA-256:bb"}]);
         let change =
-            |new| bom::compare(&with(source.clone(), json!([])), &new, false).packages[0].change;
+            |new| compare_saved(&with(source.clone(), json!([])), &new, false).packages[0].change;
         assert_eq!(change(with(json!([]), wheel.clone())), HashChanged);
         assert_eq!(change(with(source.clone(), wheel)), Changed);
     }

@@ -26,17 +26,9 @@ pub enum Movement {
     Better,
 }
 
-impl Movement {
-    pub(crate) fn words(self) -> &'static str {
-        match self {
-            Self::Worse => "worse",
-            Self::NewFailingItem => "new failing item",
-            Self::HigherSeverity => "higher severity",
-            Self::NewlyMeasured => "newly measured",
-            Self::NoLongerMeasured => "no longer measured",
-            Self::LowerSeverity => "lower severity",
-            Self::Better => "better",
-        }
+impl std::fmt::Display for Movement {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&crate::base::words::variant(self))
     }
 }
 

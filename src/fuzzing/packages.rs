@@ -31,7 +31,11 @@ pub fn lockfile(input: &[u8]) -> bool {
         let (Ok(old), Ok(new)) = (SavedBom::parse(first), SavedBom::parse(second)) else {
             return false;
         };
-        assert_escaped(&render::drift::bom_text(&drift::bom::compare(&old, &new, true)));
+        assert_escaped(&render::drift::bom_text(&drift::compare_boms(
+            &old,
+            &new,
+            drift::Options { strict: true, ..Default::default() },
+        )));
         return true;
     }
     let (name, neighbour) = LOCKFILES[usize::from(mode.wrapping_sub(b'0')) % LOCKFILES.len()];

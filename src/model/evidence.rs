@@ -82,6 +82,7 @@ impl Blocked {
         Self { layer, reason: reason.into(), hint: hint.into() }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn in_full(&self) -> String {
         format!("{self}. {}", self.hint)
     }
@@ -135,6 +136,7 @@ impl fmt::Display for Layer {
 pub struct InvalidEvidence(String);
 
 impl Evidence {
+    #[cfg(feature = "client")]
     pub(crate) fn new(target: Target, plan: Plan, trace_id: String, started_at: Timestamp) -> Self {
         Self {
             evidence_version: SCHEMA_VERSION,

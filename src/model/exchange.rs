@@ -141,6 +141,7 @@ impl Exchange {
         self.failure.as_ref().map(|failure| failure.kind)
     }
 
+    #[cfg(feature = "client")]
     pub(crate) fn could_not_connect(&self) -> bool {
         matches!(
             self.failure_kind(),
@@ -242,6 +243,7 @@ pub(crate) struct Failure {
     pub(crate) message: String,
 }
 
+#[cfg(feature = "client")]
 impl Failure {
     pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
@@ -274,5 +276,6 @@ pub(crate) mod code {
     pub(crate) const INVALID_PARAMS: i64 = -32602;
     pub(crate) const HEADER_MISMATCH: i64 = -32020;
     pub(crate) const MISSING_CLIENT_CAPABILITY: i64 = -32021;
+    #[cfg(feature = "client")]
     pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
 }

@@ -33,3 +33,4 @@ pub use plan::{Containment, Pacing, Permissions, Plan, ToolPlan};
 pub use report::{Counts, InvalidReport, Report, Score, Verdict};
 pub(crate) use target::TargetId;
 pub use target::{InvalidTarget, Target, Transport};
+pub use telemetry::Guidance;

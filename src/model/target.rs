@@ -102,6 +102,7 @@ impl Target {
         }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn file(name: &str) -> Self {
         Self {
             transport: Transport::File,

@@ -96,8 +96,9 @@ pub struct GateResult {
     /// What changed, for a gate that compares two runs or catalogs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drift: Option<Drift>,
+    /// Why it does not hold, where it does not.
     #[serde(skip)]
-    pub(crate) unmet: Option<Unmet>,
+    pub unmet: Option<Unmet>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -28,8 +28,10 @@ pub(crate) type Evaluation = Result<Met, Unmet>;
 pub(crate) struct Met(pub(crate) String);
 
 /// Why a gate does not hold.
-#[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum Unmet {
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant means")]
+pub enum Unmet {
     /// The run has this, and something else was asked.
     #[error("{0}")]
     Found(String),

@@ -28,9 +28,9 @@ mod tests;
 
 use std::{path::Path, time::Duration};
 
+pub use decision::{Decision, GateResult as Row, GateResult, Warning};
 /// The earlier name of [`GateResult`].
-pub use decision::GateResult as Row;
-pub use decision::{Decision, GateResult, Warning};
+pub use evaluate::Unmet;
 pub use gate::{Context, UnreadableBom};
 pub use source::{InvalidPolicy, Line};
 
@@ -137,7 +137,7 @@ impl Policy {
         self.and(Gate::MaxAge(Age { limit, text: humantime::format_duration(limit).to_string() }))
     }
 
-    /// Whether to accept a run whose plan left phases out.
+    /// With `true`, accepts a run whose plan left phases out. `false` changes nothing.
     #[must_use]
     pub fn allowing_partial(mut self, allows: bool) -> Self {
         self.allows_partial |= allows;

@@ -1,11 +1,7 @@
 //! Reads the build info of a stdio server's program.
 
 use super::RunState;
-use crate::{
-    base::escape,
-    model::supply::{BuildRecord, SupplyRecord},
-    sbom::{Ecosystem, binary::Build},
-};
+use crate::{base::escape, model::supply::SupplyRecord, sbom::binary};
 
 const TEXT_CHARS: usize = 300;
 
@@ -22,30 +18,10 @@ pub(super) async fn run(state: &mut RunState) {
         state.evidence.supply = Some(SupplyRecord::Launcher);
         return;
     }
-    let Ok(read) = tokio::task::spawn_blocking(move || Build::from_path(&program)).await else {
-        return;
+    let connector = state.connector.clone();
+    let text = move |text: &str| {
+        escape::clip(&connector.recorder.redactor.text(text), TEXT_CHARS).into_owned()
     };
-    let redactor = &state.connector.recorder.redactor;
-    let text = |text: String| escape::clip(&redactor.text(&text), TEXT_CHARS).into_owned();
-    state.evidence.supply = Some(match read {
-        Err(reason) => SupplyRecord::Unreadable { reason: text(reason) },
-        Ok(None) => SupplyRecord::Nothing,
-        Ok(Some(build)) => {
-            let record = BuildRecord {
-                name: text(build.name),
-                version: text(build.version),
-                packages: build.packages,
-                unverifiable: build.unverifiable,
-                toolchain: build.toolchain.map(text),
-                platform: build.platform.map(text),
-                commit: build.commit.map(text),
-                dirty: build.is_dirty,
-                module_sum: build.module_sum.map(text),
-            };
-            match build.ecosystem {
-                Ecosystem::Go => SupplyRecord::Go(record),
-                _ => SupplyRecord::Rust(record),
-            }
-        }
-    });
+    let reading = tokio::task::spawn_blocking(move || binary::supply_record(&program, text));
+    state.evidence.supply = reading.await.ok();
 }

@@ -8,10 +8,7 @@ use super::{
 };
 use crate::{
     base::escape,
-    drift::{
-        CatalogChange, Drift, TextEdit, VerdictChange,
-        bom::{BomDrift, PackageChange},
-    },
+    drift::{BomDrift, CatalogChange, Drift, PackageChange, TextEdit, VerdictChange},
     model::{Conclusion, Status},
     policy::rule::listed,
 };
@@ -95,7 +92,7 @@ pub(crate) fn markdown(drift: &Drift) -> String {
 pub(crate) fn bom_text(drift: &BomDrift) -> String {
     let mut out = heading(drift.drifted, &drift.summary());
     for package in &drift.packages {
-        let line = format!("{:<12} {}", package.change.words(), versions(package, str::to_owned));
+        let line = format!("{:<12} {}", package.change, versions(package, str::to_owned));
         _ = writeln!(out, "  {} {}", mark(package.fails), paint(PLAIN, line));
     }
     out + &notes(&drift.notes)
@@ -108,7 +105,7 @@ pub(crate) fn bom_markdown(drift: &BomDrift) -> String {
     }
     for package in &drift.packages {
         let mark = markdown_mark(package.fails);
-        _ = writeln!(out, "- {mark}{}: {}", package.change.words(), versions(package, code));
+        _ = writeln!(out, "- {mark}{}: {}", package.change, versions(package, code));
     }
     out + &markdown_notes(&drift.notes)
 }
@@ -160,7 +157,7 @@ fn movement(change: &VerdictChange) -> String {
         [] => String::new(),
         _ => format!(": {}", listed(&change.items)),
     };
-    format!("{} → {}, {}{items}", shown(change.old), shown(change.new), change.change.words())
+    format!("{} → {}, {}{items}", shown(change.old), shown(change.new), change.change)
 }
 
 fn place(change: &CatalogChange, quoted: impl Fn(&str) -> String) -> String {

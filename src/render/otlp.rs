@@ -12,12 +12,8 @@ use super::{
 };
 use crate::{
     base::{digest::Digest, escape},
-    model::{
-        Counts, Report, Verdict,
-        evidence::PhaseRecord,
-        report::Instrument,
-        telemetry::{Event, after},
-    },
+    model::{Counts, Report, Verdict, evidence::PhaseRecord, report::Instrument, telemetry::Event},
+    render::events::after,
 };
 
 const INTERNAL: u8 = 1;

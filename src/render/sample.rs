@@ -5,11 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{
     catalog::{Catalog, naming::is_among},
-    model::{
-        Blocked, Layer, Plan, Report, Target, Verdict,
-        exchange::Exchange,
-        telemetry::{Bodies, Event},
-    },
+    model::{Blocked, Layer, Plan, Report, Target, Verdict, exchange::Exchange, telemetry::Event},
+    render::events::Bodies,
 };
 
 pub(crate) const ENDPOINT: &str = "https://mcp.example/mcp?team=docs";

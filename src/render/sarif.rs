@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::{guidance, json::without_nulls, markdown, summary, uri};
 use crate::{
     base::{digest::Digest, escape},
-    model::{Finding, Report, Severity, Status, Target, Transport, telemetry::after},
+    model::{Finding, Report, Severity, Status, Target, Transport},
+    render::events::after,
 };
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";

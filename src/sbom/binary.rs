@@ -1,6 +1,6 @@
 //! What Go's linker and cargo-auditable record in a binary. The file is read and never run.
 
-use std::{fs::File, path::Path};
+use std::path::Path;
 
 use gobin::{
     formats::{BinaryContext, BinaryFormat},
@@ -13,6 +13,8 @@ use super::{
     property,
 };
 use crate::base::{digest::Digest, files};
+#[cfg(feature = "client")]
+use crate::model::supply::{BuildRecord, SupplyRecord};
 
 const BINARY_BYTES: usize = 512 * 1024 * 1024;
 const AUDIT_DATA_BYTES: usize = 8 * 1024 * 1024;
@@ -22,48 +24,36 @@ const PLATFORM: &str = "mcpvouch:platform";
 const COMMIT: &str = "mcpvouch:commit";
 const DIRTY: &str = "mcpvouch:dirty";
 
-/// How a binary was built, in brief. All text in it is untrusted.
-#[derive(Debug)]
-pub(crate) struct Build {
-    pub(crate) ecosystem: Ecosystem,
-    pub(crate) name: String,
-    pub(crate) version: String,
-    pub(crate) packages: usize,
-    pub(crate) unverifiable: usize,
-    pub(crate) toolchain: Option<String>,
-    pub(crate) platform: Option<String>,
-    pub(crate) commit: Option<String>,
-    pub(crate) is_dirty: bool,
-    /// The `h1:` sum of a Go program that was built from a published module.
-    pub(crate) module_sum: Option<String>,
-}
-
-impl Build {
-    /// `None` for a program that records nothing, such as an interpreter or a script.
-    /// The error leaves out the path, which is this machine's.
-    pub(crate) fn from_path(path: &Path) -> Result<Option<Self>, String> {
-        let bytes = File::open(path).and_then(|file| files::read_from(file, BINARY_BYTES));
-        let bytes = bytes.map_err(|error| error.to_string())?;
-        let Some(graph) = graph(&bytes).map_err(|BadInput(cause)| cause)? else {
-            return Ok(None);
-        };
-        let (root, packages) = (&graph.packages[ROOT], &graph.packages[1..]);
-        let stated = |name: &str| {
-            let mut properties = graph.properties.iter().chain(&root.properties);
-            properties.find(|each| each.name == name).map(|found| found.value.clone())
-        };
-        Ok(Some(Self {
-            ecosystem: root.ecosystem,
-            name: root.name.clone(),
-            version: root.version.clone(),
-            packages: packages.len(),
-            unverifiable: packages.iter().filter_map(Package::unverifiable).count(),
-            toolchain: stated(TOOLCHAIN),
-            platform: stated(PLATFORM),
-            commit: stated(COMMIT),
-            is_dirty: stated(DIRTY).is_some_and(|dirty| dirty == "true"),
-            module_sum: stated(property::GO_SUM),
-        }))
+/// How a program was built, in brief. `text` makes each of the file's own words safe to record.
+#[cfg(feature = "client")]
+pub(crate) fn supply_record(path: &Path, text: impl Fn(&str) -> String) -> SupplyRecord {
+    // The reason leaves out the path, which is this machine's.
+    let bytes = std::fs::File::open(path).and_then(|file| files::read_from(file, BINARY_BYTES));
+    let graph = match bytes.map_err(|error| BadInput(error.to_string())).and_then(|it| graph(&it)) {
+        Err(BadInput(reason)) => return SupplyRecord::Unreadable { reason: text(&reason) },
+        Ok(None) => return SupplyRecord::Nothing,
+        Ok(Some(graph)) => graph,
+    };
+    let (root, packages) = (&graph.packages[ROOT], &graph.packages[1..]);
+    let stated = |name: &str| {
+        let mut properties = graph.properties.iter().chain(&root.properties);
+        properties.find(|each| each.name == name).map(|found| found.value.as_str())
+    };
+    let record = BuildRecord {
+        name: text(&root.name),
+        version: text(&root.version),
+        packages: packages.len(),
+        unverifiable: packages.iter().filter_map(Package::unverifiable).count(),
+        toolchain: stated(TOOLCHAIN).map(&text),
+        platform: stated(PLATFORM).map(&text),
+        commit: stated(COMMIT).map(&text),
+        dirty: stated(DIRTY) == Some("true"),
+        module_sum: stated(property::GO_SUM).map(&text),
+    };
+    if root.ecosystem == Ecosystem::Go {
+        SupplyRecord::Go(record)
+    } else {
+        SupplyRecord::Rust(record)
     }
 }
 

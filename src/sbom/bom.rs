@@ -73,7 +73,8 @@ impl Bom {
         self.entries[1..].iter().map(|entry| entry.purl.as_str())
     }
 
-    pub(crate) fn unverifiable_count(&self) -> usize {
+    /// How many packages have no hash or commit by which their content could be checked.
+    pub fn unverifiable_count(&self) -> usize {
         self.entries[1..].iter().filter(|entry| entry.unverifiable.is_some()).count()
     }
 

@@ -32,6 +32,7 @@ pub(crate) use ecosystem::Ecosystem;
 use graph::{Graph, ROOT};
 use package::{Package, Source};
 pub(crate) use purl::Purl;
+pub use saved::{InvalidBom, SavedBom};
 
 use crate::base::escape;
 

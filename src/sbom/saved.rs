@@ -17,9 +17,9 @@ use super::{
 };
 use crate::base::{escape, files};
 
-/// All text in it is untrusted.
+/// A CycloneDX file, of mcpvouch or of another tool. All text in it is untrusted.
 #[derive(Clone, Debug)]
-pub(crate) struct SavedBom {
+pub struct SavedBom {
     pub(crate) components: Vec<SavedComponent>,
     /// The program itself, where it has a purl.
     pub(crate) project: Option<SavedComponent>,
@@ -87,12 +87,14 @@ impl fmt::Display for AdvisorySeverity {
     }
 }
 
+/// A file that is no bill of materials.
 #[derive(Debug, thiserror::Error)]
 #[error("not a CycloneDX JSON document that this version reads: {0}")]
-pub(crate) struct InvalidBom(String);
+pub struct InvalidBom(String);
 
 impl SavedBom {
-    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InvalidBom> {
+    /// Reads CycloneDX JSON.
+    pub fn parse(bytes: &[u8]) -> Result<Self, InvalidBom> {
         let invalid =
             |error: &dyn fmt::Display| InvalidBom(escape::excerpt(&error.to_string(), 300));
         let text = files::text(bytes).map_err(|error| invalid(&error))?;

@@ -1,14 +1,13 @@
-//! What the user named: `--arg`, `--only` and `--deny`, matched with what the server lists.
+//! The arguments that the user gave, matched with what the server lists.
 
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Map, Value};
 
-use super::{ToolChoice, matches_glob};
 use crate::{
     base::{escape, words},
     catalog::name_of,
-    model::{Listing, Plan},
+    model::Listing,
 };
 
 /// The values of `--arg`, by the tool or prompt that each is for.
@@ -17,7 +16,7 @@ pub(crate) struct UserArguments<'l> {
     tools: HashMap<&'l str, Map<String, Value>>,
     prompts: HashMap<&'l str, Map<String, Value>>,
     /// What is wrong with each key that fits nothing.
-    mistakes: Vec<String>,
+    pub(super) mistakes: Vec<String>,
 }
 
 /// A tool or prompt that a key could be for.
@@ -101,35 +100,7 @@ fn owners(listings: &[Listing]) -> Vec<Owner<'_>> {
     tools.chain(prompts).collect()
 }
 
-/// A message for each `--only`, `--deny` or `--arg` that matches nothing the server lists.
-///
-/// A `--deny` may name a tool that this server lacks, since one list can serve many servers. It is
-/// a mistake only within two edits of a tool that would be called and changes something.
-pub(crate) fn unmatched_names(
-    plan: &Plan,
-    listings: &[Listing],
-    choices: &[ToolChoice<'_>],
-) -> Vec<String> {
-    let listed = || choices.iter().map(|choice| choice.tool.name());
-    let is_unmatched = |pattern: &&String| !listed().any(|name| matches_glob(pattern, name));
-    let mistake = |what: &str, typed: &str, near: String| {
-        format!("{what} {} names no tool{near}", escape::quote(typed))
-    };
-    let only = plan.tools.only.iter().filter(is_unmatched);
-    let only = only.map(|typed| mistake("--only", typed, suggestion(typed, listed())));
-    let deny = plan.tools.deny.iter().filter(is_unmatched).filter_map(|typed| {
-        let at_risk =
-            choices.iter().filter(|choice| choice.withheld.is_none() && choice.changes_something());
-        let near = at_risk.map(|choice| choice.tool.name()).find(|name| {
-            name.len().abs_diff(typed.len()) <= 2
-                && strsim::osa_distance(&name.to_lowercase(), &typed.to_lowercase()) <= 2
-        })?;
-        Some(mistake("the denied name", typed, suggestion(typed, [near])))
-    });
-    only.chain(deny).chain(UserArguments::new(&plan.tools.arguments, listings).mistakes).collect()
-}
-
-fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
+pub(super) fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
     let short = candidates.into_iter().filter(|candidate| candidate.len() <= 256);
     words::nearest(typed, short)
         .map_or_else(String::new, |near| format!(" (did you mean {}?)", escape::quote(near)))

@@ -3,13 +3,17 @@
 mod arguments;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "client")]
+mod unmatched;
 
 use std::{collections::HashMap, fmt};
 
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-pub(crate) use self::arguments::{UserArguments, unmatched_names};
+pub(crate) use self::arguments::UserArguments;
+#[cfg(feature = "client")]
+pub(crate) use self::unmatched::unmatched_names;
 use crate::{
     catalog::{
         Tool, ToolKind,

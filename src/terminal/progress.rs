@@ -18,13 +18,11 @@ use crate::{
     base::{sync::lock, words},
     checks,
     model::{
-        Blocked, CheckId, Evidence, Finding, Phase, Plan, Status,
-        exchange::Exchange,
-        listing::Listing,
-        telemetry::{Bodies, Event},
+        Blocked, CheckId, Evidence, Finding, Phase, Plan, Status, exchange::Exchange,
+        listing::Listing, telemetry::Event,
     },
     probe::{Observer, Run},
-    render::ndjson::Line,
+    render::{events::Bodies, ndjson::Line},
 };
 
 /// What is wanted beyond progress.

@@ -12,11 +12,8 @@ use crate::{
         limits,
     },
     drift::Review,
-    model::{
-        CheckId, Finding, Report,
-        telemetry::{Bodies, Event},
-    },
-    render::{self, ndjson::Line, text},
+    model::{CheckId, Finding, Report, telemetry::Event},
+    render::{self, events::Bodies, ndjson::Line, text},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -89,6 +89,7 @@ pub(crate) fn scan(text: &str, own: &OwnNames) -> Vec<Hit> {
 }
 
 /// Compiles the tables in the background, for a caller that must first wait for a server.
+#[cfg(feature = "cli")]
 pub(crate) fn prepare() {
     _ = std::thread::Builder::new().spawn(|| _ = std::sync::LazyLock::force(&rules::TABLES));
 }

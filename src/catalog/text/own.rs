@@ -35,6 +35,7 @@ impl OwnNames {
     }
 
     /// Also knows these folded names as tools, however they are spelled.
+    #[cfg(feature = "cli")]
     pub(crate) fn with_foreign_tools(self, others: Arc<HashSet<String>>) -> Self {
         Self { others, ..self }
     }

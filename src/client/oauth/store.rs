@@ -71,6 +71,7 @@ impl Store {
     }
 
     /// The client of the sign-in that is kept for this endpoint.
+    #[cfg(feature = "cli")]
     pub(crate) fn client_id(&self, endpoint: &Url) -> Result<Option<String>, SignInError> {
         Ok(self.find(endpoint)?.map(|grant| grant.issuing.client.id))
     }
@@ -178,6 +179,7 @@ impl Locked<'_> {
         self.save()
     }
 
+    #[cfg(feature = "cli")]
     pub(super) fn remove(mut self, endpoint: &Url) -> Result<Option<Grant>, SignInError> {
         let Some(place) = self.entries.iter().position(|entry| entry.serves(endpoint)) else {
             return Ok(None);

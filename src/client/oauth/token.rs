@@ -110,6 +110,7 @@ impl TokenIssuer {
     }
 
     /// Whether the authorization server took the token back (RFC 7009).
+    #[cfg(feature = "cli")]
     pub(super) async fn revoke(&self, fetcher: &Fetcher, token: &Token) -> bool {
         let Some(endpoint) = &self.revocation_endpoint else { return false };
         let token = token.refresh_token.as_ref().unwrap_or(&token.access_token);

@@ -200,6 +200,7 @@ impl TokenSource {
 
     /// Takes the sign-in out of the store, and says whether its issuer also revoked it. `None` when
     /// none was stored.
+    #[cfg(feature = "cli")]
     pub(crate) async fn forget(&self) -> Result<Option<bool>, SignInError> {
         let (Some(store), Some(_)) = (&self.settings.store, self.stored()?) else {
             return Ok(None);

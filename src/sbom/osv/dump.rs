@@ -15,6 +15,9 @@ use crate::{
     sbom::{BadInput, Ecosystem, Error},
 };
 
+/// How a BOM names where its advisories came from.
+pub(crate) const SOURCE: &str = "offline dump";
+
 /// The advisories that affect the selection, and the date of the stalest ecosystem's newest record.
 /// Each path is a zip, or a folder that holds zips itself or one level down.
 pub(crate) fn look_up(

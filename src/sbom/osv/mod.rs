@@ -6,6 +6,7 @@ pub(crate) mod dump;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
+    path::PathBuf,
 };
 
 pub(crate) use advisory::Advisory;
@@ -13,7 +14,7 @@ use jiff::Timestamp;
 use wildmatch::WildMatch;
 
 use super::{
-    Bom, Ecosystem, Package, Purl, ROOT, Source,
+    Bom, Ecosystem, Error, Package, Purl, ROOT, Source,
     bom::Entry,
     cyclonedx::{AdvisorySource, Rating, Vulnerability},
     purl,
@@ -24,12 +25,11 @@ use super::{
 #[derive(Debug)]
 pub(crate) struct Selection {
     pub(crate) queries: Vec<Query>,
-    pub(super) skipped: BTreeMap<usize, &'static str>,
+    pub(crate) skipped: BTreeMap<usize, &'static str>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Query {
-    pub(crate) purl: String,
     entry: usize,
     ecosystem: Ecosystem,
     name: String,
@@ -44,8 +44,12 @@ impl Query {
             _ => package.version.as_str(),
         };
         let asked = Package::new(package.ecosystem, &package.name, version, Source::Registry);
-        let purl = asked.registry_purl();
-        Self { purl, entry, ecosystem: asked.ecosystem, name: asked.name, version: asked.version }
+        Self { entry, ecosystem: asked.ecosystem, name: asked.name, version: asked.version }
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn purl(&self) -> String {
+        Package::new(self.ecosystem, &self.name, &self.version, Source::Registry).registry_purl()
     }
 }
 
@@ -67,13 +71,19 @@ pub(super) struct Match {
     pub(super) affected: BTreeMap<usize, Option<String>>,
 }
 
-impl Selection {
-    pub(crate) fn skipped_count(&self) -> usize {
-        self.skipped.len()
-    }
-}
-
 impl Bom {
+    /// Adds the advisories that apply from OSV's zip dumps, or folders of them, and counts them.
+    /// A package whose name or purl matches a glob in `exclude` is left out.
+    pub fn look_up_offline(
+        &mut self,
+        dumps: &[PathBuf],
+        exclude: &[String],
+    ) -> Result<usize, Error> {
+        let selection = self.select_for_lookup(exclude);
+        let (advisories, current_at) = dump::look_up(dumps, &selection)?;
+        Ok(self.add_lookup(dump::SOURCE.to_owned(), current_at, selection, advisories))
+    }
+
     /// A glob in `exclude` keeps out a package whose name or purl it matches, in any letter case.
     pub(crate) fn select_for_lookup(&self, exclude: &[String]) -> Selection {
         let globs: Vec<WildMatch> =

@@ -133,7 +133,7 @@ async fn an_incomplete_run_is_never_approved() {
     assert!(Run::new(Server::stdio(["server"])).baseline(&run).is_err());
 
     let statement = Statement::from_report(&judge(&evidence)).unwrap();
-    let attestation = Attestation::new("statement", statement.to_bytes());
+    let attestation = Attestation::new("statement", statement.to_json());
     assert!(!lax(Policy::default()).verify(&attestation).unwrap().passed());
 }
 

@@ -1,0 +1,67 @@
+//! Writes that are whole or absent.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
+
+use super::about;
+
+/// Who may read a file that we write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// What the umask allows.
+    #[cfg(feature = "cli")]
+    Shared,
+    /// Mode 0600.
+    OwnerOnly,
+}
+
+/// Replaces `path` with `bytes` atomically, by renaming a temporary file.
+pub(crate) fn write(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    let replace = || match fs::metadata(path) {
+        // A rename would put a file in the place of /dev/stdout or a named pipe.
+        Ok(existing) if !existing.is_file() => fs::write(path, bytes),
+        Ok(_) => {
+            let behind_links = fs::canonicalize(path)?;
+            staged(&behind_links, bytes, access)?.persist(&behind_links)?;
+            Ok(())
+        }
+        Err(_) => {
+            staged(path, bytes, access)?.persist(path)?;
+            Ok(())
+        }
+    };
+    replace().map_err(|error| about("write", path, &error))
+}
+
+/// Like [`write`], but fails with `AlreadyExists` rather than replace a file.
+#[cfg(feature = "cli")]
+pub(crate) fn create(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
+    staged(path, bytes, access)
+        .and_then(|file| Ok(file.persist_noclobber(path).map(drop)?))
+        .map_err(|error| about("create", path, &error))
+}
+
+fn staged(path: &Path, bytes: &[u8], access: Access) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let mut options = File::options();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(
+        &mut options,
+        match access {
+            #[cfg(feature = "cli")]
+            Access::Shared => 0o666,
+            Access::OwnerOnly => 0o600,
+        },
+    );
+    #[cfg(not(unix))]
+    let _ = access;
+    let mut file = tempfile::Builder::new()
+        .make_in(folder.unwrap_or(Path::new(".")), |staging| options.open(staging))?;
+    file.as_file_mut().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
