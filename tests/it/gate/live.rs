@@ -137,3 +137,35 @@ fn live_needs_the_attested_lists_whole_and_no_others() {
     ci.server.rewrite(json!({"behaviour": {"resources/list": endless}}));
     ci.verify("run.json --live").exits(0);
 }
+
+#[test]
+fn live_excuses_only_a_list_that_already_failed_when_it_was_attested() {
+    let no_method = json!({"error": {"code": -32601, "message": "No such method"}});
+    for failure in [no_method, json!({"status": 500})] {
+        let broken = json!({"behaviour": {"prompts/list": failure}});
+        let ci = Pipeline::of(TestServer::http(json!({})));
+        ci.attest("whole", "");
+        ci.server.rewrite(broken);
+        ci.attest("broken", "");
+        ci.verify("whole.json --live").exits(2).says("could not be read");
+        ci.verify("broken.json --live").exits(0);
+    }
+}
+
+#[test]
+fn a_server_that_is_not_contacted_needs_no_credentials() {
+    let (ci, other) = (Pipeline::of(TestServer::http(json!({}))), TestServer::http(json!({})));
+    ci.attest("run", "");
+    let line = format!("verify run.json --live --endpoint {} --token-env UNSET", other.url());
+    ci.run(&line).exits(2).says("nothing was contacted");
+}
+
+#[test]
+fn a_gates_missing_file_does_not_undo_belief() {
+    let ci = Pipeline::of(TestServer::stdio(json!({})));
+    ci.attest("run", "");
+    for flag in ["--sbom", "--against"] {
+        let answer = ci.verify(&format!("run.json {flag} missing.json --output json"));
+        assert_eq!(answer.exits(1).json()["believed"], true);
+    }
+}

@@ -233,6 +233,28 @@ fn the_newer_copy_of_a_record_gives_its_rating() {
 }
 
 #[test]
+fn the_library_looks_up_offline_and_compares_boms() {
+    use mcpvouch::{
+        drift::{self, PackageMovement},
+        sbom::{Bom, SavedBom, Scope},
+    };
+    let read = |requirements| {
+        let workspace = requiring(requirements);
+        workspace.write("all.zip", dump(&[advisory("A-a"), advisory("B-b")]));
+        let mut bom = Bom::from_path(&workspace.path(""), Scope::All).unwrap();
+        let found = bom.look_up_offline(&[workspace.path("all.zip")], &["b".into()]).unwrap();
+        let document = bom.to_cyclonedx(std::time::SystemTime::now());
+        (found, SavedBom::parse(document.as_bytes()).unwrap())
+    };
+    let ((found_before, old), (found_after, new)) =
+        (read("a==1.0\nb==1.0"), read("a==2.0\nb==1.0"));
+    assert_eq!((found_before, found_after), (1, 0));
+    let drift = drift::compare_boms(&old, &new, Default::default());
+    let changes: Vec<_> = drift.packages.iter().map(|it| (it.name.as_str(), it.change)).collect();
+    assert_eq!((changes, drift.drifted), (vec![("a", PackageMovement::Upgraded)], false));
+}
+
+#[test]
 fn a_local_python_build_has_the_advisories_of_its_release() {
     let workspace = requiring("a==1.0+cpu");
     let mut record = advisory("A-a");
