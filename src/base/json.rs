@@ -31,6 +31,11 @@ pub(crate) fn fits(text: &str, most_values: usize) -> serde_json::Result<()> {
     Ok(())
 }
 
+/// The strings of an array. Anything else has none.
+pub(crate) fn strings(array: &Value) -> impl Iterator<Item = &str> {
+    array.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
 /// Indented JSON with a final newline: how every document of ours is written.
 pub(crate) fn pretty(document: &impl Serialize) -> String {
     pretty_in(128, document)

@@ -34,12 +34,8 @@ pub(crate) fn join<A, B: Send>(here: impl FnOnce() -> A, aside: impl Fn() -> B +
     thread::scope(|scope| {
         let spawned = thread::Builder::new().spawn_scoped(scope, &aside);
         let first = here();
-        match spawned {
-            Ok(running) => {
-                (first, running.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
-            }
-            Err(_) => (first, aside()),
-        }
+        let second = spawned.map_or_else(|_| Ok(aside()), |running| running.join());
+        (first, second.unwrap_or_else(|cause| panic::resume_unwind(cause)))
     })
 }
 

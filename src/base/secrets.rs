@@ -3,9 +3,9 @@
 //! A target's digest is taken after these rules, so a change here changes which statements match a
 //! command line. spec/ states them, with test vectors.
 
-use std::{ops::Range, sync::LazyLock};
+use std::ops::Range;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 /// The text that replaces a secret.
 pub(crate) const MASK: &str = "REDACTED";
@@ -64,35 +64,6 @@ pub(crate) fn looks_generated(value: &str) -> bool {
         && value.chars().all(|c| c.is_ascii_alphanumeric() || "-_+/=.".contains(c))
 }
 
-/// A value ends at whatever a shell would act on, so that a mask never hides a command.
-const VALUE: &str = r#"[^\t\n\r '"`$;&|<>(){}\\]+"#;
-
-static INLINE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x)
-          (?<url>://[^/:@\t\n\r\ ]*:)(?<password>[^/@\t\n\r\ '\x22`$;&|<>()]+)@
-        | (?<scheme>(?-u:\b)(?:Bearer|Basic)\ )(?<credential>[A-Za-z0-9._~+/=-]{8,})
-        | (?-u:\b)(?<known>(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk_live_|sk-ant-|sk-proj-)[A-Za-z0-9_-]{16,})";
-    Regex::new(pattern).expect("the pattern is fixed")
-});
-
-static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?<name>[A-Za-z0-9_.-]+)(?<sign>=|: |": ?"| )"#).expect("the pattern is fixed")
-});
-
-static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?<name>[A-Za-z0-9_-]+): *(?:Bearer |Basic )?(?<secret>[^ ].*)$")
-        .expect("the pattern is fixed")
-});
-
-/// The password may not hold `/`, `?`, `#` or `\`, or masking it could hide the real host.
-static LONE_URL: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(?:[A-Za-z0-9_.-]+=)?[A-Za-z0-9+.:-]+://[^/:@\t\n\r ]*:(?<secret>[^/?#\\\t\n\r ]+)@[^@\t\n\r ]*$";
-    Regex::new(pattern).expect("the pattern is fixed")
-});
-
-static LEADING_VALUE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("^{VALUE}")).expect("the pattern is fixed"));
-
 /// A command's words with their secrets masked, and the secrets that were found.
 pub(crate) fn mask_words(words: &[String]) -> (Vec<String>, Vec<String>) {
     let mut found = Vec::new();
@@ -133,9 +104,17 @@ fn whole_secret(previous: &str, word: &str) -> Option<Range<usize>> {
     let found = match previous {
         // `${VAR}` is a placeholder and no secret, and a script is masked piece by piece.
         _ if word.contains("${") || is_script => None,
-        "-H" | "--header" => HEADER.captures(word).filter(|header| is_secret_name(&header["name"])),
+        "-H" | "--header" => {
+            let header = regex!(r"^(?<name>[A-Za-z0-9_-]+): *(?:Bearer |Basic )?(?<secret>[^ ].*)$");
+            header.captures(word).filter(|header| is_secret_name(&header["name"]))
+        }
         // Most commands hold no URL, and need not pay for compiling the pattern.
-        _ => word.contains("://").then(|| LONE_URL.captures(word))?,
+        _ if !word.contains("://") => None,
+        // The password may not hold `/`, `?`, `#` or `\`, or masking it could hide the real host.
+        _ => regex!(
+            r"^(?:[A-Za-z0-9_.-]+=)?[A-Za-z0-9+.:-]+://[^/:@\t\n\r ]*:(?<secret>[^/?#\\\t\n\r ]+)@[^@\t\n\r ]*$"
+        )
+        .captures(word),
     };
     Some(found?.name("secret")?.range())
 }
@@ -149,7 +128,13 @@ pub(crate) fn is_secret_flag(word: &str) -> bool {
 }
 
 fn mask_inline(word: &str, found: &mut Vec<String>) -> String {
-    let masked = INLINE.replace_all(word, |hit: &Captures<'_>| {
+    let inline = regex!(
+        r"(?x)
+          (?<url>://[^/:@\t\n\r\ ]*:)(?<password>[^/@\t\n\r\ '\x22`$;&|<>()]+)@
+        | (?<scheme>(?-u:\b)(?:Bearer|Basic)\ )(?<credential>[A-Za-z0-9._~+/=-]{8,})
+        | (?-u:\b)(?<known>(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk_live_|sk-ant-|sk-proj-)[A-Za-z0-9_-]{16,})"
+    );
+    let masked = inline.replace_all(word, |hit: &Captures<'_>| {
         let part = |name| hit.name(name).map_or("", |part| part.as_str());
         found.push([part("password"), part("credential"), part("known")].concat());
         let at = if hit.name("url").is_some() { "@" } else { "" };
@@ -159,9 +144,10 @@ fn mask_inline(word: &str, found: &mut Vec<String>) -> String {
 }
 
 fn mask_named(word: &str, found: &mut Vec<String>) -> String {
+    let named = regex!(r#"(?<name>[A-Za-z0-9_.-]+)(?<sign>=|: |": ?"| )"#);
     let mut masked = String::new();
     let mut rest = word;
-    while let Some(hit) = NAMED.captures(rest) {
+    while let Some(hit) = named.captures(rest) {
         let (before, after) = rest.split_at(hit.get_match().end());
         masked.push_str(before);
         rest = after;
@@ -171,7 +157,9 @@ fn mask_named(word: &str, found: &mut Vec<String>) -> String {
             "=" if rest.starts_with('=') => false,
             _ => is_secret_name(&hit["name"]),
         };
-        let value = LEADING_VALUE.find(rest).map_or("", |value| value.as_str());
+        // A value ends at whatever a shell would act on, so that a mask never hides a command.
+        let value =
+            regex!(r#"^[^\t\n\r '"`$;&|<>(){}\\]+"#).find(rest).map_or("", |value| value.as_str());
         if names_secret && !["", MASK, "Bearer", "Basic"].contains(&value) {
             found.push(value.to_owned());
             masked.push_str(MASK);
@@ -190,6 +178,11 @@ mod tests {
         mask_words(&words).0.join(" ")
     }
 
+    #[track_caller]
+    fn masks(words: &[&str], expected: &str) {
+        assert_eq!(masked(words), expected);
+    }
+
     #[test]
     fn names() {
         for name in ["X-Api-Key", "apiKey", "GITHUB_TOKEN", "client_secret", "--password", "key"] {
@@ -202,49 +195,37 @@ mod tests {
 
     #[test]
     fn secrets_in_a_command_are_masked() {
-        assert_eq!(masked(&["srv", "--token", "abc", "-v"]), "srv --token REDACTED -v");
-        assert_eq!(masked(&["--api-key=abc", "A_TOKEN=d"]), "--api-key=REDACTED A_TOKEN=REDACTED");
-        assert_eq!(masked(&["postgres://u:pw@db.example/x"]), "postgres://u:REDACTED@db.example/x");
-        assert_eq!(
-            masked(&["https://a.example/?a=1&token=t&b=2"]),
-            "https://a.example/?a=1&token=REDACTED&b=2"
-        );
-        assert_eq!(masked(&["Authorization: Bearer abcdefgh"]), "Authorization: Bearer REDACTED");
-        assert_eq!(masked(&[r#"{"apiKey":"abc"}"#]), r#"{"apiKey":"REDACTED"}"#);
-        assert_eq!(masked(&["srv --token abc | tee"]), "srv --token REDACTED | tee");
+        masks(&["srv", "--token", "abc", "-v"], "srv --token REDACTED -v");
+        masks(&["--api-key=abc", "A_TOKEN=d"], "--api-key=REDACTED A_TOKEN=REDACTED");
+        masks(&["postgres://u:pw@db.example/x"], "postgres://u:REDACTED@db.example/x");
+        masks(&["https://a.example/?a=1&token=t&b=2"], "https://a.example/?a=1&token=REDACTED&b=2");
+        masks(&["Authorization: Bearer abcdefgh"], "Authorization: Bearer REDACTED");
+        masks(&[r#"{"apiKey":"abc"}"#], r#"{"apiKey":"REDACTED"}"#);
+        masks(&["srv --token abc | tee"], "srv --token REDACTED | tee");
     }
 
     #[test]
     fn a_password_with_punctuation_is_masked_whole() {
         let words = ["--password", "a&b c", "--secret=a;b", "-e", "DB_PASSWORD=a$b", "-v"];
-        assert_eq!(
-            masked(&words),
-            "--password REDACTED --secret=REDACTED -e DB_PASSWORD=REDACTED -v"
-        );
+        masks(&words, "--password REDACTED --secret=REDACTED -e DB_PASSWORD=REDACTED -v");
     }
 
     #[test]
     fn a_header_a_url_and_each_of_envs_assignments_lose_their_secret_whole() {
-        assert_eq!(masked(&["--header", "X-Api-Key:a$b"]), "--header X-Api-Key:REDACTED");
-        assert_eq!(masked(&["-H", "Authorization: token a"]), "-H Authorization: REDACTED");
-        assert_eq!(masked(&["-H", "Cookie: a=b; sid=c"]), "-H Cookie: REDACTED");
-        assert_eq!(masked(&["--db=pg://u:a$(b@db.example/x"]), "--db=pg://u:REDACTED@db.example/x");
-        assert_eq!(
-            masked(&["env", "A=1", "DB_PASSWORD=a$b", "srv"]),
-            "env A=1 DB_PASSWORD=REDACTED srv"
-        );
+        masks(&["--header", "X-Api-Key:a$b"], "--header X-Api-Key:REDACTED");
+        masks(&["-H", "Authorization: token a"], "-H Authorization: REDACTED");
+        masks(&["-H", "Cookie: a=b; sid=c"], "-H Cookie: REDACTED");
+        masks(&["--db=pg://u:a$(b@db.example/x"], "--db=pg://u:REDACTED@db.example/x");
+        masks(&["env", "A=1", "DB_PASSWORD=a$b", "srv"], "env A=1 DB_PASSWORD=REDACTED srv");
     }
 
     #[test]
     fn a_urls_password_hides_neither_its_key_nor_its_host() {
-        assert_eq!(
-            masked(&["pg://u:a$b@db.example/?key=c"]),
-            "pg://u:REDACTED@db.example/?key=REDACTED"
-        );
+        masks(&["pg://u:a$b@db.example/?key=c"], "pg://u:REDACTED@db.example/?key=REDACTED");
         assert!(masked(&["https://u:pw@other.example#@good.example/"]).contains("other.example"));
-        assert_eq!(
-            masked(&["-token=abc", "pg://u:a$b@db.example"]),
-            "-token=REDACTED pg://u:REDACTED@db.example"
+        masks(
+            &["-token=abc", "pg://u:a$b@db.example"],
+            "-token=REDACTED pg://u:REDACTED@db.example",
         );
     }
 
@@ -274,9 +255,9 @@ mod tests {
 
     #[test]
     fn a_mask_hides_no_command_and_no_flag() {
-        assert_eq!(masked(&["TOKEN=$(other) srv"]), "TOKEN=$(other) srv");
-        assert_eq!(masked(&["TOKEN=a;other"]), "TOKEN=REDACTED;other");
-        assert_eq!(masked(&["--token", "--root", "/"]), "--token --root /");
-        assert_eq!(masked(&["--no-token", "server.js"]), "--no-token server.js");
+        masks(&["TOKEN=$(other) srv"], "TOKEN=$(other) srv");
+        masks(&["TOKEN=a;other"], "TOKEN=REDACTED;other");
+        masks(&["--token", "--root", "/"], "--token --root /");
+        masks(&["--no-token", "server.js"], "--no-token server.js");
     }
 }

@@ -138,10 +138,9 @@ impl Client {
     /// The reply holds a result.
     pub(crate) async fn call(&self, name: &str, arguments: Value) -> Result<Reply, Error> {
         let tools = self.tools(false).await?;
+        let listed = tools.iter().find(|tool| Tool::new(tool).name() == name);
         let unlisted = json!({"name": name});
-        let tool = Tool::new(
-            tools.iter().find(|tool| Tool::new(tool).name() == name).unwrap_or(&unlisted),
-        );
+        let tool = Tool::new(listed.unwrap_or(&unlisted));
         let mirrors = self.session.era == Era::Stateless && self.session.is_streamable_http();
         if let Some(fault) = header_params::first_violation(tool).filter(|_| mirrors) {
             let (name, fault) = (escape::quote(name), self.redact(&fault));
@@ -158,9 +157,8 @@ impl Client {
                 None => return Ok(reply),
             }
         }
-        Err(Error::Misbehaved(format!(
-            "the tool asked for more than {MAX_ROUND_TRIPS} round trips"
-        )))
+        let excess = format!("the tool asked for more than {MAX_ROUND_TRIPS} round trips");
+        Err(Error::Misbehaved(excess))
     }
 
     /// The reply holds a result.
@@ -201,13 +199,11 @@ impl Client {
 
     async fn list(&self, kind: ListKind) -> Result<Vec<Value>, Error> {
         let (list, last) = self.unless_halted(self.session.list(kind, kind.label())).await?;
+        let method = kind.method();
         match list.coverage(Some(&last)) {
             Coverage::Whole | Coverage::NoSuchMethod => Ok(list.entries),
             _ if list.end == ListEnd::Failed => Err(self.failure(&last)),
-            _ => Err(Error::Misbehaved(format!(
-                "{} loops, or is longer than our limits",
-                kind.method()
-            ))),
+            _ => Err(Error::Misbehaved(format!("{method} loops, or is longer than our limits"))),
         }
     }
 }

@@ -32,10 +32,7 @@ impl Connections {
     pub fn insert(&mut self, name: impl Into<String>, client: Client) -> Result<(), Error> {
         let name = name.into();
         if name.is_empty() || name.contains(':') || self.0.contains_key(&name) {
-            return Err(Error::Name(format!(
-                "{} is taken, empty or holds a colon; choose another name",
-                escape::quote(&name)
-            )));
+            return Err(misnamed(&name, "is taken, empty or holds a colon; choose another name"));
         }
         self.0.insert(name, client);
         Ok(())
@@ -70,10 +67,7 @@ impl Connections {
             _ => {
                 let qualified = |server| format!("{server}:{}", escape::line(name));
                 let choices = Vec::from_iter(owners.iter().map(qualified)).join(", ");
-                Err(Error::Name(format!(
-                    "{} is ambiguous; call one of {choices}",
-                    escape::quote(name)
-                )))
+                Err(misnamed(name, &format!("is ambiguous; call one of {choices}")))
             }
         }
     }
@@ -91,4 +85,8 @@ impl Connections {
         }
         Ok(owned)
     }
+}
+
+fn misnamed(name: &str, problem: &str) -> Error {
+    Error::Name(format!("{} {problem}", escape::quote(name)))
 }

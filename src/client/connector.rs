@@ -42,24 +42,10 @@ impl Connector {
     pub(crate) fn new(
         server: Server,
         plan: Plan,
-        recorder: Recorder,
+        recorder: impl Into<Arc<Recorder>>,
         throttle: Arc<Throttle>,
     ) -> Arc<Self> {
-        Self::sharing(server, plan, Arc::new(recorder), throttle)
-    }
-
-    /// The same run, to the same server named with other credentials or none.
-    pub(crate) fn with_server(&self, server: Server) -> Arc<Self> {
-        let (recorder, throttle) = (Arc::clone(&self.recorder), Arc::clone(&self.throttle));
-        Self::sharing(server, self.plan.clone(), recorder, throttle)
-    }
-
-    fn sharing(
-        server: Server,
-        plan: Plan,
-        recorder: Arc<Recorder>,
-        throttle: Arc<Throttle>,
-    ) -> Arc<Self> {
+        let recorder = recorder.into();
         server.register_secrets(&recorder.redactor);
         let authorizer = Authorizer::new(&server, &plan, &recorder);
         let (extra_variables, processes, start_error) = Default::default();
@@ -74,6 +60,11 @@ impl Connector {
             processes,
             start_error,
         })
+    }
+
+    /// The same run, to the same server named with other credentials or none.
+    pub(crate) fn with_server(&self, server: Server) -> Arc<Self> {
+        Self::new(server, self.plan.clone(), Arc::clone(&self.recorder), Arc::clone(&self.throttle))
     }
 
     pub(crate) fn timeout(&self) -> Duration {

@@ -13,9 +13,8 @@ use url::Url;
 use super::{
     http::{Events, Http, HttpRequest, keep_body, read_body, within},
     inbox::Inbox,
-    message,
-    message::MessageKind,
-    streamable::open_stream,
+    message::{self, MessageKind},
+    streamable::{answer_server, open_stream},
 };
 use crate::{
     base::limits,
@@ -42,10 +41,8 @@ impl SseConnection {
         timeout: Duration,
     ) -> Option<Self> {
         let request = |method, url: &Url| HttpRequest {
-            method,
-            url: url.clone(),
             headers: credentials.clone(),
-            body: None,
+            ..HttpRequest::new(method, url.clone())
         };
         let get = request(Method::GET, url).with_header(ACCEPT, "text/event-stream");
         let mut events = Events::new(open_stream(http, Label::HttpSse, get, timeout).await.ok()?);
@@ -114,17 +111,14 @@ async fn read(
         };
         events.reset();
         match message::parse(data.as_bytes()) {
-            Ok(message) if MessageKind::new(&message) == MessageKind::Response => {
-                inbox.deliver(message, data.len())
-            }
-            Ok(message)
-                if MessageKind::new(&message) == MessageKind::Request && answers < MAX_ANSWERS =>
-            {
-                answers += 1;
-                let body = Some(message::answer(&message).to_string());
-                http.send(Label::AnswerToServer, HttpRequest { body, ..post.clone() }, timeout)
-                    .await;
-            }
+            Ok(message) => match MessageKind::new(&message) {
+                MessageKind::Response => inbox.deliver(message, data.len()),
+                MessageKind::Request if answers < MAX_ANSWERS => {
+                    answers += 1;
+                    answer_server(&http, &post, &message, timeout).await;
+                }
+                _ => {}
+            },
             Err(failure) if !data.trim().is_empty() => inbox.fail_waiting(&failure),
             _ => {}
         }

@@ -13,20 +13,17 @@ use crate::{
 /// Parses one message, after making sure that its tree will be small enough to hold.
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value, Failure> {
     let shape = Shape::measure(bytes);
-    let excess = if shape.depth > limits::MESSAGE_DEPTH {
-        Some(format!("nests deeper than {} levels", limits::MESSAGE_DEPTH))
+    let is_nested = matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'['));
+    let excess = if is_nested && shape.depth > limits::MESSAGE_DEPTH {
+        format!("nests deeper than {} levels", limits::MESSAGE_DEPTH)
+    } else if is_nested && shape.values > limits::MESSAGE_VALUES {
+        format!("holds more than {} values", limits::MESSAGE_VALUES)
     } else {
-        (shape.values > limits::MESSAGE_VALUES)
-            .then(|| format!("holds more than {} values", limits::MESSAGE_VALUES))
-    };
-    match excess {
-        Some(excess) if matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')) => {
-            Err(Failure::new(FailureKind::TooLarge, format!("an answer that {excess}")))
-        }
-        _ => json::parse_as_clients_do(bytes).map_err(|error| {
+        return json::parse_as_clients_do(bytes).map_err(|error| {
             Failure::new(FailureKind::Malformed, format!("an answer that is not JSON ({error})"))
-        }),
-    }
+        });
+    };
+    Err(Failure::new(FailureKind::TooLarge, format!("an answer that {excess}")))
 }
 
 pub(super) fn too_large(limit: usize) -> Failure {
@@ -99,10 +96,8 @@ mod tests {
     #[test]
     fn depth_and_breadth_are_bounded_before_parsing() {
         assert_eq!(refusal(&"[".repeat(100_000)), FailureKind::TooLarge);
-        assert_eq!(
-            refusal(&format!("[{}0]", "0,".repeat(limits::MESSAGE_VALUES))),
-            FailureKind::TooLarge
-        );
+        let wide = format!("[{}0]", "0,".repeat(limits::MESSAGE_VALUES));
+        assert_eq!(refusal(&wide), FailureKind::TooLarge);
         assert_eq!(refusal("listening on stdio"), FailureKind::Malformed);
     }
 
@@ -122,14 +117,9 @@ mod tests {
 
     #[test]
     fn a_json_log_line_is_no_message() {
-        assert_eq!(
-            MessageKind::new(&json!({"level": "info", "method": "GET", "id": 1})),
-            MessageKind::Other
-        );
-        assert_eq!(MessageKind::new(&json!({"error": "oops"})), MessageKind::Other);
-        assert_eq!(
-            MessageKind::new(&json!({"jsonrpc": "2.0", "error": {}})),
-            MessageKind::Response
-        );
+        let kind = |message| MessageKind::new(&message);
+        assert_eq!(kind(json!({"level": "info", "method": "GET", "id": 1})), MessageKind::Other);
+        assert_eq!(kind(json!({"error": "oops"})), MessageKind::Other);
+        assert_eq!(kind(json!({"jsonrpc": "2.0", "error": {}})), MessageKind::Response);
     }
 }

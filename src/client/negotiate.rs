@@ -54,7 +54,7 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
                 (_, Woken::Yes) if session.is_open() => {
                     session.close(Shutdown::Discard).await;
                     session = Session::new(connector, era).map_err(not_started)?;
-                    session.open(session.opening(Label::Discover)).await
+                    session.open(Label::Discover).await
                 }
                 (reply, _) => reply,
             },
@@ -63,9 +63,9 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
                 if refusals.iter().any(|refusal| timed_out_starting(refusal, connector)) =>
             {
                 let patience = connector.timeout().min(connector.startup_timeout());
-                session.open(session.opening(Label::Initialize).timeout(patience)).await
+                session.open_within(Label::Initialize, patience).await
             }
-            Era::Handshake => session.open(session.opening(Label::Initialize)).await,
+            Era::Handshake => session.open(Label::Initialize).await,
         };
         if session.is_open() {
             opened.push(Opened::new(session, reply));
@@ -87,12 +87,11 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
         && matches!(last.status(), Some(400 | 404 | 405))
         && let Some(session) = Session::over_http_sse(connector).await
     {
-        let reply = session.open(session.opening(Label::Initialize)).await;
-        return if session.is_open() {
-            Ok(vec![Opened::new(session, reply)])
-        } else {
-            Err(diagnose(&reply.exchange, connector))
-        };
+        let reply = session.open(Label::Initialize).await;
+        if !session.is_open() {
+            return Err(diagnose(&reply.exchange, connector));
+        }
+        return Ok(vec![Opened::new(session, reply)]);
     }
     let unauthorized = refusals.iter().find(|refusal| refusal.is_refusal());
     Err(diagnose(unauthorized.unwrap_or(last), connector))
@@ -111,7 +110,7 @@ enum Woken {
 /// A silent child is either still starting or ignores what it does not know. Every server answers
 /// `initialize` somehow, so that answer tells the two apart without a long wait.
 async fn discover(session: &Session) -> (Reply, Woken) {
-    let mut discovering = pin!(session.open(session.opening(Label::Discover)));
+    let mut discovering = pin!(session.open(Label::Discover));
     if session.is_streamable_http() {
         return (discovering.await, Woken::No);
     }

@@ -24,13 +24,14 @@ pub(crate) struct Recorder {
     started: Instant,
     /// Absent for a long-lived client, which numbers and redacts its exchanges but keeps none.
     listener: Option<Listener>,
+    phase: Mutex<Phase>,
     state: Mutex<State>,
     /// Tripped when the evidence nears its limit.
     pub(super) kill_switch: KillSwitch,
 }
 
+#[derive(Default)]
 struct State {
-    phase: Phase,
     count: usize,
     exchanges: Vec<Arc<Exchange>>,
     held_bytes: usize,
@@ -52,18 +53,14 @@ impl Recorder {
             trace_id: new_trace_id(),
             started: Instant::now(),
             listener: None,
-            state: Mutex::new(State {
-                phase: Phase::Handshake,
-                count: 0,
-                exchanges: Vec::new(),
-                held_bytes: 0,
-            }),
+            phase: Mutex::new(Phase::Handshake),
+            state: Mutex::default(),
             kill_switch: KillSwitch::default(),
         }
     }
 
     pub(crate) fn enter(&self, phase: Phase) {
-        lock(&self.state).phase = phase;
+        *lock(&self.phase) = phase;
     }
 
     pub(crate) fn elapsed_ms(&self) -> f64 {
@@ -74,7 +71,7 @@ impl Recorder {
     pub(crate) fn begin(&self, label: Label) -> Exchange {
         Exchange {
             number: RequestRef::default(),
-            phase: lock(&self.state).phase,
+            phase: *lock(&self.phase),
             label,
             subject: None,
             era: None,

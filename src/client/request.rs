@@ -34,6 +34,11 @@ pub(super) enum Payload {
     Empty(Method),
 }
 
+/// A JSON-RPC request with no `params`.
+pub(crate) fn plain(label: Label, method: &str) -> Request {
+    Request::new(label, method, Value::Null)
+}
+
 impl Request {
     /// A JSON-RPC request. `params` is an object, or null for none.
     pub(crate) fn new(label: Label, method: &str, params: Value) -> Self {
@@ -92,14 +97,6 @@ impl Request {
         self
     }
 
-    /// Sets one more member of `params`.
-    fn param(mut self, name: &str, value: Value) -> Self {
-        if let Payload::Call { params, .. } = &mut self.body {
-            params[name] = value;
-        }
-        self
-    }
-
     pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
         self.header_changes.push((name.to_owned(), Some(value.to_owned())));
         self
@@ -136,12 +133,14 @@ impl Request {
     /// What to send next, where `result` asks for this request again and for no input.
     pub(crate) fn resumed(&self, result: &Value) -> Option<Self> {
         let asks_nothing = result["inputRequests"].as_object().is_none_or(Map::is_empty);
-        (result["resultType"] == "input_required" && asks_nothing).then(
-            || match &result["requestState"] {
-                Value::Null => self.clone(),
-                state => self.clone().param("requestState", state.clone()),
-            },
-        )
+        let mut next =
+            (result["resultType"] == "input_required" && asks_nothing).then(|| self.clone())?;
+        if let Payload::Call { params, .. } = &mut next.body
+            && !result["requestState"].is_null()
+        {
+            params["requestState"] = result["requestState"].clone();
+        }
+        Some(next)
     }
 
     /// Whether it is what any client would send, so that a refusal is no answer to a probe.

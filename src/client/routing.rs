@@ -35,11 +35,8 @@ fn mirror(schema: &Value, arguments: &Value, headers: &mut Vec<(String, String)>
                 continue;
             }
         };
-        headers.extend(
-            property["x-mcp-header"]
-                .as_str()
-                .map(|header| (format!("mcp-param-{header}"), encode(&text))),
-        );
+        let header = property["x-mcp-header"].as_str();
+        headers.extend(header.map(|header| (format!("mcp-param-{header}"), encode(&text))));
     }
 }
 

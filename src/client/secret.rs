@@ -1,5 +1,6 @@
 use std::fmt;
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::base::secrets::MASK;
@@ -9,7 +10,11 @@ use crate::base::secrets::MASK;
 pub struct Secret(SecretString);
 
 impl Secret {
-    /// The value itself.
+    /// The value of an HTTP Basic `Authorization` header.
+    pub(super) fn basic(user: &str, password: &str) -> Self {
+        format!("Basic {}", STANDARD.encode(format!("{user}:{password}"))).into()
+    }
+
     pub(crate) fn expose(&self) -> &str {
         self.0.expose_secret()
     }

@@ -10,8 +10,7 @@ use serde_json::Value;
 
 use super::{
     http::{Events, Http, HttpRequest, excerpt, keep_body, read_body, within},
-    message,
-    message::MessageKind,
+    message::{self, MessageKind},
     throttle,
 };
 use crate::{
@@ -161,9 +160,7 @@ impl<'h> Stream<'h> {
             return;
         }
         self.answered += 1;
-        let body = Some(message::answer(request).to_string());
-        let post = HttpRequest { body, ..self.request.clone() };
-        self.http.send(Label::AnswerToServer, post, SIDE_REQUEST_TIMEOUT).await;
+        answer_server(self.http, &self.request, request, SIDE_REQUEST_TIMEOUT).await;
     }
 
     /// From 2025-11-25 a server may hang up, and finish its answer on a GET with `Last-Event-ID`.
@@ -188,6 +185,12 @@ impl<'h> Stream<'h> {
         }
         None
     }
+}
+
+/// Posts our answer to a server's own request, as `post` would be sent.
+pub(super) async fn answer_server(http: &Http, post: &HttpRequest, asked: &Value, limit: Duration) {
+    let body = Some(message::answer(asked).to_string());
+    http.send(Label::AnswerToServer, HttpRequest { body, ..post.clone() }, limit).await;
 }
 
 /// Sends and records a GET. Its response must be an event stream.

@@ -31,8 +31,7 @@ impl CredentialPlan {
 
 /// One credential, and where it came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[cfg_attr(test, schemars(rename = "Given"))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Given"))]
 pub(crate) struct CredentialSource {
     /// Such as `client secret` or `header X-Api-Key`.
     pub(crate) what: String,
@@ -41,9 +40,8 @@ pub(crate) struct CredentialSource {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "CredentialMode"))]
 #[serde(rename_all = "kebab-case")]
-#[cfg_attr(test, schemars(rename = "CredentialMode"))]
 pub(crate) enum Mode {
     #[default]
     None,

@@ -50,12 +50,6 @@ impl Baseline {
 }
 
 fn identity(change: &Change) -> (&str, &str, &str, u8, &Option<String>, &Option<String>) {
-    (
-        change.kind.as_str(),
-        &change.name,
-        &change.field,
-        change.weight as u8,
-        &change.old,
-        &change.new,
-    )
+    let Change { kind, name, field, weight, old, new, .. } = change;
+    (kind.as_str(), name, field, *weight as u8, old, new)
 }

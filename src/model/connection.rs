@@ -37,9 +37,8 @@ pub(crate) struct NetRecord {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "TlsFacts"))]
 #[serde(default)]
-#[cfg_attr(test, schemars(rename = "TlsFacts"))]
 pub(crate) struct TlsRecord {
     /// `1.2` or `1.3`.
     pub(crate) version: Option<String>,

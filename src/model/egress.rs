@@ -31,10 +31,8 @@ impl Destination {
             url::Host::parse(name.trim_end_matches('.')).ok().map(|name| name.to_string())
         };
         let host_fits = match allowed.strip_prefix("*.") {
-            Some(domain) => {
-                normal(domain).is_some_and(|domain| host.ends_with(&format!(".{domain}")))
-            }
-            None => normal(allowed).is_some_and(|allowed| allowed == host),
+            Some(domain) => normal(domain).is_some_and(|name| host.ends_with(&format!(".{name}"))),
+            None => normal(allowed).is_some_and(|name| name == host),
         };
         host_fits && port.is_none_or(|port| port.parse() == Ok(self.port))
     }

@@ -293,14 +293,12 @@ impl Evidence {
             return vec![saved.clone()];
         }
         let listing = |session: &SessionRecord| {
-            let list = |kind: ListKind| {
-                List::from_pages(kind, self.labelled_in(session.era, kind.label()))
-            };
+            let pages = |kind: ListKind| self.labelled_in(session.era, kind.label());
+            let list = |kind| List::from_pages(kind, pages(kind));
+            let instructions = self.opening_result(session)["instructions"].as_str();
             Listing {
                 era: Some(session.era),
-                instructions: self.opening_result(session)["instructions"]
-                    .as_str()
-                    .map(str::to_owned),
+                instructions: instructions.map(str::to_owned),
                 tools: list(ListKind::Tools),
                 resources: list(ListKind::Resources),
                 templates: list(ListKind::Templates),

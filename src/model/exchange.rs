@@ -9,9 +9,7 @@ use super::{Label, Phase, connection::TlsRecord, phase::Era};
 use crate::base::escape;
 
 /// The position of an exchange in its run, from 1. It is shown as `req#N`.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct RequestRef(pub(crate) usize);
 
@@ -143,10 +141,8 @@ impl Exchange {
 
     #[cfg(feature = "client")]
     pub(crate) fn could_not_connect(&self) -> bool {
-        matches!(
-            self.failure_kind(),
-            Some(FailureKind::Dns | FailureKind::Connect | FailureKind::Tls)
-        )
+        use FailureKind::{Connect, Dns, Tls};
+        matches!(self.failure_kind(), Some(Dns | Connect | Tls))
     }
 
     /// What came back, in a few escaped words: `a result`, `HTTP 400 with error -32600 "…"`.

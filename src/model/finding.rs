@@ -3,6 +3,7 @@ use std::{borrow::Cow, fmt};
 use serde::{Deserialize, Serialize};
 
 use super::Phase;
+use crate::base::words;
 
 /// The stable name of a check, such as `protocol.origin`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -68,13 +69,7 @@ impl Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Skip => "skip",
-            Self::Info => "info",
-            Self::Pass => "pass",
-            Self::Warn => "warn",
-            Self::Fail => "fail",
-        })
+        f.pad(&words::variant(self))
     }
 }
 
@@ -94,11 +89,7 @@ pub enum Severity {
 
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Minor => "minor",
-            Self::Major => "major",
-            Self::Critical => "critical",
-        })
+        f.pad(&words::variant(self))
     }
 }
 
@@ -195,12 +186,7 @@ impl Item {
     }
 
     pub(crate) fn info(kind: &str, name: &str, detail: impl Into<String>) -> Self {
-        Self {
-            kind: kind.to_owned(),
-            name: name.to_owned(),
-            status: Status::Info,
-            severity: None,
-            detail: detail.into(),
-        }
+        let (kind, name) = (kind.to_owned(), name.to_owned());
+        Self { kind, name, status: Status::Info, severity: None, detail: detail.into() }
     }
 }

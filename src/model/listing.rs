@@ -15,8 +15,9 @@ use crate::{
     catalog::{Catalog, Tool, header_params},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum ListKind {
+    #[default]
     Tools,
     Resources,
     Templates,
@@ -130,6 +131,7 @@ pub(crate) enum Coverage {
 }
 
 /// Follows pages. The client and the checks share it, so they agree on where a list ends.
+#[derive(Default)]
 pub(crate) struct Pager {
     kind: ListKind,
     cursors: HashSet<String>,
@@ -141,22 +143,15 @@ pub(crate) struct Pager {
 
 impl Pager {
     pub(crate) fn new(kind: ListKind) -> Self {
-        Self {
-            kind,
-            cursors: HashSet::new(),
-            hashes: HashSet::new(),
-            hashed: 0,
-            list: List::default(),
-        }
+        Self { kind, ..Self::default() }
     }
 
     /// Takes one page's result, and returns whether to ask for another.
     pub(crate) fn add(&mut self, request: RequestRef, result: Option<&Value>) -> bool {
         let list = &mut self.list;
         list.requests.push(request);
-        let Some((result, entries)) =
-            result.and_then(|result| Some((result, result[self.kind.member()].as_array()?)))
-        else {
+        let result = result.unwrap_or(&Value::Null);
+        let Some(entries) = result[self.kind.member()].as_array() else {
             list.end = ListEnd::Failed;
             return false;
         };

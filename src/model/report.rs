@@ -9,7 +9,7 @@ use super::{
     telemetry::Extras,
 };
 use crate::{
-    base::{digest::Digest, escape, files, json},
+    base::{digest::Digest, escape, files, json, words},
     catalog::Catalog,
 };
 
@@ -137,8 +137,7 @@ impl Instrument {
 
 /// A server's own account of itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[cfg_attr(test, schemars(rename = "Server"))]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Server"))]
 pub(crate) struct ServerInfo {
     pub(crate) name: Option<String>,
     pub(crate) version: Option<String>,
@@ -205,12 +204,7 @@ impl Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Ready => "ready",
-            Self::ReadyWithWarnings => "ready with warnings",
-            Self::NotReady => "not ready",
-            Self::Incomplete => "incomplete",
-        })
+        f.pad(&words::variant(self))
     }
 }
 

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::base::{digest::Digest, secrets};
+use crate::base::{digest::Digest, secrets, words};
 
 /// How a server is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,11 +21,7 @@ pub enum Transport {
 
 impl fmt::Display for Transport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Http => "http",
-            Self::Stdio => "stdio",
-            Self::File => "file",
-        })
+        f.pad(&words::variant(self))
     }
 }
 
@@ -65,13 +61,7 @@ impl Target {
         let words: Vec<String> = words.into_iter().map(|word| word.as_ref().to_owned()).collect();
         let (masked, _) = secrets::mask_words(&words);
         let quoted: Vec<String> = masked.iter().map(|word| quote_word(word)).collect();
-        Self {
-            transport: Transport::Stdio,
-            endpoint: quoted.join(" "),
-            host: None,
-            scheme: None,
-            command: Some(masked),
-        }
+        Self { command: Some(masked), ..Self::named(Transport::Stdio, quoted.join(" ")) }
     }
 
     /// The digest that names this target as a statement's first subject.
@@ -93,24 +83,17 @@ impl Target {
             query.split('&').filter(is_public).collect::<Vec<_>>().join("&")
         });
         url.set_query(query.as_deref().filter(|query| !query.is_empty()));
-        Self {
-            transport: Transport::Http,
-            host: url.host_str().map(str::to_owned),
-            scheme: Some(url.scheme().to_owned()),
-            endpoint: url.into(),
-            command: None,
-        }
+        let (host, scheme) = (url.host_str().map(str::to_owned), Some(url.scheme().to_owned()));
+        Self { host, scheme, ..Self::named(Transport::Http, url.into()) }
     }
 
     #[cfg(feature = "cli")]
     pub(crate) fn file(name: &str) -> Self {
-        Self {
-            transport: Transport::File,
-            endpoint: name.to_owned(),
-            host: None,
-            scheme: None,
-            command: None,
-        }
+        Self::named(Transport::File, name.to_owned())
+    }
+
+    fn named(transport: Transport, endpoint: String) -> Self {
+        Self { transport, endpoint, host: None, scheme: None, command: None }
     }
 }
 

@@ -134,16 +134,14 @@ async fn shake_hands(
     let mut stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await?;
     let (_, connection) = stream.get_ref();
     let leaf = connection.peer_certificates().and_then(<[_]>::first);
+    let cipher = connection.negotiated_cipher_suite().and_then(|cipher| cipher.suite().as_str());
     let facts = TlsRecord {
         version: match connection.protocol_version() {
             Some(ProtocolVersion::TLSv1_2) => Some("1.2".to_owned()),
             Some(ProtocolVersion::TLSv1_3) => Some("1.3".to_owned()),
             _ => None,
         },
-        cipher: connection
-            .negotiated_cipher_suite()
-            .and_then(|cipher| cipher.suite().as_str())
-            .map(str::to_owned),
+        cipher: cipher.map(str::to_owned),
         ..leaf.map(|der| read_certificate(der)).unwrap_or_default()
     };
     // A courtesy, which keeps an error out of the server's log.

@@ -3,11 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::RunState;
 use crate::{
-    client::{request::Request, session::Session},
+    client::{
+        request::{Request, plain},
+        session::Session,
+    },
     model::{Blocked, Era, Evidence, Exchange, Label, ListKind, connection::SessionRecord},
 };
 
@@ -64,10 +67,6 @@ pub(super) async fn probe(session: &Session, request: Request) -> Arc<Exchange> 
         }
     }
     session.send(request).await.exchange
-}
-
-pub(super) fn plain(label: Label, method: &str) -> Request {
-    Request::new(label, method, Value::Null)
 }
 
 /// The method of the first list that the server declares.

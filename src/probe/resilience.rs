@@ -4,10 +4,14 @@ use reqwest::Method;
 
 use super::{
     RunState,
-    protocol::{first_list, plain, probe},
+    protocol::{first_list, probe},
 };
 use crate::{
-    client::{request::Request, session::Session, stdio::Shutdown},
+    client::{
+        request::{Request, plain},
+        session::Session,
+        stdio::Shutdown,
+    },
     model::{Blocked, Era, Label},
 };
 
@@ -53,7 +57,7 @@ async fn ended_session(session: &Session, method: &str) {
     }
     probe(session, plain(Label::SessionReinit, method)).await;
     if let Some(next) = session.new_like_this().await {
-        next.open(next.opening(Label::SessionReopen)).await;
+        next.open(Label::SessionReopen).await;
         next.close(Shutdown::Discard).await;
     }
 }

@@ -228,11 +228,8 @@ fn require_lists(state: &mut RunState) -> Result<(), Blocked> {
     let evidence = state.refresh();
     let mut pages = ListKind::ATTESTED.into_iter().flat_map(|kind| evidence.labelled(kind.label()));
     let Some(refused) = pages.find(|page| page.status() == Some(429)) else { return Ok(()) };
-    Err(Blocked::new(
-        Layer::Readiness,
-        format!("{} kept getting HTTP 429", refused.method().unwrap_or("a list")),
-        "Run again later, with a lower --rps.",
-    ))
+    let reason = format!("{} kept getting HTTP 429", refused.method().unwrap_or("a list"));
+    Err(Blocked::new(Layer::Readiness, reason, "Run again later, with a lower --rps."))
 }
 
 /// A server that went away would otherwise turn the remaining checks into skips, and pass a gate.
@@ -245,20 +242,16 @@ fn require_reachable(state: &mut RunState, phase: Phase) -> Result<(), Blocked> 
     };
     let (number, got) = (last.number, last.describe());
     let reason = format!("the server went away during the {phase} phase: {number} got {got}");
-    Err(Blocked::new(
-        Layer::Readiness,
-        reason,
-        "Read the server's log for the cause, then run again.",
-    ))
+    let hint = "Read the server's log for the cause, then run again.";
+    Err(Blocked::new(Layer::Readiness, reason, hint))
 }
 
 fn close_phase(state: &mut RunState, observer: &dyn Observer) {
-    let now = state.connector.recorder.elapsed_ms();
     let Some(open) = state.evidence.phases.last_mut().filter(|record| record.duration_ms == 0.0)
     else {
         return;
     };
-    open.duration_ms = (((now - open.started_ms) * 1000.0).round() / 1000.0).max(0.001);
+    open.duration_ms = state.connector.recorder.since(open.started_ms).max(0.001);
     let phase = open.phase;
     observer.phase_finished(phase, state.refresh());
 }
@@ -278,7 +271,7 @@ async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
     close_phase(&mut state, observer);
     state.refresh();
 
-    let RunState { mut evidence, .. } = state;
+    let mut evidence = state.evidence;
     let recorder = &connector.recorder;
     // A secret may have been learned after it was first seen.
     evidence.exchanges = recorder.take_exchanges();

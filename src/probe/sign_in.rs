@@ -6,8 +6,8 @@ use super::RunState;
 use crate::{
     client::{
         credentials::{Discovered, contact::Contact},
-        negotiate, oauth,
-        oauth::{SignInError, challenge},
+        negotiate,
+        oauth::{self, SignInError, challenge},
     },
     model::{
         Blocked, Label, Phase,
@@ -35,7 +35,7 @@ pub(super) async fn discover(state: &mut RunState) -> Result<(), Blocked> {
     record.challenge = challenge::from_exchange(&contact.exchange);
     let authority = match &authorizer.tokens {
         _ if contact.exchange.status().is_none() => None,
-        Some(tokens) => Some(tokens.authority(&record.challenge, &mut record.discovery).await),
+        Some(tokens) => Some(tokens.authority(record).await),
         None if contact.is_refused() || !authorizer.plan.sends_nothing() => {
             let discovery = record.discovery.insert(Discovery::default());
             Some(oauth::discover(fetcher, &record.challenge, None, discovery).await)
@@ -97,8 +97,6 @@ pub(super) async fn renew(state: &mut RunState) {
 }
 
 fn stop(state: &RunState, error: &SignInError) -> SignInStop {
-    SignInStop {
-        at: error.at,
-        reason: state.connector.recorder.redactor.text(&error.blocked.reason),
-    }
+    let reason = state.connector.recorder.redactor.text(&error.blocked.reason);
+    SignInStop { at: error.at, reason }
 }

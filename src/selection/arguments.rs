@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Map, Value};
 
 use crate::{
-    base::{escape, words},
+    base::{escape, json, words},
     catalog::name_of,
     model::Listing,
 };
@@ -45,23 +45,23 @@ impl<'l> UserArguments<'l> {
                     let by_name = if owner.is_tool { &mut given.tools } else { &mut given.prompts };
                     by_name.entry(owner.name).or_default().insert(field.to_owned(), value.clone());
                 }
-                Some((owner, field, _)) => given.mistakes.push(format!(
-                    "the argument {} names no field of {}{}",
-                    escape::quote(key),
-                    escape::quote(owner.name),
-                    suggestion(field, owner.fields.iter().copied())
-                )),
+                Some((owner, field, _)) => {
+                    let near = suggestion(field, owner.fields.iter().copied());
+                    let owner = escape::quote(owner.name);
+                    given.note_mistake(key, format!("field of {owner}{near}"));
+                }
                 None => {
                     let name = key.rsplit_once('.').map_or(key.as_str(), |(name, _)| name);
                     let near = suggestion(name, owners.iter().map(|owner| owner.name));
-                    given.mistakes.push(format!(
-                        "the argument {} names no tool or prompt{near}",
-                        escape::quote(key)
-                    ));
+                    given.note_mistake(key, format!("tool or prompt{near}"));
                 }
             }
         }
         given
+    }
+
+    fn note_mistake(&mut self, key: &str, lacking: String) {
+        self.mistakes.push(format!("the argument {} names no {lacking}", escape::quote(key)));
     }
 
     pub(crate) fn for_tool(&self, name: &str) -> Map<String, Value> {
@@ -77,8 +77,7 @@ fn owners(listings: &[Listing]) -> Vec<Owner<'_>> {
     let tools = listings.iter().flat_map(Listing::named_tools).map(|tool| {
         let schema = tool.input_schema().unwrap_or(&Value::Null);
         let properties = schema["properties"].as_object().into_iter().flat_map(Map::keys);
-        let required =
-            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let required = json::strings(&schema["required"]);
         let widening =
             ["additionalProperties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf", "if"];
         let is_widened =

@@ -15,6 +15,7 @@ pub(crate) use self::arguments::UserArguments;
 #[cfg(feature = "client")]
 pub(crate) use self::unmatched::unmatched_names;
 use crate::{
+    base::json,
     catalog::{
         Tool, ToolKind,
         naming::{may_change_something, write_verb_in_name},
@@ -99,13 +100,8 @@ fn withheld(choice: ToolChoice<'_>, plan: &Plan, given: &UserArguments<'_>) -> O
         allowed.allow_destructive || allowed.picked_tools.iter().any(|picked| picked == name);
     let may_mutate = may_destroy || allowed.allow_mutations;
     let lacks_arguments = || {
-        let required = tool.input_schema().and_then(|schema| schema["required"].as_array());
-        let given = given.for_tool(name);
-        required
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .any(|field| !given.contains_key(field))
+        let (schema, given) = (tool.input_schema().unwrap_or(&Value::Null), given.for_tool(name));
+        json::strings(&schema["required"]).any(|field| !given.contains_key(field))
     };
     Some(match choice.kind {
         _ if among(&plan.tools.deny) => Withheld::Denied,

@@ -16,7 +16,6 @@ use crate::{
 pub(crate) const DEFAULT_API_URL: &str = "https://api.anthropic.com";
 pub(crate) const MOST_FINDINGS: usize = 40;
 
-const MESSAGES_PATH: &str = "/v1/messages";
 const FIELD_CHARS: usize = 1_000;
 const TIMEOUT: Duration = Duration::from_secs(180);
 const INSTRUCTIONS: &str = "You help an engineer mend a Model Context Protocol server. The user's \
@@ -35,8 +34,7 @@ impl Model {
     pub(crate) fn new(name: &str, api_url: &str, key_variable: &str) -> anyhow::Result<Self> {
         let url = Url::parse(api_url).ok().filter(super::is_confidential);
         let mut url = url.context("--api-url must be an https URL, or an http one on loopback")?;
-        let base = url.path().trim_end_matches('/').trim_end_matches(MESSAGES_PATH);
-        url.set_path(&format!("{base}{MESSAGES_PATH}"));
+        super::end_path_with(&mut url, "/v1/messages");
         // The name is not repeated, in case the key itself was given in its place.
         let key = std::env::var(key_variable).ok().filter(|key| !key.trim().is_empty());
         let mut key: HeaderValue = key.and_then(|key| key.trim().parse().ok()).context(

@@ -87,20 +87,16 @@ impl Keyless {
             _ => "the statement's hash",
         };
         let log = if self.is_public { "a public, permanent log" } else { "a permanent log" };
-        let mut notes = vec![
+        let (identity, issuer, fulcio) = (token.identity(), token.issuer(), services.fulcio_url());
+        let rekor = services.rekor_url().unwrap_or_default();
+        let notes = [
+            format!("the identity token of {identity} (issuer {issuer}) goes to {fulcio}"),
             format!(
-                "the identity token of {} (issuer {}) goes to {}",
-                token.identity(),
-                token.issuer(),
-                services.fulcio_url()
-            ),
-            format!(
-                "a certificate that names that identity, the signature and {sent} go to {}, {log}",
-                services.rekor_url().unwrap_or_default()
+                "a certificate that names that identity, the signature and {sent} go to {rekor}, {log}"
             ),
         ];
-        notes.extend(services.tsa_url().map(|url| format!("the signature's hash goes to {url}")));
-        for note in notes {
+        let stamped = services.tsa_url().map(|url| format!("the signature's hash goes to {url}"));
+        for note in notes.into_iter().chain(stamped) {
             tracing::warn!("{}", escape::line(&note));
         }
     }
@@ -155,11 +151,8 @@ async fn github_token(
 fn require_encryption(address: &str) -> anyhow::Result<()> {
     let url =
         Url::parse(address).with_context(|| format!("{} is no URL", escape::quote(address)))?;
-    ensure!(
-        super::is_confidential(&url),
-        "a token would go to {} unencrypted; use https",
-        url.origin().ascii_serialization()
-    );
+    let origin = url.origin().ascii_serialization();
+    ensure!(super::is_confidential(&url), "a token would go to {origin} unencrypted; use https");
     Ok(())
 }
 

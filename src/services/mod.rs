@@ -17,6 +17,12 @@ fn is_confidential(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
+/// The user may give a service's base URL, or its whole path.
+fn end_path_with(url: &mut Url, ending: &str) {
+    let base = url.path().trim_end_matches('/').trim_end_matches(ending);
+    url.set_path(&format!("{base}{ending}"));
+}
+
 fn is_loopback(url: &Url) -> bool {
     Locality::from_url(url) == Some(Locality::Loopback)
 }

@@ -48,6 +48,9 @@ struct Listed {
     id: String,
 }
 
+/// Each advisory's id, with the indices of the purls that it affects.
+type Matches = BTreeMap<String, BTreeSet<usize>>;
+
 impl Service {
     pub(crate) fn new(url: &str) -> anyhow::Result<Self> {
         let url: Url = url.parse().context("--osv-url is not a URL")?;
@@ -62,19 +65,13 @@ impl Service {
                 attempt.follow()
             }
         });
-        Ok(Self {
-            http: super::client(Some(&url), REQUEST_TIMEOUT).redirect(redirects).build()?,
-            url,
-        })
+        let http = super::client(Some(&url), REQUEST_TIMEOUT).redirect(redirects).build()?;
+        Ok(Self { http, url })
     }
 
     /// Its URL, without anything that may be a secret.
     pub(crate) fn name(&self) -> String {
-        format!(
-            "{}{}",
-            self.url.origin().ascii_serialization(),
-            self.url.path().trim_end_matches('/')
-        )
+        self.url.origin().ascii_serialization() + self.url.path().trim_end_matches('/')
     }
 
     /// Every advisory that affects one of the purls, or an error: never a part of them.
@@ -83,9 +80,8 @@ impl Service {
         tokio::time::timeout(DEADLINE, whole).await.context("it did not finish in ten minutes")?
     }
 
-    /// Each advisory's id, with the indices of the purls that it affects.
-    async fn matches(&self, purls: &[&str]) -> anyhow::Result<BTreeMap<String, BTreeSet<usize>>> {
-        let mut found: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
+    async fn matches(&self, purls: &[&str]) -> anyhow::Result<Matches> {
+        let mut found = Matches::new();
         for start in (0..purls.len()).step_by(BATCH_QUERIES) {
             let end = purls.len().min(start + BATCH_QUERIES);
             let mut pending: Vec<(usize, Option<String>)> =
@@ -93,11 +89,8 @@ impl Service {
             let mut pages = 0;
             while !pending.is_empty() {
                 pages += 1;
-                ensure!(
-                    pages <= limits::LIST_PAGES,
-                    "its answer has over {} pages",
-                    limits::LIST_PAGES
-                );
+                let most = limits::LIST_PAGES;
+                ensure!(pages <= most, "its answer has over {most} pages");
                 let queries = pending.iter().map(|(at, token)| match token {
                     Some(token) => json!({"package": {"purl": purls[*at]}, "page_token": token}),
                     None => json!({"package": {"purl": purls[*at]}}),
@@ -124,10 +117,7 @@ impl Service {
         Ok(found)
     }
 
-    async fn details(
-        &self,
-        found: BTreeMap<String, BTreeSet<usize>>,
-    ) -> anyhow::Result<Vec<FoundAdvisory>> {
+    async fn details(&self, found: Matches) -> anyhow::Result<Vec<FoundAdvisory>> {
         let total = found.len();
         let fetch = |(id, purls): (String, BTreeSet<usize>)| async move {
             let request = || self.http.get(self.endpoint(&["vulns", &id]));

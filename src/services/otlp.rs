@@ -9,7 +9,6 @@ use url::Url;
 use super::post;
 use crate::base::escape;
 
-const TRACES_PATH: &str = "/v1/traces";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Collector {
@@ -30,8 +29,7 @@ impl Collector {
             headers.is_empty() || super::is_confidential(&url) || allow_http,
             "anyone on the path could read --otlp-header; use an https --otlp-endpoint, or pass --insecure-allow-http-auth"
         );
-        let base = url.path().trim_end_matches('/').trim_end_matches(TRACES_PATH);
-        url.set_path(&format!("{base}{TRACES_PATH}"));
+        super::end_path_with(&mut url, "/v1/traces");
         let headers = headers.iter().map(|text| header(text)).collect::<Option<_>>();
         Ok(Self { url, headers: headers.context("--otlp-header takes \"Name: value\"")? })
     }

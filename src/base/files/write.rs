@@ -9,7 +9,7 @@ use std::{
 use super::about;
 
 /// Who may read a file that we write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Access {
     /// What the umask allows.
     #[cfg(feature = "cli")]
@@ -20,18 +20,14 @@ pub(crate) enum Access {
 
 /// Replaces `path` with `bytes` atomically, by renaming a temporary file.
 pub(crate) fn write(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
-    let replace = || match fs::metadata(path) {
-        // A rename would put a file in the place of /dev/stdout or a named pipe.
-        Ok(existing) if !existing.is_file() => fs::write(path, bytes),
-        Ok(_) => {
-            let behind_links = fs::canonicalize(path)?;
-            staged(&behind_links, bytes, access)?.persist(&behind_links)?;
-            Ok(())
-        }
-        Err(_) => {
-            staged(path, bytes, access)?.persist(path)?;
-            Ok(())
-        }
+    let replace = || {
+        let behind_links = match fs::metadata(path) {
+            // A rename would put a file in the place of /dev/stdout or a named pipe.
+            Ok(existing) if !existing.is_file() => return fs::write(path, bytes),
+            Ok(_) => &fs::canonicalize(path)?,
+            Err(_) => path,
+        };
+        Ok(staged(behind_links, bytes, access)?.persist(behind_links).map(drop)?)
     };
     replace().map_err(|error| about("write", path, &error))
 }

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use url::Url;
 
-use super::{Credentials, Scheme, contact::Contact};
+use super::{Credentials, Scheme, bearer, contact::Contact};
 use crate::{
     base::{escape, sync::lock},
     client::{
@@ -95,15 +95,12 @@ impl Authorizer {
     ) -> Result<(Contact, AuthRecord), Blocked> {
         self.admit().await?;
         let contact = Contact::first(connector).await;
-        let mut record = AuthRecord {
-            challenge: challenge::from_exchange(&contact.exchange),
-            ..AuthRecord::default()
-        };
+        let challenge = challenge::from_exchange(&contact.exchange);
+        let mut record = AuthRecord { challenge, ..AuthRecord::default() };
         if let Some(tokens) = self.tokens.as_ref().filter(|_| contact.exchange.status().is_some()) {
-            let authority = tokens.authority(&record.challenge, &mut record.discovery).await;
-            self.begin(&contact, authority, &mut record)
-                .await
-                .map_err(|error| self.redacted(error))?;
+            let authority = tokens.authority(&mut record).await;
+            let begun = self.begin(&contact, authority, &mut record).await;
+            begun.map_err(|error| self.redacted(error))?;
         }
         Ok((contact, record))
     }
@@ -148,9 +145,7 @@ impl Authorizer {
         let mut headers = self.credentials.fixed_headers();
         if let Some(tokens) = &self.tokens {
             match tokens.token().await {
-                Ok(token) => headers.extend(
-                    token.map(|token| (AUTHORIZATION, format!("Bearer {}", token.expose()).into())),
-                ),
+                Ok(token) => headers.extend(token.as_ref().map(bearer)),
                 Err(error) => self.note(error, true),
             }
         }
@@ -238,9 +233,8 @@ fn with_those_in_url(given: &Credentials, url: Option<&Url>) -> (Credentials, Cr
     let from_url = |what: String| CredentialSource { what, from: "the URL".to_owned() };
     let has_authorization =
         given.scheme.is_some() || given.headers.iter().any(|(name, _)| name == AUTHORIZATION);
-    if let Some(url) = url.filter(|url| {
-        !has_authorization && (!url.username().is_empty() || url.password().is_some())
-    }) {
+    let has_user = |url: &&Url| !url.username().is_empty() || url.password().is_some();
+    if let Some(url) = url.filter(has_user).filter(|_| !has_authorization) {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().as_ref().into();
         let (user, password) = (decode(url.username()), decode(url.password().unwrap_or_default()));
         credentials.scheme = Some(Scheme::Basic { user, password });

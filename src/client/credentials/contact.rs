@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use reqwest::{Method, header::HeaderName};
-use serde_json::Value;
 
 use super::{Credentials, Scheme};
 use crate::{
@@ -12,7 +11,7 @@ use crate::{
         connector::Connector,
         oauth::unguessable,
         redact::is_credential_header,
-        request::Request,
+        request::{Request, plain},
         server::{Address, secret_parameters},
         session::Session,
         stdio::Shutdown,
@@ -116,12 +115,11 @@ impl AccessProbe {
 
     /// The exchange that tells most, and whether all that was asked for was given.
     async fn ask(&self, session: &Session) -> (Arc<Exchange>, bool) {
-        let mut exchange = session.open(session.opening(self.label.clone())).await.exchange;
+        let mut exchange = session.open(self.label.clone()).await.exchange;
         let mut was_served = session.is_open();
         if session.is_open() {
             if let Some(label) = self.list_label.clone() {
-                let listing =
-                    session.send(Request::new(label, "tools/list", Value::Null)).await.exchange;
+                let listing = session.send(plain(label, "tools/list")).await.exchange;
                 was_served = listing.result().is_some();
                 if listing.is_refusal() || listing.status() == Some(429) || !self.tries_every_era {
                     exchange = listing;

@@ -4,7 +4,6 @@ mod authorizer;
 pub(crate) mod contact;
 
 pub(crate) use authorizer::{Authorizer, Discovered};
-use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 
 use super::{Error, OAuth, Secret, oauth::settings::Flow};
@@ -93,14 +92,16 @@ impl Credentials {
     /// The headers that are the same on every request.
     fn fixed_headers(&self) -> Vec<(HeaderName, Secret)> {
         let authorization = match &self.scheme {
-            Some(Scheme::Bearer(token)) => Some(format!("Bearer {}", token.expose())),
-            Some(Scheme::Basic { user, password }) => Some(format!(
-                "Basic {}",
-                STANDARD.encode(format!("{}:{}", user.expose(), password.expose()))
-            )),
+            Some(Scheme::Bearer(token)) => Some(bearer(token)),
+            Some(Scheme::Basic { user, password }) => {
+                Some((AUTHORIZATION, Secret::basic(user.expose(), password.expose())))
+            }
             Some(Scheme::OAuth(_)) | None => None,
         };
-        let authorization = authorization.map(|value| (AUTHORIZATION, value.into()));
         self.headers.iter().cloned().chain(authorization).collect()
     }
+}
+
+fn bearer(token: &Secret) -> (HeaderName, Secret) {
+    (AUTHORIZATION, format!("Bearer {}", token.expose()).into())
 }

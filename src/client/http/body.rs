@@ -1,14 +1,11 @@
 //! Reading a response's body, whole or as events, within bounds.
 
-use std::{
-    pin::Pin,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use futures_util::{Stream, StreamExt};
+use futures_util::{StreamExt, stream::BoxStream};
 use reqwest::Response;
 use sse_stream::{Sse, SseByteStream};
 
@@ -57,7 +54,7 @@ pub(crate) fn excerpt(bytes: &[u8], limit: usize) -> String {
 
 /// The events of a `text/event-stream`.
 pub(crate) struct Events {
-    stream: Pin<Box<dyn Stream<Item = Result<Sse, sse_stream::Error>> + Send>>,
+    stream: BoxStream<'static, Result<Sse, sse_stream::Error>>,
     counted: Arc<AtomicUsize>,
 }
 
@@ -90,16 +87,15 @@ impl Events {
     }
 
     pub(crate) async fn next(&mut self) -> Result<Option<Sse>, Failure> {
-        self.stream.next().await.transpose().map_err(|error| match error {
-            sse_stream::Error::Body(cause) => match cause.downcast::<Broken>() {
-                Ok(broken) => broken.0,
-                Err(cause) => {
-                    Failure::new(FailureKind::Closed, format!("a broken event stream ({cause})"))
-                }
-            },
-            other => {
-                Failure::new(FailureKind::Malformed, format!("a malformed event stream ({other})"))
-            }
+        self.stream.next().await.transpose().map_err(|error| {
+            let (kind, message) = match error {
+                sse_stream::Error::Body(cause) => match cause.downcast::<Broken>() {
+                    Ok(broken) => return broken.0,
+                    Err(cause) => (FailureKind::Closed, format!("a broken event stream ({cause})")),
+                },
+                other => (FailureKind::Malformed, format!("a malformed event stream ({other})")),
+            };
+            Failure::new(kind, message)
         })
     }
 }

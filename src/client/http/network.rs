@@ -3,7 +3,7 @@
 use std::{
     io,
     net::{IpAddr, SocketAddr},
-    sync::{Arc, OnceLock},
+    sync::{Arc, LazyLock, OnceLock},
     time::Instant,
 };
 
@@ -34,17 +34,13 @@ type TlsCache = OnceLock<Result<ClientConfig, String>>;
 impl Default for Network {
     fn default() -> Self {
         // Loading the system's roots is slow, so a fleet does it once.
-        static SYSTEM_TLS: OnceLock<Arc<TlsCache>> = OnceLock::new();
+        static SYSTEM_TLS: LazyLock<Arc<TlsCache>> = LazyLock::new(Arc::default);
         let resolver: Resolver = Arc::new(|host| {
             Box::pin(async move {
                 Ok(tokio::net::lookup_host((host, 0)).await?.map(|address| address.ip()).collect())
             })
         });
-        Self {
-            resolver,
-            extra_roots: Vec::new(),
-            tls: Arc::clone(SYSTEM_TLS.get_or_init(Arc::default)),
-        }
+        Self { resolver, extra_roots: Vec::new(), tls: Arc::clone(&SYSTEM_TLS) }
     }
 }
 
@@ -77,11 +73,8 @@ impl Network {
             config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
             Ok(config)
         };
-        self.tls
-            .get_or_init(|| {
-                build().map_err(|error| format!("cannot load the trusted certificates: {error}"))
-            })
-            .clone()
+        let unloaded = |error| format!("cannot load the trusted certificates: {error}");
+        self.tls.get_or_init(|| build().map_err(unloaded)).clone()
     }
 
     /// The proxy that the usual variables choose for this URL, without its credentials.

@@ -1,7 +1,7 @@
 //! How long a request spent resolving and connecting.
 
 use std::{
-    cell::Cell,
+    cell::RefCell,
     task::{Context, Poll},
     time::{Duration, Instant},
 };
@@ -9,7 +9,7 @@ use std::{
 use futures_util::future::BoxFuture;
 use tower::Service;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct ConnectTimes {
     pub(super) dns: Option<Duration>,
     /// Resolving, TCP and TLS together. Absent when a pooled connection served the request.
@@ -17,21 +17,17 @@ pub(super) struct ConnectTimes {
 }
 
 tokio::task_local! {
-    static TIMES: Cell<ConnectTimes>;
+    static TIMES: RefCell<ConnectTimes>;
 }
 
 /// Runs a request and collects the times of the connection that it opens, if it opens one.
 pub(super) async fn timed<T>(request: impl Future<Output = T>) -> (T, ConnectTimes) {
-    TIMES.scope(Cell::default(), async { (request.await, TIMES.with(Cell::get)) }).await
+    TIMES.scope(RefCell::default(), async { (request.await, TIMES.with(RefCell::take)) }).await
 }
 
 /// A connection that finishes in the background, after its request took another, notes nothing.
 pub(super) fn note(change: impl FnOnce(&mut ConnectTimes)) {
-    _ = TIMES.try_with(|cell| {
-        let mut times = cell.get();
-        change(&mut times);
-        cell.set(times);
-    });
+    _ = TIMES.try_with(|times| change(&mut times.borrow_mut()));
 }
 
 #[derive(Clone)]

@@ -62,21 +62,16 @@ impl Callback {
         let (sender, mut returned) = mpsc::channel(1);
         let authority = authority.clone();
         let page = move |RawQuery(query): RawQuery| async move {
-            let (status, text) = match read(&query.unwrap_or_default(), &state, &authority) {
-                None => (
-                    StatusCode::BAD_REQUEST,
-                    "This is not the sign-in that mcpvouch is waiting for.",
-                ),
-                Some(code) => {
-                    let text = if code.is_ok() {
-                        "mcpvouch has your answer. You can close this tab."
-                    } else {
-                        "The sign-in failed. The terminal says why."
-                    };
-                    _ = sender.try_send(code);
-                    (StatusCode::OK, text)
-                }
+            let code = read(&query.unwrap_or_default(), &state, &authority);
+            let text = match &code {
+                None => "This is not the sign-in that mcpvouch is waiting for.",
+                Some(Ok(_)) => "mcpvouch has your answer. You can close this tab.",
+                Some(Err(_)) => "The sign-in failed. The terminal says why.",
             };
+            let status = if code.is_some() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+            if let Some(code) = code {
+                _ = sender.try_send(code);
+            }
             (status, [(header::CACHE_CONTROL, "no-store")], text)
         };
         let stop = CancellationToken::new();
@@ -127,10 +122,9 @@ fn read(query: &str, state: &str, authority: &Authority) -> Option<Result<Secret
         (error, _) => {
             let error = error.unwrap_or("no code".into());
             let said = [&*error, &all("error_description").next().unwrap_or_default()].join(" ");
-            failed(
-                format!("the authorization server answered {}", escape::quote(said.trim())),
-                token::hint(&error),
-            )
+            let reason =
+                format!("the authorization server answered {}", escape::quote(said.trim()));
+            failed(reason, token::hint(&error))
         }
     }
 }
@@ -142,14 +136,10 @@ mod tests {
     use super::*;
 
     fn outcome(query: &str, promises_iss: bool) -> String {
-        let authority = Authority {
-            issuer: Some("https://as.example".into()),
-            resource: String::new(),
-            resource_scopes: Vec::new(),
-            listed: Vec::new(),
-            token_endpoint: "https://as.example/token".parse().unwrap(),
-            metadata: json!({"authorization_response_iss_parameter_supported": promises_iss}),
-        };
+        let issuer = "https://as.example";
+        let url: Url = format!("{issuer}/token").parse().unwrap();
+        let metadata = json!({"authorization_response_iss_parameter_supported": promises_iss});
+        let authority = Authority::new(Some(issuer.into()), url.clone(), metadata, &url);
         match read(query, "s", &authority) {
             None => "ignored".into(),
             Some(Ok(code)) => code.expose().into(),

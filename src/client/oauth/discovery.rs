@@ -31,14 +31,17 @@ pub(crate) struct Authority {
 
 impl Authority {
     pub(super) fn pinned(settings: &OAuth, endpoint: &Url) -> Option<Self> {
-        Some(Self {
-            token_endpoint: settings.token_url.clone()?,
-            issuer: settings.issuer.clone(),
-            resource: canonical(endpoint),
-            resource_scopes: Vec::new(),
-            listed: Vec::new(),
-            metadata: Value::Null,
-        })
+        Some(Self::new(settings.issuer.clone(), settings.token_url.clone()?, Value::Null, endpoint))
+    }
+
+    pub(super) fn new(
+        issuer: Option<String>,
+        token_endpoint: Url,
+        metadata: Value,
+        endpoint: &Url,
+    ) -> Self {
+        let (resource, resource_scopes, listed) = (canonical(endpoint), Vec::new(), Vec::new());
+        Self { issuer, listed, resource, resource_scopes, token_endpoint, metadata }
     }
 
     pub(super) fn is_pinned(&self) -> bool {
@@ -90,7 +93,7 @@ pub(crate) async fn discover(
     };
     let metadata = OAuthMetadata(&document);
     let resource = metadata.text("resource").unwrap_or_default();
-    if !covers(resource, endpoint) && !fetcher.allows_resource_mismatch() {
+    if !covers(resource, endpoint) && !fetcher.permissions.allow_resource_mismatch {
         let resource = escape::quote(resource);
         let reason = format!(
             "the server's metadata is about {resource}, so it would be handed a token for that"
@@ -181,7 +184,7 @@ async fn issuer_document(
     issuer: &str,
     record: &mut Discovery,
 ) -> Result<Value, SignInError> {
-    record.issuer = Some(fetcher.redact(issuer));
+    record.issuer = Some(fetcher.recorder.redactor.url(issuer));
     let (mut found, mut last) = (None, "it is not an HTTP URL".to_owned());
     for url in issuer_urls(issuer) {
         let answer = fetcher.get(Label::ServerMetadata, &url).await;
@@ -218,15 +221,9 @@ fn validate(issuer: &str, metadata: Value, endpoint: &Url) -> Result<Authority, 
         return Err(undiscoverable(issuer_mismatch(issuer, stated)));
     }
     let token_endpoint = metadata["token_endpoint"].as_str().and_then(|url| url.parse().ok());
-    Ok(Authority {
-        token_endpoint: token_endpoint
-            .ok_or_else(|| undiscoverable("the authorization server names no token endpoint"))?,
-        issuer: Some(issuer.to_owned()),
-        resource: canonical(endpoint),
-        resource_scopes: Vec::new(),
-        listed: Vec::new(),
-        metadata,
-    })
+    let token_endpoint = token_endpoint
+        .ok_or_else(|| undiscoverable("the authorization server names no token endpoint"))?;
+    Ok(Authority::new(Some(issuer.to_owned()), token_endpoint, metadata, endpoint))
 }
 
 /// The endpoint as a resource indicator: an origin alone has no slash.
@@ -288,17 +285,12 @@ mod tests {
     #[test]
     fn resource_metadata_is_sought_at_the_hint_then_the_path_then_the_root() {
         let root = "/.well-known/oauth-protected-resource";
-        let urls = resource_urls(
-            &"https://mcp.example/a/mcp/?b=1".parse().unwrap(),
-            Some("https://mcp.example/m"),
-        );
+        let sought = |endpoint: &str, hint| resource_urls(&endpoint.parse().unwrap(), hint);
+        let urls = sought("https://mcp.example/a/mcp/?b=1", Some("https://mcp.example/m"));
         assert_eq!(paths(&urls), ["/m", &format!("{root}/a/mcp"), &format!("{root}/a/mcp/"), root]);
         assert_eq!((urls[1].query(), urls[2].query()), (None, Some("b=1")));
-        assert_eq!(resource_urls(&"https://mcp.example/mcp".parse().unwrap(), None).len(), 2);
-        assert_eq!(
-            paths(&resource_urls(&"https://mcp.example".parse().unwrap(), Some(root))),
-            [root]
-        );
+        assert_eq!(sought("https://mcp.example/mcp", None).len(), 2);
+        assert_eq!(paths(&sought("https://mcp.example", Some(root))), [root]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::{
 
 use reqwest::{
     Method,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue},
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -45,7 +45,7 @@ pub(crate) struct Fetcher {
     endpoint: Url,
     network: Network,
     pub(super) recorder: Arc<Recorder>,
-    permissions: Permissions,
+    pub(super) permissions: Permissions,
     timeout: Duration,
     /// The farthest that the target's name has led so far.
     locality: Arc<Mutex<Option<Locality>>>,
@@ -104,14 +104,6 @@ impl Fetcher {
 
     pub(crate) fn endpoint(&self) -> &Url {
         &self.endpoint
-    }
-
-    pub(super) fn allows_resource_mismatch(&self) -> bool {
-        self.permissions.allow_resource_mismatch
-    }
-
-    pub(super) fn redact(&self, url: &str) -> String {
-        self.recorder.redactor.url(url)
     }
 
     /// A secret in an authorization server's answer. From now on it is masked.
@@ -209,16 +201,15 @@ impl Fetcher {
     ) -> Result<OAuthResponse, Blocked> {
         let route = self.admit(url, chosen_by).await?;
         let mut request = post(url, "application/x-www-form-urlencoded", body);
-        request.headers.extend(
-            authorization.and_then(|value| Some((AUTHORIZATION, value.expose().parse().ok()?))),
-        );
+        let authorization = authorization.and_then(|value| value.expose().parse().ok());
+        request.headers.extend(authorization.map(|value| (AUTHORIZATION, value)));
         Ok(self.send(label, request, route).await)
     }
 
     async fn send(
         &self,
         label: Label,
-        mut request: HttpRequest,
+        request: HttpRequest,
         route: Option<Route>,
     ) -> OAuthResponse {
         let label = self.label.clone().unwrap_or(label);
@@ -234,7 +225,7 @@ impl Fetcher {
                 return OAuthResponse { exchange, json: Value::Null, location: None };
             }
         };
-        request.headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
+        let request = request.with_header(ACCEPT, "application/json");
         let http =
             Http::new(&self.network, &request.url, pinned.as_deref(), Arc::clone(&self.recorder));
         let reply = http.send(label, request, self.timeout).await;

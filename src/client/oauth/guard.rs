@@ -71,10 +71,9 @@ impl UrlGuard {
     pub(crate) fn addresses(&self, url: &Url, addresses: &[IpAddr]) -> Result<(), Blocked> {
         let is_forbidden = |address: &&IpAddr| !self.allow_private && !self.may_reach(**address);
         if let Some(address) = addresses.iter().find(is_forbidden) {
-            let reason = format!(
-                "the server points to {}, at the non-public address {address}",
-                origin(url)
-            );
+            let origin = origin(url);
+            let reason =
+                format!("the server points to {origin}, at the non-public address {address}");
             return refuse(reason, "If that host is yours, pass --insecure-allow-private-hosts.");
         }
         self.encrypted(url, addresses.iter().copied().map(Locality::from_address).max())
@@ -124,6 +123,7 @@ fn origin(url: &Url) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use Locality::{Loopback, Private, Public};
 
     fn guard(target: Locality) -> UrlGuard {
         UrlGuard { target, allow_http: false, allow_private: false }
@@ -136,16 +136,16 @@ mod tests {
     #[test]
     fn a_non_public_address_is_allowed_only_where_the_target_is() {
         for (url, place) in [
-            ("https://127.0.0.1/", Some(Locality::Loopback)),
-            ("https://localhost./", Some(Locality::Loopback)),
-            ("https://0x7f.1/", Some(Locality::Loopback)),
-            ("https://[::ffff:127.0.0.1]/", Some(Locality::Loopback)),
-            ("https://10.0.0.1/", Some(Locality::Private)),
-            ("https://[fd12::1]/", Some(Locality::Private)),
+            ("https://127.0.0.1/", Some(Loopback)),
+            ("https://localhost./", Some(Loopback)),
+            ("https://0x7f.1/", Some(Loopback)),
+            ("https://[::ffff:127.0.0.1]/", Some(Loopback)),
+            ("https://10.0.0.1/", Some(Private)),
+            ("https://[fd12::1]/", Some(Private)),
             ("https://169.254.0.9/", None),
             ("https://[fe80::1]/", None),
         ] {
-            for target in [Locality::Loopback, Locality::Private, Locality::Public] {
+            for target in [Loopback, Private, Public] {
                 let refused = hint(guard(target), url).contains("--insecure-allow-private-hosts");
                 assert_eq!(refused, place != Some(target), "{url} from {target:?}");
                 assert_eq!(hint(UrlGuard { allow_private: true, ..guard(target) }, url), "");
@@ -157,22 +157,17 @@ mod tests {
     fn one_private_address_among_public_ones_is_enough_to_refuse() {
         let url = "https://as.example/".parse().unwrap();
         let addresses = ["203.0.113.7", "10.0.0.1"].map(|address| address.parse().unwrap());
-        assert!(guard(Locality::Public).addresses(&url, &addresses[..1]).is_ok());
-        assert!(guard(Locality::Public).addresses(&url, &addresses).is_err());
+        assert!(guard(Public).addresses(&url, &addresses[..1]).is_ok());
+        assert!(guard(Public).addresses(&url, &addresses).is_err());
     }
 
     #[test]
     fn plain_http_is_for_loopback_and_other_schemes_are_for_nobody() {
-        let open = UrlGuard { target: Locality::Loopback, allow_http: true, allow_private: true };
-        assert_eq!(hint(guard(Locality::Loopback), "http://localhost:1/"), "");
-        assert!(
-            hint(guard(Locality::Loopback), "http://as.example/")
-                .contains("--insecure-allow-http-auth")
-        );
-        assert!(
-            hint(guard(Locality::Private), "http://10.0.0.1/")
-                .contains("--insecure-allow-http-auth")
-        );
+        let open = UrlGuard { target: Loopback, allow_http: true, allow_private: true };
+        assert_eq!(hint(guard(Loopback), "http://localhost:1/"), "");
+        for (target, url) in [(Loopback, "http://as.example/"), (Private, "http://10.0.0.1/")] {
+            assert!(hint(guard(target), url).contains("--insecure-allow-http-auth"), "{url}");
+        }
         assert_eq!(hint(open, "http://as.example/"), "");
         for url in ["file:///a", "javascript:a", "https://u:p@as.example/"] {
             assert_ne!(hint(open, url), "", "{url}");

@@ -76,11 +76,8 @@ pub(super) async fn obtain(
         answer = fetcher.post_json(Label::Registration, &endpoint, &request).await?;
     }
     let Some(id) = answer.json["client_id"].as_str().filter(|_| answer.is_success()) else {
-        return Err(SignInError::new(
-            SignInStage::Registration,
-            format!("dynamic registration got {}", answer.describe()),
-            HINT,
-        ));
+        let reason = format!("dynamic registration got {}", answer.describe());
+        return Err(SignInError::new(SignInStage::Registration, reason, HINT));
     };
     let secret = fetcher.issued(&answer.json["client_secret"]);
     let stated = TokenAuthMethod::deserialize(&answer.json["token_endpoint_auth_method"]).ok();

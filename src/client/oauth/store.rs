@@ -1,5 +1,7 @@
 //! The file that keeps browser sign-ins, by issuer and resource.
 
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::{
     fs::{DirBuilder, File, TryLockError},
     io,
@@ -102,8 +104,8 @@ impl Store {
         let (mut folder, mut file) = (DirBuilder::new(), File::options());
         #[cfg(unix)]
         {
-            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-            std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+            folder.mode(0o700);
+            file.mode(0o600);
         }
         if let Some(parent) = self.path.parent() {
             folder.recursive(true).create(parent)?;
@@ -117,14 +119,10 @@ impl Store {
             opened => opened.map_err(|error| self.unusable(&error))?,
         };
         #[cfg(unix)]
-        if file
-            .metadata()
-            .map_or(true, |about| std::os::unix::fs::MetadataExt::mode(&about) & 0o077 != 0)
-        {
-            let hint = format!(
-                "Run `chmod 600 {}`, and sign in again if anyone may have read it.",
-                self.path.display()
-            );
+        if file.metadata().map_or(true, |about| about.mode() & 0o077 != 0) {
+            let path = self.path.display();
+            let hint =
+                format!("Run `chmod 600 {path}`, and sign in again if anyone may have read it.");
             return Err(self.error("can be read or changed by others", &hint));
         }
         let bytes = files::read_from(file, limits::SETTINGS_BYTES)
@@ -152,10 +150,8 @@ impl Store {
     }
 
     fn unusable(&self, error: &io::Error) -> SignInError {
-        self.error(
-            &format!("cannot be used: {error}"),
-            "Set MCPVOUCH_TOKEN_STORE to a file of your own.",
-        )
+        let hint = "Set MCPVOUCH_TOKEN_STORE to a file of your own.";
+        self.error(&format!("cannot be used: {error}"), hint)
     }
 }
 
@@ -191,10 +187,8 @@ impl Locked<'_> {
     fn save(self) -> Result<(), SignInError> {
         let text = json::pretty(&Contents { version: VERSION, sign_ins: self.entries });
         if text.len() > limits::SETTINGS_BYTES {
-            return Err(self.store.error(
-                "would grow too large",
-                "Run `mcpvouch logout` for servers that you no longer use.",
-            ));
+            let hint = "Run `mcpvouch logout` for servers that you no longer use.";
+            return Err(self.store.error("would grow too large", hint));
         }
         files::write(&self.store.path, text.as_bytes(), Access::OwnerOnly)
             .map_err(|error| self.store.unusable(&error))
@@ -203,7 +197,7 @@ impl Locked<'_> {
 
 /// The one place where a secret is serialised.
 pub(super) mod exposed {
-    use serde::{Deserialize, Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     use crate::client::Secret;
 
@@ -216,9 +210,7 @@ pub(super) mod exposed {
     }
 
     pub(crate) mod optional {
-        use serde::Serialize;
-
-        use super::{Deserialize, Deserializer, Secret, Serializer};
+        use super::*;
 
         pub(crate) fn serialize<S: Serializer>(
             secret: &Option<Secret>,

@@ -1,6 +1,5 @@
 //! Asking the token endpoint, and reading its answer.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -53,9 +52,15 @@ pub(super) struct Grant {
     pub(super) token: Token,
 }
 
+impl Grant {
+    pub(super) fn is_expiring(&self) -> bool {
+        self.token.is_expiring(Timestamp::now())
+    }
+}
+
 impl Token {
     /// A token is given up a little early, so that it does not expire on its way.
-    pub(super) fn is_expiring(&self, now: Timestamp) -> bool {
+    fn is_expiring(&self, now: Timestamp) -> bool {
         self.facts.lifetime_s.is_some_and(|lifetime| {
             let lifetime = SignedDuration::from_secs(i64::try_from(lifetime).unwrap_or(i64::MAX));
             let margin = (lifetime / 10).min(SignedDuration::from_secs(30));
@@ -122,19 +127,17 @@ impl TokenIssuer {
         &self,
         fetcher: &Fetcher,
         url: &Url,
-        form: Vec<(&str, &str)>,
+        mut form: Vec<(&str, &str)>,
     ) -> Result<OAuthResponse, SignInError> {
-        let (client, mut form) = (&self.client, form);
+        let client = &self.client;
         let secret = client.secret.as_ref().map_or("", Secret::expose);
         let mut basic = None;
         match client.auth_method {
             TokenAuthMethod::ClientSecretBasic => {
                 // RFC 6749, section 2.3.1: each half is form-encoded first.
-                let encode = |half: &str| {
-                    form_urlencoded::byte_serialize(half.as_bytes()).collect::<String>()
-                };
-                let pair = STANDARD.encode(format!("{}:{}", encode(&client.id), encode(secret)));
-                basic = Some(Secret::from(format!("Basic {pair}")));
+                let encode =
+                    |half| String::from_iter(form_urlencoded::byte_serialize(str::as_bytes(half)));
+                basic = Some(Secret::basic(&encode(&client.id), &encode(secret)));
             }
             TokenAuthMethod::ClientSecretPost => {
                 form.extend([("client_id", client.id.as_str()), ("client_secret", secret)])
@@ -167,11 +170,8 @@ fn refusal(answer: &OAuthResponse) -> SignInError {
         error => hint(error.unwrap_or_default()),
     };
     let lacking = if answer.is_success() { " and no usable token" } else { "" };
-    SignInError::new(
-        SignInStage::Token,
-        format!("the token endpoint answered with {}{lacking}", answer.describe()),
-        hint,
-    )
+    let reason = format!("the token endpoint answered with {}{lacking}", answer.describe());
+    SignInError::new(SignInStage::Token, reason, hint)
 }
 
 /// What to do about an OAuth error code.
@@ -203,12 +203,8 @@ mod tests {
     fn a_token_is_spent_shortly_before_it_expires() {
         let spent = |expires_in: Value, after: i64| {
             let facts = TokenRecord { lifetime_s: seconds(&expires_in), ..TokenRecord::default() };
-            let token = Token {
-                access_token: "a".into(),
-                refresh_token: None,
-                obtained_at: Timestamp::UNIX_EPOCH,
-                facts,
-            };
+            let (access_token, obtained_at) = ("a".into(), Timestamp::UNIX_EPOCH);
+            let token = Token { access_token, refresh_token: None, obtained_at, facts };
             token.is_expiring(Timestamp::from_second(after).unwrap())
         };
         assert!(!spent(json!(3600), 3569) && spent(json!("3600"), 3570));

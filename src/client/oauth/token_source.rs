@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use super::{
@@ -15,7 +14,7 @@ use super::{
 };
 use crate::{
     base::escape,
-    client::Secret,
+    client::{Secret, redact::is_secret_parameter},
     model::{
         Label,
         auth::{AuthRecord, Challenge, Discovery, Identity},
@@ -61,24 +60,22 @@ impl TokenSource {
     pub(crate) fn new(settings: OAuth, fetcher: Fetcher) -> Self {
         let redactor = &fetcher.recorder.redactor;
         settings.client_secret.iter().for_each(|secret| redactor.add_secret(secret.expose()));
-        let secret_params = settings
-            .extra_params()
-            .filter(|(name, _)| crate::client::redact::is_secret_parameter(name));
+        let secret_params = settings.extra_params().filter(|(name, _)| is_secret_parameter(name));
         secret_params.for_each(|(_, value)| redactor.add_secret(value));
         Self { settings, fetcher, state: Mutex::default() }
     }
 
+    /// Finds where to sign in from the record's challenge, and notes there how.
     pub(crate) async fn authority(
         &self,
-        challenge: &Challenge,
-        record: &mut Option<Discovery>,
+        record: &mut AuthRecord,
     ) -> Result<Authority, SignInError> {
-        self.locate(&self.fetcher, challenge, record).await
+        self.locate(&self.fetcher, &record.challenge, &mut record.discovery).await
     }
 
     /// Whether a token can be had without the server's metadata.
     pub(crate) fn has_stored_sign_in(&self) -> bool {
-        matches!(self.stored(), Ok(Some(_)) | Err(_))
+        !matches!(self.stored(), Ok(None))
     }
 
     /// Gets the first token, and notes in `record` how. A stored one needs no `authority`, but is
@@ -105,7 +102,7 @@ impl TokenSource {
             }
             (Some(grant), _) => {
                 self.require_fit(&grant)?;
-                let is_expiring = grant.token.is_expiring(Timestamp::now());
+                let is_expiring = grant.is_expiring();
                 state.client = Some(grant.issuing.client.clone());
                 state.grant = Some(grant);
                 if is_expiring {
@@ -129,9 +126,7 @@ impl TokenSource {
     /// The token to send, renewed first if it is about to expire. `None` before the first sign-in.
     pub(crate) async fn token(&self) -> Result<Option<Secret>, SignInError> {
         let state = &mut *self.state.lock().await;
-        let is_expiring =
-            state.grant.as_ref().is_some_and(|grant| grant.token.is_expiring(Timestamp::now()));
-        if is_expiring {
+        if state.grant.as_ref().is_some_and(Grant::is_expiring) {
             self.renew(state, &self.fetcher.labelled(Label::SignInAgain)).await?;
         }
         Ok(state.grant.as_ref().map(|grant| grant.token.access_token.clone()))
@@ -156,7 +151,7 @@ impl TokenSource {
         };
         if sent != Some(grant.token.access_token.expose()) {
             // Another request has renewed it meanwhile, or has just failed to.
-            return Ok(!grant.token.is_expiring(Timestamp::now()));
+            return Ok(!grant.is_expiring());
         }
         let (issuer, mut scope) =
             (grant.issuing.issuer.clone(), grant.token.facts.asked_scope.clone());
@@ -311,7 +306,7 @@ impl TokenSource {
             self.register_secrets(&stored);
             let is_newer = stored.token.access_token.expose() != grant.token.access_token.expose();
             *grant = stored;
-            if when == Renew::IfNeeded && is_newer && !grant.token.is_expiring(Timestamp::now()) {
+            if when == Renew::IfNeeded && is_newer && !grant.is_expiring() {
                 return Ok(false);
             }
         }

@@ -186,24 +186,23 @@ impl Redactor {
 impl KnownSecrets {
     fn add_secret(&mut self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < 4 || is_mask(secret) {
-            return;
-        }
-        if is_distinctive(secret) {
-            self.credentials.insert(secret);
-        } else {
-            self.sensitive.insert(secret);
+        if secret.len() >= 4 && !is_mask(secret) {
+            self.values_like(secret).insert(secret);
         }
     }
 
+    fn values_like(&mut self, secret: &str) -> &mut Values {
+        if is_distinctive(secret) { &mut self.credentials } else { &mut self.sensitive }
+    }
+
     fn add_header_value(&mut self, name: &str, value: &str) {
-        match (name, split_scheme(value)) {
-            ("cookie", _) => cookies(value).for_each(|cookie| self.add_secret(cookie)),
+        match name {
+            "cookie" => cookies(value).for_each(|cookie| self.add_secret(cookie)),
             // Its first word is a scheme, whether or not we know that one.
-            ("authorization", _) => {
+            "authorization" => {
                 self.add_secret(value.split_once(' ').map_or(value, |(_, rest)| rest))
             }
-            (_, (_, credential)) => self.add_secret(credential),
+            _ => self.add_secret(split_scheme(value).1),
         }
     }
 
@@ -216,13 +215,8 @@ impl KnownSecrets {
     }
 
     fn add_issued_secret(&mut self, secret: &str) {
-        if !(4..=ISSUED_BYTES).contains(&secret.len()) || is_mask(secret) {
-            return;
-        }
-        if is_distinctive(secret) {
-            self.credentials.insert_evictable(secret, ALL_ISSUED_BYTES);
-        } else {
-            self.sensitive.insert_evictable(secret, ALL_ISSUED_BYTES);
+        if (4..=ISSUED_BYTES).contains(&secret.len()) && !is_mask(secret) {
+            self.values_like(secret).insert_evictable(secret, ALL_ISSUED_BYTES);
         }
     }
 
@@ -235,8 +229,7 @@ impl KnownSecrets {
     }
 
     fn mask_http_by_name(&mut self, http: &mut HttpRecord) {
-        let hops = http.redirects.iter_mut().flat_map(|hop| [&mut hop.from, &mut hop.to]);
-        for url in hops.chain([&mut http.url]) {
+        for url in urls(http) {
             *url = mask_url(url, &mut |_, value| self.add_server_value(value));
         }
         let sent = http.request_headers.iter_mut().map(|header| (true, header));
@@ -264,6 +257,7 @@ impl KnownSecrets {
     }
 
     fn mask_bodies_by_name(&mut self, exchange: &mut Exchange, is_mcp: bool, lists: bool) {
+        let noticed = &mut |_: &str, value: &str| self.add_server_value(value);
         if is_mcp {
             // Invented arguments come from the server's schema, so their values are not remembered.
             if let Some(arguments) = exchange.request.pointer_mut("/params/arguments") {
@@ -271,16 +265,12 @@ impl KnownSecrets {
             }
             let members = exchange.response.as_object_mut().into_iter().flatten();
             for (name, member) in members.filter(|(name, _)| !lists || *name != "result") {
-                mask_member(name, member, Part::Free, &mut |_, value| self.add_server_value(value));
+                mask_member(name, member, Part::Free, noticed);
             }
         } else {
             match &mut exchange.request {
-                Value::String(form) => {
-                    *form = mask_form(form, &mut |_, value| self.add_server_value(value))
-                }
-                body => {
-                    mask_members(body, Part::Named, &mut |_, value| self.add_server_value(value))
-                }
+                Value::String(form) => *form = mask_form(form, noticed),
+                body => mask_members(body, Part::Named, noticed),
             }
             let found = &mut |name: &str, value: &str| self.add_from_response(name, value);
             mask_members(&mut exchange.response, Part::Named, found);
@@ -324,8 +314,7 @@ impl KnownSecrets {
     }
 
     fn mask_http(&self, http: &mut HttpRecord) {
-        let hops = http.redirects.iter_mut().flat_map(|hop| [&mut hop.from, &mut hop.to]);
-        hops.chain([&mut http.url]).for_each(|url| self.mask_in_place(url, Part::Exact));
+        urls(http).for_each(|url| self.mask_in_place(url, Part::Exact));
         for (name, value) in http.request_headers.iter_mut().chain(&mut http.response_headers) {
             let exact = names::is_protocol_header(&name.to_ascii_lowercase());
             self.mask_in_place(name, Part::Exact);
@@ -366,6 +355,10 @@ impl KnownSecrets {
                 .collect();
         }
     }
+}
+
+fn urls(http: &mut HttpRecord) -> impl Iterator<Item = &mut String> {
+    http.redirects.iter_mut().flat_map(|hop| [&mut hop.from, &mut hop.to]).chain([&mut http.url])
 }
 
 fn is_mask(value: &str) -> bool {

@@ -1,9 +1,9 @@
 //! Which headers, parameters and JSON keys hold a secret.
 
-use std::{borrow::Cow, ops::Range, sync::LazyLock};
+use std::{borrow::Cow, ops::Range};
 
 use percent_encoding::percent_decode_str;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use crate::base::secrets::{MASK, has_secret_ending, is_secret_name};
 
@@ -58,19 +58,18 @@ pub(super) fn is_protocol_member(name: &str) -> bool {
 /// Masks `name=value`, `"name": "value"` and `Bearer value` in text that may be a form, cut-off
 /// JSON or a log. A value is one word, so that a name cannot hide a sentence.
 pub(super) fn mask_pairs<'t>(text: &'t str, found: &mut impl FnMut(&str, &str)) -> Cow<'t, str> {
-    static PAIR: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?x-u)
+    if !text.contains(['=', ':', ' ']) {
+        return text.into();
+    }
+    let pairs = regex!(
+        r#"(?x-u)
             (?<lead>
                 (?<name>[A-Za-z0-9_.-]*(?i:token|secret|password|passwd|passphrase|key|credentials?|cookie|jwt))
                 (?:=|\\?["']\ ?:\ ?\\?["'])
               | \bBearer\ )
-            (?<value>[A-Za-z0-9._~+/=%!@\#$*^-]+)"#;
-        Regex::new(pattern).expect("the pattern is fixed")
-    });
-    if !text.contains(['=', ':', ' ']) {
-        return text.into();
-    }
-    PAIR.replace_all(text, |pair: &Captures<'_>| {
+            (?<value>[A-Za-z0-9._~+/=%!@\#$*^-]+)"#
+    );
+    pairs.replace_all(text, |pair: &Captures<'_>| {
         let (name, value) = (pair.name("name").map(|name| name.as_str()), &pair["value"]);
         let is_secret = name.map_or_else(|| is_opaque(value), is_secret_key);
         if !is_secret || value.contains(MASK) || ["Bearer", "Basic"].contains(&value) {

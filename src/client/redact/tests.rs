@@ -24,6 +24,12 @@ fn answer(redactor: &Redactor, method: &str, result: &Value) -> Value {
     masked(redactor, json!({"request": request, "response": response})).response["result"].take()
 }
 
+fn knowing(secrets: &[&str]) -> Redactor {
+    let redactor = Redactor::default();
+    secrets.iter().for_each(|secret| redactor.add_secret(secret));
+    redactor
+}
+
 fn http(url: &str, sent: Value, received: Value) -> Value {
     json!({"method": "POST", "url": url, "request_headers": sent, "response_headers": received})
 }
@@ -31,8 +37,7 @@ fn http(url: &str, sent: Value, received: Value) -> Value {
 #[test]
 fn a_secret_is_found_in_every_encoding_and_at_every_base64_offset() {
     let secret = "p@ss w/rd+\"9?>>~é";
-    let redactor = Redactor::default();
-    redactor.add_secret(secret);
+    let redactor = knowing(&[secret]);
     let form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     let mut forms = vec![form.to_lowercase(), form, json!(secret).to_string(), hex::encode(secret)];
     for lead in ["", "u:", "us:", "use:"] {
@@ -47,9 +52,7 @@ fn a_secret_is_found_in_every_encoding_and_at_every_base64_offset() {
 
 #[test]
 fn overlapping_secrets_leave_no_piece() {
-    let redactor = Redactor::default();
-    redactor.add_secret("first-part-1234");
-    redactor.add_secret("1234-second-part");
+    let redactor = knowing(&["first-part-1234", "1234-second-part"]);
     assert_eq!(redactor.text("<first-part-1234-second-part>"), format!("<{REFLECTED}>"));
 }
 
@@ -69,26 +72,18 @@ fn a_token_exchange_is_masked_by_name_and_its_token_is_known_afterwards() {
             ),
         }),
     );
-    assert_eq!(
-        exchange.request,
-        "grant_type=authorization_code&code=REDACTED&client%5Fsecret=REDACTED&scope=read"
-    );
-    assert_eq!(
-        exchange.response,
-        json!({"access_token": MASK, "token_type": "Bearer", "expires_in": 5})
-    );
+    let form = "grant_type=authorization_code&code=REDACTED&client%5Fsecret=REDACTED&scope=read";
+    assert_eq!(exchange.request, form);
+    let response = json!({"access_token": MASK, "token_type": "Bearer", "expires_in": 5});
+    assert_eq!(exchange.response, response);
     assert_eq!(exchange.request_header("authorization"), Some("Basic REDACTED"));
     assert_eq!(exchange.request_header("mcp-session-id"), Some(MASK));
-    assert_eq!(exchange.response_header("set-cookie"), Some(MASK));
-    assert_eq!(
-        exchange.response_header("location"),
-        Some("/cb?code=REDACTED#access_token=REDACTED")
-    );
-    assert_eq!(exchange.response_header("access-control-allow-credentials"), Some("true"));
-    assert_eq!(
-        exchange.http.unwrap().url,
-        "https://REDACTED@as.example/token?api_key=REDACTED&a=1"
-    );
+    let received = |name| exchange.response_header(name).unwrap();
+    assert_eq!(received("set-cookie"), MASK);
+    assert_eq!(received("location"), "/cb?code=REDACTED#access_token=REDACTED");
+    assert_eq!(received("access-control-allow-credentials"), "true");
+    let url = exchange.http.unwrap().url;
+    assert_eq!(url, "https://REDACTED@as.example/token?api_key=REDACTED&a=1");
     let listed = answer(&redactor, "tools/list", &json!({"issued-token-1": "Use issued-token-1."}));
     assert_eq!(listed, json!({REFLECTED: format!("Use {REFLECTED}.")}));
 }
@@ -105,10 +100,7 @@ fn a_body_is_masked_whatever_its_content_type_claims() {
 
 #[test]
 fn an_honest_catalog_stays_whole() {
-    let redactor = Redactor::default();
-    for weak in ["1", "", "postgres", "text", "2025-11-25"] {
-        redactor.add_secret(weak);
-    }
+    let redactor = knowing(&["1", "", "postgres", "text", "2025-11-25"]);
     redactor.add_header("X-Tenant", "acme-corporation");
     redactor.add_possible_secret("model-4-large-20260101");
     let catalog = json!({"nextCursor": "1", "protocolVersion": "2025-11-25", "tools": [{
@@ -147,8 +139,7 @@ fn a_server_cannot_choose_text_to_hide() {
 
 #[test]
 fn what_a_server_makes_us_remember_is_bounded() {
-    let redactor = Redactor::default();
-    redactor.add_secret("the-users-secret");
+    let redactor = knowing(&["the-users-secret"]);
     let many: Vec<Value> =
         (0..1000).map(|n| json!({"access_token": format!("a-long-token-{n}")})).collect();
     let exchange = masked(&redactor, json!({"response": many}));
@@ -169,8 +160,7 @@ fn any_text_survives_and_loses_the_secret() {
         let mut text = |n| (0..n).map(|_| random.choice(&alphabet).unwrap()).collect::<String>();
         let secret = format!("k9{}xxxxxz", text(6));
         let around = format!("{}{secret}{}", text(12), text(12));
-        let redactor = Redactor::default();
-        redactor.add_secret(&secret);
+        let redactor = knowing(&[&secret]);
         assert!(!redactor.text(&around).contains(&secret));
         assert!(!redactor.url(&around).contains(&secret));
     }
@@ -178,8 +168,7 @@ fn any_text_survives_and_loses_the_secret() {
 
 #[test]
 fn a_secret_is_found_behind_unicode_escapes() {
-    let redactor = Redactor::default();
-    redactor.add_secret("ab+cd&é-7f3a9c");
+    let redactor = knowing(&["ab+cd&é-7f3a9c"]);
     for form in [r"ab+cd\u0026é-7f3a9c", r"ab\u002Bcd\u0026\u00E9-7f3a9c", r"ab+cd&\u00e9-7f3a9c"]
     {
         assert_eq!(redactor.text(form), REFLECTED, "{form}");
@@ -198,8 +187,7 @@ fn a_key_is_learned_after_any_scheme_and_a_tenant_in_the_target_is_not() {
 
 #[test]
 fn a_secret_that_reads_like_a_word_is_masked_in_oauth_errors() {
-    let redactor = Redactor::default();
-    redactor.add_secret("correcthorse");
+    let redactor = knowing(&["correcthorse"]);
     let challenge = r#"Bearer error_description="correcthorse is wrong", scope="a""#;
     let http = http("https://mcp.example/", json!([]), json!([["www-authenticate", challenge]]));
     let exchange =

@@ -1,6 +1,9 @@
 //! Opening and closing a session.
 
-use std::sync::{Arc, Mutex, atomic::AtomicU64};
+use std::{
+    sync::{Arc, Mutex, atomic::AtomicU64},
+    time::Duration,
+};
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -11,7 +14,7 @@ use crate::{
     client::{
         connector::Connector,
         http_sse::SseConnection,
-        request::{Reply, Request},
+        request::{Reply, Request, plain},
         stdio::Shutdown,
     },
     model::{Era, Label},
@@ -66,18 +69,6 @@ impl Session {
         lock(&self.state).is_open
     }
 
-    /// The `server/discover` or `initialize` request that opens this session.
-    pub(crate) fn opening(&self, label: Label) -> Request {
-        let request = match self.era {
-            Era::Stateless => Request::new(label, "server/discover", Value::Null),
-            Era::Handshake => Self::initialize(label, &self.revision()),
-        };
-        match lock(&self.state).transport {
-            OpenTransport::Stdio(_) => request.timeout(self.connector.startup_timeout()),
-            _ => request,
-        }
-    }
-
     /// Sends a child `initialize`, to see whether it has finished starting. That may fix its era, so
     /// the caller replaces the process if it turns out to be stateless.
     pub(crate) async fn wake(&self) -> Option<Reply> {
@@ -95,16 +86,27 @@ impl Session {
         Request::new(label, "initialize", params)
     }
 
-    /// Sends `opening`, and if the server accepts it, all else that opens the session.
-    /// [`Self::is_open`] then says whether it worked.
-    pub(crate) async fn open(&self, opening: Request) -> Reply {
-        let is_judged = opening.label == Label::Initialize;
-        let label = if is_judged { Label::NotificationAck } else { Label::Initialized };
-        let mut acknowledgement =
-            Request::notification(label, "notifications/initialized", Value::Null);
-        acknowledgement.header_changes.clone_from(&opening.header_changes);
-        let reply = self.deliver(&opening).await;
+    /// Sends `server/discover` or `initialize`, and if the server accepts it, all else that opens
+    /// the session. [`Self::is_open`] then says whether it worked.
+    pub(crate) async fn open(&self, label: Label) -> Reply {
+        let patience = match lock(&self.state).transport {
+            OpenTransport::Stdio(_) => self.connector.startup_timeout(),
+            _ => self.connector.timeout(),
+        };
+        self.open_within(label, patience).await
+    }
+
+    pub(crate) async fn open_within(&self, label: Label, patience: Duration) -> Reply {
+        let is_judged = label == Label::Initialize;
+        let opening = match self.era {
+            Era::Stateless => plain(label, "server/discover"),
+            Era::Handshake => Self::initialize(label, &self.revision()),
+        };
+        let reply = self.deliver(&opening.timeout(patience)).await;
         if self.accept(&reply) && self.era == Era::Handshake {
+            let label = if is_judged { Label::NotificationAck } else { Label::Initialized };
+            let acknowledgement =
+                Request::notification(label, "notifications/initialized", Value::Null);
             self.deliver(&acknowledgement).await;
         }
         reply
@@ -119,10 +121,8 @@ impl Session {
                 .and_then(|versions| versions.iter().find(|version| **version == state.revision)),
             Era::Handshake => result.get("protocolVersion"),
         };
-        let Some(revision) = agreed.and_then(Value::as_str).filter(|revision| !revision.is_empty())
-        else {
-            return false;
-        };
+        let agreed = agreed.and_then(Value::as_str).filter(|revision| !revision.is_empty());
+        let Some(revision) = agreed else { return false };
         (state.revision, state.is_open) = (escape::excerpt(revision, 40), true);
         if let OpenTransport::Stdio(process) = &state.transport {
             process.serves(self.era);
@@ -136,7 +136,7 @@ impl Session {
         match state.transport {
             OpenTransport::Stdio(process) => process.stop(how).await,
             OpenTransport::Streamable(_) if state.id.is_some() => {
-                let patience = self.connector.timeout().min(std::time::Duration::from_secs(2));
+                let patience = self.connector.timeout().min(Duration::from_secs(2));
                 let delete = Request::bodiless(Label::Close, Method::DELETE);
                 self.deliver(&delete.once().timeout(patience)).await;
             }

@@ -127,9 +127,7 @@ impl Session {
                     exchange.response_header("mcp-session-id").and_then(|id| id.parse().ok());
             }
         }
-        Reply {
-            unredacted: exchange.response.clone(),
-            exchange: self.connector.recorder.record(exchange),
-        }
+        let unredacted = exchange.response.clone();
+        Reply { unredacted, exchange: self.connector.recorder.record(exchange) }
     }
 }

@@ -4,13 +4,13 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{OpenTransport, Session, State};
 use crate::{
     base::{sync::lock, words},
     client::{
-        request::{Reply, Request},
+        request::{Reply, Request, plain},
         throttle,
     },
     model::{
@@ -101,7 +101,7 @@ impl Session {
         if !self.has_id() {
             return false;
         }
-        let ping = self.attempt(&Request::new(Label::SessionCheck, "ping", Value::Null)).await;
+        let ping = self.attempt(&plain(Label::SessionCheck, "ping")).await;
         let is_forgotten =
             ping.session_loss().is_some() && ping.error_code() != Some(code::METHOD_NOT_FOUND);
         let is_replaced = is_forgotten && self.reopen_after(&ping).await;
@@ -156,7 +156,7 @@ impl Session {
         {
             let revision = self.revision();
             *lock(&self.state) = State { transport, revision, is_open: false, id: None };
-            self.open(self.opening(Label::Reopen)).await;
+            self.open(Label::Reopen).await;
             if self.is_open() {
                 return true;
             }

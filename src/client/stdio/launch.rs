@@ -41,10 +41,8 @@ impl Launch {
         let name = self.words.first().ok_or_else(|| io::Error::other("the command is empty"))?;
         let here = std::path::absolute(self.folder.as_deref().unwrap_or(".".as_ref()))?;
         which::which_in(name, self.environment.get("PATH"), here).map_err(|_| {
-            io::Error::new(
-                io::ErrorKind::NotFound,
-                format!("{} is not an executable file, here or on PATH", name.display()),
-            )
+            let message = format!("{} is not an executable file, here or on PATH", name.display());
+            io::Error::new(io::ErrorKind::NotFound, message)
         })
     }
 

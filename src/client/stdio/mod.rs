@@ -209,9 +209,8 @@ impl Supervisor {
             return ProcessEnd::Discarded;
         }
         let status = timeout(Duration::from_secs(1), ProcessTree::child_exit(&self.tree)).await;
-        ProcessEnd::Died {
-            status: status.map_or_else(|_| "it closed its stdout".to_owned(), describe),
-        }
+        let status = status.map_or_else(|_| "it closed its stdout".to_owned(), describe);
+        ProcessEnd::Died { status }
     }
 
     async fn shut_down(&mut self, how: Shutdown) -> ProcessEnd {
@@ -228,9 +227,8 @@ impl Supervisor {
             }
             Err(_) => {
                 lock(&self.tree).terminate();
-                ProcessEnd::Signalled {
-                    ignored_sigterm: timeout(after_signal, exit()).await.is_err(),
-                }
+                let ignored_sigterm = timeout(after_signal, exit()).await.is_err();
+                ProcessEnd::Signalled { ignored_sigterm }
             }
         };
         if how == Shutdown::Observe { ending } else { ProcessEnd::Discarded }

@@ -15,7 +15,10 @@ use tokio::{
 use super::Shared;
 use crate::{
     base::{limits, sync::lock},
-    client::{http::excerpt, message, message::MessageKind},
+    client::{
+        http::excerpt,
+        message::{self, MessageKind},
+    },
     model::FailureKind,
 };
 
@@ -83,10 +86,9 @@ fn take_line(whole: &[u8], shared: &Shared) {
                 take_line(member.to_string().as_bytes(), shared);
             }
         }
-        (Err(failure), _) if failure.kind == FailureKind::TooLarge => {
+        (Err(failure), _) if failure.kind == FailureKind::TooLarge || is_damaged_response(line) => {
             shared.inbox.fail_waiting(failure)
         }
-        (Err(failure), _) if is_damaged_response(line) => shared.inbox.fail_waiting(failure),
         // Half a message with no line end means that the process died, which is reported instead.
         _ if line.is_empty() || (line.starts_with(b"{") && !whole.ends_with(b"\n")) => {}
         _ => {

@@ -162,13 +162,8 @@ impl<'s> Generator<'s> {
             "string" => {
                 let (least, _) = shape.counts("minLength", "maxLength");
                 self.spend(least / 16 + shape.all("pattern").count() * PATTERN_COST)?;
-                let text = strings::satisfying(
-                    shape,
-                    name,
-                    self.varied,
-                    &mut self.patterns,
-                    &mut self.rng,
-                )?;
+                let Self { varied, patterns, rng, .. } = self;
+                let text = strings::satisfying(shape, name, *varied, patterns, rng)?;
                 self.spend(text.len().saturating_sub(least) / 16).map(|()| text.into())
             }
             "array" => self.array(shape, name).map(Value::Array),
@@ -179,13 +174,12 @@ impl<'s> Generator<'s> {
 
     /// A value that the schema itself names.
     fn stated(&mut self, shape: &Constraints<'s>) -> Option<&'s Value> {
-        let lists = |keyword| shape.all(keyword).filter_map(Value::as_array);
-        let examples = lists("examples").flatten().chain(shape.all("example"));
+        let examples = shape.lists("examples").flatten().chain(shape.all("example"));
         let suggested =
             shape.all("default").chain(examples).take(WIDTH).find(|value| self.fits(shape, value));
         let suggested = suggested.filter(|_| !self.varied || self.rng.u8(..4) == 0);
         shape.all("const").next().or(suggested).or_else(|| {
-            let listed = lists("enum").min_by_key(|allowed| allowed.len())?;
+            let listed = shape.lists("enum").min_by_key(|allowed| allowed.len())?;
             self.spend(listed.len().min(WIDTH))?;
             let fitting: Vec<&Value> =
                 listed.iter().take(WIDTH).filter(|value| self.fits(shape, value)).collect();
@@ -196,7 +190,7 @@ impl<'s> Generator<'s> {
     fn fits(&mut self, shape: &Constraints<'s>, value: &Value) -> bool {
         !value.is_null()
             && shape.allows_type_of(value)
-            && shape.all("enum").filter_map(Value::as_array).all(|allowed| {
+            && shape.lists("enum").all(|allowed| {
                 let allowed = &allowed[..allowed.len().min(COMPARED)];
                 // Each comparison may read the whole value.
                 let cost = || value.to_string().len() * allowed.len().max(WIDTH) / 1024;
@@ -211,7 +205,7 @@ impl<'s> Generator<'s> {
         let containing = if contained.is_empty() { 0 } else { least_contained.max(1) };
         least = least.max(containing);
         self.spend(least)?;
-        let tuples = shape.all("prefixItems").chain(shape.all("items")).filter_map(Value::as_array);
+        let tuples = shape.lists("prefixItems").chain(shape.lists("items"));
         let wanted = tuples.map(Vec::len).max().unwrap_or(1).max(least).min(most);
         let unique = shape.all("uniqueItems").any(|unique| *unique == true);
         let was_varied = self.varied;

@@ -61,12 +61,7 @@ fn typed(schema: &Value, mut given: Arguments) -> Arguments {
     let shape = generator.shape(vec![schema]);
     for (name, value) in given.iter_mut().filter(|(_, value)| !value.is_string()) {
         let member = generator.shape(shape.member(name));
-        let mut branches = member
-            .all("anyOf")
-            .chain(member.all("oneOf"))
-            .filter_map(Value::as_array)
-            .flatten()
-            .peekable();
+        let mut branches = member.lists("anyOf").chain(member.lists("oneOf")).flatten().peekable();
         let is_optional_text = !value.is_null()
             && branches.peek().is_some()
             && branches.all(|branch| branch["type"] == "string" || branch["type"] == "null");

@@ -1,9 +1,9 @@
 //! Strings that match a schema's `pattern`.
 
-use std::{collections::HashMap, rc::Rc, sync::LazyLock};
+use std::{collections::HashMap, rc::Rc};
 
 use fastrand::Rng;
-use regex::{Captures, Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder, regex};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 const SOURCE_BYTES: usize = 2048;
@@ -143,21 +143,17 @@ impl Sampler<'_> {
 
 /// In JSON Schema `\d` and `\w` are ASCII. In the regex crate they are all of Unicode.
 fn ascii_classes(source: &str) -> String {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\.").expect("the pattern is fixed"));
     let ascii = |escape: &Captures<'_>| match &escape[0] {
         r"\d" => "[0-9]".to_owned(),
         r"\w" => "[0-9A-Za-z_]".to_owned(),
         other => other.to_owned(),
     };
-    ESCAPE.replace_all(source, ascii).into_owned()
+    regex!(r"\\.").replace_all(source, ascii).into_owned()
 }
 
 /// Under `(?i)`, one wide class takes milliseconds to compile.
 fn without_flags(source: &str) -> String {
-    static FLAGS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\(\?[A-Za-z-]+(?::|(\)))").expect("the pattern is fixed"));
-    FLAGS.replace_all(source, "(?:$1").into_owned()
+    regex!(r"\(\?[A-Za-z-]+(?::|(\)))").replace_all(source, "(?:$1").into_owned()
 }
 
 fn without_lookarounds(source: &str) -> String {

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::base::json;
+
 /// Schemas whose `$ref`, `allOf` and chosen alternatives are already among them.
 #[derive(Clone, Default)]
 pub(super) struct Constraints<'s>(pub(super) Vec<&'s Value>);
@@ -18,6 +20,10 @@ impl<'s> Constraints<'s> {
         self.0.iter().filter_map(move |schema| schema.get(keyword))
     }
 
+    pub(super) fn lists(&self, keyword: &str) -> impl Iterator<Item = &'s Vec<Value>> {
+        self.all(keyword).filter_map(Value::as_array)
+    }
+
     pub(super) fn text(&self, keyword: &str) -> Option<&'s str> {
         self.all(keyword).find_map(Value::as_str)
     }
@@ -29,7 +35,7 @@ impl<'s> Constraints<'s> {
     }
 
     pub(super) fn required(&self) -> impl Iterator<Item = &'s str> {
-        self.all("required").filter_map(Value::as_array).flatten().filter_map(Value::as_str)
+        self.all("required").flat_map(json::strings)
     }
 
     pub(super) fn property_names(&self) -> impl Iterator<Item = &'s str> {

@@ -43,12 +43,8 @@ pub(super) fn satisfying<'s>(
     }
     let names_a_host = typical.is_some_and(|text| [HOST, URL, EMAIL, IPV4, IPV6].contains(&text));
     let Some(pattern) = patterns.first() else {
-        let text = format!(
-            "{:x<least$.most$}",
-            word(rng),
-            least = least.min(60_000),
-            most = most.min(60_000)
-        );
+        let (least, most) = (least.min(60_000), most.min(60_000));
+        let text = format!("{:x<least$.most$}", word(rng));
         return Some(text).filter(|text| format.is_none() && fits(text));
     };
     let reserved =

@@ -211,10 +211,8 @@ fn every_corpus_tool_gets_valid_arguments() {
                 let plan = ToolPlan { seed, fill_optional, ..ToolPlan::default() };
                 let made = for_tool(schema, Arguments::new(), &plan).map(Value::Object);
                 if !made.as_ref().is_some_and(|made| is_valid(schema, made)) {
-                    faults.push(format!(
-                        "{} with seed {seed}, fill {fill_optional}: {made:?}",
-                        tool.name()
-                    ));
+                    let name = tool.name();
+                    faults.push(format!("{name} with seed {seed}, fill {fill_optional}: {made:?}"));
                 }
             }
         }

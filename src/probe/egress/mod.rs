@@ -28,11 +28,8 @@ pub(super) async fn start(state: &RunState) -> Result<Option<Proxy>, Blocked> {
         ProxyMode::Forward(Box::new(Matcher::from_env()))
     };
     let proxy = Proxy::listen(mode).await.map_err(|error| {
-        Blocked::new(
-            Layer::Run,
-            format!("the recording proxy cannot listen on loopback: {error}"),
-            "Run without --watch-egress, or allow a loopback port.",
-        )
+        let reason = format!("the recording proxy cannot listen on loopback: {error}");
+        Blocked::new(Layer::Run, reason, "Run without --watch-egress, or allow a loopback port.")
     })?;
     state.connector.add_variables(variables(&format!("http://{}", proxy.address)));
     Ok(Some(proxy))

@@ -107,15 +107,12 @@ impl Shared {
             return refuse(client, "400 Bad Request").await;
         };
         self.note(&head);
-        let ProxyMode::Forward(onward) = &self.mode else {
-            return refuse(client, "502 Bad Gateway").await;
-        };
-        match timeout(PATIENCE, head.open(onward, &mut client)).await {
-            Ok(Ok(mut server)) => {
-                tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
-            }
-            _ => refuse(client, "502 Bad Gateway").await,
+        if let ProxyMode::Forward(onward) = &self.mode
+            && let Ok(Ok(mut server)) = timeout(PATIENCE, head.open(onward, &mut client)).await
+        {
+            return tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop);
         }
+        refuse(client, "502 Bad Gateway").await
     }
 }
 

@@ -7,13 +7,12 @@ mod tools;
 
 use std::time::Duration;
 
-use serde_json::Value;
 pub(super) use tools::ToolCaller;
 
 use super::RunState;
 use crate::{
     client::{
-        request::{Reply, Request},
+        request::{Reply, Request, plain},
         session::Session,
         stdio::Shutdown,
     },
@@ -52,7 +51,7 @@ pub(super) fn idle_request(session: &Session, label: Label) -> Request {
         Era::Stateless => "server/discover",
         Era::Handshake => "ping",
     };
-    Request::new(label, method, Value::Null)
+    plain(label, method)
 }
 
 /// Sends a request, and leaves the server fit for the next even when this one hangs.

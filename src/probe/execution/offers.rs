@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{send, send_resuming};
 use crate::{
-    base::{limits, secrets::MASK},
+    base::{json, limits, secrets::MASK},
     client::{request::Request, session::Session},
     model::{CallOutcome, Label, Listing, Plan},
     probe::{arguments, arguments::Arguments},
@@ -56,9 +56,7 @@ pub(super) async fn render_prompts(
         let Some(mut arguments) = arguments::for_tool(&schema, given.clone(), &plan.tools) else {
             continue;
         };
-        let mut required =
-            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        if required.any(|field| !arguments.contains_key(field)) {
+        if json::strings(&schema["required"]).any(|field| !arguments.contains_key(field)) {
             continue;
         }
         let get = |label, arguments: &Arguments| {

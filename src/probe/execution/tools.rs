@@ -52,9 +52,9 @@ impl<'r> ToolCaller<'r> {
             let name = choice.tool.name();
             let is_named = self.plan.tools.only.iter().any(|only| only == name)
                 || !self.given.for_tool(name).is_empty();
-            if let Some(why) = choice
-                .withheld
-                .filter(|why| is_named && !matches!(why, Withheld::Denied | Withheld::NotChosen))
+            if is_named
+                && let Some(why) = choice.withheld
+                && !matches!(why, Withheld::Denied | Withheld::NotChosen)
             {
                 tracing::warn!("{} is not called: {why}", escape::quote(name));
             }

@@ -32,7 +32,7 @@ pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
     let RunState { plan, sessions, evidence, .. } = &*state;
     let Some(newest) = sessions.first() else { return Ok(()) };
     let listings = evidence.listings();
-    let calls = ToolCaller::new(plan, state.evidence.target.transport, &listings)?;
+    let calls = ToolCaller::new(plan, evidence.target.transport, &listings)?;
     let samples = plan.pacing.samples;
     let idles = repeat(newest, idle_request(newest, Label::IdleLatency), samples).await.is_some();
 
@@ -56,12 +56,9 @@ pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
                 let request = Request::call(Label::Repeat, tool, arguments.clone());
                 let took_ms =
                     repeat(session, request, samples.saturating_sub(first.iter().len())).await;
-                reliable.extend(took_ms.map(|took_ms| ReliableCall {
-                    session,
-                    tool,
-                    arguments,
-                    took_ms,
-                }));
+                if let Some(took_ms) = took_ms {
+                    reliable.push(ReliableCall { session, tool, arguments, took_ms });
+                }
             }
         }
     }
