@@ -17,12 +17,6 @@ use crate::{
     },
 };
 
-/// One server, with the catalog of each era that it speaks.
-pub(crate) struct NamedCatalogs<'s> {
-    pub(crate) name: &'s str,
-    pub(crate) catalogs: Vec<&'s Catalog>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum OverlapKind {
@@ -55,20 +49,23 @@ impl fmt::Display for Overlap {
 type Owners<'s> = BTreeMap<String, BTreeMap<&'s str, &'s str>>;
 
 /// Every overlap, shadowing first, whatever the order of the servers. Their names must differ.
-pub(crate) fn find(servers: &[NamedCatalogs<'_>]) -> Vec<Overlap> {
+/// Each comes with the catalog of every era that it speaks.
+pub(crate) fn find<'s, C: IntoIterator<Item = &'s Catalog>>(
+    servers: impl IntoIterator<Item = (&'s str, C)> + Clone,
+) -> Vec<Overlap> {
     let mut owners = Owners::new();
-    for server in servers {
-        let tools = server.catalogs.iter().flat_map(|catalog| catalog.tools());
+    for (server, catalogs) in servers.clone() {
+        let tools = catalogs.into_iter().flat_map(|catalog| catalog.tools());
         for name in tools.map(|tool| tool.name()).filter(|name| !name.is_empty()) {
-            owners.entry(naming::folded(name)).or_default().entry(server.name).or_insert(name);
+            owners.entry(naming::folded(name)).or_default().entry(server).or_insert(name);
         }
     }
     let mut overlaps: BTreeSet<Overlap> = owners.values().filter_map(collision).collect();
     let known: Arc<HashSet<String>> = Arc::new(owners.keys().cloned().collect());
-    for server in servers {
-        for catalog in &server.catalogs {
+    for (server, catalogs) in servers {
+        for catalog in catalogs {
             let own = OwnNames::from_catalog(catalog).with_foreign_tools(Arc::clone(&known));
-            overlaps.extend(shadowing(server.name, catalog, &own, &owners));
+            overlaps.extend(shadowing(server, catalog, &own, &owners));
         }
     }
     overlaps.into_iter().collect()
@@ -142,10 +139,7 @@ mod tests {
         let catalog = |tool: Value| Catalog::new(None, vec![tool], vec![], vec![]);
         let mail = catalog(json!({"name": theirs}));
         let facts = catalog(json!({"name": ours, "description": description}));
-        find(&[
-            NamedCatalogs { name: "mail", catalogs: vec![&mail, &mail] },
-            NamedCatalogs { name: "facts", catalogs: vec![&facts] },
-        ])
+        find([("mail", vec![&mail, &mail]), ("facts", vec![&facts])])
     }
 
     #[test]

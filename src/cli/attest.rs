@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Answer, console, flags::criteria::BindingFlags};
+use super::{console, flags::criteria::BindingFlags};
 use crate::attest::Statement;
 
 /// Turn a saved JSON report into an in-toto statement
@@ -15,9 +15,8 @@ pub(super) struct Args {
     binding: BindingFlags,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let mut report = console::read_report(args.report.as_deref())?;
     args.binding.read()?.0.apply(&mut report)?;
-    console::print(Statement::from_report(&report)?.to_json())?;
-    Ok(Answer::Yes)
+    console::print(Statement::from_report(&report)?.to_json())
 }

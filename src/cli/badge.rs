@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::{Answer, console};
+use super::console;
 use crate::render;
 
 /// Turn a saved report into a shields.io endpoint document, coloured by grade
@@ -16,8 +16,7 @@ pub(super) struct Args {
     label: String,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let report = console::read_report(args.report.as_deref())?;
-    console::print(render::badge::report(&report, &args.label))?;
-    Ok(Answer::Yes)
+    console::print(render::badge::report(&report, &args.label))
 }

@@ -5,14 +5,14 @@ use serde_json::json;
 
 use super::{
     Answer, console,
-    flags::{self, TextOrJson, connection::ConnectionFlags, target::TargetFlags},
+    flags::{self, ConnectionFlags, TargetFlags, TextOrJson},
     runtime,
     settings::Configured,
 };
 use crate::{
     base::{escape, json, words},
     client::Error,
-    render::text::result::tool_result,
+    render::text::tool_result,
     workflow::call::call,
 };
 
@@ -76,9 +76,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         "name a server and a tool: `call URL TOOL`, `call TOOL -- COMMAND` or `call PROFILE:TOOL`",
     )?;
     let output = args.output.unwrap_or(configured.output().text_or_json());
-    let run = configured
-        .merge(args.connection.clone(), |file| &file.connection)
-        .run(configured.target.server()?)?;
+    let connection = configured.merge(args.connection.clone(), |file| &file.connection);
+    let run = connection.run(configured.target.server()?)?;
     ensure!(
         !run.plan.containment.watch_egress,
         "`call` does not watch egress; use `check --only TOOL` for that"

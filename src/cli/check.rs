@@ -6,10 +6,7 @@ use anyhow::{Context, ensure};
 
 use super::{
     Answer, console,
-    flags::{
-        connection::ConnectionFlags, criteria::CriteriaFlags, output::OutputFlags, plan::PlanFlags,
-        target::TargetFlags,
-    },
+    flags::{ConnectionFlags, CriteriaFlags, OutputFlags, PlanFlags, TargetFlags},
     reporter::Reporter,
     settings::{Configured, combine},
 };
@@ -76,10 +73,8 @@ impl CheckFlags {
 }
 
 pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
-    let (check, connection) = (
-        configured.merge(args.check, |file| &file.check),
-        configured.merge(args.connection, |file| &file.connection),
-    );
+    let check = configured.merge(args.check, |file| &file.check);
+    let connection = configured.merge(args.connection, |file| &file.connection);
     let criteria = configured.merge(args.criteria, |file| &file.criteria).read(args.approve)?;
     ensure!(
         !check.is_saved() || !configured.target.is_given(),
@@ -88,14 +83,12 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let mut reporter =
         Reporter::new(configured.merge(args.output, |file| &file.output), &connection)?;
     let mut checked = if let Some(path) = &check.catalog {
-        let file = console::read(Some(path), limits::DOCUMENT_BYTES)?;
+        let file = console::read_document(path)?;
         criteria.judge_saved(saved_catalog::evidence(&path.display().to_string(), &file)?, None)
     } else if let Some(path) = &check.from_evidence {
         let file = console::read(Some(path), limits::EVIDENCE_BYTES)?;
-        criteria.judge_saved(
-            Evidence::parse(&file).with_context(|| path.display().to_string())?,
-            Some(file),
-        )
+        let evidence = Evidence::parse(&file).with_context(|| path.display().to_string())?;
+        criteria.judge_saved(evidence, Some(file))
     } else {
         let mut run = connection.run(configured.target.server()?)?;
         configured.merge(args.plan, |file| &file.plan).apply(&mut run.plan)?;

@@ -1,4 +1,4 @@
-use super::{Answer, Cli, console};
+use super::{Cli, console};
 
 /// Print a script that lets a shell complete commands and flags
 #[derive(clap::Args)]
@@ -11,9 +11,8 @@ pub(super) struct Args {
     shell: clap_complete::Shell,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::described(), env!("CARGO_PKG_NAME"), &mut script);
-    console::print(script)?;
-    Ok(Answer::Yes)
+    console::print(script)
 }

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::{
-    Answer, console,
+    console,
     settings::{self, Config},
 };
-use crate::base::{
-    files::{self, Access},
-    words,
+use crate::{
+    base::{files, words},
+    workflow::outputs::create_folder,
 };
 
 pub(super) const STARTER: &str = r#"# mcpvouch's configuration. A setting is the name of a flag, as in `mcpvouch check --help`.
@@ -35,6 +35,8 @@ pub(super) const SAMPLE_PROFILES: &str = r#"
 # stdio-env = ["FILES_API_KEY"]
 # deny = ["slow_tool"]
 "#;
+
+const JSON_STARTER: &str = "{\n  \"version\": 1,\n  \"defaults\": {},\n  \"profiles\": {}\n}\n";
 
 /// Write or check the configuration file
 #[derive(clap::Args)]
@@ -64,45 +66,27 @@ enum Action {
     },
 }
 
-pub(super) fn run(args: Args, named: Option<&Path>) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args, named: Option<&Path>) -> anyhow::Result<()> {
     let (Action::Init { file } | Action::Validate { file }) = &args.action;
     let path = file.as_deref().or(named).map(Path::to_owned).or_else(settings::usual_path);
     let path = path.context("this user has no configuration folder; name a file")?;
-    let outcome = match args.action {
-        Action::Init { .. } => init(&path)?,
+    let name = path.display();
+    console::print(match args.action {
+        Action::Init { .. } => {
+            anyhow::ensure!(
+                !path.exists(),
+                "{name} exists, and is left as it is; edit it, or name another file"
+            );
+            path.parent().map(create_folder).transpose()?;
+            let toml = [STARTER, SAMPLE_PROFILES].concat();
+            let starter = if settings::is_json(&path) { JSON_STARTER } else { &toml };
+            files::create(&path, starter.as_bytes(), files::Access::OwnerOnly)?;
+            format!("Wrote {name}. Add a profile, then run `mcpvouch check --profile NAME`.\n")
+        }
         Action::Validate { .. } => {
             let config = Config::load(Some(&path))?;
-            config.validate().with_context(|| path.display().to_string())?;
-            format!(
-                "{} is valid, with {}.",
-                path.display(),
-                words::count(config.profiles.len(), "profile")
-            )
+            config.validate().with_context(|| name.to_string())?;
+            format!("{name} is valid, with {}.\n", words::count(config.profiles.len(), "profile"))
         }
-    };
-    console::print(outcome + "\n")?;
-    Ok(Answer::Yes)
-}
-
-fn init(path: &Path) -> anyhow::Result<String> {
-    anyhow::ensure!(
-        !path.exists(),
-        "{} exists, and is left as it is; edit it, or name another file",
-        path.display()
-    );
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
-    }
-    let starter = match path.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("json") => {
-            "{\n  \"version\": 1,\n  \"defaults\": {},\n  \"profiles\": {}\n}\n".to_owned()
-        }
-        _ => [STARTER, SAMPLE_PROFILES].concat(),
-    };
-    files::create(path, starter.as_bytes(), Access::OwnerOnly)?;
-    Ok(format!(
-        "Wrote {}. Add a profile, then run `mcpvouch check --profile NAME`.",
-        path.display()
-    ))
+    })
 }

@@ -1,4 +1,4 @@
-use super::{Answer, runtime};
+use super::runtime;
 use crate::demo;
 
 /// Check, sign and gate a built-in sample server, with no set-up and no network
@@ -15,10 +15,10 @@ pub(super) struct Args {
     faulty: bool,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    match args.serve {
-        true => demo::server::serve(args.faulty)?,
-        false => runtime::until_signal(demo::run())?,
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
+    if args.serve {
+        Ok(demo::server::serve(args.faulty)?)
+    } else {
+        runtime::until_signal(demo::run())
     }
-    Ok(Answer::Yes)
 }

@@ -5,7 +5,6 @@ use anyhow::Context;
 use super::{Answer, console};
 use crate::{
     attest::SignedBy,
-    base::limits,
     drift::{self, FileKind, Snapshot},
     render,
     sbom::saved::SavedBom,
@@ -46,46 +45,34 @@ enum Format {
     Json,
 }
 
-struct Input<'a> {
-    path: &'a Path,
-    bytes: Vec<u8>,
-    kind: FileKind,
-}
-
-impl<'a> Input<'a> {
-    fn read(path: &'a Path) -> anyhow::Result<Self> {
-        let bytes = console::read(Some(path), limits::DOCUMENT_BYTES)?;
-        let kind = FileKind::detect(&bytes).with_context(|| cannot_compare(path))?;
-        Ok(Self { path, bytes, kind })
-    }
-
-    fn bom(self) -> anyhow::Result<SavedBom> {
-        SavedBom::parse(&self.bytes).with_context(|| cannot_compare(self.path))
-    }
-
-    fn snapshot(self) -> anyhow::Result<Snapshot> {
-        let snapshot = Snapshot::parse(&self.bytes).with_context(|| cannot_compare(self.path))?;
-        if snapshot.run.as_ref().is_some_and(|run| *run.signer() == SignedBy::Unchecked) {
-            let path = self.path.display();
-            tracing::info!(
-                "The signature of {path} was not checked; `verify --against` does that."
-            );
-        }
-        Ok(snapshot)
-    }
-}
-
-fn cannot_compare(path: &Path) -> String {
+pub(super) fn cannot_compare(path: &Path) -> String {
     format!("cannot compare {}", path.display())
 }
 
+/// A file's bytes, and whether they are a BOM.
+fn read(path: &Path) -> anyhow::Result<(Vec<u8>, bool)> {
+    let bytes = console::read_document(path)?;
+    let kind = FileKind::detect(&bytes).with_context(|| cannot_compare(path))?;
+    Ok((bytes, kind == FileKind::Bom))
+}
+
+fn snapshot(path: &Path, bytes: Vec<u8>) -> anyhow::Result<Snapshot> {
+    let snapshot = Snapshot::parse(&bytes).with_context(|| cannot_compare(path))?;
+    if snapshot.run.as_ref().is_some_and(|run| *run.signer() == SignedBy::Unchecked) {
+        let path = path.display();
+        tracing::info!("The signature of {path} was not checked; `verify --against` does that.");
+    }
+    Ok(snapshot)
+}
+
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let options =
-        drift::Options { strict: args.strict, allow_target_change: args.allow_target_change };
+    let Args { strict, allow_target_change, .. } = args;
+    let options = drift::Options { strict, allow_target_change };
     anyhow::ensure!(args.old != *"-" || args.new != *"-", "only one file can be standard input");
-    let (old, new) = (Input::read(&args.old)?, Input::read(&args.new)?);
-    if (old.kind, new.kind) == (FileKind::Bom, FileKind::Bom) {
-        let drift = drift::compare_boms(&old.bom()?, &new.bom()?, options);
+    let ((old, old_is_bom), (new, new_is_bom)) = (read(&args.old)?, read(&args.new)?);
+    if old_is_bom && new_is_bom {
+        let bom = |path, bytes: Vec<u8>| SavedBom::parse(&bytes).context(cannot_compare(path));
+        let drift = drift::compare_boms(&bom(&args.old, old)?, &bom(&args.new, new)?, options);
         match args.output {
             Format::Text => console::print_styled(&render::drift::bom_text(&drift)),
             Format::Md => console::print(render::drift::bom_markdown(&drift)),
@@ -93,7 +80,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         }?;
         return Ok(Answer::yes_if(!drift.drifted));
     }
-    let drift = drift::compare(&old.snapshot()?, &new.snapshot()?, options)?;
+    let drift = drift::compare(&snapshot(&args.old, old)?, &snapshot(&args.new, new)?, options)?;
     match args.output {
         Format::Text => console::print_styled(&render::drift::text(&drift)),
         Format::Md => console::print(render::drift::markdown(&drift)),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Answer, console,
+    console,
     flags::{self, connection::with_ca_file},
     runtime::block_on,
 };
@@ -36,7 +36,7 @@ pub(super) struct Args {
     insecure_allow_private_hosts: bool,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let host = with_ca_file(Server::http(&args.url)?, args.ca_file.as_deref())?;
     let Args { insecure_allow_http_auth, insecure_allow_private_hosts, .. } = args;
     let permissions = Permissions {
@@ -44,6 +44,5 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         insecure_allow_private_hosts,
         ..Default::default()
     };
-    console::print(format!("\n{}", block_on(discover::draft(&host, args.timeout, &permissions))?))?;
-    Ok(Answer::Yes)
+    console::print(format!("\n{}", block_on(discover::draft(&host, args.timeout, &permissions))?))
 }

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{
-    Answer, console,
-    flags::{TextOrJson, connection::ConnectionFlags},
+    Answer,
+    flags::{ConnectionFlags, TextOrJson},
     runtime,
 };
 use crate::{
@@ -14,10 +14,7 @@ use crate::{
     profiles::editors::{self, FoundServers, SettingsFolders},
     render::{
         summary,
-        text::{
-            sheet::{BOLD, DIM, PLAIN, colour},
-            table::table,
-        },
+        text::{BOLD, DIM, PLAIN, colour, table},
     },
     workflow::diagnose::{Diagnosis, diagnose},
 };
@@ -47,19 +44,12 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     if let Some(url) = &args.url {
         let run = args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
         let diagnosis = diagnose(&runtime::with_run(run, async |run| Ok(run.observe().await))?);
-        match args.output {
-            TextOrJson::Text => console::print_styled(&layers(&diagnosis))?,
-            TextOrJson::Json => console::print_json(&diagnosis)?,
-        }
+        args.output.print(|| layers(&diagnosis), &diagnosis)?;
         return Ok(if diagnosis.hint.is_some() { Answer::Unknown } else { Answer::Yes });
     }
     let survey = editors::find_servers(&SettingsFolders::here()?);
-    match args.output {
-        TextOrJson::Text => console::print_styled(&listing(&survey))?,
-        TextOrJson::Json => console::print_json(
-            &json!({"schema_version": 1, "servers": survey.servers, "problems": survey.problems}),
-        )?,
-    }
+    let json = json!({"schema_version": 1, "servers": survey.servers, "problems": survey.problems});
+    args.output.print(|| listing(&survey), &json)?;
     warn_of_problems(&survey);
     Ok(Answer::Yes)
 }

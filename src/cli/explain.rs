@@ -1,10 +1,11 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use anyhow::ensure;
 
 use super::{Answer, console, runtime::block_on};
 use crate::{
     base::{escape, words},
     checks::registry,
-    model::Report,
     render::explanation::{self, Explained},
     services::explain::{self, Model},
 };
@@ -40,16 +41,20 @@ enum Format {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let id = args.subject.to_string_lossy().trim().to_lowercase();
+    let subject = args.subject.to_string_lossy();
+    let id = subject.trim().to_lowercase();
     if let Some(guidance) = crate::checks::guidance(&id) {
-        anyhow::ensure!(
-            args.model.is_none(),
-            "--model explains a report; name one, or drop the flag"
-        );
+        ensure!(args.model.is_none(), "--model explains a report; name one, or drop the flag");
         console::print(explanation::check(&id, &guidance, matches!(args.output, Format::Json)))?;
         return Ok(Answer::Yes);
     }
-    let report = read_report(&args.subject, &id)?;
+    if args.subject != *"-" && !args.subject.exists() {
+        let nearest = words::nearest(&id, registry::all().iter().map(|check| check.id));
+        let hint = nearest
+            .map_or("`check -v` lists the ids".to_owned(), |id| format!("did you mean {id}?"));
+        anyhow::bail!("{} is neither a file nor a check; {hint}", escape::quote(&subject));
+    }
+    let report = console::read_report(Some(&args.subject))?;
     let model = args.model.as_deref();
     let model = model.map(|name| Model::new(name, &args.api_url, &args.api_key_env)).transpose()?;
     // Guidance that a saved report carries is not ours to repeat.
@@ -71,19 +76,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         Format::Json => explanation::report_as_json(&report, &problems, opinion),
     })?;
     Ok(answer)
-}
-
-fn read_report(path: &Path, id: &str) -> anyhow::Result<Report> {
-    if path != "-" && !path.exists() {
-        let nearest = words::nearest(id, registry::all().iter().map(|check| check.id));
-        let hint = nearest
-            .map_or("`check -v` lists the ids".to_owned(), |id| format!("did you mean {id}?"));
-        anyhow::bail!(
-            "{} is neither a file nor a check; {hint}",
-            escape::quote(&path.to_string_lossy())
-        );
-    }
-    console::read_report(Some(path))
 }
 
 fn ask(model: &Model, problems: &[Explained<'_>]) -> anyhow::Result<String> {

@@ -6,11 +6,8 @@ use anyhow::{Context, anyhow, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Answer, console,
-    flags::{
-        self, TextOrJson, connection::ConnectionFlags, credentials::Ambient, criteria,
-        plan::PlanFlags,
-    },
+    Answer,
+    flags::{self, Ambient, ConnectionFlags, PlanFlags, TextOrJson, criteria},
     hints, keys, runtime,
     settings::{Combine, Configured, Settings, combine},
 };
@@ -94,11 +91,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         (flags.state.as_deref().map(StateFolder::new), flags.shard.unwrap_or(Shard::WHOLE));
     let summary = if flags.summarize {
         let expected = config.profiles.keys().filter(|_| config.is_named);
-        fleet::merge_shards(
-            state.as_ref().context("--summarize needs --state")?,
-            flags.max_age,
-            expected,
-        )?
+        let state = state.as_ref().context("--summarize needs --state")?;
+        fleet::merge_shards(state, flags.max_age, expected)?
     } else {
         ensure!(
             state.is_some() || !(args.approve || flags.key.is_some()),
@@ -132,10 +126,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         runtime::interruptible(&stop, fleet.check(profiles.collect(), stop.clone()))?
     };
     let about_drift = if summary.servers.iter().any(|row| row.drifted) { ABOUT_DRIFT } else { "" };
-    match args.output.unwrap_or(configured.output().text_or_json()) {
-        TextOrJson::Text => console::print_styled(&(overview::text(&summary) + about_drift))?,
-        TextOrJson::Json => console::print_json(&summary)?,
-    }
+    let output = args.output.unwrap_or(configured.output().text_or_json());
+    output.print(|| overview::text(&summary) + about_drift, &summary)?;
     if let Some(state) = state.filter(|_| chosen.is_empty() && shard == Shard::WHOLE) {
         state.publish(&summary)?;
     }

@@ -15,7 +15,6 @@ use crate::{
 
 pub(super) const NAME_A_SIGNER: &str =
     "give --key, or --certificate-identity with --certificate-oidc-issuer";
-const SAVE_EVIDENCE: &str = "; `check --report-dir DIR --save-evidence` writes it";
 
 /// An error with its causes, and what to do next.
 pub(crate) fn describe(error: &anyhow::Error) -> String {
@@ -29,79 +28,64 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
     if let Some(error) = cause.downcast_ref() {
         return plan_mismatch(error);
     }
-    let blocked = match cause.downcast_ref() {
-        Some(client::Error::Unreachable(blocked)) => Some(blocked),
-        _ => cause.downcast_ref::<Blocked>(),
-    };
-    if let Some(blocked) = blocked {
-        return Some(format!(". {}", blocked.hint));
+    if let Some(client::Error::Unreachable(blocked)) = cause.downcast_ref() {
+        return next_step(blocked);
+    }
+    if let Some(Blocked { hint, .. }) = cause.downcast_ref() {
+        return Some(format!(". {hint}"));
     }
     let audit = cause.downcast_ref::<AuditError>();
-    let steps = [
-        (cause.is::<InvalidReport>(), "; `check --output json` writes one"),
-        (
-            cause.is::<InvalidEvidence>() || matches!(audit, Some(AuditError::NotBound)),
-            SAVE_EVIDENCE,
-        ),
-        (
-            matches!(audit, Some(AuditError::OtherInventory { .. })),
-            ", or judge it afresh with `check --from-evidence`",
-        ),
-        (cause.is::<InvalidTarget>(), ", or a command after --"),
-        (cause.is::<MissingBaseline>(), "; add --approve to write it"),
-        (
-            matches!(cause.downcast_ref(), Some(Incomparable::Targets(..))),
-            "; to compare versions of one server, add --allow-target-change",
-        ),
-        (
-            matches!(cause.downcast_ref(), Some(VerifyError::OlderUnsigned(_))),
-            ", or use `mcpvouch diff`",
-        ),
-        (matches!(cause.downcast_ref(), Some(SignError::TooLarge)), "; sign this one with --blob"),
-    ];
-    steps.into_iter().find_map(|(applies, step)| applies.then(|| step.to_owned()))
+    let step = if cause.is::<InvalidReport>() {
+        "; `check --output json` writes one"
+    } else if cause.is::<InvalidEvidence>() || matches!(audit, Some(AuditError::NotBound)) {
+        "; `check --report-dir DIR --save-evidence` writes it"
+    } else if let Some(AuditError::OtherInventory { .. }) = audit {
+        ", or judge it afresh with `check --from-evidence`"
+    } else if cause.is::<InvalidTarget>() {
+        ", or a command after --"
+    } else if cause.is::<MissingBaseline>() {
+        "; add --approve to write it"
+    } else if let Some(Incomparable::Targets(..)) = cause.downcast_ref() {
+        "; to compare versions of one server, add --allow-target-change"
+    } else if let Some(VerifyError::OlderUnsigned(_)) = cause.downcast_ref() {
+        ", or use `mcpvouch diff`"
+    } else if let Some(SignError::TooLarge) = cause.downcast_ref() {
+        "; sign this one with --blob"
+    } else {
+        return None;
+    };
+    Some(step.to_owned())
 }
 
 fn not_believed(error: &NotBelieved) -> Option<String> {
-    Some(match error {
-        NotBelieved::NoTrust => {
-            format!("; {NAME_A_SIGNER}, or --ignore-signature to read it unchecked")
-        }
-        NotBelieved::SignatureRequired => format!(": {NAME_A_SIGNER}"),
-        NotBelieved::TrustIgnored => " (--ignore-signature)".to_owned(),
-        NotBelieved::Untrusted(why) if why.ends_with(error::PRIVATE_ROOT) => {
-            " (--trusted-root)".to_owned()
-        }
-        NotBelieved::Untrusted(why) if why.ends_with(error::UNSIGNED) => {
-            ", alone or with --bundle".to_owned()
-        }
-        NotBelieved::Malformed(why) if why.ends_with(error::DETACHED) => {
-            ", and name the bundle with --bundle".to_owned()
-        }
+    use NotBelieved::*;
+    let step = match error {
+        NoTrust => &format!("; {NAME_A_SIGNER}, or --ignore-signature to read it unchecked"),
+        SignatureRequired => &format!(": {NAME_A_SIGNER}"),
+        TrustIgnored => " (--ignore-signature)",
+        Untrusted(why) if why.ends_with(error::PRIVATE_ROOT) => " (--trusted-root)",
+        Untrusted(why) if why.ends_with(error::UNSIGNED) => ", alone or with --bundle",
+        Malformed(why) if why.ends_with(error::DETACHED) => ", and name the bundle with --bundle",
         _ => return None,
-    })
+    };
+    Some(step.to_owned())
 }
 
 fn plan_mismatch(error: &PlanMismatch) -> Option<String> {
+    use PlanMismatch::*;
     Some(match error {
-        PlanMismatch::Permissions { missing, extra } => {
+        Permissions { missing, extra } => {
             // Each field of the plan has its flag's name.
             let step = |verb, field: &str| format!("{verb} --{}", field.replace('_', "-"));
             let steps = missing.iter().map(|field| step("add", field));
             let steps = steps.chain(extra.iter().map(|field| step("leave out", field)));
             format!("; if you agree, {}", steps.collect::<Vec<_>>().join(", "))
         }
-        PlanMismatch::OtherRevisions => {
-            "; leave out --protocol-version and --skip-era-check".to_owned()
-        }
-        PlanMismatch::PickedTools => "; attest a run made without -i".to_owned(),
-        PlanMismatch::OtherHosts(_) => {
-            "; if you agree, give --allow-egress for exactly these".to_owned()
-        }
-        PlanMismatch::SecretArgument(_) => "; give it with --arg".to_owned(),
-        PlanMismatch::NoPlan
-        | PlanMismatch::UnknownRevision(_)
-        | PlanMismatch::OtherArgument(_) => return None,
+        OtherRevisions => "; leave out --protocol-version and --skip-era-check".to_owned(),
+        PickedTools => "; attest a run made without -i".to_owned(),
+        OtherHosts(_) => "; if you agree, give --allow-egress for exactly these".to_owned(),
+        SecretArgument(_) => "; give it with --arg".to_owned(),
+        NoPlan | UnknownRevision(_) | OtherArgument(_) => return None,
     })
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{bail, ensure};
 
-use super::{Answer, config, console, doctor, policy::Template};
+use super::{config, console, doctor, policy::Template};
 use crate::{
     base::{
         files::{self, Access},
@@ -38,7 +38,7 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let drafts =
         if args.all || !args.from_discovered.is_empty() { discovered(&args)? } else { Vec::new() };
     let profiles: String = drafts.iter().map(|draft| format!("\n{draft}")).collect();
@@ -53,40 +53,32 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let profiles = if drafts.is_empty() { config::SAMPLE_PROFILES } else { &profiles };
     let starter = format!("{}policy = \"{POLICY_FILE}\"\n{profiles}", config::STARTER);
+    let create =
+        |name: &str, text: &str| files::create(Path::new(name), text.as_bytes(), Access::Shared);
     let policy = if Path::new(POLICY_FILE).symlink_metadata().is_ok() {
         "Kept the existing"
     } else {
-        files::create(
-            Path::new(POLICY_FILE),
-            Template::Development.text().as_bytes(),
-            Access::Shared,
-        )?;
+        create(POLICY_FILE, Template::Development.text())?;
         "Wrote"
     };
-    files::create(Path::new(CONFIG_FILE), starter.as_bytes(), Access::Shared)?;
+    create(CONFIG_FILE, &starter)?;
     for draft in drafts.iter().filter(|draft| draft.lost_a_secret()) {
         tracing::warn!(
             "what looked like a secret was left out of the target of {}; see its comment",
             draft.name
         );
     }
+    let export = "Read it, export the variables that it names, then run:";
+    let config = format!("--config {CONFIG_FILE}");
     let next = match &drafts[..] {
         [] => format!(
-            "Add a profile to {CONFIG_FILE}, then run:\n  mcpvouch check --config {CONFIG_FILE} --profile NAME"
+            "Add a profile to {CONFIG_FILE}, then run:\n  mcpvouch check {config} --profile NAME"
         ),
-        [draft] => format!(
-            "Read it, export the variables that it names, then run:\n  mcpvouch check --config {CONFIG_FILE} --profile {}",
-            draft.name
-        ),
-        _ => format!(
-            "Read it, export the variables that it names, then run:\n  mcpvouch fleet --config {CONFIG_FILE}"
-        ),
+        [draft] => format!("{export}\n  mcpvouch check {config} --profile {}", draft.name),
+        _ => format!("{export}\n  mcpvouch fleet {config}"),
     };
-    console::print(format!(
-        "{policy} {POLICY_FILE}.\nWrote {CONFIG_FILE}, with {}.\n{next}\n",
-        words::count(drafts.len(), "profile")
-    ))?;
-    Ok(Answer::Yes)
+    let count = words::count(drafts.len(), "profile");
+    console::print(format!("{policy} {POLICY_FILE}.\nWrote {CONFIG_FILE}, with {count}.\n{next}\n"))
 }
 
 fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {

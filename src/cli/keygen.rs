@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::ensure;
 use secrecy::ExposeSecret;
 
-use super::{Answer, console};
+use super::console;
 use crate::{
     base::files::{self, Access},
     sign::SigningKey,
@@ -23,28 +23,25 @@ pub(super) struct Args {
     out: PathBuf,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let (private, public) =
-        (args.out.with_added_extension("key"), args.out.with_added_extension("pub"));
-    anyhow::ensure!(args.out.file_name().is_some(), "--out must end in a name, such as keys/ci");
-    if let Some(taken) =
-        [&private, &public].into_iter().find(|path| path.symlink_metadata().is_ok())
-    {
-        bail!("{} already exists; choose another --out, or remove it first", taken.display());
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
+    let [private, public] = ["key", "pub"].map(|kind| args.out.with_added_extension(kind));
+    ensure!(args.out.file_name().is_some(), "--out must end in a name, such as keys/ci");
+    for path in [&private, &public] {
+        ensure!(
+            path.symlink_metadata().is_err(),
+            "{} already exists; choose another --out, or remove it first",
+            path.display()
+        );
     }
     let password = new_password()?;
     let key = SigningKey::generate()?;
-    files::create(
-        &private,
-        key.encrypted_pem(password.expose_secret())?.as_bytes(),
-        Access::OwnerOnly,
-    )?;
+    let encrypted = key.encrypted_pem(password.expose_secret())?;
+    files::create(&private, encrypted.as_bytes(), Access::OwnerOnly)?;
     files::create(&public, key.public_pem().as_bytes(), Access::Shared)
         .inspect_err(|_| _ = std::fs::remove_file(&private))?;
     console::print(format!(
         "{}  keep it secret; `sign --key` takes it\n{}  hand it out; `verify --key` takes it\n",
         private.display(),
         public.display()
-    ))?;
-    Ok(Answer::Yes)
+    ))
 }

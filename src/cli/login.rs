@@ -7,12 +7,8 @@ use clap::Args as _;
 use url::Url;
 
 use super::{
-    Answer, console,
-    flags::{
-        connection::{ConnectionFlags, StdioFlags},
-        credentials::Ambient,
-        target::TargetFlags,
-    },
+    console,
+    flags::{Ambient, ConnectionFlags, TargetFlags, connection::StdioFlags},
     runtime::block_on,
     settings::Configured,
 };
@@ -68,18 +64,15 @@ impl SignInTarget {
 
     /// The run, and its server's name.
     fn run(self, configured: Configured) -> anyhow::Result<(String, Run)> {
-        let url = configured
-            .target
-            .url
-            .as_ref()
-            .context("name the server: its URL, or --profile NAME")?;
+        let url = configured.target.url.as_ref();
+        let url = url.context("name the server: its URL, or --profile NAME")?;
         let connection = configured.merge(self.connection, |file| &file.connection);
         let run = connection.run_with_ambient(Server::http(url)?, Ambient::ForStoredSignIn)?;
         Ok((run.server.target().endpoint, run))
     }
 }
 
-pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<()> {
     let opens =
         !configured.merge(args.no_browser, |file| &file.no_browser) && io::stderr().is_terminal();
     let (endpoint, run) = args.server.run(configured)?;
@@ -88,11 +81,10 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
             format!("Signed in to {endpoint}. Later runs use the token, until `mcpvouch logout`.\n")
         }
         false => format!("{endpoint} asks for no sign-in, so nothing was stored.\n"),
-    })?;
-    Ok(Answer::Yes)
+    })
 }
 
-pub(super) fn log_out(args: LogoutArgs, configured: Configured) -> anyhow::Result<Answer> {
+pub(super) fn log_out(args: LogoutArgs, configured: Configured) -> anyhow::Result<()> {
     let (endpoint, run) = args.server.run(configured)?;
     console::print(match block_on(sign_in::log_out(run))? {
         Some(true) => format!("Signed out of {endpoint}. The token is revoked.\n"),
@@ -100,8 +92,7 @@ pub(super) fn log_out(args: LogoutArgs, configured: Configured) -> anyhow::Resul
             "Signed out of {endpoint}. The issuer did not revoke the token, so a copy of it works until it expires.\n"
         ),
         None => format!("No sign-in is stored for {endpoint}.\n"),
-    })?;
-    Ok(Answer::Yes)
+    })
 }
 
 /// The URL is a prompt, not a log line: it is shown at any log level.

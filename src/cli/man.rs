@@ -1,14 +1,13 @@
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 
-use super::{Answer, Cli, console};
-use crate::base::{
-    escape,
-    files::{self, Access},
-    words,
+use super::{Cli, console};
+use crate::{
+    base::{escape, files, words},
+    workflow::outputs::create_folder,
 };
 
 /// Print a manual page, or write all of them into a folder
@@ -24,25 +23,24 @@ pub(super) struct Args {
     dir: Option<PathBuf>,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let root = root();
     if let Some(dir) = args.dir {
-        fs::create_dir_all(&dir).with_context(|| format!("cannot create {}", dir.display()))?;
+        create_folder(&dir)?;
         let commands = with_descendants(&root);
         for command in &commands {
             let name = command.get_display_name().unwrap_or(command.get_name());
-            files::write(&dir.join(format!("{name}.1")), &page(command)?, Access::Shared)?;
+            files::write(&dir.join(format!("{name}.1")), &page(command)?, files::Access::Shared)?;
         }
         tracing::info!("wrote {} into {}", words::count(commands.len(), "page"), dir.display());
-        return Ok(Answer::Yes);
+        return Ok(());
     }
     let command = args.command.iter().try_fold(&root, |command, name| {
         command.find_subcommand(name).with_context(|| {
             format!("there is no command {}; `mcpvouch --help` lists them", escape::quote(name))
         })
     })?;
-    console::print(page(command)?)?;
-    Ok(Answer::Yes)
+    console::print(page(command)?)
 }
 
 pub(crate) fn root() -> Command {

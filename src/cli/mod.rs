@@ -37,7 +37,7 @@ mod watch;
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use flags::{logging::LoggingFlags, target::TargetFlags};
+use flags::{LoggingFlags, TargetFlags};
 use settings::Configured;
 
 use crate::{terminal::console, workflow::Answer};
@@ -49,13 +49,8 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
     /// The configuration file [default: mcpvouch/config.toml in the user's configuration folder]
-    #[arg(
-        long,
-        global = true,
-        env = "MCPVOUCH_CONFIG",
-        hide_env_values = true,
-        value_name = "FILE"
-    )]
+    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(env = "MCPVOUCH_CONFIG", hide_env_values = true)]
     config: Option<PathBuf>,
     #[command(flatten)]
     logging: LoggingFlags,
@@ -125,37 +120,39 @@ impl Cli {
         })
     }
 
+    /// A command that gives no answer of its own says yes unless it fails.
     fn run(self, configured: Configured) -> anyhow::Result<Answer> {
         match self.command {
-            Command::Demo(args) => demo::run(args),
-            Command::Check(args) => check::run(args, configured),
-            Command::Connect(args) => tools::connect(args, configured),
-            Command::Tools(args) => tools::run(args, configured),
-            Command::Call(args) => call::run(args, configured),
-            Command::Login(args) => login::run(args, configured),
-            Command::Logout(args) => login::log_out(args, configured),
-            Command::Attest(args) => attest::run(args),
-            Command::Keygen(args) => keygen::run(args),
-            Command::Sign(args) => sign::run(args),
-            Command::Verify(args) => verify::run(args),
-            Command::VerifyArtifact(args) => verify_artifact::run(args),
-            Command::Diff(args) => diff::run(args),
-            Command::Sbom(args) => sbom::run(args),
-            Command::Watch(args) => watch::run(args, configured),
-            Command::Overlap(args) => overlap::run(args),
-            Command::Fleet(args) => fleet::run(args, configured),
-            Command::Doctor(args) => doctor::run(args),
-            Command::Discover(args) => discover::run(args),
-            Command::Init(args) => init::run(args),
-            Command::Explain(args) => explain::run(args),
-            Command::Badge(args) => badge::run(args),
-            Command::Serve(args) => serve::run(args),
-            Command::Config(args) => config::run(args, self.config.as_deref()),
-            Command::Policy(args) => policy::run(args),
-            Command::Completions(args) => completions::run(args),
-            Command::Man(args) => man::run(args),
-            Command::Version(args) => version::run(args),
+            Command::Demo(args) => demo::run(args)?,
+            Command::Check(args) => return check::run(args, configured),
+            Command::Connect(args) => return tools::connect(args, configured),
+            Command::Tools(args) => return tools::run(args, configured),
+            Command::Call(args) => return call::run(args, configured),
+            Command::Login(args) => login::run(args, configured)?,
+            Command::Logout(args) => login::log_out(args, configured)?,
+            Command::Attest(args) => attest::run(args)?,
+            Command::Keygen(args) => keygen::run(args)?,
+            Command::Sign(args) => sign::run(args)?,
+            Command::Verify(args) => return verify::run(args),
+            Command::VerifyArtifact(args) => verify_artifact::run(args)?,
+            Command::Diff(args) => return diff::run(args),
+            Command::Sbom(args) => sbom::run(args)?,
+            Command::Watch(args) => return watch::run(args, configured),
+            Command::Overlap(args) => return overlap::run(args),
+            Command::Fleet(args) => return fleet::run(args, configured),
+            Command::Doctor(args) => return doctor::run(args),
+            Command::Discover(args) => discover::run(args)?,
+            Command::Init(args) => init::run(args)?,
+            Command::Explain(args) => return explain::run(args),
+            Command::Badge(args) => badge::run(args)?,
+            Command::Serve(args) => serve::run(args)?,
+            Command::Config(args) => config::run(args, self.config.as_deref())?,
+            Command::Policy(args) => policy::run(args)?,
+            Command::Completions(args) => completions::run(args)?,
+            Command::Man(args) => man::run(args)?,
+            Command::Version(args) => version::run(args)?,
         }
+        Ok(Answer::Yes)
     }
 }
 
@@ -170,9 +167,8 @@ pub fn main() -> ExitCode {
             return ExitCode::from(u8::from(error.use_stderr()));
         }
     };
-    let configured =
-        cli.configured_target().map(|target| Configured::load(cli.config.as_deref(), target));
-    let configured = configured.unwrap_or_else(|| Ok(Configured::default()));
+    let load = |target| Configured::load(cli.config.as_deref(), target);
+    let configured = cli.configured_target().map_or_else(|| Ok(Configured::default()), load);
     let logging = configured.as_ref().map(|it| it.merge(cli.logging.clone(), |file| &file.logging));
     logging.unwrap_or_else(|_| cli.logging.clone()).install();
     let answer = configured.and_then(|configured| cli.run(configured)).unwrap_or_else(|error| {

@@ -3,14 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
-use super::{Answer, console, flags::TextOrJson};
-use crate::{
-    base::{limits, words::count},
-    drift::Snapshot,
-    model::baseline::Baseline,
-    overlap::{self, NamedCatalogs},
-    render,
-};
+use super::{Answer, console, diff::cannot_compare, flags::TextOrJson};
+use crate::{base::words::count, drift::Snapshot, model::baseline::Baseline, overlap};
 
 /// Find clashes between servers, from their saved reports
 ///
@@ -39,40 +33,27 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         );
         saved.push((name, catalogs(path)?));
     }
-    let servers: Vec<NamedCatalogs<'_>> = saved
-        .iter()
-        .map(|(name, listed)| NamedCatalogs {
-            name,
-            catalogs: std::iter::once(&listed.catalog).chain(&listed.legacy_catalog).collect(),
-        })
-        .collect();
-    let overlaps = overlap::find(&servers);
-    console::print(match args.output {
-        TextOrJson::Json => {
-            let names: Vec<&str> = servers.iter().map(|server| server.name).collect();
-            render::json::document(
-                &json!({"schema_version": 1, "servers": names, "overlaps": overlaps}),
-            )
-        }
-        TextOrJson::Text if overlaps.is_empty() => {
-            format!("No overlap among {} servers.\n", servers.len())
-        }
+    let overlaps = overlap::find(saved.iter().map(|(name, listed)| {
+        (name.as_str(), std::iter::once(&listed.catalog).chain(&listed.legacy_catalog))
+    }));
+    let names: Vec<&String> = saved.iter().map(|(name, _)| name).collect();
+    let among = format!("among {} servers", names.len());
+    match args.output {
+        TextOrJson::Json => console::print_json(
+            &json!({"schema_version": 1, "servers": names, "overlaps": overlaps}),
+        ),
+        TextOrJson::Text if overlaps.is_empty() => console::print(format!("No overlap {among}.\n")),
         TextOrJson::Text => {
             let lines: String = overlaps.iter().map(|overlap| format!("  {overlap}\n")).collect();
-            format!(
-                "{} among {} servers:\n{lines}",
-                count(overlaps.len(), "overlap"),
-                servers.len()
-            )
+            console::print(format!("{} {among}:\n{lines}", count(overlaps.len(), "overlap")))
         }
-    })?;
+    }?;
     Ok(Answer::yes_if(overlaps.is_empty()))
 }
 
 fn catalogs(path: &Path) -> anyhow::Result<Baseline> {
-    let bytes = console::read(Some(path), limits::DOCUMENT_BYTES)?;
-    let cannot = || format!("cannot compare {}", path.display());
     let snapshot =
-        Snapshot::parse(&bytes).and_then(Snapshot::into_baseline).with_context(cannot)?;
-    snapshot.catalogs.with_context(cannot)
+        Snapshot::parse(&console::read_document(path)?).and_then(Snapshot::into_baseline);
+    let cannot = || cannot_compare(path);
+    snapshot.with_context(cannot)?.catalogs.with_context(cannot)
 }

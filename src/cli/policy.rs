@@ -2,12 +2,9 @@ use std::{io, path::PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Answer, console};
+use super::console;
 use crate::{
-    base::{
-        escape,
-        files::{self, Access},
-    },
+    base::{escape, files},
     policy::Policy,
 };
 
@@ -63,16 +60,16 @@ impl Template {
     }
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     match args.action {
         Action::Init { file, template } if file == *"-" => console::print(template.text())?,
         Action::Init { file, template } => {
             let name = file.display();
             anyhow::ensure!(
-                !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")),
+                !super::settings::is_json(&file),
                 "the templates are TOML, which keeps their comments; name a .toml file"
             );
-            match files::create(&file, template.text().as_bytes(), Access::Shared) {
+            match files::create(&file, template.text().as_bytes(), files::Access::Shared) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                     anyhow::bail!("{name} already exists; remove it, or name another file")
                 }
@@ -92,5 +89,5 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             warnings.iter().for_each(super::hints::warn);
         }
     }
-    Ok(Answer::Yes)
+    Ok(())
 }

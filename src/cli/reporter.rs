@@ -1,16 +1,15 @@
 //! Showing a run as it goes, and sending its report wherever the flags say.
 
 use std::{
-    fs,
     io::{self, IsTerminal},
     sync::Arc,
 };
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use super::{
     Answer, console,
-    flags::{connection::ConnectionFlags, output::OutputFlags},
+    flags::{ConnectionFlags, OutputFlags},
     hints, runtime,
 };
 use crate::{
@@ -42,9 +41,7 @@ impl Reporter {
             Collector::new(url, &flags.otlp_header, connection.insecure_allow_http_auth)
         });
         let collector = collector.transpose()?;
-        if let Some(dir) = &flags.report_dir {
-            fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
-        }
+        flags.report_dir.as_deref().map(outputs::create_folder).transpose()?;
         let sarif_location = flags.sarif_location.clone();
         let outputs = Outputs {
             events,
@@ -58,9 +55,8 @@ impl Reporter {
     }
 
     pub(super) fn observe(&mut self, mut run: Run, pick_tools: bool) -> anyhow::Result<CheckedRun> {
-        let options =
-            ProgressOptions { stream: self.flags.output == Some(Format::Ndjson), pick_tools };
-        let progress = Arc::new(Progress::start(&run, options));
+        let stream = self.flags.output == Some(Format::Ndjson);
+        let progress = Arc::new(Progress::start(&run, ProgressOptions { stream, pick_tools }));
         run.observer = progress.clone();
         let evidence = runtime::with_run(run, async |run| Ok(run.observe().await));
         self.outputs.streamed = progress.finish();

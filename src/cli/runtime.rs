@@ -22,14 +22,8 @@ pub(super) fn interruptible<T>(
     block_on(async {
         #[cfg(unix)]
         let listeners = {
-            use tokio::signal::unix::{SignalKind, signal};
-            [
-                SignalKind::interrupt(),
-                SignalKind::terminate(),
-                SignalKind::hangup(),
-                SignalKind::quit(),
-            ]
-            .map(signal)
+            use tokio::signal::unix::{SignalKind as Kind, signal};
+            [Kind::interrupt(), Kind::terminate(), Kind::hangup(), Kind::quit()].map(signal)
         };
         #[cfg(windows)]
         let listeners = [tokio::signal::windows::ctrl_c()];

@@ -7,12 +7,9 @@ use std::{
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
-use super::{Answer, console, runtime::block_on};
+use super::{console, runtime::block_on};
 use crate::{
-    base::{
-        files::{self, Access},
-        words::count,
-    },
+    base::{files, words::count},
     sbom::{
         Bom, Scope,
         osv::{Query, dump},
@@ -53,7 +50,7 @@ pub(super) struct Args {
     osv_exclude: Vec<String>,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let made_at = made_at()?;
     let scope = if args.omit_dev { Scope::WithoutDev } else { Scope::All };
     let mut bom = Bom::from_path(&locate(&args.path)?, scope)?;
@@ -71,14 +68,14 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let document = bom.to_cyclonedx(made_at);
     match &args.out {
-        Some(path) => files::write(path, document.as_bytes(), Access::Shared)?,
+        Some(path) => files::write(path, document.as_bytes(), files::Access::Shared)?,
         None => console::print(document)?,
     }
     let packages = count(bom.purls().len(), "package");
     tracing::info!("listed {packages}, {} unverifiable", bom.unverifiable_count());
     // The process is about to end, and freeing each package first is a cost for nothing.
     std::mem::forget(bom);
-    Ok(Answer::Yes)
+    Ok(())
 }
 
 fn locate(path: &Path) -> anyhow::Result<PathBuf> {

@@ -2,7 +2,7 @@ use std::{net::Ipv4Addr, path::PathBuf};
 
 use anyhow::Context;
 
-use super::{Answer, console, runtime::block_on};
+use super::{console, runtime::block_on};
 use crate::workflow::serve::{Site, serve};
 
 /// Show a saved report, or a folder of them, in a browser: read-only, and on loopback only
@@ -21,7 +21,7 @@ pub(super) struct Args {
     open: bool,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let site = Site::open(args.path)?;
     block_on(async {
         let port = args.port.unwrap_or(0);
@@ -40,6 +40,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             served = serve(site, listener) => served?,
             interrupted = tokio::signal::ctrl_c() => interrupted?,
         }
-        Ok(Answer::Yes)
+        Ok(())
     })
 }

@@ -3,15 +3,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::{
-    Answer, console,
+    console,
     keys::{file_or_variable, load_key},
 };
 use crate::{
-    base::{
-        escape,
-        files::{self, Access},
-        limits,
-    },
+    base::{escape, files, limits},
     services::keyless::Keyless,
     sign::{Form, Signable},
 };
@@ -54,7 +50,7 @@ pub(super) struct Args {
     bundle: Option<PathBuf>,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let destination = args.bundle.as_deref().filter(|path| *path != "-");
     if let Some(existing) = destination.and_then(|path| path.canonicalize().ok()) {
         let mut inputs = args.statement.iter().chain(&args.key);
@@ -72,13 +68,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     };
     match destination {
         Some(path) => {
-            files::write(path, bundle.as_bytes(), Access::Shared)?;
+            files::write(path, bundle.as_bytes(), files::Access::Shared)?;
             let endpoint = escape::quote(&signable.statement().target().endpoint);
             tracing::info!("signed the statement about {endpoint} into {}", path.display());
         }
         None => console::print(bundle)?,
     }
-    Ok(Answer::Yes)
+    Ok(())
 }
 
 fn sign_keyless(args: &Args, signable: &Signable) -> anyhow::Result<String> {
@@ -96,8 +92,7 @@ fn identity_token(given: &str) -> anyhow::Result<String> {
     if given.trim_start().starts_with("eyJ") {
         return Ok(given.to_owned());
     }
-    let bytes = file_or_variable(Path::new(given));
-    let bytes = bytes.ok().context(
+    let bytes = file_or_variable(Path::new(given)).ok().context(
         "--identity-token is not a JWT, a readable file, or env:// with a variable that is set",
     )?;
     Ok(files::text(&bytes).context("cannot read --identity-token")?.into_owned())

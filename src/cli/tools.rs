@@ -4,10 +4,7 @@ use serde_json::json;
 
 use super::{
     Answer, console,
-    flags::{
-        TextOrJson, connection::ConnectionFlags, credentials::Ambient, output::OutputFlags,
-        target::TargetFlags,
-    },
+    flags::{Ambient, ConnectionFlags, OutputFlags, TargetFlags, TextOrJson},
     hints,
     reporter::Reporter,
     runtime,
@@ -19,10 +16,7 @@ use crate::{
     model::Phase,
     render::{
         summary,
-        text::{
-            sheet::{BOLD, PLAIN, colour},
-            table::table,
-        },
+        text::{BOLD, PLAIN, colour, table},
     },
     workflow::listing,
 };
@@ -89,13 +83,9 @@ fn report(
 fn list_all(args: Args, configured: &Configured) -> anyhow::Result<Answer> {
     let profiles =
         configured.each_profile(Settings { connection: args.connection, ..Default::default() })?;
-    let runs = profiles.map(|(name, profile)| {
-        (
-            name,
-            profile
-                .and_then(|(server, own)| own.connection.run_with_ambient(server, Ambient::Ignore)),
-        )
-    });
+    let run =
+        |(server, own): (_, Settings)| own.connection.run_with_ambient(server, Ambient::Ignore);
+    let runs = profiles.map(|(name, profile)| (name, profile.and_then(run)));
     let listed = runtime::until_signal(async { Ok(listing::each_catalog(runs).await) })?;
     let (mut tools, mut problems) = (Vec::<(String, Tool<'_>)>::new(), Vec::new());
     for (profile, outcome) in &listed {

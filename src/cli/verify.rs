@@ -7,12 +7,9 @@ use anyhow::bail;
 use super::{
     Answer, console,
     flags::{
-        TextOrJson,
-        connection::ConnectionFlags,
-        credentials::Ambient,
+        Ambient, ConnectionFlags, TextOrJson, TrustFlags,
         gates::GateFlags,
         plan::{self, PermissionFlags},
-        trust::TrustFlags,
     },
     hints, runtime,
 };
@@ -129,11 +126,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     }
     let decision = decided?;
     if let Some(believed) = believed.filter(|_| args.output == TextOrJson::Text) {
-        console::print_styled(&verification::text(
-            &believed,
-            &decision,
-            args.believing.evidence.as_deref(),
-        ))?;
+        let evidence = args.believing.evidence.as_deref();
+        console::print_styled(&verification::text(&believed, &decision, evidence))?;
     }
     decision.warnings().iter().for_each(hints::warn);
     Ok(Answer::yes_if(decision.passed()))
@@ -145,11 +139,9 @@ fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> 
     let server = (args.drift.live || args.drift.reproduce).then(|| args.server()).transpose()?;
     let name =
         if args.file == *"-" { "standard input".into() } else { args.file.to_string_lossy() };
-    let attestation =
-        Attestation::new(name, console::read(Some(&args.file), limits::DOCUMENT_BYTES)?);
-    let believed = kept.insert(
-        verification.believe(&with_bundle(attestation, args.believing.bundle.as_deref())?)?,
-    );
+    let attestation = Attestation::new(name, console::read_document(&args.file)?);
+    let attestation = with_bundle(attestation, args.believing.bundle.as_deref())?;
+    let believed = kept.insert(verification.believe(&attestation)?);
     let mut decision = args.add_gate_inputs(verification)?.gate(believed)?;
     if let Some(server) = server {
         let mut verified = Verified { believed: believed.clone(), decision };
@@ -188,24 +180,18 @@ impl Args {
             (false, true) => Verifier::dangerous_ignore_signature(),
             (false, false) => Verifier::dangerous_accept_unsigned(),
         };
-        let mut verification =
+        let verification =
             Verification::new(gates.policy()?).with_verifier(self.trust.apply(verifier)?);
-        if let Some(path) = &believing.evidence {
-            verification = verification.with_evidence(files::read(path, limits::EVIDENCE_BYTES)?);
-        }
-        Ok(verification)
+        let Some(path) = &believing.evidence else { return Ok(verification) };
+        Ok(verification.with_evidence(files::read(path, limits::EVIDENCE_BYTES)?))
     }
 
     fn add_gate_inputs(&self, verification: Verification) -> anyhow::Result<Verification> {
-        let (mut verification, drift) =
-            (verification.with_context(self.gates.context()?), &self.drift);
-        if let Some(path) = &drift.against {
-            let older = with_bundle(Attestation::read(path)?, drift.against_bundle.as_deref())?;
-            let DriftFlags { strict, allow_target_change, .. } = *drift;
-            verification =
-                verification.against(older, drift::Options { strict, allow_target_change });
-        }
-        Ok(verification)
+        let verification = verification.with_context(self.gates.context()?);
+        let Some(path) = &self.drift.against else { return Ok(verification) };
+        let older = with_bundle(Attestation::read(path)?, self.drift.against_bundle.as_deref())?;
+        let DriftFlags { strict, allow_target_change, .. } = self.drift;
+        Ok(verification.against(older, drift::Options { strict, allow_target_change }))
     }
 
     fn server(&self) -> anyhow::Result<Server> {

@@ -4,13 +4,13 @@ use anyhow::{Context, bail};
 use serde_json::json;
 
 use super::{
-    Answer, console,
-    flags::{TextOrJson, trust::TrustFlags},
+    console,
+    flags::{TextOrJson, TrustFlags},
     hints::{self, NAME_A_SIGNER},
 };
 use crate::{
     attest::{ArtifactSource, NotBelieved, VerifiedArtifact, Verifier},
-    base::{escape, limits},
+    base::escape,
 };
 
 /// Verify any file's Sigstore signature or in-toto attestation, with no network
@@ -41,7 +41,7 @@ pub(super) struct Args {
     trust: TrustFlags,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let name = escape::line(&args.artifact);
     let outcome = verify(&args).with_context(|| format!("{name} is not verified"));
     if args.output == TextOrJson::Json {
@@ -55,27 +55,23 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         })?;
     }
     let verified = outcome?;
-    if args.output == TextOrJson::Text {
-        let signer = &verified.signer;
-        console::print(match verified.predicate_type().map(escape::quote) {
-            Some(kind) => {
-                format!("Verified: {name} is a subject of a {kind} attestation, {signer}\n")
-            }
-            None => format!("Verified: {name} is {signer}\n"),
-        })?;
+    let signer = &verified.signer;
+    match verified.predicate_type().map(escape::quote) {
+        _ if args.output == TextOrJson::Json => Ok(()),
+        Some(kind) => console::print(format!(
+            "Verified: {name} is a subject of a {kind} attestation, {signer}\n"
+        )),
+        None => console::print(format!("Verified: {name} is {signer}\n")),
     }
-    Ok(Answer::Yes)
 }
 
 fn verify(args: &Args) -> anyhow::Result<VerifiedArtifact> {
     let verifier = args.trust.apply(Verifier::requiring_signature())?;
     let (path, artifact) = (Path::new(&args.artifact), ArtifactSource::parse(&args.artifact)?);
     let bundle = match &args.bundle {
-        Some(bundle) => console::read(Some(bundle), limits::DOCUMENT_BYTES)?,
-        None => {
-            console::read(Some(&path.with_added_extension("sigstore.json")), limits::DOCUMENT_BYTES)
-                .context("name its bundle with --bundle")?
-        }
+        Some(bundle) => console::read_document(bundle)?,
+        None => console::read_document(&path.with_added_extension("sigstore.json"))
+            .context("name its bundle with --bundle")?,
     };
     match verifier.verify_artifact(&artifact, &bundle, args.predicate_type.as_deref()) {
         // The usual hint offers --ignore-signature, which this command does not have.

@@ -1,10 +1,7 @@
-//! `version`.
-
 use serde_json::json;
 
-use super::{Answer, console, flags::TextOrJson};
+use super::flags::TextOrJson;
 use crate::{
-    base::json,
     checks::{registry, rubric},
     model::{evidence::CHECK_INVENTORY, phase::Era, report::Instrument},
 };
@@ -18,21 +15,15 @@ pub(super) struct Args {
     output: TextOrJson,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let Instrument { name, version } = Instrument::this();
     let revisions = [Era::Stateless.revisions(), Era::Handshake.revisions()].concat();
     let (checks, rubric) = (registry::all().len(), rubric::CURRENT.version);
-    console::print(match args.output {
-        TextOrJson::Text => {
-            format!(
-                "{name} {version}\nMCP {}\ncheck inventory {CHECK_INVENTORY} ({checks} checks), rubric {rubric}\n",
-                revisions.join(", ")
-            )
-        }
-        TextOrJson::Json => json::pretty(&json!({
-            "schema_version": 1, "name": name, "version": version, "protocol_versions": revisions,
-            "check_inventory": CHECK_INVENTORY, "rubric": rubric,
-        })),
-    })?;
-    Ok(Answer::Yes)
+    let json = json!({
+        "schema_version": 1, "name": name, "version": version, "protocol_versions": revisions,
+        "check_inventory": CHECK_INVENTORY, "rubric": rubric,
+    });
+    let rules = format!("check inventory {CHECK_INVENTORY} ({checks} checks), rubric {rubric}");
+    args.output
+        .print(|| format!("{name} {version}\nMCP {}\n{rules}\n", revisions.join(", ")), &json)
 }

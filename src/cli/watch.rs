@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Answer, console,
-    flags::{self, connection::ConnectionFlags, criteria, target::TargetFlags},
+    flags::{self, ConnectionFlags, TargetFlags, criteria},
     runtime,
     settings::{Configured, combine},
 };
@@ -18,7 +18,7 @@ use crate::{
     model::{Blocked, Evidence, Phase, Status, TargetId},
     render::{
         self,
-        text::sheet::{DIM, colour, paint},
+        text::{DIM, colour, paint},
     },
     workflow::{outputs, watch::Watch},
 };
@@ -75,10 +75,8 @@ combine!(WatchFlags; interval, once);
 
 pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
     let WatchFlags { interval, once } = configured.merge(args.watch, |file| &file.watch);
-    let baseline = criteria::baseline(
-        configured.merge(args.baseline, |file| &file.criteria.baseline),
-        args.approve,
-    )?;
+    let path = configured.merge(args.baseline, |file| &file.criteria.baseline);
+    let baseline = criteria::baseline(path, args.approve)?;
     ensure!(baseline.is_some() || !once, "--once needs --baseline FILE to compare with");
     let is_ndjson = configured.output().output == Some(outputs::Format::Ndjson);
     let format = args.output.unwrap_or(if is_ndjson { Format::Ndjson } else { Format::Text });
@@ -98,10 +96,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
             if once || !has_reader {
                 break;
             }
-            stop.run_until_cancelled(tokio::time::sleep(
-                interval.unwrap_or(Duration::from_mins(5)),
-            ))
-            .await;
+            let pause = tokio::time::sleep(interval.unwrap_or(Duration::from_mins(5)));
+            stop.run_until_cancelled(pause).await;
         }
         Ok(watch.answer())
     })
@@ -128,26 +124,16 @@ fn announce(
         Ok(Review::Compared(drift)) => ("changed", Status::Info, drift.summary(), Some(drift)),
     };
     let time = format!("{:.0}", evidence.started_at);
-    let text = match format {
-        Format::Ndjson => {
-            let target = TargetId::from(&evidence.target);
-            render::json::line(
-                &json!({"schema_version": 1, "event": event, "time": time, "trace_id": evidence.trace_id, "target": target, "detail": detail, "drift": drift}),
-            )
-        }
-        Format::Text => {
-            // Every poll prints a summary, but the details only when they differ from the last.
-            let changes = drift.map(render::drift::changes).unwrap_or_default();
-            let news = if *last_changes == changes { "" } else { &changes };
-            let text = format!(
-                "{} {} {}\n{news}",
-                paint(DIM, time),
-                paint(colour(tone).bold(), format!("{event:<11}")),
-                escape::line(&detail)
-            );
-            *last_changes = changes;
-            text
-        }
-    };
-    console::stream(&text)
+    if let Format::Ndjson = format {
+        let target = TargetId::from(&evidence.target);
+        return console::stream(&render::json::line(
+            &json!({"schema_version": 1, "event": event, "time": time, "trace_id": evidence.trace_id, "target": target, "detail": detail, "drift": drift}),
+        ));
+    }
+    // Every poll prints a summary, but the details only when they differ from the last.
+    let changes = drift.map(render::drift::changes).unwrap_or_default();
+    let previous = std::mem::replace(last_changes, changes);
+    let news = if previous == *last_changes { "" } else { last_changes };
+    let event = paint(colour(tone).bold(), format!("{event:<11}"));
+    console::stream(&format!("{} {event} {}\n{news}", paint(DIM, time), escape::line(&detail)))
 }

@@ -4,7 +4,6 @@ pub(crate) mod server;
 
 use std::{
     env,
-    ffi::OsString,
     path::{Path, PathBuf},
     process::Stdio,
 };
@@ -12,7 +11,7 @@ use std::{
 use anyhow::{Context, ensure};
 
 use crate::{
-    render::text::sheet::{ACCENT, BOLD, DIM, paint},
+    render::text::{ACCENT, BOLD, DIM, paint},
     terminal::console,
     workflow::Answer,
 };
@@ -23,44 +22,33 @@ pub(crate) async fn run() -> anyhow::Result<()> {
     let folder = tempfile::Builder::new().prefix("mcpvouch-demo-").tempdir();
     let folder = folder.context("cannot make a temporary folder")?;
     let this = SelfRunner::new(folder.path())?;
+    let sign =
+        |name| format!("sign {name}/attestation.json --key ci.key --bundle {name}.sigstore.json");
+    let verify =
+        |name| format!("verify {name}.sigstore.json --key ci.pub --max-fail 0 -- {SERVER}");
     heading("1. Check a server")?;
     this.run(&format!("check --report-dir good -- {SERVER}"), Answer::Yes).await?;
 
     heading("2. Sign the result with a throwaway key")?;
     show("export MCPVOUCH_KEY_PASSWORD=demo")?;
     this.run("keygen --out ci", Answer::Yes).await?;
-    this.run("sign good/attestation.json --key ci.key --bundle good.sigstore.json", Answer::Yes)
-        .await?;
+    this.run(&sign("good"), Answer::Yes).await?;
 
     heading("3. Gate a deploy on it, offline")?;
-    this.run(
-        &format!("verify good.sigstore.json --key ci.pub --max-fail 0 -- {SERVER}"),
-        Answer::Yes,
-    )
-    .await?;
+    this.run(&verify("good"), Answer::Yes).await?;
 
     heading("4. The next version has a poisoned description, and a result that breaks its schema")?;
     this.run(&format!("check --exit-zero --report-dir faulty -- {SERVER} --faulty"), Answer::Yes)
         .await?;
-    this.run(
-        "sign faulty/attestation.json --key ci.key --bundle faulty.sigstore.json",
-        Answer::Yes,
-    )
-    .await?;
+    this.run(&sign("faulty"), Answer::Yes).await?;
 
     heading("5. Its signature is good, and the gate refuses it")?;
-    this.run(
-        &format!("verify faulty.sigstore.json --key ci.pub --max-fail 0 -- {SERVER} --faulty"),
-        Answer::No,
-    )
-    .await?;
+    this.run(&(verify("faulty") + " --faulty"), Answer::No).await?;
 
     heading("That was the real code, in a temporary folder that is now removed")?;
-    let on_path = which::which("mcpvouch").is_ok();
-    let install = if on_path {
-        ""
-    } else {
-        " once mcpvouch is on your PATH (cargo install --locked --path .)"
+    let install = match which::which("mcpvouch") {
+        Ok(_) => "",
+        Err(_) => " once mcpvouch is on your PATH (cargo install --locked --path .)",
     };
     console::print_styled(&format!(
         "Each command above works by hand{install}.\nNext, your own server: {}\n",
@@ -78,10 +66,9 @@ fn show(command: &str) -> anyhow::Result<()> {
 
 /// Runs this very program, away from the user's settings.
 struct SelfRunner<'f> {
+    /// Also the `PATH`, on which this program is `mcpvouch`, whatever its file is called.
     folder: &'f Path,
     program: PathBuf,
-    /// A `PATH` on which this program is `mcpvouch`, whatever its file is called.
-    path: OsString,
 }
 
 impl<'f> SelfRunner<'f> {
@@ -93,7 +80,7 @@ impl<'f> SelfRunner<'f> {
         #[cfg(not(unix))]
         std::fs::copy(&program, link)?;
         std::fs::write(folder.join("config.toml"), "")?;
-        Ok(Self { folder, program, path: folder.into() })
+        Ok(Self { folder, program })
     }
 
     async fn run(&self, words: &str, expected: Answer) -> anyhow::Result<()> {
@@ -107,22 +94,16 @@ impl<'f> SelfRunner<'f> {
         if anstream::ColorChoice::global() == anstream::ColorChoice::Never {
             command.env("NO_COLOR", "1");
         }
-        command
-            .args(words.split(' '))
-            .current_dir(self.folder)
-            .stdin(Stdio::null())
-            .kill_on_drop(true);
-        command.env("PATH", &self.path).env("MCPVOUCH_CONFIG", "config.toml");
+        command.args(words.split(' ')).current_dir(self.folder);
+        command.stdin(Stdio::null()).kill_on_drop(true);
+        command.env("PATH", self.folder).env("MCPVOUCH_CONFIG", "config.toml");
         command.env("MCPVOUCH_KEY_PASSWORD", "demo").env("MCPVOUCH_LOG_LEVEL", "warn");
         let status = command.status().await.context("cannot run this program again")?;
+        let code = expected as i32;
         ensure!(
-            status.code() == Some(expected as i32),
-            "the demo expected exit status {} and got {status}",
-            expected as i32
+            status.code() == Some(code),
+            "the demo expected exit status {code} and got {status}"
         );
-        console::print_styled(&format!(
-            "{}\n",
-            paint(DIM, format!("exit status {}", expected as i32))
-        ))
+        console::print_styled(&format!("{}\n", paint(DIM, format!("exit status {code}"))))
     }
 }

@@ -34,10 +34,8 @@ fn answer(request: &Value, is_faulty: bool) -> Response {
     let params = &request["params"];
     let claimed = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
     let info = json!({"name": "bird-log", "version": if is_faulty { "1.1.0" } else { "1.0.0" }});
-    let mut result = match (
-        request["method"].as_str().unwrap_or_default(),
-        claimed.map(Era::from_revision),
-    ) {
+    let method = request["method"].as_str().unwrap_or_default();
+    let mut result = match (method, claimed.map(Era::from_revision)) {
         (_, Some(None | Some(Era::Handshake))) => {
             return Err((code::UNSUPPORTED_VERSION, "Unsupported protocol version"));
         }
@@ -45,10 +43,8 @@ fn answer(request: &Value, is_faulty: bool) -> Response {
             json!({"supportedVersions": Era::Stateless.revisions(), "capabilities": {"tools": {}}})
         }
         ("initialize", None) => {
-            let agreed = Era::Handshake
-                .revisions()
-                .iter()
-                .find(|revision| params["protocolVersion"] == **revision);
+            let mut spoken = Era::Handshake.revisions().iter();
+            let agreed = spoken.find(|revision| params["protocolVersion"] == **revision);
             json!({"protocolVersion": agreed.unwrap_or(&Era::Handshake.newest_revision()), "capabilities": {"tools": {}}, "serverInfo": info})
         }
         ("ping", None) => json!({}),
@@ -59,7 +55,7 @@ fn answer(request: &Value, is_faulty: bool) -> Response {
     if claimed.is_some() {
         result["resultType"] = "complete".into();
         result["_meta"] = json!({"io.modelcontextprotocol/serverInfo": info});
-        if request["method"] != "tools/call" {
+        if method != "tools/call" {
             (result["ttlMs"], result["cacheScope"]) = (60_000.into(), "public".into());
         }
     }

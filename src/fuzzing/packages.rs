@@ -31,11 +31,8 @@ pub fn lockfile(input: &[u8]) -> bool {
         let (Ok(old), Ok(new)) = (SavedBom::parse(first), SavedBom::parse(second)) else {
             return false;
         };
-        assert_escaped(&render::drift::bom_text(&drift::compare_boms(
-            &old,
-            &new,
-            drift::Options { strict: true, ..Default::default() },
-        )));
+        let options = drift::Options { strict: true, ..Default::default() };
+        assert_escaped(&render::drift::bom_text(&drift::compare_boms(&old, &new, options)));
         return true;
     }
     let (name, neighbour) = LOCKFILES[usize::from(mode.wrapping_sub(b'0')) % LOCKFILES.len()];

@@ -27,25 +27,17 @@ pub fn settings(input: &[u8]) -> bool {
         b'j' => config("config.json"),
         b'k' => matches!(SigningKey::from_pem(file, None), Ok(_) | Err(KeyError::NeedsPassword)),
         b'c' => saved_catalog::evidence("catalog.json", file).is_ok(),
-        _ => in_a_folder(CLIENT_FILES[usize::from(mode) % CLIENT_FILES.len()], file, drafts),
+        _ => drafts(CLIENT_FILES[usize::from(mode) % CLIENT_FILES.len()], file),
     }
 }
 
-fn in_a_folder(name: &str, contents: &[u8], read: impl Fn(&Path) -> bool) -> bool {
+fn drafts(name: &str, contents: &[u8]) -> bool {
     let folder = tempfile::tempdir().expect("a scratch folder");
     let path = folder.path().join(name);
     fs::create_dir_all(path.parent().expect("a folder")).expect("a scratch folder");
     fs::write(path, contents).expect("a scratch file");
-    read(folder.path())
-}
-
-fn drafts(project: &Path) -> bool {
-    let places = SettingsFolders {
-        home: None,
-        application_data: None,
-        project: project.into(),
-        os: "linux",
-    };
+    let project = folder.path().into();
+    let places = SettingsFolders { home: None, application_data: None, project, os: "linux" };
     let servers = editors::find_servers(&places).servers;
     for draft in servers.iter().filter_map(|server| server.draft("a", &places)) {
         let drafted = draft.to_string();

@@ -23,9 +23,8 @@ fn commands(text: &str) -> Vec<Vec<String>> {
 
 fn refusals(text: &str) -> Vec<String> {
     let refusal = |words: Vec<String>| {
-        let error = Cli::try_parse_from(&words)
-            .err()
-            .filter(|error| error.kind() != ErrorKind::DisplayHelp)?;
+        let error = Cli::try_parse_from(&words).err();
+        let error = error.filter(|error| error.kind() != ErrorKind::DisplayHelp)?;
         // A shell variable or pattern stands for values that only the reader has.
         if error.kind() == ErrorKind::TooFewValues && words.iter().any(|word| word.contains('*')) {
             return None;
@@ -40,22 +39,14 @@ fn refusals(text: &str) -> Vec<String> {
 #[test]
 fn the_manuals_commands_parse() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = fs::read_dir(root.join("docs"))
-        .unwrap()
-        .map(|page| page.unwrap().path())
-        .chain([root.join("README.md")]);
-    let pages = pages.filter(|page| page.is_file() && !page.ends_with("commands.md"));
+    let docs = fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
+    let pages = docs.chain([root.join("README.md")]);
     let is_shell = |block: &&str| block.starts_with("sh\n") || block.starts_with("yaml\n");
-    let code = |page| {
-        fs::read_to_string(page)
-            .unwrap()
-            .split("```")
-            .skip(1)
-            .step_by(2)
-            .filter(is_shell)
-            .collect::<String>()
-    };
-    let code: String = pages.map(code).collect();
+    let mut code = String::new();
+    for page in pages.filter(|page| page.is_file() && !page.ends_with("commands.md")) {
+        let text = fs::read_to_string(page).unwrap();
+        code.extend(text.split("```").skip(1).step_by(2).filter(is_shell));
+    }
     assert!(commands(&code).len() > 50);
     assert_eq!(refusals(&code), [""; 0]);
 }

@@ -27,16 +27,12 @@ pub(crate) fn drafts(
         let mut candidates =
             [name.clone(), format!("{name}-{}", entry.client)].into_iter().chain(numbered);
         let free = candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default();
-        let unusable = || {
-            format!(
-                "{} has no command or HTTP URL that mcpvouch can use",
-                escape::quote(&entry.name)
-            )
-        };
+        let quoted = escape::quote(&entry.name);
+        let unusable = format!("{quoted} has no command or HTTP URL that mcpvouch can use");
         match entry.draft(&free, places) {
             Some(draft) => drafts.push(draft),
-            None if wanted.is_empty() => tracing::warn!("{}, so it was left out", unusable()),
-            None => bail!(unusable()),
+            None if wanted.is_empty() => tracing::warn!("{unusable}, so it was left out"),
+            None => bail!(unusable),
         }
     }
     Ok(drafts)
@@ -53,10 +49,8 @@ fn choose<'e>(
     typed: &str,
 ) -> anyhow::Result<&'e ConfiguredServer> {
     let called = |name: &str| {
-        entries
-            .iter()
-            .filter(|entry| names(entry).iter().any(|own| own.eq_ignore_ascii_case(name)))
-            .collect::<Vec<_>>()
+        let is_called = |entry: &&_| names(entry).iter().any(|own| own.eq_ignore_ascii_case(name));
+        entries.iter().filter(is_called).collect::<Vec<_>>()
     };
     let choices = |among: Vec<&ConfiguredServer>| {
         let shortest = among.into_iter().map(|entry| {
@@ -65,14 +59,13 @@ fn choose<'e>(
         });
         escape::line(&shortest.collect::<Vec<_>>().join(", ")).into_owned()
     };
+    let quoted = escape::quote(typed);
     match called(typed) {
-        found if found.is_empty() => bail!(
-            "no server is named {}; choose from {}",
-            escape::quote(typed),
-            choices(entries.iter().collect())
-        ),
+        found if found.is_empty() => {
+            bail!("no server is named {quoted}; choose from {}", choices(entries.iter().collect()))
+        }
         // Claude Code can hold one name twice for a project. Its own file comes first, and wins there too.
         found if found.iter().all(|entry| names(entry) == names(found[0])) => Ok(found[0]),
-        found => bail!("{} is ambiguous; choose from {}", escape::quote(typed), choices(found)),
+        found => bail!("{quoted} is ambiguous; choose from {}", choices(found)),
     }
 }

@@ -1,7 +1,10 @@
 //! Where MCP clients keep their servers. Files are only read, and nothing is started.
 
 use std::{
-    io,
+    io::{
+        self,
+        ErrorKind::{NotADirectory, NotFound},
+    },
     path::{Path, PathBuf},
 };
 
@@ -90,7 +93,7 @@ fn editors(os: &str) -> [Editor; 9] {
     ]
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub(crate) struct FoundServers {
     pub(crate) servers: Vec<ConfiguredServer>,
     pub(crate) problems: Vec<UnreadableFile>,
@@ -136,11 +139,7 @@ pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
 fn read(path: &Path) -> Result<Value, String> {
     // Claude Code keeps its history in the same file, so it outgrows the limit for settings.
     let bytes = match files::read(path, limits::DOCUMENT_BYTES) {
-        Err(error)
-            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            return Ok(Value::Null);
-        }
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(Value::Null),
         bytes => bytes.map_err(|error| format!("it cannot be read: {}", error.kind()))?,
     };
     let text = files::text(&bytes).map_err(|error| error.to_string())?;

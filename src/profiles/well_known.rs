@@ -53,15 +53,14 @@ pub(crate) fn describe(
     let mut draft = Draft::new(&profile_name(stated_name.unwrap_or(host)), origin);
     let description = document["description"].as_str();
     draft.notes.extend(description.map(|text| format!("It says: {}", escape::quote(text))));
-    let mut reader =
-        Reader { described: ProposedProfile { draft, urls: Vec::new() }, location, host };
+    let mut reader = Reader { draft, urls: Vec::new(), location, host };
     // Some hosts serve their card at the older document's path.
     if kind == DocumentKind::Card || document["remotes"].is_array() {
         reader.card(document)?
     } else {
         reader.manifest(document)?
     }
-    Ok(reader.described)
+    Ok(ProposedProfile { draft: reader.draft, urls: reader.urls })
 }
 
 #[derive(Deserialize)]
@@ -89,7 +88,8 @@ struct Offer<'d> {
 }
 
 struct Reader<'l> {
-    described: ProposedProfile,
+    draft: Draft,
+    urls: Vec<Url>,
     location: &'l Url,
     host: &'l str,
 }
@@ -121,15 +121,15 @@ impl Reader<'_> {
     fn auth(&mut self, auth: &Auth) -> Result<(), String> {
         match auth.r#type.to_ascii_lowercase().as_str() {
             "none" => {}
-            "bearer" => self.described.draft.set("token-env", variable_name(self.host, "token")),
+            "bearer" => self.draft.set("token-env", variable_name(self.host, "token")),
             "oauth2" => {
                 let urls = [("auth-url", &auth.authorization_url), ("token-url", &auth.token_url)];
                 for (flag, given) in urls {
                     if let Some(url) = given.as_deref().map(|given| self.url(given)).transpose()? {
-                        self.described.draft.set(flag, url);
+                        self.draft.set(flag, url);
                     }
                 }
-                let draft = &mut self.described.draft;
+                let draft = &mut self.draft;
                 if !auth.scopes.is_empty() {
                     draft.set("scope", auth.scopes.join(" "));
                 }
@@ -174,7 +174,7 @@ impl Reader<'_> {
             .ok_or_else(|| format!("it offers no transport over HTTP, only [{}]", names(None)))?;
         let given = offers[place].url.ok_or("it has no endpoint")?;
         let url = self.url(given)?;
-        let draft = &mut self.described.draft;
+        let draft = &mut self.draft;
         draft.target = DraftTarget::endpoint(url.as_str())
             .ok_or("its endpoint is not an http or https URL")?;
         if offers.len() > 1 {
@@ -202,7 +202,7 @@ impl Reader<'_> {
     fn url(&mut self, given: &str) -> Result<Url, String> {
         let invalid = |error| format!("{} is not a URL: {error}", escape::quote(given));
         let url = self.location.join(given).map_err(invalid)?;
-        self.described.urls.push(url.clone());
+        self.urls.push(url.clone());
         Ok(url)
     }
 }

@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
-use super::text::sheet::{BOLD, DIM, PLAIN, colour, paint};
+use super::text::{BOLD, DIM, PLAIN, colour, paint};
 use crate::{
     base::words::count,
     model::Status,
     policy::{
-        Decision, GateResult, Warning, decision::ExemptionResult, exemption::ExemptionState,
+        Decision, GateResult, Warning,
+        decision::ExemptionResult,
+        exemption::{Exemption, ExemptionState},
         rule::listed,
     },
 };
@@ -36,15 +38,11 @@ pub(crate) fn text(decision: &Decision) -> String {
     };
     let is_unverified =
         |warning: &&Warning| matches!(warning, Warning::Unsigned | Warning::SignatureNotChecked);
-    match decision.warnings().iter().find(is_unverified).filter(|_| decision.passed()) {
-        Some(caveat) => {
-            out + &format!(
-                "\n{}: {detail}, but {caveat}\n",
-                paint(colour(Status::Warn).bold(), word)
-            )
-        }
-        None => out + &format!("\n{}: {detail}\n", paint(colour(status).bold(), word)),
-    }
+    let (status, detail) = match decision.warnings().iter().find(is_unverified) {
+        Some(caveat) if decision.passed() => (Status::Warn, format!("{detail}, but {caveat}")),
+        _ => (status, detail),
+    };
+    format!("{out}\n{}: {detail}\n", paint(colour(status).bold(), word))
 }
 
 /// A labelled line of the heading.
@@ -79,13 +77,8 @@ fn exemption(ExemptionResult { state, exemption, .. }: &ExemptionResult) -> Stri
     };
     let items = exemption.items.as_ref().map(|items| format!(" for {}", listed(items)));
     let ticket = exemption.ticket.as_ref().map(|ticket| format!(" ({ticket})"));
-    let line = format!(
-        "exemption of {}{}, through {}: {}{}",
-        exemption.about,
-        items.unwrap_or_default(),
-        exemption.expires,
-        exemption.reason,
-        ticket.unwrap_or_default()
-    );
+    let [items, ticket] = [items, ticket].map(Option::unwrap_or_default);
+    let Exemption { about, expires, reason, .. } = exemption;
+    let line = format!("exemption of {about}{items}, through {expires}: {reason}{ticket}");
     format!("  {state}  {}\n", paint(PLAIN, line))
 }

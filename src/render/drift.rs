@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{
     markdown::{code, text as escaped},
-    text::sheet::{BOLD, DIM, PLAIN, colour, paint},
+    text::{BOLD, DIM, PLAIN, colour, paint},
 };
 use crate::{
     base::escape,
@@ -21,11 +21,8 @@ const CHANGE_CHARS: usize = 2000;
 /// Styled text: a heading, then [`changes`].
 pub(crate) fn text(drift: &Drift) -> String {
     let mut out = heading(drift.drifted(), &drift.summary());
-    if let Some(targets) = targets(drift, |target| paint(PLAIN, target)) {
-        _ = writeln!(out, "{targets}");
-    }
-    if let Some(score) = score(drift) {
-        _ = writeln!(out, "{score}");
+    for line in [targets(drift, |target| paint(PLAIN, target)), score(drift)].iter().flatten() {
+        _ = writeln!(out, "{line}");
     }
     out + &changes(drift)
 }
@@ -222,11 +219,7 @@ mod tests {
         let drift = compare(&described(&filler), &new, STRICT).unwrap();
         let (text, markdown) = (super::text(&drift), super::markdown(&drift));
         for shown in [&text, &markdown] {
-            assert!(
-                !shown.contains("\x1b[2J")
-                    && !shown.contains('\u{202E}')
-                    && !shown.contains("\n# ")
-            );
+            assert!(!["\x1b[2J", "\u{202E}", "\n# "].iter().any(|raw| shown.contains(raw)));
             assert!(shown.contains("…") && shown.len() < 1500, "{shown}");
         }
         assert!(markdown.contains(r"<ins>\<img src=x\> \[a\](b)") && !markdown.contains("@team"));

@@ -15,10 +15,8 @@ pub(super) fn for_check(report: &Report, id: &CheckId) -> Option<Guidance> {
 
 /// What `--guidance` adds.
 pub(crate) fn dictionary(report: &Report) -> BTreeMap<CheckId, Guidance> {
-    let problems = report.problems().into_iter();
-    problems
-        .filter_map(|finding| Some((finding.id.clone(), guidance(finding.id.as_str())?)))
-        .collect()
+    let ids = report.problems().into_iter().map(|finding| &finding.id);
+    ids.filter_map(|id| Some((id.clone(), guidance(id.as_str())?))).collect()
 }
 
 /// Where a check is documented, from the registry: a saved report's `doc_url` is untrusted.

@@ -39,8 +39,7 @@ fn entry(report: &Report, event: &Event) -> Value {
     let url = event.url.as_deref().map_or_else(|| uri::for_command(&report.target), uri::for_url);
     let query = url.split_once('?').map_or("", |(_, query)| query);
     let query = url::form_urlencoded::parse(query.as_bytes());
-    let query: Vec<Value> =
-        query.map(|(name, value)| json!({"name": name, "value": value})).collect();
+    let query: Vec<_> = query.map(|(name, value)| json!({"name": name, "value": value})).collect();
     let version = event.http_version.as_deref().unwrap_or("unknown");
     let media_type = |headers: &[Header]| match event.url {
         Some(_) => header(headers, "content-type").unwrap_or("x-unknown").to_owned(),

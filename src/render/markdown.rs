@@ -115,12 +115,8 @@ fn every_check(report: &Report) -> String {
         summary::tally(report.counts),
     );
     for finding in &report.findings {
-        table += &row(&[
-            summary::standing(finding),
-            code(finding.id.as_str()),
-            prose(&finding.detail),
-            citations(finding),
-        ]);
+        let (id, detail) = (code(finding.id.as_str()), prose(&finding.detail));
+        table += &row(&[summary::standing(finding), id, detail, citations(finding)]);
     }
     table + "\n\n</details>"
 }

@@ -47,7 +47,12 @@ pub(crate) fn report(report: &Report, file: Option<&str>) -> String {
     if let Some(blocked) = &report.blocked {
         let message = escape::line(&blocked.in_full()).into_owned();
         results.push(result(summary::INCOMPLETE_ID, rules.len(), "fail", "error", &message));
-        rules.push(incomplete_rule());
+        rules.push(json!({
+            "id": summary::INCOMPLETE_ID,
+            "shortDescription": {"text": "The run has no answer"},
+            "fullDescription": {"text": "The server was not reached, or the run was cut short."},
+            "help": {"text": "Mend what the message names, and run the check again."},
+        }));
     }
     let ended = after(report.started_at, report.duration_ms as f64);
     super::json::document(&without_nulls(json!({
@@ -111,15 +116,6 @@ fn rule(report: &Report, finding: &Finding) -> Value {
         "help": {"text": help.join("\n"), "markdown": guidance.as_ref().map(markdown::advice)},
         "helpUri": guidance::web_address(&finding.id),
         "properties": {"tags": ["mcp", finding.phase]},
-    })
-}
-
-fn incomplete_rule() -> Value {
-    json!({
-        "id": summary::INCOMPLETE_ID,
-        "shortDescription": {"text": "The run has no answer"},
-        "fullDescription": {"text": "The server was not reached, or the run was cut short."},
-        "help": {"text": "Mend what the message names, and run the check again."},
     })
 }
 

@@ -15,20 +15,19 @@ pub(crate) fn text(believed: &Believed, decided: &Decision, evidence: Option<&Pa
         (None, None) => "no score".to_owned(),
         (None, Some(score)) => format!("score {} ({})", score.total, score.grade),
     };
-    let mut facts = vec![("Target", believed.target_id().to_string())];
+    let mut out = fact("Target", &believed.target_id().to_string());
     for artifact in believed.artifacts() {
-        facts.push(("Artifact", format!("{}@sha256:{}", artifact.name(), artifact.digest())));
+        out += &fact("Artifact", &format!("{}@sha256:{}", artifact.name(), artifact.digest()));
     }
-    facts.push(("Signature", believed.signer().to_string()));
+    out += &fact("Signature", &believed.signer().to_string());
     let (ran_at, name, version) = (believed.ran_at(), &instrument.name, &instrument.version);
-    facts.push(("Run", format!("{ran_at:.0}, by {name} {version}")));
+    out += &fact("Run", &format!("{ran_at:.0}, by {name} {version}"));
     let (pass, warn, fail) = (counts.pass, counts.warn, counts.fail);
-    facts.push(("Result", format!("{standing}; {pass} passed, {warn} warned, {fail} failed")));
+    out += &fact("Result", &format!("{standing}; {pass} passed, {warn} warned, {fail} failed"));
     if let Some(path) = evidence {
-        facts.push(("Evidence", format!("{} gives the attested verdicts", path.display())));
+        out += &fact("Evidence", &format!("{} gives the attested verdicts", path.display()));
     }
-    facts.iter().map(|(label, value)| fact(label, value)).collect::<String>()
-        + &decision::text(decided)
+    out + &decision::text(decided)
 }
 
 /// The JSON result. It is printed after an error too, so that a pipeline always gets a document.

@@ -16,7 +16,7 @@ use crate::{
     model::{Counts, Phase, Status},
     render::{
         summary,
-        text::sheet::{ACCENT, BOLD, DIM, PLAIN, colour, paint},
+        text::{ACCENT, BOLD, DIM, PLAIN, colour, paint},
     },
 };
 

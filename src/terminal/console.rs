@@ -23,6 +23,11 @@ pub(crate) fn read(path: Option<&Path>, limit: usize) -> anyhow::Result<Vec<u8>>
     }
 }
 
+/// Reads a document that the user named, as [`read`] does.
+pub(crate) fn read_document(path: &Path) -> anyhow::Result<Vec<u8>> {
+    read(Some(path), limits::DOCUMENT_BYTES)
+}
+
 /// Reads a saved JSON report, as [`read`] does. The error names the file.
 pub(crate) fn read_report(path: Option<&Path>) -> anyhow::Result<Report> {
     let report = Report::parse(&read(path, limits::DOCUMENT_BYTES)?);

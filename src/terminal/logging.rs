@@ -11,9 +11,9 @@ use tracing_subscriber::{filter::Targets, layer::Context, prelude::*};
 
 use super::screen;
 use crate::{
-    base::escape,
+    base::{escape, sync::lock},
     model::Status,
-    render::text::sheet::{DIM, colour, paint},
+    render::text::{DIM, colour, paint},
 };
 
 static FORMAT: OnceLock<LogFormat> = OnceLock::new();
@@ -35,9 +35,7 @@ pub(crate) fn install(level: Level, format: LogFormat) {
 
 /// Names the run that later JSON lines belong to. An event's own `trace_id` field wins.
 pub(crate) fn set_trace_id(trace_id: &str) {
-    if let Ok(mut current) = TRACE_ID.lock() {
-        *current = Some(trace_id.to_owned());
-    }
+    *lock(&TRACE_ID) = Some(trace_id.to_owned());
 }
 
 /// Whether stderr is for a person who wants to see progress.
@@ -86,7 +84,7 @@ fn json_line(level: Level, fields: Map<String, Value>) -> String {
     let mut line = Map::new();
     line.insert("time".to_owned(), format!("{:.3}", jiff::Timestamp::now()).into());
     line.insert("level".to_owned(), level.as_str().to_lowercase().into());
-    line.insert("trace_id".to_owned(), TRACE_ID.lock().ok().and_then(|id| id.clone()).into());
+    line.insert("trace_id".to_owned(), lock(&TRACE_ID).clone().into());
     line.extend(fields);
     format!("{}\n", Value::Object(line))
 }

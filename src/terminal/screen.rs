@@ -8,7 +8,7 @@ use std::{
 
 use crossterm::{
     cursor::{Hide, MoveToColumn, MoveUp, Show},
-    event::{self, Event, KeyCode, KeyEvent, KeyModifiers},
+    event::{self, KeyCode, KeyEvent, KeyModifiers},
     execute, queue,
     style::Print,
     terminal::{self, Clear, ClearType, DisableLineWrap, EnableLineWrap},
@@ -44,10 +44,7 @@ impl Screen {
         if !event::poll(wait)? {
             return Ok(None);
         }
-        Ok(match event::read()? {
-            Event::Key(key) if !key.is_release() => Some(key),
-            _ => None,
-        })
+        Ok(event::read()?.as_key_event().filter(|key| !key.is_release()))
     }
 }
 

@@ -5,10 +5,7 @@ use std::{io, path::PathBuf};
 use anyhow::{Context, ensure};
 
 use crate::{
-    base::{
-        files::{self, Access},
-        limits,
-    },
+    base::{files, limits},
     drift::{self, Approval, FileKind, Review, Snapshot},
 };
 
@@ -47,7 +44,7 @@ impl BaselineFile {
         let review = drift::review(self.approved.as_ref(), served, self.approval, options)?;
         if let (Review::Approved(_), Some(replacement)) = (&review, replacement) {
             self.require_replaceable()?;
-            files::write(&self.path, replacement.as_bytes(), Access::Shared)?;
+            files::write(&self.path, replacement.as_bytes(), files::Access::Shared)?;
         }
         Ok(review)
     }

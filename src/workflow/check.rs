@@ -5,6 +5,7 @@ use anyhow::ensure;
 use super::{Answer, baseline_file::BaselineFile};
 use crate::{
     attest::Binding,
+    base::escape,
     checks::{self, Judge},
     drift::{self, Approval, Review, Snapshot},
     model::{Evidence, Report, Status, baseline::Baseline},
@@ -95,16 +96,11 @@ fn review(file: &BaselineFile, report: &Report) -> anyhow::Result<Review> {
             tracing::info!("Wrote the approved catalog to {}.", file.path.display())
         }
         Review::Compared(drift) => {
-            if let Some((old, _)) = drift
-                .old_target
-                .as_ref()
-                .zip(drift.new_target.as_ref())
-                .filter(|(old, new)| old != new)
+            if let (Some(old), Some(new)) = (&drift.old_target, &drift.new_target)
+                && old != new
             {
-                tracing::warn!(
-                    "the baseline was approved for another target, {}",
-                    crate::base::escape::quote(&old.endpoint)
-                );
+                let old = escape::quote(&old.endpoint);
+                tracing::warn!("the baseline was approved for another target, {old}");
             }
         }
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     base::words,
-    model::{Evidence, Layer, Status, Target, connection::Step},
+    model::{Blocked, Evidence, Layer, Status, Target, connection::Step},
 };
 
 /// It serializes as `doctor` prints it.
@@ -25,32 +25,22 @@ pub(crate) struct LayerResult {
 }
 
 pub(crate) fn diagnose(evidence: &Evidence) -> Diagnosis {
+    use Layer::*;
     let blocked = evidence.tools_gap();
     let mut layers = Vec::new();
-    for layer in [
-        Layer::Dns,
-        Layer::Tcp,
-        Layer::Tls,
-        Layer::Http,
-        Layer::Authentication,
-        Layer::Initialize,
-        Layer::Readiness,
-    ] {
+    for layer in [Dns, Tcp, Tls, Http, Authentication, Initialize, Readiness] {
         if blocked.as_ref().is_some_and(|blocked| blocked.layer == layer) {
             break;
         }
-        layers.extend(observed(evidence, layer).map(|(status, detail)| LayerResult {
-            layer,
-            status,
-            detail,
-        }));
+        if let Some((status, detail)) = observed(evidence, layer) {
+            layers.push(LayerResult { layer, status, detail });
+        }
     }
-    layers.extend(blocked.as_ref().map(|blocked| LayerResult {
-        layer: blocked.layer,
-        status: Status::Fail,
-        detail: blocked.reason.clone(),
-    }));
-    let hint = blocked.map(|blocked| blocked.hint);
+    let hint = blocked.map(|Blocked { layer, reason, hint, .. }| {
+        layers.push(LayerResult { layer, status: Status::Fail, detail: reason });
+        hint
+    });
+
     Diagnosis { schema_version: 1, target: evidence.target.clone(), layers, hint }
 }
 
@@ -78,44 +68,27 @@ fn observed(evidence: &Evidence, layer: Layer) -> Option<(Status, String)> {
         Layer::Tls => step(net.tls.as_ref(), hidden, |tls| {
             format!("TLS {} with a trusted certificate", tls.version.as_deref().unwrap_or_default())
         }),
-        Layer::Http => (
-            Status::Pass,
-            format!(
-                "it answers over {}",
-                evidence.all().find_map(|exchange| exchange.http.as_ref()?.version.as_deref())?
-            ),
-        ),
+        Layer::Http => {
+            let version = evidence.all().find_map(|it| it.http.as_ref()?.version.as_deref())?;
+            (Status::Pass, format!("it answers over {version}"))
+        }
         Layer::Authentication => {
-            let was_challenged = evidence.all().any(|exchange| exchange.status() == Some(401));
             evidence
                 .all()
                 .find(|exchange| exchange.era.is_some() && exchange.status().is_some())?;
-            (
-                Status::Pass,
-                if was_challenged { "signed in" } else { "nothing was refused" }.to_owned(),
-            )
+            let was_challenged = evidence.all().any(|exchange| exchange.status() == Some(401));
+            let detail = if was_challenged { "signed in" } else { "nothing was refused" };
+            (Status::Pass, detail.to_owned())
         }
         Layer::Initialize => {
             evidence.sessions.first()?;
-            (
-                Status::Pass,
-                format!(
-                    "MCP {}",
-                    evidence
-                        .sessions
-                        .iter()
-                        .map(|session| session.revision.as_str())
-                        .collect::<Vec<_>>()
-                        .join(" and ")
-                ),
-            )
+            let revisions: Vec<_> =
+                evidence.sessions.iter().map(|it| it.revision.as_str()).collect();
+            (Status::Pass, format!("MCP {}", revisions.join(" and ")))
         }
-        _ => (
-            Status::Pass,
-            format!(
-                "it lists {}",
-                words::count(evidence.listings().first()?.tools.entries.len(), "tool")
-            ),
-        ),
+        _ => {
+            let tools = evidence.listings().first()?.tools.entries.len();
+            (Status::Pass, format!("it lists {}", words::count(tools, "tool")))
+        }
     })
 }

@@ -14,7 +14,7 @@ use crate::{
     base::{escape, files, json},
     client::{
         Server,
-        http::{Http, HttpRequest},
+        http::{Http, HttpRequest, Network},
         oauth::guard::{Route, UrlGuard},
         recorder::Recorder,
     },
@@ -44,9 +44,7 @@ pub(crate) async fn draft(
     };
     for named in &described.urls {
         let route = guard.route(network, named, timeout).await;
-        if let Route::Unresolved(_) =
-            route.map_err(|refusal| anyhow!(refusal).context(unusable()))?
-        {
+        if let Route::Unresolved(_) = route.map_err(|why| anyhow!(why).context(unusable()))? {
             let host = escape::quote(named.host_str().unwrap_or_default());
             let note = format!("{host} does not resolve here, so its address was not checked.");
             described.draft.notes.push(note);
@@ -67,36 +65,25 @@ async fn fetch(http: &Http, url: &Url, timeout: Duration) -> anyhow::Result<Fetc
     let mut misses = Vec::new();
     for (kind, location) in well_known::locations(url) {
         let mut request = HttpRequest::new(Method::GET, location.clone());
-        request.headers.insert(
-            ACCEPT,
-            HeaderValue::from_static("application/mcp-server-card+json, application/json"),
-        );
+        let accepted = "application/mcp-server-card+json, application/json";
+        request.headers.insert(ACCEPT, HeaderValue::from_static(accepted));
         let reply = http.send(Label::WellKnown, request, timeout).await;
         let (exchange, shown) = (&reply.exchange, Target::from_url(&location).endpoint);
         if exchange.failure.is_some() {
-            bail!(
-                "{shown} gave {}; `mcpvouch doctor` finds the layer that fails",
-                exchange.describe()
-            );
+            let failure = exchange.describe();
+            bail!("{shown} gave {failure}; `mcpvouch doctor` finds the layer that fails");
         }
         // Many hosts answer every path with their home page.
-        if exchange.status() != Some(200) || exchange.media_type().as_deref() == Some("text/html") {
-            misses.push(format!(
-                "{} (HTTP {})",
-                location.path(),
-                exchange.status().unwrap_or_default()
-            ));
+        let status = exchange.status().unwrap_or_default();
+        if status != 200 || exchange.media_type().as_deref() == Some("text/html") {
+            misses.push(format!("{} (HTTP {status})", location.path()));
             continue;
         }
         let document = json::parse_strict(&files::text(&reply.body)?)
             .map_err(|error| anyhow!("{shown} is not valid JSON: {error}"))?;
-        let peer = crate::client::http::Network::peer_locality(url, exchange);
-        return Ok(Fetched {
-            kind,
-            location,
-            document,
-            reach: Locality::from_url(url).or(peer).unwrap_or(Locality::Public),
-        });
+        let peer = Network::peer_locality(url, exchange);
+        let reach = Locality::from_url(url).or(peer).unwrap_or(Locality::Public);
+        return Ok(Fetched { kind, location, document, reach });
     }
     bail!(
         "the host describes no MCP server at {}; if you know its endpoint, run `mcpvouch check URL`",

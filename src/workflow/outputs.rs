@@ -1,8 +1,8 @@
 //! A checked run in each format, and the folder that holds them all.
 
-use std::{collections::HashMap, path::Path};
+use std::{collections::HashMap, fs, path::Path};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 use super::check::CheckedRun;
 use crate::{
@@ -109,16 +109,12 @@ impl Outputs {
     }
 
     pub(crate) fn save(&self, dir: &Path, run: &mut CheckedRun) -> anyhow::Result<()> {
-        let write = |name: &str, contents: Option<&[u8]>, access: Access| match contents {
-            Some(contents) => files::write(&dir.join(name), contents, access),
-            None if dir.join(name).exists() => {
-                tracing::warn!(
-                    "{} was there before, and is not from this run",
-                    dir.join(name).display()
-                );
-                Ok(())
+        let write = |name: &str, contents: Option<&[u8]>, access: Access| {
+            let path = dir.join(name);
+            if contents.is_none() && path.exists() {
+                tracing::warn!("{} was there before, and is not from this run", path.display());
             }
-            None => Ok(()),
+            contents.map_or(Ok(()), |contents| files::write(&path, contents, access))
         };
         let share =
             |name: &str, text: Option<&str>| write(name, text.map(str::as_bytes), Access::Shared);
@@ -138,11 +134,8 @@ impl Outputs {
         share("attestation.json", attestation.ok().as_deref())?;
         share("telemetry.ndjson", Some(&render::ndjson::telemetry(&run.report)))?;
         share("telemetry.har", Some(&render::har::report(&run.report)))?;
-        write(
-            "evidence.json",
-            self.save_evidence.then_some(&run.evidence_file),
-            Access::OwnerOnly,
-        )?;
+        let evidence = self.save_evidence.then_some(run.evidence_file.as_slice());
+        write("evidence.json", evidence, Access::OwnerOnly)?;
         ensure!(
             run.decision.is_none() || !is_a_policy(&dir.join("policy.json")),
             "the gate's result would replace the policy in {}; choose another folder",
@@ -152,6 +145,10 @@ impl Outputs {
         tracing::info!("The reports are in {}", dir.display());
         Ok(())
     }
+}
+
+pub(crate) fn create_folder(folder: &Path) -> anyhow::Result<()> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
 }
 
 /// Whether this `policy.json` is a user's policy, and not our saved decision, which has `passed`.

@@ -64,10 +64,8 @@ fn listing(mut document: Value) -> anyhow::Result<Listing> {
         !document["nextCursor"].is_string(),
         "it has a nextCursor, so it is one page of several; join the pages and remove the cursor"
     );
-    let instructions = [&document["instructions"], &document["initialize"]["instructions"]]
-        .into_iter()
-        .find_map(Value::as_str)
-        .map(str::to_owned);
+    let places = [&document["instructions"], &document["initialize"]["instructions"]];
+    let instructions = places.into_iter().find_map(Value::as_str).map(str::to_owned);
     let mut list = |kind: ListKind| match document[kind.member()].take() {
         Value::Null => Ok(List::default()),
         Value::Array(entries) if entries.len() <= limits::LIST_ENTRIES => {

@@ -1,12 +1,15 @@
 //! Listing a server's catalog again and again, and comparing each listing with the approved one.
 
-use anyhow::anyhow;
+use anyhow::Context;
 
 use super::{Answer, baseline_file::BaselineFile};
 use crate::{
     drift::{self, Approval, Review, Snapshot},
     model::{Blocked, Evidence},
 };
+
+const OTHER_SERVER: &str =
+    "the baseline is of another server; name that one, or approve a new baseline";
 
 pub(crate) struct Watch {
     file: Option<BaselineFile>,
@@ -40,17 +43,11 @@ impl Watch {
         };
         let review = match self.file.take() {
             Some(file) => file.review(&served, self.options)?,
-            None => drift::review(
-                self.approved.as_ref(),
-                &served,
-                Approval::FirstUse,
-                self.options,
-            )
-            .map_err(|_| {
-                anyhow!(
-                    "the baseline is of another server; name that one, or approve a new baseline"
-                )
-            })?,
+            None => {
+                drift::review(self.approved.as_ref(), &served, Approval::FirstUse, self.options)
+                    .ok()
+                    .context(OTHER_SERVER)?
+            }
         };
         match &review {
             Review::Approved(_) => self.approved = Some(served),

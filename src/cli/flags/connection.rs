@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 
 use super::credentials::{Ambient, CredentialFlags};
 use crate::{
@@ -111,24 +111,20 @@ impl ConnectionFlags {
             server.forget_user();
         }
         server.credentials = self.credentials.credentials(&server, ambient)?;
-        if server.url().is_some() {
-            ensure!(
-                self.stdio == StdioFlags::default(),
-                "the --stdio-*, --sandbox and egress flags are for a server started after --; leave them out for a URL"
-            );
-        }
+        ensure!(
+            server.url().is_none() || self.stdio == StdioFlags::default(),
+            "the --stdio-*, --sandbox and egress flags are for a server started after --; leave them out for a URL"
+        );
         let server = with_ca_file(server, self.ca_file.as_deref())?;
         let mut run = Run::new(self.stdio.apply(server)?);
         let plan = &mut run.plan;
         plan.protocol_version.clone_from(&self.protocol_version);
         plan.skip_era_check = self.skip_era_check;
-        plan.pacing.rps = self.rps.unwrap_or(plan.pacing.rps);
-        let millis =
-            |given: Option<Duration>, default| given.map_or(default, |it| it.as_millis() as u64);
-        plan.pacing.timeout_ms = millis(self.timeout, plan.pacing.timeout_ms);
-        plan.pacing.startup_timeout_ms =
-            millis(self.startup_timeout, plan.pacing.startup_timeout_ms);
-        plan.pacing.deadline_ms = millis(self.deadline, plan.pacing.deadline_ms);
+        let (pacing, millis) = (&mut plan.pacing, |time: Duration| time.as_millis() as u64);
+        pacing.rps = self.rps.unwrap_or(pacing.rps);
+        pacing.timeout_ms = self.timeout.map_or(pacing.timeout_ms, millis);
+        pacing.startup_timeout_ms = self.startup_timeout.map_or(pacing.startup_timeout_ms, millis);
+        pacing.deadline_ms = self.deadline.map_or(pacing.deadline_ms, millis);
         plan.permissions.insecure_allow_http_auth = self.insecure_allow_http_auth;
         plan.permissions.insecure_allow_private_hosts = self.insecure_allow_private_hosts;
         plan.permissions.allow_resource_mismatch = self.allow_resource_mismatch;
@@ -166,10 +162,9 @@ impl StdioFlags {
             server = server.variable(name, value);
         }
         for pair in &self.stdio_set {
-            let Some((name, value)) = pair.split_once('=').filter(|(name, _)| !name.is_empty())
-            else {
-                bail!("--stdio-set takes NAME=VALUE; to forward a variable, use --stdio-env NAME");
-            };
+            let (name, value) = super::pair(pair).context(
+                "--stdio-set takes NAME=VALUE; to forward a variable, use --stdio-env NAME",
+            )?;
             server = server.variable(name, value);
         }
         if let Some(folder) = &self.stdio_dir {
@@ -180,13 +175,10 @@ impl StdioFlags {
     }
 
     fn containment(&self) -> Containment {
+        let shared = self.sandbox_share.iter().map(|path| path.display().to_string());
         Containment {
             sandbox: self.sandbox,
-            shared_paths: self
-                .sandbox_share
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect(),
+            shared_paths: shared.collect(),
             watch_egress: self.watch_egress,
             allow_egress: self.allow_egress.clone(),
             fault_upstream: self.fault_upstream,
@@ -195,17 +187,11 @@ impl StdioFlags {
 }
 
 fn revision(text: &str) -> Result<String, String> {
-    Era::from_revision(text).map(|_| text.to_owned()).ok_or_else(|| {
-        format!(
-            "the revisions are {}",
-            [Era::Stateless.revisions(), Era::Handshake.revisions()].concat().join(", ")
-        )
-    })
+    let known = [Era::Stateless.revisions(), Era::Handshake.revisions()].concat().join(", ");
+    Era::from_revision(text).map(|_| text.to_owned()).ok_or(format!("the revisions are {known}"))
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|rps| Pacing::is_rate(*rps))
-        .ok_or("give 0 for no limit, or a number from 0.001")
+    let rps = text.parse().ok().filter(|rps| Pacing::is_rate(*rps));
+    rps.ok_or("give 0 for no limit, or a number from 0.001")
 }

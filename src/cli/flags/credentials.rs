@@ -6,6 +6,7 @@ use anyhow::{Context, anyhow, bail, ensure};
 use url::Url;
 
 use crate::{
+    catalog::naming::is_among,
     cli::settings::combine,
     client::{
         Credentials, OAuth, Secret, Server, TokenAuthMethod,
@@ -15,18 +16,8 @@ use crate::{
 };
 
 /// Parameters that the sign-in itself sets.
-const RESERVED_PARAMS: &[&str] = &[
-    "grant_type",
-    "response_type",
-    "client_id",
-    "client_secret",
-    "redirect_uri",
-    "state",
-    "scope",
-    "resource",
-    "code_challenge",
-    "code_challenge_method",
-];
+const RESERVED_PARAMS: &str = "grant_type response_type client_id client_secret redirect_uri \
+    state scope resource code_challenge code_challenge_method";
 
 /// Whether `MCPVOUCH_TOKEN` and its like apply. A command that contacts many servers must not hand
 /// one token to them all.
@@ -84,12 +75,8 @@ struct OAuthFlags {
     #[arg(long, value_name = "ID")]
     client_id: Option<String>,
     /// Its secret; prefer --client-secret-env or MCPVOUCH_CLIENT_SECRET
-    #[arg(
-        long,
-        value_name = "SECRET",
-        allow_hyphen_values = true,
-        conflicts_with = "client_secret_env"
-    )]
+    #[arg(long, value_name = "SECRET", allow_hyphen_values = true)]
+    #[arg(conflicts_with = "client_secret_env")]
     client_secret: Option<String>,
     /// The variable that holds its secret
     #[arg(long, value_name = "NAME")]
@@ -144,8 +131,8 @@ struct Sourced {
 }
 
 impl Sourced {
-    fn flag(flag: &str, value: Option<&String>) -> anyhow::Result<Option<Self>> {
-        let Some(value) = value.map(|value| value.trim()) else { return Ok(None) };
+    fn flag(flag: &str, value: &Option<String>) -> anyhow::Result<Option<Self>> {
+        let Some(value) = value.as_deref().map(str::trim) else { return Ok(None) };
         ensure!(
             !value.is_empty(),
             "{flag} is empty; if a variable was to fill it, that variable is not set"
@@ -161,35 +148,32 @@ impl Sourced {
 
     fn named_by(flag: &str, name: &str) -> anyhow::Result<Self> {
         // What does not look like a name may be the secret itself.
-        let is_name = name
-            .bytes()
-            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+        let is_name = name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
         let shown = if is_name { name } else { "it names" };
         Self::variable(name).ok_or_else(|| anyhow!("{flag}: the variable {shown} is empty or not set; give a variable's name, not its value"))
     }
 
     fn either(
         flag: &str,
-        value: Option<&String>,
-        variable: Option<&String>,
+        value: &Option<String>,
+        variable: &Option<String>,
     ) -> anyhow::Result<Option<Self>> {
         match variable {
             Some(name) => Self::named_by(&format!("{flag}-env"), name).map(Some),
             None => Self::flag(flag, value),
         }
     }
+}
 
-    fn given(&self, what: &str) -> CredentialSource {
-        CredentialSource { what: what.to_owned(), from: self.from.clone() }
-    }
+fn source(what: &str, from: &str) -> CredentialSource {
+    CredentialSource { what: what.to_owned(), from: from.to_owned() }
 }
 
 /// `MCPVOUCH_TOKEN_STORE`, or else a file in the user's data folder.
 fn store_path() -> Option<PathBuf> {
     let named = std::env::var_os("MCPVOUCH_TOKEN_STORE").filter(|path| !path.is_empty());
-    named
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::data_local_dir()?.join("mcpvouch").join("tokens.json")))
+    let usual = || Some(dirs::data_local_dir()?.join("mcpvouch").join("tokens.json"));
+    named.map(PathBuf::from).or_else(usual)
 }
 
 /// The client that the stored sign-in for this endpoint belongs to.
@@ -246,10 +230,8 @@ impl CredentialFlags {
         let ambient_value =
             |name| Sourced::variable(name).filter(|_| ambient != Ambient::Ignore && !is_explicit);
         let token = || {
-            Ok::<_, anyhow::Error>(
-                Sourced::either("--token", self.token.as_ref(), self.token_env.as_ref())?
-                    .or_else(|| ambient_value("MCPVOUCH_TOKEN")),
-            )
+            let given = Sourced::either("--token", &self.token, &self.token_env);
+            given.map(|given| given.or_else(|| ambient_value("MCPVOUCH_TOKEN")))
         };
         let oauth = |flow| self.oauth.credentials(flow, &endpoint, &ambient_value);
         let mut credentials = match auth {
@@ -262,20 +244,19 @@ impl CredentialFlags {
             AuthMode::ClientCredentials => oauth(Some(Flow::ClientCredentials))?,
             AuthMode::AuthorizationCode => oauth(Some(Flow::Stored))?,
             AuthMode::Auto if has_oauth_flags => oauth(None)?,
-            AuthMode::Auto => match (
-                token()?,
-                Sourced::flag("--basic", self.basic.as_ref())?
-                    .or_else(|| ambient_value("MCPVOUCH_BASIC")),
-            ) {
-                (Some(token), _) => bearer(&token),
-                (None, Some(pair)) => basic(&pair)?,
-                (None, None) if is_explicit => Credentials::default(),
-                (None, None) => oauth(None)?,
-            },
+            AuthMode::Auto => {
+                let (token, pair) = (token()?, Sourced::flag("--basic", &self.basic)?);
+                match (token, pair.or_else(|| ambient_value("MCPVOUCH_BASIC"))) {
+                    (Some(token), _) => bearer(&token),
+                    (None, Some(pair)) => basic(&pair)?,
+                    (None, None) if is_explicit => Credentials::default(),
+                    (None, None) => oauth(None)?,
+                }
+            }
         };
         for (name, value) in headers {
             credentials = credentials.header(&name, value.value.as_str())?;
-            credentials.given.push(value.given(&format!("header {name}")));
+            credentials.given.push(source(&format!("header {name}"), &value.from));
         }
         Ok(credentials)
     }
@@ -290,10 +271,8 @@ impl CredentialFlags {
         for header in &self.header_env {
             let (name, variable) =
                 header.split_once('=').context("--header-env takes NAME=VARIABLE")?;
-            headers.push((
-                name.trim().to_owned(),
-                Sourced::named_by("--header-env", variable.trim())?,
-            ));
+            let value = Sourced::named_by("--header-env", variable.trim())?;
+            headers.push((name.trim().to_owned(), value));
         }
         Ok(headers)
     }
@@ -302,7 +281,7 @@ impl CredentialFlags {
 fn bearer(token: &Sourced) -> Credentials {
     let mut credentials =
         Credentials::bearer(token.value.strip_prefix("Bearer ").unwrap_or(&token.value));
-    credentials.given.push(token.given("token"));
+    credentials.given.push(source("token", &token.from));
     credentials
 }
 
@@ -310,7 +289,7 @@ fn basic(pair: &Sourced) -> anyhow::Result<Credentials> {
     let (user, password) =
         pair.value.split_once(':').with_context(|| format!("{} takes USER:PASSWORD", pair.from))?;
     let mut credentials = Credentials::basic(user, password);
-    credentials.given.push(pair.given("user and password"));
+    credentials.given.push(source("user and password", &pair.from));
     Ok(credentials)
 }
 
@@ -322,14 +301,11 @@ impl OAuthFlags {
         endpoint: &Url,
         ambient: &dyn Fn(&'static str) -> Option<Sourced>,
     ) -> anyhow::Result<Credentials> {
-        let id = Sourced::flag("--client-id", self.client_id.as_ref())?
+        let id = Sourced::flag("--client-id", &self.client_id)?
             .or_else(|| ambient("MCPVOUCH_CLIENT_ID"));
-        let secret = Sourced::either(
-            "--client-secret",
-            self.client_secret.as_ref(),
-            self.client_secret_env.as_ref(),
-        )?
-        .or_else(|| ambient("MCPVOUCH_CLIENT_SECRET"));
+        let secret =
+            Sourced::either("--client-secret", &self.client_secret, &self.client_secret_env)?
+                .or_else(|| ambient("MCPVOUCH_CLIENT_SECRET"));
         ensure!(
             id.is_some() || secret.is_none(),
             "a client secret needs its --client-id, or MCPVOUCH_CLIENT_ID"
@@ -346,14 +322,11 @@ impl OAuthFlags {
         };
         let mut given: Vec<CredentialSource> = [(&id, "client id"), (&secret, "client secret")]
             .into_iter()
-            .filter_map(|(value, what)| Some(value.as_ref()?.given(what)))
+            .filter_map(|(value, what)| Some(source(what, &value.as_ref()?.from)))
             .collect();
         let mut settings = match flow {
             Flow::Stored => {
-                given.push(CredentialSource {
-                    what: "token".to_owned(),
-                    from: "the token store".to_owned(),
-                });
+                given.push(source("token", "the token store"));
                 OAuth::stored(store_path().context(
                     "there is no home folder for the token store; set MCPVOUCH_TOKEN_STORE",
                 )?)
@@ -363,19 +336,13 @@ impl OAuthFlags {
         (settings.client_id, settings.client_secret) =
             (id.map(|id| id.value), secret.map(|secret| Secret::from(secret.value)));
         for pair in &self.param {
-            let (name, value) = pair
-                .split_once('=')
-                .filter(|(name, _)| !name.is_empty())
-                .context("--param takes NAME=VALUE")?;
+            let (name, value) = super::pair(pair).context("--param takes NAME=VALUE")?;
             ensure!(
-                !RESERVED_PARAMS.contains(&name),
+                !is_among(name, RESERVED_PARAMS),
                 "--param cannot set {name}: the sign-in sets it, from its own flag where there is one"
             );
             settings = settings.param(name, value);
-            given.push(CredentialSource {
-                what: format!("parameter {name}"),
-                from: "--param".to_owned(),
-            });
+            given.push(source(&format!("parameter {name}"), "--param"));
         }
         let mut credentials = Credentials::oauth(self.complete(settings)?);
         credentials.given = given;
@@ -395,11 +362,9 @@ impl OAuthFlags {
         settings.token_url = url("--token-url", &self.token_url)?;
         settings.auth_url = url("--auth-url", &self.auth_url)?;
         settings.client_metadata_url = url("--client-metadata-url", &self.client_metadata_url)?;
+        let is_usable = |url: &Url| url.scheme() == "https" && url.path() != "/";
         ensure!(
-            settings
-                .client_metadata_url
-                .as_ref()
-                .is_none_or(|url| url.scheme() == "https" && url.path() != "/"),
+            settings.client_metadata_url.iter().all(is_usable),
             "--client-metadata-url takes an https URL with a path, such as https://app.example/client.json"
         );
         url("--issuer", &self.issuer)?;

@@ -55,11 +55,8 @@ impl CriteriaFlags {
             policy.validate(None)?;
             anyhow::Ok((policy, sbom.iter().try_fold(Context::now(), |it, bom| it.with_sbom(bom))?))
         });
-        Ok(Criteria {
-            policy: policy.transpose()?,
-            baseline: baseline(self.baseline.clone(), approve)?,
-            binding,
-        })
+        let policy = policy.transpose()?;
+        Ok(Criteria { policy, baseline: baseline(self.baseline.clone(), approve)?, binding })
     }
 }
 

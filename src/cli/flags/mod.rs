@@ -1,36 +1,40 @@
 //! Groups of flags that several subcommands share.
 
 pub(super) mod connection;
-pub(super) mod credentials;
+mod credentials;
 pub(super) mod criteria;
 pub(super) mod gates;
-pub(super) mod logging;
-pub(super) mod output;
+mod logging;
+mod output;
 pub(super) mod plan;
-pub(super) mod target;
-pub(super) mod trust;
+mod target;
+mod trust;
 
 use std::time::Duration;
 
+pub(super) use self::{
+    connection::ConnectionFlags, credentials::Ambient, criteria::CriteriaFlags,
+    logging::LoggingFlags, output::OutputFlags, plan::PlanFlags, target::TargetFlags,
+    trust::TrustFlags,
+};
+use super::console;
+
 /// A duration such as `30s` or `1m 30s`, longer than zero and at most a year.
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
-    match humantime::parse_duration(text) {
-        Ok(duration)
-            if (Duration::from_millis(1)..=Duration::from_secs(366 * 86_400))
-                .contains(&duration) =>
-        {
-            Ok(duration)
-        }
-        Ok(_) => Err("it must be between 1ms and a year".to_owned()),
-        Err(_) => Err("write a number and a unit, such as 500ms, 30s, 2m or 1h".to_owned()),
-    }
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = humantime::parse_duration(text)
+        .map_err(|_| "write a number and a unit, such as 500ms, 30s, 2m or 1h")?;
+    let allowed = Duration::from_millis(1)..=Duration::from_secs(366 * 86_400);
+    allowed.contains(&duration).then_some(duration).ok_or("it must be between 1ms and a year")
 }
 
 /// `NAME=VALUE`.
+fn pair(text: &str) -> Option<(&str, &str)> {
+    text.split_once('=').filter(|(name, _)| !name.is_empty())
+}
+
 pub(super) fn argument(text: &str) -> anyhow::Result<(&str, &str)> {
     // The text is not repeated, since it may be a secret.
-    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    pair.ok_or_else(|| anyhow::anyhow!("an --arg has no name; write NAME=VALUE"))
+    pair(text).ok_or_else(|| anyhow::anyhow!("an --arg has no name; write NAME=VALUE"))
 }
 
 /// The formats of a command that prints something other than a report.
@@ -38,4 +42,17 @@ pub(super) fn argument(text: &str) -> anyhow::Result<(&str, &str)> {
 pub(crate) enum TextOrJson {
     Text,
     Json,
+}
+
+impl TextOrJson {
+    pub(super) fn print(
+        self,
+        styled: impl FnOnce() -> String,
+        json: &impl serde::Serialize,
+    ) -> anyhow::Result<()> {
+        match self {
+            Self::Text => console::print_styled(&styled()),
+            Self::Json => console::print_json(json),
+        }
+    }
 }

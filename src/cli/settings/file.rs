@@ -43,11 +43,14 @@ pub(crate) fn usual_path() -> Option<PathBuf> {
     Some(dirs::config_dir()?.join("mcpvouch").join("config.toml"))
 }
 
+pub(crate) fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
 impl Config {
     pub(crate) fn load(named: Option<&Path>) -> anyhow::Result<Self> {
-        let Some(path) =
-            named.map(Path::to_owned).or_else(|| usual_path().filter(|path| path.exists()))
-        else {
+        let usual = || usual_path().filter(|path| path.exists());
+        let Some(path) = named.map(Path::to_owned).or_else(usual) else {
             return Ok(Self::default());
         };
         let bytes = files::read(&path, limits::SETTINGS_BYTES)?;
@@ -57,12 +60,11 @@ impl Config {
 
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> anyhow::Result<Self> {
         let text = files::text(bytes)?;
-        let document =
-            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-                json::parse_strict(&text).context("it is not valid JSON, which has no comments")?
-            } else {
-                crate::base::toml::parse(&text).map_err(|error| anyhow!(error))?
-            };
+        let document = if is_json(path) {
+            json::parse_strict(&text).context("it is not valid JSON, which has no comments")?
+        } else {
+            crate::base::toml::parse(&text).map_err(|error| anyhow!(error))?
+        };
         let root = with_keys(&document, "the file", &["version", "defaults", "profiles"])?;
         match root.get("version").map(Value::as_u64) {
             None | Some(Some(VERSION)) => {}
@@ -79,26 +81,18 @@ impl Config {
             }
             Some(_) => bail!("{place} must be a table of settings, keyed by flag name"),
         };
-        let mut config = Self {
-            path: Some(path.to_owned()),
-            defaults: settings(root.get("defaults"), "defaults")?,
-            ..Self::default()
-        };
-        let profiles = root.get("profiles").map(|profiles| {
-            profiles
-                .as_object()
-                .context("profiles must hold a table for each name: [profiles.NAME]")
-        });
-        for (name, profile) in profiles.transpose()?.into_iter().flatten() {
+        let defaults = settings(root.get("defaults"), "defaults")?;
+        let mut config = Self { path: Some(path.to_owned()), defaults, ..Self::default() };
+        let Some(profiles) = root.get("profiles") else { return Ok(config) };
+        let shape = "profiles must hold a table for each name: [profiles.NAME]";
+        for (name, profile) in profiles.as_object().context(shape)? {
             let place = format!("profiles.{}", escape::line(name));
             ensure!(
                 !name.is_empty() && !name.contains(':'),
                 "[{place}]: a name cannot be empty or hold a colon, which ends it in PROFILE:TOOL"
             );
-            let misplaced = profile
-                .as_object()
-                .and_then(|profile| profile.keys().find(|key| table::find(&parser, key).is_some()));
-            if let Some(key) = misplaced {
+            let mut keys = profile.as_object().into_iter().flat_map(Map::keys);
+            if let Some(key) = keys.find(|key| table::find(&parser, key).is_some()) {
                 bail!("in [{place}]: {key} is a setting; move it under [{place}.settings]");
             }
             let profile =
@@ -119,12 +113,8 @@ impl Config {
         let own = profile.and_then(|name| self.profiles.get(name)).map(|it| &it.settings);
         let defaults =
             self.defaults.parse(own, parser).context("in the configuration's [defaults]")?;
-        let place = || {
-            format!(
-                "in the configuration's [profiles.{}.settings]",
-                escape::line(profile.unwrap_or_default())
-            )
-        };
+        let name = escape::line(profile.unwrap_or_default());
+        let place = || format!("in the configuration's [profiles.{name}.settings]");
         let own = own.map(|own| own.parse(None, parser)).transpose().with_context(place)?;
         Ok((own.unwrap_or_default(), defaults))
     }
@@ -132,32 +122,25 @@ impl Config {
     /// Reads every value, which a command does only for the profiles that it uses.
     pub(crate) fn validate(&self) -> anyhow::Result<()> {
         let mut parser = table::parser();
-        let mut names =
-            std::iter::once(None).chain(self.profiles.keys().map(|name| Some(name.as_str())));
-        names.try_for_each(|name| self.settings(name, &mut parser).map(drop))
+        self.settings(None, &mut parser)?;
+        self.profiles.keys().try_for_each(|name| self.settings(Some(name), &mut parser).map(drop))
     }
 
     pub(crate) fn profile(&self, name: &str) -> anyhow::Result<&Profile> {
         self.require_profiles()?;
         self.profiles.get(name).ok_or_else(|| {
-            let names = || self.profiles.keys().map(String::as_str);
-            let hint = match words::nearest(name, names()) {
+            let names: Vec<&str> = self.profiles.keys().map(String::as_str).collect();
+            let hint = match words::nearest(name, names.iter().copied()) {
                 Some(nearest) => format!("did you mean {}?", escape::quote(nearest)),
-                None => format!(
-                    "there are {}",
-                    escape::excerpt(&names().collect::<Vec<_>>().join(", "), 400)
-                ),
+                None => format!("there are {}", escape::excerpt(&names.join(", "), 400)),
             };
             anyhow!("no profile is named {}; {hint}", escape::quote(name))
         })
     }
 
     pub(crate) fn require_profiles(&self) -> anyhow::Result<()> {
-        let Some(path) = &self.path else {
-            bail!(
-                "there is no configuration file; name one with --config FILE or MCPVOUCH_CONFIG, or write one with `mcpvouch init`"
-            );
-        };
+        let missing = "there is no configuration file; name one with --config FILE or MCPVOUCH_CONFIG, or write one with `mcpvouch init`";
+        let path = self.path.as_ref().context(missing)?;
         ensure!(
             !self.profiles.is_empty(),
             "{} has no profiles; add a [profiles.NAME] table",
@@ -172,14 +155,12 @@ fn with_keys<'v>(
     place: &str,
     keys: &[&str],
 ) -> anyhow::Result<&'v Map<String, Value>> {
-    let table = value
-        .as_object()
-        .with_context(|| format!("{place} must be a table with the keys {}", keys.join(", ")))?;
+    let listed = keys.join(", ");
+    let shape = || format!("{place} must be a table with the keys {listed}");
+    let table = value.as_object().with_context(shape)?;
     if let Some(unknown) = table.keys().find(|key| !keys.contains(&key.as_str())) {
-        let hint = words::nearest(unknown, keys.iter().copied()).map_or_else(
-            || format!("the keys are {}", keys.join(", ")),
-            |key| format!("did you mean {key}?"),
-        );
+        let hint = words::nearest(unknown, keys.iter().copied())
+            .map_or(format!("the keys are {listed}"), |key| format!("did you mean {key}?"));
         bail!("{place} has an unknown key {}; {hint}", escape::quote(unknown));
     }
     Ok(table)

@@ -7,14 +7,11 @@ mod table;
 use std::path::Path;
 
 use anyhow::ensure;
-pub(crate) use file::{Config, usual_path};
+pub(crate) use file::{Config, is_json, usual_path};
 
 use super::{
     check::CheckFlags,
-    flags::{
-        connection::ConnectionFlags, criteria::CriteriaFlags, logging::LoggingFlags,
-        output::OutputFlags, plan::PlanFlags, target::TargetFlags,
-    },
+    flags::{ConnectionFlags, CriteriaFlags, LoggingFlags, OutputFlags, PlanFlags, TargetFlags},
     fleet::FleetFlags,
     watch::WatchFlags,
 };
@@ -146,20 +143,15 @@ impl Configured {
             );
         }
         let mut parser = table::parser();
-        Ok(self.config.profiles.iter().map(move |(name, profile)| {
+        let mut prepare = move |name: &str, profile: &file::Profile| {
             let is_stdio = !profile.command.is_empty();
-            let merged =
-                self.config.settings(Some(name), &mut parser).and_then(|(own, mut defaults)| {
-                    defaults.connection.credentials = Default::default();
-                    let settings = typed
-                        .clone()
-                        .suited_to(is_stdio)
-                        .combine(own)
-                        .combine(defaults.suited_to(is_stdio));
-                    let server = profile.endpoint.as_deref().map(Server::http).transpose()?;
-                    Ok((server.unwrap_or_else(|| Server::stdio(profile.command.clone())), settings))
-                });
-            (name.as_str(), merged)
-        }))
+            let (own, mut defaults) = self.config.settings(Some(name), &mut parser)?;
+            defaults.connection.credentials = Default::default();
+            let settings = typed.clone().suited_to(is_stdio).combine(own);
+            let server = profile.endpoint.as_deref().map(Server::http).transpose()?;
+            let server = server.unwrap_or_else(|| Server::stdio(profile.command.clone()));
+            anyhow::Ok((server, settings.combine(defaults.suited_to(is_stdio))))
+        };
+        Ok(self.config.profiles.iter().map(move |(name, it)| (name.as_str(), prepare(name, it))))
     }
 }

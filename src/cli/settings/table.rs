@@ -38,11 +38,9 @@ impl Table {
                 "approve cannot be a setting, since no drift would ever be reported; pass --approve when you mean it"
             );
             let flag = find(parser, key).ok_or_else(|| {
-                let hint =
-                    match words::nearest(key, parser.get_arguments().filter_map(Arg::get_long)) {
-                        Some(name) => format!("did you mean {name}?"),
-                        None => "`mcpvouch check --help` lists them".to_owned(),
-                    };
+                let hint = words::nearest(key, parser.get_arguments().filter_map(Arg::get_long))
+                    .map(|name| format!("did you mean {name}?"));
+                let hint = hint.as_deref().unwrap_or("`mcpvouch check --help` lists them");
                 anyhow!("{} names no flag; {hint}", escape::quote(key))
             })?;
             let name = flag.get_long().unwrap_or_default();
@@ -65,10 +63,8 @@ impl Table {
             crate::cli::usage::mask_auth_value(&mut error);
             // The paragraphs after the first are advice about a command line.
             let text = error.to_string();
-            anyhow!(
-                "{}",
-                text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default().trim()
-            )
+            let first = text.trim_start_matches("error: ").split("\n\n").next();
+            anyhow!("{}", first.unwrap_or_default().trim())
         })
     }
 }

@@ -50,16 +50,23 @@ fn problem(report: &Report, finding: &Finding) -> Markup {
     }
 }
 
+/// The first few of a list, with the rest folded away.
+fn first_few<T>(list: &[T], show: impl Fn(&[T]) -> Markup) -> Markup {
+    let (first, rest) = list.split_at(list.len().min(UNFOLDED));
+    html! {
+        (show(first))
+        @if !rest.is_empty() { details.more { summary { (rest.len()) " more" } (show(rest)) } }
+    }
+}
+
 fn items(groups: &[Group<'_>]) -> Markup {
     let names = |names: &[&str]| html! { @for name in names { code { (escape::line(name)) } " " } };
     html! {
         @if !groups.is_empty() {
             ul.items {
                 @for group in groups {
-                    @let (first, rest) = group.names.split_at(group.names.len().min(UNFOLDED));
                     li class=(group.first.status) {
-                        span.muted { (escape::line(&group.kind())) } " " (names(first))
-                        @if !rest.is_empty() { details.more { summary { (rest.len()) " more" } (names(rest)) } }
+                        span.muted { (escape::line(&group.kind())) } " " (first_few(&group.names, names))
                         div { (prose(&group.first.detail)) }
                     }
                 }
@@ -83,11 +90,7 @@ fn citations(report: &Report, finding: &Finding) -> Markup {
             }
         }
     };
-    let (first, rest) = finding.evidence.split_at(finding.evidence.len().min(UNFOLDED));
-    html! {
-        (cited(first))
-        @if !rest.is_empty() { details.more { summary { (rest.len()) " more" } (cited(rest)) } }
-    }
+    first_few(&finding.evidence, cited)
 }
 
 pub(super) fn every_check(report: &Report) -> Markup {

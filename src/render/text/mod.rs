@@ -1,12 +1,15 @@
 //! The report for a terminal, with ANSI styles that the caller strips where they are not wanted.
 
 mod catalog;
-pub(crate) mod result;
-pub(crate) mod sheet;
-pub(crate) mod table;
+mod result;
+mod sheet;
+mod table;
 
 pub(crate) use catalog::tools;
-use sheet::{ACCENT, BOLD, DIM, PLAIN, WrappedText, colour, paint};
+pub(crate) use result::tool_result;
+use sheet::WrappedText;
+pub(crate) use sheet::{ACCENT, BOLD, DIM, PLAIN, colour, paint};
+pub(crate) use table::table;
 
 use super::summary::{self, Group};
 use crate::{

@@ -11,11 +11,8 @@ pub(crate) fn tool_result(result: &Value) -> String {
         match block["text"].as_str().or(block["resource"]["text"].as_str()) {
             Some(text) => format!("{}\n", text.trim_end_matches('\n').replace("\r\n", "\n")),
             None => {
-                let facts: Vec<&str> = ["type", "mimeType", "uri"]
-                    .iter()
-                    .filter_map(|member| block[member].as_str())
-                    .collect();
-                format!("[{}]\n", facts.join(", "))
+                let facts = ["type", "mimeType", "uri"].iter().filter_map(|it| block[it].as_str());
+                format!("[{}]\n", facts.collect::<Vec<_>>().join(", "))
             }
         }
     });

@@ -3,10 +3,8 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use crate::{
-    base::escape,
-    render::text::sheet::{DIM, paint},
-};
+use super::{DIM, paint};
+use crate::base::escape;
 
 /// Aligns rows under their headings. Every cell is escaped.
 pub(crate) fn table<const N: usize>(

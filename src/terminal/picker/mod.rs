@@ -28,11 +28,8 @@ pub(super) fn pick(
         Ok(Ending::Leave) => "the picker was left, and no tool was called".to_owned(),
         Err(error) => format!("the picker could not use the terminal: {error}"),
     };
-    Err(Blocked::new(
-        Layer::Run,
-        reason,
-        "Run it again and press Enter, or name tools with --only.",
-    ))
+    let hint = "Run it again and press Enter, or name tools with --only.";
+    Err(Blocked::new(Layer::Run, reason, hint))
 }
 
 fn event_loop(picker: &mut Picker, over: &CancellationToken) -> io::Result<Ending> {

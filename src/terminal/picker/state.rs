@@ -106,12 +106,10 @@ impl Picker {
             KeyCode::PageDown => self.cursor += PAGE,
             KeyCode::Home => self.cursor = 0,
             KeyCode::End => self.cursor = self.rows.len(),
-            code => {
-                ending = match self.typed.take() {
-                    Some(typed) => self.press_while_typing(code, typed),
-                    None => self.press_in_list(code),
-                };
-            }
+            code => match self.typed.take() {
+                Some(typed) => ending = self.press_while_typing(code, typed),
+                None => ending = self.press_in_list(code),
+            },
         }
         self.cursor = self.cursor.min(self.shown().len().saturating_sub(1));
         ending

@@ -8,7 +8,7 @@ use crate::{
     model::Status,
     render::{
         summary::kind_tone,
-        text::sheet::{ACCENT, BOLD, DIM, PLAIN, colour, paint},
+        text::{ACCENT, BOLD, DIM, PLAIN, colour, paint},
     },
 };
 
@@ -63,17 +63,12 @@ fn list(picker: &Picker, width: usize, height: usize) -> Vec<String> {
     }
     // The list keeps its height, so that the prompt stays put while a filter is typed.
     lines.resize(room + 1, String::new());
-    let filter = Some(picker.filter()).filter(|filter| !filter.is_empty());
-    lines.push(paint(
-        DIM,
-        match filter {
-            Some(filter) => {
-                format!("      {} with \"{filter}\"", words::count(shown.len(), "tool"))
-            }
-            None if shown.len() > room => format!("      {} of {}", picker.cursor + 1, shown.len()),
-            None => String::new(),
-        },
-    ));
+    let footer = match picker.filter() {
+        "" if shown.len() > room => format!("      {} of {}", picker.cursor + 1, shown.len()),
+        "" => String::new(),
+        filter => format!("      {} with \"{filter}\"", words::count(shown.len(), "tool")),
+    };
+    lines.push(paint(DIM, footer));
     lines
 }
 
@@ -105,21 +100,10 @@ fn status(picker: &Picker, width: usize) -> String {
 }
 
 fn prompt(picker: &Picker) -> String {
-    match &picker.typed {
-        Some(typed) => {
-            let offered: Vec<&str> = completions(typed).collect();
-            format!(
-                "{}{}▏ {}",
-                paint(ACCENT, "/"),
-                paint(PLAIN, typed),
-                paint(DIM, offered.join(" · "))
-            )
-        }
-        None => paint(
-            DIM,
-            "space picks · ctrl+a all · ctrl+n none · / filter · enter runs · esc leaves",
-        ),
-    }
+    let keys = "space picks · ctrl+a all · ctrl+n none · / filter · enter runs · esc leaves";
+    let Some(typed) = &picker.typed else { return paint(DIM, keys) };
+    let offered = completions(typed).collect::<Vec<_>>().join(" · ");
+    format!("{}{}▏ {}", paint(ACCENT, "/"), paint(PLAIN, typed), paint(DIM, offered))
 }
 
 /// Escaped text, cut or padded to exactly this many columns.

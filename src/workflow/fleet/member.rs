@@ -27,10 +27,7 @@ impl Member {
     pub(super) fn conclude(self, evidence: Evidence, fleet: &Fleet) -> ServerOutcome {
         let mut run = CheckedRun::new(&Default::default(), evidence);
         let mut row = ServerSummary::from_report(&self.name, &run.report);
-        let kept = self.gate(&mut run, &mut row).and_then(|()| match &fleet.state {
-            Some(state) => self.keep(&run, &mut row, state, fleet),
-            None => Ok(()),
-        });
+        let kept = self.gate(&mut run, &mut row).and_then(|()| self.keep(&run, &mut row, fleet));
         if let Err(error) = kept {
             row.add_problem(ServerStatus::Error, format!("{error:#}"));
         }
@@ -45,23 +42,16 @@ impl Member {
         if let Some(blocked) = &run.report.blocked {
             row.add_problem(ServerStatus::Unreachable, blocked.to_string());
         } else if let Some(Err(error)) = &run.review {
-            row.add_problem(
-                ServerStatus::Error,
-                format!("its baseline could not be used: {error:#}"),
-            );
+            let why = format!("its baseline could not be used: {error:#}");
+            row.add_problem(ServerStatus::Error, why);
         } else if answer == Answer::No {
             row.add_problem(ServerStatus::Failed, refusal(&run.report, run.decision.as_ref()));
         }
         Ok(())
     }
 
-    fn keep(
-        &self,
-        run: &CheckedRun,
-        row: &mut ServerSummary,
-        state: &StateFolder,
-        fleet: &Fleet,
-    ) -> anyhow::Result<()> {
+    fn keep(&self, run: &CheckedRun, row: &mut ServerSummary, fleet: &Fleet) -> anyhow::Result<()> {
+        let Some(state) = &fleet.state else { return Ok(()) };
         let statement = Statement::from_report(&run.report)?;
         let text = statement.to_json();
         // Drift comes before the files, so that a full disk cannot hide it.
@@ -89,19 +79,14 @@ impl Member {
         fleet: &Fleet,
     ) -> anyhow::Result<()> {
         // A damaged approval is not read when it is about to be replaced.
-        let approved = if fleet.approval == Approval::Requested {
-            None
-        } else {
-            state.approved(&self.name)?
+        let approved = match fleet.approval {
+            Approval::Requested => None,
+            Approval::FirstUse => state.approved(&self.name)?,
         };
         // A profile stays the same server when its command pins a newer version.
         let options = drift::Options { strict: fleet.strict, allow_target_change: true };
-        match drift::review(
-            approved.as_ref(),
-            &Snapshot::from_report(report)?,
-            fleet.approval,
-            options,
-        )? {
+        let served = Snapshot::from_report(report)?;
+        match drift::review(approved.as_ref(), &served, fleet.approval, options)? {
             Review::Approved(_) => state.keep(&self.name, "approved.json", Some(statement))?,
             Review::Compared(drift) if drift.drifted() => {
                 let checks = drift.verdicts().iter().filter(|change| change.fails);
@@ -109,10 +94,8 @@ impl Member {
                 let names =
                     checks.map(|it| it.id.as_str()).chain(entries.map(|it| it.name.as_str()));
                 row.drifted = true;
-                row.add_problem(
-                    ServerStatus::Drifted,
-                    format!("{}: {}", drift.summary(), some_of(names)),
-                );
+                let what = format!("{}: {}", drift.summary(), some_of(names));
+                row.add_problem(ServerStatus::Drifted, what);
             }
             Review::Compared(_) => {}
         }
@@ -126,10 +109,8 @@ fn refusal(report: &Report, decision: Option<&Decision>) -> String {
         let failed = report.problems().into_iter().filter(|finding| finding.status == Status::Fail);
         return some_of(failed.map(|finding| finding.id.as_str()));
     };
-    format!(
-        "not met: {}",
-        some_of(decision.gates().iter().filter(|it| it.refuses()).map(|it| it.gate))
-    )
+    let unmet = decision.gates().iter().filter(|it| it.refuses());
+    format!("not met: {}", some_of(unmet.map(|it| it.gate)))
 }
 
 fn some_of<'n>(names: impl Iterator<Item = &'n str>) -> String {

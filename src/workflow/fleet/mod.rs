@@ -75,26 +75,17 @@ pub(crate) fn merge_shards<'n>(
     let newest = records.iter().max_by_key(|record| record.finished_at);
     let count = newest.context("no shard has finished in this state folder")?.shard.count;
     let now = jiff::Timestamp::now();
-    records.retain(|record| {
-        record.shard.count == count
-            && max_age
-                .is_none_or(|age| now.duration_since(record.finished_at).unsigned_abs() <= age)
-    });
+    let age = |record: &state::ShardRecord| now.duration_since(record.finished_at).unsigned_abs();
+    records.retain(|it| it.shard.count == count && max_age.is_none_or(|most| age(it) <= most));
     records.sort_by_key(|record| record.shard.index);
     records.dedup_by_key(|record| record.shard.index);
-    let shards = (0..count).map(|index| Shard { index, count });
-    let missing = shards
-        .filter(|shard| {
-            records.binary_search_by_key(&shard.index, |record| record.shard.index).is_err()
-        })
-        .collect();
-    let mut outcomes: Vec<ServerOutcome> =
-        records.into_iter().flat_map(|record| record.servers).collect();
-    let reported: HashSet<String> =
-        outcomes.iter().map(|outcome| outcome.row.name.clone()).collect();
-    let unreported = expected.filter(|name| !reported.contains(*name));
-    outcomes.extend(
-        unreported.map(|name| ServerOutcome::unchecked(name, "no shard reported it".to_owned())),
-    );
+    let is_missing =
+        |index: &u32| records.binary_search_by_key(index, |it| it.shard.index).is_err();
+    let missing = (0..count).filter(is_missing).map(|index| Shard { index, count }).collect();
+    let mut outcomes: Vec<_> = records.into_iter().flat_map(|record| record.servers).collect();
+    let reported: HashSet<_> = outcomes.iter().map(|outcome| outcome.row.name.clone()).collect();
+    for name in expected.filter(|name| !reported.contains(*name)) {
+        outcomes.push(ServerOutcome::unchecked(name, "no shard reported it".to_owned()));
+    }
     Ok(Summary::new(outcomes, missing))
 }

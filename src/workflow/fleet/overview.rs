@@ -9,10 +9,7 @@ use crate::{
     render::{
         html::{badge, page},
         summary::mark,
-        text::{
-            sheet::{BOLD, PLAIN, colour, paint},
-            table::table,
-        },
+        text::{BOLD, PLAIN, colour, paint, table},
     },
     workflow::Answer,
 };
@@ -21,13 +18,8 @@ const OVERLAPS_IN_A_TERMINAL: usize = 10;
 
 fn missing(summary: &Summary) -> Option<String> {
     let shards: Vec<String> = summary.missing_shards.iter().map(ToString::to_string).collect();
-    (!shards.is_empty()).then(|| {
-        format!(
-            "No answer from {}: {}",
-            words::count(shards.len(), "shard"),
-            escape::clip(&shards.join(", "), 200)
-        )
-    })
+    let (count, listed) = (words::count(shards.len(), "shard"), shards.join(", "));
+    (!shards.is_empty()).then(|| format!("No answer from {count}: {}", escape::clip(&listed, 200)))
 }
 
 pub(crate) fn text(summary: &Summary) -> String {
@@ -41,17 +33,11 @@ pub(crate) fn text(summary: &Summary) -> String {
     });
     let mut lines = vec![table(["SERVER", "STATUS", "SCORE", "DETAIL"], rows)];
     if !summary.overlaps.is_empty() {
-        lines.push(paint(
-            BOLD,
-            format!("{} between servers", words::count(summary.overlaps.len(), "overlap")),
-        ));
-        lines.extend(
-            summary
-                .overlaps
-                .iter()
-                .take(OVERLAPS_IN_A_TERMINAL)
-                .map(|overlap| format!("  {}", escape::clip(&overlap.to_string(), 300))),
-        );
+        let count = words::count(summary.overlaps.len(), "overlap");
+        lines.push(paint(BOLD, format!("{count} between servers")));
+        for overlap in summary.overlaps.iter().take(OVERLAPS_IN_A_TERMINAL) {
+            lines.push(format!("  {}", escape::clip(&overlap.to_string(), 300)));
+        }
         lines.push(String::new());
     }
     lines.extend(missing(summary).map(|text| paint(colour(Status::Warn), text)));

@@ -34,12 +34,8 @@ pub(super) async fn run_all(
                 (Arc::clone(&host.throttle), host.rps.unwrap_or_default());
         }
         run.interrupt = stop.clone();
-        let (name, turns, slots, fleet) = (
-            member.name.clone(),
-            host.and_then(|host| host.turns.clone()),
-            Arc::clone(&slots),
-            Arc::clone(fleet),
-        );
+        let (name, turns) = (member.name.clone(), host.and_then(|host| host.turns.clone()));
+        let (slots, fleet) = (Arc::clone(&slots), Arc::clone(fleet));
         let task = tokio::spawn(async move {
             let _turn = match &turns {
                 Some(turns) => turns.acquire().await.ok(),
@@ -61,12 +57,8 @@ pub(super) async fn run_all(
     let mut outcomes = Vec::with_capacity(total);
     while let Some(finished) = running.next().await {
         if let Some(outcome) = finished {
-            tracing::info!(
-                "[{}/{total}] {}: {}",
-                outcomes.len() + 1,
-                escape::line(&outcome.row.name),
-                outcome.row.status
-            );
+            let (name, status) = (escape::line(&outcome.row.name), outcome.row.status);
+            tracing::info!("[{}/{total}] {name}: {status}", outcomes.len() + 1);
             outcomes.push(outcome);
         }
     }
@@ -79,9 +71,8 @@ fn host_name(run: &Run) -> Option<String> {
 
 fn hosts(members: &[(Member, Run)]) -> HashMap<String, Host> {
     let mut hosts: HashMap<String, Host> = HashMap::new();
-    for (name, rps) in
-        members.iter().filter_map(|(_, run)| Some((host_name(run)?, run.plan.pacing.rps)))
-    {
+    for (_, run) in members {
+        let (Some(name), rps) = (host_name(run), run.plan.pacing.rps) else { continue };
         let host = hosts.entry(name).or_default();
         host.rps = [host.rps, (rps > 0.0).then_some(rps)].into_iter().flatten().reduce(f64::min);
     }

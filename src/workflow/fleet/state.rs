@@ -29,6 +29,7 @@ use crate::{
     drift::Snapshot,
     profiles::draft::profile_name,
     render,
+    workflow::outputs::create_folder,
 };
 
 const STATE_VERSION: u64 = 1;
@@ -149,8 +150,7 @@ fn read_record(path: &Path) -> anyhow::Result<ShardRecord> {
 }
 
 fn create_parent(path: &Path) -> anyhow::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
+    create_folder(path.parent().unwrap_or(Path::new(".")))
 }
 
 fn write(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
@@ -173,19 +173,10 @@ mod tests {
 
     #[test]
     fn every_name_gets_a_plain_folder_of_its_own() {
+        let long = "x".repeat(400);
         let names = [
-            "docs",
-            "Docs",
-            "..",
-            ".",
-            "../docs",
-            "/etc",
-            r"a\b",
-            "a/b",
-            "a-b",
-            "é",
-            "server",
-            &"x".repeat(400),
+            "docs", "Docs", "..", ".", "../docs", "/etc", r"a\b", "a/b", "a-b", "é", "server",
+            &long,
         ];
         let folders: HashSet<String> = names.iter().map(|name| folder_name(name)).collect();
         assert_eq!(folders.len(), names.len());

@@ -37,13 +37,7 @@ impl ServerStatus {
 
 impl fmt::Display for ServerStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Passed => "passed",
-            Self::Error => "error",
-            Self::Unreachable => "unreachable",
-            Self::Drifted => "drifted",
-            Self::Failed => "failed",
-        })
+        self.serialize(f)
     }
 }
 
@@ -85,10 +79,8 @@ impl ServerSummary {
     }
 
     pub(crate) fn shown_score(&self) -> String {
-        self.score
-            .zip(self.grade.as_ref())
-            .map(|(score, grade)| format!("{score} {grade}"))
-            .unwrap_or_default()
+        let graded = self.score.zip(self.grade.as_ref());
+        graded.map(|(score, grade)| format!("{score} {grade}")).unwrap_or_default()
     }
 }
 
@@ -137,14 +129,8 @@ impl fmt::Display for Totals {
 impl Summary {
     pub(crate) fn new(mut outcomes: Vec<ServerOutcome>, missing_shards: Vec<Shard>) -> Self {
         outcomes.sort_by(|a, b| a.row.name.cmp(&b.row.name));
-        let named: Vec<_> = outcomes
-            .iter()
-            .map(|outcome| overlap::NamedCatalogs {
-                name: &outcome.row.name,
-                catalogs: outcome.catalogs.iter().collect(),
-            })
-            .collect();
-        let overlaps = overlap::find(&named);
+        let overlaps =
+            overlap::find(outcomes.iter().map(|it| (it.row.name.as_str(), &it.catalogs)));
         let servers: Vec<ServerSummary> = outcomes.into_iter().map(|outcome| outcome.row).collect();
         let count =
             |holds: fn(&ServerSummary) -> bool| servers.iter().filter(|row| holds(row)).count();

@@ -51,9 +51,6 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
 fn names_loopback(request: &Request) -> bool {
     let host = request.headers().get(header::HOST);
     let host = host.and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    host.is_some_and(|host| {
-        ["127.0.0.1", "localhost", "[::1]"]
-            .iter()
-            .any(|name| host.host().eq_ignore_ascii_case(name))
-    })
+    let names = ["127.0.0.1", "localhost", "[::1]"];
+    host.is_some_and(|host| names.iter().any(|name| host.host().eq_ignore_ascii_case(name)))
 }
