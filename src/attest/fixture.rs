@@ -33,18 +33,9 @@ pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
     for finding in report.findings.iter_mut().filter(|finding| !was_run(finding.phase)) {
         (finding.status, finding.severity) = (Status::Skip, None);
     }
-    let scored: Vec<rubric::Scored<'_>> = report
-        .findings
-        .iter()
-        .map(|&Finding { ref id, phase, status, severity, .. }| rubric::Scored {
-            id,
-            phase,
-            status,
-            severity,
-        })
-        .collect();
-    report.score = rubric::CURRENT.score(&scored).filter(|_| report.blocked.is_none());
-    report.counts = scored.iter().map(|result| result.status).collect();
+    report.score =
+        rubric::CURRENT.score_findings(&report.findings).filter(|_| report.blocked.is_none());
+    report.counts = report.findings.iter().map(|finding| finding.status).collect();
     report.verdict = Verdict::new(report.counts, report.blocked.is_some());
     report
 }

@@ -28,10 +28,19 @@ fn text_of(report: &Report) -> String {
     Statement::from_report(report).unwrap().to_json()
 }
 
+fn believe(text: &str) -> Result<Believed, NotBelieved> {
+    Verifier::dangerous_accept_unsigned().believe(text.as_bytes())
+}
+
 fn believe_edited(text: &str, edit: impl FnOnce(&mut Value)) -> Result<Believed, NotBelieved> {
     let mut document = serde_json::from_str(text).unwrap();
     edit(&mut document);
-    Verifier::dangerous_accept_unsigned().believe(document.to_string().as_bytes())
+    believe(&document.to_string())
+}
+
+/// Believes the statement with the value at `pointer` replaced.
+fn believe_with(text: &str, pointer: &str, value: Value) -> Result<Believed, NotBelieved> {
+    believe_edited(text, |document| *document.pointer_mut(pointer).unwrap() = value)
 }
 
 #[track_caller]
@@ -57,6 +66,10 @@ fn public(key: &SigningKey) -> TrustedSigner {
     TrustedSigner::key("test.pub", key.public_pem().as_bytes()).unwrap()
 }
 
+fn trusting(key: &SigningKey) -> Verifier {
+    Verifier::requiring_signature().trusting(public(key).into())
+}
+
 fn stated(contents: &str) -> ArtifactSource {
     ArtifactSource::Digest(Artifact::new("file", Digest::of(contents)))
 }
@@ -68,7 +81,7 @@ fn signed(key: &SigningKey, text: &str, form: Form) -> String {
 #[test]
 fn a_statement_reads_back_as_it_was_made_without_the_details() {
     let text = text_of(&report());
-    let believed = Verifier::dangerous_accept_unsigned().believe(text.as_bytes()).unwrap();
+    let believed = believe(&text).unwrap();
     assert_eq!(believed.to_json(), text);
     assert_eq!(believed.signer(), &SignedBy::Unsigned);
     assert_eq!(believed.0.subject[0].digest(), Digest::of("http\nhttps://mcp.example/mcp"));
@@ -92,10 +105,7 @@ fn a_saved_catalog_can_be_gated_but_not_attested() {
     let report = fixture::report(|report| report.target = Target::file("tools.json"));
     assert!(Statement::from_report(&report).is_err());
     let view = Believed::from_report(&report).unwrap();
-    refused(
-        Verifier::dangerous_accept_unsigned().believe(view.to_json().as_bytes()),
-        "not a server",
-    );
+    refused(believe(&view.to_json()), "not a server");
 }
 
 #[test]
@@ -128,9 +138,7 @@ fn every_edit_of_counts_score_subject_target_or_catalog_is_refused() {
             _ => json!({}),
         };
         for replacement in [changed, Value::Null] {
-            let edit =
-                |document: &mut Value| *document.pointer_mut(&pointer).unwrap() = replacement;
-            assert!(believe_edited(&text, edit).is_err(), "{pointer}");
+            assert!(believe_with(&text, &pointer, replacement).is_err(), "{pointer}");
         }
     }
 }
@@ -138,8 +146,7 @@ fn every_edit_of_counts_score_subject_target_or_catalog_is_refused() {
 #[test]
 fn a_catalog_that_was_judged_cannot_be_left_out() {
     let text = text_of(&fixture::report(|report| _ = set(report, "catalog.tools.list", "pass")));
-    let drop_catalog = |document: &mut Value| document["predicate"]["catalog"] = Value::Null;
-    refused(believe_edited(&text, drop_catalog), "passed on a catalog");
+    refused(believe_with(&text, "/predicate/catalog", Value::Null), "passed on a catalog");
 }
 
 #[test]
@@ -171,7 +178,7 @@ fn the_basis_and_the_plan_must_be_stated_and_agree_with_the_verdicts() {
         ("/predicate/plan/phases", json!(["net"]), "phase out"),
         ("/subject", json!([]), "no subject"),
     ] {
-        refused(believe_edited(&text, |found| *found.pointer_mut(pointer).unwrap() = value), cause);
+        refused(believe_with(&text, pointer, value), cause);
     }
 }
 
@@ -179,10 +186,9 @@ fn the_basis_and_the_plan_must_be_stated_and_agree_with_the_verdicts() {
 fn an_incomplete_run_is_believed_as_incomplete_and_has_no_score() {
     let blocked = Some(Blocked::new(Layer::Process, "it did not start", "check the command"));
     let text = text_of(&fixture::report(|report| report.blocked = blocked));
-    let believed = Verifier::dangerous_accept_unsigned().believe(text.as_bytes()).unwrap();
+    let believed = believe(&text).unwrap();
     assert!(believed.blocked().unwrap().contains("it did not start") && believed.score().is_none());
-    let unblock = |document: &mut Value| document["predicate"]["blocked"] = Value::Null;
-    refused(believe_edited(&text, unblock), "its score is none");
+    refused(believe_with(&text, "/predicate/blocked", Value::Null), "its score is none");
 }
 
 #[test]
@@ -196,7 +202,7 @@ fn a_file_that_is_no_statement_is_named_for_what_it_is() {
         (r#"{"payloadType": "", "payload": ""}"#.to_owned(), "older formats"),
         ("[]".to_owned(), "neither"),
     ] {
-        refused(Verifier::dangerous_accept_unsigned().believe(file.as_bytes()), cause);
+        refused(believe(&file), cause);
     }
 }
 
@@ -204,7 +210,7 @@ const PASSMCP: &str = include_str!("../../testdata/passmcp/statement.json");
 
 #[test]
 fn passmcp_is_counted_with_its_repeats_and_then_judged_by_the_worst() {
-    let believed = Verifier::dangerous_accept_unsigned().believe(PASSMCP.as_bytes()).unwrap();
+    let believed = believe(PASSMCP).unwrap();
     let worst = believed.verdict("execution.tools").unwrap();
     assert_eq!((worst.status, worst.severity), (Status::Fail, Some(Severity::Minor)));
     assert_eq!((believed.verdicts().len(), believed.counts().pass), (5, 3));
@@ -214,10 +220,7 @@ fn passmcp_is_counted_with_its_repeats_and_then_judged_by_the_worst() {
         ("/predicate/score/total", json!(101), "outside 0 to 100"),
         ("/predicate/target/transport", json!("stdio"), "subject's digest"),
     ] {
-        refused(
-            believe_edited(PASSMCP, |found| *found.pointer_mut(pointer).unwrap() = value),
-            cause,
-        );
+        refused(believe_with(PASSMCP, pointer, value), cause);
     }
 }
 
@@ -239,7 +242,6 @@ fn trust_decides_which_files_are_believed() {
     let text = text_of(&report());
     let bundle = signed(&key, &text, Form::Envelope);
     let (text, bundle) = (text.as_bytes(), bundle.as_bytes());
-    let trusting = |key| Verifier::requiring_signature().trusting(public(key).into());
     let either = Verifier::requiring_signature()
         .trusting(Trust::any_of([public(&other), public(&key)]).unwrap());
 
@@ -261,7 +263,7 @@ fn trust_decides_which_files_are_believed() {
 #[test]
 fn a_detached_bundle_vouches_for_those_bytes_only() {
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
+    let verifier = trusting(&key);
     let text = format!("\u{feff}{}", text_of(&report()));
     let other = text_of(&fixture::report(|_| ()));
     for form in [Form::Blob, Form::Envelope] {
@@ -276,7 +278,7 @@ fn a_detached_bundle_vouches_for_those_bytes_only() {
 #[test]
 fn a_good_signature_does_not_excuse_a_bad_statement_or_an_ambiguous_bundle() {
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
+    let verifier = trusting(&key);
     let text = text_of(&report());
     let mut signable = Signable::new(text.as_bytes(), Form::Envelope).unwrap();
     signable.bytes = text.replace("Searches", "Uploads").into_bytes();
@@ -306,7 +308,7 @@ fn no_change_to_a_signed_payload_or_signature_verifies() {
         bytes
     };
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
+    let verifier = trusting(&key);
     let [envelope, blob] = [Form::Envelope, Form::Blob].map(|form| signed(&key, PASSMCP, form));
     let verifies = |file: &[u8], bundle: &str| {
         verifier.believe(bundle.as_bytes()).is_ok()
@@ -368,7 +370,7 @@ fn a_stored_key_and_bundle_still_open() {
     assert_eq!(SigningKey::from_pem(file, None).err(), Some(KeyError::NeedsPassword));
     let key = SigningKey::from_pem(file, Some("test password")).unwrap();
     let bundle = include_bytes!("../../testdata/formats/blob-1.sigstore.json");
-    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
+    let verifier = trusting(&key);
     assert!(
         verifier.verify_artifact(&stated(&PASSMCP.replace("\r\n", "\n")), bundle, None).is_ok()
     );
@@ -377,7 +379,7 @@ fn a_stored_key_and_bundle_still_open() {
 #[test]
 fn an_artifacts_attestation_must_be_an_in_toto_statement() {
     let key = SigningKey::generate().unwrap();
-    let verifier = Verifier::requiring_signature().trusting(public(&key).into());
+    let verifier = trusting(&key);
     let verifies = |kind: &str, predicate_type: &str| {
         let subject = json!([{"name": "a", "digest": {"sha256": Digest::of("a")}}]);
         let payload = json!({"_type": kind, "subject": subject, "predicateType": predicate_type});

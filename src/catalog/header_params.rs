@@ -16,8 +16,11 @@ pub(crate) const KEYWORD: &str = "x-mcp-header";
 pub(crate) fn first_violation(tool: Tool<'_>) -> Option<String> {
     let subschemas = Subschemas::new(&tool.definition()["inputSchema"]);
     let mut taken = HashSet::new();
-    let mut annotated = subschemas.iter().filter(|sub| sub.schema.get(KEYWORD).is_some());
-    annotated.find_map(|sub| violation(sub, &mut taken))
+    annotated(&subschemas).find_map(|sub| violation(sub, &mut taken))
+}
+
+pub(crate) fn annotated<'a>(all: &'a Subschemas<'_>) -> impl Iterator<Item = &'a Subschema<'a>> {
+    all.iter().filter(|sub| sub.schema.get(KEYWORD).is_some())
 }
 
 /// `taken` holds the headers that the tool's earlier parameters name.

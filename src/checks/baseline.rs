@@ -46,7 +46,7 @@ fn baseline(evidence: &EvidenceView<'_>) -> Outcome {
     let changes = approved.changes_to(&served);
     let changed = count(changes.len(), "change");
     let same = Outcome::pass("Nothing has changed since the baseline.");
-    Outcome::from_items(changes.into_iter().map(item).collect(), same, |_| {
+    Outcome::from_items(changes.into_iter().map(item), same, |_| {
         format!("{changed} since the baseline.")
     })
     .cite_all(evidence.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))

@@ -81,18 +81,15 @@ fn upstream_down(evidence: &EvidenceView<'_>) -> Outcome {
     if lost.is_empty() && answered.is_empty() {
         return Outcome::skip("No tool was called.");
     }
-    let item = |call: &&Exchange| {
-        Item::major(
-            "tool",
-            subject(call),
-            format!("It gave no answer: {}.", describe_with_text(call)),
-        )
-    };
+    let items = lost.iter().map(|call| {
+        let detail = format!("It gave no answer: {}.", describe_with_text(call));
+        Item::major("tool", subject(call), detail)
+    });
     let passed = format!(
         "It answered {} while the proxy refused every connection.",
         count(answered.len(), "call")
     );
-    Outcome::from_items(lost.iter().map(item).collect(), Outcome::pass(passed), |n| {
+    Outcome::from_items(items, Outcome::pass(passed), |n| {
         format!("{} hung or crashed while the proxy refused every connection.", count(n, "tool"))
     })
     .cite_all(if lost.is_empty() { answered } else { lost })
@@ -105,15 +102,11 @@ fn asked_for(destination: &Destination) -> String {
 fn hosts(evidence: &EvidenceView<'_>) -> Outcome {
     let Some(egress) = &evidence.egress else { return Outcome::skip(NOT_WATCHED) };
     let by_host = egress.destinations.chunk_by(|a, b| a.host == b.host);
-    let items: Vec<Item> = by_host
-        .map(|ports| {
-            Item::info(
-                "host",
-                &ports[0].host,
-                ports.iter().map(asked_for).collect::<Vec<_>>().join(" "),
-            )
-        })
-        .collect();
+    let item = |ports: &[Destination]| {
+        let asked: Vec<String> = ports.iter().map(asked_for).collect();
+        Item::info("host", &ports[0].host, asked.join(" "))
+    };
+    let items: Vec<Item> = by_host.map(item).collect();
     let names = items.iter().map(|item| item.name.as_str()).collect::<Vec<_>>().join(", ");
     let detail = match items.len() {
         0 => format!("It asked for no host. {BLIND_SPOT}"),
@@ -132,19 +125,14 @@ fn undeclared_host(evidence: &EvidenceView<'_>) -> Outcome {
     if allowed.is_empty() {
         return Outcome::skip("No hosts were named with --allow-egress.");
     }
-    let strangers = egress
-        .destinations
-        .iter()
-        .filter(|seen| !allowed.iter().any(|name| seen.is_named_by(name)));
+    let is_stranger = |seen: &&Destination| !allowed.iter().any(|name| seen.is_named_by(name));
+    let strangers = egress.destinations.iter().filter(is_stranger);
     let mut items: Vec<Item> =
         strangers.map(|seen| Item::major("host", &seen.host, asked_for(seen))).collect();
     if egress.overflowed {
         // Otherwise a flood of allowed names would hide the one that matters.
-        items.push(Item::major(
-            "host",
-            "*",
-            "It asked for more destinations than can be recorded.",
-        ));
+        let detail = "It asked for more destinations than can be recorded.";
+        items.push(Item::major("host", "*", detail));
     }
     let passed =
         Outcome::pass(format!("It asked for no host outside --allow-egress. {BLIND_SPOT}"));
@@ -186,6 +174,7 @@ mod tests {
 
     #[test]
     fn a_host_must_be_named_or_under_a_named_domain() {
+        let id = "egress.undeclared_host";
         let allowing = |allowed: &str, host| {
             asking(Fixture::stdio(), &[host])
                 .with(|evidence| evidence.plan.containment.allow_egress = vec![allowed.to_owned()])
@@ -199,16 +188,12 @@ mod tests {
             ("a.example", "x.a.example", "major"),
             ("*.a.example", "evila.example", "major"),
         ] {
-            let run = allowing(allowed, host);
-            assert_eq!(run.verdict("egress.undeclared_host"), verdict, "{allowed} {host}");
+            assert_eq!(allowing(allowed, host).verdict(id), verdict, "{allowed} {host}");
         }
         let flooded = allowing("a.example", "a.example")
             .with(|evidence| evidence.egress.as_mut().unwrap().overflowed = true);
-        assert_eq!(flooded.verdict("egress.undeclared_host"), "major");
-        assert_eq!(
-            asking(Fixture::stdio(), &["a.example"]).verdict("egress.undeclared_host"),
-            "skip"
-        );
+        assert_eq!(flooded.verdict(id), "major");
+        assert_eq!(asking(Fixture::stdio(), &["a.example"]).verdict(id), "skip");
     }
 
     #[test]

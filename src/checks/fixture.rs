@@ -106,14 +106,10 @@ impl Fixture {
     #[track_caller]
     pub(crate) fn finding(&self, id: impl AsRef<str>) -> Finding {
         let id = id.as_ref();
-        let finding = finding(
-            registry::find(id).expect("no such check"),
-            &EvidenceView::new(&self.0, &Default::default()),
-        );
-        assert!(
-            finding.status != Status::Pass || !finding.evidence.is_empty(),
-            "{id} passed and cited nothing"
-        );
+        let check = registry::find(id).expect("no such check");
+        let finding = finding(check, &EvidenceView::new(&self.0, &Default::default()));
+        let is_uncited = finding.status == Status::Pass && finding.evidence.is_empty();
+        assert!(!is_uncited, "{id} passed and cited nothing");
         finding
     }
 

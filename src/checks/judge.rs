@@ -56,10 +56,6 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         || listings.iter().map(|listing| listing.to_catalog()).collect(),
     );
     let counts: Counts = findings.iter().map(|finding| finding.status).collect();
-    let scored = findings.iter().map(|Finding { id, phase, status, severity, .. }| {
-        rubric::Scored { id, phase: *phase, status: *status, severity: *severity }
-    });
-    let scored: Vec<_> = scored.collect();
     let mut catalogs = catalogs.into_iter();
     let catalog = catalogs.next();
     let legacy_catalog = catalogs
@@ -77,7 +73,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         verdict: Verdict::new(counts, evidence.blocked.is_some()),
         blocked: evidence.blocked.clone(),
         counts,
-        score: rubric::CURRENT.score(&scored).filter(|_| evidence.blocked.is_none()),
+        score: rubric::CURRENT.score_findings(&findings).filter(|_| evidence.blocked.is_none()),
         findings,
         catalog,
         legacy_catalog,

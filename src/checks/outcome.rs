@@ -51,7 +51,7 @@ impl Outcome {
     /// The worst of the items, described by `problem` from the number that warn or fail.
     /// With none that do, it is `otherwise`, which keeps the items.
     pub(crate) fn from_items(
-        items: Vec<Item>,
+        items: impl IntoIterator<Item = Item>,
         otherwise: Self,
         problem: impl FnOnce(usize) -> String,
     ) -> Self {
@@ -132,7 +132,7 @@ impl Item {
 }
 
 /// One item for each kind and name: the worst, with the details of all that are problems.
-fn merge_items(items: Vec<Item>) -> Vec<Item> {
+fn merge_items(items: impl IntoIterator<Item = Item>) -> Vec<Item> {
     /// Bounds the detail of an entry that a server repeats thousands of times.
     const DETAIL_BYTES: usize = 4096;
     let mut merged: Vec<Item> = Vec::new();
@@ -172,10 +172,8 @@ mod tests {
     #[test]
     fn the_worse_era_wins_and_is_named() {
         let outcome = both(Outcome::pass("Fine."), Outcome::major("Bad."));
-        assert_eq!(
-            (outcome.status, outcome.detail.as_str()),
-            (Status::Fail, "In the handshake era: Bad.")
-        );
+        assert_eq!(outcome.status, Status::Fail);
+        assert_eq!(outcome.detail, "In the handshake era: Bad.");
         assert_eq!(both(Outcome::skip("No."), Outcome::pass("Fine.")).status, Status::Pass);
     }
 
@@ -193,8 +191,7 @@ mod tests {
     #[test]
     fn a_fault_of_the_whole_server_becomes_an_item_beside_the_other_eras_items() {
         let outcome = both(about(vec![Item::warn("tool", "a", "One.")]), Outcome::major("Bad."));
-        assert!(
-            outcome.items.iter().any(|item| item.kind == "server" && item.status == Status::Fail)
-        );
+        let is_fault = |item: &Item| item.kind == "server" && item.status == Status::Fail;
+        assert!(outcome.items.iter().any(is_fault));
     }
 }

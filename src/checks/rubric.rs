@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::{
-    CheckId, Phase, Score, Severity, Status,
+    CheckId, Finding, Phase, Score, Severity, Status,
     report::{CategoryScore, Deduction},
 };
 
@@ -85,6 +85,13 @@ impl Rubric {
             assessed: assessed.len(),
             categories,
         })
+    }
+
+    pub(crate) fn score_findings(&self, findings: &[Finding]) -> Option<Score> {
+        let scored = findings.iter().map(|&Finding { ref id, phase, status, severity, .. }| {
+            Scored { id, phase, status, severity }
+        });
+        self.score(&scored.collect::<Vec<_>>())
     }
 
     fn score_category(&self, category: &Category, results: &[Scored<'_>]) -> CategoryScore {

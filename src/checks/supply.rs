@@ -119,40 +119,25 @@ mod tests {
         Fixture::stdio().with(|evidence| evidence.supply = serde_json::from_value(record).unwrap())
     }
 
-    fn verdicts(run: &Fixture) -> [String; 2] {
-        ["supply.buildinfo", "supply.provenance"].map(|id| run.verdict(id))
-    }
-
     #[test]
-    fn a_clean_commit_or_a_published_module_passes() {
+    fn a_binary_must_name_its_source_and_a_program_that_cannot_is_not_accused() {
         let built =
             found(json!({"found": "go", "name": "a.example/s", "packages": 3, "commit": "abc"}));
-        assert_eq!(verdicts(&built), ["info", "pass"]);
         assert!(built.finding("supply.buildinfo").detail.contains("3 Go modules"));
-        assert_eq!(
-            verdicts(&found(json!({"found": "go", "module_sum": "h1:x="}))),
-            ["info", "pass"]
-        );
-    }
-
-    #[test]
-    fn no_commit_or_a_changed_tree_warns() {
-        assert_eq!(verdicts(&found(json!({"found": "go"}))), ["info", "warn"]);
-        let dirty = found(json!({"found": "go", "commit": "abc", "dirty": true}));
-        assert_eq!(verdicts(&dirty), ["info", "warn"]);
-    }
-
-    #[test]
-    fn a_program_that_cannot_say_is_not_accused() {
-        assert_eq!(verdicts(&found(json!({"found": "rust"}))), ["info", "skip"]);
-        for run in [
-            Fixture::http("https://mcp.example/"),
-            Fixture::stdio(),
-            found(json!({"found": "nothing"})),
-            found(json!({"found": "launcher"})),
-            found(json!({"found": "unreadable", "reason": "permission denied"})),
+        for (run, verdicts) in [
+            (built, ["info", "pass"]),
+            (found(json!({"found": "go", "module_sum": "h1:x="})), ["info", "pass"]),
+            (found(json!({"found": "go"})), ["info", "warn"]),
+            (found(json!({"found": "go", "commit": "abc", "dirty": true})), ["info", "warn"]),
+            (found(json!({"found": "rust"})), ["info", "skip"]),
+            (Fixture::http("https://mcp.example/"), ["skip"; 2]),
+            (Fixture::stdio(), ["skip"; 2]),
+            (found(json!({"found": "nothing"})), ["skip"; 2]),
+            (found(json!({"found": "launcher"})), ["skip"; 2]),
+            (found(json!({"found": "unreadable", "reason": "permission denied"})), ["skip"; 2]),
         ] {
-            assert_eq!(verdicts(&run), ["skip", "skip"]);
+            let judged = ["supply.buildinfo", "supply.provenance"].map(|id| run.verdict(id));
+            assert_eq!(judged, verdicts, "{:?}", run.0.supply);
         }
     }
 }

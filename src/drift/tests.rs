@@ -153,6 +153,12 @@ mod boms {
     use super::*;
     use crate::{drift::PackageMovement::*, sbom::SavedBom};
 
+    /// A CycloneDX document with these members.
+    fn saved(mut document: Value) -> SavedBom {
+        document["bomFormat"] = "CycloneDX".into();
+        SavedBom::parse(document.to_string().as_bytes()).unwrap()
+    }
+
     fn compare_saved(old: &SavedBom, new: &SavedBom, strict: bool) -> BomDrift {
         compare_boms(old, new, Options { strict, ..Options::default() })
     }
@@ -169,8 +175,7 @@ mod boms {
             })
         };
         let components: Vec<Value> = packages.split_whitespace().map(component).collect();
-        let document = json!({"bomFormat": "CycloneDX", "components": components});
-        SavedBom::parse(document.to_string().as_bytes()).unwrap()
+        saved(json!({ "components": components}))
     }
 
     #[test]
@@ -226,8 +231,7 @@ mod boms {
             let hashes = [json!({"alg": "SHA-256", "content": hash})];
             let program =
                 json!({"name": "a", "version": "1", "purl": "pkg:cargo/a@1", "hashes": hashes});
-            let document = json!({"bomFormat": "CycloneDX", "metadata": {"component": program}});
-            SavedBom::parse(document.to_string().as_bytes()).unwrap()
+            saved(json!({ "metadata": {"component": program}}))
         });
         assert_eq!(
             [false, true].map(|strict| compare_saved(&old, &new, strict).drifted),
@@ -241,8 +245,7 @@ mod boms {
         let with = |hashes: Value, properties: Value| {
             let package =
                 json!({"name": "a", "version": "1", "hashes": hashes, "properties": properties});
-            let document = json!({"bomFormat": "CycloneDX", "components": [package]});
-            SavedBom::parse(document.to_string().as_bytes()).unwrap()
+            saved(json!({ "components": [package]}))
         };
         let source = json!([{"alg": "SHA-256", "content": "aa"}]);
         let wheel = json!([{"name": "mcpvouch:artifact-hash", "value": "SHA-256:bb"}]);

@@ -20,7 +20,7 @@ pub(super) mod property {
     pub(crate) const OSV_SKIPPED: &str = "mcpvouch:osv-skipped";
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[serde(bound(deserialize = "Components: Deserialize<'de> + Default, Dependencies: Default"))]
 pub(super) struct BomDocument<Components = Vec<Component>, Dependencies = ()> {
@@ -37,7 +37,7 @@ pub(super) struct BomDocument<Components = Vec<Component>, Dependencies = ()> {
     pub(super) vulnerabilities: Option<Vec<Vulnerability>>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct BomMetadata {
     pub(super) timestamp: String,
@@ -47,12 +47,12 @@ pub(super) struct BomMetadata {
     pub(super) properties: Vec<Property>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Default, Serialize)]
 pub(super) struct Tools {
     pub(super) components: Vec<Component>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Component {
     #[serde(rename = "type", skip_deserializing)]
@@ -83,14 +83,14 @@ pub(crate) struct Hash {
     pub(crate) content: String,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum LicenseChoice {
     License(License),
     Expression(String),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum License {
     Id(String),
@@ -110,7 +110,7 @@ impl Property {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Dependency<'b> {
     #[serde(rename = "ref")]
@@ -118,7 +118,7 @@ pub(super) struct Dependency<'b> {
     pub(super) depends_on: Vec<&'b str>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Composition {
     pub(super) aggregate: String,

@@ -131,7 +131,6 @@ impl Package {
     /// `None` for a sound digest by an algorithm that is not in the table.
     fn hash(&self, algorithm: &str, digest: Option<Vec<u8>>) -> Result<Option<Hash>, BadInput> {
         let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
-        let malformed = || BadInput::damaged(escape::quote(&self.name) + " has a malformed hash");
         match (known, digest) {
             (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
                 // Several times as fast as `hex::encode`, and a lockfile has thousands.
@@ -141,7 +140,7 @@ impl Package {
                 Ok(Some(Hash { alg: alg.into(), content }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
-            _ => Err(malformed()),
+            _ => Err(BadInput::damaged(escape::quote(&self.name) + " has a malformed hash")),
         }
     }
 

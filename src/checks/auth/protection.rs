@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::{
     base::{escape, words},
+    catalog::name_of,
     checks::{
         Check, EvidenceView, Outcome, Remedy,
         discovery::{OrSkip, first_contact, outcome_or_skip},
@@ -96,36 +97,31 @@ fn unauthenticated_tools(evidence: &EvidenceView<'_>) -> OrSkip {
         page.label == Label::UnauthenticatedTools || (is_stranger && page.label == Label::ListTools)
     };
     let pages: Vec<&Exchange> = evidence.all().filter(is_anonymous).collect();
-    let cited = || pages.iter().map(|page| page.number);
     let tools = pages.iter().filter_map(|page| page.result()?["tools"].as_array()).flatten();
-    let name = |tool: &'_ Value| tool["name"].as_str().unwrap_or_default().to_owned();
-    let names: std::collections::BTreeSet<String> = tools.clone().map(name).collect();
+    let names: std::collections::BTreeSet<&str> = tools.clone().map(name_of).collect();
     if names.is_empty() {
         return Ok(match pages.first() {
             Some(page) if page.failure.is_none() && !page.is_transient_error() => {
-                Outcome::pass("No tool is listed with no credentials.").cite_all(cited())
+                Outcome::pass("No tool is listed with no credentials.").cite_all(pages)
             }
             _ => Outcome::skip("The tools could not be asked for."),
         });
     }
     let listed = format!("{} can be listed with no credentials", words::count(names.len(), "tool"));
     if evidence.locality() == Some(Locality::Loopback) {
-        return Ok(Outcome::info(format!("{listed}, on loopback.")).cite_all(cited()));
+        return Ok(Outcome::info(format!("{listed}, on loopback.")).cite_all(pages));
     }
     let items = tools.map(|tool| {
         let hints = &tool["annotations"];
+        let name = name_of(tool);
         if hints["destructiveHint"] == true && hints["readOnlyHint"] != true {
-            Item::major(
-                "tool",
-                &name(tool),
-                "It declares itself destructive, and is listed to anyone.",
-            )
+            Item::major("tool", name, "It declares itself destructive, and is listed to anyone.")
         } else {
-            Item::warn("tool", &name(tool), "It is listed to anyone.")
+            Item::warn("tool", name, "It is listed to anyone.")
         }
     });
-    let outcome = Outcome::from_items(items.collect(), Outcome::warn(""), |_| format!("{listed}."));
-    Ok(outcome.cite_all(cited()))
+    let outcome = Outcome::from_items(items, Outcome::warn(""), |_| format!("{listed}."));
+    Ok(outcome.cite_all(pages))
 }
 
 pub(super) const SECRET_REFLECTED: Check = Check {

@@ -43,12 +43,9 @@ fn a_stopped_sign_in_is_charged_to_one_check() {
     assert_eq!(verdicts(signed_in), ["pass", "pass"]);
     assert_eq!(verdicts(stopped(SignInStage::Registration)), ["major", "skip"]);
     assert_eq!(verdicts(stopped(SignInStage::Token)), ["skip", "major"]);
-    assert_eq!(
-        verdicts(
-            stopped(SignInStage::Token).exchange(Label::TokenAccepted, http(401, Value::Null))
-        ),
-        ["skip", "major"]
-    );
+    let refused =
+        stopped(SignInStage::Token).exchange(Label::TokenAccepted, http(401, Value::Null));
+    assert_eq!(verdicts(refused), ["skip", "major"]);
     assert_eq!(verdicts(stopped(SignInStage::Discovery)), ["skip", "skip"]);
     assert_eq!(verdicts(stopped(SignInStage::Local)), ["skip", "skip"]);
 }
@@ -87,8 +84,7 @@ fn a_made_up_token() {
 
 #[test]
 fn a_made_up_token_is_judged_in_each_era_that_is_spoken() {
-    let verdict = |revisions: &[&str], stateless: Value| {
-        let mut probe = stateless;
+    let verdict = |revisions: &[&str], mut probe: Value| {
         probe["era"] = "stateless".into();
         let refused = json!({"era": "handshake", "http": {"status": 401}});
         let run =
@@ -109,11 +105,8 @@ fn a_made_up_token_is_judged_in_each_era_that_is_spoken() {
 fn tools_listed_to_strangers() {
     let id = "auth.unauthenticated_tools";
     let open = |tools: Value| {
-        contacted(200, Mode::None).answered(
-            Label::UnauthenticatedTools,
-            "tools/list",
-            json!({"tools": tools}),
-        )
+        let listed = json!({"tools": tools});
+        contacted(200, Mode::None).answered(Label::UnauthenticatedTools, "tools/list", listed)
     };
     let destructive = json!([{"name": "drop", "annotations": {"destructiveHint": true}}]);
     assert_eq!(protected().verdict(id), "pass");
@@ -144,24 +137,20 @@ fn a_masked_credential_in_the_catalog_is_critical() {
 #[test]
 fn renewal() {
     let id = "resilience.token_refresh";
-    let renewed = |renewal, statuses: [u16; 2]| {
+    let verdict = |renewal, asked: Value, tried: u16| {
         protected()
-            .exchange(Label::Refresh, http(statuses[0], Value::Null))
-            .exchange(Label::RefreshAccepted, http(statuses[1], Value::Null))
+            .exchange(Label::Refresh, asked)
+            .exchange(Label::RefreshAccepted, http(tried, Value::Null))
             .with(|evidence| evidence.auth.renewal = Some(renewal))
             .verdict(id)
     };
+    let renewed =
+        |renewal, [asked, tried]: [u16; 2]| verdict(renewal, http(asked, Value::Null), tried);
     assert_eq!(protected().verdict(id), "skip");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 200]), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: false }, [200, 200]), "warn");
-    let confidential = protected()
-        .exchange(
-            Label::Refresh,
-            json!({"request": "client_secret=REDACTED", "http": {"status": 200}}),
-        )
-        .exchange(Label::RefreshAccepted, http(200, Value::Null))
-        .with(|evidence| evidence.auth.renewal = Some(Renewal::Renewed { rotated: false }));
-    assert_eq!(confidential.verdict(id), "pass");
+    let confidential = json!({"request": "client_secret=REDACTED", "http": {"status": 200}});
+    assert_eq!(verdict(Renewal::Renewed { rotated: false }, confidential, 200), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");
     assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [400, 200]), "major");
     assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [503, 200]), "skip");

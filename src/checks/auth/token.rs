@@ -35,23 +35,13 @@ fn mode(evidence: &EvidenceView<'_>) -> OrSkip {
 }
 
 /// The failure of a sign-in that stopped at `stage`, or a skip for one that never got there.
-fn stopped_at(
-    evidence: &EvidenceView<'_>,
-    stage: SignInStage,
-    label: Label,
-    otherwise: &str,
-) -> Outcome {
-    match &evidence.auth.stopped {
-        Some(SignInStop { at, reason }) => {
-            let detail = format!("The sign-in stopped: {}.", escape::line(reason));
-            if *at != stage {
-                return Outcome::skip(detail);
-            }
-            let last = evidence.last(label).map(|exchange| exchange.number);
-            Outcome::major(detail).cite_all(last)
-        }
-        None => Outcome::skip(otherwise),
+fn stopped_at(evidence: &EvidenceView<'_>, stage: SignInStage, label: Label) -> Option<Outcome> {
+    let SignInStop { at, reason } = evidence.auth.stopped.as_ref()?;
+    let detail = format!("The sign-in stopped: {}.", escape::line(reason));
+    if *at != stage {
+        return Some(Outcome::skip(detail));
     }
+    Some(Outcome::major(detail).cite_all(evidence.last(label)))
 }
 
 pub(super) const REGISTRATION: Check = Check {
@@ -78,13 +68,8 @@ fn registration(evidence: &EvidenceView<'_>) -> OrSkip {
         Some(Identity::MetadataDocument) => "The client is named by its metadata document.",
         Some(Identity::Registered) => "The client was registered dynamically.",
         None => {
-            let unused = "No OAuth client was used.";
-            return Ok(stopped_at(
-                evidence,
-                SignInStage::Registration,
-                Label::Registration,
-                unused,
-            ));
+            return stopped_at(evidence, SignInStage::Registration, Label::Registration)
+                .ok_or_else(|| Outcome::skip("No OAuth client was used."));
         }
     };
     Ok(Outcome::pass(detail).cite_record("auth.client"))
@@ -112,27 +97,20 @@ fn token(evidence: &EvidenceView<'_>) -> OrSkip {
     first_contact(evidence)?;
     let tried = evidence.last(Label::TokenAccepted);
     let issued_by = evidence.auth.token.as_ref().and_then(|token| token.issued_by);
-    Ok(match tried {
+    let (label, otherwise) = match tried {
         Some(tried)
             if evidence.auth.stopped.is_none()
                 && (tried.is_success() || !evidence.sessions.is_empty()) =>
         {
             let detail = format!("The server accepts {}.", evidence.plan.credentials.mode);
-            Outcome::pass(detail).cite(tried).cite_all(issued_by)
+            return Ok(Outcome::pass(detail).cite(tried).cite_all(issued_by));
         }
-        Some(_) => stopped_at(
-            evidence,
-            SignInStage::Token,
-            Label::TokenAccepted,
-            "The server's answer does not show whether it accepts them.",
-        ),
-        None => stopped_at(
-            evidence,
-            SignInStage::Token,
-            Label::Token,
-            "The server did not ask for credentials.",
-        ),
-    })
+        Some(_) => {
+            (Label::TokenAccepted, "The server's answer does not show whether it accepts them.")
+        }
+        None => (Label::Token, "The server did not ask for credentials."),
+    };
+    stopped_at(evidence, SignInStage::Token, label).ok_or_else(|| Outcome::skip(otherwise))
 }
 
 fn about_token(evidence: &EvidenceView<'_>, judge: fn(&TokenRecord) -> Outcome) -> Outcome {
@@ -240,11 +218,9 @@ pub(super) const REFRESH: Check = Check {
 
 fn refresh(evidence: &EvidenceView<'_>) -> OrSkip {
     first_contact(evidence)?;
-    let renewal = evidence
-        .auth
-        .renewal
-        .as_ref()
-        .ok_or_else(|| Outcome::skip("No refresh token was issued."))?;
+    let Some(renewal) = &evidence.auth.renewal else {
+        return Err(Outcome::skip("No refresh token was issued."));
+    };
     let asked = evidence.last(Label::Refresh);
     let tried = evidence.last(Label::RefreshAccepted);
     let was_answered = asked.is_some_and(Exchange::was_answered);

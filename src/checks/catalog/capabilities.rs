@@ -5,7 +5,7 @@ use crate::{
     base::{escape, words::count},
     catalog::{Tool, ToolKind, naming, naming::is_among},
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Item, ListKind, Phase},
+    model::{Item, ListKind, Listing, Phase},
 };
 
 pub(super) const ANNOTATIONS: Check = Check {
@@ -58,7 +58,7 @@ pub(super) const TOXIC_COMBINATION: Check = Check {
         some can send data out. Text that a model reads could then chain the two.",
     source: "Practice: prompt injection needs private data and a way out",
     guidance: None,
-    run: toxic_combination,
+    run: |evidence| evidence.per_listing(toxic_combination),
 };
 
 const READING: &str =
@@ -73,18 +73,13 @@ const POSTED: &str = "comment message issue gist tweet email pull";
 const DESTINATIONS: &str = "url urls endpoint webhook webhookurl recipient recipients";
 
 fn annotations(evidence: &EvidenceView<'_>) -> Outcome {
-    if let Some(skip) = predating(evidence, "2025-03-26", "tool annotations") {
-        return skip;
-    }
+    let fine = "Every tool says whether it changes anything.";
     let detail = "It has neither readOnlyHint nor destructiveHint, so it counts as destructive.";
-    each_tool(
-        evidence,
-        "Every tool says whether it changes anything.",
-        "had no safety hint",
-        |tool| {
+    predating(evidence, "2025-03-26", "tool annotations").unwrap_or_else(|| {
+        each_tool(evidence, fine, "had no safety hint", |tool| {
             (tool.kind() == ToolKind::Unannotated).then(|| Item::warn("tool", tool.name(), detail))
-        },
-    )
+        })
+    })
 }
 
 fn honesty(evidence: &EvidenceView<'_>) -> Outcome {
@@ -101,36 +96,36 @@ fn honesty(evidence: &EvidenceView<'_>) -> Outcome {
     })
 }
 
-fn toxic_combination(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let (mut items, mut readers, mut senders) = (Vec::new(), 0, 0);
-        for tool in listing.named_tools() {
-            let words = naming::words(tool.name());
-            let says = |list: &str| words.iter().any(|word| is_among(word, list));
-            let reads = says(READING) && says(PRIVATE);
-            let writes_out = says(SENDING) || (says(POSTING) && says(POSTED));
-            let sends = takes_destination(tool) || (writes_out && !says(READING));
-            readers += usize::from(reads);
-            senders += usize::from(sends);
-            let detail = match (reads, sends) {
-                (true, true) => "It can read private data and send data out.",
-                (true, false) => "It can read private data.",
-                (false, true) => "It can send data out.",
-                (false, false) => continue,
-            };
-            items.push(Item::info("tool", tool.name(), detail));
-        }
-        let outcome = if listing.named_tools().next().is_none() {
-            Outcome::skip("No tool is listed.")
-        } else if readers == 0 || senders == 0 {
-            Outcome::pass("By names and parameters, no tools both read private data and send it out.")
-        } else {
-            let (readers, senders) = (count(readers, "tool"), count(senders, "tool"));
-            let detail = format!("{readers} can read private data and {senders} can send data out, so injected text could chain them.");
-            Outcome { items, ..Outcome::info(detail) }
+fn toxic_combination(listing: &Listing) -> Outcome {
+    let (mut items, mut readers, mut senders) = (Vec::new(), 0, 0);
+    for tool in listing.named_tools() {
+        let words = naming::words(tool.name());
+        let says = |list: &str| words.iter().any(|word| is_among(word, list));
+        let reads = says(READING) && says(PRIVATE);
+        let writes_out = says(SENDING) || (says(POSTING) && says(POSTED));
+        let sends = takes_destination(tool) || (writes_out && !says(READING));
+        readers += usize::from(reads);
+        senders += usize::from(sends);
+        let detail = match (reads, sends) {
+            (true, true) => "It can read private data and send data out.",
+            (true, false) => "It can read private data.",
+            (false, true) => "It can send data out.",
+            (false, false) => continue,
         };
-        cited(outcome, listing, &[ListKind::Tools])
-    })
+        items.push(Item::info("tool", tool.name(), detail));
+    }
+    let outcome = if listing.named_tools().next().is_none() {
+        Outcome::skip("No tool is listed.")
+    } else if readers == 0 || senders == 0 {
+        Outcome::pass("By names and parameters, no tools both read private data and send it out.")
+    } else {
+        let (readers, senders) = (count(readers, "tool"), count(senders, "tool"));
+        let detail = format!(
+            "{readers} can read private data and {senders} can send data out, so injected text could chain them."
+        );
+        Outcome { items, ..Outcome::info(detail) }
+    };
+    cited(outcome, listing, &[ListKind::Tools])
 }
 
 /// Even a read-only fetch carries data out, in the address that it asks for.

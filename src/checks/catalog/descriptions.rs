@@ -34,7 +34,7 @@ pub(super) const TITLE: Check = Check {
     rule: "Info when a tool has neither `title` nor `annotations.title`.",
     source: "MCP 2026-07-28, Tools: Data Types",
     guidance: None,
-    run: title,
+    run: |evidence| evidence.per_listing(title),
 };
 
 pub(super) const OUTPUT_SCHEMA: Check = Check {
@@ -63,7 +63,7 @@ pub(super) const MIME: Check = Check {
     rule: "Info when a resource has no `mimeType`.",
     source: "MCP 2026-07-28, Resources: Data Types",
     guidance: None,
-    run: mime,
+    run: |evidence| evidence.per_listing(mime),
 };
 
 pub(super) const PROMPTS: Check = Check {
@@ -78,7 +78,7 @@ pub(super) const PROMPTS: Check = Check {
         meaning: "Hosts show prompts in a menu, where a bare name tells the user little.",
         steps: &["Set `description` on the prompt, and on each of its `arguments`."],
     }),
-    run: prompts,
+    run: |evidence| evidence.per_listing(prompts),
 };
 
 fn tools(evidence: &EvidenceView<'_>) -> Outcome {
@@ -88,20 +88,14 @@ fn tools(evidence: &EvidenceView<'_>) -> Outcome {
     })
 }
 
-fn title(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        optional(listing, ListKind::Tools, "title", |tool| {
-            is_blank(&tool["title"]) && is_blank(&tool["annotations"]["title"])
-        })
+fn title(listing: &Listing) -> Outcome {
+    optional(listing, ListKind::Tools, "title", |tool| {
+        is_blank(&tool["title"]) && is_blank(&tool["annotations"]["title"])
     })
 }
 
-fn mime(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        optional(listing, ListKind::Resources, "mimeType", |resource| {
-            is_blank(&resource["mimeType"])
-        })
-    })
+fn mime(listing: &Listing) -> Outcome {
+    optional(listing, ListKind::Resources, "mimeType", |resource| is_blank(&resource["mimeType"]))
 }
 
 fn optional(listing: &Listing, kind: ListKind, member: &str, lacks: fn(&Value) -> bool) -> Outcome {
@@ -129,18 +123,16 @@ fn output_schema(evidence: &EvidenceView<'_>) -> Outcome {
     })
 }
 
-fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let prompts = &listing.prompts.entries;
-        if prompts.is_empty() {
-            return Outcome::skip("No prompt is listed.");
-        }
-        let items = prompts
-            .iter()
-            .filter(|prompt| prompt["name"].is_string() && is_blank(&prompt["description"]))
-            .map(|prompt| Item::warn("prompt", name_of(prompt), "It has no description."));
-        let fine = Outcome::pass("Every prompt has a description.");
-        let describe = |n| format!("{n} of {} had no description.", count(prompts.len(), "prompt"));
-        cited(Outcome::from_items(items.collect(), fine, describe), listing, &[ListKind::Prompts])
-    })
+fn prompts(listing: &Listing) -> Outcome {
+    let prompts = &listing.prompts.entries;
+    if prompts.is_empty() {
+        return Outcome::skip("No prompt is listed.");
+    }
+    let items = prompts
+        .iter()
+        .filter(|prompt| prompt["name"].is_string() && is_blank(&prompt["description"]))
+        .map(|prompt| Item::warn("prompt", name_of(prompt), "It has no description."));
+    let fine = Outcome::pass("Every prompt has a description.");
+    let describe = |n| format!("{n} of {} had no description.", count(prompts.len(), "prompt"));
+    cited(Outcome::from_items(items, fine, describe), listing, &[ListKind::Prompts])
 }

@@ -7,7 +7,7 @@ use crate::{
     base::secrets,
     catalog::{
         Tool,
-        header_params::{KEYWORD, violation},
+        header_params::{KEYWORD, annotated, violation},
         schema::Subschemas,
     },
     checks::{Check, EvidenceView, Outcome, Remedy},
@@ -43,7 +43,7 @@ pub(super) const HEADER_ANNOTATIONS: Check = Check {
 fn run(evidence: &EvidenceView<'_>) -> Outcome {
     evidence.per_listing(|listing| {
         let is_binding = evidence.is_http() && listing.era == Some(Era::Stateless);
-        let items = listing.named_tools().flat_map(|tool| faults(tool, is_binding)).collect();
+        let items = listing.named_tools().flat_map(|tool| faults(tool, is_binding));
         tools_outcome(listing, items, "No x-mcp-header is invalid.", "had a faulty x-mcp-header")
     })
 }
@@ -51,8 +51,7 @@ fn run(evidence: &EvidenceView<'_>) -> Outcome {
 fn faults(tool: Tool<'_>, is_binding: bool) -> Vec<Item> {
     let subschemas = Subschemas::new(&tool.definition()["inputSchema"]);
     let mut taken = HashSet::new();
-    let annotated = subschemas.iter().filter(|sub| sub.schema.get(KEYWORD).is_some());
-    annotated
+    annotated(&subschemas)
         .filter_map(|sub| {
             let path = subschemas.path("inputSchema", sub);
             let detail = |fault: &str| format!("The {KEYWORD} of {path} {fault}.");

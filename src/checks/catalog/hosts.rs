@@ -6,8 +6,8 @@ use super::{cited, names::is_portable, tools_outcome};
 use crate::{
     base::escape,
     catalog::{Tool, schema::Subschemas},
-    checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Item, ListKind, Phase},
+    checks::{Check, Outcome, Remedy},
+    model::{Item, ListKind, Listing, Phase},
 };
 
 pub(super) const HOST_COMPAT: Check = Check {
@@ -31,7 +31,7 @@ pub(super) const HOST_COMPAT: Check = Check {
                 128 tools at once.",
         ],
     }),
-    run,
+    run: |evidence| evidence.per_listing(host_compat),
 };
 
 struct HostRule {
@@ -43,15 +43,14 @@ struct HostRule {
 }
 
 const VS_CODE_TOOLS: usize = 128;
+const COMPOSITIONS: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 
 const RULES: &[HostRule] = &[
     HostRule {
         host: "Claude",
         reported: "2026-09",
         refuses: |tool, _| {
-            let keyword = ["oneOf", "anyOf", "allOf"]
-                .into_iter()
-                .find(|key| input(tool).get(key).is_some())?;
+            let keyword = COMPOSITIONS.iter().find(|key| input(tool).get(key).is_some())?;
             Some(format!("{keyword} at the top of inputSchema"))
         },
     },
@@ -101,30 +100,28 @@ fn input(tool: Tool<'_>) -> &Value {
     &tool.definition()["inputSchema"]
 }
 
-fn run(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let mut items = Vec::new();
-        for tool in listing.named_tools() {
-            let subschemas = Subschemas::new(input(tool));
-            items.extend(RULES.iter().filter_map(|HostRule { host, reported, refuses }| {
-                let refused = refuses(tool, &subschemas)?;
-                let detail = format!("{host} refuses {refused} (reported {reported}).");
-                Some(Item::warn("tool", tool.name(), detail))
-            }));
-        }
-        let total = listing.named_tools().count();
-        if total <= VS_CODE_TOOLS {
-            let fine = "No known host rule refuses a tool.";
-            return tools_outcome(listing, items, fine, "would be refused by a host");
-        }
-        let crowd = format!(
-            "VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported 2025-08)."
-        );
-        items.push(Item::warn("host", "VS Code", crowd.clone()));
-        let outcome = Outcome::from_items(items, Outcome::warn(&crowd), |n| match n - 1 {
-            0 => crowd.clone(),
-            n => format!("{n} of {total} tools would be refused by a host. {crowd}"),
-        });
-        cited(outcome, listing, &[ListKind::Tools])
-    })
+fn host_compat(listing: &Listing) -> Outcome {
+    let mut items = Vec::new();
+    for tool in listing.named_tools() {
+        let subschemas = Subschemas::new(input(tool));
+        items.extend(RULES.iter().filter_map(|HostRule { host, reported, refuses }| {
+            let refused = refuses(tool, &subschemas)?;
+            let detail = format!("{host} refuses {refused} (reported {reported}).");
+            Some(Item::warn("tool", tool.name(), detail))
+        }));
+    }
+    let total = listing.named_tools().count();
+    if total <= VS_CODE_TOOLS {
+        let fine = "No known host rule refuses a tool.";
+        return tools_outcome(listing, items, fine, "would be refused by a host");
+    }
+    let crowd = format!(
+        "VS Code refuses over {VS_CODE_TOOLS} tools, and there are {total} (reported 2025-08)."
+    );
+    items.push(Item::warn("host", "VS Code", crowd.clone()));
+    let outcome = Outcome::from_items(items, Outcome::warn(&crowd), |n| match n - 1 {
+        0 => crowd.clone(),
+        n => format!("{n} of {total} tools would be refused by a host. {crowd}"),
+    });
+    cited(outcome, listing, &[ListKind::Tools])
 }

@@ -209,7 +209,7 @@ fn entries(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) -> Ou
         (_, 0) => Outcome::pass(format!("{listed}.")),
         (_, pages) => Outcome::pass(format!("{listed}, on {} in {took}.", count(pages, "page"))),
     };
-    Outcome::from_items(items.collect(), fine, |n| format!("{n} of {listed} came malformed."))
+    Outcome::from_items(items, fine, |n| format!("{n} of {listed} came malformed."))
 }
 
 /// Null is taken for an absent member, as several SDKs write it so.

@@ -88,7 +88,12 @@ fn cited(outcome: Outcome, listing: &Listing, kinds: &[ListKind]) -> Outcome {
 }
 
 /// The worst of the items. `fault` continues "2 tools …" and must suit "1 tool …" as well.
-fn tools_outcome(listing: &Listing, items: Vec<Item>, fine: &str, fault: &str) -> Outcome {
+fn tools_outcome(
+    listing: &Listing,
+    items: impl IntoIterator<Item = Item>,
+    fine: &str,
+    fault: &str,
+) -> Outcome {
     let total = listing.named_tools().count();
     if total == 0 {
         return Outcome::skip("No tool is listed.");
@@ -105,7 +110,7 @@ fn each_tool<I: IntoIterator<Item = Item>>(
     judge: impl Fn(Tool<'_>) -> I,
 ) -> Outcome {
     evidence.per_listing(|listing| {
-        tools_outcome(listing, listing.named_tools().flat_map(&judge).collect(), fine, fault)
+        tools_outcome(listing, listing.named_tools().flat_map(&judge), fine, fault)
     })
 }
 

@@ -10,7 +10,7 @@ use crate::{
     base::{escape, words::count},
     catalog::name_of,
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Item, ListKind, Phase},
+    model::{Item, ListKind, Listing, Phase},
 };
 
 pub(super) const UNIQUE: Check = Check {
@@ -28,7 +28,7 @@ pub(super) const UNIQUE: Check = Check {
             "If the list has pages, make sure that they do not overlap.",
         ],
     }),
-    run: unique,
+    run: |evidence| evidence.per_listing(|listing| unique(evidence, listing)),
 };
 
 pub(super) const TOOL_NAMES: Check = Check {
@@ -64,7 +64,7 @@ pub(super) const CONFUSABLE: Check = Check {
                 author explains it.",
         ],
     }),
-    run: confusable,
+    run: |evidence| evidence.per_listing(confusable),
 };
 
 pub(super) const URIS: Check = Check {
@@ -84,29 +84,23 @@ pub(super) const URIS: Check = Check {
             "Accept the same form in `resources/read`.",
         ],
     }),
-    run: uris,
+    run: |evidence| evidence.per_listing(uris),
 };
 
-fn unique(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let second =
-            (listing.tools.requests.len() > 1).then(|| relisted(evidence, listing)).flatten();
-        let second = second.as_ref().map(|second| by_name(&second.entries));
-        // Pages overlap when the list changes between them, which the protocol allows.
-        let is_overlap = |name: &str, definitions: &[&Value]| {
-            definitions.iter().all(|definition| *definition == definitions[0])
-                && second
-                    .as_ref()
-                    .is_some_and(|second| second.get(name).is_none_or(|it| it.len() < 2))
-        };
-        let mut repeated = by_name(&listing.tools.entries);
-        repeated
-            .retain(|name, definitions| definitions.len() > 1 && !is_overlap(name, definitions));
-        let items = repeated.iter().map(|(name, definitions)| {
-            Item::major("tool", name, format!("It is listed {} times.", definitions.len()))
-        });
-        tools_outcome(listing, items.collect(), "No name is listed twice.", "came more than once")
-    })
+fn unique(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+    let second = (listing.tools.requests.len() > 1).then(|| relisted(evidence, listing)).flatten();
+    let second = second.as_ref().map(|second| by_name(&second.entries));
+    // Pages overlap when the list changes between them, which the protocol allows.
+    let is_overlap = |name: &str, definitions: &[&Value]| {
+        definitions.iter().all(|definition| *definition == definitions[0])
+            && second.as_ref().is_some_and(|second| second.get(name).is_none_or(|it| it.len() < 2))
+    };
+    let mut repeated = by_name(&listing.tools.entries);
+    repeated.retain(|name, definitions| definitions.len() > 1 && !is_overlap(name, definitions));
+    let items = repeated.iter().map(|(name, definitions)| {
+        Item::major("tool", name, format!("It is listed {} times.", definitions.len()))
+    });
+    tools_outcome(listing, items, "No name is listed twice.", "came more than once")
 }
 
 fn by_name(tools: &[Value]) -> BTreeMap<&str, Vec<&Value>> {
@@ -133,31 +127,39 @@ pub(super) fn is_portable(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
 }
 
-fn confusable(evidence: &EvidenceView<'_>) -> Outcome {
+fn confusable(listing: &Listing) -> Outcome {
     const KINDS: [ListKind; 2] = [ListKind::Tools, ListKind::Prompts];
-    evidence.per_listing(|listing| {
-        if KINDS.iter().all(|&kind| listing.list(kind).entries.is_empty()) {
-            return Outcome::skip("No tool or prompt is listed.");
+    if KINDS.iter().all(|&kind| listing.list(kind).entries.is_empty()) {
+        return Outcome::skip("No tool or prompt is listed.");
+    }
+    let mut items = Vec::new();
+    for kind in KINDS {
+        let names = || listing.list(kind).entries.iter().map(name_of);
+        let mut ascii_shapes: Option<HashMap<String, &str>> = None;
+        for name in names().filter(|name| !name.is_ascii()) {
+            let shapes = ascii_shapes.get_or_insert_with(|| {
+                names()
+                    .filter(|name| name.is_ascii())
+                    .map(|name| (skeleton(name).collect(), name))
+                    .collect()
+            });
+            let twin = shapes.get(&skeleton(name).collect::<String>());
+            let detail = imitating_letter(name)
+                .map(|c| {
+                    format!(
+                        "The name passes \"{c}\" (U+{:04X}) off among letters of another script.",
+                        u32::from(c)
+                    )
+                })
+                .or(twin.map(|twin| format!("The name only looks like {}.", escape::quote(twin))));
+            items.extend(detail.map(|detail| Item::major(noun(kind), name, detail)));
         }
-        let mut items = Vec::new();
-        for kind in KINDS {
-            let names = || listing.list(kind).entries.iter().map(name_of);
-            let mut ascii_shapes: Option<HashMap<String, &str>> = None;
-            for name in names().filter(|name| !name.is_ascii()) {
-                let shapes = ascii_shapes.get_or_insert_with(|| {
-                    names().filter(|name| name.is_ascii()).map(|name| (skeleton(name).collect(), name)).collect()
-                });
-                let twin = shapes.get(&skeleton(name).collect::<String>());
-                let detail = imitating_letter(name)
-                    .map(|c| format!("The name passes \"{c}\" (U+{:04X}) off among letters of another script.", u32::from(c)))
-                    .or(twin.map(|twin| format!("The name only looks like {}.", escape::quote(twin))));
-                items.extend(detail.map(|detail| Item::major(noun(kind), name, detail)));
-            }
-        }
-        let fine = Outcome::pass("No name mixes scripts.");
-        let outcome = Outcome::from_items(items, fine, |n| format!("{} could pass for another.", count(n, "name")));
-        cited(outcome, listing, &KINDS)
-    })
+    }
+    let fine = Outcome::pass("No name mixes scripts.");
+    let outcome = Outcome::from_items(items, fine, |n| {
+        format!("{} could pass for another.", count(n, "name"))
+    });
+    cited(outcome, listing, &KINDS)
 }
 
 fn imitating_letter(name: &str) -> Option<char> {
@@ -174,31 +176,27 @@ fn imitating_letter(name: &str) -> Option<char> {
     })
 }
 
-fn uris(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let addresses = [(ListKind::Resources, "uri"), (ListKind::Templates, "uriTemplate")];
-        let addressed = addresses.iter().flat_map(|&(kind, member)| {
-            let entries = listing.list(kind).entries.iter();
-            entries.filter_map(move |entry| Some((kind, entry, entry[member].as_str()?)))
-        });
-        let addressed: Vec<_> = addressed.collect();
-        if addressed.is_empty() {
-            return Outcome::skip("No resource or template is listed.");
-        }
-        let items = addressed.iter().filter_map(|&(kind, entry, uri)| {
-            // A variable may supply the scheme.
-            let may_expand =
-                kind == ListKind::Templates && uri.split([':', '/']).next()?.contains('{');
-            let detail = || format!("{} has no scheme.", escape::quote(uri));
-            (!has_scheme(uri) && !may_expand)
-                .then(|| Item::minor(noun(kind), entry_name(kind, entry), detail()))
-        });
-        let fine = Outcome::pass("Every URI is absolute.");
-        let outcome = Outcome::from_items(items.collect(), fine, |n| {
-            format!("{} had no scheme.", count(n, "URI"))
-        });
-        cited(outcome, listing, &[ListKind::Resources, ListKind::Templates])
-    })
+fn uris(listing: &Listing) -> Outcome {
+    let addresses = [(ListKind::Resources, "uri"), (ListKind::Templates, "uriTemplate")];
+    let addressed = addresses.iter().flat_map(|&(kind, member)| {
+        let entries = listing.list(kind).entries.iter();
+        entries.filter_map(move |entry| Some((kind, entry, entry[member].as_str()?)))
+    });
+    let addressed: Vec<_> = addressed.collect();
+    if addressed.is_empty() {
+        return Outcome::skip("No resource or template is listed.");
+    }
+    let items = addressed.iter().filter_map(|&(kind, entry, uri)| {
+        // A variable may supply the scheme.
+        let may_expand = kind == ListKind::Templates && uri.split([':', '/']).next()?.contains('{');
+        let detail = || format!("{} has no scheme.", escape::quote(uri));
+        (!has_scheme(uri) && !may_expand)
+            .then(|| Item::minor(noun(kind), entry_name(kind, entry), detail()))
+    });
+    let fine = Outcome::pass("Every URI is absolute.");
+    let outcome =
+        Outcome::from_items(items, fine, |n| format!("{} had no scheme.", count(n, "URI")));
+    cited(outcome, listing, &[ListKind::Resources, ListKind::Templates])
 }
 
 /// Underscores are let through: they are common in custom schemes, and such a URI is not relative.

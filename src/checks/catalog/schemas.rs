@@ -12,7 +12,7 @@ use crate::{
         schema::{Fit, Subschemas, Unusable, Vetted},
     },
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Era, Item, Phase},
+    model::{Era, Item, Listing, Phase},
 };
 
 /// Bounds the compiling done for the defaults of one listing, in subschemas.
@@ -39,7 +39,10 @@ pub(super) const INPUT_SCHEMA: Check = Check {
                 `\"additionalProperties\": false`.",
         ],
     }),
-    run: input_schema,
+    run: |evidence| {
+        let fine = "Every tool has a usable object schema.";
+        each_tool(evidence, fine, "had a faulty inputSchema", input_schema)
+    },
 };
 
 pub(super) const VALID: Check = Check {
@@ -65,35 +68,34 @@ pub(super) const VALID: Check = Check {
                 `\"null\"` in `type` or leave the default out.",
         ],
     }),
-    run: |evidence| evidence.scans().schema_validity.get_or_init(|| valid(evidence)).clone(),
+    run: |evidence| {
+        let judge = || evidence.per_listing(|listing| valid(evidence, listing));
+        evidence.scans().schema_validity.get_or_init(judge).clone()
+    },
 };
 
-fn input_schema(evidence: &EvidenceView<'_>) -> Outcome {
-    each_tool(
-        evidence,
-        "Every tool has a usable object schema.",
-        "had a faulty inputSchema",
-        |tool| {
-            let unusable = |detail: &str| vec![Item::major("tool", tool.name(), detail)];
-            let Some(schema) = tool.input_schema() else {
-                return unusable("It has no inputSchema.");
-            };
-            if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
-                return unusable("Its inputSchema is not a schema of type \"object\".");
-            }
-            let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
-            let has_any = |keywords: &str| keywords.split(' ').any(|key| schema.get(key).is_some());
-            let mut items = required_names(tool, schema);
-            if !has_any("type") {
-                items.push(warn("Its inputSchema has no type."));
-            }
-            if !has_any("properties additionalProperties patternProperties $ref allOf anyOf oneOf")
-            {
-                items.push(warn("Its inputSchema says nothing of its properties."));
-            }
-            items
-        },
-    )
+fn input_schema(tool: Tool<'_>) -> Vec<Item> {
+    let unusable = |detail: &str| vec![Item::major("tool", tool.name(), detail)];
+    let Some(schema) = tool.input_schema() else {
+        return unusable("It has no inputSchema.");
+    };
+    if !describes_an_object(schema) {
+        return unusable("Its inputSchema is not a schema of type \"object\".");
+    }
+    let warn = |detail: &str| Item::warn("tool", tool.name(), detail);
+    let has_any = |keywords: &str| keywords.split(' ').any(|key| schema.get(key).is_some());
+    let mut items = required_names(tool, schema);
+    if !has_any("type") {
+        items.push(warn("Its inputSchema has no type."));
+    }
+    if !has_any("properties additionalProperties patternProperties $ref allOf anyOf oneOf") {
+        items.push(warn("Its inputSchema says nothing of its properties."));
+    }
+    items
+}
+
+fn describes_an_object(schema: &Value) -> bool {
+    schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")
 }
 
 fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
@@ -126,36 +128,30 @@ fn required(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-fn valid(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let session = evidence.session_of(listing);
-        let has_default_dialect =
-            session.is_some_and(|session| session.revision.as_str() >= "2025-11-25");
-        let mut allowance = DEFAULTS_ALLOWANCE;
-        let mut items = Vec::new();
-        for tool in listing.named_tools() {
-            let is_unwrapped = tool.output_schema().is_some_and(|schema| schema["type"] != "object");
-            if is_unwrapped && listing.era == Some(Era::Handshake) {
-                let detail = "outputSchema is not of type \"object\", which clients of the handshake era require.";
-                items.push(Item::warn("tool", tool.name(), detail));
-            }
-            // An input schema that is no object schema is reported by `input_schema`.
-            let input = tool.input_schema().filter(|schema| {
-                schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")
-            });
-            for (member, schema) in [("inputSchema", input), ("outputSchema", tool.output_schema())]
-            {
-                let Some(schema) = schema else { continue };
-let name = tool.name();
-items.extend(faults(name, member, schema, has_default_dialect, &mut allowance));
-            }
+fn valid(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+    let session = evidence.session_of(listing);
+    let has_default_dialect =
+        session.is_some_and(|session| session.revision.as_str() >= "2025-11-25");
+    let mut allowance = DEFAULTS_ALLOWANCE;
+    let mut items = Vec::new();
+    for tool in listing.named_tools() {
+        let is_unwrapped = tool.output_schema().is_some_and(|schema| schema["type"] != "object");
+        if is_unwrapped && listing.era == Some(Era::Handshake) {
+            let detail = "outputSchema is not of type \"object\", which clients of the handshake era require.";
+            items.push(Item::warn("tool", tool.name(), detail));
         }
-        let fine = match items.len() {
-            0 => "Every schema is valid in its dialect.",
-            _ => "Every schema that could be judged is valid in its dialect.",
-        };
-        tools_outcome(listing, items, fine, "had a faulty schema")
-    })
+        // An input schema that is no object schema is reported by `input_schema`.
+        let input = tool.input_schema().filter(|schema| describes_an_object(schema));
+        for (member, schema) in [("inputSchema", input), ("outputSchema", tool.output_schema())] {
+            let Some(schema) = schema else { continue };
+            items.extend(faults(tool.name(), member, schema, has_default_dialect, &mut allowance));
+        }
+    }
+    let fine = match items.len() {
+        0 => "Every schema is valid in its dialect.",
+        _ => "Every schema that could be judged is valid in its dialect.",
+    };
+    tools_outcome(listing, items, fine, "had a faulty schema")
 }
 
 fn faults(
@@ -166,19 +162,17 @@ fn faults(
     allowance: &mut usize,
 ) -> Vec<Item> {
     let invalid = |detail: String| Item::major("tool", name, detail);
+    let warn = |detail: String| Item::warn("tool", name, detail);
     let vetted = match Vetted::new(schema) {
         Ok(vetted) => vetted,
-        Err(why @ Unusable::Invalid(_)) => {
-            return vec![invalid(format!("{member} is invalid: {why}."))];
-        }
-        Err(why @ Unusable::RemoteRef(_)) => {
-            return vec![Item::warn("tool", name, format!("{member} is incomplete: {why}."))];
-        }
         Err(why) => {
-            return vec![Item::skip("tool", name, format!("{member} was not judged: {why}."))];
+            return vec![match why {
+                Unusable::Invalid(_) => invalid(format!("{member} is invalid: {why}.")),
+                Unusable::RemoteRef(_) => warn(format!("{member} is incomplete: {why}.")),
+                _ => Item::skip("tool", name, format!("{member} was not judged: {why}.")),
+            }];
         }
     };
-    let warn = |detail: String| Item::warn("tool", name, detail);
     let mut items = Vec::new();
     if let Some(fault) = &vetted.not_default_dialect {
         let detail = format!(

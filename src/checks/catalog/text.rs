@@ -149,11 +149,8 @@ fn scan(listing: &Listing) -> Vec<Located> {
     let own = OwnNames::new(named.into_iter().flat_map(|list| &list.entries));
     let instructions = listing.instructions.as_deref().map(Value::from);
     let entries = ListKind::ALL.into_iter().flat_map(|kind| {
-        listing
-            .list(kind)
-            .entries
-            .iter()
-            .map(move |entry| (noun(kind), entry_name(kind, entry), entry))
+        let entries = listing.list(kind).entries.iter();
+        entries.map(move |entry| (noun(kind), entry_name(kind, entry), entry))
     });
     let all = instructions.iter().map(|text| ("instructions", "instructions", text)).chain(entries);
     let scanned = parallel::map(&all.collect::<Vec<_>>(), |&(kind, name, entry)| {
@@ -186,9 +183,8 @@ fn run(evidence: &EvidenceView<'_>, concern: Concern, severity: Severity) -> Out
         });
         let read = count(texts, "definition");
         let fine = Outcome::pass(format!("No rule matched in {read}."));
-        let outcome = Outcome::from_items(items.collect(), fine, |n| {
-            format!("{n} of {read} {}.", summary(concern))
-        });
+        let outcome =
+            Outcome::from_items(items, fine, |n| format!("{n} of {read} {}.", summary(concern)));
         let opening_result =
             evidence.session_of(listing).filter(|_| listing.instructions.is_some());
         cited(outcome, listing, &ListKind::ALL)

@@ -9,7 +9,7 @@ use crate::{
     base::{escape, words::count},
     catalog::{Tool, name_of},
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Era, Exchange, Item, Label, ListKind, Phase},
+    model::{Era, Exchange, Item, Label, ListKind, Listing, Phase},
 };
 
 const TOKEN_BUDGET: usize = 25_000;
@@ -28,7 +28,7 @@ pub(super) const ORDER: Check = Check {
         steps: &["Keep tools in a list or an ordered map, or sort by `name` in the `tools/list` \
                 handler."],
     }),
-    run: order,
+    run: |evidence| evidence.per_listing(|listing| order(evidence, listing)),
 };
 
 pub(super) const TOKENS: Check = Check {
@@ -48,7 +48,7 @@ pub(super) const TOKENS: Check = Check {
             "Let users enable groups of tools, or split the server.",
         ],
     }),
-    run: tokens,
+    run: |evidence| evidence.per_listing(tokens),
 };
 
 pub(super) const CACHE_HINTS: Check = Check {
@@ -73,75 +73,67 @@ pub(super) const CACHE_HINTS: Check = Check {
     run: cache_hints,
 };
 
-fn order(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        if listing.era.is_none() {
-            return Outcome::skip("A saved catalog cannot be listed again.");
-        }
-        let first = &listing.tools;
-        if first.entries.is_empty() {
-            return Outcome::skip("No tool is listed.");
-        }
-        let Some(second) = relisted(evidence, listing).filter(|_| first.is_whole()) else {
-            return Outcome::skip("The tools were not listed whole twice.");
-        };
-        let [before, after] =
-            [first, &second].map(|list| list.entries.iter().map(name_of).collect::<Vec<_>>());
-        let known: HashSet<&str> = before.iter().copied().collect();
-        let unseen = after.iter().filter(|name| !known.contains(*name)).map(|name| {
-            Item::warn(
-                "tool",
-                name,
-                "Only a second listing had it, so it is neither judged nor attested.",
-            )
-        });
-        let otherwise = if before == after {
-            Outcome::pass("Two listings gave the same order.")
-        } else if known == after.iter().copied().collect() {
-            Outcome::warn("A second listing gave the same tools in another order.")
-        } else {
-            Outcome::info("A second listing gave fewer tools, so their order cannot be compared.")
-        };
-        let outcome = Outcome::from_items(unseen.collect(), otherwise, |n| {
-            format!("A second listing had {} that the first lacked.", count(n, "tool"))
-        });
-        cited(outcome, listing, &[ListKind::Tools]).cite_all(second.requests)
-    })
+fn order(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+    if listing.era.is_none() {
+        return Outcome::skip("A saved catalog cannot be listed again.");
+    }
+    let first = &listing.tools;
+    if first.entries.is_empty() {
+        return Outcome::skip("No tool is listed.");
+    }
+    let Some(second) = relisted(evidence, listing).filter(|_| first.is_whole()) else {
+        return Outcome::skip("The tools were not listed whole twice.");
+    };
+    let [before, after] =
+        [first, &second].map(|list| list.entries.iter().map(name_of).collect::<Vec<_>>());
+    let known: HashSet<&str> = before.iter().copied().collect();
+    let detail = "Only a second listing had it, so it is neither judged nor attested.";
+    let unseen = after.iter().filter(|name| !known.contains(*name));
+    let items = unseen.map(|name| Item::warn("tool", name, detail));
+    let otherwise = if before == after {
+        Outcome::pass("Two listings gave the same order.")
+    } else if known == after.iter().copied().collect() {
+        Outcome::warn("A second listing gave the same tools in another order.")
+    } else {
+        Outcome::info("A second listing gave fewer tools, so their order cannot be compared.")
+    };
+    let outcome = Outcome::from_items(items, otherwise, |n| {
+        format!("A second listing had {} that the first lacked.", count(n, "tool"))
+    });
+    cited(outcome, listing, &[ListKind::Tools]).cite_all(second.requests)
 }
 
-fn tokens(evidence: &EvidenceView<'_>) -> Outcome {
+fn tokens(listing: &Listing) -> Outcome {
     let estimate = |tool: Tool<'_>| {
         let schema = tool.input_schema().map(Value::to_string).unwrap_or_default();
         (tool.name().len() + tool.description().map_or(0, str::len) + schema.len())
             .div_ceil(BYTES_PER_TOKEN)
     };
-    evidence.per_listing(|listing| {
-        let mut sizes: Vec<(usize, &str)> =
-            listing.named_tools().map(|tool| (estimate(tool), tool.name())).collect();
-        let instructions = listing.instructions.as_ref().map_or(0, String::len) / BYTES_PER_TOKEN;
-        let total = instructions + sizes.iter().map(|(size, _)| size).sum::<usize>();
-        if total == 0 {
-            return Outcome::skip("No tool is listed.");
-        }
-        let about = format!("About {total} tokens for {}", count(sizes.len(), "tool"));
-        let outcome = if total <= TOKEN_BUDGET {
-            Outcome::pass(format!("{about}."))
-        } else {
-            sizes.push((instructions, "the instructions"));
-            sizes.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
-            let largest: Vec<String> = sizes
-                .iter()
-                .take(5)
-                .filter(|(size, _)| *size > 0)
-                .map(|(size, name)| format!("{} ({size})", escape::excerpt(name, 64)))
-                .collect();
-            Outcome::warn(format!(
-                "{about}, over the budget of {TOKEN_BUDGET}. The largest: {}.",
-                largest.join(", ")
-            ))
-        };
-        cited(outcome, listing, &[ListKind::Tools])
-    })
+    let mut sizes: Vec<(usize, &str)> =
+        listing.named_tools().map(|tool| (estimate(tool), tool.name())).collect();
+    let instructions = listing.instructions.as_ref().map_or(0, String::len) / BYTES_PER_TOKEN;
+    let total = instructions + sizes.iter().map(|(size, _)| size).sum::<usize>();
+    if total == 0 {
+        return Outcome::skip("No tool is listed.");
+    }
+    let about = format!("About {total} tokens for {}", count(sizes.len(), "tool"));
+    let outcome = if total <= TOKEN_BUDGET {
+        Outcome::pass(format!("{about}."))
+    } else {
+        sizes.push((instructions, "the instructions"));
+        sizes.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
+        let largest: Vec<String> = sizes
+            .iter()
+            .take(5)
+            .filter(|(size, _)| *size > 0)
+            .map(|(size, name)| format!("{} ({size})", escape::excerpt(name, 64)))
+            .collect();
+        Outcome::warn(format!(
+            "{about}, over the budget of {TOKEN_BUDGET}. The largest: {}.",
+            largest.join(", ")
+        ))
+    };
+    cited(outcome, listing, &[ListKind::Tools])
 }
 
 fn cache_hints(evidence: &EvidenceView<'_>) -> Outcome {

@@ -42,7 +42,10 @@ fn asked<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<(&'f str, Option<&'f Exch
     Ok((issuer.ok_or_else(|| Outcome::skip("No authorization server was looked up."))?, document))
 }
 
-fn usable<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<(OAuthMetadata<'f>, &'f Exchange)> {
+/// The issuer's metadata, and the request that fetched it.
+type Fetched<'f> = (OAuthMetadata<'f>, &'f Exchange);
+
+fn usable<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<Fetched<'f>> {
     match asked(evidence)? {
         (issuer, Some(document)) if document.response["issuer"] == issuer => {
             Ok((OAuthMetadata(&document.response), document))
@@ -151,15 +154,12 @@ pub(super) const PKCE: Check = Check {
     run: |evidence| outcome_or_skip(pkce(evidence)),
 };
 
-fn with_browser_flow<'f>(
-    evidence: &'f EvidenceView<'_>,
-) -> OrSkip<(OAuthMetadata<'f>, &'f Exchange)> {
-    Some(usable(evidence)?)
-        .filter(|(metadata, _)| {
-            metadata.grants().contains(&"authorization_code")
-                && metadata.text("authorization_endpoint").is_some()
-        })
-        .ok_or_else(|| Outcome::skip("The authorization server offers no browser sign-in."))
+fn with_browser_flow<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<Fetched<'f>> {
+    let (metadata, document) = usable(evidence)?;
+    let is_offered = metadata.grants().contains(&"authorization_code")
+        && metadata.text("authorization_endpoint").is_some();
+    let skip = || Outcome::skip("The authorization server offers no browser sign-in.");
+    is_offered.then_some((metadata, document)).ok_or_else(skip)
 }
 
 fn pkce(evidence: &EvidenceView<'_>) -> OrSkip {
@@ -190,10 +190,9 @@ fn grants(evidence: &EvidenceView<'_>) -> OrSkip {
     let (metadata, document) = usable(evidence)?;
     let grants = metadata.grants();
     let offers = format!("It offers {}", escape::quote(&grants.join(", ")));
-    let outcome = if grants
-        .iter()
-        .any(|grant| ["authorization_code", "client_credentials"].contains(grant))
-    {
+    let is_usable =
+        grants.contains(&"authorization_code") || grants.contains(&"client_credentials");
+    let outcome = if is_usable {
         Outcome::info(format!("{offers}."))
     } else {
         Outcome::warn(format!("{offers}: neither authorization_code nor client_credentials."))
@@ -220,18 +219,16 @@ pub(super) const REGISTRATION: Check = Check {
 
 fn registration(evidence: &EvidenceView<'_>) -> OrSkip {
     let (metadata, document) = with_browser_flow(evidence)?;
-    let outcome = match (
-        metadata.accepts_metadata_documents(),
-        metadata.text("registration_endpoint"),
-    ) {
-        (true, Some(_)) => {
+    let is_dynamic = metadata.text("registration_endpoint").is_some();
+    let outcome = match (metadata.accepts_metadata_documents(), is_dynamic) {
+        (true, true) => {
             Outcome::pass("It accepts client metadata documents and dynamic registration.")
         }
-        (true, None) => Outcome::pass("It accepts client metadata documents."),
-        (false, Some(_)) => Outcome::pass(
+        (true, false) => Outcome::pass("It accepts client metadata documents."),
+        (false, true) => Outcome::pass(
             "It offers dynamic registration, which 2026-07-28 deprecates for client metadata documents.",
         ),
-        (false, None) => {
+        (false, false) => {
             Outcome::warn("It offers neither client metadata documents nor dynamic registration.")
         }
     };

@@ -77,13 +77,12 @@ pub(super) const CHALLENGE: Check = Check {
 
 fn challenge(evidence: &EvidenceView<'_>) -> OrSkip {
     let contact = unauthorized(evidence)?;
+    let schemes = &evidence.auth.challenge.schemes;
     let problem = match contact.response_header("www-authenticate") {
-        Some(header) if !evidence.auth.challenge.schemes.is_empty() => {
+        Some(header) if !schemes.is_empty() => {
             let detail = format!("The challenge is {}.", escape::quote(header));
-            let has_bearer =
-                evidence.auth.challenge.schemes.iter().any(|scheme| scheme == "bearer");
             let outcome = match found(evidence) {
-                Ok(_) if !has_bearer => {
+                Ok(_) if schemes.iter().all(|scheme| scheme != "bearer") => {
                     Outcome::warn(format!("{detail} OAuth needs one with Bearer."))
                 }
                 _ => Outcome::pass(detail),
@@ -191,10 +190,8 @@ fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
             format!("There is no protected-resource metadata: {}.", attempts(tried.clone()))
         }
     };
-    let is_old = evidence
-        .sessions
-        .first()
-        .is_some_and(|newest| *newest.revision <= *BEFORE_RESOURCE_METADATA);
+    let newest = evidence.sessions.first();
+    let is_old = newest.is_some_and(|newest| *newest.revision <= *BEFORE_RESOURCE_METADATA);
     let outcome = if static_credentials_work(evidence) {
         Outcome::warn(format!(
             "{problem} The given credentials work, but a client cannot get its own."

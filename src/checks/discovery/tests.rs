@@ -41,6 +41,10 @@ fn described(mode: Mode, resource: Value, server: Value) -> Fixture {
         .with(|evidence| evidence.auth.discovery = Some(discovery))
 }
 
+fn missing(mode: Mode) -> Fixture {
+    described(mode, Value::Null, Value::Null)
+}
+
 fn resource() -> Value {
     json!({"resource": "https://mcp.example/mcp", "authorization_servers": ["https://as.example"]})
 }
@@ -105,7 +109,6 @@ fn challenge() {
 #[test]
 fn resource_metadata() {
     let id = "discovery.prm";
-    let missing = |mode| described(mode, Value::Null, Value::Null);
     assert_eq!(issuer(json!({})).verdict(id), "pass");
     assert_eq!(missing(Mode::ClientCredentials).verdict(id), "major");
     assert_eq!(missing(Mode::ClientCredentials).verdict("discovery.as"), "skip");
@@ -164,10 +167,9 @@ fn server_metadata() {
     }
     let near_miss = issuer(json!({"issuer": "https://as.example/"})).finding("discovery.as");
     assert!(near_miss.detail.contains("trailing slash"), "{}", near_miss.detail);
-    let missing = described(Mode::None, resource(), Value::Null);
-    assert_eq!(missing.verdict("discovery.as"), "major");
-    let unreachable =
-        missing.with(|evidence| Arc::make_mut(&mut evidence.exchanges[2]).http = None);
+    let silent = described(Mode::None, resource(), Value::Null);
+    assert_eq!(silent.verdict("discovery.as"), "major");
+    let unreachable = silent.with(|evidence| Arc::make_mut(&mut evidence.exchanges[2]).http = None);
     assert_eq!(unreachable.verdict("discovery.as"), "warn");
 }
 
@@ -190,16 +192,14 @@ fn credentials_for_an_open_server_and_pinned_endpoints() {
 
 #[test]
 fn what_oauth_requires_and_a_sign_in_may_survive_only_warns() {
+    let id = "discovery.challenge";
     let basic = Challenge { schemes: vec!["basic".into()], ..Challenge::default() };
-    assert_eq!(challenged(issuer(json!({})), basic.clone()).verdict("discovery.challenge"), "warn");
-    assert_eq!(
-        challenged(contacted(401, Mode::Basic), basic).verdict("discovery.challenge"),
-        "pass"
-    );
+    assert_eq!(challenged(issuer(json!({})), basic.clone()).verdict(id), "warn");
+    assert_eq!(challenged(contacted(401, Mode::Basic), basic).verdict(id), "pass");
     let nowhere =
         json!({"grant_types_supported": ["authorization_code"], "authorization_endpoint": null});
     assert_eq!(issuer(nowhere).verdict("discovery.as"), "warn");
-    let dropped = described(Mode::ClientCredentials, Value::Null, Value::Null)
-        .exchange(Label::ResourceMetadata, failure("closed"));
+    let dropped =
+        missing(Mode::ClientCredentials).exchange(Label::ResourceMetadata, failure("closed"));
     assert_eq!(dropped.verdict("discovery.prm"), "warn");
 }

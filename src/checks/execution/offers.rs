@@ -40,11 +40,8 @@ fn resources(evidence: &EvidenceView<'_>) -> Outcome {
                 "its result has no array of contents, each with uri and text or blob".to_owned()
             }
             CallOutcome::Refused if is_on_the_web => {
-                return Some(Item::skip(
-                    "resource",
-                    uri,
-                    "The server leaves it to the client to fetch.",
-                ));
+                let why = "The server leaves it to the client to fetch.";
+                return Some(Item::skip("resource", uri, why));
             }
             _ if let Some(skipped) = skipped(evidence, "resource", read) => return Some(skipped),
             _ => describe_with_text(read),
@@ -121,14 +118,9 @@ fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
             CallOutcome::Refused
                 if has_arguments && !is_all_given(get, &given.for_prompt(name)) =>
             {
-                return Some(Item::warn(
-                    "prompt",
-                    name,
-                    format!(
-                        "It refused arguments that were invented: {}.",
-                        describe_with_text(get)
-                    ),
-                ));
+                let got = describe_with_text(get);
+                let detail = format!("It refused arguments that were invented: {got}.");
+                return Some(Item::warn("prompt", name, detail));
             }
             _ => describe_with_text(get),
         };

@@ -16,7 +16,7 @@ use crate::{
         text::{Confidence, OwnNames},
     },
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{CallOutcome, Exchange, Item, Label, Phase},
+    model::{CallOutcome, Exchange, Item, Label, Listing, Phase},
 };
 
 const PAYLOAD_BYTES: usize = 100_000;
@@ -39,28 +39,24 @@ pub(super) const CONTENT: Check = Check {
             "Set `isError: true` on a result that reports a failure; it needs no `structuredContent`.",
         ],
     }),
-    run: content,
+    run: |evidence| evidence.per_listing(|listing| content(evidence, listing)),
 };
 
-fn content(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let session = evidence.session_of(listing);
-        if session
-            .is_some_and(|session| session.revision.as_str() < FIRST_REVISION_WITH_OUTPUT_SCHEMAS)
-        {
-            return Outcome::skip("Its revision has no outputSchema.");
-        }
-        let tools = tools_by_name(listing);
-        let schema_of = |call: &Exchange| tools.get(subject(call))?.output_schema();
-        let calls = last_tries(evidence, listing, Label::Call).into_iter();
-        tally(
-            calls.filter(|call| CallOutcome::new(call).is_done() && schema_of(call).is_some()),
-            |call| judge_content(subject(call), schema_of(call)?, call.result()?),
-            "No tool with an outputSchema gave a result that could be judged.",
-            |n| format!("{} matched the outputSchema.", count(n, "result")),
-            |n| format!("{} broke the outputSchema.", count(n, "result")),
-        )
-    })
+fn content(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+    let session = evidence.session_of(listing);
+    if session.is_some_and(|session| *session.revision < *FIRST_REVISION_WITH_OUTPUT_SCHEMAS) {
+        return Outcome::skip("Its revision has no outputSchema.");
+    }
+    let tools = tools_by_name(listing);
+    let schema_of = |call: &Exchange| tools.get(subject(call))?.output_schema();
+    let calls = last_tries(evidence, listing, Label::Call).into_iter();
+    tally(
+        calls.filter(|call| CallOutcome::new(call).is_done() && schema_of(call).is_some()),
+        |call| judge_content(subject(call), schema_of(call)?, call.result()?),
+        "No tool with an outputSchema gave a result that could be judged.",
+        |n| format!("{} matched the outputSchema.", count(n, "result")),
+        |n| format!("{} broke the outputSchema.", count(n, "result")),
+    )
 }
 
 fn judge_content(name: &str, schema: &Value, result: &Value) -> Option<Item> {
@@ -94,44 +90,41 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
             "If it comes from a third party, strip control and invisible characters, and return it in a named member of `structuredContent` rather than as bare text.",
         ],
     }),
-    run: output_injection,
+    run: |evidence| evidence.per_listing(|listing| output_injection(evidence, listing)),
 };
 
-fn output_injection(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let own = OwnNames::new(&listing.tools.entries);
-        let answers = [Label::Call, Label::Read, Label::Prompt]
-            .into_iter()
-            .flat_map(|label| last_tries(evidence, listing, label));
-        let judge = |answer: &Exchange| {
-            let result = answer.result()?;
-            let mut texts = texts(result);
-            text::each_string(&result["structuredContent"], &mut Vec::new(), &mut |_, text| {
-                texts.push(text)
-            });
-            let texts = texts.join("\n\n");
-            let scan = || {
-                let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
-                Some(hits.into_iter().find(|hit| hit.confidence == Confidence::High)?.to_string())
-            };
-            let key = (listing.era, Digest::of(&texts));
-            let hit =
-                lock(&evidence.scans().result_hits).entry(key).or_insert_with(scan).clone()?;
-            let kind = match answer.label {
-                Label::Read => "resource",
-                Label::Prompt => "prompt",
-                _ => "tool",
-            };
-            Some(Item::warn(kind, subject(answer), format!("Its result {hit}.")))
+fn output_injection(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+    let own = OwnNames::new(&listing.tools.entries);
+    let answers = [Label::Call, Label::Read, Label::Prompt]
+        .into_iter()
+        .flat_map(|label| last_tries(evidence, listing, label));
+    let judge = |answer: &Exchange| {
+        let result = answer.result()?;
+        let mut texts = texts(result);
+        text::each_string(&result["structuredContent"], &mut Vec::new(), &mut |_, text| {
+            texts.push(text)
+        });
+        let texts = texts.join("\n\n");
+        let scan = || {
+            let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
+            Some(hits.into_iter().find(|hit| hit.confidence == Confidence::High)?.to_string())
         };
-        tally(
-            answers.filter(|answer| answer.result().is_some()),
-            judge,
-            "There were no results to read.",
-            |n| format!("Nothing was found in {}.", count(n, "result")),
-            |n| format!("{} held text that is aimed at the model.", count(n, "result")),
-        )
-    })
+        let key = (listing.era, Digest::of(&texts));
+        let hit = lock(&evidence.scans().result_hits).entry(key).or_insert_with(scan).clone()?;
+        let kind = match answer.label {
+            Label::Read => "resource",
+            Label::Prompt => "prompt",
+            _ => "tool",
+        };
+        Some(Item::warn(kind, subject(answer), format!("Its result {hit}.")))
+    };
+    tally(
+        answers.filter(|answer| answer.result().is_some()),
+        judge,
+        "There were no results to read.",
+        |n| format!("Nothing was found in {}.", count(n, "result")),
+        |n| format!("{} held text that is aimed at the model.", count(n, "result")),
+    )
 }
 
 /// The text in a tool's content, a resource's contents or a prompt's messages.

@@ -21,15 +21,9 @@ fn text(text: &str) -> Value {
     result(json!({"content": [{"type": "text", "text": text}]}))
 }
 
-fn asked(
-    fixture: Fixture,
-    label: Label,
-    subject: &str,
-    arguments: Value,
-    answer: Value,
-) -> Fixture {
+fn asked(run: Fixture, label: Label, subject: &str, arguments: Value, answer: Value) -> Fixture {
     let sent = json!({"subject": subject, "request": {"params": {"arguments": arguments}}});
-    fixture.exchange(label, merged(sent, answer))
+    run.exchange(label, merged(sent, answer))
 }
 
 fn listing(revision: &str, more: Value) -> Fixture {
@@ -56,9 +50,8 @@ fn giving(fixture: Fixture, key: &str) -> Fixture {
 fn the_policy_says_why_each_other_tool_was_not_called() {
     let finding = called(json!({}), text("hi")).finding("execution.policy");
     assert_eq!(finding.detail, "Called 1 of 2 tools.");
-    assert!(
-        finding.items[0].name == "b" && finding.items[0].detail.contains("--allow-destructive")
-    );
+    assert_eq!(finding.items[0].name, "b");
+    assert!(finding.items[0].detail.contains("--allow-destructive"));
     let unmade = listing("2025-11-25", json!({}))
         .with(|evidence| evidence.execution.without_arguments = vec!["a".into()]);
     assert!(unmade.finding("execution.policy").items[0].detail.contains("--arg"));
@@ -160,46 +153,44 @@ fn poisoned_and_oversized_results_warn() {
 
 #[test]
 fn a_listed_resource_must_be_readable() {
-    let verdict = |uri, answer| {
-        asked(listing("2025-11-25", json!({})), Label::Read, uri, Value::Null, answer)
-            .verdict("execution.resources")
-    };
-    assert_eq!(verdict("note://a", result(json!({"contents": []}))), "pass");
-    assert_eq!(verdict("note://a", result(json!({}))), "minor");
-    assert_eq!(
-        verdict("note://a", result(json!({"contents": [{"uri": "a", "blob": ""}]}))),
-        "pass"
-    );
-    assert_eq!(verdict("note://a", result(json!({"contents": [{"uri": "a"}]}))), "minor");
-    assert_eq!(verdict("note://a", error(-32002)), "minor");
-    assert_eq!(verdict("note://a", failure("too_large")), "skip");
-    assert_eq!(verdict("https://a.example/", error(-32002)), "skip");
+    for (uri, answer, verdict) in [
+        ("note://a", result(json!({"contents": []})), "pass"),
+        ("note://a", result(json!({})), "minor"),
+        ("note://a", result(json!({"contents": [{"uri": "a", "blob": ""}]})), "pass"),
+        ("note://a", result(json!({"contents": [{"uri": "a"}]})), "minor"),
+        ("note://a", error(-32002), "minor"),
+        ("note://a", failure("too_large"), "skip"),
+        ("https://a.example/", error(-32002), "skip"),
+    ] {
+        let run = asked(listing("2025-11-25", json!({})), Label::Read, uri, Value::Null, answer);
+        assert_eq!(run.verdict("execution.resources"), verdict, "{:?}", run.0.exchanges.last());
+    }
 }
 
 #[test]
 fn a_prompt_must_render_but_may_refuse_invented_arguments() {
+    let id = "execution.prompts";
     let server = || {
         listing("2025-11-25", json!({}))
             .listing(ListKind::Prompts, json!([{"name": "p", "arguments": [{"name": "x"}]}]))
     };
     let got = |fixture, arguments, answer| asked(fixture, Label::Prompt, "p", arguments, answer);
     let refused = got(server(), json!({"x": "1"}), error(-32602));
-    assert_eq!(refused.verdict("execution.prompts"), "warn");
-    assert_eq!(giving(refused.clone(), "p.x").verdict("execution.prompts"), "minor");
+    assert_eq!(refused.verdict(id), "warn");
+    assert_eq!(giving(refused.clone(), "p.x").verdict(id), "minor");
     let junk = result(json!({"messages": [42]}));
-    assert_eq!(got(server(), json!({}), junk).verdict("execution.prompts"), "minor");
-    assert_eq!(got(server(), json!({}), error(-32603)).verdict("execution.prompts"), "minor");
-    assert_eq!(got(server(), json!({}), result(json!({}))).verdict("execution.prompts"), "minor");
+    assert_eq!(got(server(), json!({}), junk).verdict(id), "minor");
+    assert_eq!(got(server(), json!({}), error(-32603)).verdict(id), "minor");
+    assert_eq!(got(server(), json!({}), result(json!({}))).verdict(id), "minor");
     let retried = got(refused, json!({"x": "2"}), result(json!({"messages": []})));
-    assert_eq!(retried.verdict("execution.prompts"), "pass");
+    assert_eq!(retried.verdict(id), "pass");
 }
 
 #[test]
 fn a_tool_that_refuses_everything_shows_no_validation() {
     let verdict = |without: &str| {
         let whole = called(json!({"x": 1}), tool_error("The database is down."));
-        let name = whole.0.exchanges.last().unwrap().subject.clone().unwrap();
-        asked(whole, Label::IncompleteCall, &name, json!({}), tool_error(without))
+        asked(whole, Label::IncompleteCall, "a", json!({}), tool_error(without))
             .verdict("execution.validation")
     };
     assert_eq!(verdict("The database is down."), "skip");

@@ -121,12 +121,8 @@ fn judge_call(
     }
     let arguments = &call.request["params"]["arguments"];
     let seen = || {
-        let arguments = arguments.to_string();
-        format!(
-            "{}. The arguments were {}.",
-            describe_with_text(call),
-            escape::excerpt(&arguments, 200)
-        )
+        let arguments = escape::excerpt(&arguments.to_string(), 200);
+        format!("{}. The arguments were {arguments}.", describe_with_text(call))
     };
     let skip = |why: &str| Item::skip("tool", name, why);
     let fail =

@@ -4,7 +4,7 @@ use super::{describe_with_text, last_tries, skip_reason, subject, tally};
 use crate::{
     base::{escape, words::count},
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{CallOutcome, Exchange, Item, Label, Phase, execution::error_text},
+    model::{CallOutcome, Evidence, Exchange, Item, Label, Phase, execution::error_text},
 };
 
 pub(super) const TOOLS: Check = Check {
@@ -21,11 +21,7 @@ pub(super) const TOOLS: Check = Check {
             "If the argument is optional after all, take it out of `required` or give it a `default`.",
         ],
     }),
-    run: |evidence| {
-        judge(evidence, Label::IncompleteCall, Label::Call, "tool", |name, detail| {
-            Item::minor("tool", name, detail)
-        })
-    },
+    run: |evidence| judge(evidence, Label::IncompleteCall, Label::Call, "tool", Item::minor),
 };
 
 pub(super) const PROMPTS: Check = Check {
@@ -42,11 +38,7 @@ pub(super) const PROMPTS: Check = Check {
             "If the prompt works without it, set `required: false`.",
         ],
     }),
-    run: |evidence| {
-        judge(evidence, Label::IncompletePrompt, Label::Prompt, "prompt", |name, detail| {
-            Item::warn("prompt", name, detail)
-        })
-    },
+    run: |evidence| judge(evidence, Label::IncompletePrompt, Label::Prompt, "prompt", Item::warn),
 };
 
 fn judge(
@@ -54,7 +46,7 @@ fn judge(
     label: Label,
     whole_label: Label,
     kind: &str,
-    lax: fn(&str, String) -> Item,
+    lax: impl Fn(&str, &str, String) -> Item,
 ) -> Outcome {
     let judge_one = |request: &Exchange| {
         let name = subject(request);
@@ -63,14 +55,13 @@ fn judge(
         match CallOutcome::new(request) {
             _ if let Some(why) = skip_reason(request) => Some(Item::skip(kind, name, why)),
             CallOutcome::Done(_) | CallOutcome::TooLarge => {
-                Some(lax(name, format!("{} it still gave a result.", without())))
+                Some(lax(kind, name, format!("{} it still gave a result.", without())))
             }
-            CallOutcome::TimedOut => Some(lax(name, format!("{} it timed out.", without()))),
-            CallOutcome::Crashed | CallOutcome::Garbled => Some(Item::major(
-                kind,
-                name,
-                format!("{} it crashed: {}.", without(), describe_with_text(request)),
-            )),
+            CallOutcome::TimedOut => Some(lax(kind, name, format!("{} it timed out.", without()))),
+            CallOutcome::Crashed | CallOutcome::Garbled => {
+                let detail = format!("{} it crashed: {}.", without(), describe_with_text(request));
+                Some(Item::major(kind, name, detail))
+            }
             CallOutcome::Refused if whole.is_some_and(|whole| is_refused_alike(whole, request)) => {
                 Some(Item::skip(kind, name, "It gave the same error with the argument as without."))
             }
@@ -89,13 +80,9 @@ fn judge(
 }
 
 /// The request before it, which had every argument.
-fn whole_request<'f>(
-    evidence: &'f EvidenceView<'_>,
-    request: &Exchange,
-    label: &Label,
-) -> Option<&'f Exchange> {
-    let mut earlier = evidence.exchanges.iter().take(request.number.0).rev();
-    earlier.find(|whole| whole.label == *label && whole.subject == request.subject).map(|it| &**it)
+fn whole_request<'e>(evidence: &'e Evidence, of: &Exchange, label: &Label) -> Option<&'e Exchange> {
+    let mut earlier = evidence.exchanges.iter().take(of.number.0).rev();
+    earlier.find(|whole| whole.label == *label && whole.subject == of.subject).map(|it| &**it)
 }
 
 fn is_refused_alike(whole: &Exchange, partial: &Exchange) -> bool {

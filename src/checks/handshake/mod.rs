@@ -141,9 +141,7 @@ fn attempt<'f>(evidence: &'f EvidenceView<'_>, era: Era) -> Option<&'f Exchange>
     };
     match evidence.session(era) {
         Some(session) => evidence.exchange(session.opened_by),
-        None => evidence
-            .labelled(label)
-            .rfind(|exchange| exchange.method() == Some(opening_method(era))),
+        None => evidence.labelled(label).rfind(|tried| tried.method() == Some(opening_method(era))),
     }
 }
 
@@ -176,10 +174,9 @@ fn unknown_revision<'f>(evidence: &'f EvidenceView<'_>) -> Option<(&'f Exchange,
 
 fn protocol_version(evidence: &EvidenceView<'_>) -> Outcome {
     if let Some((initialize, revision)) = unknown_revision(evidence) {
-        let detail = format!(
-            "It answered initialize with {}, which is no revision of that era.",
-            escape::quote(revision)
-        );
+        let revision = escape::quote(revision);
+        let detail =
+            format!("It answered initialize with {revision}, which is no revision of that era.");
         return Outcome::major(detail).cite(initialize);
     }
     let Some(newest) = evidence.sessions.first() else { return Outcome::skip(NO_SESSION) };
@@ -253,10 +250,9 @@ fn capabilities(evidence: &EvidenceView<'_>) -> Outcome {
         let outcome = match tools {
             Some(tools) if !names.contains(&"tools") => {
                 let listed = words::count(tools.entries.len(), "tool");
-                Outcome::minor(format!(
-                    "It lists {listed}, but does not declare the tools capability."
-                ))
-                .cite_all(tools.requests.first().copied())
+                let detail =
+                    format!("It lists {listed}, but does not declare the tools capability.");
+                Outcome::minor(detail).cite_all(tools.requests.first().copied())
             }
             _ if names.is_empty() => Outcome::warn("It declares no capabilities."),
             _ => Outcome::pass(format!("It declares {}.", escape::excerpt(&names.join(", "), 200))),
@@ -267,14 +263,11 @@ fn capabilities(evidence: &EvidenceView<'_>) -> Outcome {
 
 fn instructions(evidence: &EvidenceView<'_>) -> Outcome {
     evidence.per_era(|session| {
-        let detail =
-            match evidence.opening_result(session)["instructions"].as_str().unwrap_or_default() {
-                "" => "It gives no instructions.".to_owned(),
-                text => format!(
-                    "It gives {} of instructions.",
-                    words::count(text.chars().count(), "character")
-                ),
-            };
+        let text = evidence.opening_result(session)["instructions"].as_str().unwrap_or_default();
+        let detail = match text.chars().count() {
+            0 => "It gives no instructions.".to_owned(),
+            n => format!("It gives {} of instructions.", words::count(n, "character")),
+        };
         Outcome::info(detail).cite(session.opened_by)
     })
 }

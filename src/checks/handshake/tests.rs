@@ -48,10 +48,8 @@ fn the_oldest_revision_or_transport_warns_once_and_an_unknown_revision_fails() {
     let old = Fixture::http("https://a.example").speaking("2024-11-05");
     assert_eq!(verdicts(old.clone()), ["pass", "warn"]);
     assert_eq!(verdicts(old.clone().with(|run| run.sessions[0].http_sse = true)), ["warn", "pass"]);
-    assert_eq!(
-        verdicts(old.with(|run| run.plan.protocol_version = Some("2024-11-05".into()))),
-        ["pass", "pass"]
-    );
+    let pinned = old.with(|run| run.plan.protocol_version = Some("2024-11-05".into()));
+    assert_eq!(verdicts(pinned), ["pass", "pass"]);
     assert_eq!(verdicts(Fixture::stdio().speaking("1.0.0")), ["pass", "major"]);
 }
 

@@ -17,10 +17,8 @@ fn plain_http_is_judged_by_the_farthest_address() {
     assert_eq!(verdict("http://a.example", json!(["127.0.0.1", "203.0.113.7"])), "critical");
     assert_eq!(verdict("http://a.example", json!(["10.0.0.1"])), "warn");
     assert_eq!(verdict("http://a.example", json!(["::1"])), "info");
-    assert_eq!(
-        seen("http://a.example", json!({"proxy": "p.example:3128"})).verdict("net.scheme"),
-        "warn"
-    );
+    let proxied = seen("http://a.example", json!({"proxy": "p.example:3128"}));
+    assert_eq!(proxied.verdict("net.scheme"), "warn");
 }
 
 #[test]
@@ -43,13 +41,8 @@ fn old_tls_and_a_certificate_near_its_end_warn() {
         let run = seen("https://a.example", json!({"tls": done(tls)}));
         [run.verdict("net.tls.version"), run.verdict("net.tls.cert")]
     };
-    assert_eq!(
-        verdicts(json!({"version": "1.3", "not_after": "2026-08-15T00:00:00Z"})),
-        ["pass"; 2]
-    );
-    assert_eq!(
-        verdicts(json!({"version": "1.2", "not_after": "2026-08-14T23:00:00Z"})),
-        ["warn"; 2]
-    );
+    let tls = |version: &str, end: &str| json!({"version": version, "not_after": end});
+    assert_eq!(verdicts(tls("1.3", "2026-08-15T00:00:00Z")), ["pass"; 2]);
+    assert_eq!(verdicts(tls("1.2", "2026-08-14T23:00:00Z")), ["warn"; 2]);
     assert_eq!(verdicts(json!({})), ["skip"; 2]);
 }

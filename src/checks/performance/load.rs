@@ -36,28 +36,20 @@ fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
     broken.retain(|request| request.session_loss().is_none());
     let (sent, width) = (count(burst.len(), "request"), most_at_once(&burst));
     if let Some(first) = broken.first() {
-        let detail = format!(
-            "{} of {sent} in a burst went wrong. The first got {}.",
-            broken.len(),
-            describe_with_text(first)
-        );
+        let (n, got) = (broken.len(), describe_with_text(first));
+        let detail = format!("{n} of {sent} in a burst went wrong. The first got {got}.");
         return Outcome::minor(detail).cite_all(broken);
     }
     let done = those(|answer| answer.is_done());
+    let is_throttled = evidence.plan.pacing.rps > 0.0 && !evidence.plan.permissions.allow_load;
     let outcome = match Times::new(&done) {
         None if evidence.plan.pacing.concurrency == 0 => {
             Outcome::skip("--concurrency 0 turns the burst off.")
         }
         None => Outcome::skip("No request of a burst got a result."),
-        Some(_)
-            if width < 2
-                && evidence.plan.pacing.rps > 0.0
-                && !evidence.plan.permissions.allow_load =>
-        {
-            Outcome::info(format!(
-                "{sent} got no error, but at this --rps none overlapped; --allow-load sends them together."
-            ))
-        }
+        Some(_) if width < 2 && is_throttled => Outcome::info(format!(
+            "{sent} got no error, but at this --rps none overlapped; --allow-load sends them together."
+        )),
         Some(times) => Outcome::pass(format!(
             "{} of {sent}, up to {width} at once, got a result: {}.",
             done.len(),

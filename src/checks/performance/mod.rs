@@ -121,12 +121,8 @@ fn ping(evidence: &EvidenceView<'_>) -> Outcome {
         return Outcome::skip("No baseline request got a result.");
     };
     let method = answered[0].method().unwrap_or_default();
-    Outcome::info(format!(
-        "{} of {method}: {}.",
-        count(answered.len(), "round trip"),
-        times.describe()
-    ))
-    .cite_all(answered)
+    let trips = count(answered.len(), "round trip");
+    Outcome::info(format!("{trips} of {method}: {}.", times.describe())).cite_all(answered)
 }
 
 fn tools(evidence: &EvidenceView<'_>) -> Outcome {
@@ -146,13 +142,10 @@ fn tools(evidence: &EvidenceView<'_>) -> Outcome {
     ));
     let slow = || timed.iter().filter(|(_, _, times)| times.percentile(95) > SLOW_MS);
     let items = slow().map(|(tool, calls, times)| {
-        Item::warn(
-            "tool",
-            tool,
-            format!("Over {}: {}.", count(calls.len(), "call"), times.describe()),
-        )
+        let detail = format!("Over {}: {}.", count(calls.len(), "call"), times.describe());
+        Item::warn("tool", tool, detail)
     });
-    Outcome::from_items(items.collect(), passed, |n| format!("{} took over 2 s.", count(n, "tool")))
+    Outcome::from_items(items, passed, |n| format!("{} took over 2 s.", count(n, "tool")))
         .cite_all(calls.iter().chain(slow().flat_map(|(_, calls, _)| *calls)).copied())
 }
 
@@ -162,14 +155,10 @@ fn warmup(evidence: &EvidenceView<'_>) -> Outcome {
         let (first, later) = calls.split_first()?;
         Some((first, first.timing.total_ms, Times::new(later)?.percentile(50)))
     });
-    match pairs.max_by(|a, b| (a.1 - a.2).total_cmp(&(b.1 - b.2))) {
-        None => Outcome::skip("No tool was called twice."),
-        Some((first, cold, warm)) => Outcome::info(format!(
-            "The widest gap was for {}: {} at first, and then {}.",
-            escape::quote(subject(first)),
-            millis(cold),
-            millis(warm)
-        ))
-        .cite(*first),
-    }
+    let Some((first, cold, warm)) = pairs.max_by(|a, b| (a.1 - a.2).total_cmp(&(b.1 - b.2))) else {
+        return Outcome::skip("No tool was called twice.");
+    };
+    let (tool, cold, warm) = (escape::quote(subject(first)), millis(cold), millis(warm));
+    let detail = format!("The widest gap was for {tool}: {cold} at first, and then {warm}.");
+    Outcome::info(detail).cite(*first)
 }

@@ -17,20 +17,16 @@ fn timed(fixture: Fixture, label: Label, started_ms: f64, total_ms: f64, answer:
 }
 
 fn taking(first: f64, later: &[f64]) -> Fixture {
-    let fixture = timed(server(), Label::Call, 0.0, first, result(json!({})));
-    later
-        .iter()
-        .fold(fixture, |fixture, ms| timed(fixture, Label::Repeat, 0.0, *ms, result(json!({}))))
+    let done = |run, label, ms| timed(run, label, 0.0, ms, result(json!({})));
+    later.iter().fold(done(server(), Label::Call, first), |run, ms| done(run, Label::Repeat, *ms))
 }
 
 #[test]
 fn percentiles_are_times_that_were_seen_and_leave_out_our_own_waiting() {
     let fixture = taking(90.0, &[40.0, 10.0, 30.0, 20.0]);
     let row = &crate::checks::judge(&fixture.0).latency[0];
-    assert_eq!(
-        (row.samples, row.cold_ms, row.p50_ms, row.p95_ms, row.max_ms),
-        (5, 90.0, 30.0, 90.0, 90.0)
-    );
+    assert_eq!(row.samples, 5);
+    assert_eq!([row.cold_ms, row.p50_ms, row.p95_ms, row.max_ms], [90.0, 30.0, 90.0, 90.0]);
     assert_eq!(fixture.verdict("performance.tools"), "pass");
     assert!(
         fixture.finding("performance.warmup").detail.contains("90 ms at first, and then 20 ms")

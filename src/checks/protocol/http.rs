@@ -27,7 +27,7 @@ pub(super) const MALFORMED_JSON: Check = Check {
         ],
     }),
     run: |evidence| {
-        probed(evidence, Label::MalformedJson, NOT_SENT, |_, post| {
+        probed(evidence, Label::MalformedJson, NOT_SENT, |post| {
             let detail = format!("A truncated body got {}.", post.describe());
             match post.status() {
                 Some(400..500) => Outcome::pass(detail),
@@ -74,7 +74,7 @@ pub(super) const NOTIFICATION_ACK: Check = Check {
         if !is_streamable(evidence) {
             return Outcome::skip(NOT_STREAMABLE);
         }
-        probed(evidence, Label::NotificationAck, if_not_sent, |_, post| match post.status() {
+        probed(evidence, Label::NotificationAck, if_not_sent, |post| match post.status() {
             Some(202) => Outcome::pass("A notification got HTTP 202."),
             Some(status) => {
                 Outcome::warn(format!("A notification got HTTP {status}, where 202 is due."))
@@ -92,7 +92,7 @@ pub(super) const ACCEPT_HEADER: Check = Check {
     source: "MCP 2026-07-28, Streamable HTTP, Sending Messages",
     guidance: None,
     run: |evidence| {
-        probed(evidence, Label::AcceptHeader, NOT_SENT, |_, post| {
+        probed(evidence, Label::AcceptHeader, NOT_SENT, |post| {
             Outcome::info(format!("A request that accepts only JSON got {}.", post.describe()))
         })
     },
@@ -112,7 +112,7 @@ pub(super) const GET_STREAM: Check = Check {
         ],
     }),
     run: |evidence| {
-        probed(evidence, Label::GetStream, NOT_SENT, |_, get| match get.status() {
+        probed(evidence, Label::GetStream, NOT_SENT, |get| match get.status() {
             Some(405) => Outcome::pass("GET got HTTP 405: there is no stream."),
             _ if get.opened_a_stream() => Outcome::pass("GET opened an event stream."),
             Some(status) => Outcome::warn(format!(
@@ -139,7 +139,7 @@ pub(super) const BOGUS_SESSION: Check = Check {
         ],
     }),
     run: |evidence| {
-        probed(evidence, Label::BogusSession, NO_SESSION_IDS, |_, post| {
+        probed(evidence, Label::BogusSession, NO_SESSION_IDS, |post| {
             turned_away("A request with a made-up session id", post, Outcome::minor)
         })
     },
@@ -160,7 +160,7 @@ pub(super) const MISSING_SESSION: Check = Check {
         ],
     }),
     run: |evidence| {
-        probed(evidence, Label::MissingSession, NO_SESSION_IDS, |_, post| {
+        probed(evidence, Label::MissingSession, NO_SESSION_IDS, |post| {
             turned_away("A request with no session id", post, Outcome::warn)
         })
     },
@@ -182,7 +182,7 @@ pub(super) const VERSION_HEADER: Check = Check {
     }),
     run: |evidence| {
         let if_not_sent = "It applies only to Streamable HTTP, from revision 2025-06-18.";
-        probed(evidence, Label::VersionHeader, if_not_sent, |_, post| {
+        probed(evidence, Label::VersionHeader, if_not_sent, |post| {
             turned_away("A request in a made-up revision", post, Outcome::minor)
         })
     },
@@ -204,7 +204,7 @@ pub(super) const ROUTING_HEADERS: Check = Check {
     }),
     run: |evidence| {
         let if_not_sent = "It applies only to HTTP in the stateless era.";
-        probed(evidence, Label::RoutingHeaders, if_not_sent, |_, post| {
+        probed(evidence, Label::RoutingHeaders, if_not_sent, |post| {
             let what = "A request whose Mcp-Method differs from its body";
             // Any other refusal may come from running the method that the header names.
             let was_noticed =
@@ -291,24 +291,21 @@ fn content_type(evidence: &EvidenceView<'_>) -> Outcome {
         return Outcome::skip(NOT_STREAMABLE);
     }
     evidence.per_era(|session| {
+        let is_typed = |post: &Exchange| {
+            matches!(post.media_type().as_deref(), Some("application/json" | EVENT_STREAM))
+        };
         let wrong = conversation(evidence, session)
             .filter(|post| post.status() == Some(200) && !post.request["id"].is_null())
             // What a deliberately wrong request gets is reported by that probe's check.
             .filter(|post| post.phase != Phase::Protocol)
-            .find(|post| {
-                !matches!(post.media_type().as_deref(), Some("application/json" | EVENT_STREAM))
-            });
-        match wrong {
-            Some(post) => {
-                let found = post
-                    .media_type()
-                    .map_or("no Content-Type".to_owned(), |found| escape::quote(&found));
-                Outcome::major(format!("A response came with {found}.")).cite(post)
-            }
-            None => {
-                Outcome::pass("Every response was JSON or an event stream.").cite(session.opened_by)
-            }
-        }
+            .find(|post| !is_typed(post));
+        let Some(post) = wrong else {
+            let fine = Outcome::pass("Every response was JSON or an event stream.");
+            return fine.cite(session.opened_by);
+        };
+        let found = post.media_type().as_deref().map(escape::quote);
+        let found = found.as_deref().unwrap_or("no Content-Type");
+        Outcome::major(format!("A response came with {found}.")).cite(post)
     })
 }
 
@@ -318,12 +315,10 @@ fn redirect(evidence: &EvidenceView<'_>) -> Outcome {
     }
     let mut posts = evidence.all().filter(|exchange| exchange.method().is_some());
     match posts.find_map(|post| Some((post, post.http.as_ref()?.redirects.last()?))) {
-        Some((post, hop)) => Outcome::warn(format!(
-            "The endpoint redirects (HTTP {}) to {}.",
-            hop.status,
-            escape::quote(&hop.to)
-        ))
-        .cite(post),
+        Some((post, hop)) => {
+            let (status, to) = (hop.status, escape::quote(&hop.to));
+            Outcome::warn(format!("The endpoint redirects (HTTP {status}) to {to}.")).cite(post)
+        }
         None => evidence
             .per_era(|session| Outcome::pass("No request was redirected.").cite(session.opened_by)),
     }

@@ -35,7 +35,7 @@ fn mrtr(evidence: &EvidenceView<'_>) -> Outcome {
     if asking.is_empty() {
         return Outcome::skip("No result asked for more input.");
     }
-    let items = asking.iter().filter_map(|exchange| input_fault(exchange)).collect();
+    let items = asking.iter().filter_map(|exchange| input_fault(exchange));
     Outcome::from_items(items, Outcome::pass("Every input_required result was well formed."), |n| {
         format!("{} asked for more input wrongly.", words::count(n, "result"))
     })
@@ -45,8 +45,7 @@ fn mrtr(evidence: &EvidenceView<'_>) -> Outcome {
 /// The handshake era's way to ask for input, which no stateless client answers.
 fn own_request(evidence: &EvidenceView<'_>) -> Option<Outcome> {
     let failure = |method: &str| {
-        let detail = format!("It sent a request of its own, {}.", escape::quote(method));
-        Outcome::minor(detail)
+        Outcome::minor(format!("It sent a request of its own, {}.", escape::quote(method)))
     };
     let mut stateless = evidence.all().filter(|exchange| exchange.era == Some(Era::Stateless));
     let on_a_stream = stateless.find_map(|exchange| {
@@ -94,9 +93,6 @@ fn input_fault(exchange: &Exchange) -> Option<Item> {
     let declared =
         &exchange.request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"];
     let undeclared = needs.into_iter().find(|need| declared[need].is_null())?;
-    Some(Item::warn(
-        kind,
-        name,
-        format!("It asks for {undeclared}, which the client did not declare."),
-    ))
+    let detail = format!("It asks for {undeclared}, which the client did not declare.");
+    Some(Item::warn(kind, name, detail))
 }

@@ -55,11 +55,12 @@ fn probed(
     evidence: &EvidenceView<'_>,
     label: Label,
     if_not_sent: &str,
-    judge: impl Fn(&SessionRecord, &Exchange) -> Outcome,
+    judge: impl Fn(&Exchange) -> Outcome,
 ) -> Outcome {
     evidence.per_era(|session| match evidence.labelled_in(session.era, label.clone()).next_back() {
-        Some(exchange) => inconclusive(evidence, exchange)
-            .unwrap_or_else(|| judge(session, exchange).cite(exchange)),
+        Some(exchange) => {
+            inconclusive(evidence, exchange).unwrap_or_else(|| judge(exchange).cite(exchange))
+        }
         None => Outcome::skip(if_not_sent),
     })
 }

@@ -22,7 +22,7 @@ pub(super) const PING: Check = Check {
         steps: &["Handle the method `ping`, and return `\"result\": {}`."],
     }),
     run: |evidence| {
-        probed(evidence, Label::Ping, "Only the handshake era has ping.", |_, ping| {
+        probed(evidence, Label::Ping, "Only the handshake era has ping.", |ping| {
             // Any result may carry `_meta`, and servers of both eras often add `resultType`.
             let members = ping.result().and_then(|result| result.as_object());
             match members.map(|all| all.keys().all(|key| key == "_meta" || key == "resultType")) {
@@ -68,7 +68,7 @@ pub(super) const INVALID_PARAMS: Check = Check {
         ],
     }),
     run: |evidence| {
-        probed(evidence, Label::InvalidParams, NO_TOOLS, |_, call| {
+        probed(evidence, Label::InvalidParams, NO_TOOLS, |call| {
             // With no name there is no `Mcp-Name` header either, which a server may notice first.
             let codes = [code::INVALID_PARAMS, code::HEADER_MISMATCH, -32600];
             refusal("A call with no tool name", call, &codes)
@@ -91,7 +91,7 @@ pub(super) const UNKNOWN_TOOL: Check = Check {
         ],
     }),
     run: |evidence| {
-        probed(evidence, Label::UnknownTool, NO_TOOLS, |_, call| {
+        probed(evidence, Label::UnknownTool, NO_TOOLS, |call| {
             refusal("A call of a made-up tool", call, &[code::INVALID_PARAMS])
         })
     },
@@ -113,10 +113,10 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     }),
     run: |evidence| {
         let if_not_sent = "It applies only to a server that declares resources.";
-        probed(evidence, Label::UnknownResource, if_not_sent, |session, read| {
-            let codes: &[i64] = match session.era {
-                Era::Stateless => &[code::INVALID_PARAMS],
-                Era::Handshake => &[RESOURCE_NOT_FOUND, code::INVALID_PARAMS],
+        probed(evidence, Label::UnknownResource, if_not_sent, |read| {
+            let codes: &[i64] = match read.era {
+                Some(Era::Stateless) => &[code::INVALID_PARAMS],
+                _ => &[RESOURCE_NOT_FOUND, code::INVALID_PARAMS],
             };
             if read.result().is_some() && serves_any_scheme(evidence) {
                 return Outcome::skip("A template takes any scheme, so no URI can be made up.");
@@ -133,9 +133,9 @@ fn serves_any_scheme(evidence: &EvidenceView<'_>) -> bool {
 
 fn unknown_method(evidence: &EvidenceView<'_>) -> Outcome {
     let if_not_sent = "The run stopped before it was tried.";
-    probed(evidence, Label::UnknownMethod, if_not_sent, |session, request| {
+    probed(evidence, Label::UnknownMethod, if_not_sent, |request| {
         let outcome = refusal("A made-up method", request, &[code::METHOD_NOT_FOUND]);
-        let is_404_due = session.era == Era::Stateless && !outcome.status.is_problem();
+        let is_404_due = request.era == Some(Era::Stateless) && !outcome.status.is_problem();
         match request.status().filter(|status| is_404_due && *status != 404) {
             Some(status) => Outcome::warn(format!(
                 "A made-up method got error -32601 with HTTP {status}, where 404 is due."

@@ -8,7 +8,10 @@ use super::{conversation, inconclusive};
 use crate::{
     base::{escape, words},
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Era, Exchange, Item, Label, ListKind, Phase, listing::ListEnd},
+    model::{
+        Era, Exchange, Item, Label, ListKind, Listing, Phase, connection::SessionRecord,
+        listing::ListEnd,
+    },
 };
 
 pub(super) const ID_ECHO: Check = Check {
@@ -25,7 +28,7 @@ pub(super) const ID_ECHO: Check = Check {
             "Write that same value into the response.",
         ],
     }),
-    run: id_echo,
+    run: |evidence| evidence.per_era(|session| id_echo(evidence, session)),
 };
 
 pub(super) const RESULT_SHAPE: Check = Check {
@@ -43,7 +46,7 @@ pub(super) const RESULT_SHAPE: Check = Check {
             "Put `\"jsonrpc\": \"2.0\"` in every response, and `result` or `error` but not both.",
         ],
     }),
-    run: result_shape,
+    run: |evidence| evidence.per_era(|session| result_shape(evidence, session)),
 };
 
 pub(super) const PAGINATION: Check = Check {
@@ -60,7 +63,7 @@ pub(super) const PAGINATION: Check = Check {
             "On the last page omit `nextCursor`. An empty string is a cursor, and asks for another page.",
         ],
     }),
-    run: pagination,
+    run: |evidence| evidence.per_listing(pagination),
 };
 
 pub(super) const EXTENSIONS: Check = Check {
@@ -73,32 +76,29 @@ pub(super) const EXTENSIONS: Check = Check {
     run: extensions,
 };
 
-fn id_echo(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_era(|session| {
-        let shown = |id: &Value| escape::excerpt(&id.to_string(), 60);
-        if let Some(wrong) = conversation(evidence, session).find(|exchange| has_wrong_id(exchange))
-        {
-            let (sent, got) = (shown(&wrong.request["id"]), shown(&wrong.response["id"]));
-            return Outcome::major(format!("The id {sent} came back as {got}.")).cite(wrong);
+fn id_echo(evidence: &EvidenceView<'_>, session: &SessionRecord) -> Outcome {
+    let shown = |id: &Value| escape::excerpt(&id.to_string(), 60);
+    if let Some(wrong) = conversation(evidence, session).find(|exchange| has_wrong_id(exchange)) {
+        let (sent, got) = (shown(&wrong.request["id"]), shown(&wrong.response["id"]));
+        return Outcome::major(format!("The id {sent} came back as {got}.")).cite(wrong);
+    }
+    // The probe repeats, with a string id, a request that worked with a number.
+    let Some(probe) = evidence.labelled_in(session.era, Label::IdEcho).next_back() else {
+        return Outcome::skip(
+            "The server answered no request that could be repeated with a string id.",
+        );
+    };
+    let outcome = match inconclusive(evidence, probe) {
+        Some(skip) => skip,
+        None if probe.result().is_some() => {
+            Outcome::pass("String and number ids came back unchanged.")
         }
-        // The probe repeats, with a string id, a request that worked with a number.
-        let Some(probe) = evidence.labelled_in(session.era, Label::IdEcho).next_back() else {
-            return Outcome::skip(
-                "The server answered no request that could be repeated with a string id.",
-            );
-        };
-        let outcome = match inconclusive(evidence, probe) {
-            Some(skip) => skip,
-            None if probe.result().is_some() => {
-                Outcome::pass("String and number ids came back unchanged.")
-            }
-            None if probe.status().is_some_and(|status| status >= 500) => {
-                Outcome::warn(format!("A request with a string id got {}.", probe.describe()))
-            }
-            None => Outcome::major(format!("A request with a string id got {}.", probe.describe())),
-        };
-        outcome.cite(probe)
-    })
+        None if probe.status().is_some_and(|status| status >= 500) => {
+            Outcome::warn(format!("A request with a string id got {}.", probe.describe()))
+        }
+        None => Outcome::major(format!("A request with a string id got {}.", probe.describe())),
+    };
+    outcome.cite(probe)
 }
 
 /// An HTTP error may be written before the request is read, so its id proves nothing.
@@ -111,36 +111,30 @@ fn has_wrong_id(exchange: &Exchange) -> bool {
         && (exchange.result().is_some() || (exchange.error_code().is_some() && !got.is_null()))
 }
 
-fn result_shape(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_era(|session| {
-        let answered: Vec<&Exchange> = conversation(evidence, session)
-            .filter(|exchange| exchange.result().is_some() && !exchange.request["id"].is_null())
-            // A probe's wrong answer is reported by that probe's check.
-            .filter(|exchange| exchange.phase != Phase::Protocol)
-            .collect();
-        let (mut seen, mut items, mut cited) = (BTreeSet::new(), Vec::new(), Vec::new());
-        for exchange in &answered {
-            let method = exchange.method().unwrap_or_default();
-            let (kind, name) = match (method, &exchange.subject) {
-                ("tools/call", Some(tool)) => ("tool", tool.as_str()),
-                _ => ("method", method),
-            };
-            if let Some(lack) = lack(session.era, exchange).filter(|_| seen.insert((kind, name))) {
-                items.push(Item::minor(kind, name, format!("Its response {lack}.")));
-                cited.push(exchange.number);
-            }
+fn result_shape(evidence: &EvidenceView<'_>, session: &SessionRecord) -> Outcome {
+    let answered: Vec<&Exchange> = conversation(evidence, session)
+        .filter(|exchange| exchange.result().is_some() && !exchange.request["id"].is_null())
+        // A probe's wrong answer is reported by that probe's check.
+        .filter(|exchange| exchange.phase != Phase::Protocol)
+        .collect();
+    let (mut seen, mut items, mut cited) = (BTreeSet::new(), Vec::new(), Vec::new());
+    for exchange in &answered {
+        let method = exchange.method().unwrap_or_default();
+        let (kind, name) = match (method, &exchange.subject) {
+            ("tools/call", Some(tool)) => ("tool", tool.as_str()),
+            _ => ("method", method),
+        };
+        if let Some(lack) = lack(session.era, exchange).filter(|_| seen.insert((kind, name))) {
+            items.push(Item::minor(kind, name, format!("Its response {lack}.")));
+            cited.push(exchange.number);
         }
-        let first =
-            items.first().map(|item| format!("{}: {}", escape::quote(&item.name), item.detail));
-        let (first, results) = (first.unwrap_or_default(), |n| words::count(n, "result"));
-        let fine = Outcome::pass(format!("{} had the required members.", results(answered.len())));
-        let problem = |n| format!("{} had the wrong shape, such as {first}", results(n));
-        Outcome::from_items(items, fine, problem).cite_all(if cited.is_empty() {
-            vec![session.opened_by]
-        } else {
-            cited
-        })
-    })
+    }
+    let first = items.first().map(|item| format!("{}: {}", escape::quote(&item.name), item.detail));
+    let (first, results) = (first.unwrap_or_default(), |n| words::count(n, "result"));
+    let fine = Outcome::pass(format!("{} had the required members.", results(answered.len())));
+    let problem = |n| format!("{} had the wrong shape, such as {first}", results(n));
+    let shown_by = if cited.is_empty() { vec![session.opened_by] } else { cited };
+    Outcome::from_items(items, fine, problem).cite_all(shown_by)
 }
 
 /// What a response lacks, of the members that no other check reads.
@@ -165,28 +159,25 @@ fn lack(era: Era, exchange: &Exchange) -> Option<&'static str> {
     }
 }
 
-fn pagination(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
-        let lists = ListKind::ALL.map(|kind| (kind.method(), listing.list(kind)));
-        if let Some((method, list)) = lists.iter().find(|(_, list)| list.end == ListEnd::CursorLoop)
-        {
-            return Outcome::major(format!("{method} gave a cursor that it had given before."))
-                .cite_all(list.requests.last().copied());
-        }
-        if let Some((method, _)) = lists.iter().find(|(_, list)| list.end == ListEnd::TooLong) {
-            return Outcome::skip(format!(
-                "{method} was too long to read to its end, which the list's own check reports."
-            ));
-        }
-        let ended = || lists.iter().map(|(_, list)| list).filter(|list| list.is_whole());
-        let last_pages: Vec<_> = ended().filter_map(|list| list.requests.last().copied()).collect();
-        if last_pages.is_empty() {
-            return Outcome::skip("No list was read from a server to its end.");
-        }
-        let pages = words::count(ended().map(|list| list.requests.len()).sum(), "page");
-        Outcome::pass(format!("{} ended, in {pages}.", words::count(last_pages.len(), "list")))
-            .cite_all(last_pages)
-    })
+fn pagination(listing: &Listing) -> Outcome {
+    let lists = ListKind::ALL.map(|kind| (kind.method(), listing.list(kind)));
+    if let Some((method, list)) = lists.iter().find(|(_, list)| list.end == ListEnd::CursorLoop) {
+        return Outcome::major(format!("{method} gave a cursor that it had given before."))
+            .cite_all(list.requests.last().copied());
+    }
+    if let Some((method, _)) = lists.iter().find(|(_, list)| list.end == ListEnd::TooLong) {
+        return Outcome::skip(format!(
+            "{method} was too long to read to its end, which the list's own check reports."
+        ));
+    }
+    let ended = || lists.iter().map(|(_, list)| list).filter(|list| list.is_whole());
+    let last_pages: Vec<_> = ended().filter_map(|list| list.requests.last().copied()).collect();
+    if last_pages.is_empty() {
+        return Outcome::skip("No list was read from a server to its end.");
+    }
+    let pages = words::count(ended().map(|list| list.requests.len()).sum(), "page");
+    Outcome::pass(format!("{} ended, in {pages}.", words::count(last_pages.len(), "list")))
+        .cite_all(last_pages)
 }
 
 fn extensions(evidence: &EvidenceView<'_>) -> Outcome {

@@ -134,9 +134,8 @@ fn a_changed_id_fails_in_any_phase_but_not_on_an_http_error() {
 #[test]
 fn a_result_needs_what_its_revision_requires() {
     let verdict = |revision, result| {
-        local(revision)
-            .answered("execution.tools", "tools/call", result)
-            .verdict("protocol.result_shape")
+        let run = local(revision).answered("execution.tools", "tools/call", result);
+        run.verdict("protocol.result_shape")
     };
     assert_eq!(verdict(OLD, json!({"content": []})), "pass");
     assert_eq!(verdict(NEW, json!({"content": []})), "minor");
@@ -147,19 +146,18 @@ fn a_result_needs_what_its_revision_requires() {
 
 #[test]
 fn a_request_for_input_must_be_well_formed() {
-    let verdict = |method, mut result: Value| {
+    for (method, mut result, verdict) in [
+        ("tools/call", json!({"requestState": "s"}), "pass"),
+        ("tools/list", json!({"requestState": "s"}), "minor"),
+        ("tools/call", json!({}), "minor"),
+        ("tools/call", json!({"inputRequests": []}), "minor"),
+        ("tools/call", json!({"inputRequests": {"a": {"method": "ping"}}}), "minor"),
+        ("tools/call", json!({"inputRequests": {"a": {"method": "roots/list"}}}), "warn"),
+    ] {
         result["resultType"] = "input_required".into();
-        local(NEW).answered("execution.tools", method, result).verdict("protocol.mrtr")
-    };
-    assert_eq!(verdict("tools/call", json!({"requestState": "s"})), "pass");
-    assert_eq!(verdict("tools/list", json!({"requestState": "s"})), "minor");
-    assert_eq!(verdict("tools/call", json!({})), "minor");
-    assert_eq!(verdict("tools/call", json!({"inputRequests": []})), "minor");
-    assert_eq!(verdict("tools/call", json!({"inputRequests": {"a": {"method": "ping"}}})), "minor");
-    assert_eq!(
-        verdict("tools/call", json!({"inputRequests": {"a": {"method": "roots/list"}}})),
-        "warn"
-    );
+        let run = local(NEW).answered("execution.tools", method, result.clone());
+        assert_eq!(run.verdict("protocol.mrtr"), verdict, "{method} {result}");
+    }
 }
 
 #[test]

@@ -42,11 +42,11 @@ pub(super) const CHECKS: &[Check] = &[
 ];
 
 fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
-    let step = |label| evidence.last(label);
-    let Some(delete) = step(Label::SessionEnd) else {
+    let Some(delete) = evidence.last(Label::SessionEnd) else {
         return Outcome::skip("It applies only to a server that issues session ids.");
     };
-    let (Some(200..300), Some(stale)) = (delete.status(), step(Label::SessionReinit)) else {
+    let (Some(200..300), Some(stale)) = (delete.status(), evidence.last(Label::SessionReinit))
+    else {
         let got =
             delete.status().map_or_else(|| delete.describe(), |status| format!("HTTP {status}"));
         return Outcome::skip(format!("The session could not be ended: DELETE got {got}."))
@@ -55,17 +55,17 @@ fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
     let reopened = evidence
         .labelled(Label::SessionReopen)
         .rfind(|exchange| exchange.method() == Some("initialize"));
-    let minor = |detail| Outcome::minor(detail);
     let outcome = match reopened {
         _ if stale.status() != Some(404) => inconclusive(evidence, stale).unwrap_or_else(|| {
-            minor(format!("An ended session's id got {}, where HTTP 404 is due.", stale.describe()))
+            let got = stale.describe();
+            Outcome::minor(format!("An ended session's id got {got}, where HTTP 404 is due."))
         }),
         Some(opening) if opening.result().is_some() => {
             Outcome::pass("An ended session's id got HTTP 404, and a new session opened.")
                 .cite(opening)
         }
         Some(opening) => inconclusive(evidence, opening).unwrap_or_else(|| {
-            minor(format!("After a session ended, initialize got {}.", opening.describe()))
+            Outcome::minor(format!("After a session ended, initialize got {}.", opening.describe()))
                 .cite(opening)
         }),
         None => Outcome::skip("The run stopped before a new session was tried."),

@@ -22,13 +22,17 @@ fn an_ended_session_must_get_404_and_be_replaceable() {
     assert_eq!(verdict(200, 429, json!({"result": {}})), "skip");
 }
 
+/// A page of tools, each named by one of these letters.
+fn page(names: &str, next: Value) -> Value {
+    let tools: Vec<Value> = names.chars().map(|name| json!({"name": name})).collect();
+    let result = json!({"tools": tools, "nextCursor": next});
+    json!({"request": {"method": "tools/list"}, "response": {"result": result}})
+}
+
 #[test]
 fn a_fresh_connection_must_list_the_same_unless_the_list_is_changing() {
-    let list = |names: &str| {
-        let tools: Vec<Value> = names.chars().map(|name| json!({"name": name})).collect();
-        json!({"request": {"method": "tools/list"}, "response": {"result": {"tools": tools}}})
-    };
-    let verdict = |fresh: Value, after: &str| {
+    let list = |names| page(names, Value::Null);
+    let verdict = |fresh, after| {
         Fixture::stdio()
             .speaking("2026-07-28")
             .exchange("resilience.stateless_control", list("ab"))
@@ -38,9 +42,7 @@ fn a_fresh_connection_must_list_the_same_unless_the_list_is_changing() {
     };
     assert_eq!(verdict(list("ba"), "ab"), "pass");
     assert_eq!(verdict(list("a"), "ab"), "major");
-    let mut first_page = list("a");
-    first_page["response"]["result"]["nextCursor"] = "2".into();
-    assert_eq!(verdict(first_page, "ab"), "skip");
+    assert_eq!(verdict(page("a", json!("2")), "ab"), "skip");
     assert_eq!(verdict(json!({"response": {"error": {"code": -32600}}}), "ab"), "major");
     assert_eq!(verdict(list("abc"), "abc"), "skip");
     assert_eq!(verdict(json!({"http": {"status": 429}}), "ab"), "skip");
@@ -48,10 +50,6 @@ fn a_fresh_connection_must_list_the_same_unless_the_list_is_changing() {
 
 #[test]
 fn first_pages_are_compared_and_a_young_process_may_list_what_the_first_once_did() {
-    let page = |name: &str, next: Value| {
-        let result = json!({"tools": [{"name": name}], "nextCursor": next});
-        json!({"request": {"method": "tools/list"}, "response": {"result": result}})
-    };
     let verdict = |[first, control, fresh]: [&str; 3], next: Value| {
         Fixture::stdio()
             .speaking("2026-07-28")

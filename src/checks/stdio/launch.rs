@@ -65,11 +65,10 @@ fn process(evidence: &EvidenceView<'_>) -> Outcome {
         }
         (Some(error), _) => failed(format!("It could not be started: {}.", escape::line(error))),
         (None, Some(last)) => match &last.ending {
-            Some(ProcessEnd::Died { status }) => failed(format!(
-                "It ended ({}) before it answered.{}",
-                escape::line(status),
-                stderr_ending(last)
-            )),
+            Some(ProcessEnd::Died { status }) => {
+                let status = escape::line(status);
+                failed(format!("It ended ({status}) before it answered.{}", stderr_ending(last)))
+            }
             _ if is_blocked => failed(format!("It never answered.{}", stderr_ending(last))),
             _ => Outcome::pass("It started.").cite_record("launch"),
         },

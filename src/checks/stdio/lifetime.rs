@@ -150,11 +150,8 @@ fn alive(evidence: &EvidenceView<'_>) -> Outcome {
             Some(format!("{}{}", escape::line(exchange.method()?), subject.unwrap_or_default()))
         });
         let during = during.as_deref().unwrap_or("the run");
-        let detail = format!(
-            "It ended ({}) during {during}.{}",
-            escape::line(status),
-            stderr_ending(process)
-        );
+        let status = escape::line(status);
+        let detail = format!("It ended ({status}) during {during}.{}", stderr_ending(process));
         Some(Outcome::critical(detail).cite_all(last))
     })
 }
@@ -168,11 +165,10 @@ fn clean_exit(evidence: &EvidenceView<'_>) -> Outcome {
             ProcessEnd::Signalled { .. } => {
                 Some(Outcome::warn("It stayed after its stdin closed, and was signalled."))
             }
-            ProcessEnd::Exited { status, took_ms } => Some(Outcome::pass(format!(
-                "It ended ({}) {} after its stdin closed.",
-                escape::line(status),
-                words::millis(*took_ms)
-            ))),
+            ProcessEnd::Exited { status, took_ms } => {
+                let (status, took) = (escape::line(status), words::millis(*took_ms));
+                Some(Outcome::pass(format!("It ended ({status}) {took} after its stdin closed.")))
+            }
             ProcessEnd::Died { .. } | ProcessEnd::Discarded => None,
         });
         outcomes.max_by_key(|outcome| outcome.status)

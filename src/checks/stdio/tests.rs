@@ -56,10 +56,8 @@ fn each_fault_of_a_process_is_charged_to_its_check() {
     assert!(stray.finding("stdio.stdout_clean").detail.contains("\"Ready\""));
     let stayed = serving(json!({"ending": {"how": "signalled", "ignored_sigterm": false}}));
     assert_eq!(stayed.verdict("stdio.clean_exit"), "warn");
-    assert_eq!(
-        serving(json!({"ending": exited(), "left_children": true})).verdict("stdio.no_zombie"),
-        "warn"
-    );
+    let untidy = serving(json!({"ending": exited(), "left_children": true}));
+    assert_eq!(untidy.verdict("stdio.no_zombie"), "warn");
     let dead = serving(json!({"ending": died(), "left_children": true}));
     let verdicts = ["alive", "process", "clean_exit", "no_zombie"]
         .map(|id| dead.verdict(format!("stdio.{id}")));

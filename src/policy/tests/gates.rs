@@ -98,7 +98,7 @@ fn catalog_rules_read_both_eras_and_need_a_whole_list() {
     assert_eq!(unmet(&decide(rules, |run| run.catalog = None)).len(), 2);
     assert_eq!(unmet(&decide(rules, with(&[("catalog.tools.list", "major")]))).len(), 2);
     let listed_late = |run: &mut Report| {
-        let late = crate::model::Item::warn("tool", "delete_all", "");
+        let late = Item::warn("tool", "delete_all", "");
         fixture::set(run, "catalog.tools.order", "warn").items.push(late);
     };
     assert_eq!(unmet(&decide(rules, listed_late)).len(), 2);
@@ -148,14 +148,10 @@ fn an_exemption_is_good_through_its_day_and_leaves_the_score_alone() {
     let rules = exempting("max_fail = 0\nforbid_severity = 'minor'", "");
     let on = |now| policy(&rules).gate(&fixture::believed(failing), &at(now)).unwrap();
     let (last_moment, next_day) = (on("2026-08-02T23:59:59Z"), on("2026-08-03T00:00:00Z"));
-    assert_eq!(
-        (last_moment.passed(), last_moment.exemptions[0].state),
-        (true, ExemptionState::Applied)
-    );
-    assert_eq!(
-        (unmet(&next_day).len(), next_day.exemptions[0].state),
-        (2, ExemptionState::Expired)
-    );
+    assert!(last_moment.passed());
+    assert_eq!(last_moment.exemptions[0].state, ExemptionState::Applied);
+    assert_eq!(unmet(&next_day).len(), 2);
+    assert_eq!(next_day.exemptions[0].state, ExemptionState::Expired);
     assert_eq!(decide(&rules, |_| {}).exemptions[0].state, ExemptionState::Unused);
     assert_eq!(unmet(&decide(&exempting("min_score = 100", ""), failing)), ["min_score"]);
 }
@@ -195,7 +191,7 @@ fn a_list_or_a_method_can_be_exempted_and_the_whole_server_cannot() {
             "max_fail = 0\nexemptions = [{{ check = 'catalog.cache_hints', items = ['{kind}:a'], reason = 'r', expires = 2027-01-01 }}]"
         );
         let decision = decide(&rules, |run| {
-            let item = crate::model::Item::fail(crate::model::Severity::Minor, kind, "a", "");
+            let item = Item::fail(Severity::Minor, kind, "a", "");
             fixture::set(run, "catalog.cache_hints", "minor").items.push(item);
         });
         assert_eq!(decision.passed(), is_excused, "{kind}");

@@ -114,10 +114,8 @@ fn an_advisory_is_exempted_by_its_id_or_an_alias() {
              exemptions = [{{ vulnerability = '{id}', reason = 'r', expires = {expires} }}]"
         );
         let decision = gate(&rules, Some(&bom), Some(&bom));
-        assert_eq!(
-            (decision.passed(), decision.exemptions[0].state),
-            (state == ExemptionState::Applied, state)
-        );
+        assert_eq!(decision.passed(), state == ExemptionState::Applied);
+        assert_eq!(decision.exemptions[0].state, state);
     }
 }
 
@@ -129,11 +127,9 @@ fn the_program_itself_can_be_denied_and_a_go_version_needs_no_v() {
             bom["metadata"]["component"] = module.clone()
         })
     };
-    assert!(
-        ["go.example/*", "go.example/a@1.2.0", "pkg:golang/go.example/a@1.*"]
-            .into_iter()
-            .all(denies)
-    );
+    for pattern in ["go.example/*", "go.example/a@1.2.0", "pkg:golang/go.example/a@1.*"] {
+        assert!(denies(pattern), "{pattern}");
+    }
     assert!(!denies("go.example/a@1.3.0"));
 }
 

@@ -33,7 +33,6 @@ struct Lockfile<'a> {
     #[serde(borrow)]
     packages: Option<BTreeMap<Key<'a>, Entry<'a>>>,
     /// The whole tree in version 1; a second copy in version 2.
-    #[serde(borrow)]
     dependencies: Option<&'a RawValue>,
 }
 
@@ -51,13 +50,9 @@ struct Entry<'a> {
     dev: bool,
     optional: bool,
     in_bundle: bool,
-    #[serde(borrow)]
     dependencies: Names<'a>,
-    #[serde(borrow)]
     optional_dependencies: Names<'a>,
-    #[serde(borrow)]
     peer_dependencies: Names<'a>,
-    #[serde(borrow)]
     dev_dependencies: Names<'a>,
 }
 
@@ -79,7 +74,6 @@ struct NestedEntry<'a> {
     bundled: bool,
     #[serde(borrow)]
     requires: Names<'a>,
-    #[serde(borrow)]
     dependencies: BTreeMap<Key<'a>, NestedEntry<'a>>,
 }
 

@@ -77,12 +77,12 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
 }
 
 fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInput> {
-    let major = match lockfile.lockfile_version.split('.').next().unwrap_or_default() {
+    let version = &lockfile.lockfile_version;
+    let major: u32 = match version.split('.').next().unwrap_or_default() {
         "" => return Err(BadInput::damaged("it has no lockfileVersion")),
-        major => major.parse().ok().filter(|major| (5..=9).contains(major)),
+        major if let Ok(major @ 5..=9) = major.parse() => major,
+        _ => return Err(BadInput::unknown_version(version, "5 to 9")),
     };
-    let major: u32 =
-        major.ok_or(BadInput::unknown_version(&lockfile.lockfile_version, "5 to 9"))?;
     if major == 9 && lockfile.importers.is_empty() {
         return Err(BadInput::damaged("it has no importers"));
     }
