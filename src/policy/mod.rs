@@ -29,7 +29,6 @@ mod tests;
 use std::{path::Path, time::Duration};
 
 pub use decision::{Decision, GateResult as Row, GateResult, Warning};
-/// The earlier name of [`GateResult`].
 pub use evaluate::Unmet;
 pub use gate::{Context, UnreadableBom};
 pub use source::{InvalidPolicy, Line};
