@@ -3,7 +3,7 @@
 
 need_pip mcp-scanner cisco-ai-mcp-scanner==4.8.7
 
-python3 - "$MCPVOUCH_DATA/catalogs" "$scratch" <<'END'
+count=$(python3 - "$MCPVOUCH_DATA/catalogs" "$scratch" <<'END'
 import json, pathlib, sys
 
 corpus, scratch = map(pathlib.Path, sys.argv[1:])
@@ -17,11 +17,13 @@ catalogs = {
 }
 for name, listed in catalogs.items():
     (scratch / f"{name}.json").write_text(json.dumps({"tools": listed}))
+print(len(tools))
 END
+)
 
 judge="$MCPVOUCH check --catalog $scratch"
 # The scanner fetches a price list when it starts, so it runs with no network.
-compare "Judge the corpus's 321 tools" 50 "$judge/tools-1.json" 'mcp-scanner 4.8.7' \
+compare "Judge the corpus's $count tools" 50 "$judge/tools-1.json" 'mcp-scanner 4.8.7' \
   "unshare --map-root-user --net $MCPVOUCH_INTEROP/mcp-scanner/bin/mcp-scanner --analyzers yara static --tools $scratch/tools-1.json"
-scaling 'Judge 321 tools, and ten times as many' 10 "$judge/tools-1.json" "$judge/tools-10.json"
+scaling "Judge $count tools, and ten times as many" 10 "$judge/tools-1.json" "$judge/tools-10.json"
 scaling 'Judge a description of 100 KB, and of 1 MB' 10 "$judge/prose-1.json" "$judge/prose-10.json"
