@@ -7,7 +7,10 @@ use serde::Deserialize;
 
 use crate::model::Phase;
 
-const PUBLISHED: &[(&str, &str)] = &[("1", include_str!("../../spec/inventory-1.json"))];
+const PUBLISHED: &[(&str, &str)] = &[
+    ("1", include_str!("../../spec/inventory-1.json")),
+    ("2", include_str!("../../spec/inventory-2.json")),
+];
 
 /// `None` for a version that was never published, or only after this one was built.
 pub(super) fn phases_by_check(version: &str) -> Option<BTreeMap<&'static str, Phase>> {

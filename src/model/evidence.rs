@@ -24,7 +24,7 @@ const SCHEMA_VERSION: u32 = 1;
 
 /// Names the set of checks and their rules. It changes whenever the same evidence could be judged
 /// differently.
-pub(crate) const CHECK_INVENTORY: &str = "1";
+pub(crate) const CHECK_INVENTORY: &str = "2";
 
 /// The redacted record of a run: all that its checks read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
