@@ -113,13 +113,15 @@ impl Fixture {
         finding
     }
 
-    /// `pass`, `info`, `skip`, `warn`, or for a failure `minor`, `major` or `critical`.
+    /// `pass`, `info`, `skip`, `undetermined`, `warn`, or for a failure `minor`, `major` or
+    /// `critical`.
     #[track_caller]
     pub(crate) fn verdict(&self, id: impl AsRef<str>) -> String {
         match self.finding(id) {
             Finding { status: Status::Fail, severity, .. } => {
                 severity.unwrap_or(Severity::Major).to_string()
             }
+            Finding { status: Status::Skip, undetermined: true, .. } => "undetermined".to_owned(),
             finding => finding.status.to_string(),
         }
     }

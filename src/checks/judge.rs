@@ -110,6 +110,7 @@ pub(super) fn finding(check: &Check, evidence: &EvidenceView<'_>) -> Finding {
         title: check.title.to_owned(),
         status: outcome.status,
         severity: outcome.severity,
+        undetermined: outcome.undetermined,
         detail: outcome.detail,
         advice: remedy.map(|remedy| remedy.advice.to_owned()),
         evidence: requests.chain(outcome.records.iter().map(ToString::to_string)).collect(),

@@ -7,6 +7,7 @@ use crate::model::{Era, Item, Severity, Status, exchange::RequestRef};
 pub(crate) struct Outcome {
     pub(crate) status: Status,
     pub(crate) severity: Option<Severity>,
+    pub(crate) undetermined: bool,
     pub(crate) detail: String,
     pub(crate) requests: BTreeSet<RequestRef>,
     /// Members of the evidence, other than requests, that showed it.
@@ -17,7 +18,8 @@ pub(crate) struct Outcome {
 impl Outcome {
     fn new(status: Status, severity: Option<Severity>, detail: impl Into<String>) -> Self {
         let (requests, records, items) = Default::default();
-        Self { status, severity, detail: detail.into(), requests, records, items }
+        let detail = detail.into();
+        Self { status, severity, undetermined: false, detail, requests, records, items }
     }
 
     pub(crate) fn pass(detail: impl Into<String>) -> Self {
@@ -28,8 +30,28 @@ impl Outcome {
         Self::new(Status::Info, None, detail)
     }
 
+    /// The check does not apply to this server or this plan.
     pub(crate) fn skip(why: impl Into<String>) -> Self {
         Self::new(Status::Skip, None, why)
+    }
+
+    /// The check applies, and the server's answers did not let it be told. `why` also says what
+    /// to change so that it can be.
+    pub(crate) fn undetermined(why: impl Into<String>) -> Self {
+        Self { undetermined: true, ..Self::skip(why) }
+    }
+
+    /// Part of what the check covers could not be told. A problem in the rest stands; a pass
+    /// does not.
+    pub(crate) fn partly_undetermined(self, why: impl AsRef<str>) -> Self {
+        let why = why.as_ref();
+        if self.status.is_problem() || self.undetermined {
+            let is_said = self.detail.contains(why);
+            let detail = if is_said { self.detail } else { format!("{} {why}", self.detail) };
+            Self { undetermined: true, detail, ..self }
+        } else {
+            Self { status: Status::Skip, undetermined: true, detail: why.to_owned(), ..self }
+        }
     }
 
     pub(crate) fn warn(detail: impl Into<String>) -> Self {
@@ -49,19 +71,24 @@ impl Outcome {
     }
 
     /// The worst of the items, described by `problem` from the number that warn or fail.
-    /// With none that do, it is `otherwise`, which keeps the items.
+    /// With none that do, it is `otherwise`, which keeps the items. An undetermined item makes
+    /// the outcome undetermined.
     pub(crate) fn from_items(
         items: impl IntoIterator<Item = Item>,
         otherwise: Self,
         problem: impl FnOnce(usize) -> String,
     ) -> Self {
-        let items = merge_items(items);
+        let items = merge_items(items.into_iter().chain(otherwise.undetermined_server_item("all")));
         let problems = || items.iter().filter(|item| item.status.is_problem());
         let outcome = match problems().map(|item| (item.status, item.severity)).max() {
             Some((status, severity)) => {
                 Self { status, severity, detail: problem(problems().count()), ..otherwise }
             }
             None => otherwise,
+        };
+        let outcome = match items.iter().find(|item| item.undetermined) {
+            Some(first) if !outcome.undetermined => outcome.partly_undetermined(&first.detail),
+            _ => outcome,
         };
         Self { items, ..outcome }
     }
@@ -88,36 +115,57 @@ impl Outcome {
         is_unlisted.then(|| Item { status, severity, ..Item::info("server", era, &self.detail) })
     }
 
+    /// What could not be told of the server as a whole, unless an item already accounts for it.
+    fn undetermined_server_item(&self, era: &str) -> Option<Item> {
+        let is_unlisted = self.undetermined && !self.items.iter().any(|item| item.undetermined);
+        is_unlisted.then(|| Item::undetermined("server", era, &self.detail))
+    }
+
     /// The worst outcome, with the items of every era. A problem names the era that has it.
     pub(super) fn worst_of_eras(
         outcomes: impl Iterator<Item = (Option<Era>, Self)>,
     ) -> Option<Self> {
         let mut outcomes: Vec<(Option<Era>, Self)> = outcomes.collect();
-        outcomes.sort_by_key(|(_, outcome)| std::cmp::Reverse((outcome.status, outcome.severity)));
+        outcomes.sort_by_key(|(_, outcome)| std::cmp::Reverse(outcome.rank()));
         let mut outcomes = outcomes.into_iter();
         let (era, mut worst) = outcomes.next()?;
         let Some((other_era, other)) = outcomes.next() else { return Some(worst) };
         let [era, other_era] =
             [era, other_era].map(|era| era.map(|era| era.to_string()).unwrap_or_default());
-        if worst.status.is_problem() {
+        let is_notable = |outcome: &Self| outcome.status.is_problem() || outcome.undetermined;
+        if is_notable(&worst) {
             worst.detail = if worst.detail == other.detail {
                 format!("In both eras: {}", worst.detail)
-            } else if other.status.is_problem() {
+            } else if is_notable(&other) {
                 format!("In the {era}: {} In the {other_era}: {}", worst.detail, other.detail)
             } else {
                 format!("In the {era}: {}", worst.detail)
             };
         }
-        if other.status.is_problem() || !worst.status.is_problem() {
+        if is_notable(&other) || !is_notable(&worst) {
             worst.requests.extend(&other.requests);
             worst.records.extend(&other.records);
         }
         // A policy may exempt every item, so a fault of the whole server becomes an item too.
-        worst.items.extend(other.server_item(&other_era).filter(|_| !worst.items.is_empty()));
-        worst.items.extend(worst.server_item(&era).filter(|_| !other.items.is_empty()));
+        if !worst.items.is_empty() || !other.items.is_empty() {
+            let of_the_whole = [
+                other.server_item(&other_era).filter(|_| !worst.items.is_empty()),
+                worst.server_item(&era).filter(|_| !other.items.is_empty()),
+                other.undetermined_server_item(&other_era),
+                worst.undetermined_server_item(&era),
+            ];
+            worst.items.extend(of_the_whole.into_iter().flatten());
+        }
+        worst.undetermined |= other.undetermined;
         worst.items.extend(other.items);
         worst.items = merge_items(worst.items);
         Some(worst)
+    }
+
+    /// Problems first, then what could not be told, since a pass in one era says nothing of another.
+    fn rank(&self) -> (bool, bool, Status, Option<Severity>) {
+        let is_problem = self.status.is_problem();
+        (is_problem, self.undetermined && !is_problem, self.status, self.severity)
     }
 }
 
@@ -146,7 +194,11 @@ fn merge_items(items: impl IntoIterator<Item = Item>) -> Vec<Item> {
         if (item.status, item.severity) > (kept.status, kept.severity) {
             std::mem::swap(kept, &mut item);
         }
-        if item.status.is_problem()
+        kept.undetermined |= item.undetermined;
+        if kept.undetermined && !kept.status.is_problem() {
+            kept.status = Status::Skip;
+        }
+        if (item.status.is_problem() || item.undetermined)
             && kept.detail.len() < DETAIL_BYTES
             && !kept.detail.contains(&item.detail)
         {
@@ -175,6 +227,24 @@ mod tests {
         assert_eq!(outcome.status, Status::Fail);
         assert_eq!(outcome.detail, "In the handshake era: Bad.");
         assert_eq!(both(Outcome::skip("No."), Outcome::pass("Fine.")).status, Status::Pass);
+    }
+
+    #[test]
+    fn a_pass_in_one_era_does_not_hide_what_could_not_be_told_in_the_other() {
+        let outcome = both(Outcome::pass("Fine."), Outcome::undetermined("Turned away."));
+        assert_eq!((outcome.status, outcome.undetermined), (Status::Skip, true));
+        assert_eq!(outcome.detail, "In the handshake era: Turned away.");
+        let outcome = both(Outcome::undetermined("Turned away."), Outcome::warn("Poor."));
+        assert_eq!((outcome.status, outcome.undetermined), (Status::Warn, true));
+    }
+
+    #[test]
+    fn an_undetermined_item_takes_away_a_pass_and_leaves_a_problem() {
+        let unread = Item::undetermined("list", "prompts/list", "Not read.");
+        let outcome = about(vec![unread.clone()]);
+        assert_eq!((outcome.status, outcome.undetermined), (Status::Skip, true));
+        let outcome = about(vec![unread, Item::minor("tool", "a", "One.")]);
+        assert_eq!((outcome.status, outcome.undetermined), (Status::Fail, true));
     }
 
     #[test]

@@ -135,6 +135,10 @@ pub struct Finding {
     /// Present on a warning or a failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
+    /// The check applies, and the server's answers did not let it be told, or not all of it. The
+    /// status is then `skip`, or the warning or failure that the rest showed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undetermined: bool,
     /// What was seen, or why the check was skipped.
     pub detail: String,
     /// A one-line fix, on a warning or a failure.
@@ -163,6 +167,9 @@ pub struct Item {
     /// Present on a warning or a failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
+    /// The server's answers did not let the check be told for this item.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undetermined: bool,
     /// What was seen.
     pub detail: String,
 }
@@ -185,8 +192,12 @@ impl Item {
         Self { status: Status::Skip, ..Self::info(kind, name, detail) }
     }
 
+    pub(crate) fn undetermined(kind: &str, name: &str, detail: impl Into<String>) -> Self {
+        Self { undetermined: true, ..Self::skip(kind, name, detail) }
+    }
+
     pub(crate) fn info(kind: &str, name: &str, detail: impl Into<String>) -> Self {
-        let (kind, name) = (kind.to_owned(), name.to_owned());
-        Self { kind, name, status: Status::Info, severity: None, detail: detail.into() }
+        let (kind, name, detail) = (kind.to_owned(), name.to_owned(), detail.into());
+        Self { kind, name, status: Status::Info, severity: None, undetermined: false, detail }
     }
 }
