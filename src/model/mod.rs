@@ -19,6 +19,7 @@ pub(crate) mod report;
 pub(crate) mod supply;
 pub(crate) mod target;
 pub(crate) mod telemetry;
+pub(crate) mod upstream;
 
 pub use evidence::{Blocked, Evidence, InvalidEvidence, Layer};
 pub(crate) use exchange::{Exchange, FailureKind};
