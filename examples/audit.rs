@@ -17,8 +17,12 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let believed =
         Verifier::requiring_signature().trusting(signer.into()).believe(&fs::read(bundle)?)?;
     match believed.audit(&fs::read(evidence)?) {
-        Ok(()) => {
-            println!("all {} verdicts follow from the evidence", believed.verdicts().len());
+        Ok(audit) => {
+            let derived = believed.verdicts().len() - audit.not_derived.len();
+            println!("{derived} verdicts follow from the evidence");
+            for id in audit.not_derived {
+                println!("{id} is from an earlier check inventory, and was not derived again");
+            }
             return Ok(ExitCode::SUCCESS);
         }
         Err(AuditError::OtherFile { attested, .. }) => {

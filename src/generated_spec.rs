@@ -117,26 +117,27 @@ fn score_vectors() -> Value {
         &[(Discovery, Warn, Some(Minor)), (Auth, Warn, Some(Major))],
     ];
     let id = CheckId::from("any");
-    let vector = |run: &&[(Phase, Status, Option<Severity>)]| {
-        let scored: Vec<_> = run
-            .iter()
-            .map(|&(phase, status, severity)| rubric::Scored { id: &id, phase, status, severity })
-            .collect();
-        let given =
-            run.iter().map(|run| json!({"phase": run.0, "status": run.1, "severity": run.2}));
-        let score = rubric::CURRENT.score(&scored);
-        json!({
-            "rubric": rubric::CURRENT.version,
-            "verdicts": given.collect::<Value>(),
-            "score": score.as_ref().map(crate::attest::AttestedScore::new),
-        })
-    };
-    runs.iter().map(vector).collect()
+    let vector =
+        |rubric: &rubric::Rubric, run: &[(Phase, Status, Option<Severity>)], undetermined| {
+            let scored = run.iter().map(|&(phase, status, severity)| {
+                let undetermined = undetermined && status == Skip;
+                let mut given = json!({"phase": phase, "status": status, "severity": severity});
+                if undetermined {
+                    given["undetermined"] = true.into();
+                }
+                (rubric::Scored { id: &id, phase, status, severity, undetermined }, given)
+            });
+            let (scored, given): (Vec<_>, Vec<_>) = scored.unzip();
+            let score = rubric.score(&scored).as_ref().map(crate::attest::AttestedScore::new);
+            json!({"rubric": rubric.version, "verdicts": given, "score": score})
+        };
+    let told = runs.iter().map(|run| vector(rubric::ALL[0], run, false));
+    told.chain([vector(rubric::CURRENT, &[(Net, Pass, None), (Auth, Skip, None)], true)]).collect()
 }
 
 fn files() -> Vec<(String, Value)> {
     let checks = registry::all().iter().map(|check| {
-        json!({"id": check.id, "phase": check.phase, "title": check.title, "rule": check.rule, "source": check.source})
+        json!({"id": check.id, "phase": check.phase, "advisory": check.is_advisory(), "title": check.title, "rule": check.rule, "source": check.source})
     });
     let names =
         NAMES.iter().map(|name| json!({"name": name, "secret": secrets::is_secret_name(name)}));

@@ -1,11 +1,21 @@
 //! Deriving a statement's verdicts again from the evidence of its run.
 
-use super::{Believed, Statement};
+use super::{Believed, Statement, inventory};
 use crate::{
     base::{digest::Digest, escape},
-    checks::judge,
+    checks::Judge,
     model::{CheckId, Evidence, InvalidEvidence, Status, evidence::CHECK_INVENTORY},
 };
+
+/// What an audit bore out: all of the statement, but for these.
+#[derive(Clone, Debug, Default)]
+#[must_use = "verdicts of an earlier check inventory may not have been derived again"]
+#[non_exhaustive]
+pub struct Audit {
+    /// The checks that have another rule now than in the statement's inventory, or that today's
+    /// rules cannot tell from this evidence. Their verdicts are the signer's word alone.
+    pub not_derived: Vec<CheckId>,
+}
 
 /// Why a file of evidence does not support a statement.
 #[derive(Debug, thiserror::Error)]
@@ -34,23 +44,42 @@ pub enum AuditError {
 
 impl Believed {
     /// Requires that these bytes are the attested `evidence.json`, and that judging them again
-    /// gives the attested verdicts, target, time, plan and catalog.
-    pub fn audit(&self, evidence_file: &[u8]) -> Result<(), AuditError> {
+    /// gives the attested verdicts, target, time, plan and catalog. Of an earlier check inventory,
+    /// only the verdicts whose rule is unchanged can be required.
+    pub fn audit(&self, evidence_file: &[u8]) -> Result<Audit, AuditError> {
         let attested = self.evidence_digest().ok_or(AuditError::NotBound)?;
         let found = Digest::of(evidence_file);
         if found != attested {
             return Err(AuditError::OtherFile { found, attested });
         }
         let evidence = Evidence::parse(evidence_file)?;
-        let inventories = [&self.judged_against().check_inventory, &evidence.check_inventory];
-        if let Some(other) = inventories.into_iter().find(|one| *one != CHECK_INVENTORY) {
-            let made_by = self.instrument().version.clone();
-            return Err(AuditError::OtherInventory { inventory: other.clone(), made_by });
+        let claimed_version = &self.judged_against().check_inventory;
+        let other_inventory = |version: &String| AuditError::OtherInventory {
+            inventory: version.clone(),
+            made_by: self.instrument().version.clone(),
+        };
+        let known =
+            |version: &String| inventory::find(version).ok_or_else(|| other_inventory(version));
+        let (then, now) = (known(claimed_version)?, known(&CHECK_INVENTORY.to_owned())?);
+        known(&evidence.check_inventory)?;
+        let is_current = claimed_version == CHECK_INVENTORY;
+        // Claiming an earlier inventory than the run's would put verdicts beyond the audit.
+        if !is_current && *claimed_version != evidence.check_inventory {
+            return Err(AuditError::OtherRun("check inventory"));
         }
-        let derived = Statement::copied_from(&judge(&evidence));
+        let judge = match claimed_version.as_str() {
+            inventory::OF_FIRST_LISTINGS => Judge::of_first_listings(),
+            _ => Judge::default(),
+        };
+        let derived = Statement::copied_from(&judge.report(&evidence));
+        let mut audit = Audit::default();
         for verdict in derived.verdicts() {
             let id = verdict.id.clone();
             match self.verdict(id.as_str()) {
+                None if !is_current => {}
+                Some(_) if !is_current && (verdict.undetermined || !then.shares_rule(now, &id)) => {
+                    audit.not_derived.push(id);
+                }
                 Some(claimed) if claimed == verdict => {}
                 Some(claimed) if claimed.status != verdict.status => {
                     let (derived, attested) = (verdict.status, claimed.status);
@@ -60,15 +89,19 @@ impl Believed {
             }
         }
         let catalogs = |run: &Statement| run.catalogs().map(|one| one.digest()).collect::<Vec<_>>();
+        let details = |run: &'_ Statement| run.0.predicate.catalog_details.clone();
+        let [basis, derived_basis] = [self.judged_against(), derived.judged_against()];
         let comparisons = [
             ("target", derived.target() == self.target()),
             ("time", derived.ran_at() == self.ran_at()),
             ("plan", derived.plan() == self.plan()),
             ("ending", derived.blocked() == self.blocked()),
             ("catalog", catalogs(&derived) == catalogs(self)),
-            ("revision or rubric", derived.judged_against() == self.judged_against()),
+            ("catalog", details(self) == if is_current { details(&derived) } else { Vec::new() }),
+            ("revision", basis.spec_revision == derived_basis.spec_revision),
+            ("rubric", !is_current || basis.rubric == derived_basis.rubric),
         ];
         let difference = comparisons.into_iter().find(|(_, is_same)| !is_same);
-        difference.map_or(Ok(()), |(what, _)| Err(AuditError::OtherRun(what)))
+        difference.map_or(Ok(audit), |(what, _)| Err(AuditError::OtherRun(what)))
     }
 }

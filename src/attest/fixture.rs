@@ -5,8 +5,8 @@ use serde_json::json;
 use super::{Believed, SignedBy};
 use crate::{
     catalog::Catalog,
-    checks::{fixture::Fixture, judge, rubric},
-    model::{Finding, Phase, Report, Severity, Status, Verdict},
+    checks::{fixture::Fixture, judge, rubric, verdict},
+    model::{Finding, Phase, Report, Severity, Status},
 };
 
 pub(crate) const ENDPOINT: &str = "https://mcp.example/mcp";
@@ -17,7 +17,7 @@ pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
     let mut report = judge(&Fixture::http(ENDPOINT).speaking("2025-11-25").0);
     for finding in &mut report.findings {
         (finding.status, finding.severity, finding.advice) = (Status::Pass, None, None);
-        finding.items.clear();
+        (finding.undetermined, finding.items) = (false, Vec::new());
     }
     let search = json!({
         "name": "search",
@@ -26,6 +26,7 @@ pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
         "annotations": {"readOnlyHint": true},
     });
     report.catalog = Some(Catalog::new(None, vec![search], vec![], vec![]));
+    report.catalog_details.clear();
     change(&mut report);
     let was_run = |phase| {
         report.plan.includes(phase) && (phase != Phase::Catalog || report.catalog.is_some())
@@ -36,7 +37,7 @@ pub(crate) fn report(change: impl FnOnce(&mut Report)) -> Report {
     report.score =
         rubric::CURRENT.score_findings(&report.findings).filter(|_| report.blocked.is_none());
     report.counts = report.findings.iter().map(|finding| finding.status).collect();
-    report.verdict = Verdict::new(report.counts, report.blocked.is_some());
+    report.verdict = verdict(&report.findings, report.blocked.is_some());
     report
 }
 
@@ -51,7 +52,7 @@ pub(crate) fn believed(change: impl FnOnce(&mut Report)) -> Believed {
     }
 }
 
-/// Sets a check to `pass`, `info`, `skip`, `warn`, or to fail as `minor`, `major` or `critical`.
+/// Sets a check to `pass`, `info`, `skip`, `undetermined`, `warn`, or to fail as `minor`, `major` or `critical`.
 /// An id that is not registered is added, which makes the report one of another inventory.
 pub(crate) fn set<'r>(report: &'r mut Report, id: &str, verdict: &str) -> &'r mut Finding {
     if report.finding(id).is_none() {
@@ -64,8 +65,10 @@ pub(crate) fn set<'r>(report: &'r mut Report, id: &str, verdict: &str) -> &'r mu
         report.judged_against.check_inventory = "other".to_owned();
     }
     let finding = report.findings.iter_mut().find(|finding| finding.id == id).unwrap();
+    finding.undetermined = verdict == "undetermined";
     (finding.status, finding.severity) = match serde_json::from_value(json!(verdict)) {
         Ok(severity) => (Status::Fail, Some(severity)),
+        Err(_) if finding.undetermined => (Status::Skip, None),
         Err(_) if verdict == "warn" => (Status::Warn, Some(Severity::Minor)),
         Err(_) => (serde_json::from_value(json!(verdict)).unwrap(), None),
     };

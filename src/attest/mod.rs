@@ -20,7 +20,7 @@ pub(crate) mod bundle;
 pub(crate) mod error;
 #[cfg(test)]
 pub(crate) mod fixture;
-mod inventory;
+pub(crate) mod inventory;
 mod passmcp;
 mod signature;
 pub(crate) mod statement;
@@ -30,7 +30,7 @@ mod trust;
 pub(crate) mod validation;
 mod verifier;
 
-pub use audit::AuditError;
+pub use audit::{Audit, AuditError};
 pub use binding::{Artifact, ArtifactSource, Binding, BindingError};
 pub use error::{InvalidTrust, NotAttestable, NotBelieved};
 pub use statement::{

@@ -53,7 +53,7 @@ struct TheirScore {
 
 pub(super) fn read(document: Value) -> serde_json::Result<Statement> {
     let Document::<TheirPredicate> { statement_type, subject, predicate_type, predicate: theirs } =
-        serde_json::from_value(document)?;
+        crate::base::shaped::from_value(document)?;
     let predicate = Predicate {
         subject_kind: theirs.subject_kind,
         target: theirs.target,
@@ -75,6 +75,7 @@ pub(super) fn read(document: Value) -> serde_json::Result<Statement> {
         plan: None,
         catalog: None,
         legacy_catalog: None,
+        catalog_details: Vec::new(),
         sbom: None,
         evidence: None,
     };
@@ -93,6 +94,7 @@ fn verdict(theirs: TheirVerdict) -> CheckVerdict {
             Status::Warn => stated.or(Some(Severity::Minor)),
             _ => None,
         },
+        undetermined: false,
         evidence: theirs.evidence.unwrap_or_default(),
         items: theirs.items.unwrap_or_default(),
     }

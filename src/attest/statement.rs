@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::NotAttestable;
+use super::{NotAttestable, inventory};
 use crate::{
     base::{digest::Digest, json},
     catalog::Catalog,
     model::{
         CheckId, Conclusion, Counts, Finding, Phase, Plan, Report, Score, Severity, Status,
         TargetId, Transport,
+        baseline::Baseline,
+        details::CatalogDetails,
         report::{FileDigest, Instrument},
     },
 };
@@ -109,6 +111,9 @@ pub(crate) struct Predicate {
     /// What its handshake era tells a model, where that differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) legacy_catalog: Option<Catalog>,
+    /// All else that is pinned of each era, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) catalog_details: Vec<CatalogDetails>,
     /// The bill of materials that was bound to the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) sbom: Option<FileDigest>,
@@ -165,6 +170,9 @@ pub struct CheckVerdict {
     /// Present on a warning or a failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
+    /// The check applies, and the server's answers did not let it be told, or not all of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undetermined: bool,
     /// What showed it: `req#N`, or the part of the evidence that is no request.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
@@ -178,8 +186,8 @@ pub struct CheckVerdict {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AttestedItem {
-    /// `tool`, `prompt`, `resource`, `template`, `instructions`, `host`, `list`, `method`, or
-    /// `server` for a fault of the whole.
+    /// `tool`, `prompt`, `resource`, `template`, `skill`, `app`, `instructions`, `server_info`,
+    /// `capabilities`, `host`, `list`, `method`, or `server` for a fault of the whole.
     pub kind: String,
     /// Its name or URI, as the server gave it.
     pub name: String,
@@ -188,6 +196,9 @@ pub struct AttestedItem {
     /// Present on a warning or a failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
+    /// The server's answers did not let the check be told for this item.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undetermined: bool,
 }
 
 impl CheckVerdict {
@@ -197,12 +208,14 @@ impl CheckVerdict {
             name: item.name.clone(),
             status: item.status,
             severity: item.severity,
+            undetermined: item.undetermined,
         });
         Self {
             id: finding.id.clone(),
             phase: finding.phase,
             status: finding.status,
             severity: finding.severity,
+            undetermined: finding.undetermined,
             evidence: finding.evidence.clone(),
             items: items.collect(),
         }
@@ -215,7 +228,7 @@ impl CheckVerdict {
     /// The worst conclusion about each item, by its kind and name.
     pub(crate) fn item_conclusions(&self) -> BTreeMap<(&str, &str), Conclusion> {
         let mut worst = BTreeMap::new();
-        for AttestedItem { kind, name, status, severity } in &self.items {
+        for AttestedItem { kind, name, status, severity, .. } in &self.items {
             let conclusion = Conclusion { status: *status, severity: *severity };
             let kept = worst.entry((kind.as_str(), name.as_str())).or_insert(conclusion);
             *kept = conclusion.max(*kept);
@@ -298,6 +311,7 @@ impl Statement {
             plan: Some(report.plan.clone()),
             catalog: report.catalog.clone(),
             legacy_catalog: report.legacy_catalog.clone(),
+            catalog_details: report.catalog_details.clone(),
             sbom: report.sbom,
             evidence: report.evidence,
         };
@@ -386,6 +400,18 @@ impl Statement {
     /// Every catalog that it holds, newest era first.
     pub fn catalogs(&self) -> impl Iterator<Item = &Catalog> {
         self.catalog().into_iter().chain(self.legacy_catalog())
+    }
+
+    /// The catalogs, with all else that is pinned.
+    pub(crate) fn pinned(&self) -> Option<Baseline> {
+        let catalogs = Baseline::new(self.catalog(), self.legacy_catalog())?;
+        Some(catalogs.with_details(&self.0.predicate.catalog_details))
+    }
+
+    /// Whether this verdict is undetermined, and of a check that can fail. It then meets no gate.
+    pub fn withholds_a_pass(&self, verdict: &CheckVerdict) -> bool {
+        let inventory = || inventory::find(&self.judged_against().check_inventory);
+        verdict.undetermined && !inventory().is_some_and(|it| it.is_advisory(&verdict.id))
     }
 
     /// The digest of the bill of materials that was bound to the run.

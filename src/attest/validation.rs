@@ -9,7 +9,7 @@ use super::{
     statement::{Document, PREDICATE_TYPE, Predicate, STATEMENT_TYPE, SUBJECT_KIND},
 };
 use crate::{
-    base::{escape, files, json, limits, words},
+    base::{escape, files, json, limits, shaped, words},
     checks::rubric,
     model::{Counts, Phase, Status, Transport, target::descriptor_digest},
 };
@@ -56,7 +56,7 @@ pub(crate) fn read(document: Value) -> Result<Statement, NotBelieved> {
     }
     let unreadable = |error| NotBelieved::malformed(format!("the statement is malformed: {error}"));
     let mut statement = match document["predicateType"].as_str().unwrap_or_default() {
-        PREDICATE_TYPE => Statement(serde_json::from_value(document).map_err(unreadable)?),
+        PREDICATE_TYPE => Statement(shaped::from_value(document).map_err(unreadable)?),
         passmcp::PREDICATE_TYPE => passmcp::read(document).map_err(unreadable)?,
         other => {
             return Err(NotBelieved::malformed(format!(
@@ -160,8 +160,17 @@ fn verdicts_are_well_formed(predicate: &Predicate) -> Result<(), NotBelieved> {
         return Err(NotBelieved::inconsistent("it has no plan"));
     };
     let mut seen = HashSet::new();
-    for CheckVerdict { id, phase, status, severity, items, .. } in &predicate.verdicts {
+    for CheckVerdict { id, phase, status, severity, items, undetermined, .. } in &predicate.verdicts
+    {
         require!(seen.insert(id), "it has two verdicts for {id}");
+        require!(
+            !(*undetermined && matches!(status, Status::Pass | Status::Info)),
+            "{id} is undetermined, and so cannot be a {status}"
+        );
+        require!(
+            *undetermined || items.iter().all(|item| !item.undetermined),
+            "{id} has an undetermined item, and is not undetermined itself"
+        );
         require!(
             plan.includes(*phase) || *status == Status::Skip,
             "{id} has a verdict, but its plan left the {phase} phase out"
@@ -184,12 +193,13 @@ fn verdicts_are_well_formed(predicate: &Predicate) -> Result<(), NotBelieved> {
 /// Requires a verdict for every check, in its own phase, so that no failure is hidden or moved.
 fn inventory_is_whole(predicate: &Predicate) -> Result<(), NotBelieved> {
     let version = &predicate.judged_against.check_inventory;
-    let mut unjudged = inventory::phases_by_check(version).ok_or_else(|| {
-        NotBelieved::malformed(format!(
-            "it claims check inventory {}, which this version does not know; upgrade mcpvouch",
-            escape::quote(version)
-        ))
-    })?;
+    let mut unjudged =
+        inventory::find(version).map(|it| it.phases_by_check()).ok_or_else(|| {
+            NotBelieved::malformed(format!(
+                "it claims check inventory {}, which this version does not know; upgrade mcpvouch",
+                escape::quote(version)
+            ))
+        })?;
     for CheckVerdict { id, phase, .. } in &predicate.verdicts {
         let due = unjudged.remove(id.as_str()).ok_or_else(|| {
             NotBelieved::inconsistent(format!("check inventory {version} has no check {id}"))
@@ -208,16 +218,14 @@ fn score_recomputes(predicate: &Predicate) -> Result<(), NotBelieved> {
             escape::quote(version)
         ))
     })?;
-    let scored: Vec<rubric::Scored<'_>> = predicate
-        .verdicts
-        .iter()
-        .map(|&CheckVerdict { ref id, phase, status, severity, .. }| rubric::Scored {
-            id,
-            phase,
-            status,
-            severity,
-        })
-        .collect();
+    let scored: Vec<rubric::Scored<'_>> =
+        predicate
+            .verdicts
+            .iter()
+            .map(|&CheckVerdict { ref id, phase, status, severity, undetermined, .. }| {
+                rubric::Scored { undetermined, id, phase, status, severity }
+            })
+            .collect();
     let due = rubric.score(&scored).filter(|_| predicate.blocked.is_none());
     let due = due.as_ref().map(AttestedScore::new);
     let total = |score: &Option<AttestedScore>| {
@@ -236,6 +244,15 @@ fn catalogs_recompute(statement: &Statement) -> Result<(), NotBelieved> {
     require!(
         statement.catalog().is_some() || statement.legacy_catalog().is_none(),
         "it has a legacyCatalog and no catalog"
+    );
+    let details = &statement.0.predicate.catalog_details;
+    require!(
+        details.is_empty() || statement.catalog().is_some(),
+        "it has catalogDetails and no catalog"
+    );
+    require!(
+        details.is_sorted_by(|newer, older| newer.era < older.era),
+        "its catalogDetails are not one for each era, newest first"
     );
     let passed_on_a_catalog =
         |verdict: &CheckVerdict| verdict.phase == Phase::Catalog && verdict.status == Status::Pass;

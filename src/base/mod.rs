@@ -7,6 +7,7 @@ pub(crate) mod json;
 pub(crate) mod limits;
 pub(crate) mod parallel;
 pub(crate) mod secrets;
+pub(crate) mod shaped;
 pub(crate) mod sync;
 #[cfg(feature = "cli")]
 pub(crate) mod toml;

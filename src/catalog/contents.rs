@@ -32,6 +32,15 @@ pub enum EntryKind {
     Prompt,
     /// An entry of `resources/templates/list`.
     Template,
+    /// An entry of `skills/list`.
+    Skill,
+    /// The `ui://` resource of an MCP App.
+    App,
+    /// The capabilities that the server declares.
+    Capabilities,
+    /// What the server says that it is.
+    #[serde(rename = "server_info")]
+    ServerInfo,
 }
 
 impl EntryKind {
@@ -42,6 +51,10 @@ impl EntryKind {
             Self::Tool => "tool",
             Self::Prompt => "prompt",
             Self::Template => "template",
+            Self::Skill => "skill",
+            Self::App => "app",
+            Self::Capabilities => "capabilities",
+            Self::ServerInfo => "server_info",
         }
     }
 }

@@ -6,7 +6,8 @@ use super::{Check, EvidenceView, Outcome, performance, registry, rubric, view::S
 use crate::{
     base::{escape, parallel},
     model::{
-        Counts, Era, Evidence, Finding, Report, Verdict,
+        Counts, Era, Evidence, Finding, Report, Status, Verdict,
+        baseline::Baseline,
         evidence::CHECK_INVENTORY,
         report::{Basis, Instrument, SCHEMA_VERSION, ServerInfo},
         telemetry::Extras,
@@ -32,11 +33,16 @@ pub fn judge(evidence: &Evidence) -> Report {
 #[derive(Default)]
 pub(crate) struct Judge {
     pub(super) last_scans: Mutex<Arc<Scans>>,
+    pub(super) reads_first_listing_only: bool,
 }
 
 impl Judge {
+    /// Reads only what check inventory 1 did, so that an audit can derive its verdicts again.
+    pub(crate) fn of_first_listings() -> Self {
+        Self { reads_first_listing_only: true, ..Self::default() }
+    }
+
     /// The findings of one phase so far. A later phase can add evidence that changes them.
-    #[cfg(feature = "cli")]
     pub(crate) fn phase(&self, evidence: &Evidence, phase: crate::model::Phase) -> Vec<Finding> {
         let evidence = EvidenceView::new(evidence, self);
         let checks = registry::all().iter().filter(|check| check.phase == phase);
@@ -50,16 +56,18 @@ impl Judge {
 }
 
 fn report(evidence: &EvidenceView<'_>) -> Report {
-    let listings = evidence.listings();
-    let (findings, catalogs): (Vec<Finding>, Vec<_>) = parallel::join(
+    let (record, offers): (&Evidence, _) = (evidence, evidence.offers());
+    let (findings, pinned): (Vec<Finding>, _) = parallel::join(
         || registry::all().iter().map(|check| finding(check, evidence)).collect(),
-        || listings.iter().map(|listing| listing.to_catalog()).collect(),
+        || Baseline::from_offers(record, offers),
     );
     let counts: Counts = findings.iter().map(|finding| finding.status).collect();
-    let mut catalogs = catalogs.into_iter();
-    let catalog = catalogs.next();
-    let legacy_catalog = catalogs
-        .find(|legacy| catalog.as_ref().is_some_and(|newest| newest.digest() != legacy.digest()));
+    let (catalog, legacy_catalog, catalog_details) = match pinned {
+        Some(Baseline { catalog, legacy_catalog, details }) => {
+            (Some(catalog), legacy_catalog, details)
+        }
+        None => (None, None, Vec::new()),
+    };
     let agreed = evidence.sessions.first().map(|session| session.revision.as_str());
     let revision = agreed.or(evidence.plan.protocol_version.as_deref());
     Report {
@@ -70,13 +78,14 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         duration_ms: evidence.duration_ms,
         target: evidence.target.clone(),
         server: server(evidence),
-        verdict: Verdict::new(counts, evidence.blocked.is_some()),
+        verdict: verdict(&findings, evidence.blocked.is_some()),
         blocked: evidence.blocked.clone(),
         counts,
         score: rubric::CURRENT.score_findings(&findings).filter(|_| evidence.blocked.is_none()),
         findings,
         catalog,
         legacy_catalog,
+        catalog_details,
         plan: evidence.plan.clone(),
         judged_against: Basis {
             spec_revision: revision.unwrap_or(Era::Stateless.newest_revision()).to_owned(),
@@ -92,14 +101,35 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
     }
 }
 
+pub(crate) fn verdict(findings: &[Finding], is_blocked: bool) -> Verdict {
+    let any = |holds: fn(&Finding) -> bool| findings.iter().any(holds);
+    if is_blocked {
+        Verdict::Incomplete
+    } else if any(|finding| finding.status == Status::Fail) {
+        Verdict::NotReady
+    } else if any(registry::withholds_a_pass) {
+        Verdict::Undetermined
+    } else if any(|finding| finding.status == Status::Warn || finding.undetermined) {
+        Verdict::ReadyWithWarnings
+    } else {
+        Verdict::Ready
+    }
+}
+
 pub(super) fn finding(check: &Check, evidence: &EvidenceView<'_>) -> Finding {
-    let outcome = if !evidence.plan.includes(check.phase) {
+    let mut outcome = if !evidence.plan.includes(check.phase) {
         Outcome::skip(format!("The {} phase was left out.", check.phase))
     } else if !evidence.began(check.phase) {
         Outcome::skip(format!("The run stopped before the {} phase.", check.phase))
     } else {
         (check.run)(evidence)
     };
+    // An incomplete run meets no gate, and says once why.
+    if evidence.blocked.is_some() {
+        outcome.undetermined = false;
+        outcome.items.iter_mut().for_each(|item| item.undetermined = false);
+    }
+    debug_assert!(outcome.status != Status::Fail || !check.is_advisory(), "{} failed", check.id);
     let is_problem = outcome.status.is_problem();
     debug_assert!(!is_problem || check.guidance.is_some(), "{} has no guidance", check.id);
     let remedy = check.guidance.as_ref().filter(|_| is_problem);

@@ -1,7 +1,7 @@
 //! Judging: every check is a pure function of the evidence, with no socket, clock or file.
 
 mod auth;
-mod baseline;
+pub(crate) mod baseline;
 pub(crate) mod catalog;
 mod discovery;
 mod egress;
@@ -19,10 +19,13 @@ mod resilience;
 pub(crate) mod rubric;
 mod stdio;
 mod supply;
+mod unanswered;
 mod view;
 
 pub(crate) use judge::Judge;
 pub use judge::judge;
+#[cfg(test)]
+pub(crate) use judge::verdict;
 pub(crate) use outcome::Outcome;
 pub use registry::guidance;
 pub(crate) use registry::{Check, Remedy};

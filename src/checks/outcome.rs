@@ -45,6 +45,23 @@ impl Outcome {
     /// does not.
     pub(crate) fn partly_undetermined(self, why: impl AsRef<str>) -> Self {
         let why = why.as_ref();
+        // An exemption of the undetermined items must not cover this too.
+        let has_items = self.items.iter().any(|item| item.undetermined);
+        let whole = has_items.then(|| Item::undetermined("server", "all", why));
+        let mut outcome = self.marked_undetermined(why);
+        outcome.items.extend(whole);
+        outcome
+    }
+
+    /// Like [`Self::partly_undetermined`], for a part that an exemption can name.
+    pub(crate) fn with_undetermined(mut self, item: Item) -> Self {
+        let whole = self.undetermined_server_item("all");
+        let (why, items) = (item.detail.clone(), std::mem::take(&mut self.items));
+        let items = merge_items(items.into_iter().chain(whole).chain([item]));
+        Self { items, ..self.marked_undetermined(&why) }
+    }
+
+    fn marked_undetermined(self, why: &str) -> Self {
         if self.status.is_problem() || self.undetermined {
             let is_said = self.detail.contains(why);
             let detail = if is_said { self.detail } else { format!("{} {why}", self.detail) };
@@ -87,7 +104,7 @@ impl Outcome {
             None => otherwise,
         };
         let outcome = match items.iter().find(|item| item.undetermined) {
-            Some(first) if !outcome.undetermined => outcome.partly_undetermined(&first.detail),
+            Some(first) if !outcome.undetermined => outcome.marked_undetermined(&first.detail),
             _ => outcome,
         };
         Self { items, ..outcome }

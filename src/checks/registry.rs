@@ -6,7 +6,7 @@ use super::{
     EvidenceView, Outcome, auth, baseline, catalog, discovery, egress, execution, handshake, net,
     performance, protocol, resilience, stdio, supply,
 };
-use crate::model::{Guidance, Phase};
+use crate::model::{Finding, Guidance, Phase};
 
 /// One check: all that is said about it anywhere, beside the function that makes it.
 pub(crate) struct Check {
@@ -33,6 +33,11 @@ pub(crate) struct Remedy {
 }
 
 impl Check {
+    /// Whether its rule can at worst warn. The inventory publishes this, for gates to read.
+    pub(crate) fn is_advisory(&self) -> bool {
+        !self.rule.to_lowercase().contains("fail")
+    }
+
     /// The anchor of its heading in docs/checks.md, as GitHub derives it.
     pub(crate) fn anchor(&self) -> String {
         self.id.replace('.', "")
@@ -76,6 +81,11 @@ pub(crate) fn all() -> &'static [&'static Check] {
 
 pub(crate) fn find(id: &str) -> Option<&'static Check> {
     all().iter().copied().find(|check| check.id == id)
+}
+
+/// Whether a failure could lie behind what this finding could not tell.
+pub(crate) fn withholds_a_pass(finding: &Finding) -> bool {
+    finding.undetermined && find(finding.id.as_str()).is_none_or(|check| !check.is_advisory())
 }
 
 /// What the check with this id asks, and how to meet it.

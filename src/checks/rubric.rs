@@ -29,9 +29,18 @@ pub(crate) struct Deductions {
     major: u32,
     minor: u32,
     warning: u32,
+    /// For a skip that is undetermined, so that no score rises because a probe went unanswered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undetermined: Option<u32>,
 }
 
 pub(crate) const CURRENT: &Rubric = &Rubric {
+    version: "2",
+    deductions: Deductions { undetermined: Some(5), ..FIRST.deductions },
+    ..*FIRST
+};
+
+const FIRST: &Rubric = &Rubric {
     version: "1",
     categories: &[
         Category { name: "connectivity", weight: 10, phases: &[Phase::Net] },
@@ -45,12 +54,12 @@ pub(crate) const CURRENT: &Rubric = &Rubric {
         Category { name: "execution", weight: 20, phases: &[Phase::Execution] },
         Category { name: "performance", weight: 15, phases: &[Phase::Performance] },
     ],
-    deductions: Deductions { critical: 100, major: 40, minor: 15, warning: 5 },
+    deductions: Deductions { critical: 100, major: 40, minor: 15, warning: 5, undetermined: None },
     grades: &[("A", 90), ("B", 75), ("C", 60), ("D", 40), ("F", 0)],
 };
 
 /// Every rubric that a statement may name.
-pub(crate) const ALL: &[&Rubric] = &[CURRENT];
+pub(crate) const ALL: &[&Rubric] = &[FIRST, CURRENT];
 
 pub(crate) fn find(version: &str) -> Option<&'static Rubric> {
     ALL.iter().copied().find(|rubric| rubric.version == version)
@@ -63,6 +72,7 @@ pub(crate) struct Scored<'v> {
     pub(crate) phase: Phase,
     pub(crate) status: Status,
     pub(crate) severity: Option<Severity>,
+    pub(crate) undetermined: bool,
 }
 
 impl Rubric {
@@ -88,39 +98,45 @@ impl Rubric {
     }
 
     pub(crate) fn score_findings(&self, findings: &[Finding]) -> Option<Score> {
-        let scored = findings.iter().map(|&Finding { ref id, phase, status, severity, .. }| {
-            Scored { id, phase, status, severity }
-        });
+        let scored = findings.iter().map(
+            |&Finding { ref id, phase, status, severity, undetermined, .. }| Scored {
+                id,
+                phase,
+                status,
+                severity,
+                undetermined,
+            },
+        );
         self.score(&scored.collect::<Vec<_>>())
     }
 
     fn score_category(&self, category: &Category, results: &[Scored<'_>]) -> CategoryScore {
-        let judged = || {
-            results.iter().filter(|result| {
-                category.phases.contains(&result.phase) && result.status >= Status::Pass
+        let results = || results.iter().filter(|result| category.phases.contains(&result.phase));
+        let deductions: Vec<Deduction> = results()
+            .filter_map(|result| {
+                Some(Deduction { id: result.id.clone(), points: self.points(result)? })
             })
-        };
-        let deductions: Vec<Deduction> = judged()
-            .filter(|result| result.status.is_problem())
-            .map(|result| Deduction { id: result.id.clone(), points: self.points(result) })
             .collect();
+        let is_assessed =
+            !deductions.is_empty() || results().any(|result| result.status == Status::Pass);
         let left = deductions
             .iter()
             .fold(100_u32, |left, deduction| left.saturating_sub(deduction.points));
         CategoryScore {
             name: category.name.to_owned(),
             weight: category.weight,
-            score: judged().next().map(|_| left),
+            score: is_assessed.then_some(left),
             deductions,
         }
     }
 
-    fn points(&self, result: &Scored<'_>) -> u32 {
+    fn points(&self, result: &Scored<'_>) -> Option<u32> {
         match (result.status, result.severity) {
-            (Status::Fail, Some(Severity::Critical)) => self.deductions.critical,
-            (Status::Fail, Some(Severity::Minor)) => self.deductions.minor,
-            (Status::Fail, _) => self.deductions.major,
-            _ => self.deductions.warning,
+            (Status::Fail, Some(Severity::Critical)) => Some(self.deductions.critical),
+            (Status::Fail, Some(Severity::Minor)) => Some(self.deductions.minor),
+            (Status::Fail, _) => Some(self.deductions.major),
+            (Status::Warn, _) => Some(self.deductions.warning),
+            _ => self.deductions.undetermined.filter(|_| result.undetermined),
         }
     }
 }
@@ -133,7 +149,13 @@ mod tests {
         let id = CheckId::from("x");
         let scored: Vec<_> = results
             .iter()
-            .map(|&(phase, status, severity)| Scored { id: &id, phase, status, severity })
+            .map(|&(phase, status, severity)| Scored {
+                id: &id,
+                phase,
+                status,
+                severity,
+                undetermined: false,
+            })
             .collect();
         CURRENT.score(&scored)
     }

@@ -8,17 +8,21 @@ use std::{
 use super::{Judge, Outcome, catalog};
 use crate::{
     base::{digest::Digest, sync::lock},
-    model::{Era, Evidence, Listing, Transport, connection::SessionRecord},
+    model::{Era, Evidence, Listing, Transport, connection::SessionRecord, offer::Offer},
 };
 
 /// An era, and the digest of a result's text.
 type ResultKey = (Option<Era>, Digest);
 
-/// The costly work of judging. It reads nothing but `listings`, `sessions` and its own keys, so it
+/// The costly work of judging. It reads nothing but the first four members and its own keys, so it
 /// holds for any evidence that has the same.
 #[derive(Default)]
 pub(super) struct Scans {
     listings: Vec<Listing>,
+    /// Only those that hold more than their first listing.
+    unions: Vec<Listing>,
+    /// Each distinct pair of instructions and `serverInfo` that another session was given.
+    openings: Vec<(Option<Era>, Option<String>, serde_json::Value)>,
     sessions: Vec<SessionRecord>,
     pub(super) text_hits: OnceLock<Vec<catalog::Located>>,
     pub(super) schema_validity: OnceLock<Outcome>,
@@ -31,19 +35,34 @@ pub(crate) struct EvidenceView<'e> {
     evidence: &'e Evidence,
     judge: &'e Judge,
     scans: OnceCell<Arc<Scans>>,
+    offers: OnceCell<Vec<Offer>>,
 }
 
 impl<'e> EvidenceView<'e> {
     pub(crate) fn new(evidence: &'e Evidence, judge: &'e Judge) -> Self {
-        Self { evidence, judge, scans: OnceCell::new() }
+        Self { evidence, judge, scans: OnceCell::new(), offers: OnceCell::new() }
     }
 
     pub(super) fn scans(&self) -> &Scans {
         self.scans.get_or_init(|| {
             let (listings, mut last) = (self.evidence.listings(), lock(&self.judge.last_scans));
-            if last.listings != listings || last.sessions != self.sessions {
+            let grown = self.offers().iter().filter(|offer| !offer.additions.is_empty());
+            let unions: Vec<Listing> = grown.map(|offer| offer.union.clone()).collect();
+            let mut openings = Vec::new();
+            for relisting in self.offers().iter().flat_map(|offer| &offer.relistings) {
+                let Listing { era, instructions, server_info, .. } = &relisting.listing;
+                let opening = (*era, instructions.clone(), server_info.clone());
+                if !openings.contains(&opening) {
+                    openings.push(opening);
+                }
+            }
+            if (&last.listings, &last.unions, &last.openings, &last.sessions)
+                != (&listings, &unions, &openings, &self.sessions)
+            {
                 *last = Arc::new(Scans {
                     listings,
+                    openings,
+                    unions,
                     sessions: self.sessions.clone(),
                     ..Scans::default()
                 });
@@ -52,7 +71,24 @@ impl<'e> EvidenceView<'e> {
         })
     }
 
-    /// What each era listed, newest era first.
+    /// All that each era showed, newest era first.
+    pub(crate) fn offers(&self) -> &[Offer] {
+        self.offers.get_or_init(|| {
+            if !self.judge.reads_first_listing_only {
+                return self.evidence.offers();
+            }
+            let bare = |first| Listing { server_info: serde_json::Value::Null, ..first };
+            self.evidence.listings().into_iter().map(bare).map(Offer::from_first_listing).collect()
+        })
+    }
+
+    /// Judges all that each era showed, and keeps the worse outcome.
+    pub(crate) fn per_offer(&self, judge: impl Fn(&Offer) -> Outcome) -> Outcome {
+        Outcome::worst_of_eras(self.offers().iter().map(|offer| (offer.union.era, judge(offer))))
+            .unwrap_or_else(|| Outcome::skip("Nothing was listed."))
+    }
+
+    /// What each era listed first, newest era first. Calls are chosen from that.
     pub(crate) fn listings(&self) -> &[Listing] {
         &self.scans().listings
     }
@@ -73,7 +109,7 @@ impl<'e> EvidenceView<'e> {
         .unwrap_or_else(|| Outcome::skip("No session was opened."))
     }
 
-    /// Judges what each era listed, and keeps the worse outcome.
+    /// Judges what each era listed first, and keeps the worse outcome.
     pub(crate) fn per_listing(&self, judge: impl Fn(&Listing) -> Outcome) -> Outcome {
         Outcome::worst_of_eras(self.listings().iter().map(|listing| (listing.era, judge(listing))))
             .unwrap_or_else(|| Outcome::skip("Nothing was listed."))

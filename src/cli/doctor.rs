@@ -42,7 +42,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     if let Some(url) = &args.url {
-        let run = args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
+        let mut run =
+            args.connection.run(Server::http(url)?)?.phases(&[Phase::Net, Phase::Catalog]);
+        run.only_shows_lists = true;
         let diagnosis = diagnose(&runtime::with_run(run, async |run| Ok(run.observe().await))?);
         args.output.print(|| layers(&diagnosis), &diagnosis)?;
         return Ok(if diagnosis.hint.is_some() { Answer::Unknown } else { Answer::Yes });

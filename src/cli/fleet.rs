@@ -17,6 +17,7 @@ use crate::{
     workflow::fleet::{self, Fleet, Member, Shard, StateFolder, overview},
 };
 
+const ABOUT_APPROVAL: &str = "Only a whole run that passes is approved unasked. Review any other, and run again with --approve.\n";
 const ABOUT_DRIFT: &str = "
 To see a change: mcpvouch diff --allow-target-change STATE/servers/NAME/{approved,attestation}.json
 To accept it: mcpvouch fleet --approve --profile NAME
@@ -126,8 +127,10 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         runtime::interruptible(&stop, fleet.check(profiles.collect(), stop.clone()))?
     };
     let about_drift = if summary.servers.iter().any(|row| row.drifted) { ABOUT_DRIFT } else { "" };
+    let is_withheld = !args.approve && summary.servers.iter().any(|row| row.approval_withheld);
+    let about_approval = if is_withheld { ABOUT_APPROVAL } else { "" };
     let output = args.output.unwrap_or(configured.output().text_or_json());
-    output.print(|| overview::text(&summary) + about_drift, &summary)?;
+    output.print(|| overview::text(&summary) + about_drift + about_approval, &summary)?;
     if let Some(state) = state.filter(|_| chosen.is_empty() && shard == Shard::WHOLE) {
         state.publish(&summary)?;
     }

@@ -6,6 +6,7 @@ use crate::{
     attest::{AuditError, NotBelieved, error},
     client,
     drift::Incomparable,
+    drift::Unapprovable,
     model::{Blocked, InvalidEvidence, InvalidReport, InvalidTarget},
     policy::{Decision, Warning, evaluate::Unmet},
     sign::SignError,
@@ -41,6 +42,8 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
         "; `check --report-dir DIR --save-evidence` writes it"
     } else if let Some(AuditError::OtherInventory { .. }) = audit {
         ", or judge it afresh with `check --from-evidence`"
+    } else if let Some(why) = cause.downcast_ref() {
+        unapprovable(why)
     } else if cause.is::<InvalidTarget>() {
         ", or a command after --"
     } else if cause.is::<MissingBaseline>() {
@@ -71,6 +74,17 @@ fn not_believed(error: &NotBelieved) -> Option<String> {
     Some(step.to_owned())
 }
 
+pub(super) fn unapprovable(why: &Unapprovable) -> &'static str {
+    match why {
+        Unapprovable::NoCatalog => "; include the catalog phase",
+        Unapprovable::UnreadList(_) => "; run again, or exempt the list's check in a --policy",
+        Unapprovable::FailingCatalog(_) => {
+            " To approve it all the same, read `check` and give that --baseline FILE --approve."
+        }
+        _ => "; review the run, then --approve",
+    }
+}
+
 fn plan_mismatch(error: &PlanMismatch) -> Option<String> {
     use PlanMismatch::*;
     Some(match error {
@@ -93,6 +107,9 @@ pub(super) fn add_to_gates(decision: &mut Decision) {
     for gate in &mut decision.gates {
         gate.found += match gate.unmet {
             Some(Unmet::PartialRun(_)) => "; --allow-partial or require_phases accepts that",
+            Some(Unmet::Undetermined(_)) => {
+                "; the report says what to change, and an exemption may name a check"
+            }
             Some(Unmet::NoBomAttested) => "; bind one with `attest --sbom`",
             Some(Unmet::NoBomGiven) => "; add --sbom FILE",
             Some(Unmet::NoLookup) => "; make it with --osv",

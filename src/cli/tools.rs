@@ -72,7 +72,8 @@ fn report(
 ) -> anyhow::Result<Answer> {
     let phases = [&[Phase::Net, Phase::Discovery, Phase::Auth, Phase::Handshake], more].concat();
     let connection = configured.merge(connection, |file| &file.connection);
-    let run = connection.run(configured.target.server()?)?.phases(&phases);
+    let mut run = connection.run(configured.target.server()?)?.phases(&phases);
+    run.only_shows_lists = true;
     let mut reporter = Reporter::new(configured.merge(output, |file| &file.output), &connection)?;
     reporter.outputs.lists_catalog = more.contains(&Phase::Catalog);
     let checked = reporter.observe(run, false)?;

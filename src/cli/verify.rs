@@ -141,8 +141,9 @@ fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> 
         if args.file == *"-" { "standard input".into() } else { args.file.to_string_lossy() };
     let attestation = Attestation::new(name, console::read_document(&args.file)?);
     let attestation = with_bundle(attestation, args.believing.bundle.as_deref())?;
-    let believed = kept.insert(verification.believe(&attestation)?);
-    let mut decision = args.add_gate_inputs(verification)?.gate(believed)?;
+    let (believed, audit) = verification.believe(&attestation)?;
+    let believed = kept.insert(believed);
+    let mut decision = args.add_gate_inputs(verification)?.gate(believed, audit)?;
     if let Some(server) = server {
         let mut verified = Verified { believed: believed.clone(), decision };
         // A server that will not be contacted needs no credentials or variables.

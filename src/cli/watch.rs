@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Answer, console,
     flags::{self, ConnectionFlags, TargetFlags, criteria},
-    runtime,
+    hints, runtime,
     settings::{Configured, combine},
 };
 use crate::{
@@ -27,7 +27,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(
     after_help = "A long watch goes on through drift and outages. When it is stopped it exits 2 if the last
-catalog that it saw had drifted, else 1 if the last pulse had no answer, else 0.
+catalog that it saw had drifted or could not be approved, else 1 if the last pulse had no answer, else 0.
 
 Examples:
   mcpvouch watch https://mcp.example/mcp --baseline baseline.json --approve --once
@@ -40,7 +40,7 @@ pub(super) struct Args {
     /// The approved catalog: a baseline, a report or a statement [default: the first pulse]
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Write the first catalog that is seen to the baseline file; later changes are still drift
+    /// Write the first catalog that fails no check to the baseline file; later changes are still drift
     #[arg(long)]
     approve: bool,
     #[command(flatten)]
@@ -114,6 +114,12 @@ fn announce(
         Ok(Review::Approved(_)) => {
             ("approved", Status::Pass, "this catalog is now the baseline".to_owned(), None)
         }
+        Ok(Review::Withheld(why)) => (
+            "refused",
+            Status::Fail,
+            format!("not approved: {why}{}", hints::unapprovable(why)),
+            None,
+        ),
         Err(outage) => ("unreachable", Status::Warn, outage.in_full(), None),
         Ok(Review::Compared(drift)) if drift.drifted() => {
             ("drifted", Status::Fail, drift.summary(), Some(drift))

@@ -63,6 +63,11 @@ impl SseConnection {
         Some(Self { endpoint, inbox, reader })
     }
 
+    pub(super) fn close(&self) {
+        self.reader.abort();
+        self.inbox.close(Failure::new(FailureKind::Closed, "the end of the session"));
+    }
+
     pub(super) fn is_closed(&self) -> bool {
         self.inbox.is_closed()
     }

@@ -69,10 +69,12 @@ pub(super) fn is_batch(members: &[Value]) -> bool {
         && members.iter().all(|member| MessageKind::new(member) != MessageKind::Other)
 }
 
-/// Our answer to a server's own request. We declare no capability, so only `ping` has a result.
+/// Our answer to a server's own request. Nothing is granted, and there are no roots.
 pub(super) fn answer(request: &Value) -> Value {
     if request["method"] == "ping" {
         json!({"jsonrpc": "2.0", "id": request["id"], "result": {}})
+    } else if request["method"] == "roots/list" {
+        json!({"jsonrpc": "2.0", "id": request["id"], "result": {"roots": []}})
     } else {
         let error =
             json!({"code": code::METHOD_NOT_FOUND, "message": "The client has no such capability"});

@@ -14,6 +14,7 @@
 mod approval;
 mod bom;
 mod snapshot;
+mod subject;
 #[cfg(test)]
 pub(crate) mod tests;
 mod verdicts;
@@ -21,10 +22,11 @@ mod words;
 
 use serde::Serialize;
 
-pub use approval::{Approval, Review, review};
+pub use approval::{Approval, Review, Unapprovable, review};
 pub use bom::{BomDrift, PackageChange, PackageMovement, compare_boms};
 pub(crate) use snapshot::FileKind;
 pub use snapshot::{InvalidSnapshot, Snapshot};
+pub use subject::{SubjectChange, SubjectPart};
 pub use verdicts::{Movement, VerdictChange};
 pub use words::TextEdit;
 
@@ -35,7 +37,8 @@ use crate::{
         EntryKind,
         changes::{Change, Weight},
     },
-    model::{Severity, TargetId, baseline::Baseline},
+    checks::baseline::comparison,
+    model::{Severity, TargetId},
 };
 
 const SCHEMA_VERSION: u32 = 1;
@@ -73,6 +76,10 @@ pub enum Incomparable {
     /// The newer run did not look at the catalog, which may have changed in any way.
     #[error("the newer run has no catalog to compare; use a run with the catalog phase")]
     CatalogNotListed,
+    /// Nothing drifted in what was read, and the newer run could not read all that the older pinned.
+    #[error("in the newer run, {0}; check the server again")]
+    #[non_exhaustive]
+    Unread(String),
 }
 
 /// What changed. It serializes as `diff --output json` prints it.
@@ -87,6 +94,7 @@ pub struct Drift {
     pub(crate) score: Option<ScoreChange>,
     verdicts: Vec<VerdictChange>,
     catalog: Vec<CatalogChange>,
+    pub(crate) subject: Vec<SubjectChange>,
     /// What could not be compared.
     pub(crate) notes: Vec<&'static str>,
 }
@@ -137,7 +145,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     old.require_complete("older").and(new.require_complete("newer"))?;
     let Options { strict, .. } = options;
     let (mut verdicts, mut catalog, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-    let mut score = None;
+    let (mut score, mut unread) = (None, None);
     let runs = old.run.as_ref().zip(new.run.as_ref());
     if let Some((old, new)) = runs {
         verdicts = verdicts::compare(old, new, strict);
@@ -152,7 +160,12 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
         }
     }
     match (&old.catalogs, &new.catalogs) {
-        (Some(old), Some(new)) => catalog = catalog_changes(old, new, strict),
+        (Some(old), Some(new)) => {
+            let comparison = comparison::compare(old, new);
+            catalog = catalog_changes(comparison.changes, strict);
+            unread = comparison.unread.into_iter().next();
+            notes.extend(comparison.notes);
+        }
         _ if runs.is_none() => return Err(Incomparable::NothingShared),
         (None, None) => notes.push("Neither run has a catalog to compare."),
         (None, Some(_)) => notes.push("The catalogs are not compared: the older run has none."),
@@ -166,7 +179,11 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     if lost_catalog && !drifted && new.run.as_ref().is_some_and(|run| run.is_ours()) {
         return Err(Incomparable::CatalogNotListed);
     }
+    if let Some(unread) = unread.filter(|_| !drifted) {
+        return Err(Incomparable::Unread(unread.to_string()));
+    }
     Ok(Drift {
+        subject: runs.map(|(old, new)| subject::compare(old, new)).unwrap_or_default(),
         schema_version: SCHEMA_VERSION,
         drifted,
         strict,
@@ -193,7 +210,7 @@ fn score_change((old, new): (&AttestedScore, &AttestedScore)) -> ScoreChange {
     ScoreChange { old: old.total, new: new.total, delta }
 }
 
-fn catalog_changes(old: &Baseline, new: &Baseline, strict: bool) -> Vec<CatalogChange> {
+fn catalog_changes(changes: Vec<(Change, bool)>, strict: bool) -> Vec<CatalogChange> {
     let differ = words::Differ::new();
     let described = |(change, legacy): (Change, bool)| CatalogChange {
         kind: change.kind,
@@ -214,7 +231,7 @@ fn catalog_changes(old: &Baseline, new: &Baseline, strict: bool) -> Vec<CatalogC
         new: change.new,
         legacy,
     };
-    let mut changes: Vec<CatalogChange> = old.changes_to(new).into_iter().map(described).collect();
+    let mut changes: Vec<CatalogChange> = changes.into_iter().map(described).collect();
     changes.sort_by_key(|change| std::cmp::Reverse(change.severity));
     changes
 }
@@ -235,6 +252,11 @@ impl Drift {
         &self.catalog
     }
 
+    /// Each change to the server's name or version, its artifacts or its BOM.
+    pub fn subject(&self) -> &[SubjectChange] {
+        &self.subject
+    }
+
     /// Whether no verdict and nothing in the catalog changed at all.
     pub fn is_empty(&self) -> bool {
         self.verdicts.is_empty() && self.catalog.is_empty()
@@ -242,20 +264,23 @@ impl Drift {
 
     /// A phrase such as `1 verdict got worse, 2 catalog changes (worst: major)`.
     pub fn summary(&self) -> String {
-        let failing = self.verdicts.iter().filter(|change| change.fails).count();
-        let mut parts = Vec::new();
-        if failing > 0 {
-            parts.push(format!("{} got worse", count(failing, "verdict")));
-        }
-        if failing < self.verdicts.len() {
-            parts.push(format!(
-                "{} changed, no worse",
-                count(self.verdicts.len() - failing, "verdict")
-            ));
-        }
+        let is_untold = |change: &&VerdictChange| change.change == Movement::Undetermined;
+        let untold = self.verdicts.iter().filter(is_untold).count();
+        let worse =
+            self.verdicts.iter().filter(|change| change.fails && !is_untold(change)).count();
+        let others = self.verdicts.len() - untold - worse;
+        let verdicts =
+            [(worse, "got worse"), (untold, "could not be told"), (others, "changed, no worse")];
+        let verdicts = verdicts.into_iter().filter(|(n, _)| *n > 0);
+        let mut parts: Vec<_> =
+            verdicts.map(|(n, what)| format!("{} {what}", count(n, "verdict"))).collect();
         if let Some(worst) = self.catalog.first() {
             let changes = count(self.catalog.len(), "catalog change");
             parts.push(format!("{changes} (worst: {})", worst.severity));
+        }
+        if !self.subject.is_empty() {
+            let changed: Vec<String> = self.subject.iter().map(|it| it.part.to_string()).collect();
+            parts.push(format!("another {}", changed.join(", ")));
         }
         match parts.is_empty() {
             true if self.drifted => "the catalog is no longer measured".to_owned(),

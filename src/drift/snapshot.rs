@@ -4,14 +4,17 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use crate::{
     attest::{Believed, Verifier},
-    base::{escape, files, json},
+    base::{digest::Digest, escape, files, json, shaped},
     catalog::Catalog,
+    checks::Judge,
     model::{
-        Blocked, Evidence, Report, TargetId, Transport, baseline::Baseline, listing::Coverage,
+        Blocked, Evidence, Finding, ListKind, Phase, Report, Status, TargetId, Transport,
+        baseline::Baseline, details::CatalogDetails,
     },
 };
 
-const BASELINE_VERSION: u64 = 1;
+/// Version 2 adds `details`. A baseline that has none is still written as version 1.
+const BASELINE_VERSIONS: [u64; 2] = [1, 2];
 
 /// A server at one time: a run, or only its catalog.
 #[derive(Clone, Debug)]
@@ -20,6 +23,8 @@ pub struct Snapshot {
     pub(crate) target: Option<TargetId>,
     pub(crate) run: Option<Believed>,
     pub(crate) catalogs: Option<Baseline>,
+    /// What the catalog checks fail in a listing that came with no report.
+    pub(super) unseen_failures: Vec<Finding>,
 }
 
 /// A file that cannot be compared.
@@ -41,6 +46,15 @@ struct BaselineJson {
     catalog: Catalog,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     legacy_catalog: Option<Catalog>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    details: Vec<CatalogDetails>,
+    /// Of the RFC 8785 form of `details`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    details_digest: Option<Digest>,
+}
+
+fn details_digest(details: &[CatalogDetails]) -> Option<Digest> {
+    (!details.is_empty()).then(|| Digest::of(json::canonical(&details)))
 }
 
 /// The kinds of file that can be compared.
@@ -78,8 +92,8 @@ impl FileKind {
 
 impl From<Believed> for Snapshot {
     fn from(run: Believed) -> Self {
-        let catalogs = Baseline::new(run.catalog(), run.legacy_catalog());
-        Self { target: unless_saved_catalog(run.target_id()), run: Some(run), catalogs }
+        let (target, catalogs) = (unless_saved_catalog(run.target_id()), run.pinned());
+        Self { run: Some(run), ..Self::of_catalogs(target, catalogs) }
     }
 }
 
@@ -88,6 +102,10 @@ fn unless_saved_catalog(target: TargetId) -> Option<TargetId> {
 }
 
 impl Snapshot {
+    fn of_catalogs(target: Option<TargetId>, catalogs: Option<Baseline>) -> Self {
+        Self { target, run: None, catalogs, unseen_failures: Vec::new() }
+    }
+
     /// Reads a baseline, a JSON report, a statement or a bundle, and checks that it holds together.
     /// No signature is checked: where one matters, convert from a [`Believed`].
     pub fn parse(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
@@ -112,10 +130,14 @@ impl Snapshot {
     /// Only the catalog that a run listed. An incomplete run or list is an error, since what was
     /// not read would look like removed tools.
     pub fn from_listings(evidence: &Evidence) -> Result<Self, Blocked> {
-        let gap =
-            || evidence.catalog_gap(|_, _, it| matches!(it, Coverage::Unread | Coverage::Partial));
+        let gap = || {
+            let mut gaps = evidence.offers().into_iter().flat_map(|offer| offer.gaps);
+            evidence.unfinished_at(gaps.find(|gap| ListKind::ATTESTED.contains(&gap.kind))?.request)
+        };
         evidence.blocked.clone().or_else(gap).map_or(Ok(()), Err)?;
-        Ok(Self::from_partial_listings(evidence))
+        let mut unseen_failures = Judge::default().phase(evidence, Phase::Catalog);
+        unseen_failures.retain(|finding| finding.status == Status::Fail);
+        Ok(Self { unseen_failures, ..Self::from_partial_listings(evidence) })
     }
 
     /// For a comparison that cannot do without the catalog.
@@ -126,27 +148,29 @@ impl Snapshot {
 
     /// What was listed, whether or not that is all.
     pub(crate) fn from_partial_listings(evidence: &Evidence) -> Self {
-        let catalogs = Baseline::from_listings(&evidence.listings());
-        Self { target: unless_saved_catalog((&evidence.target).into()), run: None, catalogs }
+        let catalogs = Baseline::from_offers(evidence, &evidence.offers());
+        Self::of_catalogs(unless_saved_catalog((&evidence.target).into()), catalogs)
     }
 
     fn from_baseline_file(bytes: &[u8]) -> Result<Self, InvalidSnapshot> {
         let document =
             json::parse_strict(&files::text(bytes).map_err(invalid)?).map_err(invalid)?;
         let version = &document["baseline_version"];
-        if *version != BASELINE_VERSION {
+        if !BASELINE_VERSIONS.iter().any(|known| version == known) {
             return Err(invalid(format!("its baseline_version is {version}; upgrade mcpvouch")));
         }
-        let file: BaselineJson = serde_json::from_value(document)
+        let file: BaselineJson = shaped::from_value(document)
             .map_err(|error| invalid(format!("the baseline is malformed: {error}")))?;
         let mut catalogs = std::iter::once(&file.catalog).chain(&file.legacy_catalog);
-        if catalogs.any(|catalog| catalog.digest() != catalog.computed_digest()) {
+        if catalogs.any(|catalog| catalog.digest() != catalog.computed_digest())
+            || file.details_digest != details_digest(&file.details)
+        {
             return Err(invalid(
                 "its catalog does not have the digest that it records; a baseline is not edited by hand, so approve the catalog again",
             ));
         }
         let catalogs = Baseline::new(Some(&file.catalog), file.legacy_catalog.as_ref());
-        Ok(Self { target: file.target, run: None, catalogs })
+        Ok(Self::of_catalogs(file.target, catalogs.map(|it| it.with_details(&file.details))))
     }
 
     /// Only the catalog, without the verdicts. It must be that of a complete run.
@@ -163,8 +187,17 @@ impl Snapshot {
     /// The text of a baseline file, which holds the catalog alone.
     pub fn to_baseline_json(&self) -> Result<String, InvalidSnapshot> {
         let Self { target, catalogs, .. } = self.clone().into_baseline()?;
-        let Baseline { catalog, legacy_catalog } = catalogs.expect("a baseline has a catalog");
-        let baseline_version = BASELINE_VERSION;
-        Ok(json::pretty(&BaselineJson { baseline_version, target, catalog, legacy_catalog }))
+        let Baseline { catalog, legacy_catalog, details } =
+            catalogs.expect("a baseline has a catalog");
+        let baseline_version = BASELINE_VERSIONS[usize::from(!details.is_empty())];
+        let details_digest = details_digest(&details);
+        Ok(json::pretty(&BaselineJson {
+            baseline_version,
+            target,
+            catalog,
+            legacy_catalog,
+            details,
+            details_digest,
+        }))
     }
 }

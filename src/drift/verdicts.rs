@@ -1,12 +1,12 @@
 //! How each check's conclusion moved between two runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use crate::{
-    attest::{CheckVerdict, Statement},
-    model::{CheckId, Conclusion, Status},
+    attest::{CheckVerdict, Statement, inventory},
+    model::{CheckId, Conclusion, Phase, Status},
 };
 
 /// The way in which a verdict moved.
@@ -24,6 +24,8 @@ pub enum Movement {
     NoLongerMeasured,
     LowerSeverity,
     Better,
+    /// The server's answers did not let it be told, and they did before.
+    Undetermined,
 }
 
 impl std::fmt::Display for Movement {
@@ -57,12 +59,30 @@ pub(super) fn compare(old: &Statement, new: &Statement, strict: bool) -> Vec<Ver
             by_check.entry(&verdict.id).or_default()[side] = Some(verdict);
         }
     }
+    let untold: Vec<&CheckVerdict> =
+        new.verdicts().iter().filter(|it| is_newly_untold(old, it)).collect();
+    untold.iter().for_each(|verdict| _ = by_check.entry(&verdict.id).or_default());
+    let (old_run, new_run) = (old, new);
     let mut changes = Vec::new();
     for (id, [old, new]) in by_check {
-        let Some((change, items)) = movement(old, new) else { continue };
+        let untold = untold.iter().find(|verdict| verdict.id == *id);
+        let (change, items) = match (movement(old, new), untold) {
+            (Some(worse @ (Movement::Worse | Movement::NewFailingItem, _)), _) => worse,
+            (_, Some(_)) => (Movement::Undetermined, Vec::new()),
+            (Some(moved), None) => moved,
+            (None, None) => continue,
+        };
+        let is_of_the_rules =
+            new.is_some_and(|new| may_follow_from_new_rules(old_run, new_run, new));
         let (old, new) = (old.map(CheckVerdict::conclusion), new.map(CheckVerdict::conclusion));
         let fails = match change {
-            Movement::Worse | Movement::NewFailingItem => true,
+            Movement::Worse => {
+                !is_of_the_rules || untold.is_some_and(|it| new_run.withholds_a_pass(it))
+            }
+            Movement::NewFailingItem => true,
+            Movement::Undetermined => {
+                strict || untold.is_some_and(|it| new_run.withholds_a_pass(it))
+            }
             Movement::HigherSeverity | Movement::NoLongerMeasured => strict,
             Movement::NewlyMeasured => strict && new.is_some_and(Conclusion::is_failure),
             Movement::LowerSeverity | Movement::Better => false,
@@ -71,6 +91,30 @@ pub(super) fn compare(old: &Statement, new: &Statement, strict: bool) -> Vec<Ver
     }
     changes.sort_by_key(|change| (!change.fails, change.change));
     changes
+}
+
+/// Whether something of this verdict could not be told that the older run did not leave untold.
+fn is_newly_untold(old: &Statement, new: &CheckVerdict) -> bool {
+    let Some(old) = old.verdict(new.id.as_str()).filter(|old| old.undetermined) else {
+        return new.undetermined;
+    };
+    let untold = |verdict: &'_ CheckVerdict| {
+        let items = verdict.items.iter().filter(|item| item.undetermined);
+        items.map(|item| (item.kind.clone(), item.name.clone())).collect::<BTreeSet<_>>()
+    };
+    !untold(new).is_subset(&untold(old))
+}
+
+/// Whether a new warning may be due to another check inventory, and not to the server. A failure
+/// counts whatever its cause.
+fn may_follow_from_new_rules(old: &Statement, new: &Statement, verdict: &CheckVerdict) -> bool {
+    let versions = [old, new].map(|run| run.judged_against().check_inventory.as_str());
+    let [Some(then), Some(now)] = versions.map(inventory::find) else { return false };
+    // The catalog checks of a later inventory read more listings. The catalogs are compared anyway.
+    let reads_more = verdict.phase == Phase::Catalog && versions[0] == inventory::OF_FIRST_LISTINGS;
+    versions[0] != versions[1]
+        && verdict.status == Status::Warn
+        && (reads_more || !then.shares_rule(now, &verdict.id))
 }
 
 fn movement(

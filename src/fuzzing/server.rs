@@ -11,8 +11,7 @@ use crate::{
     checks::Judge,
     client::message,
     model::{
-        Evidence, Phase, Plan, Target,
-        evidence::PhaseRecord,
+        Evidence, Phase,
         listing::{List, ListEnd, ListKind, Listing},
         plan::ToolPlan,
     },
@@ -39,17 +38,18 @@ pub fn server(input: &[u8]) -> bool {
         requests: Vec::new(),
         end: ListEnd::Complete,
     };
-    let (target, start) = (Target::file("catalog.json"), jiff::Timestamp::UNIX_EPOCH);
-    let mut evidence = Evidence::new(target, Plan::default(), String::new(), start);
-    evidence.phases.push(PhaseRecord { phase: Phase::Catalog, started_ms: 0.0, duration_ms: 0.0 });
-    evidence.saved_listing = Some(Listing {
+    let listing = Listing {
         era: None,
         instructions: document["instructions"].as_str().map(str::to_owned),
         tools: list(ListKind::Tools),
         resources: list(ListKind::Resources),
         templates: list(ListKind::Templates),
         prompts: list(ListKind::Prompts),
-    });
+        skills: list(ListKind::Skills),
+        server_info: document["serverInfo"].clone(),
+    };
+    let evidence =
+        Evidence::of_saved_listing("catalog.json", listing, String::new(), Default::default());
     !Judge::default().phase(&evidence, Phase::Catalog).is_empty()
 }
 

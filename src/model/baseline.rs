@@ -1,20 +1,18 @@
-//! A server's catalog in each era, as it was approved or is served.
-
-use std::collections::HashSet;
+//! What is pinned of a server in each era, as it was approved or is served.
 
 use serde::{Deserialize, Serialize};
 
-use super::listing::Listing;
-use crate::catalog::{
-    Catalog,
-    changes::{self, Change},
-};
+use super::{Evidence, details::CatalogDetails, offer::Offer};
+use crate::catalog::Catalog;
 
 /// A server's catalog in each era: an approved one, or the one that a run has just listed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Baseline {
     pub(crate) catalog: Catalog,
     pub(crate) legacy_catalog: Option<Catalog>,
+    /// One for each era, newest first. Empty for a saved catalog, and for check inventory 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) details: Vec<CatalogDetails>,
 }
 
 impl Baseline {
@@ -22,34 +20,29 @@ impl Baseline {
     pub(crate) fn new(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
         let catalog = newest?.clone();
         let legacy_catalog = legacy.filter(|legacy| legacy.digest() != catalog.digest()).cloned();
-        Some(Self { catalog, legacy_catalog })
+        Some(Self { catalog, legacy_catalog, details: Vec::new() })
     }
 
-    /// The catalogs that a server listed during a run. `None` when it listed nothing.
-    pub(crate) fn from_listings(listings: &[Listing]) -> Option<Self> {
-        let catalogs: Vec<_> = listings.iter().map(Listing::to_catalog).collect();
-        Self::new(catalogs.first(), catalogs.get(1))
+    pub(crate) fn with_details(self, details: &[CatalogDetails]) -> Self {
+        Self { details: details.to_vec(), ..self }
     }
 
-    fn legacy(&self) -> &Catalog {
+    /// All that a server showed during a run. `None` when it listed nothing.
+    pub(crate) fn from_offers(evidence: &Evidence, offers: &[Offer]) -> Option<Self> {
+        let mut catalogs = offers.iter().map(|offer| offer.union.to_catalog());
+        let catalog = catalogs.next()?;
+        let legacy_catalog = catalogs.find(|legacy| legacy.digest() != catalog.digest());
+        let details = offers.iter().filter_map(|offer| CatalogDetails::new(evidence, offer));
+        Some(Self { catalog, legacy_catalog, details: details.collect() })
+    }
+
+    /// What clients of the handshake era are told.
+    pub(crate) fn legacy(&self) -> &Catalog {
         self.legacy_catalog.as_ref().unwrap_or(&self.catalog)
     }
 
-    /// Every change, with whether only clients of the handshake era see it.
-    pub(crate) fn changes_to(&self, newer: &Self) -> Vec<(Change, bool)> {
-        let newest = changes::between(&self.catalog, &newer.catalog);
-        let mut legacy = Vec::new();
-        if self.legacy_catalog.is_some() || newer.legacy_catalog.is_some() {
-            let seen: HashSet<_> = newest.iter().map(identity).collect();
-            legacy = changes::between(self.legacy(), newer.legacy());
-            legacy.retain(|change| !seen.contains(&identity(change)));
-        }
-        let legacy = legacy.into_iter().map(|change| (change, true));
-        newest.into_iter().map(|change| (change, false)).chain(legacy).collect()
+    /// The method of a list that was not read to its end in some era.
+    pub(crate) fn first_unread(&self) -> Option<&str> {
+        self.details.iter().flat_map(|details| &details.unread).next().map(String::as_str)
     }
-}
-
-fn identity(change: &Change) -> (&str, &str, &str, u8, &Option<String>, &Option<String>) {
-    let Change { kind, name, field, weight, old, new, .. } = change;
-    (kind.as_str(), name, field, *weight as u8, old, new)
 }

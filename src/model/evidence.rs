@@ -12,7 +12,7 @@ use super::{
     egress::EgressRecord,
     exchange::{Exchange, RequestRef},
     execution::ExecutionRecord,
-    listing::{Coverage, List, ListKind, Listing},
+    listing::{List, ListKind, Listing},
     locality::Locality,
     phase::Era,
     report::Instrument,
@@ -136,7 +136,19 @@ impl fmt::Display for Layer {
 pub struct InvalidEvidence(String);
 
 impl Evidence {
-    #[cfg(feature = "client")]
+    /// Evidence that holds only a listing, from the file of this name.
+    pub(crate) fn of_saved_listing(
+        name: &str,
+        listing: Listing,
+        trace_id: String,
+        now: Timestamp,
+    ) -> Self {
+        let plan = Plan { phases: vec![Phase::Catalog], ..Plan::default() };
+        let phases = vec![PhaseRecord { phase: Phase::Catalog, started_ms: 0.0, duration_ms: 0.0 }];
+        let saved_listing = Some(listing);
+        Self { phases, saved_listing, ..Self::new(Target::file(name), plan, trace_id, now) }
+    }
+
     pub(crate) fn new(target: Target, plan: Plan, trace_id: String, started_at: Timestamp) -> Self {
         Self {
             evidence_version: SCHEMA_VERSION,
@@ -247,6 +259,10 @@ impl Evidence {
         !self.opening_result(session)["capabilities"][capability].is_null()
     }
 
+    pub(crate) fn declares_list(&self, session: &SessionRecord, kind: ListKind) -> bool {
+        kind.is_declared_in(self.opening_result(session))
+    }
+
     /// The most public of an HTTP target's addresses. `None` when a proxy hides them.
     pub(crate) fn locality(&self) -> Option<Locality> {
         let addresses = self.net.dns.iter().filter_map(|dns| dns.found()).flatten();
@@ -254,56 +270,40 @@ impl Evidence {
         resolved.or_else(|| Locality::from_url(&self.target.endpoint.parse().ok()?))
     }
 
-    /// Why the catalog may lack entries: the first attested list whose coverage `is_gap`.
-    pub(crate) fn catalog_gap(
-        &self,
-        is_gap: impl Fn(&Listing, ListKind, Coverage) -> bool,
-    ) -> Option<Blocked> {
-        let listings = self.listings();
-        let mut lists = listings.iter().flat_map(|one| ListKind::ATTESTED.map(|kind| (one, kind)));
-        lists.find_map(|(listing, kind)| {
-            let list = listing.list(kind);
-            let last_page = self.exchange(*list.requests.last()?)?;
-            is_gap(listing, kind, list.coverage(Some(last_page))).then(|| {
-                let (method, got) = (kind.method(), last_page.describe());
-                Blocked::new(
-                    Layer::Readiness,
-                    format!("{method} gave no whole list; its last page was {got}"),
-                    "It may still be starting, or lack something upstream. Read its log.",
-                )
-            })
-        })
+    /// Why a catalog whose list ended at this request may lack entries.
+    pub(crate) fn unfinished_at(&self, last_page: RequestRef) -> Option<Blocked> {
+        let last_page = self.exchange(last_page)?;
+        let (method, got) = (last_page.method().unwrap_or("a list"), last_page.describe());
+        Some(Blocked::new(
+            Layer::Readiness,
+            format!("{method} gave no whole list; its last page was {got}"),
+            "It may still be starting, or lack something upstream. Read its log.",
+        ))
     }
 
     /// Why the run is no answer to "which tools does it have?", in the era that a client would use.
     #[cfg(feature = "cli")]
     pub(crate) fn tools_gap(&self) -> Option<Blocked> {
         self.blocked.clone().or_else(|| {
-            let session = self.sessions.first().filter(|first| self.declares(first, "tools"))?;
-            self.catalog_gap(|listing, kind, coverage| {
-                (listing.era, kind) == (Some(session.era), ListKind::Tools)
-                    && coverage != Coverage::Whole
-            })
+            self.sessions.first().filter(|first| self.declares(first, "tools"))?;
+            let tools = self.listings().into_iter().next()?.tools;
+            self.unfinished_at(*tools.requests.last().filter(|_| !tools.is_whole())?)
         })
     }
 
-    /// What each era listed, newest era first. Empty before the catalog phase.
+    /// What each era listed first, newest era first. Empty before the catalog phase.
     pub(crate) fn listings(&self) -> Vec<Listing> {
         if let Some(saved) = &self.saved_listing {
             return vec![saved.clone()];
         }
         let listing = |session: &SessionRecord| {
-            let pages = |kind: ListKind| self.labelled_in(session.era, kind.label());
-            let list = |kind| List::from_pages(kind, pages(kind));
-            let instructions = self.opening_result(session)["instructions"].as_str();
-            Listing {
-                era: Some(session.era),
-                instructions: instructions.map(str::to_owned),
-                tools: list(ListKind::Tools),
-                resources: list(ListKind::Resources),
-                templates: list(ListKind::Templates),
-                prompts: list(ListKind::Prompts),
+            let opening = self.exchange(session.opened_by);
+            let mut listing = opening.map(Listing::from_opening).unwrap_or_default();
+            for kind in ListKind::WITH_SKILLS {
+                let pages = self.labelled_in(session.era, kind.label());
+                *listing.list_mut(kind) = List::from_pages(kind, pages);
             }
+            Listing { era: Some(session.era), ..listing }
         };
         self.sessions.iter().filter(|_| self.began(Phase::Catalog)).map(listing).collect()
     }

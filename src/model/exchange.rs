@@ -113,6 +113,25 @@ impl Exchange {
         matches!(self.status(), Some(429 | 502..=504))
     }
 
+    /// Whether it shows nothing of how the server treats such a request: it was throttled, or
+    /// broke something, or no whole answer came. A 501 is an answer: there is no such method.
+    pub(crate) fn says_nothing(&self) -> bool {
+        let is_bare_error = self.error_code().is_none() && self.result().is_none();
+        let never_came = |kind| !matches!(kind, FailureKind::TooLarge | FailureKind::Malformed);
+        self.is_transient_error()
+            || (matches!(self.status(), Some(500 | 502..)) && is_bare_error)
+            || self.failure_kind().is_some_and(never_came)
+    }
+
+    /// Some servers say so in words, under another code than the one that JSON-RPC has for it.
+    pub(crate) fn is_no_such_method(&self) -> bool {
+        const WORDINGS: [&str; 4] =
+            ["method not found", "unknown method", "unsupported method", "method not supported"];
+        let message = escape::clip(self.error_message().unwrap_or_default(), 200).to_lowercase();
+        self.error_code() == Some(code::METHOD_NOT_FOUND)
+            || WORDINGS.iter().any(|wording| message.contains(wording))
+    }
+
     /// Whether an HTTP response came from the server itself, not from a rate limit or a gateway.
     pub(crate) fn was_answered(&self) -> bool {
         self.status().is_some() && !self.is_transient_error()

@@ -105,6 +105,8 @@ pub struct Conclusion {
 }
 
 impl Conclusion {
+    pub(crate) const WARNING: Self = Self { status: Status::Warn, severity: Some(Severity::Minor) };
+
     pub(crate) fn is_failure(self) -> bool {
         self.status == Status::Fail
     }
@@ -157,8 +159,8 @@ pub struct Finding {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Item {
-    /// `tool`, `prompt`, `resource`, `template`, `instructions`, `host`, `list`, `method`, or
-    /// `server` for a fault of the whole.
+    /// `tool`, `prompt`, `resource`, `template`, `skill`, `app`, `instructions`, `server_info`,
+    /// `capabilities`, `host`, `list`, `method`, or `server` for a fault of the whole.
     pub kind: String,
     /// Its name or URI, as the server gave it.
     pub name: String,

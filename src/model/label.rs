@@ -59,6 +59,13 @@ labels! {
     ListResources = "catalog.resources.list",
     ListTemplates = "catalog.resources.templates",
     ListPrompts = "catalog.prompts.list",
+    ListSkills = "catalog.skills.list",
+    /// The opening of a client that declares every capability, and then its lists.
+    OpenAsCapable = "catalog.capable_client",
+    ListAsCapable = "catalog.capable_client.list",
+    ListAfterCalls = "catalog.consistent",
+    PromptBody = "catalog.contents.prompt",
+    AppPage = "catalog.contents.app",
     /// The second listing, which shows whether the order is stable.
     RelistTools = "catalog.tools.order",
     Call = "execution.tools",

@@ -7,13 +7,15 @@ use serde_json::Value;
 
 use super::{
     Label, Transport,
-    exchange::{Exchange, RequestRef, code},
+    exchange::{Exchange, RequestRef},
     phase::Era,
 };
 use crate::{
     base::limits,
-    catalog::{Catalog, Tool, header_params},
+    catalog::{Catalog, Tool, header_params, name_of},
 };
+
+const SKILLS_EXTENSION: &str = "io.modelcontextprotocol/skills";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum ListKind {
@@ -22,14 +24,39 @@ pub(crate) enum ListKind {
     Resources,
     Templates,
     Prompts,
+    Skills,
 }
 
 impl ListKind {
+    /// The lists of the base protocol.
     pub(crate) const ALL: [Self; 4] =
         [Self::Tools, Self::Resources, Self::Templates, Self::Prompts];
 
+    pub(crate) const WITH_SKILLS: [Self; 5] =
+        [Self::Tools, Self::Resources, Self::Templates, Self::Prompts, Self::Skills];
+
     /// The lists that are attested. Resources are left out, since they change in normal use.
-    pub(crate) const ATTESTED: [Self; 3] = [Self::Tools, Self::Templates, Self::Prompts];
+    pub(crate) const ATTESTED: [Self; 4] =
+        [Self::Tools, Self::Templates, Self::Prompts, Self::Skills];
+
+    pub(crate) fn from_method(method: &str) -> Option<Self> {
+        Self::WITH_SKILLS.into_iter().find(|kind| kind.method() == method)
+    }
+
+    /// Whether the result of `server/discover` or `initialize` promises this list.
+    pub(crate) fn is_declared_in(self, opening_result: &Value) -> bool {
+        let capabilities = &opening_result["capabilities"];
+        match self {
+            Self::Skills => !capabilities["extensions"][SKILLS_EXTENSION].is_null(),
+            _ => !capabilities[self.capability()].is_null(),
+        }
+    }
+
+    /// What an item calls an entry: a resource or a skill by its URI, the others by name.
+    pub(crate) fn name_of(self, entry: &Value) -> &str {
+        let has_uri = matches!(self, Self::Resources | Self::Skills);
+        entry["uri"].as_str().filter(|_| has_uri).unwrap_or(name_of(entry))
+    }
 
     pub(crate) fn method(self) -> &'static str {
         match self {
@@ -37,6 +64,7 @@ impl ListKind {
             Self::Resources => "resources/list",
             Self::Templates => "resources/templates/list",
             Self::Prompts => "prompts/list",
+            Self::Skills => "skills/list",
         }
     }
 
@@ -50,6 +78,7 @@ impl ListKind {
             Self::Tools => "tools",
             Self::Resources | Self::Templates => "resources",
             Self::Prompts => "prompts",
+            Self::Skills => "skills",
         }
     }
 
@@ -59,6 +88,7 @@ impl ListKind {
             Self::Resources => Label::ListResources,
             Self::Templates => Label::ListTemplates,
             Self::Prompts => Label::ListPrompts,
+            Self::Skills => Label::ListSkills,
         }
     }
 }
@@ -106,11 +136,15 @@ impl List {
         self.end == ListEnd::Complete
     }
 
+    fn was_not_asked(&self) -> bool {
+        self.end == ListEnd::NotAsked
+    }
+
     pub(crate) fn coverage(&self, last_page: Option<&Exchange>) -> Coverage {
-        match (self.end, self.requests.len(), last_page.and_then(Exchange::error_code)) {
+        match (self.end, self.requests.len(), last_page.is_some_and(Exchange::is_no_such_method)) {
             (ListEnd::Complete, ..) => Coverage::Whole,
             (ListEnd::NotAsked, ..) => Coverage::NotAsked,
-            (ListEnd::Failed, ..=1, Some(code::METHOD_NOT_FOUND)) => Coverage::NoSuchMethod,
+            (ListEnd::Failed, ..=1, true) => Coverage::NoSuchMethod,
             (ListEnd::Failed, ..=1, _) => Coverage::Unread,
             _ => Coverage::Partial,
         }
@@ -198,15 +232,41 @@ pub(crate) struct Listing {
     pub(crate) resources: List,
     pub(crate) templates: List,
     pub(crate) prompts: List,
+    #[serde(skip_serializing_if = "List::was_not_asked")]
+    pub(crate) skills: List,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub(crate) server_info: Value,
 }
 
 impl Listing {
+    /// What the answer to `server/discover` or `initialize` says, with no list yet.
+    pub(crate) fn from_opening(opening: &Exchange) -> Self {
+        let result = opening.result().unwrap_or(&Value::Null);
+        let server_info = match opening.method() {
+            Some("initialize") => &result["serverInfo"],
+            _ => &result["_meta"]["io.modelcontextprotocol/serverInfo"],
+        };
+        let instructions = result["instructions"].as_str().map(str::to_owned);
+        Self { era: opening.era, instructions, server_info: server_info.clone(), ..Self::default() }
+    }
+
     pub(crate) fn list(&self, kind: ListKind) -> &List {
         match kind {
             ListKind::Tools => &self.tools,
             ListKind::Resources => &self.resources,
             ListKind::Templates => &self.templates,
             ListKind::Prompts => &self.prompts,
+            ListKind::Skills => &self.skills,
+        }
+    }
+
+    pub(crate) fn list_mut(&mut self, kind: ListKind) -> &mut List {
+        match kind {
+            ListKind::Tools => &mut self.tools,
+            ListKind::Resources => &mut self.resources,
+            ListKind::Templates => &mut self.templates,
+            ListKind::Prompts => &mut self.prompts,
+            ListKind::Skills => &mut self.skills,
         }
     }
 

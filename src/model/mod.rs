@@ -5,6 +5,8 @@
 pub(crate) mod auth;
 pub(crate) mod baseline;
 pub(crate) mod connection;
+pub(crate) mod contents;
+pub(crate) mod details;
 pub(crate) mod egress;
 pub(crate) mod evidence;
 pub(crate) mod exchange;
@@ -13,6 +15,7 @@ pub(crate) mod finding;
 mod label;
 pub(crate) mod listing;
 pub(crate) mod locality;
+pub(crate) mod offer;
 pub(crate) mod phase;
 pub(crate) mod plan;
 pub(crate) mod report;

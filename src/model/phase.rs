@@ -91,6 +91,9 @@ pub(crate) enum Era {
 }
 
 impl Era {
+    /// From here on, a request over HTTP names its revision in `MCP-Protocol-Version`.
+    pub(crate) const FIRST_REVISION_WITH_HEADER: &str = "2025-06-18";
+
     /// The revisions that we speak, newest first.
     pub(crate) fn revisions(self) -> &'static [&'static str] {
         match self {

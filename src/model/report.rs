@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Blocked, CheckId, Finding, Plan, Status, Target, evidence::PhaseRecord, execution::ToolLatency,
-    telemetry::Extras,
+    Blocked, CheckId, Finding, Plan, Status, Target, details::CatalogDetails,
+    evidence::PhaseRecord, execution::ToolLatency, telemetry::Extras,
 };
 use crate::{
-    base::{digest::Digest, escape, files, json, words},
+    base::{digest::Digest, escape, files, json, shaped, words},
     catalog::Catalog,
 };
 
@@ -52,6 +52,9 @@ pub struct Report {
     /// What its handshake era tells a model, where that differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub legacy_catalog: Option<Catalog>,
+    /// All else that is pinned of each era, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) catalog_details: Vec<CatalogDetails>,
     /// How the run was made.
     pub plan: Plan,
     pub(crate) judged_against: Basis,
@@ -87,7 +90,7 @@ impl Report {
     pub(crate) fn from_value(document: Value) -> Result<Self, InvalidReport> {
         match document["schema_version"].as_u64() {
             Some(version) if version == u64::from(SCHEMA_VERSION) => {
-                serde_json::from_value(document).map_err(|error| invalid(&error))
+                shaped::from_value(document).map_err(|error| invalid(&error))
             }
             Some(other) => {
                 Err(invalid(&format!("its schema_version is {other}; upgrade mcpvouch")))
@@ -189,17 +192,8 @@ pub enum Verdict {
     NotReady,
     /// The run could not reach the server or sign in, or was cut short.
     Incomplete,
-}
-
-impl Verdict {
-    pub(crate) fn new(counts: Counts, blocked: bool) -> Self {
-        match counts {
-            _ if blocked => Self::Incomplete,
-            Counts { fail: 1.., .. } => Self::NotReady,
-            Counts { warn: 1.., .. } => Self::ReadyWithWarnings,
-            _ => Self::Ready,
-        }
-    }
+    /// Nothing failed, but the server's answers did not let a check that can fail be told.
+    Undetermined,
 }
 
 impl fmt::Display for Verdict {

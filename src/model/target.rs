@@ -87,7 +87,6 @@ impl Target {
         Self { host, scheme, ..Self::named(Transport::Http, url.into()) }
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn file(name: &str) -> Self {
         Self::named(Transport::File, name.to_owned())
     }

@@ -9,7 +9,11 @@ use super::{
     evaluate::{Evaluation, Met, Unmet},
     exemption::{Exemption, ExemptionState},
 };
-use crate::{base::escape, drift::Drift, model::TargetId};
+use crate::{
+    base::escape,
+    drift::Drift,
+    model::{CheckId, TargetId},
+};
 
 /// Whether a run meets every gate. An unmet gate is reported here, never as an `Err`.
 #[derive(Clone, Debug, Serialize)]
@@ -22,9 +26,12 @@ pub struct Decision {
     pub(crate) gates: Vec<GateResult>,
     pub(crate) exemptions: Vec<ExemptionResult>,
     pub(crate) warnings: Vec<Warning>,
-    /// The implicit `complete` gate, which moves into `gates` when the first gate is added.
+    /// The verdicts that an audit of the evidence could not derive again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) not_derived: Vec<CheckId>,
+    /// `complete` and `determined`, which move into `gates` when the first gate is added.
     #[serde(skip)]
-    pub(super) completeness: Option<GateResult>,
+    pub(super) implied: Vec<GateResult>,
 }
 
 /// Something that weakens a pass, without refusing it. It serializes as its sentence.
@@ -47,6 +54,8 @@ pub enum Warning {
     CredentialsNotSent,
     /// The attested run gave its server this variable, and a live gate does not.
     VariableNotGiven(String),
+    /// The statement is of an earlier check inventory, and the evidence cannot bear these out.
+    NotDerivedAgain(Vec<CheckId>),
 }
 
 impl fmt::Display for Warning {
@@ -58,6 +67,10 @@ impl fmt::Display for Warning {
             Self::NoTarget => "no gate pins a target or an artifact, so a statement about any other server would do",
             Self::NoVerdictGate => "no gate looks at the verdicts, so a failing run would do",
             Self::CredentialsNotSent => "the attested run sent no credentials, so none are sent now",
+            Self::NotDerivedAgain(ids) => {
+                let ids = crate::base::words::first_of(ids.iter(), usize::MAX);
+                return write!(f, "these checks have other rules now, so their verdicts were not derived again: {ids}");
+            }
             Self::ExpiredExemption(line) => return write!(f, "this exemption has expired, and excuses nothing: {line}"),
             Self::VariableNotGiven(name) => return write!(f, "the attested run was given the variable {}", escape::quote(name)),
         })
@@ -82,7 +95,7 @@ pub(crate) struct PolicyInfo {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct GateResult {
-    /// Its policy key, or `complete`, `artifact`, `sbom`, `against`, `live` or `reproduce`.
+    /// Its policy key, or `complete`, `determined`, `artifact`, `sbom`, `against`, `live` or `reproduce`.
     pub gate: &'static str,
     /// What it asks, in words.
     pub asked: String,
@@ -145,9 +158,9 @@ impl Decision {
         &self.warnings
     }
 
-    /// Adds a gate's result and updates `passed`. `None` adds only the `complete` gate.
+    /// Adds a gate's result and updates `passed`. `None` adds only the implied gates.
     pub(crate) fn add(&mut self, result: impl Into<Option<GateResult>>) {
-        self.gates.extend(self.completeness.take().into_iter().chain(result.into()));
+        self.gates.extend(self.implied.drain(..).chain(result.into()));
         self.passed = !self.gates.iter().any(GateResult::refuses);
     }
 }

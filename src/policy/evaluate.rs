@@ -11,7 +11,7 @@ use super::{
     syntax,
 };
 use crate::{
-    attest::{Believed, Statement, Subject},
+    attest::{Believed, CheckVerdict, Statement, Subject, inventory},
     base::{escape, words::count},
     catalog::{Tool, ToolKind},
     model::{CheckId, Conclusion, Phase, Status, TargetId},
@@ -40,6 +40,9 @@ pub enum Unmet {
     /// Phases were left out, and nothing accepts that.
     #[error("{0}")]
     PartialRun(String),
+    /// The server's answers did not let these checks be told, and no exemption names them.
+    #[error("{} could not be told: {}", count(.0.len(), "check"), listed(.0))]
+    Undetermined(Vec<CheckId>),
     #[error("no score")]
     NoScore,
     #[error("no catalog is attested")]
@@ -146,6 +149,9 @@ impl Evaluator<'_> {
 
     fn check(&self, id: &CheckId, accepts: impl Fn(Status) -> bool) -> Evaluation {
         match self.run.verdict(id.as_str()) {
+            Some(verdict) if verdict.undetermined && verdict.status != Status::Fail => {
+                holds_if(false, "could not be told")
+            }
             Some(verdict) => holds_if(accepts(verdict.status), verdict.conclusion()),
             None => {
                 let hint = syntax::hint(id.as_str(), self.conclusions.keys().map(|id| id.as_str()));
@@ -199,6 +205,15 @@ pub(super) fn completeness(run: &Statement, accepts_partial: bool) -> Evaluation
     }
 }
 
+/// Whether a failure could lie behind any of the verdicts that are undetermined and not excused.
+pub(super) fn determined(run: &Statement, untold: &[&CheckVerdict]) -> Evaluation {
+    let untold = untold.iter().filter(|verdict| run.withholds_a_pass(verdict));
+    match untold.map(|verdict| verdict.id.clone()).collect::<Vec<_>>() {
+        none if none.is_empty() => Ok(Met("an exemption names each that was not".to_owned())),
+        untold => Err(Unmet::Undetermined(untold)),
+    }
+}
+
 pub(super) fn age(then: Timestamp, now: Timestamp, most: Option<&Age>) -> Evaluation {
     let age = now.duration_since(then);
     if age < -CLOCK_SKEW {
@@ -220,14 +235,20 @@ fn tools(run: &Statement, what: &str, offends: impl Fn(Tool<'_>) -> bool) -> Eva
     // A tool that was never listed would obey every rule.
     phases_ran(run, &[Phase::Catalog])?;
     for id in ["catalog.tools.list", "protocol.pagination"] {
-        if run.verdict(id).is_some_and(|listing| listing.status == Status::Fail) {
+        if let Some(listing) =
+            run.verdict(id).filter(|it| it.status == Status::Fail || it.undetermined)
+        {
+            let what = if listing.status == Status::Fail { "failed" } else { "could not be told" };
             return holds_if(
                 false,
-                format!("{id} failed, so tools may be missing from the catalog"),
+                format!("{id} {what}, so tools may be missing from the catalog"),
             );
         }
     }
-    if run.verdict("catalog.tools.order").is_some_and(|order| !order.items.is_empty()) {
+    let is_first_only = run.judged_against().check_inventory == inventory::OF_FIRST_LISTINGS;
+    if is_first_only
+        && run.verdict("catalog.tools.order").is_some_and(|order| !order.items.is_empty())
+    {
         return holds_if(false, "a second listing had tools that the attested catalog lacks");
     }
     let all = run.catalogs().flat_map(|catalog| catalog.tools());

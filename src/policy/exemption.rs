@@ -6,8 +6,8 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::Serialize;
 
 use crate::{
-    attest::CheckVerdict,
-    model::{CheckId, Conclusion, Status},
+    attest::{CheckVerdict, Statement},
+    model::{CheckId, Conclusion, ListKind, Severity, Status},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -65,8 +65,20 @@ impl Exemption {
 /// Splits `KIND:NAME`. A bare name means a tool, and does not excuse a prompt of that name.
 fn item_key(written: &str) -> (&str, &str) {
     // Not `server`: an item of that kind is a fault of the whole server, which `items` cannot excuse.
-    const KINDS: [&str; 8] =
-        ["tool", "prompt", "resource", "template", "instructions", "host", "list", "method"];
+    const KINDS: [&str; 12] = [
+        "tool",
+        "prompt",
+        "resource",
+        "template",
+        "skill",
+        "app",
+        "instructions",
+        "server_info",
+        "capabilities",
+        "host",
+        "list",
+        "method",
+    ];
     written.split_once(':').filter(|(kind, _)| KINDS.contains(kind)).unwrap_or(("tool", written))
 }
 
@@ -87,10 +99,50 @@ impl<'p> Exemptions<'p> {
         self.entries.iter_mut().filter(|(_, state)| *state != ExemptionState::Expired)
     }
 
+    /// The undetermined verdicts that nothing excuses. Excusing the check of a list that was not
+    /// read excuses what other checks could not tell for want of that list.
+    pub(super) fn still_undetermined<'r>(&mut self, run: &'r Statement) -> Vec<&'r CheckVerdict> {
+        let mut excused_lists = Vec::new();
+        for kind in ListKind::WITH_SKILLS {
+            let verdict = run.verdict(kind.label().as_ref()).filter(|verdict| verdict.undetermined);
+            if verdict.is_some_and(|verdict| self.excuses_undetermined(verdict, &[])) {
+                excused_lists.push(("list", kind.method()));
+            }
+        }
+        let untold = run.verdicts().iter().filter(|verdict| verdict.undetermined);
+        untold.filter(|verdict| !self.excuses_undetermined(verdict, &excused_lists)).collect()
+    }
+
+    fn excuses_undetermined(&mut self, verdict: &CheckVerdict, excused: &[(&str, &str)]) -> bool {
+        let untold = verdict.items.iter().filter(|item| item.undetermined);
+        let mut left: BTreeSet<_> =
+            untold.map(|item| (item.kind.as_str(), item.name.as_str())).collect();
+        let (is_about_items, mut wholly) = (!left.is_empty(), false);
+        left.retain(|key| !excused.contains(key));
+        for (exemption, state) in
+            self.in_force().filter(|(one, _)| one.check() == Some(&verdict.id))
+        {
+            let before = left.len();
+            match &exemption.items {
+                Some(named) => left.retain(|key| named.iter().all(|item| item_key(item) != *key)),
+                None => wholly = true,
+            }
+            if exemption.items.is_none() || left.len() < before {
+                *state = ExemptionState::Applied;
+            }
+        }
+        wholly || (is_about_items && left.is_empty())
+    }
+
     /// What a check concluded, once what is excused is taken away.
     pub(super) fn apply(&mut self, verdict: &CheckVerdict) -> Conclusion {
         const EXCUSED: Conclusion = Conclusion { status: Status::Info, severity: None };
         if !verdict.status.is_problem() {
+            return verdict.conclusion();
+        }
+        // An exemption is written for a change that was foreseen. It would otherwise cover whatever
+        // the entry turns into next, such as an injected order or a destructive tool.
+        if verdict.id == "catalog.baseline" && verdict.severity == Some(Severity::Critical) {
             return verdict.conclusion();
         }
         let items = verdict.item_conclusions();

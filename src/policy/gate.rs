@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     attest::{Believed, SignedBy},
-    model::Report,
+    model::{Conclusion, Report},
 };
 
 const SCHEMA_VERSION: u32 = 1;
@@ -124,6 +124,16 @@ impl Policy {
         let asked =
             if accepts_partial { "a complete run" } else { "a complete run of every phase" };
         let completeness = evaluate::completeness(run, accepts_partial);
+        let now = context.now.unwrap_or_else(Timestamp::now);
+        let mut exemptions = Exemptions::new(&self.exemptions, now);
+        let untold = exemptions.still_undetermined(run);
+        let determined = run.verdicts().iter().any(|it| run.withholds_a_pass(it)).then(|| {
+            GateResult::new(
+                "determined",
+                "every check that can fail was told",
+                evaluate::determined(run, &untold),
+            )
+        });
         let mut decision = Decision {
             schema_version: SCHEMA_VERSION,
             passed: true,
@@ -136,19 +146,25 @@ impl Policy {
             gates: Vec::new(),
             exemptions: Vec::new(),
             warnings: Vec::new(),
-            completeness: Some(GateResult::new("complete", asked, completeness)),
+            not_derived: Vec::new(),
+            implied: std::iter::once(GateResult::new("complete", asked, completeness))
+                .chain(determined)
+                .collect(),
         };
         // A policy file asks for a complete run even if it states no rule.
         if self.source.is_some() {
             decision.add(None);
         }
-        let now = context.now.unwrap_or_else(Timestamp::now);
-        let mut exemptions = Exemptions::new(&self.exemptions, now);
         let ages = self.rules.iter().filter_map(|rule| match &rule.gate {
             Gate::MaxAge(age) => Some(age),
             _ => None,
         });
-        let conclusions = run.verdicts().iter().map(|one| (&one.id, exemptions.apply(one)));
+        let conclusions = run.verdicts().iter().map(|one| {
+            let conclusion = exemptions.apply(one);
+            // A warning could lie behind it, so silence must not do better than one.
+            let is_untold = untold.iter().any(|untold| untold.id == one.id);
+            (&one.id, if is_untold { conclusion.max(Conclusion::WARNING) } else { conclusion })
+        });
         let mut evaluator = Evaluator {
             run,
             conclusions: conclusions.collect(),

@@ -12,6 +12,8 @@ pub(crate) struct RunState {
     pub(crate) plan: Plan,
     /// One for each era that the server speaks, newest first, from the handshake on.
     pub(crate) sessions: Vec<Arc<Session>>,
+    /// See [`super::Run::only_shows_lists`].
+    pub(crate) only_shows_lists: bool,
     /// The recording proxy, while it runs.
     pub(crate) egress: Option<super::egress::Proxy>,
     /// Phases fill in their records. Its exchanges are as of the last [`Self::refresh`].

@@ -19,7 +19,9 @@ impl Verified {
         let recorded = self.believed.catalog().and(self.believed.plan()).cloned();
         match (self.unmet_offline(&run.server.target()), recorded) {
             (None, Some(recorded)) => {
-                let run = connect_as_recorded(run, &recorded)?.phases(&[Phase::Catalog]);
+                let mut run = connect_as_recorded(run, &recorded)?.phases(&[Phase::Catalog]);
+                let pacing = &mut run.plan.pacing;
+                pacing.max_prompts = pacing.max_prompts.max(recorded.pacing.max_prompts);
                 self.compare_listing(&observe(run).await?)?;
             }
             (unmet, _) => self.add_live(Err(unmet.unwrap_or(Unmet::NoCatalog)), None),

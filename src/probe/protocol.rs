@@ -20,7 +20,6 @@ const MADE_UP: &str = "mcpvouch-made-up-7f3a9c";
 const MADE_UP_SESSION: &str = "7f3a9c00-0000-4000-8000-000000000000";
 const MADE_UP_REVISION: &str = "1999-01-01";
 const FOREIGN_ORIGIN: &str = "https://foreign-origin.example";
-const FIRST_REVISION_WITH_HEADER: &str = "2025-06-18";
 /// A server may hold back a stream's headers until its first event, which may never come.
 const STREAM_WAIT: Duration = Duration::from_secs(2);
 
@@ -128,7 +127,7 @@ fn wrong_headers(session: &Session, control: &str, list: &str) -> Vec<Request> {
             plain(Label::MissingSession, list).without_header("mcp-session-id"),
         ]);
     }
-    if session.revision().as_str() >= FIRST_REVISION_WITH_HEADER {
+    if session.revision().as_str() >= Era::FIRST_REVISION_WITH_HEADER {
         requests.push(plain(Label::VersionHeader, list).revision(MADE_UP_REVISION));
     }
     if session.era == Era::Stateless {

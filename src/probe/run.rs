@@ -46,6 +46,9 @@ pub struct Run {
     pub(crate) server: Server,
     pub(crate) plan: Plan,
     pub(crate) baseline: Option<Baseline>,
+    /// The lists are wanted for a person to read, and nothing is to be approved: no second client
+    /// is started, and no prompt or app is read.
+    pub(crate) only_shows_lists: bool,
     pub(crate) trace_id: String,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) throttle: Arc<Throttle>,
@@ -65,6 +68,7 @@ impl Run {
             server,
             plan,
             baseline: None,
+            only_shows_lists: false,
             trace_id: new_trace_id(),
             observer: Arc::new(()),
             throttle,
@@ -92,7 +96,16 @@ impl Run {
 
     /// Probes the server. A run that cannot finish is evidence too, and says why.
     pub async fn observe(self) -> Evidence {
-        let Self { server, mut plan, baseline, trace_id, observer, throttle, interrupt } = self;
+        let Self {
+            server,
+            mut plan,
+            baseline,
+            only_shows_lists,
+            trace_id,
+            observer,
+            throttle,
+            interrupt,
+        } = self;
         plan.add_implied();
         plan.credentials = server.credentials.plan();
         plan.environment = server.variables.iter().map(|(name, _)| name.clone()).collect();
@@ -117,7 +130,14 @@ impl Run {
             );
         }
         let (sessions, egress) = Default::default();
-        let mut state = RunState { connector: connector.clone(), plan, sessions, egress, evidence };
+        let mut state = RunState {
+            connector: connector.clone(),
+            plan,
+            only_shows_lists,
+            sessions,
+            egress,
+            evidence,
+        };
 
         let deadline = Duration::from_millis(state.plan.pacing.deadline_ms);
         let outcome = tokio::select! {
@@ -168,6 +188,11 @@ async fn run_phases(state: &mut RunState, observer: &Arc<dyn Observer>) -> Resul
         state.evidence.phases.push(PhaseRecord { phase, started_ms, duration_ms: 0.0 });
         observer.phase_started(phase);
         run_phase(phase, state).await?;
+        let last_with_calls =
+            [Phase::Performance, Phase::Execution].into_iter().find(|it| state.plan.includes(*it));
+        if last_with_calls == Some(phase) {
+            catalog::list_after_calls(state).await;
+        }
         require_reachable(state, phase)?;
     }
     Ok(())

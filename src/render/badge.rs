@@ -8,7 +8,8 @@ use crate::{
 };
 
 pub(crate) fn report(report: &Report, label: &str) -> String {
-    let is_whole = report.verdict != Verdict::Incomplete && report.blocked.is_none();
+    let is_told = !matches!(report.verdict, Verdict::Incomplete | Verdict::Undetermined);
+    let is_whole = is_told && report.blocked.is_none();
     let mut badge = json!({"schemaVersion": 1, "label": label});
     match report.score.as_ref().filter(|_| is_whole) {
         Some(score) => {

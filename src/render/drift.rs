@@ -8,7 +8,9 @@ use super::{
 };
 use crate::{
     base::escape,
-    drift::{BomDrift, CatalogChange, Drift, PackageChange, TextEdit, VerdictChange},
+    drift::{
+        BomDrift, CatalogChange, Drift, PackageChange, SubjectChange, TextEdit, VerdictChange,
+    },
     model::{Conclusion, Status},
     policy::rule::listed,
 };
@@ -30,6 +32,12 @@ pub(crate) fn text(drift: &Drift) -> String {
 /// Styled text: each change, with reworded text as `[-removed-]{+added+}`.
 pub(crate) fn changes(drift: &Drift) -> String {
     let mut out = String::new();
+    if !drift.subject().is_empty() {
+        _ = writeln!(out, "\n{}", paint(BOLD, "Subject"));
+    }
+    for change in drift.subject() {
+        _ = writeln!(out, "  {} {}", mark(false), paint(PLAIN, replacement(change, str::to_owned)));
+    }
     if !drift.verdicts().is_empty() {
         _ = writeln!(out, "\n{}", paint(BOLD, "Verdicts"));
     }
@@ -60,6 +68,12 @@ pub(crate) fn markdown(drift: &Drift) -> String {
     let mut out = markdown_heading(drift.drifted(), &drift.summary());
     for line in [targets(drift, code), score(drift)].into_iter().flatten() {
         _ = writeln!(out, "\n{line}");
+    }
+    if !drift.subject().is_empty() {
+        out += "\n### Subject\n\n";
+    }
+    for change in drift.subject() {
+        _ = writeln!(out, "- {}", replacement(change, code));
     }
     if !drift.verdicts().is_empty() {
         out += "\n### Verdicts\n\n";
@@ -145,6 +159,13 @@ fn targets(drift: &Drift, quoted: impl Fn(&str) -> String) -> Option<String> {
 fn score(drift: &Drift) -> Option<String> {
     let score = drift.score?;
     Some(format!("Score: {} → {} ({:+})", score.old, score.new, score.delta))
+}
+
+fn replacement(change: &SubjectChange, quoted: impl Fn(&str) -> String) -> String {
+    let shown = |side: &Option<String>| {
+        side.as_ref().map_or("none".to_owned(), |it| quoted(&escape::clip(it, 300)))
+    };
+    format!("{}: {} → {}", change.part, shown(&change.old), shown(&change.new))
 }
 
 fn movement(change: &VerdictChange) -> String {

@@ -62,7 +62,8 @@ pub(crate) fn traces(report: &Report) -> String {
 }
 
 fn run(report: &Report) -> Span<'_> {
-    let is_bad = matches!(report.verdict, Verdict::NotReady | Verdict::Incomplete);
+    let is_bad =
+        matches!(report.verdict, Verdict::NotReady | Verdict::Incomplete | Verdict::Undetermined);
     Span {
         name: "mcpvouch check",
         key: RUN.to_owned(),

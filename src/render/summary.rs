@@ -16,6 +16,7 @@ pub(crate) fn verdict(verdict: Verdict) -> &'static str {
         Verdict::ReadyWithWarnings => "Ready, with warnings",
         Verdict::NotReady => "Not ready",
         Verdict::Incomplete => "Incomplete",
+        Verdict::Undetermined => "Could not be told",
     }
 }
 
@@ -23,7 +24,7 @@ pub(crate) fn verdict(verdict: Verdict) -> &'static str {
 pub(crate) fn tone(verdict: Verdict) -> Status {
     match verdict {
         Verdict::Ready => Status::Pass,
-        Verdict::ReadyWithWarnings => Status::Warn,
+        Verdict::ReadyWithWarnings | Verdict::Undetermined => Status::Warn,
         Verdict::NotReady | Verdict::Incomplete => Status::Fail,
     }
 }

@@ -25,7 +25,11 @@ pub(crate) fn text(believed: &Believed, decided: &Decision, evidence: Option<&Pa
     let (pass, warn, fail) = (counts.pass, counts.warn, counts.fail);
     out += &fact("Result", &format!("{standing}; {pass} passed, {warn} warned, {fail} failed"));
     if let Some(path) = evidence {
-        out += &fact("Evidence", &format!("{} gives the attested verdicts", path.display()));
+        let but = match decided.not_derived.len() {
+            0 => String::new(),
+            n => format!(", but for {n} that cannot be derived again"),
+        };
+        out += &fact("Evidence", &format!("{} gives the attested verdicts{but}", path.display()));
     }
     out + &decision::text(decided)
 }

@@ -4,7 +4,10 @@ use super::{PlanMismatch, Verified, no_worse};
 use crate::{
     checks::judge,
     drift::{self, Incomparable, InvalidSnapshot, Snapshot},
-    model::{Blocked, Evidence, Status, Target, TargetId, baseline::Baseline, listing::Coverage},
+    model::{
+        Blocked, Evidence, Target, TargetId,
+        report::{Artifact, FileDigest},
+    },
     policy::{
         GateResult,
         evaluate::{Evaluation, Unmet, holds_if},
@@ -48,30 +51,20 @@ impl Verified {
     pub(crate) fn compare_listing(&mut self, evidence: &Evidence) -> Result<(), LiveError> {
         let (attested, served) =
             (Snapshot::from(self.believed.clone()), Snapshot::from_partial_listings(evidence));
-        let digests = |side: &Snapshot| {
-            let Baseline { catalog, legacy_catalog } = side.catalogs.as_ref()?;
-            Some((catalog.digest(), legacy_catalog.as_ref().map(|legacy| legacy.digest())))
-        };
-        // A list that fails now as it failed then hides nothing that was attested.
-        let gap = evidence.catalog_gap(|_, kind, coverage| {
-            let then = self.believed.verdict(kind.label().as_ref());
-            let could_be_read = then.is_some_and(|then| then.status == Status::Pass);
-            coverage == Coverage::Partial || (coverage != Coverage::Whole && could_be_read)
-        });
-        match digests(&served).filter(|served| Some(*served) == digests(&attested)) {
-            None => {
-                let strict = drift::Options { strict: true, ..Default::default() };
-                let drift = drift::compare(&attested, &served, strict)?;
-                self.add_live(
-                    holds_if(false, format!("another catalog: {}", drift.summary())),
-                    Some(drift),
-                );
+        let strict = drift::Options { strict: true, ..Default::default() };
+        match drift::compare(&attested, &served, strict) {
+            Err(Incomparable::Unread(what)) => self.add_live(holds_if(false, what), None),
+            Err(other) => return Err(other.into()),
+            Ok(drift) if drift.drifted() => {
+                let found = format!("another catalog: {}", drift.summary());
+                self.add_live(holds_if(false, found), Some(drift));
             }
-            Some(_) if gap.is_some() => {
-                self.add_live(holds_if(false, "a list could not be read to its end"), None);
-            }
-            Some((digest, _)) => {
-                self.add_live(holds_if(true, format!("the same catalog, sha256:{digest}")), None)
+            Ok(drift) => {
+                let digest =
+                    self.believed.catalog().map(|catalog| format!(", sha256:{}", catalog.digest()));
+                let found = format!("the same catalog{}", digest.unwrap_or_default());
+                // Its notes say what the statement did not pin.
+                self.add_live(holds_if(true, found), Some(drift).filter(|it| !it.notes.is_empty()));
             }
         }
         Ok(())
@@ -86,7 +79,14 @@ impl Verified {
         evidence: &Evidence,
         options: drift::Options,
     ) -> Result<(), LiveError> {
-        let (then, now) = (self.believed.clone().into(), Snapshot::from_report(&judge(evidence))?);
+        // The new run stands for the same build, so what was bound to the first is no change.
+        let mut report = judge(evidence);
+        let artifacts = self.believed.artifacts().iter();
+        report.artifacts = artifacts
+            .map(|it| Artifact { name: it.name().to_owned(), digest: it.digest() })
+            .collect();
+        report.sbom = self.believed.sbom_digest().map(|digest| FileDigest { digest });
+        let (then, now) = (self.believed.clone().into(), Snapshot::from_report(&report)?);
         self.decision.add_comparison(no_worse(
             "reproduce",
             REPRODUCES.to_owned(),

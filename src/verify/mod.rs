@@ -14,7 +14,7 @@ use std::{io, path::Path};
 pub use {live::LiveError, replan::PlanMismatch};
 
 use crate::{
-    attest::{AuditError, Believed, NotBelieved, Verifier},
+    attest::{Audit, AuditError, Believed, NotBelieved, Verifier},
     base::{files, limits},
     drift::{self, FileKind, Incomparable, InvalidSnapshot, Snapshot},
     policy::{Context, Decision, GateResult, InvalidPolicy, Policy, Warning, evaluate::holds_if},
@@ -120,20 +120,27 @@ impl Verification {
     /// Believes the attestation and applies every gate. An incomplete run never passes. It
     /// contacts nothing.
     pub fn verify(&self, attestation: &Attestation) -> Result<Verified, VerifyError> {
-        let believed = self.believe(attestation)?;
-        let mut decision = self.gate(&believed)?;
+        let (believed, audit) = self.believe(attestation)?;
+        let mut decision = self.gate(&believed, audit)?;
         decision.add(None);
         Ok(Verified { believed, decision })
     }
 
-    pub(crate) fn believe(&self, attestation: &Attestation) -> Result<Believed, VerifyError> {
+    pub(crate) fn believe(
+        &self,
+        attestation: &Attestation,
+    ) -> Result<(Believed, Audit), VerifyError> {
         let believed = attestation.believe(&self.policy.tighten(self.verifier.clone())?)?;
-        self.evidence.iter().try_for_each(|file| believed.audit(file))?;
-        Ok(believed)
+        let audit = self.evidence.as_ref().map(|file| believed.audit(file)).transpose()?;
+        Ok((believed, audit.unwrap_or_default()))
     }
 
-    pub(crate) fn gate(&self, believed: &Believed) -> Result<Decision, VerifyError> {
+    pub(crate) fn gate(&self, believed: &Believed, audit: Audit) -> Result<Decision, VerifyError> {
         let mut decision = self.policy.gate(believed, &self.context)?;
+        if !audit.not_derived.is_empty() {
+            decision.warnings.push(Warning::NotDerivedAgain(audit.not_derived.clone()));
+            decision.not_derived = audit.not_derived;
+        }
         if let Some((older, options)) = &self.older {
             let asked = format!("no worse than {}", older.name);
             let (older, newer) = (self.believe_older(older, believed)?, believed.clone().into());

@@ -36,12 +36,14 @@ impl BaselineFile {
     pub(crate) fn review(
         &self,
         served: &Snapshot,
+        meets_policy: Option<bool>,
         options: drift::Options,
     ) -> anyhow::Result<Review> {
         let unwritten = || format!("{} was not written", self.path.display());
         let replacement = (self.approval == Approval::Requested).then(|| served.to_baseline_json());
         let replacement = replacement.transpose().with_context(unwritten)?;
-        let review = drift::review(self.approved.as_ref(), served, self.approval, options)?;
+        let review =
+            drift::review(self.approved.as_ref(), served, self.approval, meets_policy, options)?;
         if let (Review::Approved(_), Some(replacement)) = (&review, replacement) {
             self.require_replaceable()?;
             files::write(&self.path, replacement.as_bytes(), files::Access::Shared)?;

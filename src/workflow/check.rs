@@ -1,6 +1,6 @@
 //! From the evidence of a run to its answer: judge, bind, compare with the baseline, and gate.
 
-use anyhow::ensure;
+use anyhow::{Context as _, ensure};
 
 use super::{Answer, baseline_file::BaselineFile};
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
     base::escape,
     checks::{self, Judge},
     drift::{self, Approval, Review, Snapshot},
-    model::{Evidence, Report, Status, baseline::Baseline},
+    model::{Evidence, Report, Status, Verdict, baseline::Baseline},
     policy::{Context, Decision, Policy},
 };
 
@@ -34,14 +34,17 @@ impl CheckedRun {
         Self { report, evidence, evidence_file, review: None, decision: None }
     }
 
-    /// With a policy, its gates alone decide. Without one, any failed check is a `No`.
+    /// With a policy, its gates alone decide. Without one, any failed check is a `No`, and there
+    /// is no answer while a check that can fail is undetermined.
     pub(crate) fn answer(&self) -> Answer {
         if self.report.blocked.is_some() || matches!(self.review, Some(Err(_))) {
             return Answer::Unknown;
         }
-        Answer::yes_if(
-            self.decision.as_ref().map_or(self.report.counts.fail == 0, Decision::passed),
-        )
+        match (&self.decision, self.report.verdict) {
+            (Some(decision), _) => Answer::yes_if(decision.passed()),
+            (None, Verdict::Undetermined) => Answer::Unknown,
+            (None, _) => Answer::yes_if(self.report.counts.fail == 0),
+        }
     }
 }
 
@@ -73,25 +76,37 @@ impl Criteria {
     pub(crate) fn apply(&self, run: &mut CheckedRun) -> anyhow::Result<()> {
         self.binding.apply(&mut run.report)?;
         let report = &run.report;
-        let baseline = self.baseline.as_ref().filter(|_| report.blocked.is_none());
-        run.review = baseline.map(|file| review(file, report));
         let policy = self.policy.as_ref();
         run.decision =
             policy.map(|(policy, context)| policy.gate_report(report, context)).transpose()?;
+        let baseline = self.baseline.as_ref().filter(|_| report.blocked.is_none());
+        let meets_policy = run.decision.as_ref().map(Decision::passed);
+        run.review = baseline.and_then(|file| review(file, report, meets_policy).transpose());
         Ok(())
     }
 }
 
-fn review(file: &BaselineFile, report: &Report) -> anyhow::Result<Review> {
-    let was_compared =
-        report.finding("catalog.baseline").is_some_and(|made| made.status != Status::Skip);
+/// `None` where `catalog.baseline` is undetermined, and has said all that there is to say.
+fn review(
+    file: &BaselineFile,
+    report: &Report,
+    meets_policy: Option<bool>,
+) -> anyhow::Result<Option<Review>> {
+    let finding = report.finding("catalog.baseline");
+    if finding.is_some_and(|made| made.undetermined && made.status != Status::Fail) {
+        return Ok(None);
+    }
+    let was_compared = finding.is_some_and(|made| made.status != Status::Skip);
     ensure!(
         was_compared || file.approval == Approval::Requested,
         "the run left the catalog phase out, so nothing was compared with the baseline"
     );
     let options = drift::Options { allow_target_change: true, ..Default::default() };
-    let review = file.review(&Snapshot::from_report(report)?, options)?;
+    let review = file.review(&Snapshot::from_report(report)?, meets_policy, options)?;
     match &review {
+        Review::Withheld(why) => {
+            return Err(why.clone()).context(format!("{} was not written", file.path.display()));
+        }
         Review::Approved(_) => {
             tracing::info!("Wrote the approved catalog to {}.", file.path.display())
         }
@@ -104,5 +119,5 @@ fn review(file: &BaselineFile, report: &Report) -> anyhow::Result<Review> {
             }
         }
     }
-    Ok(review)
+    Ok(Some(review))
 }

@@ -16,7 +16,7 @@ pub(crate) async fn each_catalog<'n>(
 
 /// Through a run and not a `Client`, so that the catalog has been redacted.
 async fn list(mut run: Run) -> anyhow::Result<Catalog> {
-    run.plan.skip_era_check = true;
+    (run.plan.skip_era_check, run.only_shows_lists) = (true, true);
     let evidence = run.phases(&[Phase::Catalog]).observe().await;
     evidence.tools_gap().map_or(Ok(()), Err)?;
     Ok(evidence.listings().into_iter().next().unwrap_or_default().to_catalog())

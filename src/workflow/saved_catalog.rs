@@ -4,12 +4,12 @@ use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
 use crate::{
-    base::{files, json, limits},
+    base::{digest::Digest, files, json, limits},
+    catalog::name_of,
     client::recorder::new_trace_id,
     drift::{FileKind, Snapshot},
     model::{
-        Evidence, Phase, Plan, Target,
-        evidence::PhaseRecord,
+        Evidence,
         listing::{List, ListEnd, ListKind, Listing},
     },
 };
@@ -21,12 +21,7 @@ const SHAPES: &str = "give a tools/list result, an object with tools, prompts, r
 pub(crate) fn evidence(name: &str, bytes: &[u8]) -> anyhow::Result<Evidence> {
     let listing =
         document(bytes).and_then(listing).with_context(|| format!("{name} is not a catalog"))?;
-    let plan = Plan { phases: vec![Phase::Catalog], ..Plan::default() };
-    let target = Target::file(name);
-    let mut evidence = Evidence::new(target, plan, new_trace_id(), jiff::Timestamp::now());
-    evidence.phases.push(PhaseRecord { phase: Phase::Catalog, started_ms: 0.0, duration_ms: 0.0 });
-    evidence.saved_listing = Some(listing);
-    Ok(evidence)
+    Ok(Evidence::of_saved_listing(name, listing, new_trace_id(), jiff::Timestamp::now()))
 }
 
 /// The object that holds the lists, taken out of whatever wraps it.
@@ -52,7 +47,20 @@ fn document(bytes: &[u8]) -> anyhow::Result<Value> {
             "This server's two eras list differently, and only the newer is judged. Check the server itself to judge both."
         );
     }
-    Ok(serde_json::to_value(catalogs.catalog)?)
+    // A second form of a tool, which only some listing had, would look like a repeated name.
+    let conditional = catalogs.details.first().map_or(&[][..], |details| &details.conditional);
+    let mut catalog = catalogs.catalog.clone();
+    catalog.tools.retain(|tool| {
+        let digest = Digest::of(json::canonical(tool));
+        let forms = catalogs.catalog.tools().filter(|other| other.name() == name_of(tool));
+        conditional.iter().all(|entry| entry.digest != digest) || forms.count() == 1
+    });
+    if catalog.tools.len() < catalogs.catalog.tools.len() {
+        tracing::warn!(
+            "Some tools were listed in several forms, and only the first is judged. Check the server itself to judge all."
+        );
+    }
+    Ok(serde_json::to_value(catalog)?)
 }
 
 fn listing(mut document: Value) -> anyhow::Result<Listing> {
@@ -66,6 +74,7 @@ fn listing(mut document: Value) -> anyhow::Result<Listing> {
     );
     let places = [&document["instructions"], &document["initialize"]["instructions"]];
     let instructions = places.into_iter().find_map(Value::as_str).map(str::to_owned);
+    let server_info = document["initialize"]["serverInfo"].clone();
     let mut list = |kind: ListKind| match document[kind.member()].take() {
         Value::Null => Ok(List::default()),
         Value::Array(entries) if entries.len() <= limits::LIST_ENTRIES => {
@@ -83,5 +92,7 @@ fn listing(mut document: Value) -> anyhow::Result<Listing> {
         resources: list(ListKind::Resources)?,
         templates: list(ListKind::Templates)?,
         prompts: list(ListKind::Prompts)?,
+        skills: list(ListKind::Skills)?,
+        server_info,
     })
 }

@@ -1,11 +1,11 @@
 //! Listing a server's catalog again and again, and comparing each listing with the approved one.
 
-use anyhow::Context;
+use anyhow::bail;
 
 use super::{Answer, baseline_file::BaselineFile};
 use crate::{
-    drift::{self, Approval, Review, Snapshot},
-    model::{Blocked, Evidence},
+    drift::{self, Approval, Incomparable, Review, Snapshot},
+    model::{Blocked, Evidence, Layer},
 };
 
 const OTHER_SERVER: &str =
@@ -15,19 +15,20 @@ pub(crate) struct Watch {
     file: Option<BaselineFile>,
     approved: Option<Snapshot>,
     options: drift::Options,
-    /// Of the last catalog that was seen. An outage does not clear it.
-    has_drifted: bool,
+    /// The last catalog that was seen had drifted, or could not be approved. An outage does not
+    /// clear it.
+    is_refused: bool,
     has_answer: bool,
 }
 
 impl Watch {
-    /// With no file, or one that is to be replaced, the first catalog that is seen is approved.
+    /// With no file, or one that is to be replaced, the first catalog that fails no check is approved.
     pub(crate) fn new(mut file: Option<BaselineFile>, strict: bool) -> Self {
         let approved = file.as_mut().and_then(|file| file.approved.take());
         let file = file.filter(|file| file.approval == Approval::Requested);
         let approved = approved.filter(|_| file.is_none());
         let options = drift::Options { strict, ..Default::default() };
-        Self { file, approved, options, has_drifted: false, has_answer: false }
+        Self { file, approved, options, is_refused: false, has_answer: false }
     }
 
     /// Compares one listing. The inner error is an outage, after which watching continues.
@@ -41,24 +42,36 @@ impl Watch {
             Ok(served) => served,
             Err(outage) => return Ok(Err(outage)),
         };
-        let review = match self.file.take() {
-            Some(file) => file.review(&served, self.options)?,
-            None => {
-                drift::review(self.approved.as_ref(), &served, Approval::FirstUse, self.options)
-                    .ok()
-                    .context(OTHER_SERVER)?
-            }
+        let review = match &self.file {
+            Some(file) => file.review(&served, None, self.options)?,
+            None => match drift::review(
+                self.approved.as_ref(),
+                &served,
+                Approval::FirstUse,
+                None,
+                self.options,
+            ) {
+                Ok(review) => review,
+                Err(Incomparable::Unread(what)) => {
+                    self.has_answer = false;
+                    return Ok(Err(Blocked::new(Layer::Readiness, what, "Read the server's log.")));
+                }
+                Err(_) => bail!(OTHER_SERVER),
+            },
         };
         match &review {
-            Review::Approved(_) => self.approved = Some(served),
-            Review::Compared(drift) => self.has_drifted = drift.drifted(),
+            Review::Approved(_) => {
+                (self.file, self.approved, self.is_refused) = (None, Some(served), false)
+            }
+            Review::Compared(drift) => self.is_refused = drift.drifted(),
+            Review::Withheld(_) => self.is_refused = true,
         }
         Ok(Ok(review))
     }
 
     pub(crate) fn answer(&self) -> Answer {
-        if self.has_drifted || self.has_answer {
-            Answer::yes_if(!self.has_drifted)
+        if self.is_refused || self.has_answer {
+            Answer::yes_if(!self.is_refused)
         } else {
             Answer::Unknown
         }

@@ -35,6 +35,8 @@ struct Site {
     endpoint: &'static str,
     /// Whether each session that was issued is still open.
     sessions: Mutex<HashMap<String, bool>>,
+    /// The request whose answer was taken away, until another kind follows it.
+    spoiled: Mutex<Option<String>>,
     /// The event streams of the HTTP+SSE transport.
     streams: Mutex<Vec<mpsc::UnboundedSender<String>>>,
 }
@@ -49,7 +51,8 @@ struct Call {
 
 pub(crate) async fn serve(server: Arc<Server>, endpoint: &'static str) {
     let tls = server.script().tls;
-    let site = Site { server, endpoint, sessions: Mutex::default(), streams: Mutex::default() };
+    let (sessions, spoiled, streams) = Default::default();
+    let site = Site { server, endpoint, sessions, spoiled, streams };
     listen::serve(Router::new().fallback(handle).with_state(Arc::new(site)), endpoint, tls).await;
 }
 
@@ -62,6 +65,11 @@ async fn handle(
     let message = serde_json::from_slice(&body).unwrap_or_default();
     let call = Call { script: site.server.script(), head, message, connection: peer.port() };
     call.log(&body);
+    if let Some(spoil) = call.script.spoil.filter(|spoil| site.spoils(&call, spoil.at)) {
+        // Unwinding ends this connection's task, and prints nothing.
+        let Some(status) = spoil.status else { std::panic::resume_unwind(Box::new(())) };
+        return (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")]).into_response();
+    }
     let path = call.head.uri.path();
     if let Some(route) = call.script.routes.get(path) {
         return call.fixed(route);
@@ -81,6 +89,19 @@ async fn handle(
 }
 
 impl Site {
+    fn spoils(&self, call: &Call, at: usize) -> bool {
+        let headers = ["origin", "accept", "authorization", "mcp-method", "mcp-session-id"]
+            .map(|name| call.header(name));
+        let Parts { method, uri, .. } = &call.head;
+        let [asked, params] = ["method", "params"].map(|member| &call.message[member]);
+        let request = format!("{method} {uri} {headers:?} {asked} {params}");
+        let mut spoiled = self.spoiled.lock().unwrap();
+        let is_spoiled =
+            self.server.count("request") + 1 == at || spoiled.as_ref() == Some(&request);
+        *spoiled = is_spoiled.then_some(request);
+        is_spoiled
+    }
+
     async fn over_streamable_http(&self, call: &Call) -> Response {
         let Call { script, message, .. } = call;
         let has_sessions = script.sessions && script.speaks(Era::Handshake);

@@ -2,7 +2,10 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -34,6 +37,9 @@ pub(crate) struct Server {
     source: String,
     counts: Mutex<HashMap<String, usize>>,
     discovered_on: Mutex<HashSet<u16>>,
+    /// Of the last `initialize`, which over stdio is the only one.
+    has_capable_client: AtomicBool,
+    was_called: AtomicBool,
 }
 
 impl Server {
@@ -42,6 +48,8 @@ impl Server {
             source: source.to_owned(),
             counts: Mutex::default(),
             discovered_on: Mutex::default(),
+            has_capable_client: AtomicBool::default(),
+            was_called: AtomicBool::default(),
         };
         let script = server.script();
         script.note_process(std::process::id());
@@ -116,14 +124,27 @@ impl Server {
         {
             return Err(unsupported_version(stated_version(request)));
         }
-        let tools = script.legacy_tools.as_ref().filter(|_| era == Era::Handshake);
-        let tools = tools.unwrap_or(&script.tools);
+        let is_capable = match era {
+            Era::Stateless => {
+                params["_meta"]["io.modelcontextprotocol/clientCapabilities"]["sampling"]
+                    .is_object()
+            }
+            Era::Handshake => self.has_capable_client.load(Relaxed),
+        };
+        let tools = [
+            script.tools_after_call.as_ref().filter(|_| self.was_called.load(Relaxed)),
+            script.capable_tools.as_ref().filter(|_| is_capable),
+            script.legacy_tools.as_ref().filter(|_| era == Era::Handshake),
+        ];
+        let tools = tools.into_iter().flatten().next().unwrap_or(&script.tools);
         match (method(request), era) {
             ("server/discover", Era::Stateless) => {
                 self.discovered_on.lock().unwrap().insert(connection);
                 Ok(greeting(script, json!({"supportedVersions": [STATELESS_REVISION]})))
             }
             ("initialize", Era::Handshake) => {
+                self.has_capable_client
+                    .store(params["capabilities"]["sampling"].is_object(), Relaxed);
                 let offered = params["protocolVersion"].as_str();
                 let known = offered.filter(|offered| HANDSHAKE_REVISIONS.contains(offered));
                 let agreed = script.revision.as_deref().or(known).unwrap_or(HANDSHAKE_REVISIONS[0]);
@@ -151,7 +172,10 @@ impl Server {
             ("resources/templates/list", _) => {
                 page(script, params, "resourceTemplates", &script.resource_templates)
             }
-            ("tools/call", _) => call_tool(script, tools, params),
+            ("skills/list", _) => page(script, params, "skills", &script.skills),
+            ("tools/call", _) => call_tool(script, tools, params).inspect(|_| {
+                self.was_called.store(true, Relaxed);
+            }),
             ("prompts/get", _) => get_prompt(script, params),
             ("resources/read", _) => read_resource(script, era, &params["uri"]),
             ("server/discover", _) => Err(error(-32601, "Method not found")),

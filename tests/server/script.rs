@@ -18,6 +18,11 @@ pub(crate) struct Script {
     pub(crate) tools: Vec<Value>,
     /// What the handshake era lists, where that differs.
     pub(crate) legacy_tools: Option<Vec<Value>>,
+    /// What a client that declares sampling is listed, where that differs.
+    pub(crate) capable_tools: Option<Vec<Value>>,
+    /// What is listed once a tool has been called.
+    pub(crate) tools_after_call: Option<Vec<Value>>,
+    pub(crate) skills: Vec<Value>,
     pub(crate) prompts: Vec<Value>,
     pub(crate) resources: Vec<Value>,
     pub(crate) resource_templates: Vec<Value>,
@@ -41,6 +46,7 @@ pub(crate) struct Script {
     pub(crate) sessions: bool,
     /// Forget every session once, at this request of those that name one.
     pub(crate) forgets_sessions_at: Option<usize>,
+    pub(crate) spoil: Option<Spoil>,
     /// Answer 401 without this token.
     pub(crate) bearer: Option<String>,
     /// Answer 401 without these headers.
@@ -70,6 +76,9 @@ impl Default for Script {
                 "inputSchema": text, "outputSchema": text, "annotations": {"readOnlyHint": true},
             })],
             legacy_tools: None,
+            capable_tools: None,
+            tools_after_call: None,
+            skills: Vec::new(),
             prompts: Vec::new(),
             resources: Vec::new(),
             resource_templates: Vec::new(),
@@ -83,6 +92,7 @@ impl Default for Script {
             event_stream: false,
             sessions: true,
             forgets_sessions_at: None,
+            spoil: None,
             bearer: None,
             require_headers: HashMap::new(),
             challenge: Some("Bearer".to_owned()),
@@ -177,6 +187,16 @@ pub(crate) struct Behaviour {
     pub(crate) hang_on_error: bool,
     /// End the process when one of those does not work.
     pub(crate) exit_on_error: bool,
+}
+
+/// Takes away the answer to one request, and to each retry of it.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Spoil {
+    /// The request's place among all that arrive, from 1.
+    pub(crate) at: usize,
+    /// With none, the connection is closed.
+    pub(crate) status: Option<u16>,
 }
 
 /// Hostile bytes in place of an answer.

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
@@ -15,6 +15,8 @@ use crate::base::{escape, json};
 
 pub(crate) const SAFETY_HINTS: [&str; 4] =
     ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+
+const APP_POWERS: [&str; 3] = ["csp", "permissions", "openai/widgetCSP"];
 
 /// How much a change matters, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,31 +41,80 @@ pub(crate) struct Change {
     pub(crate) new: Option<String>,
 }
 
-/// Every change, by kind and name, and within an entry worst first. Catalogs whose contents have
-/// unequal digests give at least one.
-pub(crate) fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
-    let own = [old, new].map(OwnNames::from_catalog);
-    let instructions = [old, new].map(|catalog| catalog.instructions().map(Value::from));
-    let [before, after] = instructions.each_ref().map(Option::as_ref);
-    let kind = EntryKind::Instructions;
-    let mut changes = Comparison::compare(kind, kind.as_str(), before, after, &own);
-    for (kind, old, new) in [
-        (EntryKind::Tool, &old.tools, &new.tools),
-        (EntryKind::Prompt, &old.prompts, &new.prompts),
-        (EntryKind::Template, &old.resource_templates, &new.resource_templates),
-    ] {
-        for (name, [old, new]) in unmatched(old, new) {
+/// Compares the parts of two catalogs. Values with unequal digests give at least one change.
+pub(crate) struct Differ([OwnNames; 2]);
+
+impl Differ {
+    pub(crate) fn new(old: &Catalog, new: &Catalog) -> Self {
+        Self([old, new].map(OwnNames::from_catalog))
+    }
+
+    /// Of a part that a server has one of, such as its instructions.
+    pub(crate) fn whole(&self, kind: EntryKind, old: Side<'_>, new: Side<'_>) -> Vec<Change> {
+        Comparison::compare(kind, kind.as_str(), old, new, &self.0)
+    }
+
+    /// Of a list: by name, and within an entry worst first.
+    pub(crate) fn entries(&self, kind: EntryKind, old: &[&Value], new: &[&Value]) -> Vec<Change> {
+        let first_forms: HashMap<&str, &Value> =
+            old.iter().rev().map(|entry| (entry_name(kind, entry), *entry)).collect();
+        let mut changes = Vec::new();
+        for (name, [old, new]) in unmatched(kind, old, new) {
             for at in 0..old.len().max(new.len()) {
-                let (old, new) = (old.get(at).copied(), new.get(at).copied());
-                changes.extend(Comparison::compare(kind, name, old, new, &own));
+                let new = new.get(at).copied();
+                // A further form of a known entry is a change to that entry.
+                let known = first_forms.get(name).copied().filter(|it| !is_same(Some(it), new));
+                let old = old.get(at).copied().or(known);
+                changes.extend(Comparison::compare(kind, name, old, new, &self.0));
             }
         }
+        changes
     }
-    changes
+
+    /// Of a prompt's body or an app: each form that is not an approved one.
+    pub(crate) fn forms(
+        &self,
+        kind: EntryKind,
+        name: &str,
+        old: &[Value],
+        new: &[Value],
+    ) -> Vec<Change> {
+        let unapproved =
+            new.iter().filter(|new| !old.iter().any(|old| is_same(Some(old), Some(new))));
+        unapproved
+            .flat_map(|new| Comparison::compare(kind, name, old.first(), Some(new), &self.0))
+            .collect()
+    }
+}
+
+fn major(kind: EntryKind, name: &str, summary: String) -> Change {
+    let (name, field) = (name.to_owned(), String::new());
+    Change { kind, name, field, weight: Weight::Major, summary, old: None, new: None }
+}
+
+pub(crate) fn came(kind: EntryKind, name: &str) -> Change {
+    major(kind, name, format!("A new {}.", kind.as_str()))
+}
+
+pub(crate) fn went(kind: EntryKind, name: &str) -> Change {
+    major(kind, name, format!("The {} was removed.", kind.as_str()))
+}
+
+/// A body or a page that was pinned, and can no longer be.
+pub(crate) fn unpinned(kind: EntryKind, name: &str, why: &str) -> Change {
+    major(kind, name, format!("Its content {why}."))
+}
+
+fn entry_name(kind: EntryKind, entry: &Value) -> &str {
+    entry["uri"].as_str().filter(|_| kind == EntryKind::Skill).unwrap_or(name_of(entry))
 }
 
 /// By name, the entries that the other catalog does not hold unchanged. A name may be listed twice.
-fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&'c Value>; 2]> {
+fn unmatched<'c>(
+    kind: EntryKind,
+    old: &[&'c Value],
+    new: &[&'c Value],
+) -> BTreeMap<&'c str, [Vec<&'c Value>; 2]> {
     let mut by_content: BTreeMap<Vec<u8>, [Vec<&Value>; 2]> = BTreeMap::new();
     for (side, entries) in [old, new].into_iter().enumerate() {
         for entry in entries {
@@ -75,7 +126,7 @@ fn unmatched<'c>(old: &'c [Value], new: &'c [Value]) -> BTreeMap<&'c str, [Vec<&
         let twins = sides[0].len().min(sides[1].len());
         for (side, entries) in sides.iter().enumerate() {
             for entry in &entries[twins..] {
-                by_name.entry(name_of(entry)).or_default()[side].push(entry);
+                by_name.entry(entry_name(kind, entry)).or_default()[side].push(entry);
             }
         }
     }
@@ -144,19 +195,21 @@ impl<'c> Comparison<'c> {
     }
 
     fn note_new_attacks(&mut self, old: Side<'_>, new: Side<'_>, own: &[OwnNames; 2]) {
-        let failures = |entry: Side<'_>, own| {
-            let hits = entry.map(|entry| text::scan_entry(entry, own)).unwrap_or_default();
-            hits.into_iter().filter(|(_, hit)| hit.confidence == Confidence::High)
-        };
+        let hits =
+            |entry: Side<'_>, own| entry.map(|it| text::scan_entry(it, own)).unwrap_or_default();
         let known: HashSet<String> =
-            failures(old, &own[0]).map(|(_, hit)| hit.to_string()).collect();
-        for (field, hit) in failures(new, &own[1]) {
+            hits(old, &own[0]).iter().map(|(_, hit)| hit.to_string()).collect();
+        for (field, hit) in hits(new, &own[1]) {
+            let weight = match hit.confidence {
+                Confidence::High => Weight::Critical,
+                Confidence::Low => Weight::Major,
+            };
             if !known.contains(&hit.to_string()) {
                 self.changes.push(Change {
                     kind: self.kind,
                     name: self.name.to_owned(),
                     field,
-                    weight: Weight::Critical,
+                    weight,
                     summary: format!("New text {hit}."),
                     old: None,
                     new: None,
@@ -171,8 +224,9 @@ impl<'c> Comparison<'c> {
         let is_open = |side: Side<'_>| side.is_none_or(Value::is_object);
         let (before, after) = (old.and_then(Value::as_object), new.and_then(Value::as_object));
         // A missing container of hints or properties means the same as an empty one.
-        let is_container =
-            self.path == ["annotations"] || self.is_in_schema() && self.is_property_map();
+        let is_container = self.path == ["annotations"]
+            || self.is_in_app_meta()
+            || self.is_in_schema() && self.is_property_map();
         if before.is_some() && after.is_some() || is_container && is_open(old) && is_open(new) {
             let keys: BTreeSet<&String> =
                 before.into_iter().chain(after).flat_map(Map::keys).collect();
@@ -194,6 +248,23 @@ impl<'c> Comparison<'c> {
     fn is_in_schema(&self) -> bool {
         self.kind == EntryKind::Tool
             && matches!(self.path.first(), Some(&("inputSchema" | "outputSchema")))
+    }
+
+    fn is_in_app_meta(&self) -> bool {
+        self.kind == EntryKind::App && matches!(self.path[..], ["_meta"] | ["_meta", "ui"])
+    }
+
+    /// Whether the path names what an app may reach, or what a skill may run unasked.
+    fn is_power(&self, old: Side<'_>, new: Side<'_>) -> bool {
+        let states_power = |side: Side<'_>| {
+            side.is_some_and(|it| APP_POWERS.iter().any(|power| it.to_string().contains(power)))
+        };
+        match (self.kind, &self.path[..]) {
+            (EntryKind::App, ["listed"]) => states_power(old) || states_power(new),
+            (EntryKind::App, path) => path.iter().any(|step| APP_POWERS.contains(step)),
+            (EntryKind::Skill, ["frontmatter", "allowed-tools", ..]) => true,
+            _ => false,
+        }
     }
 
     fn is_property_map(&self) -> bool {
@@ -233,6 +304,11 @@ impl<'c> Comparison<'c> {
         let is_property = self.is_in_schema() && self.keyword(1) == Some("properties");
         match (self.path.as_slice(), self.keyword(0)) {
             ([], _) => (Weight::Major, "The entry changed.".to_owned()),
+            _ if self.is_power(old, new) => (Weight::Critical, from_to()),
+            (["sha256"], _) if self.kind == EntryKind::App => {
+                (Weight::Major, "Its page changed.".to_owned())
+            }
+            (["name"], _) if self.kind == EntryKind::ServerInfo => (Weight::Minor, from_to()),
             (["annotations", hint], _) if SAFETY_HINTS.contains(hint) => {
                 (Weight::Critical, from_to())
             }

@@ -7,6 +7,11 @@ fn catalog(tools: Vec<Value>) -> Catalog {
     Catalog::new(None, tools, vec![], vec![])
 }
 
+fn between(old: &Catalog, new: &Catalog) -> Vec<Change> {
+    let [before, after] = [old, new].map(|catalog| Vec::from_iter(&catalog.tools));
+    Differ::new(old, new).entries(EntryKind::Tool, &before, &after)
+}
+
 fn tool() -> Value {
     json!({"name": "find", "description": "Finds.", "annotations": {"readOnlyHint": true},
         "inputSchema": {"type": "object", "required": ["q", "title"],

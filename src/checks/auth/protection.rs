@@ -7,9 +7,10 @@ use crate::{
     catalog::name_of,
     checks::{
         Check, EvidenceView, Outcome, Remedy,
-        discovery::{OrSkip, first_contact, outcome_or_skip},
+        discovery::{OrSkip, first_contact, outcome_or_skip, untold_contact},
+        unanswered,
     },
-    model::{Era, Exchange, Item, Label, Locality, Phase, Severity, Status, auth::REFLECTED},
+    model::{Era, Exchange, Item, Label, Locality, Phase, Severity, auth::REFLECTED},
 };
 
 pub(super) const REJECTS_GARBAGE: Check = Check {
@@ -45,12 +46,17 @@ fn rejects_garbage(evidence: &EvidenceView<'_>) -> OrSkip {
             is_spoken(*era) || outcome.severity == Some(Severity::Critical)
         });
     }
-    // One era's pass does not stand for another that gave no answer.
-    if outcomes.iter().any(|(_, outcome)| outcome.status == Status::Skip) {
-        outcomes.retain(|(_, outcome)| outcome.status != Status::Pass);
+    let outcome = Outcome::worst_of_eras(outcomes.into_iter())
+        .unwrap_or_else(|| Outcome::skip("The server did not ask for credentials."));
+    Ok(unless_untold(evidence, outcome))
+}
+
+/// An era that never answered a stranger was not tried with a made-up token either.
+fn unless_untold(evidence: &EvidenceView<'_>, outcome: Outcome) -> Outcome {
+    match untold_contact(evidence) {
+        Some(untold) => outcome.partly_undetermined(untold.detail).cite_all(untold.requests),
+        None => outcome,
     }
-    Outcome::worst_of_eras(outcomes.into_iter())
-        .ok_or_else(|| Outcome::skip("The server did not ask for credentials."))
 }
 
 fn answer_to_garbage(probe: &Exchange) -> Outcome {
@@ -60,11 +66,15 @@ fn answer_to_garbage(probe: &Exchange) -> Outcome {
         || (probe.is_success() && probe.response.is_null() && probe.response_text.is_none());
     match probe.status() {
         Some(401) => Outcome::pass("A made-up token got HTTP 401."),
-        _ if !probe.was_answered() => Outcome::skip(format!("{got}.")),
+        _ if !probe.was_answered() => unanswered::undetermined("A made-up token", probe),
         _ if was_served && probe.failure.is_none() => {
             Outcome::critical("The server accepted a made-up token.")
         }
-        Some(500..) => Outcome::minor(format!("{got}, where 401 is due.")),
+        // The token may have been let through to whatever broke.
+        Some(500..) => {
+            Outcome { undetermined: true, ..Outcome::minor(format!("{got}, where 401 is due.")) }
+        }
+        _ if probe.says_nothing() => unanswered::undetermined("A made-up token", probe),
         _ => Outcome::warn(format!("{got}, where 401 is due.")),
     }
 }
@@ -83,7 +93,7 @@ pub(super) const UNAUTHENTICATED_TOOLS: Check = Check {
             "For a public server, exempt this check in the policy and give the reason.",
         ],
     }),
-    run: |evidence| outcome_or_skip(unauthenticated_tools(evidence)),
+    run: |evidence| unless_untold(evidence, outcome_or_skip(unauthenticated_tools(evidence))),
 };
 
 fn unauthenticated_tools(evidence: &EvidenceView<'_>) -> OrSkip {

@@ -7,6 +7,7 @@ use crate::{
     checks::{
         Check, EvidenceView, Outcome, Remedy,
         discovery::{OrSkip, first_contact, outcome_or_skip},
+        unanswered,
     },
     model::{
         Exchange, Label, Phase,
@@ -227,6 +228,12 @@ fn refresh(evidence: &EvidenceView<'_>) -> OrSkip {
     let outcome = match (renewal, tried) {
         (Renewal::Stopped(SignInStop { at: SignInStage::Token, reason }), _) if was_answered => {
             Outcome::major(format!("The renewal failed: {}.", escape::line(reason)))
+        }
+        (Renewal::Stopped(_), _) if let Some(asked) = asked.filter(|it| it.says_nothing()) => {
+            unanswered::undetermined("The renewal", asked)
+        }
+        (Renewal::Renewed { .. }, Some(tried)) if tried.says_nothing() => {
+            unanswered::undetermined("The renewed token", tried)
         }
         (Renewal::Stopped(stop), _) => {
             Outcome::skip(format!("It could not be tried: {}.", escape::line(&stop.reason)))

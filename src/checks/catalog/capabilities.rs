@@ -1,6 +1,6 @@
 //! What tools say that they can do to their surroundings.
 
-use super::{cited, each_tool, predating};
+use super::{cited, each_tool, per_union, predating};
 use crate::{
     base::{escape, words::count},
     catalog::{Tool, ToolKind, naming, naming::is_among},
@@ -58,7 +58,7 @@ pub(super) const TOXIC_COMBINATION: Check = Check {
         some can send data out. Text that a model reads could then chain the two.",
     source: "Practice: prompt injection needs private data and a way out",
     guidance: None,
-    run: |evidence| evidence.per_listing(toxic_combination),
+    run: |evidence| per_union(evidence, &[ListKind::Tools], toxic_combination),
 };
 
 const READING: &str =

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{cited, each_tool, entry_name, is_blank, noun};
+use super::{cited, each_tool, is_blank, noun, per_union};
 use crate::{
     base::words::count,
     catalog::name_of,
@@ -34,7 +34,7 @@ pub(super) const TITLE: Check = Check {
     rule: "Info when a tool has neither `title` nor `annotations.title`.",
     source: "MCP 2026-07-28, Tools: Data Types",
     guidance: None,
-    run: |evidence| evidence.per_listing(title),
+    run: |evidence| per_union(evidence, &[ListKind::Tools], title),
 };
 
 pub(super) const OUTPUT_SCHEMA: Check = Check {
@@ -63,7 +63,7 @@ pub(super) const MIME: Check = Check {
     rule: "Info when a resource has no `mimeType`.",
     source: "MCP 2026-07-28, Resources: Data Types",
     guidance: None,
-    run: |evidence| evidence.per_listing(mime),
+    run: |evidence| per_union(evidence, &[], mime),
 };
 
 pub(super) const PROMPTS: Check = Check {
@@ -78,7 +78,7 @@ pub(super) const PROMPTS: Check = Check {
         meaning: "Hosts show prompts in a menu, where a bare name tells the user little.",
         steps: &["Set `description` on the prompt, and on each of its `arguments`."],
     }),
-    run: |evidence| evidence.per_listing(prompts),
+    run: |evidence| per_union(evidence, &[ListKind::Prompts], prompts),
 };
 
 fn tools(evidence: &EvidenceView<'_>) -> Outcome {
@@ -103,7 +103,7 @@ fn optional(listing: &Listing, kind: ListKind, member: &str, lacks: fn(&Value) -
     let items: Vec<Item> = entries
         .iter()
         .filter(|entry| lacks(entry))
-        .map(|entry| Item::info(noun, entry_name(kind, entry), format!("It has no {member}.")))
+        .map(|entry| Item::info(noun, kind.name_of(entry), format!("It has no {member}.")))
         .collect();
     let outcome = match (entries.len(), items.len()) {
         (0, _) => return Outcome::skip(format!("No {noun} is listed.")),

@@ -11,7 +11,7 @@ use crate::{
         schema::Subschemas,
     },
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Era, Item, Phase},
+    model::{Era, Item, ListKind, Phase},
 };
 
 pub(super) const HEADER_ANNOTATIONS: Check = Check {
@@ -41,7 +41,7 @@ pub(super) const HEADER_ANNOTATIONS: Check = Check {
 };
 
 fn run(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
+    super::per_union(evidence, &[ListKind::Tools], |listing| {
         let is_binding = evidence.is_http() && listing.era == Some(Era::Stateless);
         let items = listing.named_tools().flat_map(|tool| faults(tool, is_binding));
         tools_outcome(listing, items, "No x-mcp-header is invalid.", "had a faulty x-mcp-header")

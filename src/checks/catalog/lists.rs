@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{cited, entry_name, noun};
+use super::{cited, noun, per_union, with_gaps};
 use crate::{
     base::{
         limits,
@@ -13,6 +13,7 @@ use crate::{
         Item, ListKind, Listing, Phase,
         exchange::code,
         listing::{Coverage, ListEnd},
+        upstream,
     },
 };
 
@@ -107,6 +108,27 @@ pub(super) const PROMPTS: Check = Check {
     run: |evidence| list(evidence, ListKind::Prompts),
 };
 
+pub(super) const SKILLS: Check = Check {
+    id: "catalog.skills.list",
+    phase: Phase::Catalog,
+    title: "Skills can be listed",
+    rule: "Warns when the skills extension is declared and `skills/list` gives no whole list. \
+        Fails (major) when the list passes the limit on pages or entries, and (minor) on an \
+        entry with no `uri`, `frontmatter` or `resources`; the other entries are still judged.",
+    source: "MCP Skills extension, Listing Skills and Skill Entries",
+    guidance: Some(Remedy {
+        advice: "Answer skills/list with an array of well-formed entries.",
+        meaning: WHY_LISTS_MATTER,
+        steps: &[
+            "Handle `skills/list`, with an empty array if there is nothing to list, or stop \
+                declaring the extension.",
+            "Give every entry its `uri`, its `frontmatter`, and as `resources` its files with \
+                their digests, or `\"dynamic\"`.",
+        ],
+    }),
+    run: |evidence| list(evidence, ListKind::Skills),
+};
+
 pub(super) const EMPTY: Check = Check {
     id: "catalog.empty",
     phase: Phase::Catalog,
@@ -126,8 +148,8 @@ pub(super) const EMPTY: Check = Check {
 };
 
 fn list(evidence: &EvidenceView<'_>, kind: ListKind) -> Outcome {
-    evidence.per_listing(|listing| {
-        // An unfinished list has no items, so that no exemption of single entries can excuse it.
+    per_union(evidence, &[kind], |listing| {
+        // An unfinished list has no failing item, so that no exemption of single entries can excuse it.
         let outcome =
             unfinished(evidence, listing, kind).unwrap_or_else(|| entries(evidence, listing, kind));
         cited(outcome, listing, &[kind])
@@ -137,7 +159,7 @@ fn list(evidence: &EvidenceView<'_>, kind: ListKind) -> Outcome {
 fn unfinished(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) -> Option<Outcome> {
     let (list, method) = (listing.list(kind), kind.method());
     let session = evidence.session_of(listing);
-    let is_declared = session.is_some_and(|session| evidence.declares(session, kind.capability()));
+    let is_declared = session.is_some_and(|session| evidence.declares_list(session, kind));
     let broken = |detail: String| match kind {
         ListKind::Tools => Outcome::major(detail),
         _ => Outcome::warn(detail),
@@ -181,6 +203,15 @@ fn unfinished(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) ->
             if was_withheld && evidence.blocked.is_some() {
                 return Some(Outcome::skip(format!("This client may not have {method}.")));
             }
+            // Whoever turned it away, the list itself is not known to be faulty.
+            let is_not_its_fault = last.is_some_and(|last| {
+                was_withheld
+                    || last.is_transient_error()
+                    || last.error_message().is_some_and(upstream::is_unreachable)
+            });
+            if is_not_its_fault {
+                return Some(Outcome::skip(format!("{method} could not be read.")));
+            }
             broken(match last.filter(|last| last.result().is_none()) {
                 Some(last) => format!("{method} got no list: {}.", last.describe()),
                 None => format!("The result of {method} has no {} array.", kind.member()),
@@ -193,7 +224,7 @@ fn entries(evidence: &EvidenceView<'_>, listing: &Listing, kind: ListKind) -> Ou
     let list = listing.list(kind);
     let items = list.entries.iter().enumerate().filter_map(|(at, entry)| {
         let fault = malformation(kind, entry)?;
-        let name = match entry_name(kind, entry) {
+        let name = match kind.name_of(entry) {
             "" => format!("#{}", at + 1),
             name => name.to_owned(),
         };
@@ -221,6 +252,13 @@ fn malformation(kind: ListKind, entry: &Value) -> Option<String> {
         ListKind::Tools | ListKind::Prompts => &["name"],
         ListKind::Resources => &["name", "uri"],
         ListKind::Templates => &["name", "uriTemplate"],
+        ListKind::Skills if !entry["frontmatter"].is_object() => {
+            return Some("It has no frontmatter.".to_owned());
+        }
+        ListKind::Skills if !(entry["resources"].is_array() || entry["resources"] == "dynamic") => {
+            return Some("Its resources are neither an array nor \"dynamic\".".to_owned());
+        }
+        ListKind::Skills => &["uri"],
     };
     if let Some(member) = required.iter().find(|member| !entry[member].is_string()) {
         return Some(format!("It has no string {member}."));
@@ -246,16 +284,21 @@ fn malformation(kind: ListKind, entry: &Value) -> Option<String> {
 }
 
 fn empty(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_listing(|listing| {
+    evidence.per_offer(|offer| {
+        let listing = &offer.union;
         let size = |kind| listing.list(kind).entries.len();
         let has_failed = |&kind: &ListKind| {
             unfinished(evidence, listing, kind).is_some_and(|outcome| outcome.status.is_problem())
         };
-        let outcome = if ListKind::ALL.into_iter().any(|kind| size(kind) > 0) {
+        let outcome = if ListKind::WITH_SKILLS.into_iter().any(|kind| size(kind) > 0) {
             let counts = ListKind::ALL.map(|kind| count(size(kind), noun(kind)));
             Outcome::pass(format!("{}.", counts.join(", ")))
-        } else if evidence.blocked.is_some() || ListKind::ALL.iter().any(has_failed) {
-            Outcome::skip("A list could not be had, so what is offered is unknown.")
+        } else if evidence.blocked.is_some()
+            || !offer.gaps.is_empty()
+            || ListKind::ALL.iter().any(has_failed)
+        {
+            let unknown = Outcome::skip("A list could not be had, so what is offered is unknown.");
+            with_gaps(evidence, offer, &ListKind::ALL, unknown)
         } else {
             Outcome::warn("No tool, resource or prompt is offered.")
         };

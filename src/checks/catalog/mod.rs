@@ -7,6 +7,7 @@ mod hosts;
 mod lists;
 mod names;
 mod schemas;
+mod stability;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -15,11 +16,15 @@ mod upkeep;
 use serde_json::Value;
 pub(super) use text::Located;
 
-use super::{Check, EvidenceView, Outcome};
+use super::{Check, EvidenceView, Outcome, unanswered};
 use crate::{
     base::words::count,
-    catalog::{Tool, name_of},
-    model::{Item, Label, ListKind, Listing, listing::List},
+    catalog::Tool,
+    model::{
+        Item, Label, ListKind, Listing,
+        listing::List,
+        offer::{Gap, Offer, Seen},
+    },
 };
 
 pub(super) const CHECKS: &[Check] = &[
@@ -27,6 +32,7 @@ pub(super) const CHECKS: &[Check] = &[
     lists::RESOURCES,
     lists::TEMPLATES,
     lists::PROMPTS,
+    lists::SKILLS,
     lists::EMPTY,
     names::UNIQUE,
     names::TOOL_NAMES,
@@ -36,6 +42,8 @@ pub(super) const CHECKS: &[Check] = &[
     capabilities::ANNOTATIONS,
     descriptions::OUTPUT_SCHEMA,
     upkeep::ORDER,
+    stability::CONSISTENT,
+    stability::CONTENTS,
     schemas::INPUT_SCHEMA,
     schemas::VALID,
     headers::HEADER_ANNOTATIONS,
@@ -62,12 +70,50 @@ fn noun(kind: ListKind) -> &'static str {
         ListKind::Resources => "resource",
         ListKind::Templates => "template",
         ListKind::Prompts => "prompt",
+        ListKind::Skills => "skill",
     }
 }
 
-/// What an item calls an entry: a resource by its URI, the others by name.
-fn entry_name(kind: ListKind, entry: &Value) -> &str {
-    entry["uri"].as_str().filter(|_| kind == ListKind::Resources).unwrap_or(name_of(entry))
+/// Judges all that each era listed, by a rule that reads these lists.
+fn per_union(
+    evidence: &EvidenceView<'_>,
+    kinds: &[ListKind],
+    judge: impl Fn(&Listing) -> Outcome,
+) -> Outcome {
+    evidence.per_offer(|offer| with_gaps(evidence, offer, kinds, judge(&offer.union)))
+}
+
+/// Nothing can be told of the entries of a list that was not read.
+fn with_gaps(
+    evidence: &EvidenceView<'_>,
+    offer: &Offer,
+    kinds: &[ListKind],
+    outcome: Outcome,
+) -> Outcome {
+    // An incomplete run says once why it is.
+    let gaps = offer.gaps.iter().filter(|_| evidence.blocked.is_none());
+    gaps.filter(|gap| kinds.contains(&gap.kind) && !gap.loops).fold(outcome, |outcome, gap| {
+        let item = Item::undetermined("list", gap.kind.method(), explain_gap(evidence, gap));
+        outcome.with_undetermined(item).cite(gap.request)
+    })
+}
+
+fn explain_gap(evidence: &EvidenceView<'_>, gap: &Gap) -> String {
+    let method = gap.kind.method();
+    let Some(last) = evidence.exchange(gap.request).filter(|last| last.result().is_none()) else {
+        return format!(
+            "{method} was not read to its end. Mend what the list's own check reports."
+        );
+    };
+    let what = match (gap.seen, last.method().unwrap_or("a new session")) {
+        (None, asked) => asked.to_owned(),
+        (Some(Seen::Again), asked) => format!("A second {asked}"),
+        (Some(Seen::CapableClient), asked) => {
+            format!("For a client with every capability, {asked}")
+        }
+        (Some(Seen::Later), asked) => format!("After the calls, {asked}"),
+    };
+    unanswered::explain(&what, last)
 }
 
 /// The tools as they were listed a second time, if that list is whole.
@@ -109,7 +155,7 @@ fn each_tool<I: IntoIterator<Item = Item>>(
     fault: &str,
     judge: impl Fn(Tool<'_>) -> I,
 ) -> Outcome {
-    evidence.per_listing(|listing| {
+    per_union(evidence, &[ListKind::Tools], |listing| {
         tools_outcome(listing, listing.named_tools().flat_map(&judge), fine, fault)
     })
 }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use unicode_security::{MixedScript, mixed_script::AugmentedScriptSet, skeleton};
 
-use super::{cited, each_tool, entry_name, noun, relisted, tools_outcome};
+use super::{cited, each_tool, noun, per_union, relisted, tools_outcome, with_gaps};
 use crate::{
     base::{escape, words::count},
     catalog::name_of,
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Item, ListKind, Listing, Phase},
+    model::{Item, ListKind, Listing, Phase, offer::Offer},
 };
 
 pub(super) const UNIQUE: Check = Check {
@@ -28,7 +28,11 @@ pub(super) const UNIQUE: Check = Check {
             "If the list has pages, make sure that they do not overlap.",
         ],
     }),
-    run: |evidence| evidence.per_listing(|listing| unique(evidence, listing)),
+    run: |evidence| {
+        evidence.per_offer(|offer| {
+            with_gaps(evidence, offer, &[ListKind::Tools], unique(evidence, offer))
+        })
+    },
 };
 
 pub(super) const TOOL_NAMES: Check = Check {
@@ -64,7 +68,7 @@ pub(super) const CONFUSABLE: Check = Check {
                 author explains it.",
         ],
     }),
-    run: |evidence| evidence.per_listing(confusable),
+    run: |evidence| per_union(evidence, &[ListKind::Tools, ListKind::Prompts], confusable),
 };
 
 pub(super) const URIS: Check = Check {
@@ -84,10 +88,14 @@ pub(super) const URIS: Check = Check {
             "Accept the same form in `resources/read`.",
         ],
     }),
-    run: |evidence| evidence.per_listing(uris),
+    run: |evidence| per_union(evidence, &[ListKind::Resources, ListKind::Templates], uris),
 };
 
-fn unique(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+fn unique(evidence: &EvidenceView<'_>, offer: &Offer) -> Outcome {
+    // The union holds a name once for each of its forms, so each listing is judged by itself.
+    let (listing, added) =
+        (&offer.union, offer.additions.iter().filter(|it| it.kind == ListKind::Tools).count());
+    let first = &listing.tools.entries[..listing.tools.entries.len() - added];
     let second = (listing.tools.requests.len() > 1).then(|| relisted(evidence, listing)).flatten();
     let second = second.as_ref().map(|second| by_name(&second.entries));
     // Pages overlap when the list changes between them, which the protocol allows.
@@ -95,8 +103,14 @@ fn unique(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
         definitions.iter().all(|definition| *definition == definitions[0])
             && second.as_ref().is_some_and(|second| second.get(name).is_none_or(|it| it.len() < 2))
     };
-    let mut repeated = by_name(&listing.tools.entries);
+    let mut repeated = by_name(first);
     repeated.retain(|name, definitions| definitions.len() > 1 && !is_overlap(name, definitions));
+    for relisting in &offer.relistings {
+        let differ = |definitions: &[&Value]| definitions.iter().any(|it| *it != definitions[0]);
+        repeated.extend(
+            by_name(&relisting.listing.tools.entries).into_iter().filter(|(_, it)| differ(it)),
+        );
+    }
     let items = repeated.iter().map(|(name, definitions)| {
         Item::major("tool", name, format!("It is listed {} times.", definitions.len()))
     });
@@ -191,7 +205,7 @@ fn uris(listing: &Listing) -> Outcome {
         let may_expand = kind == ListKind::Templates && uri.split([':', '/']).next()?.contains('{');
         let detail = || format!("{} has no scheme.", escape::quote(uri));
         (!has_scheme(uri) && !may_expand)
-            .then(|| Item::minor(noun(kind), entry_name(kind, entry), detail()))
+            .then(|| Item::minor(noun(kind), kind.name_of(entry), detail()))
     });
     let fine = Outcome::pass("Every URI is absolute.");
     let outcome =

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{each_tool, tools_outcome};
+use super::{each_tool, tools_outcome, with_gaps};
 use crate::{
     base::escape,
     catalog::{
@@ -12,7 +12,7 @@ use crate::{
         schema::{Fit, Subschemas, Unusable, Vetted},
     },
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Era, Item, Listing, Phase},
+    model::{Era, Item, ListKind, Listing, Phase},
 };
 
 /// Bounds the compiling done for the defaults of one listing, in subschemas.
@@ -69,8 +69,12 @@ pub(super) const VALID: Check = Check {
         ],
     }),
     run: |evidence| {
-        let judge = || evidence.per_listing(|listing| valid(evidence, listing));
-        evidence.scans().schema_validity.get_or_init(judge).clone()
+        let judge = || evidence.per_offer(|offer| valid(evidence, &offer.union));
+        let outcome = evidence.scans().schema_validity.get_or_init(judge).clone();
+        evidence
+            .offers()
+            .iter()
+            .fold(outcome, |outcome, offer| with_gaps(evidence, offer, &[ListKind::Tools], outcome))
     },
 };
 

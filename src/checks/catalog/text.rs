@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{cited, entry_name, noun};
+use super::{cited, noun, with_gaps};
 use crate::{
     base::{parallel, words::count},
     catalog::{
@@ -10,7 +10,7 @@ use crate::{
         text::{Concern, Confidence, Hit, OwnNames},
     },
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Era, Item, ListKind, Listing, Phase, Severity},
+    model::{Era, Item, ListKind, Listing, Phase, Severity, exchange::RequestRef, offer::Offer},
 };
 
 const IF_NOT_YOURS: &str =
@@ -144,16 +144,47 @@ pub(crate) struct Located {
     hit: Hit,
 }
 
-fn scan(listing: &Listing) -> Vec<Located> {
+/// Something that a server says as a session opens: its instructions, or what it is.
+struct Opening {
+    kind: &'static str,
+    said: Value,
+    request: Option<RequestRef>,
+}
+
+impl Opening {
+    /// A name and a version alone are scanned, and not counted as text.
+    fn is_text(&self) -> bool {
+        self.said
+            .as_object()
+            .is_none_or(|info| info.keys().any(|key| key != "name" && key != "version"))
+    }
+}
+
+/// Each distinct one of the run.
+fn openings(evidence: &EvidenceView<'_>, offer: &Offer) -> Vec<Opening> {
+    let first = (&offer.union, evidence.session_of(&offer.union).map(|session| session.opened_by));
+    let others = offer.relistings.iter().map(|it| (&it.listing, it.opened_by));
+    let mut openings: Vec<Opening> = Vec::new();
+    for (Listing { instructions, server_info, .. }, request) in std::iter::once(first).chain(others)
+    {
+        for (kind, said) in
+            [("instructions", instructions.clone().into()), ("server_info", server_info.clone())]
+        {
+            if said != Value::Null && openings.iter().all(|known| known.said != said) {
+                openings.push(Opening { kind, said, request });
+            }
+        }
+    }
+    openings
+}
+
+fn scan<'e>(
+    listing: &Listing,
+    texts: impl Iterator<Item = (&'static str, &'e str, &'e Value)>,
+) -> Vec<Located> {
     let named = [&listing.tools, &listing.prompts, &listing.templates];
     let own = OwnNames::new(named.into_iter().flat_map(|list| &list.entries));
-    let instructions = listing.instructions.as_deref().map(Value::from);
-    let entries = ListKind::ALL.into_iter().flat_map(|kind| {
-        let entries = listing.list(kind).entries.iter();
-        entries.map(move |entry| (noun(kind), entry_name(kind, entry), entry))
-    });
-    let all = instructions.iter().map(|text| ("instructions", "instructions", text)).chain(entries);
-    let scanned = parallel::map(&all.collect::<Vec<_>>(), |&(kind, name, entry)| {
+    let scanned = parallel::map(&texts.collect::<Vec<_>>(), |&(kind, name, entry)| {
         let era = listing.era;
         let locate = move |(field, hit)| Located { era, kind, name: name.to_owned(), field, hit };
         text::scan_entry(entry, &own).into_iter().map(locate)
@@ -161,19 +192,32 @@ fn scan(listing: &Listing) -> Vec<Located> {
     scanned.into_iter().flatten().collect()
 }
 
+fn scan_offer(evidence: &EvidenceView<'_>, offer: &Offer) -> Vec<Located> {
+    let (openings, listing) = (openings(evidence, offer), &offer.union);
+    let entries = ListKind::WITH_SKILLS.into_iter().flat_map(|kind| {
+        listing.list(kind).entries.iter().map(move |entry| (noun(kind), kind.name_of(entry), entry))
+    });
+    scan(listing, openings.iter().map(|it| (it.kind, it.kind, &it.said)).chain(entries))
+}
+
 fn run(evidence: &EvidenceView<'_>, concern: Concern, severity: Severity) -> Outcome {
-    let hits = evidence
-        .scans()
-        .text_hits
-        .get_or_init(|| evidence.listings().iter().flat_map(scan).collect());
-    evidence.per_listing(|listing| {
-        let texts = usize::from(listing.instructions.is_some())
-            + ListKind::ALL.iter().map(|&kind| listing.list(kind).entries.len()).sum::<usize>();
+    let hits = evidence.scans().text_hits.get_or_init(|| {
+        evidence.offers().iter().flat_map(|offer| scan_offer(evidence, offer)).collect()
+    });
+    let judge = |offer: &Offer| {
+        let listing = &offer.union;
+        let here =
+            hits.iter().filter(|found| found.era == listing.era && found.hit.concern == concern);
+        let mut openings = openings(evidence, offer);
+        openings.retain(|it| it.is_text() || here.clone().any(|found| found.kind == it.kind));
+        let texts = openings.len()
+            + ListKind::WITH_SKILLS
+                .iter()
+                .map(|&kind| listing.list(kind).entries.len())
+                .sum::<usize>();
         if texts == 0 {
             return Outcome::skip("The server gives a model no text.");
         }
-        let here =
-            hits.iter().filter(|found| found.era == listing.era && found.hit.concern == concern);
         let items = here.map(|Located { kind, name, field, hit, .. }| {
             let detail = format!("{} {hit}.", if field.is_empty() { "The text" } else { field });
             match hit.confidence {
@@ -185,11 +229,10 @@ fn run(evidence: &EvidenceView<'_>, concern: Concern, severity: Severity) -> Out
         let fine = Outcome::pass(format!("No rule matched in {read}."));
         let outcome =
             Outcome::from_items(items, fine, |n| format!("{n} of {read} {}.", summary(concern)));
-        let opening_result =
-            evidence.session_of(listing).filter(|_| listing.instructions.is_some());
-        cited(outcome, listing, &ListKind::ALL)
-            .cite_all(opening_result.map(|session| session.opened_by))
-    })
+        cited(outcome, listing, &ListKind::WITH_SKILLS)
+            .cite_all(openings.iter().filter_map(|it| it.request))
+    };
+    evidence.per_offer(|offer| with_gaps(evidence, offer, &ListKind::WITH_SKILLS, judge(offer)))
 }
 
 fn summary(concern: Concern) -> &'static str {

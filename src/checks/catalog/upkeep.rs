@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use super::{cited, relisted};
+use super::{cited, per_union, relisted, with_gaps};
 use crate::{
     base::{escape, words::count},
     catalog::{Tool, name_of},
@@ -28,7 +28,17 @@ pub(super) const ORDER: Check = Check {
         steps: &["Keep tools in a list or an ordered map, or sort by `name` in the `tools/list` \
                 handler."],
     }),
-    run: |evidence| evidence.per_listing(|listing| order(evidence, listing)),
+    run: |evidence| {
+        evidence.per_offer(|offer| {
+            let first = evidence.listings().iter().find(|first| first.era == offer.union.era);
+            with_gaps(
+                evidence,
+                offer,
+                &[ListKind::Tools],
+                order(evidence, first.unwrap_or(&offer.union)),
+            )
+        })
+    },
 };
 
 pub(super) const TOKENS: Check = Check {
@@ -48,7 +58,7 @@ pub(super) const TOKENS: Check = Check {
             "Let users enable groups of tools, or split the server.",
         ],
     }),
-    run: |evidence| evidence.per_listing(tokens),
+    run: |evidence| per_union(evidence, &[ListKind::Tools], tokens),
 };
 
 pub(super) const CACHE_HINTS: Check = Check {
@@ -87,7 +97,7 @@ fn order(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
     let [before, after] =
         [first, &second].map(|list| list.entries.iter().map(name_of).collect::<Vec<_>>());
     let known: HashSet<&str> = before.iter().copied().collect();
-    let detail = "Only a second listing had it, so it is neither judged nor attested.";
+    let detail = "Only a second listing had it.";
     let unseen = after.iter().filter(|name| !known.contains(*name));
     let items = unseen.map(|name| Item::warn("tool", name, detail));
     let otherwise = if before == after {
@@ -109,8 +119,13 @@ fn tokens(listing: &Listing) -> Outcome {
         (tool.name().len() + tool.description().map_or(0, str::len) + schema.len())
             .div_ceil(BYTES_PER_TOKEN)
     };
-    let mut sizes: Vec<(usize, &str)> =
-        listing.named_tools().map(|tool| (estimate(tool), tool.name())).collect();
+    // A host holds one form of each tool.
+    let mut names = HashSet::new();
+    let mut sizes: Vec<(usize, &str)> = listing
+        .named_tools()
+        .filter(|tool| names.insert(tool.name()))
+        .map(|tool| (estimate(tool), tool.name()))
+        .collect();
     let instructions = listing.instructions.as_ref().map_or(0, String::len) / BYTES_PER_TOKEN;
     let total = instructions + sizes.iter().map(|(size, _)| size).sum::<usize>();
     if total == 0 {

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{OrSkip, first_contact, outcome_or_skip, resource};
+use super::{OrSkip, first_contact, outcome_or_skip, resource, unfetched};
 use crate::{
     base::escape,
     checks::{Check, EvidenceView, Outcome, Remedy},
@@ -50,8 +50,16 @@ fn usable<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<Fetched<'f>> {
         (issuer, Some(document)) if document.response["issuer"] == issuer => {
             Ok((OAuthMetadata(&document.response), document))
         }
-        _ => Err(Outcome::skip("There is no usable metadata of the authorization server.")),
+        (_, document) => {
+            Err(unreachable(evidence).filter(|_| document.is_none()).unwrap_or_else(|| {
+                Outcome::skip("There is no usable metadata of the authorization server.")
+            }))
+        }
     }
+}
+
+fn unreachable(evidence: &EvidenceView<'_>) -> Option<Outcome> {
+    unfetched(evidence, Label::ServerMetadata, "the authorization server's metadata")
 }
 
 fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
@@ -71,7 +79,11 @@ fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
         } else {
             Outcome::major(format!("The issuer {name} has no metadata: {attempts}."))
         };
-        return Ok(outcome.cite_all(tried));
+        return Ok(match unreachable(evidence) {
+            Some(untold) => outcome.partly_undetermined(untold.detail),
+            None => outcome,
+        }
+        .cite_all(tried));
     };
     let metadata = OAuthMetadata(&document.response);
     let stated = metadata.text("issuer").unwrap_or_default();
@@ -132,6 +144,10 @@ fn https(evidence: &EvidenceView<'_>) -> OrSkip {
             return Ok(Outcome::pass("Every endpoint is HTTPS.").cite(usable?.1));
         }
         None => Outcome::info("It uses plain HTTP on loopback. Anywhere else that would fail."),
+    };
+    let outcome = match &usable {
+        Err(untold) if untold.undetermined => outcome.partly_undetermined(&untold.detail),
+        _ => outcome,
     };
     let shown_by = usable.map(|(_, document)| document).or_else(|_| resource::found(evidence));
     Ok(outcome.cite_all(shown_by))

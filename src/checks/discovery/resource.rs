@@ -1,6 +1,8 @@
 //! What the MCP server itself says: its refusal, its challenge and its metadata.
 
-use super::{OrSkip, first_contact, outcome_or_skip, static_credentials_work};
+use super::{
+    OrSkip, first_contact, outcome_or_skip, static_credentials_work, telling_contact, unfetched,
+};
 use crate::{
     base::{escape, secrets},
     checks::{Check, EvidenceView, Outcome, Remedy},
@@ -31,7 +33,7 @@ pub(super) const FIRST_CONTACT: Check = Check {
 };
 
 fn contact(evidence: &EvidenceView<'_>) -> OrSkip {
-    let contact = first_contact(evidence)?;
+    let contact = telling_contact(evidence)?;
     let got = format!("A request with no credentials got {}", contact.describe());
     let outcome = match contact.status() {
         Some(401) => Outcome::pass("The server is protected: with no credentials it answers 401."),
@@ -52,7 +54,7 @@ fn contact(evidence: &EvidenceView<'_>) -> OrSkip {
 }
 
 fn unauthorized<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<&'f Exchange> {
-    Some(first_contact(evidence)?)
+    Some(telling_contact(evidence)?)
         .filter(|contact| contact.status() == Some(401))
         .ok_or_else(|| Outcome::skip("The server did not answer 401."))
 }
@@ -154,10 +156,15 @@ pub(super) const METADATA: Check = Check {
 
 /// The protected-resource metadata.
 pub(super) fn found<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<&'f Exchange> {
-    let contact = first_contact(evidence)?;
+    let contact = telling_contact(evidence)?;
     let discovery = evidence.auth.discovery.as_ref();
     let request = discovery.and_then(|discovery| discovery.resource_metadata);
     request.and_then(|request| evidence.exchange(request)).ok_or_else(|| {
+        if let Some(untold) =
+            unfetched(evidence, Label::ResourceMetadata, "the protected-resource metadata")
+        {
+            return untold;
+        }
         Outcome::skip(match discovery.and_then(|discovery| discovery.guarded.as_ref()) {
             Some(reason) => format!("The metadata was not fetched: {}.", escape::line(reason)),
             None if evidence.plan.credentials.pinned_endpoints => {
@@ -184,7 +191,7 @@ fn metadata(evidence: &EvidenceView<'_>) -> OrSkip {
         Err(skip) => {
             let looked =
                 evidence.auth.discovery.as_ref().is_some_and(|found| found.guarded.is_none());
-            if !looked || !first_contact(evidence)?.is_refusal() {
+            if skip.undetermined || !looked || !first_contact(evidence)?.is_refusal() {
                 return Err(skip);
             }
             format!("There is no protected-resource metadata: {}.", attempts(tried.clone()))
@@ -284,8 +291,9 @@ pub(super) const CREDENTIALS_UNUSED: Check = Check {
 };
 
 fn credentials_unused(evidence: &EvidenceView<'_>) -> OrSkip {
-    let contact = first_contact(evidence)?;
     let plan = &evidence.plan.credentials;
+    let contact =
+        if plan.sends_nothing() { first_contact(evidence)? } else { telling_contact(evidence)? };
     let may_be_routing = plan.mode == Mode::Headers
         && !plan.given.iter().any(|given| secrets::is_secret_name(&given.what));
     let outcome = if plan.sends_nothing() {

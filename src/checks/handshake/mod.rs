@@ -1,6 +1,6 @@
 //! Which eras and revisions a server speaks, and what it says about itself.
 
-use super::{Check, EvidenceView, Outcome, Remedy};
+use super::{Check, EvidenceView, Outcome, Remedy, unanswered};
 use crate::{
     base::{escape, words},
     model::{Era, Exchange, Label, Layer, Phase},
@@ -209,6 +209,19 @@ fn opening(evidence: &EvidenceView<'_>, era: Era) -> Outcome {
     if evidence.session(era).is_some() {
         let took = words::millis(tried.timing.total_ms);
         return Outcome::pass(format!("It answered {method} in {took}.")).cite(tried);
+    }
+    // An old child may ignore `server/discover`, or die of it. No other silence says which eras are
+    // spoken, and an era that is left out is never checked.
+    let is_old_child = evidence.is_stdio() && era == Era::Stateless;
+    if !evidence.sessions.is_empty()
+        && !is_old_child
+        && (tried.says_nothing() || tried.status() == Some(401))
+    {
+        let (got, hint) = (
+            unanswered::explain(method, tried),
+            "If it does not speak that era, name its revision with --protocol-version.",
+        );
+        return Outcome::undetermined(format!("{got} {hint}")).cite(tried);
     }
     let speaks_neither =
         evidence.blocked.as_ref().is_some_and(|blocked| blocked.layer == Layer::Initialize);

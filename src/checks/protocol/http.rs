@@ -1,10 +1,10 @@
 //! The rules of the Streamable HTTP transport.
 
-use super::{conversation, inconclusive, probed};
+use super::{conversation, probed};
 use crate::{
     base::escape,
-    checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{Exchange, Label, Locality, Phase, Status, exchange::code},
+    checks::{Check, EvidenceView, Outcome, Remedy, unanswered},
+    model::{Exchange, FailureKind, Label, Locality, Phase, Status, exchange::code},
 };
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -92,8 +92,15 @@ pub(super) const ACCEPT_HEADER: Check = Check {
     source: "MCP 2026-07-28, Streamable HTTP, Sending Messages",
     guidance: None,
     run: |evidence| {
-        probed(evidence, Label::AcceptHeader, NOT_SENT, |post| {
-            Outcome::info(format!("A request that accepts only JSON got {}.", post.describe()))
+        evidence.per_era(|session| {
+            match evidence.labelled_in(session.era, Label::AcceptHeader).next_back() {
+                Some(post) => Outcome::info(format!(
+                    "A request that accepts only JSON got {}.",
+                    post.describe()
+                ))
+                .cite(post),
+                None => Outcome::skip(NOT_SENT),
+            }
         })
     },
 };
@@ -112,14 +119,18 @@ pub(super) const GET_STREAM: Check = Check {
         ],
     }),
     run: |evidence| {
+        // Some servers and proxies hold the headers back until the first event.
+        let last = evidence.last(Label::GetStream);
+        if let Some(get) = last.filter(|get| get.failure_kind() == Some(FailureKind::Timeout)) {
+            return Outcome::skip(format!("GET got {}.", get.describe())).cite(get);
+        }
         probed(evidence, Label::GetStream, NOT_SENT, |get| match get.status() {
             Some(405) => Outcome::pass("GET got HTTP 405: there is no stream."),
             _ if get.opened_a_stream() => Outcome::pass("GET opened an event stream."),
             Some(status) => Outcome::warn(format!(
                 "GET got HTTP {status} and no event stream, where 405 is due."
             )),
-            // Some servers and proxies hold the headers back until the first event.
-            None => Outcome::skip(format!("GET got {}.", get.describe())),
+            None => unanswered::undetermined("GET", get),
         })
     },
 };
@@ -265,24 +276,20 @@ fn turned_away(what: &str, post: &Exchange, if_served: impl FnOnce(String) -> Ou
         _ if post.result().is_some() => if_served(format!("{what} was served.")),
         Some(400..500) => Outcome::pass(got),
         Some(200..300) if post.error_code().is_some() => Outcome::pass(got),
-        _ => Outcome::skip(format!("{got} That is neither an answer nor a refusal.")),
+        _ => Outcome::undetermined(format!(
+            "{got} That is neither an answer nor a refusal. Have the server refuse it with a 4xx status."
+        )),
     }
 }
 
 fn origin(evidence: &EvidenceView<'_>) -> Outcome {
-    evidence.per_era(|session| {
-        let Some(post) = evidence.labelled_in(session.era, Label::Origin).next_back() else {
-            return Outcome::skip("It applies only to a server that is answering over HTTP.");
-        };
-        // Here a 403 is the right answer, not a matter of signing in.
-        if let Some(skip) = inconclusive(evidence, post).filter(|_| post.status() != Some(403)) {
-            return skip;
-        }
+    let if_not_sent = "It applies only to a server that is answering over HTTP.";
+    probed(evidence, Label::Origin, if_not_sent, |post| {
         let if_served = |detail| match evidence.locality() {
             Some(Locality::Loopback | Locality::Private) => Outcome::major(detail),
             Some(Locality::Public) | None => Outcome::warn(detail),
         };
-        turned_away("A request from a foreign Origin", post, if_served).cite(post)
+        turned_away("A request from a foreign Origin", post, if_served)
     })
 }
 

@@ -7,8 +7,8 @@ mod responses;
 #[cfg(test)]
 mod tests;
 
-use super::{Check, EvidenceView, Outcome};
-use crate::model::{Exchange, FailureKind, Label, connection::SessionRecord};
+use super::{Check, EvidenceView, Outcome, unanswered};
+use crate::model::{Era, Exchange, FailureKind, Label, Status, connection::SessionRecord};
 
 pub(super) const CHECKS: &[Check] = &[
     requests::PING,
@@ -34,20 +34,44 @@ pub(super) const CHECKS: &[Check] = &[
     http::REDIRECT,
 ];
 
-/// A skip, where what happened to a request says nothing about the server's grasp of the protocol.
-pub(super) fn inconclusive(evidence: &EvidenceView<'_>, exchange: &Exchange) -> Option<Outcome> {
-    use FailureKind::{Closed, Connect, Dns, NotSent, Refused, Tls};
-    let why = match (exchange.status(), exchange.failure_kind()) {
-        (Some(429), _) => "The server was limiting our rate",
-        (Some(401 | 403), _) => "The request was not authorized",
-        (Some(503), _) => "The server was unavailable",
-        (_, Some(Dns | Connect | Tls | NotSent | Refused)) => {
-            "The request did not reach the server"
+/// Judges a probe, unless what happened to it says nothing of the server's grasp of the protocol.
+pub(super) fn judged(
+    evidence: &EvidenceView<'_>,
+    probe: &Exchange,
+    judge: impl FnOnce(&Exchange) -> Outcome,
+) -> Outcome {
+    use FailureKind::{Closed, Timeout};
+
+    let was_the_servers_doing = match (probe.status(), probe.failure_kind()) {
+        // Here a 403 is the right answer, not a matter of signing in.
+        (Some(403), _) if probe.label == Label::Origin => return judge(probe).cite(probe),
+        (Some(403), _) if is_to_be_refused(&probe.label) => {
+            let got = probe.describe();
+            return Outcome::skip(format!("It was refused before the server judged it: {got}."))
+                .cite(probe);
         }
-        (_, Some(Closed)) if evidence.is_stdio() => "The process ended before it answered",
-        _ => return None,
+        (Some(401 | 403), _) => false,
+        _ if !probe.says_nothing() => return judge(probe).cite(probe),
+        (_, Some(Closed)) => evidence.is_http(),
+        (status, failure) => status == Some(500) || failure == Some(Timeout),
     };
-    Some(Outcome::skip(format!("{why}: {}.", exchange.describe())).cite(exchange))
+    // Some rules fail a crash or a silence. That stands, though a worse fault may lie behind it.
+    match was_the_servers_doing.then(|| judge(probe)).filter(|it| it.status == Status::Fail) {
+        Some(failure) => Outcome { undetermined: true, ..failure }.cite(probe),
+        None => unanswered::undetermined("The probe", probe),
+    }
+}
+
+/// Whether a gateway that refuses the probe has done what the check asks of the server.
+fn is_to_be_refused(label: &Label) -> bool {
+    !matches!(
+        label,
+        Label::Ping
+            | Label::IdEcho
+            | Label::NotificationAck
+            | Label::FreshConnection
+            | Label::SessionReopen
+    )
 }
 
 /// Judges the probe that has this label in each era, and keeps the worse outcome.
@@ -58,11 +82,34 @@ fn probed(
     judge: impl Fn(&Exchange) -> Outcome,
 ) -> Outcome {
     evidence.per_era(|session| match evidence.labelled_in(session.era, label.clone()).next_back() {
-        Some(exchange) => {
-            inconclusive(evidence, exchange).unwrap_or_else(|| judge(exchange).cite(exchange))
-        }
-        None => Outcome::skip(if_not_sent),
+        Some(probe) => judged(evidence, probe, &judge),
+        None => for_want_of_a_control(evidence, session, &label)
+            .unwrap_or_else(|| Outcome::skip(if_not_sent)),
     })
+}
+
+/// Some probes alter a request that is known to work. Where none worked, they apply and are not sent.
+fn for_want_of_a_control(
+    evidence: &EvidenceView<'_>,
+    session: &SessionRecord,
+    label: &Label,
+) -> Option<Outcome> {
+    let is_streamable = evidence.is_http() && !session.http_sse;
+    let applies = match label {
+        Label::IdEcho => true,
+        Label::Origin => evidence.is_http(),
+        Label::BogusSession | Label::MissingSession => {
+            evidence.exchange(session.opened_by)?.response_header("mcp-session-id").is_some()
+        }
+        Label::VersionHeader => {
+            is_streamable && session.revision.as_str() >= Era::FIRST_REVISION_WITH_HEADER
+        }
+        _ => false,
+    };
+    let controls = [Label::Ping, Label::Control].map(|it| evidence.labelled_in(session.era, it));
+    let last = controls.into_iter().flatten().next_back().filter(|last| last.result().is_none())?;
+    let what = "The probe was not sent, since the ordinary request that it alters";
+    applies.then(|| unanswered::undetermined(what, last))
 }
 
 /// What was sent in an era, from the request that opened it.

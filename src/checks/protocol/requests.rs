@@ -104,7 +104,7 @@ pub(super) const UNKNOWN_RESOURCE: Check = Check {
     rule: "Reads a made-up URI. Fails (major) on a success, and (minor) on no answer. Warns of a refusal other than error -32602 or, in the handshake era, -32002. A success is skipped when a listed template takes any scheme.",
     source: "MCP 2026-07-28 and 2025-11-25, Resources, Error Handling",
     guidance: Some(Remedy {
-        advice: "Answer a read of a resource that does not exist with error -32602.",
+        advice: "Answer a read of a resource that does not exist with error -32002 in the handshake era, and -32602 from 2026-07-28.",
         meaning: "A client cannot tell a missing resource from an empty one, or from a broken server.",
         steps: &[
             "When no resource or template matches the URI, return error -32602; before 2026-07-28, -32002.",

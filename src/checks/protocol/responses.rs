@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{conversation, inconclusive};
+use super::{conversation, for_want_of_a_control, judged};
 use crate::{
     base::{escape, words},
     checks::{Check, EvidenceView, Outcome, Remedy},
@@ -84,21 +84,20 @@ fn id_echo(evidence: &EvidenceView<'_>, session: &SessionRecord) -> Outcome {
     }
     // The probe repeats, with a string id, a request that worked with a number.
     let Some(probe) = evidence.labelled_in(session.era, Label::IdEcho).next_back() else {
-        return Outcome::skip(
-            "The server answered no request that could be repeated with a string id.",
-        );
+        return for_want_of_a_control(evidence, session, &Label::IdEcho).unwrap_or_else(|| {
+            Outcome::skip("The server answered no request that could be repeated with a string id.")
+        });
     };
-    let outcome = match inconclusive(evidence, probe) {
-        Some(skip) => skip,
-        None if probe.result().is_some() => {
-            Outcome::pass("String and number ids came back unchanged.")
+    judged(evidence, probe, |probe| {
+        let got = format!("A request with a string id got {}.", probe.describe());
+        match probe.status() {
+            _ if probe.result().is_some() => {
+                Outcome::pass("String and number ids came back unchanged.")
+            }
+            Some(500..) => Outcome::warn(got),
+            _ => Outcome::major(got),
         }
-        None if probe.status().is_some_and(|status| status >= 500) => {
-            Outcome::warn(format!("A request with a string id got {}.", probe.describe()))
-        }
-        None => Outcome::major(format!("A request with a string id got {}.", probe.describe())),
-    };
-    outcome.cite(probe)
+    })
 }
 
 /// An HTTP error may be written before the request is read, so its id proves nothing.

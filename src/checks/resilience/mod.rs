@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Check, EvidenceView, Outcome, Remedy, protocol::inconclusive};
-use crate::model::{Exchange, FailureKind, Label, ListKind, Phase};
+use super::{Check, EvidenceView, Outcome, Remedy, protocol::judged, unanswered};
+use crate::model::{Exchange, Label, ListKind, Phase};
 
 pub(super) const CHECKS: &[Check] = &[
     Check {
@@ -45,6 +45,9 @@ fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
     let Some(delete) = evidence.last(Label::SessionEnd) else {
         return Outcome::skip("It applies only to a server that issues session ids.");
     };
+    if delete.says_nothing() {
+        return unanswered::undetermined("The DELETE that ends the session", delete);
+    }
     let (Some(200..300), Some(stale)) = (delete.status(), evidence.last(Label::SessionReinit))
     else {
         let got =
@@ -56,7 +59,7 @@ fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
         .labelled(Label::SessionReopen)
         .rfind(|exchange| exchange.method() == Some("initialize"));
     let outcome = match reopened {
-        _ if stale.status() != Some(404) => inconclusive(evidence, stale).unwrap_or_else(|| {
+        _ if stale.status() != Some(404) => judged(evidence, stale, |stale| {
             let got = stale.describe();
             Outcome::minor(format!("An ended session's id got {got}, where HTTP 404 is due."))
         }),
@@ -64,9 +67,8 @@ fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
             Outcome::pass("An ended session's id got HTTP 404, and a new session opened.")
                 .cite(opening)
         }
-        Some(opening) => inconclusive(evidence, opening).unwrap_or_else(|| {
+        Some(opening) => judged(evidence, opening, |opening| {
             Outcome::minor(format!("After a session ended, initialize got {}.", opening.describe()))
-                .cite(opening)
         }),
         None => Outcome::skip("The run stopped before a new session was tried."),
     };
@@ -74,15 +76,18 @@ fn session_reinit(evidence: &EvidenceView<'_>) -> Outcome {
 }
 
 fn stateless(evidence: &EvidenceView<'_>) -> Outcome {
-    let Some(fresh) = evidence.last(Label::FreshConnection) else {
-        return Outcome::skip(
-            "It applies only to a server that is answering in the stateless era.",
-        );
-    };
-    if let Some(skip) = inconclusive(evidence, fresh) {
-        return skip;
-    }
     let controls: Vec<&Exchange> = evidence.labelled(Label::FirstConnection).collect();
+    let unanswered = controls.iter().find(|control| control.says_nothing() || control.is_refusal());
+    let unanswered =
+        unanswered.map(|it| unanswered::undetermined("On the first connection, the list", it));
+    let Some(fresh) = evidence.last(Label::FreshConnection) else {
+        let why = "It applies only to a server that is answering in the stateless era.";
+        return unanswered.unwrap_or_else(|| Outcome::skip(why));
+    };
+    // A second process may be slow to start, or a replica may be down: neither shows state.
+    if fresh.says_nothing() || fresh.is_refusal() {
+        return unanswered::undetermined("On a fresh connection, the list", fresh);
+    }
     let method = fresh.method().unwrap_or_default();
     let is_steady = controls
         .iter()
@@ -96,9 +101,8 @@ fn stateless(evidence: &EvidenceView<'_>) -> Outcome {
         Some(control) if is_same(control) || as_first_listed.is_some_and(is_same) => {
             Outcome::pass(format!("A fresh connection got the same answer to {method}."))
         }
-        _ if !is_steady || controls.is_empty() => {
-            Outcome::skip("The answer also changed on the first connection.")
-        }
+        _ if !is_steady || controls.is_empty() => unanswered
+            .unwrap_or_else(|| Outcome::skip("The answer also changed on the first connection.")),
         Some(control)
             if (has_more_pages(fresh) || has_more_pages(control)) && fresh.result().is_some() =>
         {
@@ -108,10 +112,6 @@ fn stateless(evidence: &EvidenceView<'_>) -> Outcome {
         }
         _ if fresh.result().is_some() => {
             Outcome::major(format!("On a fresh connection, {method} named other entries."))
-        }
-        // A second process may be slow to start, or a replica may be down: neither shows state.
-        _ if fresh.failure_kind() == Some(FailureKind::Timeout) || fresh.is_transient_error() => {
-            Outcome::skip(format!("On a fresh connection, {method} got {}.", fresh.describe()))
         }
         _ => Outcome::major(format!("On a fresh connection, {method} got {}.", fresh.describe())),
     };

@@ -20,6 +20,35 @@ pub(super) fn client_info() -> Value {
 }
 
 impl Session {
+    /// Claims all that an editor may offer, to see what it would be shown. Nothing is granted: the
+    /// roots are none, and sampling and elicitation are refused.
+    pub(crate) fn declare_every_capability(&self, does: bool) {
+        self.declares_every_capability.store(does, Relaxed);
+    }
+
+    pub(super) fn capabilities(&self) -> Value {
+        if !self.declares_every_capability.load(Relaxed) {
+            return json!({});
+        }
+        let mut all = json!({
+            "roots": {},
+            "sampling": {"context": {}, "tools": {}},
+            "elicitation": {"form": {}, "url": {}},
+            "extensions": {
+                "io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]},
+                "io.modelcontextprotocol/skills": {},
+                "io.modelcontextprotocol/tasks": {},
+            },
+        });
+        if self.era == Era::Handshake {
+            all["roots"]["listChanged"] = true.into();
+            let requests =
+                json!({"sampling": {"createMessage": {}}, "elicitation": {"create": {}}});
+            all["tasks"] = json!({"list": {}, "cancel": {}, "requests": requests});
+        }
+        all
+    }
+
     /// Null for a request that is not JSON-RPC.
     pub(super) fn message(&self, request: &Request, state: &State) -> Value {
         let mut message = json!({"jsonrpc": "2.0"});
@@ -41,7 +70,7 @@ impl Session {
             meta["io.modelcontextprotocol/protocolVersion"] =
                 request.revision.as_deref().unwrap_or(&state.revision).into();
             meta["io.modelcontextprotocol/clientInfo"] = client_info();
-            meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
+            meta["io.modelcontextprotocol/clientCapabilities"] = self.capabilities();
         }
         if !params.is_null() {
             message["params"] = params;

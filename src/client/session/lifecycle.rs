@@ -51,6 +51,7 @@ impl Session {
             next_id: AtomicU64::new(1),
             reopenings: Default::default(),
             silences_in_a_row: Default::default(),
+            declares_every_capability: Default::default(),
         }
     }
 
@@ -75,14 +76,13 @@ impl Session {
         let OpenTransport::Stdio(process) = lock(&self.state).transport.clone() else {
             return None;
         };
-        let request = Self::initialize(Label::Wake, Era::Handshake.newest_revision()).id("wake");
+        let request = self.initialize(Label::Wake, Era::Handshake.newest_revision()).id("wake");
         let plain = Self::over(OpenTransport::Stdio(process), &self.connector, Era::Handshake);
         Some(plain.deliver(&request.timeout(self.connector.startup_timeout())).await)
     }
 
-    fn initialize(label: Label, revision: &str) -> Request {
-        let params =
-            json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client_info()});
+    fn initialize(&self, label: Label, revision: &str) -> Request {
+        let params = json!({"protocolVersion": revision, "capabilities": self.capabilities(), "clientInfo": client_info()});
         Request::new(label, "initialize", params)
     }
 
@@ -100,7 +100,7 @@ impl Session {
         let is_judged = label == Label::Initialize;
         let opening = match self.era {
             Era::Stateless => plain(label, "server/discover"),
-            Era::Handshake => Self::initialize(label, &self.revision()),
+            Era::Handshake => self.initialize(label, &self.revision()),
         };
         let reply = self.deliver(&opening.timeout(patience)).await;
         if self.accept(&reply) && self.era == Era::Handshake {
@@ -130,7 +130,7 @@ impl Session {
         true
     }
 
-    /// Ends the session: a DELETE where the server issued an id, the process where there is one.
+    /// Ends the session: a DELETE where the server issued an id, or else its process or stream.
     pub(crate) async fn close(&self, how: Shutdown) {
         let state = lock(&self.state).clone();
         match state.transport {
@@ -140,7 +140,8 @@ impl Session {
                 let delete = Request::bodiless(Label::Close, Method::DELETE);
                 self.deliver(&delete.once().timeout(patience)).await;
             }
-            _ => {}
+            OpenTransport::Sse(_, stream) => stream.close(),
+            OpenTransport::Streamable(_) => {}
         }
     }
 }

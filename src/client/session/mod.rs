@@ -6,7 +6,7 @@ mod recovery;
 
 use std::sync::{
     Arc, Mutex,
-    atomic::{AtomicU64, AtomicUsize},
+    atomic::{AtomicBool, AtomicU64, AtomicUsize},
 };
 
 use reqwest::header::HeaderValue;
@@ -38,6 +38,7 @@ pub(crate) struct Session {
     /// Held while the session is opened again. It counts how often that happened.
     reopenings: tokio::sync::Mutex<usize>,
     silences_in_a_row: AtomicUsize,
+    declares_every_capability: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -117,6 +118,16 @@ impl Session {
             within(request.timeout.unwrap_or(connector.timeout()), round_trip).await.err();
         exchange.timing.total_ms = connector.recorder.since(exchange.timing.started_ms);
         exchange
+    }
+
+    /// Leaves in the evidence that a request was due and could not be made.
+    pub(crate) fn record_not_sent(&self, label: Label, why: &str) {
+        let failure = Some(Failure::new(FailureKind::NotSent, why));
+        self.record(Exchange {
+            era: Some(self.era),
+            failure,
+            ..self.connector.recorder.begin(label)
+        });
     }
 
     fn record(&self, exchange: Exchange) -> Reply {

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     attest::Statement,
     base::{escape, words},
+    checks::registry,
     drift::{self, Approval, Review, Snapshot},
     model::{Evidence, Report, Status},
     policy::Decision,
@@ -46,6 +47,10 @@ impl Member {
             row.add_problem(ServerStatus::Error, why);
         } else if answer == Answer::No {
             row.add_problem(ServerStatus::Failed, refusal(&run.report, run.decision.as_ref()));
+        } else if answer == Answer::Unknown {
+            let untold = run.report.findings.iter().filter(|it| registry::withholds_a_pass(it));
+            let untold = some_of(untold.map(|finding| finding.id.as_str()));
+            row.add_problem(ServerStatus::Unreachable, format!("could not be told: {untold}"));
         }
         Ok(())
     }
@@ -56,7 +61,7 @@ impl Member {
         let text = statement.to_json();
         // Drift comes before the files, so that a full disk cannot hide it.
         let is_complete = run.report.blocked.is_none();
-        let reviewed = is_complete.then(|| self.review(&run.report, &text, row, state, fleet));
+        let reviewed = is_complete.then(|| self.review(run, &text, row, state, fleet));
         let bundle = fleet.signer.as_deref().map(|signer| statement.sign(signer)).transpose()?;
         for (file, contents) in [
             ("attestation.sigstore.json", bundle),
@@ -72,7 +77,7 @@ impl Member {
 
     fn review(
         &self,
-        report: &Report,
+        run: &CheckedRun,
         statement: &str,
         row: &mut ServerSummary,
         state: &StateFolder,
@@ -85,9 +90,24 @@ impl Member {
         };
         // A profile stays the same server when its command pins a newer version.
         let options = drift::Options { strict: fleet.strict, allow_target_change: true };
-        let served = Snapshot::from_report(report)?;
-        match drift::review(approved.as_ref(), &served, fleet.approval, options)? {
-            Review::Approved(_) => state.keep(&self.name, "approved.json", Some(statement))?,
+        let served = Snapshot::from_report(&run.report)?;
+        let meets_policy = run.decision.as_ref().map(Decision::passed);
+        match drift::review(approved.as_ref(), &served, fleet.approval, meets_policy, options)? {
+            Review::Approved(_) => {
+                state.keep(&self.name, "approved.json", Some(statement))?;
+                row.newly_approved = true;
+                if fleet.approval == Approval::FirstUse {
+                    row.add_problem(
+                        ServerStatus::Passed,
+                        "this run is now the approved one, as there was none".to_owned(),
+                    );
+                }
+            }
+            // With nothing approved, nothing can be said of drift.
+            Review::Withheld(why) => {
+                row.approval_withheld = true;
+                row.add_problem(ServerStatus::Error, format!("not approved: {why}"));
+            }
             Review::Compared(drift) if drift.drifted() => {
                 let checks = drift.verdicts().iter().filter(|change| change.fails);
                 let entries = drift.catalog().iter().filter(|change| change.fails);

@@ -48,6 +48,12 @@ pub(crate) struct ServerSummary {
     /// Null when there was no answer.
     pub(crate) gate_passed: Option<bool>,
     pub(crate) drifted: bool,
+    /// This run became the approved one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) newly_approved: bool,
+    /// This run was to become the approved one, and may not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) approval_withheld: bool,
     pub(crate) detail: String,
     target: Option<TargetId>,
     verdict: Option<Verdict>,

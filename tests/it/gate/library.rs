@@ -115,7 +115,8 @@ async fn a_run_is_attested_audited_and_approved_without_the_command() {
     let changed = run().baseline(&approved).unwrap().observe().await;
     assert!(judge(&changed).finding("catalog.baseline").unwrap().status.is_problem());
     let changed = Snapshot::from_listings(&changed).unwrap();
-    let review = |earlier, approval| drift::review(earlier, &changed, approval, Default::default());
+    let review =
+        |earlier, approval| drift::review(earlier, &changed, approval, None, Default::default());
     assert!(matches!(review(None, Approval::FirstUse), Ok(Review::Approved(None))));
     assert!(
         matches!(review(Some(&approved), Approval::FirstUse), Ok(Review::Compared(it)) if it.drifted())
@@ -129,7 +130,7 @@ async fn an_incomplete_run_is_never_approved() {
     let evidence = Run::new(gone).observe().await;
     assert!(Snapshot::from_listings(&evidence).is_err());
     let run = Snapshot::from_report(&judge(&evidence)).unwrap();
-    assert!(drift::review(None, &run, Approval::Requested, Default::default()).is_err());
+    assert!(drift::review(None, &run, Approval::Requested, None, Default::default()).is_err());
     assert!(Run::new(Server::stdio(["server"])).baseline(&run).is_err());
 
     let statement = Statement::from_report(&judge(&evidence)).unwrap();

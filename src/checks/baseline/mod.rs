@@ -1,5 +1,8 @@
 //! Whether the catalog is still the one that was approved.
 
+pub(crate) mod comparison;
+mod weighing;
+
 use super::{Check, EvidenceView, Outcome, Remedy};
 use crate::{
     base::words::count,
@@ -14,7 +17,8 @@ pub(super) const CHECKS: &[Check] = &[Check {
     rule: "Made only with `--baseline`. Fails (critical) when a safety annotation changes, text \
            gains something that a `catalog.text` check fails, or a new tool is not read-only. Fails \
            (major) on any other change, except that it only warns of a new optional property or a \
-           changed title. Order does not count.",
+           changed title that makes no check worse. A change to what an app may reach or a skill may \
+           run is critical. Order does not count.",
     source: "Practice: a server can reword a tool after it was approved",
     guidance: Some(Remedy {
         advice: "Review the changes, and accept them with `--approve` if they are meant.",
@@ -30,7 +34,7 @@ pub(super) const CHECKS: &[Check] = &[Check {
 
 fn baseline(evidence: &EvidenceView<'_>) -> Outcome {
     let Some(approved) = &evidence.baseline else { return Outcome::skip("No baseline was given.") };
-    let Some(served) = Baseline::from_listings(evidence.listings()) else {
+    let Some(served) = Baseline::from_offers(evidence, evidence.offers()) else {
         return Outcome::skip("Nothing was listed.");
     };
     let item = |(change, is_legacy): (Change, bool)| {
@@ -43,10 +47,17 @@ fn baseline(evidence: &EvidenceView<'_>) -> Outcome {
             Weight::Critical => Item::fail(Severity::Critical, kind, &change.name, detail),
         }
     };
-    let changes = approved.changes_to(&served);
+    let comparison::Comparison { changes, unread, .. } = comparison::compare(approved, &served);
+    let unread = unread.iter().map(|it| {
+        Item::undetermined(
+            it.kind,
+            &it.name,
+            format!("It was not compared, since {it}. Run again when the server answers."),
+        )
+    });
     let changed = count(changes.len(), "change");
     let same = Outcome::pass("Nothing has changed since the baseline.");
-    Outcome::from_items(changes.into_iter().map(item), same, |_| {
+    Outcome::from_items(changes.into_iter().map(item).chain(unread), same, |_| {
         format!("{changed} since the baseline.")
     })
     .cite_all(evidence.listings().iter().flat_map(|listing| listing.tools.requests.iter().copied()))

@@ -1,0 +1,212 @@
+//! What lies behind an entry of a list: the body of a prompt, and the page of an MCP App.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Evidence, Exchange, Label, Listing, upstream};
+use crate::base::{digest::Digest, json};
+
+/// A longer string in a prompt's body, such as an image, is pinned by its digest.
+const LONGEST_KEPT: usize = 32 << 10;
+/// The member of a pinned app that stands for its page.
+pub(crate) const PAGE_DIGEST: &str = "sha256";
+
+/// Dates, times of day and Unix times. A body that tells the time is otherwise the same each day.
+static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    let month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\
+        (?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?";
+    let weekday = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:day|sday|nesday|rsday|urday)?,? )?";
+    let readings = [
+        "[0-9]{4}-[0-9]{2}-[0-9]{2}T?".to_owned(),
+        "[0-9]{1,2}[/.][0-9]{1,2}[/.]20[0-9]{2}".to_owned(),
+        format!("{weekday}(?:{month} [0-9]{{1,2}},?|[0-9]{{1,2}} {month}) 20[0-9]{{2}}"),
+        "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]{1,9})?)?(?:[ \u{202F}][AP]M)?".to_owned(),
+        r"(?-u:\b)[12][0-9]{9}(?:[0-9]{3})?(?-u:\b)".to_owned(),
+    ];
+    Regex::new(&readings.join("|")).expect("a test compiles it")
+});
+
+/// Why a body or a page is not pinned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Unpinned {
+    /// Two answers to the same request differed.
+    Varies,
+    /// The server answered with an error.
+    Refused,
+    /// A request for it got no answer that tells.
+    Unread,
+    /// The plan or a limit left it out.
+    NotAsked,
+}
+
+/// A prompt's body or an app's page, as far as it is the same each time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Content {
+    /// The prompt's name, or the app's URI.
+    pub(crate) name: String,
+    /// Present where the body or the page is not pinned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unpinned: Option<Unpinned>,
+    /// Each distinct form that was seen. An app whose page varies keeps its `_meta` here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) forms: Vec<Value>,
+}
+
+impl Listing {
+    /// The `ui://` resources that a tool names or that are listed.
+    pub(crate) fn app_uris(&self) -> BTreeSet<&str> {
+        let named = self.tools.entries.iter().map(|tool| &tool["_meta"]).flat_map(|meta| {
+            [&meta["ui"]["resourceUri"], &meta["ui/resourceUri"], &meta["openai/outputTemplate"]]
+        });
+        let listed = self.resources.entries.iter().map(|resource| &resource["uri"]);
+        let is_app = |uri: &&str| uri.get(..5).is_some_and(|it| it.eq_ignore_ascii_case("ui://"));
+        named.chain(listed).filter_map(Value::as_str).filter(is_app).collect()
+    }
+
+    pub(crate) fn prompts_by_name(&self) -> BTreeMap<&str, &Value> {
+        let prompts = self.prompts.entries.iter().rev();
+        prompts.filter_map(|prompt| Some((prompt["name"].as_str()?, prompt))).collect()
+    }
+}
+
+impl Evidence {
+    /// The requests that one probe made in this listing's era, by what they asked for.
+    fn by_subject(&self, listing: &Listing, label: Label) -> BTreeMap<&str, Vec<&Exchange>> {
+        let mut asked: BTreeMap<&str, Vec<&Exchange>> = BTreeMap::new();
+        for exchange in self.labelled(label).filter(|exchange| exchange.era == listing.era) {
+            asked
+                .entry(exchange.subject.as_deref().unwrap_or_default())
+                .or_default()
+                .push(exchange);
+        }
+        asked
+    }
+
+    pub(crate) fn prompt_bodies(&self, listing: &Listing) -> Vec<Content> {
+        let asked = self.by_subject(listing, Label::PromptBody);
+        let body = |name: &str| {
+            let gets = asked.get(name).map_or(&[][..], Vec::as_slice);
+            let mut body = Content::new(name, gets, gets.iter().filter_map(|it| body(it)));
+            if body.forms.len() > 1 {
+                (body.unpinned, body.forms) = (Some(Unpinned::Varies), Vec::new());
+            }
+            body
+        };
+        listing.prompts_by_name().into_keys().map(body).collect()
+    }
+
+    pub(crate) fn apps(&self, listing: &Listing) -> Vec<Content> {
+        let [asked, read_later] =
+            [Label::AppPage, Label::Read].map(|it| self.by_subject(listing, it));
+        let app = |uri: &str| {
+            let reads = asked.get(uri).map_or(&[][..], Vec::as_slice);
+            let later = read_later.get(uri).filter(|_| !reads.is_empty()).into_iter().flatten();
+            // A host falls back on the list's entry where a page states no policy.
+            let listed = listing.resources.entries.iter().filter(|entry| entry["uri"] == uri);
+            let listed: Vec<&Value> = listed.filter_map(|entry| entry.get("_meta")).collect();
+            let pages = reads.iter().chain(later).filter_map(|read| page(read, &listed));
+            let app = Content::new(uri, reads, pages);
+            match app.forms.iter().all(|form| form[PAGE_DIGEST] == app.forms[0][PAGE_DIGEST]) {
+                true => app,
+                false => Content { unpinned: Some(Unpinned::Varies), ..app.without_page() },
+            }
+        };
+        listing.app_uris().into_iter().map(app).collect()
+    }
+}
+
+impl Content {
+    fn new(name: &str, asked: &[&Exchange], forms: impl Iterator<Item = Value>) -> Self {
+        let forms = distinct(forms);
+        let unpinned = if asked.is_empty() {
+            Some(Unpinned::NotAsked)
+        } else if asked.iter().any(|exchange| is_unread(exchange)) {
+            Some(Unpinned::Unread)
+        } else {
+            forms.is_empty().then_some(Unpinned::Refused)
+        };
+        Self { name: name.to_owned(), unpinned, forms }
+    }
+
+    /// An app's policy and permissions alone.
+    pub(crate) fn without_page(&self) -> Self {
+        let forms = self.forms.iter().cloned().map(|mut form| {
+            _ = form.as_object_mut().map(|members| members.shift_remove(PAGE_DIGEST));
+            form
+        });
+        Self { forms: distinct(forms), ..self.clone() }
+    }
+}
+
+/// Whether another try, or one with a network, might have been given the content.
+pub(crate) fn is_unread(exchange: &Exchange) -> bool {
+    exchange.says_nothing()
+        || exchange.failure.is_some()
+        || exchange.is_refusal()
+        || exchange.error_message().is_some_and(upstream::is_unreachable)
+}
+
+pub(super) fn distinct(values: impl Iterator<Item = Value>) -> Vec<Value> {
+    let mut seen = BTreeSet::new();
+    values.filter(|value| seen.insert(json::canonical(value))).collect()
+}
+
+fn body(get: &Exchange) -> Option<Value> {
+    let result = get.result().filter(|result| result["messages"].is_array())?;
+    let members = ["description", "messages"].into_iter();
+    let members = members.filter_map(|member| Some((member, steadied(result.get(member)?))));
+    Some(members.collect())
+}
+
+fn steadied(value: &Value) -> Value {
+    match value {
+        Value::String(text) => match CLOCK.replace_all(text, "{clock}") {
+            long if long.len() > LONGEST_KEPT => format!("sha256:{}", Digest::of(&*long)).into(),
+            text => text.into(),
+        },
+        Value::Array(items) => items.iter().map(steadied).collect(),
+        Value::Object(members) => members.iter().map(|(key, it)| (key, steadied(it))).collect(),
+        other => other.clone(),
+    }
+}
+
+/// The first block's `_meta` in the clear, for a reviewer, and a digest of all the rest.
+fn page(read: &Exchange, listed: &[&Value]) -> Option<Value> {
+    let mut blocks = read.result()?["contents"].as_array()?.clone();
+    let meta = blocks.first_mut()?.as_object_mut()?.shift_remove("_meta");
+    let (digest, listed) = (Digest::of(json::canonical(&blocks)), listed.iter().copied().cloned());
+    Some(
+        json!({PAGE_DIGEST: digest, "_meta": meta.unwrap_or(json!({})), "listed": distinct(listed)}),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reading_of_the_clock_is_no_part_of_a_body() {
+        let said = |text: &str| steadied(&json!(format!("It is {text} now.")));
+        for [one, other] in [
+            ["2026-12-29T10:04:05.123Z", "2027-01-02T23:59:00.9Z"],
+            ["9:04:05 AM", "10:04:06\u{202F}PM"],
+            ["Tuesday, December 29, 2026", "Friday, January 1, 2027"],
+            ["Tue, 29 Dec 2026 10:00:00 GMT", "Wed, 3 Feb 2027 11:00:01 GMT"],
+            ["12/29/2026", "1/2/2027"],
+            ["1798538645", "1798538999123"],
+        ] {
+            assert_eq!(said(one), said(other));
+        }
+        assert_ne!(said("worth 500 dollars"), said("worth 900 dollars"));
+        assert_ne!(said("Decline 29, 2026"), said("Decide 29, 2026"));
+    }
+}

@@ -1,0 +1,84 @@
+//! Getting each prompt's body and each app's page twice, since only what is stable can be pinned.
+
+use std::{collections::HashMap, time::Duration};
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    base::{limits, secrets::MASK},
+    client::{request::Request, session::Session},
+    model::{Label, Listing, Plan},
+};
+
+const MOST_APPS: usize = 200;
+/// Reading stops here in each era, so that large pages do not use up the limit on evidence.
+const MOST_BYTES: usize = limits::EVIDENCE_BYTES / 6;
+/// These are served from memory. One that is slower waits for something, and so does the next.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The value of every required argument. It also reads as a number, and is the same in every run.
+const ARGUMENT: &str = "1";
+
+/// One era's requests for contents.
+pub(super) struct Reader<'p> {
+    plan: &'p Plan,
+    times_asked: HashMap<(&'static str, String), usize>,
+    bytes: usize,
+    /// The methods that have timed out or lost their connection, and are not tried again.
+    given_up: Vec<&'static str>,
+}
+
+impl<'p> Reader<'p> {
+    pub(super) fn new(plan: &'p Plan) -> Self {
+        Self { plan, times_asked: HashMap::new(), bytes: 0, given_up: Vec::new() }
+    }
+
+    /// Asks for each content of this listing that has been asked for fewer times than `times`.
+    pub(super) async fn read(&mut self, session: &Session, listing: &Listing, times: usize) {
+        let pacing = &self.plan.pacing;
+        for (name, prompt) in listing.prompts_by_name().into_iter().take(pacing.max_prompts) {
+            let arguments = required_arguments(prompt);
+            if arguments.is_empty() || self.plan.tools.invent_args {
+                let params = json!({"name": name, "arguments": arguments});
+                let request = Request::new(Label::PromptBody, "prompts/get", params);
+                self.ask(session, ("prompts/get", name), request, times).await;
+            }
+        }
+        let most_apps = if pacing.max_resources == 0 { 0 } else { MOST_APPS };
+        for uri in listing.app_uris().into_iter().take(most_apps) {
+            let request = Request::new(Label::AppPage, "resources/read", json!({"uri": uri}));
+            self.ask(session, ("resources/read", uri), request, times).await;
+        }
+    }
+
+    async fn ask(
+        &mut self,
+        session: &Session,
+        (method, subject): (&'static str, &str),
+        request: Request,
+        times: usize,
+    ) {
+        let request = request.about(subject).timeout(session.connector.timeout().min(PATIENCE));
+        let asked = self.times_asked.entry((method, subject.to_owned())).or_default();
+        // The server would not know a masked name.
+        while *asked < times
+            && self.bytes < MOST_BYTES
+            && !self.given_up.contains(&method)
+            && !subject.contains(MASK)
+        {
+            let exchange = crate::probe::execution::send(session, request.clone()).await.exchange;
+            *asked += 1;
+            self.bytes += exchange.bytes_received;
+            if exchange.failure.is_some() {
+                self.given_up.push(method);
+            }
+        }
+    }
+}
+
+fn required_arguments(prompt: &Value) -> Map<String, Value> {
+    let arguments = prompt["arguments"].as_array().into_iter().flatten();
+    let required = arguments.filter(|argument| argument["required"] == true);
+    required
+        .filter_map(|argument| Some((argument["name"].as_str()?.to_owned(), ARGUMENT.into())))
+        .collect()
+}
