@@ -17,7 +17,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with: {persist-credentials: false}
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with: {init-shell: none}
       - run: rustup component add clippy rustfmt
       - run: .ci/run

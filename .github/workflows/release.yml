@@ -16,10 +16,12 @@ jobs:
     strategy:
       matrix:
         include:
-          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
-          - {runner: macos-15, target: aarch64-apple-darwin}
+          # Debian 12 has an older glibc than the runner, so its binaries start on more systems.
+          - {runner: ubuntu-24.04, image: 'rust:1.95-bookworm', target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04-arm, image: 'rust:1.95-bookworm', target: aarch64-unknown-linux-gnu}
+          - {runner: macos-15, image: '', target: aarch64-apple-darwin}
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.image }}
     permissions: {contents: read}
     env:
       RUSTUP_TOOLCHAIN: 1.95.0

@@ -82,7 +82,7 @@ impl Keyless {
         let services = &self.services;
         let sent = match (form, services.rekor_api_version()) {
             (Form::Envelope, Some(RekorApiVersion::V1)) => {
-                "the whole statement (a blob signature sends only its hash)"
+                "the whole statement (only its hash is kept, and a blob signature sends no more)"
             }
             _ => "the statement's hash",
         };

@@ -9,6 +9,17 @@ use std::{fs, process::Command};
 use crate::support::{Ran, Workspace, installed, project};
 
 #[test]
+fn the_workflows_use_no_runner_or_action_that_is_being_retired() {
+    let workflows = project(".github/workflows").read_dir().unwrap().map(|it| it.unwrap().path());
+    for file in workflows.chain([project("docs/ci.md")]) {
+        let text = fs::read_to_string(&file).unwrap();
+        for retired in ["ubuntu-20.04", "ubuntu-22.04", "setup-micromamba@v2"] {
+            assert!(!text.contains(retired), "{retired} in {}", file.display());
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs actionlint"]
 fn the_workflows_of_the_manual_pass_actionlint() {
     let page = fs::read_to_string(project("docs/ci.md")).unwrap();
