@@ -112,6 +112,8 @@ fn request<'r>(report: &Report, event: &'r Event) -> Span<'r> {
             "mcpvouch.label": event.label,
             "mcpvouch.subject": event.subject,
             "mcp.method.name": event.rpc.as_ref().map(|rpc| &rpc.method),
+            "rpc.response.status_code": event.rpc_error().map(|error| error.code.to_string()),
+            // Its deprecated name, which queries written for an earlier release use.
             "rpc.jsonrpc.error_code": event.rpc_error().map(|error| error.code),
             "http.request.method": event.method,
             "http.response.status_code": event.status,
@@ -149,4 +151,24 @@ fn attributes(members: &Value) -> Vec<Value> {
     };
     let members = members.as_object().into_iter().flatten();
     members.filter_map(|(key, value)| Some(json!({"key": key, "value": typed(value)?}))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::sample;
+
+    #[test]
+    fn an_error_code_has_its_current_name_and_its_released_one() {
+        let export: Value = serde_json::from_str(&traces(&sample::report())).unwrap();
+        let spans = export["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap();
+        let all: Vec<_> =
+            spans.iter().flat_map(|it| it["attributes"].as_array().unwrap()).collect();
+        for attribute in [
+            json!({"key": "rpc.response.status_code", "value": {"stringValue": "-32601"}}),
+            json!({"key": "rpc.jsonrpc.error_code", "value": {"intValue": "-32601"}}),
+        ] {
+            assert!(all.contains(&&attribute), "{attribute}");
+        }
+    }
 }

@@ -12,6 +12,32 @@ use crate::{
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 /// GitHub takes 1,024 characters of a rule's description.
 const DESCRIPTION_CHARS: usize = 1_000;
+/// The checks, and the families of checks, whose findings are security alerts.
+const SECURITY_CHECKS: &[&str] = &[
+    "auth.rejects_garbage",
+    "auth.token.expiry",
+    "auth.unauthenticated_tools",
+    "catalog.baseline",
+    "catalog.names.confusable",
+    "catalog.secret_reflected",
+    "catalog.text",
+    "catalog.tools.annotation_honesty",
+    "catalog.toxic_combination",
+    "discovery.as.https",
+    "discovery.as.pkce",
+    "discovery.creds_unused",
+    "discovery.prm.resource",
+    "egress",
+    "execution.output_injection",
+    "net.scheme",
+    "net.tls",
+    "protocol.bogus_session",
+    "protocol.origin",
+    "protocol.redirect",
+    "protocol.routing_headers",
+    "stdio.launch_config",
+    "supply.provenance",
+];
 
 /// `file` is a path in a repository for every result to point at, as GitHub's code scanning needs.
 /// That service ignores `kind` and would raise an alert for each pass, so with a file the results
@@ -104,6 +130,30 @@ fn rank(finding: &Finding) -> Option<u8> {
     }
 }
 
+/// GitHub shows over 9 as critical, from 7 as high, from 4 as medium, and less as low.
+fn security_severity(finding: &Finding) -> Option<&'static str> {
+    rank(finding).map(|rank| match rank {
+        100 => "9.5",
+        75.. => "8.0",
+        50.. => "5.5",
+        _ => "3.0",
+    })
+}
+
+fn is_within(id: &str, family: &str) -> bool {
+    id.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// GitHub ranks any other rule by its results' `level`.
+fn rule_properties(finding: &Finding) -> Value {
+    if SECURITY_CHECKS.iter().any(|family| is_within(finding.id.as_str(), family)) {
+        let tags = json!(["mcp", finding.phase, "security"]);
+        json!({"tags": tags, "security-severity": security_severity(finding)})
+    } else {
+        json!({"tags": ["mcp", finding.phase]})
+    }
+}
+
 fn rule(report: &Report, finding: &Finding) -> Value {
     let guidance = guidance::for_check(report, &finding.id);
     let full = guidance.as_ref().map_or(&finding.title, |guidance| &guidance.rule);
@@ -115,7 +165,7 @@ fn rule(report: &Report, finding: &Finding) -> Value {
         "fullDescription": {"text": escape::clip(&escape::line(full), DESCRIPTION_CHARS)},
         "help": {"text": help.join("\n"), "markdown": guidance.as_ref().map(markdown::advice)},
         "helpUri": guidance::web_address(&finding.id),
-        "properties": {"tags": ["mcp", finding.phase]},
+        "properties": rule_properties(finding),
     })
 }
 
@@ -143,4 +193,40 @@ fn fingerprints(target: &Target, id: &str) -> Value {
 fn without_markup(message: &str) -> String {
     let message = message.replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]");
     message.replace('{', "{{").replace('}', "}}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{checks::registry, render::sample};
+
+    #[test]
+    fn github_can_rank_security_findings_and_takes_no_other_for_one() {
+        let properties = |id: &str, status, severity| {
+            let mut run = sample::report();
+            let finding = &mut run.findings[0];
+            (finding.id, finding.status, finding.severity) =
+                (id.to_owned().into(), status, severity);
+            let mut document: Value = serde_json::from_str(&report(&run, Some("a"))).unwrap();
+            let rule = document["runs"][0]["tool"]["driver"]["rules"][0]["properties"].take();
+            (rule["tags"][2] == "security", rule["security-severity"].clone())
+        };
+        for (status, severity, expected) in [
+            (Status::Fail, Some(Severity::Critical), json!("9.5")),
+            (Status::Fail, Some(Severity::Major), json!("8.0")),
+            (Status::Fail, Some(Severity::Minor), json!("5.5")),
+            (Status::Warn, None, json!("3.0")),
+            (Status::Pass, None, Value::Null),
+        ] {
+            assert_eq!(properties("catalog.text.hidden", status, severity), (true, expected));
+        }
+        assert_eq!(properties("catalog.tools.title", Status::Warn, None), (false, Value::Null));
+    }
+
+    #[test]
+    fn every_security_check_exists() {
+        for family in SECURITY_CHECKS {
+            assert!(registry::all().iter().any(|check| is_within(check.id, family)), "{family}");
+        }
+    }
 }
