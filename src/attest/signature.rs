@@ -19,6 +19,18 @@ use crate::base::{digest::Digest, files, limits};
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
+/// The bundle names another digest than the file's, whoever signed it.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the bundle is about another file, or this one has changed since it was signed; check that the two belong together"
+)]
+struct OtherFile;
+
+fn is_other_file(error: &BoxError) -> bool {
+    error.is::<OtherFile>()
+        || matches!(error.downcast_ref(), Some(sigstore_verify::Error::ArtifactMismatch { .. }))
+}
+
 /// What a bundle must be about: the bytes that it signs, or a subject of its statement.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Signed<'a> {
@@ -77,6 +89,9 @@ impl SignatureCheck<'_> {
         // sigstore-verify takes one exact identity, so patterns and lists are matched below.
         let verified =
             self.with_sigstore(&VerificationPolicy::any_identity()).map_err(|error| {
+                if is_other_file(&error) {
+                    return NotBelieved::untrusted(OtherFile);
+                }
                 NotBelieved::untrusted(format!(
                     "the signature does not verify: {}{}",
                     causes(&*error),
@@ -104,6 +119,9 @@ impl SignatureCheck<'_> {
                 Ok(()) => {
                     let fingerprint = Digest::of(key.as_bytes());
                     return Ok(SignedBy::Key { name: name.clone(), fingerprint });
+                }
+                Err(error) if is_other_file(&error) => {
+                    return Err(NotBelieved::untrusted(OtherFile));
                 }
                 Err(error) => {
                     refusal = format!(
@@ -174,7 +192,7 @@ impl SignatureCheck<'_> {
         {
             return Ok(());
         }
-        Err("no subject of the statement has the artifact's digest".into())
+        Err(OtherFile.into())
     }
 
     fn signs_the_bytes(
@@ -192,7 +210,7 @@ impl SignatureCheck<'_> {
         let hash = stated.map(|stated| stated.algorithm).or(scheme.hash_algorithm());
         let digest = self.digest(hash.unwrap_or(HashAlgorithm::Sha2256))?;
         if stated.is_some_and(|stated| stated.digest != digest) {
-            return Err("the file does not have the digest in the bundle".into());
+            return Err(OtherFile.into());
         }
         match self.signed {
             _ if scheme.supports_prehashed() => {

@@ -148,9 +148,9 @@ fn verify_artifact_holds_a_file_to_its_signer_digest_and_predicate_type() {
         ("server.tar --certificate-identity a", "--certificate-oidc-issuer"),
         ("server.tar --key ci.pub --certificate-oidc-issuer b", "cannot be used with"),
         ("server.tar --certificate-identity a --certificate-oidc-issuer b", "signed with a key"),
-        (&format!("{} --key ci.pub", by_digest("other bytes")), "no subject"),
+        (&format!("{} --key ci.pub", by_digest("other bytes")), "the bundle is about another file"),
         ("report.json --key ci.pub", "--bundle"),
-        ("report.json --bundle blob.json --key ci.pub", "does not have the digest"),
+        ("report.json --bundle blob.json --key ci.pub", "the bundle is about another file"),
         ("statement.json --bundle blob.json --key ci.pub --predicate-type urn:a", "no attestation"),
     ] {
         verify(line).exits(1).says(cause);
