@@ -2,12 +2,13 @@
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{catalog::text, model::Phase, probe::Run, terminal::logging};
+use crate::{catalog::text, client::oauth, model::Phase, probe::Run, terminal::logging};
 
 /// Only the commands that need the network pay for starting a runtime.
 pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(work);
+    runtime.block_on(oauth::finish_renewals());
     // A name lookup that is still blocking must not hold up the exit.
     runtime.shutdown_background();
     outcome

@@ -7,6 +7,8 @@ pub(crate) struct SignInError {
     pub(crate) blocked: Blocked,
     /// The issuers that the server was seen to accept for this endpoint, where it said.
     pub(super) accepted_issuers: Option<Vec<String>>,
+    /// The token endpoint answered with a 4xx, and so issued nothing.
+    pub(super) is_refusal: bool,
 }
 
 impl SignInError {
@@ -20,7 +22,7 @@ impl SignInError {
     }
 
     pub(crate) fn from_blocked(at: SignInStage, blocked: Blocked) -> Self {
-        Self { at, blocked, accepted_issuers: None }
+        Self { at, blocked, accepted_issuers: None, is_refusal: false }
     }
 
     pub(super) fn accepting(self, issuers: &[&str]) -> Self {

@@ -8,6 +8,7 @@ mod fetch;
 mod flows;
 pub(crate) mod guard;
 mod identity;
+mod renewal;
 pub(crate) mod settings;
 pub(crate) mod store;
 #[cfg(test)]
@@ -19,5 +20,7 @@ pub(crate) use browser::unguessable;
 pub(crate) use discovery::{Authority, discover};
 pub(crate) use error::SignInError;
 pub(crate) use fetch::Fetcher;
+#[cfg(feature = "cli")]
+pub(crate) use renewal::finish_renewals;
 pub use settings::{OAuth, TokenAuthMethod};
 pub(crate) use token_source::TokenSource;

@@ -3,8 +3,8 @@
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::{
-    fs::{DirBuilder, File, TryLockError},
-    io,
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{self, Write},
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -16,7 +16,10 @@ use super::{
     SignInError,
     token::{Grant, TokenIssuer},
 };
-use crate::base::{files, files::Access, json, limits};
+use crate::{
+    base::{digest::Digest, files, files::Access, json, limits},
+    client::redact::ISSUED_BYTES,
+};
 
 const VERSION: u32 = 1;
 /// Longer than another run's renewal may take.
@@ -28,9 +31,9 @@ pub(crate) struct Store {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Contents {
+struct Contents<E = Vec<Entry>> {
     version: u32,
-    sign_ins: Vec<Entry>,
+    sign_ins: E,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,10 +64,28 @@ fn is_same(one: &Url, other: &Url) -> bool {
 }
 
 /// The right to change the store, held from reading a refresh token until its successor is saved.
-pub(super) struct Locked<'s> {
-    store: &'s Store,
+pub(super) struct Locked {
+    store: Store,
     entries: Vec<Entry>,
     _lock: File,
+}
+
+/// A file beside the store that holds the room for a renewed sign-in, until that is saved.
+pub(super) struct Reservation {
+    path: PathBuf,
+    /// An earlier renewal never ended, so the stored refresh token may be spent.
+    pub(super) was_left_behind: bool,
+}
+
+impl Reservation {
+    pub(super) fn free_room(&self) {
+        _ = fs::write(&self.path, "");
+    }
+
+    /// For a renewal that spent nothing.
+    pub(super) fn cancel(self) {
+        if self.was_left_behind { self.free_room() } else { _ = fs::remove_file(self.path) }
+    }
 }
 
 impl Store {
@@ -83,12 +104,14 @@ impl Store {
         Ok(self.read()?.into_iter().find(|entry| entry.serves(endpoint)).map(|entry| entry.grant))
     }
 
-    pub(super) async fn lock(&self) -> Result<Locked<'_>, SignInError> {
+    pub(super) async fn lock(&self) -> Result<Locked, SignInError> {
         let lock = self.lock_file().map_err(|error| self.unusable(&error))?;
         let started = Instant::now();
         loop {
             match lock.try_lock() {
-                Ok(()) => return Ok(Locked { store: self, entries: self.read()?, _lock: lock }),
+                Ok(()) => {
+                    return Ok(Locked { store: self.clone(), entries: self.read()?, _lock: lock });
+                }
                 Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
                     tokio::time::sleep(Duration::from_millis(20)).await;
                 }
@@ -155,13 +178,33 @@ impl Store {
     }
 }
 
-impl Locked<'_> {
+impl Locked {
     pub(super) fn get(&self, issuing: &TokenIssuer) -> Option<&Grant> {
         self.entries.iter().find(|entry| entry.is_from(issuing)).map(|entry| &entry.grant)
     }
 
+    /// Fails while the old refresh token is still good, if its successor could not be saved.
+    pub(super) fn reserve(&self, issuing: &TokenIssuer) -> Result<Reservation, SignInError> {
+        let path = self.reservation_path(issuing);
+        let reservation = Reservation { was_left_behind: path.exists(), path };
+        let fill = || {
+            let room = fs::metadata(&self.store.path)?.len() as usize + 2 * ISSUED_BYTES;
+            let mut file = File::create(&reservation.path)?;
+            file.write_all(&vec![b' '; room]).and_then(|()| file.sync_all())
+        };
+        let Err(error) = fill() else { return Ok(reservation) };
+        reservation.cancel();
+        let problem = format!("cannot be written ({error}), so the sign-in was not renewed");
+        Err(self.store.error(&problem, "The sign-in is unchanged. Make room there, and run again."))
+    }
+
+    fn reservation_path(&self, issuing: &TokenIssuer) -> PathBuf {
+        let sign_in = Digest::of(format!("{}\n{}", issuing.issuer, issuing.resource)).to_string();
+        self.store.path.with_added_extension(format!("{sign_in:.16}.renewing"))
+    }
+
     /// Saves the grant as the one sign-in for its issuer and resource, and for this endpoint.
-    pub(super) fn put(mut self, endpoint: &Url, mut grant: Grant) -> Result<(), SignInError> {
+    pub(super) fn put(&mut self, endpoint: &Url, mut grant: Grant) -> Result<(), SignInError> {
         let same = self.entries.extract_if(.., |entry| entry.is_from(&grant.issuing));
         let mut endpoints: Vec<Url> = same.flat_map(|entry| entry.endpoints).collect();
         endpoints.retain(|known| !is_same(known, endpoint));
@@ -171,8 +214,9 @@ impl Locked<'_> {
         }
         self.entries.retain(|entry| !entry.endpoints.is_empty());
         grant.token.facts.issued_by = None;
+        let reservation = self.reservation_path(&grant.issuing);
         self.entries.push(Entry { endpoints, grant });
-        self.save()
+        self.save().inspect(|()| _ = fs::remove_file(reservation))
     }
 
     #[cfg(feature = "cli")]
@@ -181,11 +225,13 @@ impl Locked<'_> {
             return Ok(None);
         };
         let removed = self.entries.remove(place);
-        self.save().map(|()| Some(removed.grant))
+        self.save()?;
+        _ = fs::remove_file(self.reservation_path(&removed.grant.issuing));
+        Ok(Some(removed.grant))
     }
 
-    fn save(self) -> Result<(), SignInError> {
-        let text = json::pretty(&Contents { version: VERSION, sign_ins: self.entries });
+    fn save(&self) -> Result<(), SignInError> {
+        let text = json::pretty(&Contents { version: VERSION, sign_ins: &self.entries });
         if text.len() > limits::SETTINGS_BYTES {
             let hint = "Run `mcpvouch logout` for servers that you no longer use.";
             return Err(self.store.error("would grow too large", hint));

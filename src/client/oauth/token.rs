@@ -59,6 +59,11 @@ impl Grant {
 }
 
 impl Token {
+    pub(super) fn rotates(&self, old: &Self) -> bool {
+        let [new, old] = [self, old].map(|it| it.refresh_token.as_ref().map(Secret::expose));
+        new != old
+    }
+
     /// A token is given up a little early, so that it does not expire on its way.
     fn is_expiring(&self, now: Timestamp) -> bool {
         self.facts.lifetime_s.is_some_and(|lifetime| {
@@ -171,7 +176,8 @@ fn refusal(answer: &OAuthResponse) -> SignInError {
     };
     let lacking = if answer.is_success() { " and no usable token" } else { "" };
     let reason = format!("the token endpoint answered with {}{lacking}", answer.describe());
-    SignInError::new(SignInStage::Token, reason, hint)
+    let is_refusal = matches!(answer.exchange.status(), Some(400..500));
+    SignInError { is_refusal, ..SignInError::new(SignInStage::Token, reason, hint) }
 }
 
 /// What to do about an OAuth error code.

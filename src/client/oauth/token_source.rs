@@ -9,6 +9,7 @@ use super::{
     fetch::ChosenBy,
     flows::Attempt,
     identity::OAuthClient,
+    renewal,
     settings::Flow,
     token::{Grant, words},
 };
@@ -17,7 +18,7 @@ use crate::{
     client::{Secret, redact::is_secret_parameter},
     model::{
         Label,
-        auth::{AuthRecord, Challenge, Discovery, Identity},
+        auth::{AuthRecord, Challenge, Discovery, Identity, SignInStage},
     },
 };
 
@@ -190,7 +191,15 @@ impl TokenSource {
     pub(crate) async fn try_refresh(&self) -> Option<Result<bool, SignInError>> {
         let state = &mut *self.state.lock().await;
         state.grant.as_ref()?.token.refresh_token.as_ref()?;
-        Some(self.refresh(state, &self.fetcher.labelled(Label::Refresh), Renew::Always).await)
+        let outcome =
+            self.refresh(state, &self.fetcher.labelled(Label::Refresh), Renew::Always).await;
+        // The run goes on with the token that it has, and no finding says what to mend here.
+        if let Err(SignInError { at: SignInStage::Local, blocked, .. }) = &outcome
+            && self.fetcher.recorder.kill_switch.reason().is_none()
+        {
+            tracing::warn!("{}", self.fetcher.recorder.redactor.text(&blocked.in_full()));
+        }
+        Some(outcome)
     }
 
     /// Takes the sign-in out of the store, and says whether its issuer also revoked it. `None` when
@@ -310,13 +319,12 @@ impl TokenSource {
                 return Ok(false);
             }
         }
-        let token = grant.issuing.refresh(fetcher, &grant.token).await?;
-        let rotated = token.refresh_token.as_ref().map(Secret::expose)
-            != grant.token.refresh_token.as_ref().map(Secret::expose);
+        let token = match locked {
+            Some(store) => renewal::renew(store, grant.clone(), fetcher).await?,
+            None => grant.issuing.refresh(fetcher, &grant.token).await?,
+        };
+        let rotated = token.rotates(&grant.token);
         grant.token = token;
-        if let Some(locked) = locked {
-            locked.put(fetcher.endpoint(), grant.clone())?;
-        }
         Ok(rotated)
     }
 }

@@ -37,6 +37,8 @@ pub(super) struct Books {
     /// The OAuth error that every token request gets.
     pub(super) token_error: Option<&'static str>,
     pub(super) refuses_every_token: bool,
+    /// While set, a token request takes effect and its answer waits.
+    pub(super) holds_answers: bool,
     pub(super) refuses_public_clients: bool,
     /// The scope that `tools/call` needs.
     pub(super) call_scope: Option<&'static str>,
@@ -156,10 +158,18 @@ async fn authorize(State(shared): State<Arc<Shared>>, Query(query): Query<Params
 async fn token(
     State(shared): State<Arc<Shared>>,
     headers: HeaderMap,
-    Form(mut form): Form<Params>,
+    Form(form): Form<Params>,
 ) -> Response {
     // Long enough for two runs to overlap.
     tokio::time::sleep(Duration::from_millis(30)).await;
+    let answer = exchange(&shared, &headers, form);
+    while shared.books.lock().unwrap().holds_answers {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    answer
+}
+
+fn exchange(shared: &Shared, headers: &HeaderMap, mut form: Params) -> Response {
     let mut books = shared.books.lock().unwrap();
     form.extend(
         headers

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{STORE, assert_statuses, issuer::Issuer, log_in, run, sign_in};
 use crate::support::{Ran, Workspace};
 
-fn logged_in() -> (Issuer, Workspace, String) {
+pub(super) fn logged_in() -> (Issuer, Workspace, String) {
     let (issuer, workspace) = (Issuer::before(json!({})), Workspace::new());
     let url = issuer.at("/mcp");
     log_in(&workspace, &url, &[]).exits(0).says("Signed in");
@@ -16,14 +16,14 @@ fn store(workspace: &Workspace) -> Value {
     serde_json::from_str(&workspace.read(STORE)).unwrap()
 }
 
-fn expire(issuer: &Issuer, workspace: &Workspace) {
+pub(super) fn expire(issuer: &Issuer, workspace: &Workspace) {
     let mut aged = store(workspace);
     aged["sign_ins"][0]["token"]["obtained_at"] = json!("2020-01-01T00:00:00Z");
     workspace.write(STORE, aged.to_string());
     issuer.books().live.clear();
 }
 
-fn renew(workspace: &Workspace, url: &str) -> Ran {
+pub(super) fn renew(workspace: &Workspace, url: &str) -> Ran {
     run(workspace, &["check", url, "--output", "json", "--phases", "auth,resilience"])
 }
 
