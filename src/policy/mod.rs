@@ -20,6 +20,7 @@ mod gate;
 mod read;
 pub(crate) mod rule;
 pub(crate) mod schema;
+mod secrets;
 mod signer;
 mod source;
 mod syntax;
@@ -79,8 +80,9 @@ impl Policy {
         if text.trim().is_empty() {
             return Err(refuse(&"it is empty; `mcpvouch policy init` writes a policy"));
         }
-        let source = Source::new(&name, &text);
-        let mut policy = syntax::parse(&text)
+        let root = syntax::parse(&text);
+        let source = Source::new(&name, &text, secrets::find(&text, root.as_ref().ok()));
+        let mut policy = root
             .and_then(|root| read::policy(&root))
             .and_then(|policy| policy.refuse_contradictions().map(|()| policy))
             .map_err(|problem| source.refuse(problem))?;

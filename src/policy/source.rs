@@ -5,7 +5,7 @@ use std::{fmt, ops::Range};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::Serialize;
 
-use super::syntax::Problem;
+use super::{secrets::Masked, syntax::Problem};
 use crate::base::escape;
 
 /// How much of a line is shown.
@@ -14,7 +14,9 @@ const LINE_CHARS: usize = 160;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Source {
     pub(super) name: String,
+    /// With stars over each masked part.
     text: String,
+    masked: Vec<Masked>,
     line_starts: Vec<usize>,
 }
 
@@ -26,7 +28,7 @@ pub struct Line {
     pub file: String,
     /// Counted from 1.
     pub line: usize,
-    /// The line as written, shortened if it is long.
+    /// The line as written, less a target's secrets, and shortened if it is long.
     pub text: String,
 }
 
@@ -42,11 +44,16 @@ impl fmt::Display for Line {
 pub struct InvalidPolicy(pub(super) String);
 
 impl Source {
-    pub(super) fn new(name: &str, text: &str) -> Self {
+    pub(super) fn new(name: &str, text: &str, masked: Vec<Masked>) -> Self {
+        let mut starred = text.to_owned();
+        for Masked { span, .. } in &masked {
+            starred.replace_range(span.clone(), &"*".repeat(span.len()));
+        }
         let later_lines = text.match_indices('\n').map(|(at, _)| at + 1);
         Self {
             name: name.to_owned(),
-            text: text.to_owned(),
+            text: starred,
+            masked,
             line_starts: std::iter::once(0).chain(later_lines).collect(),
         }
     }
@@ -60,9 +67,21 @@ impl Source {
         (number, start..self.text.floor_char_boundary(end.min(start + LINE_CHARS)))
     }
 
+    /// A part of the text, with what stands for each secret that it touches.
+    fn show(&self, part: Range<usize>) -> String {
+        let (mut text, mut at) = (String::new(), part.start);
+        for Masked { span, shown } in &self.masked {
+            if span.start < part.end && span.end > at {
+                text.extend([&self.text[at..span.start.max(at)], shown]);
+                at = span.end.min(part.end);
+            }
+        }
+        text + &self.text[at..part.end]
+    }
+
     pub(super) fn line(&self, span: &Range<usize>) -> Line {
         let (line, shown) = self.around(span.start);
-        Line { file: self.name.clone(), line, text: self.text[shown].trim().to_owned() }
+        Line { file: self.name.clone(), line, text: self.show(shown).trim().to_owned() }
     }
 
     pub(super) fn refuse(&self, problem: Problem) -> InvalidPolicy {
@@ -70,10 +89,11 @@ impl Source {
         let line = self.text[shown.clone()].trim_end();
         let place = |at: usize| {
             let at = line.floor_char_boundary(at.saturating_sub(shown.start));
-            escape::lines(&line[..at]).len()
+            escape::lines(&self.show(shown.start..shown.start + at)).len()
         };
         let marked = place(problem.span.start)..place(problem.span.end);
-        let snippet = Snippet::source(escape::lines(line))
+        let line = self.show(shown.start..shown.start + line.len());
+        let snippet = Snippet::source(escape::lines(&line))
             .line_start(number)
             .path(escape::line(&self.name))
             .annotation(AnnotationKind::Primary.span(marked));
