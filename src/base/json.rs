@@ -1,6 +1,6 @@
 //! Reading and writing JSON, with guards against repeated keys and oversized documents.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use serde::{
     Deserialize, Serialize,
@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::{Map, Value};
 
-use super::{escape, limits};
+use super::{escape, limits, log_commands};
 
 /// Parses JSON and refuses a repeated key, which readers resolve in different ways.
 pub(crate) fn parse_strict(text: &str) -> serde_json::Result<Value> {
@@ -46,7 +46,20 @@ pub(crate) fn pretty_in(capacity: usize, document: &impl Serialize) -> String {
     let mut bytes = Vec::with_capacity(capacity);
     serde_json::to_writer_pretty(&mut bytes, document).expect("our documents have string keys");
     bytes.push(b'\n');
-    String::from_utf8(bytes).expect("JSON is UTF-8")
+    safe_to_print(String::from_utf8(bytes).expect("JSON is UTF-8"))
+}
+
+/// JSON escapes only the first 32 controls. The others, the characters that reorder or hide text,
+/// and a CI runner's commands become `\u` escapes too, which changes no value.
+pub(crate) fn safe_to_print(mut json: String) -> String {
+    let is_hidden = |c: char| c >= '\x7f' && escape::is_hidden(c);
+    if (!json.is_ascii() || json.contains('\x7f')) && json.contains(is_hidden) {
+        json = with_unicode_escapes(&json, is_hidden);
+    }
+    match log_commands::escape(&json) {
+        Cow::Owned(escaped) => escaped,
+        Cow::Borrowed(_) => json,
+    }
 }
 
 /// The RFC 8785 form.
@@ -151,7 +164,6 @@ impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for ParsedVisitor<REFUSES_RE
 }
 
 /// JSON text with these characters written as `\u` escapes.
-#[cfg(feature = "client")]
 pub(crate) fn with_unicode_escapes(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
     let mut escaped = String::with_capacity(text.len() + 64);
     for c in text.chars() {

@@ -5,7 +5,10 @@ pub(crate) mod escape;
 pub(crate) mod files;
 pub(crate) mod json;
 pub(crate) mod limits;
+pub(crate) mod log_commands;
 pub(crate) mod parallel;
+#[cfg(feature = "client")]
+pub(crate) mod possible_secrets;
 pub(crate) mod secrets;
 pub(crate) mod sync;
 #[cfg(feature = "cli")]

@@ -18,7 +18,7 @@ pub(crate) fn quote(text: &str) -> String {
         _ if super::escape::is_hidden(c) => format!("\\U{:08X}", u32::from(c)),
         _ => c.to_string(),
     });
-    format!("\"{}\"", escaped.collect::<String>())
+    format!("\"{}\"", super::log_commands::escape(&escaped.collect::<String>()))
 }
 
 #[cfg(test)]

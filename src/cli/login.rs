@@ -1,6 +1,6 @@
 //! `login` and `logout`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use anyhow::Context;
 use clap::Args as _;
@@ -97,7 +97,7 @@ pub(super) fn log_out(args: LogoutArgs, configured: Configured) -> anyhow::Resul
 
 /// The URL is a prompt, not a log line: it is shown at any log level.
 fn show(url: &Url, opens: bool) {
-    _ = writeln!(io::stderr(), "Open this URL in a browser to sign in:\n\n  {url}\n");
+    console::eprint(&format!("Open this URL in a browser to sign in:\n\n  {url}\n\n"));
     if opens && let Err(error) = open::that_detached(url.as_str()) {
         tracing::debug!("no browser could be started: {error}");
     }

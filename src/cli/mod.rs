@@ -163,7 +163,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(mut error) => {
             usage::improve(&mut error, &words);
-            _ = error.print();
+            usage::print(&error);
             return ExitCode::from(u8::from(error.use_stderr()));
         }
     };

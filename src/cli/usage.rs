@@ -1,17 +1,52 @@
 //! Usage errors: tips that clap cannot give, and no secret in what it quotes.
 
-use std::ffi::OsString;
+use std::{ffi::OsString, path::Path};
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
-use crate::{base::secrets, model::Target};
+use super::console;
+use crate::{
+    base::{escape, possible_secrets, secrets},
+    model::Target,
+};
 
 pub(super) fn improve(error: &mut clap::Error, words: &[OsString]) {
-    if let Some(tip) = misplaced_server(error) {
+    if let Some(tip) = second_file(error).or_else(|| misplaced_server(error)) {
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     mask_auth_value(error);
-    mask_stray_word(error, words.iter().filter_map(|word| word.to_str()).any(takes_a_secret));
+    mask_stray_word(error, words);
+}
+
+/// The words that clap quotes may have come from a server, by way of a script.
+pub(super) fn print(error: &clap::Error) {
+    let mut quoted = error.context().map(|(_, value)| value.to_string());
+    if !error.use_stderr() {
+        _ = error.print();
+    } else if quoted.any(|text| escape::lines(&text) != text) {
+        console::eprint(&escape::lines(&error.render().to_string()));
+    } else {
+        console::eprint(&error.render().ansi().to_string());
+    }
+}
+
+fn names_a_file(word: &str) -> bool {
+    !word.contains("://") && (word.ends_with(".json") || Path::new(word).is_file())
+}
+
+/// What a second file may be meant as, for the commands that verify one.
+fn second_file(error: &clap::Error) -> Option<&'static str> {
+    let word = error.get(ContextKind::InvalidArg)?.to_string();
+    let usage = error.get(ContextKind::Usage)?.to_string();
+    if error.kind() != ErrorKind::UnknownArgument || word.starts_with('-') || !names_a_file(&word) {
+        None
+    } else if usage.contains(" verify-artifact ") {
+        Some("verify-artifact takes one file; name its bundle with --bundle")
+    } else {
+        usage.contains(" verify ").then_some(
+            "verify takes one file; name its bundle with --bundle, or an older attestation with --against",
+        )
+    }
 }
 
 /// How to name a server, for a command that takes one and was given a stray word.
@@ -37,18 +72,20 @@ fn takes_a_secret(word: &str) -> bool {
 
 /// clap quotes a word that it cannot place. That may be a URL with a key in it, or the second half
 /// of a credential that the shell split, as in `--token Bearer abc`.
-fn mask_stray_word(error: &mut clap::Error, has_secret: bool) {
+fn mask_stray_word(error: &mut clap::Error, words: &[OsString]) {
     let kind = match error.kind() {
         ErrorKind::UnknownArgument => ContextKind::InvalidArg,
         ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
         _ => return,
     };
     let word = error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let last_place = words.iter().rposition(|typed| *typed == *word).unwrap_or(words.len());
+    let mut earlier = words[..last_place].iter().filter_map(|word| word.to_str());
+    let may_be_secret =
+        earlier.any(takes_a_secret) && !word.starts_with('-') && !names_a_file(&word);
     let shown = match Target::http(&word) {
-        Ok(target) => target.endpoint,
-        Err(_) if word.contains("://") || (has_secret && !word.starts_with('-')) => {
-            secrets::MASK.to_owned()
-        }
+        Ok(target) => possible_secrets::mask_words(&[target.endpoint]).0.concat(),
+        Err(_) if word.contains("://") || may_be_secret => secrets::MASK.to_owned(),
         Err(_) => return,
     };
     error.insert(kind, ContextValue::String(shown));

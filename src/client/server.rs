@@ -5,7 +5,7 @@ use url::Url;
 
 use super::{Credentials, Error, Secret, http::Network, redact::Redactor};
 use crate::{
-    base::secrets,
+    base::{escape, possible_secrets, secrets, words},
     model::{InvalidTarget, Target, target},
 };
 
@@ -86,6 +86,18 @@ impl Server {
     pub(crate) fn forget_user(&mut self) {
         if let Address::Url(url) = &mut self.address {
             _ = (url.set_username(""), url.set_password(None));
+        }
+    }
+
+    /// The naming rules are frozen, so a secret that they miss can only be pointed out.
+    pub(crate) fn warn_of_secrets_in_name(&self) {
+        let Target { command, endpoint, .. } = self.target();
+        let (_, names) = possible_secrets::mask_words(&command.unwrap_or_else(|| vec![endpoint]));
+        if !names.is_empty() {
+            let names = words::first_of(names.iter().map(|name| escape::quote(name)), 5);
+            tracing::warn!(
+                "The value of {names} is part of the target's name, and so of every report and statement. If it is a secret, pass it in a header or a variable."
+            );
         }
     }
 

@@ -110,6 +110,7 @@ impl Run {
             Recorder::with_history(trace_id, move |exchange| listener.exchange(exchange));
         let connector = Connector::new(server, plan.clone(), recorder, throttle);
         evidence.plan = masked(&plan, &connector.recorder.redactor);
+        connector.server.warn_of_secrets_in_name();
         // Masking it there would make the target's name depend on the environment.
         if connector.recorder.redactor.url(&evidence.target.endpoint).contains(REFLECTED) {
             tracing::warn!(

@@ -2,24 +2,17 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::base::{escape, json};
+use crate::base::json;
 
 /// An indented document.
 pub(crate) fn document(value: &impl Serialize) -> String {
-    with_hidden_characters_escaped(json::pretty(value))
+    json::pretty(value)
 }
 
 /// One line of a stream.
 pub(crate) fn line(value: &impl Serialize) -> String {
     let text = serde_json::to_string(value).expect("our documents have string keys");
-    with_hidden_characters_escaped(text + "\n")
-}
-
-/// JSON escapes only the first 32 controls. The others, and the characters that reorder or hide
-/// text, become `\u` escapes too, which changes no value.
-fn with_hidden_characters_escaped(json: String) -> String {
-    let is_hidden = |c: char| c >= '\x7f' && escape::is_hidden(c);
-    if json.chars().any(is_hidden) { json::with_unicode_escapes(&json, is_hidden) } else { json }
+    json::safe_to_print(text + "\n")
 }
 
 /// An array whose elements are made one at a time. A run's requests, all held as JSON values at

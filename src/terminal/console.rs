@@ -1,6 +1,7 @@
-//! The standard streams.
+//! The standard streams. Whatever is written to them first loses any command to a CI runner.
 
 use std::{
+    borrow::Cow,
     io::{self, IsTerminal, Write},
     path::Path,
 };
@@ -8,8 +9,9 @@ use std::{
 use anyhow::Context;
 use serde::Serialize;
 
+use super::screen;
 use crate::{
-    base::{files, limits},
+    base::{files, limits, log_commands},
     model::Report,
     render,
 };
@@ -37,9 +39,10 @@ pub(crate) fn read_report(path: Option<&Path>) -> anyhow::Result<Report> {
     }
 }
 
-/// Writes a document to stdout, byte for byte.
+/// Writes a document to stdout. JSON has escaped any command already, and so goes byte for byte.
 pub(crate) fn print(document: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    write(io::stdout().lock(), document.as_ref()).map(drop)
+    let document = String::from_utf8_lossy(document.as_ref());
+    write(io::stdout().lock(), log_commands::defuse(&document).as_bytes()).map(drop)
 }
 
 /// Writes JSON to stdout, with whatever a terminal would act on escaped.
@@ -54,7 +57,24 @@ pub(crate) fn print_styled(text: &str) -> anyhow::Result<()> {
 
 /// Like [`print_styled`], for output without end. Returns whether the reader is still there.
 pub(crate) fn stream(text: &str) -> anyhow::Result<bool> {
-    write(anstream::stdout().lock(), text.as_bytes())
+    write(anstream::stdout().lock(), defuse_styled(text).as_bytes())
+}
+
+/// Writes whole, styled lines to stderr, at any log level.
+pub(crate) fn eprint(text: &str) {
+    screen::write(&defuse_styled(text));
+}
+
+/// A change of colour can split a command that is whole once colours are stripped. Such a line
+/// loses its colours.
+fn defuse_styled(text: &str) -> String {
+    let lines = text.split_inclusive('\n').map(|line| {
+        match log_commands::defuse(&anstream::adapter::strip_str(line).to_string()) {
+            Cow::Owned(defused) => Cow::Owned(defused),
+            Cow::Borrowed(_) => Cow::Borrowed(line),
+        }
+    });
+    lines.collect()
 }
 
 /// A reader that has gone away changes nothing: the exit status still carries the answer.
@@ -62,5 +82,16 @@ fn write(mut out: impl Write, bytes: &[u8]) -> anyhow::Result<bool> {
     match out.write_all(bytes).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         written => written.map(|()| true).context("cannot write to standard output"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn colours_hide_no_command() {
+        let styled = "\x1b[1mok\x1b[0m\n \x1b[1m::error::a\x1b[0m\n#\x1b[0m#[error]b\n";
+        assert_eq!(defuse_styled(styled), "\x1b[1mok\x1b[0m\n : :error::a\n# #[error]b\n");
     }
 }

@@ -9,11 +9,14 @@ use serde_json::{Map, Value};
 use tracing::{Event, Level, Subscriber, field::Field};
 use tracing_subscriber::{filter::Targets, layer::Context, prelude::*};
 
-use super::screen;
+use super::console;
 use crate::{
     base::{escape, sync::lock},
     model::Status,
-    render::text::{DIM, colour, paint},
+    render::{
+        self,
+        text::{DIM, colour, paint},
+    },
 };
 
 static FORMAT: OnceLock<LogFormat> = OnceLock::new();
@@ -57,7 +60,7 @@ impl<S: Subscriber> tracing_subscriber::Layer<S> for Stderr {
             LogFormat::Human => human_line(level, &fields),
             LogFormat::Json => json_line(level, fields),
         };
-        screen::write(&line);
+        console::eprint(&line);
     }
 }
 
@@ -86,5 +89,5 @@ fn json_line(level: Level, fields: Map<String, Value>) -> String {
     line.insert("level".to_owned(), level.as_str().to_lowercase().into());
     line.insert("trace_id".to_owned(), lock(&TRACE_ID).clone().into());
     line.extend(fields);
-    format!("{}\n", Value::Object(line))
+    render::json::line(&line)
 }

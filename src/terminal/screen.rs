@@ -63,7 +63,7 @@ pub(super) fn is_ctrl_c(key: KeyEvent) -> bool {
 }
 
 /// Writes whole, styled lines to standard error, above the frame if there is one.
-pub(crate) fn write(text: &str) {
+pub(super) fn write(text: &str) {
     match lock(&FRAME).as_ref() {
         Some(frame) => repaint(frame.len(), text, frame),
         None => _ = anstream::stderr().lock().write_all(text.as_bytes()),

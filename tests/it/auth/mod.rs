@@ -5,7 +5,9 @@ mod issuer;
 mod leaks;
 mod login;
 mod machine;
+mod renewal;
 mod static_credentials;
+mod target_name;
 
 use std::{
     io::{BufRead, BufReader, Read},
