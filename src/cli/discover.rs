@@ -1,4 +1,4 @@
-//! `discover`: a profile from a host's well-known document.
+//! `discover`: profiles from a host's well-known documents.
 
 use std::time::Duration;
 
@@ -9,15 +9,13 @@ use super::{
 };
 use crate::{client::Server, model::Permissions, workflow::discover};
 
-/// Read a host's /.well-known/mcp.json or server card, and print a profile to paste
+/// Read a host's /.well-known/mcp.json, AI Catalog or server card, and print profiles to paste
 #[derive(clap::Args)]
-#[command(
-    after_help = "No credentials are sent, and none of the URLs in the document is contacted.
+#[command(after_help = "No credentials are sent, and nothing is fetched but those documents.
 
 Examples:
   mcpvouch discover --url https://mcp.example
-  mcpvouch discover --url https://mcp.example/v2/mcp >> mcpvouch.toml"
-)]
+  mcpvouch discover --url https://mcp.example/v2/mcp >> mcpvouch.toml")]
 pub(super) struct Args {
     /// The host, or its MCP endpoint
     #[arg(long, value_name = "URL")]
@@ -44,5 +42,6 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
         insecure_allow_private_hosts,
         ..Default::default()
     };
-    console::print(format!("\n{}", block_on(discover::draft(&host, args.timeout, &permissions))?))
+    let drafts = block_on(discover::drafts(&host, args.timeout, &permissions))?;
+    console::print(drafts.iter().map(|draft| format!("\n{draft}")).collect::<String>())
 }

@@ -37,9 +37,15 @@ fn drafts(name: &str, contents: &[u8]) -> bool {
     fs::create_dir_all(path.parent().expect("a folder")).expect("a scratch folder");
     fs::write(path, contents).expect("a scratch file");
     let project = folder.path().into();
-    let places = SettingsFolders { home: None, application_data: None, project, os: "linux" };
+    let places = SettingsFolders {
+        home: None,
+        application_data: None,
+        local_data: None,
+        project,
+        os: "linux",
+    };
     let servers = editors::find_servers(&places).servers;
-    for draft in servers.iter().filter_map(|server| server.draft("a", &places)) {
+    for draft in servers.iter().filter_map(|server| server.draft("a", &places).ok()) {
         let drafted = draft.to_string();
         if let Err(error) = Config::parse(drafted.as_bytes(), Path::new("config.toml")) {
             panic!("our own draft does not read back: {error:#}\n{drafted}");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::bail;
 
 use super::{
-    draft::{Draft, profile_name},
+    draft::{Draft, free_name, profile_name},
     editors::{ConfiguredServer, SettingsFolders},
 };
 use crate::base::escape;
@@ -23,16 +23,12 @@ pub(crate) fn drafts(
     let (mut taken, mut drafts) = (HashSet::new(), Vec::new());
     for entry in chosen {
         let name = profile_name(&entry.name);
-        let numbered = (2..).map(|number| format!("{name}-{number}"));
-        let mut candidates =
-            [name.clone(), format!("{name}-{}", entry.client)].into_iter().chain(numbered);
-        let free = candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default();
+        let free = free_name(&name, Some(entry.client), &mut taken);
         let quoted = escape::quote(&entry.name);
-        let unusable = format!("{quoted} has no command or HTTP URL that mcpvouch can use");
         match entry.draft(&free, places) {
-            Some(draft) => drafts.push(draft),
-            None if wanted.is_empty() => tracing::warn!("{unusable}, so it was left out"),
-            None => bail!(unusable),
+            Ok(draft) => drafts.push(draft),
+            Err(why) if wanted.is_empty() => tracing::warn!("{quoted} {why}, so it was left out"),
+            Err(why) => bail!("{quoted} {why}"),
         }
     }
     Ok(drafts)

@@ -1,9 +1,12 @@
 //! A profile to be written out. Its text is untrusted, so every value is quoted or escaped.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt,
+};
 
 use crate::{
-    base::{escape, secrets, toml},
+    base::{escape, possible_secrets, secrets, toml},
     model::{Target, target},
 };
 
@@ -30,7 +33,7 @@ impl DraftTarget {
     pub(super) fn endpoint(text: &str) -> Option<Self> {
         let mut given = target::parse_url(text).ok()?;
         given.set_fragment(None);
-        let public = Target::from_url(&given).endpoint;
+        let public = possible_secrets::mask_words(&[Target::from_url(&given).endpoint]).0.concat();
         let (origin, rest) = public.split_at(given.origin().ascii_serialization().len());
         let url = format!("{origin}{}", mask_generated(rest));
         let lost_a_secret = url != given.as_str() || url.contains(secrets::MASK);
@@ -46,7 +49,8 @@ impl DraftTarget {
     }
 
     pub(super) fn command(words: &[String]) -> Self {
-        Self::Command(secrets::mask_words(words).0.iter().map(|it| mask_generated(it)).collect())
+        let (public, _) = possible_secrets::mask_words(&secrets::mask_words(words).0);
+        Self::Command(public.iter().map(|word| mask_generated(word)).collect())
     }
 }
 
@@ -124,14 +128,26 @@ impl fmt::Display for Draft {
 
 /// A name that is a bare key in TOML and a plain word in a shell.
 pub(crate) fn profile_name(text: &str) -> String {
+    plain_word(text).chars().take(64).collect()
+}
+
+fn plain_word(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "server".to_owned() } else { words.join("-").chars().take(64).collect() }
+    if words.is_empty() { "server".to_owned() } else { words.join("-") }
+}
+
+/// Takes `name`, or else that with the suffix, or else with a number.
+pub(super) fn free_name(name: &str, suffix: Option<&str>, taken: &mut HashSet<String>) -> String {
+    let suffixes = suffix.map(str::to_owned).into_iter().chain((2..).map(|n: u32| n.to_string()));
+    let mut candidates =
+        std::iter::once(name.to_owned()).chain(suffixes.map(|suffix| format!("{name}-{suffix}")));
+    candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
 }
 
 /// `DOCS_X_API_KEY` for the profile `docs` and the header `X-Api-Key`.
 pub(super) fn variable_name(profile: &str, what: &str) -> String {
-    let name = profile_name(&format!("{profile}_{what}")).replace('-', "_").to_ascii_uppercase();
+    let name = plain_word(&format!("{profile}_{what}")).replace('-', "_").to_ascii_uppercase();
     if name.starts_with(|c: char| c.is_ascii_digit()) { format!("MCP_{name}") } else { name }
 }
 

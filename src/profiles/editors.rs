@@ -19,6 +19,8 @@ pub(crate) struct SettingsFolders {
     pub(crate) home: Option<PathBuf>,
     /// `~/.config`, `~/Library/Application Support` or `%APPDATA%`.
     pub(crate) application_data: Option<PathBuf>,
+    /// `%LOCALAPPDATA%`.
+    pub(crate) local_data: Option<PathBuf>,
     pub(crate) project: PathBuf,
     /// As in `std::env::consts::OS`.
     pub(crate) os: &'static str,
@@ -29,6 +31,7 @@ impl SettingsFolders {
         Ok(Self {
             home: dirs::home_dir(),
             application_data: dirs::config_dir(),
+            local_data: dirs::data_local_dir(),
             project: std::env::current_dir()?,
             os: std::env::consts::OS,
         })
@@ -40,6 +43,9 @@ impl SettingsFolders {
         match (root, self.os) {
             (Root::Project, _) => (Some(&self.project), "."),
             (Root::Home, _) => (self.home.as_deref(), "~"),
+            (Root::WindowsLocal, os) => {
+                (self.local_data.as_deref().filter(|_| os == "windows"), "%LOCALAPPDATA%")
+            }
             (Root::Application, "windows") => (data, "%APPDATA%"),
             (Root::Application, "macos") => (data, "~/Library/Application Support"),
             (Root::Application, _) => (data, "~/.config"),
@@ -51,6 +57,7 @@ impl SettingsFolders {
 enum Root {
     Home,
     Application,
+    WindowsLocal,
     Project,
 }
 
@@ -60,36 +67,50 @@ pub(super) struct Editor {
     key: &'static str,
     /// Whether a `url` with no `type` means the old HTTP+SSE transport.
     pub(super) bare_url_is_sse: bool,
-    /// The user's settings.
-    user_file: (Root, &'static str),
-    /// The project's, relative to its folder.
-    project_file: Option<&'static str>,
+    /// The user's settings, in their newest place first, and then the project's.
+    files: Vec<(Root, &'static str)>,
 }
 
 fn editors(os: &str) -> [Editor; 9] {
-    use Root::{Application, Home};
-    let editor = |id, key, user_file, project_file| {
-        let bare_url_is_sse = matches!(id, "gemini-cli" | "cline");
-        Editor { id, key, bare_url_is_sse, user_file, project_file }
+    use Root::{Application, Home, Project, WindowsLocal};
+    let editor = |id, key, files: &[_]| Editor {
+        id,
+        key,
+        bare_url_is_sse: id == "cline",
+        files: files.to_vec(),
     };
     let zed = match os {
         "windows" => (Application, "Zed/settings.json"),
         "macos" => (Home, ".config/zed/settings.json"),
         _ => (Application, "zed/settings.json"),
     };
-    let cline = "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json";
-    let claude = "Claude/claude_desktop_config.json";
-    let gemini = ".gemini/settings.json";
+    let cline = [
+        (Home, ".cline/data/settings/cline_mcp_settings.json"),
+        (
+            Application,
+            "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
+        ),
+    ];
+    // Installed as an MSIX package, it has its own copy of %APPDATA%.
+    let claude = [
+        (
+            WindowsLocal,
+            "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json",
+        ),
+        (Application, "Claude/claude_desktop_config.json"),
+    ];
+    let vscode = [(Application, "Code/User/mcp.json"), (Project, ".vscode/mcp.json")];
+    let in_both = |file| [(Home, file), (Project, file)];
     [
-        editor("claude-desktop", "mcpServers", (Application, claude), None),
-        editor("claude-code", "mcpServers", (Home, ".claude.json"), Some(".mcp.json")),
-        editor("cursor", "mcpServers", (Home, ".cursor/mcp.json"), Some(".cursor/mcp.json")),
-        editor("vscode", "servers", (Application, "Code/User/mcp.json"), Some(".vscode/mcp.json")),
-        editor("windsurf", "mcpServers", (Home, ".codeium/windsurf/mcp_config.json"), None),
-        editor("zed", "context_servers", zed, Some(".zed/settings.json")),
-        editor("codex", "mcp_servers", (Home, ".codex/config.toml"), Some(".codex/config.toml")),
-        editor("gemini-cli", "mcpServers", (Home, gemini), Some(gemini)),
-        editor("cline", "mcpServers", (Application, cline), None),
+        editor("claude-desktop", "mcpServers", &claude),
+        editor("claude-code", "mcpServers", &[(Home, ".claude.json"), (Project, ".mcp.json")]),
+        editor("cursor", "mcpServers", &in_both(".cursor/mcp.json")),
+        editor("vscode", "servers", &vscode),
+        editor("windsurf", "mcpServers", &[(Home, ".codeium/windsurf/mcp_config.json")]),
+        editor("zed", "context_servers", &[zed, (Project, ".zed/settings.json")]),
+        editor("codex", "mcp_servers", &in_both(".codex/config.toml")),
+        editor("gemini-cli", "mcpServers", &in_both(".gemini/settings.json")),
+        editor("cline", "mcpServers", &cline),
     ]
 }
 
@@ -112,8 +133,7 @@ pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
     let mut found = FoundServers::default();
     for client in editors(folders.os) {
         let mut seen = Vec::new();
-        let project_file = client.project_file.map(|file| (Root::Project, file));
-        for (root, relative) in [client.user_file].into_iter().chain(project_file) {
+        for &(root, relative) in &client.files {
             let (Some(folder), shown) = folders.root(root) else { continue };
             let (path, file) = (folder.join(relative), format!("{shown}/{relative}"));
             // In the home folder, the user's file and the project's are one.
@@ -124,7 +144,11 @@ pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
             match read(&path)
                 .and_then(|document| entries(&client, &document, scope, &file, folders))
             {
-                Ok(entries) => found.servers.extend(entries),
+                Ok(mut entries) => {
+                    // A client that moves its settings leaves the old file behind.
+                    entries.retain(|new| !found.servers.iter().any(|old| new.is_copy_of(old)));
+                    found.servers.extend(entries);
+                }
                 Err(message) => {
                     found.problems.push(UnreadableFile { client: client.id, file, message })
                 }
@@ -183,19 +207,24 @@ mod tests {
 
     #[test]
     fn each_system_has_its_own_folders() {
-        for (os, zed, shown) in [
-            ("linux", "app/zed", "~/.config/zed/settings.json"),
-            ("macos", "home/.config/zed", "~/.config/zed/settings.json"),
-            ("windows", "app/Zed", "%APPDATA%/Zed/settings.json"),
+        let msix =
+            "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json";
+        for (os, file, shown) in [
+            ("linux", "app/zed/settings.json", "~/.config/zed/settings.json"),
+            ("macos", "home/.config/zed/settings.json", "~/.config/zed/settings.json"),
+            ("windows", "app/Zed/settings.json", "%APPDATA%/Zed/settings.json"),
+            ("windows", &format!("local/{msix}"), &format!("%LOCALAPPDATA%/{msix}")),
         ] {
             let root = tempfile::tempdir().unwrap();
             let folder = |name: &str| root.path().join(name);
-            std::fs::create_dir_all(folder(zed)).unwrap();
-            let settings = r#"{"context_servers": {"a": {"command": "a"}}}"#;
-            std::fs::write(folder(zed).join("settings.json"), settings).unwrap();
+            std::fs::create_dir_all(folder(file).parent().unwrap()).unwrap();
+            let settings =
+                r#"{"context_servers": {"a": {"command": "a"}}, "mcpServers": {"b": {}}}"#;
+            std::fs::write(folder(file), settings).unwrap();
             let folders = SettingsFolders {
                 home: Some(folder("home")),
                 application_data: Some(folder("app")),
+                local_data: Some(folder("local")),
                 project: folder("project"),
                 os,
             };

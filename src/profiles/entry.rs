@@ -6,11 +6,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
+    command_line::{self, CommandLine},
     draft::{Draft, DraftTarget, variable_name},
     editors::{Editor, SettingsFolders},
     placeholders,
 };
-use crate::base::secrets;
+use crate::base::{possible_secrets, secrets};
 
 /// It serializes without the definition, which may hold secrets.
 #[derive(Serialize)]
@@ -55,7 +56,7 @@ impl ConfiguredServer {
         name: &str,
         definition: &Value,
     ) -> Self {
-        let definition = Definition(definition.clone());
+        let definition = Definition::new(definition);
         Self {
             name: name.to_owned(),
             client: client.id,
@@ -68,9 +69,22 @@ impl ConfiguredServer {
         }
     }
 
-    /// A profile that names variables where the client's file has values. `None` when we do not
-    /// speak the transport.
-    pub(crate) fn draft(&self, name: &str, folders: &SettingsFolders) -> Option<Draft> {
+    pub(super) fn is_copy_of(&self, other: &Self) -> bool {
+        let identity = |it: &Self| (it.client, it.scope, it.enabled);
+        self.name == other.name
+            && identity(self) == identity(other)
+            && self.definition.words() == other.definition.words()
+            && self.definition.url() == other.definition.url()
+    }
+
+    /// A profile that names variables where the client's file has values. The error completes a
+    /// sentence that starts with the server's name.
+    pub(crate) fn draft(
+        &self,
+        name: &str,
+        folders: &SettingsFolders,
+    ) -> Result<Draft, &'static str> {
+        const UNUSABLE: &str = "has no command or HTTP URL that mcpvouch can use";
         let definition = &self.definition;
         let mut draft = Draft::new(name, format!("From {}, {}", self.client, self.file));
         let private = definition.secret_values();
@@ -80,8 +94,9 @@ impl ConfiguredServer {
         };
         match (self.transport, definition.url()) {
             (ConfiguredTransport::Stdio, _) => {
+                let words = definition.split_words(folders, &mut draft.notes)?;
                 let words: Vec<String> =
-                    definition.words().into_iter().map(|word| public(word, &mut draft)).collect();
+                    words.iter().map(|word| public(word, &mut draft)).collect();
                 draft.target = DraftTarget::command(&words);
                 if let Some(folder) = definition.0["cwd"].as_str() {
                     let folder = public(folder, &mut draft);
@@ -90,18 +105,18 @@ impl ConfiguredServer {
                 definition.add_variables(&mut draft);
             }
             (ConfiguredTransport::Http | ConfiguredTransport::Sse, Some(url)) => {
-                draft.target = DraftTarget::endpoint(&public(url, &mut draft))?;
+                draft.target = DraftTarget::endpoint(&public(url, &mut draft)).ok_or(UNUSABLE)?;
                 definition.add_headers(&mut draft);
             }
-            _ => return None,
+            _ => return Err(UNUSABLE),
         }
-        Some(draft)
+        Ok(draft)
     }
 }
 
 fn pairs(table: &Value) -> impl Iterator<Item = (&str, &str)> {
     let members = table.as_object().into_iter().flatten();
-    members.map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
+    members.map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default().trim()))
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {
@@ -109,6 +124,16 @@ fn strings(list: &Value) -> impl Iterator<Item = &str> {
 }
 
 impl Definition {
+    /// Cline nests what other clients keep at the top, under `transport`.
+    fn new(written: &Value) -> Self {
+        let mut flat = written.clone();
+        if let Some((members, nested)) = flat.as_object_mut().zip(written["transport"].as_object())
+        {
+            members.extend(nested.clone());
+        }
+        Self(flat)
+    }
+
     fn url(&self) -> Option<&str> {
         ["httpUrl", "serverUrl", "url"].iter().find_map(|member| self.0[member].as_str())
     }
@@ -121,8 +146,31 @@ impl Definition {
     fn words(&self) -> Vec<&str> {
         let launch = self.launch();
         let program = launch["command"].as_str().or(launch["path"].as_str());
-        let Some(program) = program else { return Vec::new() };
+        let Some(program) = program.filter(|it| !it.trim().is_empty()) else { return Vec::new() };
         [program].into_iter().chain(strings(&launch["args"])).collect()
+    }
+
+    /// Like [`Self::words`], where `command` may also hold the first arguments.
+    fn split_words(
+        &self,
+        folders: &SettingsFolders,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<String>, &'static str> {
+        let mut words: Vec<String> = self.words().into_iter().map(str::to_owned).collect();
+        let filled = |text: &str| placeholders::expand(text, folders, &mut Vec::new());
+        let folder = folders.project.join(filled(self.0["cwd"].as_str().unwrap_or_default()));
+        let line = words.first().map_or("", String::as_str);
+        match command_line::parse(line, folders.os, |path| folder.join(filled(path)).is_file()) {
+            CommandLine::Program => {}
+            CommandLine::Words(first) => _ = words.splice(..1, first),
+            CommandLine::Ambiguous => notes.push(
+                "The program has a space, and was not found. If it holds arguments, make each a string of its own.".to_owned(),
+            ),
+            CommandLine::NeedsShell => {
+                return Err("has a command that only a shell can run (write it with `sh -c`, or as a script)");
+            }
+        }
+        Ok(words)
     }
 
     fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -135,9 +183,10 @@ impl Definition {
 
     fn transport(&self, client: &Editor) -> ConfiguredTransport {
         use ConfiguredTransport::*;
-        let stated = self.0["type"].as_str().or(self.0["transportType"].as_str());
+        let stated =
+            ["type", "transportType", "transport"].iter().find_map(|it| self.0[it].as_str());
         let has_command = !self.words().is_empty();
-        match (stated.map(str::to_ascii_lowercase).as_deref(), self.url()) {
+        match (stated.map(|it| it.trim().to_ascii_lowercase()).as_deref(), self.url()) {
             (None | Some("stdio"), _) | (_, None) if has_command => Stdio,
             (_, None) => Unknown,
             (_, Some(url)) if url.starts_with("ws") => WebSocket,
@@ -158,6 +207,7 @@ impl Definition {
         named.any(|(name, value)| secrets::is_secret_name(name) || secrets::looks_generated(value))
             || members.iter().any(|member| !self.0[member].is_null())
             || !secrets::mask_words(&texts).1.is_empty()
+            || !possible_secrets::mask_words(&texts).1.is_empty()
             || self.url().and_then(DraftTarget::endpoint).is_some_and(|it| it.lost_a_secret())
             || texts.windows(2).any(|pair| is_secret_flag(&pair[0]))
     }

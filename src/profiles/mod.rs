@@ -1,6 +1,8 @@
 //! Servers that are described elsewhere: in editors' settings, and in a host's well-known documents.
 
+pub(crate) mod ai_catalog;
 pub(crate) mod choose;
+mod command_line;
 pub(crate) mod draft;
 pub(crate) mod editors;
 mod entry;

@@ -1,37 +1,52 @@
 //! What a host says about its MCP server: `/.well-known/mcp.json`, or a server card.
 
+use std::collections::HashSet;
+
 use reqwest::header::{AUTHORIZATION, HeaderName};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::draft::{Draft, DraftTarget, profile_name, variable_name};
+use super::draft::{Draft, DraftTarget, free_name, profile_name, variable_name};
 use crate::base::{escape, words};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum DocumentKind {
     Manifest,
     Card,
+    /// An AI Catalog, which lists cards.
+    Catalog,
 }
 
-/// Where to look, in order.
+impl DocumentKind {
+    pub(crate) fn media_type(self) -> &'static str {
+        match self {
+            Self::Manifest | Self::Card => "application/mcp-server-card+json",
+            Self::Catalog => "application/ai-catalog+json",
+        }
+    }
+}
+
+/// Where to look, in order. The catalog is about the whole host, so an endpoint's card comes first.
 pub(crate) fn locations(url: &Url) -> Vec<(DocumentKind, Url)> {
     let endpoint = Some(url.path().trim_end_matches('/'))
         .filter(|path| !path.is_empty() && !path.starts_with("/.well-known/"));
     let beside_endpoint =
         format!("{}/server-card", endpoint.unwrap_or("/mcp").trim_end_matches("/server-card"));
-    let paths = [
+    let mut paths = vec![
         (DocumentKind::Manifest, "/.well-known/mcp.json"),
         (DocumentKind::Card, beside_endpoint.as_str()),
         (DocumentKind::Card, "/.well-known/mcp/server-card.json"),
     ];
+    let place = if endpoint.is_some() { paths.len() } else { 1 };
+    paths.insert(place, (DocumentKind::Catalog, "/.well-known/ai-catalog.json"));
     let at = |(kind, path)| {
         let mut location = url.clone();
         location.set_path(path);
         location.set_query(None);
         (kind, location)
     };
-    paths.map(at).into()
+    paths.into_iter().map(at).collect()
 }
 
 /// A profile, and every URL in it, which the caller must check before it contacts any.
@@ -47,19 +62,30 @@ pub(crate) fn describe(
     document: &Value,
     location: &Url,
 ) -> Result<ProposedProfile, String> {
-    let host = location.host_str().unwrap_or_default();
-    let stated_name = document["name"].as_str().and_then(|name| name.rsplit('/').next());
-    let origin = format!("From {}", crate::model::Target::from_url(location).endpoint);
-    let mut draft = Draft::new(&profile_name(stated_name.unwrap_or(host)), origin);
-    let description = document["description"].as_str();
-    draft.notes.extend(description.map(|text| format!("It says: {}", escape::quote(text))));
-    let mut reader = Reader { draft, urls: Vec::new(), location, host };
+    let mut reader = Reader::new(document, location, location);
     // Some hosts serve their card at the older document's path.
     if kind == DocumentKind::Card || document["remotes"].is_array() {
         reader.card(document)?
     } else {
         reader.manifest(document)?
     }
+    Ok(ProposedProfile { draft: reader.draft, urls: reader.urls })
+}
+
+/// A card that `host`'s catalog lists. Its variables have its name too, so that the host's servers
+/// do not get each other's tokens.
+pub(crate) fn describe_listed(
+    card: &Value,
+    location: &Url,
+    host: &Url,
+    taken_names: &mut HashSet<String>,
+) -> Result<ProposedProfile, String> {
+    let mut reader = Reader::new(card, location, host);
+    // Names that differ only in case or separators would share their variables.
+    let name = reader.draft.name.to_ascii_lowercase().replace('_', "-");
+    reader.draft.name = free_name(&profile_name(&name), None, taken_names);
+    reader.prefix = format!("{}_{}", reader.prefix, reader.draft.name);
+    reader.card(card)?;
     Ok(ProposedProfile { draft: reader.draft, urls: reader.urls })
 }
 
@@ -91,10 +117,23 @@ struct Reader<'l> {
     draft: Draft,
     urls: Vec<Url>,
     location: &'l Url,
-    host: &'l str,
+    /// What the user typed.
+    host: &'l Url,
+    /// What the names of the profile's variables start with.
+    prefix: String,
 }
 
-impl Reader<'_> {
+impl<'l> Reader<'l> {
+    fn new(document: &Value, location: &'l Url, host: &'l Url) -> Self {
+        let prefix = host.host_str().unwrap_or_default().to_owned();
+        let stated_name = document["name"].as_str().and_then(|name| name.rsplit('/').next());
+        let origin = format!("From {}", crate::model::Target::from_url(location).endpoint);
+        let mut draft = Draft::new(&profile_name(stated_name.unwrap_or(&prefix)), origin);
+        let description = document["description"].as_str();
+        draft.notes.extend(description.map(|text| format!("It says: {}", escape::quote(text))));
+        Self { draft, urls: Vec::new(), location, host, prefix }
+    }
+
     fn manifest(&mut self, document: &Value) -> Result<(), String> {
         let fields = ["$schema", "name", "description", "endpoint", "transports", "tools", "auth"];
         only_fields(document, "", &fields)?;
@@ -121,7 +160,7 @@ impl Reader<'_> {
     fn auth(&mut self, auth: &Auth) -> Result<(), String> {
         match auth.r#type.to_ascii_lowercase().as_str() {
             "none" => {}
-            "bearer" => self.draft.set("token-env", variable_name(self.host, "token")),
+            "bearer" => self.draft.set("token-env", variable_name(&self.prefix, "token")),
             "oauth2" => {
                 let urls = [("auth-url", &auth.authorization_url), ("token-url", &auth.token_url)];
                 for (flag, given) in urls {
@@ -183,12 +222,12 @@ impl Reader<'_> {
         if given.contains('{') {
             draft.notes.push(format!("Fill in the variables of its URL: {}", escape::quote(given)));
         }
-        if url.origin() != self.location.origin() {
-            draft.notes.push("The endpoint is on another origin than this document. Make sure that you trust it.".to_owned());
+        if url.origin() != self.host.origin() {
+            draft.notes.push("The endpoint is on another origin than the one that you named. Make sure that you trust it.".to_owned());
         }
         let headers = offers[place].headers.as_array().into_iter().flatten();
         let needed = headers.filter(|it| it["isRequired"] == true || it["isSecret"] == true);
-        let variable = |what: &str| variable_name(self.host, what);
+        let variable = |what: &str| variable_name(&self.prefix, what);
         let names = needed.filter_map(|it| it["name"].as_str()?.parse::<HeaderName>().ok());
         for name in names.take(20) {
             match name {

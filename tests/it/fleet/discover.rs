@@ -6,6 +6,8 @@ use crate::{
 };
 
 const MANIFEST: &str = "/.well-known/mcp.json";
+const CATALOG: &str = "/.well-known/ai-catalog.json";
+const CARD_TYPE: &str = "application/mcp-server-card+json";
 
 fn hosting(path: &str, document: Value) -> TestServer {
     TestServer::http(json!({"routes": {path: {"body": document}}}))
@@ -63,7 +65,66 @@ fn a_server_card_is_the_fallback_and_may_hold_anything() {
         .says("no transport over HTTP");
 }
 
-/// `discover` never contacts a URL of the document, so these addresses are only judged.
+fn card(name: &str) -> Value {
+    let headers = json!([{"name": "Authorization", "isSecret": true}]);
+    json!({"name": name, "remotes": [{"type": "streamable-http", "url": "{origin}/mcp", "headers": headers}]})
+}
+
+#[test]
+fn an_ai_catalog_gives_a_profile_for_each_card_that_it_lists() {
+    let elsewhere = hosting("/card", card("other.example/birds"));
+    let entries = json!([
+        {"identifier": "agent", "type": "application/a2a-agent-card+json", "url": "/agent"},
+        {"identifier": "a", "type": CARD_TYPE, "url": "{origin}/cards/a"},
+        {"identifier": "b", "mediaType": CARD_TYPE, "data": card("org.example/trees")},
+        {"identifier": "gone", "type": CARD_TYPE, "url": "/gone"},
+        {"identifier": "file", "type": CARD_TYPE, "url": "file:///card.json"},
+        {"identifier": "more", "type": "application/ai-catalog+json", "url": "/more"},
+    ]);
+    let nested = json!([
+        {"identifier": "loop", "type": "application/ai-catalog+json", "url": CATALOG},
+        {"identifier": "c", "type": CARD_TYPE, "url": elsewhere.url().replace("/mcp", "/card")},
+    ]);
+    let host = TestServer::http(json!({"routes": {
+        CATALOG: {"body": {"specVersion": "1.0", "entries": entries}},
+        "/more": {"body": {"specVersion": "1.1", "entries": nested}},
+        "/cards/a": {"body": card("org.example/birds")},
+    }}));
+    let ran =
+        discover(&host, &[]).exits(0).says("\"gone\" was left out").says("not a plain web address");
+    let config: Value = toml::from_str(&ran.stdout).unwrap();
+    let profile = |server: &TestServer, name: &str| json!({"endpoint": server.url(), "settings": {"token-env": format!("MCP_127_0_0_1_{name}_TOKEN")}});
+    assert_eq!(
+        config["profiles"],
+        json!({"birds": profile(&host, "BIRDS"), "trees": profile(&host, "TREES"), "birds-2": profile(&elsewhere, "BIRDS_2")})
+    );
+    assert_eq!(ran.stdout.matches("on another origin").count(), 1);
+    assert!(host.requests().iter().all(|request| request["path"] != "/agent"));
+    assert!(elsewhere.requests()[0]["headers"]["accept"].as_str().unwrap().starts_with(CARD_TYPE));
+}
+
+#[test]
+fn a_catalog_that_cannot_be_used_says_why_and_hides_no_card() {
+    let nested = (0..5).fold(
+        json!({"entries": []}),
+        |inner, _| json!({"entries": [{"type": "application/ai-catalog+json", "data": inner}]}),
+    );
+    for (catalog, why) in [
+        (json!({"specVersion": "2.0", "entries": []}), "specVersion is \"2.0\""),
+        (json!({"specVersion": "1.0", "entries": []}), "lists no server card"),
+        (json!("{\"entries\": ["), "not valid JSON"),
+        (nested, "more than 4 catalogs deep"),
+    ] {
+        discover(&hosting(CATALOG, catalog.clone()), &[]).exits(1).says(why);
+        let routes =
+            json!({CATALOG: {"body": catalog}, "/mcp/server-card": {"body": card("birds")}});
+        let host = TestServer::http(json!({"routes": routes}));
+        let origin = host.url().trim_end_matches("/mcp");
+        Workspace::new().run(["discover", "--url", origin]).exits(0).says("[profiles.birds]");
+    }
+}
+
+/// `discover` never contacts a manifest's URLs, so these addresses are only judged.
 #[test]
 fn its_urls_pass_the_guards() {
     let oauth = |token_url| json!({"endpoint": "/mcp", "auth": {"type": "oauth2", "token_url": token_url, "scopes": ["a", "b"]}});

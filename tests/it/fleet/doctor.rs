@@ -22,6 +22,7 @@ fn machine() -> Workspace {
         ("zed.json", ".config/zed/settings.json"),
         ("codex.toml", ".codex/config.toml"),
         ("gemini-cli.json", ".gemini/settings.json"),
+        ("cline-nested.json", ".cline/data/settings/cline_mcp_settings.json"),
         (
             "cline.json",
             ".config/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",
@@ -71,11 +72,13 @@ fn every_client_is_read_and_nothing_private_is_shown() {
             "zed extension unknown true",
             "codex design http true",
             "gemini-cli maps http true",
-            "gemini-cli feed sse false",
+            "gemini-cli feed http false",
             "cline old sse false",
+            "cline wiki http true",
+            "cline shelf stdio true",
         ]
     );
-    let table = in_project(&workspace, &["doctor"]).exits(0).says("15 servers");
+    let table = in_project(&workspace, &["doctor"]).exits(0).says("17 servers");
     for shown in [ran.stdout, ran.stderr, table.stdout, table.stderr] {
         for private in ["planted", "private-folder", "npx", workspace.path("").to_str().unwrap()] {
             assert!(!shown.contains(private), "{private} in {shown}");
@@ -102,10 +105,12 @@ fn init_names_variables_copies_no_secret_and_replaces_nothing() {
         r#"token-env = "SEARCH_TOKEN""#,
         r#"header-env = ["X-Team-Key=DESIGN_X_TEAM_KEY", "X-Region=DESIGN_REGION"]"#,
         "[profiles.docs-cursor]",
+        r#"header-env = ["X-Api-Key=WIKI_X_API_KEY"]"#,
+        r#"command = ["npx", "-y", "shelf@1", "--pass", "REDACTED", "--ro"]"#,
     ] {
         assert!(written.contains(line), "no {line} in {written}");
     }
-    in_project(&workspace, &["config", "validate", "mcpvouch.toml"]).exits(0).says("13 profiles");
+    in_project(&workspace, &["config", "validate", "mcpvouch.toml"]).exits(0).says("15 profiles");
     in_project(&workspace, &["policy", "validate", "policy.toml"]).exits(0);
     in_project(&workspace, &["init", "--from-discovered", "flat"]).exits(1).says("[profiles.flat]");
     assert_eq!(workspace.read("work/mcpvouch.toml"), written);
@@ -125,6 +130,28 @@ fn an_unknown_or_ambiguous_name_lists_the_choices() {
     in_project(&workspace, &["init", "--from-discovered", "cursor/docs"])
         .exits(0)
         .says("--profile docs");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_whole_command_line_gives_a_profile_that_works_or_a_message() {
+    let (server, workspace) = (TestServer::stdio(json!({})), Workspace::new());
+    let (program, arguments) = server.command().split_first().unwrap();
+    std::os::unix::fs::symlink(program, workspace.path("my server")).unwrap();
+    let servers = json!({
+        "line": {"command": server.command().join(" ")},
+        "path": {"command": "${workspaceFolder}/my server", "args": arguments},
+        "blank": {"command": " "},
+        "shell": {"command": "cd server && node index.js"},
+    });
+    workspace.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    workspace.run(["init", "--from-discovered", "shell"]).exits(1).says("only a shell can run");
+    workspace.run(["init", "--from-discovered", "blank"]).exits(1).says("has no command");
+    workspace.run(["init", "--all"]).exits(0).says("2 profiles").says("it was left out");
+    for profile in ["line", "path"] {
+        let tools = ["tools", "--config", "mcpvouch.toml", "--profile", profile];
+        workspace.run(tools).exits(0).says("echo");
+    }
 }
 
 #[test]
