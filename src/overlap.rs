@@ -1,7 +1,7 @@
 //! Clashes between servers that one model sees together.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     fmt,
     sync::Arc,
 };
@@ -15,6 +15,7 @@ use crate::{
         Catalog, name_of, naming,
         text::{self, Concern, OwnNames},
     },
+    model::{TargetId, Transport},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -49,26 +50,63 @@ impl fmt::Display for Overlap {
 type Owners<'s> = BTreeMap<String, BTreeMap<&'s str, &'s str>>;
 
 /// Every overlap, shadowing first, whatever the order of the servers. Their names must differ.
-/// Each comes with the catalog of every era that it speaks.
+/// Each comes with its target, if it has one, and the catalog of every era that it speaks.
 pub(crate) fn find<'s, C: IntoIterator<Item = &'s Catalog>>(
-    servers: impl IntoIterator<Item = (&'s str, C)> + Clone,
+    servers: impl IntoIterator<Item = (&'s str, Option<&'s TargetId>, C)> + Clone,
 ) -> Vec<Overlap> {
     let mut owners = Owners::new();
-    for (server, catalogs) in servers.clone() {
-        let tools = catalogs.into_iter().flat_map(|catalog| catalog.tools());
-        for name in tools.map(|tool| tool.name()).filter(|name| !name.is_empty()) {
+    let mut offers: HashMap<String, BTreeMap<&str, Offer<'_>>> = HashMap::new();
+    for (server, target, catalogs) in servers.clone() {
+        let address = target.map(address);
+        for definition in catalogs.into_iter().flat_map(|catalog| &catalog.tools) {
+            let name = name_of(definition);
+            if name.is_empty() {
+                continue;
+            }
             owners.entry(naming::folded(name)).or_default().entry(server).or_insert(name);
+            let offer = offers.entry(naming::folded(name)).or_default().entry(server);
+            let offer =
+                offer.or_insert(Offer { address: address.clone(), definitions: Vec::new() });
+            offer.definitions.push(definition);
+            offer.definitions.dedup();
         }
     }
-    let mut overlaps: BTreeSet<Overlap> = owners.values().filter_map(collision).collect();
+    let contested = owners.iter().filter(|(name, _)| !is_one_server(&offers[*name]));
+    let mut overlaps: BTreeSet<Overlap> =
+        contested.filter_map(|(_, owners)| collision(owners)).collect();
     let known: Arc<HashSet<String>> = Arc::new(owners.keys().cloned().collect());
-    for (server, catalogs) in servers {
+    for (server, _, catalogs) in servers {
         for catalog in catalogs {
             let own = OwnNames::from_catalog(catalog).with_foreign_tools(Arc::clone(&known));
             overlaps.extend(shadowing(server, catalog, &own, &owners));
         }
     }
     overlaps.into_iter().collect()
+}
+
+/// One server's tool of some name, in each era.
+#[derive(PartialEq)]
+struct Offer<'s> {
+    address: Option<String>,
+    definitions: Vec<&'s Value>,
+}
+
+/// Whether these are one server, set up more than once. An address alone does not show that, since
+/// `node server.js` is another server in each folder. Nor does a definition, which anyone can copy.
+fn is_one_server(offers: &BTreeMap<&str, Offer<'_>>) -> bool {
+    let first = offers.values().next();
+    offers.values().all(|offer| offer.address.is_some() && Some(offer) == first)
+}
+
+/// A target, less what differs between editors' spellings of one server.
+fn address(target: &TargetId) -> String {
+    match target.transport {
+        Transport::Stdio => {
+            let launcher = regex::regex!(r"^(?:cmd /c )?(?:\S*/)?(npx|uvx|docker)(?: -y| --yes)? ");
+            launcher.replace(&target.endpoint, "$1 ").into_owned()
+        }
+        _ => target.endpoint.trim_end_matches('/').to_owned(),
+    }
 }
 
 fn collision(owners: &BTreeMap<&str, &str>) -> Option<Overlap> {
@@ -139,7 +177,7 @@ mod tests {
         let catalog = |tool: Value| Catalog::new(None, vec![tool], vec![], vec![]);
         let mail = catalog(json!({"name": theirs}));
         let facts = catalog(json!({"name": ours, "description": description}));
-        find([("mail", vec![&mail, &mail]), ("facts", vec![&facts])])
+        find([("mail", None, vec![&mail, &mail]), ("facts", None, vec![&facts])])
     }
 
     #[test]
@@ -151,6 +189,23 @@ mod tests {
             "collision: Send-Email of facts and send_email of mail go by one name."
         );
         assert_eq!(between("send_email", "send_emails", ""), []);
+    }
+
+    #[test]
+    fn one_server_set_up_twice_does_not_collide_with_itself() {
+        let collisions = |servers: &[(&str, &str)]| {
+            let known = servers.iter().enumerate().map(|(number, (command, description))| {
+                let tool = json!({"name": "read", "description": description});
+                let catalog = Catalog::new(None, vec![tool], vec![], vec![]);
+                (number.to_string(), TargetId::new(Transport::Stdio, command), catalog)
+            });
+            let known: Vec<_> = known.collect();
+            find(known.iter().map(|(name, at, catalog)| (name.as_str(), Some(at), [catalog]))).len()
+        };
+        let files = ("npx -y files@1", "Reads.");
+        assert_eq!(collisions(&[files, files, ("/usr/bin/npx files@1", "Reads.")]), 0);
+        assert_eq!(collisions(&[files, files, ("npx -y impostor@1", "Reads.")]), 1);
+        assert_eq!(collisions(&[("node a.js", "Reads."), ("node a.js", "Reads mail.")]), 1);
     }
 
     #[test]

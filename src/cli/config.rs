@@ -72,6 +72,7 @@ pub(super) fn run(args: Args, named: Option<&Path>) -> anyhow::Result<()> {
     let path = path.context("this user has no configuration folder; name a file")?;
     let name = path.display();
     console::print(match args.action {
+        Action::Init { .. } if path == *"-" => [STARTER, SAMPLE_PROFILES].concat(),
         Action::Init { .. } => {
             anyhow::ensure!(
                 !path.exists(),

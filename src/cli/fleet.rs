@@ -1,20 +1,27 @@
 //! `fleet`: every profile, each under its own credentials and policy.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    collections::HashMap,
+    path::{self, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, ensure};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Answer,
-    flags::{self, Ambient, ConnectionFlags, PlanFlags, TextOrJson, criteria},
+    flags::{self, Ambient, ConnectionFlags, OutputFlags, PlanFlags, TextOrJson, criteria},
     hints, keys, runtime,
     settings::{Combine, Configured, Settings, combine},
 };
 use crate::{
     client::Server,
     probe::Run,
-    workflow::fleet::{self, Fleet, Member, Shard, StateFolder, overview},
+    workflow::{
+        fleet::{self, Fleet, Member, Shard, StateFolder, overview},
+        outputs::ReportFolder,
+    },
 };
 
 const ABOUT_DRIFT: &str = "
@@ -117,9 +124,12 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         let is_chosen = |name: &str| {
             shard.holds(name) && (chosen.is_empty() || chosen.iter().any(|it| it == name))
         };
-        let profiles = configured.each_profile(typed)?.filter(|(name, _)| is_chosen(name));
+        let profiles: Vec<_> = configured.each_profile(typed)?.collect();
+        let usable = profiles.iter().filter_map(|(_, profile)| profile.as_ref().ok());
+        let folders = ReportFolders::of(usable.map(|(_, settings)| &settings.output));
+        let profiles = profiles.into_iter().filter(|(name, _)| is_chosen(name));
         let profiles = profiles.map(|(name, profile)| {
-            let prepared = profile.and_then(|(server, own)| prepare(name, server, &own));
+            let prepared = profile.and_then(|(server, own)| prepare(name, server, &own, &folders));
             (name, prepared.map_err(|error| anyhow!(hints::describe(&error))))
         });
         let stop = CancellationToken::new();
@@ -134,11 +144,45 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     Ok(summary.answer())
 }
 
-fn prepare(name: &str, server: Server, settings: &Settings) -> anyhow::Result<(Member, Run)> {
+fn prepare(
+    name: &str,
+    server: Server,
+    settings: &Settings,
+    folders: &ReportFolders,
+) -> anyhow::Result<(Member, Run)> {
     // A fleet's --approve is about its own state, never a profile's baseline file.
     let criteria = settings.criteria.read(false)?;
     let mut run = settings.connection.run_with_ambient(server, Ambient::Ignore)?;
     settings.plan.apply(&mut run.plan)?;
     run.baseline = criteria.approved_catalog();
-    Ok((Member { name: name.to_owned(), criteria }, run))
+    let reports = folders.for_profile(&settings.output);
+    Ok((Member { name: name.to_owned(), criteria, reports }, run))
+}
+
+/// How many profiles name each `report-dir`. All are counted, so that a server's reports are in the
+/// same place whichever profiles are run.
+struct ReportFolders(HashMap<Option<PathBuf>, usize>);
+
+impl ReportFolders {
+    /// Warns of the settings that will have no effect.
+    fn of<'f>(profiles: impl Iterator<Item = &'f OutputFlags> + Clone) -> Self {
+        if profiles.clone().any(|flags| flags.save_evidence && flags.report_dir.is_none()) {
+            tracing::warn!("save-evidence writes into a folder; set report-dir beside it");
+        }
+        if profiles.clone().any(|flags| flags.otlp_endpoint.is_some()) {
+            tracing::warn!("a fleet exports no spans; otlp-endpoint is for `check --profile NAME`");
+        }
+        let mut counts = HashMap::new();
+        profiles.for_each(|flags| *counts.entry(Self::key(flags)).or_default() += 1);
+        Self(counts)
+    }
+
+    fn key(flags: &OutputFlags) -> Option<PathBuf> {
+        path::absolute(flags.report_dir.as_ref()?).ok()
+    }
+
+    fn for_profile(&self, flags: &OutputFlags) -> Option<ReportFolder> {
+        let is_shared = self.0.get(&Self::key(flags)) > Some(&1);
+        Some(ReportFolder { path: flags.report_dir.clone()?, is_shared, outputs: flags.outputs() })
+    }
 }

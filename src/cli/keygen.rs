@@ -24,6 +24,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
+    ensure!(
+        args.out != *"-",
+        "keygen writes two files, and prints no private key; give --out a prefix, such as keys/ci"
+    );
     let [private, public] = ["key", "pub"].map(|kind| args.out.with_added_extension(kind));
     ensure!(args.out.file_name().is_some(), "--out must end in a name, such as keys/ci");
     for path in [&private, &public] {

@@ -4,7 +4,12 @@ use anyhow::Context;
 use serde_json::json;
 
 use super::{Answer, console, diff::cannot_compare, flags::TextOrJson};
-use crate::{base::words::count, drift::Snapshot, model::baseline::Baseline, overlap};
+use crate::{
+    base::words::count,
+    drift::Snapshot,
+    model::{TargetId, baseline::Baseline},
+    overlap,
+};
 
 /// Find clashes between servers, from their saved reports
 ///
@@ -24,17 +29,21 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
-    let mut saved: Vec<(String, Baseline)> = Vec::new();
+    let mut saved: Vec<(String, (Option<TargetId>, Baseline))> = Vec::new();
     for path in &args.reports {
         let name = path.display().to_string();
         anyhow::ensure!(
             saved.iter().all(|(known, _)| *known != name),
             "{name} is named twice; name each server once"
         );
-        saved.push((name, catalogs(path)?));
+        saved.push((name, read(path)?));
     }
-    let overlaps = overlap::find(saved.iter().map(|(name, listed)| {
-        (name.as_str(), std::iter::once(&listed.catalog).chain(&listed.legacy_catalog))
+    let overlaps = overlap::find(saved.iter().map(|(name, (target, listed))| {
+        (
+            name.as_str(),
+            target.as_ref(),
+            std::iter::once(&listed.catalog).chain(&listed.legacy_catalog),
+        )
     }));
     let names: Vec<&String> = saved.iter().map(|(name, _)| name).collect();
     let among = format!("among {} servers", names.len());
@@ -51,9 +60,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     Ok(Answer::yes_if(overlaps.is_empty()))
 }
 
-fn catalogs(path: &Path) -> anyhow::Result<Baseline> {
+fn read(path: &Path) -> anyhow::Result<(Option<TargetId>, Baseline)> {
     let snapshot =
         Snapshot::parse(&console::read_document(path)?).and_then(Snapshot::into_baseline);
     let cannot = || cannot_compare(path);
-    snapshot.with_context(cannot)?.catalogs.with_context(cannot)
+    let Snapshot { target, catalogs, .. } = snapshot.with_context(cannot)?;
+    Ok((target, catalogs.with_context(cannot)?))
 }

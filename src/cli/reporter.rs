@@ -32,9 +32,8 @@ pub(super) struct Reporter {
 impl Reporter {
     /// Validates the output flags before the server is contacted.
     pub(super) fn new(flags: OutputFlags, connection: &ConnectionFlags) -> anyhow::Result<Self> {
-        let OutputFlags { events, guidance, capture_bodies, save_evidence, .. } = flags;
         ensure!(
-            flags.report_dir.is_some() || !save_evidence,
+            flags.report_dir.is_some() || !flags.save_evidence,
             "--save-evidence writes into a folder; name one with --report-dir"
         );
         let collector = (flags.otlp_endpoint.as_deref()).map(|url| {
@@ -42,16 +41,7 @@ impl Reporter {
         });
         let collector = collector.transpose()?;
         flags.report_dir.as_deref().map(outputs::create_folder).transpose()?;
-        let sarif_location = flags.sarif_location.clone();
-        let outputs = Outputs {
-            events,
-            guidance,
-            capture_bodies,
-            save_evidence,
-            sarif_location,
-            ..Default::default()
-        };
-        Ok(Self { flags, collector, outputs })
+        Ok(Self { outputs: flags.outputs(), flags, collector })
     }
 
     pub(super) fn observe(&mut self, mut run: Run, pick_tools: bool) -> anyhow::Result<CheckedRun> {

@@ -67,7 +67,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
         look_up(&mut bom, &args)?;
     }
     let document = bom.to_cyclonedx(made_at);
-    match &args.out {
+    match args.out.as_deref().filter(|path| *path != "-") {
         Some(path) => files::write(path, document.as_bytes(), files::Access::Shared)?,
         None => console::print(document)?,
     }

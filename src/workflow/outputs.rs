@@ -1,6 +1,10 @@
 //! A checked run in each format, and the folder that holds them all.
 
-use std::{collections::HashMap, fs, path::Path};
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, ensure};
 
@@ -9,7 +13,7 @@ use crate::{
     attest::Statement,
     base::{
         files::{self, Access},
-        limits,
+        limits, log_commands,
     },
     drift::Review,
     model::{CheckId, Finding, Report, telemetry::Event},
@@ -116,8 +120,11 @@ impl Outputs {
             }
             contents.map_or(Ok(()), |contents| files::write(&path, contents, access))
         };
-        let share =
-            |name: &str, text: Option<&str>| write(name, text.map(str::as_bytes), Access::Shared);
+        // A job may well print a report into its log.
+        let share = |name: &str, text: Option<&str>| {
+            let text = text.map(log_commands::defuse);
+            write(name, text.as_deref().map(str::as_bytes), Access::Shared)
+        };
         for (name, format) in [
             ("report.json", Format::Json),
             ("report.txt", Format::Text),
@@ -147,7 +154,25 @@ impl Outputs {
     }
 }
 
+/// Where one server of a fleet leaves its reports.
+pub(crate) struct ReportFolder {
+    pub(crate) path: PathBuf,
+    /// Whether other servers name it too, so that each needs a folder within it.
+    pub(crate) is_shared: bool,
+    pub(crate) outputs: Outputs,
+}
+
+impl ReportFolder {
+    pub(crate) fn save(&self, subfolder: &str, run: &mut CheckedRun) -> anyhow::Result<()> {
+        let folder = if self.is_shared { &self.path.join(subfolder) } else { &self.path };
+        create_folder(folder)?;
+        self.outputs.add_extras(run);
+        self.outputs.save(folder, run)
+    }
+}
+
 pub(crate) fn create_folder(folder: &Path) -> anyhow::Result<()> {
+    ensure!(!folder.starts_with("-"), "a folder cannot go to standard output; give it a name");
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
 }
 

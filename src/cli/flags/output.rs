@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use clap::builder::PossibleValue;
 
 use super::TextOrJson;
-use crate::{cli::settings::combine, workflow::outputs::Format};
+use crate::{
+    cli::settings::combine,
+    workflow::outputs::{Format, Outputs},
+};
 
 impl clap::ValueEnum for Format {
     fn value_variants<'a>() -> &'a [Self] {
@@ -56,6 +59,17 @@ pub(crate) struct OutputFlags {
 combine!(OutputFlags; output, report_dir, save_evidence, verbose, events, guidance, capture_bodies, sarif_location, otlp_endpoint, otlp_header);
 
 impl OutputFlags {
+    pub(crate) fn outputs(&self) -> Outputs {
+        Outputs {
+            events: self.events,
+            guidance: self.guidance,
+            capture_bodies: self.capture_bodies,
+            save_evidence: self.save_evidence,
+            sarif_location: self.sarif_location.clone(),
+            ..Default::default()
+        }
+    }
+
     /// For a command with fewer formats, which ignores a configured one that it lacks.
     pub(crate) fn text_or_json(&self) -> TextOrJson {
         if self.output == Some(Format::Json) { TextOrJson::Json } else { TextOrJson::Text }

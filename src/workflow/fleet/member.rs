@@ -15,12 +15,14 @@ use crate::{
     workflow::{
         Answer,
         check::{CheckedRun, Criteria},
+        outputs::ReportFolder,
     },
 };
 
 pub(crate) struct Member {
     pub(crate) name: String,
     pub(crate) criteria: Criteria,
+    pub(crate) reports: Option<ReportFolder>,
 }
 
 impl Member {
@@ -28,7 +30,8 @@ impl Member {
         let mut run = CheckedRun::new(&Default::default(), evidence);
         let mut row = ServerSummary::from_report(&self.name, &run.report);
         let kept = self.gate(&mut run, &mut row).and_then(|()| self.keep(&run, &mut row, fleet));
-        if let Err(error) = kept {
+        let saved = self.reports.as_ref().map(|it| it.save(&folder_name(&self.name), &mut run));
+        if let Err(error) = kept.and(saved.transpose()) {
             row.add_problem(ServerStatus::Error, format!("{error:#}"));
         }
         let Report { catalog, legacy_catalog, .. } = run.report;

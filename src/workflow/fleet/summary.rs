@@ -129,8 +129,9 @@ impl fmt::Display for Totals {
 impl Summary {
     pub(crate) fn new(mut outcomes: Vec<ServerOutcome>, missing_shards: Vec<Shard>) -> Self {
         outcomes.sort_by(|a, b| a.row.name.cmp(&b.row.name));
-        let overlaps =
-            overlap::find(outcomes.iter().map(|it| (it.row.name.as_str(), &it.catalogs)));
+        let overlaps = overlap::find(
+            outcomes.iter().map(|it| (it.row.name.as_str(), it.row.target.as_ref(), &it.catalogs)),
+        );
         let servers: Vec<ServerSummary> = outcomes.into_iter().map(|outcome| outcome.row).collect();
         let count =
             |holds: fn(&ServerSummary) -> bool| servers.iter().filter(|row| holds(row)).count();

@@ -4,6 +4,7 @@ mod config;
 mod discover;
 mod doctor;
 mod kubernetes;
+mod reports;
 mod runs;
 mod watch;
 

@@ -3,4 +3,7 @@
 #[cfg(target_os = "linux")]
 mod bad_files;
 #[cfg(unix)]
+mod log_commands;
+#[cfg(unix)]
 mod manual;
+mod usage;
