@@ -52,6 +52,13 @@ pub(crate) fn believed(change: impl FnOnce(&mut Report)) -> Believed {
     }
 }
 
+/// Leaves out the checks that check inventory 1 lacks.
+pub(crate) fn as_of_first_inventory(report: &mut Report) {
+    let checks = super::inventory::find("1").unwrap().phases_by_check();
+    report.findings.retain(|finding| checks.contains_key(finding.id.as_str()));
+    report.judged_against.check_inventory = "1".to_owned();
+}
+
 /// Sets a check to `pass`, `info`, `skip`, `undetermined`, `warn`, or to fail as `minor`, `major` or `critical`.
 /// An id that is not registered is added, which makes the report one of another inventory.
 pub(crate) fn set<'r>(report: &'r mut Report, id: &str, verdict: &str) -> &'r mut Finding {

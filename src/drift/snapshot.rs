@@ -136,7 +136,8 @@ impl Snapshot {
         };
         evidence.blocked.clone().or_else(gap).map_or(Ok(()), Err)?;
         let mut unseen_failures = Judge::default().phase(evidence, Phase::Catalog);
-        unseen_failures.retain(|finding| finding.status == Status::Fail);
+        // A difference from another baseline is what an approval is there to accept.
+        unseen_failures.retain(|it| it.status == Status::Fail && it.id != "catalog.baseline");
         Ok(Self { unseen_failures, ..Self::from_partial_listings(evidence) })
     }
 

@@ -139,6 +139,23 @@ fn other_targets_and_incomplete_runs_are_not_compared() {
 }
 
 #[test]
+fn a_warning_that_a_later_inventory_may_have_brought_is_no_drift_and_a_failure_is() {
+    let earlier = run(fixture::as_of_first_inventory);
+    let now = |id, verdict| run(|run| _ = fixture::set(run, id, verdict));
+    assert_eq!(drifted(&earlier, &now("catalog.tools.title", "warn")), [false, false]);
+    assert_eq!(drifted(&earlier, &now("catalog.tools.descriptions", "minor")), [true, true]);
+    assert_eq!(drifted(&earlier, &now("protocol.origin", "warn")), [true, true]);
+}
+
+#[test]
+fn a_check_that_can_no_longer_be_told_is_drift_if_it_can_fail() {
+    let untold = |id| run(|run| _ = fixture::set(run, id, "undetermined"));
+    assert_eq!(drifted(&run(|_| {}), &untold("protocol.origin")), [true, true]);
+    assert_eq!(drifted(&run(|_| {}), &untold("protocol.get_stream")), [false, true]);
+    assert_eq!(drifted(&untold("protocol.origin"), &untold("protocol.origin")), [false, false]);
+}
+
+#[test]
 fn a_version_1_baseline_opens_and_an_edited_or_later_one_does_not() {
     let file = include_str!("../../testdata/formats/baseline-1.json");
     let parse = |text: &str| Snapshot::parse(text.as_bytes());
@@ -146,7 +163,7 @@ fn a_version_1_baseline_opens_and_an_edited_or_later_one_does_not() {
     assert_eq!(drifted(&parse(&windows).unwrap(), &run(|_| {})), [false, false]);
     let refusal = |from, to| parse(&file.replace(from, to)).unwrap_err().to_string();
     assert!(refusal("the notes", "the keys").contains("digest"));
-    assert!(refusal("_version\": 1", "_version\": 2").contains("upgrade"));
+    assert!(refusal("_version\": 1", "_version\": 3").contains("upgrade"));
 }
 
 mod boms {

@@ -71,9 +71,12 @@ fn a_new_tool_is_critical_unless_read_only_even_under_a_known_name() {
 
 #[test]
 fn instructions_are_compared() {
-    let with = |text: &str| Catalog::new(Some(text.to_owned()), vec![], vec![], vec![]);
-    assert_eq!(between(&catalog(vec![]), &with(""))[0].weight, Major);
-    assert_eq!(between(&with("Hi."), &with("Hi\u{202E}."))[0].weight, Critical);
+    let differ = Differ::new(&catalog(vec![]), &catalog(vec![]));
+    let weight = |old: Option<Value>, new: &str| {
+        differ.whole(EntryKind::Instructions, old.as_ref(), Some(&new.into()))[0].weight
+    };
+    assert_eq!(weight(None, ""), Major);
+    assert_eq!(weight(Some("Hi.".into()), "Hi\u{202E}."), Critical);
 }
 
 fn entries() -> impl Strategy<Value = Vec<Value>> {

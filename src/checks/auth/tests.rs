@@ -74,7 +74,7 @@ fn a_made_up_token() {
         (200, json!({"error": {"code": -32001}}), "warn"),
         (403, Value::Null, "warn"),
         (500, Value::Null, "minor"),
-        (429, Value::Null, "skip"),
+        (429, Value::Null, "undetermined"),
     ] {
         let fixture = protected().exchange(Label::GarbageToken, http(status, response));
         assert_eq!(fixture.verdict("auth.rejects_garbage"), verdict, "{status}");
@@ -98,7 +98,7 @@ fn a_made_up_token_is_judged_in_each_era_that_is_spoken() {
     assert_eq!(verdict(&old, http(400, Value::Null)), "pass");
     assert_eq!(verdict(&old, http(200, json!({"result": {}}))), "critical");
     assert_eq!(verdict(&both, http(400, Value::Null)), "warn");
-    assert_eq!(verdict(&both, http(503, Value::Null)), "skip");
+    assert_eq!(verdict(&both, http(503, Value::Null)), "undetermined");
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn tools_listed_to_strangers() {
     for status in [429, 503] {
         let unanswered = contacted(200, Mode::Bearer)
             .exchange(Label::UnauthenticatedTools, http(status, Value::Null));
-        assert_eq!(unanswered.verdict(id), "skip", "{status}");
+        assert_eq!(unanswered.verdict(id), "undetermined", "{status}");
     }
     assert_eq!(open(json!([{"name": "a"}])).verdict(id), "warn");
     assert_eq!(open(destructive.clone()).verdict(id), "major");
@@ -153,6 +153,7 @@ fn renewal() {
     assert_eq!(verdict(Renewal::Renewed { rotated: false }, confidential, 200), "pass");
     assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 401]), "major");
     assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [400, 200]), "major");
-    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [503, 200]), "skip");
+    assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Token)), [503, 200]), "undetermined");
+    assert_eq!(renewed(Renewal::Renewed { rotated: true }, [200, 429]), "undetermined");
     assert_eq!(renewed(Renewal::Stopped(stop(SignInStage::Local)), [200, 200]), "skip");
 }

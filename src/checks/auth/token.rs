@@ -235,6 +235,7 @@ fn refresh(evidence: &EvidenceView<'_>) -> OrSkip {
         (Renewal::Renewed { .. }, Some(tried)) if tried.says_nothing() => {
             unanswered::undetermined("The renewed token", tried)
         }
+        // That is a limit of this machine, such as a full disk, and none of the server's answers.
         (Renewal::Stopped(stop), _) => {
             Outcome::skip(format!("It could not be tried: {}.", escape::line(&stop.reason)))
         }

@@ -59,7 +59,11 @@ fn a_good_catalog_passes_every_check_and_no_catalog_skips_them() {
     let good =
         page(good, ListKind::Templates, json!([{"name": "b", "uriTemplate": "{+base}/{id}"}]));
     let good = page(good, ListKind::Prompts, json!([{"name": "c", "description": "Greets."}]));
-    let good = relisting(good, json!([good_tool()]));
+    let skill =
+        json!({"uri": "skill://d/SKILL.md", "frontmatter": {"name": "d"}, "resources": "dynamic"});
+    let good = page(good, ListKind::Skills, json!([skill]));
+    let body = json!({"subject": "c", "response": {"result": {"messages": []}}});
+    let good = relisting(good.exchange(Label::PromptBody, body), json!([good_tool()]));
     for check in super::CHECKS {
         assert_eq!(good.verdict(check.id), "pass", "{}", check.id);
         assert_eq!(Fixture::stdio().verdict(check.id), "skip", "{}", check.id);

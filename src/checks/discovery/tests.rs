@@ -70,9 +70,14 @@ fn challenged(fixture: Fixture, challenge: Challenge) -> Fixture {
 #[test]
 fn first_contact() {
     let id = "discovery.first_contact";
-    for (status, verdict) in
-        [(200, "pass"), (401, "pass"), (403, "major"), (302, "major"), (404, "skip"), (429, "skip")]
-    {
+    for (status, verdict) in [
+        (200, "pass"),
+        (401, "pass"),
+        (403, "major"),
+        (302, "major"),
+        (404, "skip"),
+        (429, "undetermined"),
+    ] {
         assert_eq!(contacted(status, Mode::None).verdict(id), verdict, "{status}");
     }
     assert_eq!(contacted(403, Mode::Headers).speaking("2025-11-25").verdict(id), "warn");
@@ -117,7 +122,12 @@ fn resource_metadata() {
     assert_eq!(missing(Mode::None).verdict(id), "warn");
     let throttled =
         missing(Mode::ClientCredentials).exchange(Label::ResourceMetadata, http(429, Value::Null));
-    assert_eq!(throttled.verdict(id), "warn");
+    assert_eq!(throttled.verdict(id), "undetermined");
+    for hidden in
+        ["discovery.prm.resource", "discovery.as", "discovery.as.https", "discovery.as.pkce"]
+    {
+        assert_eq!(throttled.verdict(hidden), "undetermined", "{hidden}");
+    }
     let nameless = json!({"resource": "https://mcp.example/mcp"});
     assert_eq!(described(Mode::AuthorizationCode, nameless, Value::Null).verdict(id), "major");
     let broken_hint = missing(Mode::None)
@@ -201,5 +211,5 @@ fn what_oauth_requires_and_a_sign_in_may_survive_only_warns() {
     assert_eq!(issuer(nowhere).verdict("discovery.as"), "warn");
     let dropped =
         missing(Mode::ClientCredentials).exchange(Label::ResourceMetadata, failure("closed"));
-    assert_eq!(dropped.verdict("discovery.prm"), "warn");
+    assert_eq!(dropped.verdict("discovery.prm"), "undetermined");
 }

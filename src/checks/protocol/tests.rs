@@ -77,14 +77,19 @@ fn each_probe_is_judged_by_its_answer() {
         ("routing_headers", NEW, served(), "minor"),
         ("origin", OLD, status(403), "pass"),
         ("origin", OLD, served(), "major"),
-        ("origin", OLD, status(500), "skip"),
+        ("origin", OLD, status(500), "undetermined"),
     ] {
         let id = format!("protocol.{check}");
         let verdict = |answer| local(revision).exchange(&id, answer).verdict(&id);
         assert_eq!(verdict(answer.clone()), expected, "{id} {answer}");
         assert_eq!(local(revision).verdict(&id), "skip", "{id} with no probe");
         for no_fault in [status(429), status(401), failure("refused")] {
-            assert_eq!(verdict(no_fault), "skip", "{id}");
+            let due = if check == "accept_header" { "info" } else { "undetermined" };
+            assert_eq!(verdict(no_fault), due, "{id}");
+        }
+        for crash in [status(500), failure("closed")] {
+            let finding = local(revision).exchange(&id, crash).finding(&id);
+            assert!(finding.undetermined || check == "accept_header", "{id}");
         }
     }
 }
@@ -104,7 +109,23 @@ fn a_request_for_more_input_is_no_success() {
 #[test]
 fn a_death_is_not_charged_to_the_probe_that_met_it() {
     let run = Fixture::stdio().speaking(OLD).exchange("protocol.ping", failure("closed"));
-    assert_eq!(run.verdict("protocol.ping"), "skip");
+    assert_eq!(run.verdict("protocol.ping"), "undetermined");
+}
+
+#[test]
+fn a_probe_that_is_not_sent_for_want_of_a_working_request_is_undetermined() {
+    let run = local(OLD).exchange("protocol.ping", status(429));
+    for id in ["protocol.origin", "protocol.id_echo", "protocol.version_header"] {
+        assert_eq!(run.verdict(id), "undetermined", "{id}");
+    }
+    assert_eq!(run.verdict("protocol.bogus_session"), "skip", "it issues no session ids");
+}
+
+#[test]
+fn a_gateway_that_forbids_a_wrong_request_has_not_dodged_it() {
+    let forbidden = |id: &str| local(OLD).exchange(id, status(403)).verdict(id);
+    assert_eq!(forbidden("protocol.unknown_tool"), "skip");
+    assert_eq!(forbidden("protocol.ping"), "undetermined");
 }
 
 #[test]

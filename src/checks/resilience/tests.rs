@@ -19,7 +19,9 @@ fn an_ended_session_must_get_404_and_be_replaceable() {
     assert_eq!(verdict(200, 400, json!({"result": {}})), "minor");
     assert_eq!(verdict(200, 404, json!({"error": {"code": -32600}})), "minor");
     assert_eq!(verdict(405, 200, json!({"result": {}})), "skip");
-    assert_eq!(verdict(200, 429, json!({"result": {}})), "skip");
+    assert_eq!(verdict(501, 200, json!({"result": {}})), "skip");
+    assert_eq!(verdict(200, 429, json!({"result": {}})), "undetermined");
+    assert_eq!(verdict(500, 200, json!({"result": {}})), "undetermined");
 }
 
 /// A page of tools, each named by one of these letters.
@@ -45,7 +47,7 @@ fn a_fresh_connection_must_list_the_same_unless_the_list_is_changing() {
     assert_eq!(verdict(page("a", json!("2")), "ab"), "skip");
     assert_eq!(verdict(json!({"response": {"error": {"code": -32600}}}), "ab"), "major");
     assert_eq!(verdict(list("abc"), "abc"), "skip");
-    assert_eq!(verdict(json!({"http": {"status": 429}}), "ab"), "skip");
+    assert_eq!(verdict(json!({"http": {"status": 429}}), "ab"), "undetermined");
 }
 
 #[test]

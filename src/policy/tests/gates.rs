@@ -87,6 +87,14 @@ fn a_partial_run_must_be_accepted() {
 }
 
 #[test]
+fn an_undetermined_check_meets_no_gate_if_it_can_fail_and_is_a_warning_otherwise() {
+    let untold = |id| move |run: &mut Report| _ = fixture::set(run, id, "undetermined");
+    assert_eq!(unmet(&decide("min_score = 0", untold("protocol.origin"))), ["determined"]);
+    assert!(decide("max_fail = 0", untold("protocol.get_stream")).passed());
+    assert_eq!(unmet(&decide("max_warn = 0", untold("protocol.get_stream"))), ["max_warn"]);
+}
+
+#[test]
 fn catalog_rules_read_both_eras_and_need_a_whole_list() {
     let only = |tool: Value| Some(Catalog::new(None, vec![tool], vec![], vec![]));
     let rules = "catalog = { deny_tools = ['delete_*'], allow_destructive = false }";
@@ -97,7 +105,10 @@ fn catalog_rules_read_both_eras_and_need_a_whole_list() {
     assert_eq!(unmet(&unannotated), ["catalog.allow_destructive"]);
     assert_eq!(unmet(&decide(rules, |run| run.catalog = None)).len(), 2);
     assert_eq!(unmet(&decide(rules, with(&[("catalog.tools.list", "major")]))).len(), 2);
+    assert_eq!(unmet(&decide(rules, with(&[("catalog.tools.list", "undetermined")]))).len(), 3);
+    // Check inventory 1 attested only the first listing.
     let listed_late = |run: &mut Report| {
+        fixture::as_of_first_inventory(run);
         let late = Item::warn("tool", "delete_all", "");
         fixture::set(run, "catalog.tools.order", "warn").items.push(late);
     };

@@ -9,7 +9,7 @@ use crate::{
     attest::Statement,
     base::{escape, words},
     checks::registry,
-    drift::{self, Approval, Review, Snapshot},
+    drift::{self, Approval, Drift, Review, Snapshot, Unapprovable},
     model::{Evidence, Report, Status},
     policy::Decision,
     render,
@@ -19,6 +19,11 @@ use crate::{
         outputs::ReportFolder,
     },
 };
+
+const APPROVED: &str = "approved.json";
+/// The first run that passed, and was not approved only because it left phases out. Later runs are
+/// held to it until one is approved, so that a fleet of partial runs still sees drift.
+const PROVISIONAL: &str = "provisional.json";
 
 pub(crate) struct Member {
     pub(crate) name: String,
@@ -87,29 +92,43 @@ impl Member {
         fleet: &Fleet,
     ) -> anyhow::Result<()> {
         // A damaged approval is not read when it is about to be replaced.
-        let approved = match fleet.approval {
-            Approval::Requested => None,
-            Approval::FirstUse => state.approved(&self.name)?,
+        let read = |file| match fleet.approval {
+            Approval::Requested => Ok(None),
+            Approval::FirstUse => state.snapshot(&self.name, file),
         };
+        let approved = read(APPROVED)?.filter(|approved| approved.catalogs.is_some());
+        let provisional = if approved.is_none() { read(PROVISIONAL)? } else { None };
         // A profile stays the same server when its command pins a newer version.
         let options = drift::Options { strict: fleet.strict, allow_target_change: true };
         let served = Snapshot::from_report(&run.report)?;
         let meets_policy = run.decision.as_ref().map(Decision::passed);
-        match drift::review(approved.as_ref(), &served, fleet.approval, meets_policy, options)? {
+        let since_provisional =
+            provisional.as_ref().map(|first| drift::compare(first, &served, options));
+        let review = match since_provisional.transpose()?.filter(Drift::drifted) {
+            Some(drift) => Review::Compared(drift),
+            None => {
+                drift::review(approved.as_ref(), &served, fleet.approval, meets_policy, options)?
+            }
+        };
+        match review {
             Review::Approved(_) => {
-                state.keep(&self.name, "approved.json", Some(statement))?;
+                state.keep(&self.name, APPROVED, Some(statement))?;
+                state.keep(&self.name, PROVISIONAL, None)?;
                 row.newly_approved = true;
                 if fleet.approval == Approval::FirstUse {
-                    row.add_problem(
-                        ServerStatus::Passed,
-                        "this run is now the approved one, as there was none".to_owned(),
-                    );
+                    row.add_remark("this run is now the approved one, as there was none");
                 }
             }
-            // With nothing approved, nothing can be said of drift.
             Review::Withheld(why) => {
+                if matches!(why, Unapprovable::PartialRun) && provisional.is_none() {
+                    state.keep(&self.name, PROVISIONAL, Some(statement))?;
+                }
                 row.approval_withheld = true;
-                row.add_problem(ServerStatus::Error, format!("not approved: {why}"));
+                let remark = format!("not approved: {why}");
+                match fleet.approval {
+                    Approval::Requested => row.add_problem(ServerStatus::Error, remark),
+                    Approval::FirstUse => row.add_remark(&remark),
+                }
             }
             Review::Compared(drift) if drift.drifted() => {
                 let checks = drift.verdicts().iter().filter(|change| change.fails);

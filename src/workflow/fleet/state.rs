@@ -1,7 +1,7 @@
 //! The state folder. Every file is replaced whole, so a run that is killed leaves it readable.
 //!
 //! ```text
-//! servers/NAME/{report,attestation,attestation.sigstore,policy,approved}.json
+//! servers/NAME/{report,attestation,attestation.sigstore,policy,approved,provisional}.json
 //! shards/I-of-N.json
 //! summary.json, index.html
 //! ```
@@ -87,15 +87,15 @@ impl StateFolder {
         contents.map_or_else(|| remove(&path), |contents| write(&path, contents.as_bytes()))
     }
 
-    pub(super) fn approved(&self, profile: &str) -> anyhow::Result<Option<Snapshot>> {
-        let path = self.server_file(profile, "approved.json");
+    pub(super) fn snapshot(&self, profile: &str, file: &str) -> anyhow::Result<Option<Snapshot>> {
+        let path = self.server_file(profile, file);
         let bytes = match files::read(&path, limits::DOCUMENT_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             bytes => bytes?,
         };
         Snapshot::parse(&bytes)
             .map(Some)
-            .context("its approved.json cannot be read; restore it, or approve a new run")
+            .with_context(|| format!("its {file} cannot be read; restore it, or approve a new run"))
     }
 
     pub(super) fn finish(

@@ -84,6 +84,11 @@ impl ServerSummary {
             if self.detail.is_empty() { detail } else { format!("{}; {detail}", self.detail) };
     }
 
+    /// Adds something to know, which leaves the status as it is.
+    pub(crate) fn add_remark(&mut self, remark: &str) {
+        self.add_problem(ServerStatus::Passed, remark.to_owned());
+    }
+
     pub(crate) fn shown_score(&self) -> String {
         let graded = self.score.zip(self.grade.as_ref());
         graded.map(|(score, grade)| format!("{score} {grade}")).unwrap_or_default()

@@ -82,7 +82,7 @@ fn drift_is_reported_on_every_run_until_it_is_approved() {
     let server = TestServer::http(described("Finds a bird."));
     let workspace = configured(json!({"a": at(&server)}));
     let run = |more: &[&str]| workspace.run(args(&[&["--state", "s"], more].concat()));
-    run(&[]).exits(0);
+    run(&["--approve"]).exits(0);
     server.rewrite(described("Finds a fish."));
     for _ in 0..2 {
         assert_eq!(statuses(&run(&[]).exits(2).json()), ["a drifted"]);

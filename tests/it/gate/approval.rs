@@ -58,10 +58,15 @@ fn a_fleet_approves_unasked_only_a_whole_run_that_passes_and_says_so() {
     let ci = fleet_of(describing(POISON));
     fleet(&ci, "").exits(2).says("not approved");
     ci.server.rewrite(describing("Returns the notes."));
-    fleet(&ci, "--phases net,handshake").exits(1).says("listed no catalog");
+    fleet(&ci, "--phases net,handshake").exits(0).says("listed no catalog");
     fleet(&ci, "--phases net,handshake --approve").exits(1).says("listed no catalog");
-    fleet(&ci, "--phases catalog").exits(1).says("left phases out").says("--approve");
+    fleet(&ci, "--phases catalog").exits(0).says("left phases out").says("--approve");
+    // Partial runs are held to the first of them, and a whole run does not launder a change.
+    ci.server.rewrite(describing("Returns the keys."));
+    fleet(&ci, "--phases catalog").exits(2).says("drifted");
+    fleet(&ci, "").exits(2).says("drifted");
     assert!(!ci.folder.path(APPROVED).exists());
+    ci.server.rewrite(describing("Returns the notes."));
 
     let newly_approved = |code| {
         fleet(&ci, "--output json").exits(code).json()["servers"][0]["newly_approved"] == true

@@ -139,16 +139,17 @@ fn live_needs_the_attested_lists_whole_and_no_others() {
 }
 
 #[test]
-fn live_excuses_only_a_list_that_already_failed_when_it_was_attested() {
+fn live_excuses_only_a_list_that_the_server_did_not_have_when_it_was_attested() {
     let no_method = json!({"error": {"code": -32601, "message": "No such method"}});
-    for failure in [no_method, json!({"status": 500})] {
-        let broken = json!({"behaviour": {"prompts/list": failure}});
-        let ci = Pipeline::of(TestServer::http(json!({})));
+    for (failure, found, code) in
+        [(no_method, "was removed", 0), (json!({"status": 500}), "could not be read", 2)]
+    {
+        let ci = Pipeline::of(TestServer::http(json!({"prompts": [{"name": "greet"}]})));
         ci.attest("whole", "");
-        ci.server.rewrite(broken);
+        ci.server.rewrite(json!({"behaviour": {"prompts/list": failure}}));
         ci.attest("broken", "");
-        ci.verify("whole.json --live").exits(2).says("could not be read");
-        ci.verify("broken.json --live").exits(0);
+        ci.verify("whole.json --live").exits(2).says(found);
+        ci.verify("broken.json --live").exits(code);
     }
 }
 

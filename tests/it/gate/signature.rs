@@ -76,8 +76,9 @@ fn a_statement_is_held_to_the_inventory_that_it_claims() {
         });
         ci.verify("forged.json --max-fail 0")
     };
-    forge("1", false).exits(0);
-    forge("1", true).exits(1).says("it has no verdict for");
+    forge("2", false).exits(0);
+    forge("1", false).exits(1).says("check inventory 1 has no check");
+    forge("2", true).exits(1).says("it has no verdict for");
     for unknown in ["0", "99", "1 ", "01"] {
         forge(unknown, true).exits(1).says("does not know");
         forge(unknown, false).exits(1).says("does not know");
