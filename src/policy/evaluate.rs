@@ -75,6 +75,8 @@ pub(super) struct Evaluator<'c> {
     pub(super) run: &'c Believed,
     /// Each check's status and severity, after exemptions.
     pub(super) conclusions: BTreeMap<&'c CheckId, Conclusion>,
+    /// The undetermined verdicts that nothing excuses.
+    pub(super) untold: Vec<&'c CheckVerdict>,
     pub(super) exemptions: Exemptions<'c>,
     pub(super) bom: Option<&'c GivenBom>,
     pub(super) now: Timestamp,
@@ -99,6 +101,9 @@ impl Evaluator<'_> {
                 }
             }
             Gate::MustPass(id) => self.check(id, |status| status == Status::Pass),
+            Gate::MustNotFail(id) if self.is_excused_and_untold(id) => {
+                holds_if(true, "no failure in what was read, and the rest is exempted")
+            }
             Gate::MustNotFail(id) => {
                 self.check(id, |status| !matches!(status, Status::Fail | Status::Skip))
             }
@@ -137,6 +142,12 @@ impl Evaluator<'_> {
             }
             Gate::Bom(gate) => self.evaluate_bom(gate),
         }
+    }
+
+    fn is_excused_and_untold(&self, id: &CheckId) -> bool {
+        let verdict = self.run.verdict(id.as_str());
+        verdict.is_some_and(|verdict| verdict.undetermined && verdict.status != Status::Fail)
+            && self.untold.iter().all(|untold| untold.id != *id)
     }
 
     fn checks(&self, wanted: impl Fn(Conclusion) -> bool) -> Vec<&CheckId> {

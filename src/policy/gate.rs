@@ -168,6 +168,7 @@ impl Policy {
         let mut evaluator = Evaluator {
             run,
             conclusions: conclusions.collect(),
+            untold,
             exemptions,
             bom: context.bom.as_ref(),
             now,

@@ -57,6 +57,8 @@ fn an_exemption_of_the_list_excuses_that_list_alone() {
         ci.verify("run.json --policy p.json").exits(code);
     }
     ci.exempt("p.json", "catalog.prompts.list", None);
+    ci.edit("p.json", |policy| policy["must_not_fail"] = json!(["catalog.text.instructions"]));
+    ci.verify("run.json --policy p.json --require catalog.text.instructions").exits(2);
     ci.check("--policy p.json --baseline approved.json --approve").exits(0);
     ci.verify("run.json --policy p.json --live").exits(0);
     let both =
