@@ -68,10 +68,13 @@ pub fn review(
     options: Options,
 ) -> Result<Review, Incomparable> {
     current.require_complete("newer")?;
-    // A run with no catalog holds a server to nothing that it could reword.
-    let approved = approved.filter(|approved| approved.catalogs.is_some());
     if let (Some(approved), Approval::FirstUse) = (approved, approval) {
-        return compare(approved, current, options).map(Review::Compared);
+        let drift = compare(approved, current, options)?;
+        // An approval with no catalog holds a server to nothing that it could reword, so the first
+        // run that has one is a first use.
+        if drift.drifted() || approved.catalogs.is_some() || current.catalogs.is_none() {
+            return Ok(Review::Compared(drift));
+        }
     }
     if let Some(why) = objection(current, approval, meets_policy) {
         return Ok(Review::Withheld(why));
@@ -88,7 +91,9 @@ fn objection(
     approval: Approval,
     meets_policy: Option<bool>,
 ) -> Option<Unapprovable> {
-    let Some(catalogs) = &current.catalogs else { return Some(Unapprovable::NoCatalog) };
+    let Some(catalogs) = &current.catalogs else {
+        return (approval == Approval::FirstUse).then_some(Unapprovable::NoCatalog);
+    };
     if meets_policy == Some(true) {
         return None;
     }

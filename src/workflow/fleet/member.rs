@@ -96,8 +96,9 @@ impl Member {
             Approval::Requested => Ok(None),
             Approval::FirstUse => state.snapshot(&self.name, file),
         };
-        let approved = read(APPROVED)?.filter(|approved| approved.catalogs.is_some());
-        let provisional = if approved.is_none() { read(PROVISIONAL)? } else { None };
+        let approved = read(APPROVED)?;
+        let pins_catalog = approved.as_ref().is_some_and(|approved| approved.catalogs.is_some());
+        let provisional = if pins_catalog { None } else { read(PROVISIONAL)? };
         // A profile stays the same server when its command pins a newer version.
         let options = drift::Options { strict: fleet.strict, allow_target_change: true };
         let served = Snapshot::from_report(&run.report)?;
@@ -139,6 +140,7 @@ impl Member {
                 let what = format!("{}: {}", drift.summary(), some_of(names));
                 row.add_problem(ServerStatus::Drifted, what);
             }
+            Review::Compared(_) if !pins_catalog => row.add_remark("no catalog is approved"),
             Review::Compared(_) => {}
         }
         Ok(())

@@ -7,7 +7,7 @@ const APPROVED: &str = "state/servers/notes/approved.json";
 fn fleet_of(script: Value) -> Pipeline {
     let ci = Pipeline::of(TestServer::stdio(script));
     let profile = format!(
-        "version = 1\n[profiles.notes]\nsamples = 1\ncommand = {}\n",
+        "version = 1\n[defaults]\nsamples = 1\n[profiles.notes]\ncommand = {}\n",
         json!(ci.server.command())
     );
     ci.folder.write("fleet.toml", profile);
@@ -59,7 +59,6 @@ fn a_fleet_approves_unasked_only_a_whole_run_that_passes_and_says_so() {
     fleet(&ci, "").exits(2).says("not approved");
     ci.server.rewrite(describing("Returns the notes."));
     fleet(&ci, "--phases net,handshake").exits(0).says("listed no catalog");
-    fleet(&ci, "--phases net,handshake --approve").exits(1).says("listed no catalog");
     fleet(&ci, "--phases catalog").exits(0).says("left phases out").says("--approve");
     // Partial runs are held to the first of them, and a whole run does not launder a change.
     ci.server.rewrite(describing("Returns the keys."));
@@ -82,7 +81,8 @@ fn a_fleet_approves_unasked_only_a_whole_run_that_passes_and_says_so() {
 #[test]
 fn an_approval_that_holds_no_catalog_does_not_stand() {
     let ci = fleet_of(describing("Returns the notes."));
-    ci.folder.write(APPROVED, ci.check("--phases net,handshake --output attestation").stdout);
+    fleet(&ci, "--phases net,handshake --approve").exits(0);
+    fleet(&ci, "--phases net,handshake").exits(0).says("no catalog is approved");
     fleet(&ci, "").exits(0).says("is now the approved one");
     ci.server.rewrite(describing("Returns the keys."));
     fleet(&ci, "").exits(2).says("drifted");

@@ -44,7 +44,7 @@ impl Comparisons {
         let ci = Pipeline::of(TestServer::stdio(script));
         ci.attest("then", "--phases catalog --baseline approved.json --approve");
         let profile = format!(
-            "version = 1\n[profiles.notes]\nphases = ['catalog']\ncommand = {}\n",
+            "version = 1\n[defaults]\nphases = ['catalog']\n[profiles.notes]\ncommand = {}\n",
             json!(ci.server.command())
         );
         ci.folder.write("fleet.toml", profile);
