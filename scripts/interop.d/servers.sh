@@ -10,3 +10,4 @@ need_npm servers \
   @modelcontextprotocol/node@2.1.2 \
   zod@4.6.7
 need_pip pyservers mcp-server-time==2026.10.19 mcp-server-git==2026.10.19 mcp==2.4.1
+need_npm apps @modelcontextprotocol/server-basic-vanillajs@2.0.3

@@ -1,6 +1,6 @@
 //! Deriving a statement's verdicts again from the evidence of its run.
 
-use super::{Believed, Statement, inventory};
+use super::{Believed, CheckVerdict, Statement, inventory};
 use crate::{
     base::{digest::Digest, escape},
     checks::Judge,
@@ -43,6 +43,13 @@ pub enum AuditError {
 }
 
 impl Believed {
+    /// Whether an earlier inventory, which had no undetermined verdicts, may rightly have said
+    /// `claimed`. An incomplete run's verdicts bear no such mark, and meet no gate.
+    fn may_differ(&self, claimed: &CheckVerdict, derived: &CheckVerdict) -> bool {
+        let hides_a_failure = derived.status == Status::Fail && claimed.status != Status::Fail;
+        claimed != derived && !hides_a_failure && (derived.undetermined || self.blocked().is_some())
+    }
+
     /// Requires that these bytes are the attested `evidence.json`, and that judging them again
     /// gives the attested verdicts, target, time, plan and catalog. Of an earlier check inventory,
     /// only the verdicts whose rule is unchanged can be required.
@@ -77,8 +84,9 @@ impl Believed {
             let id = verdict.id.clone();
             match self.verdict(id.as_str()) {
                 None if !is_current => {}
-                Some(_) if !is_current && (verdict.undetermined || !then.shares_rule(now, &id)) => {
-                    audit.not_derived.push(id);
+                Some(_) if !is_current && !then.shares_rule(now, &id) => audit.not_derived.push(id),
+                Some(claimed) if !is_current && self.may_differ(claimed, verdict) => {
+                    audit.not_derived.push(id)
                 }
                 Some(claimed) if claimed == verdict => {}
                 Some(claimed) if claimed.status != verdict.status => {

@@ -78,7 +78,12 @@ impl<'e> EvidenceView<'e> {
                 return self.evidence.offers();
             }
             let bare = |first| Listing { server_info: serde_json::Value::Null, ..first };
-            self.evidence.listings().into_iter().map(bare).map(Offer::from_first_listing).collect()
+            self.evidence
+                .listings()
+                .into_iter()
+                .map(bare)
+                .map(|first| Offer::from_first_listing(self, first))
+                .collect()
         })
     }
 

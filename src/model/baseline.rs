@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, details::CatalogDetails, offer::Offer};
+use super::{Evidence, ListKind, details::CatalogDetails, offer::Offer};
 use crate::catalog::Catalog;
 
 /// A server's catalog in each era: an approved one, or the one that a run has just listed.
@@ -41,8 +41,9 @@ impl Baseline {
         self.legacy_catalog.as_ref().unwrap_or(&self.catalog)
     }
 
-    /// The method of a list that was not read to its end in some era.
-    pub(crate) fn first_unread(&self) -> Option<&str> {
-        self.details.iter().flat_map(|details| &details.unread).next().map(String::as_str)
+    /// The method of an attested list that was not read to its end in some era.
+    pub(crate) fn first_unread(&self) -> Option<&'static str> {
+        let is_unread = |kind: &ListKind| self.details.iter().any(|it| it.left_unread(*kind));
+        ListKind::ATTESTED.into_iter().find(is_unread).map(ListKind::method)
     }
 }

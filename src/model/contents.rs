@@ -1,15 +1,17 @@
 //! What lies behind an entry of a list: the body of a prompt, and the page of an MCP App.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     sync::LazyLock,
 };
 
-use regex::Regex;
+use jiff::Timestamp;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Evidence, Exchange, Label, Listing, upstream};
+use super::{Evidence, Exchange, Label, ListKind, Listing, upstream};
 use crate::base::{digest::Digest, json};
 
 /// A longer string in a prompt's body, such as an image, is pinned by its digest.
@@ -22,14 +24,16 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     let month = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\
         (?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?";
     let weekday = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:day|sday|nesday|rsday|urday)?,? )?";
+    let time =
+        "(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,9})?)?(?:Z|[ \u{202F}][AP]M)?";
     let readings = [
-        "[0-9]{4}-[0-9]{2}-[0-9]{2}T?".to_owned(),
-        "[0-9]{1,2}[/.][0-9]{1,2}[/.]20[0-9]{2}".to_owned(),
+        format!("20[0-9]{{2}}-[01][0-9]-[0-3][0-9](?:T{time})?"),
+        "[0-3]?[0-9][/.][0-3]?[0-9][/.]20[0-9]{2}".to_owned(),
         format!("{weekday}(?:{month} [0-9]{{1,2}},?|[0-9]{{1,2}} {month}) 20[0-9]{{2}}"),
-        "[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]{1,9})?)?(?:[ \u{202F}][AP]M)?".to_owned(),
-        r"(?-u:\b)[12][0-9]{9}(?:[0-9]{3})?(?-u:\b)".to_owned(),
+        time.to_owned(),
+        "(?<unix>[0-9]{10})(?:[0-9]{3})?".to_owned(),
     ];
-    Regex::new(&readings.join("|")).expect("a test compiles it")
+    Regex::new(&format!(r"(?-u:\b)(?:{})(?-u:\b)", readings.join("|"))).expect("a test compiles it")
 });
 
 /// Why a body or a page is not pinned.
@@ -95,7 +99,8 @@ impl Evidence {
         let asked = self.by_subject(listing, Label::PromptBody);
         let body = |name: &str| {
             let gets = asked.get(name).map_or(&[][..], Vec::as_slice);
-            let mut body = Content::new(name, gets, gets.iter().filter_map(|it| body(it)));
+            let mut body =
+                Content::new(name, gets, gets.iter().filter_map(|it| body(it, self.started_at)));
             if body.forms.len() > 1 {
                 (body.unpinned, body.forms) = (Some(Unpinned::Varies), Vec::new());
             }
@@ -107,13 +112,19 @@ impl Evidence {
     pub(crate) fn apps(&self, listing: &Listing) -> Vec<Content> {
         let [asked, read_later] =
             [Label::AppPage, Label::Read].map(|it| self.by_subject(listing, it));
+        // A host falls back on the list's entry where a page states no policy.
+        let mut listed: BTreeMap<&str, Vec<&Value>> = BTreeMap::new();
+        for entry in &listing.resources.entries {
+            listed
+                .entry(ListKind::Resources.name_of(entry))
+                .or_default()
+                .extend(entry.get("_meta"));
+        }
         let app = |uri: &str| {
             let reads = asked.get(uri).map_or(&[][..], Vec::as_slice);
             let later = read_later.get(uri).filter(|_| !reads.is_empty()).into_iter().flatten();
-            // A host falls back on the list's entry where a page states no policy.
-            let listed = listing.resources.entries.iter().filter(|entry| entry["uri"] == uri);
-            let listed: Vec<&Value> = listed.filter_map(|entry| entry.get("_meta")).collect();
-            let pages = reads.iter().chain(later).filter_map(|read| page(read, &listed));
+            let listed = listed.get(uri).map_or(&[][..], Vec::as_slice);
+            let pages = reads.iter().chain(later).filter_map(|read| page(read, listed));
             let app = Content::new(uri, reads, pages);
             match app.forms.iter().all(|form| form[PAGE_DIGEST] == app.forms[0][PAGE_DIGEST]) {
                 true => app,
@@ -160,21 +171,34 @@ pub(super) fn distinct(values: impl Iterator<Item = Value>) -> Vec<Value> {
     values.filter(|value| seen.insert(json::canonical(value))).collect()
 }
 
-fn body(get: &Exchange) -> Option<Value> {
+fn body(get: &Exchange, now: Timestamp) -> Option<Value> {
     let result = get.result().filter(|result| result["messages"].is_array())?;
     let members = ["description", "messages"].into_iter();
-    let members = members.filter_map(|member| Some((member, steadied(result.get(member)?))));
+    let members = members.filter_map(|member| Some((member, steadied(result.get(member)?, now))));
     Some(members.collect())
 }
 
-fn steadied(value: &Value) -> Value {
+fn without_clock(text: &str, now: Timestamp) -> Cow<'_, str> {
+    CLOCK.replace_all(text, |reading: &Captures<'_>| {
+        let whole = reading.get_match();
+        let seconds = reading.name("unix").and_then(|digits| digits.as_str().parse::<i64>().ok());
+        // The end of `10.0.0.1:22` is no time, and nor is just any number of ten digits.
+        let is_other = text[..whole.start()].ends_with('.')
+            || seconds.is_some_and(|it| it.abs_diff(now.as_second()) > 86_400);
+        if is_other { whole.as_str() } else { "{clock}" }.to_owned()
+    })
+}
+
+fn steadied(value: &Value, now: Timestamp) -> Value {
     match value {
-        Value::String(text) => match CLOCK.replace_all(text, "{clock}") {
+        Value::String(text) => match without_clock(text, now) {
             long if long.len() > LONGEST_KEPT => format!("sha256:{}", Digest::of(&*long)).into(),
             text => text.into(),
         },
-        Value::Array(items) => items.iter().map(steadied).collect(),
-        Value::Object(members) => members.iter().map(|(key, it)| (key, steadied(it))).collect(),
+        Value::Array(items) => items.iter().map(|item| steadied(item, now)).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, it)| (key, steadied(it, now))).collect()
+        }
         other => other.clone(),
     }
 }
@@ -195,7 +219,8 @@ mod tests {
 
     #[test]
     fn a_reading_of_the_clock_is_no_part_of_a_body() {
-        let said = |text: &str| steadied(&json!(format!("It is {text} now.")));
+        let now = Timestamp::from_second(1_798_538_600).unwrap();
+        let said = |text: &str| steadied(&json!(format!("It is {text} now.")), now);
         for [one, other] in [
             ["2026-12-29T10:04:05.123Z", "2027-01-02T23:59:00.9Z"],
             ["9:04:05 AM", "10:04:06\u{202F}PM"],
@@ -206,7 +231,14 @@ mod tests {
         ] {
             assert_eq!(said(one), said(other));
         }
-        assert_ne!(said("worth 500 dollars"), said("worth 900 dollars"));
-        assert_ne!(said("Decline 29, 2026"), said("Decide 29, 2026"));
+        for [one, other] in [
+            ["worth 500 dollars", "worth 900 dollars"],
+            ["Decline 29, 2026", "Decide 29, 2026"],
+            ["account 1234567890", "account 2999888777"],
+            ["10.0.0.1:8080", "10.0.0.6:4480"],
+            ["10.0.0.1:22", "10.0.0.2:22"],
+        ] {
+            assert_ne!(said(one), said(other));
+        }
     }
 }

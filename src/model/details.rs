@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Era, Evidence, ListKind,
+    Era, Evidence, Label, ListKind,
     contents::{Content, distinct},
     offer::{Addition, Offer, Seen},
 };
@@ -21,6 +21,9 @@ pub(crate) struct CatalogDetails {
     pub(crate) era: Era,
     /// Whether a client that declares every capability was tried too.
     pub(crate) capable_client: bool,
+    /// Whether the lists were read again after the calls.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) listed_after_calls: bool,
     /// The method of each list that was not read to its end.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) unread: Vec<String>,
@@ -57,13 +60,17 @@ pub(crate) struct Conditional {
 }
 
 impl CatalogDetails {
+    pub(crate) fn left_unread(&self, kind: ListKind) -> bool {
+        self.unread.iter().any(|method| method == kind.method())
+    }
+
     /// `None` for a saved catalog.
     pub(crate) fn new(evidence: &Evidence, offer: &Offer) -> Option<Self> {
         let Offer { union, additions, relistings, gaps } = offer;
         let session = evidence.session_of(union)?;
         let capable = evidence.capable_opening(session.era);
         let unread =
-            ListKind::ATTESTED.into_iter().filter(|kind| gaps.iter().any(|it| it.kind == *kind));
+            ListKind::WITH_SKILLS.into_iter().filter(|kind| gaps.iter().any(|it| it.kind == *kind));
         let additions = additions.iter().filter(|it| ListKind::ATTESTED.contains(&it.kind));
         let mut conditional: Vec<_> = additions.map(|it| Conditional::new(offer, it)).collect();
         conditional.sort_by_cached_key(|it| (it.name.clone(), it.digest.to_string()));
@@ -80,6 +87,10 @@ impl CatalogDetails {
         Some(Self {
             era: session.era,
             capable_client: capable.is_some(),
+            listed_after_calls: evidence
+                .labelled_in(session.era, Label::ListAfterCalls)
+                .next()
+                .is_some(),
             unread: unread.map(|kind| kind.method().to_owned()).collect(),
             conditional,
             other_instructions: distinct(instructions),

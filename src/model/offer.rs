@@ -41,7 +41,7 @@ pub(crate) struct Gap {
     pub(crate) request: RequestRef,
     /// `None` in the first listing.
     pub(crate) seen: Option<Seen>,
-    /// The list loops, and so has nothing more to give.
+    /// The first listing loops, which `protocol.pagination` fails.
     pub(crate) loops: bool,
 }
 
@@ -70,8 +70,9 @@ const RELISTS: [(Seen, Label); 3] = [
 
 impl Offer {
     /// As if no other listing had been received.
-    pub(crate) fn from_first_listing(union: Listing) -> Self {
-        Self { union, additions: Vec::new(), relistings: Vec::new(), gaps: Vec::new() }
+    pub(crate) fn from_first_listing(evidence: &Evidence, union: Listing) -> Self {
+        let gaps = evidence.gaps(&union, None);
+        Self { union, additions: Vec::new(), relistings: Vec::new(), gaps }
     }
 
     fn add(&mut self, relisting: Relisting) {
@@ -104,9 +105,8 @@ impl Evidence {
     pub(crate) fn offers(&self) -> Vec<Offer> {
         let offer = |(place, first): (usize, Listing)| {
             let era = first.era;
-            let mut offer = Offer::from_first_listing(first);
+            let mut offer = Offer::from_first_listing(self, first);
             let Some(era) = era else { return offer };
-            offer.gaps.extend(self.gaps(&offer.union, None));
             for (seen, label) in RELISTS {
                 let relisting = self.relisting(era, seen, label);
                 offer.gaps.extend(self.gaps(&relisting.listing, Some(seen)));
@@ -142,12 +142,20 @@ impl Evidence {
         Relisting { seen, listing, opened_by: opening.map(RequestRef::from) }
     }
 
-    fn refusal_of_capable_client(&self, era: Era) -> Option<Gap> {
-        let opening = self.capable_opening(era)?;
-        let (kind, seen) = (ListKind::Tools, Some(Seen::CapableClient));
-        let gap = Gap { kind, request: opening.number, seen, loops: false };
-        let was_listed = self.labelled_in(era, Label::ListAsCapable).next().is_some();
-        (opening.result().is_none() && !was_listed).then_some(gap)
+    /// Where that client's session did not open, none of its lists was read.
+    fn refusal_of_capable_client(&self, era: Era) -> Vec<Gap> {
+        let opening = self.capable_opening(era).filter(|opening| match era {
+            Era::Stateless => opening.result().is_none(),
+            Era::Handshake => {
+                opening.response["result"]["protocolVersion"].as_str().is_none_or(str::is_empty)
+            }
+        });
+        let Some((opening, session)) = opening.zip(self.session(era)) else { return Vec::new() };
+        let kinds = ListKind::ATTESTED.into_iter();
+        let kinds =
+            kinds.filter(|kind| *kind == ListKind::Tools || self.declares_list(session, *kind));
+        let seen = Some(Seen::CapableClient);
+        kinds.map(|kind| Gap { kind, request: opening.number, seen, loops: false }).collect()
     }
 
     fn gaps(&self, listing: &Listing, seen: Option<Seen>) -> Vec<Gap> {
@@ -162,7 +170,7 @@ impl Evidence {
                 // Resources are data, of which a good server may have any amount.
                 Coverage::Partial => (kind, list.end) != (ListKind::Resources, ListEnd::TooLong),
             };
-            let loops = list.end == ListEnd::CursorLoop;
+            let loops = list.end == ListEnd::CursorLoop && seen.is_none();
             is_gap.then_some(Gap { kind, request: last.number, seen, loops })
         };
         ListKind::WITH_SKILLS.into_iter().filter_map(gap).collect()

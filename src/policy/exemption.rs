@@ -10,6 +10,8 @@ use crate::{
     model::{CheckId, Conclusion, ListKind, Severity, Status},
 };
 
+const BASELINE: &str = "catalog.baseline";
+
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Exemption {
     #[serde(flatten)]
@@ -119,6 +121,10 @@ impl<'p> Exemptions<'p> {
             untold.map(|item| (item.kind.as_str(), item.name.as_str())).collect();
         let (is_about_items, mut wholly) = (!left.is_empty(), false);
         left.retain(|key| !excused.contains(key));
+        // What could not be read may hold a critical change, which is never excused.
+        if verdict.id == BASELINE {
+            return is_about_items && left.is_empty();
+        }
         for (exemption, state) in
             self.in_force().filter(|(one, _)| one.check() == Some(&verdict.id))
         {
@@ -142,7 +148,7 @@ impl<'p> Exemptions<'p> {
         }
         // An exemption is written for a change that was foreseen. It would otherwise cover whatever
         // the entry turns into next, such as an injected order or a destructive tool.
-        if verdict.id == "catalog.baseline" && verdict.severity == Some(Severity::Critical) {
+        if verdict.id == BASELINE && verdict.severity == Some(Severity::Critical) {
             return verdict.conclusion();
         }
         let items = verdict.item_conclusions();

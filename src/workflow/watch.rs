@@ -36,7 +36,11 @@ impl Watch {
         &mut self,
         evidence: &Evidence,
     ) -> anyhow::Result<Result<Review, Blocked>> {
-        let served = Snapshot::from_listings(evidence);
+        // One list that is unread must not hide drift in another.
+        let served = match (&self.approved, &evidence.blocked) {
+            (Some(_), None) => Ok(Snapshot::from_partial_listings(evidence)),
+            _ => Snapshot::from_listings(evidence),
+        };
         self.has_answer = served.is_ok();
         let served = match served {
             Ok(served) => served,

@@ -133,7 +133,11 @@ impl Site {
         let opens = era == Era::Handshake && methods::method(message) == "initialize";
         let refusal = match era {
             Era::Stateless => call.header_mismatch(),
-            Era::Handshake if opens => None,
+            Era::Handshake if opens => {
+                let is_busy = self.sessions.lock().unwrap().values().any(|is_open| *is_open);
+                (is_busy && script.has(Fault::OneSessionAtATime))
+                    .then(|| call.refuse(400, -32600, "Already initialized"))
+            }
             Era::Handshake => call
                 .unknown_version()
                 .or_else(|| self.session_refusal(call).filter(|_| has_sessions)),

@@ -142,6 +142,12 @@ impl Server {
                 self.discovered_on.lock().unwrap().insert(connection);
                 Ok(greeting(script, json!({"supportedVersions": [STATELESS_REVISION]})))
             }
+            ("initialize", _)
+                if script.has(Fault::RefusesUnknownCapabilities)
+                    && params["capabilities"].get("extensions").is_some() =>
+            {
+                Err(error(-32603, "Unrecognized field"))
+            }
             ("initialize", Era::Handshake) => {
                 self.has_capable_client
                     .store(params["capabilities"]["sampling"].is_object(), Relaxed);

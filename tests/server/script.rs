@@ -245,6 +245,9 @@ pub(crate) enum Fault {
     SessionOptional,
     EndedSessionIsBadRequest,
     RefusesDelete,
+    OneSessionAtATime,
+    /// `initialize` is refused where `capabilities` has `extensions`.
+    RefusesUnknownCapabilities,
     AcceptsAnyVersion,
     IgnoresRoutingHeaders,
     AcceptsAnyOrigin,

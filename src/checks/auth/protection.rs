@@ -104,7 +104,10 @@ fn unauthenticated_tools(evidence: &EvidenceView<'_>) -> OrSkip {
     // A run with no credentials saw the whole catalog as a stranger does, every page of it.
     let is_stranger = evidence.plan.credentials.sends_nothing();
     let is_anonymous = |page: &&Exchange| {
-        page.label == Label::UnauthenticatedTools || (is_stranger && page.label == Label::ListTools)
+        let is_further = [Label::ListAsCapable, Label::ListAfterCalls].contains(&page.label)
+            && page.method() == Some("tools/list");
+        page.label == Label::UnauthenticatedTools
+            || (is_stranger && (page.label == Label::ListTools || is_further))
     };
     let pages: Vec<&Exchange> = evidence.all().filter(is_anonymous).collect();
     let tools = pages.iter().filter_map(|page| page.result()?["tools"].as_array()).flatten();
@@ -156,6 +159,7 @@ fn secret_reflected(evidence: &EvidenceView<'_>) -> Outcome {
         |exchange: &&Exchange| exchange.method().is_some_and(|method| method.ends_with("/list"));
     let openings =
         evidence.sessions.iter().filter_map(|session| evidence.exchange(session.opened_by));
+    let openings = openings.chain(evidence.labelled(Label::OpenAsCapable));
     let answers: Vec<&Exchange> = openings.chain(evidence.all().filter(is_list)).collect();
     let reflecting: Vec<&Exchange> =
         answers.iter().copied().filter(|answer| answer.result().is_some_and(holds_mask)).collect();

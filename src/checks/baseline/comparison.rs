@@ -21,8 +21,8 @@ use crate::{
     },
 };
 
-const PINNED_LESS: &str = "One side pinned only the first listing. What it did not look at, such as \
-    a capable client's tools, prompts' bodies, apps and skills, is not compared.";
+const PINNED_LESS: &str = "One side pinned less than the other. What it did not look at is not \
+    compared, such as a capable client's tools or those that come after a call.";
 const NOT_ASKED: &str = "Some prompts' bodies or apps were not asked for, and are not compared.";
 
 #[derive(Default)]
@@ -102,7 +102,7 @@ impl<'b> Side<'b> {
     }
 
     fn left_unread(self, kind: ListKind) -> bool {
-        self.details.is_some_and(|details| details.unread.iter().any(|it| it == kind.method()))
+        self.details.is_some_and(|details| details.left_unread(kind))
     }
 }
 
@@ -122,10 +122,15 @@ impl Comparison {
             if kind == ListKind::Skills && details.is_none() {
                 continue;
             }
-            if new.left_unread(kind) && !old.left_unread(kind) {
+            let [before, after] = in_scope(kind, old, new);
+            // A list that was unread when it was approved may stay so, but may not lose entries.
+            let firsts = || old.sightings(kind).filter(|(_, seen)| seen.is_none()).count();
+            if new.left_unread(kind) && (!old.left_unread(kind) || before.len() < firsts()) {
                 self.unread.insert(Unread { kind: "list", name: kind.method().to_owned() });
             }
-            let [before, after] = in_scope(kind, old, new);
+            if after.len() < new.entries(kind).len() {
+                self.notes.insert(PINNED_LESS);
+            }
             let mut of_list = differ.entries(entry_kind, &before, &after);
             weighing::raise_those_that_worsen_a_check(&mut of_list, kind, &before, &after);
             changes.extend(of_list);
@@ -147,7 +152,11 @@ impl Comparison {
         new: &CatalogDetails,
     ) -> Vec<Change> {
         let mut changes = Vec::new();
-        let looked_alike = old.capable_client && new.capable_client && new.unread.is_empty();
+        // The list of resources names some apps, and may hold their policy.
+        let lost_resources =
+            new.left_unread(ListKind::Resources) && !old.left_unread(ListKind::Resources);
+        let was_listed =
+            |app: &Content| app.forms.iter().any(|form| form["listed"].get(0).is_some());
         for (kind, before, after) in [
             (EntryKind::Prompt, &old.prompt_bodies, &new.prompt_bodies),
             (EntryKind::App, &old.apps, &new.apps),
@@ -157,11 +166,18 @@ impl Comparison {
             });
             for name in before.keys().chain(after.keys()).copied().collect::<BTreeSet<_>>() {
                 match (before.get(name), after.get(name)) {
+                    (Some(app), now)
+                        if kind == EntryKind::App
+                            && (now.is_none() && !new.unread.is_empty()
+                                || lost_resources && was_listed(app)) =>
+                    {
+                        self.unread.insert(Unread { kind: kind.as_str(), name: name.to_owned() });
+                    }
                     (Some(old), Some(new)) => changes.extend(self.content(differ, kind, old, new)),
                     // A prompt that came or went shows in its list.
                     _ if kind == EntryKind::Prompt => {}
                     (None, _) if old.capable_client => changes.push(changes::came(kind, name)),
-                    (_, None) if looked_alike => changes.push(changes::went(kind, name)),
+                    (_, None) if new.capable_client => changes.push(changes::went(kind, name)),
                     _ => {}
                 }
             }
@@ -224,7 +240,9 @@ fn in_scope<'b>(kind: ListKind, old: Side<'b>, new: Side<'b>) -> [Vec<&'b Value>
     });
     let after = new.sightings(kind).filter(|(entry, seen)| match seen {
         None | Some(Seen::Again) => true,
-        _ if old.tried_capable_client() || was_approved.contains(&json::canonical(entry)) => true,
+        Some(Seen::CapableClient) if old.tried_capable_client() => true,
+        Some(Seen::Later) if old.details.is_some_and(|it| it.listed_after_calls) => true,
+        _ if was_approved.contains(&json::canonical(entry)) => true,
         // What was approved must hold after the calls too, however little else was pinned.
         Some(Seen::Later) => approved_names.contains(name_of(entry)),
         Some(Seen::CapableClient) => false,

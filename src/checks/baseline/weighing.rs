@@ -1,7 +1,7 @@
 //! A change that makes a check warn or fail is never minor, so a comparison of catalogs alone gives
 //! the same answer as one of whole runs.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -26,21 +26,21 @@ pub(super) fn raise_those_that_worsen_a_check(
     let is_minor = |change: &Change| change.weight == Weight::Minor;
     let major: HashSet<String> =
         changes.iter().filter(|it| !is_minor(it)).map(|it| it.name.clone()).collect();
-    let mut minor: Vec<&mut Change> =
-        changes.iter_mut().filter(|it| !major.contains(&it.name)).collect();
-    if minor.is_empty() {
+    let mut minor = changes.iter_mut().filter(|it| !major.contains(&it.name)).peekable();
+    if minor.peek().is_none() {
         return;
     }
     let [before, after] = [old, new].map(|entries| problems(kind, entries));
     let names: HashSet<&str> = old.iter().map(|entry| name_of(entry)).collect();
     let worse = after.iter().filter(|(key, status)| before.get(key).is_none_or(|was| was < status));
-    for ((id, name), _) in worse {
-        // A problem of the whole list is laid to every change that could have caused it.
-        let is_cause =
-            |change: &&mut &mut Change| change.name == *name || !names.contains(name.as_str());
-        for change in minor.iter_mut().filter(is_cause).filter(|change| is_minor(change)) {
-            change.weight = Weight::Major;
-            change.summary = format!("{} It makes {id} worse.", change.summary);
+    // A problem of the whole list has no name, and is laid to every change that could have caused it.
+    let by_name =
+        worse.map(|((id, name), _)| (Some(name.as_str()).filter(|it| names.contains(it)), id));
+    let by_name: HashMap<Option<&str>, &CheckId> = by_name.collect();
+    for change in minor {
+        if let Some(id) = by_name.get(&Some(change.name.as_str())).or(by_name.get(&None)) {
+            let summary = format!("{} It makes {id} worse.", change.summary);
+            (change.weight, change.summary) = (Weight::Major, summary);
         }
     }
 }

@@ -94,6 +94,9 @@ pub(super) const ACCEPT_HEADER: Check = Check {
     run: |evidence| {
         evidence.per_era(|session| {
             match evidence.labelled_in(session.era, Label::AcceptHeader).next_back() {
+                Some(post) if post.says_nothing() || post.is_refusal() => {
+                    Outcome::skip(format!("The probe got {}.", post.describe())).cite(post)
+                }
                 Some(post) => Outcome::info(format!(
                     "A request that accepts only JSON got {}.",
                     post.describe()

@@ -69,7 +69,8 @@ fn is_to_be_refused(label: &Label) -> bool {
         Label::Ping
             | Label::IdEcho
             | Label::NotificationAck
-            | Label::FreshConnection
+            | Label::GetStream
+            | Label::SessionReinit
             | Label::SessionReopen
     )
 }

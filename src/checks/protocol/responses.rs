@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{conversation, for_want_of_a_control, judged};
 use crate::{
     base::{escape, words},
-    checks::{Check, EvidenceView, Outcome, Remedy},
+    checks::{Check, EvidenceView, Outcome, Remedy, unanswered},
     model::{
         Era, Exchange, Item, Label, ListKind, Listing, Phase, connection::SessionRecord,
         listing::ListEnd,
@@ -94,7 +94,7 @@ fn id_echo(evidence: &EvidenceView<'_>, session: &SessionRecord) -> Outcome {
             _ if probe.result().is_some() => {
                 Outcome::pass("String and number ids came back unchanged.")
             }
-            Some(500..) => Outcome::warn(got),
+            Some(500..) => unanswered::undetermined("A request with a string id", probe),
             _ => Outcome::major(got),
         }
     })
@@ -159,7 +159,7 @@ fn lack(era: Era, exchange: &Exchange) -> Option<&'static str> {
 }
 
 fn pagination(listing: &Listing) -> Outcome {
-    let lists = ListKind::ALL.map(|kind| (kind.method(), listing.list(kind)));
+    let lists = ListKind::WITH_SKILLS.map(|kind| (kind.method(), listing.list(kind)));
     if let Some((method, list)) = lists.iter().find(|(_, list)| list.end == ListEnd::CursorLoop) {
         return Outcome::major(format!("{method} gave a cursor that it had given before."))
             .cite_all(list.requests.last().copied());

@@ -84,7 +84,7 @@ fn each_probe_is_judged_by_its_answer() {
         assert_eq!(verdict(answer.clone()), expected, "{id} {answer}");
         assert_eq!(local(revision).verdict(&id), "skip", "{id} with no probe");
         for no_fault in [status(429), status(401), failure("refused")] {
-            let due = if check == "accept_header" { "info" } else { "undetermined" };
+            let due = if check == "accept_header" { "skip" } else { "undetermined" };
             assert_eq!(verdict(no_fault), due, "{id}");
         }
         for crash in [status(500), failure("closed")] {

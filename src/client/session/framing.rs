@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{OpenTransport, Session, State};
 use crate::{
+    base::sync::lock,
     client::{
         http::HttpRequest,
         request::{Payload, Request},
@@ -19,17 +20,33 @@ pub(super) fn client_info() -> Value {
     json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")})
 }
 
+/// What a client claims to offer, to see what it is shown. Nothing is granted: the roots are none,
+/// and sampling and elicitation are refused.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Capabilities {
+    #[default]
+    None,
+    /// All that there was before 2025-11-25.
+    Basic,
+    All,
+}
+
 impl Session {
-    /// Claims all that an editor may offer, to see what it would be shown. Nothing is granted: the
-    /// roots are none, and sampling and elicitation are refused.
-    pub(crate) fn declare_every_capability(&self, does: bool) {
-        self.declares_every_capability.store(does, Relaxed);
+    pub(crate) fn declare(&self, capabilities: Capabilities) {
+        *lock(&self.declared) = capabilities;
     }
 
     pub(super) fn capabilities(&self) -> Value {
-        if !self.declares_every_capability.load(Relaxed) {
-            return json!({});
+        match *lock(&self.declared) {
+            Capabilities::None => json!({}),
+            Capabilities::Basic => {
+                json!({"roots": {"listChanged": true}, "sampling": {}, "elicitation": {}})
+            }
+            Capabilities::All => self.every_capability(),
         }
+    }
+
+    fn every_capability(&self) -> Value {
         let mut all = json!({
             "roots": {},
             "sampling": {"context": {}, "tools": {}},

@@ -51,7 +51,7 @@ impl Session {
             next_id: AtomicU64::new(1),
             reopenings: Default::default(),
             silences_in_a_row: Default::default(),
-            declares_every_capability: Default::default(),
+            declared: Default::default(),
         }
     }
 

@@ -6,12 +6,13 @@ mod recovery;
 
 use std::sync::{
     Arc, Mutex,
-    atomic::{AtomicBool, AtomicU64, AtomicUsize},
+    atomic::{AtomicU64, AtomicUsize},
 };
 
 use reqwest::header::HeaderValue;
 use serde_json::{Value, json};
 
+pub(crate) use self::framing::Capabilities;
 use super::{
     connector::Connector,
     http::{Http, within},
@@ -38,7 +39,7 @@ pub(crate) struct Session {
     /// Held while the session is opened again. It counts how often that happened.
     reopenings: tokio::sync::Mutex<usize>,
     silences_in_a_row: AtomicUsize,
-    declares_every_capability: AtomicBool,
+    declared: Mutex<Capabilities>,
 }
 
 #[derive(Clone)]
@@ -121,10 +122,12 @@ impl Session {
     }
 
     /// Leaves in the evidence that a request was due and could not be made.
-    pub(crate) fn record_not_sent(&self, label: Label, why: &str) {
+    pub(crate) fn record_not_sent(&self, label: Label, subject: Option<&str>, why: &str) {
+        let subject = subject.map(str::to_owned);
         let failure = Some(Failure::new(FailureKind::NotSent, why));
         self.record(Exchange {
             era: Some(self.era),
+            subject,
             failure,
             ..self.connector.recorder.begin(label)
         });

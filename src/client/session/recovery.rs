@@ -144,6 +144,11 @@ impl Session {
         fits
     }
 
+    /// Opens a new session in place of one that we have ended.
+    pub(crate) async fn reopen(&self) {
+        self.reopen_if(|_| true).await;
+    }
+
     /// Returns whether the session is usable.
     async fn reopen_if(&self, is_broken: impl Fn(&State) -> bool) -> bool {
         let mut reopenings = self.reopenings.lock().await;

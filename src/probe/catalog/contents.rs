@@ -39,32 +39,34 @@ impl<'p> Reader<'p> {
             let arguments = required_arguments(prompt);
             if arguments.is_empty() || self.plan.tools.invent_args {
                 let params = json!({"name": name, "arguments": arguments});
-                let request = Request::new(Label::PromptBody, "prompts/get", params);
-                self.ask(session, ("prompts/get", name), request, times).await;
+                self.ask(session, (Label::PromptBody, "prompts/get", params), name, times).await;
             }
         }
         let most_apps = if pacing.max_resources == 0 { 0 } else { MOST_APPS };
         for uri in listing.app_uris().into_iter().take(most_apps) {
-            let request = Request::new(Label::AppPage, "resources/read", json!({"uri": uri}));
-            self.ask(session, ("resources/read", uri), request, times).await;
+            let asking = (Label::AppPage, "resources/read", json!({"uri": uri}));
+            self.ask(session, asking, uri, times).await;
         }
     }
 
     async fn ask(
         &mut self,
         session: &Session,
-        (method, subject): (&'static str, &str),
-        request: Request,
+        (label, method, params): (Label, &'static str, Value),
+        subject: &str,
         times: usize,
     ) {
-        let request = request.about(subject).timeout(session.connector.timeout().min(PATIENCE));
+        let request = Request::new(label.clone(), method, params).about(subject);
+        let request = request.timeout(session.connector.timeout().min(PATIENCE));
         let asked = self.times_asked.entry((method, subject.to_owned())).or_default();
         // The server would not know a masked name.
-        while *asked < times
-            && self.bytes < MOST_BYTES
-            && !self.given_up.contains(&method)
-            && !subject.contains(MASK)
-        {
+        while *asked < times && !subject.contains(MASK) {
+            // Recorded, since a server could otherwise hide one content behind another that fails.
+            if self.bytes >= MOST_BYTES || self.given_up.contains(&method) {
+                *asked = usize::MAX;
+                let why = "nothing: it was not sent, since earlier ones failed or were too large";
+                return session.record_not_sent(label, Some(subject), why);
+            }
             let exchange = crate::probe::execution::send(session, request.clone()).await.exchange;
             *asked += 1;
             self.bytes += exchange.bytes_received;

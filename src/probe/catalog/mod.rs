@@ -31,7 +31,7 @@ pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
         {
             let mut reader = contents::Reader::new(&state.plan);
             reader.read(session, &first, 1).await;
-            capable::list(session, opening, &first, &mut reader).await;
+            capable::list(session, capable::First { opening, listing: &first }, &mut reader).await;
         }
     }
     Ok(())

@@ -43,6 +43,14 @@ fn an_audit_lists_what_it_cannot_derive_again_and_requires_the_rest() {
 }
 
 #[test]
+fn an_earlier_verdict_that_is_undetermined_now_is_listed_and_not_refused() {
+    let folder = project("testdata/inventory-1");
+    let line = ["verify", "attestation.json", "--allow-partial", "--evidence", "evidence.json"];
+    let ran = Ran::of(Workspace::new().command(line).current_dir(folder));
+    ran.exits(0).says("were not derived again").says("catalog.prompts.list");
+}
+
+#[test]
 fn a_new_run_cannot_pass_for_one_of_the_earlier_inventory() {
     let ci = Pipeline::of(TestServer::stdio(json!({})));
     ci.check("--report-dir out --save-evidence").exits(0);
@@ -72,7 +80,7 @@ fn a_baseline_that_pinned_less_is_held_to_what_it_pinned() {
     ci.verify("now.json --require catalog.baseline").exits(0);
     ci.run("diff approved.json now.json --strict --allow-target-change")
         .exits(0)
-        .says("pinned only the first listing");
+        .says("pinned less");
     ci.run("diff now.json approved.json --strict --allow-target-change").exits(0);
 
     with_more[0]["description"] = "Returns the keys.".into();

@@ -169,16 +169,49 @@ fn a_pinned_app_that_cannot_be_read_is_not_taken_for_the_same() {
     let report =
         ci.check("--phases catalog --baseline approved.json --output json").exits(1).json();
     assert_eq!(finding(&report, "catalog.contents")["undetermined"], true);
+    ci.exempt("p.json", "catalog.baseline", Some(&["app:ui://notes/page"]));
+    ci.check("--baseline approved.json --policy p.json").exits(2).says("could not be told");
+}
+
+#[test]
+fn a_prompt_that_ends_the_server_does_not_hide_the_next_ones_body() {
+    let with = |first: Value| {
+        let mut script = rich();
+        script["prompts"].as_array_mut().unwrap().push(json!({"name": "a_first"}));
+        script["behaviour"]["a_first"] = first;
+        script
+    };
+    let Comparisons(ci) =
+        Comparisons::approving(with(json!({"error": {"code": -32602, "message": "No."}})));
+    ci.server.rewrite(with(json!({"exit": 1})));
+    ci.watch("--baseline approved.json").exits(1).says("greet");
+    ci.verify("then.json --allow-partial --live").exits(2).says("greet");
+}
+
+#[test]
+fn one_unread_list_hides_no_drift_in_another() {
+    let comparisons = Comparisons::approving(describing("Returns the notes."));
+    let mut script = describing("Returns the keys.");
+    script["behaviour"] =
+        json!({"prompts/list": {"error": {"code": -32603, "message": "fetch failed"}}});
+    assert_eq!(comparisons.after(script).0, [2; 5]);
 }
 
 #[test]
 fn the_union_of_all_clients_is_attested_and_gated() {
     let script = |eras: Value| json!({"tools": [tool("notes")], "capableTools": [tool("notes"), tool("exec")], "eras": eras});
+    let with_fault = |fault: &str| {
+        let mut script = script(json!(["handshake"]));
+        (script["faults"], script["revision"]) = (json!([fault]), json!("2025-06-18"));
+        script
+    };
     for (server, flags) in [
         (TestServer::stdio(script(json!(["handshake"]))), ""),
         (TestServer::stdio(script(json!(["handshake"]))), "--protocol-version 2025-11-25"),
         (TestServer::http(script(json!(["stateless"]))), ""),
         (TestServer::http_sse(script(json!(["handshake"]))), ""),
+        (TestServer::http(with_fault("one_session_at_a_time")), ""),
+        (TestServer::stdio(with_fault("refuses_unknown_capabilities")), ""),
     ] {
         let ci = Pipeline::of(server);
         let report = ci.check(&format!("--output json {flags}")).exits(0).json();
@@ -234,6 +267,9 @@ fn a_definition_that_changes_after_a_call_is_reported_and_compared() {
         ci.run("diff then.json now.json").exits(2);
         // A run that calls nothing does not miss what came only after a call.
         ci.verify("now.json --live").exits(0);
+        // Nor is a new tool held against an approval that never looked after a call.
+        ci.watch("--baseline listed.json --approve").exits(0);
+        ci.run("diff listed.json now.json").exits(if status == "pass" { 0 } else { 2 });
     }
 }
 

@@ -142,3 +142,30 @@ fn server_everything_over_http_fails_only_what_is_true() {
     let old = check("sse", "/sse", &["protocol.origin major"]);
     assert!(verdicts(&old, &["warn"]).contains(&"handshake.protocol_era warn".to_owned()));
 }
+
+#[test]
+#[ignore = "needs the reference servers"]
+fn server_everything_is_attested_as_an_editor_sees_it_and_does_not_drift_from_itself() {
+    let (node, server, workspace) =
+        (path("node/bin/node"), reference("everything"), Workspace::new());
+    let run = |line: &str| workspace.run(line.split(' ').chain(["--", &node, &server]));
+    let count = |report: &Value| report["catalog"]["tools"].as_array().unwrap().len();
+    let report = run("check --phases catalog --baseline approved.json --approve --output json")
+        .exits(0)
+        .json();
+    assert_eq!((count(&run("tools --output json").json()), count(&report)), (13, 19));
+    run("watch --once --strict --baseline approved.json").exits(0).says("unchanged");
+}
+
+#[test]
+#[ignore = "needs the reference app"]
+fn a_real_apps_page_is_pinned() {
+    let server =
+        path("apps/node_modules/@modelcontextprotocol/server-basic-vanillajs/dist/index.js");
+    let (node, workspace) = (path("node/bin/node"), Workspace::new());
+    let run = |line: &str| workspace.run(line.split(' ').chain(["--", &node, &server, "--stdio"]));
+    let report = run("check --baseline approved.json --approve --output json").json();
+    let app = &report["catalog_details"][0]["apps"][0];
+    assert!(app["forms"][0]["sha256"].is_string() && app["unpinned"].is_null(), "{app}");
+    run("watch --once --strict --baseline approved.json").exits(0).says("unchanged");
+}
