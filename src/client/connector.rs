@@ -115,6 +115,7 @@ impl Connector {
     pub(crate) async fn stop_processes(&self, how: Shutdown) {
         let processes = lock(&self.processes).clone();
         join_all(processes.iter().map(|process| process.stop(how))).await;
+        join_all(processes.iter().map(|process| process.end_daemons(how))).await;
     }
 
     pub(crate) fn launch_record(&self) -> LaunchRecord {

@@ -89,8 +89,15 @@ pub(crate) struct ProcessRecord {
     pub(crate) stderr_tail: String,
     /// Absent while it runs.
     pub(crate) ending: Option<ProcessEnd>,
-    /// Whether other processes of its group outlived it.
+    /// Whether processes that it started outlived it.
     pub(crate) left_children: bool,
+    /// Whether those would have been seen even after leaving its process group. Absent in
+    /// evidence that speaks only of the group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) daemons_tracked: Option<bool>,
+    /// Whether the machine was too busy to give it, or its children, the time to end.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) starved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

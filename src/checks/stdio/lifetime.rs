@@ -56,7 +56,7 @@ pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
         id: "stdio.clean_exit",
         phase: Phase::Resilience,
         title: "The process ends when stdin closes",
-        rule: "Warns when the process stays after its stdin closes, and has to be signalled.",
+        rule: "Warns when the process stays after its stdin closes, and has to be signalled. On Linux, time spent waiting for a processor or a disk is not counted.",
         source: "MCP 2026-07-28, Transports, stdio, Shutdown",
         guidance: Some(Remedy {
             advice: "Exit when stdin reaches its end.",
@@ -72,19 +72,22 @@ pub(in crate::checks) const LIFETIME_CHECKS: &[Check] = &[
         id: "stdio.no_zombie",
         phase: Phase::Resilience,
         title: "No child process is left behind",
-        rule: "Warns when other processes of the server's process group outlive it.",
+        rule: "Warns when a process that the server started outlives it, even one that detached itself as a daemon. Skipped where such a daemon could not be seen.",
         source: "MCP 2026-07-28, Transports, stdio, Shutdown",
         guidance: Some(Remedy {
             advice: "End and wait for child processes before exiting.",
             meaning: "Helpers such as browsers and language servers keep their memory, ports and locks after the host has gone.",
             steps: &[
                 "Keep a handle to each process that the server starts, and end it during shutdown.",
+                "Start helpers as ordinary children: not with `setsid`, `nohup` or Node's `detached: true`.",
                 "In a wrapper script, start the server with `exec`.",
             ],
         }),
         run: no_zombie,
     },
 ];
+
+const BUSY: &str = "The machine was too busy to tell; run the check again when it is not.";
 
 fn about_processes(
     evidence: &EvidenceView<'_>,
@@ -171,7 +174,16 @@ fn clean_exit(evidence: &EvidenceView<'_>) -> Outcome {
             }
             ProcessEnd::Died { .. } | ProcessEnd::Discarded => None,
         });
-        outcomes.max_by_key(|outcome| outcome.status)
+        let was_starved = |process: &ProcessRecord| {
+            process.starved
+                && process.ending == Some(ProcessEnd::Discarded)
+                && process.era.is_some()
+        };
+        match outcomes.max_by_key(|outcome| outcome.status) {
+            Some(warning) if warning.status.is_problem() => Some(warning),
+            _ if processes.iter().any(was_starved) => Some(Outcome::skip(BUSY)),
+            seen => seen.or_else(|| never_shut_down(processes)),
+        }
     })
 }
 
@@ -180,13 +192,43 @@ fn no_zombie(evidence: &EvidenceView<'_>) -> Outcome {
         return Outcome::skip("The sandbox ends every child together with the server.");
     }
     about_processes(evidence, |processes| {
-        // A process that died or was killed had no chance to tidy up.
-        let exited = processes
-            .iter()
-            .filter(|process| matches!(process.ending, Some(ProcessEnd::Exited { .. })));
-        Some(match exited.map(|process| process.left_children).max()? {
-            true => Outcome::warn("Processes that it started were still running after it ended."),
-            false => Outcome::pass("Nothing of its process group outlived it."),
+        let any = |holds: fn(&ProcessRecord) -> bool| processes.iter().any(holds);
+        // A process that died had no chance to tidy up.
+        if any(|it| it.left_children && !matches!(it.ending, Some(ProcessEnd::Died { .. }))) {
+            return Some(Outcome::warn(
+                "Processes that it started were still running after it ended.",
+            ));
+        }
+        if any(|it| it.starved) {
+            return Some(Outcome::skip(BUSY));
+        }
+        if !any(|it| matches!(it.ending, Some(ProcessEnd::Exited { .. }))) {
+            return never_shut_down(processes);
+        }
+        Some(match any(|it| it.daemons_tracked == Some(false)) {
+            true => Outcome::skip(
+                "Nothing of its process group outlived it, but a detached daemon could not have \
+                 been seen. That takes Windows, or Linux with /proc and util-linux's prlimit.",
+            ),
+            false if any(|it| it.daemons_tracked.is_none()) => {
+                Outcome::pass("Nothing of its process group outlived it.")
+            }
+            false => Outcome::pass("Nothing that it started outlived it."),
         })
     })
+}
+
+/// Where the server's own behaviour is why it was not seen to shut down.
+fn never_shut_down(processes: &[ProcessRecord]) -> Option<Outcome> {
+    let mut serving = processes.iter().filter(|process| process.era.is_some());
+    let why = serving.find_map(|process| match process.ending.as_ref()? {
+        ProcessEnd::Died { .. } => {
+            Some("It ended before it was asked to; fix what stdio.alive reports, and run again.")
+        }
+        ProcessEnd::Signalled { .. } => Some(
+            "Its process group had to be signalled; make it exit when its stdin closes, and run again.",
+        ),
+        ProcessEnd::Exited { .. } | ProcessEnd::Discarded => None,
+    });
+    why.map(Outcome::undetermined)
 }

@@ -24,7 +24,7 @@ fn died() -> Value {
 
 #[test]
 fn a_tidy_process_passes() {
-    let run = serving(json!({"ending": exited()}));
+    let run = serving(json!({"ending": exited(), "daemons_tracked": true}));
     for id in ["process", "launch_config", "stdout_clean", "alive", "clean_exit", "no_zombie"] {
         assert_eq!(run.verdict(format!("stdio.{id}")), "pass", "{id}");
         let remote = Fixture::http("https://a.example");
@@ -59,9 +59,41 @@ fn each_fault_of_a_process_is_charged_to_its_check() {
     let untidy = serving(json!({"ending": exited(), "left_children": true}));
     assert_eq!(untidy.verdict("stdio.no_zombie"), "warn");
     let dead = serving(json!({"ending": died(), "left_children": true}));
-    let verdicts = ["alive", "process", "clean_exit", "no_zombie"]
-        .map(|id| dead.verdict(format!("stdio.{id}")));
-    assert_eq!(verdicts, ["critical", "pass", "skip", "skip"]);
+    assert_eq!(["stdio.alive", "stdio.process"].map(|id| dead.verdict(id)), ["critical", "pass"]);
+}
+
+/// What `stdio.clean_exit` and `stdio.no_zombie` say of processes that each served an era.
+fn shutdown(mut processes: Value) -> [String; 2] {
+    for process in processes.as_array_mut().unwrap() {
+        process["era"] = "handshake".into();
+    }
+    let run = launched(json!({"processes": processes}));
+    ["stdio.clean_exit", "stdio.no_zombie"].map(|id| match run.finding(id) {
+        finding if finding.undetermined => "undetermined".to_owned(),
+        finding => finding.status.to_string(),
+    })
+}
+
+#[test]
+fn a_shutdown_that_the_server_hid_is_undetermined_and_one_that_we_could_not_see_is_skipped() {
+    let signalled = json!({"how": "signalled", "ignored_sigterm": false});
+    let discarded = json!({"how": "discarded"});
+    let tidy = json!({"ending": exited(), "daemons_tracked": true});
+    let starved = json!({"ending": discarded, "starved": true});
+    for (processes, due) in [
+        (json!([{"ending": died(), "left_children": true}]), ["undetermined", "undetermined"]),
+        (json!([{"ending": signalled}]), ["warn", "undetermined"]),
+        (json!([{"ending": signalled, "left_children": true}]), ["warn", "warn"]),
+        (json!([{"ending": discarded, "left_children": true}, tidy]), ["pass", "warn"]),
+        (json!([{"ending": discarded}]), ["skip", "skip"]),
+        (json!([{"ending": exited(), "daemons_tracked": false}]), ["pass", "skip"]),
+        (json!([{"ending": exited()}]), ["pass", "pass"]),
+        (json!([{"ending": exited(), "daemons_tracked": true, "starved": true}]), ["pass", "skip"]),
+        (json!([starved, tidy]), ["skip", "skip"]),
+        (json!([starved, {"ending": signalled}]), ["warn", "skip"]),
+    ] {
+        assert_eq!(shutdown(processes.clone()), due, "{processes}");
+    }
 }
 
 #[test]

@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeMap, ffi::OsString, io, path::PathBuf, process::Stdio};
 
-use tokio::process::Command;
-
 use super::tree::ProcessTree;
 
 /// What a program needs in order to start. No token, proxy or cloud variable is among them.
@@ -47,12 +45,12 @@ impl Launch {
     }
 
     pub(super) fn spawn(&self) -> io::Result<ProcessTree> {
-        let mut command = Command::new(self.program()?);
-        command.args(&self.words[1..]).env_clear().envs(&self.environment);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        if let Some(folder) = &self.folder {
-            command.current_dir(folder);
-        }
-        ProcessTree::spawn(command)
+        ProcessTree::spawn(&self.program()?, |command| {
+            command.args(&self.words[1..]).env_clear().envs(&self.environment);
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            if let Some(folder) = &self.folder {
+                command.current_dir(folder);
+            }
+        })
     }
 }

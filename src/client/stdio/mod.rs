@@ -1,41 +1,38 @@
 //! The stdio transport: a child process, from its start to the end of its last descendant.
 
+#[cfg(target_os = "linux")]
+mod descendants;
 mod launch;
+#[cfg(target_os = "linux")]
+mod mark;
+mod patience;
+#[cfg(target_os = "linux")]
+mod procfs;
 mod streams;
+mod supervisor;
 mod tree;
+#[cfg(unix)]
+mod watchdog;
 
 use std::{
     collections::VecDeque,
     io,
-    process::ExitStatus,
     sync::{Arc, Mutex, atomic::AtomicBool},
-    time::{Duration, Instant},
 };
 
 pub(crate) use launch::Launch;
 use serde_json::Value;
-use tokio::{
-    sync::{mpsc, watch},
-    task::JoinHandle,
-    time::{sleep, timeout},
-};
+use supervisor::Supervisor;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tree::ProcessTree;
 
-use super::{inbox::Inbox, recorder::millis, redact::Redactor};
+use super::{inbox::Inbox, redact::Redactor};
 use crate::{
     base::sync::lock,
-    model::{
-        Era, Exchange, FailureKind,
-        connection::{ProcessEnd, ProcessRecord},
-        exchange::Failure,
-    },
+    model::{Era, Exchange, connection::ProcessRecord, exchange::Failure},
 };
 
-/// How long a server may take to exit after its stdin closes, and then after SIGTERM.
-const OBSERVE_WAITS: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(2));
-const DISCARD_WAITS: (Duration, Duration) =
-    (Duration::from_millis(200), Duration::from_millis(500));
 const STDERR_TAIL_CHARS: usize = 2_000;
 
 /// How a process is to be ended.
@@ -77,7 +74,7 @@ pub(crate) async fn replay(stdout: &[u8]) -> Result<Value, Failure> {
     let shared = Shared::new(mpsc::channel(1).0);
     let ticket = shared.inbox.expect(&1.into())?;
     streams::read_stdout(stdout, Arc::clone(&shared)).await;
-    shared.inbox.close(Failure::new(FailureKind::Closed, "the end"));
+    shared.inbox.close(Failure::new(crate::model::FailureKind::Closed, "the end"));
     ticket.answer().await.map(|(response, _)| response)
 }
 
@@ -91,6 +88,7 @@ impl Process {
         };
         let (sender, lines) = mpsc::channel(256);
         let shared = Shared::new(sender);
+        lock(&shared.record).daemons_tracked = Some(tree.tracks_daemons);
         let tree = Arc::new(Mutex::new(tree));
         let supervisor = Supervisor {
             shared: Arc::clone(&shared),
@@ -134,10 +132,19 @@ impl Process {
         lock(&self.shared.record).era = Some(era);
     }
 
-    /// Closes stdin, waits, signals what stays, and returns when nothing is left.
+    /// Closes stdin, waits, signals what stays, and returns when it has ended. Its daemons may be
+    /// left for [`Self::end_daemons`].
     pub(super) async fn stop(&self, how: Shutdown) {
         self.stop.send_replace(Some(how));
         self.finished.cancelled().await;
+    }
+
+    /// Ends all that is left of it, once every process of the run has stopped.
+    pub(super) async fn end_daemons(&self, how: Shutdown) {
+        if how == Shutdown::Observe {
+            supervisor::note_children(&self.tree, &self.shared).await;
+        }
+        lock(&self.tree).kill();
     }
 
     /// What was seen of it so far, redacted.
@@ -160,92 +167,4 @@ impl Drop for Process {
     fn drop(&mut self) {
         lock(&self.tree).kill();
     }
-}
-
-struct Supervisor {
-    shared: Arc<Shared>,
-    tree: Arc<Mutex<ProcessTree>>,
-    writer: JoinHandle<()>,
-    reader: JoinHandle<bool>,
-    drainer: JoinHandle<()>,
-}
-
-impl Supervisor {
-    async fn run(mut self, mut stop_requests: watch::Receiver<Option<Shutdown>>) {
-        let stop =
-            async move { stop_requests.wait_for(Option::is_some).await.map_or(None, |how| *how) };
-        let ending = tokio::select! {
-            biased;
-            status = ProcessTree::child_exit(&self.tree) => ProcessEnd::Died { status: describe(status) },
-            reached_end = &mut self.reader => self.lost_stdout(reached_end.unwrap_or(true)).await,
-            how = stop => self.shut_down(how.unwrap_or(Shutdown::Discard)).await,
-        };
-        let left_children =
-            matches!(ending, ProcessEnd::Exited { .. }) && self.children_stay().await;
-        lock(&self.tree).kill();
-        _ = ProcessTree::child_exit(&self.tree).await;
-        // What it wrote before it ended is still in the pipes.
-        let drain = async {
-            if !self.reader.is_finished() {
-                _ = (&mut self.reader).await;
-            }
-            _ = (&mut self.drainer).await;
-        };
-        _ = timeout(Duration::from_secs(1), drain).await;
-        let why = match &ending {
-            ProcessEnd::Died { status } => format!("the end of the process ({status})"),
-            _ => "the end of the process".to_owned(),
-        };
-        let mut record = lock(&self.shared.record);
-        (record.ending, record.left_children) = (Some(ending), left_children);
-        self.shared.inbox.close(Failure::new(FailureKind::Closed, why));
-        self.writer.abort();
-        self.reader.abort();
-        self.drainer.abort();
-    }
-
-    async fn lost_stdout(&mut self, reached_end: bool) -> ProcessEnd {
-        if !reached_end {
-            return ProcessEnd::Discarded;
-        }
-        let status = timeout(Duration::from_secs(1), ProcessTree::child_exit(&self.tree)).await;
-        let status = status.map_or_else(|_| "it closed its stdout".to_owned(), describe);
-        ProcessEnd::Died { status }
-    }
-
-    async fn shut_down(&mut self, how: Shutdown) -> ProcessEnd {
-        let (after_close, after_signal) =
-            if how == Shutdown::Observe { OBSERVE_WAITS } else { DISCARD_WAITS };
-        // Notes its descendants while they still have their parents.
-        lock(&self.tree).is_alive();
-        self.writer.abort();
-        let closed = Instant::now();
-        let exit = || ProcessTree::child_exit(&self.tree);
-        let ending = match timeout(after_close, exit()).await {
-            Ok(status) => {
-                ProcessEnd::Exited { status: describe(status), took_ms: millis(closed.elapsed()) }
-            }
-            Err(_) => {
-                lock(&self.tree).terminate();
-                let ignored_sigterm = timeout(after_signal, exit()).await.is_err();
-                ProcessEnd::Signalled { ignored_sigterm }
-            }
-        };
-        if how == Shutdown::Observe { ending } else { ProcessEnd::Discarded }
-    }
-
-    /// Children get a moment to follow their parent out.
-    async fn children_stay(&self) -> bool {
-        for _ in 0..40 {
-            if !lock(&self.tree).is_alive() {
-                return false;
-            }
-            sleep(Duration::from_millis(25)).await;
-        }
-        true
-    }
-}
-
-fn describe(status: io::Result<ExitStatus>) -> String {
-    status.map_or_else(|error| error.to_string(), |status| status.to_string())
 }

@@ -1,37 +1,78 @@
-//! A child and all that it started: a process group on Unix, and a job object on Windows.
+//! A child and all that it started: a process group on Unix, with the descendants that leave it on
+//! Linux, and a job object on Windows.
 
-use std::{future::poll_fn, io, process::ExitStatus, sync::Mutex};
+use std::{
+    future::poll_fn,
+    io,
+    path::Path,
+    process::{Command, ExitStatus},
+    sync::Mutex,
+};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 #[cfg(unix)]
 use rustix::process::{self, Pid, Signal};
 
+use super::patience::Activity;
+#[cfg(unix)]
+use super::watchdog::Watchdog;
+#[cfg(target_os = "linux")]
+use super::{descendants::Descendants, mark::Mark, procfs::Stat};
 use crate::base::sync::lock;
 
 /// Kills every process in it when dropped, so that no way out leaves one behind.
 pub(super) struct ProcessTree {
     pub(super) child: Box<dyn ChildWrapper>,
-    #[cfg(unix)]
-    group: Pid,
-    /// Descendants that were seen, by id and start time: some leave the group, and ids are reused.
+    /// Whether a descendant that detaches itself is still found.
+    pub(super) tracks_daemons: bool,
+    /// `None` once it is killed, since its id may then be reused.
+    group: Option<i32>,
     #[cfg(target_os = "linux")]
-    known: std::collections::HashSet<(i32, u64)>,
+    descendants: Descendants,
+    /// Windows needs none, since it ends a job when its owner ends.
+    #[cfg(unix)]
+    watchdog: Option<Watchdog>,
     is_killed: bool,
 }
 
 impl ProcessTree {
-    pub(super) fn spawn(command: tokio::process::Command) -> io::Result<Self> {
+    /// Starts `program`, with the arguments and surroundings that `prepare` gives it.
+    pub(super) fn spawn(program: &Path, prepare: impl FnOnce(&mut Command)) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        let mark = Mark::new();
+        let launcher = cfg_select! {
+            target_os = "linux" => mark.and_then(|mark| mark.launcher(program)),
+            _ => None,
+        };
+        let tracks_daemons = launcher.is_some() || cfg!(windows);
+        let mut command = launcher.unwrap_or_else(|| Command::new(program));
+        prepare(&mut command);
+        #[cfg(unix)]
+        let mut watchdog = Watchdog::start(cfg_select! {
+            target_os = "linux" => mark.map(|mark| mark.0),
+            _ => None,
+        });
         let grouping = cfg_select! {
             unix => process_wrap::tokio::ProcessGroup::leader(),
             windows => process_wrap::tokio::JobObject,
         };
-        let child = CommandWrap::from(command).wrap(KillOnDrop).wrap(grouping).spawn()?;
+        let mut command = CommandWrap::from(tokio::process::Command::from(command));
+        let child = command.wrap(KillOnDrop).wrap(grouping).spawn()?;
+        let id = child.id().expect("it has just started") as i32;
+        #[cfg(unix)]
+        watchdog.iter_mut().for_each(|watchdog| watchdog.watch(Some(id)));
+        #[cfg(target_os = "linux")]
+        if let Some((mark, id)) = mark.zip(Pid::from_raw(id)).filter(|_| !tracks_daemons) {
+            mark.put_on(id);
+        }
         Ok(Self {
-            #[cfg(unix)]
-            group: child.id().and_then(|id| Pid::from_raw(id as i32)).expect("it has just started"),
-            #[cfg(target_os = "linux")]
-            known: Default::default(),
             child,
+            tracks_daemons,
+            group: Some(id),
+            #[cfg(target_os = "linux")]
+            descendants: Descendants::of(id, mark),
+            #[cfg(unix)]
+            watchdog,
             is_killed: false,
         })
     }
@@ -42,36 +83,63 @@ impl ProcessTree {
         poll_fn(|context| lock(tree).child.inner_mut().wait().as_mut().poll(context)).await
     }
 
-    /// Sends SIGTERM. Windows has no such signal, so there it kills.
+    /// Sends SIGTERM to the group, as a host would. Windows has no such signal, so there it kills.
     pub(super) fn terminate(&mut self) {
-        #[cfg(target_os = "linux")]
-        self.signal_outside_group(Signal::TERM);
         #[cfg(unix)]
-        let _ = self.child.signal(Signal::TERM.as_raw());
+        if self.group.is_some() {
+            _ = self.child.signal(Signal::TERM.as_raw());
+        }
         #[cfg(windows)]
         self.kill();
     }
 
-    /// Acts only once, since the group's id may be reused afterwards.
-    pub(super) fn kill(&mut self) {
-        if !std::mem::replace(&mut self.is_killed, true) {
-            #[cfg(target_os = "linux")]
-            self.signal_outside_group(Signal::KILL);
+    /// Kills all but the daemons, which have left the group.
+    pub(super) fn kill_group(&mut self) {
+        if self.group.take().is_some() {
             _ = self.child.start_kill();
+            #[cfg(unix)]
+            self.watchdog.iter_mut().for_each(|watchdog| watchdog.watch(None));
         }
     }
 
-    /// Whether any process of the tree may still run. A failure to find out counts as yes.
+    pub(super) fn kill(&mut self) {
+        if !std::mem::replace(&mut self.is_killed, true) {
+            #[cfg(target_os = "linux")]
+            self.descendants.kill(self.group);
+            self.kill_group();
+            #[cfg(unix)]
+            drop(self.watchdog.take());
+        }
+    }
+
+    /// Whether any process that was not killed may still run. A failure to find out counts as yes.
     pub(super) fn is_alive(&mut self) -> bool {
         #[cfg(target_os = "linux")]
         if let Some(members) = self.members() {
             return !members.is_empty();
         }
         cfg_select! {
-            unix => process::test_kill_process_group(self.group) != Err(rustix::io::Errno::SRCH),
+            unix => (self.group.and_then(Pid::from_raw)).is_some_and(|group| {
+                process::test_kill_process_group(group) != Err(rustix::io::Errno::SRCH)
+            }),
             // A job object has a status only once it is empty.
-            windows => !matches!(self.child.try_wait(), Ok(Some(_))),
+            windows => self.group.is_some() && !matches!(self.child.try_wait(), Ok(Some(_))),
         }
+    }
+
+    /// Only Linux tells. Elsewhere the processes count as idle.
+    pub(super) fn activity(&mut self) -> Activity {
+        #[cfg(target_os = "linux")]
+        if let Some(members) = self.members() {
+            let cpu_time = members.iter().map(|member| member.cpu_time).sum();
+            return Activity { is_working: members.iter().any(Stat::is_working), cpu_time };
+        }
+        Activity::default()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn members(&mut self) -> Option<Vec<Stat>> {
+        if self.is_killed { Some(Vec::new()) } else { self.descendants.running(self.group) }
     }
 }
 
@@ -79,54 +147,4 @@ impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
     }
-}
-
-/// A descendant can leave the group with `setsid`. Linux shows its parent in /proc.
-#[cfg(target_os = "linux")]
-impl ProcessTree {
-    fn signal_outside_group(&mut self, signal: Signal) {
-        let group = self.group.as_raw_pid();
-        for member in self.members().into_iter().flatten().filter(|it| it.group != group) {
-            _ = Pid::from_raw(member.id).map(|id| process::kill_process(id, signal));
-        }
-    }
-
-    /// Finds the processes that run, and remembers them. `None` when /proc cannot be read.
-    fn members(&mut self) -> Option<Vec<ProcStat>> {
-        let folders = std::fs::read_dir("/proc").ok()?.flatten();
-        let ids = folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok());
-        let mut others: Vec<ProcStat> = ids.filter_map(running).collect();
-        let mut members: Vec<ProcStat> = Vec::new();
-        loop {
-            let belongs = |other: &mut ProcStat| {
-                other.group == self.group.as_raw_pid()
-                    || self.known.contains(&(other.id, other.started))
-                    || members.iter().any(|member| member.id == other.parent)
-            };
-            let found: Vec<ProcStat> = others.extract_if(.., belongs).collect();
-            if found.is_empty() {
-                self.known.extend(members.iter().map(|member| (member.id, member.started)));
-                return Some(members);
-            }
-            members.extend(found);
-        }
-    }
-}
-
-#[cfg(target_os = "linux")]
-struct ProcStat {
-    id: i32,
-    parent: i32,
-    group: i32,
-    started: u64,
-}
-
-/// Reads /proc/ID/stat. A zombie has ended, so it is not running.
-#[cfg(target_os = "linux")]
-fn running(id: i32) -> Option<ProcStat> {
-    let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let started = fields.get(19).filter(|_| fields[0] != "Z")?.parse().ok()?;
-    Some(ProcStat { id, parent: fields[1].parse().ok()?, group: fields[2].parse().ok()?, started })
 }

@@ -39,7 +39,7 @@ pub(crate) fn capped(server: &TestServer, flags: &[&str]) -> (Option<i32>, Value
     (ran.code, report)
 }
 
-fn eventually(holds: impl Fn() -> bool) -> bool {
+pub(super) fn eventually(holds: impl Fn() -> bool) -> bool {
     (0..3000).any(|_| {
         holds() || {
             sleep(Duration::from_millis(10));
@@ -48,12 +48,13 @@ fn eventually(holds: impl Fn() -> bool) -> bool {
     })
 }
 
+/// An orphan stays a zombie where nothing reaps it.
+pub(super) fn runs(pid: &u32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
 #[track_caller]
-fn assert_all_ended(server: &TestServer) {
-    // An orphan stays a zombie where nothing reaps it.
-    let runs = |pid: &u32| {
-        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-    };
+pub(super) fn assert_all_ended(server: &TestServer) {
     assert!(eventually(|| !server.pids().iter().any(runs)), "still running: {:?}", server.pids());
 }
 

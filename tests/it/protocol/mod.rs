@@ -1,6 +1,8 @@
 //! The checks of a server's connection and protocol, end to end.
 
 mod allowed;
+#[cfg(target_os = "linux")]
+mod daemons;
 mod faults;
 #[cfg(target_os = "linux")]
 pub(crate) mod hostile;
