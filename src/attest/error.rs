@@ -29,7 +29,11 @@ pub enum NotBelieved {
 // Message endings that `cli::hints` matches to suggest a flag, as the variants hold only text.
 pub(crate) const UNSIGNED: &str = "; give the bundle that signs it";
 pub(crate) const DETACHED: &str = "; give the statement beside it";
-pub(crate) const PRIVATE_ROOT: &str = "; a private Sigstore needs its own trusted root";
+pub(crate) const STALE_ROOT: &str =
+    "; it may be from a newer Sigstore root than the built-in one, or from a private Sigstore";
+pub(crate) const OTHER_ROOT: &str =
+    "; it may be from a newer Sigstore root than the given one, or from another Sigstore";
+pub(crate) const UNLOGGED: &str = ", like GitHub's attestations for private repositories";
 
 impl NotBelieved {
     pub(super) fn malformed(why: impl fmt::Display) -> Self {

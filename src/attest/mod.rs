@@ -22,6 +22,7 @@ pub(crate) mod error;
 pub(crate) mod fixture;
 mod inventory;
 mod passmcp;
+mod root;
 mod signature;
 pub(crate) mod statement;
 #[cfg(all(test, feature = "cli"))]

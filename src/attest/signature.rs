@@ -4,15 +4,15 @@ use std::{error::Error, fs::File, path::Path};
 
 use serde::Deserialize;
 use sigstore_crypto::{ArtifactHasher, KeyAlgorithm, VerificationKey};
-use sigstore_trust_root::{SigstoreInstance, TrustedRoot};
 use sigstore_types::{
     Bundle, DerPublicKey, HashAlgorithm, MessageSignature, Sha256Hash, SignatureContent,
 };
-use sigstore_verify::{Policy, PublicKeyVerificationPolicy, VerificationPolicy};
+use sigstore_verify::{Policy, PublicKeyVerificationPolicy};
 
 use super::{
     NotBelieved, SignedBy, Trust, bundle,
-    error::{PRIVATE_ROOT, causes},
+    error::causes,
+    root::{self, Roots},
     trust::SignerId,
 };
 use crate::base::{digest::Digest, files, limits};
@@ -54,9 +54,9 @@ pub(super) fn signer(
     bundle: &Bundle,
     signed: Signed<'_>,
     trusts: &[Trust],
-    root: Option<&TrustedRoot>,
+    roots: &Roots,
 ) -> Result<SignedBy, NotBelieved> {
-    let check = SignatureCheck { bundle, signed, root };
+    let check = SignatureCheck { bundle, signed, roots };
     let (first, others) = trusts.split_first().ok_or(NotBelieved::NoTrust)?;
     if bundle.signing_certificate().is_some() {
         return check.certified_signer(trusts);
@@ -69,28 +69,33 @@ pub(super) fn signer(
 struct SignatureCheck<'a> {
     bundle: &'a Bundle,
     signed: Signed<'a>,
-    root: Option<&'a TrustedRoot>,
+    roots: &'a Roots,
 }
 
 impl SignatureCheck<'_> {
     fn certified_signer(&self, trusts: &[Trust]) -> Result<SignedBy, NotBelieved> {
-        // sigstore-verify takes one exact identity, so patterns and lists are matched below.
         let verified =
-            self.with_sigstore(&VerificationPolicy::any_identity()).map_err(|error| {
+            self.with_sigstore(&self.roots.certificate_policy(self.bundle)?).map_err(|error| {
                 NotBelieved::untrusted(format!(
                     "the signature does not verify: {}{}",
                     causes(&*error),
-                    self.root_hint(&error)
+                    self.roots.hint(&*error)
                 ))
             })?;
         let (Some(identity), Some(issuer)) = (verified.identity(), verified.issuer()) else {
             return Err(NotBelieved::untrusted("its certificate names no identity or no issuer"));
         };
+        if !self.roots.speaks_for(self.bundle, issuer) {
+            return Err(NotBelieved::untrusted(format!(
+                "GitHub cannot vouch for the issuer {issuer}"
+            )));
+        }
         let signer = SignedBy::Identity {
             identity: identity.as_str().to_owned(),
             issuer: issuer.to_owned(),
+            unlogged: root::is_unlogged(self.bundle),
         };
-        match trusts.iter().find(|trust| !trust.includes(&signer)) {
+        match trusts.iter().find(|trust| !trust.names(&signer)) {
             Some(trust) => Err(NotBelieved::untrusted(format!("it is {signer}, not by {trust}"))),
             None => Ok(signer),
         }
@@ -109,7 +114,7 @@ impl SignatureCheck<'_> {
                     refusal = format!(
                         "the signature does not verify with {trust}; what was signed has changed, or another key signed it ({}){}",
                         causes(&*error),
-                        self.root_hint(&error)
+                        self.roots.hint(&*error)
                     );
                 }
             }
@@ -121,17 +126,6 @@ impl SignatureCheck<'_> {
         let material = &self.bundle.verification_material;
         !material.tlog_entries.is_empty()
             || !material.timestamp_verification_data.rfc3161_timestamps.is_empty()
-    }
-
-    fn root_hint(&self, error: &BoxError) -> &'static str {
-        use sigstore_verify::Error::{ArtifactMismatch, SignatureInvalid};
-        let is_altered =
-            matches!(error.downcast_ref(), Some(ArtifactMismatch { .. } | SignatureInvalid { .. }));
-        if self.root.is_none() && self.has_log_entry_or_timestamp() && !is_altered {
-            PRIVATE_ROOT
-        } else {
-            ""
-        }
     }
 
     /// A key needs no log entry and no timestamp, but any that is present must verify.
@@ -226,12 +220,7 @@ impl SignatureCheck<'_> {
         &self,
         policy: &impl Policy,
     ) -> Result<sigstore_verify::VerificationResult, BoxError> {
-        let verifier = match self.root {
-            Some(root) => sigstore_verify::Verifier::new(root)?,
-            None => sigstore_verify::Verifier::new(
-                &SigstoreInstance::PublicGood.embedded_trusted_root()?,
-            )?,
-        };
+        let verifier = sigstore_verify::Verifier::new(&*self.roots.for_bundle(self.bundle)?)?;
         Ok(match self.signed {
             Signed::Bytes(bytes) => verifier.verify(bytes, self.bundle, policy)?,
             Signed::File(path) => verifier.verify_reader(File::open(path)?, self.bundle, policy)?,

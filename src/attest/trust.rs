@@ -24,13 +24,18 @@ impl Trust {
         Ok(Self(signers))
     }
 
-    /// Whether a signer that was already verified is one of these.
+    /// Whether a signer that was already verified is one of these, as a policy's `signers` ask:
+    /// an identity counts only with its log entry.
     pub(crate) fn includes(&self, signer: &SignedBy) -> bool {
+        self.names(signer) && !matches!(signer, SignedBy::Identity { unlogged: true, .. })
+    }
+
+    pub(super) fn names(&self, signer: &SignedBy) -> bool {
         self.0.iter().any(|trusted| match (&trusted.0, signer) {
             (SignerId::Key { key, .. }, SignedBy::Key { fingerprint, .. }) => {
                 Digest::of(key.as_bytes()) == *fingerprint
             }
-            (_, SignedBy::Identity { identity, issuer }) => {
+            (_, SignedBy::Identity { identity, issuer, .. }) => {
                 trusted.is_certified_as(identity, issuer)
             }
             _ => false,
@@ -161,6 +166,9 @@ pub enum SignedBy {
         identity: String,
         /// The OIDC issuer that vouched for it.
         issuer: String,
+        /// Whether the signature is in no transparency log, which the caller chose to accept.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        unlogged: bool,
     },
 }
 
@@ -179,8 +187,9 @@ impl fmt::Display for SignedBy {
             Self::Key { name, fingerprint } => {
                 format!("signed by the key {name} (sha256:{:.16})", fingerprint.to_string())
             }
-            Self::Identity { identity, issuer } => {
-                format!("signed by {identity} (issuer {issuer})")
+            Self::Identity { identity, issuer, unlogged } => {
+                let caveat = if *unlogged { ", with no log entry" } else { "" };
+                format!("signed by {identity} (issuer {issuer}){caveat}")
             }
         }))
     }

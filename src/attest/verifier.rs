@@ -8,6 +8,7 @@ use sigstore_types::Bundle;
 use super::{
     ArtifactSource, InvalidTrust, NotBelieved, SignedBy, Statement, Trust, bundle,
     error::{DETACHED, UNSIGNED},
+    root::Roots,
     signature::{self, Signed, Subjects},
     validation,
 };
@@ -57,7 +58,7 @@ impl Deref for Believed {
 #[derive(Clone, Debug, Default)]
 pub struct Verifier {
     trusts: Vec<Trust>,
-    root: Option<TrustedRoot>,
+    pub(crate) roots: Roots,
     pub(crate) requires_signature: bool,
     pub(crate) accepts_unsigned: bool,
     pub(crate) ignores_signature: bool,
@@ -112,8 +113,17 @@ impl Verifier {
             ))
         };
         let text = files::text(json).map_err(|error| invalid(&error))?;
-        self.root = Some(TrustedRoot::from_json(&text).map_err(|error| invalid(&error))?);
+        self.roots.given = Some(TrustedRoot::from_json(&text).map_err(|error| invalid(&error))?);
         Ok(self)
+    }
+
+    /// Also believes a certificate with a timestamp and no log entry, from a Sigstore that keeps no
+    /// log: the given root's, or else GitHub's, which attests for private repositories. No log
+    /// would show the misuse of such an identity. It never applies to a policy's `signers`.
+    #[must_use]
+    pub fn dangerous_accept_unlogged(mut self) -> Self {
+        self.roots.accepts_unlogged = true;
+        self
     }
 
     /// Believes a bare statement, or a bundle that holds one.
@@ -186,7 +196,7 @@ impl Verifier {
         bundle: &Bundle,
         signed: Signed<'_>,
     ) -> Result<SignedBy, NotBelieved> {
-        signature::signer(bundle, signed, &self.trusts, self.root.as_ref())
+        signature::signer(bundle, signed, &self.trusts, &self.roots)
     }
 
     fn believe_signed(

@@ -63,7 +63,10 @@ fn not_believed(error: &NotBelieved) -> Option<String> {
         NoTrust => &format!("; {NAME_A_SIGNER}, or --ignore-signature to read it unchecked"),
         SignatureRequired => &format!(": {NAME_A_SIGNER}"),
         TrustIgnored => " (--ignore-signature)",
-        Untrusted(why) if why.ends_with(error::PRIVATE_ROOT) => " (--trusted-root)",
+        Untrusted(why) if why.ends_with(error::STALE_ROOT) || why.ends_with(error::OTHER_ROOT) => {
+            "; fetch the current root with `mcpvouch trusted-root`, and name it with --trusted-root"
+        }
+        Untrusted(why) if why.ends_with(error::UNLOGGED) => "; --allow-unlogged accepts that",
         Untrusted(why) if why.ends_with(error::UNSIGNED) => ", alone or with --bundle",
         Malformed(why) if why.ends_with(error::DETACHED) => ", and name the bundle with --bundle",
         _ => return None,

@@ -28,6 +28,7 @@ mod serve;
 pub(crate) mod settings;
 mod sign;
 mod tools;
+mod trusted_root;
 mod usage;
 mod verify;
 mod verify_artifact;
@@ -73,6 +74,7 @@ enum Command {
     Sign(sign::Args),
     Verify(verify::Args),
     VerifyArtifact(verify_artifact::Args),
+    TrustedRoot(trusted_root::Args),
     Diff(diff::Args),
     Sbom(sbom::Args),
     Watch(watch::Args),
@@ -135,6 +137,7 @@ impl Cli {
             Command::Sign(args) => sign::run(args)?,
             Command::Verify(args) => return verify::run(args),
             Command::VerifyArtifact(args) => verify_artifact::run(args)?,
+            Command::TrustedRoot(args) => trusted_root::run(args)?,
             Command::Diff(args) => return diff::run(args),
             Command::Sbom(args) => sbom::run(args)?,
             Command::Watch(args) => return watch::run(args, configured),

@@ -10,10 +10,7 @@ use jiff::Timestamp;
 use super::{console, runtime::block_on};
 use crate::{
     base::{files, words::count},
-    sbom::{
-        Bom, Scope,
-        osv::{Query, dump},
-    },
+    sbom::{Bom, Scope, osv::dump},
     services::osv::{PUBLIC_URL, Service},
 };
 
@@ -36,7 +33,7 @@ pub(super) struct Args {
     /// Accept a project that has no dependency at all
     #[arg(long)]
     allow_empty: bool,
-    /// Add advisories from OSV, which is sent the purls of registry packages
+    /// Add advisories from OSV, which is sent the names and versions of registry packages
     #[arg(long)]
     osv: bool,
     /// The OSV service to ask: HTTPS, or on loopback
@@ -98,22 +95,22 @@ fn made_at() -> anyhow::Result<SystemTime> {
 
 fn look_up(bom: &mut Bom, args: &Args) -> anyhow::Result<()> {
     let selection = bom.select_for_lookup(&args.osv_exclude);
-    let (purls, kept_out) = (count(selection.queries.len(), "purl"), selection.skipped.len());
+    let (packages, kept_out) = (count(selection.queries.len(), "package"), selection.skipped.len());
     let (source, (answers, current_at)) = if args.osv {
         let service = Service::new(&args.osv_url)?;
         let name = service.name();
-        tracing::info!("sending {purls} to {name}, and keeping {kept_out} back");
+        tracing::info!("sending {packages} to {name}, and keeping {kept_out} back");
         let started = Timestamp::now();
-        let purls: Vec<String> = selection.queries.iter().map(Query::purl).collect();
-        let purls: Vec<&str> = purls.iter().map(String::as_str).collect();
-        let answers = block_on(service.look_up(&purls))
+        let answers = block_on(service.look_up(&selection.queries))
             .with_context(|| format!("the lookup at {name} failed, so no document was written"))?;
         (name, (answers, started))
     } else {
-        tracing::info!("looking {purls} up offline, and leaving {kept_out} out");
+        tracing::info!("looking {packages} up offline, and leaving {kept_out} out");
         (dump::SOURCE.to_owned(), dump::look_up(&args.osv_db, &selection)?)
     };
+    let already_warned = bom.warnings().count();
     let found = bom.add_lookup(source, current_at, selection, answers);
+    bom.warnings().skip(already_warned).for_each(|warning| tracing::warn!("{warning}"));
     tracing::info!("advisories that apply: {found}, as of {current_at:.0}");
     Ok(())
 }

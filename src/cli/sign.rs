@@ -36,11 +36,11 @@ pub(super) struct Args {
     /// An OIDC token with the audience "sigstore", in place of the job's own
     #[arg(long, value_name = "TOKEN|FILE|env://VAR", conflicts_with = "key")]
     identity_token: Option<String>,
-    /// The services of a private Sigstore
+    /// The services of a private Sigstore, or the current ones of the public Sigstore
     #[arg(long, value_name = "FILE", conflicts_with = "key", requires = "trusted_root")]
     signing_config: Option<PathBuf>,
-    /// The trusted root of that Sigstore, which the new bundle is verified against
-    #[arg(long, value_name = "FILE", conflicts_with = "key", requires = "signing_config")]
+    /// The trusted root that the new bundle is verified against, in place of the built-in one
+    #[arg(long, value_name = "FILE", conflicts_with = "key")]
     trusted_root: Option<PathBuf>,
     /// Sign the file and leave it out of the bundle, so that a log sees only its hash
     #[arg(long)]
@@ -79,9 +79,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
 
 fn sign_keyless(args: &Args, signable: &Signable) -> anyhow::Result<String> {
     let read = |path: &PathBuf| files::read(path, limits::SETTINGS_BYTES);
-    let sigstore = match args.signing_config.as_ref().zip(args.trusted_root.as_ref()) {
-        Some((config, root)) => Keyless::private(&read(config)?, &read(root)?)?,
-        None => Keyless::public()?,
+    let sigstore = match (&args.signing_config, args.trusted_root.as_ref().map(read).transpose()?) {
+        (Some(config), Some(root)) => Keyless::configured(&read(config)?, &root)?,
+        (_, root) => Keyless::public(root.as_deref())?,
     };
     let token = args.identity_token.as_deref().map(identity_token).transpose()?;
     super::runtime::block_on(sigstore.sign(token.as_deref(), signable))

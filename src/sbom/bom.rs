@@ -33,7 +33,7 @@ pub struct Bom {
     pub(super) gaps: Vec<String>,
     pub(super) properties: Vec<Property>,
     pub(super) lookup: Option<Lookup>,
-    warnings: Vec<String>,
+    pub(super) warnings: Vec<String>,
 }
 
 /// One component: every copy of a package, at any path and in any lockfile.

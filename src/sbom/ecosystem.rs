@@ -11,9 +11,9 @@ pub(crate) enum Ecosystem {
 }
 
 impl Ecosystem {
-    pub(super) const ALL: [Self; 4] = [Self::Cargo, Self::Go, Self::Npm, Self::PyPi];
+    pub(crate) const ALL: [Self; 4] = [Self::Cargo, Self::Go, Self::Npm, Self::PyPi];
 
-    pub(super) fn purl_type(self) -> &'static str {
+    pub(crate) fn purl_type(self) -> &'static str {
         match self {
             Self::Cargo => "cargo",
             Self::Go => "golang",

@@ -56,6 +56,8 @@ pub(crate) struct SavedVulnerability {
     pub(crate) severity: Option<AdvisorySeverity>,
     /// The purls of the components that it affects.
     pub(crate) affects: Vec<String>,
+    /// None of them is known to be affected, nor known not to be.
+    pub(crate) is_undecided: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -190,6 +192,14 @@ impl SavedComponent {
         }
     }
 
+    /// `name@version`, or the name alone where it is not pinned.
+    pub(crate) fn label(&self) -> String {
+        match self.version.as_str() {
+            "" => self.name.clone(),
+            version => format!("{}@{version}", self.name),
+        }
+    }
+
     /// `None` for a path or workspace package, whose purl is `pkg:generic`.
     pub(crate) fn ecosystem(&self) -> Option<Ecosystem> {
         Purl(&self.purl).ecosystem()
@@ -206,7 +216,11 @@ impl SavedComponent {
 impl SavedVulnerability {
     fn new(entry: &cyclonedx::Vulnerability, purls: &HashMap<&str, &str>) -> Self {
         let purl = |reference: &str| purls.get(reference).copied().unwrap_or(reference).to_owned();
+        let is_undecided = |affected: &cyclonedx::Affects| {
+            affected.versions.first().is_some_and(|version| version.status == "unknown")
+        };
         Self {
+            is_undecided: !entry.affects.is_empty() && entry.affects.iter().all(is_undecided),
             id: entry.id.clone(),
             aliases: entry.references.iter().map(|alias| alias.id.clone()).collect(),
             severity: entry.ratings.iter().filter_map(|rating| rating.severity.parse().ok()).max(),

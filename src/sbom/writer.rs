@@ -13,7 +13,7 @@ use super::{
         Affects, BomDocument, BomMetadata, Component, Composition, Dependency, License,
         LicenseChoice, Property, Tools, VersionStatus, Vulnerability, property,
     },
-    osv::{Lookup, Match},
+    osv::{Exposure, Lookup, Match},
 };
 use crate::base::{digest::Digest, escape, json};
 
@@ -137,18 +137,31 @@ impl Bom {
 
     fn vulnerability(&self, found: &Match) -> Vulnerability {
         let status = |version: &str, status| VersionStatus { version: version.to_owned(), status };
-        let affects = found.affected.iter().map(|(&at, fixed)| {
-            let mut versions = vec![status(&self.entries[at].package.version, "affected".into())];
-            versions.extend(fixed.as_deref().map(|fixed| status(fixed, "unaffected".into())));
+        let affects = found.affected.iter().map(|(&at, exposure)| {
+            let own = &self.entries[at].package.version;
+            let versions = match exposure {
+                Exposure::Undecided => vec![status(own, "unknown".into())],
+                Exposure::Affected { fixed_in } => {
+                    let fixed = fixed_in.iter().map(|fixed| status(fixed, "unaffected".into()));
+                    [status(own, "affected".into())].into_iter().chain(fixed).collect()
+                }
+            };
             Affects { bom_ref: self.reference(at).to_owned(), versions }
         });
-        let upgrades = found.affected.iter().filter_map(|(&at, fixed)| {
+        let advice = found.affected.iter().filter_map(|(&at, exposure)| {
             let Package { name, version, .. } = &self.entries[at].package;
-            Some(format!("Upgrade {name} from {version} to {}.", fixed.as_ref()?))
+            Some(match exposure {
+                Exposure::Undecided => {
+                    format!("Whether {name} {version} is affected is undecided; read the advisory.")
+                }
+                Exposure::Affected { fixed_in } => {
+                    format!("Upgrade {name} from {version} to {}.", fixed_in.as_ref()?)
+                }
+            })
         });
         Vulnerability {
             affects: affects.collect(),
-            recommendation: upgrades.collect::<Vec<_>>().join(" "),
+            recommendation: advice.collect::<Vec<_>>().join(" "),
             ..found.advisory.clone()
         }
     }

@@ -6,9 +6,10 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
 use sigstore_oidc::IdentityToken;
 use sigstore_sign::{SigningContext, SigningServices, SigstoreInstance, rekor::RekorApiVersion};
-use sigstore_trust_root::SigningConfig;
+use sigstore_trust_root::{SigningConfig, TrustedRoot};
 use url::Url;
 
+use super::retry::{self, Failed, retrying};
 use crate::{
     attest::{Trust, TrustedSigner, Verifier, error::causes},
     base::{escape, files, json, secrets::MASK},
@@ -22,16 +23,24 @@ const AUDIENCE: &str = "sigstore";
 pub(crate) struct Keyless {
     services: SigningServices,
     verifier: Verifier,
-    is_public: bool,
 }
 
 impl Keyless {
-    pub(crate) fn public() -> anyhow::Result<Self> {
+    /// The public Sigstore, verified by the built-in root or by a newer one.
+    pub(crate) fn public(trusted_root: Option<&[u8]>) -> anyhow::Result<Self> {
         let services = SigningServices::from_embedded(SigstoreInstance::PublicGood)?;
-        Ok(Self { services, verifier: Verifier::requiring_signature(), is_public: true })
+        let verifier = Verifier::requiring_signature();
+        let Some(root) = trusted_root else { return Ok(Self { services, verifier }) };
+        let verifier = verifier.with_trusted_root(root)?;
+        // Whoever gives a private root must not end up in the public log.
+        ensure!(
+            certifies(&TrustedRoot::from_json(&files::text(root)?)?, &services),
+            "the trusted root is not the public Sigstore's; give its signing configuration too"
+        );
+        Ok(Self { services, verifier })
     }
 
-    pub(crate) fn private(signing_config: &[u8], trusted_root: &[u8]) -> anyhow::Result<Self> {
+    pub(crate) fn configured(signing_config: &[u8], trusted_root: &[u8]) -> anyhow::Result<Self> {
         let unusable =
             "cannot use the signing configuration (`cosign signing-config create` writes one)";
         let config = SigningConfig::from_json(&files::text(signing_config).context(unusable)?);
@@ -43,7 +52,7 @@ impl Keyless {
         );
         require_encryption(services.fulcio_url())?;
         let verifier = Verifier::requiring_signature().with_trusted_root(trusted_root)?;
-        Ok(Self { services, verifier, is_public: false })
+        Ok(Self { services, verifier })
     }
 
     /// The text of a bundle that verifies against this Sigstore's root.
@@ -60,15 +69,19 @@ impl Keyless {
         self.announce(&token, signable.form);
         let signer =
             SigningContext::new(self.services).with_http_client(http).signer(token.clone());
-        let signed = match signable.form {
-            Form::Envelope => signer.sign_raw_statement(&signable.bytes).await,
-            Form::Blob => signer.sign(&signable.bytes).await,
-        };
-        let bundle = json::pretty(&signed.map_err(|error| {
-            // A service may quote the request in its refusal.
-            let error = causes(&error).replace(token.expose_secret(), MASK);
-            anyhow!("keyless signing failed: {}", escape::excerpt(&error, 600))
-        })?);
+        // Each attempt has a new key, so a log never sees the same entry twice.
+        let signed = retrying(|| async {
+            let signed = match signable.form {
+                Form::Envelope => signer.sign_raw_statement(&signable.bytes).await,
+                Form::Blob => signer.sign(&signable.bytes).await,
+            };
+            signed.map_err(|error| {
+                // A service may quote the request in its refusal.
+                let said = causes(&error).replace(token.expose_secret(), MASK);
+                Failed::new(anyhow!(escape::excerpt(&said, 600)), may_pass(&error))
+            })
+        });
+        let bundle = json::pretty(&signed.await.context("keyless signing failed")?);
         let believed = self
             .verifier
             .trusting(Trust::from(TrustedSigner::identity_pattern(".+", token.issuer())?))
@@ -86,7 +99,9 @@ impl Keyless {
             }
             _ => "the statement's hash",
         };
-        let log = if self.is_public { "a public, permanent log" } else { "a permanent log" };
+        let public_root = SigstoreInstance::PublicGood.embedded_trusted_root();
+        let is_public = public_root.is_ok_and(|root| certifies(&root, services));
+        let log = if is_public { "a public, permanent log" } else { "a permanent log" };
         let (identity, issuer, fulcio) = (token.identity(), token.issuer(), services.fulcio_url());
         let rekor = services.rekor_url().unwrap_or_default();
         let notes = [
@@ -99,6 +114,26 @@ impl Keyless {
         for note in notes.into_iter().chain(stamped) {
             tracing::warn!("{}", escape::line(&note));
         }
+    }
+}
+
+fn certifies(root: &TrustedRoot, services: &SigningServices) -> bool {
+    root.certificate_authorities.iter().any(|authority| authority.uri == services.fulcio_url())
+}
+
+fn may_pass(error: &sigstore_sign::Error) -> bool {
+    use sigstore_sign::{
+        Error::{Fulcio, Rekor, Tsa},
+        fulcio, rekor, tsa,
+    };
+    match error {
+        Fulcio(fulcio::Error::Transport(_))
+        | Rekor(rekor::Error::Transport(_))
+        | Tsa(tsa::Error::Transport(_)) => true,
+        Fulcio(fulcio::Error::Status { status, .. })
+        | Rekor(rekor::Error::Status { status, .. })
+        | Tsa(tsa::Error::Status { status, .. }) => (*status).try_into().is_ok_and(retry::may_pass),
+        _ => false,
     }
 }
 
@@ -142,9 +177,11 @@ async fn github_token(
         value: String,
     }
     require_encryption(url)?;
-    let request = http.get(url).query(&[("audience", AUDIENCE)]).bearer_auth(bearer);
-    let reply = async { request.send().await?.error_for_status()?.json::<Reply>().await };
-    parse_token(&reply.await.map_err(reqwest::Error::without_url)?.value)
+    let reply = retrying(|| async {
+        let request = http.get(url).query(&[("audience", AUDIENCE)]).bearer_auth(bearer);
+        Ok(request.send().await?.error_for_status()?.json::<Reply>().await?)
+    });
+    parse_token(&reply.await?.value)
 }
 
 /// Whoever overhears an identity token can sign as its owner.
@@ -162,9 +199,19 @@ mod tests {
 
     #[test]
     fn the_built_in_configuration_names_every_service_over_https() {
-        let services = Keyless::public().unwrap().services;
+        let services = Keyless::public(None).unwrap().services;
         for url in [Some(services.fulcio_url()), services.rekor_url(), services.tsa_url()] {
             assert!(url.unwrap().starts_with("https://"));
         }
+    }
+
+    #[test]
+    fn a_root_alone_selects_the_public_services_only_if_it_is_theirs() {
+        let public = |instance: SigstoreInstance| {
+            Keyless::public(Some(instance.embedded_trusted_root_json().as_bytes()))
+        };
+        assert!(public(SigstoreInstance::PublicGood).is_ok());
+        let refusal = public(SigstoreInstance::GitHub).err().unwrap();
+        assert!(refusal.to_string().contains("signing configuration"));
     }
 }

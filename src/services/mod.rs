@@ -5,6 +5,8 @@ pub(crate) mod keyless;
 pub(crate) mod osv;
 pub(crate) mod otlp;
 mod post;
+mod retry;
+pub(crate) mod tuf;
 
 use std::time::Duration;
 

@@ -31,6 +31,10 @@ pub(crate) struct TrustFlags {
     /// A Sigstore trusted root, in place of the built-in one of the public service
     #[arg(long, value_name = "FILE")]
     trusted_root: Option<PathBuf>,
+    /// Accept a timestamp in place of a log entry, from a Sigstore with no log, such as GitHub's
+    /// for private repositories; never for a policy's signers
+    #[arg(long, requires = "identity", conflicts_with = "key")]
+    allow_unlogged: bool,
 }
 
 impl TrustFlags {
@@ -39,6 +43,9 @@ impl TrustFlags {
             verifier = verifier
                 .with_trusted_root(&files::read(path, limits::SETTINGS_BYTES)?)
                 .with_context(|| format!("cannot use {}", path.display()))?;
+        }
+        if self.allow_unlogged {
+            verifier = verifier.dangerous_accept_unlogged();
         }
         let signers = self.signers()?;
         Ok(if signers.is_empty() { verifier } else { verifier.trusting(Trust::any_of(signers)?) })

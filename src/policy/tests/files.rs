@@ -141,7 +141,11 @@ fn shipped(name: &str, now: &str, change: impl FnOnce(&mut Report)) -> Vec<Strin
     let policy =
         Policy::load(format!("{}/policies/{name}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
     policy.validate(None).unwrap();
-    let signer = SignedBy::Identity { identity: "ci".into(), issuer: "https://id.example".into() };
+    let signer = SignedBy::Identity {
+        identity: "ci".into(),
+        issuer: "https://id.example".into(),
+        unlogged: false,
+    };
     let signed = Believed::assumed(&fixture::report(change), signer);
     unmet(&policy.gate(&signed, &at(now)).unwrap()).into_iter().map(str::to_owned).collect()
 }

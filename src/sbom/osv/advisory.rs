@@ -107,16 +107,14 @@ impl Advisory {
         })
     }
 
+    /// A range that cannot be put in order is no reason to call a package safe.
     pub(crate) fn affects(&self, query: &Query) -> bool {
-        let Query { ecosystem, version, .. } = query;
-        self.about(query).any(|affected| {
-            let is_same = |listed: &String| {
-                listed == version || ecosystem.compare(listed, version) == Some(Ordering::Equal)
-            };
-            // A range that cannot be put in order is no reason to call a package safe.
-            affected.version_ranges().any(|range| range.holds(*ecosystem, version).unwrap_or(true))
-                || affected.versions.iter().any(is_same)
-        })
+        self.covers(query).unwrap_or(true)
+    }
+
+    /// Whether the version is among those that it names. `None` when that cannot be told.
+    pub(super) fn covers(&self, query: &Query) -> Option<bool> {
+        any(self.about(query).map(|affected| affected.covers(query.ecosystem, &query.version)))
     }
 
     /// The nearest later version in which it is fixed.
@@ -179,6 +177,11 @@ impl Advisory {
     }
 }
 
+/// True if one is, and else undecided if one is.
+fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    answers.max_by_key(|answer| (*answer == Some(true), answer.is_none())).unwrap_or(Some(false))
+}
+
 fn cvss_rating(vector: &str) -> Option<Rating> {
     let parsed: cvss::Cvss = vector.parse().ok().filter(|_| vector.len() <= SUMMARY_CHARS)?;
     let method = match vector.split('/').next()? {
@@ -209,6 +212,19 @@ impl Affected {
         Some((ecosystem, ecosystem.normal_name(name)))
     }
 
+    fn covers(&self, ecosystem: Ecosystem, version: &str) -> Option<bool> {
+        let order = |other: &str| ecosystem.compare(other, version);
+        if self.versions.iter().any(|it| it == version || order(it) == Some(Ordering::Equal)) {
+            return Some(true);
+        }
+        // A list of versions is as old as the record, so it stands in only for a range that has ended.
+        let is_listed_in_full =
+            |range: &Range| range.has_ended() && self.versions.iter().any(|it| order(it).is_some());
+        any(self.version_ranges().map(|range| {
+            range.holds(ecosystem, version).or(is_listed_in_full(range).then_some(false))
+        }))
+    }
+
     /// Leaves out `GIT` ranges, which are of commits.
     fn version_ranges(&self) -> impl Iterator<Item = &Range> {
         self.ranges.iter().filter(|range| matches!(range.kind.as_str(), "SEMVER" | "ECOSYSTEM"))
@@ -216,8 +232,23 @@ impl Affected {
 }
 
 impl Range {
-    /// `None` when a bound is not a version.
+    fn has_ended(&self) -> bool {
+        let count = |kind: fn(&&Event) -> bool| self.events.iter().filter(kind).count();
+        count(|it| matches!(it, Event::Fixed(_) | Event::LastAffected(_)))
+            >= count(|it| matches!(it, Event::Introduced(_)))
+    }
+
+    /// `None` when that depends on a bound that is not a version.
     fn holds(&self, ecosystem: Ecosystem, version: &str) -> Option<bool> {
+        let is_before = |event: &Event| match event {
+            Event::Introduced(at) => {
+                at != "0" && ecosystem.compare(version, at) == Some(Ordering::Less)
+            }
+            _ => true,
+        };
+        if self.events.iter().all(is_before) {
+            return Some(false);
+        }
         let order = |a: &str, b: &str| match (a, b) {
             ("0", "0") => Some(Ordering::Equal),
             ("0", _) | (_, "*") => Some(Ordering::Less),
@@ -281,6 +312,23 @@ mod tests {
         assert_eq!(holds(Ecosystem::PyPi, &events, "1.0.post1"), Some(true));
         assert_eq!(holds(Ecosystem::PyPi, &events, "1.0b9"), Some(false));
         assert_eq!(holds(Ecosystem::PyPi, &events, "1.1"), Some(false));
+    }
+
+    #[test]
+    fn a_bound_that_is_no_version_leaves_it_to_the_list_or_undecided() {
+        let covers = |events: &Value, versions: &[&str], version: &str| {
+            let ranges = json!([{"type": "ECOSYSTEM", "events": events}]);
+            let affected = json!({"ranges": ranges, "versions": versions});
+            serde_json::from_value::<Affected>(affected).unwrap().covers(Ecosystem::PyPi, version)
+        };
+        let ended = json!([{"introduced": "0.1"}, {"fixed": "0.2.0-n653"}]);
+        assert_eq!(covers(&ended, &["0.1.0"], "0.1"), Some(true));
+        assert_eq!(covers(&ended, &["0.1.0"], "1.0"), Some(false));
+        assert_eq!(covers(&ended, &[], "1.0"), None);
+        assert_eq!(covers(&ended, &[], "0.0.9"), Some(false));
+        assert_eq!(covers(&ended, &["release-tag"], "1.0"), None);
+        assert_eq!(covers(&ended, &["0.1.0"], "nightly"), None);
+        assert_eq!(covers(&json!([{"introduced": "0.2.0-n653"}]), &["0.3"], "1.0"), None);
     }
 
     #[test]

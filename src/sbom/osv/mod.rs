@@ -47,9 +47,13 @@ impl Query {
         Self { entry, ecosystem: asked.ecosystem, name: asked.name, version: asked.version }
     }
 
+    /// As OSV's service takes it. Not as a purl, in which it would put a Go module in lower case.
     #[cfg(feature = "cli")]
-    pub(crate) fn purl(&self) -> String {
-        Package::new(self.ecosystem, &self.name, &self.version, Source::Registry).registry_purl()
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        let package =
+            serde_json::json!({"ecosystem": self.ecosystem.osv_name(), "name": self.name});
+        let unprefixed = self.version.strip_prefix('v').filter(|_| self.ecosystem == Ecosystem::Go);
+        serde_json::json!({"package": package, "version": unprefixed.unwrap_or(&self.version)})
     }
 }
 
@@ -67,8 +71,17 @@ pub(super) struct Lookup {
 #[derive(Debug)]
 pub(super) struct Match {
     pub(super) advisory: Vulnerability,
-    /// The entries that it affects, each with the version that fixes it.
-    pub(super) affected: BTreeMap<usize, Option<String>>,
+    /// The entries that it affects, or may.
+    pub(super) affected: BTreeMap<usize, Exposure>,
+}
+
+#[derive(Debug)]
+pub(super) enum Exposure {
+    Affected {
+        fixed_in: Option<String>,
+    },
+    /// The record does not let its version be placed.
+    Undecided,
 }
 
 impl Bom {
@@ -119,11 +132,23 @@ impl Bom {
                 affected: BTreeMap::new(),
             });
             for query in queries {
-                found.affected.entry(query.entry).or_insert_with(|| advisory.fixed_version(query));
+                found.affected.entry(query.entry).or_insert_with(|| match advisory.covers(query) {
+                    None => Exposure::Undecided,
+                    Some(_) => Exposure::Affected { fixed_in: advisory.fixed_version(query) },
+                });
             }
         }
         let mut matches: Vec<Match> = matches.into_values().collect();
         rate_by_aliases(&mut matches);
+        for Match { advisory, affected } in &matches {
+            let undecided = affected.iter().filter(|(_, it)| matches!(it, Exposure::Undecided));
+            self.warnings.extend(undecided.map(|(&at, _)| {
+                let (id, purl) = (&advisory.id, &self.entries[at].purl);
+                format!(
+                    "{id} is undecided for {purl}: its range and the version cannot be compared"
+                )
+            }));
+        }
         let count = matches.len();
         self.lookup = Some(Lookup { source, current_at, selection, matches });
         count

@@ -57,12 +57,12 @@ async fn query_batch(State(batches): State<Batches>, Json(body): Json<Value>) ->
     if batches.len() == 1 {
         return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "0")]).into_response();
     }
-    if queries.len() > 1_000 || queries.iter().any(|query| query.get("version").is_some()) {
+    if queries.len() > 1_000 {
         return StatusCode::BAD_REQUEST.into_response();
     }
     let answer = |query: &Value| {
-        let purl = query["package"]["purl"].as_str().unwrap();
-        let name = purl.strip_prefix("pkg:pypi/").and_then(|it| it.strip_suffix("@1.0"));
+        let is_known = query["package"]["ecosystem"] == "PyPI" && query["version"] == "1.0";
+        let name = query["package"]["name"].as_str().filter(|_| is_known);
         match (name.filter(|name| name.ends_with("00")), query["page_token"].as_str()) {
             (None, _) => json!({}),
             (Some(name), None) => {
@@ -112,7 +112,7 @@ fn packages_by_the_thousand_with_paged_answers_come_out_complete() {
     let workspace = requiring(&(1..=2_500).map(|n| format!("p{n:04}==1.0\n")).collect::<String>());
     let (service, batches) = StandIn::faithful();
     let ran = service.run(&workspace, &["."]).exits(0);
-    assert!(ran.stderr.starts_with(&format!("sending 2500 purls to {}", service.url)));
+    assert!(ran.stderr.starts_with(&format!("sending 2500 packages to {}", service.url)));
     let bom = ran.says("looked up 2000 of 2500").json();
     let sizes: Vec<usize> =
         batches.lock().unwrap().iter().map(|it| it["queries"].as_array().unwrap().len()).collect();
@@ -137,7 +137,7 @@ fn packages_by_the_thousand_with_paged_answers_come_out_complete() {
 }
 
 #[test]
-fn only_the_purls_of_pinned_registry_packages_are_sent() {
+fn only_pinned_registry_packages_are_sent_by_ecosystem_exact_name_and_version() {
     let workspace = requiring("loose>=1\nAcme_Billing==1\nlocal @ file:///src/local\n");
     for sample in ["npm3/package-lock.json", "cargo4/Cargo.lock", "go/go.mod", "go/go.sum"] {
         let bytes = std::fs::read(project("testdata/lockfiles").join(sample)).unwrap();
@@ -149,14 +149,14 @@ fn only_the_purls_of_pinned_registry_packages_are_sent() {
     let bom =
         service.run(&workspace, &[".", &excluded[0], &excluded[1], &excluded[2]]).exits(0).json();
     let queries = [
-        "pkg:cargo/util@1.0.0",
-        "pkg:golang/code.example/Web/v5@v5.1.0",
-        "pkg:golang/code.example/new@v1.1.0",
-        "pkg:npm/lint@3.0.0",
-        "pkg:npm/util@1.0.0",
-        "pkg:npm/util@2.0.0",
+        ("crates.io", "util", "1.0.0"),
+        ("Go", "code.example/Web/v5", "5.1.0"),
+        ("Go", "code.example/new", "1.1.0"),
+        ("npm", "lint", "3.0.0"),
+        ("npm", "util", "1.0.0"),
+        ("npm", "util", "2.0.0"),
     ]
-    .map(|purl| json!({"package": {"purl": purl}}));
+    .map(|(kind, name, version)| json!({"package": {"ecosystem": kind, "name": name}, "version": version}));
     assert_eq!(*batches.lock().unwrap(), vec![json!({"queries": queries}); 2]);
     assert!(property(component(&bom, "@s/web"), "mcpvouch:osv-skipped").is_some());
     assert_eq!(bom["vulnerabilities"], json!([]));
@@ -180,6 +180,25 @@ fn a_lookup_that_fails_fails_the_command() {
         assert_eq!(service.run(&requiring("a==1"), &["."]).exits(1).says(cause).stdout, "");
     }
     assert!(sent_elsewhere.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_page_token_that_comes_back_is_asked_for_again() {
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let tokens = Arc::clone(&asked);
+    let slow = async move |Json(body): Json<Value>| {
+        let mut tokens = tokens.lock().unwrap();
+        tokens.push(body["queries"][0]["page_token"].clone());
+        Json(match tokens.len() {
+            ..4 => json!({"results": [{"next_page_token": "start"}]}),
+            _ => json!({"results": [{"vulns": [{"id": "A-a"}]}]}),
+        })
+    };
+    let routes = Router::new().route("/v1/querybatch", post(slow));
+    let service = StandIn::of(routes.route("/v1/vulns/A-a", get(async || Json(advisory("A-a")))));
+    let bom = service.run(&requiring("a==1.0"), &["."]).exits(0).json();
+    assert_eq!(bom["vulnerabilities"][0]["id"], "A-a");
+    assert_eq!(json!(*asked.lock().unwrap()), json!([null, "start", "start", "start"]));
 }
 
 #[test]
@@ -264,6 +283,30 @@ fn a_local_python_build_has_the_advisories_of_its_release() {
     assert_eq!(bom["vulnerabilities"][0]["affects"][0]["ref"], "pkg:pypi/a@1.0%2Bcpu");
 }
 
+fn with_unreadable_bounds() -> Ran {
+    let workspace = requiring("listed==1.1\nunlisted==2.0\nunknown==2.0");
+    let records = ["A-listed", "A-unlisted", "A-unknown"].map(|id| {
+        let mut record = advisory(id);
+        record["affected"][0]["ranges"][0]["events"][1] = json!({"fixed": "1.2.0-n653"});
+        record["affected"][0]["versions"] = json!((id != "A-unknown").then_some(["1.0", "1.1"]));
+        record
+    });
+    workspace.write("all.zip", dump(&records));
+    workspace.run(["sbom", ".", "--osv-db", "all.zip"]).exits(0)
+}
+
+#[test]
+fn a_bound_that_does_not_parse_is_decided_by_the_records_versions_or_called_undecided() {
+    let bom =
+        with_unreadable_bounds().says("A-unknown is undecided for pkg:pypi/unknown@2.0").json();
+    let found = bom["vulnerabilities"].as_array().unwrap().iter();
+    let found = found.map(|it| json!([it["id"], it["affects"][0]["versions"][0]["status"]]));
+    assert_eq!(
+        Value::from_iter(found),
+        json!([["A-listed", "affected"], ["A-unknown", "unknown"]])
+    );
+}
+
 #[test]
 fn a_shared_record_neither_stands_in_for_a_dump_nor_renews_one() {
     let workspace = requiring("a==1");
@@ -293,5 +336,5 @@ fn a_damaged_dump_is_refused() {
 #[test]
 #[ignore = "needs scripts/interop --data"]
 fn advisories_are_valid_by_the_corpus_schema() {
-    super::corpus::assert_valid(&[offline_bom()]);
+    super::corpus::assert_valid(&[offline_bom(), with_unreadable_bounds().json()]);
 }

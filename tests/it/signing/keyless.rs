@@ -5,17 +5,17 @@ use std::process::Command;
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::json;
 
-use super::{PREDICATE_TYPE, attested, cosign, json_file, run};
+use super::{PREDICATE_TYPE, attested, cosign, json_file, roots, run};
 use crate::{
     support::{Daemon, Ran, Workspace, installed, project},
     test_server::closed_port,
 };
 
-const IDENTITY: &str = "https://ci.example/team/server/attest.yml@refs/heads/main";
-const ISSUER: &str = "https://issuer.example";
+pub(super) const IDENTITY: &str = "https://ci.example/team/server/attest.yml@refs/heads/main";
+pub(super) const ISSUER: &str = "https://issuer.example";
 const SIGN: &str = "sign statement.json --keyless --signing-config signing_config.json --trusted-root trusted_root.json";
 
-fn token(lifetime_seconds: i64) -> String {
+pub(super) fn token(lifetime_seconds: i64) -> String {
     let expiry = jiff::Timestamp::now().as_second() + lifetime_seconds;
     let claims = json!({"iss": ISSUER, "sub": IDENTITY, "aud": "sigstore", "exp": expiry});
     [r#"{"alg":"ES256"}"#, &claims.to_string(), "unchecked"]
@@ -23,28 +23,34 @@ fn token(lifetime_seconds: i64) -> String {
         .join(".")
 }
 
-fn sign_with(workspace: &Workspace, more: &str, variables: &[(&str, &str)]) -> Ran {
+pub(super) fn sign_with(workspace: &Workspace, more: &str, variables: &[(&str, &str)]) -> Ran {
     let mut command = workspace.command(format!("{SIGN} {more}").split_whitespace());
     Ran::of(command.envs(variables.iter().copied()))
 }
 
-fn trust(identity: &str, issuer: &str) -> String {
+pub(super) fn trust(identity: &str, issuer: &str) -> String {
     format!(
         "--trusted-root trusted_root.json --certificate-identity {identity} --certificate-oidc-issuer {issuer}"
     )
 }
 
-struct Sigstore {
-    _node: Daemon,
-    origin: String,
+pub(super) struct Sigstore {
+    pub(super) _node: Daemon,
+    pub(super) origin: String,
 }
 
 impl Sigstore {
-    fn start(workspace: &Workspace) -> Self {
+    pub(super) fn start(workspace: &Workspace) -> Self {
+        Self::start_with(workspace, &[])
+    }
+
+    /// With some of the switches that its script describes.
+    pub(super) fn start_with(workspace: &Workspace, switches: &[&str]) -> Self {
         let mut node = Command::new(installed("node/bin/node"));
         node.arg(project("tests/it/signing/sigstore.cjs"))
             .env("NODE_PATH", installed("sigstore/node_modules"))
             .env("JOB_IDENTITY_TOKEN", token(600))
+            .envs(switches.iter().map(|name| (name, "1")))
             .current_dir(workspace.path(""));
         let (_node, origin) = Daemon::start(&mut node, "http");
         Self { _node, origin }
@@ -144,6 +150,46 @@ fn a_policys_signers_admit_only_their_identity_and_issuer() {
 }
 
 #[test]
+#[ignore = "needs @sigstore/mock"]
+fn signing_outlasts_a_busy_moment_of_each_service_and_does_not_repeat_a_refusal() {
+    let workspace = attested();
+    let sigstore = Sigstore::start_with(&workspace, &["BUSY"]);
+    let url = format!("{}/job-token?api-version=2.0", sigstore.origin);
+    let job = |secret| {
+        [("ACTIONS_ID_TOKEN_REQUEST_URL", &*url), ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", secret)]
+    };
+    let signed = sign_with(&workspace, "--bundle dsse.json", &job("job-secret")).exits(0);
+    assert_eq!(signed.stderr.matches("trying again").count(), 4, "{}", signed.stderr);
+    run(&workspace, &format!("verify dsse.json {}", trust(IDENTITY, ISSUER))).exits(0);
+    assert!(!sign_with(&workspace, "", &job("stale")).exits(1).stderr.contains("trying again"));
+}
+
+#[test]
+#[ignore = "needs @sigstore/mock"]
+fn a_bundle_from_a_newer_root_says_so_and_verifies_once_the_root_is_fetched() {
+    let workspace = attested();
+    drop(Sigstore::start(&workspace));
+    let older = json_file(&workspace, "trusted_root.json");
+    let _sigstore = Sigstore::start(&workspace);
+    sign_with(&workspace, "--bundle dsse.json", &[("SIGSTORE_ID_TOKEN", &token(600))]).exits(0);
+    let newer = json_file(&workspace, "trusted_root.json");
+    let verify = || run(&workspace, &format!("verify dsse.json {}", trust(IDENTITY, ISSUER)));
+    for rotated in ["tlogs", "ctlogs", "certificateAuthorities", "timestampAuthorities"] {
+        let mut stale = newer.clone();
+        stale[rotated] = older[rotated].clone();
+        workspace.write("trusted_root.json", stale.to_string());
+        verify().exits(1).says("newer Sigstore root").says("`mcpvouch trusted-root`");
+    }
+    let config = workspace.read("signing_config.json");
+    let tuf = roots::Repository::new(&workspace, &newer.to_string(), &config).serve(false);
+    run(&workspace, &format!("{} --out trusted_root.json", roots::fetch(&tuf))).exits(0);
+    verify().exits(0);
+    let other_file =
+        format!("verify-artifact report.json --bundle dsse.json {}", trust(IDENTITY, ISSUER));
+    assert!(!run(&workspace, &other_file).exits(1).stderr.contains("newer"));
+}
+
+#[test]
 fn what_stops_keyless_signing_is_named() {
     let workspace = attested();
     let configure = |origin: &str| {
@@ -163,7 +209,7 @@ fn what_stops_keyless_signing_is_named() {
         (&[("GITLAB_CI", "true")], "id_tokens"),
         (&[("SIGSTORE_ID_TOKEN", "opaque")], "not a JWT"),
         (&[("SIGSTORE_ID_TOKEN", &token(-60))], "expired"),
-        (&[("SIGSTORE_ID_TOKEN", &token(600))], "keyless signing failed"),
+        (&[("SIGSTORE_ID_TOKEN", &token(600))], "keyless signing failed: gave up after 4"),
     ] {
         sign_with(&workspace, "", variables).exits(1).says(cause);
     }

@@ -5,6 +5,8 @@ mod conformance;
 mod cosign;
 mod keyless;
 mod pipeline;
+mod roots;
+mod unlogged;
 
 use std::{process::Command, sync::LazyLock};
 

@@ -2,6 +2,9 @@
 // which a GitHub Actions job asks for its identity. It writes trusted_root.json and
 // signing_config.json into its working folder, prints its origin, and ends when stdin closes.
 // Each request is appended to requests.ndjson.
+//
+// With NO_LOGS set, its root and its certificates have no log, like GitHub's. With BUSY set, each
+// route answers its first request with 503.
 
 const crypto = require("node:crypto");
 const fs = require("node:fs");
@@ -10,6 +13,7 @@ const mock = require("@sigstore/mock");
 const asn1js = require("asn1js");
 const pkijs = require("pkijs");
 
+const { NO_LOGS, BUSY } = process.env;
 const keyPair = () => crypto.generateKeyPairSync("ec", { namedCurve: "P-256" });
 const sha256 = (bytes) => crypto.createHash("sha256").update(bytes).digest();
 const base64 = (bytes) => Buffer.from(bytes).toString("base64");
@@ -66,8 +70,8 @@ function writeTrust(origin, { logKey, ctKey, ca, authority }) {
   const service = (url) => [{ url, majorApiVersion: 1, validFor, operator: "loopback" }];
   const root = {
     mediaType: "application/vnd.dev.sigstore.trustedroot+json;version=0.1",
-    tlogs: [log(logKey)],
-    ctlogs: [log(ctKey)],
+    tlogs: NO_LOGS ? [] : [log(logKey)],
+    ctlogs: NO_LOGS ? [] : [log(ctKey)],
     certificateAuthorities: [chain(ca.rootCertificate)],
     timestampAuthorities: [chain(authority.intCertificate, authority.rootCertificate)],
   };
@@ -86,7 +90,7 @@ function writeTrust(origin, { logKey, ctKey, ca, authority }) {
 async function serve(server) {
   const origin = `http://127.0.0.1:${server.address().port}`;
   const [logKey, ctKey] = [keyPair(), keyPair()];
-  const ca = await mock.initializeCA(keyPair(), await mock.initializeCTLog(ctKey));
+  const ca = await mock.initializeCA(keyPair(), NO_LOGS ? undefined : await mock.initializeCTLog(ctKey));
   const log = await mock.initializeTLog(origin, logKey);
   const authority = await mock.initializeTSA(keyPair());
   const [fulcio, timestamp] = [mock.fulcioHandler(ca), timestamper(authority)];
@@ -103,11 +107,12 @@ async function serve(server) {
         ? json(200, JSON.stringify({ value: process.env.JOB_IDENTITY_TOKEN }))
         : json(403, "{}"),
   };
+  const busy = new Set(BUSY ? Object.keys(routes) : []);
   server.on("request", async (request, response) => {
     const body = Buffer.concat(await request.toArray());
     fs.appendFileSync("requests.ndjson", `${JSON.stringify({ url: request.url, body: body.toString() })}\n`);
     const route = routes[request.url] ?? (() => json(404, "{}"));
-    const [status, type, reply] = await route(body, request.headers);
+    const [status, type, reply] = busy.delete(request.url) ? json(503, "{}") : await route(body, request.headers);
     response.writeHead(status, { "content-type": type }).end(reply);
   });
   writeTrust(origin, { logKey, ctKey, ca, authority });
