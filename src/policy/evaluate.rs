@@ -85,6 +85,7 @@ impl Evaluator<'_> {
         if run.blocked().is_some() {
             return Err(Unmet::IncompleteRun);
         }
+        super::spelling::require_sound(gate, run)?;
         match gate {
             Gate::RequireSignature => holds_if(run.signer().is_verified(), run.signer()),
             Gate::Target(wanted) => target(wanted, run),

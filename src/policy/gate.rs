@@ -179,9 +179,10 @@ impl Policy {
         gates.chain(signers).chain(exemptions).collect()
     }
 
-    /// Refuses a policy that names an unknown check or an unusable key, and warns of a weak one.
+    /// Refuses a policy that names an unknown check or an unusable key, or has a rule that can
+    /// never match, and warns of a weak one.
     pub fn lint(&self, now: Timestamp) -> Result<Vec<Warning>, InvalidPolicy> {
-        self.validate(None).and(self.trust())?;
+        self.validate(None).and(self.refuse_misspelling()).and(self.trust())?;
         let expired = self.exemptions.iter().filter(|exemption| exemption.has_expired(now));
         let expired = expired.filter_map(|exemption| self.line(Some(&exemption.span)));
         Ok(expired.map(Warning::ExpiredExemption).chain(self.omissions()).collect())

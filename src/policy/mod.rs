@@ -17,11 +17,13 @@ pub(crate) mod decision;
 pub(crate) mod evaluate;
 pub(crate) mod exemption;
 mod gate;
+mod packages;
 mod read;
 pub(crate) mod rule;
 pub(crate) mod schema;
 mod signer;
 mod source;
+mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -55,6 +57,8 @@ pub struct Policy {
     trust: Option<Result<Trust, InvalidPolicy>>,
     exemptions: Vec<Exemption>,
     allows_partial: bool,
+    /// The first rule that can never match.
+    misspelling: Option<Problem>,
     source: Option<Source>,
 }
 
@@ -151,6 +155,7 @@ impl Policy {
     /// The verifier, also requiring what this policy does of a signature.
     pub(crate) fn tighten(&self, mut verifier: Verifier) -> Result<Verifier, InvalidPolicy> {
         verifier.requires_signature |= self.has(|gate| *gate == Gate::RequireSignature);
+        verifier.roots.requires_log |= !self.signers.is_empty();
         Ok(self.trust()?.into_iter().fold(verifier, Verifier::trusting))
     }
 
@@ -169,6 +174,11 @@ impl Policy {
         self.names_are_known(statement)
             .and_then(|()| self.refuse_contradictions())
             .map_err(|problem| source.refuse(problem))
+    }
+
+    fn refuse_misspelling(&self) -> Result<(), InvalidPolicy> {
+        let found = self.source.as_ref().zip(self.misspelling.clone());
+        found.map_or(Ok(()), |(source, problem)| Err(source.refuse(problem)))
     }
 
     fn refuse_contradictions(&self) -> Parsed<()> {

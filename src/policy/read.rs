@@ -7,9 +7,11 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use super::{
     Policy,
     exemption::{Excused, Exemption},
+    packages,
     rule::{self, BomGate, Gate, Rule},
     schema,
     signer::{ListedSigner, SignerSource},
+    spelling,
     syntax::{Member, Node, Parsed, Value},
 };
 use crate::{
@@ -42,9 +44,7 @@ pub(super) const TOP_KEYS: [(&str, KeyReader); 19] = [
     ("catalog", catalog),
     ("sbom", sbom),
     ("signers", signers),
-    ("exemptions", |node, policy| {
-        node.list()?.iter().map(exemption).collect::<Parsed<_>>().map(|all| policy.exemptions = all)
-    }),
+    ("exemptions", exemptions),
 ];
 
 pub(super) fn policy(root: &Node) -> Parsed<Policy> {
@@ -73,6 +73,16 @@ impl Policy {
     fn add_if(&mut self, node: &Node, gate: Gate) -> Parsed<()> {
         if node.flag()? { self.add(node, gate) } else { Ok(()) }
     }
+
+    /// Notes text that can never match. It is no reason not to load the policy.
+    fn spell(&mut self, node: &Node, fault: impl Fn(&str) -> Option<String>) {
+        let found = node.text().ok().and_then(fault).map(|fault| node.problem(fault));
+        self.misspelling = self.misspelling.take().or(found);
+    }
+
+    fn spell_each(&mut self, list: &[Node], fault: fn(&str) -> Option<String>) {
+        list.iter().for_each(|node| self.spell(node, |text| fault(text.trim())));
+    }
 }
 
 fn each_check(node: &Node, policy: &mut Policy, gate: fn(CheckId) -> Gate) -> Parsed<()> {
@@ -88,7 +98,12 @@ fn require_phases(node: &Node, policy: &mut Policy) -> Parsed<()> {
 fn signers(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let listed =
         non_empty_list(node, "nobody could have signed; name a signer, or remove the key")?;
-    listed.iter().map(signer).collect::<Parsed<_>>().map(|all| policy.signers = all)
+    listed.iter().try_for_each(|node| signer(node, policy).map(|one| policy.signers.push(one)))
+}
+
+fn exemptions(node: &Node, policy: &mut Policy) -> Parsed<()> {
+    let mut listed = node.list()?.iter();
+    listed.try_for_each(|node| exemption(node, policy).map(|one| policy.exemptions.push(one)))
 }
 
 fn version(node: &Node) -> Parsed<()> {
@@ -118,6 +133,7 @@ fn target(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let endpoint = table.require("endpoint", "give the server's URL or command")?;
     let pin =
         endpoint.text_as(|text| rule::endpoint(transport.unwrap_or(Transport::Http), text))?;
+    policy.spell(endpoint, |_| spelling::target(&pin));
     policy.add(endpoint, Gate::Target(pin))
 }
 
@@ -133,6 +149,7 @@ fn category_scores(node: &Node, policy: &mut Policy) -> Parsed<()> {
 fn catalog(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let table = node.table(schema::CATALOG_KEYS)?;
     if let Some(node) = table.get("deny_tools") {
+        policy.spell_each(node.list()?, spelling::tool);
         policy.add(node, Gate::DenyTools(texts(node.list()?)?))?;
     }
     if let Some(node) = table.get("allow_destructive") {
@@ -153,7 +170,8 @@ fn sbom(node: &Node, policy: &mut Policy) -> Parsed<()> {
         policy.add(node, Gate::Bom(BomGate::MaxUnverifiable(node.count()?)))?;
     }
     if let Some(node) = table.get("deny_packages") {
-        let patterns = node.list()?.iter().map(|item| item.text_as(super::bom::package_pattern));
+        policy.spell_each(node.list()?, spelling::package);
+        let patterns = node.list()?.iter().map(|item| item.text_as(packages::refuse_range));
         policy.add(node, Gate::Bom(BomGate::DenyPackages(patterns.collect::<Parsed<_>>()?)))?;
     }
     if let Some(node) = table.get("forbid_vulnerability_severity") {
@@ -181,8 +199,10 @@ fn rating(name: &str) -> Result<AdvisorySeverity, String> {
     }
 }
 
-fn signer(node: &Node) -> Parsed<ListedSigner> {
+fn signer(node: &Node, policy: &mut Policy) -> Parsed<ListedSigner> {
     let table = node.table(schema::SIGNER_KEYS)?;
+    table.get("identity").into_iter().for_each(|node| policy.spell(node, spelling::identity));
+    table.get("issuer").into_iter().for_each(|node| policy.spell(node, spelling::issuer));
     let issuer = || {
         let why = "an identity means nothing without the issuer that vouches for it";
         table.require("issuer", why)?.text()
@@ -215,11 +235,14 @@ fn signer(node: &Node) -> Parsed<ListedSigner> {
     Ok(ListedSigner { source, span: span.clone() })
 }
 
-fn exemption(node: &Node) -> Parsed<Exemption> {
+fn exemption(node: &Node, policy: &mut Policy) -> Parsed<Exemption> {
     let table = node.table(schema::EXEMPTION_KEYS)?;
     let (about, place) = match (table.get("check"), table.get("vulnerability")) {
         (Some(id), None) => (Excused::Check(id.text()?.to_owned().into()), id),
-        (None, Some(id)) => (Excused::Vulnerability(id.text()?.trim().to_owned()), id),
+        (None, Some(id)) => {
+            policy.spell(id, |id| spelling::advisory(id.trim()));
+            (Excused::Vulnerability(id.text()?.trim().to_owned()), id)
+        }
         _ => return Err(node.problem("an exemption names either a `check` or a `vulnerability`")),
     };
     let items = match (table.get("items"), &about) {
@@ -227,10 +250,12 @@ fn exemption(node: &Node) -> Parsed<Exemption> {
         (Some(items), Excused::Vulnerability(_)) => {
             return Err(items.problem("only the exemption of a check has `items`"));
         }
-        (Some(items), Excused::Check(_)) => Some(texts(non_empty_list(
-            items,
-            "name the tools, or remove the key to excuse the whole check",
-        )?)?),
+        (Some(items), Excused::Check(_)) => {
+            let why = "name the tools, or remove the key to excuse the whole check";
+            let items = non_empty_list(items, why)?;
+            policy.spell_each(items, spelling::item);
+            Some(texts(items)?)
+        }
     };
     let reason = table.require("reason", "say why this is acceptable")?;
     let expires = table.require("expires", "give the last day that it applies, as YYYY-MM-DD")?;

@@ -11,7 +11,7 @@ use toml::{
 use crate::base::{escape, json, words};
 
 /// Something wrong at one place in a policy.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Problem {
     pub(super) span: Range<usize>,
     pub(super) message: String,

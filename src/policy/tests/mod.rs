@@ -2,6 +2,7 @@ mod files;
 mod gates;
 mod properties;
 mod sbom;
+mod spelling;
 
 use jiff::Timestamp;
 

@@ -133,6 +133,87 @@ fn the_program_itself_can_be_denied_and_a_go_version_needs_no_v() {
     assert!(!denies("go.example/a@1.3.0"));
 }
 
+/// The decision on a BOM whose only package has this purl.
+fn deny(pattern: &str, purl: &str) -> Decision {
+    let (name, version) = purl.split_once('/').unwrap().1.rsplit_once('@').unwrap();
+    let bom = bom(|bom| {
+        bom["components"] = json!([{"name": name, "version": version, "purl": purl}]);
+    });
+    gate(&format!("sbom.deny_packages = ['{pattern}']"), Some(&bom), Some(&bom))
+}
+
+#[test]
+fn a_version_is_denied_however_its_ecosystem_lets_it_be_written() {
+    for (pattern, denied, allowed) in [
+        ("lodash@4", "npm/lodash@4.17.20", "npm/lodash@40.0.0"),
+        ("lodash@4.17", "npm/lodash@4.17.20", "npm/lodash@4.1.7"),
+        ("pkg:npm/@s/a@4", "npm/@s/a@4.1.0-rc.1", "npm/@s/a@5.4.0"),
+        ("lodash@v4.17.20", "npm/lodash@4.17.20", "npm/lodash@4.17.21"),
+        ("lodash@v4.*", "npm/lodash@4.17.20", "npm/lodash-es@4.17.20"),
+        ("go.example/a@v2", "golang/go.example/a@v2.1.0", "golang/go.example/a@v1.2.0"),
+        (
+            "go.example/a@2.0.0",
+            "golang/go.example/a@v2.0.0+incompatible",
+            "golang/go.example/a@v2.0.1",
+        ),
+        ("serde-json@1", "cargo/serde_json@1.0.9", "npm/serde_json@1.0.9"),
+        ("requests@2", "pypi/requests@2.31.0", "pypi/requests@3.2"),
+        ("django==4", "pypi/django@4.0", "pypi/django@4.2"),
+        ("django@4.2", "pypi/django@4.2", "pypi/django@4.2.1"),
+        ("django==4.2.*", "pypi/django@4.2", "pypi/django@4.20"),
+        ("torch==2.0+cpu", "pypi/torch@2.0+cpu", "pypi/torch@2.0"),
+        ("lodash.*", "npm/lodash.merge@4.6.2", "npm/lodash@4.17.20"),
+    ] {
+        let refusal = deny(pattern, &format!("pkg:{denied}"));
+        assert!(refusal.gates().iter().any(|row| row.found.starts_with("1 denied")), "{pattern}");
+        assert!(deny(pattern, &format!("pkg:{allowed}")).passed(), "{pattern}");
+    }
+}
+
+#[test]
+fn a_package_pattern_that_can_never_match_is_not_met_and_its_right_spelling_denies() {
+    for (pattern, right, purl) in [
+        ("lodash@4.x", "lodash@4.*", "npm/lodash@4.17.20"),
+        ("lodash@4.17.X", "lodash@4.17.*", "npm/lodash@4.17.20"),
+        ("lodash@latest", "lodash", "npm/lodash@4.17.20"),
+        ("lodash@", "lodash", "npm/lodash@4.17.20"),
+        ("lodash:4.17.20", "lodash@4.17.20", "npm/lodash@4.17.20"),
+        ("npm:lodash", "pkg:npm/lodash", "npm/lodash@4.17.20"),
+        ("npm/lodash", "pkg:npm/lodash", "npm/lodash@4.17.20"),
+        ("pkg://npm/lodash", "pkg:npm/lodash", "npm/lodash@4.17.20"),
+        ("pkg:npm", "pkg:npm/*", "npm/lodash@4.17.20"),
+        ("pkg:npm/lodash@4.17.20?arch=x86", "pkg:npm/lodash@4.17.20", "npm/lodash@4.17.20"),
+        ("@acme", "@acme/*", "npm/@acme/a@1.0.0"),
+        ("@acme/", "@acme/*", "npm/@acme/a@1.0.0"),
+        ("@acme/.*", "@acme/*", "npm/@acme/a@1.0.0"),
+        ("pkg:npm/acme/a", "pkg:npm/@acme/a", "npm/@acme/a@1.0.0"),
+        ("requests[socks]==2.31.0", "requests==2.31.0", "pypi/requests@2.31.0"),
+        ("pkg:pip/requests", "pkg:pypi/requests", "pypi/requests@2.31.0"),
+        ("pkg:go/go.example/a", "pkg:golang/go.example/a", "golang/go.example/a@v1.0.0"),
+        ("https://go.example/a", "go.example/a", "golang/go.example/a@v1.0.0"),
+    ] {
+        let advice = format!("write \"{right}\"");
+        let decision = deny(pattern, "pkg:npm/harmless@1.0.0");
+        let refusal = decision.gates().iter().find(|row| row.refuses()).expect(pattern);
+        assert!(refusal.found.contains(&advice), "{}", refusal.found);
+        let invalid = spelling::refusal(&format!("sbom.deny_packages = ['{pattern}']"));
+        assert!(invalid.expect(pattern).contains(&advice), "{pattern}");
+        assert!(!deny(right, &format!("pkg:{purl}")).passed(), "{right}");
+        assert!(deny(right, "pkg:cargo/harmless@1.0.0").passed(), "{right}");
+    }
+    assert!(!deny("pkg:maven/log4j", "pkg:npm/harmless@1.0.0").passed());
+}
+
+#[test]
+fn an_undecided_advisory_is_forbidden_and_called_so() {
+    let bom = bom(|bom| {
+        bom["vulnerabilities"][0]["affects"][0]["versions"] = json!([{"status": "unknown"}]);
+    });
+    let decision = gate("sbom.forbid_vulnerability_severity = 'high'", Some(&bom), Some(&bom));
+    let refusal = decision.gates().iter().find(|row| row.refuses()).unwrap();
+    assert!(refusal.found.contains("undecided for pkg:npm"), "{}", refusal.found);
+}
+
 #[test]
 fn a_range_of_versions_is_refused() {
     for pattern in ["a<2", "a@>=2", "a~=2.1", "a@~2.1", "a@^2", "a == 2", "a=2", "a!=2"] {

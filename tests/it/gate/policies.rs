@@ -30,6 +30,16 @@ fn a_refusal_shows_the_policys_line_and_flags_add_to_it() {
 }
 
 #[test]
+fn a_deny_list_that_can_never_match_passes_no_server_and_is_not_valid() {
+    let ci = Pipeline::of(TestServer::stdio(json!({})));
+    ci.attest("run", "");
+    ci.folder.write("p.toml", "version = 1\n[catalog]\ndeny_tools = ['a.b', '^delete_']");
+    ci.verify("run.json --policy p.toml").exits(2).says("write \"delete_*\"");
+    ci.check("--policy p.toml").exits(2).says("write \"delete_*\"");
+    ci.run("policy validate p.toml").exits(1).says("p.toml:3:").says("write \"delete_*\"");
+}
+
+#[test]
 fn trust_from_a_policy_and_from_flags_must_both_hold() {
     let ci = Pipeline::of(TestServer::stdio(json!({})));
     ci.attest("run", "");
