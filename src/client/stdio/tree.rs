@@ -45,6 +45,7 @@ impl ProcessTree {
             _ => None,
         };
         let tracks_daemons = launcher.is_some() || cfg!(windows);
+        #[allow(clippy::unnecessary_literal_unwrap, reason = "only Linux has a launcher")]
         let mut command = launcher.unwrap_or_else(|| Command::new(program));
         prepare(&mut command);
         #[cfg(unix)]
