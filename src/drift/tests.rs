@@ -148,6 +148,13 @@ fn a_warning_that_a_later_inventory_may_have_brought_is_no_drift_and_a_failure_i
 }
 
 #[test]
+fn a_shutdown_that_a_busy_machine_left_unjudged_is_no_drift() {
+    let skipping = |id| run(|run| _ = fixture::set(run, id, "skip"));
+    assert_eq!(drifted(&run(|_| {}), &skipping("stdio.clean_exit")), [false, false]);
+    assert_eq!(drifted(&run(|_| {}), &skipping("protocol.origin")), [false, true]);
+}
+
+#[test]
 fn a_check_that_can_no_longer_be_told_is_drift_if_it_can_fail() {
     let untold = |id| run(|run| _ = fixture::set(run, id, "undetermined"));
     assert_eq!(drifted(&run(|_| {}), &untold("protocol.origin")), [true, true]);

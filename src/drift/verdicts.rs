@@ -83,6 +83,7 @@ pub(super) fn compare(old: &Statement, new: &Statement, strict: bool) -> Vec<Ver
             Movement::Undetermined => {
                 strict || untold.is_some_and(|it| new_run.withholds_a_pass(it))
             }
+            Movement::NoLongerMeasured if is_skipped_under_load(new_run, id) => false,
             Movement::HigherSeverity | Movement::NoLongerMeasured => strict,
             Movement::NewlyMeasured => strict && new.is_some_and(Conclusion::is_failure),
             Movement::LowerSeverity | Movement::Better => false,
@@ -91,6 +92,12 @@ pub(super) fn compare(old: &Statement, new: &Statement, strict: bool) -> Vec<Ver
     }
     changes.sort_by_key(|change| (!change.fails, change.change));
     changes
+}
+
+/// These wait for a process to end, and say nothing when the machine gave it no time to.
+fn is_skipped_under_load(run: &Statement, id: &CheckId) -> bool {
+    let verdict = run.verdict(id.as_str()).filter(|_| *id == "stdio.clean_exit" || *id == "stdio.no_zombie");
+    verdict.zip(run.plan()).is_some_and(|(verdict, plan)| plan.includes(verdict.phase))
 }
 
 /// Whether something of this verdict could not be told that the older run did not leave untold.
