@@ -1,6 +1,7 @@
 //! What a server offers a model: its types and its digest.
 
 pub(crate) mod changes;
+pub(crate) mod clients;
 mod contents;
 pub(crate) mod header_params;
 pub(crate) mod naming;

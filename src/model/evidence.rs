@@ -51,7 +51,18 @@ pub struct Evidence {
     pub(crate) baseline: Option<Baseline>,
     /// What `check --catalog` read, in place of a server.
     pub(crate) saved_listing: Option<Listing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) saved_page: Option<SavedPage>,
     pub(crate) exchanges: Vec<Arc<Exchange>>,
+}
+
+/// What a saved catalog's file says beside its lists.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedPage {
+    /// The handshake era, unless the file shows the other.
+    pub(crate) era: Era,
+    /// Its `nextCursor` and `_meta`, where it has them.
+    pub(crate) members: Value,
 }
 
 /// When a phase ran, in milliseconds from the start of the run.
@@ -158,6 +169,7 @@ impl Evidence {
             egress: None,
             baseline: None,
             saved_listing: None,
+            saved_page: None,
             exchanges: Vec::new(),
         }
     }

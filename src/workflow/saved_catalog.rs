@@ -8,8 +8,8 @@ use crate::{
     client::recorder::new_trace_id,
     drift::{FileKind, Snapshot},
     model::{
-        Evidence, Phase, Plan, Target,
-        evidence::PhaseRecord,
+        Era, Evidence, Phase, Plan, Target,
+        evidence::{PhaseRecord, SavedPage},
         listing::{List, ListEnd, ListKind, Listing},
     },
 };
@@ -17,15 +17,20 @@ use crate::{
 const SHAPES: &str = "give a tools/list result, an object with tools, prompts, resources or \
     resourceTemplates arrays, a baseline, a report or a statement";
 
+/// A member that every list of the stateless era has, and none of the handshake era.
+const STATELESS_MARK: &str = "cacheScope";
+
 /// Evidence that holds only a saved listing.
 pub(crate) fn evidence(name: &str, bytes: &[u8]) -> anyhow::Result<Evidence> {
-    let listing =
-        document(bytes).and_then(listing).with_context(|| format!("{name} is not a catalog"))?;
+    let (page, listing) = document(bytes)
+        .and_then(|document| Ok((page(&document), listing(document)?)))
+        .with_context(|| format!("{name} is not a catalog"))?;
     let plan = Plan { phases: vec![Phase::Catalog], ..Plan::default() };
     let target = Target::file(name);
     let mut evidence = Evidence::new(target, plan, new_trace_id(), jiff::Timestamp::now());
     evidence.phases.push(PhaseRecord { phase: Phase::Catalog, started_ms: 0.0, duration_ms: 0.0 });
     evidence.saved_listing = Some(listing);
+    evidence.saved_page = Some(page);
     Ok(evidence)
 }
 
@@ -44,7 +49,8 @@ fn document(bytes: &[u8]) -> anyhow::Result<Value> {
     {
         return Ok(document);
     }
-    let Some(catalogs) = Snapshot::parse(bytes)?.catalogs else {
+    let Snapshot { catalogs, run, target, .. } = Snapshot::parse(bytes)?;
+    let Some(catalogs) = catalogs else {
         bail!("its run listed nothing; use one that includes the catalog phase");
     };
     if catalogs.legacy_catalog.is_some() {
@@ -52,7 +58,20 @@ fn document(bytes: &[u8]) -> anyhow::Result<Value> {
             "This server's two eras list differently, and only the newer is judged. Check the server itself to judge both."
         );
     }
-    Ok(serde_json::to_value(catalogs.catalog)?)
+    let revision = target.and(run.as_ref()).map(|run| &run.judged_against().spec_revision);
+    let is_stateless = catalogs.legacy_catalog.is_some()
+        || revision.is_some_and(|revision| Era::from_revision(revision) == Some(Era::Stateless));
+    let mut document = serde_json::to_value(catalogs.catalog)?;
+    if is_stateless {
+        document[STATELESS_MARK] = "private".into();
+    }
+    Ok(document)
+}
+
+fn page(document: &Value) -> SavedPage {
+    let era = if document[STATELESS_MARK].is_string() { Era::Stateless } else { Era::Handshake };
+    let member = |name| Some((name, document.get(name)?.clone()));
+    SavedPage { era, members: ["nextCursor", "_meta"].into_iter().filter_map(member).collect() }
 }
 
 fn listing(mut document: Value) -> anyhow::Result<Listing> {

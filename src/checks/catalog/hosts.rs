@@ -15,7 +15,7 @@ pub(super) const HOST_COMPAT: Check = Check {
     phase: Phase::Catalog,
     title: "Common hosts accept the tools",
     rule: "Warns when Claude, OpenAI, VS Code or Gemini has been reported to refuse a \
-        tool's name or input schema, or the number of tools. Each item names the host \
+        tool's name or schemas, or the number of tools. Each item names the host \
         and when it was reported.",
     source: "Practice: users' reports about each host",
     guidance: Some(Remedy {
@@ -27,8 +27,10 @@ pub(super) const HOST_COMPAT: Check = Check {
                 `$defs` where they are used.",
             "Give the top-level object `properties`, even if empty, and every array \
                 `items`.",
-            "Keep tool and property names to 64 of `A-Z a-z 0-9 _ - .`, and offer at most \
-                128 tools at once.",
+            "Keep tool and property names to 64 of `A-Z a-z 0-9 _ -`, and offer at most \
+                128 tools at once. Only a property's name may also hold a dot.",
+            "Write `outputSchema` in JSON Schema 2020-12, and leave out its `$schema` or \
+                name that dialect.",
         ],
     }),
     run: |evidence| evidence.per_listing(host_compat),
@@ -69,6 +71,21 @@ const RULES: &[HostRule] = &[
         reported: "2026-03",
         refuses: |tool, _| {
             (tool.name().chars().count() > 64).then(|| "a name of over 64 characters".to_owned())
+        },
+    },
+    HostRule {
+        host: "Claude's API",
+        reported: "2026-08",
+        refuses: |tool, _| tool.name().contains('.').then(|| "a dot in a tool's name".to_owned()),
+    },
+    HostRule {
+        host: "Claude Desktop",
+        reported: "2026-09",
+        refuses: |tool, _| {
+            let dialect = tool.output_schema()?["$schema"].as_str()?;
+            dialect
+                .contains("json-schema.org/draft-07/schema")
+                .then(|| "an outputSchema that declares draft-07".to_owned())
         },
     },
     HostRule {

@@ -1,6 +1,7 @@
 //! The catalog phase: what a server lists, and what those entries tell a model.
 
 mod capabilities;
+mod clients;
 mod descriptions;
 mod headers;
 mod hosts;
@@ -40,6 +41,7 @@ pub(super) const CHECKS: &[Check] = &[
     schemas::VALID,
     headers::HEADER_ANNOTATIONS,
     capabilities::HONESTY,
+    clients::CLIENTS,
     hosts::HOST_COMPAT,
     names::URIS,
     descriptions::MIME,

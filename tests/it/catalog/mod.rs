@@ -1,5 +1,7 @@
 //! `check --catalog` and `overlap`.
 
+mod clients;
+
 use serde_json::{Value, json};
 
 use crate::{
