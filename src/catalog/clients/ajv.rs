@@ -167,8 +167,8 @@ impl<'s> Compiler<'s> {
             ("patternProperties", Value::Object(map)) if self.matches_names(schema) => {
                 map.keys().try_for_each(|source| pattern::check(source, Syntax::JavaScript))
             }
-            ("dependentRequired", Value::Object(map)) if map.values().any(Value::is_null) => {
-                Err("has null in dependentRequired".to_owned())
+            ("dependentRequired", Value::Object(map)) if !map.values().all(Value::is_array) => {
+                Err("has a member of dependentRequired that is not an array".to_owned())
             }
             ("$dynamicRef" | "$recursiveRef", Value::String(to)) if !to.starts_with('#') => {
                 Err(format!("has a {keyword} that is not a fragment"))

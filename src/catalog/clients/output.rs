@@ -204,6 +204,10 @@ fn extend(members: &mut Map<String, Value>) {
         names.push("null".into());
         *types = names.into();
     }
+    if let Some(Value::Array(names)) = members.get_mut("required") {
+        let others = names.iter_mut().filter(|name| !name.is_string());
+        others.for_each(|name| *name = name.to_string().into());
+    }
     let format = members.get("format").and_then(Value::as_str).and_then(asserted);
     // Ajv applies the siblings of a `$ref` in every dialect.
     let has_siblings = members.len() > 1;

@@ -98,8 +98,8 @@ impl<'s> References<'s> {
 
 /// The address that the references in a subschema start from.
 pub(super) fn rebased(outer: &Url, schema: &Value) -> Url {
-    let own = schema["$id"].as_str().and_then(|id| joined(outer, id));
-    own.map_or_else(|| outer.clone(), without_fragment)
+    let own = schema["$id"].as_str().filter(|id| id.len() <= ADDRESS_BYTES);
+    own.and_then(|id| joined(outer, id)).map_or_else(|| outer.clone(), without_fragment)
 }
 
 fn joined(base: &Url, reference: &str) -> Option<Url> {

@@ -47,7 +47,7 @@ fn taking(parameter: Value) -> Value {
 }
 
 fn page(fixture: Fixture, kind: ListKind, entries: Value) -> Fixture {
-    let result = json!({kind.member(): entries, "ttlMs": 0, "cacheScope": "public"});
+    let result = json!({kind.member(): entries, "resultType": "complete", "ttlMs": 0, "cacheScope": "public"});
     fixture.answered(kind.label(), kind.method(), result)
 }
 

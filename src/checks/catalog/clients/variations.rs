@@ -306,7 +306,7 @@ fn members(revision: &'static str, random: &mut fastrand::Rng) -> Vec<Case> {
 /// A schema with this one for a member that the result leaves out, so that it is only compiled.
 fn unused(revision: &'static str, dialect: Option<&str>, part: &Value) -> Case {
     let schema = json!({"type": "object", "properties": {"a": part},
-        "$defs": {"b": {"type": "string"}, "c d": {"$anchor": "e"}, "f": {"$ref": "#/$defs/f"}}});
+        "$defs": {"b": {"type": "string"}, "c d": {"$anchor": "e"}}});
     let declared = dialect.map_or(json!({}), |dialect| json!({"$schema": dialect}));
     Case::output(revision, merged(schema, declared), json!({}))
 }
@@ -335,9 +335,10 @@ fn keywords() -> Vec<Case> {
         {"patternProperties": {"\\_": {}}, "additionalProperties": true},
         {"$defs": {"a": {"pattern": "\\p{L}"}}}, {"definitions": {"a": {"pattern": "\\p{L}"}}},
         {"$ref": "#"}, {"$ref": "#/$defs/b"}, {"$ref": "#/$defs/c%20d"}, {"$ref": "#/$defs/c d"},
-        {"$ref": "#e"}, {"$ref": "#g"}, {"$ref": "#/$defs/f"}, {"$ref": "#/definitions/b"},
+        {"$ref": "#e"}, {"$ref": "#g"}, {"$ref": "#/definitions/b"},
         {"$ref": "#/$defs/b", "type": "text"}, {"$ref": "https://a.example/b.json"},
         {"$ref": DRAFT_07}, {"$ref": "https://json-schema.org/draft/2020-12/schema"},
+        {"$ref": "#/properties/a/$defs/f", "$defs": {"f": {"$ref": "#/properties/a/$defs/f"}}},
         {"$anchor": "1"}, {"$anchor": "e"}, {"$id": "#h"},
         {"allOf": [{"$id": "A", "type": "string"}, {"$ref": "A"}]},
         {"allOf": [{"$id": "A", "type": "string"}, {"$id": "A", "type": "string"}]},
