@@ -54,15 +54,16 @@ pub(super) fn unusable(tool: Tool<'_>, clients: Clients) -> Vec<Refusal> {
             Some(format!("outputSchema.$schema is {dialect}, not draft-06 or a later dialect"))
         }
     };
-    let judges: [(Clients, Loss, &dyn Fn() -> Option<String>); 3] = [
-        (TS1, Loss::List, &|| uncompiled(Draft7)),
-        (TS2, Loss::Calls, &typescript_2),
-        (PY, Loss::Calls, &|| python_fault(root, &subschemas)),
+    let refusal = |judged: Clients, loss: Loss, why: &dyn Fn() -> Option<String>| {
+        let judged = Some(clients.among(judged)).filter(|judged| !judged.is_empty())?;
+        Refusal::by(judged, loss, why()?)
+    };
+    let refusals = [
+        refusal(TS1, Loss::List, &|| uncompiled(Draft7)),
+        refusal(TS2, Loss::Calls, &typescript_2),
+        refusal(PY, Loss::Calls, &|| python_fault(root, &subschemas)),
     ];
-    let judges = judges.into_iter().filter(|(judged, ..)| !clients.among(*judged).is_empty());
-    judges
-        .filter_map(|(judged, loss, why)| Refusal::by(clients.among(judged), loss, why()?))
-        .collect()
+    refusals.into_iter().flatten().collect()
 }
 
 /// Python reads a dialect that it does not know as the newest. It knows draft-03, and we do not.

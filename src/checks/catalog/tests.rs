@@ -39,7 +39,7 @@ fn only_tool(schema: Value) -> Value {
 }
 
 fn relisting(run: Fixture, tools: Value) -> Fixture {
-    run.answered(Label::RelistTools, "tools/list", json!({"tools": tools}))
+    run.answered(Label::RelistTools, "tools/list", stateless(json!({"tools": tools})))
 }
 
 fn taking(parameter: Value) -> Value {
@@ -47,8 +47,11 @@ fn taking(parameter: Value) -> Value {
 }
 
 fn page(fixture: Fixture, kind: ListKind, entries: Value) -> Fixture {
-    let result = json!({kind.member(): entries, "resultType": "complete", "ttlMs": 0, "cacheScope": "public"});
-    fixture.answered(kind.label(), kind.method(), result)
+    fixture.answered(kind.label(), kind.method(), stateless(json!({kind.member(): entries})))
+}
+
+fn stateless(result: Value) -> Value {
+    merged(result, json!({"resultType": "complete", "ttlMs": 0, "cacheScope": "public"}))
 }
 
 #[test]

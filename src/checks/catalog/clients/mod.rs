@@ -234,7 +234,7 @@ impl<'e> Review<'e> {
             true => self.accepted.into_values().collect(),
             false => self.refused.into_iter().collect(),
         };
-        let fine = Outcome::pass(format!("All that was read is accepted by {}.", self.clients));
+        let fine = Outcome::pass("The official clients accept all that was read.");
         let problem = |n| format!("An official client would refuse {}.", count(n, "item"));
         Outcome::from_items(self.items, fine, problem).cite_all(cited)
     }
