@@ -1,15 +1,19 @@
 //! A catalog from a file, as evidence that the checks can judge.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
 use crate::{
     base::{digest::Digest, files, json, limits},
-    catalog::name_of,
+    catalog::{Catalog, name_of},
     client::recorder::new_trace_id,
     drift::{FileKind, Snapshot},
     model::{
-        Evidence,
+        Era, Evidence,
+        baseline::Baseline,
+        evidence::SavedPage,
         listing::{List, ListEnd, ListKind, Listing},
     },
 };
@@ -17,11 +21,17 @@ use crate::{
 const SHAPES: &str = "give a tools/list result, an object with tools, prompts, resources or \
     resourceTemplates arrays, a baseline, a report or a statement";
 
+/// A member that every list of the stateless era has, and none of the handshake era.
+const STATELESS_MARK: &str = "cacheScope";
+
 /// Evidence that holds only a saved listing.
 pub(crate) fn evidence(name: &str, bytes: &[u8]) -> anyhow::Result<Evidence> {
-    let listing =
-        document(bytes).and_then(listing).with_context(|| format!("{name} is not a catalog"))?;
-    Ok(Evidence::of_saved_listing(name, listing, new_trace_id(), jiff::Timestamp::now()))
+    let (page, listing) = document(bytes)
+        .and_then(|document| Ok((page(&document), listing(document)?)))
+        .with_context(|| format!("{name} is not a catalog"))?;
+    let mut evidence = Evidence::of_saved_listing(name, listing, new_trace_id(), jiff::Timestamp::now());
+    evidence.saved_page = Some(page);
+    Ok(evidence)
 }
 
 /// The object that holds the lists, taken out of whatever wraps it.
@@ -39,7 +49,8 @@ fn document(bytes: &[u8]) -> anyhow::Result<Value> {
     {
         return Ok(document);
     }
-    let Some(catalogs) = Snapshot::parse(bytes)?.catalogs else {
+    let Snapshot { catalogs, run, target, .. } = Snapshot::parse(bytes)?;
+    let Some(catalogs) = catalogs else {
         bail!("its run listed nothing; use one that includes the catalog phase");
     };
     if catalogs.legacy_catalog.is_some() {
@@ -47,20 +58,39 @@ fn document(bytes: &[u8]) -> anyhow::Result<Value> {
             "This server's two eras list differently, and only the newer is judged. Check the server itself to judge both."
         );
     }
-    // A second form of a tool, which only some listing had, would look like a repeated name.
-    let conditional = catalogs.details.first().map_or(&[][..], |details| &details.conditional);
-    let mut catalog = catalogs.catalog.clone();
-    catalog.tools.retain(|tool| {
-        let digest = Digest::of(json::canonical(tool));
-        let forms = catalogs.catalog.tools().filter(|other| other.name() == name_of(tool));
-        conditional.iter().all(|entry| entry.digest != digest) || forms.count() == 1
-    });
-    if catalog.tools.len() < catalogs.catalog.tools.len() {
+    let revision = target.and(run.as_ref()).map(|run| &run.judged_against().spec_revision);
+    let is_stateless = catalogs.legacy_catalog.is_some()
+        || catalogs.details.first().is_some_and(|newest| newest.era == Era::Stateless)
+        || revision.is_some_and(|revision| Era::from_revision(revision) == Some(Era::Stateless));
+    let mut document = serde_json::to_value(in_first_forms(catalogs))?;
+    if is_stateless {
+        document[STATELESS_MARK] = "private".into();
+    }
+    Ok(document)
+}
+
+/// A second form of a tool, which only some listing had, would look like a repeated name.
+fn in_first_forms(Baseline { mut catalog, details, .. }: Baseline) -> Catalog {
+    let conditional = details.iter().take(1).flat_map(|newest| &newest.conditional);
+    let conditional: HashSet<Digest> = conditional.map(|entry| entry.digest).collect();
+    let is_conditional = |tool: &Value| conditional.contains(&Digest::of(json::canonical(tool)));
+    let (further, mut tools): (Vec<_>, Vec<_>) = catalog.tools.drain(..).partition(is_conditional);
+    let mut names: HashSet<String> = tools.iter().map(|tool| name_of(tool).to_owned()).collect();
+    let forms = tools.len() + further.len();
+    tools.extend(further.into_iter().filter(|tool| names.insert(name_of(tool).to_owned())));
+    if tools.len() < forms {
         tracing::warn!(
             "Some tools were listed in several forms, and only the first is judged. Check the server itself to judge all."
         );
     }
-    Ok(serde_json::to_value(catalog)?)
+    catalog.tools = tools;
+    catalog
+}
+
+fn page(document: &Value) -> SavedPage {
+    let era = if document[STATELESS_MARK].is_string() { Era::Stateless } else { Era::Handshake };
+    let member = |name| Some((name, document.get(name)?.clone()));
+    SavedPage { era, members: ["nextCursor", "_meta"].into_iter().filter_map(member).collect() }
 }
 
 fn listing(mut document: Value) -> anyhow::Result<Listing> {
