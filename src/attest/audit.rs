@@ -64,6 +64,10 @@ impl Believed {
             ("target", derived.target() == self.target()),
             ("time", derived.ran_at() == self.ran_at()),
             ("plan", derived.plan() == self.plan()),
+            (
+                "count of working tools",
+                self.tool_coverage().is_none_or(|it| Some(it) == derived.tool_coverage()),
+            ),
             ("ending", derived.blocked() == self.blocked()),
             ("catalog", catalogs(&derived) == catalogs(self)),
             ("revision or rubric", derived.judged_against() == self.judged_against()),

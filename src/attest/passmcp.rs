@@ -72,6 +72,7 @@ pub(super) fn read(document: Value) -> serde_json::Result<Statement> {
             by_category: score.by_category.unwrap_or_default(),
         }),
         blocked: theirs.blocked.filter(|why| !why.is_empty()),
+        tool_coverage: None,
         plan: None,
         catalog: None,
         legacy_catalog: None,

@@ -12,6 +12,7 @@ use crate::{
     model::{
         CheckId, Conclusion, Counts, Finding, Phase, Plan, Report, Score, Severity, Status,
         TargetId, Transport,
+        execution::ToolCoverage,
         report::{FileDigest, Instrument},
     },
 };
@@ -96,6 +97,9 @@ pub(crate) struct Predicate {
     /// Absent when the run is incomplete or nothing was assessed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) score: Option<AttestedScore>,
+    /// Absent when nothing was listed, and before check inventory 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) tool_coverage: Option<ToolCoverage>,
     /// Why the run is incomplete. Absent when it is complete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) blocked: Option<String>,
@@ -294,6 +298,7 @@ impl Statement {
             verdicts: report.findings.iter().map(CheckVerdict::new).collect(),
             counts: report.counts,
             score: report.score.as_ref().map(AttestedScore::new),
+            tool_coverage: report.tool_coverage,
             blocked: report.blocked.as_ref().map(ToString::to_string),
             plan: Some(report.plan.clone()),
             catalog: report.catalog.clone(),
@@ -356,6 +361,10 @@ impl Statement {
     /// Absent when the run is incomplete or nothing was assessed.
     pub fn score(&self) -> Option<&AttestedScore> {
         self.0.predicate.score.as_ref()
+    }
+
+    pub(crate) fn tool_coverage(&self) -> Option<ToolCoverage> {
+        self.0.predicate.tool_coverage
     }
 
     /// Why the run is incomplete.

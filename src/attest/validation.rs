@@ -96,6 +96,12 @@ pub(super) fn validate(statement: &Statement) -> Result<(), NotBelieved> {
         verdicts_are_well_formed(predicate)?;
         inventory_is_whole(predicate)?;
         score_recomputes(predicate)?;
+        require!(
+            predicate
+                .tool_coverage
+                .is_none_or(|it| it.worked <= it.called && it.called <= it.listed),
+            "its toolCoverage has more tools working than called, or called than listed"
+        );
         catalogs_recompute(statement)?;
     } else if let Some(AttestedScore { total, .. }) = &predicate.score {
         require!((0.0..=100.0).contains(total), "its score is {total}, outside 0 to 100");

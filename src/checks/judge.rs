@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{Check, EvidenceView, Outcome, performance, registry, rubric, view::Scans};
+use super::{Check, EvidenceView, Outcome, execution, performance, registry, rubric, view::Scans};
 use crate::{
     base::{escape, parallel},
     model::{
@@ -60,6 +60,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
     let catalog = catalogs.next();
     let legacy_catalog = catalogs
         .find(|legacy| catalog.as_ref().is_some_and(|newest| newest.digest() != legacy.digest()));
+    let tool_coverage = execution::tool_coverage(evidence, &findings);
     let agreed = evidence.sessions.first().map(|session| session.revision.as_str());
     let revision = agreed.or(evidence.plan.protocol_version.as_deref());
     Report {
@@ -85,6 +86,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         },
         phases: evidence.phases.clone(),
         latency: performance::latency(evidence),
+        tool_coverage,
         evidence: None,
         artifacts: Vec::new(),
         sbom: None,
@@ -112,7 +114,7 @@ pub(super) fn finding(check: &Check, evidence: &EvidenceView<'_>) -> Finding {
         severity: outcome.severity,
         undetermined: outcome.undetermined,
         detail: outcome.detail,
-        advice: remedy.map(|remedy| remedy.advice.to_owned()),
+        advice: remedy.map(|remedy| outcome.advice.unwrap_or(remedy.advice).to_owned()),
         evidence: requests.chain(outcome.records.iter().map(ToString::to_string)).collect(),
         doc_url: check.doc_url(),
         items: outcome.items,

@@ -13,13 +13,15 @@ pub(crate) struct Outcome {
     /// Members of the evidence, other than requests, that showed it.
     pub(crate) records: BTreeSet<&'static str>,
     pub(crate) items: Vec<Item>,
+    /// Takes the place of the check's own advice, where that is about another cause.
+    pub(crate) advice: Option<&'static str>,
 }
 
 impl Outcome {
     fn new(status: Status, severity: Option<Severity>, detail: impl Into<String>) -> Self {
-        let (requests, records, items) = Default::default();
+        let (requests, records, items, advice) = Default::default();
         let detail = detail.into();
-        Self { status, severity, undetermined: false, detail, requests, records, items }
+        Self { status, severity, undetermined: false, detail, requests, records, items, advice }
     }
 
     pub(crate) fn pass(detail: impl Into<String>) -> Self {

@@ -1,6 +1,6 @@
 //! Finding out which eras a server speaks.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
@@ -11,6 +11,7 @@ use crate::{
         Blocked, Era, Exchange, FailureKind, Label, Layer,
         connection::{ProcessEnd, SessionRecord},
         exchange::code,
+        upstream,
     },
 };
 
@@ -159,10 +160,7 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
         (Some(FailureKind::Tls), _) => {
             (Layer::Tls, "Check the certificate and the scheme. For a private CA, pass --ca-file.")
         }
-        (Some(FailureKind::Timeout), _) if is_stdio => (
-            Layer::Readiness,
-            "Check that the command speaks MCP on stdio, or raise --startup-timeout.",
-        ),
+        (Some(FailureKind::Timeout), _) if is_stdio => return stayed_silent(&seen, connector),
         (Some(FailureKind::Timeout), _) => (
             Layer::Readiness,
             "The server accepts connections but does not answer. Read its log, or raise --timeout.",
@@ -184,23 +182,42 @@ pub(crate) fn diagnose(exchange: &Exchange, connector: &Connector) -> Blocked {
     Blocked::new(layer, seen, hint)
 }
 
+fn stayed_silent(seen: &str, connector: &Connector) -> Blocked {
+    let processes = connector.launch_record().processes;
+    let mut tails = processes.iter().map(|process| process.stderr_tail.as_str());
+    let stderr = tails.rfind(|tail| !tail.is_empty()).unwrap_or_default();
+    let hint = if upstream::is_unreachable(stderr) {
+        "It could not reach its upstream. Run it where it can; behind a proxy, pass --stdio-env HTTPS_PROXY."
+    } else if stderr.is_empty() {
+        "Check that the command speaks MCP on stdio, or raise --startup-timeout."
+    } else {
+        "Mend what its stderr reports, and check that the command speaks MCP on stdio. If it is only slow, raise --startup-timeout."
+    };
+    Blocked::new(Layer::Readiness, format!("{seen}{}", last_words(stderr)), hint)
+}
+
+/// A sentence to append with the last lines of stderr, each once. Empty when they say nothing.
+fn last_words(stderr: &str) -> String {
+    // The frames of a stack trace would crowd out the message above them.
+    let says_something =
+        |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("at ");
+    let mut seen = HashSet::new();
+    let lines = stderr.lines().rev().map(str::trim).filter(says_something);
+    let mut lines: Vec<&str> = lines.filter(|line| seen.insert(*line)).take(6).collect();
+    lines.reverse();
+    match lines[..] {
+        [] => String::new(),
+        _ => format!(". Its stderr: {}", escape::line(&lines.join(" | "))),
+    }
+}
+
 fn died(connector: &Connector) -> Blocked {
     let process = connector.launch_record().processes.pop().unwrap_or_default();
     let status = match process.ending {
         Some(ProcessEnd::Died { status }) => format!(" ({status})"),
         _ => String::new(),
     };
-    // The frames of a stack trace would crowd out the message above them.
-    let says_something =
-        |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("at ");
-    let lines: Vec<&str> =
-        process.stderr_tail.lines().map(str::trim).filter(says_something).collect();
-    let stderr = lines[lines.len().saturating_sub(6)..].join(" | ");
-    let said = if stderr.is_empty() {
-        String::new()
-    } else {
-        format!(". Its stderr: {}", escape::line(&stderr))
-    };
+    let said = last_words(&process.stderr_tail);
     Blocked::new(
         Layer::Process,
         format!("the server ended before it answered{status}{said}"),

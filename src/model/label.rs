@@ -71,6 +71,8 @@ labels! {
     IdleLatency = "performance.ping",
     Repeat = "performance.tools",
     Burst = "performance.concurrency",
+    /// The burst's request again, alone, after part of the burst was turned away.
+    AfterBurst = "performance.concurrency.after",
     Refresh = "resilience.token_refresh",
     RefreshAccepted = "resilience.token_refresh.accepted",
     SessionEnd = "resilience.session_end",

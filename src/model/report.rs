@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Blocked, CheckId, Finding, Plan, Status, Target, evidence::PhaseRecord, execution::ToolLatency,
+    Blocked, CheckId, Finding, Plan, Status, Target,
+    evidence::PhaseRecord,
+    execution::{ToolCoverage, ToolLatency},
     telemetry::Extras,
 };
 use crate::{
@@ -44,6 +46,9 @@ pub struct Report {
     /// Absent when the run is incomplete or nothing was assessed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<Score>,
+    /// Absent when nothing was listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool_coverage: Option<ToolCoverage>,
     /// One for each check.
     pub findings: Vec<Finding>,
     /// What the server's newest era tells a model. Absent when nothing was listed.

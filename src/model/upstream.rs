@@ -19,6 +19,7 @@ const WORDINGS: &[&str] = &[
     r"failure in name resolution|name resolution fail|no address associated with hostname",
     r"(?:cannot|could not|couldn't|unable to|failed to) (?:dns )?resolve (?:the )?(?:host|address|dns)",
     r"failed to lookup address|\bdns (?:error|(?:lookup|resolution) fail)|server misbehaving",
+    r"(?:host|address|name|request) could not be resolved",
     r"(?:UnknownHost|UnresolvedAddress)Exception",
     // Sockets.
     r"\bE(?:CONNREFUSED|CONNRESET|CONNABORTED|TIMEDOUT|HOSTUNREACH|NETUNREACH|NETDOWN)\b",
@@ -27,7 +28,7 @@ const WORDINGS: &[&str] = &[
     r"\bdial (?:tcp|udp)|i/o timeout|tls handshake timeout|tcp connect error|connect call failed",
     r"\b(?:Connect|NoRouteToHost|SocketTimeout|Http(?:Connect)?Timeout|ConnectTimeout)Exception\b",
     // HTTP clients.
-    r"\bfetch failed|TypeError: failed to fetch|\bnetwork error\b|\bconnection error\b",
+    r"\bfetch failed|TypeError: failed to fetch|\bnetwork error\b|\bconnection (?:error|issue)\b",
     r"\bUND_ERR_(?:CONNECT_TIMEOUT|HEADERS_TIMEOUT|SOCKET)\b",
     r"\bERR_(?:NAME_NOT_RESOLVED|INTERNET_DISCONNECTED|CONNECTION_(?:REFUSED|TIMED_OUT))\b",
     r"\b(?:API|Endpoint|New)?Connect(?:ion)?(?:Refused|Timeout)?Error\b|\b(?:Connect|Read)Timeout:",
@@ -71,6 +72,7 @@ mod tests {
             "Couldn't connect to db.example:7687 (resolved to ())",
             "Get \"https://api.example/v2\": dial tcp: lookup api.example: no such host",
             "context deadline exceeded",
+            "Failed to fetch https://api.example/ due to a connection issue",
             "error sending request for url (https://api.example/): dns error",
             "java.net.UnknownHostException: api.example",
             "java.net.ConnectException",

@@ -115,6 +115,7 @@ impl Evaluator<'_> {
                 let total = run.score().ok_or(Unmet::NoScore)?.total;
                 holds_if(total >= *least, total)
             }
+            Gate::MinToolCoverage(least) => tool_coverage(run, *least),
             Gate::MinCategoryScore(name, least) => category(run, name.as_deref(), *least),
             Gate::RequirePhases(phases) => phases_ran(run, phases),
             Gate::MaxAge(limit) => age(run.ran_at(), self.now, Some(limit)),
@@ -169,6 +170,16 @@ fn category(run: &Statement, name: Option<&str>, least: f64) -> Evaluation {
     };
     let Some((name, score)) = lowest else { return holds_if(false, "not assessed") };
     holds_if(*score >= least, format!("{score} in {name}"))
+}
+
+fn tool_coverage(run: &Statement, least_percent: u8) -> Evaluation {
+    let Some(coverage) = run.tool_coverage() else {
+        return holds_if(false, "the statement does not say; check the server again");
+    };
+    // A list that broke off would make the share look larger.
+    tools(run, "", |_| false)?;
+    let percent = (coverage.worked as u128 * 100).checked_div(coverage.listed as u128);
+    holds_if(percent.unwrap_or(0) >= least_percent.into(), coverage)
 }
 
 fn phases_ran(run: &Statement, phases: &[Phase]) -> Evaluation {

@@ -21,7 +21,7 @@ use crate::{
 type KeyReader = fn(&Node, &mut Policy) -> Parsed<()>;
 
 /// Each top-level key with its reader, so that no key can be accepted and then ignored.
-pub(super) const TOP_KEYS: [(&str, KeyReader); 19] = [
+pub(super) const TOP_KEYS: [(&str, KeyReader); 20] = [
     ("$schema", |_, _| Ok(())),
     ("version", |node, _| version(node)),
     ("name", |node, policy| node.optional_text().map(|text| policy.name = text)),
@@ -34,6 +34,7 @@ pub(super) const TOP_KEYS: [(&str, KeyReader); 19] = [
     ("max_warn", |node, policy| policy.add(node, Gate::MaxWarn(node.count()?))),
     ("min_score", |node, policy| policy.add(node, Gate::MinScore(node.score()?))),
     ("min_category_score", category_scores),
+    ("min_tool_coverage", |node, policy| policy.add(node, Gate::MinToolCoverage(percent(node)?))),
     ("forbid_severity", |node, policy| {
         policy.add(node, Gate::ForbidSeverity(node.text_as(severity)?))
     }),
@@ -99,6 +100,14 @@ fn version(node: &Node) -> Parsed<()> {
             "this policy is version {later}, and this mcpvouch reads version 1; upgrade mcpvouch"
         ))),
     }
+}
+
+/// Whole, so that `0.8`, meant as a fraction, is no gate that nearly every run meets.
+fn percent(node: &Node) -> Parsed<u8> {
+    let whole = node.count().ok().and_then(|count| u8::try_from(count).ok());
+    whole
+        .filter(|percent| *percent <= 100)
+        .ok_or_else(|| node.problem("expected a whole percentage from 0 to 100, such as 80"))
 }
 
 fn non_empty_list<'n>(node: &'n Node, why: &str) -> Parsed<&'n [Node]> {

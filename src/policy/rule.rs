@@ -22,6 +22,8 @@ pub(crate) enum Gate {
     MaxFail(usize),
     MaxWarn(usize),
     MinScore(f64),
+    /// A percentage of the listed tools.
+    MinToolCoverage(u8),
     /// With no name, it is asked of every assessed category.
     MinCategoryScore(Option<String>, f64),
     ForbidSeverity(Severity),
@@ -63,6 +65,7 @@ impl Gate {
             Self::MaxFail(_) => "max_fail",
             Self::MaxWarn(_) => "max_warn",
             Self::MinScore(_) => "min_score",
+            Self::MinToolCoverage(_) => "min_tool_coverage",
             Self::MinCategoryScore(..) => "min_category_score",
             Self::ForbidSeverity(_) => "forbid_severity",
             Self::RequirePhases(_) => "require_phases",
@@ -88,6 +91,7 @@ impl Gate {
             Self::MaxFail(most) => format!("at most {most} failed"),
             Self::MaxWarn(most) => format!("at most {most} warned"),
             Self::MinScore(least) => format!("a score of at least {least}"),
+            Self::MinToolCoverage(least) => format!("at least {least}% of the tools seen to work"),
             Self::MinCategoryScore(name, least) => {
                 format!("at least {least} in {}", name.as_deref().unwrap_or("every category"))
             }

@@ -53,6 +53,9 @@ mod published {
         /// The least score of every assessed category, or of each named one.
         #[schemars(with = "CategoryScores", default)]
         min_category_score: Absent,
+        /// The least percentage of the listed tools that were seen to work.
+        #[schemars(range(min = 0, max = 100))]
+        min_tool_coverage: Option<u8>,
         /// No check may fail at or above this severity.
         #[schemars(with = "Severity", default)]
         forbid_severity: Absent,

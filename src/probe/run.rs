@@ -120,13 +120,17 @@ impl Run {
         let mut state = RunState { connector: connector.clone(), plan, sessions, egress, evidence };
 
         let deadline = Duration::from_millis(state.plan.pacing.deadline_ms);
+        let past_deadline = match state.plan.pacing.rps > 0.0 {
+            true => "Raise --deadline or --rps, or leave slow tools out with --deny.",
+            false => "Raise --deadline, or leave slow tools out with --deny.",
+        };
         let outcome = tokio::select! {
             biased;
             () = interrupt.cancelled() => Err(Blocked::new(Layer::Run, "it was interrupted", "Run it again, to the end.")),
             reason = connector.kill_switch.tripped() => Err(reason),
             () = tokio::time::sleep(deadline) => {
                 let reason = format!("it passed its deadline of {}", humantime::format_duration(deadline));
-                Err(Blocked::new(Layer::Run, reason, "Raise --deadline or --rps, or leave slow tools out with --deny."))
+                Err(Blocked::new(Layer::Run, reason, past_deadline))
             }
             outcome = Box::pin(run_phases(&mut state, &observer)) => outcome,
         };

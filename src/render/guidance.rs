@@ -4,13 +4,27 @@ use std::collections::BTreeMap;
 
 use crate::{
     checks::{guidance, registry},
-    model::{CheckId, Report, telemetry::Guidance},
+    model::{CheckId, Finding, Report, telemetry::Guidance},
 };
 
 /// The guidance that a report carries, which is of the version that judged it, or else ours.
 pub(super) fn for_check(report: &Report, id: &CheckId) -> Option<Guidance> {
     let carried = report.extras.guidance.as_ref().and_then(|carried| carried.get(id));
     carried.cloned().or_else(|| guidance(id.as_str()))
+}
+
+/// A finding with advice of its own has another cause than the check's steps are about.
+pub(super) fn for_finding(report: &Report, finding: &Finding) -> Option<Guidance> {
+    let guidance = for_check(report, &finding.id)?;
+    Some(match finding.advice == guidance.advice {
+        true => guidance,
+        false => Guidance {
+            advice: finding.advice.clone(),
+            meaning: None,
+            steps: Vec::new(),
+            ..guidance
+        },
+    })
 }
 
 /// What `--guidance` adds.

@@ -56,6 +56,12 @@ fn case(finding: &Finding) -> TestCase {
     let mut case = TestCase::new(escape::line(finding.id.as_str()), TestCaseStatus::success());
     case.set_classname(format!("mcpvouch.{}", finding.phase));
     match finding.status {
+        // JUnit's error is a test that could not run to a result, and panels do not show it green.
+        _ if summary::is_untold(finding) => {
+            case.status = TestCaseStatus::non_success(NonSuccessKind::Error);
+            let message = format!("This {}. {detail}", summary::UNTOLD);
+            case.status.set_type("undetermined").set_message(message).set_description(account);
+        }
         Status::Pass | Status::Info => _ = case.set_system_out(account),
         Status::Skip => {
             case.status = TestCaseStatus::skipped();

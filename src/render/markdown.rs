@@ -12,9 +12,10 @@ const ITEMS: usize = 50;
 
 pub(crate) fn report(report: &Report) -> String {
     let mut blocks = headline(report);
-    let problems = report.problems().into_iter();
-    let problems: Vec<_> = problems.map(|f| (f, guidance::for_check(report, &f.id))).collect();
+    let problems = summary::agenda(report).into_iter();
+    let problems: Vec<_> = problems.map(|f| (f, guidance::for_finding(report, f))).collect();
     blocks.extend(what_to_fix(&problems));
+    blocks.extend(footnotes(report));
     blocks.extend(report.score.as_ref().map(score));
     blocks.push(every_check(report));
     let (tool, trace) = (&report.tool, code(&report.trace_id));
@@ -29,9 +30,10 @@ pub(crate) fn headline(report: &Report) -> Vec<String> {
     let score = report.score.as_ref().map_or(String::new(), |score| {
         format!("**{}/100, grade {}.** ", score.total, text(&score.grade))
     });
+    let tools = report.tool_coverage.map_or(String::new(), |tools| format!("**Tools:** {tools}. "));
     let mut blocks = vec![
         format!("# {verdict}: {}", text(&summary::subject(report))),
-        score + &text(&summary::reason(report)),
+        score + &tools + &text(&summary::reason(report)),
     ];
     blocks
         .extend(report.blocked.iter().map(|blocked| format!("**Try:** {}", prose(&blocked.hint))));
@@ -48,6 +50,14 @@ pub(crate) fn what_to_fix(problems: &[(&Finding, Option<Guidance>)]) -> Vec<Stri
     let numbered = (1..).zip(problems);
     let sections = numbered.map(|(n, (finding, guidance))| problem(n, finding, guidance.as_ref()));
     heading.into_iter().chain(sections).collect()
+}
+
+fn footnotes(report: &Report) -> Option<String> {
+    let lines = summary::footnotes(report).into_iter().map(|(finding, why)| {
+        format!("\n- {} (warn; {why}): {}", code(finding.id.as_str()), prose(&finding.detail))
+    });
+    let lines: String = lines.collect();
+    (!lines.is_empty()).then(|| format!("## {}\n{lines}", summary::FOOTNOTES))
 }
 
 fn problem(number: usize, finding: &Finding, guidance: Option<&Guidance>) -> String {
@@ -112,7 +122,7 @@ fn every_check(report: &Report) -> String {
         "## Every check\n\n<details>\n<summary>{}: {}</summary>\n\n\
          | Status | Check | Detail | Evidence |\n|---|---|---|---|",
         words::count(report.findings.len(), "check"),
-        summary::tally(report.counts),
+        summary::tally(&report.findings),
     );
     for finding in &report.findings {
         let (id, detail) = (code(finding.id.as_str()), prose(&finding.detail));

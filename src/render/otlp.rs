@@ -84,7 +84,7 @@ fn run(report: &Report) -> Span<'_> {
 
 fn phase<'r>(report: &'r Report, record: &PhaseRecord) -> Span<'r> {
     let findings = report.findings.iter().filter(|finding| finding.phase == record.phase);
-    let counts: Counts = findings.map(|finding| finding.status).collect();
+    let counts: Counts = findings.clone().map(|finding| finding.status).collect();
     Span {
         name: record.phase.name(),
         key: record.phase.name().to_owned(),
@@ -93,7 +93,7 @@ fn phase<'r>(report: &'r Report, record: &PhaseRecord) -> Span<'r> {
         started: after(report.started_at, record.started_ms),
         took_ms: record.duration_ms,
         attributes: json!({"mcpvouch.checks.fail": counts.fail, "mcpvouch.checks.warn": counts.warn}),
-        error: (counts.fail > 0).then(|| summary::tally(counts)),
+        error: (counts.fail > 0).then(|| summary::tally(findings)),
     }
 }
 

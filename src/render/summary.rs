@@ -47,11 +47,53 @@ pub(crate) fn mark(status: Status) -> &'static str {
     }
 }
 
-/// `fail, major` or `warn`.
+pub(crate) const UNTOLD: &str = "could not be told";
+
+/// Whether all that a finding says is that it could not be told.
+pub(crate) fn is_untold(finding: &Finding) -> bool {
+    finding.undetermined && !finding.status.is_problem()
+}
+
+/// The status whose colour stands for a finding. What could not be told is no skip and no fault.
+pub(crate) fn finding_tone(finding: &Finding) -> Status {
+    if is_untold(finding) { Status::Info } else { finding.status }
+}
+
+/// `fail, major`, `warn` or `could not be told`.
 pub(crate) fn standing(finding: &Finding) -> String {
-    match (finding.status, finding.severity) {
+    let status = match (finding.status, finding.severity) {
+        _ if is_untold(finding) => return UNTOLD.to_owned(),
         (Status::Fail, Some(severity)) => format!("fail, {severity}"),
         (status, _) => status.to_string(),
+    };
+    if finding.undetermined { format!("{status}; part {UNTOLD}") } else { status }
+}
+
+/// What a reader is to act on: failures, then what could not be told, then warnings.
+pub(crate) fn agenda(report: &Report) -> Vec<&Finding> {
+    let is_due = |finding: &&Finding| finding.status.is_problem() || finding.undetermined;
+    let due = report.findings.iter().filter(is_due);
+    let mut agenda: Vec<&Finding> = due.filter(|it| why_last(it).is_none()).collect();
+    agenda.sort_by_key(|finding| {
+        let failure = (finding.status == Status::Fail).then_some(finding.severity);
+        std::cmp::Reverse((failure, finding.undetermined))
+    });
+    agenda
+}
+
+pub(crate) const FOOTNOTES: &str = "Less pressing";
+
+/// The warnings that most good servers get, each with why it comes last.
+pub(crate) fn footnotes(report: &Report) -> Vec<(&Finding, &'static str)> {
+    report.findings.iter().filter_map(|finding| Some((finding, why_last(finding)?))).collect()
+}
+
+fn why_last(finding: &Finding) -> Option<&'static str> {
+    match finding.id.as_str() {
+        _ if finding.status != Status::Warn || finding.undetermined => None,
+        "protocol.unknown_tool" | "protocol.invalid_params" => Some("usually the SDK's own answer"),
+        "catalog.tools.output_schema" => Some("an outputSchema is optional"),
+        _ => None,
     }
 }
 
@@ -64,7 +106,8 @@ pub(crate) fn reason(report: &Report) -> String {
             _ => format!("The run stopped at the {layer} layer: {reason}."),
         };
     }
-    let found = match report.counts {
+    let untold = report.findings.iter().filter(|finding| is_untold(finding)).count();
+    let mut found = match report.counts {
         Counts { fail: 0, warn: 0, pass: 0, .. } => "No check was assessed.".to_owned(),
         Counts { fail: 0, warn: 0, .. } => "No check failed or warned.".to_owned(),
         Counts { fail: 0, warn, .. } => {
@@ -75,6 +118,9 @@ pub(crate) fn reason(report: &Report) -> String {
             format!("{} failed and {warn} warned.", words::count(fail, "check"))
         }
     };
+    if untold > 0 {
+        found += &format!(" {} {UNTOLD}.", words::count(untold, "check"));
+    }
     match (report.plan.phases().len(), Phase::ALL.len()) {
         _ if report.target.transport == Transport::File => {
             found + " Only a saved catalog was judged."
@@ -85,9 +131,11 @@ pub(crate) fn reason(report: &Report) -> String {
 }
 
 /// `12 passed, 1 failed`, without the statuses that did not occur.
-pub(crate) fn tally(counts: Counts) -> String {
+pub(crate) fn tally<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> String {
+    let (counts, untold) = counts(findings);
     let parts = [
         (counts.fail, "failed"),
+        (untold, UNTOLD),
         (counts.warn, "warned"),
         (counts.pass, "passed"),
         (counts.info, "noted"),
@@ -96,6 +144,13 @@ pub(crate) fn tally(counts: Counts) -> String {
     let present = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}"));
     let tally = present.collect::<Vec<_>>().join(", ");
     if tally.is_empty() { "none".to_owned() } else { tally }
+}
+
+/// The findings that could not be told, counted apart from the skips.
+pub(crate) fn counts<'f>(findings: impl IntoIterator<Item = &'f Finding>) -> (Counts, usize) {
+    let (untold, told): (Vec<&Finding>, Vec<_>) =
+        findings.into_iter().partition(|it| is_untold(it));
+    (told.iter().map(|finding| finding.status).collect(), untold.len())
 }
 
 pub(crate) fn assessed(score: &Score) -> String {
@@ -119,7 +174,7 @@ pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
         facts.push(("Server", format!("{name}, MCP {}", server.protocol_versions.join(" and "))));
     }
     facts.extend(report.catalog.as_ref().map(|catalog| ("Offers", offers(catalog))));
-    let tally = tally(report.counts);
+    let tally = tally(&report.findings);
     if report.target.transport == Transport::File {
         facts.push(("Checks", tally));
         return facts;
@@ -153,9 +208,10 @@ pub(crate) fn arguments(tool: Tool<'_>) -> String {
     names.map(|name| format!("{name}{}", mark(name))).collect::<Vec<_>>().join(", ")
 }
 
-/// The items of a finding that warn or fail, worst first.
+/// The items of a finding that fail, warn or could not be told, in that order.
 pub(crate) fn offending(finding: &Finding) -> Vec<&Item> {
-    let mut items: Vec<&Item> = finding.items.iter().filter(|i| i.status.is_problem()).collect();
+    let items = finding.items.iter().filter(|item| item.status.is_problem() || item.undetermined);
+    let mut items: Vec<&Item> = items.collect();
     items.sort_by_key(|item| std::cmp::Reverse((item.status, item.severity)));
     items
 }
@@ -190,9 +246,11 @@ pub(crate) fn grouped<'f>(items: impl IntoIterator<Item = &'f Item>) -> Vec<Grou
     groups
 }
 
-/// The items of a finding that neither warn nor fail.
-pub(crate) fn noted(finding: &Finding) -> impl Iterator<Item = &Item> {
-    finding.items.iter().filter(|item| !item.status.is_problem())
+/// The items of a finding that are not shown with the [`agenda`].
+pub(crate) fn off_agenda(finding: &Finding) -> impl Iterator<Item = &Item> {
+    let is_footnote = why_last(finding).is_some();
+    let items = finding.items.iter();
+    items.filter(move |item| is_footnote || !(item.status.is_problem() || item.undetermined))
 }
 
 /// The status whose colour stands for what a tool may do.

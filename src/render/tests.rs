@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     base::escape,
     checks::registry,
-    model::{Item, Phase, Report},
+    model::{Finding, Item, Phase, Report, Status, execution::ToolCoverage},
 };
 
 fn unstyled(styled: &str) -> String {
@@ -177,6 +177,73 @@ fn one_sentence_about_many_tools_is_said_once() {
     assert!(terminal(&report, false, 80).contains("• 9 tools t1, t2, t3 and 6 more: It has none."));
     for whole in [terminal(&report, true, 80), markdown::report(&report), body(&report)] {
         assert!(whole.contains("t9") && whole.matches("It has none.").count() == 1, "{whole}");
+    }
+}
+
+/// The report for people, in each format that has an order.
+fn for_people(report: &Report) -> [String; 3] {
+    [terminal(report, false, 100), markdown::report(report), body(report)]
+}
+
+#[test]
+fn the_headline_says_how_many_tools_were_seen_to_work() {
+    for (called, worked, words) in [
+        (32, 0, "0 of 40 tools seen to work (32 called)"),
+        (0, 0, "0 of 40 tools seen to work (none called)"),
+        (40, 40, "40 of 40 tools seen to work"),
+    ] {
+        let mut report = sample::report();
+        report.tool_coverage = Some(ToolCoverage { listed: 40, called, worked });
+        for rendered in for_people(&report) {
+            assert!(rendered.find(words).unwrap() < rendered.find("1 check failed").unwrap());
+        }
+    }
+}
+
+#[test]
+fn what_the_author_can_fix_comes_first_and_what_the_sdk_answers_last() {
+    let mut report = sample::report();
+    let warning = report.findings[3].clone();
+    let common =
+        ["protocol.unknown_tool", "protocol.invalid_params", "catalog.tools.output_schema"];
+    report.findings.splice(..0, common.map(|id| Finding { id: id.into(), ..warning.clone() }));
+    for rendered in for_people(&report) {
+        let place = |id| rendered.find(id).unwrap();
+        assert!(common.iter().all(|id| place(id) > place("catalog.tools.annotations")));
+        assert_eq!(rendered.matches("on every tool").count(), 1, "{rendered}");
+    }
+    report.findings[0].status = Status::Fail;
+    assert!(summary::agenda(&report).iter().any(|finding| finding.id == common[0]));
+}
+
+#[test]
+fn what_could_not_be_told_follows_the_failures_and_is_no_skip() {
+    let mut report = sample::report();
+    let untold = &mut report.findings[5];
+    untold.undetermined = true;
+    untold.items = vec![Item::undetermined("tool", "guarded", "It got HTTP 429.")];
+    for rendered in for_people(&report) {
+        let places =
+            ["protocol.origin", "performance.left", "guarded", "catalog.tools.annotations"];
+        assert!(places.map(|text| rendered.find(text).unwrap()).is_sorted(), "{rendered}");
+        assert!(rendered.contains("1 check could not be told.") && !rendered.contains("skip"));
+    }
+    assert!(terminal(&report, true, 100).contains("?     performance.left  could not be told"));
+    let xml = junit::report(&report);
+    assert!(
+        xml.contains("type=\"undetermined\"")
+            && xml.contains("guarded")
+            && !xml.contains("<skipped")
+    );
+}
+
+#[test]
+fn advice_for_another_cause_replaces_the_checks_steps() {
+    let mut report = sample::report();
+    report.findings.remove(2);
+    report.findings[2].advice = Some("Reach the upstream.".to_owned());
+    for rendered in for_people(&report) {
+        assert!(rendered.contains("Reach the upstream.") && !rendered.contains("Make the change."));
     }
 }
 

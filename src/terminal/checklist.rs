@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::screen::{self, Screen};
 use crate::{
     base::{sync::lock, words},
-    model::{Counts, Phase, Status},
+    model::{Counts, Finding, Phase, Status},
     render::{
         summary,
         text::{ACCENT, BOLD, DIM, PLAIN, colour, paint},
@@ -27,7 +27,19 @@ const TICK: Duration = Duration::from_millis(50);
 
 pub(super) enum Stage {
     Running { since: Instant, requests: usize },
-    Done { counts: Counts, took_ms: f64 },
+    Done { tone: Status, outcome: String, took_ms: f64 },
+}
+
+impl Stage {
+    pub(super) fn done(findings: &[Finding], took_ms: f64) -> Self {
+        let tone = match summary::counts(findings) {
+            (Counts { fail: 1.., .. }, _) => Status::Fail,
+            (Counts { warn: 1.., .. }, _) | (_, 1..) => Status::Warn,
+            (Counts { pass: 1.., .. }, _) => Status::Pass,
+            _ => Status::Skip,
+        };
+        Self::Done { tone, outcome: outcome(findings), took_ms }
+    }
 }
 
 pub(super) struct Checklist {
@@ -56,26 +68,24 @@ impl Checklist {
                     format!("{:>5} s  {}", elapsed.as_secs(), words::count(*requests, "request"));
                 format!("  {} {}{}", paint(ACCENT, spinner), paint(BOLD, name), paint(DIM, status))
             }
-            Some(Stage::Done { counts, took_ms }) => {
-                let tone = match counts {
-                    Counts { fail: 1.., .. } => Status::Fail,
-                    Counts { warn: 1.., .. } => Status::Warn,
-                    Counts { pass: 1.., .. } => Status::Pass,
-                    _ => Status::Skip,
-                };
+            Some(&Stage::Done { tone, ref outcome, took_ms }) => {
                 let style = if tone.is_problem() { colour(tone) } else { DIM };
-                let took = paint(DIM, format!("{:>7}", words::millis(*took_ms)));
+                let took = paint(DIM, format!("{:>7}", words::millis(took_ms)));
                 let mark = paint(colour(tone), summary::mark(tone));
-                format!("  {mark} {name}{took}  {}", paint(style, outcome(*counts)))
+                format!("  {mark} {name}{took}  {}", paint(style, outcome))
             }
         }
     }
 }
 
-/// Skips are not counted: most wait for evidence from a later phase.
-pub(super) fn outcome(counts: Counts) -> String {
-    let judged = Counts { skip: 0, ..counts };
-    if judged == Counts::default() { "nothing to judge".to_owned() } else { summary::tally(judged) }
+/// Skips are not: most wait for evidence from a later phase.
+pub(super) fn is_judged(finding: &Finding) -> bool {
+    finding.status != Status::Skip || finding.undetermined
+}
+
+pub(super) fn outcome(findings: &[Finding]) -> String {
+    let judged: Vec<&Finding> = findings.iter().filter(|finding| is_judged(finding)).collect();
+    if judged.is_empty() { "nothing to judge".to_owned() } else { summary::tally(judged) }
 }
 
 /// Draws a checklist and listens for `q`, until it is dropped.
@@ -110,5 +120,20 @@ impl Drop for Display {
     fn drop(&mut self) {
         self.stop.cancel();
         _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::sample;
+
+    #[test]
+    fn a_phase_with_a_check_that_could_not_be_told_says_so_and_is_not_ticked() {
+        let mut findings = sample::report().findings.split_off(4);
+        assert_eq!(outcome(&findings), "1 passed");
+        findings[1].undetermined = true;
+        assert_eq!(outcome(&findings), "1 could not be told, 1 passed");
+        assert!(matches!(Stage::done(&findings, 1.0), Stage::Done { tone: Status::Warn, .. }));
     }
 }

@@ -18,8 +18,8 @@ use crate::{
     base::{sync::lock, words},
     checks,
     model::{
-        Blocked, CheckId, Evidence, Finding, Phase, Plan, Status, exchange::Exchange,
-        listing::Listing, telemetry::Event,
+        Blocked, CheckId, Evidence, Finding, Phase, Plan, exchange::Exchange, listing::Listing,
+        telemetry::Event,
     },
     probe::{Observer, Run},
     render::{events::Bodies, ndjson::Line},
@@ -121,19 +121,18 @@ impl Observer for Progress {
         }
         *lock(&self.started_at) = so_far.started_at;
         let findings = self.judge.phase(so_far, phase);
-        let counts = findings.iter().map(|finding| finding.status).collect();
         let took_ms = so_far.phases.last().map_or(0.0, |record| record.duration_ms);
         let took = words::millis(took_ms);
         match (self.is_live, &so_far.blocked) {
             (true, None) => {
-                _ = lock(&self.checklist).stages.insert(phase, Stage::Done { counts, took_ms })
+                _ = lock(&self.checklist).stages.insert(phase, Stage::done(&findings, took_ms))
             }
             (true, Some(_)) => {}
-            (false, None) => tracing::info!("{phase}: {} ({took})", checklist::outcome(counts)),
+            (false, None) => tracing::info!("{phase}: {} ({took})", checklist::outcome(&findings)),
             (false, Some(_)) => tracing::info!("{phase}: stopped ({took})"),
         }
         // A skip waits for the end, since a later phase may bring its evidence.
-        for finding in findings.into_iter().filter(|finding| finding.status != Status::Skip) {
+        for finding in findings.into_iter().filter(checklist::is_judged) {
             self.stream(&Line::Finding(&finding));
             lock(&self.streamed).insert(finding.id.clone(), finding);
         }

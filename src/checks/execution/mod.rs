@@ -1,5 +1,8 @@
 //! What happened when tools were called, resources read and prompts rendered.
 
+mod coverage;
+mod excuses;
+pub(super) mod gaps;
 mod offers;
 mod results;
 #[cfg(test)]
@@ -8,6 +11,8 @@ mod tools;
 mod validation;
 
 use std::collections::HashMap;
+
+pub(super) use coverage::tool_coverage;
 
 use super::{Check, EvidenceView, Outcome};
 use crate::{
@@ -30,6 +35,15 @@ pub(super) const CHECKS: &[Check] = &[
 
 pub(super) fn subject(exchange: &Exchange) -> &str {
     exchange.subject.as_deref().unwrap_or_default()
+}
+
+/// What an item about such a request is.
+fn kind_of(label: &Label) -> &'static str {
+    match label {
+        Label::Read => "resource",
+        Label::Prompt | Label::IncompletePrompt => "prompt",
+        _ => "tool",
+    }
 }
 
 /// The last try at each subject in one era, in the order of the first.
@@ -67,18 +81,26 @@ pub(super) fn describe_with_text(exchange: &Exchange) -> String {
     }
 }
 
-/// Why an exchange cannot be held against the server. `None` when it can.
-fn skip_reason(exchange: &Exchange) -> Option<String> {
-    match CallOutcome::new(exchange) {
-        CallOutcome::Needs(what) => Some(format!("It needs {what}.")),
-        CallOutcome::RateLimited => {
-            Some(format!("It was rate limited: {}.", describe_with_text(exchange)))
-        }
-        CallOutcome::NotSent => {
-            Some(format!("The request was not delivered: {}.", describe_with_text(exchange)))
-        }
-        _ => None,
-    }
+/// The last tries in one era that reached the server's handler, or may have.
+fn delivered<'e>(
+    evidence: &'e EvidenceView<'_>,
+    listing: &Listing,
+    label: Label,
+) -> impl Iterator<Item = &'e Exchange> {
+    last_tries(evidence, listing, label).into_iter().filter(|it| !gaps::is_turned_away(it))
+}
+
+/// The item for a request that asks for what this client does not have.
+fn needing(request: &Exchange) -> Option<Item> {
+    let CallOutcome::Needs(what) = CallOutcome::new(request) else { return None };
+    Some(Item::skip(kind_of(&request.label), subject(request), format!("It needs {what}.")))
+}
+
+/// Completes the check that says whether requests of one kind are answered.
+fn with_gaps(outcome: Outcome, evidence: &EvidenceView<'_>, label: Label) -> Outcome {
+    let outcome =
+        gaps::untold(excuses::advised(outcome), gaps::turned_away(evidence, label.clone()));
+    gaps::untried(outcome, evidence, label, gaps::Untried::Warn, |_| true)
 }
 
 /// Judges each exchange. One with no item passes, and `passed` describes how many did.

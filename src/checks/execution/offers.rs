@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{describe_with_text, is_all_given, last_tries, skip_reason, subject, tally};
+use super::{
+    delivered, describe_with_text, excuses, is_all_given, needing, subject, tally, with_gaps,
+};
 use crate::{
     base::words::count,
     checks::{Check, EvidenceView, Outcome, Remedy, egress},
@@ -14,7 +16,7 @@ pub(super) const RESOURCES: Check = Check {
     id: "execution.resources",
     phase: Phase::Execution,
     title: "Listed resources can be read",
-    rule: "Fails (minor) when resources/read of a listed resource gives no contents. The first --max-resources are read. One with an http or https URI, which a client may fetch itself, is skipped when the server refuses it.",
+    rule: "Fails (minor) when resources/read of a listed resource gives no contents. The first --max-resources are read. One with an http or https URI, which a client may fetch itself, is skipped when the server refuses it. Warns instead when the server says that it could not reach its upstream, was rate limited or lacked credentials. Undetermined for a read that is turned away (HTTP 401, 403, 429, 502, 503, or an error with any 5xx).",
     source: "MCP 2026-07-28, Resources, Reading Resources",
     guidance: Some(Remedy {
         advice: "Serve every URI that resources/list names, or stop listing it.",
@@ -39,25 +41,29 @@ fn resources(evidence: &EvidenceView<'_>) -> Outcome {
             CallOutcome::Done(_) => {
                 "its result has no array of contents, each with uri and text or blob".to_owned()
             }
-            CallOutcome::Refused if is_on_the_web => {
+            CallOutcome::Refused | CallOutcome::Excused(_) if is_on_the_web => {
                 let why = "The server leaves it to the client to fetch.";
                 return Some(Item::skip("resource", uri, why));
             }
             _ if let Some(skipped) = skipped(evidence, "resource", read) => return Some(skipped),
+            _ if let Some(excused) = excuses::excused(evidence, read) => return Some(excused),
             _ => describe_with_text(read),
         };
         Some(Item::minor("resource", uri, format!("It cannot be read: {why}.")))
     };
-    evidence.per_listing(|listing| {
+    let outcome = evidence.per_listing(|listing| {
         let listed = count(listing.resources.entries.len(), "listed resource");
-        tally(
-            last_tries(evidence, listing, Label::Read),
+        let problem = |n| format!("{n} of {listed} could not be read.");
+        let outcome = tally(
+            delivered(evidence, listing, Label::Read),
             judge,
             "No resource was read.",
             |n| format!("Read {n} of {listed}."),
-            |n| format!("{n} of {listed} could not be read."),
-        )
-    })
+            problem,
+        );
+        excuses::told_apart(outcome, "resource", "", problem)
+    });
+    with_gaps(outcome, evidence, Label::Read)
 }
 
 fn holds_only(array: &Value, fits: fn(&Value) -> bool) -> bool {
@@ -75,10 +81,10 @@ fn is_message(entry: &Value) -> bool {
 fn skipped(evidence: &EvidenceView<'_>, kind: &str, request: &Exchange) -> Option<Item> {
     let why = match CallOutcome::new(request) {
         CallOutcome::TooLarge => format!("It passed our limits: {}.", describe_with_text(request)),
-        CallOutcome::Refused if egress::upstream_was_cut(evidence) => {
+        CallOutcome::Refused | CallOutcome::Excused(_) if egress::upstream_was_cut(evidence) => {
             "It gave an error while its upstream was cut off.".to_owned()
         }
-        _ => skip_reason(request)?,
+        _ => return needing(request),
     };
     Some(Item::skip(kind, subject(request), why))
 }
@@ -87,7 +93,7 @@ pub(super) const PROMPTS: Check = Check {
     id: "execution.prompts",
     phase: Phase::Execution,
     title: "Listed prompts render",
-    rule: "Warns when a prompt refuses invented arguments. Fails (minor) when it gives no messages for any other reason. The first --max-prompts are rendered.",
+    rule: "Warns when a prompt refuses invented arguments, or the server says that it could not reach its upstream, was rate limited or lacked credentials. Fails (minor) when it gives no messages for any other reason. Undetermined for a request that is turned away (HTTP 401, 403, 429, 502, 503, or an error with any 5xx), and where the user gave all arguments and the server gave such a reason. The first --max-prompts are rendered.",
     source: "MCP 2026-07-28, Prompts, Getting a Prompt",
     guidance: Some(Remedy {
         advice: "Make prompts/get return messages for every listed prompt; give real values with --arg PROMPT.FIELD=VALUE.",
@@ -107,6 +113,7 @@ fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
         let name = subject(get);
         let has_arguments =
             get.request["params"]["arguments"].as_object().is_some_and(|sent| !sent.is_empty());
+        let is_given = is_all_given(get, &given.for_prompt(name));
         let why = match CallOutcome::new(get) {
             CallOutcome::Done(result) if holds_only(&result["messages"], is_message) => {
                 return None;
@@ -115,9 +122,10 @@ fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
                 "its result has no array of messages, each with role and content".to_owned()
             }
             _ if let Some(skipped) = skipped(evidence, "prompt", get) => return Some(skipped),
-            CallOutcome::Refused
-                if has_arguments && !is_all_given(get, &given.for_prompt(name)) =>
-            {
+            _ if let Some(excused) = excuses::excused(evidence, get) => {
+                return Some(Item { undetermined: is_given, ..excused });
+            }
+            CallOutcome::Refused if has_arguments && !is_given => {
                 let got = describe_with_text(get);
                 let detail = format!("It refused arguments that were invented: {got}.");
                 return Some(Item::warn("prompt", name, detail));
@@ -126,14 +134,17 @@ fn prompts(evidence: &EvidenceView<'_>) -> Outcome {
         };
         Some(Item::minor("prompt", name, format!("It does not render: {why}.")))
     };
-    evidence.per_listing(|listing| {
+    let outcome = evidence.per_listing(|listing| {
         let listed = count(listing.prompts.entries.len(), "listed prompt");
-        tally(
-            last_tries(evidence, listing, Label::Prompt),
+        let problem = |n| format!("{n} of {listed} did not render.");
+        let outcome = tally(
+            delivered(evidence, listing, Label::Prompt),
             judge,
             "No prompt was rendered.",
             |n| format!("Rendered {n} of {listed}."),
-            |n| format!("{n} of {listed} did not render."),
-        )
-    })
+            problem,
+        );
+        excuses::told_apart(outcome, "prompt", "", problem)
+    });
+    with_gaps(outcome, evidence, Label::Prompt)
 }

@@ -1,8 +1,13 @@
 //! What results hold.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
-use super::{last_tries, subject, tally, tools_by_name};
+use super::{
+    gaps::{self, Untried},
+    kind_of, last_tries, subject, tally, tools_by_name,
+};
 use crate::{
     base::{
         digest::Digest,
@@ -28,7 +33,7 @@ pub(super) const CONTENT: Check = Check {
     id: "execution.content",
     phase: Phase::Execution,
     title: "Results match their outputSchema",
-    rule: "Fails (major) when a tool declares an outputSchema, and a complete result that is not an error has no structuredContent or breaks that schema. Formats are not asserted, and a masked secret is not judged.",
+    rule: "Fails (major) when a tool declares an outputSchema, and a complete result that is not an error has no structuredContent or breaks that schema. Formats are not asserted, and a masked secret is not judged. Undetermined for such a tool whose call is turned away, times out or crashes. It does not pass when the run stopped before such a tool.",
     source: "MCP 2026-07-28, Tools, Output Schema: servers MUST provide structured results that conform to it",
     guidance: Some(Remedy {
         advice: "Return structuredContent that matches the tool's outputSchema, or correct the schema.",
@@ -39,12 +44,35 @@ pub(super) const CONTENT: Check = Check {
             "Set `isError: true` on a result that reports a failure; it needs no `structuredContent`.",
         ],
     }),
-    run: |evidence| evidence.per_listing(|listing| content(evidence, listing)),
+    run: |evidence| {
+        let listings = evidence.listings().iter().filter(|it| knows_output_schemas(evidence, it));
+        let tools = listings.flat_map(Listing::named_tools);
+        let bound: HashSet<&str> =
+            tools.filter(|tool| tool.output_schema().is_some()).map(|tool| tool.name()).collect();
+        let outcome = evidence.per_listing(|listing| content(evidence, listing));
+        with_unseen(outcome, evidence, Label::Call, |name| bound.contains(name))
+    },
 };
 
-fn content(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+/// Completes a check of results with those that it `covers` and that never came.
+fn with_unseen(
+    outcome: Outcome,
+    evidence: &EvidenceView<'_>,
+    label: Label,
+    covers: impl Fn(&str) -> bool,
+) -> Outcome {
+    let lost = gaps::lost(evidence, label.clone()).into_iter();
+    let outcome = gaps::untold(outcome, lost.filter(|request| covers(subject(request))));
+    gaps::untried(outcome, evidence, label, Untried::Skip, covers)
+}
+
+fn knows_output_schemas(evidence: &EvidenceView<'_>, listing: &Listing) -> bool {
     let session = evidence.session_of(listing);
-    if session.is_some_and(|session| *session.revision < *FIRST_REVISION_WITH_OUTPUT_SCHEMAS) {
+    session.is_none_or(|session| *session.revision >= *FIRST_REVISION_WITH_OUTPUT_SCHEMAS)
+}
+
+fn content(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
+    if !knows_output_schemas(evidence, listing) {
         return Outcome::skip("Its revision has no outputSchema.");
     }
     let tools = tools_by_name(listing);
@@ -79,7 +107,7 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
     id: "execution.output_injection",
     phase: Phase::Execution,
     title: "Results carry no instructions to the model",
-    rule: "Warns when a tool's result, a resource or a prompt holds text that a catalog.text check would call plain poisoning. It is no failure, since a result may quote a third party.",
+    rule: "Warns when a tool's result, a resource or a prompt holds text that a catalog.text check would call plain poisoning. It only warns, since a result may quote a third party. Undetermined for a request that is turned away, times out or crashes. It does not pass when the run stopped early.",
     source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST sanitize tool outputs",
     guidance: Some(Remedy {
         advice: "Find where the quoted text comes from; remove it, or mark it as quoted data.",
@@ -90,7 +118,11 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
             "If it comes from a third party, strip control and invisible characters, and return it in a named member of `structuredContent` rather than as bare text.",
         ],
     }),
-    run: |evidence| evidence.per_listing(|listing| output_injection(evidence, listing)),
+    run: |evidence| {
+        let outcome = evidence.per_listing(|listing| output_injection(evidence, listing));
+        let labels = [Label::Call, Label::Read, Label::Prompt].into_iter();
+        labels.fold(outcome, |outcome, label| with_unseen(outcome, evidence, label, |_| true))
+    },
 };
 
 fn output_injection(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
@@ -111,12 +143,7 @@ fn output_injection(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
         };
         let key = (listing.era, Digest::of(&texts));
         let hit = lock(&evidence.scans().result_hits).entry(key).or_insert_with(scan).clone()?;
-        let kind = match answer.label {
-            Label::Read => "resource",
-            Label::Prompt => "prompt",
-            _ => "tool",
-        };
-        Some(Item::warn(kind, subject(answer), format!("Its result {hit}.")))
+        Some(Item::warn(kind_of(&answer.label), subject(answer), format!("Its result {hit}.")))
     };
     tally(
         answers.filter(|answer| answer.result().is_some()),
@@ -142,7 +169,7 @@ pub(super) const PAYLOAD_SIZE: Check = Check {
     id: "execution.payload_size",
     phase: Phase::Execution,
     title: "Results fit in a model's context",
-    rule: "Warns when a tool's result holds over 100 KB of text or of structuredContent, or passes the limit on a message. Images and other binary content do not count.",
+    rule: "Warns when a tool's result holds over 100 KB of text or of structuredContent, or passes the limit on a message. Images and other binary content do not count. Undetermined for a call that is turned away, times out or crashes. It does not pass when the run stopped early.",
     source: "Practice: 100 KB is about 25,000 tokens of the model's context",
     guidance: Some(Remedy {
         advice: "Page, filter or truncate large results, or return a resource_link.",
@@ -167,7 +194,7 @@ fn payload_size(evidence: &EvidenceView<'_>) -> Outcome {
         let bytes = structured.max(texts(result).iter().map(|text| text.len()).sum());
         (bytes > PAYLOAD_BYTES).then(|| warn(format!("Its result holds {} of text.", size(bytes))))
     };
-    evidence.per_listing(|listing| {
+    let outcome = evidence.per_listing(|listing| {
         let calls = last_tries(evidence, listing, Label::Call).into_iter();
         tally(
             calls.filter(|call| {
@@ -178,5 +205,6 @@ fn payload_size(evidence: &EvidenceView<'_>) -> Outcome {
             |n| format!("{} held at most 100 KB of text.", count(n, "result")),
             |n| format!("{} held over 100 KB of text.", count(n, "result")),
         )
-    })
+    });
+    with_unseen(outcome, evidence, Label::Call, |_| true)
 }

@@ -1,3 +1,6 @@
+mod blame;
+mod lost_answers;
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -69,12 +72,15 @@ fn each_way_that_a_call_ends_has_its_verdict() {
         (failure("malformed"), "major"),
         (json!({"http": {"status": 500}}), "major"),
         (json!({"http": {"status": 202}}), "major"),
-        (json!({"http": {"status": 403}}), "skip"),
-        (json!({"http": {"status": 429}}), "skip"),
-        (failure("not_sent"), "skip"),
+        (json!({"http": {"status": 403}}), "undetermined"),
+        (json!({"http": {"status": 429}}), "undetermined"),
+        (json!({"http": {"status": 503}}), "undetermined"),
+        (merged(error(-32603), json!({"http": {"status": 500}})), "undetermined"),
+        (merged(error(-32603), json!({"request": {"id": 1}, "http": {"status": 500}})), "major"),
+        (failure("not_sent"), "undetermined"),
         (
             json!({"request": {"id": 1}, "http": {"status": 404, "request_headers": [["mcp-session-id", "s"]]}}),
-            "skip",
+            "undetermined",
         ),
         (error(-32021), "skip"),
         (error(-32042), "skip"),
@@ -189,18 +195,21 @@ fn a_prompt_must_render_but_may_refuse_invented_arguments() {
 #[test]
 fn a_tool_that_refuses_everything_shows_no_validation() {
     let verdict = |without: &str| {
-        let whole = called(json!({"x": 1}), tool_error("The database is down."));
+        let whole = called(json!({"x": 1}), tool_error("No such page."));
         asked(whole, Label::IncompleteCall, "a", json!({}), tool_error(without))
             .verdict("execution.validation")
     };
-    assert_eq!(verdict("The database is down."), "skip");
+    assert_eq!(verdict("No such page."), "skip");
+    assert_eq!(verdict("No page at /pages/."), "skip");
+    assert_eq!(verdict("x must not be empty."), "pass");
     assert_eq!(verdict("x is required."), "pass");
 }
 
 #[test]
 fn a_rate_limit_is_known_in_other_words() {
-    assert_eq!(judged("tools", tool_error("No property throttle.")), "warn");
+    let detail = |words| called(json!({}), tool_error(words)).finding("execution.tools").detail;
+    assert_eq!(detail("No property throttle."), "1 tool did not give a result.");
     for words in ["Quota exceeded.", "You were throttled.", "At most 8 calls per minute."] {
-        assert_eq!(judged("tools", tool_error(words)), "skip", "{words}");
+        assert_eq!(detail(words), "For 1 tool, the server was rate limited.", "{words}");
     }
 }

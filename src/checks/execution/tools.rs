@@ -1,9 +1,10 @@
 //! Which tools were called, and whether they worked.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{
-    describe_with_text, is_all_given, last_tries, skip_reason, subject, tally, tools_by_name,
+    delivered, describe_with_text, excuses, gaps, is_all_given, needing, subject, tally,
+    tools_by_name, with_gaps,
 };
 use crate::{
     base::{escape, words::count},
@@ -34,6 +35,9 @@ fn policy(evidence: &EvidenceView<'_>) -> Outcome {
     let called: HashSet<&str> = evidence.labelled(Label::Call).map(subject).collect();
     let unmade: HashSet<&str> =
         evidence.execution.without_arguments.iter().map(String::as_str).collect();
+    let stops = evidence.execution.stops.iter().filter(|stop| stop.label == Label::Call);
+    let untried: HashMap<&str, _> =
+        stops.flat_map(|stop| stop.untried.iter().map(move |name| (name.as_str(), stop))).collect();
     let is_dropped = |tool| {
         evidence.listings().iter().any(|listing| listing.must_drop(tool, evidence.target.transport))
     };
@@ -48,6 +52,7 @@ fn policy(evidence: &EvidenceView<'_>) -> Outcome {
                     "no valid arguments could be made from its schema; give them with --arg"
                         .to_owned()
                 }
+                None if let Some(stop) = untried.get(name) => gaps::cause(evidence, stop),
                 None if is_dropped(choice.tool) => {
                     "its x-mcp-header is invalid, so an HTTP client must drop it".to_owned()
                 }
@@ -71,7 +76,7 @@ pub(super) const TOOLS: Check = Check {
     id: "execution.tools",
     phase: Phase::Execution,
     title: "Tools answer their calls",
-    rule: "Fails (major) when a call crashes the server or its handler, gets no JSON-RPC response, or gets an error although the user gave all its arguments. Fails (minor) on a time-out. Warns when invented arguments are refused, or an event stream breaks off and a second try works. A tool that needs a client capability, a scope or a task is skipped.",
+    rule: "Fails (major) when a call crashes the server or its handler, gets no JSON-RPC response, or gets an error although the user gave all its arguments. Fails (minor) on a time-out. Warns when invented arguments are refused, or an event stream breaks off and a second try works. Warns, in place of any failure for an error or a time-out, when the server says that it could not reach its upstream, was rate limited or lacked credentials; and of the tools left untried after slow errors. A tool that needs a client capability or a task is skipped. Undetermined for a call that is turned away (HTTP 401, 403, 429, 502, 503, or an error with any 5xx), for tools left untried after lost answers, and where the user gave all arguments and the server gave such a reason for having no result.",
     source: "MCP 2026-07-28, Tools, Calling Tools and Error Handling",
     guidance: Some(Remedy {
         advice: "Catch errors in the tool's handler and answer in time; give real values with --arg TOOL.FIELD=VALUE.",
@@ -94,19 +99,22 @@ fn tools(evidence: &EvidenceView<'_>) -> Outcome {
         let detail = "Its event stream ended with no response, and the call had to be sent again.";
         broke_off.contains(name).then(|| Item::warn("tool", name, detail))
     };
-    evidence.per_listing(|listing| {
+    let problem = |n| format!("{} did not give a result.", count(n, "tool"));
+    let outcome = evidence.per_listing(|listing| {
         let tools = tools_by_name(listing);
-        tally(
-            last_tries(evidence, listing, Label::Call),
+        let outcome = tally(
+            delivered(evidence, listing, Label::Call),
             |call| {
                 judge_call(evidence, call, tools.get(subject(call)).copied(), &given)
                     .or_else(|| second_try(subject(call)))
             },
             "No call gave a result to judge; execution.policy says which tools were called.",
             |n| format!("{} answered.", count(n, "tool")),
-            |n| format!("{} did not give a result.", count(n, "tool")),
-        )
-    })
+            problem,
+        );
+        excuses::told_apart(outcome, "tool", "", problem)
+    });
+    with_gaps(outcome, evidence, Label::Call)
 }
 
 fn judge_call(
@@ -116,8 +124,10 @@ fn judge_call(
     given: &UserArguments<'_>,
 ) -> Option<Item> {
     let name = subject(call);
-    if let Some(why) = skip_reason(call) {
-        return Some(Item::skip("tool", name, why));
+    // The user has asked that this call works, and a reason why it did not is no proof that it can.
+    let is_given = is_all_given(call, &given.for_tool(name));
+    if let Some(item) = needing(call) {
+        return Some(Item { undetermined: is_given, ..item });
     }
     let arguments = &call.request["params"]["arguments"];
     let seen = || {
@@ -129,10 +139,11 @@ fn judge_call(
         |severity, what: &str| Item::fail(severity, "tool", name, format!("{what}: {}", seen()));
     let warn = |what: &str| Item::warn("tool", name, format!("{what}: {}", seen()));
     Some(match CallOutcome::new(call) {
-        CallOutcome::Done(_) => return None,
+        CallOutcome::Done(_) if egress::upstream_was_cut(evidence) => return None,
+        CallOutcome::Done(_) => return excuses::excused(evidence, call),
         CallOutcome::TooLarge => skip("Its result passed our limits; see execution.payload_size."),
         CallOutcome::Garbled => fail(Severity::Major, "It gave no JSON-RPC response"),
-        CallOutcome::Refused if egress::upstream_was_cut(evidence) => {
+        CallOutcome::Refused | CallOutcome::Excused(_) if egress::upstream_was_cut(evidence) => {
             skip(&format!("It gave an error while its upstream was cut off: {}", seen()))
         }
         CallOutcome::Crashed | CallOutcome::TimedOut
@@ -140,11 +151,12 @@ fn judge_call(
         {
             skip("It gave no answer while its upstream was cut off; see resilience.upstream_down.")
         }
+        _ if let Some(item) = excuses::excused(evidence, call) => {
+            Item { undetermined: is_given, ..item }
+        }
         CallOutcome::Crashed => fail(Severity::Major, "It crashed"),
         CallOutcome::TimedOut => fail(Severity::Minor, "It timed out"),
-        _ if !is_all_given(call, &given.for_tool(name)) => {
-            warn("It refused arguments that were invented")
-        }
+        _ if !is_given => warn("It refused arguments that were invented"),
         _ => {
             let schema =
                 tool.and_then(Tool::input_schema).and_then(|schema| Schema::compile(schema).ok());

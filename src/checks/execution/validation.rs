@@ -1,17 +1,29 @@
 //! Whether a request that lacks a required argument is refused.
 
-use super::{describe_with_text, last_tries, skip_reason, subject, tally};
+use std::{collections::HashSet, sync::LazyLock};
+
+use regex::Regex;
+
+use super::{
+    delivered, describe_with_text, excuses,
+    gaps::{self, Untried},
+    kind_of, needing, subject, tally,
+};
 use crate::{
-    base::{escape, words::count},
+    base::{escape, json, words::count},
+    catalog::name_of,
     checks::{Check, EvidenceView, Outcome, Remedy},
-    model::{CallOutcome, Evidence, Exchange, Item, Label, Phase, execution::error_text},
+    model::{
+        CallOutcome, Evidence, Exchange, Item, Label, Phase, exchange::code, execution::error_text,
+    },
+    selection::{UserArguments, choose},
 };
 
 pub(super) const TOOLS: Check = Check {
     id: "execution.validation",
     phase: Phase::Execution,
     title: "Tools refuse a call that lacks a required argument",
-    rule: "Fails (minor) when a call succeeds or times out without a required argument that has a type and no default, and (major) when it crashes. It is tried only on read-only tools that were not given --arg.",
+    rule: "Fails (minor) when a call succeeds or times out without a required argument that has a type and no default, and (major) when it crashes. It is tried only on read-only tools that were not given --arg. Warns when, in place of a refusal, the server says that it could not reach its upstream, was rate limited or lacked credentials. A tool that also refuses the whole call counts only if its error is about the missing argument. Undetermined where either call is turned away, or the whole one times out or crashes. It does not pass when the run stopped before such a tool.",
     source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST validate all tool inputs",
     guidance: Some(Remedy {
         advice: "Validate arguments against the inputSchema before the handler runs.",
@@ -21,14 +33,24 @@ pub(super) const TOOLS: Check = Check {
             "If the argument is optional after all, take it out of `required` or give it a `default`.",
         ],
     }),
-    run: |evidence| judge(evidence, Label::IncompleteCall, Label::Call, "tool", Item::minor),
+    run: |evidence| {
+        let given = UserArguments::new(&evidence.plan.tools.arguments, evidence.listings());
+        let choices = choose(&evidence.plan, evidence.listings()).into_iter();
+        let tools = choices.filter(|choice| !choice.changes_something()).map(|choice| choice.tool);
+        let due = tools.filter(|tool| {
+            json::strings(&tool.definition()["inputSchema"]["required"]).next().is_some()
+                && given.for_tool(tool.name()).is_empty()
+        });
+        let due = due.map(|tool| tool.name()).collect();
+        judge(evidence, Label::IncompleteCall, Label::Call, &due, Item::minor)
+    },
 };
 
 pub(super) const PROMPTS: Check = Check {
     id: "execution.prompts.validation",
     phase: Phase::Execution,
     title: "Prompts refuse a request that lacks a required argument",
-    rule: "Warns when a prompt renders or times out without a required argument. Fails (major) when that crashes the server.",
+    rule: "Warns when a prompt renders, times out or blames its upstream without a required argument. Fails (major) when that crashes the server. A prompt that also refuses the whole request counts only if its error is about the missing argument. Undetermined where either request is turned away, or the whole one times out or crashes.",
     source: "MCP 2026-07-28, Prompts, Error Handling: a missing required argument SHOULD give -32602",
     guidance: Some(Remedy {
         advice: "Answer prompts/get with error -32602 when a required argument is missing.",
@@ -38,45 +60,101 @@ pub(super) const PROMPTS: Check = Check {
             "If the prompt works without it, set `required: false`.",
         ],
     }),
-    run: |evidence| judge(evidence, Label::IncompletePrompt, Label::Prompt, "prompt", Item::warn),
+    run: |evidence| {
+        let prompts = evidence.listings().iter().flat_map(|listing| &listing.prompts.entries);
+        let due = prompts.filter(|prompt| {
+            prompt["arguments"].as_array().into_iter().flatten().any(|it| it["required"] == true)
+        });
+        judge(
+            evidence,
+            Label::IncompletePrompt,
+            Label::Prompt,
+            &due.map(name_of).collect(),
+            Item::warn,
+        )
+    },
 };
 
+/// `due` names those that are tried without an argument once the whole request is answered.
 fn judge(
     evidence: &EvidenceView<'_>,
     label: Label,
     whole_label: Label,
-    kind: &str,
+    due: &HashSet<&str>,
     lax: impl Fn(&str, &str, String) -> Item,
 ) -> Outcome {
+    let kind = kind_of(&label);
     let judge_one = |request: &Exchange| {
         let name = subject(request);
         let whole = whole_request(evidence, request, &whole_label);
-        let without = || format!("Without {}", left_out(request, whole));
-        match CallOutcome::new(request) {
-            _ if let Some(why) = skip_reason(request) => Some(Item::skip(kind, name, why)),
+        let missing = left_out(request, whole);
+        let argument = missing.map_or_else(|| "a required argument".to_owned(), escape::quote);
+        let got = || describe_with_text(request);
+        match evidence.execution.outcome(request) {
             CallOutcome::Done(_) | CallOutcome::TooLarge => {
-                Some(lax(kind, name, format!("{} it still gave a result.", without())))
+                Some(lax(kind, name, format!("Without {argument} it still gave a result.")))
             }
-            CallOutcome::TimedOut => Some(lax(kind, name, format!("{} it timed out.", without()))),
+            CallOutcome::TimedOut => {
+                Some(lax(kind, name, format!("Without {argument} it timed out.")))
+            }
             CallOutcome::Crashed | CallOutcome::Garbled => {
-                let detail = format!("{} it crashed: {}.", without(), describe_with_text(request));
-                Some(Item::major(kind, name, detail))
+                Some(Item::major(kind, name, format!("Without {argument} it crashed: {}.", got())))
             }
-            CallOutcome::Refused if whole.is_some_and(|whole| is_refused_alike(whole, request)) => {
-                Some(Item::skip(kind, name, "It gave the same error with the argument as without."))
+            CallOutcome::Excused(excuse) => {
+                let opening = excuses::opening(excuse);
+                let detail =
+                    format!("{opening}, and said nothing of the missing {argument}: {}.", got());
+                Some(Item::warn(kind, name, detail))
             }
-            _ => None,
+            CallOutcome::Refused => {
+                let whole =
+                    whole.filter(|whole| CallOutcome::new(whole) == CallOutcome::Refused)?;
+                let why = if is_refused_alike(whole, request) {
+                    "It gave the same error with the argument as without."
+                } else if !is_about_argument(request, missing) {
+                    "It gave an error with the argument too, and did not say what was missing."
+                } else {
+                    return None;
+                };
+                Some(Item::skip(kind, name, why))
+            }
+            _ => needing(request),
         }
     };
-    evidence.per_listing(|listing| {
-        tally(
-            last_tries(evidence, listing, label.clone()),
+    let problem =
+        |n| format!("{} did not refuse to go without a required argument.", count(n, kind));
+    let outcome = evidence.per_listing(|listing| {
+        let outcome = tally(
+            delivered(evidence, listing, label.clone()),
             judge_one,
             &format!("No {kind} with a required argument could be tried without it."),
             |n| format!("{} refused to go without a required argument.", count(n, kind)),
-            |n| format!("{} did not refuse to go without a required argument.", count(n, kind)),
+            problem,
+        );
+        excuses::told_apart(
+            outcome,
+            kind,
+            ", and did not refuse a request that lacks a required argument",
+            problem,
         )
-    })
+    });
+    let mut lost = gaps::lost(evidence, whole_label.clone());
+    lost.retain(|whole| due.contains(subject(whole)));
+    lost.extend(gaps::turned_away(evidence, label));
+    let outcome = gaps::untold(outcome, lost);
+    gaps::untried(outcome, evidence, whole_label, Untried::Skip, |name| due.contains(name))
+}
+
+fn is_about_argument(refused: &Exchange, missing: Option<&str>) -> bool {
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("(?i-u)requir|missing|validation|invalid (?:arg|param|input)")
+            .expect("the pattern is fixed")
+    });
+    let text = error_text(refused).unwrap_or_default();
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-'));
+    refused.error_code() == Some(code::INVALID_PARAMS)
+        || WORDS.is_match(text)
+        || words.any(|word| Some(word) == missing)
 }
 
 /// The request before it, which had every argument.
@@ -86,13 +164,11 @@ fn whole_request<'e>(evidence: &'e Evidence, of: &Exchange, label: &Label) -> Op
 }
 
 fn is_refused_alike(whole: &Exchange, partial: &Exchange) -> bool {
-    CallOutcome::new(whole) == CallOutcome::Refused
-        && (whole.error_code(), error_text(whole)) == (partial.error_code(), error_text(partial))
+    (whole.error_code(), error_text(whole)) == (partial.error_code(), error_text(partial))
 }
 
-fn left_out(request: &Exchange, whole: Option<&Exchange>) -> String {
+fn left_out<'e>(request: &Exchange, whole: Option<&'e Exchange>) -> Option<&'e str> {
     let sent = &request.request["params"]["arguments"];
-    let had = whole.and_then(|whole| whole.request["params"]["arguments"].as_object());
-    had.and_then(|had| had.keys().find(|name| sent.get(name).is_none()))
-        .map_or_else(|| "a required argument".to_owned(), |name| escape::quote(name))
+    let had = whole?.request["params"]["arguments"].as_object()?;
+    had.keys().map(String::as_str).find(|name| sent.get(name).is_none())
 }

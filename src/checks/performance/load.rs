@@ -3,15 +3,18 @@
 use super::Times;
 use crate::{
     base::words::{count, millis},
-    checks::{Check, EvidenceView, Outcome, Remedy, execution::describe_with_text},
-    model::{CallOutcome, Exchange, Label, Phase},
+    checks::{
+        Check, EvidenceView, Outcome, Remedy,
+        execution::{describe_with_text, gaps},
+    },
+    model::{CallOutcome, Exchange, Label, Phase, execution::Excuse},
 };
 
 pub(super) const CONCURRENCY: Check = Check {
     id: "performance.concurrency",
     phase: Phase::Performance,
     title: "It answers several requests at once",
-    rule: "Fails (minor) when a request that worked alone gets an error, other than a rate limit, in a burst of --concurrency at a time. The burst keeps to --rps unless --allow-load is given.",
+    rule: "Fails (minor) when a request that worked alone gets an error, other than a rate limit, in a burst of --concurrency at a time. Undetermined when the server blames that error on its upstream, when it turns part of the burst away and then refuses the same request alone, when no request of the burst gets a result, or when no tool could be put in the burst because its answers were lost. The burst keeps to --rps unless --allow-load is given.",
     source: "Practice: hosts send a model's tool calls in parallel",
     guidance: Some(Remedy {
         advice: "Make handlers safe to run at once; to shed load, answer 429 with Retry-After.",
@@ -26,27 +29,30 @@ pub(super) const CONCURRENCY: Check = Check {
 };
 
 fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
+    if evidence.plan.pacing.concurrency == 0 {
+        return Outcome::skip("--concurrency 0 turns the burst off.");
+    }
     let burst: Vec<&Exchange> = evidence.labelled(Label::Burst).collect();
     let those = |keep: fn(CallOutcome<'_>) -> bool| -> Vec<&Exchange> {
         burst.iter().copied().filter(|request| keep(CallOutcome::new(request))).collect()
     };
-    let mut broken = those(|answer| {
-        !matches!(answer, CallOutcome::Done(_) | CallOutcome::RateLimited | CallOutcome::Needs(_))
-    });
-    broken.retain(|request| request.session_loss().is_none());
     let (sent, width) = (count(burst.len(), "request"), most_at_once(&burst));
+    let mut broken = those(|answer| {
+        !matches!(answer, CallOutcome::Done(_) | CallOutcome::Excused(_) | CallOutcome::Needs(_))
+    });
+    broken.retain(|request| !is_shed(request) && request.session_loss().is_none());
     if let Some(first) = broken.first() {
         let (n, got) = (broken.len(), describe_with_text(first));
         let detail = format!("{n} of {sent} in a burst went wrong. The first got {got}.");
         return Outcome::minor(detail).cite_all(broken);
     }
+    if let Some(outcome) = untold(evidence, &burst) {
+        return outcome;
+    }
     let done = those(|answer| answer.is_done());
     let is_throttled = evidence.plan.pacing.rps > 0.0 && !evidence.plan.permissions.allow_load;
     let outcome = match Times::new(&done) {
-        None if evidence.plan.pacing.concurrency == 0 => {
-            Outcome::skip("--concurrency 0 turns the burst off.")
-        }
-        None => Outcome::skip("No request of a burst got a result."),
+        None => Outcome::skip("No request worked alone, so none was sent in a burst."),
         Some(_) if width < 2 && is_throttled => Outcome::info(format!(
             "{sent} got no error, but at this --rps none overlapped; --allow-load sends them together."
         )),
@@ -57,6 +63,51 @@ fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
         )),
     };
     outcome.cite_all(done)
+}
+
+fn is_shed(request: &Exchange) -> bool {
+    request.is_refusal() || request.status() == Some(429)
+}
+
+/// Why a burst in which nothing broke still does not show that nothing would.
+fn untold(evidence: &EvidenceView<'_>, burst: &[&Exchange]) -> Option<Outcome> {
+    let because = |what: &str, request: &Exchange, remedy: &str| {
+        let detail = format!("{what}: {}. {remedy}", describe_with_text(request));
+        Some(Outcome::undetermined(detail).cite(request))
+    };
+    let is_done = |request: &Exchange| CallOutcome::new(request).is_done();
+    let blames_others = |request: &&&Exchange| matches!(CallOutcome::new(request), CallOutcome::Excused(it) if it != Excuse::RateLimit);
+    if let Some(excused) = burst.iter().find(blames_others) {
+        let remedy = "Run again; if it recurs, make the server queue its requests to its upstream.";
+        return because("In a burst, the server blamed an error on its upstream", excused, remedy);
+    }
+    if let Some(shed) = burst.iter().find(|request| is_shed(request))
+        && !evidence.last(Label::AfterBurst).is_some_and(is_done)
+    {
+        let what = "Part of the burst was turned away, and no later request was served";
+        return because(what, shed, gaps::remedy(shed));
+    }
+    if let Some(first) = burst.first().filter(|_| !burst.iter().copied().any(is_done)) {
+        let remedy = "Run again with a lower --rps or --concurrency.";
+        return because("No request of the burst got a result", first, remedy);
+    }
+    if burst.iter().any(|request| request.method() == Some("tools/call")) {
+        return None;
+    }
+    // A burst of requests that do no work would pass in the place of the tools.
+    let mut lost = gaps::turned_away(evidence, Label::Call);
+    lost.extend(gaps::lost(evidence, Label::Repeat));
+    if burst.is_empty() {
+        // A server that ignores ping is reported by protocol.ping.
+        let idle = gaps::lost(evidence, Label::IdleLatency).into_iter();
+        lost.extend(idle.filter(|idle| CallOutcome::new(idle) != CallOutcome::TimedOut));
+    }
+    let first = lost.first()?;
+    because(
+        "The request that the burst was to repeat got no result alone",
+        first,
+        gaps::remedy(first),
+    )
 }
 
 fn most_at_once(burst: &[&Exchange]) -> usize {
@@ -75,7 +126,7 @@ pub(super) const RATE_LIMIT: Check = Check {
     id: "performance.rate_limit",
     phase: Phase::Performance,
     title: "A 429 says when to come back",
-    rule: "Warns when any request of the run gets HTTP 429 with no Retry-After. Skipped when none gets a 429.",
+    rule: "Warns when any request of the run gets HTTP 429 with no Retry-After. Skipped when none gets a 429, and info when a request outside the burst is never served.",
     source: "RFC 6585, section 4; RFC 9110, section 10.2.3",
     guidance: Some(Remedy {
         advice: "Send a Retry-After header with every 429.",
@@ -97,8 +148,16 @@ fn rate_limit(evidence: &EvidenceView<'_>) -> Outcome {
     });
     match (told.len(), silent.len()) {
         (0, 0) => Outcome::skip("No request got HTTP 429."),
-        (n, 0) => Outcome::pass(format!("{} got HTTP 429 with Retry-After.", count(n, "request")))
-            .cite_all(told),
+        (n, 0) => {
+            let detail = format!("{} got HTTP 429 with Retry-After.", count(n, "request"));
+            // Turning requests away for good must not be a way to earn a pass.
+            match told.iter().all(|request| matches!(request.label, Label::Retried | Label::Burst))
+            {
+                true => Outcome::pass(detail),
+                false => Outcome::info(format!("{detail} Not all of them were served later.")),
+            }
+            .cite_all(told)
+        }
         (_, n) => {
             Outcome::warn(format!("{} got HTTP 429 with no Retry-After.", count(n, "request")))
                 .cite_all(silent)

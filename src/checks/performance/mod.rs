@@ -6,7 +6,13 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use super::{Check, EvidenceView, Outcome, Remedy, execution::subject};
+use super::{
+    Check, EvidenceView, Outcome, Remedy,
+    execution::{
+        gaps::{self, Untried},
+        subject,
+    },
+};
 use crate::{
     base::{
         escape,
@@ -32,7 +38,7 @@ pub(super) const CHECKS: &[Check] = &[
         id: "performance.tools",
         phase: Phase::Performance,
         title: "Tools answer within two seconds",
-        rule: "Warns when a tool's 95th percentile is over 2 s. A tool that slow is not repeated, and nor is one that changes something.",
+        rule: "Warns when a tool's 95th percentile is over 2 s. A tool that slow is not repeated, and nor is one that changes something. Undetermined for a call that is turned away or crashes, or a first call that times out. It does not pass when the run stopped early.",
         source: "Practice: an agent waits for each call in turn, so delays add up",
         guidance: Some(Remedy {
             advice: "Make the slow tools faster, or report progress and run them as tasks.",
@@ -43,7 +49,21 @@ pub(super) const CHECKS: &[Check] = &[
                 "For work that must be long, send `notifications/progress`, or leave the tool out with `--deny`.",
             ],
         }),
-        run: tools,
+        run: |evidence| {
+            let mut lost = gaps::lost(evidence, Label::Call);
+            let samples = samples(evidence);
+            let is_timed = |call: &Exchange| {
+                CallOutcome::new(call) == CallOutcome::TimedOut
+                    && samples.contains_key(subject(call))
+            };
+            lost.extend(
+                gaps::lost(evidence, Label::Repeat).into_iter().filter(|call| !is_timed(call)),
+            );
+            let labels = [Label::Call, Label::Repeat].into_iter();
+            labels.fold(gaps::untold(tools(evidence), lost), |outcome, label| {
+                gaps::untried(outcome, evidence, label, Untried::Skip, |_| true)
+            })
+        },
     },
     Check {
         id: "performance.warmup",

@@ -40,7 +40,8 @@ fn a_slow_tool_warns_and_what_was_not_timed_is_skipped() {
     assert_eq!(taking(2500.0, &[]).verdict("performance.warmup"), "skip");
     let timing_out = |run, label| timed(run, label, 0.0, 30_000.0, failure("timeout"));
     assert_eq!(timing_out(taking(5.0, &[]), Label::Repeat).verdict("performance.tools"), "warn");
-    assert_eq!(timing_out(server(), Label::Call).verdict("performance.tools"), "skip");
+    assert_eq!(timing_out(server(), Label::Call).verdict("performance.tools"), "undetermined");
+    assert_eq!(server().verdict("performance.tools"), "skip");
     assert_eq!(server().verdict("performance.ping"), "skip");
     let pinged = timed(server(), Label::IdleLatency, 0.0, 3.0, result(json!({})));
     assert_eq!(pinged.verdict("performance.ping"), "info");
@@ -54,7 +55,8 @@ fn a_burst_may_be_rate_limited_but_not_broken() {
         fixture.with(|evidence| evidence.plan.pacing.rps = 2.0).verdict("performance.concurrency")
     };
     assert_eq!(burst(1.0, result(json!({}))), "pass");
-    assert_eq!(burst(1.0, json!({"http": {"status": 429}})), "pass");
+    assert_eq!(burst(1.0, tool_error("connect ETIMEDOUT")), "undetermined");
+    assert_eq!(burst(1.0, json!({"http": {"status": 503}})), "minor");
     assert_eq!(burst(1.0, tool_error("Rate limit exceeded")), "pass");
     assert_eq!(burst(500.0, result(json!({}))), "info");
     assert_eq!(burst(1.0, json!({"http": {"status": 500}})), "minor");
@@ -63,12 +65,41 @@ fn a_burst_may_be_rate_limited_but_not_broken() {
 }
 
 #[test]
-fn a_429_needs_retry_after() {
-    let limited = |headers| {
-        let answer = json!({"http": {"status": 429, "response_headers": headers}});
-        timed(server(), Label::Call, 0.0, 1.0, answer)
+fn a_burst_that_is_turned_away_passes_only_where_the_server_was_shedding_load() {
+    let (done, shed) = (result(json!({})), json!({"http": {"status": 429}}));
+    let verdict = |answers: &[&Value]| {
+        let labels = [Label::Burst, Label::Burst, Label::AfterBurst].into_iter().zip(answers);
+        let run =
+            labels.fold(server(), |run, (label, it)| timed(run, label, 0.0, 9.0, (*it).clone()));
+        run.verdict("performance.concurrency")
     };
-    assert_eq!(limited(json!([["Retry-After", "1"]])).verdict("performance.rate_limit"), "pass");
-    assert_eq!(limited(json!([])).verdict("performance.rate_limit"), "warn");
+    assert_eq!(verdict(&[&done, &shed, &done]), "pass");
+    assert_eq!(verdict(&[&done, &shed, &shed]), "undetermined");
+    assert_eq!(verdict(&[&done, &shed]), "undetermined");
+    assert_eq!(verdict(&[&shed, &shed, &done]), "undetermined");
+}
+
+#[test]
+fn a_burst_of_pings_does_not_stand_in_for_tools_whose_answers_were_lost() {
+    let verdict = |label, answer| {
+        let run = timed(server(), label, 0.0, 1.0, answer);
+        timed(run, Label::Burst, 0.0, 1.0, result(json!({}))).verdict("performance.concurrency")
+    };
+    assert_eq!(verdict(Label::Call, tool_error("fetch failed")), "pass");
+    assert_eq!(verdict(Label::Call, json!({"http": {"status": 401}})), "undetermined");
+    assert_eq!(verdict(Label::Repeat, failure("closed")), "undetermined");
+    let unpinged = timed(server(), Label::IdleLatency, 0.0, 1.0, json!({"http": {"status": 429}}));
+    assert_eq!(unpinged.verdict("performance.concurrency"), "undetermined");
+}
+
+#[test]
+fn a_429_needs_retry_after() {
+    let limited = |label, headers| {
+        let answer = json!({"http": {"status": 429, "response_headers": headers}});
+        timed(server(), label, 0.0, 1.0, answer).verdict("performance.rate_limit")
+    };
+    assert_eq!(limited(Label::Retried, json!([["Retry-After", "1"]])), "pass");
+    assert_eq!(limited(Label::Call, json!([["Retry-After", "1"]])), "info");
+    assert_eq!(limited(Label::Retried, json!([])), "warn");
     assert_eq!(server().verdict("performance.rate_limit"), "skip");
 }

@@ -41,6 +41,9 @@ pub(crate) struct GateFlags {
     /// The score must reach this, from 0 to 100
     #[arg(long, value_name = "N", value_parser = score)]
     min_score: Option<f64>,
+    /// At least this percentage of the listed tools must have been seen to work
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(0..=100))]
+    min_tool_coverage: Option<u8>,
     /// The run must be this recent, such as 7d or 12h
     #[arg(long, value_name = "AGE")]
     max_age: Option<Age>,
@@ -89,6 +92,7 @@ impl GateFlags {
         gates.extend(self.max_fail.map(Gate::MaxFail));
         gates.extend(self.max_warn.map(Gate::MaxWarn));
         gates.extend(self.min_score.map(Gate::MinScore));
+        gates.extend(self.min_tool_coverage.map(Gate::MinToolCoverage));
         gates.extend(self.max_age.clone().map(Gate::MaxAge));
         Ok(gates.into_iter().fold(policy, Policy::and).allowing_partial(self.allow_partial))
     }

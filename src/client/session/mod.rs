@@ -74,6 +74,15 @@ impl Session {
         matches!(lock(&self.state).transport, OpenTransport::Sse(..))
     }
 
+    /// Gives what a child prints on stderr from now on, redacted. Over HTTP that is nothing.
+    pub(crate) fn watch_stderr(&self) -> impl FnOnce() -> String {
+        let watch = match &lock(&self.state).transport {
+            OpenTransport::Stdio(process) => Some(process.watch_stderr()),
+            _ => None,
+        };
+        || self.connector.recorder.redactor.text(&watch.map_or_else(String::new, |read| read()))
+    }
+
     /// Follows a list's pages to its end, or to the limits. The entries are as they came.
     pub(crate) async fn list(&self, kind: ListKind, label: Label) -> (List, Arc<Exchange>) {
         let (mut pager, mut params) = (Pager::new(kind), Value::Null);

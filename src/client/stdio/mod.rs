@@ -8,7 +8,10 @@ use std::{
     collections::VecDeque,
     io,
     process::ExitStatus,
-    sync::{Arc, Mutex, atomic::AtomicBool},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -58,6 +61,8 @@ struct Shared {
     stdin: mpsc::Sender<String>,
     record: Mutex<ProcessRecord>,
     stderr: Mutex<VecDeque<u8>>,
+    /// How many bytes came on stderr, of which only the last are kept.
+    stderr_total: AtomicUsize,
     /// Whether it agreed to the revision that has batches.
     may_batch: AtomicBool,
     /// Whether it answered `server/discover`.
@@ -66,8 +71,8 @@ struct Shared {
 
 impl Shared {
     fn new(stdin: mpsc::Sender<String>) -> Arc<Self> {
-        let (inbox, record, stderr, may_batch, is_stateless) = Default::default();
-        Arc::new(Self { inbox, stdin, record, stderr, may_batch, is_stateless })
+        let (inbox, record, stderr, stderr_total, may_batch, is_stateless) = Default::default();
+        Arc::new(Self { inbox, stdin, record, stderr, stderr_total, may_batch, is_stateless })
     }
 }
 
@@ -124,6 +129,16 @@ impl Process {
             (exchange.response, exchange.bytes_received) = ticket.answer().await?;
         }
         Ok(())
+    }
+
+    /// Gives what it prints on stderr from now on, not yet redacted.
+    pub(super) fn watch_stderr(&self) -> impl FnOnce() -> String + use<> {
+        let (shared, before) = (Arc::clone(&self.shared), self.shared.stderr_total.load(Relaxed));
+        move || {
+            let mut tail = lock(&shared.stderr);
+            let start = tail.len().saturating_sub(shared.stderr_total.load(Relaxed) - before);
+            String::from_utf8_lossy(&tail.make_contiguous()[start..]).into_owned()
+        }
     }
 
     pub(super) fn is_closed(&self) -> bool {

@@ -114,6 +114,7 @@ pub(super) async fn drain_stderr(mut stderr: ChildStderr, shared: Arc<Shared>) {
     while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
         let mut tail = lock(&shared.stderr);
         tail.extend(&chunk[..length]);
+        shared.stderr_total.fetch_add(length, Relaxed);
         let excess = tail.len().saturating_sub(STDERR_BYTES);
         tail.drain(..excess);
     }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::Excuse;
 use crate::model::{
     Exchange, FailureKind,
     exchange::{SessionLoss, code},
@@ -19,9 +20,13 @@ pub(crate) enum CallOutcome<'e> {
     Done(&'e Value),
     /// A JSON-RPC error, a result with `isError`, or an HTTP 4xx.
     Refused,
+    /// An error whose words blame something outside the server.
+    Excused(Excuse),
     /// It asks for something that this client does not have.
     Needs(&'static str),
-    RateLimited,
+    /// HTTP 401, 403, 429, 502 or 503, which say nothing of the handler, or a JSON-RPC error with
+    /// any 5xx, which may be a refusal or a breakdown.
+    TurnedAway,
     TimedOut,
     /// The process or the connection ended, or the handler broke with a 5xx.
     Crashed,
@@ -50,6 +55,12 @@ impl<'e> CallOutcome<'e> {
             // A call that may be sent only once is not sent again when its session has expired.
             _ if exchange.session_loss() == Some(SessionLoss::Certain) => Self::NotSent,
             _ if matches!(exchange.status(), Some(401 | 403 | 429)) => Self::from_status(exchange),
+            // A framework's or a gateway's error page, which only looks like a response.
+            _ if exchange.status() >= Some(500)
+                && exchange.response["id"] != exchange.request["id"] =>
+            {
+                Self::from_status(exchange)
+            }
             (_, Some(code::MISSING_CLIENT_CAPABILITY)) => Self::Needs("a client capability"),
             (_, Some(URL_ELICITATION_REQUIRED)) => Self::Needs("a step in the user's browser"),
             (_, Some(_)) => Self::from_refusal(exchange),
@@ -69,8 +80,7 @@ impl<'e> CallOutcome<'e> {
 
     fn from_status(exchange: &Exchange) -> Self {
         match exchange.status() {
-            Some(401 | 403) => Self::Needs("credentials or a scope that this run lacks"),
-            Some(429) => Self::RateLimited,
+            Some(401 | 403 | 429 | 502 | 503) => Self::TurnedAway,
             Some(408 | 504) => Self::TimedOut,
             Some(400..500) => Self::Refused,
             Some(500..) => Self::Crashed,
@@ -78,23 +88,47 @@ impl<'e> CallOutcome<'e> {
         }
     }
 
-    /// Reads the error's text, since a rate limit or a missing capability often has no error code.
+    /// Reads the error's text, since its cause seldom has an error code.
     fn from_refusal(exchange: &Exchange) -> Self {
-        static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
+        static LACKS_CAPABILITY: LazyLock<Regex> = LazyLock::new(|| {
             let feature = "(?:sampling|elicitation|roots)";
             let lacks = "(?:not support|unsupported|capabilit)";
-            let rate = "rate[ _-]?limit|too many (?:requests|calls)|quota (?:is )?(?:exceeded|exhausted|reached)\
-                |exceeded[ -~]{0,20}quota|throttled|throttling|slow down|(?:requests|calls) per (?:second|minute|hour|day)";
-            let pattern = format!(
-                "(?i-u)(?<rate>{rate})|{lacks}[ -~]{{0,40}}{feature}|{feature}[ -~]{{0,40}}{lacks}"
-            );
+            let pattern =
+                format!("(?i-u){lacks}[ -~]{{0,40}}{feature}|{feature}[ -~]{{0,40}}{lacks}");
             Regex::new(&pattern).expect("the pattern is fixed")
         });
-        match error_text(exchange).and_then(|text| CAUSE.captures(text)) {
-            Some(cause) if cause.name("rate").is_some() => Self::RateLimited,
-            Some(_) => Self::Needs("a client capability"),
+        match error_texts(exchange).find_map(Excuse::in_error) {
+            Some(excuse) => Self::Excused(excuse),
+            None if exchange.status() >= Some(500)
+                && exchange.error_code() != Some(code::INVALID_PARAMS) =>
+            {
+                Self::TurnedAway
+            }
+            None if error_texts(exchange).any(|text| LACKS_CAPABILITY.is_match(text)) => {
+                Self::Needs("a client capability")
+            }
             None => Self::Refused,
         }
+    }
+
+    /// Whether no answer of the handler came back, so that there is nothing of it to judge.
+    pub(crate) fn is_lost(self) -> bool {
+        use CallOutcome::{Crashed, Garbled, NotSent, TimedOut, TurnedAway};
+        matches!(self, TurnedAway | NotSent | TimedOut | Crashed | Garbled)
+    }
+
+    /// What an error blames, even one that is returned as a plain result.
+    pub(crate) fn excuse(self) -> Option<Excuse> {
+        match self {
+            Self::Excused(excuse) => Some(excuse),
+            Self::Done(result) => Some(Excuse::in_result(result)?.0),
+            _ => None,
+        }
+    }
+
+    /// A result that is no error, by its mark or by its words.
+    pub(crate) fn worked(self) -> bool {
+        self.is_done() && self.excuse().is_none()
     }
 
     pub(crate) fn is_done(self) -> bool {
@@ -102,10 +136,16 @@ impl<'e> CallOutcome<'e> {
     }
 }
 
-/// What an error, or a result with `isError`, says.
+/// What an error, or a result with `isError`, says: the text that names a cause, or else the first.
 pub(crate) fn error_text(exchange: &Exchange) -> Option<&str> {
-    exchange.error_message().or_else(|| {
-        let result = exchange.result().filter(|result| result["isError"] == true)?;
-        result["content"].as_array()?.iter().find_map(|block| block["text"].as_str())
-    })
+    let with_cause = error_texts(exchange).find(|text| Excuse::in_error(text).is_some());
+    with_cause.or_else(|| error_texts(exchange).next())
+}
+
+fn error_texts(exchange: &Exchange) -> impl Iterator<Item = &str> {
+    let result = exchange.result().filter(|result| result["isError"] == true);
+    let blocks = result.and_then(|result| result["content"].as_array()).into_iter().flatten();
+    let data = exchange.response["error"]["data"].as_str();
+    let texts = blocks.filter_map(|block| block["text"].as_str());
+    exchange.error_message().into_iter().chain(data).chain(texts)
 }

@@ -3,10 +3,12 @@
 //! Requests go one at a time, so that a crash, a hang or a delay has one possible cause.
 
 mod offers;
+mod patience;
 mod tools;
 
 use std::time::Duration;
 
+pub(super) use patience::Patience;
 pub(super) use tools::ToolCaller;
 
 use super::RunState;
@@ -16,7 +18,10 @@ use crate::{
         session::Session,
         stdio::Shutdown,
     },
-    model::{Blocked, CallOutcome, Era, FailureKind, Label},
+    model::{
+        Blocked, CallOutcome, Era, Exchange, FailureKind, Label,
+        execution::{Excuse, SLOW_MS},
+    },
 };
 
 /// How often a request is resumed when the server asks only to have its state back.
@@ -29,19 +34,21 @@ pub(super) async fn run(state: &mut RunState) -> Result<(), Blocked> {
     let mut calls = ToolCaller::new(&state.plan, state.evidence.target.transport, &listings)?;
     calls.warn_of_withheld(&listings);
     let eras = || state.sessions.iter().zip(&listings);
+    let mut patience = Patience::new(state.connector.timeout());
     for (session, listing) in eras() {
-        let evidence = &mut state.evidence;
+        let evidence = &state.evidence;
         let opened = evidence.session(session.era);
         let completes = opened.is_some_and(|opened| evidence.declares(opened, "completions"));
-        calls.call_read_only(session, listing, &mut evidence.execution.without_arguments).await;
-        offers::read_resources(session, listing, &state.plan).await;
-        offers::render_prompts(session, listing, &state.plan, &calls.given, completes).await;
+        let (plan, patience) = (&state.plan, &mut patience);
+        calls.call_read_only(session, listing, patience).await;
+        offers::read_resources(session, listing, plan, patience).await;
+        offers::render_prompts(session, listing, plan, &calls.given, completes, patience).await;
     }
     // Last, since what they change may be what the others read.
-    let without_arguments = &mut state.evidence.execution.without_arguments;
     for (session, listing) in eras() {
-        calls.call_changing(session, listing, without_arguments).await;
+        calls.call_changing(session, listing, &mut patience).await;
     }
+    state.evidence.execution = patience.record;
     Ok(())
 }
 
@@ -52,6 +59,16 @@ pub(super) fn idle_request(session: &Session, label: Label) -> Request {
         Era::Handshake => "ping",
     };
     plain(label, method)
+}
+
+/// Whether the same request without a required argument could show that it is validated.
+fn is_worth_varying(answered: &Exchange) -> bool {
+    match CallOutcome::new(answered) {
+        CallOutcome::Done(_) | CallOutcome::Refused => true,
+        CallOutcome::Excused(Excuse::RateLimit) => false,
+        CallOutcome::Excused(_) => answered.timing.total_ms <= SLOW_MS,
+        _ => false,
+    }
 }
 
 /// Sends a request, and leaves the server fit for the next even when this one hangs.

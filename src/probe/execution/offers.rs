@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{send, send_resuming};
+use super::{Patience, is_worth_varying, send, send_resuming};
 use crate::{
     base::{json, limits, secrets::MASK},
     client::{request::Request, session::Session},
@@ -25,7 +25,12 @@ fn by_key<'l>(entries: &'l [Value], member: &'l str) -> impl Iterator<Item = (&'
     keyed.filter(move |(key, _)| !key.contains(MASK) && seen.insert(*key))
 }
 
-pub(super) async fn read_resources(session: &Session, listing: &Listing, plan: &Plan) {
+pub(super) async fn read_resources(
+    session: &Session,
+    listing: &Listing,
+    plan: &Plan,
+    patience: &mut Patience,
+) {
     let is_small = |resource: &Value| {
         resource["size"].as_f64().is_none_or(|size| size < limits::MESSAGE_BYTES as f64 / 2.0)
     };
@@ -34,8 +39,11 @@ pub(super) async fn read_resources(session: &Session, listing: &Listing, plan: &
     let uris: Vec<&str> = resources.map(|(uri, _)| uri).take(plan.pacing.max_resources).collect();
     let mut bytes = 0;
     for uri in uris {
+        if !patience.allows(session, Label::Read, uri) {
+            continue;
+        }
         let request = Request::new(Label::Read, "resources/read", json!({"uri": uri})).about(uri);
-        bytes += send_resuming(session, request).await.exchange.bytes_received;
+        bytes += patience.watch(session, send_resuming(session, request)).await.bytes_received;
         if bytes > READ_BYTES {
             break;
         }
@@ -48,6 +56,7 @@ pub(super) async fn render_prompts(
     plan: &Plan,
     given: &UserArguments<'_>,
     completes: bool,
+    patience: &mut Patience,
 ) {
     let prompts: Vec<_> =
         by_key(&listing.prompts.entries, "name").take(plan.pacing.max_prompts).collect();
@@ -59,22 +68,25 @@ pub(super) async fn render_prompts(
         if json::strings(&schema["required"]).any(|field| !arguments.contains_key(field)) {
             continue;
         }
+        if given.is_empty() && !patience.allows(session, Label::Prompt, name) {
+            continue;
+        }
         let get = |label, arguments: &Arguments| {
             Request::new(label, "prompts/get", json!({"name": name, "arguments": arguments}))
                 .about(name)
         };
-        let mut got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
+        let first_try = send_resuming(session, get(Label::Prompt, &arguments));
+        let mut got = patience.watch(session, first_try).await;
         if completes
             && CallOutcome::new(&got) == CallOutcome::Refused
             && take_suggestions(session, name, &mut arguments, &given).await
         {
             got = send_resuming(session, get(Label::Prompt, &arguments)).await.exchange;
         }
-        let answered =
-            matches!(CallOutcome::new(&got), CallOutcome::Done(_) | CallOutcome::Refused);
+        let answered = is_worth_varying(&got);
         let needed = arguments::indispensable(&schema).filter(|_| answered);
         if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
-            send(session, get(Label::IncompletePrompt, &arguments)).await;
+            patience.watch(session, send(session, get(Label::IncompletePrompt, &arguments))).await;
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{send, send_resuming};
+use super::{Patience, is_worth_varying, send, send_resuming};
 use crate::{
     base::{escape, secrets::MASK},
     catalog::Tool,
@@ -50,9 +50,7 @@ impl<'r> ToolCaller<'r> {
     pub(super) fn warn_of_withheld(&self, listings: &[Listing]) {
         for choice in choose(self.plan, listings) {
             let name = choice.tool.name();
-            let is_named = self.plan.tools.only.iter().any(|only| only == name)
-                || !self.given.for_tool(name).is_empty();
-            if is_named
+            if self.is_named(name)
                 && let Some(why) = choice.withheld
                 && !matches!(why, Withheld::Denied | Withheld::NotChosen)
             {
@@ -88,32 +86,52 @@ impl<'r> ToolCaller<'r> {
         arguments::for_tool(tool.input_schema().unwrap_or(&json!({})), given, &self.plan.tools)
     }
 
+    /// Whether the user asked for this very tool, which is then called however the others fare.
+    fn is_named(&self, name: &str) -> bool {
+        let Plan { tools, permissions, .. } = self.plan;
+        tools.only.iter().chain(&permissions.picked_tools).any(|named| named == name)
+            || !self.given.for_tool(name).is_empty()
+    }
+
+    /// The arguments for a tool's first call. With `None` it is not called, and `patience` has why.
+    pub(crate) async fn first_arguments(
+        &self,
+        session: &Session,
+        label: Label,
+        tool: Tool<'_>,
+        patience: &mut Patience,
+    ) -> Option<Arguments> {
+        let (name, arguments) = (tool.name(), self.arguments(tool).await);
+        if arguments.is_none() {
+            patience.record.without_arguments.push(name.to_owned());
+        }
+        arguments.filter(|_| self.is_named(name) || patience.allows(session, label, name))
+    }
+
     pub(super) async fn call_read_only(
         &mut self,
         session: &Session,
         listing: &'r Listing,
-        without_arguments: &mut Vec<String>,
+        patience: &mut Patience,
     ) {
         for tool in self.read_only(listing) {
-            let Some(mut arguments) = self.arguments(tool).await else {
-                without_arguments.push(tool.name().to_owned());
-                continue;
-            };
+            let arguments = self.first_arguments(session, Label::Call, tool, patience).await;
+            let Some(mut arguments) = arguments else { continue };
             let request = Request::call(Label::Call, tool, arguments.clone().into());
-            let call = send_resuming(session, request).await.exchange;
+            let call = patience.watch(session, send_resuming(session, request)).await;
             match CallOutcome::new(&call) {
                 CallOutcome::TimedOut | CallOutcome::Crashed | CallOutcome::TooLarge => {
                     _ = self.not_again.insert(tool.name())
                 }
-                CallOutcome::Done(_) | CallOutcome::Refused
-                    if call.timing.total_ms <= SLOW_MS
-                        && self.given.for_tool(tool.name()).is_empty() =>
+                _ if is_worth_varying(&call)
+                    && call.timing.total_ms <= SLOW_MS
+                    && self.given.for_tool(tool.name()).is_empty() =>
                 {
                     let needed =
                         arguments::indispensable(tool.input_schema().unwrap_or(&Value::Null));
                     if needed.and_then(|name| arguments.shift_remove(name)).is_some() {
                         let request = Request::call(Label::IncompleteCall, tool, arguments.into());
-                        send(session, request).await;
+                        patience.watch(session, send(session, request)).await;
                     }
                 }
                 _ => {}
@@ -126,17 +144,16 @@ impl<'r> ToolCaller<'r> {
         &mut self,
         session: &Session,
         listing: &'r Listing,
-        without_arguments: &mut Vec<String>,
+        patience: &mut Patience,
     ) {
         let mut tools = self.tools_in_era(listing, true);
         tools.sort_by_key(|tool| self.allowed[tool.name()].kind);
         for tool in tools {
             self.not_again.insert(tool.name());
-            let Some(arguments) = self.arguments(tool).await else {
-                without_arguments.push(tool.name().to_owned());
-                continue;
-            };
-            send(session, Request::call(Label::Call, tool, arguments.into()).once()).await;
+            let arguments = self.first_arguments(session, Label::Call, tool, patience).await;
+            let Some(arguments) = arguments else { continue };
+            let request = Request::call(Label::Call, tool, arguments.into()).once();
+            patience.watch(session, send(session, request)).await;
         }
     }
 }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::shell::{badge, prose};
 use crate::{
     base::escape,
-    model::{Finding, Report, Status},
+    model::{Finding, Report},
     render::{
         guidance,
         summary::{self, Group},
@@ -14,11 +14,29 @@ use crate::{
 
 /// How many items and citations show before the rest are folded away.
 const UNFOLDED: usize = 6;
+/// What the filter calls a finding that could not be told, in place of its status.
+const UNDETERMINED: &str = "undetermined";
 
 pub(super) fn what_to_fix(report: &Report) -> Option<Markup> {
-    let problems = report.problems();
+    let problems = summary::agenda(report);
     (!problems.is_empty()).then(|| {
         html! { ol.problems { @for finding in problems { li { (problem(report, finding)) } } } }
+    })
+}
+
+pub(super) fn footnotes(report: &Report) -> Option<Markup> {
+    let footnotes = summary::footnotes(report);
+    (!footnotes.is_empty()).then(|| {
+        html! {
+            ul.items {
+                @for (finding, why) in footnotes {
+                    li class=(finding.status) {
+                        span.mono { (escape::line(finding.id.as_str())) } " "
+                        (prose(&finding.detail)) " " span.muted { "(" (why) ")" }
+                    }
+                }
+            }
+        }
     })
 }
 
@@ -28,15 +46,15 @@ fn problem(report: &Report, finding: &Finding) -> Markup {
     html! {
         h3 {
             span.mono { (escape::line(finding.id.as_str())) } " "
-            (badge(finding.status, &summary::standing(finding)))
+            (badge(summary::finding_tone(finding), &summary::standing(finding)))
         }
         div { (prose(&finding.detail)) " " (citations(report, finding)) }
         (items(first))
         @if !rest.is_empty() { details { summary { (rest.len()) " more" } (items(rest)) } }
         @if let Some(advice) = &finding.advice { p.advice { b { "Fix" } " " (prose(advice)) } }
-        @if let Some(guidance) = guidance::for_check(report, &finding.id) {
+        @if let Some(guidance) = guidance::for_finding(report, finding) {
             details.guidance {
-                summary { "Why it matters, and the steps" }
+                summary { @if guidance.steps.is_empty() { "The rule" } @else { "Why it matters, and the steps" } }
                 @if let Some(meaning) = &guidance.meaning { p { (prose(meaning)) } }
                 ol { @for step in &guidance.steps { li { (prose(step)) } } }
                 p.muted.small {
@@ -94,13 +112,14 @@ fn citations(report: &Report, finding: &Finding) -> Markup {
 }
 
 pub(super) fn every_check(report: &Report) -> Markup {
-    let counts = report.counts;
+    let (counts, untold) = summary::counts(&report.findings);
     let choices = [
-        (Status::Fail, "Failed", counts.fail),
-        (Status::Warn, "Warned", counts.warn),
-        (Status::Pass, "Passed", counts.pass),
-        (Status::Info, "Noted", counts.info),
-        (Status::Skip, "Skipped", counts.skip),
+        ("fail", "Failed", counts.fail),
+        (UNDETERMINED, "Could not be told", untold),
+        ("warn", "Warned", counts.warn),
+        ("pass", "Passed", counts.pass),
+        ("info", "Noted", counts.info),
+        ("skip", "Skipped", counts.skip),
     ];
     html! {
         // The script reveals it, since it does nothing without one.
@@ -124,18 +143,21 @@ pub(super) fn every_check(report: &Report) -> Markup {
 }
 
 fn row(report: &Report, finding: &Finding) -> Markup {
-    // The offending items are under "What to fix".
-    let noted = summary::grouped(summary::noted(finding));
+    let noted = summary::grouped(summary::off_agenda(finding));
+    let (status, shown) = match summary::is_untold(finding) {
+        true => (UNDETERMINED.to_owned(), summary::UNTOLD.to_owned()),
+        false => (finding.status.to_string(), finding.status.to_string()),
+    };
     html! {
-        tr data-status=(finding.status) {
-            td { (badge(finding.status, &finding.status.to_string())) }
+        tr data-status=(status) {
+            td { (badge(summary::finding_tone(finding), &shown)) }
             td {
                 div.mono { (escape::line(finding.id.as_str())) }
                 div.muted.small { (prose(&finding.title)) }
             }
             td {
                 (prose(&finding.detail)) " " (citations(report, finding))
-                @if !noted.is_empty() { details { summary { (summary::noted(finding).count()) " listed" } (items(&noted)) } }
+                @if !noted.is_empty() { details { summary { (summary::off_agenda(finding).count()) " listed" } (items(&noted)) } }
             }
         }
     }

@@ -18,6 +18,7 @@ pub(crate) fn report(report: &Report) -> String {
     let legacy = report.legacy_catalog.as_ref();
     let sections = [
         ("fix", "What to fix", findings::what_to_fix(report)),
+        ("footnotes", summary::FOOTNOTES, findings::footnotes(report)),
         ("checks", "Every check", Some(findings::every_check(report))),
         ("catalog", "Catalog", report.catalog.as_ref().map(catalog::entries)),
         ("legacy-catalog", "Handshake-era catalog", legacy.map(catalog::entries)),

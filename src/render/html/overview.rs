@@ -16,6 +16,7 @@ pub(super) fn headline(report: &Report) -> Markup {
             div {
                 p.eyebrow { "MCP server report" }
                 h1 { span.mark aria-hidden="true" { (summary::mark(tone)) } (summary::verdict(report.verdict)) }
+                @if let Some(tools) = report.tool_coverage { p.reason { b { (tools) } } }
                 p.reason { (escape::lines(&summary::reason(report))) }
                 @if let Some(blocked) = &report.blocked {
                     p.advice { b { "Try" } " " (prose(&blocked.hint)) }
@@ -76,8 +77,9 @@ pub(crate) fn index(reports: impl Iterator<Item = (String, String, Report)>) -> 
                                 @if let Some(score) = &report.score {
                                     (score.total) " (" (escape::line(&score.grade)) ")"
                                 }
+                                @if let Some(tools) = report.tool_coverage { div.muted.small { (tools) } }
                             }
-                            td { (summary::tally(report.counts)) }
+                            td { (summary::tally(&report.findings)) }
                             td.muted { (report.started_at.strftime("%Y-%m-%d %H:%M UTC")) }
                         }
                     }

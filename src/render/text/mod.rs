@@ -36,12 +36,13 @@ pub(crate) fn report(report: &Report, options: Options) -> String {
     let mut out = WrappedText::new(options.width);
     headline(&mut out, report);
     what_to_fix(&mut out, report, options.verbose);
+    footnotes(&mut out, report);
     if let Some(score) = &report.score {
         meters(&mut out, score);
     }
     if options.verbose {
         every_check(&mut out, report);
-    } else if let Some(worst) = report.problems().first() {
+    } else if let Some(worst) = summary::agenda(report).first() {
         out.gap();
         let hint = format!("For steps: mcpvouch explain {}. For every check: -v.", worst.id);
         out.line("", &paint(DIM, hint));
@@ -56,7 +57,11 @@ fn headline(out: &mut WrappedText, report: &Report) {
     let score = report.score.as_ref().map_or(String::new(), |score| {
         format!("  {}", paint(BOLD, format!("{}/100, grade {}", score.total, score.grade)))
     });
-    out.line(&format!("{} ", paint(style, summary::mark(tone))), &format!("{verdict}{score}"));
+    let tools = report.tool_coverage.map_or(String::new(), |tools| format!("  {tools}"));
+    out.line(
+        &format!("{} ", paint(style, summary::mark(tone))),
+        &format!("{verdict}{score}{tools}"),
+    );
     for line in summary::reason(report).lines() {
         out.line("  ", &paint(PLAIN, line));
     }
@@ -71,7 +76,7 @@ fn headline(out: &mut WrappedText, report: &Report) {
 }
 
 fn what_to_fix(out: &mut WrappedText, report: &Report, verbose: bool) {
-    let problems = report.problems();
+    let problems = summary::agenda(report);
     if problems.is_empty() {
         return;
     }
@@ -83,7 +88,11 @@ fn what_to_fix(out: &mut WrappedText, report: &Report, verbose: bool) {
             out.gap();
         }
         let (id, standing) = (finding.id.as_str(), summary::standing(finding));
-        let head = format!("{}  {}", paint(BOLD, id), paint(colour(finding.status), standing));
+        let head = format!(
+            "{}  {}",
+            paint(BOLD, id),
+            paint(colour(summary::finding_tone(finding)), standing)
+        );
         out.line(&format!("  {:>digits$}. ", index + 1), &head);
         let most_chars = if verbose { usize::MAX } else { BRIEF_CHARS };
         out.line(&indent, &paint(PLAIN, escape::clip(&finding.detail, most_chars)));
@@ -100,6 +109,17 @@ fn what_to_fix(out: &mut WrappedText, report: &Report, verbose: bool) {
         if let Some(advice) = &finding.advice {
             out.line(&format!("{indent}{} ", paint(ACCENT, "Fix:")), &paint(PLAIN, advice));
         }
+    }
+}
+
+fn footnotes(out: &mut WrappedText, report: &Report) {
+    let footnotes = summary::footnotes(report);
+    if !footnotes.is_empty() {
+        out.heading(summary::FOOTNOTES);
+    }
+    for (finding, why) in footnotes {
+        let (id, warn) = (paint(PLAIN, finding.id.as_str()), paint(colour(finding.status), "warn"));
+        out.line("  ", &format!("{id}  {warn}  {}", paint(DIM, why)));
     }
 }
 
@@ -145,17 +165,22 @@ fn every_check(out: &mut WrappedText, report: &Report) {
 
 fn check_lines(out: &mut WrappedText, finding: &Finding) {
     const INDENT: &str = "        ";
-    let (name, prose) = if finding.status == Status::Skip { (DIM, DIM) } else { (BOLD, PLAIN) };
+    let tone = summary::finding_tone(finding);
+    let (name, prose) = if tone == Status::Skip { (DIM, DIM) } else { (BOLD, PLAIN) };
     let mut head = paint(name, finding.id.as_str());
+    if finding.undetermined {
+        head = format!("{head}  {}", paint(colour(tone), summary::standing(finding)));
+    }
     if !finding.evidence.is_empty() {
         head =
             format!("{head}  {}", paint(DIM, words::first_of(finding.evidence.iter(), CITATIONS)));
     }
-    let status = paint(colour(finding.status), format!("{:<4}", finding.status));
+    let status =
+        if summary::is_untold(finding) { "?".to_owned() } else { finding.status.to_string() };
+    let status = paint(colour(tone), format!("{status:<4}"));
     out.line(&format!("  {status}  "), &head);
     out.line(INDENT, &paint(prose, &finding.detail));
-    // The offending items are under "What to fix".
-    for group in summary::grouped(summary::noted(finding)) {
+    for group in summary::grouped(summary::off_agenda(finding)) {
         item_line(out, INDENT, &group, true);
     }
 }

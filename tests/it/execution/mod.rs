@@ -1,10 +1,14 @@
 //! What is called and how fast, and how a child process is contained.
 
+mod blame;
 mod calls;
 mod containment;
 #[cfg(target_os = "linux")]
 mod hostile_schemas;
+#[cfg(target_os = "linux")]
+mod offline_servers;
 mod pacing;
+mod tool_coverage;
 
 use serde_json::Value;
 
