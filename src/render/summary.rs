@@ -223,6 +223,14 @@ pub(crate) struct Group<'f> {
 }
 
 impl Group<'_> {
+    /// Like [`finding_tone`].
+    pub(crate) fn tone(&self) -> Status {
+        match self.first {
+            Item { status: Status::Skip, undetermined: true, .. } => Status::Info,
+            item => item.status,
+        }
+    }
+
     /// `tool`, or `12 tools`.
     pub(crate) fn kind(&self) -> String {
         match self.names.len() {

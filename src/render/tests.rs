@@ -209,7 +209,7 @@ fn what_the_author_can_fix_comes_first_and_what_the_sdk_answers_last() {
     report.findings.splice(..0, common.map(|id| Finding { id: id.into(), ..warning.clone() }));
     for rendered in for_people(&report) {
         let place = |id| rendered.find(id).unwrap();
-        assert!(common.iter().all(|id| place(id) > place("catalog.tools.annotations")));
+        assert!(common.iter().all(|id| place(*id) > place("catalog.tools.annotations")));
         assert_eq!(rendered.matches("on every tool").count(), 1, "{rendered}");
     }
     report.findings[0].status = Status::Fail;

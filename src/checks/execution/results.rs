@@ -127,6 +127,9 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
 
 fn output_injection(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
     let own = OwnNames::new(&listing.tools.entries);
+    // Eras that list the same tools share their scans, since an app's HTML runs to megabytes.
+    let mut twins = evidence.listings().iter();
+    let era = twins.find(|twin| twin.tools.entries == listing.tools.entries).unwrap_or(listing).era;
     let answers = [Label::Call, Label::Read, Label::Prompt]
         .into_iter()
         .flat_map(|label| last_tries(evidence, listing, label));
@@ -141,7 +144,7 @@ fn output_injection(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
             let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
             Some(hits.into_iter().find(|hit| hit.confidence == Confidence::High)?.to_string())
         };
-        let key = (listing.era, Digest::of(&texts));
+        let key = (era, Digest::of(&texts));
         let hit = lock(&evidence.scans().result_hits).entry(key).or_insert_with(scan).clone()?;
         Some(Item::warn(kind_of(&answer.label), subject(answer), format!("Its result {hit}.")))
     };

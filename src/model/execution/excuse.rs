@@ -38,13 +38,7 @@ impl Excuse {
 
     /// The text of a tool's result that reads as an error and gives an excuse, with no `isError`.
     pub(crate) fn in_result(result: &Value) -> Option<(Self, &str)> {
-        static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-            let words = r#"(?:an )?error|failed|unable|cannot|could not|(?:success|ok)": ?false|status": ?"error"#;
-            Regex::new(&format!(r#"(?i-u)^[\s{{"]*(?:{words})"#)).expect("the pattern is fixed")
-        });
-        let texts = result["content"].as_array()?.iter().filter_map(|block| block["text"].as_str());
-        let mut errors = texts.filter(|text| text.len() <= MESSAGE_BYTES && OPENING.is_match(text));
-        errors.find_map(|text| Some((Self::in_error(text)?, text)))
+        unmarked_errors(result).find_map(|text| Some((Self::in_error(text)?, text)))
     }
 
     /// Follows "it" or "the server".
@@ -55,4 +49,16 @@ impl Excuse {
             Self::Credentials => "lacked valid credentials",
         }
     }
+}
+
+/// The texts of a tool's result that begin as an error does.
+pub(super) fn unmarked_errors(result: &Value) -> impl Iterator<Item = &str> {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        let prose = "(?:an )?error[: ]|(?:failed|unable) to |cannot |could not ";
+        let json = r#"error": ?(?:\{|"\w)|(?:success|ok)": ?false|status": ?"error""#;
+        Regex::new(&format!(r#"(?i-u)^[\s{{"]*(?:{prose}|{json})"#)).expect("the pattern is fixed")
+    });
+    let blocks = result["content"].as_array().into_iter().flatten();
+    let texts = blocks.filter_map(|block| block["text"].as_str());
+    texts.filter(|text| text.len() <= MESSAGE_BYTES && OPENING.is_match(text))
 }

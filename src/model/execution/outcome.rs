@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::Excuse;
+use super::excuse::{Excuse, unmarked_errors};
 use crate::model::{
     Exchange, FailureKind,
     exchange::{SessionLoss, code},
@@ -128,7 +128,7 @@ impl<'e> CallOutcome<'e> {
 
     /// A result that is no error, by its mark or by its words.
     pub(crate) fn worked(self) -> bool {
-        self.is_done() && self.excuse().is_none()
+        matches!(self, Self::Done(result) if unmarked_errors(result).next().is_none())
     }
 
     pub(crate) fn is_done(self) -> bool {

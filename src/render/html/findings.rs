@@ -83,7 +83,7 @@ fn items(groups: &[Group<'_>]) -> Markup {
         @if !groups.is_empty() {
             ul.items {
                 @for group in groups {
-                    li class=(group.first.status) {
+                    li class=(group.tone()) {
                         span.muted { (escape::line(&group.kind())) } " " (first_few(&group.names, names))
                         div { (prose(&group.first.detail)) }
                     }

@@ -129,7 +129,7 @@ fn item_line(out: &mut WrappedText, indent: &str, group: &Group<'_>, verbose: bo
     let names = group.names.iter().map(|name| escape::clip(name, most_chars));
     let names = paint(PLAIN, words::first_of(names, most_names));
     let detail = paint(PLAIN, escape::clip(&group.first.detail, most_chars));
-    let bullet = format!("{indent}{} ", paint(colour(group.first.status), "•"));
+    let bullet = format!("{indent}{} ", paint(colour(group.tone()), "•"));
     out.line(&bullet, &format!("{} {names}: {detail}", paint(DIM, group.kind())));
 }
 

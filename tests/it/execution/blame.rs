@@ -96,7 +96,7 @@ fn a_call_that_times_out_is_excused_only_by_what_is_printed_meanwhile() {
         outcome(&Workspace::new().run(words).json(), "execution.tools")
     };
     assert_eq!(status("*tools/call*"), json!(["warn", "stuck"]));
-    assert_eq!(status("*server/discover*"), json!(["fail", "stuck"]));
+    assert_eq!(status("*tools/list*"), json!(["fail", "stuck"]));
 }
 
 #[cfg(unix)]

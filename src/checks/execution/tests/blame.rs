@@ -74,6 +74,12 @@ fn an_error_that_is_returned_as_a_result_did_not_work_and_is_still_held_to_its_s
         assert_eq!(run.verdict("execution.content"), "major");
         assert_eq!(worked(&called(json!({}), text(words))), 0);
     }
+    for (words, count) in
+        [(r#"{"error": "No cloud id"}"#, 0), (r#"{"error": null}"#, 1), ("Errors: 0", 1)]
+    {
+        let run = called(json!({}), text(words));
+        assert_eq!((run.verdict("execution.tools").as_str(), worked(&run)), ("pass", count));
+    }
     let log = called(json!({}), text("12:00:01 worker: connection refused"));
     assert_eq!((log.verdict("execution.tools").as_str(), worked(&log)), ("pass", 1));
 }
