@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{Check, EvidenceView, Outcome, performance, registry, rubric, view::Scans};
+use super::{Check, EvidenceView, Outcome, execution, performance, registry, rubric, view::Scans};
 use crate::{
     base::{escape, parallel},
     model::{
@@ -68,6 +68,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         }
         None => (None, None, Vec::new()),
     };
+    let tool_coverage = execution::tool_coverage(evidence, &findings);
     let agreed = evidence.sessions.first().map(|session| session.revision.as_str());
     let revision = agreed.or(evidence.plan.protocol_version.as_deref());
     Report {
@@ -94,6 +95,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         },
         phases: evidence.phases.clone(),
         latency: performance::latency(evidence),
+        tool_coverage,
         evidence: None,
         artifacts: Vec::new(),
         sbom: None,
@@ -142,7 +144,7 @@ pub(super) fn finding(check: &Check, evidence: &EvidenceView<'_>) -> Finding {
         severity: outcome.severity,
         undetermined: outcome.undetermined,
         detail: outcome.detail,
-        advice: remedy.map(|remedy| remedy.advice.to_owned()),
+        advice: remedy.map(|remedy| outcome.advice.unwrap_or(remedy.advice).to_owned()),
         evidence: requests.chain(outcome.records.iter().map(ToString::to_string)).collect(),
         doc_url: check.doc_url(),
         items: outcome.items,

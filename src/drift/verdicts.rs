@@ -96,7 +96,8 @@ pub(super) fn compare(old: &Statement, new: &Statement, strict: bool) -> Vec<Ver
 
 /// These wait for a process to end, and say nothing when the machine gave it no time to.
 fn is_skipped_under_load(run: &Statement, id: &CheckId) -> bool {
-    let verdict = run.verdict(id.as_str()).filter(|_| *id == "stdio.clean_exit" || *id == "stdio.no_zombie");
+    let verdict =
+        run.verdict(id.as_str()).filter(|_| *id == "stdio.clean_exit" || *id == "stdio.no_zombie");
     verdict.zip(run.plan()).is_some_and(|(verdict, plan)| plan.includes(verdict.phase))
 }
 

@@ -29,7 +29,8 @@ pub(crate) fn evidence(name: &str, bytes: &[u8]) -> anyhow::Result<Evidence> {
     let (page, listing) = document(bytes)
         .and_then(|document| Ok((page(&document), listing(document)?)))
         .with_context(|| format!("{name} is not a catalog"))?;
-    let mut evidence = Evidence::of_saved_listing(name, listing, new_trace_id(), jiff::Timestamp::now());
+    let mut evidence =
+        Evidence::of_saved_listing(name, listing, new_trace_id(), jiff::Timestamp::now());
     evidence.saved_page = Some(page);
     Ok(evidence)
 }

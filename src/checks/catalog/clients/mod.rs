@@ -54,10 +54,12 @@ pub(super) const CLIENTS: Check = Check {
     }),
     run: |evidence| match &evidence.saved_listing {
         Some(listing) => saved(evidence, listing),
-        None => evidence.offers().iter().fold(
-            evidence.per_era(|session| received(evidence, session)),
-            |outcome, offer| with_gaps(evidence, offer, &ListKind::ALL, outcome),
-        ),
+        None => evidence
+            .offers()
+            .iter()
+            .fold(evidence.per_era(|session| received(evidence, session)), |outcome, offer| {
+                with_gaps(evidence, offer, &ListKind::ALL, outcome)
+            }),
     },
 };
 
