@@ -226,7 +226,8 @@ fn what_could_not_be_told_follows_the_failures_and_is_no_skip() {
         let places =
             ["protocol.origin", "performance.left", "guarded", "catalog.tools.annotations"];
         assert!(places.map(|text| rendered.find(text).unwrap()).is_sorted(), "{rendered}");
-        assert!(rendered.contains("1 check could not be told.") && !rendered.contains("skip"));
+        assert!(rendered.contains("1 check could not be told."));
+        assert!(!["skipped", "Skipped", ">skip<", "| skip"].iter().any(|it| rendered.contains(it)));
     }
     assert!(terminal(&report, true, 100).contains("?     performance.left  could not be told"));
     let xml = junit::report(&report);

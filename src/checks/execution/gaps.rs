@@ -40,7 +40,7 @@ pub(crate) fn remedy(lost: &Exchange) -> &'static str {
 }
 
 /// Marks the check as undetermined for the subject of each of these lost requests.
-pub(crate) fn untold<'e>(
+pub(super) fn untold<'e>(
     mut outcome: Outcome,
     lost: impl IntoIterator<Item = &'e Exchange>,
 ) -> Outcome {
@@ -59,14 +59,14 @@ pub(crate) fn untold<'e>(
 
 /// How a check stands on what a stop left out after errors, which do not hold up a gate.
 #[derive(Clone, Copy)]
-pub(crate) enum Untried {
+pub(super) enum Untried {
     /// The check that warns of those errors warns of these too.
     Warn,
     Skip,
 }
 
 /// Takes away a pass where the run stopped before something that the check `covers`.
-pub(crate) fn untried(
+pub(super) fn untried(
     outcome: Outcome,
     evidence: &EvidenceView<'_>,
     label: Label,
@@ -93,6 +93,14 @@ pub(crate) fn untried(
         }
         with_items(outcome, items, &why).cite(stop.after)
     })
+}
+
+/// Completes a check that only warns with the results that it never saw. It has nothing to add to a
+/// time-out, which is a failure already.
+pub(crate) fn unseen(outcome: Outcome, evidence: &EvidenceView<'_>, label: Label) -> Outcome {
+    let lost = lost(evidence, label.clone()).into_iter();
+    let outcome = untold(outcome, lost.filter(|it| CallOutcome::new(it) != CallOutcome::TimedOut));
+    untried(outcome, evidence, label, Untried::Skip, |_| true)
 }
 
 /// Why the run stopped, as a clause.

@@ -50,21 +50,11 @@ pub(super) const CONTENT: Check = Check {
         let bound: HashSet<&str> =
             tools.filter(|tool| tool.output_schema().is_some()).map(|tool| tool.name()).collect();
         let outcome = evidence.per_listing(|listing| content(evidence, listing));
-        with_unseen(outcome, evidence, Label::Call, |name| bound.contains(name))
+        let lost = gaps::lost(evidence, Label::Call).into_iter();
+        let outcome = gaps::untold(outcome, lost.filter(|call| bound.contains(subject(call))));
+        gaps::untried(outcome, evidence, Label::Call, Untried::Skip, |name| bound.contains(name))
     },
 };
-
-/// Completes a check of results with those that it `covers` and that never came.
-fn with_unseen(
-    outcome: Outcome,
-    evidence: &EvidenceView<'_>,
-    label: Label,
-    covers: impl Fn(&str) -> bool,
-) -> Outcome {
-    let lost = gaps::lost(evidence, label.clone()).into_iter();
-    let outcome = gaps::untold(outcome, lost.filter(|request| covers(subject(request))));
-    gaps::untried(outcome, evidence, label, Untried::Skip, covers)
-}
 
 fn knows_output_schemas(evidence: &EvidenceView<'_>, listing: &Listing) -> bool {
     let session = evidence.session_of(listing);
@@ -107,7 +97,7 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
     id: "execution.output_injection",
     phase: Phase::Execution,
     title: "Results carry no instructions to the model",
-    rule: "Warns when a tool's result, a resource or a prompt holds text that a catalog.text check would call plain poisoning. It only warns, since a result may quote a third party. Undetermined for a request that is turned away, times out or crashes. It does not pass when the run stopped early.",
+    rule: "Warns when a tool's result, a resource or a prompt holds text that a catalog.text check would call plain poisoning. It only warns, since a result may quote a third party. Undetermined for a request that is turned away or crashes. It does not pass when the run stopped early.",
     source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST sanitize tool outputs",
     guidance: Some(Remedy {
         advice: "Find where the quoted text comes from; remove it, or mark it as quoted data.",
@@ -121,7 +111,7 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
     run: |evidence| {
         let outcome = evidence.per_listing(|listing| output_injection(evidence, listing));
         let labels = [Label::Call, Label::Read, Label::Prompt].into_iter();
-        labels.fold(outcome, |outcome, label| with_unseen(outcome, evidence, label, |_| true))
+        labels.fold(outcome, |outcome, label| gaps::unseen(outcome, evidence, label))
     },
 };
 
@@ -172,7 +162,7 @@ pub(super) const PAYLOAD_SIZE: Check = Check {
     id: "execution.payload_size",
     phase: Phase::Execution,
     title: "Results fit in a model's context",
-    rule: "Warns when a tool's result holds over 100 KB of text or of structuredContent, or passes the limit on a message. Images and other binary content do not count. Undetermined for a call that is turned away, times out or crashes. It does not pass when the run stopped early.",
+    rule: "Warns when a tool's result holds over 100 KB of text or of structuredContent, or passes the limit on a message. Images and other binary content do not count. Undetermined for a call that is turned away or crashes. It does not pass when the run stopped early.",
     source: "Practice: 100 KB is about 25,000 tokens of the model's context",
     guidance: Some(Remedy {
         advice: "Page, filter or truncate large results, or return a resource_link.",
@@ -209,5 +199,5 @@ fn payload_size(evidence: &EvidenceView<'_>) -> Outcome {
             |n| format!("{} held over 100 KB of text.", count(n, "result")),
         )
     });
-    with_unseen(outcome, evidence, Label::Call, |_| true)
+    gaps::unseen(outcome, evidence, Label::Call)
 }

@@ -8,10 +8,7 @@ use std::collections::BTreeMap;
 
 use super::{
     Check, EvidenceView, Outcome, Remedy,
-    execution::{
-        gaps::{self, Untried},
-        subject,
-    },
+    execution::{gaps, subject},
 };
 use crate::{
     base::{
@@ -38,7 +35,7 @@ pub(super) const CHECKS: &[Check] = &[
         id: "performance.tools",
         phase: Phase::Performance,
         title: "Tools answer within two seconds",
-        rule: "Warns when a tool's 95th percentile is over 2 s. A tool that slow is not repeated, and nor is one that changes something. Undetermined for a call that is turned away or crashes, or a first call that times out. It does not pass when the run stopped early.",
+        rule: "Warns when a tool's 95th percentile is over 2 s. A tool that slow is not repeated, and nor is one that changes something. Undetermined for a call that is turned away or crashes. It does not pass when the run stopped early.",
         source: "Practice: an agent waits for each call in turn, so delays add up",
         guidance: Some(Remedy {
             advice: "Make the slow tools faster, or report progress and run them as tasks.",
@@ -50,19 +47,8 @@ pub(super) const CHECKS: &[Check] = &[
             ],
         }),
         run: |evidence| {
-            let mut lost = gaps::lost(evidence, Label::Call);
-            let samples = samples(evidence);
-            let is_timed = |call: &Exchange| {
-                CallOutcome::new(call) == CallOutcome::TimedOut
-                    && samples.contains_key(subject(call))
-            };
-            lost.extend(
-                gaps::lost(evidence, Label::Repeat).into_iter().filter(|call| !is_timed(call)),
-            );
-            let labels = [Label::Call, Label::Repeat].into_iter();
-            labels.fold(gaps::untold(tools(evidence), lost), |outcome, label| {
-                gaps::untried(outcome, evidence, label, Untried::Skip, |_| true)
-            })
+            let outcome = gaps::unseen(tools(evidence), evidence, Label::Call);
+            gaps::unseen(outcome, evidence, Label::Repeat)
         },
     },
     Check {

@@ -40,8 +40,7 @@ fn a_slow_tool_warns_and_what_was_not_timed_is_skipped() {
     assert_eq!(taking(2500.0, &[]).verdict("performance.warmup"), "skip");
     let timing_out = |run, label| timed(run, label, 0.0, 30_000.0, failure("timeout"));
     assert_eq!(timing_out(taking(5.0, &[]), Label::Repeat).verdict("performance.tools"), "warn");
-    assert_eq!(timing_out(server(), Label::Call).verdict("performance.tools"), "undetermined");
-    assert_eq!(server().verdict("performance.tools"), "skip");
+    assert_eq!(timing_out(server(), Label::Call).verdict("performance.tools"), "skip");
     assert_eq!(server().verdict("performance.ping"), "skip");
     let pinged = timed(server(), Label::IdleLatency, 0.0, 3.0, result(json!({})));
     assert_eq!(pinged.verdict("performance.ping"), "info");
