@@ -230,6 +230,9 @@ fn what_could_not_be_told_follows_the_failures_and_is_no_skip() {
         assert!(!["skipped", "Skipped", ">skip<", "| skip"].iter().any(|it| rendered.contains(it)));
     }
     assert!(terminal(&report, true, 100).contains("?     performance.left  could not be told"));
+    report.findings.push(Finding { id: "performance.too".into(), ..report.findings[5].clone() });
+    let text = terminal(&report, false, 100);
+    assert!(text.contains("same reason as 2.") && text.matches("guarded").count() == 1, "{text}");
     let xml = junit::report(&report);
     assert!(
         xml.contains("type=\"undetermined\"")

@@ -94,6 +94,15 @@ fn what_to_fix(out: &mut WrappedText, report: &Report, verbose: bool) {
             paint(colour(summary::finding_tone(finding)), standing)
         );
         out.line(&format!("  {:>digits$}. ", index + 1), &head);
+        // One lost answer keeps several checks from being told.
+        let is_alike =
+            |earlier: &&Finding| earlier.detail == finding.detail && earlier.items == finding.items;
+        if summary::is_untold(finding)
+            && let Some(earlier) = problems[..index].iter().position(is_alike)
+        {
+            out.line(&indent, &paint(DIM, format!("For the same reason as {}.", earlier + 1)));
+            continue;
+        }
         let most_chars = if verbose { usize::MAX } else { BRIEF_CHARS };
         out.line(&indent, &paint(PLAIN, escape::clip(&finding.detail, most_chars)));
         let groups = summary::grouped(summary::offending(finding));
