@@ -6,7 +6,11 @@ use super::{Answer, console, runtime::block_on};
 use crate::{
     base::{escape, words},
     checks::registry,
-    render::explanation::{self, Explained},
+    model::Finding,
+    render::{
+        explanation::{self, Explained},
+        summary,
+    },
     services::explain::{self, Model},
 };
 
@@ -58,9 +62,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     let model = args.model.as_deref();
     let model = model.map(|name| Model::new(name, &args.api_url, &args.api_key_env)).transpose()?;
     // Guidance that a saved report carries is not ours to repeat.
-    let problems = report.problems().into_iter();
+    let footnotes = summary::footnotes(&report).into_iter().map(|(finding, _)| finding);
+    let problems = summary::agenda(&report).into_iter().chain(footnotes);
+    // The steps are for a fault, and what could not be told is none.
+    let guidance =
+        |it: &Finding| crate::checks::guidance(it.id.as_str()).filter(|_| it.status.is_problem());
     let problems: Vec<Explained<'_>> =
-        problems.map(|f| (f, crate::checks::guidance(f.id.as_str()))).collect();
+        problems.map(|finding| (finding, guidance(finding))).collect();
     let (opinion, answer) = match model.filter(|_| !problems.is_empty()) {
         None => (None, Answer::Yes),
         Some(model) => match ask(&model, &problems) {

@@ -26,7 +26,8 @@ pub(super) const WEAKNESSES: &[(&str, &str)] = &[
 ];
 
 pub(crate) fn report(report: &Report) -> String {
-    let incomplete = report.blocked.iter().map(|blocked| incomplete(report, blocked));
+    let incomplete =
+        summary::lack_of_an_answer(report).into_iter().map(|why| incomplete(report, &why));
     let problems = report.problems().into_iter().map(|finding| problem(report, finding));
     super::json::document(&without_nulls(incomplete.chain(problems).collect()))
 }

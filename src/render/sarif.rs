@@ -18,6 +18,7 @@ const SECURITY_CHECKS: &[&str] = &[
     "auth.token.expiry",
     "auth.unauthenticated_tools",
     "catalog.baseline",
+    "catalog.consistent",
     "catalog.names.confusable",
     "catalog.secret_reflected",
     "catalog.text",
@@ -61,7 +62,11 @@ pub(crate) fn report(report: &Report, file: Option<&str>) -> String {
         if file.is_some() && !finding.status.is_problem() {
             continue;
         }
-        let (kind, level) = kind_and_level(finding.status);
+        let (kind, level) = if summary::is_untold(finding) {
+            ("open", "none")
+        } else {
+            kind_and_level(finding.status)
+        };
         let mut result =
             result(finding.id.as_str(), index, kind, level, &summary::account(finding));
         result["rank"] = json!(rank(finding));
@@ -70,7 +75,7 @@ pub(crate) fn report(report: &Report, file: Option<&str>) -> String {
         });
         results.push(result);
     }
-    if let Some(blocked) = &report.blocked {
+    if let Some(blocked) = summary::lack_of_an_answer(report) {
         let message = escape::line(&blocked.in_full()).into_owned();
         results.push(result(summary::INCOMPLETE_ID, rules.len(), "fail", "error", &message));
         rules.push(json!({

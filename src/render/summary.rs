@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::{
     base::{escape, words},
     catalog::{Catalog, Tool, ToolKind},
+    checks::registry,
     model::{
         Blocked, Counts, Finding, Item, Layer, Phase, Report, Score, Status, Transport, Verdict,
     },
@@ -96,6 +97,16 @@ fn why_last(finding: &Finding) -> Option<&'static str> {
         "catalog.tools.output_schema" => Some("an outputSchema is optional"),
         _ => None,
     }
+}
+
+/// Why a run must not be read as clean, in a format that lists only problems.
+pub(crate) fn lack_of_an_answer(report: &Report) -> Option<Blocked> {
+    let untold = report.findings.iter().filter(|finding| registry::withholds_a_pass(finding));
+    let untold: Vec<&Finding> = untold.collect();
+    report.blocked.clone().or_else(|| {
+        let ids = words::first_of(untold.iter().map(|finding| &finding.id), 5);
+        Some(Blocked::new(Layer::Readiness, format!("{ids} {UNTOLD}"), &untold.first()?.detail))
+    })
 }
 
 /// Why the verdict is what it is.

@@ -33,7 +33,7 @@ pub(super) const FIRST_CONTACT: Check = Check {
 };
 
 fn contact(evidence: &EvidenceView<'_>) -> OrSkip {
-    let contact = telling_contact(evidence)?;
+    let contact = first_contact(evidence)?;
     let got = format!("A request with no credentials got {}", contact.describe());
     let outcome = match contact.status() {
         Some(401) => Outcome::pass("The server is protected: with no credentials it answers 401."),
@@ -50,7 +50,11 @@ fn contact(evidence: &EvidenceView<'_>) -> OrSkip {
         }
         _ => Outcome::skip(format!("{got}, which does not show whether it wants any.")),
     };
-    Ok(outcome.cite(contact))
+    Ok(match telling_contact(evidence) {
+        Err(untold) => outcome.partly_undetermined(untold.detail).cite_all(untold.requests),
+        Ok(_) => outcome,
+    }
+    .cite(contact))
 }
 
 fn unauthorized<'f>(evidence: &'f EvidenceView<'_>) -> OrSkip<&'f Exchange> {

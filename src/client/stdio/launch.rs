@@ -27,9 +27,11 @@ impl Launch {
         let inherited = INHERITED
             .split(' ')
             .filter_map(|name| Some((name.to_owned(), std::env::var_os(name)?)));
+        // Python orders a set anew in each process, and a catalog made from one would drift.
+        let hash_seed = ("PYTHONHASHSEED".to_owned(), "0".into());
         Self {
             words: words.iter().map(OsString::from).collect(),
-            environment: inherited.chain(variables).collect(),
+            environment: inherited.chain([hash_seed]).chain(variables).collect(),
             folder,
         }
     }

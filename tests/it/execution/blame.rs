@@ -41,7 +41,8 @@ fn a_server_without_its_upstream_only_warns() {
             finding(&report, id)["detail"].to_string().contains("could not reach its upstream")
         );
     }
-    assert!(undetermined(&report).is_empty() && !ran.stdout.contains("were invented"));
+    assert_eq!(undetermined(&report), ["catalog.contents"], "the prompt's body is not pinned");
+    assert!(!ran.stdout.contains("were invented"));
 }
 
 #[test]

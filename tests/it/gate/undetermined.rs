@@ -69,6 +69,36 @@ fn an_exemption_of_the_list_excuses_that_list_alone() {
 }
 
 #[test]
+fn no_format_shows_an_undetermined_run_as_clean() {
+    let ci =
+        Pipeline::of(TestServer::http(with_a_prompt(json!({"prompts/list": {"status": 403}}))));
+    ci.check("--report-dir out --save-evidence").exits(1);
+    for format in ["sarif", "sarif --sarif-location package.json", "ocsf"] {
+        let shown = ci.run(&format!("check --from-evidence out/evidence.json --output {format}"));
+        assert!(shown.exits(1).stdout.contains("run.incomplete"), "{format}");
+    }
+    assert_eq!(ci.run("badge out/report.json").json()["isError"], true);
+    ci.run("explain out/report.json").says("catalog.prompts.list");
+}
+
+#[test]
+fn every_call_turned_away_meets_no_gate_in_any_command() {
+    for status in [401, 403, 429] {
+        let ci = Pipeline::of(TestServer::http(json!({})));
+        ci.attest("then", "");
+        ci.server.rewrite(json!({"behaviour": {"echo": {"status": status, "retryAfter": 0}}}));
+        ci.attest("now", "");
+        let production = project("policies/production.toml");
+        ci.verify(&format!("now.sigstore.json --key ci.pub --policy {}", production.display()))
+            .exits(2);
+        ci.verify("now.json --max-warn 0").exits(2);
+        ci.verify("then.json --reproduce").exits(2).says("could not be told");
+        ci.folder.write("fleet.toml", format!("[profiles.a]\nendpoint = '{}'\n", ci.server.url()));
+        ci.run("fleet --config fleet.toml").exits(1).says("could not be told");
+    }
+}
+
+#[test]
 fn a_list_that_the_server_does_not_have_hides_nothing() {
     for error in [
         json!({"code": -32601, "message": "No."}),

@@ -53,11 +53,14 @@ fn faults_in_messages_are_found_over_both_transports() {
         ("unknown_tool_succeeds", "protocol.unknown_tool major"),
         ("unknown_tool_is_error", "protocol.unknown_tool warn"),
         ("unknown_resource_succeeds", "protocol.unknown_resource major"),
-        ("no_result_type", "protocol.result_shape minor"),
         ("cursor_loop", "protocol.pagination major"),
     ] {
         finds(TestServer::stdio(json!({"faults": [fault]})), &[expected]);
         finds(TestServer::http(json!({"faults": [fault]})), &[expected]);
+    }
+    for server in [TestServer::stdio, TestServer::http] {
+        let expected = ["protocol.result_shape minor", "catalog.clients major"];
+        finds(server(json!({"faults": ["no_result_type"]})), &expected);
     }
 }
 
@@ -106,7 +109,7 @@ fn faults_in_the_handshake() {
             "handshake.protocol_version warn",
         ),
         (json!({"revision": "1.0.0"}), "handshake.protocol_version major"),
-        (json!({"serverInfo": {"name": "nameless"}}), "handshake.server_info warn"),
+        (json!({"serverInfo": {"name": "nameless", "version": ""}}), "handshake.server_info warn"),
         (json!({"capabilities": {"prompts": {}}}), "handshake.capabilities minor"),
         (
             json!({"behaviour": {"ping": {"error": {"code": -32601, "message": "No"}}}}),

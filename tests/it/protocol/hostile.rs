@@ -136,7 +136,8 @@ fn a_request_answered_with_202() {
 #[test]
 fn pages_without_end() {
     let (code, report) = capped(&TestServer::stdio(json!({"faults": ["endless_pages"]})), &[]);
-    assert_eq!(verdicts(&report, &["fail"]), ["catalog.tools.list major"], "{}", details(&report));
+    let failures = ["catalog.tools.list major", "catalog.clients major"];
+    assert_eq!(verdicts(&report, &["fail"]), failures, "{}", details(&report));
     assert_eq!(code, Some(2));
 }
 

@@ -184,7 +184,7 @@ fn every_listing_counts_whatever_its_label_and_no_wrong_probe_does() {
 fn what_is_no_list_and_no_final_result_is_not_judged() {
     let error = json!({"request": {"method": "tools/list"}, "response": {"error": {"code": -1}}});
     let unread = Fixture::stdio().speaking(OLD).exchange(Label::ListTools, error);
-    assert_eq!(unread.verdict(ID), "pass");
+    assert_eq!(unread.verdict(ID), "undetermined");
     let opening = json!({"protocolVersion": OLD, "capabilities": {},
         "serverInfo": {"name": "a", "version": "1"}});
     let undeclared = Fixture::stdio().opened_with(OLD, opening);
