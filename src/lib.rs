@@ -46,6 +46,7 @@ pub mod checks;
 mod deprecated;
 pub mod drift;
 pub mod model;
+pub mod package;
 pub mod policy;
 pub mod sbom;
 mod selection;
@@ -56,6 +57,8 @@ pub mod verify;
 pub mod client;
 #[cfg(feature = "client")]
 pub mod probe;
+#[cfg(feature = "client")]
+pub mod store;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

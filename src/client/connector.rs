@@ -93,7 +93,9 @@ impl Connector {
         let Address::Command(words) = &self.server.address else { return None };
         let given = self.server.variables.iter().map(|(name, value)| (name, value.expose()));
         let extra = lock(&self.extra_variables);
-        let variables = given.chain(extra.iter().map(|(name, value)| (name, value.as_str())));
+        let needed = self.server.package.iter().flat_map(|package| &package.start.variables);
+        let variables =
+            given.chain(extra.iter().chain(needed).map(|(name, value)| (name, value.as_str())));
         let variables = variables.map(|(name, value)| (name.clone(), OsString::from(value)));
         Some(Launch::new(words, variables, self.server.folder.clone()))
     }
@@ -102,7 +104,13 @@ impl Connector {
         let start = || {
             let launch =
                 self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
-            Process::start(&sandbox::confine(launch, &self.plan.containment)?)
+            let mut containment = self.plan.containment.clone();
+            if let Some(package) = &self.server.package {
+                package.verify().map_err(io::Error::other)?;
+                let needed = package.start.shared_paths.iter().chain([&package.tree]);
+                containment.shared_paths.extend(needed.map(|path| path.display().to_string()));
+            }
+            Process::start(&sandbox::confine(launch, &containment)?)
         };
         let process = start().map(Arc::new).map_err(|error| {
             lock(&self.start_error).insert(self.recorder.redactor.text(&error.to_string())).clone()

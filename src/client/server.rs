@@ -1,4 +1,4 @@
-use std::{borrow::Cow, fmt, path::PathBuf};
+use std::{borrow::Cow, fmt, path::PathBuf, sync::Arc};
 
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -7,6 +7,7 @@ use super::{Credentials, Error, Secret, http::Network, redact::Redactor};
 use crate::{
     base::{escape, possible_secrets, secrets, words},
     model::{InvalidTarget, Target, target},
+    store::Installed,
 };
 
 /// How to reach a server, secrets included. [`Server::target`] is its public name.
@@ -18,6 +19,8 @@ pub struct Server {
     /// Variables for a child process, beyond the minimal ones.
     pub(crate) variables: Vec<(String, Secret)>,
     pub(crate) folder: Option<PathBuf>,
+    /// The package whose entry point the command starts.
+    pub(crate) package: Option<Arc<Installed>>,
 }
 
 #[derive(Clone)]
@@ -37,6 +40,19 @@ impl Server {
         Self::at(Address::Command(words.into_iter().map(Into::into).collect()))
     }
 
+    /// The entry point of an installed package, with these arguments. Its files are hashed again
+    /// before each start.
+    pub fn package<W: Into<String>>(
+        installed: impl Into<Arc<Installed>>,
+        arguments: impl IntoIterator<Item = W>,
+    ) -> Self {
+        let installed = installed.into();
+        let words =
+            installed.start.words.iter().cloned().chain(arguments.into_iter().map(Into::into));
+        let server = Self::stdio(words);
+        Self { package: Some(installed), ..server }
+    }
+
     fn at(address: Address) -> Self {
         Self {
             address,
@@ -44,6 +60,7 @@ impl Server {
             network: Network::default(),
             variables: Vec::new(),
             folder: None,
+            package: None,
         }
     }
 
@@ -68,9 +85,10 @@ impl Server {
 
     /// The server's canonical name, free of secrets.
     pub fn target(&self) -> Target {
-        match &self.address {
-            Address::Url(url) => Target::from_url(url),
-            Address::Command(words) => Target::stdio(words),
+        match (&self.address, &self.package) {
+            (_, Some(installed)) => Target::package(&installed.lock().spec()),
+            (Address::Url(url), _) => Target::from_url(url),
+            (Address::Command(words), _) => Target::stdio(words),
         }
     }
 

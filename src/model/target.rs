@@ -3,7 +3,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::base::{digest::Digest, secrets, words};
+use crate::{
+    base::{digest::Digest, secrets, words},
+    package::PackageSpec,
+};
 
 /// How a server is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +65,12 @@ impl Target {
         let (masked, _) = secrets::mask_words(&words);
         let quoted: Vec<String> = masked.iter().map(|word| quote_word(word)).collect();
         Self { command: Some(masked), ..Self::named(Transport::Stdio, quoted.join(" ")) }
+    }
+
+    /// The server that a package is, at any version and with any arguments.
+    pub fn package(spec: &PackageSpec) -> Self {
+        let name = format!("{}:{}", spec.registry, spec.name);
+        Self { command: Some(vec![name.clone()]), ..Self::named(Transport::Stdio, name) }
     }
 
     /// The digest that names this target as a statement's first subject.

@@ -1,5 +1,6 @@
 //! Groups of flags that several subcommands share.
 
+mod advisories;
 pub(super) mod connection;
 mod credentials;
 pub(super) mod criteria;
@@ -13,9 +14,9 @@ mod trust;
 use std::time::Duration;
 
 pub(super) use self::{
-    connection::ConnectionFlags, credentials::Ambient, criteria::CriteriaFlags,
-    logging::LoggingFlags, output::OutputFlags, plan::PlanFlags, target::TargetFlags,
-    trust::TrustFlags,
+    advisories::AdvisoryFlags, connection::ConnectionFlags, credentials::Ambient,
+    criteria::CriteriaFlags, logging::LoggingFlags, output::OutputFlags, plan::PlanFlags,
+    target::TargetFlags, trust::TrustFlags,
 };
 use super::console;
 

@@ -1,0 +1,195 @@
+//! The folder of installed packages: resolving a name into a lock, installing a lock, and holding
+//! its files to what was installed.
+//!
+//! ```text
+//! v1/KEY/tree/        the packages
+//! v1/KEY/entry.json   the lock, how to start it, and the digest of each file
+//! v1/KEY.lock         shared while a server runs, and exclusive to install or remove
+//! ```
+
+mod error;
+mod files;
+mod npm;
+mod pypi;
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+pub use error::StoreError;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::{
+    base::digest::Digest,
+    package::{Lock, PackageSpec, Registry},
+};
+
+const LAYOUT: &str = "v1";
+
+/// What to resolve.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Wanted {
+    /// The server's package.
+    pub spec: PackageSpec,
+    /// Which of its entry points to start, where it has several.
+    pub bin: Option<String>,
+    /// The packages whose install script or source build may run.
+    pub allow_scripts: Vec<String>,
+}
+
+impl From<PackageSpec> for Wanted {
+    fn from(spec: PackageSpec) -> Self {
+        Self { spec, bin: None, allow_scripts: Vec::new() }
+    }
+}
+
+/// A fresh resolution.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Resolved {
+    /// What fixes the code.
+    pub lock: Lock,
+    /// When the registry says that this release was published.
+    pub published_at: Option<Timestamp>,
+    /// The registry or index that served the server's package. It may hold a password.
+    pub(crate) registry: Option<Url>,
+}
+
+/// One ecosystem's own program, as the store uses it.
+trait Installer {
+    /// Resolves in an empty scratch folder, and runs none of the packages' code.
+    fn resolve(&self, wanted: &Wanted, scratch: &Path) -> Result<Resolved, StoreError>;
+
+    /// What, besides the lock, decides which files are installed, such as Python's version.
+    fn platform(&self, lock: &Lock) -> Result<String, StoreError>;
+
+    /// Installs exactly the lock into `tree`, which is moved afterwards.
+    fn install(&self, lock: &Lock, tree: &Path, scratch: &Path) -> Result<Layout, StoreError>;
+
+    /// The words that start the entry point directly, and the variables that they need.
+    fn start(&self, lock: &Lock, tree: &Path, layout: &Layout) -> Result<Start, StoreError>;
+}
+
+fn installer(registry: Registry) -> &'static dyn Installer {
+    match registry {
+        Registry::Npm => &npm::Npm,
+        Registry::Pypi => &pypi::Uv,
+    }
+}
+
+/// What an installer learned of the tree that it made.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Layout {
+    /// The entry point, in the installer's own terms, with no absolute path.
+    entry_point: String,
+    /// The installed packages whose script was not run.
+    withheld_scripts: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Start {
+    pub(crate) words: Vec<String>,
+    pub(crate) variables: Vec<(String, String)>,
+    /// What a sandbox must let it read besides the tree, such as the interpreter.
+    pub(crate) shared_paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Entry {
+    lock: Lock,
+    layout: Layout,
+    files: files::Manifest,
+}
+
+/// The folder of installed packages. Its methods block.
+#[derive(Clone, Debug)]
+pub struct Store(PathBuf);
+
+impl Store {
+    /// `MCPVOUCH_STORE`, or else a folder in the user's cache.
+    pub fn usual() -> Result<Self, StoreError> {
+        let named = std::env::var_os("MCPVOUCH_STORE").filter(|path| !path.is_empty());
+        let cache = || Some(dirs::cache_dir()?.join("mcpvouch").join("store"));
+        named.map(PathBuf::from).or_else(cache).map(Self::at).ok_or(StoreError::NoFolder)
+    }
+
+    /// The store in this folder, which is made when it is first needed.
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Self(folder.into())
+    }
+
+    /// Asks the registry what the name means now.
+    pub fn resolve(&self, wanted: &Wanted) -> Result<Resolved, StoreError> {
+        let resolved = installer(wanted.spec.registry).resolve(wanted, self.scratch()?.path())?;
+        resolved.lock.validate().map_err(StoreError::InvalidLock)?;
+        Ok(resolved)
+    }
+
+    /// Installs exactly this lock, unless it is there already.
+    pub fn install(&self, lock: &Lock) -> Result<Installed, StoreError> {
+        lock.validate().map_err(StoreError::InvalidLock)?;
+        let installer = installer(lock.registry);
+        let key = Digest::of(format!("{}\n{}", lock.digest(), installer.platform(lock)?));
+        let folder = self.entries()?.join(format!("{:.32}", key.to_string()));
+        let in_use = File::create(folder.with_extension("lock"))?;
+        in_use.lock_shared()?;
+        if !folder.exists() {
+            // It takes its name only when it is whole, so a killed install is never used.
+            let (scratch, draft) = (self.scratch()?, self.scratch()?);
+            let tree = draft.path().join("tree");
+            let layout = installer.install(lock, &tree, scratch.path())?;
+            let entry = Entry { lock: lock.clone(), layout, files: files::Manifest::of(&tree)? };
+            fs::write(
+                draft.path().join("entry.json"),
+                serde_json::to_vec(&entry).map_err(std::io::Error::from)?,
+            )?;
+            fs::rename(draft.path(), &folder)
+                .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+        }
+        let entry: Entry = serde_json::from_slice(&fs::read(folder.join("entry.json"))?)
+            .map_err(std::io::Error::from)?;
+        let tree = folder.join("tree");
+        let start = installer.start(lock, &tree, &entry.layout)?;
+        Ok(Installed { lock: lock.clone(), tree, start, entry, _in_use: in_use })
+    }
+
+    fn entries(&self) -> Result<PathBuf, StoreError> {
+        let folder = std::path::absolute(self.0.join(LAYOUT))?;
+        Ok(fs::create_dir_all(&folder).map(|()| folder)?)
+    }
+
+    fn scratch(&self) -> Result<tempfile::TempDir, StoreError> {
+        Ok(tempfile::Builder::new().prefix(".scratch-").tempdir_in(self.entries()?)?)
+    }
+}
+
+/// A package in the store. It is not pruned while this lives.
+#[derive(Debug)]
+pub struct Installed {
+    lock: Lock,
+    pub(crate) tree: PathBuf,
+    pub(crate) start: Start,
+    entry: Entry,
+    _in_use: File,
+}
+
+impl Installed {
+    /// What it was installed from.
+    pub fn lock(&self) -> &Lock {
+        &self.lock
+    }
+
+    /// Hashes its files again, and requires them to be those that were installed.
+    pub fn verify(&self) -> Result<(), StoreError> {
+        self.entry.files.verify(&self.tree)
+    }
+
+    /// The packages whose install script was not run, for want of which a server may fail.
+    pub fn withheld_scripts(&self) -> &[String] {
+        &self.entry.layout.withheld_scripts
+    }
+}
