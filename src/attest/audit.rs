@@ -101,6 +101,7 @@ impl Believed {
         let [basis, derived_basis] = [self.judged_against(), derived.judged_against()];
         let comparisons = [
             ("target", derived.target() == self.target()),
+            ("package", derived.package() == self.package()),
             ("time", derived.ran_at() == self.ran_at()),
             ("plan", derived.plan() == self.plan()),
             (

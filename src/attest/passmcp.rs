@@ -74,6 +74,7 @@ pub(super) fn read(document: Value) -> serde_json::Result<Statement> {
         blocked: theirs.blocked.filter(|why| !why.is_empty()),
         tool_coverage: None,
         plan: None,
+        package: None,
         catalog: None,
         legacy_catalog: None,
         catalog_details: Vec::new(),

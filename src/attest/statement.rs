@@ -17,6 +17,7 @@ use crate::{
         execution::ToolCoverage,
         report::{FileDigest, Instrument},
     },
+    package::{Archive, AttestedPackage},
 };
 
 pub(crate) const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
@@ -38,7 +39,7 @@ pub(crate) struct Document<P = Predicate> {
     #[serde(rename = "_type")]
     #[cfg_attr(test, schemars(extend("const" = STATEMENT_TYPE)))]
     pub(super) statement_type: String,
-    /// The target, then each artifact.
+    /// The target, then each archive of its package, then each other artifact.
     #[cfg_attr(test, schemars(length(min = 1)))]
     pub(super) subject: Vec<Subject>,
     #[cfg_attr(test, schemars(extend("const" = PREDICATE_TYPE)))]
@@ -58,11 +59,25 @@ pub struct Subject {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct DigestSet {
     sha256: Digest,
+    /// The hash by which npm knows a tarball.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sha512: Option<String>,
 }
 
 impl Subject {
     fn new(name: &str, sha256: Digest) -> Self {
-        Self { name: name.to_owned(), digest: DigestSet { sha256 } }
+        Self { name: name.to_owned(), digest: DigestSet { sha256, sha512: None } }
+    }
+
+    /// The archives of the server's own package, each by its purl.
+    pub(super) fn of_package(package: Option<&AttestedPackage>) -> Vec<Self> {
+        let Some(AttestedPackage { lock, .. }) = package else { return Vec::new() };
+        let subject = |Archive { file, sha256, sha512 }: &Archive| {
+            let file = file.as_deref().map(|file| url::form_urlencoded::byte_serialize(file.as_bytes()).collect::<String>());
+            let name = lock.purl() + &file.map(|file| format!("?file_name={file}")).unwrap_or_default();
+            Some(Self { name, digest: DigestSet { sha256: (*sha256)?, sha512: sha512.clone() } })
+        };
+        lock.root().archives.iter().filter_map(subject).collect()
     }
 
     /// The endpoint, or the name of the file or image.
@@ -84,6 +99,9 @@ pub(crate) struct Predicate {
     #[cfg_attr(test, schemars(extend("const" = SUBJECT_KIND)))]
     pub(super) subject_kind: String,
     pub(super) target: AttestedTarget,
+    /// The code that the run started, where the server is a package.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) package: Option<AttestedPackage>,
     pub(super) judged_against: JudgedAgainst,
     /// The program that judged the run.
     pub(super) instrument: Instrument,
@@ -299,6 +317,7 @@ impl Statement {
                 endpoint: target.endpoint.clone(),
                 server,
             },
+            package: report.package.clone(),
             judged_against: JudgedAgainst {
                 spec_revision: basis.spec_revision.clone(),
                 rubric: basis.rubric.clone(),
@@ -323,7 +342,7 @@ impl Statement {
         let target = Subject::new(&target.endpoint, target.digest());
         Self(Document {
             statement_type: STATEMENT_TYPE.to_owned(),
-            subject: std::iter::once(target).chain(artifacts).collect(),
+            subject: std::iter::once(target).chain(Subject::of_package(report.package())).chain(artifacts).collect(),
             predicate_type: PREDICATE_TYPE.to_owned(),
             predicate,
         })
@@ -355,6 +374,17 @@ impl Statement {
     /// The files and images that the run is about.
     pub fn artifacts(&self) -> &[Subject] {
         self.0.subject.get(1..).unwrap_or_default()
+    }
+
+    /// Those of [`Self::artifacts`] that the signer only named, and that are not the package's.
+    pub(crate) fn bound_artifacts(&self) -> &[Subject] {
+        let archives = self.package().map_or(0, |package| package.lock.root().archives.len());
+        self.artifacts().get(archives..).unwrap_or_default()
+    }
+
+    /// The code that the run started, where the server is a package.
+    pub fn package(&self) -> Option<&AttestedPackage> {
+        self.0.predicate.package.as_ref()
     }
 
     /// One for each check of the program that made the statement.

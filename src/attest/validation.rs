@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    AttestedScore, CheckVerdict, NotBelieved, Statement, inventory, passmcp,
+    AttestedScore, CheckVerdict, NotBelieved, Statement, Subject, inventory, passmcp,
     statement::{Document, PREDICATE_TYPE, Predicate, STATEMENT_TYPE, SUBJECT_KIND},
 };
 use crate::{
     base::{escape, files, json, limits, shaped, words},
     checks::rubric,
-    model::{Counts, Phase, Status, Transport, target::descriptor_digest},
+    model::{Counts, Phase, Status, Target, Transport, target::descriptor_digest},
 };
 
 macro_rules! require {
@@ -53,6 +53,10 @@ pub(super) fn require_in_toto(document: &Value) -> Result<(), NotBelieved> {
 pub(crate) fn read(document: Value) -> Result<Statement, NotBelieved> {
     if document["_type"] != STATEMENT_TYPE {
         return Err(NotBelieved::malformed(describe_other_document(&document)));
+    }
+    // serde reads a tagged enum from an array too, whatever shape is asked for.
+    if document["predicate"]["package"]["provenance"].is_array() {
+        return Err(NotBelieved::malformed("an array stands where its provenance is due"));
     }
     let unreadable = |error| NotBelieved::malformed(format!("the statement is malformed: {error}"));
     let mut statement = match document["predicateType"].as_str().unwrap_or_default() {
@@ -103,6 +107,7 @@ pub(super) fn validate(statement: &Statement) -> Result<(), NotBelieved> {
             "its toolCoverage has more tools working than called, or called than listed"
         );
         catalogs_recompute(statement)?;
+        package_is_the_target(statement)?;
     } else if let Some(AttestedScore { total, .. }) = &predicate.score {
         require!((0.0..=100.0).contains(total), "its score is {total}, outside 0 to 100");
     }
@@ -125,6 +130,18 @@ fn subject_is_the_target(document: &Document) -> Result<(), NotBelieved> {
     require!(
         subject.digest() == descriptor_digest(&target.transport.to_string(), &target.endpoint),
         "its subject's digest is not that of its target"
+    );
+    Ok(())
+}
+
+fn package_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
+    let Some(package) = statement.package() else { return Ok(()) };
+    package.validate().map_err(NotBelieved::inconsistent)?;
+    let spec = package.lock.spec();
+    require!(statement.target_id() == (&Target::package(&spec)).into(), "its target is not its package, {spec}");
+    require!(
+        statement.artifacts().starts_with(&Subject::of_package(Some(package))),
+        "its subjects are not the archives of its package"
     );
     Ok(())
 }

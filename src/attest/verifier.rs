@@ -131,7 +131,7 @@ impl Verifier {
         self.refuse_contradiction()?;
         let document = validation::parse_json(file)?;
         if !bundle::is_bundle(&document) {
-            let statement = validation::read(document)?;
+            let statement = self.read(document)?;
             return match self.trusts.first() {
                 None if self.requires_signature => Err(NotBelieved::SignatureRequired),
                 None => Ok(Believed { statement, signer: SignedBy::Unsigned }),
@@ -210,7 +210,14 @@ impl Verifier {
         } else {
             self.verify_signature(bundle, signed)?
         };
-        Ok(Believed { statement: validation::read(validation::parse_json(statement)?)?, signer })
+        Ok(Believed { statement: self.read(validation::parse_json(statement)?)?, signer })
+    }
+
+    /// A signer's word is not taken for provenance: its bundles are verified again.
+    fn read(&self, document: serde_json::Value) -> Result<Statement, NotBelieved> {
+        let statement = validation::read(document)?;
+        statement.package().iter().try_for_each(|it| self.check_provenance(&it.lock, &it.provenance))?;
+        Ok(statement)
     }
 
     fn refuse_contradiction(&self) -> Result<(), NotBelieved> {

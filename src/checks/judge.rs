@@ -78,6 +78,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         started_at: evidence.started_at,
         duration_ms: evidence.duration_ms,
         target: evidence.target.clone(),
+        package: evidence.package.clone(),
         server: server(evidence),
         verdict: verdict(&findings, evidence.blocked.is_some()),
         blocked: evidence.blocked.clone(),

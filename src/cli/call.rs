@@ -36,6 +36,8 @@ pub(super) struct Args {
     /// The command that starts the server; no shell runs it
     #[arg(last = true)]
     command: Vec<String>,
+    #[command(flatten)]
+    package: flags::PackageFlags,
     /// Use this profile of the configuration file
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
@@ -59,7 +61,7 @@ impl Args {
     pub(super) fn target_and_tool(&self) -> (TargetFlags, Option<&str>) {
         let (mut url, mut profile, mut tool) =
             (self.url.as_deref(), self.profile.as_deref(), self.tool.as_deref());
-        if tool.is_none() && (profile.is_some() || !self.command.is_empty()) {
+        if tool.is_none() && (profile.is_some() || !self.command.is_empty() || self.package.package.is_some()) {
             tool = url.take();
         } else if let (None, Some((name, rest))) = (tool, url.and_then(|word| word.split_once(':')))
             && !rest.starts_with("//")
@@ -67,7 +69,8 @@ impl Args {
             (url, profile, tool) = (None, Some(name), Some(rest));
         }
         let [url, profile] = [url, profile].map(|word| word.map(str::to_owned));
-        (TargetFlags { url, profile, stdio: self.stdio, command: self.command.clone() }, tool)
+        let (package, command) = (self.package.clone(), self.command.clone());
+        (TargetFlags { url, profile, package, stdio: self.stdio, command }, tool)
     }
 }
 

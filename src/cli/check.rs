@@ -6,40 +6,96 @@ use anyhow::{Context, ensure};
 
 use super::{
     Answer, console,
-    flags::{ConnectionFlags, CriteriaFlags, OutputFlags, PlanFlags, TargetFlags},
+    flags::{AdvisoryFlags, ConnectionFlags, CriteriaFlags, OutputFlags, PlanFlags, TargetFlags},
     reporter::Reporter,
     settings::{Configured, combine},
 };
 use crate::{
     base::limits,
-    model::{Evidence, Phase},
+    model::{Evidence, Phase, Report},
     terminal,
-    workflow::saved_catalog,
+    workflow::{
+        check::{CheckedRun, Criteria},
+        outputs::Format,
+        saved_catalog,
+    },
 };
 
 /// Check a server in nine phases, and score it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch check https://mcp.example/mcp --token-env MCP_TOKEN
-  mcpvouch check -- npx -y @modelcontextprotocol/server-everything@2026.8.31
+  mcpvouch check --package npm:@modelcontextprotocol/server-everything@2026.8.31
   mcpvouch check --report-dir reports --exit-zero -- node server.js
   mcpvouch check --catalog tools.json --output sarif")]
 pub(super) struct Args {
     #[command(flatten)]
-    pub(super) target: TargetFlags,
-    #[command(flatten)]
     check: CheckFlags,
+    #[command(flatten)]
+    pub(super) run: RunFlags,
+    /// Accept the catalog as it is now, and write it to the baseline file
+    #[arg(long, help_heading = "Judging")]
+    approve: bool,
+}
+
+/// What `check` and `approve` share.
+#[derive(clap::Args)]
+pub(super) struct RunFlags {
+    #[command(flatten)]
+    pub(super) target: TargetFlags,
     #[command(flatten)]
     plan: PlanFlags,
     #[command(flatten)]
     criteria: CriteriaFlags,
-    /// Accept the catalog as it is now, and write it to the baseline file
-    #[arg(long, help_heading = "Judging")]
-    approve: bool,
+    #[command(flatten, next_help_heading = "Advisories of a package")]
+    advisories: AdvisoryFlags,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     connection: ConnectionFlags,
+}
+
+/// A check whose files and settings have been read.
+pub(super) struct Prepared {
+    pub(super) criteria: Criteria,
+    plan: PlanFlags,
+    advisories: AdvisoryFlags,
+    connection: ConnectionFlags,
+    reporter: Reporter,
+}
+
+impl RunFlags {
+    pub(super) fn prepare(self, configured: &Configured, approve: bool) -> anyhow::Result<Prepared> {
+        let connection = configured.merge(self.connection, |file| &file.connection);
+        let criteria = configured.merge(self.criteria, |file| &file.criteria).read(approve)?;
+        let reporter = Reporter::new(configured.merge(self.output, |file| &file.output), &connection)?;
+        let plan = configured.merge(self.plan, |file| &file.plan);
+        Ok(Prepared { criteria, plan, advisories: self.advisories, connection, reporter })
+    }
+}
+
+impl Prepared {
+    pub(super) fn format(&self) -> Format {
+        self.reporter.format()
+    }
+
+    pub(super) fn observe(&mut self, configured: &Configured, pick_tools: bool) -> anyhow::Result<CheckedRun> {
+        let mut run = self.connection.run(configured.target.server()?)?;
+        self.advisories.look_up_package(&mut run.server)?;
+        self.plan.apply(&mut run.plan)?;
+        run.baseline = self.criteria.approved_catalog();
+        if pick_tools {
+            ensure!(terminal::is_attended(), "-i needs a terminal; name the tools with --only");
+            ensure!(run.plan.includes(Phase::Execution), "-i needs the execution phase");
+        }
+        self.reporter.observe(run, pick_tools)
+    }
+
+    /// Holds the run to its criteria, and writes every output.
+    pub(super) fn deliver(&self, mut checked: CheckedRun) -> anyhow::Result<(Answer, Report)> {
+        self.criteria.apply(&mut checked)?;
+        Ok((self.reporter.deliver(&mut checked)?, checked.report))
+    }
 }
 
 #[derive(Clone, Default, clap::Args)]
@@ -74,15 +130,13 @@ impl CheckFlags {
 
 pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
     let check = configured.merge(args.check, |file| &file.check);
-    let connection = configured.merge(args.connection, |file| &file.connection);
-    let criteria = configured.merge(args.criteria, |file| &file.criteria).read(args.approve)?;
     ensure!(
         !check.is_saved() || !configured.target.is_given(),
         "a saved file is judged with no server; leave the target out"
     );
-    let mut reporter =
-        Reporter::new(configured.merge(args.output, |file| &file.output), &connection)?;
-    let mut checked = if let Some(path) = &check.catalog {
+    let mut prepared = args.run.prepare(&configured, args.approve)?;
+    let criteria = &prepared.criteria;
+    let checked = if let Some(path) = &check.catalog {
         let file = console::read_document(path)?;
         criteria.judge_saved(saved_catalog::evidence(&path.display().to_string(), &file)?, None)
     } else if let Some(path) = &check.from_evidence {
@@ -90,16 +144,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         let evidence = Evidence::parse(&file).with_context(|| path.display().to_string())?;
         criteria.judge_saved(evidence, Some(file))
     } else {
-        let mut run = connection.run(configured.target.server()?)?;
-        configured.merge(args.plan, |file| &file.plan).apply(&mut run.plan)?;
-        run.baseline = criteria.approved_catalog();
-        if check.interactive {
-            ensure!(terminal::is_attended(), "-i needs a terminal; name the tools with --only");
-            ensure!(run.plan.includes(Phase::Execution), "-i needs the execution phase");
-        }
-        reporter.observe(run, check.interactive)?
+        prepared.observe(&configured, check.interactive)?
     };
-    criteria.apply(&mut checked)?;
-    let answer = reporter.deliver(checked)?;
+    let (answer, _) = prepared.deliver(checked)?;
     Ok(if check.exit_zero && answer == Answer::No { Answer::Yes } else { answer })
 }

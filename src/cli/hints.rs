@@ -3,6 +3,8 @@
 use std::error::Error;
 
 use crate::{
+    store::StoreError,
+    verify::InstallError,
     attest::{AuditError, NotBelieved, error},
     client,
     drift::Incomparable,
@@ -44,6 +46,14 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
         ", or judge it afresh with `check --from-evidence`"
     } else if let Some(why) = cause.downcast_ref() {
         unapprovable(why)
+    } else if let Some(InstallError::ScriptsNotAllowed(_)) = cause.downcast_ref() {
+        "; give --key, or if you agree, --allow-scripts NAME"
+    } else if let Some(InstallError::Store(error)) = cause.downcast_ref() {
+        return next_step(error);
+    } else if let Some(StoreError::WhichEntryPoint(_)) = cause.downcast_ref() {
+        "; choose one with --bin"
+    } else if let Some(StoreError::NeedsBuild(name)) = cause.downcast_ref() {
+        return Some(format!("; if you trust it, add --allow-scripts {}", crate::base::escape::line(name)));
     } else if cause.is::<InvalidTarget>() {
         ", or a command after --"
     } else if cause.is::<MissingBaseline>() {
@@ -113,9 +123,11 @@ pub(super) fn add_to_gates(decision: &mut Decision) {
             Some(Unmet::Undetermined(_)) => {
                 "; the report says what to change, and an exemption may name a check"
             }
+            Some(Unmet::NoPackage) => "; attest a run made with --package",
+            Some(Unmet::UnknownProvenance) => "; attest it through a registry that serves provenance, which most mirrors do not",
             Some(Unmet::NoBomAttested) => "; bind one with `attest --sbom`",
             Some(Unmet::NoBomGiven) => "; add --sbom FILE",
-            Some(Unmet::NoLookup) => "; make it with --osv",
+            Some(Unmet::NoLookup) => "; make it, or for a package verify it, with --osv or --osv-db",
             _ => "",
         };
     }

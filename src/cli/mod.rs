@@ -1,5 +1,6 @@
 //! The command line: a file for each subcommand, which parses, calls one workflow and prints.
 
+mod approve;
 mod attest;
 mod badge;
 mod call;
@@ -63,6 +64,7 @@ pub(crate) struct Cli {
 #[allow(clippy::large_enum_variant, reason = "one value exists, briefly")]
 enum Command {
     Demo(demo::Args),
+    Approve(approve::Args),
     Check(check::Args),
     Connect(tools::ConnectArgs),
     Tools(tools::Args),
@@ -110,7 +112,8 @@ impl Cli {
     /// not, so that nothing there can loosen a gate.
     fn configured_target(&self) -> Option<TargetFlags> {
         Some(match &self.command {
-            Command::Check(args) => args.target.clone(),
+            Command::Approve(args) => args.run.target.clone(),
+            Command::Check(args) => args.run.target.clone(),
             Command::Connect(args) => args.target.clone(),
             Command::Tools(args) => args.target.clone(),
             Command::Watch(args) => args.target.clone(),
@@ -126,6 +129,7 @@ impl Cli {
     fn run(self, configured: Configured) -> anyhow::Result<Answer> {
         match self.command {
             Command::Demo(args) => demo::run(args)?,
+            Command::Approve(args) => return approve::run(args, configured),
             Command::Check(args) => return check::run(args, configured),
             Command::Connect(args) => return tools::connect(args, configured),
             Command::Tools(args) => return tools::run(args, configured),

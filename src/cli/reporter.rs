@@ -53,17 +53,21 @@ impl Reporter {
         evidence.map(|evidence| CheckedRun::new(&progress.judge, evidence))
     }
 
+    pub(super) fn format(&self) -> Format {
+        self.flags.output.unwrap_or_default()
+    }
+
     /// Writes every output, and returns the run's answer.
-    pub(super) fn deliver(&self, mut run: CheckedRun) -> anyhow::Result<Answer> {
+    pub(super) fn deliver(&self, run: &mut CheckedRun) -> anyhow::Result<Answer> {
         logging::set_trace_id(&run.report.trace_id);
         run.decision.iter_mut().for_each(hints::add_to_gates);
         if let Some(Err(error)) = &run.review {
             tracing::error!("{}", hints::describe(error));
         }
-        self.outputs.add_extras(&mut run);
+        self.outputs.add_extras(run);
         // One output that fails does not cost the others.
-        let printed = self.print(&mut run);
-        let saved = self.flags.report_dir.as_deref().map(|dir| self.outputs.save(dir, &mut run));
+        let printed = self.print(run);
+        let saved = self.flags.report_dir.as_deref().map(|dir| self.outputs.save(dir, run));
         if let Some(collector) = &self.collector
             && let Err(error) =
                 runtime::block_on(collector.export(render::otlp::traces(&run.report)))
@@ -74,7 +78,7 @@ impl Reporter {
     }
 
     fn print(&self, run: &mut CheckedRun) -> anyhow::Result<()> {
-        let format = self.flags.output.unwrap_or_default();
+        let format = self.format();
         if format == Format::Text {
             let options = text::Options { verbose: self.flags.verbose, width: terminal::width() };
             console::print_styled(&self.outputs.styled_text(run, options))?;

@@ -76,17 +76,19 @@ fn report(
     run.only_shows_lists = true;
     let mut reporter = Reporter::new(configured.merge(output, |file| &file.output), &connection)?;
     reporter.outputs.lists_catalog = more.contains(&Phase::Catalog);
-    let checked = reporter.observe(run, false)?;
-    reporter.deliver(checked)
+    let mut checked = reporter.observe(run, false)?;
+    reporter.deliver(&mut checked)
 }
 
 /// Every profile's tools, under the names that `call` takes.
 fn list_all(args: Args, configured: &Configured) -> anyhow::Result<Answer> {
     let profiles =
-        configured.each_profile(Settings { connection: args.connection, ..Default::default() })?;
+        configured.each_profile(Settings { connection: args.connection, ..Default::default() }, |_| true)?;
     let run =
         |(server, own): (_, Settings)| own.connection.run_with_ambient(server, Ambient::Ignore);
     let runs = profiles.map(|(name, profile)| (name, profile.and_then(run)));
+    // Packages are installed here, before the runtime starts.
+    let runs = runs.collect::<Vec<_>>().into_iter();
     let listed = runtime::until_signal(async { Ok(listing::each_catalog(runs).await) })?;
     let (mut tools, mut problems) = (Vec::<(String, Tool<'_>)>::new(), Vec::new());
     for (profile, outcome) in &listed {

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 
 use super::{
     Answer, console,
     flags::{
-        Ambient, ConnectionFlags, TextOrJson, TrustFlags,
+        AdvisoryFlags, Ambient, ConnectionFlags, TextOrJson, TrustFlags,
         gates::GateFlags,
         plan::{self, PermissionFlags},
     },
@@ -22,7 +22,9 @@ use crate::{
     policy::Decision,
     probe::Run,
     render::verification,
-    verify::{Attestation, Verification, Verified},
+    sbom::Bom,
+    store::Store,
+    verify::{Attestation, InstallError, Verification, Verified},
 };
 
 /// Believe a statement or a bundle, then hold it to gates
@@ -48,6 +50,8 @@ pub(super) struct Args {
     believing: BelievingFlags,
     #[command(flatten)]
     gates: GateFlags,
+    #[command(flatten, next_help_heading = "Advisories of a package")]
+    advisories: AdvisoryFlags,
     #[command(flatten)]
     drift: DriftFlags,
     #[command(flatten)]
@@ -103,6 +107,9 @@ struct ContactFlags {
     /// An argument whose recorded value is masked, because it is a secret
     #[arg(long, value_name = "TOOL.FIELD=VALUE", requires = "reproduce")]
     arg: Vec<String>,
+    /// Let this package's install script run, where no trusted signer has signed that it may
+    #[arg(long, value_name = "NAME", requires = "package", value_delimiter = ',')]
+    allow_scripts: Vec<String>,
     /// The most times that a tool is timed, whatever was recorded
     #[arg(long, value_name = "N", default_value_t = 5)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
@@ -136,18 +143,23 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 /// Fills `kept` once the file is believed, so that a later error can still say that it was.
 fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> {
     let verification = args.verification()?;
-    let server = (args.drift.live || args.drift.reproduce).then(|| args.server()).transpose()?;
+    let contacts = args.drift.live || args.drift.reproduce;
+    let named = (contacts && args.gates.package.is_none()).then(|| args.server()).transpose()?;
     let name =
         if args.file == *"-" { "standard input".into() } else { args.file.to_string_lossy() };
     let attestation = Attestation::new(name, console::read_document(&args.file)?);
     let attestation = with_bundle(attestation, args.believing.bundle.as_deref())?;
     let (believed, audit) = verification.believe(&attestation)?;
     let believed = kept.insert(believed);
-    let mut decision = args.add_gate_inputs(verification)?.gate(believed, audit)?;
+    let decision = args.add_gate_inputs(verification, believed)?.gate(believed, audit)?;
+    let mut verified = Verified { believed: believed.clone(), decision };
+    let server = match named {
+        None if contacts => args.attested_package(&verified)?,
+        named => named,
+    };
     if let Some(server) = server {
-        let mut verified = Verified { believed: believed.clone(), decision };
         // A server that will not be contacted needs no credentials or variables.
-        let is_contacted = verified.unmet_offline(&server.target()).is_none();
+        let is_contacted = verified.refuses_to_contact(&server).is_none();
         let run = || match is_contacted {
             true => args.contact.run(server.clone(), believed),
             false => Ok(Run::new(server.clone())),
@@ -162,8 +174,8 @@ fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> 
                 Ok(verified.reproduce(run, options).await?)
             })?;
         }
-        decision = verified.decision;
     }
+    let mut decision = verified.decision;
     hints::add_to_gates(&mut decision);
     Ok(decision)
 }
@@ -187,8 +199,25 @@ impl Args {
         Ok(verification.with_evidence(files::read(path, limits::EVIDENCE_BYTES)?))
     }
 
-    fn add_gate_inputs(&self, verification: Verification) -> anyhow::Result<Verification> {
-        let verification = verification.with_context(self.gates.context()?);
+    /// `None` where a gate is not met, since code that a policy refuses is not run to test it.
+    fn attested_package(&self, verified: &Verified) -> anyhow::Result<Option<Server>> {
+        if !verified.passed() {
+            tracing::warn!("{}", InstallError::Refused);
+            return Ok(None);
+        }
+        let installed = verified.install(&Store::usual()?, &self.contact.allow_scripts)?;
+        Ok(Some(Server::package(installed, self.gates.command.clone())))
+    }
+
+    fn add_gate_inputs(&self, verification: Verification, believed: &Believed) -> anyhow::Result<Verification> {
+        let mut context = self.gates.context()?;
+        if self.advisories.is_given() {
+            let why = "--osv and --osv-db look up the lock of a package, and this statement has none";
+            let mut bom = Bom::from_lock(&believed.package().context(why)?.lock);
+            self.advisories.look_up(&mut bom)?;
+            context = context.with_package_bom(&bom)?;
+        }
+        let verification = verification.with_context(context);
         let Some(path) = &self.drift.against else { return Ok(verification) };
         let older = with_bundle(Attestation::read(path)?, self.drift.against_bundle.as_deref())?;
         let DriftFlags { strict, allow_target_change, .. } = self.drift;
@@ -200,7 +229,7 @@ impl Args {
             (Some(url), None | Some(Transport::Http), []) => Ok(Server::http(url)?),
             (None, _, command @ [_, ..]) => Ok(Server::stdio(command.to_vec())),
             _ => bail!(
-                "--live and --reproduce contact only a server named on this command line; give --endpoint URL, or the command after --"
+                "--live and --reproduce contact only a server named on this command line; give --endpoint URL, --package SPEC, or the command after --"
             ),
         }
     }

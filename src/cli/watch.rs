@@ -83,9 +83,10 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let connection = configured.merge(args.connection, |file| &file.connection);
     let mut watch = Watch::new(baseline, configured.merge(args.strict, |file| &file.strict));
     let (stop, mut last_changes) = (CancellationToken::new(), String::new());
+    let server = configured.target.server()?;
     runtime::interruptible(&stop, async {
         while !stop.is_cancelled() {
-            let mut run = connection.run(configured.target.server()?)?.phases(&[Phase::Catalog]);
+            let mut run = connection.run(server.clone())?.phases(&[Phase::Catalog]);
             run.interrupt = stop.clone();
             let evidence = run.observe().await;
             if stop.is_cancelled() {

@@ -49,12 +49,12 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
         if plan.skip_era_check && !opened.is_empty() {
             break;
         }
-        let mut session = Session::new(connector, era).map_err(not_started)?;
+        let mut session = Session::new(connector, era).map_err(|it| not_started(it, connector))?;
         let reply = match era {
             Era::Stateless => match discover(&session).await {
                 (_, Woken::Yes) if session.is_open() => {
                     session.close(Shutdown::Discard).await;
-                    session = Session::new(connector, era).map_err(not_started)?;
+                    session = Session::new(connector, era).map_err(|it| not_started(it, connector))?;
                     session.open(Label::Discover).await
                 }
                 (reply, _) => reply,
@@ -134,11 +134,15 @@ async fn discover(session: &Session) -> (Reply, Woken) {
     (tokio::join!(discovering, session.close(Shutdown::Discard)).0, Woken::Yes)
 }
 
-fn not_started(error: String) -> Blocked {
+fn not_started(error: String, connector: &Connector) -> Blocked {
+    let hint = match connector.server.package {
+        Some(_) => "If a file of the store was changed, find out by what. `mcpvouch store prune` removes it, and the next run installs it anew.",
+        None => "Check the command: it follows --, word by word, and no shell runs it.",
+    };
     Blocked::new(
         Layer::Process,
         format!("the server did not start: {}", escape::line(&error)),
-        "Check the command: it follows --, word by word, and no shell runs it.",
+        hint,
     )
 }
 
@@ -218,10 +222,16 @@ fn died(connector: &Connector) -> Blocked {
         _ => String::new(),
     };
     let said = last_words(&process.stderr_tail);
+    let withheld = connector.server.package.as_ref().map_or(&[][..], |it| it.withheld_scripts());
+    // The one that its last words name is the likeliest.
+    let wanting = withheld.iter().find(|name| process.stderr_tail.contains(*name)).or(withheld.first());
+    let for_want = wanting.map(|name| format!("The install script of {name} was not run. If the server needs it, and you trust it, add --allow-scripts {name}."));
     Blocked::new(
         Layer::Process,
         format!("the server ended before it answered{status}{said}"),
-        if connector.plan.containment.sandbox {
+        if let Some(hint) = &for_want {
+            hint
+        } else if connector.plan.containment.sandbox {
             "The sandbox has no network, and hides the home folder and /tmp: share the server's files and interpreter with --sandbox-share PATH."
         } else {
             "Check the command. It gets only a minimal environment: pass what else it needs with --stdio-env NAME or --stdio-set NAME=VALUE."

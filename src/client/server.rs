@@ -1,4 +1,4 @@
-use std::{borrow::Cow, fmt, path::PathBuf, sync::Arc};
+use std::{borrow::Cow, fmt, path::PathBuf, sync::Arc, time::SystemTime};
 
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -7,6 +7,7 @@ use super::{Credentials, Error, Secret, http::Network, redact::Redactor};
 use crate::{
     base::{escape, possible_secrets, secrets, words},
     model::{InvalidTarget, Target, target},
+    package::AttestedPackage,
     store::Installed,
 };
 
@@ -21,6 +22,8 @@ pub struct Server {
     pub(crate) folder: Option<PathBuf>,
     /// The package whose entry point the command starts.
     pub(crate) package: Option<Arc<Installed>>,
+    /// What a run records of that package.
+    pub(crate) attested_package: Option<AttestedPackage>,
 }
 
 #[derive(Clone)]
@@ -50,7 +53,14 @@ impl Server {
         let words =
             installed.start.words.iter().cloned().chain(arguments.into_iter().map(Into::into));
         let server = Self::stdio(words);
-        Self { package: Some(installed), ..server }
+        let attested_package = Some(AttestedPackage::new(installed.lock().clone(), SystemTime::now()));
+        Self { package: Some(installed), attested_package, ..server }
+    }
+
+    /// What a run will record of the server's package, to add its provenance or advisories to. Its
+    /// lock is always the installed one.
+    pub fn attested_package_mut(&mut self) -> Option<&mut AttestedPackage> {
+        self.attested_package.as_mut()
     }
 
     fn at(address: Address) -> Self {
@@ -61,6 +71,7 @@ impl Server {
             variables: Vec::new(),
             folder: None,
             package: None,
+            attested_package: None,
         }
     }
 

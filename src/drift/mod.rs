@@ -13,6 +13,8 @@
 
 mod approval;
 mod bom;
+mod code;
+mod renewal;
 mod snapshot;
 mod subject;
 #[cfg(test)]
@@ -24,6 +26,8 @@ use serde::Serialize;
 
 pub use approval::{Approval, Review, Unapprovable, review};
 pub use bom::{BomDrift, PackageChange, PackageMovement, compare_boms};
+pub use code::{CodeChange, CodeDrift};
+pub use renewal::{Renewal, renewal};
 pub(crate) use snapshot::FileKind;
 pub use snapshot::{InvalidSnapshot, Snapshot};
 pub use subject::{SubjectChange, SubjectPart};
@@ -95,6 +99,8 @@ pub struct Drift {
     verdicts: Vec<VerdictChange>,
     catalog: Vec<CatalogChange>,
     pub(crate) subject: Vec<SubjectChange>,
+    #[serde(skip_serializing_if = "CodeDrift::is_empty")]
+    code: CodeDrift,
     /// What could not be compared.
     pub(crate) notes: Vec<&'static str>,
 }
@@ -172,7 +178,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
         (Some(_), None) => notes.push("The catalogs are not compared: the newer run has none."),
     }
     let lost_catalog = old.catalogs.is_some() && new.catalogs.is_none();
-    let drifted = verdicts.iter().any(|change| change.fails)
+    let code = runs.map(|(old, new)| code::compare(old.package(), new.package(), options)).unwrap_or_default();
+    let drifted = code.fails() || verdicts.iter().any(|change| change.fails)
         || catalog.iter().any(|change| change.fails)
         || (strict && lost_catalog);
     // passmcp's statements have no place for a catalog.
@@ -185,6 +192,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
     Ok(Drift {
         subject: runs.map(|(old, new)| subject::compare(old, new)).unwrap_or_default(),
         schema_version: SCHEMA_VERSION,
+        code,
         drifted,
         strict,
         old_target,
@@ -257,9 +265,14 @@ impl Drift {
         &self.subject
     }
 
-    /// Whether no verdict and nothing in the catalog changed at all.
+    /// What changed in the server's package.
+    pub fn code(&self) -> &CodeDrift {
+        &self.code
+    }
+
+    /// Whether no verdict, and nothing in the catalog or a package's code, changed at all.
     pub fn is_empty(&self) -> bool {
-        self.verdicts.is_empty() && self.catalog.is_empty()
+        self.verdicts.is_empty() && self.catalog.is_empty() && self.code.is_empty()
     }
 
     /// A phrase such as `1 verdict got worse, 2 catalog changes (worst: major)`.
@@ -277,6 +290,13 @@ impl Drift {
         if let Some(worst) = self.catalog.first() {
             let changes = count(self.catalog.len(), "catalog change");
             parts.push(format!("{changes} (worst: {})", worst.severity));
+        }
+        if !self.code.packages.is_empty() {
+            parts.push(format!("{} changed", count(self.code.packages.len(), "package")));
+        }
+        if let Some(worst) = self.code.changes.first() {
+            let changes = count(self.code.changes.len(), "change");
+            parts.push(format!("{changes} to the build or its origin (worst: {})", worst.severity));
         }
         if !self.subject.is_empty() {
             let changed: Vec<String> = self.subject.iter().map(|it| it.part.to_string()).collect();

@@ -44,7 +44,7 @@ pub(super) fn compare(old: &Statement, new: &Statement) -> Vec<SubjectChange> {
     let parts = |run: &Statement| {
         let server = run.target().server.as_ref();
         let artifacts: BTreeSet<String> =
-            run.artifacts().iter().map(|it| format!("sha256:{}", it.digest())).collect();
+            run.bound_artifacts().iter().map(|it| format!("sha256:{}", it.digest())).collect();
         [
             (SubjectPart::ServerName, server.and_then(|server| server.name.clone())),
             (SubjectPart::ServerVersion, server.and_then(|server| server.version.clone())),

@@ -18,7 +18,7 @@ use super::{
     report::Instrument,
     supply::SupplyRecord,
 };
-use crate::base::{escape, files, json, limits};
+use crate::{base::{escape, files, json, limits}, package::AttestedPackage};
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -36,6 +36,9 @@ pub struct Evidence {
     pub(crate) started_at: Timestamp,
     pub(crate) duration_ms: u64,
     pub(crate) target: Target,
+    /// The code that was started, where the server is a package.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) package: Option<AttestedPackage>,
     pub(crate) plan: Plan,
     /// The phases that began, including those run only because a later one needs them.
     pub(crate) phases: Vec<PhaseRecord>,
@@ -169,6 +172,7 @@ impl Evidence {
             started_at,
             duration_ms: 0,
             target,
+            package: None,
             plan,
             phases: Vec::new(),
             blocked: None,

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     base::{digest::Digest, escape, files, json, shaped, words},
     catalog::Catalog,
+    package::AttestedPackage,
 };
 
 pub(crate) const SCHEMA_VERSION: u32 = 1;
@@ -35,6 +36,9 @@ pub struct Report {
     pub duration_ms: u64,
     /// What was checked.
     pub target: Target,
+    /// The code that was started, where the server is a package.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) package: Option<AttestedPackage>,
     /// What the server says that it is. Absent when no handshake succeeded.
     pub(crate) server: Option<ServerInfo>,
     /// The result in one word.
@@ -108,6 +112,11 @@ impl Report {
     /// Records the digest of the `evidence.json` that was judged, so that it can be audited.
     pub fn bind_evidence(&mut self, evidence_file: &[u8]) {
         self.evidence = Some(FileDigest { digest: Digest::of(evidence_file) });
+    }
+
+    /// The code that was started, where the server is a package.
+    pub fn package(&self) -> Option<&AttestedPackage> {
+        self.package.as_ref()
     }
 
     /// The finding of one check.

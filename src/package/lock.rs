@@ -76,6 +76,16 @@ impl Lock {
         Digest::of(json::canonical(self))
     }
 
+    /// Whether both install the same files. Registries and mirrors differ in the licences that they state.
+    pub(crate) fn installs_as(&self, other: &Self) -> bool {
+        let bare = |lock: &Self| {
+            let mut lock = lock.clone();
+            lock.packages.iter_mut().for_each(|package| package.license = None);
+            lock
+        };
+        bare(self) == bare(other)
+    }
+
     pub(crate) fn root(&self) -> &Locked {
         static NONE: std::sync::LazyLock<Locked> = std::sync::LazyLock::new(Locked::default);
         self.packages.first().unwrap_or(&NONE)

@@ -1,10 +1,12 @@
 //! A server that is a package of npm or PyPI: its name, the lock that fixes its code, and where
 //! that code came from. spec/package.md is the format.
 
+mod attested;
 mod lock;
 mod provenance;
 mod spec;
 
+pub use attested::AttestedPackage;
 pub use lock::Lock;
 pub(crate) use lock::{Archive, LOCK_VERSION, Locked};
 pub use provenance::Provenance;

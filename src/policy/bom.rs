@@ -43,7 +43,11 @@ impl<'c> Evaluator<'c> {
     }
 
     pub(super) fn evaluate_bom(&mut self, gate: &BomGate) -> Evaluation {
-        let bom = &self.attested_bom()?.contents;
+        // What was observed to run counts before any file that the signer named.
+        let bom = match self.run.package() {
+            Some(_) => self.package_bom.ok_or_else(|| Unmet::Found("the BOM is not that of the attested lock".to_owned()))?,
+            None => &self.attested_bom()?.contents,
+        };
         if let Some(why) = &bom.incomplete {
             return Err(Unmet::Found(format!(
                 "the BOM may be incomplete: {}",
@@ -53,7 +57,8 @@ impl<'c> Evaluator<'c> {
         match gate {
             BomGate::Required => Ok(Met(count(bom.components.len(), "package"))),
             BomGate::MaxUnverifiable(most) => {
-                let unverifiable = (bom.components.iter())
+                let own = bom.project.iter().filter(|_| self.run.package().is_some());
+                let unverifiable = (own.chain(&bom.components))
                     .filter(|one| one.unverifiable.is_some() || one.kept_out_of_lookup.is_some());
                 at_most(
                     &unverifiable.map(SavedComponent::label).collect::<Vec<_>>(),

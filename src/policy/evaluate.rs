@@ -47,6 +47,10 @@ pub enum Unmet {
     NoScore,
     #[error("no catalog is attested")]
     NoCatalog,
+    #[error("no package is attested")]
+    NoPackage,
+    #[error("unknown provenance: the registry did not say")]
+    UnknownProvenance,
     #[error("no BOM is attested")]
     NoBomAttested,
     #[error("no BOM was given")]
@@ -79,6 +83,8 @@ pub(super) struct Evaluator<'c> {
     pub(super) untold: Vec<&'c CheckVerdict>,
     pub(super) exemptions: Exemptions<'c>,
     pub(super) bom: Option<&'c GivenBom>,
+    /// That of the package that the run started.
+    pub(super) package_bom: Option<&'c crate::sbom::SavedBom>,
     pub(super) now: Timestamp,
     /// The tightest `max_age`, which bounds a vulnerability lookup too.
     pub(super) max_age: Option<&'c Age>,
@@ -143,6 +149,7 @@ impl Evaluator<'_> {
                 self.attested_bom().map(|bom| Met(format!("sha256:{}", bom.digest)))
             }
             Gate::Bom(gate) => self.evaluate_bom(gate),
+            Gate::Package(gate) => self.evaluate_package(gate),
         }
     }
 

@@ -10,11 +10,13 @@ use super::{
     decision::{ExemptionResult, PolicyInfo},
     evaluate::{self, Evaluation, Evaluator, holds_if},
     exemption::Exemptions,
+    package::PackageGate,
     rule::{Gate, Rule},
 };
 use crate::{
     attest::{Believed, SignedBy},
     model::{Conclusion, Report},
+    sbom::{Bom, SavedBom},
 };
 
 const SCHEMA_VERSION: u32 = 1;
@@ -25,6 +27,7 @@ pub struct Context {
     /// `None` is the moment of each decision.
     now: Option<Timestamp>,
     bom: Option<GivenBom>,
+    package_bom: Option<SavedBom>,
 }
 
 /// A file that is not a bill of materials that this version reads.
@@ -35,7 +38,7 @@ pub struct UnreadableBom(String);
 impl Context {
     /// The present. The clock is read at each decision, so a context may be kept and used again.
     pub fn now() -> Self {
-        Self { now: None, bom: None }
+        Self { now: None, bom: None, package_bom: None }
     }
 
     /// Another moment, by which ages and exemptions are judged.
@@ -46,6 +49,15 @@ impl Context {
     /// Adds a CycloneDX file, which must then be the attested one.
     pub fn with_sbom(mut self, bytes: &[u8]) -> Result<Self, UnreadableBom> {
         self.bom = Some(GivenBom::parse(bytes).map_err(|error| UnreadableBom(error.to_string()))?);
+        Ok(self)
+    }
+
+    /// Has the rules about a package's bill of materials read this one, in place of the one that
+    /// its statement carries: [`Bom::from_lock`], with the advisories of today.
+    pub fn with_package_bom(mut self, bom: &Bom) -> Result<Self, UnreadableBom> {
+        let document = bom.to_cyclonedx(self.now.unwrap_or_else(Timestamp::now).into());
+        let saved = SavedBom::parse(document.as_bytes());
+        self.package_bom = Some(saved.map_err(|error| UnreadableBom(error.to_string()))?);
         Ok(self)
     }
 }
@@ -95,7 +107,7 @@ impl Policy {
 
     /// Warnings for a policy that pins no target or artifact, or has no gate on the verdicts.
     fn omissions(&self) -> impl Iterator<Item = Warning> {
-        let pins = self.has(|gate| matches!(gate, Gate::Target(_) | Gate::Artifact { .. }));
+        let pins = self.has(|gate| matches!(gate, Gate::Target(_) | Gate::Artifact { .. } | Gate::Package(PackageGate::Is(_))));
         let judges = self.has(Gate::is_about_verdicts);
         (!pins)
             .then_some(Warning::NoTarget)
@@ -165,7 +177,13 @@ impl Policy {
             let is_untold = untold.iter().any(|untold| untold.id == one.id);
             (&one.id, if is_untold { conclusion.max(Conclusion::WARNING) } else { conclusion })
         });
+        let reads_bom = self.has(|gate| matches!(gate, Gate::Bom(_)));
+        let package_bom = run.package().filter(|_| reads_bom).and_then(|package| match &context.package_bom {
+            Some(given) => Some(given.clone()).filter(|given| package.is_described_by(given)),
+            None => package.saved_bom().ok(),
+        });
         let mut evaluator = Evaluator {
+            package_bom: package_bom.as_ref(),
             run,
             conclusions: conclusions.collect(),
             untold,

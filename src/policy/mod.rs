@@ -17,6 +17,7 @@ pub(crate) mod decision;
 pub(crate) mod evaluate;
 pub(crate) mod exemption;
 mod gate;
+pub(crate) mod package;
 mod packages;
 mod read;
 pub(crate) mod rule;
@@ -104,6 +105,12 @@ impl Policy {
     #[must_use]
     pub fn about(self, target: &Target) -> Self {
         self.and(Gate::Target(target.into()))
+    }
+
+    /// Also requires that the run is about this package, and this version if it names one.
+    #[must_use]
+    pub fn about_package(self, spec: crate::package::PackageSpec) -> Self {
+        self.and(Gate::Package(package::PackageGate::Is(spec)))
     }
 
     /// Also requires that this file or image is a subject, by its digest.

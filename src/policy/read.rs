@@ -7,6 +7,7 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use super::{
     Policy,
     exemption::{Excused, Exemption},
+    package::{PackageGate, repository},
     packages,
     rule::{self, BomGate, Gate, Rule},
     schema,
@@ -23,7 +24,7 @@ use crate::{
 type KeyReader = fn(&Node, &mut Policy) -> Parsed<()>;
 
 /// Each top-level key with its reader, so that no key can be accepted and then ignored.
-pub(super) const TOP_KEYS: [(&str, KeyReader); 20] = [
+pub(super) const TOP_KEYS: [(&str, KeyReader); 21] = [
     ("$schema", |_, _| Ok(())),
     ("version", |node, _| version(node)),
     ("name", |node, policy| node.optional_text().map(|text| policy.name = text)),
@@ -43,6 +44,7 @@ pub(super) const TOP_KEYS: [(&str, KeyReader); 20] = [
     ("require_phases", require_phases),
     ("max_age", |node, policy| policy.add(node, Gate::MaxAge(node.text_as(str::parse)?))),
     ("catalog", catalog),
+    ("package", package),
     ("sbom", sbom),
     ("signers", signers),
     ("exemptions", exemptions),
@@ -168,6 +170,29 @@ fn catalog(node: &Node, policy: &mut Policy) -> Parsed<()> {
         policy.add(node, Gate::AllowMutating(node.flag()?))?;
     }
     Ok(())
+}
+
+fn package(node: &Node, policy: &mut Policy) -> Parsed<()> {
+    let table = node.table(schema::PACKAGE_KEYS)?;
+    let word = |node: &Node| Ok(node.text()?.trim().to_owned());
+    for Member { key, node, .. } in table.members {
+        let gate = match key.as_str() {
+            "name" => PackageGate::Is(node.text_as(|text| text.parse().map_err(|error| format!("{error}")))?),
+            "bin" => PackageGate::Bin(word(node)?),
+            "repository" => PackageGate::Repository(node.text_as(repository)?),
+            "workflow" => PackageGate::Workflow(word(node)?),
+            "min_release_age" => PackageGate::MinReleaseAge(node.text_as(str::parse)?),
+            "require_provenance" if node.flag()? => PackageGate::RequireProvenance,
+            "allow_install_scripts" if !node.flag()? => PackageGate::ForbidInstallScripts,
+            _ => continue,
+        };
+        policy.add(node, Gate::Package(gate))?;
+    }
+    // Any repository can have a workflow of any name.
+    match table.get("workflow").filter(|_| table.get("repository").is_none()) {
+        Some(workflow) => Err(workflow.problem("a workflow says nothing by itself; name its repository too")),
+        None => Ok(()),
+    }
 }
 
 fn sbom(node: &Node, policy: &mut Policy) -> Parsed<()> {

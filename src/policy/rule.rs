@@ -2,6 +2,7 @@
 
 use std::{fmt, ops::Range, str::FromStr, time::Duration};
 
+use super::package::PackageGate;
 use crate::{
     base::{digest::Digest, escape, words},
     model::{CheckId, Phase, Severity, Target, TargetId, Transport},
@@ -35,6 +36,7 @@ pub(crate) enum Gate {
     /// The BOM that was given is the attested one.
     AttestedBom,
     Bom(BomGate),
+    Package(PackageGate),
 }
 
 /// One thing that is asked of the attested BOM.
@@ -73,6 +75,7 @@ impl Gate {
             Self::DenyTools(_) => "catalog.deny_tools",
             Self::AllowDestructive(_) => "catalog.allow_destructive",
             Self::AllowMutating(_) => "catalog.allow_mutating",
+            Self::Package(gate) => gate.key(),
             Self::AttestedBom => "sbom",
             Self::Bom(BomGate::Required) => "sbom.required",
             Self::Bom(BomGate::MaxUnverifiable(_)) => "sbom.max_unverifiable",
@@ -104,6 +107,7 @@ impl Gate {
             }
             Self::AllowMutating(false) => "only read-only tools".to_owned(),
             Self::AllowDestructive(false) => "no destructive or unannotated tool".to_owned(),
+            Self::Package(gate) => gate.asked(),
             Self::AttestedBom => "the BOM is the attested one".to_owned(),
             Self::Bom(BomGate::Required) => "a complete, attested BOM".to_owned(),
             Self::Bom(BomGate::MaxUnverifiable(most)) => format!("at most {most} unverifiable"),

@@ -4,6 +4,7 @@ pub(super) const VERSION: usize = 1;
 
 pub(super) const TARGET_KEYS: &[&str] = &["transport", "endpoint"];
 pub(super) const CATALOG_KEYS: &[&str] = &["deny_tools", "allow_destructive", "allow_mutating"];
+pub(super) const PACKAGE_KEYS: &[&str] = &["name", "bin", "require_provenance", "repository", "workflow", "allow_install_scripts", "min_release_age"];
 pub(super) const SBOM_KEYS: &[&str] =
     &["required", "max_unverifiable", "deny_packages", "forbid_vulnerability_severity"];
 pub(super) const SIGNER_KEYS: &[&str] = &["key", "identity", "identity_regexp", "issuer"];
@@ -66,6 +67,8 @@ mod published {
         max_age: Option<String>,
         #[schemars(with = "Catalog", default)]
         catalog: Absent,
+        #[schemars(with = "Package", default)]
+        package: Absent,
         #[schemars(with = "Sbom", default)]
         sbom: Absent,
         /// One of these must have signed.
@@ -117,12 +120,33 @@ mod published {
         allow_mutating: Option<bool>,
     }
 
+    /// Rules about the package that the run started. A run of any other server meets none.
+    #[derive(JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    #[schemars(inline)]
+    struct Package {
+        /// `npm:NAME` or `pypi:NAME`, with `@VERSION` for one version.
+        name: Option<String>,
+        /// The entry point that was started.
+        bin: Option<String>,
+        /// When true, the package must have verified provenance.
+        require_provenance: Option<bool>,
+        /// The URL of the repository that its provenance must name.
+        repository: Option<String>,
+        /// The path, in that repository, of the workflow that must have built it.
+        workflow: Option<String>,
+        /// When false, no install script or source build may have been allowed to run.
+        allow_install_scripts: Option<bool>,
+        /// How long ago the release must have been published, such as `7d`.
+        min_release_age: Option<String>,
+    }
+
     /// Rules about the attested bill of materials.
     #[derive(JsonSchema)]
     #[serde(deny_unknown_fields)]
     #[schemars(inline)]
     struct Sbom {
-        /// A complete BOM must be attested, and given with `--sbom`.
+        /// A complete BOM must be attested: a package's own, or one that is given with `--sbom`.
         required: Option<bool>,
         /// The most packages that may be unverifiable or kept out of the vulnerability lookup.
         max_unverifiable: Option<u32>,
@@ -177,6 +201,7 @@ mod published {
             ("", &crate::policy::read::TOP_KEYS.map(|(key, _)| key)[..]),
             ("/properties/target", TARGET_KEYS),
             ("/properties/catalog", CATALOG_KEYS),
+            ("/properties/package", PACKAGE_KEYS),
             ("/properties/sbom", SBOM_KEYS),
             ("/properties/signers/items", SIGNER_KEYS),
             ("/properties/exemptions/items", EXEMPTION_KEYS),

@@ -13,11 +13,15 @@ use crate::{
 };
 
 impl Verified {
+    pub(crate) fn refuses_to_contact(&self, server: &Server) -> Option<Unmet> {
+        self.unmet_offline(&server.target(), server.package.as_ref().map(|it| it.lock()))
+    }
+
     /// Adds a gate: the server lists exactly the attested catalog now. No tool is called, and a
     /// server that the statement is not about is not contacted.
     pub async fn live(mut self, run: Run) -> Result<Self, LiveError> {
         let recorded = self.believed.catalog().and(self.believed.plan()).cloned();
-        match (self.unmet_offline(&run.server.target()), recorded) {
+        match (self.refuses_to_contact(&run.server), recorded) {
             (None, Some(recorded)) => {
                 let mut run = connect_as_recorded(run, &recorded)?.phases(&[Phase::Catalog]);
                 let pacing = &mut run.plan.pacing;
@@ -33,7 +37,7 @@ impl Verified {
     /// the attested one did.
     pub async fn reproduce(mut self, run: Run, options: drift::Options) -> Result<Self, LiveError> {
         let recorded = self.believed.plan().ok_or(PlanMismatch::NoPlan)?.clone();
-        if let Some(unmet) = self.unmet_offline(&run.server.target()) {
+        if let Some(unmet) = self.refuses_to_contact(&run.server) {
             self.refuse_reproduction(unmet);
             return Ok(self);
         }
@@ -49,7 +53,7 @@ impl Verified {
     /// Warns where this run's credentials or variables differ from the attested run's.
     pub fn live_warnings(&self, run: &Run) -> Vec<Warning> {
         let recorded =
-            self.believed.plan().filter(|_| self.unmet_offline(&run.server.target()).is_none());
+            self.believed.plan().filter(|_| self.refuses_to_contact(&run.server).is_none());
         let Some(recorded) = recorded else { return Vec::new() };
         let withholds =
             recorded.credentials.sends_nothing() && !run.server.credentials.plan().sends_nothing();

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     base::escape,
     drift::{
-        BomDrift, CatalogChange, Drift, PackageChange, SubjectChange, TextEdit, VerdictChange,
+        BomDrift, CatalogChange, CodeChange, Drift, PackageChange, SubjectChange, TextEdit, VerdictChange,
     },
     model::{Conclusion, Status},
     policy::rule::listed,
@@ -22,7 +22,12 @@ const CHANGE_CHARS: usize = 2000;
 
 /// Styled text: a heading, then [`changes`].
 pub(crate) fn text(drift: &Drift) -> String {
-    let mut out = heading(drift.drifted(), &drift.summary());
+    heading(drift.drifted(), &drift.summary()) + &review(drift)
+}
+
+/// Styled text: what the two are about, then [`changes`].
+pub(crate) fn review(drift: &Drift) -> String {
+    let mut out = String::new();
     for line in [targets(drift, |target| paint(PLAIN, target)), score(drift)].iter().flatten() {
         _ = writeln!(out, "{line}");
     }
@@ -61,7 +66,26 @@ pub(crate) fn changes(drift: &Drift) -> String {
             _ = writeln!(out, "      {}", shortened(&change.words).map(marked).collect::<String>());
         }
     }
-    out + &notes(&drift.notes)
+    if !drift.code().is_empty() {
+        _ = writeln!(out, "\n{}", paint(BOLD, "Code"));
+    }
+    for CodeChange { severity, summary, fails, .. } in &drift.code().changes {
+        _ = writeln!(out, "  {} {}", mark(*fails), paint(PLAIN, format!("({severity}): {summary}")));
+    }
+    out + &package_lines(&drift.code().packages) + &notes(&drift.notes)
+}
+
+fn package_lines(packages: &[PackageChange]) -> String {
+    let line = |package: &PackageChange| {
+        let line = format!("{:<12} {}", package.change, versions(package, str::to_owned));
+        format!("  {} {}\n", mark(package.fails), paint(PLAIN, line))
+    };
+    packages.iter().map(line).collect()
+}
+
+fn package_items(packages: &[PackageChange]) -> String {
+    let item = |package: &PackageChange| format!("- {}{}: {}\n", markdown_mark(package.fails), package.change, versions(package, code));
+    packages.iter().map(item).collect()
 }
 
 pub(crate) fn markdown(drift: &Drift) -> String {
@@ -97,16 +121,17 @@ pub(crate) fn markdown(drift: &Drift) -> String {
             _ = writeln!(out, "  > {}", shortened(&change.words).map(marked).collect::<String>());
         }
     }
-    out + &markdown_notes(&drift.notes)
+    if !drift.code().is_empty() {
+        out += "\n### Code\n\n";
+    }
+    for CodeChange { severity, summary, fails, .. } in &drift.code().changes {
+        _ = writeln!(out, "- {}({severity}): {}", markdown_mark(*fails), escaped(summary));
+    }
+    out + &package_items(&drift.code().packages) + &markdown_notes(&drift.notes)
 }
 
 pub(crate) fn bom_text(drift: &BomDrift) -> String {
-    let mut out = heading(drift.drifted, &drift.summary());
-    for package in &drift.packages {
-        let line = format!("{:<12} {}", package.change, versions(package, str::to_owned));
-        _ = writeln!(out, "  {} {}", mark(package.fails), paint(PLAIN, line));
-    }
-    out + &notes(&drift.notes)
+    heading(drift.drifted, &drift.summary()) + &package_lines(&drift.packages) + &notes(&drift.notes)
 }
 
 pub(crate) fn bom_markdown(drift: &BomDrift) -> String {
@@ -114,11 +139,7 @@ pub(crate) fn bom_markdown(drift: &BomDrift) -> String {
     if !drift.packages.is_empty() {
         out.push('\n');
     }
-    for package in &drift.packages {
-        let mark = markdown_mark(package.fails);
-        _ = writeln!(out, "- {mark}{}: {}", package.change, versions(package, code));
-    }
-    out + &markdown_notes(&drift.notes)
+    out + &package_items(&drift.packages) + &markdown_notes(&drift.notes)
 }
 
 fn heading(drifted: bool, summary: &str) -> String {

@@ -6,6 +6,7 @@ use crate::{
     base::{escape, words},
     catalog::{Catalog, Tool, ToolKind},
     checks::registry,
+    package::{AttestedPackage, Provenance},
     model::{
         Blocked, Counts, Finding, Item, Layer, Phase, Report, Score, Status, Transport, Verdict,
     },
@@ -180,7 +181,7 @@ pub(crate) fn subject(report: &Report) -> String {
 
 /// Labelled facts about a run, other than its target.
 pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
-    let mut facts = Vec::new();
+    let mut facts = report.package().map(package_facts).unwrap_or_default();
     if let Some(server) = &report.server {
         let name = server.name.as_ref().map_or("unnamed".to_owned(), |_| subject(report));
         facts.push(("Server", format!("{name}, MCP {}", server.protocol_versions.join(" and "))));
@@ -198,6 +199,20 @@ pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
         facts.push(("Not run", left_out.join(", ")));
     }
     facts
+}
+
+pub(crate) fn package_facts(package: &AttestedPackage) -> Vec<(&'static str, String)> {
+    let lock = &package.lock;
+    let mut code = format!("{}, locked with {}", lock.spec(), words::count(lock.packages.len().saturating_sub(1), "other package"));
+    if !lock.allow_scripts.is_empty() {
+        code += &format!("; what the script of {} builds is not pinned", lock.allow_scripts.join(", "));
+    }
+    let origin = match &package.provenance {
+        Provenance::Attested { repository, workflow, commit, .. } => format!("{repository} at {commit}, by {workflow}"),
+        Provenance::Absent => "the release has no provenance".to_owned(),
+        Provenance::Unknown => "unknown: the registry serves no provenance".to_owned(),
+    };
+    vec![("Package", code), ("Origin", origin)]
 }
 
 pub(crate) fn offers(catalog: &Catalog) -> String {

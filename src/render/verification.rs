@@ -16,7 +16,10 @@ pub(crate) fn text(believed: &Believed, decided: &Decision, evidence: Option<&Pa
         (None, Some(score)) => format!("score {} ({})", score.total, score.grade),
     };
     let mut out = fact("Target", &believed.target_id().to_string());
-    for artifact in believed.artifacts() {
+    for (name, value) in believed.package().map(super::summary::package_facts).unwrap_or_default() {
+        out += &fact(name, &value);
+    }
+    for artifact in believed.bound_artifacts() {
         out += &fact("Artifact", &format!("{}@sha256:{}", artifact.name(), artifact.digest()));
     }
     out += &fact("Signature", &believed.signer().to_string());
@@ -43,6 +46,7 @@ pub(crate) fn json(believed: Option<&Believed>, decided: Result<&Decision, Strin
         "signer": believed.map(Believed::signer),
         "passed": false,
         "target": believed.map(|believed| believed.target_id()),
+        "package": believed.and_then(|believed| Some(believed.package()?.lock.spec().to_string())),
         "ran_at": believed.map(|believed| believed.ran_at()),
         "counts": believed.map(|believed| believed.counts()),
         "score": believed.and_then(|believed| Some(believed.score()?.total)),

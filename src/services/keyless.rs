@@ -11,7 +11,7 @@ use url::Url;
 
 use super::retry::{self, Failed, retrying};
 use crate::{
-    attest::{Trust, TrustedSigner, Verifier, error::causes},
+    attest::{SignedBy, Trust, TrustedSigner, Verifier, error::causes},
     base::{escape, files, json, secrets::MASK},
     sign::{Form, Signable},
 };
@@ -22,7 +22,7 @@ const AUDIENCE: &str = "sigstore";
 /// One Sigstore: where to sign, and how to verify what it returns.
 pub(crate) struct Keyless {
     services: SigningServices,
-    verifier: Verifier,
+    pub(crate) verifier: Verifier,
 }
 
 impl Keyless {
@@ -55,12 +55,12 @@ impl Keyless {
         Ok(Self { services, verifier })
     }
 
-    /// The text of a bundle that verifies against this Sigstore's root.
+    /// The text of a bundle that verifies against this Sigstore's root, and whom it certified.
     pub(crate) async fn sign(
         self,
         token: Option<&str>,
         signable: &Signable,
-    ) -> anyhow::Result<String> {
+    ) -> anyhow::Result<(String, Trust)> {
         let http = super::client(None, TIMEOUT).build()?;
         let token = match token {
             Some(token) => parse_token(token)?,
@@ -88,7 +88,10 @@ impl Keyless {
             .believe_detached(&signable.bytes, bundle.as_bytes())
             .context("the new bundle does not verify against the trusted root")?;
         tracing::info!("{}", believed.signer());
-        Ok(bundle)
+        let SignedBy::Identity { identity, issuer, .. } = believed.signer() else {
+            bail!("the new bundle names no identity");
+        };
+        Ok((bundle, TrustedSigner::identity(identity, issuer)?.into()))
     }
 
     fn announce(&self, token: &IdentityToken, form: Form) {

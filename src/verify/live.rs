@@ -8,6 +8,7 @@ use crate::{
         Blocked, Evidence, Target, TargetId,
         report::{Artifact, FileDigest},
     },
+    package::Lock,
     policy::{
         GateResult,
         evaluate::{Evaluation, Unmet, holds_if},
@@ -32,12 +33,15 @@ pub enum LiveError {
 }
 
 impl Verified {
-    /// Why a live gate fails without contacting the server: an incomplete run, or another target.
-    pub(crate) fn unmet_offline(&self, server: &Target) -> Option<Unmet> {
+    /// Why a live gate fails without contacting the server: an incomplete run, another target, or
+    /// other code than the attested lock.
+    pub(crate) fn unmet_offline(&self, server: &Target, lock: Option<&Lock>) -> Option<Unmet> {
+        let other_code = "the server is not installed from the attested lock, so nothing was started";
+        let is_attested_code = lock == self.believed.package().map(|package| &package.lock);
         let elsewhere = "the statement is about another target, so nothing was contacted";
         match self.believed.blocked() {
             Some(_) => Some(Unmet::IncompleteRun),
-            None => holds_if(TargetId::from(server) == self.believed.target_id(), elsewhere).err(),
+            None => holds_if(TargetId::from(server) == self.believed.target_id(), elsewhere).and(holds_if(is_attested_code, other_code)).err(),
         }
     }
 
@@ -81,7 +85,8 @@ impl Verified {
     ) -> Result<(), LiveError> {
         // The new run stands for the same build, so what was bound to the first is no change.
         let mut report = judge(evidence);
-        let artifacts = self.believed.artifacts().iter();
+        report.package = self.believed.package().cloned();
+        let artifacts = self.believed.bound_artifacts().iter();
         report.artifacts = artifacts
             .map(|it| Artifact { name: it.name().to_owned(), digest: it.digest() })
             .collect();

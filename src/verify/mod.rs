@@ -6,12 +6,14 @@
 #[cfg(feature = "client")]
 mod live;
 #[cfg(feature = "client")]
+mod package;
+#[cfg(feature = "client")]
 pub(crate) mod replan;
 
 use std::{io, path::Path};
 
 #[cfg(feature = "client")]
-pub use {live::LiveError, replan::PlanMismatch};
+pub use {live::LiveError, package::InstallError, replan::PlanMismatch};
 
 use crate::{
     attest::{Audit, AuditError, Believed, NotBelieved, Verifier},

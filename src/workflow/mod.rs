@@ -1,6 +1,7 @@
 //! The steps of each job, in their order: typed options in, typed outcomes out. A workflow does
 //! the I/O, leaves each decision about trust to the offline core, and prints nothing.
 
+pub(crate) mod approve;
 pub(crate) mod baseline_file;
 pub(crate) mod call;
 pub(crate) mod check;

@@ -8,8 +8,10 @@ use crate::{
     attest::ArtifactSource,
     base::{files, limits},
     model::{Target, Transport},
+    package::PackageSpec,
     policy::{
         Context, Policy,
+        package::PackageGate,
         rule::{self, Age, Gate},
     },
 };
@@ -26,6 +28,13 @@ pub(crate) struct GateFlags {
     /// How the endpoint is reached: http (the default) or stdio
     #[arg(long, value_name = "NAME", value_parser = rule::transport, requires = "endpoint")]
     pub(crate) transport: Option<Transport>,
+    /// The statement must be about this package, and this version if one is given; words after `--`
+    /// are then its arguments
+    #[arg(long, value_name = "SPEC", conflicts_with = "endpoint")]
+    pub(crate) package: Option<PackageSpec>,
+    /// The package must have been started by this entry point
+    #[arg(long, value_name = "NAME", requires = "package")]
+    bin: Option<String>,
     /// This file's digest, or this NAME@sha256:HEX, must be a subject (repeatable)
     #[arg(long, value_name = "FILE")]
     artifact: Vec<String>,
@@ -67,7 +76,7 @@ impl GateFlags {
     pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
         // `-- $SERVER` with the variable unset would otherwise drop the gate and pass.
         anyhow::ensure!(
-            !self.command.is_empty() || std::env::args_os().last().is_none_or(|last| last != "--"),
+            !self.command.is_empty() || self.package.is_some() || std::env::args_os().last().is_none_or(|last| last != "--"),
             "no command follows --; name the server's command there, or leave the -- out"
         );
         let policy = self.policy.as_ref().map(Policy::load).transpose()?.unwrap_or_default();
@@ -77,7 +86,9 @@ impl GateFlags {
             let endpoint = rule::endpoint(transport, endpoint).map_err(anyhow::Error::msg);
             gates.push(Gate::Target(endpoint.context("--endpoint")?));
         }
-        if !self.command.is_empty() {
+        gates.extend(self.package.clone().map(PackageGate::Is).map(Gate::Package));
+        gates.extend(self.bin.clone().map(PackageGate::Bin).map(Gate::Package));
+        if !self.command.is_empty() && self.package.is_none() {
             anyhow::ensure!(
                 self.transport != Some(Transport::Http),
                 "a command after -- is reached over stdio; leave out --transport"

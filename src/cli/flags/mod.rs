@@ -7,7 +7,9 @@ pub(super) mod criteria;
 pub(super) mod gates;
 mod logging;
 mod output;
+pub(super) mod package;
 pub(super) mod plan;
+mod signer;
 mod target;
 mod trust;
 
@@ -15,7 +17,7 @@ use std::time::Duration;
 
 pub(super) use self::{
     advisories::AdvisoryFlags, connection::ConnectionFlags, credentials::Ambient,
-    criteria::CriteriaFlags, logging::LoggingFlags, output::OutputFlags, plan::PlanFlags,
+    criteria::CriteriaFlags, logging::LoggingFlags, output::OutputFlags, package::PackageFlags, plan::PlanFlags, signer::SignerFlags,
     target::TargetFlags, trust::TrustFlags,
 };
 use super::console;

@@ -2,6 +2,7 @@
 
 use anyhow::bail;
 
+use super::{PackageFlags, package};
 use crate::client::Server;
 
 #[derive(Clone, Default, clap::Args)]
@@ -12,21 +13,32 @@ pub(crate) struct TargetFlags {
     /// Use this profile of the configuration file
     #[arg(long, value_name = "NAME")]
     pub(crate) profile: Option<String>,
+    #[command(flatten)]
+    pub(crate) package: PackageFlags,
     /// The server is the command after `--` (implied by giving one)
     #[arg(long)]
     pub(crate) stdio: bool,
-    /// The command that starts the server; no shell runs it
+    /// The command that starts the server, or a package's arguments; no shell runs it
     #[arg(last = true, value_name = "COMMAND")]
     pub(crate) command: Vec<String>,
 }
 
 impl TargetFlags {
     pub(crate) fn is_given(&self) -> bool {
-        self.url.is_some() || self.profile.is_some() || !self.command.is_empty()
+        self.url.is_some() || self.profile.is_some() || self.is_stdio()
     }
 
-    /// A profile's target is already in `url` or `command`: `Configured::load` put it there.
+    pub(crate) fn is_stdio(&self) -> bool {
+        !self.command.is_empty() || self.package.package.is_some()
+    }
+
+    /// A profile's target is already in `url` or `command`: `Configured::load` put it there. A
+    /// package is resolved and installed, which blocks.
     pub(crate) fn server(&self) -> anyhow::Result<Server> {
+        if let Some(wanted) = self.package.wanted() {
+            anyhow::ensure!(self.url.is_none(), "name one server: a URL, or --package, not both; a package's arguments follow --");
+            return package::server(&wanted, &self.command);
+        }
         match (&self.url, self.command.is_empty()) {
             (Some(_), true) if self.stdio => {
                 bail!("--stdio takes a command, after --: mcpvouch check --stdio -- COMMAND ARGS")
@@ -34,7 +46,7 @@ impl TargetFlags {
             (Some(url), true) => Ok(Server::http(url)?),
             (None, false) => Ok(Server::stdio(self.command.clone())),
             (Some(_), false) => bail!("name one server: a URL, or a command after --, not both"),
-            (None, true) => bail!("name a server: a URL, a command after --, or --profile NAME"),
+            (None, true) => bail!("name a server: a URL, a command after --, --package SPEC, or --profile NAME"),
         }
     }
 }

@@ -14,10 +14,12 @@ use super::{
 };
 use crate::{
     base::{escape, files, json, limits, words},
+    cli::flags::{PackageFlags, TargetFlags},
     model::target,
 };
 
 const VERSION: u64 = 1;
+const PROFILE_KEYS: &[&str] = &["endpoint", "command", "package", "args", "bin", "allow_scripts", "settings"];
 
 #[derive(Default)]
 pub(crate) struct Config {
@@ -29,11 +31,10 @@ pub(crate) struct Config {
     pub(crate) profiles: BTreeMap<String, Profile>,
 }
 
-/// A named server, with either an endpoint or a command.
+/// A named server, with an endpoint, a command or a package.
 #[derive(Default)]
 pub(crate) struct Profile {
-    pub(super) endpoint: Option<String>,
-    pub(super) command: Vec<String>,
+    pub(super) target: TargetFlags,
     settings: Table,
 }
 
@@ -96,10 +97,10 @@ impl Config {
                 bail!("in [{place}]: {key} is a setting; move it under [{place}.settings]");
             }
             let profile =
-                with_keys(profile, &format!("[{place}]"), &["endpoint", "command", "settings"])?;
+                with_keys(profile, &format!("[{place}]"), PROFILE_KEYS)?;
             let target = profile_target(profile).with_context(|| format!("in [{place}]"))?;
             let settings = settings(profile.get("settings"), &format!("{place}.settings"))?;
-            config.profiles.insert(name.clone(), Profile { settings, ..target });
+            config.profiles.insert(name.clone(), Profile { target, settings });
         }
         Ok(config)
     }
@@ -166,21 +167,41 @@ fn with_keys<'v>(
     Ok(table)
 }
 
-fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<Profile> {
-    match (profile.get("endpoint"), profile.get("command")) {
-        (Some(endpoint), None) => {
+fn package_target(profile: &Map<String, Value>, spec: &Value) -> anyhow::Result<TargetFlags> {
+    let list = |key: &str| {
+        let words = profile.get(key).map(|words| serde_json::from_value(words.clone()));
+        let words: Option<Vec<String>> = words.transpose().ok().with_context(|| format!("{key} must be a list of words in quotes"))?;
+        anyhow::Ok(words.unwrap_or_default())
+    };
+    let bin = profile.get("bin").map(|bin| bin.as_str().context("bin must be a name in quotes"));
+    let package = PackageFlags {
+        package: Some(spec.as_str().context("package must be in quotes")?.parse()?),
+        bin: bin.transpose()?.map(str::to_owned),
+        allow_scripts: list("allow_scripts")?,
+    };
+    Ok(TargetFlags { package, command: list("args")?, ..TargetFlags::default() })
+}
+
+fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<TargetFlags> {
+    let of_a_package = ["args", "bin", "allow_scripts"].into_iter().find(|key| profile.contains_key(*key));
+    if let Some(key) = of_a_package.filter(|_| !profile.contains_key("package")) {
+        bail!("{key} goes with package; a command holds its own arguments");
+    }
+    match (profile.get("endpoint"), profile.get("command"), profile.get("package")) {
+        (None, None, Some(spec)) => package_target(profile, spec),
+        (Some(endpoint), None, None) => {
             let url = endpoint.as_str().context("endpoint must be a URL in quotes")?;
             target::parse_url(url)?;
-            Ok(Profile { endpoint: Some(url.to_owned()), ..Profile::default() })
+            Ok(TargetFlags { url: Some(url.to_owned()), ..TargetFlags::default() })
         }
-        (None, Some(command)) => {
+        (None, Some(command), None) => {
             let words: Vec<String> = serde_json::from_value(command.clone()).unwrap_or_default();
             ensure!(
                 !words.is_empty(),
                 r#"command must be a list of words in quotes, such as ["node", "server.js"]; no shell splits it"#
             );
-            Ok(Profile { command: words, ..Profile::default() })
+            Ok(TargetFlags { command: words, ..TargetFlags::default() })
         }
-        _ => bail!("a profile has either an endpoint or a command"),
+        _ => bail!("a profile has either an endpoint or a command or a package"),
     }
 }

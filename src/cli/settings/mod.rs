@@ -103,15 +103,14 @@ impl Configured {
         let config = Config::load(path.filter(|path| !path.as_os_str().is_empty()))?;
         if let Some(name) = &target.profile {
             ensure!(
-                target.url.is_none() && target.command.is_empty(),
-                "--profile names the server; leave the URL or the command out"
+                target.url.is_none() && !target.is_stdio(),
+                "--profile names the server; leave the URL, the package or the command out"
             );
-            let profile = config.profile(name)?;
-            (target.url, target.command) = (profile.endpoint.clone(), profile.command.clone());
+            target = TargetFlags { profile: target.profile.clone(), stdio: target.stdio, ..config.profile(name)?.target.clone() };
         }
         let (profile, defaults) =
             config.settings(target.profile.as_deref(), &mut table::parser())?;
-        let defaults = defaults.suited_to(!target.command.is_empty());
+        let defaults = defaults.suited_to(target.is_stdio());
         Ok(Self { config, target, profile, defaults })
     }
 
@@ -126,12 +125,12 @@ impl Configured {
         self.merge(OutputFlags::default(), |file| &file.output)
     }
 
-    /// Each profile's server and settings, under what was `typed` for them all. A profile that
+    /// Each profile's target and settings, under what was `typed` for them all. A profile that
     /// cannot be used is its own error. Credentials come from the profile alone.
     pub(super) fn each_profile(
         &self,
         typed: Settings,
-    ) -> anyhow::Result<impl Iterator<Item = (&str, anyhow::Result<(Server, Settings)>)>> {
+    ) -> anyhow::Result<impl Iterator<Item = (&str, anyhow::Result<(TargetFlags, Settings)>)>> {
         self.config.require_profiles()?;
         ensure!(
             typed.connection.credentials == Default::default(),
@@ -144,13 +143,11 @@ impl Configured {
         }
         let mut parser = table::parser();
         let mut prepare = move |name: &str, profile: &file::Profile| {
-            let is_stdio = !profile.command.is_empty();
+            let is_stdio = profile.target.is_stdio();
             let (own, mut defaults) = self.config.settings(Some(name), &mut parser)?;
             defaults.connection.credentials = Default::default();
             let settings = typed.clone().suited_to(is_stdio).combine(own);
-            let server = profile.endpoint.as_deref().map(Server::http).transpose()?;
-            let server = server.unwrap_or_else(|| Server::stdio(profile.command.clone()));
-            anyhow::Ok((server, settings.combine(defaults.suited_to(is_stdio))))
+            anyhow::Ok((profile.target.clone(), settings.combine(defaults.suited_to(is_stdio))))
         };
         Ok(self.config.profiles.iter().map(move |(name, it)| (name.as_str(), prepare(name, it))))
     }

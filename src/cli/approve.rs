@@ -1,0 +1,97 @@
+//! `approve`: check, attest, gate and sign.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use anyhow::ensure;
+
+use super::{
+    Answer,
+    check::RunFlags,
+    console,
+    flags::SignerFlags,
+    settings::Configured,
+};
+use crate::{
+    base::escape,
+    policy::{Context, Policy},
+    render, terminal,
+    workflow::{
+        approve::{BundleFile, Question},
+        outputs::{self, Format},
+    },
+};
+
+/// Check a server, hold it to a policy, and sign the result, in one step
+#[derive(clap::Args)]
+#[command(after_help = "With no policy, nothing may fail. On exit 2 or 1 the bundle is left as it was.
+
+Examples:
+  mcpvouch approve --package npm:@modelcontextprotocol/server-filesystem --key ci.key --bundle fs.json -- notes
+  mcpvouch approve --package pypi:mcp-server-time --key ci.key --bundle time.json --yes
+  mcpvouch approve https://mcp.example/mcp --policy production.toml --keyless --bundle server.json")]
+pub(super) struct Args {
+    /// Write the bundle here. Where it exists, any change is shown and needs a yes
+    #[arg(long, value_name = "FILE")]
+    bundle: PathBuf,
+    /// Accept the changes since the earlier bundle without being asked
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    signer: SignerFlags,
+    #[command(flatten)]
+    pub(super) run: RunFlags,
+}
+
+pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
+    ensure!(args.bundle != *"-", "--bundle names a file, which the next approval is compared with");
+    // All that can go wrong without the server goes wrong first.
+    let (file, signer) = (BundleFile::open(args.bundle)?, args.signer.load()?);
+    let mut check = args.run.prepare(&configured, false)?;
+    let (policy, _) = check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
+    let (signers, is_text) = (policy.trust()?, check.format() == Format::Text);
+    let checked = check.observe(&configured, false)?;
+    let (answer, report) = check.deliver(checked)?;
+    if answer != Answer::Yes {
+        tracing::error!("not approved, so {} was not written", file.path.display());
+        return Ok(answer);
+    }
+    let accepts = |question: &Question| {
+        show(question, &file, is_text)?;
+        if args.yes { Ok(true) } else { ask() }
+    };
+    let is_written = file.replace(&report, signers, |it| signer.sign(it), accepts)?;
+    let (name, path) = (report.package().map(|it| it.lock.spec().to_string()), file.path.display());
+    let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint));
+    match is_written {
+        true => tracing::info!("approved {name} into {path}"),
+        false => tracing::error!("{path} was left as it was; to accept this, run at a terminal or add --yes"),
+    }
+    Ok(Answer::yes_if(is_written))
+}
+
+fn show(question: &Question, file: &BundleFile, is_text: bool) -> anyhow::Result<()> {
+    let path = file.path.display();
+    let review = match question {
+        Question::Changes(drift) => format!("\nSince {path}: {}\n{}", drift.summary(), render::drift::review(drift)),
+        Question::Replacement(why) => format!("\n{path} does not vouch for this run: {}.\n", escape::line(why)),
+    };
+    // Any other format has standard output to itself.
+    if is_text {
+        return console::print_styled(&review);
+    }
+    tracing::warn!("{}", outputs::unstyled(&review).trim());
+    Ok(())
+}
+
+fn ask() -> anyhow::Result<bool> {
+    if !terminal::is_attended() {
+        return Ok(false);
+    }
+    let mut typed = String::new();
+    write!(io::stderr(), "\nApprove this? [y/N] ")?;
+    io::stdin().read_line(&mut typed)?;
+    Ok(matches!(typed.trim().to_lowercase().as_str(), "y" | "yes"))
+}

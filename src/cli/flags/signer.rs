@@ -1,0 +1,85 @@
+//! Who signs: a key, or the identity of a CI job.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use crate::{
+    attest::{TrustedSigner, Verifier},
+    base::{files, limits},
+    cli::{
+        keys::{file_or_variable, load_key},
+        runtime::block_on,
+    },
+    services::keyless::Keyless,
+    sign::{Signable, SigningKey},
+    workflow::approve::Signed,
+};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("signer").required(true).args(["key", "keyless"]))]
+pub(crate) struct SignerFlags {
+    /// A private key, in cosign's format or PKCS#8; nothing is contacted
+    #[arg(long, value_name = "FILE|env://VAR", allow_hyphen_values = true)]
+    pub(crate) key: Option<PathBuf>,
+    /// Sign as this GitHub Actions or GitLab CI job, through Sigstore and its transparency log
+    #[arg(long)]
+    keyless: bool,
+    /// An OIDC token with the audience "sigstore", in place of the job's own
+    #[arg(long, value_name = "TOKEN|FILE|env://VAR", conflicts_with = "key")]
+    identity_token: Option<String>,
+    /// The services of a private Sigstore, or the current ones of the public Sigstore
+    #[arg(long, value_name = "FILE", conflicts_with = "key", requires = "trusted_root")]
+    signing_config: Option<PathBuf>,
+    /// The trusted root that the new bundle is verified against, in place of the built-in one
+    #[arg(long, value_name = "FILE", conflicts_with = "key")]
+    trusted_root: Option<PathBuf>,
+}
+
+/// A signer whose key or services have been read.
+pub(crate) enum LoadedSigner {
+    Key(Box<SigningKey>),
+    Keyless(Box<Keyless>, Option<String>),
+}
+
+impl SignerFlags {
+    pub(crate) fn load(&self) -> anyhow::Result<LoadedSigner> {
+        if let Some(key) = &self.key {
+            return Ok(LoadedSigner::Key(Box::new(load_key(key)?)));
+        }
+        let read = |path: &PathBuf| files::read(path, limits::SETTINGS_BYTES);
+        let sigstore = match (&self.signing_config, self.trusted_root.as_ref().map(read).transpose()?) {
+            (Some(config), Some(root)) => Keyless::configured(&read(config)?, &root)?,
+            (_, root) => Keyless::public(root.as_deref())?,
+        };
+        let token = self.identity_token.as_deref().map(identity_token).transpose()?;
+        Ok(LoadedSigner::Keyless(Box::new(sigstore), token))
+    }
+}
+
+impl LoadedSigner {
+    pub(crate) fn sign(self, signable: &Signable) -> anyhow::Result<Signed> {
+        match self {
+            Self::Key(key) => {
+                let signer = TrustedSigner::key("the signing key", key.public_pem().as_bytes())?.into();
+                Ok(Signed { bundle: signable.sign(&*key)?, verifier: Verifier::requiring_signature(), signer })
+            }
+            Self::Keyless(sigstore, token) => {
+                let verifier = sigstore.verifier.clone();
+                let (bundle, signer) = block_on(sigstore.sign(token.as_deref(), signable))?;
+                Ok(Signed { bundle, verifier, signer })
+            }
+        }
+    }
+}
+
+fn identity_token(given: &str) -> anyhow::Result<String> {
+    // A JWT starts with `eyJ`. Taken for a path, it would be printed in the error.
+    if given.trim_start().starts_with("eyJ") {
+        return Ok(given.to_owned());
+    }
+    let bytes = file_or_variable(Path::new(given)).ok().context(
+        "--identity-token is not a JWT, a readable file, or env:// with a variable that is set",
+    )?;
+    Ok(files::text(&bytes).context("cannot read --identity-token")?.into_owned())
+}

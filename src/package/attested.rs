@@ -1,0 +1,71 @@
+//! A package as a run records it and a statement attests it.
+
+use std::{collections::BTreeSet, time::SystemTime};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Lock, Provenance};
+use crate::sbom::{Bom, SavedBom};
+
+/// The code that a run started: which bytes, and where they came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AttestedPackage {
+    /// Every archive that it may be installed from.
+    pub lock: Lock,
+    /// When the registry says that this release was published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub published_at: Option<Timestamp>,
+    /// Where the server's own package was built.
+    pub provenance: Provenance,
+    /// The CycloneDX document of the lock, with any advisories that were looked up.
+    bom: Value,
+}
+
+impl AttestedPackage {
+    /// With a bill of materials of this time, and nothing known of its origin.
+    pub fn new(lock: Lock, now: SystemTime) -> Self {
+        let bom = document(&Bom::from_lock(&lock), now);
+        Self { lock, published_at: None, provenance: Provenance::Unknown, bom }
+    }
+
+    /// Carries this bill of materials, which is the lock's with advisories added.
+    pub fn set_bom(&mut self, bom: &Bom, now: SystemTime) {
+        self.bom = document(bom, now);
+    }
+
+    /// The bill of materials that it carries, as CycloneDX JSON.
+    pub fn bom_json(&self) -> String {
+        crate::base::json::pretty(&self.bom)
+    }
+
+    pub(crate) fn saved_bom(&self) -> Result<SavedBom, String> {
+        SavedBom::parse(self.bom.to_string().as_bytes()).map_err(|error| error.to_string())
+    }
+
+    /// Gates read the bill of materials and an installer reads the lock, so the two must agree.
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        self.lock.validate().map_err(|why| format!("its lock cannot be used: {why}"))?;
+        let carried = self.saved_bom().map_err(|why| format!("its BOM cannot be read: {why}"))?;
+        if self.is_described_by(&carried) { Ok(()) } else { Err("its BOM is not that of its lock".to_owned()) }
+    }
+
+    /// Whether a bill of materials lists exactly the lock's packages.
+    pub(crate) fn is_described_by(&self, bom: &SavedBom) -> bool {
+        let due = Bom::from_lock(&self.lock);
+        let listed: BTreeSet<&str> = bom.components.iter().map(|it| it.purl.as_str()).collect();
+        let unverifiable = bom.components.iter().filter(|it| it.unverifiable.is_some()).count();
+        bom.project.as_ref().is_some_and(|project| project.purl == self.lock.purl())
+            && listed == due.purls().collect()
+            && unverifiable >= due.unverifiable_count()
+    }
+}
+
+fn document(bom: &Bom, now: SystemTime) -> Value {
+    serde_json::from_str(&bom.to_cyclonedx(now)).expect("our BOMs are JSON")
+}

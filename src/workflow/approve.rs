@@ -1,0 +1,100 @@
+//! Signing a run that has passed, in place of the approval that a file holds.
+
+use std::{io, path::PathBuf};
+
+use anyhow::{Context, ensure};
+
+use crate::{
+    attest::{Statement, Trust, Verifier},
+    base::{files, limits},
+    drift::{self, FileKind, Renewal, Snapshot},
+    model::Report,
+    sign::{Form, Signable},
+};
+
+/// A bundle, and how to tell what else its signer signed.
+pub(crate) struct Signed {
+    pub(crate) bundle: String,
+    /// It trusts nobody yet.
+    pub(crate) verifier: Verifier,
+    pub(crate) signer: Trust,
+}
+
+impl Signed {
+    fn believes(&self, trust: &Trust, bundle: &[u8]) -> bool {
+        self.verifier.clone().trusting(trust.clone()).believe(bundle).is_ok()
+    }
+}
+
+/// What a person is asked to accept.
+pub(crate) enum Question {
+    Changes(Box<drift::Drift>),
+    /// Why the earlier approval vouches for nothing.
+    Replacement(String),
+}
+
+pub(crate) struct BundleFile {
+    pub(crate) path: PathBuf,
+    earlier: Option<Vec<u8>>,
+}
+
+impl BundleFile {
+    /// An approval replaces only an approval, never a key, a policy or any other file.
+    pub(crate) fn open(path: PathBuf) -> anyhow::Result<Self> {
+        let earlier = match files::read(&path, limits::DOCUMENT_BYTES) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            bytes => Some(bytes?).filter(|bytes| !bytes.is_empty()),
+        };
+        ensure!(
+            earlier.iter().all(|it| matches!(FileKind::detect(it), Ok(FileKind::Attestation))),
+            "{} is not a bundle, so it is not replaced; remove it, or name another file",
+            path.display()
+        );
+        Ok(Self { path, earlier })
+    }
+
+    /// Signs and writes, unless `accepts` is asked and says no. Returns whether it wrote.
+    ///
+    /// `signers` are those of the policy: the new bundle must be by one, and the earlier may be.
+    pub(crate) fn replace(
+        &self,
+        report: &Report,
+        signers: Option<Trust>,
+        sign: impl FnOnce(&Signable) -> anyhow::Result<Signed>,
+        mut accepts: impl FnMut(&Question) -> anyhow::Result<bool>,
+    ) -> anyhow::Result<bool> {
+        let statement = Statement::from_report(report)?.to_json();
+        let question = self.question(&Snapshot::from_report(report)?);
+        if !question.as_ref().map_or(Ok(true), &mut accepts)? {
+            return Ok(false);
+        }
+        let signed = sign(&Signable::new(statement.as_bytes(), Form::Envelope)?)?;
+        ensure!(
+            signers.iter().all(|trust| signed.believes(trust, signed.bundle.as_bytes())),
+            "this signer is not one of the policy's, so nothing was written"
+        );
+        // Whoever can write the file could otherwise have any code signed, by first putting a
+        // statement about that code there. A keyless signer is known only once it has signed.
+        let mut trusted = signers.iter().chain([&signed.signer]);
+        let is_ours = self.earlier.as_ref().is_none_or(|earlier| trusted.any(|it| signed.believes(it, earlier)));
+        let stranger = || Question::Replacement("it was not signed by this signer, or by one of the policy's".to_owned());
+        if question.is_none() && !is_ours && !accepts(&stranger())? {
+            return Ok(false);
+        }
+        if question.is_some() && !is_ours {
+            tracing::warn!("the approval that was compared with is not this signer's");
+        }
+        files::write(&self.path, signed.bundle.as_bytes(), files::Access::Shared).with_context(|| "the approval was not kept")?;
+        Ok(true)
+    }
+
+    fn question(&self, current: &Snapshot) -> Option<Question> {
+        let renewal = Snapshot::parse(self.earlier.as_ref()?).map(|it| drift::renewal(&it, current));
+        match renewal {
+            Ok(Renewal::Unchanged) => None,
+            Ok(Renewal::Changed(drift)) => Some(Question::Changes(drift)),
+            Ok(Renewal::Incomparable(why)) => Some(Question::Replacement(why)),
+            Err(why) => Some(Question::Replacement(why.to_string())),
+        }
+    }
+}
