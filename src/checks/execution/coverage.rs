@@ -1,12 +1,11 @@
 //! How many tools were seen to work.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{last_tries, results::CONTENT, subject};
 use crate::{
     checks::EvidenceView,
     model::{CallOutcome, Finding, Label, Phase, Status, execution::ToolCoverage},
-    selection::choose,
 };
 
 /// `None` when the run did not get as far as a list.
@@ -24,8 +23,10 @@ pub(crate) fn tool_coverage(
     for item in content.flat_map(|finding| &finding.items) {
         worked.entry(&item.name).and_modify(|worked| *worked &= item.status != Status::Fail);
     }
-    let listed = choose(&evidence.plan, listings);
-    let called = || listed.iter().filter_map(|choice| worked.get(choice.tool.name()));
+    // A tool that only a later listing showed is attested too, and was never called.
+    let offered = evidence.offers().iter().flat_map(|offer| offer.union.named_tools());
+    let listed: HashSet<&str> = offered.map(|tool| tool.name()).collect();
+    let called = || listed.iter().filter_map(|name| worked.get(name));
     (!listings.is_empty()).then(|| ToolCoverage {
         listed: listed.len(),
         called: called().count(),

@@ -1,10 +1,15 @@
 //! What a check did not get to judge: requests whose answer was lost, and those never made.
 
+use std::collections::BTreeMap;
+
 use super::{describe_with_text, kind_of, last_tries, subject};
 use crate::{
     base::words::count,
     checks::{EvidenceView, Outcome},
-    model::{CallOutcome, Exchange, Item, Label, Status, execution::Stop},
+    model::{
+        CallOutcome, Exchange, Item, Label, Status,
+        execution::{Excuse, Stop},
+    },
 };
 
 /// The last tries, in every era, to which no answer of the handler came back.
@@ -93,6 +98,29 @@ pub(super) fn untried(
         }
         with_items(outcome, items, &why).cite(stop.after)
     })
+}
+
+/// Takes away a pass where an excuse kept the run from trying something that the check `covers`.
+pub(super) fn excused(
+    outcome: Outcome,
+    evidence: &EvidenceView<'_>,
+    label: Label,
+    covers: impl Fn(&str) -> bool,
+) -> Outcome {
+    let kind = kind_of(&label);
+    let excuses: BTreeMap<&str, Excuse> = evidence
+        .labelled(label)
+        .filter(|request| covers(subject(request)))
+        .filter_map(|request| Some((subject(request), CallOutcome::new(request).excuse()?)))
+        .collect();
+    if excuses.is_empty() {
+        return outcome;
+    }
+    let why = format!("The run left {} untried after an error.", count(excuses.len(), kind));
+    let items = excuses.into_iter().map(|(name, excuse)| {
+        Item::skip(kind, name, format!("Not tried, since it {}.", excuse.clause()))
+    });
+    with_items(outcome, items.collect(), &why)
 }
 
 /// Completes a check that only warns with the results that it never saw. It has nothing to add to a

@@ -23,7 +23,7 @@ pub(super) const TOOLS: Check = Check {
     id: "execution.validation",
     phase: Phase::Execution,
     title: "Tools refuse a call that lacks a required argument",
-    rule: "Fails (minor) when a call succeeds or times out without a required argument that has a type and no default, and (major) when it crashes. It is tried only on read-only tools that were not given --arg. Warns when, in place of a refusal, the server says that it could not reach its upstream, was rate limited or lacked credentials. A tool that also refuses the whole call counts only if its error is about the missing argument. Undetermined where either call is turned away, or the whole one times out or crashes. It does not pass when the run stopped before such a tool.",
+    rule: "Fails (minor) when a call succeeds or times out without a required argument that has a type and no default, and (major) when it crashes. It is tried only on read-only tools that were not given --arg. Warns when, in place of a refusal, the server says that it could not reach its upstream, was rate limited or lacked credentials. A tool that also refuses the whole call counts only if its error is about the missing argument. Undetermined where either call is turned away, or the whole one times out or crashes. It does not pass when the run stopped before such a tool, or did not try one after such an excuse.",
     source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST validate all tool inputs",
     guidance: Some(Remedy {
         advice: "Validate arguments against the inputSchema before the handler runs.",
@@ -107,8 +107,10 @@ fn judge(
                 Some(Item::warn(kind, name, detail))
             }
             CallOutcome::Refused => {
-                let whole =
-                    whole.filter(|whole| CallOutcome::new(whole) == CallOutcome::Refused)?;
+                let whole = whole.filter(|whole| {
+                    let answer = CallOutcome::new(whole);
+                    answer == CallOutcome::Refused || answer.excuse().is_some()
+                })?;
                 let why = if is_refused_alike(whole, request) {
                     "It gave the same error with the argument as without."
                 } else if !is_about_argument(request, missing) {
@@ -138,6 +140,9 @@ fn judge(
             problem,
         )
     });
+    let varied: HashSet<&str> = evidence.labelled(label.clone()).map(subject).collect();
+    let unvaried = |name: &str| due.contains(name) && !varied.contains(name);
+    let outcome = gaps::excused(outcome, evidence, whole_label.clone(), unvaried);
     let mut lost = gaps::lost(evidence, whole_label.clone());
     lost.retain(|whole| due.contains(subject(whole)));
     lost.extend(gaps::turned_away(evidence, label));

@@ -14,7 +14,7 @@ pub(super) const CONCURRENCY: Check = Check {
     id: "performance.concurrency",
     phase: Phase::Performance,
     title: "It answers several requests at once",
-    rule: "Fails (minor) when a request that worked alone gets an error, other than a rate limit, in a burst of --concurrency at a time. Undetermined when the server blames that error on its upstream, when it turns part of the burst away and then refuses the same request alone, when no request of the burst gets a result, or when no tool could be put in the burst because its answers were lost. The burst keeps to --rps unless --allow-load is given.",
+    rule: "Fails (minor) when a request that worked alone gets an error, other than a rate limit, in a burst of --concurrency at a time. Undetermined when the server blames that error on its upstream, when it turns part of the burst away and then refuses the same request alone, when no request of the burst gets a result, or when a tool was kept out of the burst because its answer was lost. Info when the tools were kept out of it by errors that the server blames on others. The burst keeps to --rps unless --allow-load is given.",
     source: "Practice: hosts send a model's tool calls in parallel",
     guidance: Some(Remedy {
         advice: "Make handlers safe to run at once; to shed load, answer 429 with Retry-After.",
@@ -38,7 +38,7 @@ fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
     };
     let (sent, width) = (count(burst.len(), "request"), most_at_once(&burst));
     let mut broken = those(|answer| {
-        !matches!(answer, CallOutcome::Done(_) | CallOutcome::Excused(_) | CallOutcome::Needs(_))
+        !(answer.worked() || answer.excuse().is_some() || matches!(answer, CallOutcome::Needs(_)))
     });
     broken.retain(|request| !is_shed(request) && request.session_loss().is_none());
     if let Some(first) = broken.first() {
@@ -49,13 +49,18 @@ fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
     if let Some(outcome) = untold(evidence, &burst) {
         return outcome;
     }
-    let done = those(|answer| answer.is_done());
+    let done = those(|answer| answer.worked());
+    let mut calls = evidence.labelled(Label::Call).chain(evidence.labelled(Label::Repeat));
+    let excuse = calls.find_map(|call| CallOutcome::new(call).excuse());
     let is_throttled = evidence.plan.pacing.rps > 0.0 && !evidence.plan.permissions.allow_load;
     let outcome = match Times::new(&done) {
         None => Outcome::skip("No request worked alone, so none was sent in a burst."),
         Some(_) if width < 2 && is_throttled => Outcome::info(format!(
             "{sent} got no error, but at this --rps none overlapped; --allow-load sends them together."
         )),
+        Some(_) if let Some(excuse) = excuse.filter(|_| !has_tool(&burst)) => Outcome::info(
+            format!("No tool was in the burst, since the server {}.", excuse.clause()),
+        ),
         Some(times) => Outcome::pass(format!(
             "{} of {sent}, up to {width} at once, got a result: {}.",
             done.len(),
@@ -66,7 +71,13 @@ fn concurrency(evidence: &EvidenceView<'_>) -> Outcome {
 }
 
 fn is_shed(request: &Exchange) -> bool {
-    request.is_refusal() || request.status() == Some(429)
+    request.is_refusal()
+        || request.status() == Some(429)
+        || CallOutcome::new(request).excuse() == Some(Excuse::RateLimit)
+}
+
+fn has_tool(burst: &[&Exchange]) -> bool {
+    burst.iter().any(|request| request.method() == Some("tools/call"))
 }
 
 /// Why a burst in which nothing broke still does not show that nothing would.
@@ -75,8 +86,10 @@ fn untold(evidence: &EvidenceView<'_>, burst: &[&Exchange]) -> Option<Outcome> {
         let detail = format!("{what}: {}. {remedy}", describe_with_text(request));
         Some(Outcome::undetermined(detail).cite(request))
     };
-    let is_done = |request: &Exchange| CallOutcome::new(request).is_done();
-    let blames_others = |request: &&&Exchange| matches!(CallOutcome::new(request), CallOutcome::Excused(it) if it != Excuse::RateLimit);
+    let is_done = |request: &Exchange| CallOutcome::new(request).worked();
+    let blames_others = |request: &&&Exchange| {
+        CallOutcome::new(request).excuse().is_some_and(|it| it != Excuse::RateLimit)
+    };
     if let Some(excused) = burst.iter().find(blames_others) {
         let remedy = "Run again; if it recurs, make the server queue its requests to its upstream.";
         return because("In a burst, the server blamed an error on its upstream", excused, remedy);
@@ -91,12 +104,11 @@ fn untold(evidence: &EvidenceView<'_>, burst: &[&Exchange]) -> Option<Outcome> {
         let remedy = "Run again with a lower --rps or --concurrency.";
         return because("No request of the burst got a result", first, remedy);
     }
-    if burst.iter().any(|request| request.method() == Some("tools/call")) {
-        return None;
+    // Another tool, or a request that does no work, would pass in the place of this one.
+    let mut lost = gaps::lost(evidence, Label::Repeat);
+    if !has_tool(burst) {
+        lost.extend(gaps::turned_away(evidence, Label::Call));
     }
-    // A burst of requests that do no work would pass in the place of the tools.
-    let mut lost = gaps::turned_away(evidence, Label::Call);
-    lost.extend(gaps::lost(evidence, Label::Repeat));
     if burst.is_empty() {
         // A server that ignores ping is reported by protocol.ping.
         let idle = gaps::lost(evidence, Label::IdleLatency).into_iter();
@@ -104,7 +116,7 @@ fn untold(evidence: &EvidenceView<'_>, burst: &[&Exchange]) -> Option<Outcome> {
     }
     let first = lost.first()?;
     because(
-        "The request that the burst was to repeat got no result alone",
+        "A request that the burst might have repeated got no result alone",
         first,
         gaps::remedy(first),
     )

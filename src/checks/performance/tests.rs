@@ -56,7 +56,9 @@ fn a_burst_may_be_rate_limited_but_not_broken() {
     assert_eq!(burst(1.0, result(json!({}))), "pass");
     assert_eq!(burst(1.0, tool_error("connect ETIMEDOUT")), "undetermined");
     assert_eq!(burst(1.0, json!({"http": {"status": 503}})), "minor");
-    assert_eq!(burst(1.0, tool_error("Rate limit exceeded")), "pass");
+    let unmarked = |text| result(json!({"content": [{"type": "text", "text": text}]}));
+    assert_eq!(burst(1.0, unmarked("TypeError: fetch failed")), "undetermined");
+    assert_eq!(burst(1.0, unmarked("Error: database is locked")), "minor");
     assert_eq!(burst(500.0, result(json!({}))), "info");
     assert_eq!(burst(1.0, json!({"http": {"status": 500}})), "minor");
     assert_eq!(burst(1.0, tool_error("database is locked")), "minor");
@@ -76,6 +78,9 @@ fn a_burst_that_is_turned_away_passes_only_where_the_server_was_shedding_load() 
     assert_eq!(verdict(&[&done, &shed, &shed]), "undetermined");
     assert_eq!(verdict(&[&done, &shed]), "undetermined");
     assert_eq!(verdict(&[&shed, &shed, &done]), "undetermined");
+    let shed = tool_error("Rate limit exceeded");
+    assert_eq!(verdict(&[&done, &shed, &done]), "pass");
+    assert_eq!(verdict(&[&done, &shed, &shed]), "undetermined");
 }
 
 #[test]
@@ -84,11 +89,21 @@ fn a_burst_of_pings_does_not_stand_in_for_tools_whose_answers_were_lost() {
         let run = timed(server(), label, 0.0, 1.0, answer);
         timed(run, Label::Burst, 0.0, 1.0, result(json!({}))).verdict("performance.concurrency")
     };
-    assert_eq!(verdict(Label::Call, tool_error("fetch failed")), "pass");
+    assert_eq!(verdict(Label::Call, tool_error("no such file")), "pass");
+    assert_eq!(verdict(Label::Call, tool_error("fetch failed")), "info");
+    assert_eq!(verdict(Label::Repeat, tool_error("Unauthorized")), "info");
     assert_eq!(verdict(Label::Call, json!({"http": {"status": 401}})), "undetermined");
     assert_eq!(verdict(Label::Repeat, failure("closed")), "undetermined");
     let unpinged = timed(server(), Label::IdleLatency, 0.0, 1.0, json!({"http": {"status": 429}}));
     assert_eq!(unpinged.verdict("performance.concurrency"), "undetermined");
+}
+
+#[test]
+fn another_tool_does_not_stand_in_for_one_whose_repeat_was_lost() {
+    let run = timed(server(), Label::Repeat, 0.0, 1.0, json!({"http": {"status": 500}}));
+    let call = merged(result(json!({})), json!({"request": {"method": "tools/call"}}));
+    let run = timed(run, Label::Burst, 0.0, 1.0, call);
+    assert_eq!(run.verdict("performance.concurrency"), "undetermined");
 }
 
 #[test]

@@ -54,7 +54,8 @@ impl Excuse {
 /// The texts of a tool's result that begin as an error does.
 pub(super) fn unmarked_errors(result: &Value) -> impl Iterator<Item = &str> {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        let prose = "(?:an )?error[: ]|(?:failed|unable) to |cannot |could not ";
+        let prose =
+            r"(?:an )?error[: ]|\w+(?:error|exception): |(?:failed|unable) to |cannot |could not ";
         let json = r#"error": ?(?:\{|"\w)|(?:success|ok)": ?false|status": ?"error""#;
         Regex::new(&format!(r#"(?i-u)^[\s{{"]*(?:{prose}|{json})"#)).expect("the pattern is fixed")
     });

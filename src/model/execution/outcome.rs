@@ -97,13 +97,11 @@ impl<'e> CallOutcome<'e> {
                 format!("(?i-u){lacks}[ -~]{{0,40}}{feature}|{feature}[ -~]{{0,40}}{lacks}");
             Regex::new(&pattern).expect("the pattern is fixed")
         });
+        if exchange.status() >= Some(500) && exchange.error_code() != Some(code::INVALID_PARAMS) {
+            return Self::TurnedAway;
+        }
         match error_texts(exchange).find_map(Excuse::in_error) {
             Some(excuse) => Self::Excused(excuse),
-            None if exchange.status() >= Some(500)
-                && exchange.error_code() != Some(code::INVALID_PARAMS) =>
-            {
-                Self::TurnedAway
-            }
             None if error_texts(exchange).any(|text| LACKS_CAPABILITY.is_match(text)) => {
                 Self::Needs("a client capability")
             }

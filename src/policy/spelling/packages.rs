@@ -91,6 +91,9 @@ fn purl_type(typed: &str) -> Option<&'static str> {
 fn scope(name: &str) -> Option<Fault> {
     let npm = name.strip_prefix("pkg:npm/");
     let bare = npm.unwrap_or(name);
+    if let Some(module) = name.strip_suffix("/...") {
+        return Some(("those dots are no wildcard", write(&[format!("{module}*")])));
+    }
     if name.ends_with('/') || (bare.starts_with('@') && !bare.contains(['/', '*'])) {
         let all = format!("{}/*", name.trim_end_matches('/'));
         return Some(("a pattern is the whole of a name", write(&[all])));

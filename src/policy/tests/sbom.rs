@@ -186,6 +186,7 @@ fn a_package_pattern_that_can_never_match_is_not_met_and_its_right_spelling_deni
         ("@acme", "@acme/*", "npm/@acme/a@1.0.0"),
         ("@acme/", "@acme/*", "npm/@acme/a@1.0.0"),
         ("@acme/.*", "@acme/*", "npm/@acme/a@1.0.0"),
+        ("go.example/a/...", "go.example/a*", "golang/go.example/a@v1.0.0"),
         ("pkg:npm/acme/a", "pkg:npm/@acme/a", "npm/@acme/a@1.0.0"),
         ("requests[socks]==2.31.0", "requests==2.31.0", "pypi/requests@2.31.0"),
         ("pkg:pip/requests", "pkg:pypi/requests", "pypi/requests@2.31.0"),

@@ -55,7 +55,7 @@ fn a_tool_pattern_in_another_syntax_loads_is_not_met_and_gets_its_spelling() {
 fn a_pattern_that_a_real_name_can_match_is_sound() {
     for (pattern, denied, allowed) in [
         ("a.b", "a.b", "a_b"),
-        ("git.*", "git.push", "github_search"),
+        ("git.*", "git.push", "search"),
         ("*.*", "fs.rm", "fs_rm"),
         ("Delete Page (beta)", "delete page (beta)", "delete"),
         ("c++_build", "c++_build", "cc_build"),
@@ -71,7 +71,7 @@ fn a_pattern_that_a_real_name_can_match_is_sound() {
 
 #[test]
 fn a_tool_that_only_the_regular_expression_would_deny_is_not_let_through() {
-    for tool in ["delete_all", "deleteAll", "delete-all", "delete"] {
+    for tool in ["delete_all", "deleteAll", "delete-all", "delete", "deleteall"] {
         let found = refuses("delete.*", tool).expect(tool);
         assert!(
             found.contains(r#""delete*" to deny"#) && found.contains(r#""delete.?*" to allow"#)

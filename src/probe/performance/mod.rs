@@ -12,7 +12,10 @@ use super::{
 use crate::{
     catalog::Tool,
     client::{request::Request, session::Session},
-    model::{Blocked, CallOutcome, Exchange, Label, Phase, Plan, execution::SLOW_MS},
+    model::{
+        Blocked, CallOutcome, Exchange, Label, Phase, Plan,
+        execution::{Excuse, SLOW_MS},
+    },
 };
 
 /// A larger result is not fetched again: every copy is kept as evidence.
@@ -135,7 +138,8 @@ async fn burst(session: &Session, request_for: impl Fn(Label) -> Request, plan: 
         for results in 0..rounds {
             // One try each, and no more from a sender that got no result.
             match CallOutcome::new(&session.send(request.clone().once()).await.exchange) {
-                CallOutcome::Done(_) => {}
+                answer if answer.worked() => {}
+                answer if answer.excuse() == Some(Excuse::RateLimit) => return (results, true),
                 other => return (results, other == CallOutcome::TurnedAway),
             }
         }
