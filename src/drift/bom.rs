@@ -109,6 +109,7 @@ pub fn compare_boms(old: &SavedBom, new: &SavedBom, Options { strict, .. }: Opti
 
 /// A change to the BOM's own project. Builds are seldom reproducible, so only `strict` fails it.
 fn project_change(old: &SavedBom, new: &SavedBom, strict: bool) -> Option<PackageChange> {
+    let is_of_package = old.is_of_package && new.is_of_package;
     let (old, new) = old.project.as_ref().zip(new.project.as_ref())?;
     let (ecosystem, name) = identity(new);
     (old.purl != new.purl || new.hash_differs_from(old)).then(|| PackageChange {
@@ -117,7 +118,8 @@ fn project_change(old: &SavedBom, new: &SavedBom, strict: bool) -> Option<Packag
         name,
         old: Some(old.version.clone()),
         new: Some(new.version.clone()),
-        fails: strict,
+        // A registry never serves two archives as one release.
+        fails: strict || (is_of_package && old.purl == new.purl),
     })
 }
 

@@ -51,9 +51,9 @@ impl<'c> Evaluator<'c> {
             )));
         }
         match gate {
-            BomGate::Required => Ok(Met(count(bom.components.len(), "package"))),
+            BomGate::Required => Ok(Met(count(bom.packages().count(), "package"))),
             BomGate::MaxUnverifiable(most) => {
-                let unverifiable = (bom.components.iter())
+                let unverifiable = (bom.packages())
                     .filter(|one| one.unverifiable.is_some() || one.kept_out_of_lookup.is_some());
                 at_most(
                     &unverifiable.map(SavedComponent::label).collect::<Vec<_>>(),
@@ -90,7 +90,7 @@ impl<'c> Evaluator<'c> {
                 forbidden.push(format!("{} ({rating}, {place} {package})", advisory.id));
             }
         }
-        let kept_out = bom.components.iter().filter(|one| one.kept_out_of_lookup.is_some()).count();
+        let kept_out = bom.packages().filter(|one| one.kept_out_of_lookup.is_some()).count();
         at_most(&forbidden, 0, "forbidden").map(|Met(found)| match kept_out {
             0 => Met(found),
             _ => Met(format!("{found}; {} not looked up", count(kept_out, "package"))),

@@ -45,6 +45,9 @@ pub(super) struct Entry {
 }
 
 impl Bom {
+    /// The evidence of a document whose root is itself a registry's package.
+    pub(super) const OF_PACKAGE: &str = "package";
+
     /// Reads a folder's own lockfiles, one lockfile, or a Go or Rust binary. Nothing is run.
     pub fn from_path(path: &Path, scope: Scope) -> Result<Self, Error> {
         let about = fs::metadata(path)
@@ -75,7 +78,12 @@ impl Bom {
 
     /// How many packages have no hash or commit by which their content could be checked.
     pub fn unverifiable_count(&self) -> usize {
-        self.entries[1..].iter().filter(|entry| entry.unverifiable.is_some()).count()
+        self.entries.iter().filter(|entry| entry.unverifiable.is_some()).count()
+    }
+
+    /// Whether the entry came from elsewhere, and is not the project that was read.
+    pub(super) fn is_package(&self, at: usize) -> bool {
+        at != ROOT || self.evidence == Self::OF_PACKAGE
     }
 
     fn from_lockfiles(lockfiles: Vec<(String, Graph)>, scope: Scope) -> Self {
@@ -99,7 +107,7 @@ impl Bom {
         Self { warnings, ..Self::merge(graphs, "lockfile", scope) }
     }
 
-    fn merge(mut graphs: Vec<Graph>, evidence: &'static str, scope: Scope) -> Self {
+    pub(super) fn merge(mut graphs: Vec<Graph>, evidence: &'static str, scope: Scope) -> Self {
         let root = project(&graphs);
         let mut copies: BTreeMap<String, Vec<(usize, usize, Package)>> = BTreeMap::new();
         let old_needs: Vec<Vec<Vec<usize>>> = graphs.iter().map(Graph::all_needs).collect();
@@ -161,6 +169,12 @@ impl Entry {
         let mut unverifiable = package.unverifiable();
         for copy in copies {
             unverifiable = unverifiable.or(copy.unverifiable());
+            // A copy for development says nothing of whether a shipped one may be left out.
+            package.is_optional = match (package.is_dev, copy.is_dev) {
+                (true, false) => copy.is_optional,
+                (false, true) => package.is_optional,
+                _ => package.is_optional && copy.is_optional,
+            };
             package.is_dev &= copy.is_dev;
             package.is_bundled |= copy.is_bundled;
             package.license = package.license.or(copy.license);

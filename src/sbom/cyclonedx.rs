@@ -64,6 +64,8 @@ pub(super) struct Component {
     pub(super) name: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) version: String,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub(super) scope: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) hashes: Vec<Hash>,
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]

@@ -15,6 +15,7 @@ mod bom;
 mod cyclonedx;
 mod ecosystem;
 mod graph;
+mod locked;
 mod lockfile;
 pub(crate) mod osv;
 mod package;

@@ -81,6 +81,10 @@ pub(super) struct Package {
     pub(super) is_otherwise_pinned: bool,
     pub(super) license: Option<String>,
     pub(super) is_dev: bool,
+    /// An install may leave it out.
+    pub(super) is_optional: bool,
+    /// Its install script is allowed to run, and no hash covers what that makes.
+    pub(super) is_built_by_script: bool,
     pub(super) is_bundled: bool,
     pub(super) properties: Vec<Property>,
 }
@@ -96,6 +100,8 @@ impl Package {
             is_otherwise_pinned: false,
             license: None,
             is_dev: false,
+            is_optional: false,
+            is_built_by_script: false,
             is_bundled: false,
             properties: Vec::new(),
         }
@@ -147,6 +153,7 @@ impl Package {
     /// Why its content cannot be checked.
     pub(super) fn unverifiable(&self) -> Option<&'static str> {
         match self.source {
+            _ if self.is_built_by_script => Some("built by its install script"),
             Source::Git(_) => Some("git source"),
             Source::Path => Some("path source"),
             Source::Workspace => Some("workspace source"),

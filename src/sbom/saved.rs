@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use super::cyclonedx::Hash;
 use super::{
-    Ecosystem, Purl,
+    Bom, Ecosystem, Purl,
     cyclonedx::{self, BomDocument, Property, property},
 };
 use crate::base::{escape, files};
@@ -23,6 +23,8 @@ pub struct SavedBom {
     pub(crate) components: Vec<SavedComponent>,
     /// The program itself, where it has a purl.
     pub(crate) project: Option<SavedComponent>,
+    /// The program is itself a registry's package.
+    pub(crate) is_of_package: bool,
     /// Why it may not list every package. `None` only when it is ours and says that it is complete.
     pub(crate) incomplete: Option<String>,
     /// When the advisories were current. `None` unless it is ours and records a lookup.
@@ -124,17 +126,24 @@ impl SavedBom {
             listed.extend(&component.components);
             next += 1;
         }
+        let root = Some(&document.metadata.component).filter(|it| !it.purl.is_empty());
         let purls: HashMap<&str, &str> =
-            listed.iter().map(|c| (c.bom_ref.as_str(), c.purl.as_str())).collect();
+            root.iter().chain(&listed).map(|c| (c.bom_ref.as_str(), c.purl.as_str())).collect();
         let vulnerabilities = document.vulnerabilities.iter().flatten();
         Ok(Self {
             components: listed.iter().map(|c| SavedComponent::new(c, has_lookup)).collect(),
             project: Some(SavedComponent::new(&document.metadata.component, false))
                 .filter(|it| !it.purl.is_empty()),
+            is_of_package: stated(property::EVIDENCE) == Some(Bom::OF_PACKAGE),
             incomplete: why_incomplete(&document, is_ours),
             looked_up_at,
             vulnerabilities: vulnerabilities.map(|v| SavedVulnerability::new(v, &purls)).collect(),
         })
+    }
+
+    /// The components, after the program itself where that is a registry's package.
+    pub(crate) fn packages(&self) -> impl Iterator<Item = &SavedComponent> {
+        self.project.iter().filter(|_| self.is_of_package).chain(&self.components)
     }
 }
 

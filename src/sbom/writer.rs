@@ -105,7 +105,7 @@ impl Bom {
     fn component(&self, at: usize) -> Component {
         let Entry { purl, package, unverifiable } = &self.entries[at];
         let mut properties = package.properties.clone();
-        if at != ROOT {
+        if self.is_package(at) {
             let development = match package.ecosystem {
                 Ecosystem::Npm => "cdx:npm:package:development",
                 _ => "mcpvouch:development",
@@ -127,6 +127,7 @@ impl Bom {
             bom_ref: self.reference(at).to_owned(),
             name: package.name.clone(),
             version: package.version.clone(),
+            scope: (at != ROOT).then(|| scope(package)),
             hashes: package.hashes.clone(),
             licenses: package.license.as_deref().map(license).into_iter().collect(),
             purl: purl.clone(),
@@ -164,6 +165,17 @@ impl Bom {
             recommendation: advice.collect::<Vec<_>>().join(" "),
             ..found.advisory.clone()
         }
+    }
+}
+
+/// CycloneDX calls what is not there at run time `excluded`.
+fn scope(package: &Package) -> &'static str {
+    if package.is_dev || package.properties.iter().any(|it| it.name == "mcpvouch:build-only") {
+        "excluded"
+    } else if package.is_optional {
+        "optional"
+    } else {
+        "required"
     }
 }
 

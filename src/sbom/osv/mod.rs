@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use wildmatch::WildMatch;
 
 use super::{
-    Bom, Ecosystem, Error, Package, Purl, ROOT, Source,
+    Bom, Ecosystem, Error, Package, Purl, Source,
     bom::Entry,
     cyclonedx::{AdvisorySource, Rating, Vulnerability},
     purl,
@@ -104,7 +104,7 @@ impl Bom {
         let mut selection = Selection { queries: Vec::new(), skipped: BTreeMap::new() };
         for (at, entry) in self.entries.iter().enumerate() {
             match why_skipped(entry, &globs) {
-                Some(_) if at == ROOT => {}
+                Some(_) if !self.is_package(at) => {}
                 Some(reason) => _ = selection.skipped.insert(at, reason),
                 None => selection.queries.push(Query::new(at, &entry.package)),
             }
