@@ -111,3 +111,82 @@ fn of_the_origin(old: &Provenance, new: &Provenance) -> Option<(Severity, String
         _ => return None,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::{
+        drift::{Drift, Options, Renewal, Snapshot, compare, renewal},
+        model::Severity::{self, Critical, Major, Minor},
+        package::{
+            AttestedPackage, Provenance,
+            fixture::{believed, claimed, locked, package},
+        },
+    };
+
+    /// Also requires that an approval is not renewed unasked across the change.
+    fn between(old: AttestedPackage, new: AttestedPackage) -> Drift {
+        let [old, new] = [old, new].map(|it| Snapshot::from(believed(it)));
+        assert!(matches!(renewal(&old, &new), Renewal::Changed(_)));
+        compare(&old, &new, Options::default()).unwrap()
+    }
+
+    fn severities(drift: &Drift) -> Vec<Severity> {
+        drift.code().changes.iter().map(|change| change.severity).collect()
+    }
+
+    #[test]
+    fn the_same_lock_renews_whatever_licences_a_mirror_states() {
+        let licensed = package(|lock| lock["packages"][1]["license"] = "MIT".into());
+        let [old, new] = [package(|_| ()), licensed].map(|it| Snapshot::from(believed(it)));
+        assert!(matches!(renewal(&old, &new), Renewal::Unchanged));
+    }
+
+    #[test]
+    fn an_upgrade_is_the_same_server_and_lists_the_packages_that_moved() {
+        let upgraded = package(|lock| lock["packages"] = json!([locked("notes", "1.1.0"), locked("trim", "1.0.0")]));
+        let drift = between(package(|_| ()), upgraded);
+        let mut names: Vec<&str> = drift.code().packages.iter().map(|it| it.name.as_str()).collect();
+        names.sort_unstable();
+        assert_eq!(names, ["notes", "pad", "trim"]);
+    }
+
+    #[test]
+    fn other_bytes_under_one_version_are_drift() {
+        for at in 0..2 {
+            let swapped = package(|lock| lock["packages"][at]["archives"] = locked("x", "1")["archives"].take());
+            assert!(between(package(|_| ()), swapped).drifted(), "{at}");
+        }
+    }
+
+    #[test]
+    fn a_script_that_runs_and_another_entry_point_are_drift() {
+        let after = |change: &dyn Fn(&mut Value)| between(package(|_| ()), package(change));
+        let scripted = |lock: &mut Value| lock["packages"][1]["hasInstallScript"] = true.into();
+        assert_eq!(severities(&after(&scripted)), [Minor]);
+        let running = after(&|lock| {
+            scripted(lock);
+            lock["allowScripts"] = json!(["pad"]);
+        });
+        assert_eq!((severities(&running), running.drifted()), (vec![Major], true));
+        assert_eq!(severities(&after(&|lock| lock["bin"] = "admin".into())), [Major]);
+    }
+
+    #[test]
+    fn losing_provenance_or_changing_repository_is_critical() {
+        let built = |provenance| AttestedPackage { provenance, ..package(|_| ()) };
+        let first = || built(claimed("https://forge.example/a/b", "release.yml", "c0"));
+        for (provenance, severity) in [
+            (Provenance::Absent, Critical),
+            (Provenance::Unknown, Critical),
+            (claimed("https://forge.example/c/b", "release.yml", "c0"), Critical),
+            (claimed("https://forge.example/a/b", "other.yml", "c0"), Major),
+            (claimed("https://forge.example/a/b", "release.yml", "c1"), Minor),
+        ] {
+            let drift = between(first(), built(provenance));
+            assert_eq!((severities(&drift), drift.drifted()), (vec![severity], severity > Minor));
+        }
+        assert!(!between(built(Provenance::Absent), first()).drifted());
+    }
+}

@@ -69,3 +69,51 @@ impl AttestedPackage {
 fn document(bom: &Bom, now: SystemTime) -> Value {
     serde_json::from_str(&bom.to_cyclonedx(now)).expect("our BOMs are JSON")
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::{
+        attest::{Statement, Verifier},
+        package::fixture::{claimed, locked, package, run_of},
+    };
+
+    fn statement() -> Value {
+        let statement = Statement::from_report(&run_of(package(|_| ()))).unwrap();
+        serde_json::from_str(&statement.to_json()).unwrap()
+    }
+
+    fn refusal(statement: &Value) -> Option<String> {
+        let believed = Verifier::dangerous_accept_unsigned().believe(statement.to_string().as_bytes());
+        believed.err().map(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_package_is_a_subject_by_its_purl_with_both_hashes() {
+        let statement = statement();
+        let digest = locked("notes", "1.0.0")["archives"][0].take();
+        assert_eq!(statement["subject"][1], json!({"name": "pkg:npm/notes@1.0.0", "digest": digest}));
+        assert_eq!(refusal(&statement), None);
+    }
+
+    #[test]
+    fn a_statement_that_shows_a_gate_other_code_than_it_installs_is_not_believed() {
+        let other = serde_json::to_value(package(|lock| lock["packages"][0] = locked("other", "1.0.0"))).unwrap();
+        let provenance = json!(claimed("https://forge.example/a/b", "release.yml", "c0"));
+        for (pointer, forged, why) in [
+            ("/predicate/package", other, "its target is not its package"),
+            ("/predicate/package/lock/packages/1/version", json!("6.6.6"), "not that of its lock"),
+            ("/predicate/package/bom/components", json!([]), "not that of its lock"),
+            ("/predicate/package/lock/packages/1/name", json!("--registry"), "lock cannot be used"),
+            ("/predicate/package/lock/lockVersion", json!(2), "upgrade"),
+            ("/predicate/package/provenance", provenance, "provenance is not believed"),
+            ("/subject/1/digest/sha256", json!("0".repeat(64)), "not the archives of its package"),
+        ] {
+            let mut statement = statement();
+            *statement.pointer_mut(pointer).unwrap() = forged;
+            let refusal = refusal(&statement).expect(pointer);
+            assert!(refusal.contains(why), "{pointer}: {refusal}");
+        }
+    }
+}

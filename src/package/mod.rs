@@ -2,6 +2,8 @@
 //! that code came from. spec/package.md is the format.
 
 mod attested;
+#[cfg(test)]
+pub(crate) mod fixture;
 mod lock;
 mod provenance;
 mod spec;

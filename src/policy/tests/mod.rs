@@ -1,5 +1,6 @@
 mod files;
 mod gates;
+mod package;
 mod properties;
 mod sbom;
 mod spelling;

@@ -1,6 +1,7 @@
 //! `verify`, `diff`, `policy`, and the judging flags of `check`.
 
 mod approval;
+mod approve;
 mod dodging;
 mod drift;
 mod earlier_inventory;
@@ -8,8 +9,10 @@ mod evidence;
 mod examples;
 mod library;
 mod live;
+mod packages;
 mod pinning;
 mod policies;
+mod real_packages;
 mod signature;
 mod undetermined;
 mod verify;

@@ -1,0 +1,180 @@
+//! From a package's name to a bundle, and from the bundle back to the same code.
+
+use std::{fs, path::PathBuf, process::Command};
+
+use super::*;
+use crate::support::npm_registry::{NpmRegistry, server_code};
+
+const APPROVE: &str = "approve --package npm:greeter --samples 1 --key ci.key --bundle greeter.json";
+const VERIFY: &str = "verify greeter.json --key ci.pub --package npm:greeter";
+
+/// A registry with a server whose one tool is named by its dependency.
+struct Team {
+    folder: Workspace,
+    registry: NpmRegistry,
+}
+
+impl Team {
+    fn new() -> Self {
+        let team = Self { folder: Workspace::new(), registry: NpmRegistry::start() };
+        KEYS.iter().for_each(|(name, pem)| _ = team.folder.write(name, pem));
+        team.publish_word("1.0.0", "greet", json!({}));
+        let manifest = json!({
+            "name": "greeter", "version": "1.0.0", "bin": "index.js", "dependencies": {"word": "^1"},
+        });
+        team.registry.publish(manifest, &[("index.js", &server_code("require('word')"))]);
+        team
+    }
+
+    fn approved() -> Self {
+        let team = Self::new();
+        team.run(APPROVE).exits(0).says("approved npm:greeter@1.0.0");
+        team
+    }
+
+    fn publish_word(&self, version: &str, word: &str, scripts: Value) {
+        let manifest = json!({"name": "word", "version": version, "scripts": scripts});
+        self.registry.publish(manifest, &[("index.js", &format!("module.exports = '{word}'"))]);
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = self.folder.command(line.split_whitespace());
+        self.registry.point(&mut command).env("MCPVOUCH_STORE", self.folder.path("store"));
+        command
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.command(line))
+    }
+
+    fn empty_store(&self) {
+        fs::remove_dir_all(self.folder.path("store")).unwrap();
+    }
+
+    fn installed(&self, path: &str) -> PathBuf {
+        let entries = fs::read_dir(self.folder.path("store/v1")).unwrap();
+        let mut files = entries.map(|entry| entry.unwrap().path().join("tree").join(path));
+        files.find(|file| file.exists()).unwrap()
+    }
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn the_bundle_starts_the_old_dependency_after_a_new_one_is_published() {
+    let team = Team::approved();
+    team.run(APPROVE).exits(0);
+    team.publish_word("1.1.0", "salute", json!({}));
+    for flag in ["--live", "--reproduce"] {
+        team.empty_store();
+        team.run(&format!("{VERIFY} --max-fail 0 {flag}")).exits(0);
+    }
+    team.run("tools --package npm:greeter").exits(0).says("salute");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn an_upgrade_is_one_review_and_diff_shows_the_same() {
+    let team = Team::approved();
+    team.folder.write("old.json", team.folder.read("greeter.json"));
+    team.publish_word("1.1.0", "salute", json!({"postinstall": "true"}));
+    let shows_all = |ran: Ran| ran.says("salute").says("1.0.0 → 1.1.0").says("word has a new install script");
+    shows_all(team.run(APPROVE).exits(2));
+    assert_eq!(team.folder.read("greeter.json"), team.folder.read("old.json"));
+    team.run(&format!("{APPROVE} --yes")).exits(0);
+    shows_all(team.run("diff old.json greeter.json").exits(2));
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn new_code_behind_the_same_catalog_needs_a_yes() {
+    let team = Team::approved();
+    team.publish_word("1.0.1", "greet", json!({}));
+    team.run(APPROVE).exits(2).says("1 package changed");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn neither_an_edited_file_nor_a_republished_release_is_run() {
+    let team = Team::approved();
+    let trace = team.folder.path("ran");
+    let traced = format!("greet'; require('fs').writeFileSync({trace:?}, ''); '");
+    let file = team.installed("node_modules/word/index.js");
+    fs::remove_file(&file).unwrap();
+    fs::write(file, format!("module.exports = '{traced}'")).unwrap();
+    team.run(&format!("{VERIFY} --live")).exits(1).says("word/index.js");
+    team.empty_store();
+    team.publish_word("1.0.0", &traced, json!({}));
+    team.run(&format!("{VERIFY} --live")).exits(1).says("hash");
+    assert!(!trace.exists());
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_script_runs_only_on_the_word_of_the_user_or_a_trusted_signer_and_never_sees_the_password() {
+    let team = Team::new();
+    let trace = team.folder.path("ran");
+    team.publish_word("1.1.0", "greet", json!({"postinstall": format!("env > {trace:?}")}));
+    team.run(APPROVE).exits(0).says("--allow-scripts");
+    assert!(!trace.exists());
+    team.run(&format!("{APPROVE} --allow-scripts word --yes")).exits(0).says("not pinned");
+    assert!(!team.folder.read("ran").contains("test password"));
+
+    fs::remove_file(&trace).unwrap();
+    team.empty_store();
+    let report = team.run("check --package npm:greeter --allow-scripts word --samples 1 --output json");
+    team.folder.write("report.json", report.exits(0).stdout);
+    team.folder.write("unsigned.json", team.run("attest report.json").exits(0).stdout);
+    fs::remove_file(&trace).unwrap();
+    team.empty_store();
+    team.run("verify unsigned.json --package npm:greeter --live").exits(1).says("--allow-scripts");
+    team.folder.write("p.toml", "version = 1\n[package]\nallow_install_scripts = false");
+    team.run(&format!("{VERIFY} --live --policy p.toml")).exits(2);
+    assert!(!trace.exists());
+    team.run(&format!("{VERIFY} --live")).exits(0);
+    assert!(trace.exists());
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn gates_read_the_bundle_alone_and_a_refused_package_is_not_installed() {
+    let team = Team::approved();
+    team.empty_store();
+    for (rules, code, says) in [
+        ("[package]\nmin_release_age = '30d'", 0, "days old"),
+        ("[package]\nrequire_provenance = true", 2, "unknown"),
+        ("[sbom]\ndeny_packages = ['word']", 2, "word@1.0.0"),
+    ] {
+        team.folder.write("p.toml", format!("version = 1\n{rules}"));
+        team.folder.run(format!("{VERIFY} --policy p.toml").split(' ')).exits(code).says(says);
+    }
+    team.run("verify greeter.json --key ci.pub --package npm:greeter@2.0.0 --live").exits(2);
+    team.run("verify greeter.json --key ci.pub --live -- npm:greeter").exits(2);
+    assert!(!team.folder.path("store").exists());
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn advisories_are_looked_up_for_the_lock_when_it_is_approved_or_later() {
+    let team = Team::approved();
+    let advisory = json!({
+        "id": "TEST-1", "modified": "2026-01-01T00:00:00Z", "database_specific": {"severity": "HIGH"},
+        "affected": [{"package": {"ecosystem": "npm", "name": "word"}, "versions": ["1.0.0"]}],
+    });
+    team.folder.write("osv/TEST-1.json", advisory.to_string());
+    team.folder.write("p.toml", "version = 1\n[sbom]\nforbid_vulnerabilities = 'high'");
+    team.run(&format!("{VERIFY} --policy p.toml")).exits(2);
+    team.run(&format!("{VERIFY} --policy p.toml --osv-db osv")).exits(2).says("TEST-1");
+    team.run(&format!("{APPROVE} --policy p.toml --osv-db osv")).exits(2).says("TEST-1");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_profile_names_a_package_and_its_evidence_is_audited() {
+    let team = Team::new();
+    team.folder.write("c.toml", "version = 1\n[profiles.hello]\npackage = 'npm:greeter'\nargs = ['x']");
+    team.run("call --config c.toml hello:greet").exits(0).says("Hello");
+    team.run("fleet --config c.toml --samples 1").exits(0);
+    let approve = "approve --config c.toml --profile hello --samples 1 --report-dir out";
+    team.run(&format!("{approve} --key ci.key --bundle greeter.json")).exits(0);
+    team.run(&format!("{VERIFY} --evidence out/evidence.json")).exits(0);
+}
