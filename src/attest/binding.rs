@@ -34,23 +34,39 @@ pub enum ArtifactSource {
     File(PathBuf),
     /// A digest that the user states. No file is read to confirm it.
     Digest(Artifact),
+    /// A SHA-512 that the user states, as npm names a tarball. It can be verified, and not bound.
+    Sha512([u8; 64]),
 }
 
 impl ArtifactSource {
-    /// Reads `NAME@sha256:HEX`, an image id such as `sha256:HEX`, or else the path of a file.
+    /// Reads `NAME@sha256:HEX`, an image id such as `sha256:HEX`, the same with `sha512`, or else
+    /// the path of a file.
     pub fn parse(given: &str) -> Result<Self, BindingError> {
         let refuse = |why: &str| Err(BindingError::Artifact(given.to_owned(), why.to_owned()));
         let (name, digest) = given.rsplit_once('@').unwrap_or((given, given));
-        let sha256 = digest.split_once(':').filter(|(kind, _)| kind.eq_ignore_ascii_case("sha256"));
-        match sha256.map(|(_, hex)| hex.trim().parse::<Digest>()) {
+        let stated = digest.split_once(':').and_then(|(kind, hex)| {
+            match kind.to_ascii_lowercase().as_str() {
+                "sha256" => Some(match hex.trim().parse::<Digest>() {
+                    Ok(digest) => Ok(Self::Digest(Artifact::new(name, digest))),
+                    Err(error) => Err(error.to_string()),
+                }),
+                "sha512" => Some(
+                    hex::FromHex::from_hex(hex.trim())
+                        .map(Self::Sha512)
+                        .map_err(|_| "a SHA-512 is 128 hexadecimal digits".to_owned()),
+                ),
+                _ => None,
+            }
+        });
+        match stated {
             None => require_regular_file(Path::new(given)).map(|()| Self::File(given.into())),
             Some(_) if name.is_empty() => refuse("it has no name before its @"),
             // A file named like a digest would otherwise be verified without being read.
             Some(_) if Path::new(given).exists() => {
                 refuse("it is both a file and a digest; rename the file")
             }
-            Some(Ok(digest)) => Ok(Self::Digest(Artifact::new(name, digest))),
-            Some(Err(error)) => refuse(&error.to_string()),
+            Some(Ok(stated)) => Ok(stated),
+            Some(Err(why)) => refuse(&why),
         }
     }
 
@@ -59,6 +75,10 @@ impl ArtifactSource {
         match self {
             Self::File(path) => Artifact::from_file(&path),
             Self::Digest(artifact) => Ok(artifact),
+            Self::Sha512(digest) => Err(BindingError::Artifact(
+                format!("sha512:{}", hex::encode(digest)),
+                "a statement names it by its SHA-256; give a file, or NAME@sha256:HEX".to_owned(),
+            )),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Reading a Sigstore bundle, before its signature is verified.
 
+use serde::Deserialize;
 use serde_json::Value;
-use sigstore_types::{Bundle, SignatureContent};
+use sigstore_types::{Bundle, MediaType, SignatureContent};
 
 use super::{NotBelieved, validation};
 use crate::base::escape;
@@ -10,6 +11,17 @@ pub(crate) const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 
 pub(super) fn is_bundle(document: &Value) -> bool {
     document.get("verificationMaterial").is_some()
+}
+
+/// Whether it names a key, where a keyless bundle has a certificate.
+pub(super) fn is_keyed(document: &Value) -> bool {
+    document["verificationMaterial"].get("publicKey").is_some()
+}
+
+/// The `mediaType` of a bundle in a format that this version does not know.
+pub(super) fn unknown_media_type(document: &Value) -> Option<&str> {
+    let stated = &document["mediaType"];
+    stated.as_str().filter(|_| MediaType::deserialize(stated).is_err())
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Bundle, NotBelieved> {
@@ -52,4 +64,10 @@ pub(super) fn payload(bundle: &Bundle) -> Result<Option<&[u8]>, NotBelieved> {
         ))),
         _ => Ok(None),
     }
+}
+
+/// The `predicateType` that the bundle's statement claims, not yet verified.
+pub(super) fn predicate_type(bundle: &Bundle) -> Option<String> {
+    let statement = validation::parse_json(payload(bundle).ok()??).ok()?;
+    statement["predicateType"].as_str().map(str::to_owned)
 }

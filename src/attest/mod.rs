@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub(crate) mod attestations;
 mod audit;
 mod binding;
 pub(crate) mod bundle;
@@ -21,7 +22,9 @@ pub(crate) mod error;
 #[cfg(test)]
 pub(crate) mod fixture;
 pub(crate) mod inventory;
+mod origin;
 mod passmcp;
+pub(crate) mod provenance;
 mod root;
 mod signature;
 pub(crate) mod statement;

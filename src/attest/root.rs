@@ -32,6 +32,11 @@ pub(super) fn is_unlogged(bundle: &Bundle) -> bool {
     bundle.signing_certificate().is_some() && bundle.verification_material.tlog_entries.is_empty()
 }
 
+/// Whether it issues the tokens of GitHub Actions.
+pub(super) fn is_github(issuer: &str) -> bool {
+    issuer.strip_prefix(GITHUB_ISSUER).is_some_and(|path| path.is_empty() || path.starts_with('/'))
+}
+
 impl Roots {
     pub(super) fn for_bundle(
         &self,
@@ -77,10 +82,7 @@ impl Roots {
 
     /// GitHub's built-in root speaks only for GitHub's own identities.
     pub(super) fn speaks_for(&self, bundle: &Bundle, issuer: &str) -> bool {
-        let below = issuer.strip_prefix(GITHUB_ISSUER);
-        self.given.is_some()
-            || !is_unlogged(bundle)
-            || below.is_some_and(|path| path.is_empty() || path.starts_with('/'))
+        self.given.is_some() || !is_unlogged(bundle) || is_github(issuer)
     }
 
     /// The end of a message, where the error is of a log or an authority that the root may lack.

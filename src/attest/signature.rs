@@ -3,15 +3,16 @@
 use std::{error::Error, fs::File, path::Path};
 
 use serde::Deserialize;
-use sigstore_crypto::{ArtifactHasher, KeyAlgorithm, VerificationKey};
+use sigstore_crypto::{ArtifactHasher, CertificateInfo, KeyAlgorithm, VerificationKey};
 use sigstore_types::{
-    Bundle, DerPublicKey, HashAlgorithm, MessageSignature, Sha256Hash, SignatureContent,
+    ArtifactDigest, Bundle, DerPublicKey, HashAlgorithm, MessageSignature, Sha256Hash, Sha512Hash,
+    SignatureContent, Subject,
 };
 use sigstore_verify::{Policy, PublicKeyVerificationPolicy};
 
 use super::{
     NotBelieved, SignedBy, Trust, bundle,
-    error::causes,
+    error::{STALE_ROOT, causes},
     root::{self, Roots},
     trust::SignerId,
 };
@@ -26,6 +27,8 @@ type BoxError = Box<dyn Error + Send + Sync>;
 )]
 struct OtherFile;
 
+const GIVE_THE_FILE: &str = "; give the file itself, or the digest that the attestation uses";
+
 fn is_other_file(error: &BoxError) -> bool {
     error.is::<OtherFile>()
         || matches!(error.downcast_ref(), Some(sigstore_verify::Error::ArtifactMismatch { .. }))
@@ -37,12 +40,32 @@ pub(super) enum Signed<'a> {
     Bytes(&'a [u8]),
     File(&'a Path),
     Digest(Digest),
+    Sha512(Sha512Hash),
+}
+
+impl Signed<'_> {
+    /// Whether this is a digest that the subject states.
+    pub(super) fn is_of(&self, subject: &Subject) -> bool {
+        match self {
+            Self::Digest(digest) => {
+                subject.digest.sha256 == Some(Sha256Hash::new(*digest.as_bytes()))
+            }
+            Self::Sha512(digest) => subject.digest.sha512 == Some(*digest),
+            Self::Bytes(_) | Self::File(_) => false,
+        }
+    }
+}
+
+/// Whether this is the refusal of a bundle that is about something else.
+pub(super) fn is_about_other_file(refusal: &NotBelieved) -> bool {
+    let refusal = refusal.to_string();
+    refusal == OtherFile.to_string() || refusal.ends_with(GIVE_THE_FILE)
 }
 
 /// The part of any in-toto statement that says what it is about.
 #[derive(Deserialize)]
 pub(super) struct Subjects {
-    subject: Vec<sigstore_types::Subject>,
+    pub(super) subject: Vec<Subject>,
 }
 
 impl Subjects {
@@ -78,6 +101,26 @@ pub(super) fn signer(
     Ok(signer)
 }
 
+/// The certificate of a logged signature, whoever made it. Packages are signed through the public
+/// Sigstore even where statements are not, so a given root is only the second to be tried.
+pub(super) fn logged_certificate(
+    bundle: &Bundle,
+    signed: Signed<'_>,
+    roots: &Roots,
+) -> Result<CertificateInfo, NotBelieved> {
+    if root::is_unlogged(bundle) {
+        return Err(NotBelieved::untrusted("it has no transparency log entry"));
+    }
+    let under = |roots| SignatureCheck { bundle, signed, roots }.certified();
+    let public = Roots::default();
+    let verified = match under(&public) {
+        Err(first) if roots.given.is_some() => under(roots)
+            .map_err(|second| if first.to_string().ends_with(STALE_ROOT) { second } else { first }),
+        outcome => outcome,
+    }?;
+    verified.certificate().cloned().ok_or_else(|| NotBelieved::untrusted("it has no certificate"))
+}
+
 struct SignatureCheck<'a> {
     bundle: &'a Bundle,
     signed: Signed<'a>,
@@ -85,18 +128,36 @@ struct SignatureCheck<'a> {
 }
 
 impl SignatureCheck<'_> {
+    fn certified(&self) -> Result<sigstore_verify::VerificationResult, NotBelieved> {
+        self.with_sigstore(&self.roots.certificate_policy(self.bundle)?).map_err(|error| {
+            if is_other_file(&error) {
+                return self.other_file();
+            }
+            NotBelieved::untrusted(format!(
+                "the signature does not verify: {}{}",
+                causes(&*error),
+                self.roots.hint(&*error)
+            ))
+        })
+    }
+
+    /// A digest by an algorithm that no subject uses is no sign that the file has changed.
+    fn other_file(&self) -> NotBelieved {
+        let payload = bundle::payload(self.bundle).ok().flatten();
+        let subjects = payload.and_then(|payload| Subjects::parse(payload).ok());
+        let lacks = |has: fn(&Subject) -> bool| {
+            subjects.as_ref().is_some_and(|subjects| !subjects.subject.iter().any(has))
+        };
+        let algorithm = match self.signed {
+            Signed::Digest(_) if lacks(|it| it.digest.sha256.is_some()) => "sha256",
+            Signed::Sha512(_) if lacks(|it| it.digest.sha512.is_some()) => "sha512",
+            _ => return NotBelieved::untrusted(OtherFile),
+        };
+        NotBelieved::untrusted(format!("no subject has a {algorithm} digest{GIVE_THE_FILE}"))
+    }
+
     fn certified_signer(&self, trusts: &[Trust]) -> Result<SignedBy, NotBelieved> {
-        let verified =
-            self.with_sigstore(&self.roots.certificate_policy(self.bundle)?).map_err(|error| {
-                if is_other_file(&error) {
-                    return NotBelieved::untrusted(OtherFile);
-                }
-                NotBelieved::untrusted(format!(
-                    "the signature does not verify: {}{}",
-                    causes(&*error),
-                    self.roots.hint(&*error)
-                ))
-            })?;
+        let verified = self.certified()?;
         let (Some(identity), Some(issuer)) = (verified.identity(), verified.issuer()) else {
             return Err(NotBelieved::untrusted("its certificate names no identity or no issuer"));
         };
@@ -125,9 +186,7 @@ impl SignatureCheck<'_> {
                     let fingerprint = Digest::of(key.as_bytes());
                     return Ok(SignedBy::Key { name: name.clone(), fingerprint });
                 }
-                Err(error) if is_other_file(&error) => {
-                    return Err(NotBelieved::untrusted(OtherFile));
-                }
+                Err(error) if is_other_file(&error) => return Err(self.other_file()),
                 Err(error) => {
                     refusal = format!(
                         "the signature does not verify with {trust}; what was signed has changed, or another key signed it ({}){}",
@@ -176,6 +235,10 @@ impl SignatureCheck<'_> {
 
     fn is_a_subject(&self, payload: &[u8]) -> Result<(), BoxError> {
         let subjects = Subjects::parse(payload)?.subject;
+        if let Signed::Digest(_) | Signed::Sha512(_) = self.signed {
+            let is_named = subjects.iter().any(|subject| self.signed.is_of(subject));
+            return if is_named { Ok(()) } else { Err(OtherFile.into()) };
+        }
         let names = |algorithm, stated: fn(&sigstore_types::Digest) -> Option<&[u8]>| {
             let stated: Vec<&[u8]> =
                 subjects.iter().filter_map(|subject| stated(&subject.digest)).collect();
@@ -214,7 +277,9 @@ impl SignatureCheck<'_> {
             Signed::File(path) => {
                 key.verify(files::read(path, limits::LOCKFILE_BYTES)?, &message.signature)?;
             }
-            Signed::Digest(_) => return Err("this kind of key needs the file itself".into()),
+            Signed::Digest(_) | Signed::Sha512(_) => {
+                return Err("this kind of key needs the file itself".into());
+            }
         }
         Ok(())
     }
@@ -229,7 +294,12 @@ impl SignatureCheck<'_> {
             Signed::Digest(digest) if algorithm == HashAlgorithm::Sha2256 => {
                 return Ok(digest.as_bytes().to_vec());
             }
-            Signed::Digest(_) => return Err(format!("{algorithm} needs the file itself").into()),
+            Signed::Sha512(digest) if algorithm == HashAlgorithm::Sha2512 => {
+                return Ok(digest.as_bytes().to_vec());
+            }
+            Signed::Digest(_) | Signed::Sha512(_) => {
+                return Err(format!("{algorithm} needs the file itself").into());
+            }
         }
         Ok(hasher.finalize().as_bytes().to_vec())
     }
@@ -244,6 +314,10 @@ impl SignatureCheck<'_> {
             Signed::File(path) => verifier.verify_reader(File::open(path)?, self.bundle, policy)?,
             Signed::Digest(digest) => {
                 verifier.verify(Sha256Hash::new(*digest.as_bytes()), self.bundle, policy)?
+            }
+            Signed::Sha512(digest) => {
+                let digest = ArtifactDigest::new(HashAlgorithm::Sha2512, digest.as_slice())?;
+                verifier.verify(digest, self.bundle, policy)?
             }
         })
     }

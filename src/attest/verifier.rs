@@ -166,6 +166,9 @@ impl Verifier {
 
     /// Verifies any file's signature, or any in-toto attestation that has it as a subject. With a
     /// `predicate_type`, the bundle must hold an attestation of exactly that type.
+    ///
+    /// `bundle` may also be npm's attestations, PEP 740's provenance or attestation, or JSON Lines
+    /// of bundles. One bundle that meets every requirement is then enough.
     pub fn verify_artifact(
         &self,
         artifact: &ArtifactSource,
@@ -175,10 +178,48 @@ impl Verifier {
         let signed = match artifact {
             ArtifactSource::File(path) => Signed::File(path),
             ArtifactSource::Digest(stated) => Signed::Digest(stated.digest),
+            ArtifactSource::Sha512(stated) => {
+                Signed::Sha512(sigstore_types::Sha512Hash::new(*stated))
+            }
         };
-        let bundle = bundle::parse(bundle)?;
-        let signer = self.verify_signature(&bundle, signed)?;
-        let statement = bundle::payload(&bundle)?.map(validation::parse_json).transpose()?;
+        let mut refusals = Vec::new();
+        for document in super::attestations::parse(bundle)? {
+            let could_be_trusted = self.trusts.iter().flat_map(|trust| &trust.0).any(|signer| {
+                matches!(signer.0, super::trust::SignerId::Key { .. })
+                    == bundle::is_keyed(&document)
+            });
+            let read = bundle::read(document);
+            let is_of_type = read.as_ref().is_ok_and(|it| {
+                predicate_type.is_none() || bundle::predicate_type(it).as_deref() == predicate_type
+            });
+            let refusal = match read.and_then(|it| self.verify_one(&it, signed, predicate_type)) {
+                Ok(verified) => return Ok(verified),
+                Err(refusal) => refusal,
+            };
+            let is_read = !matches!(refusal, NotBelieved::Malformed(_));
+            let is_about_it = is_read && !signature::is_about_other_file(&refusal);
+            refusals.push(([could_be_trusted, is_about_it, is_of_type, is_read], refusal));
+        }
+        // The bundle that came nearest is the one that the user meant.
+        let count = refusals.len();
+        let nearest = refusals.into_iter().min_by_key(|(nearness, _)| std::cmp::Reverse(*nearness));
+        Err(match nearest.map(|(_, refusal)| refusal) {
+            Some(NotBelieved::Untrusted(why)) if count > 1 => NotBelieved::Untrusted(format!(
+                "none of its {count} bundles is accepted; of the nearest: {why}"
+            )),
+            Some(refusal) => refusal,
+            None => NotBelieved::malformed("it holds no bundle"),
+        })
+    }
+
+    fn verify_one(
+        &self,
+        bundle: &Bundle,
+        signed: Signed<'_>,
+        predicate_type: Option<&str>,
+    ) -> Result<VerifiedArtifact, NotBelieved> {
+        let signer = self.verify_signature(bundle, signed)?;
+        let statement = bundle::payload(bundle)?.map(validation::parse_json).transpose()?;
         statement.iter().try_for_each(validation::require_in_toto)?;
         let verified = VerifiedArtifact { signer, statement };
         match (predicate_type, verified.predicate_type()) {

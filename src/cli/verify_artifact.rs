@@ -25,10 +25,10 @@ Examples:
       --certificate-identity release@vendor.example \\
       --certificate-oidc-issuer https://id.vendor.example")]
 pub(super) struct Args {
-    /// The signed file, or its digest
+    /// The signed file, or its digest: sha256 or sha512
     #[arg(value_name = "FILE|NAME@sha256:HEX")]
     artifact: String,
-    /// The Sigstore bundle; `-` is standard input [default: FILE.sigstore.json]
+    /// The Sigstore bundle, JSON Lines of them, or npm's or PyPI's attestations; `-` is standard input [default: FILE.sigstore.json]
     #[arg(long, value_name = "FILE")]
     bundle: Option<PathBuf>,
     /// Require an in-toto attestation with exactly this predicate type

@@ -9,16 +9,16 @@ use serde_json::Value;
 #[serde(tag = "state", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Provenance {
-    /// The registry does not say, as mirrors do not.
+    /// The registry does not say, as mirrors do not, or what it serves shows no one build.
     Unknown,
     /// The registry serves provenance, and has none for this release.
     Absent,
     /// A build attested the package's archives.
     #[non_exhaustive]
     Attested {
-        /// The URL of the source repository.
+        /// The `https` URL of the source repository, with no `.git` and no final slash.
         repository: String,
-        /// The file that defines the build.
+        /// The path in the repository of the file that defines the build, with no ref.
         workflow: String,
         /// The commit that was built.
         commit: String,

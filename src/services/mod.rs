@@ -5,6 +5,7 @@ pub(crate) mod keyless;
 pub(crate) mod osv;
 pub(crate) mod otlp;
 mod post;
+pub(crate) mod provenance;
 mod retry;
 pub(crate) mod tuf;
 
