@@ -73,8 +73,11 @@ impl Subject {
     pub(super) fn of_package(package: Option<&AttestedPackage>) -> Vec<Self> {
         let Some(AttestedPackage { lock, .. }) = package else { return Vec::new() };
         let subject = |Archive { file, sha256, sha512 }: &Archive| {
-            let file = file.as_deref().map(|file| url::form_urlencoded::byte_serialize(file.as_bytes()).collect::<String>());
-            let name = lock.purl() + &file.map(|file| format!("?file_name={file}")).unwrap_or_default();
+            let file = file.as_deref().map(|file| {
+                url::form_urlencoded::byte_serialize(file.as_bytes()).collect::<String>()
+            });
+            let name =
+                lock.purl() + &file.map(|file| format!("?file_name={file}")).unwrap_or_default();
             Some(Self { name, digest: DigestSet { sha256: (*sha256)?, sha512: sha512.clone() } })
         };
         lock.root().archives.iter().filter_map(subject).collect()
@@ -342,7 +345,10 @@ impl Statement {
         let target = Subject::new(&target.endpoint, target.digest());
         Self(Document {
             statement_type: STATEMENT_TYPE.to_owned(),
-            subject: std::iter::once(target).chain(Subject::of_package(report.package())).chain(artifacts).collect(),
+            subject: std::iter::once(target)
+                .chain(Subject::of_package(report.package()))
+                .chain(artifacts)
+                .collect(),
             predicate_type: PREDICATE_TYPE.to_owned(),
             predicate,
         })

@@ -138,7 +138,10 @@ fn package_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
     let Some(package) = statement.package() else { return Ok(()) };
     package.validate().map_err(NotBelieved::inconsistent)?;
     let spec = package.lock.spec();
-    require!(statement.target_id() == (&Target::package(&spec)).into(), "its target is not its package, {spec}");
+    require!(
+        statement.target_id() == (&Target::package(&spec)).into(),
+        "its target is not its package, {spec}"
+    );
     require!(
         statement.artifacts().starts_with(&Subject::of_package(Some(package))),
         "its subjects are not the archives of its package"

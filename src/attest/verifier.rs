@@ -257,7 +257,10 @@ impl Verifier {
     /// A signer's word is not taken for provenance: its bundles are verified again.
     fn read(&self, document: serde_json::Value) -> Result<Statement, NotBelieved> {
         let statement = validation::read(document)?;
-        statement.package().iter().try_for_each(|it| self.check_provenance(&it.lock, &it.provenance))?;
+        statement
+            .package()
+            .iter()
+            .try_for_each(|it| self.check_provenance(&it.lock, &it.provenance))?;
         Ok(statement)
     }
 

@@ -7,13 +7,7 @@ use std::{
 
 use anyhow::ensure;
 
-use super::{
-    Answer,
-    check::RunFlags,
-    console,
-    flags::SignerFlags,
-    settings::Configured,
-};
+use super::{Answer, check::RunFlags, console, flags::SignerFlags, settings::Configured};
 use crate::{
     base::escape,
     policy::{Context, Policy},
@@ -26,12 +20,14 @@ use crate::{
 
 /// Check a server, hold it to a policy, and sign the result, in one step
 #[derive(clap::Args)]
-#[command(after_help = "With no policy, nothing may fail. On exit 2 or 1 the bundle is left as it was.
+#[command(
+    after_help = "With no policy, nothing may fail. On exit 2 or 1 the bundle is left as it was.
 
 Examples:
   mcpvouch approve --package npm:@modelcontextprotocol/server-filesystem --key ci.key --bundle fs.json -- notes
   mcpvouch approve --package pypi:mcp-server-time --key ci.key --bundle time.json --yes
-  mcpvouch approve https://mcp.example/mcp --policy production.toml --keyless --bundle server.json")]
+  mcpvouch approve https://mcp.example/mcp --policy production.toml --keyless --bundle server.json"
+)]
 pub(super) struct Args {
     /// Write the bundle here. Where it exists, any change is shown and needs a yes
     #[arg(long, value_name = "FILE")]
@@ -50,7 +46,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     // All that can go wrong without the server goes wrong first.
     let (file, signer) = (BundleFile::open(args.bundle)?, args.signer.load()?);
     let mut check = args.run.prepare(&configured, false)?;
-    let (policy, _) = check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
+    let (policy, _) =
+        check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
     let (signers, is_text) = (policy.trust()?, check.format() == Format::Text);
     let checked = check.observe(&configured, false)?;
     let (answer, report) = check.deliver(checked)?;
@@ -67,7 +64,9 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint));
     match is_written {
         true => tracing::info!("approved {name} into {path}"),
-        false => tracing::error!("{path} was left as it was; to accept this, run at a terminal or add --yes"),
+        false => tracing::error!(
+            "{path} was left as it was; to accept this, run at a terminal or add --yes"
+        ),
     }
     Ok(Answer::yes_if(is_written))
 }
@@ -75,8 +74,12 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
 fn show(question: &Question, file: &BundleFile, is_text: bool) -> anyhow::Result<()> {
     let path = file.path.display();
     let review = match question {
-        Question::Changes(drift) => format!("\nSince {path}: {}\n{}", drift.summary(), render::drift::review(drift)),
-        Question::Replacement(why) => format!("\n{path} does not vouch for this run: {}.\n", escape::line(why)),
+        Question::Changes(drift) => {
+            format!("\nSince {path}: {}\n{}", drift.summary(), render::drift::review(drift))
+        }
+        Question::Replacement(why) => {
+            format!("\n{path} does not vouch for this run: {}.\n", escape::line(why))
+        }
     };
     // Any other format has standard output to itself.
     if is_text {

@@ -61,7 +61,9 @@ impl Args {
     pub(super) fn target_and_tool(&self) -> (TargetFlags, Option<&str>) {
         let (mut url, mut profile, mut tool) =
             (self.url.as_deref(), self.profile.as_deref(), self.tool.as_deref());
-        if tool.is_none() && (profile.is_some() || !self.command.is_empty() || self.package.package.is_some()) {
+        if tool.is_none()
+            && (profile.is_some() || !self.command.is_empty() || self.package.package.is_some())
+        {
             tool = url.take();
         } else if let (None, Some((name, rest))) = (tool, url.and_then(|word| word.split_once(':')))
             && !rest.starts_with("//")

@@ -65,10 +65,15 @@ pub(super) struct Prepared {
 }
 
 impl RunFlags {
-    pub(super) fn prepare(self, configured: &Configured, approve: bool) -> anyhow::Result<Prepared> {
+    pub(super) fn prepare(
+        self,
+        configured: &Configured,
+        approve: bool,
+    ) -> anyhow::Result<Prepared> {
         let connection = configured.merge(self.connection, |file| &file.connection);
         let criteria = configured.merge(self.criteria, |file| &file.criteria).read(approve)?;
-        let reporter = Reporter::new(configured.merge(self.output, |file| &file.output), &connection)?;
+        let reporter =
+            Reporter::new(configured.merge(self.output, |file| &file.output), &connection)?;
         let plan = configured.merge(self.plan, |file| &file.plan);
         Ok(Prepared { criteria, plan, advisories: self.advisories, connection, reporter })
     }
@@ -79,7 +84,11 @@ impl Prepared {
         self.reporter.format()
     }
 
-    pub(super) fn observe(&mut self, configured: &Configured, pick_tools: bool) -> anyhow::Result<CheckedRun> {
+    pub(super) fn observe(
+        &mut self,
+        configured: &Configured,
+        pick_tools: bool,
+    ) -> anyhow::Result<CheckedRun> {
         let mut run = self.connection.run(configured.target.server()?)?;
         self.advisories.look_up_package(&mut run.server)?;
         self.plan.apply(&mut run.plan)?;

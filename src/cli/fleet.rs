@@ -130,7 +130,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         let folders = ReportFolders::of(usable.map(|(_, settings)| &settings.output));
         let profiles = profiles.into_iter().filter(|(name, _)| is_chosen(name));
         let profiles = profiles.map(|(name, profile)| {
-            let prepared = profile.and_then(|(target, own)| prepare(name, target.server()?, &own, &folders));
+            let prepared =
+                profile.and_then(|(target, own)| prepare(name, target.server()?, &own, &folders));
             (name, prepared.map_err(|error| anyhow!(hints::describe(&error))))
         });
         let stop = CancellationToken::new();

@@ -3,8 +3,6 @@
 use std::error::Error;
 
 use crate::{
-    store::StoreError,
-    verify::InstallError,
     attest::{AuditError, NotBelieved, error},
     client,
     drift::Incomparable,
@@ -12,6 +10,8 @@ use crate::{
     model::{Blocked, InvalidEvidence, InvalidReport, InvalidTarget},
     policy::{Decision, Warning, evaluate::Unmet},
     sign::SignError,
+    store::StoreError,
+    verify::InstallError,
     verify::{PlanMismatch, VerifyError},
     workflow::baseline_file::MissingBaseline,
 };
@@ -53,7 +53,10 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
     } else if let Some(StoreError::WhichEntryPoint(_)) = cause.downcast_ref() {
         "; choose one with --bin"
     } else if let Some(StoreError::NeedsBuild(name)) = cause.downcast_ref() {
-        return Some(format!("; if you trust it, add --allow-scripts {}", crate::base::escape::line(name)));
+        return Some(format!(
+            "; if you trust it, add --allow-scripts {}",
+            crate::base::escape::line(name)
+        ));
     } else if cause.is::<InvalidTarget>() {
         ", or a command after --"
     } else if cause.is::<MissingBaseline>() {
@@ -124,10 +127,14 @@ pub(super) fn add_to_gates(decision: &mut Decision) {
                 "; the report says what to change, and an exemption may name a check"
             }
             Some(Unmet::NoPackage) => "; attest a run made with --package",
-            Some(Unmet::UnknownProvenance) => "; attest it through a registry that serves provenance, which most mirrors do not",
+            Some(Unmet::UnknownProvenance) => {
+                "; attest it through a registry that serves provenance, which most mirrors do not"
+            }
             Some(Unmet::NoBomAttested) => "; bind one with `attest --sbom`",
             Some(Unmet::NoBomGiven) => "; add --sbom FILE",
-            Some(Unmet::NoLookup) => "; make it, or for a package verify it, with --osv or --osv-db",
+            Some(Unmet::NoLookup) => {
+                "; make it, or for a package verify it, with --osv or --osv-db"
+            }
             _ => "",
         };
     }

@@ -2,10 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use super::{
-    console,
-    flags::SignerFlags,
-};
+use super::{console, flags::SignerFlags};
 use crate::{
     base::{escape, files, limits},
     sign::{Form, Signable},
@@ -13,15 +10,13 @@ use crate::{
 
 /// Sign a statement, with a key or with the identity of a CI job
 #[derive(clap::Args)]
-#[command(
-    after_help = "\
+#[command(after_help = "\
 A key's password comes from MCPVOUCH_KEY_PASSWORD, COSIGN_PASSWORD or a prompt.
 
 Examples:
   mcpvouch attest report.json | mcpvouch sign --key ci.key --bundle server.sigstore.json
   mcpvouch sign statement.json --key env://SIGNING_KEY > server.sigstore.json
-  mcpvouch sign statement.json --keyless --blob --bundle statement.json.sigstore.json"
-)]
+  mcpvouch sign statement.json --keyless --blob --bundle statement.json.sigstore.json")]
 pub(super) struct Args {
     /// What `attest` wrote [default: standard input]
     statement: Option<PathBuf>,
@@ -58,4 +53,3 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     }
     Ok(())
 }
-

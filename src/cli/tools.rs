@@ -84,8 +84,9 @@ fn report(
 fn list_all(args: Args, configured: &Configured) -> anyhow::Result<Answer> {
     let profiles =
         configured.each_profile(Settings { connection: args.connection, ..Default::default() })?;
-    let run =
-        |(target, own): (TargetFlags, Settings)| own.connection.run_with_ambient(target.server()?, Ambient::Ignore);
+    let run = |(target, own): (TargetFlags, Settings)| {
+        own.connection.run_with_ambient(target.server()?, Ambient::Ignore)
+    };
     let runs = profiles.map(|(name, profile)| (name, profile.and_then(run)));
     // Packages are installed here, before the runtime starts.
     let runs = runs.collect::<Vec<_>>().into_iter();

@@ -209,10 +209,15 @@ impl Args {
         Ok(Some(Server::package(installed, self.gates.command.clone())))
     }
 
-    fn add_gate_inputs(&self, verification: Verification, believed: &Believed) -> anyhow::Result<Verification> {
+    fn add_gate_inputs(
+        &self,
+        verification: Verification,
+        believed: &Believed,
+    ) -> anyhow::Result<Verification> {
         let mut context = self.gates.context()?;
         if self.advisories.is_given() {
-            let why = "--osv and --osv-db look up the lock of a package, and this statement has none";
+            let why =
+                "--osv and --osv-db look up the lock of a package, and this statement has none";
             let mut bom = Bom::from_lock(&believed.package().context(why)?.lock);
             self.advisories.look_up(&mut bom)?;
             context = context.with_package_bom(&bom)?;

@@ -54,7 +54,8 @@ pub(crate) async fn open_sessions(connector: &Arc<Connector>) -> Result<Vec<Open
             Era::Stateless => match discover(&session).await {
                 (_, Woken::Yes) if session.is_open() => {
                     session.close(Shutdown::Discard).await;
-                    session = Session::new(connector, era).map_err(|it| not_started(it, connector))?;
+                    session =
+                        Session::new(connector, era).map_err(|it| not_started(it, connector))?;
                     session.open(Label::Discover).await
                 }
                 (reply, _) => reply,
@@ -136,7 +137,9 @@ async fn discover(session: &Session) -> (Reply, Woken) {
 
 fn not_started(error: String, connector: &Connector) -> Blocked {
     let hint = match connector.server.package {
-        Some(_) => "If a file of the store was changed, find out by what. `mcpvouch store prune` removes it, and the next run installs it anew.",
+        Some(_) => {
+            "If a file of the store was changed, find out by what. `mcpvouch store prune` removes it, and the next run installs it anew."
+        }
         None => "Check the command: it follows --, word by word, and no shell runs it.",
     };
     Blocked::new(
@@ -224,7 +227,8 @@ fn died(connector: &Connector) -> Blocked {
     let said = last_words(&process.stderr_tail);
     let withheld = connector.server.package.as_ref().map_or(&[][..], |it| it.withheld_scripts());
     // The one that its last words name is the likeliest.
-    let wanting = withheld.iter().find(|name| process.stderr_tail.contains(*name)).or(withheld.first());
+    let wanting =
+        withheld.iter().find(|name| process.stderr_tail.contains(*name)).or(withheld.first());
     let for_want = wanting.map(|name| format!("The install script of {name} was not run. If the server needs it, and you trust it, add --allow-scripts {name}."));
     Blocked::new(
         Layer::Process,

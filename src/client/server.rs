@@ -53,7 +53,8 @@ impl Server {
         let words =
             installed.start.words.iter().cloned().chain(arguments.into_iter().map(Into::into));
         let server = Self::stdio(words);
-        let attested_package = Some(AttestedPackage::new(installed.lock().clone(), SystemTime::now()));
+        let attested_package =
+            Some(AttestedPackage::new(installed.lock().clone(), SystemTime::now()));
         Self { package: Some(installed), attested_package, ..server }
     }
 

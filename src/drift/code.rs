@@ -8,7 +8,7 @@ use super::{Options, PackageChange, compare_boms};
 use crate::{
     base::escape,
     model::Severity,
-    package::{AttestedPackage, Lock, Provenance},
+    package::{Archive, AttestedPackage, Lock, Provenance},
 };
 
 /// What changed in a package's code and in where it came from.
@@ -44,11 +44,17 @@ impl CodeDrift {
     }
 }
 
-pub(super) fn compare(old: Option<&AttestedPackage>, new: Option<&AttestedPackage>, options: Options) -> CodeDrift {
+pub(super) fn compare(
+    old: Option<&AttestedPackage>,
+    new: Option<&AttestedPackage>,
+    options: Options,
+) -> CodeDrift {
     let mut packages = Vec::new();
     let mut changes = match (old, new) {
         (None, None) => Vec::new(),
-        (None, Some(new)) => vec![(Severity::Minor, format!("The code is now locked, as {}.", new.lock.spec()))],
+        (None, Some(new)) => {
+            vec![(Severity::Minor, format!("The code is now locked, as {}.", new.lock.spec()))]
+        }
         (Some(_), None) => vec![(Severity::Critical, "The code is no longer locked.".to_owned())],
         (Some(old), Some(new)) => {
             // Believing a statement has read its BOM.
@@ -57,37 +63,51 @@ pub(super) fn compare(old: Option<&AttestedPackage>, new: Option<&AttestedPackag
             }
             let mut changes = of_the_lock(&old.lock, &new.lock);
             if changes.is_empty() && packages.is_empty() && !old.lock.installs_as(&new.lock) {
-                changes.push((Severity::Minor, "The same packages are installed in another way.".to_owned()));
+                changes.push((
+                    Severity::Minor,
+                    "The same packages are installed in another way.".to_owned(),
+                ));
             }
             changes.extend(of_the_origin(&old.provenance, &new.provenance));
             changes
         }
     };
     changes.sort_by_key(|(severity, _)| std::cmp::Reverse(*severity));
-    let change = |(severity, summary)| CodeChange { severity, summary, fails: options.strict || severity > Severity::Minor };
+    let change = |(severity, summary)| CodeChange {
+        severity,
+        summary,
+        fails: options.strict || severity > Severity::Minor,
+    };
     CodeDrift { changes: changes.into_iter().map(change).collect(), packages }
 }
 
 fn of_the_lock(old: &Lock, new: &Lock) -> Vec<(Severity, String)> {
     let with_scripts = |lock: &'_ Lock, runs: bool| -> BTreeSet<String> {
         let scripted = lock.packages.iter().filter(|it| it.has_install_script);
-        scripted.filter(|it| lock.allow_scripts.contains(&it.name) == runs).map(|it| it.name.clone()).collect()
+        scripted
+            .filter(|it| lock.allow_scripts.contains(&it.name) == runs)
+            .map(|it| it.name.clone())
+            .collect()
     };
     let mut changes = Vec::new();
     for name in with_scripts(new, true).difference(&with_scripts(old, true)) {
         changes.push((Severity::Major, format!("The install script of {name} now runs.")));
     }
     for name in with_scripts(new, false).difference(&with_scripts(old, false)) {
-        changes.push((Severity::Minor, format!("{name} has a new install script, which is not run.")));
+        changes
+            .push((Severity::Minor, format!("{name} has a new install script, which is not run.")));
     }
     if old.bin != new.bin {
         let [before, after] = [old, new].map(|lock| escape::quote(&lock.bin));
         changes.push((Severity::Major, format!("The entry point went from {before} to {after}.")));
     }
     let (before, after) = (old.root(), new.root());
-    let was_replaced = |archive| after.archives.iter().any(|it| it.file == before.archives[archive].file && it.sha256 != before.archives[archive].sha256);
-    if old.spec() == new.spec() && (0..before.archives.len()).any(was_replaced) {
-        changes.push((Severity::Critical, format!("{} has other contents than before.", new.spec())));
+    let was_replaced = |archive: &Archive| {
+        after.archives.iter().any(|it| it.file == archive.file && it.sha256 != archive.sha256)
+    };
+    if old.spec() == new.spec() && before.archives.iter().any(was_replaced) {
+        changes
+            .push((Severity::Critical, format!("{} has other contents than before.", new.spec())));
     }
     changes
 }
@@ -96,18 +116,35 @@ fn of_the_origin(old: &Provenance, new: &Provenance) -> Option<(Severity, String
     use Provenance::{Absent, Attested, Unknown};
     let quote = escape::quote;
     Some(match (old, new) {
-        (Attested { .. }, Absent) => (Severity::Critical, "The release has no provenance, and the last one had.".to_owned()),
-        (Attested { .. }, Unknown) => (Severity::Critical, "The provenance is unknown, and was verified before.".to_owned()),
-        (Attested { repository: before, .. }, Attested { repository: after, .. }) if !before.eq_ignore_ascii_case(after) => {
-            (Severity::Critical, format!("The repository went from {} to {}.", quote(before), quote(after)))
+        (Attested { .. }, Absent) => {
+            (Severity::Critical, "The release has no provenance, and the last one had.".to_owned())
         }
-        (Attested { workflow: before, .. }, Attested { workflow: after, .. }) if before != after => {
-            (Severity::Major, format!("The workflow went from {} to {}.", quote(before), quote(after)))
+        (Attested { .. }, Unknown) => {
+            (Severity::Critical, "The provenance is unknown, and was verified before.".to_owned())
         }
-        (Attested { commit: before, .. }, Attested { commit: after, .. }) if before != after => {
-            (Severity::Minor, format!("The commit went from {} to {}.", quote(before), quote(after)))
+        (Attested { repository: before, .. }, Attested { repository: after, .. })
+            if !before.eq_ignore_ascii_case(after) =>
+        {
+            (
+                Severity::Critical,
+                format!("The repository went from {} to {}.", quote(before), quote(after)),
+            )
         }
-        (Absent | Unknown, Attested { repository, .. }) => (Severity::Minor, format!("It now has provenance, from {}.", quote(repository))),
+        (Attested { workflow: before, .. }, Attested { workflow: after, .. })
+            if before != after =>
+        {
+            (
+                Severity::Major,
+                format!("The workflow went from {} to {}.", quote(before), quote(after)),
+            )
+        }
+        (Attested { commit: before, .. }, Attested { commit: after, .. }) if before != after => (
+            Severity::Minor,
+            format!("The commit went from {} to {}.", quote(before), quote(after)),
+        ),
+        (Absent | Unknown, Attested { repository, .. }) => {
+            (Severity::Minor, format!("It now has provenance, from {}.", quote(repository)))
+        }
         _ => return None,
     })
 }
@@ -145,9 +182,12 @@ mod tests {
 
     #[test]
     fn an_upgrade_is_the_same_server_and_lists_the_packages_that_moved() {
-        let upgraded = package(|lock| lock["packages"] = json!([locked("notes", "1.1.0"), locked("trim", "1.0.0")]));
+        let upgraded = package(|lock| {
+            lock["packages"] = json!([locked("notes", "1.1.0"), locked("trim", "1.0.0")])
+        });
         let drift = between(package(|_| ()), upgraded);
-        let mut names: Vec<&str> = drift.code().packages.iter().map(|it| it.name.as_str()).collect();
+        let mut names: Vec<&str> =
+            drift.code().packages.iter().map(|it| it.name.as_str()).collect();
         names.sort_unstable();
         assert_eq!(names, ["notes", "pad", "trim"]);
     }
@@ -155,7 +195,9 @@ mod tests {
     #[test]
     fn other_bytes_under_one_version_are_drift() {
         for at in 0..2 {
-            let swapped = package(|lock| lock["packages"][at]["archives"] = locked("x", "1")["archives"].take());
+            let swapped = package(|lock| {
+                lock["packages"][at]["archives"] = locked("x", "1")["archives"].take()
+            });
             assert!(between(package(|_| ()), swapped).drifted(), "{at}");
         }
     }

@@ -18,7 +18,10 @@ use super::{
     report::Instrument,
     supply::SupplyRecord,
 };
-use crate::{base::{escape, files, json, limits}, package::AttestedPackage};
+use crate::{
+    base::{escape, files, json, limits},
+    package::AttestedPackage,
+};
 
 const SCHEMA_VERSION: u32 = 1;
 

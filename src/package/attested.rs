@@ -24,7 +24,7 @@ pub struct AttestedPackage {
     /// Where the server's own package was built.
     pub provenance: Provenance,
     /// The CycloneDX document of the lock, with any advisories that were looked up.
-    bom: Value,
+    pub(crate) bom: Value,
 }
 
 impl AttestedPackage {
@@ -52,7 +52,11 @@ impl AttestedPackage {
     pub(crate) fn validate(&self) -> Result<(), String> {
         self.lock.validate().map_err(|why| format!("its lock cannot be used: {why}"))?;
         let carried = self.saved_bom().map_err(|why| format!("its BOM cannot be read: {why}"))?;
-        if self.is_described_by(&carried) { Ok(()) } else { Err("its BOM is not that of its lock".to_owned()) }
+        if self.is_described_by(&carried) {
+            Ok(())
+        } else {
+            Err("its BOM is not that of its lock".to_owned())
+        }
     }
 
     /// Whether a bill of materials lists exactly the lock's packages.
@@ -85,7 +89,8 @@ mod tests {
     }
 
     fn refusal(statement: &Value) -> Option<String> {
-        let believed = Verifier::dangerous_accept_unsigned().believe(statement.to_string().as_bytes());
+        let believed =
+            Verifier::dangerous_accept_unsigned().believe(statement.to_string().as_bytes());
         believed.err().map(|error| error.to_string())
     }
 
@@ -93,13 +98,18 @@ mod tests {
     fn the_package_is_a_subject_by_its_purl_with_both_hashes() {
         let statement = statement();
         let digest = locked("notes", "1.0.0")["archives"][0].take();
-        assert_eq!(statement["subject"][1], json!({"name": "pkg:npm/notes@1.0.0", "digest": digest}));
+        assert_eq!(
+            statement["subject"][1],
+            json!({"name": "pkg:npm/notes@1.0.0", "digest": digest})
+        );
         assert_eq!(refusal(&statement), None);
     }
 
     #[test]
     fn a_statement_that_shows_a_gate_other_code_than_it_installs_is_not_believed() {
-        let other = serde_json::to_value(package(|lock| lock["packages"][0] = locked("other", "1.0.0"))).unwrap();
+        let other =
+            serde_json::to_value(package(|lock| lock["packages"][0] = locked("other", "1.0.0")))
+                .unwrap();
         let provenance = json!(claimed("https://forge.example/a/b", "release.yml", "c0"));
         for (pointer, forged, why) in [
             ("/predicate/package", other, "its target is not its package"),

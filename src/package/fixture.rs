@@ -23,7 +23,8 @@ pub(crate) fn locked(name: &str, version: &str) -> Value {
 /// `notes` 1.0.0, which needs `pad` 1.0.0, after a change to the JSON of its lock.
 pub(crate) fn package(change: impl FnOnce(&mut Value)) -> AttestedPackage {
     let packages = [locked("notes", "1.0.0"), locked("pad", "1.0.0")];
-    let mut lock = json!({"lockVersion": 1, "registry": "npm", "bin": "notes", "packages": packages});
+    let mut lock =
+        json!({"lockVersion": 1, "registry": "npm", "bin": "notes", "packages": packages});
     lock["packages"][0]["needs"] = json!([1]);
     change(&mut lock);
     let lock: Lock = serde_json::from_value(lock).unwrap();

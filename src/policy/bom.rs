@@ -45,7 +45,9 @@ impl<'c> Evaluator<'c> {
     pub(super) fn evaluate_bom(&mut self, gate: &BomGate) -> Evaluation {
         // What was observed to run counts before any file that the signer named.
         let bom = match self.run.package() {
-            Some(_) => self.package_bom.ok_or_else(|| Unmet::Found("the BOM is not that of the attested lock".to_owned()))?,
+            Some(_) => self.package_bom.ok_or_else(|| {
+                Unmet::Found("the BOM is not that of the attested lock".to_owned())
+            })?,
             None => &self.attested_bom()?.contents,
         };
         if let Some(why) = &bom.incomplete {

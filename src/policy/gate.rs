@@ -55,7 +55,8 @@ impl Context {
     /// Has the rules about a package's bill of materials read this one, in place of the one that
     /// its statement carries: [`Bom::from_lock`], with the advisories of today.
     pub fn with_package_bom(mut self, bom: &Bom) -> Result<Self, UnreadableBom> {
-        let document = bom.to_cyclonedx(self.now.unwrap_or_else(Timestamp::now).into());
+        let since_epoch = self.now.unwrap_or_else(Timestamp::now).as_duration().unsigned_abs();
+        let document = bom.to_cyclonedx(std::time::UNIX_EPOCH + since_epoch);
         let saved = SavedBom::parse(document.as_bytes());
         self.package_bom = Some(saved.map_err(|error| UnreadableBom(error.to_string()))?);
         Ok(self)
@@ -107,7 +108,12 @@ impl Policy {
 
     /// Warnings for a policy that pins no target or artifact, or has no gate on the verdicts.
     fn omissions(&self) -> impl Iterator<Item = Warning> {
-        let pins = self.has(|gate| matches!(gate, Gate::Target(_) | Gate::Artifact { .. } | Gate::Package(PackageGate::Is(_))));
+        let pins = self.has(|gate| {
+            matches!(
+                gate,
+                Gate::Target(_) | Gate::Artifact { .. } | Gate::Package(PackageGate::Is(_))
+            )
+        });
         let judges = self.has(Gate::is_about_verdicts);
         (!pins)
             .then_some(Warning::NoTarget)
@@ -178,10 +184,11 @@ impl Policy {
             (&one.id, if is_untold { conclusion.max(Conclusion::WARNING) } else { conclusion })
         });
         let reads_bom = self.has(|gate| matches!(gate, Gate::Bom(_)));
-        let package_bom = run.package().filter(|_| reads_bom).and_then(|package| match &context.package_bom {
-            Some(given) => Some(given.clone()).filter(|given| package.is_described_by(given)),
-            None => package.saved_bom().ok(),
-        });
+        let package_bom =
+            run.package().filter(|_| reads_bom).and_then(|package| match &context.package_bom {
+                Some(given) => Some(given.clone()).filter(|given| package.is_described_by(given)),
+                None => package.saved_bom().ok(),
+            });
         let mut evaluator = Evaluator {
             package_bom: package_bom.as_ref(),
             run,

@@ -65,15 +65,23 @@ impl Evaluator<'_> {
         match gate {
             PackageGate::Is(wanted) => holds_if(is_the_same(wanted, &lock.spec()), lock.spec()),
             PackageGate::Bin(name) => holds_if(*name == lock.bin, &lock.bin),
-            PackageGate::RequireProvenance => origin(package).and_then(|(url, _)| holds_if(true, url)),
+            PackageGate::RequireProvenance => {
+                origin(package).and_then(|(url, _)| holds_if(true, url))
+            }
             // Forges ignore the letter case of an owner and a name.
-            PackageGate::Repository(wanted) => origin(package).and_then(|(url, _)| holds_if(wanted.eq_ignore_ascii_case(url), url)),
-            PackageGate::Workflow(wanted) => origin(package).and_then(|(_, path)| holds_if(wanted == path, path)),
+            PackageGate::Repository(wanted) => {
+                origin(package).and_then(|(url, _)| holds_if(wanted.eq_ignore_ascii_case(url), url))
+            }
+            PackageGate::Workflow(wanted) => {
+                origin(package).and_then(|(_, path)| holds_if(wanted == path, path))
+            }
             PackageGate::ForbidInstallScripts => at_most(&lock.allow_scripts, 0, "allowed"),
             PackageGate::MinReleaseAge(least) => {
-                let unknown = || Unmet::Found("the registry did not say when it was published".to_owned());
+                let unknown =
+                    || Unmet::Found("the registry did not say when it was published".to_owned());
                 let published = published_at.ok_or_else(unknown)?;
-                let age = std::time::Duration::try_from(self.now.duration_since(published)).unwrap_or_default();
+                let age = std::time::Duration::try_from(self.now.duration_since(published))
+                    .unwrap_or_default();
                 let days = count(age.as_secs() as usize / 86_400, "day");
                 holds_if(age >= least.limit, format!("{days} old ({published:.0})"))
             }
@@ -85,7 +93,9 @@ fn is_the_same(wanted: &PackageSpec, attested: &PackageSpec) -> bool {
     let registry = attested.registry;
     let is_version = |(wanted, attested): (&String, &String)| {
         // PEP 440 spells one version in several ways. npm's build metadata tells versions apart.
-        wanted == attested || (registry == Registry::Pypi && registry.ecosystem().compare(wanted, attested) == Some(Ordering::Equal))
+        wanted == attested
+            || (registry == Registry::Pypi
+                && registry.ecosystem().compare(wanted, attested) == Some(Ordering::Equal))
     };
     (wanted.registry, &wanted.name) == (attested.registry, &attested.name)
         && wanted.version.as_ref().zip(attested.version.as_ref()).is_none_or(is_version)

@@ -177,7 +177,9 @@ fn package(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let word = |node: &Node| Ok(node.text()?.trim().to_owned());
     for Member { key, node, .. } in table.members {
         let gate = match key.as_str() {
-            "name" => PackageGate::Is(node.text_as(|text| text.parse().map_err(|error| format!("{error}")))?),
+            "name" => PackageGate::Is(
+                node.text_as(|text| text.parse().map_err(|error| format!("{error}")))?,
+            ),
             "bin" => PackageGate::Bin(word(node)?),
             "repository" => PackageGate::Repository(node.text_as(repository)?),
             "workflow" => PackageGate::Workflow(word(node)?),
@@ -190,7 +192,9 @@ fn package(node: &Node, policy: &mut Policy) -> Parsed<()> {
     }
     // Any repository can have a workflow of any name.
     match table.get("workflow").filter(|_| table.get("repository").is_none()) {
-        Some(workflow) => Err(workflow.problem("a workflow says nothing by itself; name its repository too")),
+        Some(workflow) => {
+            Err(workflow.problem("a workflow says nothing by itself; name its repository too"))
+        }
         None => Ok(()),
     }
 }

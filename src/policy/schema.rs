@@ -4,7 +4,15 @@ pub(super) const VERSION: usize = 1;
 
 pub(super) const TARGET_KEYS: &[&str] = &["transport", "endpoint"];
 pub(super) const CATALOG_KEYS: &[&str] = &["deny_tools", "allow_destructive", "allow_mutating"];
-pub(super) const PACKAGE_KEYS: &[&str] = &["name", "bin", "require_provenance", "repository", "workflow", "allow_install_scripts", "min_release_age"];
+pub(super) const PACKAGE_KEYS: &[&str] = &[
+    "name",
+    "bin",
+    "require_provenance",
+    "repository",
+    "workflow",
+    "allow_install_scripts",
+    "min_release_age",
+];
 pub(super) const SBOM_KEYS: &[&str] =
     &["required", "max_unverifiable", "deny_packages", "forbid_vulnerability_severity"];
 pub(super) const SIGNER_KEYS: &[&str] = &["key", "identity", "identity_regexp", "issuer"];

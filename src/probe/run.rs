@@ -118,10 +118,12 @@ impl Run {
             return evidence;
         }
         evidence.baseline = baseline;
-        evidence.package = server.attested_package.clone().zip(server.package.as_ref()).map(|(mut package, installed)| {
-            package.lock = installed.lock().clone();
-            package
-        });
+        evidence.package = server.attested_package.clone().zip(server.package.as_ref()).map(
+            |(mut package, installed)| {
+                package.lock = installed.lock().clone();
+                package
+            },
+        );
         let listener = Arc::clone(&observer);
         let recorder =
             Recorder::with_history(trace_id, move |exchange| listener.exchange(exchange));

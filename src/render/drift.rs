@@ -9,7 +9,8 @@ use super::{
 use crate::{
     base::escape,
     drift::{
-        BomDrift, CatalogChange, CodeChange, Drift, PackageChange, SubjectChange, TextEdit, VerdictChange,
+        BomDrift, CatalogChange, CodeChange, Drift, PackageChange, SubjectChange, TextEdit,
+        VerdictChange,
     },
     model::{Conclusion, Status},
     policy::rule::listed,
@@ -70,7 +71,12 @@ pub(crate) fn changes(drift: &Drift) -> String {
         _ = writeln!(out, "\n{}", paint(BOLD, "Code"));
     }
     for CodeChange { severity, summary, fails, .. } in &drift.code().changes {
-        _ = writeln!(out, "  {} {}", mark(*fails), paint(PLAIN, format!("({severity}): {summary}")));
+        _ = writeln!(
+            out,
+            "  {} {}",
+            mark(*fails),
+            paint(PLAIN, format!("({severity}): {summary}"))
+        );
     }
     out + &package_lines(&drift.code().packages) + &notes(&drift.notes)
 }
@@ -84,7 +90,14 @@ fn package_lines(packages: &[PackageChange]) -> String {
 }
 
 fn package_items(packages: &[PackageChange]) -> String {
-    let item = |package: &PackageChange| format!("- {}{}: {}\n", markdown_mark(package.fails), package.change, versions(package, code));
+    let item = |package: &PackageChange| {
+        format!(
+            "- {}{}: {}\n",
+            markdown_mark(package.fails),
+            package.change,
+            versions(package, code)
+        )
+    };
     packages.iter().map(item).collect()
 }
 
@@ -131,7 +144,9 @@ pub(crate) fn markdown(drift: &Drift) -> String {
 }
 
 pub(crate) fn bom_text(drift: &BomDrift) -> String {
-    heading(drift.drifted, &drift.summary()) + &package_lines(&drift.packages) + &notes(&drift.notes)
+    heading(drift.drifted, &drift.summary())
+        + &package_lines(&drift.packages)
+        + &notes(&drift.notes)
 }
 
 pub(crate) fn bom_markdown(drift: &BomDrift) -> String {

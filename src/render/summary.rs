@@ -6,10 +6,10 @@ use crate::{
     base::{escape, words},
     catalog::{Catalog, Tool, ToolKind},
     checks::registry,
-    package::{AttestedPackage, Provenance},
     model::{
         Blocked, Counts, Finding, Item, Layer, Phase, Report, Score, Status, Transport, Verdict,
     },
+    package::{AttestedPackage, Provenance},
 };
 
 pub(crate) fn verdict(verdict: Verdict) -> &'static str {
@@ -203,12 +203,19 @@ pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
 
 pub(crate) fn package_facts(package: &AttestedPackage) -> Vec<(&'static str, String)> {
     let lock = &package.lock;
-    let mut code = format!("{}, locked with {}", lock.spec(), words::count(lock.packages.len().saturating_sub(1), "other package"));
+    let mut code = format!(
+        "{}, locked with {}",
+        lock.spec(),
+        words::count(lock.packages.len().saturating_sub(1), "other package")
+    );
     if !lock.allow_scripts.is_empty() {
-        code += &format!("; what the script of {} builds is not pinned", lock.allow_scripts.join(", "));
+        code +=
+            &format!("; what the script of {} builds is not pinned", lock.allow_scripts.join(", "));
     }
     let origin = match &package.provenance {
-        Provenance::Attested { repository, workflow, commit, .. } => format!("{repository} at {commit}, by {workflow}"),
+        Provenance::Attested { repository, workflow, commit, .. } => {
+            format!("{repository} at {commit}, by {workflow}")
+        }
         Provenance::Absent => "the release has no provenance".to_owned(),
         Provenance::Unknown => "unknown: the registry serves no provenance".to_owned(),
     };

@@ -36,12 +36,15 @@ impl Verified {
     /// Why a live gate fails without contacting the server: an incomplete run, another target, or
     /// other code than the attested lock.
     pub(crate) fn unmet_offline(&self, server: &Target, lock: Option<&Lock>) -> Option<Unmet> {
-        let other_code = "the server is not installed from the attested lock, so nothing was started";
+        let other_code =
+            "the server is not installed from the attested lock, so nothing was started";
         let is_attested_code = lock == self.believed.package().map(|package| &package.lock);
         let elsewhere = "the statement is about another target, so nothing was contacted";
         match self.believed.blocked() {
             Some(_) => Some(Unmet::IncompleteRun),
-            None => holds_if(TargetId::from(server) == self.believed.target_id(), elsewhere).and(holds_if(is_attested_code, other_code)).err(),
+            None => holds_if(TargetId::from(server) == self.believed.target_id(), elsewhere)
+                .and(holds_if(is_attested_code, other_code))
+                .err(),
         }
     }
 

@@ -28,12 +28,17 @@ impl Verified {
     /// Installs the attested lock, through this machine's registry, once every gate is met.
     ///
     /// An install script runs on the word of a trusted signer, or where `allow_scripts` names it.
-    pub fn install(&self, store: &Store, allow_scripts: &[String]) -> Result<Installed, InstallError> {
+    pub fn install(
+        &self,
+        store: &Store,
+        allow_scripts: &[String],
+    ) -> Result<Installed, InstallError> {
         let lock = &self.believed.package().ok_or(InstallError::NoPackage)?.lock;
         if !self.passed() {
             return Err(InstallError::Refused);
         }
-        let unallowed: Vec<String> = lock.allow_scripts.iter().filter(|it| !allow_scripts.contains(it)).cloned().collect();
+        let unallowed: Vec<String> =
+            lock.allow_scripts.iter().filter(|it| !allow_scripts.contains(it)).cloned().collect();
         if !unallowed.is_empty() && !self.believed.signer().is_verified() {
             return Err(InstallError::ScriptsNotAllowed(unallowed));
         }

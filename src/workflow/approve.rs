@@ -76,20 +76,29 @@ impl BundleFile {
         // Whoever can write the file could otherwise have any code signed, by first putting a
         // statement about that code there. A keyless signer is known only once it has signed.
         let mut trusted = signers.iter().chain([&signed.signer]);
-        let is_ours = self.earlier.as_ref().is_none_or(|earlier| trusted.any(|it| signed.believes(it, earlier)));
-        let stranger = || Question::Replacement("it was not signed by this signer, or by one of the policy's".to_owned());
+        let is_ours = self
+            .earlier
+            .as_ref()
+            .is_none_or(|earlier| trusted.any(|it| signed.believes(it, earlier)));
+        let stranger = || {
+            Question::Replacement(
+                "it was not signed by this signer, or by one of the policy's".to_owned(),
+            )
+        };
         if question.is_none() && !is_ours && !accepts(&stranger())? {
             return Ok(false);
         }
         if question.is_some() && !is_ours {
             tracing::warn!("the approval that was compared with is not this signer's");
         }
-        files::write(&self.path, signed.bundle.as_bytes(), files::Access::Shared).with_context(|| "the approval was not kept")?;
+        files::write(&self.path, signed.bundle.as_bytes(), files::Access::Shared)
+            .with_context(|| "the approval was not kept")?;
         Ok(true)
     }
 
     fn question(&self, current: &Snapshot) -> Option<Question> {
-        let renewal = Snapshot::parse(self.earlier.as_ref()?).map(|it| drift::renewal(&it, current));
+        let renewal =
+            Snapshot::parse(self.earlier.as_ref()?).map(|it| drift::renewal(&it, current));
         match renewal {
             Ok(Renewal::Unchanged) => None,
             Ok(Renewal::Changed(drift)) => Some(Question::Changes(drift)),

@@ -76,7 +76,9 @@ impl GateFlags {
     pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
         // `-- $SERVER` with the variable unset would otherwise drop the gate and pass.
         anyhow::ensure!(
-            !self.command.is_empty() || self.package.is_some() || std::env::args_os().last().is_none_or(|last| last != "--"),
+            !self.command.is_empty()
+                || self.package.is_some()
+                || std::env::args_os().last().is_none_or(|last| last != "--"),
             "no command follows --; name the server's command there, or leave the -- out"
         );
         let policy = self.policy.as_ref().map(Policy::load).transpose()?.unwrap_or_default();

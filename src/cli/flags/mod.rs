@@ -17,8 +17,8 @@ use std::time::Duration;
 
 pub(super) use self::{
     advisories::AdvisoryFlags, connection::ConnectionFlags, credentials::Ambient,
-    criteria::CriteriaFlags, logging::LoggingFlags, output::OutputFlags, package::PackageFlags, plan::PlanFlags, signer::SignerFlags,
-    target::TargetFlags, trust::TrustFlags,
+    criteria::CriteriaFlags, logging::LoggingFlags, output::OutputFlags, package::PackageFlags,
+    plan::PlanFlags, signer::SignerFlags, target::TargetFlags, trust::TrustFlags,
 };
 use super::console;
 

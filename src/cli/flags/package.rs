@@ -35,7 +35,8 @@ impl PackageFlags {
         let mut wanted = Wanted::from(self.package.clone()?);
         let ecosystem = wanted.spec.registry.ecosystem();
         wanted.bin.clone_from(&self.bin);
-        wanted.allow_scripts = self.allow_scripts.iter().map(|it| ecosystem.normal_name(it.trim())).collect();
+        wanted.allow_scripts =
+            self.allow_scripts.iter().map(|it| ecosystem.normal_name(it.trim())).collect();
         Some(wanted)
     }
 }
@@ -47,11 +48,14 @@ pub(crate) fn server(wanted: &Wanted, arguments: &[String]) -> anyhow::Result<Se
     let resolved = store.resolve(wanted).with_context(unusable)?;
     let (registry, verifier) = (resolved.registry.as_ref(), Verifier::requiring_signature());
     // Before any script runs, since provenance that does not verify ends it all.
-    let provenance = block_on(provenance::fetch(registry, &resolved.lock, &verifier)).with_context(unusable)?;
+    let provenance =
+        block_on(provenance::fetch(registry, &resolved.lock, &verifier)).with_context(unusable)?;
     let installed = store.install(&resolved.lock).with_context(unusable)?;
     if let withheld @ [_, ..] = installed.withheld_scripts() {
         let names = words::first_of(withheld.iter(), 5);
-        tracing::info!("No install script was run for {names}. If the server fails for want of one, add --allow-scripts NAME.");
+        tracing::info!(
+            "No install script was run for {names}. If the server fails for want of one, add --allow-scripts NAME."
+        );
     }
     let mut server = Server::package(installed, arguments.iter().cloned());
     if let Some(package) = server.attested_package_mut() {

@@ -48,10 +48,11 @@ impl SignerFlags {
             return Ok(LoadedSigner::Key(Box::new(load_key(key)?)));
         }
         let read = |path: &PathBuf| files::read(path, limits::SETTINGS_BYTES);
-        let sigstore = match (&self.signing_config, self.trusted_root.as_ref().map(read).transpose()?) {
-            (Some(config), Some(root)) => Keyless::configured(&read(config)?, &root)?,
-            (_, root) => Keyless::public(root.as_deref())?,
-        };
+        let sigstore =
+            match (&self.signing_config, self.trusted_root.as_ref().map(read).transpose()?) {
+                (Some(config), Some(root)) => Keyless::configured(&read(config)?, &root)?,
+                (_, root) => Keyless::public(root.as_deref())?,
+            };
         let token = self.identity_token.as_deref().map(identity_token).transpose()?;
         Ok(LoadedSigner::Keyless(Box::new(sigstore), token))
     }
@@ -61,8 +62,13 @@ impl LoadedSigner {
     pub(crate) fn sign(self, signable: &Signable) -> anyhow::Result<Signed> {
         match self {
             Self::Key(key) => {
-                let signer = TrustedSigner::key("the signing key", key.public_pem().as_bytes())?.into();
-                Ok(Signed { bundle: signable.sign(&*key)?, verifier: Verifier::requiring_signature(), signer })
+                let signer =
+                    TrustedSigner::key("the signing key", key.public_pem().as_bytes())?.into();
+                Ok(Signed {
+                    bundle: signable.sign(&*key)?,
+                    verifier: Verifier::requiring_signature(),
+                    signer,
+                })
             }
             Self::Keyless(sigstore, token) => {
                 let verifier = sigstore.verifier.clone();

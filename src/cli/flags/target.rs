@@ -36,7 +36,10 @@ impl TargetFlags {
     /// package is resolved and installed, which blocks.
     pub(crate) fn server(&self) -> anyhow::Result<Server> {
         if let Some(wanted) = self.package.wanted() {
-            anyhow::ensure!(self.url.is_none(), "name one server: a URL, or --package, not both; a package's arguments follow --");
+            anyhow::ensure!(
+                self.url.is_none(),
+                "name one server: a URL, or --package, not both; a package's arguments follow --"
+            );
             return package::server(&wanted, &self.command);
         }
         match (&self.url, self.command.is_empty()) {
@@ -46,7 +49,9 @@ impl TargetFlags {
             (Some(url), true) => Ok(Server::http(url)?),
             (None, false) => Ok(Server::stdio(self.command.clone())),
             (Some(_), false) => bail!("name one server: a URL, or a command after --, not both"),
-            (None, true) => bail!("name a server: a URL, a command after --, --package SPEC, or --profile NAME"),
+            (None, true) => {
+                bail!("name a server: a URL, a command after --, --package SPEC, or --profile NAME")
+            }
         }
     }
 }

@@ -19,7 +19,8 @@ use crate::{
 };
 
 const VERSION: u64 = 1;
-const PROFILE_KEYS: &[&str] = &["endpoint", "command", "package", "args", "bin", "allow_scripts", "settings"];
+const PROFILE_KEYS: &[&str] =
+    &["endpoint", "command", "package", "args", "bin", "allow_scripts", "settings"];
 
 #[derive(Default)]
 pub(crate) struct Config {
@@ -96,8 +97,7 @@ impl Config {
             if let Some(key) = keys.find(|key| table::find(&parser, key).is_some()) {
                 bail!("in [{place}]: {key} is a setting; move it under [{place}.settings]");
             }
-            let profile =
-                with_keys(profile, &format!("[{place}]"), PROFILE_KEYS)?;
+            let profile = with_keys(profile, &format!("[{place}]"), PROFILE_KEYS)?;
             let target = profile_target(profile).with_context(|| format!("in [{place}]"))?;
             let settings = settings(profile.get("settings"), &format!("{place}.settings"))?;
             config.profiles.insert(name.clone(), Profile { target, settings });
@@ -170,7 +170,10 @@ fn with_keys<'v>(
 fn package_target(profile: &Map<String, Value>, spec: &Value) -> anyhow::Result<TargetFlags> {
     let list = |key: &str| {
         let words = profile.get(key).map(|words| serde_json::from_value(words.clone()));
-        let words: Option<Vec<String>> = words.transpose().ok().with_context(|| format!("{key} must be a list of words in quotes"))?;
+        let words: Option<Vec<String>> = words
+            .transpose()
+            .ok()
+            .with_context(|| format!("{key} must be a list of words in quotes"))?;
         anyhow::Ok(words.unwrap_or_default())
     };
     let bin = profile.get("bin").map(|bin| bin.as_str().context("bin must be a name in quotes"));
@@ -183,7 +186,8 @@ fn package_target(profile: &Map<String, Value>, spec: &Value) -> anyhow::Result<
 }
 
 fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<TargetFlags> {
-    let of_a_package = ["args", "bin", "allow_scripts"].into_iter().find(|key| profile.contains_key(*key));
+    let of_a_package =
+        ["args", "bin", "allow_scripts"].into_iter().find(|key| profile.contains_key(*key));
     if let Some(key) = of_a_package.filter(|_| !profile.contains_key("package")) {
         bail!("{key} goes with package; a command holds its own arguments");
     }

@@ -15,7 +15,6 @@ use super::{
     fleet::FleetFlags,
     watch::WatchFlags,
 };
-use crate::client::Server;
 
 /// Merges two sources of the same settings. Lists replace each other and are not joined.
 pub(crate) trait Combine {
@@ -106,7 +105,11 @@ impl Configured {
                 target.url.is_none() && !target.is_stdio(),
                 "--profile names the server; leave the URL, the package or the command out"
             );
-            target = TargetFlags { profile: target.profile.clone(), stdio: target.stdio, ..config.profile(name)?.target.clone() };
+            target = TargetFlags {
+                profile: target.profile.clone(),
+                stdio: target.stdio,
+                ..config.profile(name)?.target.clone()
+            };
         }
         let (profile, defaults) =
             config.settings(target.profile.as_deref(), &mut table::parser())?;

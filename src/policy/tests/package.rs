@@ -62,7 +62,11 @@ fn a_repository_may_be_written_as_git_or_a_browser_shows_it() {
     for url in ["git+https://forge.example/acme/notes.git", "https://Forge.example/Acme/Notes/"] {
         assert!(meets(&format!("repository = '{url}'"), &notes), "{url}");
     }
-    for rule in ["repository = 'acme/notes'", "repository = 'https://forge.example/acme/*'", "workflow = 'a.yml'"] {
+    for rule in [
+        "repository = 'acme/notes'",
+        "repository = 'https://forge.example/acme/*'",
+        "workflow = 'a.yml'",
+    ] {
         let text = format!("version = 1\n[package]\n{rule}");
         let error = Policy::parse(text.as_bytes(), "policy.toml").unwrap_err().to_string();
         assert!(error.contains("policy.toml:3"), "{error}");
@@ -93,7 +97,8 @@ fn a_release_of_unknown_or_future_date_is_not_old_enough() {
 
 #[test]
 fn a_statement_about_a_command_or_a_url_meets_no_rule_about_a_package() {
-    for rule in ["name = 'npm:notes'", "allow_install_scripts = false", "require_provenance = true"] {
+    for rule in ["name = 'npm:notes'", "allow_install_scripts = false", "require_provenance = true"]
+    {
         assert!(!decide(&format!("[package]\n{rule}"), |_| ()).passed(), "{rule}");
     }
 }

@@ -5,7 +5,8 @@ use std::{fs, path::PathBuf, process::Command};
 use super::*;
 use crate::support::npm_registry::{NpmRegistry, server_code};
 
-const APPROVE: &str = "approve --package npm:greeter --samples 1 --key ci.key --bundle greeter.json";
+const APPROVE: &str =
+    "approve --package npm:greeter --samples 1 --key ci.key --bundle greeter.json";
 const VERIFY: &str = "verify greeter.json --key ci.pub --package npm:greeter";
 
 /// A registry with a server whose one tool is named by its dependency.
@@ -77,7 +78,8 @@ fn an_upgrade_is_one_review_and_diff_shows_the_same() {
     let team = Team::approved();
     team.folder.write("old.json", team.folder.read("greeter.json"));
     team.publish_word("1.1.0", "salute", json!({"postinstall": "true"}));
-    let shows_all = |ran: Ran| ran.says("salute").says("1.0.0 → 1.1.0").says("word has a new install script");
+    let shows_all =
+        |ran: Ran| ran.says("salute").says("1.0.0 → 1.1.0").says("word has a new install script");
     shows_all(team.run(APPROVE).exits(2));
     assert_eq!(team.folder.read("greeter.json"), team.folder.read("old.json"));
     team.run(&format!("{APPROVE} --yes")).exits(0);
@@ -121,7 +123,8 @@ fn a_script_runs_only_on_the_word_of_the_user_or_a_trusted_signer_and_never_sees
 
     fs::remove_file(&trace).unwrap();
     team.empty_store();
-    let report = team.run("check --package npm:greeter --allow-scripts word --samples 1 --output json");
+    let report =
+        team.run("check --package npm:greeter --allow-scripts word --samples 1 --output json");
     team.folder.write("report.json", report.exits(0).stdout);
     team.folder.write("unsigned.json", team.run("attest report.json").exits(0).stdout);
     fs::remove_file(&trace).unwrap();
@@ -171,7 +174,8 @@ fn advisories_are_looked_up_for_the_lock_when_it_is_approved_or_later() {
 #[ignore = "needs npm"]
 fn a_profile_names_a_package_and_its_evidence_is_audited() {
     let team = Team::new();
-    team.folder.write("c.toml", "version = 1\n[profiles.hello]\npackage = 'npm:greeter'\nargs = ['x']");
+    team.folder
+        .write("c.toml", "version = 1\n[profiles.hello]\npackage = 'npm:greeter'\nargs = ['x']");
     team.run("call --config c.toml hello:greet").exits(0).says("Hello");
     team.run("fleet --config c.toml --samples 1").exits(0);
     let approve = "approve --config c.toml --profile hello --samples 1 --report-dir out";
