@@ -27,6 +27,7 @@ mod sbom;
 mod serve;
 pub(crate) mod settings;
 mod sign;
+mod store;
 mod tools;
 mod trusted_root;
 mod usage;
@@ -86,6 +87,7 @@ enum Command {
     Explain(explain::Args),
     Badge(badge::Args),
     Serve(serve::Args),
+    Store(store::Args),
     Config(config::Args),
     Policy(policy::Args),
     Completions(completions::Args),
@@ -149,6 +151,7 @@ impl Cli {
             Command::Explain(args) => return explain::run(args),
             Command::Badge(args) => badge::run(args)?,
             Command::Serve(args) => serve::run(args)?,
+            Command::Store(args) => store::run(args)?,
             Command::Config(args) => config::run(args, self.config.as_deref())?,
             Command::Policy(args) => policy::run(args)?,
             Command::Completions(args) => completions::run(args)?,

@@ -94,6 +94,9 @@ impl Connector {
         let given = self.server.variables.iter().map(|(name, value)| (name, value.expose()));
         let extra = lock(&self.extra_variables);
         let needed = self.server.package.iter().flat_map(|package| &package.start.variables);
+        // A PATH that the user gives replaces the package's.
+        let gives_path = self.server.variables.iter().any(|(name, _)| name == "PATH");
+        let needed = needed.filter(|(name, _)| !(gives_path && name == "PATH"));
         let variables =
             given.chain(extra.iter().chain(needed).map(|(name, value)| (name, value.as_str())));
         let variables = variables.map(|(name, value)| (name.clone(), OsString::from(value)));

@@ -47,6 +47,9 @@ pub(crate) struct Locked {
     /// It has an install script, or no wheel and so must be built from source.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_install_script: bool,
+    /// Where it goes in `node_modules`. Every package of npm has it, and no other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) npm: Option<super::npm::Placement>,
 }
 
 /// A file of a registry, by its hashes in lower-case hex. It has at least one.
@@ -97,6 +100,7 @@ impl Lock {
                 escape::quote(name)
             ));
         }
+        super::npm::validate(self)?;
         let mut faults = self.packages.iter().filter_map(|it| Some((it, self.fault(it)?)));
         faults
             .next()

@@ -2,6 +2,7 @@
 //! that code came from. spec/package.md is the format.
 
 mod lock;
+pub(crate) mod npm;
 mod provenance;
 mod spec;
 

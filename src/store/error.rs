@@ -15,11 +15,27 @@ pub enum StoreError {
     UnknownPackage(String),
     #[error("the package has no entry point of that name, or several; it has {}", escape::excerpt(&.0.join(", "), 300))]
     WhichEntryPoint(Vec<String>),
+    #[error("{} has no program to start; check that it is the server's package, and no library", escape::quote(.0))]
+    NoEntryPoint(String),
+    #[error(
+        "{} {why}, so it cannot be locked; try another version, or ask its author to use registry releases only",
+        escape::quote(package)
+    )]
+    Unpinnable { package: String, why: String },
+    #[error(
+        "{} is not made for this platform, {platform}; run the server on another",
+        escape::quote(package)
+    )]
+    OtherPlatform { package: String, platform: String },
+    #[error("{} {}, so nothing was installed", escape::quote(package), escape::excerpt(why, 300))]
+    BadArchive { package: String, why: String },
+    #[error("{} has no entry point until its install script has run", escape::quote(.0))]
+    NeedsScript(String),
     #[error("{} has no wheel for this platform, and building it would run its code", escape::quote(.0))]
     NeedsBuild(String),
     #[error("the archive of {} is not the locked one, so nothing was installed; try another mirror, and tell its owner", escape::quote(.0))]
     HashMismatch(String),
-    #[error("the file {} is not as it was installed, so nothing was started", escape::quote(.0))]
+    #[error("the file {} is not as it was installed, so nothing was started; prune the store to have it installed again", escape::quote(.0))]
     Altered(String),
     #[error("the lock cannot be used: {0}")]
     InvalidLock(String),

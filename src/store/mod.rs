@@ -4,22 +4,28 @@
 //! ```text
 //! v1/KEY/tree/        the packages
 //! v1/KEY/entry.json   the lock, how to start it, and the digest of each file
-//! v1/KEY.lock         shared while a server runs, and exclusive to install or remove
+//! v1/KEY.lock         shared while it is installed or in use; its time is that of the last use
+//! v1/.scratch-*/      a resolution or an install that is under way
+//! v1/store.lock       exclusive to list or remove
 //! ```
 
 mod error;
 mod files;
+mod locks;
 mod npm;
 mod pypi;
+mod upkeep;
 
 use std::{
-    fs::{self, File},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 pub use error::StoreError;
 use jiff::Timestamp;
+use locks::{GUARD, Held, Scratch};
 use serde::{Deserialize, Serialize};
+pub use upkeep::Stored;
 use url::Url;
 
 use crate::{
@@ -28,6 +34,8 @@ use crate::{
 };
 
 const LAYOUT: &str = "v1";
+const ENTRY: &str = "entry.json";
+const KEY_DIGITS: usize = 32;
 
 /// What to resolve.
 #[derive(Clone, Debug)]
@@ -105,6 +113,12 @@ struct Entry {
     files: files::Manifest,
 }
 
+impl Entry {
+    fn read(folder: &Path) -> io::Result<Self> {
+        Ok(serde_json::from_slice(&fs::read(folder.join(ENTRY))?)?)
+    }
+}
+
 /// The folder of installed packages. Its methods block.
 #[derive(Clone, Debug)]
 pub struct Store(PathBuf);
@@ -124,7 +138,9 @@ impl Store {
 
     /// Asks the registry what the name means now.
     pub fn resolve(&self, wanted: &Wanted) -> Result<Resolved, StoreError> {
-        let resolved = installer(wanted.spec.registry).resolve(wanted, self.scratch()?.path())?;
+        tracing::info!("Resolving {}", wanted.spec);
+        let scratch = self.scratch()?;
+        let resolved = installer(wanted.spec.registry).resolve(wanted, &scratch.folder("work")?)?;
         resolved.lock.validate().map_err(StoreError::InvalidLock)?;
         Ok(resolved)
     }
@@ -134,57 +150,77 @@ impl Store {
         lock.validate().map_err(StoreError::InvalidLock)?;
         let installer = installer(lock.registry);
         let key = Digest::of(format!("{}\n{}", lock.digest(), installer.platform(lock)?));
-        let folder = self.entries()?.join(format!("{:.32}", key.to_string()));
-        let in_use = File::create(folder.with_extension("lock"))?;
-        in_use.lock_shared()?;
+        let entries = self.entries()?;
+        let folder = entries.join(&key.to_string()[..KEY_DIGITS]);
+        fs::create_dir_all(&entries)?;
+        let in_use = {
+            let _guard = Held::shared(&entries.join(GUARD))?;
+            Held::shared(&folder.with_extension("lock"))?
+        };
+        in_use.touch();
         if !folder.exists() {
-            // It takes its name only when it is whole, so a killed install is never used.
-            let (scratch, draft) = (self.scratch()?, self.scratch()?);
-            let tree = draft.path().join("tree");
-            let layout = installer.install(lock, &tree, scratch.path())?;
-            let entry = Entry { lock: lock.clone(), layout, files: files::Manifest::of(&tree)? };
-            fs::write(
-                draft.path().join("entry.json"),
-                serde_json::to_vec(&entry).map_err(std::io::Error::from)?,
-            )?;
-            fs::rename(draft.path(), &folder)
-                .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
+            self.fill(&folder, lock)?;
         }
-        let entry: Entry = serde_json::from_slice(&fs::read(folder.join("entry.json"))?)
-            .map_err(std::io::Error::from)?;
+        let entry = Entry::read(&folder).ok().filter(|entry| entry.lock == *lock);
+        let entry = entry.ok_or_else(|| StoreError::Altered(ENTRY.to_owned()))?;
         let tree = folder.join("tree");
         let start = installer.start(lock, &tree, &entry.layout)?;
-        Ok(Installed { lock: lock.clone(), tree, start, entry, _in_use: in_use })
+        Ok(Installed { tree, start, entry, _in_use: in_use })
     }
 
-    fn entries(&self) -> Result<PathBuf, StoreError> {
-        let folder = std::path::absolute(self.0.join(LAYOUT))?;
-        Ok(fs::create_dir_all(&folder).map(|()| folder)?)
+    /// The folder takes its name only when it is whole, so a killed install is never used. Of two
+    /// that install at once, the first to finish wins, and neither waits for the other.
+    fn fill(&self, folder: &Path, lock: &Lock) -> Result<(), StoreError> {
+        tracing::info!("Installing {}", lock.spec());
+        let scratch = self.scratch()?;
+        let draft = scratch.folder("draft")?;
+        let tree = draft.join("tree");
+        let layout = installer(lock.registry).install(lock, &tree, &scratch.folder("work")?)?;
+        let entry = Entry { lock: lock.clone(), layout, files: files::Manifest::of(&tree)? };
+        fs::write(draft.join(ENTRY), serde_json::to_vec(&entry).map_err(io::Error::from)?)?;
+        match fs::rename(draft, folder) {
+            Err(error) if !folder.exists() => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
-    fn scratch(&self) -> Result<tempfile::TempDir, StoreError> {
-        Ok(tempfile::Builder::new().prefix(".scratch-").tempdir_in(self.entries()?)?)
+    fn entries(&self) -> io::Result<PathBuf> {
+        std::path::absolute(self.0.join(LAYOUT))
+    }
+
+    fn scratch(&self) -> io::Result<Scratch> {
+        let entries = self.entries()?;
+        fs::create_dir_all(&entries)?;
+        if let Some(_guard) = Held::if_free(&entries.join(GUARD))? {
+            upkeep::sweep(&entries)?;
+        }
+        Scratch::new(&entries)
     }
 }
 
 /// A package in the store. It is not pruned while this lives.
 #[derive(Debug)]
 pub struct Installed {
-    lock: Lock,
     pub(crate) tree: PathBuf,
     pub(crate) start: Start,
     entry: Entry,
-    _in_use: File,
+    _in_use: Held,
 }
 
 impl Installed {
     /// What it was installed from.
     pub fn lock(&self) -> &Lock {
-        &self.lock
+        &self.entry.lock
     }
 
-    /// Hashes its files again, and requires them to be those that were installed.
+    /// Hashes its files again, and requires them to be those that were installed. Only data
+    /// files may have been added.
     pub fn verify(&self) -> Result<(), StoreError> {
+        // Node looks for a package in every folder above the tree too.
+        let mut above = self.tree.ancestors().skip(1).take(2).map(|it| it.join("node_modules"));
+        if let Some(planted) = above.find(|it| it.exists()) {
+            return Err(StoreError::Altered(planted.display().to_string()));
+        }
         self.entry.files.verify(&self.tree)
     }
 
