@@ -5,6 +5,7 @@ mod attested;
 #[cfg(test)]
 pub(crate) mod fixture;
 mod lock;
+pub(crate) mod npm;
 mod provenance;
 mod spec;
 
