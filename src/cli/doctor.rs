@@ -23,6 +23,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(
     after_help = "Without --url it only reads files, and shows no value, command or absolute path.
+Of a server that a runner such as npx or uvx fetches, it shows the package.
 
 Examples:
   mcpvouch doctor
@@ -71,6 +72,29 @@ fn layers(diagnosis: &Diagnosis) -> String {
     format!("{}\n{}\n", table(["", "LAYER", "FOUND"], rows), escape::line(next))
 }
 
+fn unpinned(survey: &FoundServers) -> String {
+    let servers = Vec::from_iter(survey.servers.iter().filter(|server| server.unpinned));
+    if servers.is_empty() {
+        return String::new();
+    }
+    let rows = servers.iter().map(|server| {
+        let flags = match &server.pin_with {
+            Some(flags) => (PLAIN, format!("{flags} -- ARGS")),
+            None => (DIM, "its command says more than --package can".to_owned()),
+        };
+        [
+            (BOLD, escape::clip(&server.name, 60).into_owned()),
+            (PLAIN, server.client.to_owned()),
+            flags,
+        ]
+    });
+    format!(
+        "\nThese are unpinned, even at an exact version: a runner fetches them, and their \
+         dependencies can change.\n{}",
+        table(["NAME", "CLIENT", "PIN IT WITH"], rows)
+    )
+}
+
 fn listing(survey: &FoundServers) -> String {
     if survey.servers.is_empty() {
         return "No MCP server is set up in a client that mcpvouch knows, for this user or this folder.\n".to_owned();
@@ -87,7 +111,8 @@ fn listing(survey: &FoundServers) -> String {
     });
     let found = words::count(survey.servers.len(), "server");
     let listing = table(["NAME", "CLIENT", "SCOPE", "TRANSPORT", "CREDENTIALS", ""], rows);
+    let unpinned = unpinned(survey);
     format!(
-        "{listing}\n{found}. To make profiles of them: mcpvouch init --all, or --from-discovered NAME\n"
+        "{listing}{unpinned}\n{found}. To make profiles of them: mcpvouch init --all, or --from-discovered NAME\n"
     )
 }

@@ -68,6 +68,9 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
             draft.name
         );
     }
+    for draft in drafts.iter().filter(|draft| draft.is_unpinned()) {
+        tracing::warn!("the code that {} starts is unpinned; see its comment", draft.name);
+    }
     let export = "Read it, export the variables that it names, then run:";
     let config = format!("--config {CONFIG_FILE}");
     let next = match &drafts[..] {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PackageSpec, Registry, spec::is_version};
+use super::{PackageSpec, Pypi, Registry, pypi, spec::is_version};
 use crate::base::{digest::Digest, escape, json};
 
 pub(crate) const LOCK_VERSION: u32 = 1;
@@ -47,6 +47,9 @@ pub(crate) struct Locked {
     /// It has an install script, or no wheel and so must be built from source.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) has_install_script: bool,
+    /// What only PyPI's packages have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pypi: Option<Pypi>,
 }
 
 /// A file of a registry, by its hashes in lower-case hex. It has at least one.
@@ -97,6 +100,7 @@ impl Lock {
                 escape::quote(name)
             ));
         }
+        pypi::validate(self)?;
         let mut faults = self.packages.iter().filter_map(|it| Some((it, self.fault(it)?)));
         faults
             .next()

@@ -3,9 +3,12 @@
 
 mod lock;
 mod provenance;
+mod pypi;
+pub(crate) mod runner;
 mod spec;
 
 pub use lock::Lock;
 pub(crate) use lock::{Archive, LOCK_VERSION, Locked};
 pub use provenance::Provenance;
+pub(crate) use pypi::Pypi;
 pub use spec::{InvalidPackageSpec, PackageSpec, Registry};

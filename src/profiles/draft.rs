@@ -8,6 +8,7 @@ use std::{
 use crate::{
     base::{escape, possible_secrets, secrets, toml},
     model::{Target, target},
+    package::runner::Fetch,
 };
 
 pub(crate) struct Draft {
@@ -91,6 +92,22 @@ impl Draft {
         if let Setting::Many(values) = setting {
             values.push(value.into());
         }
+    }
+
+    /// Says so where a runner fetches the code. It reads the target, whose secrets are masked.
+    pub(super) fn suggest_package(&mut self) {
+        let DraftTarget::Command(words) = &self.target else { return };
+        let Some(fetch) = Fetch::of(words) else { return };
+        self.notes.push(fetch.warning());
+        if let Some(same) = fetch.equivalent() {
+            let package = toml::quote(&same.spec.to_string());
+            self.notes.push(format!("To pin it, write package = {package} in place of command."));
+            self.notes.push(format!("As flags: {}", same.words()));
+        }
+    }
+
+    pub(crate) fn is_unpinned(&self) -> bool {
+        matches!(&self.target, DraftTarget::Command(words) if Fetch::of(words).is_some())
     }
 
     pub(crate) fn lost_a_secret(&self) -> bool {

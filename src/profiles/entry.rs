@@ -1,6 +1,6 @@
 //! One server in a client's settings, whichever dialect describes it.
 
-use std::fmt;
+use std::{fmt, path::Path};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -11,7 +11,10 @@ use super::{
     editors::{Editor, SettingsFolders},
     placeholders,
 };
-use crate::base::{possible_secrets, secrets};
+use crate::{
+    base::{possible_secrets, secrets},
+    package::runner::Fetch,
+};
 
 /// It serializes without the definition, which may hold secrets.
 #[derive(Serialize)]
@@ -24,6 +27,11 @@ pub(crate) struct ConfiguredServer {
     pub(crate) transport: ConfiguredTransport,
     pub(crate) credentials: bool,
     pub(crate) enabled: bool,
+    /// A runner such as `npx` fetches its code.
+    pub(crate) unpinned: bool,
+    /// The flags that name the same package, without the server's arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) pin_with: Option<String>,
     #[serde(skip)]
     definition: Definition,
 }
@@ -57,12 +65,17 @@ impl ConfiguredServer {
         definition: &Value,
     ) -> Self {
         let definition = Definition::new(definition);
+        let transport = definition.transport(client);
+        let command = definition.command_as_written();
+        let fetch = Fetch::of(&command).filter(|_| matches!(transport, ConfiguredTransport::Stdio));
         Self {
             name: name.to_owned(),
             client: client.id,
             scope,
             file: file.to_owned(),
-            transport: definition.transport(client),
+            transport,
+            unpinned: fetch.is_some(),
+            pin_with: fetch.and_then(|fetch| fetch.equivalent()).map(|same| same.flags()),
             credentials: definition.has_credentials(),
             enabled: definition.0["disabled"] != true && definition.0["enabled"] != false,
             definition,
@@ -98,6 +111,7 @@ impl ConfiguredServer {
                 let words: Vec<String> =
                     words.iter().map(|word| public(word, &mut draft)).collect();
                 draft.target = DraftTarget::command(&words);
+                draft.suggest_package();
                 if let Some(folder) = definition.0["cwd"].as_str() {
                     let folder = public(folder, &mut draft);
                     draft.set("stdio-dir", folder);
@@ -148,6 +162,18 @@ impl Definition {
         let program = launch["command"].as_str().or(launch["path"].as_str());
         let Some(program) = program.filter(|it| !it.trim().is_empty()) else { return Vec::new() };
         [program].into_iter().chain(strings(&launch["args"])).collect()
+    }
+
+    /// Like [`Self::split_words`], with no placeholder filled and nothing refused.
+    fn command_as_written(&self) -> Vec<String> {
+        let mut words: Vec<String> = self.words().into_iter().map(str::to_owned).collect();
+        let line = words.first().map_or("", String::as_str);
+        let is_file = |path: &str| Path::new(path).is_file();
+        if let CommandLine::Words(first) = command_line::parse(line, std::env::consts::OS, is_file)
+        {
+            words.splice(..1, first);
+        }
+        words
     }
 
     /// Like [`Self::words`], where `command` may also hold the first arguments.

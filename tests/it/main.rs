@@ -13,6 +13,7 @@ mod fleet;
 mod gate;
 mod product;
 mod protocol;
+mod pypi;
 mod release;
 mod reports;
 mod sbom;

@@ -3,6 +3,7 @@ use crate::{
     base::{escape, secrets},
     checks::{Check, EvidenceView, Outcome, Remedy},
     model::{Layer, Phase, connection::ProcessEnd},
+    package::runner::{self, Fetch},
 };
 
 pub(in crate::checks) const LAUNCH_CHECKS: &[Check] = &[
@@ -89,10 +90,11 @@ fn environment(evidence: &EvidenceView<'_>) -> Outcome {
 fn launch_config(evidence: &EvidenceView<'_>) -> Outcome {
     let Some(command) = &evidence.target.command else { return Outcome::skip(NOT_STDIO) };
     let words: Vec<&str> = command.iter().map(String::as_str).collect();
-    let script = shell_script(&words);
+    let script = runner::shell_script(&words);
     let words = script.as_ref().map_or(words.clone(), |script| script.split_whitespace().collect());
-    let mut problems: Vec<String> = unpinned_packages(&words)
+    let mut problems: Vec<String> = Fetch::among(&words)
         .iter()
+        .flat_map(Fetch::inexact_packages)
         .map(|package| format!("The package {} has no exact version.", escape::quote(package)))
         .collect();
     if script.as_ref().is_some_and(|script| {
@@ -103,109 +105,22 @@ fn launch_config(evidence: &EvidenceView<'_>) -> Outcome {
     if evidence.target.endpoint.contains(secrets::MASK) {
         problems.push("The arguments hold a secret.".to_owned());
     }
-    let outcome = match problems.is_empty() {
-        true => Outcome::pass("The command has no unpinned package, shell pipeline or secret."),
-        false => Outcome::warn(problems.join(" ")),
+    let advice = Fetch::of(command).map(|fetch| match fetch.equivalent() {
+        Some(same) => {
+            format!("{} To pin it, use {}", fetch.warning(), escape::excerpt(&same.words(), 300))
+        }
+        None => fetch.warning(),
+    });
+    let outcome = match (problems.is_empty(), advice) {
+        (true, None) => {
+            Outcome::pass("The command has no unpinned package, shell pipeline or secret.")
+        }
+        (true, Some(advice)) => Outcome::pass(format!(
+            "The command has no inexact version, shell pipeline or secret. {advice}"
+        )),
+        (false, advice) => {
+            Outcome::warn(Vec::from_iter(problems.into_iter().chain(advice)).join(" "))
+        }
     };
     outcome.cite_record("target")
-}
-
-/// `npx` for `C:\node\NPX.cmd`.
-fn program_name(word: &str) -> String {
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
-    name.trim_end_matches(".exe").trim_end_matches(".cmd").to_owned()
-}
-
-/// What a shell is told to run.
-fn shell_script(words: &[&str]) -> Option<String> {
-    const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "fish", "cmd", "powershell", "pwsh"];
-    let (program, rest) = words.split_first()?;
-    let flag = rest.iter().position(|word| {
-        matches!(word.to_lowercase().as_str(), "-c" | "-lc" | "-ec" | "-ic" | "/c" | "-command")
-    })?;
-    SHELLS.contains(&program_name(program).as_str()).then(|| rest[flag + 1..].join(" "))
-}
-
-/// A program that fetches a package and runs it.
-struct Runner {
-    commands: &'static [&'static str],
-    /// Flags whose value is the package, so that the first argument is only a program in it.
-    package_flags: &'static [&'static str],
-    /// Other flags that take a value, separated by spaces.
-    value_flags: &'static str,
-    is_exact: fn(&str) -> bool,
-}
-
-const RUNNERS: &[Runner] = &[
-    Runner {
-        commands: &["npx", "bunx", "pnpx", "npm exec", "pnpm dlx", "yarn dlx"],
-        package_flags: &["-p", "--package"],
-        value_flags: "--registry --cache --prefix --userconfig --loglevel \
-            --node-options -c --call -w --workspace",
-        is_exact: |package| {
-            package.rsplit_once('@').is_some_and(|(_, version)| {
-                semver::Version::parse(version.trim_start_matches(['v', '='])).is_ok()
-            })
-        },
-    },
-    Runner {
-        commands: &["uvx", "uv tool run", "pipx run"],
-        package_flags: &["--from", "--spec"],
-        value_flags: "-p --python -w --with --with-requirements --with-editable -i \
-            --index --index-url --default-index --extra-index-url -c --constraints \
-            --directory --env-file --cache-dir --exclude-newer --prerelease",
-        is_exact: |package| {
-            package
-                .rsplit_once("==")
-                .or(package.rsplit_once('@'))
-                .is_some_and(|(_, version)| version.trim().parse::<pep440_rs::Version>().is_ok())
-        },
-    },
-];
-
-fn unpinned_packages<'w>(words: &[&'w str]) -> Vec<&'w str> {
-    // A runner may follow a wrapper such as `env`.
-    for (place, word) in words.iter().enumerate() {
-        let (program, rest) = (program_name(word), &words[place + 1..]);
-        for runner in RUNNERS {
-            let commands = runner.commands.iter().map(|command| Vec::from_iter(command.split(' ')));
-            let mut named = commands.filter(|command| command[0] == program);
-            if let Some(command) = named.find(|command| rest.starts_with(&command[1..])) {
-                let mut packages = runner.packages(&rest[command.len() - 1..]);
-                packages
-                    .retain(|package| !(runner.is_exact)(package) && !is_local_or_commit(package));
-                return packages;
-            }
-        }
-    }
-    Vec::new()
-}
-
-impl Runner {
-    fn packages<'w>(&self, arguments: &[&'w str]) -> Vec<&'w str> {
-        let mut packages = Vec::new();
-        let mut arguments = arguments.iter().copied();
-        while let Some(word) = arguments.next() {
-            let (flag, joined) =
-                word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
-            if matches!(word, "--no" | "--no-install" | "--offline") {
-                return Vec::new();
-            } else if self.package_flags.contains(&flag) {
-                packages.extend(joined.or_else(|| arguments.next()));
-            } else if self.value_flags.split(' ').any(|flag| flag == word) {
-                arguments.next();
-            } else if !word.starts_with('-') {
-                return if packages.is_empty() { vec![word] } else { packages };
-            }
-        }
-        packages
-    }
-}
-
-fn is_local_or_commit(package: &str) -> bool {
-    let revision = package.rsplit(['#', '@']).next().unwrap_or_default();
-    package.starts_with(['.', '/', '~'])
-        || package.starts_with("file:")
-        || package.contains('\\')
-        || (revision.len() == 40 && revision.chars().all(|c| c.is_ascii_hexdigit()))
 }

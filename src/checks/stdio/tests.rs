@@ -146,6 +146,15 @@ fn a_command_warns_when_it_is_unpinned_piped_or_holds_a_secret() {
 }
 
 #[test]
+fn a_runner_at_an_exact_version_passes_and_is_told_how_to_pin_the_rest() {
+    let run = Fixture::new(Target::stdio(["npx", "-y", "server@1.2.3", "/data"]));
+    assert_eq!(run.verdict("stdio.launch_config"), "pass");
+    let detail = run.finding("stdio.launch_config").detail;
+    assert!(detail.contains("is unpinned"), "{detail}");
+    assert!(detail.ends_with("--package npm:server@1.2.3 -- /data"), "{detail}");
+}
+
+#[test]
 fn a_sandbox_hides_whether_children_are_left() {
     let run = serving(json!({"ending": exited()})).with(|run| run.plan.containment.sandbox = true);
     assert_eq!(run.verdict("stdio.no_zombie"), "skip");

@@ -118,6 +118,29 @@ fn init_names_variables_copies_no_secret_and_replaces_nothing() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_server_that_a_runner_fetches_is_called_unpinned_and_given_as_a_package() {
+    let workspace = Workspace::new();
+    let servers = r#"{"mcpServers": {
+        "time": {"command": "uvx --from clock==1.0", "args": ["tick", "--token", "planted-1"]},
+        "own": {"command": "node", "args": ["server.js"]}}}"#;
+    workspace.write("work/.mcp.json", servers);
+    let flags = "--package pypi:clock@1.0 --bin tick";
+    in_project(&workspace, &["doctor"]).exits(0).says("unpinned").says(&format!("{flags} -- ARGS"));
+    let listed = in_project(&workspace, &["doctor", "--output", "json"]).json();
+    assert_eq!(listed["servers"][0]["pin_with"], flags);
+    assert_eq!(listed["servers"][1]["unpinned"], false);
+    in_project(&workspace, &["init", "--from-discovered", "time"]).exits(0).says("unpinned");
+    let written = workspace.read("work/mcpvouch.toml");
+    for text in
+        [r#"package = "pypi:clock@1.0""#, "tick -- --token REDACTED", "\ncommand = [\"uvx\""]
+    {
+        assert!(written.contains(text), "no {text} in {written}");
+    }
+    in_project(&workspace, &["config", "validate", "mcpvouch.toml"]).exits(0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn an_unknown_or_ambiguous_name_lists_the_choices() {
     let workspace = machine();
     in_project(&workspace, &["init", "--from-discovered", "nope"])

@@ -1,6 +1,7 @@
 //! Running the real binary in a folder and a home of its own.
 
 mod background;
+pub(crate) mod python_index;
 
 use std::{
     ffi::OsStr,
