@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{PackageSpec, Registry, spec::is_version};
+use super::{PackageSpec, Pypi, Registry, pypi, spec::is_version};
 use crate::base::{digest::Digest, escape, json};
 
 pub(crate) const LOCK_VERSION: u32 = 1;
@@ -50,6 +50,9 @@ pub(crate) struct Locked {
     /// Where it goes in `node_modules`. Every package of npm has it, and no other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) npm: Option<super::npm::Placement>,
+    /// What only PyPI's packages have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pypi: Option<Pypi>,
 }
 
 /// A file of a registry, by its hashes in lower-case hex. It has at least one.
@@ -111,6 +114,7 @@ impl Lock {
             ));
         }
         super::npm::validate(self)?;
+        pypi::validate(self)?;
         let mut faults = self.packages.iter().filter_map(|it| Some((it, self.fault(it)?)));
         faults
             .next()

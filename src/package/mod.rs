@@ -7,10 +7,13 @@ pub(crate) mod fixture;
 mod lock;
 pub(crate) mod npm;
 mod provenance;
+mod pypi;
+pub(crate) mod runner;
 mod spec;
 
 pub use attested::AttestedPackage;
 pub use lock::Lock;
 pub(crate) use lock::{Archive, LOCK_VERSION, Locked};
 pub use provenance::Provenance;
+pub(crate) use pypi::Pypi;
 pub use spec::{InvalidPackageSpec, PackageSpec, Registry};
