@@ -93,7 +93,7 @@ impl Blocked {
         Self { layer, reason: reason.into(), hint: hint.into() }
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "client")]
     pub(crate) fn in_full(&self) -> String {
         format!("{self}. {}", self.hint)
     }
