@@ -52,11 +52,15 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
         return next_step(error);
     } else if let Some(StoreError::WhichEntryPoint(_)) = cause.downcast_ref() {
         "; choose one with --bin"
-    } else if let Some(StoreError::NeedsBuild(name)) = cause.downcast_ref() {
+    } else if let Some(StoreError::NeedsBuild(name) | StoreError::NeedsScript(name)) =
+        cause.downcast_ref()
+    {
         return Some(format!(
             "; if you trust it, add --allow-scripts {}",
             crate::base::escape::line(name)
         ));
+    } else if let Some(StoreError::Altered(_)) = cause.downcast_ref() {
+        ": `mcpvouch store prune`"
     } else if cause.is::<InvalidTarget>() {
         ", or a command after --"
     } else if cause.is::<MissingBaseline>() {

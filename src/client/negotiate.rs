@@ -138,7 +138,7 @@ async fn discover(session: &Session) -> (Reply, Woken) {
 fn not_started(error: String, connector: &Connector) -> Blocked {
     let hint = match connector.server.package {
         Some(_) => {
-            "If a file of the store was changed, find out by what. `mcpvouch store prune` removes it, and the next run installs it anew."
+            "If a file of the store was changed, find out by what before you run `mcpvouch store prune`."
         }
         None => "Check the command: it follows --, word by word, and no shell runs it.",
     };

@@ -17,6 +17,7 @@ pub(crate) fn locked(name: &str, version: &str) -> Value {
     json!({
         "name": name, "version": version,
         "archives": [{"sha256": hash, "sha512": hash.repeat(2)}],
+        "npm": {"path": format!("node_modules/{name}")},
     })
 }
 

@@ -19,6 +19,7 @@ mod upkeep;
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 pub use error::StoreError;
@@ -80,6 +81,21 @@ trait Installer {
 
     /// The words that start the entry point directly, and the variables that they need.
     fn start(&self, lock: &Lock, tree: &Path, layout: &Layout) -> Result<Start, StoreError>;
+}
+
+/// An installer needs the user's environment, but the scripts that it runs must not be handed what signs.
+fn installer_command(program: &Path) -> Command {
+    const SIGNING: [&str; 4] = [
+        "MCPVOUCH_KEY_PASSWORD",
+        "COSIGN_PASSWORD",
+        "SIGSTORE_ID_TOKEN",
+        "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+    ];
+    let mut command = Command::new(program);
+    for name in SIGNING {
+        command.env_remove(name);
+    }
+    command
 }
 
 fn installer(registry: Registry) -> &'static dyn Installer {

@@ -2,12 +2,12 @@
 
 use std::{
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 use serde_json::Value;
 
-use super::StoreError;
+use crate::store::{StoreError, installer_command};
 
 /// Flags outrank every npmrc and variable, so these hold whatever the user has set.
 const ALWAYS: &[&str] = &[
@@ -63,7 +63,7 @@ impl Program {
         words: &[&str],
         operands: &[String],
     ) -> Result<Value, Failure> {
-        let output = Command::new(&self.0)
+        let output = installer_command(&self.0)
             .args(ALWAYS)
             .args(words)
             .args(operands)

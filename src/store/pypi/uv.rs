@@ -35,7 +35,7 @@ impl Session {
 
     /// uv with these words, which are separated by spaces.
     pub(super) fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = crate::store::installer_command(&self.program);
         for (name, _) in env::vars_os() {
             if settings::is_withheld(&name.to_string_lossy()) {
                 command.env_remove(name);

@@ -106,7 +106,7 @@ fn neither_an_edited_file_nor_a_republished_release_is_run() {
     team.run(&format!("{VERIFY} --live")).exits(1).says("word/index.js");
     team.empty_store();
     team.publish_word("1.0.0", &traced, json!({}));
-    team.run(&format!("{VERIFY} --live")).exits(1).says("hash");
+    team.run(&format!("{VERIFY} --live")).exits(1).says("not the locked one");
     assert!(!trace.exists());
 }
 
