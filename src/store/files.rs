@@ -99,7 +99,7 @@ impl Manifest {
         // Node tries `x`, `x.js`, `x.json`, `x.node` and the folder `x`, in that order.
         let mut hidden = vec![format!("{lower}.")];
         if let Some(stem) = lower.strip_suffix(".json") {
-            hidden.extend([format!("{stem}.node"), format!("{stem}/")]);
+            hidden.extend([".node", "/index.", "/package.json"].map(|end| format!("{stem}{end}")));
         }
         let is_code = |prefix: &String| {
             self.0.keys().any(|it| {

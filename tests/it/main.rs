@@ -17,5 +17,6 @@ mod release;
 mod reports;
 mod sbom;
 mod signing;
+mod store;
 mod support;
 mod test_server;
