@@ -18,5 +18,6 @@ mod release;
 mod reports;
 mod sbom;
 mod signing;
+mod store;
 mod support;
 mod test_server;
