@@ -5,6 +5,7 @@ mod conformance;
 mod cosign;
 mod keyless;
 mod pipeline;
+mod provenance;
 mod roots;
 mod unlogged;
 
