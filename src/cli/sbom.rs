@@ -1,5 +1,6 @@
 use std::{
     env,
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -9,19 +10,40 @@ use jiff::Timestamp;
 
 use super::{console, flags::AdvisoryFlags};
 use crate::{
-    base::{files, words::count},
+    base::{files, limits, words::count},
+    package::PackageSpec,
     sbom::{Bom, Scope},
+    store::{Store, Wanted},
 };
 
-/// Write a CycloneDX bill of materials for a binary or a project
+/// Write a CycloneDX bill of materials for a binary, a project or a package
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch sbom . > bom.cdx.json
   mcpvouch sbom my-server --osv --out bom.cdx.json
-  mcpvouch sbom package-lock.json --omit-dev --osv-db npm/all.zip")]
+  mcpvouch sbom package-lock.json --omit-dev --osv-db npm/all.zip
+  mcpvouch sbom . --workspace @acme/server
+  mcpvouch sbom --package pypi:mcp-server-time
+  git show HEAD:uv.lock | mcpvouch sbom -")]
 pub(super) struct Args {
-    /// A project folder, one lockfile, or a Go or Rust binary (also found through PATH; never run)
-    path: PathBuf,
+    /// A project folder, one lockfile (`-` for standard input), node_modules, a virtual environment, or a Go or Rust binary (also found through PATH; never run)
+    #[arg(required_unless_present = "package")]
+    path: Option<PathBuf>,
+    /// List this package and all that it needs on any platform: npm:NAME or pypi:NAME, with @VERSION for one version
+    #[arg(long, value_name = "SPEC", conflicts_with_all = ["path", "workspace"])]
+    package: Option<PackageSpec>,
+    /// Which of the package's entry points is the server
+    #[arg(long, value_name = "NAME", requires = "package", conflicts_with = "path")]
+    bin: Option<String>,
+    /// Mark this package as built by its install script, as a run that allows the script does (repeatable)
+    #[arg(long, value_name = "NAME", requires = "package", conflicts_with = "path")]
+    allow_scripts: Vec<String>,
+    /// List one member of a monorepo, by its name or its folder
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// Who makes the document [default: mcpvouch]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    author: Option<String>,
     /// Write the document here, and not to standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -37,14 +59,18 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let made_at = made_at()?;
-    let scope = if args.omit_dev { Scope::WithoutDev } else { Scope::All };
-    let mut bom = Bom::from_path(&locate(&args.path)?, scope)?;
+    let mut bom = read(&args)?;
+    if let Some(author) = args.author {
+        bom.author = author;
+    }
     bom.warnings().for_each(|warning| tracing::warn!("{warning}"));
-    ensure!(
-        bom.purls().len() > 0 || args.allow_empty,
-        "{} lists no package; if the project truly has none, pass --allow-empty",
-        args.path.display()
-    );
+    if let Some(path) = &args.path {
+        ensure!(
+            bom.purls().len() > 0 || args.allow_empty,
+            "{} lists no package; if the project truly has none, pass --allow-empty",
+            if path == "-" { Path::new("the input") } else { path }.display()
+        );
+    }
     if !bom.is_complete() {
         tracing::warn!("the document is marked incomplete");
     }
@@ -61,7 +87,30 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn read(args: &Args) -> anyhow::Result<Bom> {
+    if let Some(spec) = args.package.clone() {
+        let wanted =
+            Wanted { spec, bin: args.bin.clone(), allow_scripts: args.allow_scripts.clone() };
+        return Ok(Bom::from_lock(&Store::usual()?.resolve(&wanted)?.lock));
+    }
+    let path = args.path.as_deref().context("name a path, or a package with --package")?;
+    let scope = if args.omit_dev { Scope::WithoutDev } else { Scope::All };
+    Ok(match args.workspace.as_deref() {
+        member if path == "-" => {
+            ensure!(!io::stdin().is_terminal(), "pipe a lockfile in, or name its path");
+            let bytes = files::read_from(io::stdin().lock(), limits::LOCKFILE_BYTES)
+                .context("cannot read standard input")?;
+            Bom::from_lockfile(&bytes, member, scope)?
+        }
+        Some(member) => Bom::from_workspace(path, member, scope)?,
+        None => Bom::from_path(&locate(path)?, scope)?,
+    })
+}
+
 fn locate(path: &Path) -> anyhow::Result<PathBuf> {
+    if path.to_str().is_some_and(|it| it.parse::<PackageSpec>().is_ok()) && !path.exists() {
+        anyhow::bail!("{0} is no path; for the package, write --package {0}", path.display());
+    }
     if path.exists() || path.components().count() > 1 {
         return Ok(path.to_owned());
     }

@@ -7,9 +7,13 @@ use std::{
 };
 
 use super::{
-    Error, Graph, Package, Property, ROOT, Source, binary, graph, lockfile, osv::Lookup, property,
+    BadInput, Error, Graph, Package, Property, ROOT, Source, binary, graph, installed, lockfile,
+    manifest, osv::Lookup, property, workspace,
 };
 use crate::base::escape;
+
+const LISTS_DEV: &str =
+    "does not show which packages are for development, so all of them are listed";
 
 /// Which packages a bill of materials lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +38,10 @@ pub struct Bom {
     pub(super) properties: Vec<Property>,
     pub(super) lookup: Option<Lookup>,
     pub(super) warnings: Vec<String>,
+    /// Who makes the document.
+    pub(crate) author: String,
+    /// What the input does not state, besides which packages there are.
+    pub(super) unknowns: Vec<&'static str>,
 }
 
 /// One component: every copy of a package, at any path and in any lockfile.
@@ -48,17 +56,87 @@ impl Bom {
     /// The evidence of a document whose root is itself a registry's package.
     pub(super) const OF_PACKAGE: &str = "package";
 
-    /// Reads a folder's own lockfiles, one lockfile, or a Go or Rust binary. Nothing is run.
+    /// Reads a folder's own lockfiles or else its installed packages, one lockfile, or a Go or
+    /// Rust binary. Nothing is run.
     pub fn from_path(path: &Path, scope: Scope) -> Result<Self, Error> {
+        Self::read(path, None, scope)
+    }
+
+    /// Reads one member of the monorepo at `path`, named by its package's name or its folder.
+    pub fn from_workspace(path: &Path, member: &str, scope: Scope) -> Result<Self, Error> {
+        Self::read(path, Some(member), scope)
+    }
+
+    /// Reads a lockfile that is known by its content, or one workspace member of it.
+    pub fn from_lockfile(bytes: &[u8], member: Option<&str>, scope: Scope) -> Result<Self, Error> {
+        let lockfiles =
+            lockfile::read_unnamed(bytes, member.is_some()).and_then(|read| match member {
+                Some(member) => workspace::select(vec![read], member, None),
+                None => Ok(vec![read]),
+            });
+        Ok(Self::from_lockfiles(lockfiles.map_err(|it| it.at(Path::new("the input")))?, scope))
+    }
+
+    fn read(path: &Path, member: Option<&str>, scope: Scope) -> Result<Self, Error> {
         let about = fs::metadata(path)
             .map_err(|error| Error(format!("cannot read {}: {error}", path.display())))?;
-        if about.is_dir() {
-            Ok(Self::from_lockfiles(lockfile::read_folder(path)?, scope))
-        } else if let Some(read) = lockfile::read_file(path) {
-            Ok(Self::from_lockfiles(vec![read?], scope))
+        let by_member = member.is_some();
+        let (folder, mut lockfiles, unsupported) = if about.is_dir() {
+            let found = lockfile::read_folder(path, by_member)?;
+            (path, found.lockfiles, found.unsupported)
+        } else if let Some(read) = lockfile::read_file(path, by_member) {
+            let folder = path.parent().filter(|it| *it != "").unwrap_or(Path::new("."));
+            (folder, vec![read?], Vec::new())
+        } else if by_member {
+            return Err(workspace::no_members().at(path));
         } else {
-            Ok(Self::merge(vec![binary::read(path)?], "binary", scope))
+            return Ok(Self::merge(vec![binary::read(path)?], "binary", scope));
+        };
+        if let Some(member) = member {
+            lockfiles =
+                workspace::select(lockfiles, member, Some(folder)).map_err(|it| it.at(path))?;
         }
+        for (_, graph) in &mut lockfiles {
+            installed::describe(graph, folder);
+            if !by_member {
+                manifest::describe_root(graph, folder, folder);
+            }
+        }
+        let Some((_, first)) = lockfiles.first_mut() else {
+            return Self::without_lockfile(folder, &unsupported, scope);
+        };
+        let unread = unsupported.iter().map(|name| format!("is beside {name}, which is not read"));
+        first.gaps.extend(unread);
+        Ok(Self::from_lockfiles(lockfiles, scope))
+    }
+
+    fn without_lockfile(
+        folder: &Path,
+        unsupported: &[String],
+        scope: Scope,
+    ) -> Result<Self, Error> {
+        let mut graphs = installed::read(folder)?;
+        let Some(first) = graphs.first_mut() else {
+            let but =
+                unsupported.first().map(|it| format!(" that mcpvouch reads ({it} is not one)"));
+            let (but, names) = (but.unwrap_or_default(), lockfile::NAMES);
+            let cause = format!(
+                "it holds no lockfile{but}; name a folder that itself holds node_modules, a \
+                 virtual environment, {names}"
+            );
+            return Err(BadInput(cause).at(folder));
+        };
+        first.gaps.extend(unsupported.iter().map(|name| format!("{name} is not read")));
+        Ok(Self::from_installed(graphs, scope))
+    }
+
+    fn from_installed(graphs: Vec<Graph>, scope: Scope) -> Self {
+        let lists_dev = scope == Scope::WithoutDev && graphs.iter().any(|graph| !graph.knows_dev);
+        let mut bom = Self::merge(graphs, "installed", scope);
+        bom.gaps.sort();
+        bom.gaps.dedup();
+        bom.warnings.extend(lists_dev.then(|| format!("what is installed {LISTS_DEV}")));
+        bom
     }
 
     /// Whether the input named every package. [`Self::warnings`] says why not.
@@ -91,9 +169,7 @@ impl Bom {
         let mut graphs = Vec::new();
         for (name, mut graph) in lockfiles {
             if scope == Scope::WithoutDev && !graph.knows_dev {
-                let why =
-                    "does not show which packages are for development, so all of them are listed";
-                warnings.push(escape::line(&format!("{name} {why}")).into_owned());
+                warnings.push(escape::line(&format!("{name} {LISTS_DEV}")).into_owned());
             }
             for gap in &mut graph.gaps {
                 *gap = escape::line(&format!("{name} {gap}")).into_owned();
@@ -109,6 +185,8 @@ impl Bom {
 
     pub(super) fn merge(mut graphs: Vec<Graph>, evidence: &'static str, scope: Scope) -> Self {
         let root = project(&graphs);
+        // A binary holds no development package.
+        let lacks_scopes = evidence != "binary" && graphs.iter().any(|graph| !graph.knows_dev);
         let mut copies: BTreeMap<String, Vec<(usize, usize, Package)>> = BTreeMap::new();
         let old_needs: Vec<Vec<Vec<usize>>> = graphs.iter().map(Graph::all_needs).collect();
         for (input, graph) in graphs.iter_mut().enumerate() {
@@ -136,7 +214,21 @@ impl Bom {
                 needs[from].extend(targets.filter(|&to| to != from && to != ROOT));
             }
         }
-        graph::link_unreachable(&mut needs);
+        // Many a lockfile leaves a workspace member unlinked, and that hides nothing.
+        let unlinked = graph::link_unreachable(&mut needs);
+        let lacks_edges = unlinked.iter().any(|&at| entries[at].package.source == Source::Registry)
+            || (entries.len() > 2 && needs[1..].iter().all(Vec::is_empty) && lacks_scopes)
+            || entries[ROOT].package.ecosystem == super::Ecosystem::Go;
+        let lacks = |field: fn(&Package) -> &Option<String>| {
+            entries.iter().any(|entry| field(&entry.package).is_none())
+        };
+        let unknowns = [
+            (lacks_edges, "dependency relationships"),
+            (lacks(|it| &it.license), "licences"),
+            (lacks_scopes, "scopes"),
+            (lacks(|it| &it.author), "suppliers"),
+        ];
+        let unknowns = unknowns.iter().filter(|it| it.0).map(|it| it.1).collect();
         for targets in &mut needs {
             targets.sort_unstable();
             targets.dedup();
@@ -148,7 +240,17 @@ impl Bom {
             properties.push(Property::new("mcpvouch:omitted", "development"));
         }
         let gaps = graphs.into_iter().flat_map(|graph| graph.gaps).collect();
-        Self { entries, needs, evidence, gaps, properties, lookup: None, warnings: Vec::new() }
+        Self {
+            entries,
+            needs,
+            evidence,
+            gaps,
+            properties,
+            lookup: None,
+            warnings: Vec::new(),
+            author: env!("CARGO_PKG_NAME").to_owned(),
+            unknowns,
+        }
     }
 }
 
@@ -156,9 +258,13 @@ impl Bom {
 fn project(graphs: &[Graph]) -> Entry {
     let mut roots = graphs.iter().map(|graph| &graph.packages[ROOT]);
     let named = roots.find(|root| !root.name.is_empty()).cloned();
-    let purl = named.as_ref().map(Package::registry_purl).unwrap_or_default();
-    let package = named
+    let public = named.as_ref().filter(|root| !root.is_private);
+    let purl = public.map(Package::registry_purl).unwrap_or_default();
+    let mut package = named
         .unwrap_or_else(|| Package::new(super::Ecosystem::Npm, "project", "", Source::Workspace));
+    if package.is_private {
+        package.properties.push(Property::new(property::PRIVATE, package.ecosystem.purl_type()));
+    }
     Entry { purl, package, unverifiable: None }
 }
 
@@ -178,6 +284,7 @@ impl Entry {
             package.is_dev &= copy.is_dev;
             package.is_bundled |= copy.is_bundled;
             package.license = package.license.or(copy.license);
+            package.author = package.author.or(copy.author);
             package.hashes.extend(copy.hashes);
             package.properties.extend(copy.properties);
         }

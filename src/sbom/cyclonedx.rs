@@ -11,6 +11,8 @@ pub(super) mod property {
     pub(crate) const FORMAT_VERSION: &str = "1";
     pub(crate) const EVIDENCE: &str = "mcpvouch:evidence";
     pub(crate) const INCOMPLETE: &str = "mcpvouch:incomplete";
+    /// The purl type of a project that has no purl, since it is never published.
+    pub(crate) const PRIVATE: &str = "mcpvouch:private";
     pub(crate) const UNVERIFIABLE: &str = "mcpvouch:unverifiable";
     pub(crate) const GO_SUM: &str = "mcpvouch:go-sum";
     pub(crate) const YARN_CHECKSUM: &str = "mcpvouch:yarn-checksum";
@@ -43,8 +45,16 @@ pub(super) struct BomMetadata {
     pub(super) timestamp: String,
     #[serde(skip_deserializing)]
     pub(super) tools: Tools,
+    #[serde(skip_deserializing)]
+    pub(super) authors: Vec<Party>,
     pub(super) component: Component,
     pub(super) properties: Vec<Property>,
+}
+
+/// A person or an organisation.
+#[derive(Serialize)]
+pub(super) struct Party {
+    pub(super) name: String,
 }
 
 #[derive(Default, Serialize)]
@@ -59,6 +69,8 @@ pub(super) struct Component {
     pub(super) kind: &'static str,
     #[serde(rename = "bom-ref", skip_serializing_if = "String::is_empty")]
     pub(super) bom_ref: String,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub(super) supplier: Option<Party>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) group: String,
     pub(super) name: String,

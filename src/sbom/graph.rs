@@ -11,6 +11,10 @@ pub(super) struct Graph {
     needs: Vec<Vec<usize>>,
     /// Edges that only development follows.
     dev_needs: Vec<(usize, usize)>,
+    /// Edges that an install may leave out.
+    optional_needs: Vec<(usize, usize)>,
+    /// Each member of a workspace, with its folder where the input states that.
+    pub(super) members: Vec<(usize, String)>,
     /// Why packages may be missing.
     pub(super) gaps: Vec<String>,
     /// How a binary was built.
@@ -37,6 +41,43 @@ impl Graph {
         if is_dev { self.dev_needs.push((from, to)) } else { self.needs[from].push(to) }
     }
 
+    pub(super) fn link_optional(&mut self, from: usize, to: usize) {
+        self.optional_needs.push((from, to));
+    }
+
+    pub(super) fn ecosystem(&self) -> Ecosystem {
+        self.packages[ROOT].ecosystem
+    }
+
+    /// One member as the project, with all that it leads to. Other members' development
+    /// packages are not its own.
+    pub(super) fn rooted_at(&self, member: usize) -> Self {
+        let own_dev = || self.dev_needs.iter().filter(|(from, _)| *from == member);
+        let mut reached = vec![false; self.packages.len()];
+        let starts = own_dev().map(|&(_, to)| to).chain([member]).collect();
+        reach(&self.shipped_needs(), starts, &mut reached);
+        let mut graph = Self { gaps: self.gaps.clone(), ..Self::default() };
+        let mut indices = vec![None; self.packages.len()];
+        for at in [member].into_iter().chain((0..reached.len()).filter(|&at| at != member)) {
+            // A project with no name is only the folder that holds the members.
+            if at == member || (reached[at] && !self.packages[at].name.is_empty()) {
+                indices[at] = Some(graph.add(self.packages[at].clone()));
+            }
+        }
+        let moved = |&(from, to): &(usize, usize)| indices[from].zip(indices[to]);
+        for (from, targets) in self.needs.iter().enumerate() {
+            let edges = targets.iter().filter_map(|&to| moved(&(from, to)));
+            edges.for_each(|(from, to)| graph.link(from, to, false));
+        }
+        graph.dev_needs = own_dev().filter_map(moved).collect();
+        graph.optional_needs = self.optional_needs.iter().filter_map(moved).collect();
+        graph.packages[ROOT].source = Source::Workspace;
+        if self.knows_dev {
+            graph.mark_scopes(vec![ROOT]);
+        }
+        graph
+    }
+
     /// Marks what only development edges lead to. A workspace member, or a package that nothing
     /// leads to, may be shipped, and so may all that it needs.
     pub(super) fn infer_dev(&mut self) {
@@ -44,17 +85,29 @@ impl Graph {
         let mut shipped = link_unreachable(&mut needs);
         let is_member = |&at: &usize| self.packages[at].source == Source::Workspace;
         shipped.extend((0..self.packages.len()).filter(is_member).chain([ROOT]));
-        let mut reached = vec![false; self.packages.len()];
-        reach(&self.needs, shipped, &mut reached);
-        for (package, is_shipped) in self.packages.iter_mut().zip(reached) {
-            package.is_dev = !is_shipped;
+        self.mark_scopes(shipped);
+    }
+
+    fn mark_scopes(&mut self, starts: Vec<usize>) {
+        let [mut required, mut shipped] = [(); 2].map(|()| vec![false; self.packages.len()]);
+        reach(&self.needs, starts.clone(), &mut required);
+        reach(&self.shipped_needs(), starts, &mut shipped);
+        for (at, package) in self.packages.iter_mut().enumerate() {
+            package.is_dev = !shipped[at];
+            package.is_optional = shipped[at] && !required[at];
         }
         self.knows_dev = true;
     }
 
+    fn shipped_needs(&self) -> Vec<Vec<usize>> {
+        let mut needs = self.needs.clone();
+        self.optional_needs.iter().for_each(|&(from, to)| needs[from].push(to));
+        needs
+    }
+
     /// What each package needs, for development too.
     pub(super) fn all_needs(&self) -> Vec<Vec<usize>> {
-        let mut needs = self.needs.clone();
+        let mut needs = self.shipped_needs();
         self.dev_needs.iter().for_each(|&(from, to)| needs[from].push(to));
         needs
     }

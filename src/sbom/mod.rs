@@ -15,14 +15,17 @@ mod bom;
 mod cyclonedx;
 mod ecosystem;
 mod graph;
+mod installed;
 mod locked;
 mod lockfile;
+mod manifest;
 pub(crate) mod osv;
 mod package;
 mod purl;
 pub(crate) mod saved;
 #[cfg(test)]
 mod tests;
+mod workspace;
 mod writer;
 
 use std::{fmt, path::Path};

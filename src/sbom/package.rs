@@ -80,6 +80,9 @@ pub(super) struct Package {
     /// package manager's own sum, or the archive that it is bundled in.
     pub(super) is_otherwise_pinned: bool,
     pub(super) license: Option<String>,
+    pub(super) author: Option<String>,
+    /// It is never published, so a registry's package of its name is someone else's.
+    pub(super) is_private: bool,
     pub(super) is_dev: bool,
     /// An install may leave it out.
     pub(super) is_optional: bool,
@@ -99,6 +102,8 @@ impl Package {
             hashes: Vec::new(),
             is_otherwise_pinned: false,
             license: None,
+            author: None,
+            is_private: false,
             is_dev: false,
             is_optional: false,
             is_built_by_script: false,

@@ -14,6 +14,7 @@ pub(crate) use super::cyclonedx::Hash;
 use super::{
     Bom, Ecosystem, Purl,
     cyclonedx::{self, BomDocument, Property, property},
+    purl,
 };
 use crate::base::{escape, files};
 
@@ -21,7 +22,7 @@ use crate::base::{escape, files};
 #[derive(Clone, Debug)]
 pub struct SavedBom {
     pub(crate) components: Vec<SavedComponent>,
-    /// The program itself, where it has a purl.
+    /// The program itself, where it has a purl or is private.
     pub(crate) project: Option<SavedComponent>,
     /// The program is itself a registry's package.
     pub(crate) is_of_package: bool,
@@ -132,8 +133,7 @@ impl SavedBom {
         let vulnerabilities = document.vulnerabilities.iter().flatten();
         Ok(Self {
             components: listed.iter().map(|c| SavedComponent::new(c, has_lookup)).collect(),
-            project: Some(SavedComponent::new(&document.metadata.component, false))
-                .filter(|it| !it.purl.is_empty()),
+            project: project(&document.metadata.component),
             is_of_package: stated(property::EVIDENCE) == Some(Bom::OF_PACKAGE),
             incomplete: why_incomplete(&document, is_ours),
             looked_up_at,
@@ -145,6 +145,16 @@ impl SavedBom {
     pub(crate) fn packages(&self) -> impl Iterator<Item = &SavedComponent> {
         self.project.iter().filter(|_| self.is_of_package).chain(&self.components)
     }
+}
+
+/// A private project is compared and denied by the purl that earlier releases wrote for it.
+fn project(root: &cyclonedx::Component) -> Option<SavedComponent> {
+    let mut project = SavedComponent::new(root, false);
+    if let Some(kind) = value(&root.properties, property::PRIVATE).filter(|_| root.purl.is_empty())
+    {
+        project.purl = purl::write(kind, &root.name, &root.version, None);
+    }
+    Some(project).filter(|it| !it.purl.is_empty())
 }
 
 fn why_incomplete(document: &BomDocument, is_ours: bool) -> Option<String> {

@@ -11,7 +11,7 @@ use super::{
     bom::Entry,
     cyclonedx::{
         Affects, BomDocument, BomMetadata, Component, Composition, Dependency, License,
-        LicenseChoice, Property, Tools, VersionStatus, Vulnerability, property,
+        LicenseChoice, Party, Property, Tools, VersionStatus, Vulnerability, property,
     },
     osv::{Exposure, Lookup, Match},
 };
@@ -49,6 +49,7 @@ impl Bom {
             metadata: BomMetadata {
                 timestamp: String::new(),
                 tools: Tools { components: vec![tool] },
+                authors: vec![Party { name: self.author.clone() }],
                 component: Component { kind: "application", ..self.component(ROOT) },
                 properties: self.document_properties(),
             },
@@ -92,6 +93,7 @@ impl Bom {
         ];
         properties.extend(self.properties.iter().cloned());
         properties.extend(self.gaps.iter().map(|gap| Property::new(property::INCOMPLETE, gap)));
+        properties.extend(self.unknowns.iter().map(|&it| Property::new("mcpvouch:unknown", it)));
         if let Some(Lookup { source, selection, .. }) = &self.lookup {
             properties.extend([
                 Property::new(property::OSV_SOURCE, source),
@@ -125,6 +127,7 @@ impl Bom {
         Component {
             kind: "library",
             bom_ref: self.reference(at).to_owned(),
+            supplier: package.author.clone().map(|name| Party { name }),
             name: package.name.clone(),
             version: package.version.clone(),
             scope: (at != ROOT).then(|| scope(package)),

@@ -6,7 +6,7 @@ use anyhow::Context;
 use jiff::Timestamp;
 
 use crate::{
-    base::words::count,
+    base::{escape, words::count},
     cli::runtime::block_on,
     sbom::{Bom, osv::dump},
     services::osv::{PUBLIC_URL, Service},
@@ -38,6 +38,10 @@ impl AdvisoryFlags {
     pub(crate) fn look_up(&self, bom: &mut Bom) -> anyhow::Result<()> {
         if !self.is_given() {
             return Ok(());
+        }
+        // Before anything is sent: a mistyped glob gives a private name away.
+        for glob in self.osv_exclude.iter().filter(|glob| !bom.has_match(glob)) {
+            tracing::warn!("--osv-exclude {} matches no package", escape::quote(glob));
         }
         let selection = bom.select_for_lookup(&self.osv_exclude);
         let (packages, kept_out) =

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Folder,
-    node::{self, Manifest, Need},
+    node::{self, Manifest},
 };
 use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
@@ -55,12 +55,18 @@ pub(super) fn read(text: &str, _: Folder<'_>) -> Result<Graph, BadInput> {
                 .push((path.as_str(), Manifest::deserialize(details).map_err(BadInput::damaged)?));
         }
         members.extend(member.map(|member| (path.as_str(), member)));
-        indices.insert(path, graph.add(package));
+        let index = graph.add(package);
+        let folder = location.strip_prefix("workspace:").filter(|_| member.is_some());
+        graph.members.extend(folder.map(|folder| (index, folder.to_owned())));
+        indices.insert(path, index);
+    }
+    if !graph.members.is_empty() {
+        graph.members.push((ROOT, ".".to_owned()));
     }
     for (path, manifest) in manifests.iter().map(|(path, it)| (*path, it)).chain(members) {
         for (name, _, need) in manifest.needs() {
             if let Some(to) = resolve(&indices, path, name) {
-                graph.link(indices[path], to, need == Need::Dev);
+                need.link(&mut graph, indices[path], to);
             }
         }
     }

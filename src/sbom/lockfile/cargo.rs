@@ -75,7 +75,9 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
             let name = &entry.name;
             return Err(BadInput::damaged(format!("its metadata has no checksum for {name}")));
         }
-        indices.push(if Some(at) == root { ROOT } else { graph.add(package) });
+        let index = if Some(at) == root { ROOT } else { graph.add(package) };
+        graph.members.extend(entry.source.is_none().then(|| (index, String::new())));
+        indices.push(index);
     }
     for (&from, needs) in indices.iter().zip(needs) {
         needs.into_iter().for_each(|to| graph.link(from, indices[to], false));

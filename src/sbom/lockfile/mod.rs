@@ -3,15 +3,17 @@
 mod bun;
 mod cargo;
 pub(super) mod go;
-mod node;
+pub(super) mod node;
 mod npm;
+mod pipfile;
 mod pnpm;
 mod poetry;
 mod pylock;
-mod python;
+pub(super) mod python;
 mod requirements;
 #[cfg(test)]
 mod tests;
+mod unnamed;
 mod uv;
 mod yarn;
 
@@ -23,11 +25,11 @@ use super::{BadInput, Error, Graph};
 use crate::base::{files, limits};
 
 pub(super) const NAMES: &str = "package-lock.json, npm-shrinkwrap.json, pnpm-lock.yaml, yarn.lock, \
-    bun.lock, uv.lock, poetry.lock, pylock.toml, requirements.txt, Cargo.lock or go.mod";
+    bun.lock, uv.lock, poetry.lock, Pipfile.lock, pylock.toml, requirements.txt, Cargo.lock or go.mod";
 
 /// Lockfiles that we know of and cannot read.
 const UNSUPPORTED: &str = "bun.lockb composer.lock deno.lock gemfile.lock go.work gradle.lockfile \
-    packages.lock.json pdm.lock pipfile.lock";
+    packages.lock.json pdm.lock";
 
 type Reader = fn(&str, Folder<'_>) -> Result<Graph, BadInput>;
 
@@ -39,6 +41,7 @@ fn reader(file_name: &str) -> Option<Reader> {
         "bun.lock" => bun::read,
         "uv.lock" => uv::read,
         "poetry.lock" => poetry::read,
+        "pipfile.lock" => pipfile::read,
         "cargo.lock" => cargo::read,
         "go.mod" => go::read,
         name if name.starts_with("pylock.") && name.ends_with(".toml") => pylock::read,
@@ -47,8 +50,14 @@ fn reader(file_name: &str) -> Option<Reader> {
     })
 }
 
-/// Every lockfile of the folder itself, with its name.
-pub(super) fn read_folder(folder: &Path) -> Result<Vec<(String, Graph)>, Error> {
+/// A folder's lockfiles, each with its name, and the names of those that cannot be read.
+pub(super) struct Found {
+    pub(super) lockfiles: Vec<(String, Graph)>,
+    pub(super) unsupported: Vec<String>,
+}
+
+/// Every lockfile of the folder itself.
+pub(super) fn read_folder(folder: &Path, by_member: bool) -> Result<Found, Error> {
     let list = || -> io::Result<Vec<String>> {
         fs::read_dir(folder)?
             .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
@@ -56,52 +65,59 @@ pub(super) fn read_folder(folder: &Path) -> Result<Vec<(String, Graph)>, Error> 
     };
     let mut names = list().map_err(|error| BadInput(error.to_string()).at(folder))?;
     names.sort();
-    let mut lockfiles = (names.iter().filter(|name| reader(name).is_some()))
-        .filter_map(|name| read_file(&folder.join(name)))
+    let lockfiles = (names.iter().filter(|name| reader(name).is_some()))
+        .filter_map(|name| read_file(&folder.join(name), by_member))
         .collect::<Result<Vec<_>, _>>()?;
-    let unsupported: Vec<&str> = (names.iter().map(String::as_str))
-        .filter(|name| UNSUPPORTED.split(' ').any(|known| name.eq_ignore_ascii_case(known)))
-        .collect();
-    let Some((_, first)) = lockfiles.first_mut() else {
-        let unsupported =
-            unsupported.first().map(|name| format!(" that mcpvouch reads ({name} is not one)"));
-        let unsupported = unsupported.unwrap_or_default();
-        let cause =
-            format!("it holds no lockfile{unsupported}; name a folder that itself holds {NAMES}");
-        return Err(BadInput(cause).at(folder));
-    };
-    first
-        .gaps
-        .extend(unsupported.iter().map(|name| format!("is beside {name}, which is not read")));
-    Ok(lockfiles)
+    names.retain(|name| UNSUPPORTED.split(' ').any(|known| name.eq_ignore_ascii_case(known)));
+    Ok(Found { lockfiles, unsupported: names })
 }
 
 /// `None` when the file's name is not a lockfile's.
-pub(super) fn read_file(path: &Path) -> Option<Result<(String, Graph), Error>> {
+pub(super) fn read_file(path: &Path, by_member: bool) -> Option<Result<(String, Graph), Error>> {
     let name = path.file_name()?.to_string_lossy();
     if name == "go.sum" {
-        return read_file(&path.with_file_name("go.mod"));
+        return read_file(&path.with_file_name("go.mod"), by_member);
     }
-    let reader = reader(&name)?;
-    let folder = Folder(path.parent()?);
-    let graph = text(path).and_then(|text| reader(&text, folder)).and_then(|graph| {
-        match graph.packages.iter().skip(1).find(|package| package.name.is_empty()) {
-            Some(_) => Err(BadInput::damaged("a package has no name")),
-            None => Ok(graph),
-        }
-    });
+    reader(&name)?;
+    let folder = Folder { path: Some(path.parent()?), by_member };
+    let graph = text(path).and_then(|text| parse(&name, &text, folder));
     Some(graph.map(|graph| (name.into_owned(), graph)).map_err(|error| error.at(path)))
 }
 
-fn text(path: &Path) -> Result<String, BadInput> {
+/// A file in the format of the lockfile `name`. `None` when there is no such file.
+pub(super) fn read_as(name: &str, path: &Path) -> Option<Result<Graph, BadInput>> {
+    path.exists().then(|| parse(name, &text(path)?, Folder::NONE))
+}
+
+/// A lockfile that has no name and nothing beside it.
+pub(super) fn read_unnamed(bytes: &[u8], by_member: bool) -> Result<(String, Graph), BadInput> {
+    let text = decode(bytes)?;
+    let name = unnamed::usual_name(&text)?;
+    let graph = parse(name, &text, Folder { path: None, by_member });
+    Ok((name.to_owned(), graph.map_err(|BadInput(cause)| BadInput(format!("as {name}, {cause}")))?))
+}
+
+fn parse(name: &str, text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
+    let reader = reader(name).ok_or_else(|| BadInput(format!("{name} is no lockfile's name")))?;
+    let graph = reader(text, folder)?;
+    match graph.packages.iter().skip(1).find(|package| package.name.is_empty()) {
+        Some(_) => Err(BadInput::damaged("a package has no name")),
+        None => Ok(graph),
+    }
+}
+
+pub(super) fn text(path: &Path) -> Result<String, BadInput> {
     let error = |error: io::Error| BadInput(error.to_string());
     // Opening a named pipe would wait for ever.
     if !fs::metadata(path).map_err(error)?.is_file() {
         return Err(BadInput("it is not a regular file".to_owned()));
     }
     let file = fs::File::open(path).map_err(error)?;
-    let bytes = files::read_from(file, limits::LOCKFILE_BYTES).map_err(error)?;
-    let text = files::text(&bytes).map_err(|error| BadInput(error.to_string()))?;
+    decode(&files::read_from(file, limits::LOCKFILE_BYTES).map_err(error)?)
+}
+
+fn decode(bytes: &[u8]) -> Result<String, BadInput> {
+    let text = files::text(bytes).map_err(|error| BadInput(error.to_string()))?;
     let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
     let may_conflict = text.contains("<<<<<<<") || text.contains(">>>>>>>");
     if may_conflict && let Some((line, _)) = (1..).zip(text.lines()).find(|it| is_marker(it.1)) {
@@ -113,17 +129,27 @@ fn text(path: &Path) -> Result<String, BadInput> {
 
 /// Where a lockfile lies, for the manifest beside it.
 #[derive(Clone, Copy)]
-struct Folder<'a>(&'a Path);
+pub(super) struct Folder<'a> {
+    path: Option<&'a Path>,
+    /// One member of a workspace will be picked, so each must keep its own edges.
+    by_member: bool,
+}
 
-impl Folder<'_> {
+impl<'a> Folder<'a> {
+    pub(super) const NONE: Self = Self { path: None, by_member: false };
+
+    pub(super) fn at(path: &'a Path) -> Self {
+        Self { path: Some(path), by_member: false }
+    }
+
     /// `None` when there is no such file.
-    fn parse<T>(
+    pub(super) fn parse<T>(
         self,
         name: &str,
         parse: impl FnOnce(&str) -> Result<T, BadInput>,
     ) -> Result<Option<T>, BadInput> {
-        let path = self.0.join(name);
-        let parsed = path.exists().then(|| parse(&text(&path)?)).transpose();
+        let path = self.path.map(|folder| folder.join(name)).filter(|path| path.exists());
+        let parsed = path.map(|path| parse(&text(&path)?)).transpose();
         parsed.map_err(|BadInput(cause)| BadInput(format!("in {name} beside it, {cause}")))
     }
 }

@@ -27,14 +27,36 @@ pub(super) struct Manifest {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
     Required,
-    /// An optional or a peer dependency, which a lockfile may leave out.
     Optional,
+    /// A lockfile may leave it out, but where it is listed it is installed.
+    Peer,
     Dev,
+}
+
+impl Need {
+    pub(super) fn link(self, graph: &mut Graph, from: usize, to: usize) {
+        match self {
+            Self::Optional => graph.link_optional(from, to),
+            _ => graph.link(from, to, self == Self::Dev),
+        }
+    }
 }
 
 impl Manifest {
     pub(super) fn beside(folder: Folder<'_>) -> Result<Option<Self>, BadInput> {
         folder.parse("package.json", |text| serde_json::from_str(text).map_err(BadInput::damaged))
+    }
+
+    pub(super) fn of_member(folder: Folder<'_>, member: &str) -> Result<Option<Self>, BadInput> {
+        let parse = |text: &str| serde_json::from_str(text).map_err(BadInput::damaged);
+        folder.parse(&format!("./{member}/package.json"), parse)
+    }
+
+    /// Whether it needs the package for development alone.
+    pub(super) fn develops_with(&self, name: &str) -> bool {
+        self.dev_dependencies.contains_key(name)
+            && !self.dependencies.contains_key(name)
+            && !self.optional_dependencies.contains_key(name)
     }
 
     pub(super) fn graph(manifest: Option<&Self>) -> Graph {
@@ -47,7 +69,7 @@ impl Manifest {
         let groups = [
             (&self.dependencies, Need::Required),
             (&self.optional_dependencies, Need::Optional),
-            (&self.peer_dependencies, Need::Optional),
+            (&self.peer_dependencies, Need::Peer),
             (&self.dev_dependencies, Need::Dev),
         ];
         groups.into_iter().flat_map(|(ranges, need)| {
@@ -64,7 +86,7 @@ pub(super) fn split_name(descriptor: &str) -> Option<(&str, &str)> {
 
 /// Where a package comes from, by the location that a lockfile gives. A registry is known by the
 /// layout of its paths, since any host may be a mirror.
-pub(super) fn source(name: &str, version: &str, location: &str) -> Source {
+pub(in crate::sbom) fn source(name: &str, version: &str, location: &str) -> Source {
     let Some((scheme, rest)) = location.split_once(':') else {
         return if location.is_empty() { Source::Registry } else { Source::Path };
     };

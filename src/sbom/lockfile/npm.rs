@@ -8,10 +8,13 @@ use std::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
-use super::{Folder, node};
+use super::{
+    Folder,
+    node::{self, Need},
+};
 use crate::{
     base::escape,
-    sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source},
+    sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source, manifest::license},
 };
 
 const MODULES: &str = "node_modules/";
@@ -49,11 +52,14 @@ struct Entry<'a> {
     link: bool,
     dev: bool,
     optional: bool,
+    /// Development needs it, and what is shipped may do without it.
+    dev_optional: bool,
     in_bundle: bool,
     dependencies: Names<'a>,
     optional_dependencies: Names<'a>,
     peer_dependencies: Names<'a>,
     dev_dependencies: Names<'a>,
+    peer_dependencies_meta: Value,
 }
 
 impl<'a> Entry<'a> {
@@ -71,6 +77,7 @@ struct NestedEntry<'a> {
     resolved: Value,
     integrity: Option<String>,
     dev: bool,
+    optional: bool,
     bundled: bool,
     #[serde(borrow)]
     requires: Names<'a>,
@@ -108,7 +115,13 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
         let holder = || indices.get(parent(path)?).map(|&at| &graph.packages[at]);
         package.is_otherwise_pinned =
             entry.in_bundle && holder().is_some_and(|holder| holder.unverifiable().is_none());
-        indices.insert(path, graph.add(package));
+        let is_member = package.source == Source::Workspace;
+        let index = graph.add(package);
+        graph.members.extend(is_member.then(|| (index, path.to_string())));
+        indices.insert(path, index);
+    }
+    if !graph.members.is_empty() {
+        graph.members.push((ROOT, ".".to_owned()));
     }
     for (Key(path), entry) in entries.iter().filter(|(_, entry)| entry.link) {
         let target = entry.resolved.as_str().and_then(|target| indices.get(target)).copied();
@@ -120,14 +133,18 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
         let from = indices[&**path];
         let groups = [
-            &entry.dependencies,
-            &entry.optional_dependencies,
-            &entry.peer_dependencies,
-            &entry.dev_dependencies,
+            (&entry.dependencies, Need::Required),
+            (&entry.optional_dependencies, Need::Optional),
+            (&entry.peer_dependencies, Need::Peer),
+            (&entry.dev_dependencies, Need::Dev),
         ];
-        for name in groups.into_iter().flat_map(BTreeMap::keys) {
+        let needs = groups.into_iter().flat_map(|(all, need)| all.keys().map(move |it| (it, need)));
+        for (name, need) in needs {
+            let is_optional_peer =
+                need == Need::Peer && entry.peer_dependencies_meta[&*name.0]["optional"] == true;
             match resolve(&indices, path, &name.0) {
-                Some(to) => graph.link(from, to, false),
+                Some(to) if is_optional_peer => graph.link_optional(from, to),
+                Some(to) => need.link(&mut graph, from, to),
                 None if entry.requires(name) => missing = missing.or(Some(&name.0)),
                 None => {}
             }
@@ -153,19 +170,9 @@ fn package(path: &str, installed_as: &str, entry: &Entry<'_>) -> Result<Package,
     package.add_integrity(&entry.integrity)?;
     package.license = license(&entry.license);
     package.is_dev = entry.dev;
+    package.is_optional = entry.optional || entry.dev_optional;
     package.is_bundled = entry.in_bundle;
     Ok(package)
-}
-
-/// A string, or the object or list that older packages have.
-fn license(stated: &Value) -> Option<String> {
-    let text = match stated {
-        Value::Array(choices) => {
-            choices.iter().filter_map(license).collect::<Vec<_>>().join(" OR ")
-        }
-        _ => stated.as_str().or(stated["type"].as_str())?.to_owned(),
-    };
-    (!text.is_empty()).then_some(text)
 }
 
 fn installed_name(path: &str) -> &str {
@@ -220,6 +227,7 @@ fn flatten<'a>(
             resolved,
             integrity: nested.integrity.unwrap_or_default().into(),
             dev: nested.dev,
+            optional: nested.optional,
             in_bundle: nested.bundled,
             dependencies: nested.requires,
             ..Entry::default()

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Folder, from_yaml,
-    node::{self, Manifest, Ranges},
+    node::{self, Manifest, Need, Ranges},
 };
 use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source};
 
@@ -71,12 +71,16 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     if is_only_tools(documents.last().ok_or(BadInput::damaged("it is empty"))?) {
         graph.gaps.push("locks only pnpm's own tools, and none of the project's packages".into());
     }
-    documents.into_iter().try_for_each(|document| add_document(&mut graph, document))?;
+    documents.into_iter().try_for_each(|document| add_document(&mut graph, document, folder))?;
     graph.infer_dev();
     Ok(graph)
 }
 
-fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInput> {
+fn add_document(
+    graph: &mut Graph,
+    mut lockfile: Lockfile,
+    folder: Folder<'_>,
+) -> Result<(), BadInput> {
     let version = &lockfile.lockfile_version;
     let major: u32 = match version.split('.').next().unwrap_or_default() {
         "" => return Err(BadInput::damaged("it has no lockfileVersion")),
@@ -105,7 +109,21 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInpu
         indices.insert(key.as_str(), *index.ok_or_else(|| BadInput::missing("a snapshot", key))?);
     }
 
-    let mut link = |from: usize, name: &str, reference: &str, is_dev: bool| {
+    // Otherwise every importer's dependencies are the project's.
+    let mut members = HashMap::new();
+    if folder.by_member && lockfile.importers.len() > 1 {
+        for path in lockfile.importers.keys() {
+            let index = if path == "." {
+                ROOT
+            } else {
+                graph.add(member(&lockfile.importers, path, folder)?)
+            };
+            graph.members.push((index, path.clone()));
+            members.insert(path.as_str(), index);
+        }
+    }
+
+    let mut link = |from: usize, at: &str, name: &str, reference: &str, need: Need| {
         let key = match major {
             5 => format!("/{name}/{reference}"),
             6 => format!("/{name}@{reference}"),
@@ -113,6 +131,7 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInpu
         };
         let to = match indices.get(key.as_str()).or_else(|| indices.get(reference)) {
             Some(&to) => to,
+            None if let Some(&to) = linked(at, reference).and_then(|it| members.get(&*it)) => to,
             None => {
                 let needer = &graph.packages[from].name;
                 let missing = || BadInput::missing(needer, key.trim_start_matches('/'));
@@ -126,34 +145,82 @@ fn add_document(graph: &mut Graph, mut lockfile: Lockfile) -> Result<(), BadInpu
                 };
                 let is_member = lockfile.importers.contains_key(member)
                     || lockfile.importers.keys().any(is_member);
+                // A link into a member's build folder hides what that member needs.
+                let inside = linked(at, reference).and_then(|to| {
+                    let mut above = to.rmatch_indices('/').map(|(end, _)| &to[..end]);
+                    above.find_map(|folder| members.get(folder).copied())
+                });
+                if let Some(to) = inside.filter(|&to| graph.packages[to].name == name) {
+                    need.link(graph, from, to);
+                    return Ok(());
+                }
                 let source = if is_member { Source::Workspace } else { Source::Path };
                 graph.add(Package::new(Ecosystem::Npm, name, "", source))
             }
         };
-        graph.link(from, to, is_dev);
+        need.link(graph, from, to);
         Ok(())
     };
     for (key, entry) in nodes {
-        for (name, reference) in entry.dependencies.iter().chain(&entry.optional_dependencies) {
-            link(indices[key.as_str()], name, reference, false)?;
+        let groups =
+            [(&entry.dependencies, Need::Required), (&entry.optional_dependencies, Need::Optional)];
+        for (references, need) in groups {
+            for (name, reference) in references {
+                link(indices[key.as_str()], ".", name, reference, need)?;
+            }
         }
     }
-    for importer in lockfile.importers.values() {
+    for (path, importer) in &lockfile.importers {
+        let from = members.get(path.as_str()).copied().unwrap_or(ROOT);
         let groups = [
-            (&importer.dependencies, false),
-            (&importer.optional_dependencies, false),
-            (&importer.dev_dependencies, true),
-            (&importer.config_dependencies, true),
-            (&importer.package_manager_dependencies, true),
+            (&importer.dependencies, Need::Required),
+            (&importer.optional_dependencies, Need::Optional),
+            (&importer.dev_dependencies, Need::Dev),
+            (&importer.config_dependencies, Need::Dev),
+            (&importer.package_manager_dependencies, Need::Dev),
         ];
-        for (references, is_dev) in groups {
+        for (references, need) in groups {
             for (name, reference) in references {
-                let reference = reference.as_str().or(reference["version"].as_str());
-                link(ROOT, name, reference.unwrap_or_default(), is_dev)?;
+                link(from, path, name, resolved(reference), need)?;
             }
         }
     }
     Ok(())
+}
+
+fn resolved(reference: &Value) -> &str {
+    reference.as_str().or(reference["version"].as_str()).unwrap_or_default()
+}
+
+/// The folder that a `link:` in the folder `at` leads to, as `importers` spells it.
+fn linked(at: &str, reference: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in at.split('/').chain(reference.strip_prefix("link:")?.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    Some(if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
+}
+
+/// The lockfile has a member's name only where another links to it.
+fn member(
+    importers: &BTreeMap<String, Importer>,
+    path: &str,
+    folder: Folder<'_>,
+) -> Result<Package, BadInput> {
+    let own = Manifest::of_member(folder, path)?.unwrap_or_default();
+    let linked_as = || {
+        importers.iter().find_map(|(at, importer)| {
+            let mut needs = importer.dependencies.iter().chain(&importer.dev_dependencies);
+            let found = needs.find(|(_, it)| linked(at, resolved(it)).is_some_and(|to| to == path));
+            found.map(|(name, _)| name.as_str())
+        })
+    };
+    let name = if own.name.is_empty() { linked_as().unwrap_or(path) } else { &own.name };
+    Ok(Package::new(Ecosystem::Npm, name, &own.version, Source::Workspace))
 }
 
 fn without_peers(key: &str) -> &str {

@@ -30,6 +30,9 @@ struct Entry {
     name: String,
     version: String,
     category: Option<String>,
+    /// Only an extra installs it.
+    #[serde(default)]
+    optional: bool,
     groups: Option<Vec<String>>,
     files: Option<Vec<File>>,
     source: Option<Origin>,
@@ -98,6 +101,9 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
         lockfile.package.iter().all(|it| it.category.is_some() || it.groups.is_some());
     if !graph.knows_dev && declares_shipped {
         graph.infer_dev();
+        for (package, entry) in graph.packages[1..].iter_mut().zip(&lockfile.package) {
+            package.is_optional = entry.optional;
+        }
     }
     Ok(graph)
 }
@@ -112,5 +118,9 @@ fn package(entry: &Entry) -> Package {
     });
     let is_dev = entry.category.as_deref() == Some("dev")
         || entry.groups.as_ref().is_some_and(|groups| groups.iter().all(|group| group != "main"));
-    Package { is_dev, ..Package::new(Ecosystem::PyPi, &entry.name, &entry.version, source) }
+    Package {
+        is_dev,
+        is_optional: entry.optional,
+        ..Package::new(Ecosystem::PyPi, &entry.name, &entry.version, source)
+    }
 }

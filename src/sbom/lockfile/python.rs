@@ -10,7 +10,7 @@ use crate::sbom::{BadInput, Ecosystem, Graph, Package, ROOT};
 /// A pyproject.toml.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub(super) struct Pyproject {
+pub(in crate::sbom) struct Pyproject {
     project: Project,
     dependency_groups: BTreeMap<String, Vec<toml::Value>>,
     tool: Tools,
@@ -42,11 +42,11 @@ struct Poetry {
 }
 
 impl Pyproject {
-    pub(super) fn beside(folder: Folder<'_>) -> Result<Self, BadInput> {
+    pub(in crate::sbom) fn beside(folder: Folder<'_>) -> Result<Self, BadInput> {
         Ok(folder.parse("pyproject.toml", from_toml)?.unwrap_or_default())
     }
 
-    pub(super) fn graph(&self) -> Graph {
+    pub(in crate::sbom) fn graph(&self) -> Graph {
         let (project, poetry) = (&self.project, &self.tool.poetry);
         let name = if project.name.is_empty() { &poetry.name } else { &project.name };
         let version = if project.version.is_empty() { &poetry.version } else { &project.version };
@@ -60,7 +60,7 @@ impl Pyproject {
     }
 
     /// Links the project to what it declares, and says whether it ships any of that.
-    pub(super) fn link(&self, graph: &mut Graph) -> bool {
+    pub(in crate::sbom) fn link(&self, graph: &mut Graph) -> bool {
         let (project, poetry) = (&self.project, &self.tool.poetry);
         let groups = |is_main: bool| {
             let groups = poetry.group.iter().filter(move |(name, _)| (*name == "main") == is_main);
@@ -86,16 +86,16 @@ impl Pyproject {
 }
 
 /// The name that a requirement begins with.
-pub(super) fn leading_name(requirement: &str) -> &str {
+pub(in crate::sbom) fn leading_name(requirement: &str) -> &str {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
     requirement.trim_start().split(|c| !is_in_name(c)).next().unwrap_or_default()
 }
 
 /// The indices of a graph's packages, by name.
-pub(super) struct Names(HashMap<String, Vec<usize>>);
+pub(in crate::sbom) struct Names(HashMap<String, Vec<usize>>);
 
 impl Names {
-    pub(super) fn new(graph: &Graph) -> Self {
+    pub(in crate::sbom) fn new(graph: &Graph) -> Self {
         let mut names: HashMap<String, Vec<usize>> = HashMap::new();
         for (at, package) in graph.packages.iter().enumerate() {
             names.entry(package.name.clone()).or_default().push(at);
@@ -103,7 +103,7 @@ impl Names {
         Self(names)
     }
 
-    pub(super) fn find(&self, name: &str) -> &[usize] {
+    pub(in crate::sbom) fn find(&self, name: &str) -> &[usize] {
         self.0.get(&Ecosystem::PyPi.normal_name(name)).map_or(&[], Vec::as_slice)
     }
 }

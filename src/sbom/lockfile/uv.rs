@@ -1,6 +1,6 @@
 //! uv.lock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
@@ -50,6 +50,9 @@ struct File {
 struct Dependency {
     name: String,
     version: Option<String>,
+    marker: Option<String>,
+    #[serde(default)]
+    extra: Vec<String>,
 }
 
 pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
@@ -68,6 +71,10 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
         } else {
             indices.push(graph.add(package));
         }
+        if lockfile.manifest.members.contains(&entry.name) {
+            let folder = entry.source.values().next().cloned().unwrap_or_default();
+            graph.members.extend(indices.last().map(|&index| (index, folder)));
+        }
     }
     let names = python::Names::new(&graph);
     if let Some(member) = lockfile.manifest.members.iter().find(|it| names.find(it).is_empty()) {
@@ -76,18 +83,31 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     if !indices.contains(&ROOT) && lockfile.manifest.members.is_empty() {
         return Err(BadInput::damaged("it has no entry for the project itself"));
     }
+    let asked_for: HashSet<(&String, &String)> = (lockfile.package.iter())
+        .flat_map(|entry| &entry.dependencies)
+        .flat_map(|need| need.extra.iter().map(|extra| (&need.name, extra)))
+        .collect();
     for (entry, &from) in lockfile.package.iter().zip(&indices) {
-        let shipped =
-            entry.dependencies.iter().chain(entry.optional_dependencies.values().flatten());
-        let dev = entry.dev_dependencies.values().flatten();
-        for (need, is_dev) in shipped.map(|it| (it, false)).chain(dev.map(|it| (it, true))) {
+        let extras = entry.optional_dependencies.iter().flat_map(|(extra, needs)| {
+            let is_optional = !asked_for.contains(&(&entry.name, extra));
+            needs.iter().map(move |it| (it, false, is_optional))
+        });
+        let shipped = entry.dependencies.iter().map(|it| (it, false, false)).chain(extras);
+        let dev = entry.dev_dependencies.values().flatten().map(|it| (it, true, false));
+        for (need, is_dev, is_optional) in shipped.chain(dev) {
             let mut targets = names.find(&need.name).to_vec();
             let version = need.version.as_ref();
             targets.retain(|&to| version.is_none_or(|it| *it == graph.packages[to].version));
             if targets.is_empty() {
                 return Err(BadInput::missing(&entry.name, &need.name));
             }
-            targets.into_iter().for_each(|to| graph.link(from, to, is_dev));
+            for to in targets {
+                if !is_dev && (is_optional || need.marker.is_some()) {
+                    graph.link_optional(from, to);
+                } else {
+                    graph.link(from, to, is_dev);
+                }
+            }
         }
     }
     graph.infer_dev();

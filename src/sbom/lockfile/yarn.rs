@@ -31,12 +31,29 @@ struct Entry {
     cache_key: String,
     link_type: String,
     dependencies: Ranges,
+    dependencies_meta: BTreeMap<String, Meta>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Meta {
+    optional: serde_json::Value,
+}
+
+impl Entry {
+    fn need(&self, name: &str) -> Need {
+        // Some versions of Yarn quote the flag.
+        match self.dependencies_meta.get(name).map(|meta| &meta.optional) {
+            Some(flag) if *flag == true || *flag == "true" => Need::Optional,
+            _ => Need::Required,
+        }
+    }
 }
 
 pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let manifest = Manifest::beside(folder)?;
     if text.lines().any(|line| line.starts_with("__metadata:")) {
-        berry(from_yaml(text)?.pop().unwrap_or_default(), manifest.as_ref())
+        berry(from_yaml(text)?.pop().unwrap_or_default(), manifest.as_ref(), folder)
     } else {
         classic(&parse_classic(text)?, manifest.as_ref())
     }
@@ -52,7 +69,7 @@ fn parse_classic(text: &str) -> Result<Entries, BadInput> {
         return Err(BadInput::unknown_version(version, "1, and Yarn 2's 4 to 10"));
     }
     let mut entries: Vec<(String, Entry)> = Vec::new();
-    let mut in_dependencies = false;
+    let mut section = "";
     for (number, line) in (1..).zip(text.lines().map(str::trim_end)) {
         let content = line.trim_start();
         if content.is_empty() || content.starts_with('#') {
@@ -68,13 +85,17 @@ fn parse_classic(text: &str) -> Result<Entries, BadInput> {
         }
         let (_, entry) = entries.last_mut().ok_or_else(malformed)?;
         let Some((key, value)) = content.split_once(' ') else {
-            let section = content.strip_suffix(':').ok_or_else(malformed)?;
-            in_dependencies = matches!(section, "dependencies" | "optionalDependencies");
+            section = content.strip_suffix(':').ok_or_else(malformed)?;
             continue;
         };
         let (key, value) = (key.trim_matches('"'), value.trim().trim_matches('"').to_owned());
         match (line.len() - content.len() > 2, key) {
-            (true, _) if in_dependencies => _ = entry.dependencies.insert(key.to_owned(), value),
+            (true, _) if matches!(section, "dependencies" | "optionalDependencies") => {
+                if section != "dependencies" {
+                    entry.dependencies_meta.insert(key.to_owned(), Meta { optional: true.into() });
+                }
+                entry.dependencies.insert(key.to_owned(), value);
+            }
             (false, "version") => entry.version = value,
             (false, "resolved") => entry.resolution = value,
             (false, "integrity") => entry.checksum = value,
@@ -99,14 +120,14 @@ fn classic(entries: &Entries, manifest: Option<&Manifest>) -> Result<Graph, BadI
     let is_workspace = manifest.is_some_and(|manifest| manifest.workspaces.is_some());
     let of_packages = added.into_iter().flat_map(|(from, entry)| {
         let ranges = entry.dependencies.iter();
-        ranges.map(move |(name, range)| (from, (&**name, &**range, Need::Required)))
+        ranges.map(move |(name, range)| (from, (&**name, &**range, entry.need(name))))
     });
     let of_project = manifest.into_iter().flat_map(Manifest::needs).map(|need| (ROOT, need));
     let mut missing = BTreeMap::new();
     for (from, (name, range, need)) in of_packages.chain(of_project) {
         match indices.get(format!("{name}@{range}").as_str()) {
-            Some(&to) => graph.link(from, to, need == Need::Dev),
-            None if need == Need::Optional || is_local(range) => {}
+            Some(&to) => need.link(&mut graph, from, to),
+            None if matches!(need, Need::Optional | Need::Peer) || is_local(range) => {}
             None => _ = missing.insert(name, from),
         }
     }
@@ -167,7 +188,11 @@ fn classic_package(key: &str, entry: &Entry) -> Result<Package, BadInput> {
     Ok(package)
 }
 
-fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, BadInput> {
+fn berry(
+    mut entries: Entries,
+    manifest: Option<&Manifest>,
+    folder: Folder<'_>,
+) -> Result<Graph, BadInput> {
     let metadata = entries.remove("__metadata").unwrap_or_default();
     if !metadata.version.parse().is_ok_and(|version: u32| (4..=10).contains(&version)) {
         return Err(BadInput::unknown_version(metadata.version, "1, and Yarn 2's 4 to 10"));
@@ -200,6 +225,9 @@ fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Bad
         } else {
             graph.add(berry_package(name, reference, entry, &metadata.cache_key))
         };
+        if let Some(member) = reference.strip_prefix("workspace:") {
+            graph.members.push((index, member.to_owned()));
+        }
         by_resolution.insert(&entry.resolution, index);
         for descriptor in descriptors(key) {
             indices.insert(descriptor, index);
@@ -219,18 +247,18 @@ fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Bad
     let asked_for: HashSet<&str> = (added.iter().flat_map(|(_, entry)| &entry.dependencies))
         .filter_map(|(name, range)| Some(*exact(name, range)?.0))
         .collect();
-    let is_dev_only = |name: &String| {
-        manifest.is_some_and(|it| {
-            it.dev_dependencies.contains_key(name)
-                && !it.dependencies.contains_key(name)
-                && !it.optional_dependencies.contains_key(name)
-        })
-    };
+    // The lockfile does not tell a member's development packages from the rest.
+    let mut members = HashMap::new();
+    for (index, member) in graph.members.iter().filter(|_| folder.by_member) {
+        members.extend(Manifest::of_member(folder, member)?.map(|own| (*index, own)));
+    }
     for (from, entry) in added {
         for (name, range) in &entry.dependencies {
-            let is_dev = from == ROOT && is_dev_only(name);
+            let own = if from == ROOT { manifest } else { members.get(&from) };
+            let is_dev = own.is_some_and(|own| own.develops_with(name));
+            let need = if is_dev { Need::Dev } else { entry.need(name) };
             if let Some((_, &to)) = exact(name, range) {
-                graph.link(from, to, is_dev);
+                need.link(&mut graph, from, to);
                 continue;
             }
             // `resolutions` overrode the range. Its target is likeliest an entry that nothing else needs.
@@ -238,12 +266,13 @@ fn berry(mut entries: Entries, manifest: Option<&Manifest>) -> Result<Graph, Bad
             let named = named.ok_or_else(|| BadInput::missing(&graph.packages[from].name, name))?;
             let has_spare = named.iter().any(|(descriptor, _)| !asked_for.contains(descriptor));
             for &(_, to) in named.iter().filter(|(it, _)| !has_spare || !asked_for.contains(it)) {
-                graph.link(from, to, is_dev);
+                need.link(&mut graph, from, to);
             }
         }
     }
     if manifest.is_some() {
         graph.infer_dev();
+        graph.knows_dev = !folder.by_member || members.len() == graph.members.len();
     }
     Ok(graph)
 }

@@ -112,6 +112,13 @@ impl Bom {
         selection
     }
 
+    /// Whether the glob names any entry, as it would in [`Self::select_for_lookup`].
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_match(&self, glob: &str) -> bool {
+        let glob = [WildMatch::new_case_insensitive(glob)];
+        self.entries.iter().any(|entry| is_matched(entry, &glob))
+    }
+
     /// Records a finished lookup, and returns how many advisories apply.
     pub(crate) fn add_lookup(
         &mut self,
@@ -155,25 +162,27 @@ impl Bom {
     }
 }
 
-fn why_skipped(Entry { purl, package, .. }: &Entry, globs: &[WildMatch]) -> Option<&'static str> {
-    let is_excluded = || {
-        let Package { ecosystem, name, version, .. } = package;
-        let mut spellings = vec![name.clone(), format!("{name}@{version}")];
-        for purl in [purl.clone(), purl::write(ecosystem.purl_type(), name, "", None)] {
-            spellings.extend([Purl(&purl).decoded(), purl]);
-        }
-        if package.ecosystem == Ecosystem::PyPi {
-            spellings.extend(["_", "."].map(|separator| name.replace('-', separator)));
-        }
-        globs.iter().any(|glob| spellings.iter().any(|spelling| glob.matches(spelling)))
-    };
+fn is_matched(Entry { purl, package, .. }: &Entry, globs: &[WildMatch]) -> bool {
+    let Package { ecosystem, name, version, .. } = package;
+    let mut spellings = vec![name.clone(), format!("{name}@{version}")];
+    for purl in [purl.clone(), purl::write(ecosystem.purl_type(), name, "", None)] {
+        spellings.extend([Purl(&purl).decoded(), purl]);
+    }
+    if package.ecosystem == Ecosystem::PyPi {
+        spellings.extend(["_", "."].map(|separator| name.replace('-', separator)));
+    }
+    globs.iter().any(|glob| spellings.iter().any(|spelling| glob.matches(spelling)))
+}
+
+fn why_skipped(entry: &Entry, globs: &[WildMatch]) -> Option<&'static str> {
+    let package = &entry.package;
     if package.source != Source::Registry {
         Some("not from a registry")
     } else if package.version.is_empty() {
         Some("not pinned to one version")
     } else if package.ecosystem == Ecosystem::Go && !package.is_otherwise_pinned {
         Some("no sum, so it may be private")
-    } else if !globs.is_empty() && is_excluded() {
+    } else if !globs.is_empty() && is_matched(entry, globs) {
         Some("excluded by --osv-exclude")
     } else {
         None

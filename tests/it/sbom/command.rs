@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{component, components, property};
+use super::{component, components, property, purls};
 use crate::support::{Ran, Workspace, project};
 
 fn with_sample(workspace: &Workspace, sample: &str, folder: &str) {
@@ -57,9 +57,8 @@ fn what_is_not_read_is_warned_of_and_marked() {
     let workspace = Workspace::new();
     workspace.write("requirements.txt", "a==1\n-r more/requirements.txt\n");
     workspace.write("more/requirements.txt", "b==1\n");
-    workspace.write("Pipfile.lock", "{}");
-    let bom =
-        workspace.run(["sbom", "."]).exits(0).says("not followed").says("Pipfile.lock").json();
+    workspace.write("pdm.lock", "");
+    let bom = workspace.run(["sbom", "."]).exits(0).says("not followed").says("pdm.lock").json();
     assert_eq!(components(&bom).len(), 1);
     assert_eq!(bom["compositions"][0]["aggregate"], "incomplete");
 }
@@ -87,4 +86,84 @@ fn an_input_with_nothing_to_list_exits_1_and_writes_nothing() {
     assert!(
         components(&workspace.run(["sbom", "blank", "--allow-empty"]).exits(0).json()).is_empty()
     );
+}
+
+#[test]
+fn standard_input_is_read_as_the_same_file_alone_would_be() {
+    for sample in [
+        "npm1/package-lock.json",
+        "npm3/package-lock.json",
+        "pnpm5/pnpm-lock.yaml",
+        "pnpm9/pnpm-lock.yaml",
+        "yarn1/yarn.lock",
+        "yarn8/yarn.lock",
+        "bun/bun.lock",
+        "uv/uv.lock",
+        "poetry1/poetry.lock",
+        "poetry2/poetry.lock",
+        "pipenv/Pipfile.lock",
+        "pylock/pylock.toml",
+        "requirements/requirements.txt",
+        "cargo1/Cargo.lock",
+        "cargo4/Cargo.lock",
+        "go/go.mod",
+    ] {
+        let workspace = Workspace::new();
+        with_sample(&workspace, sample, "alone");
+        workspace.write("package.json", r#"{"name": "unrelated"}"#);
+        let text = std::fs::read_to_string(project("testdata/lockfiles").join(sample)).unwrap();
+        let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let piped = Ran::fed(&mut workspace.command(["sbom", "-"]), saved).exits(0).json();
+        let named = workspace.run(["sbom", "alone"]).exits(0).json();
+        assert_eq!(piped["serialNumber"], named["serialNumber"], "{sample}");
+    }
+    for (text, cause) in [("", "empty"), ("some\nwords\n", "no lockfile"), ("{\"a", "cut short")] {
+        Ran::fed(&mut Workspace::new().command(["sbom", "-"]), text).exits(1).says(cause);
+    }
+}
+
+#[test]
+fn a_pipfile_lock_gives_sources_and_scopes_and_says_what_is_unknown() {
+    let workspace = Workspace::new();
+    with_sample(&workspace, "pipenv/Pipfile.lock", "app");
+    let bom = workspace.run(["sbom", "app", "--author", "Acme"]).exits(0).json();
+    let fork = "pkg:pypi/fork?vcs_url=https:%2F%2Fgit.example%2Ffork.git%40abc123";
+    let expected =
+        [fork, "pkg:pypi/lint@3.0.0", "pkg:pypi/native-part@2.0", "pkg:pypi/web-kit@1.2.0"];
+    assert_eq!(purls(&bom), expected);
+    let scopes: Vec<_> = components(&bom).iter().map(|it| &it["scope"]).collect();
+    assert_eq!(scopes, ["required", "excluded", "optional", "required"]);
+    assert_eq!(bom["metadata"]["authors"], json!([{"name": "Acme"}]));
+    assert_eq!(property(&bom["metadata"], "mcpvouch:unknown"), Some("dependency relationships"));
+    assert_eq!(bom["compositions"][0]["aggregate"], "complete");
+}
+
+#[test]
+fn a_private_project_has_no_purl_and_does_not_drift_from_one_that_had() {
+    for (sample, manifest, private) in [
+        ("npm3/package-lock.json", "package.json", r#"{"name": "app", "private": true}"#),
+        ("cargo4/Cargo.lock", "Cargo.toml", "[package]\nname = 'app'\npublish = false"),
+        ("uv/uv.lock", "pyproject.toml", "[project]\nclassifiers = ['Private :: Do Not Upload']"),
+    ] {
+        let workspace = Workspace::new();
+        with_sample(&workspace, sample, "app");
+        let root = |out| {
+            let ran = workspace.run(["sbom", "app"]).exits(0);
+            workspace.write(out, &ran.stdout);
+            ran.json()["metadata"]["component"].take()
+        };
+        assert!(root("old.json")["purl"].is_string());
+        workspace.write(&format!("app/{manifest}"), private);
+        assert!(root("new.json")["purl"].is_null(), "{sample}");
+        workspace.run(["diff", "old.json", "new.json", "--strict"]).exits(0);
+    }
+}
+
+#[test]
+fn a_glob_that_excludes_nothing_is_warned_of() {
+    let workspace = Workspace::new();
+    with_sample(&workspace, "npm3/package-lock.json", "app");
+    let args = "sbom app --osv-db absent.zip --osv-exclude @s/* --osv-exclude @z/*";
+    let ran = workspace.run(args.split(' ')).says("\"@z/*\" matches no package");
+    assert!(!ran.stderr.contains("@s/*"));
 }
