@@ -87,6 +87,7 @@ impl PackageLock {
                 license: license.get("type").unwrap_or(license).as_str().map(str::to_owned),
                 optional: !required.contains(path),
                 has_install_script: entry.has_install_script,
+                pypi: None,
                 npm: Some(Placement {
                     path: path.to_owned(),
                     optional_needs: places(true),
