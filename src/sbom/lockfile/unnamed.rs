@@ -31,7 +31,7 @@ pub(super) fn usual_name(text: &str) -> Result<&'static str, BadInput> {
         "pnpm-lock.yaml"
     } else if has("# yarn lockfile") || has("__metadata:") || has("  resolved \"") {
         "yarn.lock"
-    } else if has("python-versions") {
+    } else if has("python-versions") || has("content-hash") {
         "poetry.lock"
     } else if has("lock-version") {
         "pylock.toml"
@@ -41,7 +41,7 @@ pub(super) fn usual_name(text: &str) -> Result<&'static str, BadInput> {
         "Cargo.lock"
     } else if has("module ") {
         "go.mod"
-    } else if !has_packages && text.lines().any(is_pinned_requirement) {
+    } else if !has_packages && text.split(['\n', '\r']).any(is_pinned_requirement) {
         "requirements.txt"
     } else {
         return Err(unknown());
