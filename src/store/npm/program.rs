@@ -40,7 +40,14 @@ pub(super) struct Failure {
     /// Such as `E404`.
     pub(super) code: String,
     pub(super) summary: String,
-    pub(super) log: String,
+    log: String,
+}
+
+impl Failure {
+    /// Whether its summary has this word, such as `NAME@VERSION`.
+    pub(super) fn mentions(&self, word: &str) -> bool {
+        self.summary.split([' ', '\'', '\n']).any(|it| it.trim_end_matches('.') == word)
+    }
 }
 
 impl From<Failure> for StoreError {

@@ -69,8 +69,7 @@ pub(super) fn resolve(wanted: &Wanted, scratch: &Path) -> Result<Resolved, Store
 
 fn explain(failure: Failure, name: &str, version: &str) -> StoreError {
     let asked = format!("{name}@{version}");
-    let is_about_server =
-        failure.summary.split([' ', '\'']).any(|it| it.trim_end_matches(['.', '\n']) == asked);
+    let is_about_server = failure.mentions(&asked);
     // npm's own words say more where its settings hide recent releases.
     let is_too_new = failure.summary.contains("with a date before");
     let refuse = |why: &str| StoreError::Unpinnable { package: name.into(), why: why.into() };

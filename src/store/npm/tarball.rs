@@ -9,20 +9,17 @@ use std::{
     thread,
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use sha2::{Digest as _, Sha512};
 
-use super::{
-    StoreError,
-    program::{Failure, Program},
-    release,
-};
+use super::{StoreError, program::Program, release};
 use crate::{
     base::digest::Digest,
     package::{Archive, Locked},
 };
 
 /// `npm pack` downloads one tarball at a time, so several run at once.
-const MOST_PROCESSES: usize = 4;
+const MOST_PROCESSES: usize = 8;
 /// Fewer tarballs are not worth a start of npm.
 const LEAST_PER_BATCH: usize = 12;
 /// Windows limits a command line to 8,191 characters.
@@ -109,14 +106,17 @@ fn pack(npm: &Program, batch: &Batch<'_>, folder: &Path) -> Result<(), StoreErro
     let Err(failure) = npm.run(folder, &["pack", "--pack-destination=."], &releases) else {
         return Ok(());
     };
-    let Failure { code, summary, log } = &failure;
-    let named_in = |text: &str| {
-        let words = || text.split([' ', '\'', '\n']).map(|word| word.trim_end_matches('.'));
-        releases.iter().find(|release| words().any(|word| word == *release)).cloned()
+    // npm names a corrupt tarball by the hash that it wanted.
+    let is_wanted = |archive: &Archive| {
+        let hash = archive.sha512.as_ref().and_then(|it| hex::decode(it).ok());
+        hash.is_some_and(|it| failure.mentions(&format!("sha512-{}", BASE64_STANDARD.encode(it))))
     };
-    Err(match (code.as_str(), named_in(summary).or_else(|| named_in(log))) {
-        ("EINTEGRITY", named) => {
-            StoreError::HashMismatch(named.unwrap_or_else(|| releases.join(" or ")))
+    let is_meant =
+        |it: &Locked| failure.mentions(&release(it)) || it.archives.iter().any(is_wanted);
+    let meant = batch.values().find(|it| is_meant(it)).map(|it| release(it));
+    Err(match (failure.code.as_str(), meant) {
+        ("EINTEGRITY", meant) => {
+            StoreError::HashMismatch(meant.unwrap_or_else(|| releases.join(" or ")))
         }
         ("E404", Some(release)) => StoreError::UnknownPackage(release),
         _ => failure.into(),
