@@ -41,8 +41,9 @@ impl Session {
                 command.env_remove(name);
             }
         }
-        command.args(words.split(' ')).args(["--color", "never", "--no-progress"]);
+        command.args(["--color", "never", "--no-progress"]);
         command.arg("--config-file").arg(self.settings.path()).env("UV_NO_WRAP", "1");
+        command.args(words.split(' '));
         if let Some(scratch) = &self.scratch {
             command.env_remove("UV_NO_CACHE").env("UV_CACHE_DIR", scratch.join("cache"));
             command.current_dir(scratch);
