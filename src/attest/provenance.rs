@@ -110,6 +110,12 @@ impl Verifier {
                 // npm lists its own keyed attestation too, which says least about what is wrong.
                 Err(Unproven::Unjudged(_)) if left_out.is_some() && bundle::is_keyed(&bundle) => {}
                 Err(Unproven::Unjudged(why)) => left_out = Some(why),
+                // Sigstore rotates its keys, and an honest release must still install after that.
+                Err(Unproven::Invalid(why))
+                    if why.to_string().ends_with(super::error::STALE_ROOT) =>
+                {
+                    left_out = Some(why.to_string());
+                }
                 Err(invalid) => return Err(invalid),
             }
         }

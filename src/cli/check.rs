@@ -89,8 +89,15 @@ impl Prepared {
         configured: &Configured,
         pick_tools: bool,
     ) -> anyhow::Result<CheckedRun> {
-        let mut run = self.connection.run(configured.target.server()?)?;
-        self.advisories.look_up_package(&mut run.server)?;
+        ensure!(
+            !self.advisories.is_given() || configured.target.package.package.is_some(),
+            "--osv and --osv-db look up a --package; for another server, bind what `sbom --osv` writes"
+        );
+        let server = configured.target.admitted_server(&|package| {
+            self.advisories.look_up_package(package)?;
+            Ok(self.criteria.admit(package)?)
+        })?;
+        let mut run = self.connection.run(server)?;
         self.plan.apply(&mut run.plan)?;
         run.baseline = self.criteria.approved_catalog();
         if pick_tools {

@@ -11,12 +11,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Answer,
-    flags::{self, Ambient, ConnectionFlags, OutputFlags, PlanFlags, TextOrJson, criteria},
+    flags::{
+        self, Ambient, ConnectionFlags, OutputFlags, PlanFlags, TargetFlags, TextOrJson, criteria,
+    },
     hints, keys, runtime,
     settings::{Combine, Configured, Settings, combine},
 };
 use crate::{
-    client::Server,
     probe::Run,
     workflow::{
         fleet::{self, Fleet, Member, Shard, StateFolder, overview},
@@ -130,8 +131,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         let folders = ReportFolders::of(usable.map(|(_, settings)| &settings.output));
         let profiles = profiles.into_iter().filter(|(name, _)| is_chosen(name));
         let profiles = profiles.map(|(name, profile)| {
-            let prepared =
-                profile.and_then(|(target, own)| prepare(name, target.server()?, &own, &folders));
+            let prepared = profile.and_then(|(target, own)| prepare(name, &target, &own, &folders));
             (name, prepared.map_err(|error| anyhow!(hints::describe(&error))))
         });
         let stop = CancellationToken::new();
@@ -150,12 +150,13 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
 
 fn prepare(
     name: &str,
-    server: Server,
+    target: &TargetFlags,
     settings: &Settings,
     folders: &ReportFolders,
 ) -> anyhow::Result<(Member, Run)> {
     // A fleet's --approve is about its own state, never a profile's baseline file.
     let criteria = settings.criteria.read(false)?;
+    let server = target.admitted_server(&|package| Ok(criteria.admit(package)?))?;
     let mut run = settings.connection.run_with_ambient(server, Ambient::Ignore)?;
     settings.plan.apply(&mut run.plan)?;
     run.baseline = criteria.approved_catalog();

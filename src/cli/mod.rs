@@ -43,7 +43,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use flags::{LoggingFlags, TargetFlags};
 use settings::Configured;
 
-use crate::{terminal::console, workflow::Answer};
+use crate::{policy::RefusedPackage, terminal::console, workflow::Answer};
 
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
@@ -183,7 +183,7 @@ pub fn main() -> ExitCode {
     logging.unwrap_or_else(|_| cli.logging.clone()).install();
     let answer = configured.and_then(|configured| cli.run(configured)).unwrap_or_else(|error| {
         tracing::error!("{}", hints::describe(&error));
-        Answer::Unknown
+        if error.is::<RefusedPackage>() { Answer::No } else { Answer::Unknown }
     });
     ExitCode::from(answer as u8)
 }

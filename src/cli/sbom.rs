@@ -35,7 +35,7 @@ pub(super) struct Args {
     /// Which of the package's entry points is the server
     #[arg(long, value_name = "NAME", requires = "package", conflicts_with = "path")]
     bin: Option<String>,
-    /// Mark this package as built by its install script, as a run that allows the script does (repeatable)
+    /// Mark this package as built by its install script; resolving may then run its source build (repeatable)
     #[arg(long, value_name = "NAME", requires = "package", conflicts_with = "path")]
     allow_scripts: Vec<String>,
     /// List one member of a monorepo, by its name or its folder

@@ -205,6 +205,11 @@ impl Args {
             tracing::warn!("{}", InstallError::Refused);
             return Ok(None);
         }
+        if !verified.statement().signer().is_verified() {
+            tracing::warn!(
+                "no trusted signer has signed this lock, so whoever wrote the file chose the code that now runs"
+            );
+        }
         let installed = verified.install(&Store::usual()?, &self.contact.allow_scripts)?;
         Ok(Some(Server::package(installed, self.gates.command.clone())))
     }

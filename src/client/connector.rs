@@ -103,18 +103,20 @@ impl Connector {
         Some(Launch::new(words, variables, self.server.folder.clone()))
     }
 
+    /// What to start now: a package's files were just hashed, and any sandbox is around it.
+    pub(crate) fn confined_launch(&self) -> io::Result<Launch> {
+        let launch = self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
+        let mut containment = self.plan.containment.clone();
+        if let Some(package) = &self.server.package {
+            package.verify().map_err(io::Error::other)?;
+            let needed = package.start.shared_paths.iter().chain([&package.tree]);
+            containment.shared_paths.extend(needed.map(|path| path.display().to_string()));
+        }
+        sandbox::confine(launch, &containment)
+    }
+
     pub(super) fn start_process(&self) -> Result<Arc<Process>, String> {
-        let start = || {
-            let launch =
-                self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
-            let mut containment = self.plan.containment.clone();
-            if let Some(package) = &self.server.package {
-                package.verify().map_err(io::Error::other)?;
-                let needed = package.start.shared_paths.iter().chain([&package.tree]);
-                containment.shared_paths.extend(needed.map(|path| path.display().to_string()));
-            }
-            Process::start(&sandbox::confine(launch, &containment)?)
-        };
+        let start = || Process::start(&self.confined_launch()?);
         let process = start().map(Arc::new).map_err(|error| {
             lock(&self.start_error).insert(self.recorder.redactor.text(&error.to_string())).clone()
         })?;

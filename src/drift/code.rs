@@ -1,6 +1,6 @@
 //! How the code of a package changed between two statements.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::UNIX_EPOCH};
 
 use serde::Serialize;
 
@@ -57,8 +57,11 @@ pub(super) fn compare(
         }
         (Some(_), None) => vec![(Severity::Critical, "The code is no longer locked.".to_owned())],
         (Some(old), Some(new)) => {
-            // Believing a statement has read its BOM.
-            if let (Ok(before), Ok(after)) = (old.saved_bom(), new.saved_bom()) {
+            // From the locks, since those are what is installed.
+            let bom = |it: &AttestedPackage| {
+                AttestedPackage::new(it.lock.clone(), UNIX_EPOCH).saved_bom()
+            };
+            if let (Ok(before), Ok(after)) = (bom(old), bom(new)) {
                 packages = compare_boms(&before, &after, options).packages;
             }
             let mut changes = of_the_lock(&old.lock, &new.lock);
@@ -82,18 +85,15 @@ pub(super) fn compare(
 }
 
 fn of_the_lock(old: &Lock, new: &Lock) -> Vec<(Severity, String)> {
-    let with_scripts = |lock: &'_ Lock, runs: bool| -> BTreeSet<String> {
+    let withheld = |lock: &'_ Lock| -> BTreeSet<String> {
         let scripted = lock.packages.iter().filter(|it| it.has_install_script);
-        scripted
-            .filter(|it| lock.allow_scripts.contains(&it.name) == runs)
-            .map(|it| it.name.clone())
-            .collect()
+        scripted.map(|it| it.name.clone()).filter(|it| !lock.allow_scripts.contains(it)).collect()
     };
     let mut changes = Vec::new();
-    for name in with_scripts(new, true).difference(&with_scripts(old, true)) {
+    for name in new.allow_scripts.iter().filter(|it| !old.allow_scripts.contains(it)) {
         changes.push((Severity::Major, format!("The install script of {name} now runs.")));
     }
-    for name in with_scripts(new, false).difference(&with_scripts(old, false)) {
+    for name in withheld(new).difference(&withheld(old)) {
         changes
             .push((Severity::Minor, format!("{name} has a new install script, which is not run.")));
     }

@@ -63,7 +63,7 @@ impl AttestedPackage {
     pub(crate) fn is_described_by(&self, bom: &SavedBom) -> bool {
         let due = Bom::from_lock(&self.lock);
         let listed: BTreeSet<&str> = bom.components.iter().map(|it| it.purl.as_str()).collect();
-        let unverifiable = bom.components.iter().filter(|it| it.unverifiable.is_some()).count();
+        let unverifiable = bom.packages().filter(|it| it.unverifiable.is_some()).count();
         bom.project.as_ref().is_some_and(|project| project.purl == self.lock.purl())
             && listed == due.purls().collect()
             && unverifiable >= due.unverifiable_count()

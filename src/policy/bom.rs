@@ -1,11 +1,13 @@
 //! The rules about a bill of materials.
 
+use jiff::Timestamp;
 use wildmatch::WildMatch;
 
 use super::{
     evaluate::{Evaluation, Evaluator, Met, Unmet, age, at_most},
+    exemption::Exemptions,
     packages::PackagePattern,
-    rule::BomGate,
+    rule::{Age, BomGate},
 };
 use crate::{
     base::{digest::Digest, escape, words::count},
@@ -50,6 +52,20 @@ impl<'c> Evaluator<'c> {
             })?,
             None => &self.attested_bom()?.contents,
         };
+        BomEvaluator { exemptions: &mut self.exemptions, now: self.now, max_age: self.max_age }
+            .evaluate(bom, gate)
+    }
+}
+
+/// What the rules read besides the BOM.
+pub(super) struct BomEvaluator<'e, 'p> {
+    pub(super) exemptions: &'e mut Exemptions<'p>,
+    pub(super) now: Timestamp,
+    pub(super) max_age: Option<&'e Age>,
+}
+
+impl BomEvaluator<'_, '_> {
+    pub(super) fn evaluate(&mut self, bom: &SavedBom, gate: &BomGate) -> Evaluation {
         if let Some(why) = &bom.incomplete {
             return Err(Unmet::Found(format!(
                 "the BOM may be incomplete: {}",

@@ -142,6 +142,14 @@ impl GateResult {
     }
 }
 
+/// The gates that are not met, on one escaped line.
+pub(crate) fn refusals(gates: &[GateResult]) -> String {
+    let unmet = gates.iter().filter(|it| it.refuses());
+    let unmet =
+        unmet.map(|it| format!("{} asks for {}, and found {}", it.gate, it.asked, it.found));
+    escape::excerpt(&unmet.collect::<Vec<_>>().join("; "), 2000)
+}
+
 impl Decision {
     /// Whether every gate is met.
     pub fn passed(&self) -> bool {

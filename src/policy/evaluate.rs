@@ -149,7 +149,7 @@ impl Evaluator<'_> {
                 self.attested_bom().map(|bom| Met(format!("sha256:{}", bom.digest)))
             }
             Gate::Bom(gate) => self.evaluate_bom(gate),
-            Gate::Package(gate) => self.evaluate_package(gate),
+            Gate::Package(gate) => gate.evaluate(run.package().ok_or(Unmet::NoPackage)?, self.now),
         }
     }
 

@@ -1,13 +1,13 @@
 //! From a policy and a believed run to a decision.
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 use jiff::Timestamp;
 
 use super::{
     Decision, GateResult, InvalidPolicy, Line, Policy, Warning,
-    bom::GivenBom,
-    decision::{ExemptionResult, PolicyInfo},
+    bom::{BomEvaluator, GivenBom},
+    decision::{ExemptionResult, PolicyInfo, refusals},
     evaluate::{self, Evaluation, Evaluator, holds_if},
     exemption::Exemptions,
     package::PackageGate,
@@ -16,6 +16,7 @@ use super::{
 use crate::{
     attest::{Believed, SignedBy},
     model::{Conclusion, Report},
+    package::AttestedPackage,
     sbom::{Bom, SavedBom},
 };
 
@@ -34,6 +35,15 @@ pub struct Context {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct UnreadableBom(String);
+
+/// A package that a policy does not let be installed.
+#[derive(Debug, thiserror::Error)]
+#[error("the policy refuses the package, so it was not installed: {}", refusals(gates))]
+#[non_exhaustive]
+pub struct RefusedPackage {
+    /// The gates that are not met.
+    pub gates: Vec<GateResult>,
+}
 
 impl Context {
     /// The present. The clock is read at each decision, so a context may be kept and used again.
@@ -104,6 +114,29 @@ impl Policy {
             decision.add(GateResult { met: None, ..result });
         }
         Ok(decision)
+    }
+
+    /// Applies the rules about a package and its bill of materials. They exist to keep code from
+    /// running, so they come before it is installed. The whole policy still applies to the run.
+    pub fn admit(
+        &self,
+        package: &AttestedPackage,
+        context: &Context,
+    ) -> Result<(), RefusedPackage> {
+        let now = context.now.unwrap_or_else(Timestamp::now);
+        let exemptions = &mut Exemptions::new(&self.exemptions, now);
+        let mut of_bom = BomEvaluator { exemptions, now, max_age: None };
+        let bom = LazyCell::new(|| package.saved_bom().map_err(evaluate::Unmet::Found));
+        let results = self.rules.iter().filter_map(|rule| {
+            let evaluation = match &rule.gate {
+                Gate::Package(gate) => gate.evaluate(package, now),
+                Gate::Bom(gate) => (*bom).clone().and_then(|bom| of_bom.evaluate(&bom, gate)),
+                _ => return None,
+            };
+            Some(self.result(rule, evaluation))
+        });
+        let gates: Vec<GateResult> = results.filter(GateResult::refuses).collect();
+        if gates.is_empty() { Ok(()) } else { Err(RefusedPackage { gates }) }
     }
 
     /// Warnings for a policy that pins no target or artifact, or has no gate on the verdicts.

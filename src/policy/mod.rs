@@ -34,7 +34,7 @@ use std::{path::Path, time::Duration};
 
 pub use decision::{Decision, GateResult as Row, GateResult, Warning};
 pub use evaluate::Unmet;
-pub use gate::{Context, UnreadableBom};
+pub use gate::{Context, RefusedPackage, UnreadableBom};
 pub use source::{InvalidPolicy, Line};
 
 use crate::{

@@ -2,8 +2,10 @@
 
 use std::cmp::Ordering;
 
+use jiff::Timestamp;
+
 use super::{
-    evaluate::{Evaluation, Evaluator, Unmet, at_most, holds_if},
+    evaluate::{Evaluation, Unmet, at_most, holds_if},
     rule::Age,
 };
 use crate::{
@@ -58,11 +60,10 @@ pub(super) fn repository(text: &str) -> Result<String, String> {
     url.filter(|url| !url.path().contains('*')).map(String::from).ok_or_else(|| advice.to_owned())
 }
 
-impl Evaluator<'_> {
-    pub(super) fn evaluate_package(&self, gate: &PackageGate) -> Evaluation {
-        let package = self.run.package().ok_or(Unmet::NoPackage)?;
+impl PackageGate {
+    pub(super) fn evaluate(&self, package: &AttestedPackage, now: Timestamp) -> Evaluation {
         let AttestedPackage { lock, published_at, .. } = package;
-        match gate {
+        match self {
             PackageGate::Is(wanted) => holds_if(is_the_same(wanted, &lock.spec()), lock.spec()),
             PackageGate::Bin(name) => holds_if(*name == lock.bin, &lock.bin),
             PackageGate::RequireProvenance => {
@@ -80,7 +81,7 @@ impl Evaluator<'_> {
                 let unknown =
                     || Unmet::Found("the registry did not say when it was published".to_owned());
                 let published = published_at.ok_or_else(unknown)?;
-                let age = std::time::Duration::try_from(self.now.duration_since(published))
+                let age = std::time::Duration::try_from(now.duration_since(published))
                     .unwrap_or_default();
                 let days = count(age.as_secs() as usize / 86_400, "day");
                 holds_if(age >= least.limit, format!("{days} old ({published:.0})"))

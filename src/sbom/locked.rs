@@ -44,7 +44,8 @@ fn package(lock: &Lock, locked: &Locked) -> Package {
         is_optional: locked.optional,
         is_bundled,
         is_otherwise_pinned: is_bundled,
-        is_built_by_script: locked.has_install_script && lock.allow_scripts.contains(&locked.name),
+        // The registry may not know of a script, so the permission alone counts.
+        is_built_by_script: lock.allow_scripts.contains(&locked.name),
         ..Package::new(lock.registry.ecosystem(), &locked.name, &locked.version, Source::Registry)
     }
 }
@@ -78,7 +79,15 @@ mod tests {
     use super::*;
     use crate::{Digest, sbom::SavedBom};
 
-    fn lock(registry: &str, allowed: &[&str], packages: Value) -> Lock {
+    fn lock(registry: &str, allowed: &[&str], mut packages: Value) -> Lock {
+        for package in packages.as_array_mut().unwrap() {
+            let name = package["name"].as_str().unwrap();
+            let around = if name == "inside" { "node_modules/addon/" } else { "" };
+            package[registry] = match registry {
+                "npm" => json!({"path": format!("{around}node_modules/{name}")}),
+                _ => json!({"requiresPython": ">=3.10"}),
+            };
+        }
         let lock = json!({"lockVersion": 1, "registry": registry, "bin": "server",
             "allowScripts": allowed, "packages": packages});
         serde_json::from_value(lock).unwrap()
@@ -88,11 +97,11 @@ mod tests {
         let archives = json!([{"sha256": Digest::of("a"), "sha512": "ab".repeat(64)}]);
         let packages = json!([
             {"name": "@s/server", "version": "1.0.0", "archives": archives, "needs": [1, 3], "hasInstallScript": true},
-            {"name": "addon", "version": "2.0.0", "archives": archives, "needs": [2], "hasInstallScript": true, "license": "MIT"},
+            {"name": "addon", "version": "2.0.0", "archives": archives, "needs": [2], "license": "MIT"},
             {"name": "inside", "version": "3.0.0", "archives": []},
             {"name": "watcher", "version": "4.0.0", "archives": archives, "optional": true, "hasInstallScript": true},
         ]);
-        lock("npm", &["@s/server", "addon", "inside"], packages)
+        lock("npm", &["@s/server", "addon"], packages)
     }
 
     #[test]

@@ -17,7 +17,7 @@ mod pypi;
 mod upkeep;
 
 use std::{
-    fs, io,
+    env, fs, io,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -70,7 +70,7 @@ pub struct Resolved {
 
 /// One ecosystem's own program, as the store uses it.
 trait Installer {
-    /// Resolves in an empty scratch folder, and runs none of the packages' code.
+    /// Resolves in an empty scratch folder, and runs no code but a source build that is allowed.
     fn resolve(&self, wanted: &Wanted, scratch: &Path) -> Result<Resolved, StoreError>;
 
     /// What, besides the lock, decides which files are installed, such as Python's version.
@@ -96,6 +96,13 @@ fn installer_command(program: &Path) -> Command {
         command.env_remove(name);
     }
     command
+}
+
+/// As under npx and uvx, a server finds its dependencies' programs by name.
+fn path_led_by(folder: PathBuf) -> Option<(String, String)> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths([folder].into_iter().chain(env::split_paths(&inherited)));
+    Some(("PATH".to_owned(), path.ok()?.into_string().ok()?))
 }
 
 fn installer(registry: Registry) -> &'static dyn Installer {
@@ -142,7 +149,7 @@ pub struct Store(PathBuf);
 impl Store {
     /// `MCPVOUCH_STORE`, or else a folder in the user's cache.
     pub fn usual() -> Result<Self, StoreError> {
-        let named = std::env::var_os("MCPVOUCH_STORE").filter(|path| !path.is_empty());
+        let named = env::var_os("MCPVOUCH_STORE").filter(|path| !path.is_empty());
         let cache = || Some(dirs::cache_dir()?.join("mcpvouch").join("store"));
         named.map(PathBuf::from).or_else(cache).map(Self::at).ok_or(StoreError::NoFolder)
     }

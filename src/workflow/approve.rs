@@ -85,11 +85,10 @@ impl BundleFile {
                 "it was not signed by this signer, or by one of the policy's".to_owned(),
             )
         };
-        if question.is_none() && !is_ours && !accepts(&stranger())? {
+        // Changes since a stranger's statement say nothing of what changed since an approval.
+        let was_warned = matches!(question, Some(Question::Replacement(_)));
+        if !is_ours && !was_warned && !accepts(&stranger())? {
             return Ok(false);
-        }
-        if question.is_some() && !is_ours {
-            tracing::warn!("the approval that was compared with is not this signer's");
         }
         files::write(&self.path, signed.bundle.as_bytes(), files::Access::Shared)
             .with_context(|| "the approval was not kept")?;

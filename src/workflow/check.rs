@@ -9,7 +9,8 @@ use crate::{
     checks::{self, Judge},
     drift::{self, Approval, Review, Snapshot},
     model::{Evidence, Report, Status, Verdict, baseline::Baseline},
-    policy::{Context, Decision, Policy},
+    package::AttestedPackage,
+    policy::{Context, Decision, Policy, RefusedPackage},
 };
 
 /// A judged run, and what [`Criteria`] made of it.
@@ -56,6 +57,10 @@ pub(crate) struct Criteria {
 }
 
 impl Criteria {
+    pub(crate) fn admit(&self, package: &AttestedPackage) -> Result<(), RefusedPackage> {
+        self.policy.iter().try_for_each(|(policy, context)| policy.admit(package, context))
+    }
+
     /// What `catalog.baseline` compares with: nothing, when this run is to replace it.
     pub(crate) fn approved_catalog(&self) -> Option<Baseline> {
         let standing = self.baseline.as_ref().filter(|file| file.approval != Approval::Requested);

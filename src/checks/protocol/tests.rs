@@ -60,7 +60,7 @@ fn each_probe_is_judged_by_its_answer() {
         ("malformed_json", OLD, error(200, -32700), "pass"),
         ("malformed_json", OLD, status(202), "minor"),
         ("malformed_json", OLD, error(500, -32603), "minor"),
-        ("malformed_json", OLD, failure("closed"), "warn"),
+        ("malformed_json", OLD, failure("closed"), "undetermined"),
         ("notification_ack", OLD, status(202), "pass"),
         ("notification_ack", OLD, status(200), "warn"),
         ("accept_header", OLD, status(406), "info"),

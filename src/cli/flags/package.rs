@@ -10,7 +10,7 @@ use crate::{
     base::words,
     cli::runtime::block_on,
     client::Server,
-    package::PackageSpec,
+    package::{AttestedPackage, PackageSpec},
     sbom::Bom,
     services::provenance,
     store::{Store, Wanted},
@@ -41,16 +41,25 @@ impl PackageFlags {
     }
 }
 
-/// Resolves and installs a package, and asks its registry where it was built.
-pub(crate) fn server(wanted: &Wanted, arguments: &[String]) -> anyhow::Result<Server> {
+/// Looks at a package before it is installed, and may add to what is known of it, or refuse it.
+pub(crate) type Admit<'a> = &'a dyn Fn(&mut AttestedPackage) -> anyhow::Result<()>;
+
+/// Resolves a package, asks its registry where it was built, and installs it if it is admitted.
+pub(crate) fn server(
+    wanted: &Wanted,
+    arguments: &[String],
+    admit: Admit<'_>,
+) -> anyhow::Result<Server> {
     let store = Store::usual()?;
     let unusable = || format!("cannot use {}", wanted.spec);
     let resolved = store.resolve(wanted).with_context(unusable)?;
     let (registry, verifier) = (resolved.registry.as_ref(), Verifier::requiring_signature());
-    // Before any script runs, since provenance that does not verify ends it all.
-    let provenance =
-        block_on(provenance::fetch(registry, &resolved.lock, &verifier)).with_context(unusable)?;
-    let installed = store.install(&resolved.lock).with_context(unusable)?;
+    let mut package = AttestedPackage::new(resolved.lock.clone(), SystemTime::now());
+    package.published_at = resolved.published_at;
+    package.provenance =
+        block_on(provenance::fetch(registry, &package.lock, &verifier)).with_context(unusable)?;
+    admit(&mut package)?;
+    let installed = store.install(&package.lock).with_context(unusable)?;
     if let withheld @ [_, ..] = installed.withheld_scripts() {
         let names = words::first_of(withheld.iter(), 5);
         tracing::info!(
@@ -58,20 +67,16 @@ pub(crate) fn server(wanted: &Wanted, arguments: &[String]) -> anyhow::Result<Se
         );
     }
     let mut server = Server::package(installed, arguments.iter().cloned());
-    if let Some(package) = server.attested_package_mut() {
-        (package.published_at, package.provenance) = (resolved.published_at, provenance);
-    }
+    server.attested_package = Some(package);
     Ok(server)
 }
 
 impl AdvisoryFlags {
     /// Adds the advisories to the bill of materials that a package's statement will carry.
-    pub(crate) fn look_up_package(&self, server: &mut Server) -> anyhow::Result<()> {
+    pub(crate) fn look_up_package(&self, package: &mut AttestedPackage) -> anyhow::Result<()> {
         if !self.is_given() {
             return Ok(());
         }
-        let why = "--osv and --osv-db look up a --package; for another server, bind what `sbom --osv` writes";
-        let package = server.attested_package_mut().context(why)?;
         let mut bom = Bom::from_lock(&package.lock);
         self.look_up(&mut bom).map(|()| package.set_bom(&bom, SystemTime::now()))
     }

@@ -35,12 +35,16 @@ impl TargetFlags {
     /// A profile's target is already in `url` or `command`: `Configured::load` put it there. A
     /// package is resolved and installed, which blocks.
     pub(crate) fn server(&self) -> anyhow::Result<Server> {
+        self.admitted_server(&|_| Ok(()))
+    }
+
+    pub(crate) fn admitted_server(&self, admit: package::Admit<'_>) -> anyhow::Result<Server> {
         if let Some(wanted) = self.package.wanted() {
             anyhow::ensure!(
                 self.url.is_none(),
                 "name one server: a URL, or --package, not both; a package's arguments follow --"
             );
-            return package::server(&wanted, &self.command);
+            return package::server(&wanted, &self.command, admit);
         }
         match (&self.url, self.command.is_empty()) {
             (Some(_), true) if self.stdio => {

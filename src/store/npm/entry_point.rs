@@ -14,6 +14,9 @@ use super::StoreError;
 /// Node would otherwise load what is not locked from NODE_PATH and the home folder.
 const NO_GLOBAL_MODULES: &str = "--no-global-search-paths";
 
+/// In the tree. It slows a start, so it is loaded only where there are packages above the store.
+pub(super) const FENCE: &str = "fence.cjs";
+
 /// Each program's file, by its name.
 pub(super) type Bins = BTreeMap<String, String>;
 
@@ -59,7 +62,11 @@ pub(super) fn words(node: &Path, tree: &Path, file: &str) -> Result<Vec<String>,
     };
     Ok(match node_flags(&head) {
         Some(flags) => {
-            [vec![text(node)?, NO_GLOBAL_MODULES.into()], flags, vec![text(&path)?]].concat()
+            let mut words = vec![text(node)?, NO_GLOBAL_MODULES.into()];
+            if tree.canonicalize()?.ancestors().skip(1).any(|it| it.join("node_modules").exists()) {
+                words.extend(["--require".to_owned(), text(&tree.join(FENCE))?]);
+            }
+            [words, flags, vec![text(&path)?]].concat()
         }
         None => vec![text(&path)?],
     })

@@ -45,6 +45,7 @@ pub(super) fn install(
     // It also keeps Node from taking its module type from a project around the store.
     let project = json!({"private": true, "dependencies": {&root.name: root.version}});
     fs::write(tree.join("package.json"), project.to_string())?;
+    fs::write(tree.join(entry_point::FENCE), include_str!("fence.cjs"))?;
 
     let (mut allowed, mut withheld) = (Vec::new(), BTreeSet::new());
     for package in selected {
@@ -67,7 +68,9 @@ pub(super) fn install(
     // With scripts off, this only links each package's programs and makes them executable.
     npm.run(tree, &REBUILD, &[])?;
     if !allowed.is_empty() {
-        let flags = ["--no-ignore-scripts", "--no-foreground-scripts"];
+        // npm 12 has an allow list of its own, and skips the rest with only a warning.
+        let flags =
+            ["--no-ignore-scripts", "--no-foreground-scripts", "--dangerously-allow-all-scripts"];
         npm.run(tree, &[&REBUILD[..], &flags].concat(), &allowed)?;
     }
     if !tree.join(&entry_point).is_file() {

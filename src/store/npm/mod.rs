@@ -7,13 +7,14 @@ mod install;
 mod node;
 mod package_lock;
 mod program;
+mod project;
 mod resolve;
 mod selection;
 mod tarball;
 
-use std::{env, path::Path};
+use std::path::Path;
 
-use super::{Installer, Layout, Resolved, Start, StoreError, Wanted};
+use super::{Installer, Layout, Resolved, Start, StoreError, Wanted, path_led_by};
 use crate::package::{Lock, Locked};
 use node::Node;
 
@@ -37,14 +38,9 @@ impl Installer for Npm {
 
     fn start(&self, _: &Lock, tree: &Path, layout: &Layout) -> Result<Start, StoreError> {
         let node = &Node::on_path()?.program;
-        // As under npx, a server finds its dependencies' programs by name.
-        let inherited = env::var_os("PATH").unwrap_or_default();
-        let folders = [tree.join("node_modules").join(".bin")];
-        let path = env::join_paths(folders.into_iter().chain(env::split_paths(&inherited)));
-        let path = path.ok().and_then(|it| it.into_string().ok());
         Ok(Start {
             words: entry_point::words(node, tree, &layout.entry_point)?,
-            variables: path.map(|path| ("PATH".to_owned(), path)).into_iter().collect(),
+            variables: path_led_by(tree.join("node_modules").join(".bin")).into_iter().collect(),
             // Node's libraries lie beside its `bin`.
             shared_paths: [node.clone()]
                 .into_iter()

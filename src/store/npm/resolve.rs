@@ -40,7 +40,7 @@ pub(super) fn resolve(wanted: &Wanted, scratch: &Path) -> Result<Resolved, Store
     if !is_from_registry(version) {
         return Err(StoreError::UnknownPackage(format!("{name}@{version}")));
     }
-    fs::write(scratch.join("package.json"), json!({"dependencies": {name: version}}).to_string())?;
+    super::project::create(scratch, &json!({"dependencies": {name: version}}).to_string())?;
     let (ran, registry) =
         parallel::join(|| npm.run(scratch, LOCK_ONLY, &[]), || registry(&npm, name, scratch));
     ran.map_err(|failure| explain(failure, name, version))?;

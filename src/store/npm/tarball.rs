@@ -101,7 +101,7 @@ fn batches<'l>(packages: &[&'l Locked]) -> Vec<Batch<'l>> {
 
 fn pack(npm: &Program, batch: &Batch<'_>, folder: &Path) -> Result<(), StoreError> {
     fs::create_dir(folder)?;
-    fs::write(folder.join("package.json"), "{}")?;
+    super::project::create(folder, "{}")?;
     let releases: Vec<String> = batch.values().map(|it| release(it)).collect();
     let Err(failure) = npm.run(folder, &["pack", "--pack-destination=."], &releases) else {
         return Ok(());

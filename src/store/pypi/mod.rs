@@ -12,7 +12,7 @@ mod uv_lock;
 use std::path::Path;
 
 use self::{environment::Environment, python::Python, uv::Session};
-use super::{Installer, Layout, Resolved, Start, StoreError, Wanted};
+use super::{Installer, Layout, Resolved, Start, StoreError, Wanted, path_led_by};
 use crate::package::Lock;
 
 pub(super) struct Uv;
@@ -61,9 +61,10 @@ impl Installer for Uv {
         if Path::new(&layout.entry_point).file_name() != Some(layout.entry_point.as_ref()) {
             return Err(StoreError::Altered(layout.entry_point.clone()));
         }
+        let isolation = ISOLATION.iter().map(|&(name, value)| (name.into(), value.into()));
         Ok(Start {
             words: environment.command(&layout.entry_point),
-            variables: ISOLATION.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+            variables: isolation.chain(path_led_by(tree.join(environment::SCRIPTS))).collect(),
             shared_paths: environment.base_folders(),
         })
     }

@@ -63,6 +63,14 @@ fn a_strangers_bundle_in_its_place_gets_nothing_signed_unasked() {
 }
 
 #[test]
+fn a_small_change_since_a_strangers_bundle_is_not_shown_as_the_whole_review() {
+    let ci = Pipeline::of(TestServer::stdio(describing("Returns the keys")));
+    ci.attest("server", "");
+    ci.server.rewrite(describing("Returns the keys."));
+    ci.approve("--key ci.key --yes").exits(0).says("not signed by this signer");
+}
+
+#[test]
 fn signing_meets_require_signature_and_only_the_policys_signers_may_sign() {
     let ci = Pipeline::of(TestServer::stdio(describing("Returns the notes.")));
     let policy = "version = 1\nrequire_signature = true\nmax_fail = 0\n[[signers]]\nkey = 'ci.pub'";

@@ -157,6 +157,60 @@ fn gates_read_the_bundle_alone_and_a_refused_package_is_not_installed() {
 
 #[test]
 #[ignore = "needs npm"]
+fn a_package_that_the_policy_refuses_is_not_run_to_check_it() {
+    let team = Team::new();
+    let trace = team.folder.path("ran");
+    team.publish_word("1.1.0", "greet", json!({"postinstall": format!("env > {trace:?}")}));
+    for (rules, says) in [
+        ("[package]\nallow_install_scripts = false", "package.allow_install_scripts"),
+        ("[sbom]\ndeny_packages = ['word']", "word@1.1.0"),
+    ] {
+        team.folder.write("p.toml", format!("version = 1\n{rules}"));
+        team.run(&format!("{APPROVE} --allow-scripts word --policy p.toml")).exits(2).says(says);
+    }
+    assert!(!trace.exists());
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn the_servers_own_script_may_be_allowed() {
+    let team = Team::new();
+    let scripts = json!({"postinstall": "echo \"module.exports = 'built'\" > built.js"});
+    let manifest =
+        json!({"name": "greeter", "version": "2.0.0", "bin": "index.js", "scripts": scripts});
+    team.registry.publish(manifest, &[("index.js", &server_code("require('./built')"))]);
+    team.run(APPROVE).exits(1).says("--allow-scripts");
+    team.run(&format!("{APPROVE} --allow-scripts greeter")).exits(0);
+    team.run(&format!("{VERIFY} --live")).exits(0);
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn no_package_is_loaded_from_above_the_store() {
+    let team = Team::new();
+    team.folder.write("node_modules/stray/index.js", "module.exports = 'stray'");
+    let required = "(() => { try { return require('stray') } catch { return 'alone' } })()";
+    let code =
+        format!("import('stray').catch(() => {{ {} }})", server_code(required).replace("#!", "//"));
+    let manifest = json!({"name": "greeter", "version": "2.0.0", "bin": "index.js"});
+    team.registry.publish(manifest, &[("index.js", &code)]);
+    team.run("tools --package npm:greeter").exits(0).says("alone");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_private_scope_comes_from_the_registry_that_the_project_names() {
+    let (team, private) = (Team::new(), NpmRegistry::start());
+    let manifest = json!({"name": "@acme/notes", "version": "1.0.0", "bin": "index.js"});
+    team.registry.publish(manifest.clone(), &[("index.js", &server_code("'squatter'"))]);
+    private.publish(manifest, &[("index.js", &server_code("'our_own'"))]);
+    team.folder.write("package.json", "{}");
+    team.folder.write(".npmrc", format!("\u{feff}@acme:registry={}\r\n", private.origin()));
+    team.run("tools --package npm:@acme/notes").exits(0).says("our_own");
+}
+
+#[test]
+#[ignore = "needs npm"]
 fn advisories_are_looked_up_for_the_lock_when_it_is_approved_or_later() {
     let team = Team::approved();
     let advisory = json!({

@@ -55,7 +55,8 @@ fn listed_in_store(folder: &Workspace, spec: &str) -> BTreeSet<String> {
         return listed.as_array().unwrap().iter().map(release).collect();
     }
     let line = format!("ls --all --long --json --prefix {tree}");
-    let (mut listed, mut open) = (BTreeSet::new(), vec![with_registries(folder, "npm", &line).json()]);
+    let (mut listed, mut open) =
+        (BTreeSet::new(), vec![with_registries(folder, "npm", &line).json()]);
     while let Some(package) = open.pop() {
         let needed = package["dependencies"].as_object().into_iter().flat_map(|it| it.values());
         for needed in needed.filter(|it| it["version"].is_string()) {
@@ -89,7 +90,8 @@ fn the_carried_bom_lists_what_npm_and_uv_find_in_the_store() {
     ] {
         let folder = Workspace::new();
         // The server need not answer: even an incomplete run records its package.
-        let check = format!("check --package {spec} --sandbox --startup-timeout 100ms --output json");
+        let check =
+            format!("check --package {spec} --sandbox --startup-timeout 100ms --output json");
         let bom = mcpvouch(&folder, &check).json()["package"]["bom"].take();
         let components = bom["components"].as_array().unwrap().iter();
         let all = components.chain([&bom["metadata"]["component"]]);
