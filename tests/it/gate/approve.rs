@@ -30,11 +30,11 @@ fn an_unchanged_server_is_renewed_unasked_on_either_transport() {
 fn a_change_is_shown_and_needs_a_yes() {
     let (ci, first) = Pipeline::approved(TestServer::stdio(describing("Returns the notes.")));
     ci.server.rewrite(describing("Returns the keys."));
-    ci.approve("--key ci.key").exits(2).says("{+keys.+}").says("--yes");
-    let report = ci.approve("--key ci.key --output json").exits(2).says("{+keys.+}").json();
+    ci.approve("--key ci.key").exits(2).says("{+keys+}").says("--yes");
+    let report = ci.approve("--key ci.key --output json").exits(2).says("{+keys+}").json();
     assert_eq!(report["counts"]["fail"], 0);
     assert_eq!(ci.folder.read("server.json"), first);
-    ci.approve("--key ci.key --yes").exits(0).says("{+keys.+}");
+    ci.approve("--key ci.key --yes").exits(0).says("{+keys+}");
     ci.verify("server.json --key ci.pub --live").exits(0);
 }
 

@@ -218,7 +218,7 @@ fn advisories_are_looked_up_for_the_lock_when_it_is_approved_or_later() {
         "affected": [{"package": {"ecosystem": "npm", "name": "word"}, "versions": ["1.0.0"]}],
     });
     team.folder.write("osv/TEST-1.json", advisory.to_string());
-    team.folder.write("p.toml", "version = 1\n[sbom]\nforbid_vulnerabilities = 'high'");
+    team.folder.write("p.toml", "version = 1\n[sbom]\nforbid_vulnerability_severity = 'high'");
     team.run(&format!("{VERIFY} --policy p.toml")).exits(2);
     team.run(&format!("{VERIFY} --policy p.toml --osv-db osv")).exits(2).says("TEST-1");
     team.run(&format!("{APPROVE} --policy p.toml --osv-db osv")).exits(2).says("TEST-1");
