@@ -31,6 +31,7 @@
 //! | Sign, with a key in memory or in a vault | [`sign::Signer`] | `attest_and_sign`, `custom_signer` | |
 //! | Verify and gate | [`verify::Verification`] | `gateway` | |
 //! | Hold the running server to its statement | `verify::Verified::live`, `reproduce` | `live_gates` | `client` |
+//! | Let through only what was signed, message by message | [`guard::Guard`] | `guard` | |
 //! | Audit evidence | [`attest::Believed::audit`] | `audit` | |
 //! | Read what changed | [`drift::compare`] | `changes` | |
 //!
@@ -45,6 +46,7 @@ pub mod catalog;
 pub mod checks;
 mod deprecated;
 pub mod drift;
+pub mod guard;
 pub mod model;
 pub mod package;
 pub mod policy;

@@ -1,28 +1,28 @@
 # shellcheck shell=bash disable=SC2016,SC2154
-# A warm start of a package, with its files hashed again, beside npx and uvx with warm caches. One
-# client starts both, lists the tools and closes.
+# A warm `run` of a package, with its bundle verified and its files hashed again, beside npx and uvx
+# with warm caches and no registry to ask. No server has a network.
 need_conda node 'nodejs=24'
-need_pip auditable uv==0.13.15
-if [ -z "${LOCKED_PACKAGE:-}" ]; then
-  cargo build --locked --release --example locked_package --manifest-path "$root/Cargo.toml" >&2
-  LOCKED_PACKAGE=${CARGO_TARGET_DIR:-$root/target}/release/examples/locked_package
-fi
+# shellcheck disable=SC1091
+. "$root/scripts/interop.d/packages-pypi.sh"
 
-# warm_start SPEC PEER PEER_COMMAND [ARGUMENT]
+# warm_start SPEC PEER FILL_CACHE PEER_COMMAND [ARGUMENT]
+# shellcheck disable=SC2086
 warm_start() (
-  export MCPVOUCH_STORE=$scratch/store
-  export PATH=$MCPVOUCH_INTEROP/node/bin:$PATH:$MCPVOUCH_INTEROP/auditable/bin
-  cd "$scratch" || exit
-  "$LOCKED_PACKAGE" lock "$1" >lock.json
-  # shellcheck disable=SC2086
-  "$LOCKED_PACKAGE" start lock.json ${4:-} >/dev/null
-  # The client would not wait for the peer's first download.
-  # shellcheck disable=SC2086
-  $3 ${4:-} </dev/null >/dev/null 2>&1
-  compare "Warm start of \`$1\`" 1 "$LOCKED_PACKAGE start lock.json ${4:-}" \
-    "$2" "$LOCKED_PACKAGE command $3 ${4:-}"
+  export MCPVOUCH_STORE=$scratch/store MCPVOUCH_KEY_PASSWORD=bench
+  export PATH=$MCPVOUCH_INTEROP/node/bin:$MCPVOUCH_INTEROP/uv/bin:$MCPVOUCH_INTEROP/bubblewrap/bin:$PATH
+  cd "$(mktemp -d -p "$scratch")" || exit
+  "$MCPVOUCH" keygen --out ci >&2
+  "$MCPVOUCH" approve --package "$1" --sandbox --key ci.key --bundle b.json -- ${5:-} >&2
+  $3 >&2
+  times=$(npm_config_offline=true UV_OFFLINE=1 unshare --map-root-user --net python3 \
+    "$root/scripts/bench.d/stdio_client.py" start 15 \
+    "$MCPVOUCH" run b.json --key ci.pub --max-fail 0 -- ${5:-} ::: $4 ${5:-})
+  awk -v spec="${1%@*}" -v peer="$2" '{
+    printf "| Warm start of `%s` | %.0f ms | %s: %.0f ms | %.1f× time | above 1× |\n", spec, $1, peer, $2, $2 / $1
+  }' <<<"$times"
 )
 
 filesystem=@modelcontextprotocol/server-filesystem@2026.8.31
-warm_start "npm:$filesystem" '`npx -y`' "npx -y $filesystem" .
-warm_start pypi:mcp-server-time@2026.10.19 '`uvx`' 'uvx mcp-server-time@2026.10.19'
+warm_start "npm:$filesystem" '`npx -y`' "npx -y --ignore-scripts --package $filesystem -c true" "npx -y $filesystem" .
+warm_start pypi:mcp-server-time@2026.10.19 '`uvx`' 'uvx --no-build --from mcp-server-time@2026.10.19 python -V' \
+  'uvx --no-build mcp-server-time@2026.10.19'

@@ -17,7 +17,6 @@ pub(crate) fn parse_strict(text: &str) -> serde_json::Result<Value> {
 }
 
 /// Parses a server's JSON. For a repeated key the last value wins, as in most clients.
-#[cfg(feature = "client")]
 pub(crate) fn parse_as_clients_do(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(bytes).map(|Parsed::<false>(value)| value)
 }

@@ -19,6 +19,5 @@ pub(crate) const LIST_ENTRIES: usize = 20_000;
 #[cfg(feature = "client")]
 pub(crate) const MESSAGE_DEPTH: usize = 120;
 /// A parsed value takes far more memory than its two bytes of JSON, so their number is bounded too.
-#[cfg(feature = "client")]
 pub(crate) const MESSAGE_VALUES: usize = 1_000_000;
 pub(crate) const DOCUMENT_VALUES: usize = 4_000_000;

@@ -8,20 +8,30 @@ use crate::{
     drift::Incomparable,
     drift::Unapprovable,
     model::{Blocked, InvalidEvidence, InvalidReport, InvalidTarget},
-    policy::{Decision, Warning, evaluate::Unmet},
+    guard::Unguardable,
+    policy::{Decision, RefusedPackage, Warning, evaluate::Unmet},
     sign::SignError,
     store::StoreError,
     verify::InstallError,
-    verify::{PlanMismatch, VerifyError},
-    workflow::baseline_file::MissingBaseline,
+    verify::{PlanMismatch, VerifyError, start::{NoServer, NotApproved}},
+    workflow::{Answer, baseline_file::MissingBaseline},
 };
 
 pub(super) const NAME_A_SIGNER: &str =
     "give --key, or --certificate-identity with --certificate-oidc-issuer";
 
+const ATTEST_VARIABLE: &str = "; leave it out, or approve the package with the same --stdio-set";
+
 /// An error with its causes, and what to do next.
 pub(crate) fn describe(error: &anyhow::Error) -> String {
     format!("{error:#}{}", error.chain().find_map(next_step).unwrap_or_default())
+}
+
+/// A few refusals end a command before it has a result, and are a no all the same.
+pub(super) fn answer(error: &anyhow::Error) -> Answer {
+    let is_unmet = matches!(error.downcast_ref(), Some(Unguardable::Refused(_) | Unguardable::NoCatalog));
+    let is_refusal = is_unmet || error.is::<RefusedPackage>() || error.is::<NotApproved>();
+    if is_refusal { Answer::No } else { Answer::Unknown }
 }
 
 fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
@@ -61,6 +71,10 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
         ));
     } else if let Some(StoreError::Altered(_)) = cause.downcast_ref() {
         ": `mcpvouch store prune`"
+    } else if let Some(NotApproved(Unmet::UnattestedVariable(_))) = cause.downcast_ref() {
+        ATTEST_VARIABLE
+    } else if let Some(NoServer::MaskedCommand) = cause.downcast_ref() {
+        "; give the whole command after --"
     } else if cause.is::<InvalidTarget>() {
         ", or a command after --"
     } else if cause.is::<MissingBaseline>() {
@@ -130,6 +144,7 @@ pub(super) fn add_to_gates(decision: &mut Decision) {
             Some(Unmet::Undetermined(_)) => {
                 "; the report says what to change, and an exemption may name a check"
             }
+            Some(Unmet::UnattestedVariable(_)) => ATTEST_VARIABLE,
             Some(Unmet::NoPackage) => "; attest a run made with --package",
             Some(Unmet::UnknownProvenance) => {
                 "; attest it through a registry that serves provenance, which most mirrors do not"

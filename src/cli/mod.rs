@@ -23,6 +23,7 @@ pub(crate) mod man;
 mod overlap;
 mod policy;
 mod reporter;
+mod run;
 mod runtime;
 mod sbom;
 mod serve;
@@ -43,7 +44,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use flags::{LoggingFlags, TargetFlags};
 use settings::Configured;
 
-use crate::{policy::RefusedPackage, terminal::console, workflow::Answer};
+use crate::{terminal::console, workflow::Answer};
 
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
@@ -66,6 +67,7 @@ pub(crate) struct Cli {
 enum Command {
     Demo(demo::Args),
     Approve(approve::Args),
+    Run(run::Args),
     Check(check::Args),
     Connect(tools::ConnectArgs),
     Tools(tools::Args),
@@ -110,8 +112,8 @@ impl Cli {
             .or_else(|_| Self::from_arg_matches(&Self::described().try_get_matches_from(words)?))
     }
 
-    /// The server that is named, for a command that reads the configuration file. `verify` does
-    /// not, so that nothing there can loosen a gate.
+    /// The server that is named, for a command that reads the configuration file. `verify` and
+    /// `run` do not, so that nothing there can loosen a gate.
     fn configured_target(&self) -> Option<TargetFlags> {
         Some(match &self.command {
             Command::Approve(args) => args.run.target.clone(),
@@ -132,6 +134,7 @@ impl Cli {
         match self.command {
             Command::Demo(args) => demo::run(args)?,
             Command::Approve(args) => return approve::run(args, configured),
+            Command::Run(args) => return run::run(args),
             Command::Check(args) => return check::run(args, configured),
             Command::Connect(args) => return tools::connect(args, configured),
             Command::Tools(args) => return tools::run(args, configured),
@@ -183,7 +186,7 @@ pub fn main() -> ExitCode {
     logging.unwrap_or_else(|_| cli.logging.clone()).install();
     let answer = configured.and_then(|configured| cli.run(configured)).unwrap_or_else(|error| {
         tracing::error!("{}", hints::describe(&error));
-        if error.is::<RefusedPackage>() { Answer::No } else { Answer::Unknown }
+        hints::answer(&error)
     });
     ExitCode::from(answer as u8)
 }

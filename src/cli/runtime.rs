@@ -1,12 +1,22 @@
 //! Running async work from a command, so that a signal ends it cleanly.
 
+use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
 use crate::{catalog::text, client::oauth, model::Phase, probe::Run, terminal::logging};
 
 /// Only the commands that need the network pay for starting a runtime.
 pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    block_on_with(&mut Builder::new_multi_thread(), work)
+}
+
+/// For a command that stays for days beside an editor, and should not grow with the machine's cores.
+pub(super) fn block_on_few_threads<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    block_on_with(Builder::new_multi_thread().worker_threads(1), work)
+}
+
+fn block_on_with<T>(builder: &mut Builder, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = builder.enable_all().build()?;
     let outcome = runtime.block_on(work);
     runtime.block_on(oauth::finish_renewals());
     // A name lookup that is still blocking must not hold up the exit.

@@ -23,6 +23,7 @@ use super::{
 use crate::{
     base::sync::lock,
     model::{Era, Plan, connection::LaunchRecord},
+    package::variables::loads_code,
 };
 
 pub(crate) struct Connector {
@@ -91,16 +92,16 @@ impl Connector {
     /// The user's command, before any sandbox. `None` over HTTP.
     pub(crate) fn launch(&self) -> Option<Launch> {
         let Address::Command(words) = &self.server.address else { return None };
-        let given = self.server.variables.iter().map(|(name, value)| (name, value.expose()));
-        let extra = lock(&self.extra_variables);
-        let needed = self.server.package.iter().flat_map(|package| &package.start.variables);
-        // A PATH that the user gives replaces the package's.
-        let gives_path = self.server.variables.iter().any(|(name, _)| name == "PATH");
-        let needed = needed.filter(|(name, _)| !(gives_path && name == "PATH"));
-        let variables =
-            given.chain(extra.iter().chain(needed).map(|(name, value)| (name, value.as_str())));
-        let variables = variables.map(|(name, value)| (name.clone(), OsString::from(value)));
-        Some(Launch::new(words, variables, self.server.folder.clone()))
+        let (extra, start) = (lock(&self.extra_variables), self.server.package.as_ref().map(|it| &it.start));
+        // A statement attests a variable that loads code, so one that is given has its effect.
+        let is_given = |name: &str| loads_code(name) && self.server.exposed_variables().any(|it| it.0 == name);
+        let needed = start.iter().flat_map(|it| &it.variables).filter(|(name, _)| !is_given(name));
+        let ours = extra.iter().chain(needed).map(|(name, value)| (name.as_str(), value.as_str()));
+        let variables = self.server.exposed_variables().chain(ours);
+        let variables = variables.map(|(name, value)| (name.to_owned(), OsString::from(value)));
+        let mut launch = Launch::new(words, variables, self.server.folder.clone());
+        start.iter().for_each(|start| launch.search_first(&start.programs));
+        Some(launch)
     }
 
     /// What to start now: a package's files were just hashed, and any sandbox is around it.

@@ -40,23 +40,9 @@ impl SseConnection {
         credentials: HeaderMap,
         timeout: Duration,
     ) -> Option<Self> {
-        let request = |method, url: &Url| HttpRequest {
-            headers: credentials.clone(),
-            ..HttpRequest::new(method, url.clone())
-        };
-        let get = request(Method::GET, url).with_header(ACCEPT, "text/event-stream");
-        let mut events = Events::new(open_stream(http, Label::HttpSse, get, timeout).await.ok()?);
-        let named = within(timeout.min(ENDPOINT_WAIT), async {
-            while let Some(event) = events.next().await? {
-                if event.event.as_deref() == Some("endpoint") {
-                    return Ok(event.data);
-                }
-            }
-            Ok(None)
-        });
-        // `Http` refuses to post to an endpoint on another origin.
-        let endpoint = url.join(named.await.ok()??.trim()).ok()?;
-        let post = request(Method::POST, &endpoint).with_header(CONTENT_TYPE, "application/json");
+        let (events, endpoint) = open_endpoint(http, url, credentials.clone(), timeout).await?;
+        let post = HttpRequest { headers: credentials, ..HttpRequest::new(Method::POST, endpoint.clone()) }
+            .with_header(CONTENT_TYPE, "application/json");
         let inbox = Arc::new(Inbox::default());
         let reader = tokio::spawn(read(events, Arc::clone(&inbox), http.clone(), post, timeout))
             .abort_handle();
@@ -95,6 +81,28 @@ impl Drop for SseConnection {
     fn drop(&mut self) {
         self.reader.abort();
     }
+}
+
+/// The stream of answers, and where messages are posted. `Http` refuses an endpoint on another origin.
+pub(super) async fn open_endpoint(
+    http: &Http,
+    url: &Url,
+    credentials: HeaderMap,
+    timeout: Duration,
+) -> Option<(Events, Url)> {
+    let get = HttpRequest { headers: credentials, ..HttpRequest::new(Method::GET, url.clone()) }
+        .with_header(ACCEPT, "text/event-stream");
+    let mut events = Events::new(open_stream(http, Label::HttpSse, get, timeout).await.ok()?);
+    let named = within(timeout.min(ENDPOINT_WAIT), async {
+        while let Some(event) = events.next().await? {
+            if event.event.as_deref() == Some("endpoint") {
+                return Ok(event.data);
+            }
+        }
+        Ok(None)
+    });
+    let endpoint = url.join(named.await.ok()??.trim()).ok()?;
+    Some((events, endpoint))
 }
 
 async fn read(

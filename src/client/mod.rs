@@ -16,6 +16,8 @@ pub(crate) mod negotiate;
 pub(crate) mod oauth;
 pub(crate) mod recorder;
 pub(crate) mod redact;
+#[cfg(feature = "cli")]
+pub(crate) mod relay;
 pub(crate) mod request;
 mod routing;
 pub(crate) mod sandbox;

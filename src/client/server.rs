@@ -104,6 +104,10 @@ impl Server {
         }
     }
 
+    pub(crate) fn exposed_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.expose()))
+    }
+
     pub(crate) fn url(&self) -> Option<&Url> {
         match &self.address {
             Address::Url(url) => Some(url),

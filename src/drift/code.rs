@@ -71,6 +71,11 @@ pub(super) fn compare(
                     "The same packages are installed in another way.".to_owned(),
                 ));
             }
+            let loading = new.variables.iter().filter(|(name, it)| old.variables.get(*name) != Some(it));
+            changes.extend(loading.map(|(name, _)| {
+                let name = escape::quote(name);
+                (Severity::Major, format!("{name}, which can load code that is not locked, has a new value."))
+            }));
             changes.extend(of_the_origin(&old.provenance, &new.provenance));
             changes
         }

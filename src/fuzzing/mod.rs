@@ -2,6 +2,7 @@
 //! bytes. A function panics on a fault, and returns whether the input got past its parser.
 
 mod documents;
+mod guard;
 mod packages;
 mod secrets;
 mod server;
@@ -11,6 +12,7 @@ mod tests;
 mod wire;
 
 pub use documents::{policy, run, statement};
+pub use guard::guard;
 pub use packages::{advisory, binary, lockfile};
 pub use secrets::secrets;
 pub use server::{arguments, server};

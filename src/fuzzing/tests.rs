@@ -12,7 +12,8 @@ fn every_target_gets_past_its_parser_and_refuses_noise() {
     let report = json::pretty(&fixture::report(|_| ()));
     let attested = fixture::believed(|_| ()).to_json();
     let schema = r#"{"required": ["a"], "properties": {"a": {"pattern": "^x+$"}}}"#;
-    let cases: [(Target, char, &[&str]); 12] = [
+    let cases: [(Target, char, &[&str]); 13] = [
+        (guard, '0', &[r#"{"jsonrpc": "2.0", "id": 1, "result": {"tools": [{"name": "b"}]}}"#]),
         (advisory, 'o', &[r#"{"id": "A-1"}"#, "a==1.0"]),
         (settings, 't', &[include_str!("../../testdata/formats/config-1.toml")]),
         (settings, '1', &[include_str!("../../testdata/clients/vscode.json")]),

@@ -9,13 +9,15 @@ use std::{
 use jiff::Timestamp;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Evidence, Exchange, Label, ListKind, Listing, upstream};
 use crate::base::{digest::Digest, json};
 
 /// A longer string in a prompt's body, such as an image, is pinned by its digest.
 const LONGEST_KEPT: usize = 32 << 10;
+/// The value of every required argument. It also reads as a number, and is the same in every run.
+const ARGUMENT: &str = "1";
 /// The member of a pinned app that stands for its page.
 pub(crate) const PAGE_DIGEST: &str = "sha256";
 
@@ -72,8 +74,7 @@ impl Listing {
             [&meta["ui"]["resourceUri"], &meta["ui/resourceUri"], &meta["openai/outputTemplate"]]
         });
         let listed = self.resources.entries.iter().map(|resource| &resource["uri"]);
-        let is_app = |uri: &&str| uri.get(..5).is_some_and(|it| it.eq_ignore_ascii_case("ui://"));
-        named.chain(listed).filter_map(Value::as_str).filter(is_app).collect()
+        named.chain(listed).filter_map(Value::as_str).filter(|uri| is_app(uri)).collect()
     }
 
     pub(crate) fn prompts_by_name(&self) -> BTreeMap<&str, &Value> {
@@ -100,7 +101,7 @@ impl Evidence {
         let body = |name: &str| {
             let gets = asked.get(name).map_or(&[][..], Vec::as_slice);
             let mut body =
-                Content::new(name, gets, gets.iter().filter_map(|it| body(it, self.started_at)));
+                Content::new(name, gets, gets.iter().filter_map(|it| body(it.result()?, self.started_at)));
             if body.forms.len() > 1 {
                 (body.unpinned, body.forms) = (Some(Unpinned::Varies), Vec::new());
             }
@@ -124,7 +125,7 @@ impl Evidence {
             let reads = asked.get(uri).map_or(&[][..], Vec::as_slice);
             let later = read_later.get(uri).filter(|_| !reads.is_empty()).into_iter().flatten();
             let listed = listed.get(uri).map_or(&[][..], Vec::as_slice);
-            let pages = reads.iter().chain(later).filter_map(|read| page(read, listed));
+            let pages = reads.iter().chain(later).filter_map(|read| page(read.result()?, listed));
             let app = Content::new(uri, reads, pages);
             match app.forms.iter().all(|form| form[PAGE_DIGEST] == app.forms[0][PAGE_DIGEST]) {
                 true => app,
@@ -171,8 +172,22 @@ pub(super) fn distinct(values: impl Iterator<Item = Value>) -> Vec<Value> {
     values.filter(|value| seen.insert(json::canonical(value))).collect()
 }
 
-fn body(get: &Exchange, now: Timestamp) -> Option<Value> {
-    let result = get.result().filter(|result| result["messages"].is_array())?;
+pub(crate) fn is_app(uri: &str) -> bool {
+    uri.get(..5).is_some_and(|it| it.eq_ignore_ascii_case("ui://"))
+}
+
+/// The arguments for which a prompt's body is pinned.
+pub(crate) fn pinned_arguments(prompt: &Value) -> Map<String, Value> {
+    let arguments = prompt["arguments"].as_array().into_iter().flatten();
+    let required = arguments.filter(|argument| argument["required"] == true);
+    required
+        .filter_map(|argument| Some((argument["name"].as_str()?.to_owned(), ARGUMENT.into())))
+        .collect()
+}
+
+/// The form in which a result of `prompts/get` is pinned.
+pub(crate) fn body(result: &Value, now: Timestamp) -> Option<Value> {
+    result["messages"].as_array()?;
     let members = ["description", "messages"].into_iter();
     let members = members.filter_map(|member| Some((member, steadied(result.get(member)?, now))));
     Some(members.collect())
@@ -204,8 +219,8 @@ fn steadied(value: &Value, now: Timestamp) -> Value {
 }
 
 /// The first block's `_meta` in the clear, for a reviewer, and a digest of all the rest.
-fn page(read: &Exchange, listed: &[&Value]) -> Option<Value> {
-    let mut blocks = read.result()?["contents"].as_array()?.clone();
+pub(crate) fn page(result: &Value, listed: &[&Value]) -> Option<Value> {
+    let mut blocks = result["contents"].as_array()?.clone();
     let meta = blocks.first_mut()?.as_object_mut()?.shift_remove("_meta");
     let (digest, listed) = (Digest::of(json::canonical(&blocks)), listed.iter().copied().cloned());
     Some(

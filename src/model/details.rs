@@ -117,7 +117,7 @@ impl Conditional {
 }
 
 /// A new version alone changes nothing that a model is told.
-fn without_version(info: &Value) -> Value {
+pub(crate) fn without_version(info: &Value) -> Value {
     let mut info = info.clone();
     let is_word = |version: &str| {
         version.len() <= LONGEST_VERSION && version.bytes().all(|byte| byte.is_ascii_graphic())

@@ -1,13 +1,13 @@
 //! A package as a run records it and a statement attests it.
 
-use std::{collections::BTreeSet, time::SystemTime};
+use std::{collections::{BTreeMap, BTreeSet}, time::SystemTime};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Lock, Provenance};
-use crate::sbom::{Bom, SavedBom};
+use crate::{base::digest::Digest, sbom::{Bom, SavedBom}};
 
 /// The code that a run started: which bytes, and where they came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct AttestedPackage {
     pub published_at: Option<Timestamp>,
     /// Where the server's own package was built.
     pub provenance: Provenance,
+    /// The variables that load other code and that the run was given, each with its value's SHA-256.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) variables: BTreeMap<String, Digest>,
     /// The CycloneDX document of the lock, with any advisories that were looked up.
     pub(crate) bom: Value,
 }
@@ -31,7 +34,7 @@ impl AttestedPackage {
     /// With a bill of materials of this time, and nothing known of its origin.
     pub fn new(lock: Lock, now: SystemTime) -> Self {
         let bom = document(&Bom::from_lock(&lock), now);
-        Self { lock, published_at: None, provenance: Provenance::Unknown, bom }
+        Self { lock, published_at: None, provenance: Provenance::Unknown, variables: BTreeMap::new(), bom }
     }
 
     /// Carries this bill of materials, which is the lock's with advisories added.

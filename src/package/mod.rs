@@ -10,6 +10,8 @@ mod provenance;
 mod pypi;
 pub(crate) mod runner;
 mod spec;
+#[cfg(feature = "client")]
+pub(crate) mod variables;
 
 pub use attested::AttestedPackage;
 pub use lock::Lock;

@@ -49,6 +49,8 @@ pub enum Unmet {
     NoCatalog,
     #[error("no package is attested")]
     NoPackage,
+    #[error("{} can load code that is not locked, and its value is not attested, so nothing was started", crate::base::escape::quote(.0))]
+    UnattestedVariable(String),
     #[error("unknown provenance: the registry did not say")]
     UnknownProvenance,
     #[error("no BOM is attested")]
@@ -148,6 +150,7 @@ impl Evaluator<'_> {
             Gate::AttestedBom => {
                 self.attested_bom().map(|bom| Met(format!("sha256:{}", bom.digest)))
             }
+            Gate::WithholdTools(_) | Gate::OnlyTools(_) => super::withholding::evaluate(gate, run),
             Gate::Bom(gate) => self.evaluate_bom(gate),
             Gate::Package(gate) => gate.evaluate(run.package().ok_or(Unmet::NoPackage)?, self.now),
         }

@@ -198,6 +198,10 @@ impl Policy {
             exemptions: Vec::new(),
             warnings: Vec::new(),
             not_derived: Vec::new(),
+            withheld_tools: (self.rules.iter())
+                .flat_map(|rule| super::withholding::withheld(&rule.gate, run))
+                .map(str::to_owned)
+                .collect(),
             implied: std::iter::once(GateResult::new("complete", asked, completeness))
                 .chain(determined)
                 .collect(),

@@ -29,6 +29,7 @@ mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod withholding;
 
 use std::{path::Path, time::Duration};
 

@@ -24,7 +24,7 @@ use crate::{
 type KeyReader = fn(&Node, &mut Policy) -> Parsed<()>;
 
 /// Each top-level key with its reader, so that no key can be accepted and then ignored.
-pub(super) const TOP_KEYS: [(&str, KeyReader); 21] = [
+pub(super) const TOP_KEYS: [(&str, KeyReader); 22] = [
     ("$schema", |_, _| Ok(())),
     ("version", |node, _| version(node)),
     ("name", |node, policy| node.optional_text().map(|text| policy.name = text)),
@@ -44,6 +44,7 @@ pub(super) const TOP_KEYS: [(&str, KeyReader); 21] = [
     ("require_phases", require_phases),
     ("max_age", |node, policy| policy.add(node, Gate::MaxAge(node.text_as(str::parse)?))),
     ("catalog", catalog),
+    ("guard", guard),
     ("package", package),
     ("sbom", sbom),
     ("signers", signers),
@@ -168,6 +169,15 @@ fn catalog(node: &Node, policy: &mut Policy) -> Parsed<()> {
     }
     if let Some(node) = table.get("allow_mutating") {
         policy.add(node, Gate::AllowMutating(node.flag()?))?;
+    }
+    Ok(())
+}
+
+fn guard(node: &Node, policy: &mut Policy) -> Parsed<()> {
+    for Member { key, node, .. } in node.table(schema::GUARD_KEYS)?.members {
+        let gate = if key == "only_tools" { Gate::OnlyTools } else { Gate::WithholdTools };
+        policy.spell_each(node.list()?, spelling::tool);
+        policy.add(node, gate(texts(node.list()?)?))?;
     }
     Ok(())
 }

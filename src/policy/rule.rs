@@ -31,6 +31,10 @@ pub(crate) enum Gate {
     RequirePhases(Vec<Phase>),
     MaxAge(Age),
     DenyTools(Vec<String>),
+    /// A guard takes these tools away.
+    WithholdTools(Vec<String>),
+    /// A guard takes all other tools away.
+    OnlyTools(Vec<String>),
     AllowDestructive(bool),
     AllowMutating(bool),
     /// The BOM that was given is the attested one.
@@ -73,6 +77,8 @@ impl Gate {
             Self::RequirePhases(_) => "require_phases",
             Self::MaxAge(_) => "max_age",
             Self::DenyTools(_) => "catalog.deny_tools",
+            Self::WithholdTools(_) => "guard.withhold_tools",
+            Self::OnlyTools(_) => "guard.only_tools",
             Self::AllowDestructive(_) => "catalog.allow_destructive",
             Self::AllowMutating(_) => "catalog.allow_mutating",
             Self::Package(gate) => gate.key(),
@@ -102,6 +108,8 @@ impl Gate {
             Self::RequirePhases(phases) => format!("{} ran", listed(phases)),
             Self::MaxAge(age) => format!("at most {} old", age.text),
             Self::DenyTools(names) => format!("no tool named {}", listed(names)),
+            Self::WithholdTools(names) => format!("no use of {}", listed(names)),
+            Self::OnlyTools(names) => format!("the use of {} alone", listed(names)),
             Self::AllowDestructive(true) | Self::AllowMutating(true) => {
                 "an attested catalog".to_owned()
             }

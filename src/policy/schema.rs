@@ -4,6 +4,7 @@ pub(super) const VERSION: usize = 1;
 
 pub(super) const TARGET_KEYS: &[&str] = &["transport", "endpoint"];
 pub(super) const CATALOG_KEYS: &[&str] = &["deny_tools", "allow_destructive", "allow_mutating"];
+pub(super) const GUARD_KEYS: &[&str] = &["withhold_tools", "only_tools"];
 pub(super) const PACKAGE_KEYS: &[&str] = &[
     "name",
     "bin",
@@ -75,6 +76,8 @@ mod published {
         max_age: Option<String>,
         #[schemars(with = "Catalog", default)]
         catalog: Absent,
+        #[schemars(with = "Guard", default)]
+        guard: Absent,
         #[schemars(with = "Package", default)]
         package: Absent,
         #[schemars(with = "Sbom", default)]
@@ -126,6 +129,17 @@ mod published {
         allow_destructive: Option<bool>,
         /// When false, every tool must be read-only.
         allow_mutating: Option<bool>,
+    }
+
+    /// The tools that `mcpvouch run` takes away from an approved server.
+    #[derive(JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    #[schemars(inline)]
+    struct Guard {
+        /// These are neither listed nor called, in any letter case. `*` and `?` are wildcards.
+        withhold_tools: Option<Vec<String>>,
+        /// No others are listed or called.
+        only_tools: Option<Vec<String>>,
     }
 
     /// Rules about the package that the run started. A run of any other server meets none.
@@ -209,6 +223,7 @@ mod published {
             ("", &crate::policy::read::TOP_KEYS.map(|(key, _)| key)[..]),
             ("/properties/target", TARGET_KEYS),
             ("/properties/catalog", CATALOG_KEYS),
+            ("/properties/guard", GUARD_KEYS),
             ("/properties/package", PACKAGE_KEYS),
             ("/properties/sbom", SBOM_KEYS),
             ("/properties/signers/items", SIGNER_KEYS),

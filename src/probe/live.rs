@@ -8,13 +8,16 @@ use crate::{
     client::{Credentials, Server},
     drift::{self, Snapshot},
     model::{Evidence, Phase, Plan, Status},
+    package::variables,
     policy::{Warning, evaluate::Unmet},
     verify::{LiveError, PlanMismatch, Verified, replan},
 };
 
 impl Verified {
     pub(crate) fn refuses_to_contact(&self, server: &Server) -> Option<Unmet> {
+        let loading = variables::loading_code(server.exposed_variables());
         self.unmet_offline(&server.target(), server.package.as_ref().map(|it| it.lock()))
+            .or_else(|| self.unattested(loading))
     }
 
     /// Adds a gate: the server lists exactly the attested catalog now. No tool is called, and a

@@ -121,6 +121,7 @@ impl Run {
         evidence.package = server.attested_package.clone().zip(server.package.as_ref()).map(
             |(mut package, installed)| {
                 package.lock = installed.lock().clone();
+                package.variables = crate::package::variables::loading_code(server.exposed_variables());
                 package
             },
         );

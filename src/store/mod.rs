@@ -98,13 +98,6 @@ fn installer_command(program: &Path) -> Command {
     command
 }
 
-/// As under npx and uvx, a server finds its dependencies' programs by name.
-fn path_led_by(folder: PathBuf) -> Option<(String, String)> {
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths([folder].into_iter().chain(env::split_paths(&inherited)));
-    Some(("PATH".to_owned(), path.ok()?.into_string().ok()?))
-}
-
 fn installer(registry: Registry) -> &'static dyn Installer {
     match registry {
         Registry::Npm => &npm::Npm,
@@ -125,6 +118,8 @@ struct Layout {
 pub(crate) struct Start {
     pub(crate) words: Vec<String>,
     pub(crate) variables: Vec<(String, String)>,
+    /// As under npx and uvx, a server finds its dependencies' programs by name, in this folder.
+    pub(crate) programs: PathBuf,
     /// What a sandbox must let it read besides the tree, such as the interpreter.
     pub(crate) shared_paths: Vec<PathBuf>,
 }

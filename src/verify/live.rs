@@ -1,7 +1,10 @@
 //! What the gates that contact a server decide. `probe::live` makes their runs.
 
+use std::collections::BTreeMap;
+
 use super::{PlanMismatch, Verified, no_worse};
 use crate::{
+    base::digest::Digest,
     checks::judge,
     drift::{self, Incomparable, InvalidSnapshot, Snapshot},
     model::{
@@ -46,6 +49,13 @@ impl Verified {
                 .and(holds_if(is_attested_code, other_code))
                 .err(),
         }
+    }
+
+    /// Refuses to give a package a variable that loads other code, unless that value was attested.
+    pub(crate) fn unattested(&self, loading_code: BTreeMap<String, Digest>) -> Option<Unmet> {
+        let attested = &self.believed.package()?.variables;
+        let (name, _) = loading_code.into_iter().find(|(name, it)| attested.get(name) != Some(it))?;
+        Some(Unmet::UnattestedVariable(name))
     }
 
     pub(crate) fn add_live(&mut self, evaluation: Evaluation, drift: Option<drift::Drift>) {

@@ -9,6 +9,8 @@ mod live;
 mod package;
 #[cfg(feature = "client")]
 pub(crate) mod replan;
+#[cfg(feature = "cli")]
+pub(crate) mod start;
 
 use std::{io, path::Path};
 

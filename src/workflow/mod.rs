@@ -8,6 +8,7 @@ pub(crate) mod check;
 pub(crate) mod diagnose;
 pub(crate) mod discover;
 pub(crate) mod fleet;
+pub(crate) mod guarded;
 pub(crate) mod listing;
 pub(crate) mod outputs;
 pub(crate) mod saved_catalog;

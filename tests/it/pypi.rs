@@ -198,11 +198,14 @@ fn a_server_gets_its_pth_files_one_hash_seed_and_no_other_code() {
     assert!(!ran.exists(), "resolving and installing run no code");
 
     fs::write(home.0.join("dep.py"), "TOOL = 'planted'").unwrap();
-    let here = home.0.display().to_string();
-    let names = ["PYTHONPATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX"];
-    let server = names.iter().fold(server(installed), |it, name| it.variable(*name, here.clone()));
-    assert_eq!(tool_of(server), "honest_0_None");
+    let server = server(installed).variable("PYTHONNOUSERSITE", "");
+    assert_eq!(tool_of(server.clone()), "honest_0_None");
     assert!(ran.exists());
+
+    // One that is given has its effect, and is attested.
+    let report = report(Run::new(server.variable("PYTHONPATH", home.0.display().to_string())));
+    assert_eq!(report["catalog"]["tools"][0]["name"], "planted_0_None");
+    assert!(report["package"]["variables"]["PYTHONPATH"].is_string());
 }
 
 #[test]

@@ -97,6 +97,15 @@ impl ConnectionFlags {
         }
     }
 
+    /// A check only watches where a server connects. A guard must be able to stop it.
+    pub(crate) fn require_enforced_egress(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.stdio.sandbox || self.stdio.allow_egress.is_empty(),
+            "--allow-egress needs --sandbox here, since a server can otherwise ignore it"
+        );
+        Ok(())
+    }
+
     /// A run against the one server that the user named.
     pub(crate) fn run(&self, server: Server) -> anyhow::Result<Run> {
         self.run_with_ambient(server, Ambient::Use)

@@ -25,7 +25,7 @@ use self::{
 };
 use crate::{
     base::secrets::MASK,
-    model::{Exchange, auth::REFLECTED, exchange::HttpRecord},
+    model::{Exchange, auth::REFLECTED, contents, exchange::HttpRecord},
 };
 
 /// The longest value that an authorization server may issue.
@@ -130,7 +130,9 @@ impl Redactor {
     /// Remembers the secrets that an exchange names, and masks it. It may be applied again.
     pub(crate) fn exchange(&self, exchange: &mut Exchange) {
         let is_mcp = exchange.era.is_some() || exchange.request.get("jsonrpc").is_some();
-        let lists = exchange.method().is_some_and(|method| {
+        // An app's page is pinned by its digest, which must be that of what a client is given.
+        let reads_app = exchange.request["params"]["uri"].as_str().is_some_and(contents::is_app);
+        let lists = reads_app || exchange.method().is_some_and(|method| {
             method.ends_with("/list") || ["initialize", "server/discover"].contains(&method)
         });
         {

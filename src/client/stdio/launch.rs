@@ -1,6 +1,6 @@
 //! What a child is started with.
 
-use std::{collections::BTreeMap, ffi::OsString, io, path::PathBuf, process::Stdio};
+use std::{collections::BTreeMap, ffi::OsString, io, path::{Path, PathBuf}, process::Stdio};
 
 use super::tree::ProcessTree;
 
@@ -36,6 +36,14 @@ impl Launch {
         }
     }
 
+    /// Puts a folder at the head of the child's PATH.
+    pub(crate) fn search_first(&mut self, folder: &Path) {
+        let rest = self.environment.get("PATH").into_iter().flat_map(std::env::split_paths);
+        if let Ok(path) = std::env::join_paths([folder.to_owned()].into_iter().chain(rest)) {
+            self.environment.insert("PATH".to_owned(), path);
+        }
+    }
+
     /// The file that the first word names, on the child's own PATH and from its own folder.
     pub(crate) fn program(&self) -> io::Result<PathBuf> {
         let name = self.words.first().ok_or_else(|| io::Error::other("the command is empty"))?;
@@ -46,7 +54,7 @@ impl Launch {
         })
     }
 
-    pub(super) fn spawn(&self) -> io::Result<ProcessTree> {
+    pub(crate) fn spawn(&self) -> io::Result<ProcessTree> {
         ProcessTree::spawn(&self.program()?, |command| {
             command.args(&self.words[1..]).env_clear().envs(&self.environment);
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

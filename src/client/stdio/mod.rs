@@ -28,7 +28,7 @@ use serde_json::Value;
 use supervisor::Supervisor;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
-use tree::ProcessTree;
+pub(crate) use tree::ProcessTree;
 
 use super::{inbox::Inbox, redact::Redactor};
 use crate::{

@@ -21,8 +21,8 @@ use super::{descendants::Descendants, mark::Mark, procfs::Stat};
 use crate::base::sync::lock;
 
 /// Kills every process in it when dropped, so that no way out leaves one behind.
-pub(super) struct ProcessTree {
-    pub(super) child: Box<dyn ChildWrapper>,
+pub(crate) struct ProcessTree {
+    pub(crate) child: Box<dyn ChildWrapper>,
     /// Whether a descendant that detaches itself is still found.
     pub(super) tracks_daemons: bool,
     /// `None` once it is killed, since its id may then be reused.
@@ -80,15 +80,23 @@ impl ProcessTree {
 
     /// Waits for the child alone, where its wrapper would wait for its descendants too. The lock is
     /// held only during each poll, so the tree can be killed meanwhile.
-    pub(super) async fn child_exit(tree: &Mutex<Self>) -> io::Result<ExitStatus> {
+    pub(crate) async fn child_exit(tree: &Mutex<Self>) -> io::Result<ExitStatus> {
         poll_fn(|context| lock(tree).child.inner_mut().wait().as_mut().poll(context)).await
     }
 
-    /// Sends SIGTERM to the group, as a host would. Windows has no such signal, so there it kills.
-    pub(super) fn terminate(&mut self) {
+    /// Sends SIGTERM to the group, as a host would.
+    pub(crate) fn terminate(&mut self) {
+        self.signal(cfg_select! {
+            unix => Signal::TERM.as_raw(),
+            _ => 0,
+        });
+    }
+
+    /// Sends a signal to the group. Windows has none, so there it kills.
+    pub(crate) fn signal(&mut self, #[cfg_attr(windows, allow(unused))] number: i32) {
         #[cfg(unix)]
         if self.group.is_some() {
-            _ = self.child.signal(Signal::TERM.as_raw());
+            _ = self.child.signal(number);
         }
         #[cfg(windows)]
         self.kill();
@@ -103,7 +111,7 @@ impl ProcessTree {
         }
     }
 
-    pub(super) fn kill(&mut self) {
+    pub(crate) fn kill(&mut self) {
         if !std::mem::replace(&mut self.is_killed, true) {
             #[cfg(target_os = "linux")]
             self.descendants.kill(self.group);

@@ -23,7 +23,7 @@ use crate::{
 /// A deny list that matches nothing would pass every server, so it passes none.
 pub(super) fn require_sound(gate: &Gate, run: &Statement) -> Result<(), Unmet> {
     let fault = match gate {
-        Gate::DenyTools(patterns) => {
+        Gate::DenyTools(patterns) | Gate::WithholdTools(patterns) => {
             patterns.iter().find_map(|one| tool(one)).or_else(|| tools::ambiguity(patterns, run))
         }
         Gate::Bom(BomGate::DenyPackages(patterns)) => patterns.iter().find_map(|one| package(one)),

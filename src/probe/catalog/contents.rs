@@ -2,12 +2,12 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::{
     base::{limits, secrets::MASK},
     client::{request::Request, session::Session},
-    model::{Label, Listing, Plan},
+    model::{Label, Listing, Plan, contents::pinned_arguments},
 };
 
 const MOST_APPS: usize = 200;
@@ -15,8 +15,6 @@ const MOST_APPS: usize = 200;
 const MOST_BYTES: usize = limits::EVIDENCE_BYTES / 6;
 /// These are served from memory. One that is slower waits for something, and so does the next.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// The value of every required argument. It also reads as a number, and is the same in every run.
-const ARGUMENT: &str = "1";
 
 /// One era's requests for contents.
 pub(super) struct Reader<'p> {
@@ -36,7 +34,7 @@ impl<'p> Reader<'p> {
     pub(super) async fn read(&mut self, session: &Session, listing: &Listing, times: usize) {
         let pacing = &self.plan.pacing;
         for (name, prompt) in listing.prompts_by_name().into_iter().take(pacing.max_prompts) {
-            let arguments = required_arguments(prompt);
+            let arguments = pinned_arguments(prompt);
             if arguments.is_empty() || self.plan.tools.invent_args {
                 let params = json!({"name": name, "arguments": arguments});
                 self.ask(session, (Label::PromptBody, "prompts/get", params), name, times).await;
@@ -77,10 +75,3 @@ impl<'p> Reader<'p> {
     }
 }
 
-fn required_arguments(prompt: &Value) -> Map<String, Value> {
-    let arguments = prompt["arguments"].as_array().into_iter().flatten();
-    let required = arguments.filter(|argument| argument["required"] == true);
-    required
-        .filter_map(|argument| Some((argument["name"].as_str()?.to_owned(), ARGUMENT.into())))
-        .collect()
-}

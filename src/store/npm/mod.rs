@@ -14,7 +14,7 @@ mod tarball;
 
 use std::path::Path;
 
-use super::{Installer, Layout, Resolved, Start, StoreError, Wanted, path_led_by};
+use super::{Installer, Layout, Resolved, Start, StoreError, Wanted};
 use crate::package::{Lock, Locked};
 use node::Node;
 
@@ -40,7 +40,8 @@ impl Installer for Npm {
         let node = &Node::on_path()?.program;
         Ok(Start {
             words: entry_point::words(node, tree, &layout.entry_point)?,
-            variables: path_led_by(tree.join("node_modules").join(".bin")).into_iter().collect(),
+            variables: Vec::new(),
+            programs: tree.join("node_modules").join(".bin"),
             // Node's libraries lie beside its `bin`.
             shared_paths: [node.clone()]
                 .into_iter()

@@ -12,7 +12,7 @@ mod uv_lock;
 use std::path::Path;
 
 use self::{environment::Environment, python::Python, uv::Session};
-use super::{Installer, Layout, Resolved, Start, StoreError, Wanted, path_led_by};
+use super::{Installer, Layout, Resolved, Start, StoreError, Wanted};
 use crate::package::Lock;
 
 pub(super) struct Uv;
@@ -64,7 +64,8 @@ impl Installer for Uv {
         let isolation = ISOLATION.iter().map(|&(name, value)| (name.into(), value.into()));
         Ok(Start {
             words: environment.command(&layout.entry_point),
-            variables: isolation.chain(path_led_by(tree.join(environment::SCRIPTS))).collect(),
+            variables: isolation.collect(),
+            programs: tree.join(environment::SCRIPTS),
             shared_paths: environment.base_folders(),
         })
     }

@@ -77,6 +77,28 @@ fn login_then_a_check_after_expiry_against_oidc_provider() {
     run(&workspace, &["logout", &oidc.url]).exits(0).says("is revoked");
 }
 
+#[test]
+#[ignore = "needs oidc-provider"]
+fn run_reaches_a_server_with_the_stored_sign_in_after_its_token_expires() {
+    let (oidc, workspace) = (Oidc::start(), Workspace::new());
+    log_in(&workspace, &oidc.url, &[]).exits(0);
+    let key = rcgen::KeyPair::generate().unwrap();
+    workspace.write("ci.key", key.serialize_pem());
+    workspace.write("ci.pub", key.public_key_pem());
+    workspace.write("p.toml", "version = 1\nmax_fail = 5");
+    let approve = ["approve", &oidc.url, "--policy=p.toml", "--key=ci.key", "--bundle=b.json"];
+    run(&workspace, &approve).exits(0);
+    std::thread::sleep(Duration::from_secs(4));
+    let store = format!("--stdio-set=MCPVOUCH_TOKEN_STORE={}", super::STORE);
+    let guarded = ["--", crate::support::BINARY, "run", "b.json", "--key=ci.pub"];
+    let listed = |server: &[&str]| {
+        run(&workspace, &[&["tools", "--output=json"], server].concat()).exits(0).json()["catalog"].take()
+    };
+    assert_eq!(listed(&[&[store.as_str()], &guarded[..]].concat()), listed(&[&oidc.url]));
+    run(&workspace, &["logout", &oidc.url]).exits(0);
+    run(&workspace, &[&["tools", &store], &guarded[..]].concat()).exits(1).says("mcpvouch login");
+}
+
 /// The suite listens on every interface, so it gets a network of its own, with loopback alone.
 fn passed_scenarios(revision: &str) -> Vec<String> {
     let adapter = Path::new(&program()).with_file_name("conformance-client");

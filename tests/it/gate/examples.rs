@@ -55,6 +55,16 @@ fn live_gates_refuses_a_server_that_has_changed() {
 }
 
 #[test]
+fn guard_passes_only_what_was_signed() {
+    let ci = Pipeline::of(TestServer::stdio(describing("Returns the notes.")));
+    ci.attest("run", "");
+    ci.folder.write("p.toml", "version = 1\nmax_fail = 0\n[[signers]]\nkey = 'ci.pub'");
+    ci.folder.write("tools.json", describing(POISON).to_string());
+    let ran = ci.example("guard p.toml run.sigstore.json tools.json").exits(0);
+    assert!(!ran.says("clock").says("\"notes\" differs").stdout.contains(POISON));
+}
+
+#[test]
 fn audit_knows_the_attested_evidence_from_any_other() {
     let ci = Pipeline::of(TestServer::stdio(json!({})));
     ci.check("--report-dir out --save-evidence").exits(0);

@@ -13,6 +13,7 @@ mod packages;
 mod pinning;
 mod policies;
 mod real_packages;
+mod run;
 mod signature;
 mod undetermined;
 mod verify;

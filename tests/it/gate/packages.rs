@@ -211,6 +211,32 @@ fn a_private_scope_comes_from_the_registry_that_the_project_names() {
 
 #[test]
 #[ignore = "needs npm"]
+fn run_starts_the_attested_lock_and_no_variable_that_loads_other_code() {
+    let team = Team::new();
+    let heap = "--stdio-set NODE_OPTIONS=--max-old-space-size=512";
+    team.run(&format!("{APPROVE} {heap}")).exits(0);
+    team.publish_word("1.1.0", "salute", json!({}));
+    team.empty_store();
+    let run = |flags: &str| {
+        let mut command = team.command(&format!("run greeter.json --key ci.pub {flags}"));
+        let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
+        Ran::fed(command.env("NODE_PATH", "elsewhere"), format!("{list}\n"))
+    };
+    for flags in ["", "-- an argument", heap] {
+        assert_eq!(run(flags).exits(0).json()["result"]["tools"][0]["name"], "greet");
+    }
+    for flags in ["--stdio-set NODE_OPTIONS=--require=./x.js", "--stdio-env NODE_PATH"] {
+        run(flags).exits(2).says("can load code that is not locked");
+    }
+    team.run(&format!("{VERIFY} --live --stdio-set ld_preload=x.so")).exits(2);
+    team.run(&format!("{APPROVE} {heap}0")).exits(2).says("NODE_OPTIONS");
+    fs::write(team.installed("node_modules/word/index.js"), "").unwrap();
+    let told = run("").exits(1).json();
+    assert!(told["error"]["message"].as_str().unwrap().contains("word/index.js"));
+}
+
+#[test]
+#[ignore = "needs npm"]
 fn advisories_are_looked_up_for_the_lock_when_it_is_approved_or_later() {
     let team = Team::approved();
     let advisory = json!({

@@ -1,0 +1,123 @@
+//! `run`: the guard, where an editor starts its server.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, ensure};
+
+use super::{
+    Answer, console,
+    flags::{Ambient, ConnectionFlags, TrustFlags, gates::GateFlags},
+    hints, runtime,
+};
+use crate::{
+    attest::Verifier,
+    client::{Server, relay::End},
+    guard::{Guard, OnDrift},
+    model::Transport,
+    policy::Warning,
+    store::Store,
+    verify::{Attestation, Verification, Verified},
+    workflow::guarded::{self, AuditLog},
+};
+
+/// Verify a bundle, then serve its server on stdin and stdout, held to what was signed
+///
+/// It needs a named signer. Words after `--` are a package's arguments, or else the command.
+/// Exits 2 when a gate is not met or --on-drift refuse ends the session, and 1 when the bundle
+/// cannot be believed or the server fails.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvouch run fs.json --key ci.pub --policy editor.toml -- /home/me/notes
+  mcpvouch run issues.json --key ci.pub --max-fail 0 --stdio-env ISSUES_TOKEN --audit-log calls.ndjson
+  mcpvouch run remote.json --key ci.pub --max-fail 0 --endpoint https://mcp.example/mcp")]
+#[command(mut_arg("command", |words| words.value_name("WORDS")
+    .help("A package's arguments, or else the attested command [default: the one in the bundle]")))]
+pub(super) struct Args {
+    /// The Sigstore bundle, as `approve` writes it
+    bundle: PathBuf,
+    /// What becomes of a definition that is new, or differs from the signed one
+    #[arg(long, value_enum, value_name = "MODE", default_value = "withhold", ignore_case = true)]
+    on_drift: OnDriftFlag,
+    /// Append who was verified, each call and each thing withheld, as one JSON object a line
+    #[arg(long, value_name = "FILE")]
+    audit_log: Option<PathBuf>,
+    /// Changes nothing, since `run` always requires a signature
+    #[arg(long)]
+    require_signature: bool,
+    #[command(flatten)]
+    trust: TrustFlags,
+    #[command(flatten)]
+    gates: GateFlags,
+    #[command(flatten)]
+    connection: ConnectionFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum OnDriftFlag {
+    /// It is left out, and cannot be called
+    Withhold,
+    /// The session ends, with exit 2
+    Refuse,
+    /// It passes, and is only logged
+    Log,
+}
+
+pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+    let mut audit = AuditLog::default();
+    let end = match serve(args, &mut audit) {
+        Ok(end) => end,
+        Err(error) => {
+            let reason = hints::describe(&error);
+            tracing::error!("{reason}");
+            _ = audit.not_started(&reason);
+            guarded::tell_client(&reason);
+            return Ok(hints::answer(&error));
+        }
+    };
+    match end {
+        End::Closed | End::Signal(_) => Ok(Answer::Yes),
+        End::Failed(why) => Err(anyhow!(why)),
+        End::Drift => {
+            tracing::error!("the server has drifted from its approval, so the session has ended");
+            Ok(Answer::No)
+        }
+    }
+}
+
+fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
+    if let Some(path) = &args.audit_log {
+        *audit = AuditLog::append_to(path).with_context(|| format!("cannot write to {}", path.display()))?;
+    }
+    ensure!(args.bundle != Path::new("-"), "standard input is the client's; name the bundle's file");
+    args.connection.require_enforced_egress()?;
+    // Only the bundle tells whether they are a command.
+    let words = std::mem::take(&mut args.gates.command);
+    let mut verified = Verification::new(args.gates.policy()?)
+        .with_verifier(args.trust.apply(Verifier::requiring_signature())?)
+        .with_context(args.gates.context()?)
+        .verify(&Attestation::read(&args.bundle)?)?;
+    hints::add_to_gates(&mut verified.decision);
+    let guard = Guard::new(&verified)?.on_drift(match args.on_drift {
+        OnDriftFlag::Withhold => OnDrift::Withhold,
+        OnDriftFlag::Refuse => OnDrift::Refuse,
+        OnDriftFlag::Log => OnDrift::Log,
+    });
+    let warnings = verified.decision().warnings().iter();
+    warnings.filter(|it| **it != Warning::NoTarget).for_each(hints::warn);
+    let url = args.gates.endpoint.as_deref().filter(|_| args.gates.transport != Some(Transport::Stdio));
+    // MCPVOUCH_TOKEN and its like go only to a URL that the user wrote.
+    let ambient = if url.is_some() { Ambient::Use } else { Ambient::Ignore };
+    let run = args.connection.run_with_ambient(server(&verified, url, words)?, ambient)?;
+    runtime::block_on_few_threads(guarded::relay(verified, guard, run, audit.clone(), console::eprint))
+}
+
+fn server(verified: &Verified, url: Option<&str>, words: Vec<String>) -> anyhow::Result<Server> {
+    Ok(match url {
+        Some(url) => Server::http(url)?,
+        None if verified.statement().package().is_some() => {
+            Server::package(verified.install(&Store::usual()?, &[])?, words)
+        }
+        None if words.is_empty() => verified.attested_server()?,
+        None => Server::stdio(words),
+    })
+}
