@@ -10,6 +10,7 @@ use crate::{
 };
 
 const BLIND_SPOT: &str = "The proxy sees only programs that honour the proxy variables.";
+const CONFINED: &str = "The sandbox cut off every other connection, and one that was tried without the proxy is not listed.";
 const NOT_WATCHED: &str = "Egress was not watched; --watch-egress does that for a stdio server.";
 
 pub(super) const CHECKS: &[Check] = &[
@@ -57,6 +58,10 @@ pub(super) const CHECKS: &[Check] = &[
     },
 ];
 
+fn reach_of_proxy(evidence: &EvidenceView<'_>) -> &'static str {
+    if evidence.plan.containment.sandbox { CONFINED } else { BLIND_SPOT }
+}
+
 /// Whether the proxy refused the server something on purpose.
 pub(super) fn upstream_was_cut(evidence: &EvidenceView<'_>) -> bool {
     evidence.plan.containment.fault_upstream
@@ -96,7 +101,8 @@ fn upstream_down(evidence: &EvidenceView<'_>) -> Outcome {
 }
 
 fn asked_for(destination: &Destination) -> String {
-    format!("{} for port {}.", count(destination.requests, "request"), destination.port)
+    let fate = if destination.refused { ", which the sandbox refused" } else { "" };
+    format!("{} for port {}{fate}.", count(destination.requests, "request"), destination.port)
 }
 
 fn hosts(evidence: &EvidenceView<'_>) -> Outcome {
@@ -108,13 +114,12 @@ fn hosts(evidence: &EvidenceView<'_>) -> Outcome {
     };
     let items: Vec<Item> = by_host.map(item).collect();
     let names = items.iter().map(|item| item.name.as_str()).collect::<Vec<_>>().join(", ");
+    let reach = reach_of_proxy(evidence);
     let detail = match items.len() {
-        0 => format!("It asked for no host. {BLIND_SPOT}"),
-        n => format!(
-            "It asked for {}: {}. {BLIND_SPOT}",
-            count(n, "host"),
-            escape::excerpt(&names, 300)
-        ),
+        0 => format!("It asked for no host. {reach}"),
+        n => {
+            format!("It asked for {}: {}. {reach}", count(n, "host"), escape::excerpt(&names, 300))
+        }
     };
     Outcome { items, ..Outcome::info(detail) }.cite_record("egress")
 }
@@ -134,8 +139,8 @@ fn undeclared_host(evidence: &EvidenceView<'_>) -> Outcome {
         let detail = "It asked for more destinations than can be recorded.";
         items.push(Item::major("host", "*", detail));
     }
-    let passed =
-        Outcome::pass(format!("It asked for no host outside --allow-egress. {BLIND_SPOT}"));
+    let reach = reach_of_proxy(evidence);
+    let passed = Outcome::pass(format!("It asked for no host outside --allow-egress. {reach}"));
     Outcome::from_items(items, passed, |n| {
         format!("It asked for {} outside --allow-egress.", count(n, "host"))
     })
@@ -156,8 +161,12 @@ mod tests {
     };
 
     fn asking(fixture: Fixture, hosts: &[&str]) -> Fixture {
-        let destination =
-            |host: &&str| Destination { host: (*host).to_owned(), port: 443, requests: 1 };
+        let destination = |host: &&str| Destination {
+            host: (*host).to_owned(),
+            port: 443,
+            requests: 1,
+            refused: false,
+        };
         let destinations = hosts.iter().map(destination).collect();
         fixture.with(|evidence| {
             evidence.egress = Some(EgressRecord { destinations, overflowed: false })
@@ -194,6 +203,23 @@ mod tests {
             .with(|evidence| evidence.egress.as_mut().unwrap().overflowed = true);
         assert_eq!(flooded.verdict(id), "major");
         assert_eq!(asking(Fixture::stdio(), &["a.example"]).verdict(id), "skip");
+    }
+
+    #[test]
+    fn in_a_sandbox_asking_for_another_host_fails_and_a_refused_address_does_not() {
+        let finding = |host| {
+            let confined = asking(Fixture::stdio(), &[host]).with(|evidence| {
+                evidence.plan.containment.sandbox = true;
+                evidence.plan.containment.allow_egress = vec!["*.a.example".to_owned()];
+                evidence.egress.as_mut().unwrap().destinations[0].refused = true;
+            });
+            (confined.verdict("egress.undeclared_host"), confined.finding("egress.hosts"))
+        };
+        assert_eq!(finding("b.example").0, "major");
+        let (verdict, hosts) = finding("inward.a.example");
+        assert_eq!(verdict, "pass");
+        assert!(hosts.detail.ends_with(CONFINED));
+        assert_eq!(hosts.items[0].detail, "1 request for port 443, which the sandbox refused.");
     }
 
     #[test]

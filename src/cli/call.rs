@@ -84,8 +84,8 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let connection = configured.merge(args.connection.clone(), |file| &file.connection);
     let run = connection.run(configured.target.server()?)?;
     ensure!(
-        !run.plan.containment.watch_egress,
-        "`call` does not watch egress; use `check --only TOOL` for that"
+        !run.plan.containment.watch_egress || run.plan.containment.sandbox,
+        "`call` does not watch egress; use `check --only TOOL` for that, or add --sandbox to block other hosts"
     );
     let given =
         json::parse_strict(args.json.as_deref().unwrap_or("{}")).context("--json is not JSON")?;

@@ -169,6 +169,12 @@ impl Cli {
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
+    #[cfg(target_os = "linux")]
+    if let Err(error) = crate::client::egress::handover::enter_if_asked(&words) {
+        LoggingFlags::default().install();
+        tracing::error!("{error}");
+        return ExitCode::FAILURE;
+    }
     let cli = match Cli::parse_words(&words) {
         Ok(cli) => cli,
         Err(mut error) => {

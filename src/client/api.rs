@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Server,
     connector::Connector,
+    egress::{self, Proxy},
     negotiate,
     recorder::Recorder,
     request::{Reply, Request},
@@ -70,6 +71,7 @@ pub struct Client {
     session: Arc<Session>,
     opening: Arc<Exchange>,
     tools: tokio::sync::Mutex<Option<Arc<Vec<Value>>>>,
+    _egress: Option<Proxy>,
 }
 
 impl Client {
@@ -81,10 +83,16 @@ impl Client {
     pub(crate) async fn connect_with(server: Server, plan: Plan) -> Result<Self, Error> {
         let plan = Plan { skip_era_check: true, ..plan };
         let connector = Connector::new(server, plan, Recorder::without_history(), Arc::default());
+        let _egress = egress::start(&connector).await.map_err(Error::Unreachable)?;
         connector.authorizer.sign_in(&connector).await.map_err(Error::Unreachable)?;
         let opened =
             negotiate::open_sessions(&connector).await.map_err(Error::Unreachable)?.swap_remove(0);
-        Ok(Self { session: opened.session, opening: opened.opening, tools: Default::default() })
+        Ok(Self {
+            session: opened.session,
+            opening: opened.opening,
+            tools: Default::default(),
+            _egress,
+        })
     }
 
     /// The protocol revision in use.

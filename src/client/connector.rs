@@ -3,7 +3,7 @@
 use std::{
     ffi::OsString,
     io,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
@@ -12,6 +12,7 @@ use futures_util::future::join_all;
 use super::{
     Server,
     credentials::Authorizer,
+    egress::handover::Handover,
     http::Http,
     kill_switch::KillSwitch,
     recorder::Recorder,
@@ -32,6 +33,8 @@ pub(crate) struct Connector {
     pub(crate) kill_switch: KillSwitch,
     pub(crate) throttle: Arc<Throttle>,
     pub(crate) authorizer: Authorizer,
+    /// A sandbox's way to the proxy, once that has started.
+    pub(super) handover: OnceLock<Handover>,
     /// Set on top of the user's variables, such as those that name the recording proxy.
     extra_variables: Mutex<Vec<(String, String)>>,
     processes: Mutex<Vec<Arc<Process>>>,
@@ -48,7 +51,7 @@ impl Connector {
         let recorder = recorder.into();
         server.register_secrets(&recorder.redactor);
         let authorizer = Authorizer::new(&server, &plan, &recorder);
-        let (extra_variables, processes, start_error) = Default::default();
+        let (handover, extra_variables, processes, start_error) = Default::default();
         Arc::new(Self {
             kill_switch: recorder.kill_switch.clone(),
             server,
@@ -56,6 +59,7 @@ impl Connector {
             recorder,
             throttle,
             authorizer,
+            handover,
             extra_variables,
             processes,
             start_error,
@@ -106,13 +110,10 @@ impl Connector {
     /// What to start now: a package's files were just hashed, and any sandbox is around it.
     pub(crate) fn confined_launch(&self) -> io::Result<Launch> {
         let launch = self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
-        let mut containment = self.plan.containment.clone();
         if let Some(package) = &self.server.package {
             package.verify().map_err(io::Error::other)?;
-            let needed = package.start.shared_paths.iter().chain([&package.tree]);
-            containment.shared_paths.extend(needed.map(|path| path.display().to_string()));
         }
-        sandbox::confine(launch, &containment)
+        sandbox::confine(launch, self)
     }
 
     pub(super) fn start_process(&self) -> Result<Arc<Process>, String> {

@@ -7,6 +7,7 @@ pub(crate) mod arguments;
 mod connections;
 pub(crate) mod connector;
 pub(crate) mod credentials;
+pub(crate) mod egress;
 pub(crate) mod http;
 mod http_sse;
 mod inbox;

@@ -236,7 +236,7 @@ fn died(connector: &Connector) -> Blocked {
         if let Some(hint) = &for_want {
             hint
         } else if connector.plan.containment.sandbox {
-            "The sandbox has no network, and hides the home folder and /tmp: share the server's files and interpreter with --sandbox-share PATH."
+            "The sandbox is read-only, has no network, and hides the home folder and /tmp: share the server's files and interpreter with --sandbox-share PATH, and give it what else it needs with --sandbox-write DIR or --allow-egress HOST."
         } else {
             "Check the command. It gets only a minimal environment: pass what else it needs with --stdio-env NAME or --stdio-set NAME=VALUE."
         },

@@ -3,7 +3,7 @@ use std::{borrow::Cow, fmt, path::PathBuf, sync::Arc, time::SystemTime};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{Credentials, Error, Secret, http::Network, redact::Redactor};
+use super::{Credentials, Error, Secret, http::Network, redact::Redactor, sandbox::Protected};
 use crate::{
     base::{escape, possible_secrets, secrets, words},
     model::{InvalidTarget, Target, target},
@@ -20,6 +20,8 @@ pub struct Server {
     /// Variables for a child process, beyond the minimal ones.
     pub(crate) variables: Vec<(String, Secret)>,
     pub(crate) folder: Option<PathBuf>,
+    /// What a sandbox must not let it write to, besides our own stores and settings.
+    pub(crate) protected: Vec<Protected>,
     /// The package whose entry point the command starts.
     pub(crate) package: Option<Arc<Installed>>,
     /// What a run records of that package.
@@ -71,6 +73,7 @@ impl Server {
             network: Network::default(),
             variables: Vec::new(),
             folder: None,
+            protected: Vec::new(),
             package: None,
             attested_package: None,
         }

@@ -10,30 +10,49 @@ pub(crate) struct EgressRecord {
     pub(crate) overflowed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Destination {
     /// As a URL writes it: in lower case, with an IPv6 address in brackets.
     pub(crate) host: String,
     pub(crate) port: u16,
     pub(crate) requests: usize,
+    /// Whether a sandbox kept the server from it, for its name or for its address.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) refused: bool,
 }
 
 impl Destination {
-    /// Whether a value of `--allow-egress` covers it: `HOST`, `*.DOMAIN`, or either with `:PORT`.
+    /// Whether a value of `--allow-egress` covers it.
     pub(crate) fn is_named_by(&self, allowed: &str) -> bool {
-        let allowed = allowed.trim();
-        let (allowed, port) = match allowed.rsplit_once(':') {
-            Some((host, port)) if !port.ends_with(']') => (host, Some(port)),
-            _ => (allowed, None),
+        HostRule::parse(allowed).is_some_and(|rule| rule.covers(&self.host, self.port))
+    }
+}
+
+/// `HOST`, `*.DOMAIN`, or either with `:PORT`.
+pub(crate) struct HostRule {
+    pub(crate) host: String,
+    pub(crate) is_wildcard: bool,
+    port: Option<u16>,
+}
+
+impl HostRule {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let (name, port) = match text.rsplit_once(':') {
+            Some((name, port)) if !port.ends_with(']') => (name, Some(port.parse().ok()?)),
+            _ => (text, None),
         };
-        let host = self.host.trim_end_matches('.');
-        let normal = |name: &str| {
-            url::Host::parse(name.trim_end_matches('.')).ok().map(|name| name.to_string())
+        let domain = name.strip_prefix("*.");
+        let host = url::Host::parse(domain.unwrap_or(name).trim_end_matches('.')).ok()?;
+        Some(Self { host: host.to_string(), is_wildcard: domain.is_some(), port })
+    }
+
+    pub(crate) fn covers(&self, host: &str, port: u16) -> bool {
+        let before = host.trim_end_matches('.').strip_suffix(&self.host);
+        let host_fits = match self.is_wildcard {
+            true => before.is_some_and(|labels| labels.ends_with('.')),
+            false => before == Some(""),
         };
-        let host_fits = match allowed.strip_prefix("*.") {
-            Some(domain) => normal(domain).is_some_and(|name| host.ends_with(&format!(".{name}"))),
-            None => normal(allowed).is_some_and(|name| name == host),
-        };
-        host_fits && port.is_none_or(|port| port.parse() == Ok(self.port))
+        host_fits && self.port.is_none_or(|allowed| allowed == port)
     }
 }

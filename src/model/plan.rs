@@ -169,13 +169,17 @@ pub struct Permissions {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Containment {
-    /// Run it under bubblewrap, with no network.
+    /// Run it under bubblewrap, with no network but for the allowed hosts.
     pub sandbox: bool,
     /// Paths that the sandbox could read.
     pub shared_paths: Vec<String>,
+    /// Folders that the sandbox could write in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writable_paths: Vec<String>,
     /// Record the hosts that it asks for, through a proxy on loopback.
     pub watch_egress: bool,
-    /// The expected hosts, each as `HOST`, `*.DOMAIN` or `HOST:PORT`. Any other fails.
+    /// The expected hosts, each as `HOST`, `*.DOMAIN` or `HOST:PORT`. Any other fails, and in a
+    /// sandbox is refused.
     pub allow_egress: Vec<String>,
     /// Make that proxy refuse everything.
     pub fault_upstream: bool,

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use crate::{
-    client::{connector::Connector, session::Session},
+    client::{connector::Connector, egress::Proxy, session::Session},
     model::{Era, Evidence, Plan},
 };
 
@@ -15,7 +15,7 @@ pub(crate) struct RunState {
     /// See [`super::Run::only_shows_lists`].
     pub(crate) only_shows_lists: bool,
     /// The recording proxy, while it runs.
-    pub(crate) egress: Option<super::egress::Proxy>,
+    pub(crate) egress: Option<Proxy>,
     /// Phases fill in their records. Its exchanges are as of the last [`Self::refresh`].
     pub(crate) evidence: Evidence,
 }

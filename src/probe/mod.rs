@@ -3,7 +3,6 @@
 pub(crate) mod arguments;
 mod catalog;
 mod context;
-mod egress;
 pub(crate) mod execution;
 mod live;
 pub(crate) mod net;

@@ -6,14 +6,13 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Observer, RunState, catalog, egress, execution, net, performance, protocol, resilience,
-    sign_in, supply,
+    Observer, RunState, catalog, execution, net, performance, protocol, resilience, sign_in, supply,
 };
 use crate::{
     client::{
         Server, arguments,
         connector::Connector,
-        negotiate,
+        egress, negotiate,
         recorder::{Recorder, new_trace_id},
         redact::Redactor,
         stdio::Shutdown,
@@ -175,6 +174,10 @@ fn plan_mistake(plan: &Plan, server: &Server) -> Option<&'static str> {
             "the plan has containment, which is only for a server that the run starts",
         ),
         (
+            !containment.sandbox && !containment.writable_paths.is_empty(),
+            "the plan has folders for a sandbox to write in, and no sandbox",
+        ),
+        (
             protocol_version.as_ref().is_some_and(|it| Era::from_revision(it).is_none()),
             "the plan offers a protocol revision that this version does not speak",
         ),
@@ -187,7 +190,7 @@ fn plan_mistake(plan: &Plan, server: &Server) -> Option<&'static str> {
 
 /// The last phase is left open, for `finish` to close once the server has shut down.
 async fn run_phases(state: &mut RunState, observer: &Arc<dyn Observer>) -> Result<(), Blocked> {
-    state.egress = egress::start(state).await?;
+    state.egress = egress::start(&state.connector).await?;
     for phase in needed_phases(state) {
         close_phase(state, observer.as_ref());
         if phase == Phase::Execution {

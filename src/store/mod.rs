@@ -159,6 +159,10 @@ impl Store {
         Self(folder.into())
     }
 
+    pub(crate) fn folder(&self) -> &Path {
+        &self.0
+    }
+
     /// Asks the registry what the name means now.
     pub fn resolve(&self, wanted: &Wanted) -> Result<Resolved, StoreError> {
         tracing::info!("Resolving {}", wanted.spec);
@@ -234,6 +238,11 @@ impl Installed {
     /// What it was installed from.
     pub fn lock(&self) -> &Lock {
         &self.entry.lock
+    }
+
+    /// The folder of the store that it is in.
+    pub(crate) fn store_folder(&self) -> &Path {
+        self.tree.ancestors().nth(3).unwrap_or(&self.tree)
     }
 
     /// Hashes its files again, and requires them to be those that were installed. Only data

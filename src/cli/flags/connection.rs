@@ -57,8 +57,11 @@ pub(crate) struct ConnectionFlags {
     allow_resource_mismatch: bool,
     #[command(flatten, next_help_heading = "A server started over stdio")]
     stdio: StdioFlags,
+    /// The file that settings were read from.
+    #[arg(skip)]
+    pub(crate) config_file: Option<PathBuf>,
 }
-combine!(ConnectionFlags; protocol_version, skip_era_check, rps, timeout, startup_timeout, deadline, credentials, ca_file, insecure_allow_http_auth, insecure_allow_private_hosts, allow_resource_mismatch, stdio);
+combine!(ConnectionFlags; protocol_version, skip_era_check, rps, timeout, startup_timeout, deadline, credentials, ca_file, insecure_allow_http_auth, insecure_allow_private_hosts, allow_resource_mismatch, stdio, config_file);
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
 pub(crate) struct StdioFlags {
@@ -77,17 +80,20 @@ pub(crate) struct StdioFlags {
     /// Let the sandboxed server read this path
     #[arg(long, value_name = "PATH")]
     sandbox_share: Vec<PathBuf>,
+    /// Let the sandboxed server write in this folder
+    #[arg(long, value_name = "DIR")]
+    sandbox_write: Vec<PathBuf>,
     /// Record the hosts that it asks for, through a proxy on loopback
     #[arg(long)]
     watch_egress: bool,
-    /// An expected HOST, *.DOMAIN or HOST:PORT; any other fails (implies --watch-egress)
+    /// An expected HOST, *.DOMAIN or HOST:PORT; any other fails, and --sandbox blocks it (implies --watch-egress)
     #[arg(long, value_name = "HOST")]
     allow_egress: Vec<String>,
     /// Make that proxy refuse everything, to see how the server copes (implies --watch-egress)
     #[arg(long)]
     fault_upstream: bool,
 }
-combine!(StdioFlags; stdio_env, stdio_set, stdio_dir, sandbox, sandbox_share, watch_egress, allow_egress, fault_upstream);
+combine!(StdioFlags; stdio_env, stdio_set, stdio_dir, sandbox, sandbox_share, sandbox_write, watch_egress, allow_egress, fault_upstream);
 
 impl ConnectionFlags {
     pub(crate) fn keep_transport(&mut self, is_stdio: bool) {
@@ -115,6 +121,9 @@ impl ConnectionFlags {
             server.url().is_none() || self.stdio == StdioFlags::default(),
             "the --stdio-*, --sandbox and egress flags are for a server started after --; leave them out for a URL"
         );
+        server
+            .protected
+            .extend(self.config_file.clone().map(|it| ("mcpvouch's configuration", it)));
         let server = with_ca_file(server, self.ca_file.as_deref())?;
         let mut run = Run::new(self.stdio.apply(server)?);
         let plan = &mut run.plan;
@@ -148,6 +157,7 @@ pub(crate) fn with_ca_file(server: Server, path: Option<&Path>) -> anyhow::Resul
 impl StdioFlags {
     fn apply(&self, mut server: Server) -> anyhow::Result<Server> {
         ensure!(self.sandbox || self.sandbox_share.is_empty(), "--sandbox-share needs --sandbox");
+        ensure!(self.sandbox || self.sandbox_write.is_empty(), "--sandbox-write needs --sandbox");
         for name in &self.stdio_env {
             ensure!(
                 !name.contains('='),
@@ -175,10 +185,11 @@ impl StdioFlags {
     }
 
     fn containment(&self) -> Containment {
-        let shared = self.sandbox_share.iter().map(|path| path.display().to_string());
+        let texts = |paths: &[PathBuf]| paths.iter().map(|it| it.display().to_string()).collect();
         Containment {
             sandbox: self.sandbox,
-            shared_paths: shared.collect(),
+            shared_paths: texts(&self.sandbox_share),
+            writable_paths: texts(&self.sandbox_write),
             watch_egress: self.watch_egress,
             allow_egress: self.allow_egress.clone(),
             fault_upstream: self.fault_upstream,

@@ -1,7 +1,5 @@
 //! The credential flags. They are parsed here and not by clap, whose errors repeat a bad value.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, anyhow, bail, ensure};
 use url::Url;
 
@@ -10,7 +8,7 @@ use crate::{
     cli::settings::combine,
     client::{
         Credentials, OAuth, Secret, Server, TokenAuthMethod,
-        oauth::{settings::Flow, store::Store},
+        oauth::{settings::Flow, store::Store, usual_store_path},
     },
     model::auth::CredentialSource,
 };
@@ -169,16 +167,9 @@ fn source(what: &str, from: &str) -> CredentialSource {
     CredentialSource { what: what.to_owned(), from: from.to_owned() }
 }
 
-/// `MCPVOUCH_TOKEN_STORE`, or else a file in the user's data folder.
-fn store_path() -> Option<PathBuf> {
-    let named = std::env::var_os("MCPVOUCH_TOKEN_STORE").filter(|path| !path.is_empty());
-    let usual = || Some(dirs::data_local_dir()?.join("mcpvouch").join("tokens.json"));
-    named.map(PathBuf::from).or_else(usual)
-}
-
 /// The client that the stored sign-in for this endpoint belongs to.
 fn stored_client(endpoint: &Url) -> anyhow::Result<Option<String>> {
-    let Some(path) = store_path() else { return Ok(None) };
+    let Some(path) = usual_store_path() else { return Ok(None) };
     Store::at(path).client_id(endpoint).map_err(|stopped| stopped.blocked.into())
 }
 
@@ -327,7 +318,7 @@ impl OAuthFlags {
         let mut settings = match flow {
             Flow::Stored => {
                 given.push(source("token", "the token store"));
-                OAuth::stored(store_path().context(
+                OAuth::stored(usual_store_path().context(
                     "there is no home folder for the token store; set MCPVOUCH_TOKEN_STORE",
                 )?)
             }

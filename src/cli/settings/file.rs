@@ -112,8 +112,9 @@ impl Config {
         parser: &mut clap::Command,
     ) -> anyhow::Result<(Settings, Settings)> {
         let own = profile.and_then(|name| self.profiles.get(name)).map(|it| &it.settings);
-        let defaults =
+        let mut defaults =
             self.defaults.parse(own, parser).context("in the configuration's [defaults]")?;
+        defaults.connection.config_file.clone_from(&self.path);
         let name = escape::line(profile.unwrap_or_default());
         let place = || format!("in the configuration's [profiles.{name}.settings]");
         let own = own.map(|own| own.parse(None, parser)).transpose().with_context(place)?;

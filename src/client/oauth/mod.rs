@@ -23,4 +23,5 @@ pub(crate) use fetch::Fetcher;
 #[cfg(feature = "cli")]
 pub(crate) use renewal::finish_renewals;
 pub use settings::{OAuth, TokenAuthMethod};
+pub(crate) use store::usual_store_path;
 pub(crate) use token_source::TokenSource;

@@ -25,6 +25,13 @@ const VERSION: u32 = 1;
 /// Longer than another run's renewal may take.
 const LOCK_PATIENCE: Duration = Duration::from_secs(90);
 
+/// `MCPVOUCH_TOKEN_STORE`, or else a file in the user's data folder.
+pub(crate) fn usual_store_path() -> Option<PathBuf> {
+    let named = std::env::var_os("MCPVOUCH_TOKEN_STORE").filter(|path| !path.is_empty());
+    let usual = || Some(dirs::data_local_dir()?.join("mcpvouch").join("tokens.json"));
+    named.map(PathBuf::from).or_else(usual)
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Store {
     path: PathBuf,

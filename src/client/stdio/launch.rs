@@ -16,6 +16,8 @@ pub(crate) struct Launch {
     /// The child's whole environment.
     pub(crate) environment: BTreeMap<String, OsString>,
     pub(crate) folder: Option<PathBuf>,
+    /// Whether the words start bubblewrap, with the server inside.
+    pub(crate) is_sandboxed: bool,
 }
 
 impl Launch {
@@ -33,6 +35,7 @@ impl Launch {
             words: words.iter().map(OsString::from).collect(),
             environment: inherited.chain([hash_seed]).chain(variables).collect(),
             folder,
+            is_sandboxed: false,
         }
     }
 
@@ -47,7 +50,7 @@ impl Launch {
     }
 
     pub(super) fn spawn(&self) -> io::Result<ProcessTree> {
-        ProcessTree::spawn(&self.program()?, |command| {
+        ProcessTree::spawn(&self.program()?, self.is_sandboxed, |command| {
             command.args(&self.words[1..]).env_clear().envs(&self.environment);
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
             if let Some(folder) = &self.folder {

@@ -36,6 +36,13 @@ pub(super) fn running() -> Option<Vec<Stat>> {
     Some(all.filter(|stat| stat.state != 'Z' || stat.threads > 1).collect())
 }
 
+/// Of bubblewrap, that is the server: the first child of the sandbox's init.
+pub(super) fn eldest_grandchild(id: i32) -> Option<Stat> {
+    let all = running()?;
+    let child = all.iter().find(|it| it.parent == id)?.id;
+    all.into_iter().filter(|it| it.parent == child).min_by_key(|it| (it.started, it.id))
+}
+
 fn ids(folder: &str) -> Option<impl Iterator<Item = i32> + use<>> {
     let entries = fs::read_dir(folder).ok()?.flatten();
     Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()))

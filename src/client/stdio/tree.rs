@@ -32,12 +32,18 @@ pub(super) struct ProcessTree {
     /// Windows needs none, since it ends a job when its owner ends.
     #[cfg(unix)]
     watchdog: Option<Watchdog>,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
+    is_sandboxed: bool,
     is_killed: bool,
 }
 
 impl ProcessTree {
     /// Starts `program`, with the arguments and surroundings that `prepare` gives it.
-    pub(super) fn spawn(program: &Path, prepare: impl FnOnce(&mut Command)) -> io::Result<Self> {
+    pub(super) fn spawn(
+        program: &Path,
+        is_sandboxed: bool,
+        prepare: impl FnOnce(&mut Command),
+    ) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         let mark = Mark::new();
         let launcher = cfg_select! {
@@ -74,6 +80,7 @@ impl ProcessTree {
             descendants: Descendants::of(id, mark),
             #[cfg(unix)]
             watchdog,
+            is_sandboxed,
             is_killed: false,
         })
     }
@@ -87,11 +94,26 @@ impl ProcessTree {
     /// Sends SIGTERM to the group, as a host would. Windows has no such signal, so there it kills.
     pub(super) fn terminate(&mut self) {
         #[cfg(unix)]
-        if self.group.is_some() {
-            _ = self.child.signal(Signal::TERM.as_raw());
-        }
+        self.signal(Signal::TERM);
         #[cfg(windows)]
         self.kill();
+    }
+
+    /// Sends a signal to the server's group. Bubblewrap passes none on: it would die of it, and
+    /// take the server along unwarned.
+    #[cfg(unix)]
+    pub(super) fn signal(&mut self, signal: Signal) {
+        #[cfg(target_os = "linux")]
+        if let Some(bubblewrap) = self.group.filter(|_| self.is_sandboxed)
+            && let Some(inside) = super::procfs::eldest_grandchild(bubblewrap)
+            && let Some(group) = Pid::from_raw(inside.group)
+        {
+            _ = process::kill_process_group(group, signal);
+            return;
+        }
+        if self.group.is_some() {
+            _ = self.child.signal(signal.as_raw());
+        }
     }
 
     /// Kills all but the daemons, which have left the group.

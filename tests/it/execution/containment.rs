@@ -44,10 +44,8 @@ fn where_there_is_no_sandbox_the_server_is_not_started() {
     let (server, workspace) = (TestServer::stdio(json!({})), Workspace::new());
     let mut command = workspace.command(server.args(&["check", "--sandbox"]));
     Ran::of(command.env("PATH", workspace.path(""))).exits(1).says("--sandbox is not available");
-    workspace
-        .run(server.args(&["check", "--sandbox", "--watch-egress"]))
-        .exits(1)
-        .says("--sandbox");
+    let mut command = workspace.command(server.args(&["check", "--sandbox", "--watch-egress"]));
+    Ran::of(command.env("PATH", workspace.path(""))).exits(1).says("--sandbox");
     assert!(server.pids().is_empty());
 }
 

@@ -8,6 +8,8 @@ mod hostile_schemas;
 #[cfg(target_os = "linux")]
 mod offline_servers;
 mod pacing;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod tool_coverage;
 
 use serde_json::Value;
