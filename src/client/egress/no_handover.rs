@@ -4,7 +4,7 @@ use std::{ffi::OsString, io, path::PathBuf};
 
 use super::Proxy;
 
-pub(crate) enum Handover {}
+pub(crate) struct Handover;
 
 impl Handover {
     pub(super) fn new(_: &Proxy) -> Result<Self, &'static str> {
@@ -12,6 +12,6 @@ impl Handover {
     }
 
     pub(crate) fn prepare(&self) -> io::Result<(Vec<OsString>, Vec<PathBuf>)> {
-        match *self {}
+        Err(io::ErrorKind::Unsupported.into())
     }
 }
