@@ -107,7 +107,10 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
     let url = args.gates.endpoint.as_deref().filter(|_| args.gates.transport != Some(Transport::Stdio));
     // MCPVOUCH_TOKEN and its like go only to a URL that the user wrote.
     let ambient = if url.is_some() { Ambient::Use } else { Ambient::Ignore };
-    let run = args.connection.run_with_ambient(server(&verified, url, words)?, ambient)?;
+    let mut server = server(&verified, url, words)?;
+    let ours = [&args.bundle].into_iter().chain(&args.gates.policy).chain(&args.audit_log).chain(args.trust.files());
+    server.protected.extend(ours.map(|path| ("a file that the guard relies on", path.clone())));
+    let run = args.connection.run_with_ambient(server, ambient)?;
     runtime::block_on_few_threads(guarded::relay(verified, guard, run, audit.clone(), console::eprint))
 }
 

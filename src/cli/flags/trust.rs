@@ -51,6 +51,10 @@ impl TrustFlags {
         Ok(if signers.is_empty() { verifier } else { verifier.trusting(Trust::any_of(signers)?) })
     }
 
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.key.iter().chain(&self.trusted_root).filter(|path| path.is_file())
+    }
+
     fn signers(&self) -> anyhow::Result<Vec<TrustedSigner>> {
         let mut signers = Vec::new();
         for key in &self.key {

@@ -54,10 +54,12 @@ pub(crate) async fn relay(
     let connector = Connector::new(run.server, run.plan, Recorder::without_history(), run.throttle);
     let proxy = egress::start(&connector).await?;
     if let Some(proxy) = &proxy {
-        let journal = Arc::clone(&journal);
+        let (journal, recorder) = (Arc::clone(&journal), Arc::clone(&connector.recorder));
         proxy.on_refusal(move |host, port| {
-            journal.warn(format!("the server may not reach {}:{port}", escape::line(host)));
-            _ = journal.audit.write(json!({"event": "egress_refused", "host": host, "port": port}));
+            let host = recorder.redactor.text(host);
+            if journal.warn(format!("the server may not reach {}:{port}", escape::line(&host))) {
+                _ = journal.audit.write(json!({"event": "egress_refused", "host": host, "port": port}));
+            }
         });
     }
     let end = Relay::new(guard, journal.clone()).run(&connector).await?;
@@ -71,11 +73,14 @@ pub(crate) async fn relay(
 }
 
 impl Journal {
-    fn warn(&self, warning: String) {
+    /// Returns whether it was worth saying.
+    fn warn(&self, warning: String) -> bool {
         let mut warned = lock(&self.warned);
-        if warned.len() < MOST_WARNINGS && warned.insert(Digest::of(&warning)) {
+        let is_new = warned.len() < MOST_WARNINGS && warned.insert(Digest::of(&warning));
+        if is_new {
             tracing::warn!("{warning}");
         }
+        is_new
     }
 }
 
@@ -92,7 +97,9 @@ impl Listener for Journal {
                 let advice = advice.as_ref().map(|it| format!("; to allow such a change, approve with {it}"));
                 self.warn(format!("{what} {reason}, and {fate}{}", advice.unwrap_or_default()));
             }
-            Event::Dropped { why } => self.warn(format!("a line of the server's was dropped, since {why}")),
+            Event::Dropped { why } => {
+                self.warn(format!("a line of the server's was dropped, since {why}"));
+            }
             Event::Call { tool, outcome: CallEnd::Refused, .. } => {
                 self.warn(format!("a call of {} was refused", escape::quote(tool)));
             }
