@@ -118,7 +118,9 @@ fn a_script_runs_only_on_the_word_of_the_user_or_a_trusted_signer_and_never_sees
     team.publish_word("1.1.0", "greet", json!({"postinstall": format!("env > {trace:?}")}));
     team.run(APPROVE).exits(0).says("--allow-scripts");
     assert!(!trace.exists());
-    team.run(&format!("{APPROVE} --allow-scripts word --yes")).exits(0).says("not pinned");
+    team.run(&format!("{APPROVE} --allow-scripts word --yes"))
+        .exits(0)
+        .says("script of word builds");
     assert!(!team.folder.read("ran").contains("test password"));
 
     fs::remove_file(&trace).unwrap();
@@ -217,7 +219,7 @@ fn advisories_are_looked_up_for_the_lock_when_it_is_approved_or_later() {
         "id": "TEST-1", "modified": "2026-01-01T00:00:00Z", "database_specific": {"severity": "HIGH"},
         "affected": [{"package": {"ecosystem": "npm", "name": "word"}, "versions": ["1.0.0"]}],
     });
-    team.folder.write("osv/TEST-1.json", advisory.to_string());
+    team.folder.write("osv/all.zip", crate::sbom::osv::dump(&[advisory]));
     team.folder.write("p.toml", "version = 1\n[sbom]\nforbid_vulnerability_severity = 'high'");
     team.run(&format!("{VERIFY} --policy p.toml")).exits(2);
     team.run(&format!("{VERIFY} --policy p.toml --osv-db osv")).exits(2).says("TEST-1");
@@ -232,7 +234,8 @@ fn a_profile_names_a_package_and_its_evidence_is_audited() {
         .write("c.toml", "version = 1\n[profiles.hello]\npackage = 'npm:greeter'\nargs = ['x']");
     team.run("call --config c.toml hello:greet").exits(0).says("Hello");
     team.run("fleet --config c.toml --samples 1").exits(0);
-    let approve = "approve --config c.toml --profile hello --samples 1 --report-dir out";
+    let approve =
+        "approve --config c.toml --profile hello --samples 1 --report-dir out --save-evidence";
     team.run(&format!("{approve} --key ci.key --bundle greeter.json")).exits(0);
     team.run(&format!("{VERIFY} --evidence out/evidence.json")).exits(0);
 }

@@ -14,7 +14,8 @@ fn with_registries(folder: &Workspace, program: &str, line: &str) -> Ran {
         .chain(env::split_paths(&inherited));
     let mut command = Command::new(program);
     command.args(line.split_whitespace()).current_dir(folder.path(""));
-    command.env("PATH", env::join_paths(path).unwrap()).env("MCPVOUCH_CONFIG", "");
+    command.env("PATH", env::join_paths(path).unwrap());
+    command.env("MCPVOUCH_CONFIG", folder.write("config.toml", "version = 1"));
     Ran::of(command.env("MCPVOUCH_STORE", folder.path("store")))
 }
 

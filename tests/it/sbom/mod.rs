@@ -4,7 +4,7 @@ mod binaries;
 mod command;
 mod corpus;
 mod installed;
-mod osv;
+pub(crate) mod osv;
 mod workspaces;
 
 use serde_json::Value;

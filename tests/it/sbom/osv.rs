@@ -98,7 +98,7 @@ fn requiring(requirements: &str) -> Workspace {
     workspace
 }
 
-fn dump(records: &[Value]) -> Vec<u8> {
+pub(crate) fn dump(records: &[Value]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (at, record) in records.iter().enumerate() {
         zip.start_file(format!("{at}.json"), zip::write::SimpleFileOptions::default()).unwrap();
