@@ -450,7 +450,8 @@ impl Statement {
     /// The catalogs, with all else that is pinned.
     pub(crate) fn pinned(&self) -> Option<Baseline> {
         let catalogs = Baseline::new(self.catalog(), self.legacy_catalog())?;
-        Some(catalogs.with_details(&self.0.predicate.catalog_details))
+        let varying = self.plan().map(|plan| plan.varying.clone()).unwrap_or_default();
+        Some(Baseline { varying, ..catalogs.with_details(&self.0.predicate.catalog_details) })
     }
 
     /// Whether this verdict is undetermined, and of a check that can fail. It then meets no gate.

@@ -63,7 +63,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
     );
     let counts: Counts = findings.iter().map(|finding| finding.status).collect();
     let (catalog, legacy_catalog, catalog_details) = match pinned {
-        Some(Baseline { catalog, legacy_catalog, details }) => {
+        Some(Baseline { catalog, legacy_catalog, details, .. }) => {
             (Some(catalog), legacy_catalog, details)
         }
         None => (None, None, Vec::new()),

@@ -11,7 +11,7 @@ use super::{
     settings::{Configured, combine},
 };
 use crate::{
-    base::limits,
+    base::{escape, limits},
     model::{Evidence, Phase, Report},
     terminal,
     workflow::{
@@ -100,6 +100,7 @@ impl Prepared {
         let mut run = self.connection.run(server)?;
         self.plan.apply(&mut run.plan)?;
         run.baseline = self.criteria.approved_catalog();
+        run.plan.varying = self.criteria.varying.clone();
         if pick_tools {
             ensure!(terminal::is_attended(), "-i needs a terminal; name the tools with --only");
             ensure!(run.plan.includes(Phase::Execution), "-i needs the execution phase");
@@ -110,6 +111,9 @@ impl Prepared {
     /// Holds the run to its criteria, and writes every output.
     pub(super) fn deliver(&self, mut checked: CheckedRun) -> anyhow::Result<(Answer, Report)> {
         self.criteria.apply(&mut checked)?;
+        for tool in self.criteria.unlisted_varying_tools(&checked.report) {
+            tracing::warn!("--varying names {}, which is no listed tool", escape::quote(tool));
+        }
         Ok((self.reporter.deliver(&mut checked)?, checked.report))
     }
 }

@@ -62,6 +62,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     #[command(flatten)]
+    varying: criteria::VaryingFlags,
+    #[command(flatten)]
     plan: PlanFlags,
     #[command(flatten)]
     connection: ConnectionFlags,
@@ -122,7 +124,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         }
         let mut typed =
             Settings { plan: args.plan, connection: args.connection, ..Default::default() };
-        typed.criteria.policy = args.policy;
+        (typed.criteria.policy, typed.criteria.varying) = (args.policy, args.varying);
         let is_chosen = |name: &str| {
             shard.holds(name) && (chosen.is_empty() || chosen.iter().any(|it| it == name))
         };
@@ -160,6 +162,7 @@ fn prepare(
     let mut run = settings.connection.run_with_ambient(server, Ambient::Ignore)?;
     settings.plan.apply(&mut run.plan)?;
     run.baseline = criteria.approved_catalog();
+    run.plan.varying = criteria.varying.clone();
     let reports = folders.for_profile(&settings.output);
     Ok((Member { name: name.to_owned(), criteria, reports }, run))
 }

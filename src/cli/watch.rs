@@ -44,6 +44,8 @@ pub(super) struct Args {
     #[arg(long)]
     approve: bool,
     #[command(flatten)]
+    varying: criteria::VaryingFlags,
+    #[command(flatten)]
     watch: WatchFlags,
     /// Count minor changes as drift too
     #[arg(long)]
@@ -82,12 +84,19 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let format = args.output.unwrap_or(if is_ndjson { Format::Ndjson } else { Format::Text });
     let connection = configured.merge(args.connection, |file| &file.connection);
     let mut watch = Watch::new(baseline, configured.merge(args.strict, |file| &file.strict));
+    let varying = configured.merge(args.varying, |file| &file.criteria.varying).variance();
+    if watch.ignores(&varying) {
+        tracing::warn!(
+            "only the baseline says what may vary; --varying takes effect with --approve"
+        );
+    }
     let (stop, mut last_changes) = (CancellationToken::new(), String::new());
     let server = configured.target.server()?;
     runtime::interruptible(&stop, async {
         while !stop.is_cancelled() {
             let mut run = connection.run(server.clone())?.phases(&[Phase::Catalog]);
             run.interrupt = stop.clone();
+            run.plan.varying = watch.varying_for_pulse(&varying);
             let evidence = run.observe().await;
             if stop.is_cancelled() {
                 break;

@@ -22,6 +22,7 @@ pub(crate) mod sandbox;
 pub(crate) mod secret;
 pub(crate) mod server;
 pub(crate) mod session;
+mod start_paths;
 pub(crate) mod stdio;
 pub(crate) mod streamable;
 pub(crate) mod throttle;

@@ -79,7 +79,11 @@ pub fn review(
     if let Some(why) = objection(current, approval, meets_policy) {
         return Ok(Review::Withheld(why));
     }
-    match approved.map(|approved| compare(approved, current, options)).transpose() {
+    let since = |approved| {
+        compare(approved, current, options)
+            .map(|it| it.with_withdrawn_allowances(approved, current))
+    };
+    match approved.map(since).transpose() {
         // What the earlier approval pinned and this run could not read is being given up.
         Err(Incomparable::Unread(_)) => Ok(Review::Approved(None)),
         drift => drift.map(Review::Approved),

@@ -19,6 +19,7 @@ mod snapshot;
 mod subject;
 #[cfg(test)]
 pub(crate) mod tests;
+mod varying;
 mod verdicts;
 mod words;
 
@@ -137,6 +138,9 @@ pub struct CatalogChange {
     pub words: Vec<TextEdit>,
     /// Whether it counts as drift.
     pub fails: bool,
+    /// The flags with which an approval would allow it, where its entry differs in nothing else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub varying: Option<String>,
 }
 
 /// Compares verdict by verdict and tool by tool.
@@ -171,6 +175,9 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
             catalog = catalog_changes(comparison.changes, strict);
             unread = comparison.unread.into_iter().next();
             notes.extend(comparison.notes);
+            if let Some((_, run)) = runs {
+                varying::excuse_inconsistency(&mut verdicts, &old.varying, run, &catalog);
+            }
         }
         _ if runs.is_none() => return Err(Incomparable::NothingShared),
         (None, None) => notes.push("Neither run has a catalog to compare."),
@@ -240,6 +247,7 @@ fn catalog_changes(changes: Vec<(Change, bool)>, strict: bool) -> Vec<CatalogCha
         summary: change.summary,
         old: change.old,
         new: change.new,
+        varying: change.varying,
         legacy,
     };
     let mut changes: Vec<CatalogChange> = changes.into_iter().map(described).collect();

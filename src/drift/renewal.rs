@@ -20,7 +20,7 @@ pub enum Renewal {
 pub fn renewal(approved: &Snapshot, current: &Snapshot) -> Renewal {
     let options = Options { strict: false, allow_target_change: true };
     let drift = match compare(approved, current, options) {
-        Ok(drift) => drift,
+        Ok(drift) => drift.with_withdrawn_allowances(approved, current),
         Err(why) => return Renewal::Incomparable(why.to_string()),
     };
     // A BOM file has a new time in each run. A note says that something went uncompared.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use crate::{
     attest::{Believed, Verifier},
     base::{digest::Digest, escape, files, json, shaped},
-    catalog::Catalog,
+    catalog::{Catalog, Variance},
     checks::Judge,
     model::{
         Blocked, Evidence, Finding, ListKind, Phase, Report, Status, TargetId, Transport,
@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-/// Version 2 adds `details`. A baseline that has none is still written as version 1.
+/// Version 2 adds `details` and `varying`. A baseline that has neither is still written as version 1.
 const BASELINE_VERSIONS: [u64; 2] = [1, 2];
 
 /// A server at one time: a run, or only its catalog.
@@ -51,6 +51,15 @@ struct BaselineJson {
     /// Of the RFC 8785 form of `details`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     details_digest: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Variance::is_empty")]
+    varying: Variance,
+    /// Of the RFC 8785 form of `varying`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    varying_digest: Option<Digest>,
+}
+
+fn varying_digest(varying: &Variance) -> Option<Digest> {
+    (!varying.is_empty()).then(|| Digest::of(json::canonical(varying)))
 }
 
 fn details_digest(details: &[CatalogDetails]) -> Option<Digest> {
@@ -165,13 +174,16 @@ impl Snapshot {
         let mut catalogs = std::iter::once(&file.catalog).chain(&file.legacy_catalog);
         if catalogs.any(|catalog| catalog.digest() != catalog.computed_digest())
             || file.details_digest != details_digest(&file.details)
+            || file.varying_digest != varying_digest(&file.varying)
         {
             return Err(invalid(
                 "its catalog does not have the digest that it records; a baseline is not edited by hand, so approve the catalog again",
             ));
         }
         let catalogs = Baseline::new(Some(&file.catalog), file.legacy_catalog.as_ref());
-        Ok(Self::of_catalogs(file.target, catalogs.map(|it| it.with_details(&file.details))))
+        let catalogs =
+            catalogs.map(|it| Baseline { varying: file.varying, ..it.with_details(&file.details) });
+        Ok(Self::of_catalogs(file.target, catalogs))
     }
 
     /// Only the catalog, without the verdicts. It must be that of a complete run.
@@ -188,10 +200,11 @@ impl Snapshot {
     /// The text of a baseline file, which holds the catalog alone.
     pub fn to_baseline_json(&self) -> Result<String, InvalidSnapshot> {
         let Self { target, catalogs, .. } = self.clone().into_baseline()?;
-        let Baseline { catalog, legacy_catalog, details } =
+        let Baseline { catalog, legacy_catalog, details, varying } =
             catalogs.expect("a baseline has a catalog");
-        let baseline_version = BASELINE_VERSIONS[usize::from(!details.is_empty())];
-        let details_digest = details_digest(&details);
+        let (details_digest, varying_digest) = (details_digest(&details), varying_digest(&varying));
+        let baseline_version =
+            BASELINE_VERSIONS[usize::from(details_digest.or(varying_digest).is_some())];
         Ok(json::pretty(&BaselineJson {
             baseline_version,
             target,
@@ -199,6 +212,8 @@ impl Snapshot {
             legacy_catalog,
             details,
             details_digest,
+            varying,
+            varying_digest,
         }))
     }
 }

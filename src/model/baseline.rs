@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Evidence, ListKind, details::CatalogDetails, offer::Offer};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Variance};
 
 /// A server's catalog in each era: an approved one, or the one that a run has just listed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,9 @@ pub(crate) struct Baseline {
     /// One for each era, newest first. Empty for a saved catalog, and for check inventory 1.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) details: Vec<CatalogDetails>,
+    /// What may differ from it, where it is the approved one.
+    #[serde(default, skip_serializing_if = "Variance::is_empty")]
+    pub(crate) varying: Variance,
 }
 
 impl Baseline {
@@ -20,7 +23,7 @@ impl Baseline {
     pub(crate) fn new(newest: Option<&Catalog>, legacy: Option<&Catalog>) -> Option<Self> {
         let catalog = newest?.clone();
         let legacy_catalog = legacy.filter(|legacy| legacy.digest() != catalog.digest()).cloned();
-        Some(Self { catalog, legacy_catalog, details: Vec::new() })
+        Some(Self { catalog, legacy_catalog, details: Vec::new(), varying: Variance::default() })
     }
 
     pub(crate) fn with_details(self, details: &[CatalogDetails]) -> Self {
@@ -33,7 +36,8 @@ impl Baseline {
         let catalog = catalogs.next()?;
         let legacy_catalog = catalogs.find(|legacy| legacy.digest() != catalog.digest());
         let details = offers.iter().filter_map(|offer| CatalogDetails::new(evidence, offer));
-        Some(Self { catalog, legacy_catalog, details: details.collect() })
+        let varying = evidence.plan.varying.clone();
+        Some(Self { catalog, legacy_catalog, details: details.collect(), varying })
     }
 
     /// What clients of the handshake era are told.

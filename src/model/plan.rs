@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Phase, auth::CredentialPlan};
+use crate::catalog::Variance;
 
 /// How a run was made. It holds no secret value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub struct Plan {
     /// How a stdio server is confined and watched.
     pub containment: Containment,
     pub(crate) machine: Machine,
+    /// What may differ from this run's definitions once it is approved, and between its listings.
+    #[serde(default, skip_serializing_if = "Variance::is_empty")]
+    pub varying: Variance,
 }
 
 impl Plan {
@@ -63,6 +67,7 @@ impl Default for Plan {
             environment: Vec::new(),
             containment: Containment::default(),
             machine: Machine::default(),
+            varying: Variance::default(),
         }
     }
 }

@@ -12,6 +12,7 @@ mod performance;
 mod protocol;
 mod resilience;
 mod run;
+mod shown_paths;
 mod sign_in;
 mod supply;
 

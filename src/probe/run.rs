@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Observer, RunState, catalog, egress, execution, net, performance, protocol, resilience,
-    sign_in, supply,
+    shown_paths, sign_in, supply,
 };
 use crate::{
     client::{
@@ -289,7 +289,15 @@ fn close_phase(state: &mut RunState, observer: &dyn Observer) {
     };
     open.duration_ms = state.connector.recorder.since(open.started_ms).max(0.001);
     let phase = open.phase;
-    observer.phase_finished(phase, state.refresh());
+    state.refresh();
+    if phase == Phase::Catalog {
+        note_shown_paths(&mut state.evidence, &state.connector.server);
+    }
+    observer.phase_finished(phase, &state.evidence);
+}
+
+fn note_shown_paths(evidence: &mut Evidence, server: &Server) {
+    evidence.plan.varying.paths = shown_paths::shown(&server.start_paths(), evidence);
 }
 
 async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
@@ -314,6 +322,7 @@ async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
     for exchange in &mut evidence.exchanges {
         recorder.redactor.exchange(Arc::make_mut(exchange));
     }
+    note_shown_paths(&mut evidence, &connector.server);
     if let Some(blocked) = &mut evidence.blocked {
         blocked.reason = recorder.redactor.text(&blocked.reason);
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     base::{escape, secrets},
+    catalog::Variance,
     model::{Phase, Plan, phase::Era, plan::ToolPlan},
 };
 
@@ -50,6 +51,8 @@ pub(crate) fn connect_as_recorded(plan: &mut Plan, recorded: &Plan) -> Result<()
     }
     plan.protocol_version.clone_from(&recorded.protocol_version);
     plan.skip_era_check = recorded.skip_era_check;
+    // So that the new run is judged as the attested one was. It changes nothing that is sent.
+    plan.varying = Variance::new(recorded.varying.allowances().cloned());
     let limits = [plan.pacing.rps, recorded.pacing.rps].into_iter().filter(|rps| *rps > 0.0);
     plan.pacing.rps = limits.reduce(f64::min).map_or(0.0, |rps| rps.max(SLOWEST_RPS));
     Ok(())

@@ -6,6 +6,7 @@ use super::{Answer, baseline_file::BaselineFile};
 use crate::{
     attest::Binding,
     base::escape,
+    catalog::Variance,
     checks::{self, Judge},
     drift::{self, Approval, Review, Snapshot},
     model::{Evidence, Report, Status, Verdict, baseline::Baseline},
@@ -54,6 +55,8 @@ pub(crate) struct Criteria {
     pub(crate) policy: Option<(Policy, Context)>,
     pub(crate) baseline: Option<BaselineFile>,
     pub(crate) binding: Binding,
+    /// What is to vary once this run is approved. The baseline's own allowance is not here.
+    pub(crate) varying: Variance,
 }
 
 impl Criteria {
@@ -67,8 +70,18 @@ impl Criteria {
         standing?.approved.as_ref()?.catalogs.clone()
     }
 
-    /// Judges evidence from a file. Unless a baseline is added to it, it keeps that file's digest.
-    pub(crate) fn judge_saved(&self, mut evidence: Evidence, file: Option<Vec<u8>>) -> CheckedRun {
+    /// Judges evidence from a file. Unless a baseline or an allowance is added to it, it keeps that
+    /// file's digest.
+    pub(crate) fn judge_saved(
+        &self,
+        mut evidence: Evidence,
+        mut file: Option<Vec<u8>>,
+    ) -> CheckedRun {
+        let (given, saved) = (&self.varying.allowed, &mut evidence.plan.varying.allowed);
+        if !given.is_empty() && given != saved {
+            saved.clone_from(given);
+            file = None;
+        }
         match (self.approved_catalog(), file) {
             (None, Some(file)) => CheckedRun::from_parts(checks::judge(&evidence), file, evidence),
             (baseline, _) => {
@@ -76,6 +89,17 @@ impl Criteria {
                 CheckedRun::new(&Judge::default(), evidence)
             }
         }
+    }
+
+    /// The tools that are to vary and that the run did not list, which may be misspelt.
+    pub(crate) fn unlisted_varying_tools<'c>(&'c self, report: &Report) -> Vec<&'c str> {
+        let tools =
+            || report.catalog.iter().chain(&report.legacy_catalog).flat_map(|it| it.tools());
+        let named = self.varying.allowances().filter(|it| it.names_a_tool());
+        let mut names: Vec<&str> = named.map(|it| it.tool.as_str()).collect();
+        names.dedup();
+        names.retain(|name| report.catalog.is_some() && tools().all(|tool| tool.name() != *name));
+        names
     }
 
     pub(crate) fn apply(&self, run: &mut CheckedRun) -> anyhow::Result<()> {

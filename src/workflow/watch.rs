@@ -4,6 +4,7 @@ use anyhow::bail;
 
 use super::{Answer, baseline_file::BaselineFile};
 use crate::{
+    catalog::Variance,
     drift::{self, Approval, Incomparable, Review, Snapshot},
     model::{Blocked, Evidence, Layer},
 };
@@ -29,6 +30,20 @@ impl Watch {
         let approved = approved.filter(|_| file.is_none());
         let options = drift::Options { strict, ..Default::default() };
         Self { file, approved, options, is_refused: false, has_answer: false }
+    }
+
+    /// Whether `varying` asks for more than a standing baseline allows, and so has no effect.
+    pub(crate) fn ignores(&self, varying: &Variance) -> bool {
+        self.standing().is_some_and(|approved| varying.beyond(approved).next().is_some())
+    }
+
+    /// What a pulse is made with: `varying` only while there is still a catalog to approve.
+    pub(crate) fn varying_for_pulse(&self, varying: &Variance) -> Variance {
+        Variance::new(self.standing().unwrap_or(varying).allowances().cloned())
+    }
+
+    fn standing(&self) -> Option<&Variance> {
+        Some(&self.approved.as_ref()?.catalogs.as_ref()?.varying)
     }
 
     /// Compares one listing. The inner error is an outage, after which watching continues.

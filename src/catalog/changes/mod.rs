@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde_json::{Map, Value};
 
 use super::{
-    Catalog, EntryKind, Tool, ToolKind, name_of,
+    Allowance, Catalog, EntryKind, Tool, ToolKind, name_of,
     text::{self, Confidence, OwnNames},
 };
 use crate::base::{escape, json};
@@ -39,6 +39,8 @@ pub(crate) struct Change {
     /// The text before and after, as the server gave it. Other values are compact JSON.
     pub(crate) old: Option<String>,
     pub(crate) new: Option<String>,
+    /// The flags that would allow it, where its entry differs in nothing else.
+    pub(crate) varying: Option<String>,
 }
 
 /// Compares the parts of two catalogs. Values with unequal digests give at least one change.
@@ -89,7 +91,29 @@ impl Differ {
 
 fn major(kind: EntryKind, name: &str, summary: String) -> Change {
     let (name, field) = (name.to_owned(), String::new());
-    Change { kind, name, field, weight: Weight::Major, summary, old: None, new: None }
+    Change {
+        kind,
+        name,
+        field,
+        weight: Weight::Major,
+        summary,
+        old: None,
+        new: None,
+        varying: None,
+    }
+}
+
+pub(crate) fn granted(Allowance { tool, kind }: &Allowance) -> Change {
+    major(
+        EntryKind::Tool,
+        tool,
+        format!("A {kind} may now vary, which the approval did not allow."),
+    )
+}
+
+pub(crate) fn withdrawn(Allowance { tool, kind }: &Allowance) -> Change {
+    let summary = format!("A {kind} may no longer vary.");
+    Change { weight: Weight::Minor, ..major(EntryKind::Tool, tool, summary) }
 }
 
 pub(crate) fn came(kind: EntryKind, name: &str) -> Change {
@@ -191,6 +215,7 @@ impl<'c> Comparison<'c> {
             summary,
             old: old.map(shown),
             new: new.map(shown),
+            varying: None,
         });
     }
 
@@ -213,6 +238,7 @@ impl<'c> Comparison<'c> {
                     summary: format!("New text {hit}."),
                     old: None,
                     new: None,
+                    varying: None,
                 });
             }
         }

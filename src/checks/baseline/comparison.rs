@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::weighing;
+use super::{varying::Leeway, weighing};
 use crate::{
     base::{digest::Digest, escape, json},
     catalog::{
@@ -58,12 +58,15 @@ struct Side<'b> {
 pub(crate) fn compare(old: &Baseline, new: &Baseline) -> Comparison {
     let mut comparison = Comparison::default();
     let newest = [old, new].map(|it| Side { catalog: &it.catalog, details: it.details.first() });
-    let newest = comparison.add_era(newest);
+    let leeway = Leeway::new(old, new);
+    let mut newest = comparison.add_era(newest, leeway);
+    // Otherwise an approval could be widened step by step, with no step showing as drift.
+    newest.extend(new.varying.beyond(&old.varying).map(changes::granted));
     let mut legacy = Vec::new();
     if [old, new].iter().any(|it| it.legacy_catalog.is_some() || it.details.len() > 1) {
         let seen: HashSet<_> = newest.iter().map(identity).collect();
         let sides = [old, new].map(|it| Side { catalog: it.legacy(), details: it.details.last() });
-        legacy = comparison.add_era(sides);
+        legacy = comparison.add_era(sides, leeway);
         legacy.retain(|change| !seen.contains(&identity(change)));
     }
     let legacy = legacy.into_iter().map(|change| (change, true));
@@ -107,11 +110,11 @@ impl<'b> Side<'b> {
 }
 
 impl Comparison {
-    fn add_era(&mut self, [old, new]: [Side<'_>; 2]) -> Vec<Change> {
+    fn add_era(&mut self, [old, new]: [Side<'_>; 2], leeway: Leeway<'_>) -> Vec<Change> {
         let differ = Differ::new(old.catalog, new.catalog);
         let instructions = [old, new].map(|side| side.catalog.instructions().map(Value::from));
         let [before, after] = instructions.each_ref().map(Option::as_ref);
-        let mut changes = differ.whole(EntryKind::Instructions, before, after);
+        let mut changes = instruction_changes(&differ, leeway, before.as_slice(), after);
         let details = old.details.zip(new.details);
         for (kind, entry_kind) in [
             (ListKind::Tools, EntryKind::Tool),
@@ -131,16 +134,19 @@ impl Comparison {
             if after.len() < new.entries(kind).len() {
                 self.notes.insert(PINNED_LESS);
             }
+            let firsts = new.sightings(kind).filter_map(|(it, seen)| seen.is_none().then_some(it));
+            let after = leeway.settle(entry_kind, old.entries(kind), firsts, &before, after);
             let mut of_list = differ.entries(entry_kind, &before, &after);
             weighing::raise_those_that_worsen_a_check(&mut of_list, kind, &before, &after);
+            leeway.advise_on_list(entry_kind, &mut of_list, &before, &after);
             changes.extend(of_list);
         }
         if old.tried_capable_client() != new.tried_capable_client() {
             self.notes.insert(PINNED_LESS);
         }
         if let Some((old, new)) = details {
-            changes.extend(openings(&differ, before, old, new));
-            changes.extend(self.contents(&differ, old, new));
+            changes.extend(openings(&differ, leeway, before, old, new));
+            changes.extend(self.contents(&differ, leeway, old, new));
         }
         changes
     }
@@ -148,6 +154,7 @@ impl Comparison {
     fn contents(
         &mut self,
         differ: &Differ,
+        leeway: Leeway<'_>,
         old: &CatalogDetails,
         new: &CatalogDetails,
     ) -> Vec<Change> {
@@ -173,7 +180,9 @@ impl Comparison {
                     {
                         self.unread.insert(Unread { kind: kind.as_str(), name: name.to_owned() });
                     }
-                    (Some(old), Some(new)) => changes.extend(self.content(differ, kind, old, new)),
+                    (Some(old), Some(new)) => {
+                        changes.extend(self.content(differ, leeway, kind, old, new))
+                    }
                     // A prompt that came or went shows in its list.
                     _ if kind == EntryKind::Prompt => {}
                     (None, _) if old.capable_client => changes.push(changes::came(kind, name)),
@@ -188,6 +197,7 @@ impl Comparison {
     fn content(
         &mut self,
         differ: &Differ,
+        leeway: Leeway<'_>,
         kind: EntryKind,
         old: &Content,
         new: &Content,
@@ -215,7 +225,13 @@ impl Comparison {
                 if unpinned.is_some() && was != unpinned {
                     self.unread.insert(Unread { kind: kind.as_str(), name: name.to_owned() });
                 }
-                differ.forms(kind, name, &old.forms, &new.forms)
+                if new.forms.iter().all(|form| leeway.allows(kind, &old.forms, form)) {
+                    return Vec::new();
+                }
+                let mut changes = differ.forms(kind, name, &old.forms, &new.forms);
+                let [old, new] = [old, new].map(|content| Vec::from_iter(&content.forms));
+                leeway.advise(kind, &mut changes, &old, &new);
+                changes
             }
         }
     }
@@ -250,9 +266,27 @@ fn in_scope<'b>(kind: ListKind, old: Side<'b>, new: Side<'b>) -> [Vec<&'b Value>
     [before.map(|(entry, _)| entry).collect(), after.map(|(entry, _)| entry).collect()]
 }
 
+/// How the served instructions differ from the first approved ones, unless some approved ones fit.
+fn instruction_changes(
+    differ: &Differ,
+    leeway: Leeway<'_>,
+    approved: &[&Value],
+    served: Option<&Value>,
+) -> Vec<Change> {
+    let (kind, first) = (EntryKind::Instructions, approved.first().copied());
+    if served.is_some_and(|it| approved.contains(&it) || leeway.allows(kind, approved.to_vec(), it))
+    {
+        return Vec::new();
+    }
+    let mut changes = differ.whole(kind, first, served);
+    leeway.advise(kind, &mut changes, first.as_slice(), served.as_slice());
+    changes
+}
+
 /// What the server says of itself as a session opens.
 fn openings(
     differ: &Differ,
+    leeway: Leeway<'_>,
     instructions: Option<&Value>,
     old: &CatalogDetails,
     new: &CatalogDetails,
@@ -272,9 +306,10 @@ fn openings(
         changes.extend(unapproved(EntryKind::Capabilities, &old.capabilities, &new.capabilities));
     }
     if old.capable_client {
-        let known: Vec<Value> =
-            instructions.into_iter().chain(&old.other_instructions).cloned().collect();
-        changes.extend(unapproved(EntryKind::Instructions, &known, &new.other_instructions));
+        let known: Vec<&Value> = instructions.into_iter().chain(&old.other_instructions).collect();
+        for other in &new.other_instructions {
+            changes.extend(instruction_changes(differ, leeway, &known, Some(other)));
+        }
     }
     changes
 }

@@ -1,6 +1,7 @@
 //! Whether the catalog is still the one that was approved.
 
 pub(crate) mod comparison;
+mod varying;
 mod weighing;
 
 use super::{Check, EvidenceView, Outcome, Remedy};

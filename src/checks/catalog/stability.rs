@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{cited, noun, with_gaps};
 use crate::{
     base::words::count,
-    catalog::changes::SAFETY_HINTS,
+    catalog::{EntryKind, Variance, changes::SAFETY_HINTS, varying::MOST_FORMS},
     checks::{Check, EvidenceView, Outcome, Remedy},
     model::{
         Item, Label, ListKind, Phase,
@@ -23,7 +23,8 @@ pub(super) const CONSISTENT: Check = Check {
     rule: "Compares every listing of the run with the first: the next one, that of a client which \
         declares every capability, the one after the calls, and any that a probe was given. Fails \
         (major) when a tool comes with other safety annotations. Warns when an entry comes with \
-        another definition, except to the capable client. Further entries are information.",
+        another definition, except to the capable client or in what `--varying` allows. Further \
+        entries are information.",
     source: "Practice: a server can reword a tool once it has been reviewed or called",
     guidance: Some(Remedy {
         advice: "Give each tool, prompt and skill one definition, whenever it is listed.",
@@ -34,8 +35,10 @@ pub(super) const CONSISTENT: Check = Check {
         ],
     }),
     run: |evidence| {
-        evidence
-            .per_offer(|offer| with_gaps(evidence, offer, &ListKind::ATTESTED, consistent(offer)))
+        evidence.per_offer(|offer| {
+            let outcome = consistent(offer, &evidence.plan.varying);
+            with_gaps(evidence, offer, &ListKind::ATTESTED, outcome)
+        })
     },
 };
 
@@ -58,7 +61,7 @@ pub(super) const CONTENTS: Check = Check {
     run: |evidence| evidence.per_offer(|offer| contents(evidence, offer)),
 };
 
-fn consistent(Offer { union, additions, relistings, .. }: &Offer) -> Outcome {
+fn consistent(Offer { union, additions, relistings, .. }: &Offer, varying: &Variance) -> Outcome {
     let is_list = |kind| relistings.iter().any(|it| !it.listing.list(kind).requests.is_empty());
     if !ListKind::ATTESTED.into_iter().any(is_list) {
         return Outcome::skip("Nothing was listed a second time.");
@@ -66,12 +69,15 @@ fn consistent(Offer { union, additions, relistings, .. }: &Offer) -> Outcome {
     let mut items = Vec::new();
     for kind in ListKind::ATTESTED {
         let entries = &union.list(kind).entries;
-        let first_forms: HashMap<&str, usize> =
-            entries.iter().enumerate().rev().map(|(at, entry)| (kind.name_of(entry), at)).collect();
-        items.extend(additions.iter().filter(|it| it.kind == kind).map(|addition| {
+        let mut forms: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (at, entry) in entries.iter().enumerate() {
+            forms.entry(kind.name_of(entry)).or_default().push(at);
+        }
+        items.extend(additions.iter().filter(|it| it.kind == kind).filter_map(|addition| {
             let entry = &entries[addition.at];
-            let first = first_forms.get(kind.name_of(entry)).filter(|at| **at != addition.at);
-            item(addition, entry, first.map(|at| &entries[*at]))
+            let earlier = forms[kind.name_of(entry)].iter().take_while(|at| **at < addition.at);
+            let earlier: Vec<&Value> = earlier.take(MOST_FORMS).map(|at| &entries[*at]).collect();
+            item(addition, entry, &earlier, varying)
         }));
     }
     let fine = Outcome::pass(match items.len() {
@@ -87,7 +93,26 @@ fn consistent(Offer { union, additions, relistings, .. }: &Offer) -> Outcome {
     cited(outcome, union, &ListKind::ATTESTED)
 }
 
-fn item(&Addition { kind, seen, .. }: &Addition, entry: &Value, first: Option<&Value>) -> Item {
+/// `None` for a form that only varies, as the plan allows, from an `earlier` one.
+fn item(
+    &Addition { kind, seen, .. }: &Addition,
+    entry: &Value,
+    earlier: &[&Value],
+    varying: &Variance,
+) -> Option<Item> {
+    let entry_kind = match kind {
+        ListKind::Tools => EntryKind::Tool,
+        ListKind::Prompts => EntryKind::Prompt,
+        ListKind::Templates => EntryKind::Template,
+        ListKind::Skills | ListKind::Resources => EntryKind::Skill,
+    };
+    if earlier.iter().any(|form| varying.allows(entry_kind, form, entry, &varying.paths)) {
+        return None;
+    }
+    let differently = |first| match varying.advice(entry_kind, first, entry, &varying.paths) {
+        Some(flags) => format!("defined it differently. If that is meant to vary, add {flags}."),
+        None => "defined it differently.".to_owned(),
+    };
     let (noun, name) = (noun(kind), kind.name_of(entry));
     let listing = match seen {
         Seen::Again => "The next listing",
@@ -95,16 +120,16 @@ fn item(&Addition { kind, seen, .. }: &Addition, entry: &Value, first: Option<&V
         Seen::Later => "A listing after the calls, or for another probe,",
     };
     let hints = |tool: &Value| SAFETY_HINTS.map(|hint| tool["annotations"][hint].clone());
-    match first {
+    Some(match earlier.first().copied() {
         None => Item::info(noun, name, format!("{listing} had it, and the first did not.")),
         Some(first) if kind == ListKind::Tools && hints(first) != hints(entry) => {
             Item::major(noun, name, format!("{listing} gave it other safety annotations."))
         }
-        Some(_) if seen == Seen::CapableClient => {
-            Item::info(noun, name, format!("{listing} defined it differently."))
+        Some(first) if seen == Seen::CapableClient => {
+            Item::info(noun, name, format!("{listing} {}", differently(first)))
         }
-        Some(_) => Item::warn(noun, name, format!("{listing} defined it differently.")),
-    }
+        Some(first) => Item::warn(noun, name, format!("{listing} {}", differently(first))),
+    })
 }
 
 fn contents(evidence: &EvidenceView<'_>, offer: &Offer) -> Outcome {

@@ -7,6 +7,7 @@ use anyhow::{Context as _, ensure};
 use crate::{
     attest::{ArtifactSource, Binding},
     base::{files, limits},
+    catalog::{Allowance, Variance},
     cli::settings::combine,
     drift::Approval,
     policy::{Context, Policy},
@@ -26,9 +27,26 @@ pub(crate) struct CriteriaFlags {
     #[arg(long, value_name = "FILE")]
     pub(crate) baseline: Option<PathBuf>,
     #[command(flatten)]
+    pub(crate) varying: VaryingFlags,
+    #[command(flatten)]
     binding: BindingFlags,
 }
-combine!(CriteriaFlags; policy, allow_partial, baseline, binding);
+combine!(CriteriaFlags; policy, allow_partial, baseline, varying, binding);
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct VaryingFlags {
+    /// Once this is approved, let a date, timezone, path or version differ in the tool's definition;
+    /// `*` is every tool, prompt and template, and the instructions; repeatable
+    #[arg(long, value_name = "TOOL=KIND")]
+    varying: Vec<Allowance>,
+}
+combine!(VaryingFlags; varying);
+
+impl VaryingFlags {
+    pub(crate) fn variance(&self) -> Variance {
+        Variance::new(self.varying.iter().cloned())
+    }
+}
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Binding")]
@@ -56,7 +74,8 @@ impl CriteriaFlags {
             anyhow::Ok((policy, sbom.iter().try_fold(Context::now(), |it, bom| it.with_sbom(bom))?))
         });
         let policy = policy.transpose()?;
-        Ok(Criteria { policy, baseline: baseline(self.baseline.clone(), approve)?, binding })
+        let baseline = baseline(self.baseline.clone(), approve)?;
+        Ok(Criteria { policy, baseline, binding, varying: self.varying.variance() })
     }
 }
 

@@ -1,5 +1,7 @@
 //! One server of a fleet, once its run has ended: its gate, its drift and its files.
 
+use std::collections::BTreeSet;
+
 use super::{
     Fleet,
     state::{StateFolder, folder_name},
@@ -137,7 +139,13 @@ impl Member {
                 let names =
                     checks.map(|it| it.id.as_str()).chain(entries.map(|it| it.name.as_str()));
                 row.drifted = true;
-                let what = format!("{}: {}", drift.summary(), some_of(names));
+                let mut what = format!("{}: {}", drift.summary(), some_of(names));
+                let flags = drift.catalog().iter().filter_map(|it| it.varying.as_deref());
+                let flags = BTreeSet::from_iter(flags);
+                if !flags.is_empty() {
+                    let flags = words::first_of(flags.into_iter(), 3);
+                    what += &format!("; if that is meant to vary, approve it with {flags}");
+                }
                 row.add_problem(ServerStatus::Drifted, what);
             }
             Review::Compared(_) if !pins_catalog => row.add_remark("no catalog is approved"),

@@ -15,6 +15,7 @@ mod policies;
 mod real_packages;
 mod signature;
 mod undetermined;
+mod varying;
 mod verify;
 
 use std::sync::LazyLock;

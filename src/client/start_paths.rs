@@ -1,0 +1,32 @@
+//! The paths that a server is started with.
+
+use std::path::{self, Path, PathBuf};
+
+use super::{Server, server::Address};
+use crate::catalog::StartPaths;
+
+const HOME: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+
+impl Server {
+    /// Its arguments, working folder and home folder, as the child sees them. A URL has none.
+    pub(crate) fn start_paths(&self) -> StartPaths {
+        let Address::Command(words) = &self.address else { return StartPaths::default() };
+        let program = self.package.as_ref().map_or(1, |package| package.start.words.len());
+        let folder = self.working_folder();
+        // A sentence can start with a slash too.
+        let arguments = words.iter().skip(program).filter(|argument| {
+            let value = StartPaths::value_of(argument);
+            !value.contains(char::is_whitespace)
+                || folder.as_ref().is_some_and(|folder| folder.join(value).exists())
+        });
+        let given = self.variables.iter().rfind(|(name, _)| name == HOME);
+        let home = given.map(|(_, value)| value.expose().into()).or_else(|| std::env::var_os(HOME));
+        StartPaths::new(arguments, folder.as_deref(), home.as_deref().map(Path::new))
+    }
+
+    fn working_folder(&self) -> Option<PathBuf> {
+        let folder = self.folder.as_deref().unwrap_or(".".as_ref());
+        // A child on Unix is told the folder without its links. On Windows that form has a prefix.
+        if cfg!(windows) { path::absolute(folder).ok() } else { folder.canonicalize().ok() }
+    }
+}
