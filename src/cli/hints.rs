@@ -7,13 +7,16 @@ use crate::{
     client,
     drift::Incomparable,
     drift::Unapprovable,
-    model::{Blocked, InvalidEvidence, InvalidReport, InvalidTarget},
     guard::Unguardable,
+    model::{Blocked, InvalidEvidence, InvalidReport, InvalidTarget},
     policy::{Decision, RefusedPackage, Warning, evaluate::Unmet},
     sign::SignError,
     store::StoreError,
     verify::InstallError,
-    verify::{PlanMismatch, VerifyError, start::{NoServer, NotApproved}},
+    verify::{
+        PlanMismatch, VerifyError,
+        start::{NoServer, NotApproved},
+    },
     workflow::{Answer, baseline_file::MissingBaseline},
 };
 
@@ -29,7 +32,8 @@ pub(crate) fn describe(error: &anyhow::Error) -> String {
 
 /// A few refusals end a command before it has a result, and are a no all the same.
 pub(super) fn answer(error: &anyhow::Error) -> Answer {
-    let is_unmet = matches!(error.downcast_ref(), Some(Unguardable::Refused(_) | Unguardable::NoCatalog));
+    let is_unmet =
+        matches!(error.downcast_ref(), Some(Unguardable::Refused(_) | Unguardable::NoCatalog));
     let is_refusal = is_unmet || error.is::<RefusedPackage>() || error.is::<NotApproved>();
     if is_refusal { Answer::No } else { Answer::Unknown }
 }

@@ -86,9 +86,13 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 
 fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
     if let Some(path) = &args.audit_log {
-        *audit = AuditLog::append_to(path).with_context(|| format!("cannot write to {}", path.display()))?;
+        *audit = AuditLog::append_to(path)
+            .with_context(|| format!("cannot write to {}", path.display()))?;
     }
-    ensure!(args.bundle != Path::new("-"), "standard input is the client's; name the bundle's file");
+    ensure!(
+        args.bundle != Path::new("-"),
+        "standard input is the client's; name the bundle's file"
+    );
     args.connection.require_enforced_egress()?;
     // Only the bundle tells whether they are a command.
     let words = std::mem::take(&mut args.gates.command);
@@ -104,14 +108,25 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
     });
     let warnings = verified.decision().warnings().iter();
     warnings.filter(|it| **it != Warning::NoTarget).for_each(hints::warn);
-    let url = args.gates.endpoint.as_deref().filter(|_| args.gates.transport != Some(Transport::Stdio));
+    let url =
+        args.gates.endpoint.as_deref().filter(|_| args.gates.transport != Some(Transport::Stdio));
     // MCPVOUCH_TOKEN and its like go only to a URL that the user wrote.
     let ambient = if url.is_some() { Ambient::Use } else { Ambient::Ignore };
     let mut server = server(&verified, url, words)?;
-    let ours = [&args.bundle].into_iter().chain(&args.gates.policy).chain(&args.audit_log).chain(args.trust.files());
+    let ours = [&args.bundle]
+        .into_iter()
+        .chain(&args.gates.policy)
+        .chain(&args.audit_log)
+        .chain(args.trust.files());
     server.protected.extend(ours.map(|path| ("a file that the guard relies on", path.clone())));
     let run = args.connection.run_with_ambient(server, ambient)?;
-    runtime::block_on_few_threads(guarded::relay(verified, guard, run, audit.clone(), console::eprint))
+    runtime::block_on_few_threads(guarded::relay(
+        verified,
+        guard,
+        run,
+        audit.clone(),
+        console::eprint,
+    ))
 }
 
 fn server(verified: &Verified, url: Option<&str>, words: Vec<String>) -> anyhow::Result<Server> {

@@ -11,11 +11,16 @@ pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyh
 }
 
 /// For a command that stays for days beside an editor, and should not grow with the machine's cores.
-pub(super) fn block_on_few_threads<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+pub(super) fn block_on_few_threads<T>(
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
     block_on_with(Builder::new_multi_thread().worker_threads(1), work)
 }
 
-fn block_on_with<T>(builder: &mut Builder, work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+fn block_on_with<T>(
+    builder: &mut Builder,
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
     let runtime = builder.enable_all().build()?;
     let outcome = runtime.block_on(work);
     runtime.block_on(oauth::finish_renewals());

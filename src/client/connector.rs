@@ -96,9 +96,11 @@ impl Connector {
     /// The user's command, before any sandbox. `None` over HTTP.
     pub(crate) fn launch(&self) -> Option<Launch> {
         let Address::Command(words) = &self.server.address else { return None };
-        let (extra, start) = (lock(&self.extra_variables), self.server.package.as_ref().map(|it| &it.start));
+        let (extra, start) =
+            (lock(&self.extra_variables), self.server.package.as_ref().map(|it| &it.start));
         // A statement attests a variable that loads code, so one that is given has its effect.
-        let is_given = |name: &str| loads_code(name) && self.server.exposed_variables().any(|it| it.0 == name);
+        let is_given =
+            |name: &str| loads_code(name) && self.server.exposed_variables().any(|it| it.0 == name);
         let needed = start.iter().flat_map(|it| &it.variables).filter(|(name, _)| !is_given(name));
         let ours = extra.iter().chain(needed).map(|(name, value)| (name.as_str(), value.as_str()));
         let variables = self.server.exposed_variables().chain(ours);

@@ -41,8 +41,11 @@ impl SseConnection {
         timeout: Duration,
     ) -> Option<Self> {
         let (events, endpoint) = open_endpoint(http, url, credentials.clone(), timeout).await?;
-        let post = HttpRequest { headers: credentials, ..HttpRequest::new(Method::POST, endpoint.clone()) }
-            .with_header(CONTENT_TYPE, "application/json");
+        let post = HttpRequest {
+            headers: credentials,
+            ..HttpRequest::new(Method::POST, endpoint.clone())
+        }
+        .with_header(CONTENT_TYPE, "application/json");
         let inbox = Arc::new(Inbox::default());
         let reader = tokio::spawn(read(events, Arc::clone(&inbox), http.clone(), post, timeout))
             .abort_handle();

@@ -21,12 +21,15 @@ pub fn guard(input: &[u8]) -> bool {
     let signed = json!({"name": "a", "description": "Signed."});
     let list = || vec![signed.clone()];
     let catalog = Catalog::new(Some("Signed.".to_owned()), list(), list(), list());
-    let mut guard = Guard::holding_to(Baseline::new(Some(&catalog), None).expect("it has a catalog"), &[]);
+    let mut guard =
+        Guard::holding_to(Baseline::new(Some(&catalog), None).expect("it has a catalog"), &[]);
     for (id, method) in [(1, method), (2, "ping")] {
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method}).to_string();
         _ = guard.client_sent(request.as_bytes(), Timestamp::UNIX_EPOCH);
     }
-    let steps = lines.split(|byte| *byte == b'\n').map(|line| guard.server_sent(line, Timestamp::UNIX_EPOCH));
+    let steps = lines
+        .split(|byte| *byte == b'\n')
+        .map(|line| guard.server_sent(line, Timestamp::UNIX_EPOCH));
     let mut answers = 0;
     for line in steps.flat_map(|step| step.to_client) {
         assert!(!line.contains(['\r', '\n']), "{line:?}");
@@ -34,7 +37,9 @@ pub fn guard(input: &[u8]) -> bool {
         // It refuses half a surrogate pair, which the guard passes where nothing is defined.
         let Some(message) = parsed.ok().and_then(|it| it.value) else { continue };
         assert!(message.as_object().is_some(), "{line}");
-        let is_one = |id: &ast::Value<'_>| id.text(&line).trim_matches('"').trim().parse::<f64>().is_ok_and(|it| it.trunc() == 1.0);
+        let is_one = |id: &ast::Value<'_>| {
+            id.text(&line).trim_matches('"').trim().parse::<f64>().is_ok_and(|it| it.trunc() == 1.0)
+        };
         let results: Vec<_> = readings(&message, "result").collect();
         if results.is_empty() || !readings(&message, "id").any(is_one) {
             continue;
@@ -54,9 +59,13 @@ pub fn guard(input: &[u8]) -> bool {
 }
 
 /// Each value that some parser would take for this member.
-fn readings<'v, 't>(object: &'v ast::Value<'t>, name: &str) -> impl Iterator<Item = &'v ast::Value<'t>> {
+fn readings<'v, 't>(
+    object: &'v ast::Value<'t>,
+    name: &str,
+) -> impl Iterator<Item = &'v ast::Value<'t>> {
     let members = object.as_object().into_iter().flat_map(|it| &it.properties);
-    let is_named = move |key: &str| key.to_uppercase().to_lowercase().split('\0').next() == Some(name);
+    let is_named =
+        move |key: &str| key.to_uppercase().to_lowercase().split('\0').next() == Some(name);
     members.filter(move |it| is_named(it.name.as_str())).map(|it| &it.value)
 }
 
@@ -68,7 +77,10 @@ mod tests {
         test_runner::{Config, RngSeed},
     };
 
-    fn object(keys: &'static [&str], value: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+    fn object(
+        keys: &'static [&str],
+        value: impl Strategy<Value = String>,
+    ) -> impl Strategy<Value = String> {
         let member = (select(keys), select(&["", " ", "\r"][..]), value);
         let member = member.prop_map(|(key, gap, value)| format!(r#""{key}":{gap}{value}{gap}"#));
         prop::collection::vec(member, 0..3).prop_map(|members| members.join(","))
@@ -76,13 +88,19 @@ mod tests {
 
     fn line() -> impl Strategy<Value = String> {
         let entries = r#"\[(\{"name":"a","description":"(Signed|Other)\."(,"description":"Signed\.")?\},){0,2}\{"name":"[ab]"\}\]"#;
-        let result = || object(&["tools", "tools", "Tools", "toolſ", r"t\u006fols", r"tools\u0000"], entries);
-        let id = || select(&["1", "1", "2", "\"1\"", "1.0", "1.5", "null", "[1]"][..]).prop_map(String::from);
+        let result = || {
+            object(&["tools", "tools", "Tools", "toolſ", r"t\u006fols", r"tools\u0000"], entries)
+        };
+        let id = || {
+            select(&["1", "1", "2", "\"1\"", "1.0", "1.5", "null", "[1]"][..])
+                .prop_map(String::from)
+        };
         let value = prop_oneof![id(), result().prop_map(|it| format!("{{{it}}}"))];
         let more = object(&["id", "ID", "result", "Result", "method", "error", "x"], value);
         (id(), result(), more, any::<bool>()).prop_map(|(id, result, more, is_batch)| {
             let comma = if more.is_empty() { "" } else { "," };
-            let message = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result}}}{comma}{more}}}"#);
+            let message =
+                format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{result}}}{comma}{more}}}"#);
             if is_batch { format!("[{message},{message}]") } else { message }
         })
     }

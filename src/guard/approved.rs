@@ -46,10 +46,15 @@ impl Approved {
         let (mut prompt_bodies, mut skill_files) = (Forms::new(), Forms::new());
         let pins_server_info = !pinned.details.is_empty();
         for catalog in [pinned.catalog].into_iter().chain(pinned.legacy_catalog) {
-            catalog.instructions.into_iter().for_each(|it| sign(Instructions, Instructions.as_str(), it.into()));
-            for (kind, listed) in
-                [(Tool, catalog.tools), (Prompt, catalog.prompts), (Template, catalog.resource_templates)]
-            {
+            catalog
+                .instructions
+                .into_iter()
+                .for_each(|it| sign(Instructions, Instructions.as_str(), it.into()));
+            for (kind, listed) in [
+                (Tool, catalog.tools),
+                (Prompt, catalog.prompts),
+                (Template, catalog.resource_templates),
+            ] {
                 listed.iter().for_each(|entry| sign(kind, name_of(entry), entry.clone()));
             }
         }
@@ -62,7 +67,11 @@ impl Approved {
             for skill in &details.skills {
                 sign(Skill, ListKind::Skills.name_of(skill), skill.clone());
                 for file in skill["resources"].as_array().into_iter().flatten() {
-                    add(&mut skill_files, ListKind::Resources.name_of(file), file["digest"].clone());
+                    add(
+                        &mut skill_files,
+                        ListKind::Resources.name_of(file),
+                        file["digest"].clone(),
+                    );
                 }
             }
             for Content { name, forms, .. } in details.apps {

@@ -71,7 +71,11 @@ impl<'t> Message<'t> {
 /// Some readers end a line at a carriage return too, and would find a second message inside this
 /// one. In valid JSON either break is only white space.
 fn one_line(json: &str) -> String {
-    if json.contains('\r') || json.contains('\n') { json.replace(['\r', '\n'], " ") } else { json.to_owned() }
+    if json.contains('\r') || json.contains('\n') {
+        json.replace(['\r', '\n'], " ")
+    } else {
+        json.to_owned()
+    }
 }
 
 impl<'t> Object<'t> {

@@ -16,20 +16,32 @@ use crate::{
 const UNCLEAR: &str = "the request repeats a key, or spells one in another way, so it was not sent";
 
 impl Guard {
-    pub(super) fn vet_request(&mut self, message: Option<Message<'_>>, now: Timestamp, step: &mut Step) {
+    pub(super) fn vet_request(
+        &mut self,
+        message: Option<Message<'_>>,
+        now: Timestamp,
+        step: &mut Step,
+    ) {
         let Some(message) = message else {
-            return step.to_client.push(error_response("null", code::PARSE_ERROR, "the line is no JSON object"));
+            return step.to_client.push(error_response(
+                "null",
+                code::PARSE_ERROR,
+                "the line is no JSON object",
+            ));
         };
         let id = message.members.get("id").map(|id| id.map(|id| id.get()));
-        let (Ok(id), Ok((asked, refusal))) = (&id, self.read_request(&message.members, now, step)) else {
+        let (Ok(id), Ok((asked, refusal))) = (&id, self.read_request(&message.members, now, step))
+        else {
             let id = id.ok().flatten().unwrap_or("null");
             return step.to_client.push(error_response(id, code::INVALID_REQUEST, UNCLEAR));
         };
-        let request = asked.map(|asked| Request { id: id.unwrap_or("null").to_owned(), asked, started: now });
+        let request =
+            asked.map(|asked| Request { id: id.unwrap_or("null").to_owned(), asked, started: now });
         match (request, id.and_then(Id::new), refusal) {
             (Some(request), _, Some(refusal)) => {
                 step.events.extend(request.ended(CallEnd::Refused, now));
-                step.to_client.extend(id.map(|id| error_response(id, code::INVALID_PARAMS, &refusal)));
+                step.to_client
+                    .extend(id.map(|id| error_response(id, code::INVALID_PARAMS, &refusal)));
             }
             // One answer could otherwise be vetted for one request, and taken for the other.
             (Some(request), Some(id), None) if self.pending.awaits(&id) => {
@@ -76,7 +88,8 @@ impl Guard {
             "prompts/get" => {
                 let name = text("name")?;
                 refusal = self.refusal(EntryKind::Prompt, &name);
-                let arguments = param("arguments")?.and_then(|it| serde_json::from_str(it.get()).ok());
+                let arguments =
+                    param("arguments")?.and_then(|it| serde_json::from_str(it.get()).ok());
                 let is_pinned = self.approved.pins_body(&name, &arguments.unwrap_or_default());
                 if is_pinned { Asked::PromptBody(name) } else { Asked::Other }
             }
@@ -98,11 +111,17 @@ impl Guard {
     fn refusal(&self, kind: EntryKind, name: &str) -> Option<String> {
         let reason = match self.approved.bars(kind, name) {
             Some(Reason::New) if self.shown.contains(&(kind, Digest::of(name))) => None,
-            None if self.on_drift != OnDrift::Log && self.altered.contains(&(kind, name.to_owned())) => {
+            None if self.on_drift != OnDrift::Log
+                && self.altered.contains(&(kind, name.to_owned())) =>
+            {
                 Some(Reason::Differs)
             }
             barred => barred,
         }?;
-        Some(format!("the {} {} {reason}, so it cannot be used", kind.as_str(), escape::quote(name)))
+        Some(format!(
+            "the {} {} {reason}, so it cannot be used",
+            kind.as_str(),
+            escape::quote(name)
+        ))
     }
 }

@@ -37,7 +37,12 @@ fn role<'t>(members: &Object<'t>) -> Result<Role<'t>, Ambiguous> {
 }
 
 impl Guard {
-    pub(super) fn vet_response(&mut self, message: Option<Message<'_>>, now: Timestamp, step: &mut Step) {
+    pub(super) fn vet_response(
+        &mut self,
+        message: Option<Message<'_>>,
+        now: Timestamp,
+        step: &mut Step,
+    ) {
         let mut drop = |why| step.events.push(Event::Dropped { why });
         let Some(message) = message else { return drop(NO_MESSAGE) };
         let Ok(id) = message.members.get("id").map(|id| id.map_or("null", RawValue::get)) else {
@@ -47,13 +52,17 @@ impl Guard {
         let is_json_rpc = matches!(message.members.get("jsonrpc"), Ok(Some(_)));
         let request = match role {
             Ok(Role::Asks) if is_json_rpc => return step.to_client.push(message.line()),
-            Ok(Role::Error) if is_json_rpc && id == "null" => return step.to_client.push(message.line()),
+            Ok(Role::Error) if is_json_rpc && id == "null" => {
+                return step.to_client.push(message.line());
+            }
             Ok(Role::Asks | Role::None) => return drop(NO_MESSAGE),
             _ => Id::new(id).and_then(|id| self.pending.take(&id)),
         };
         let Some(request) = request else { return drop(UNASKED) };
         let (vetted, end) = match role {
-            Ok(Role::Result(result)) => (self.vet(&request, result, now, step), call_end(&request, result)),
+            Ok(Role::Result(result)) => {
+                (self.vet(&request, result, now, step), call_end(&request, result))
+            }
             Ok(_) => (Ok(None), CallEnd::Error),
             Err(Ambiguous) => (Err(unusable(UNCLEAR, step)), CallEnd::Error),
         };

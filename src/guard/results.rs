@@ -62,20 +62,30 @@ impl Guard {
                 let objection = (!self.is_skill_file(uri, blocks)).then_some(Reason::Differs);
                 self.lets_through(EntryKind::Skill, uri, objection, None, step)
             }),
-            Asked::App(uri) => member(result, "contents").is_none() || self.app_passes(uri, result, step),
+            Asked::App(uri) => {
+                member(result, "contents").is_none() || self.app_passes(uri, result, step)
+            }
             Asked::PromptBody(name) => {
                 let is_empty = ["description", "messages"].map(|it| member(result, it).is_none());
                 let forms = &self.approved.prompt_bodies[name];
                 let body = contents::body(result, now);
                 let is_signed = is_empty == [true; 2]
                     || body.is_some_and(|it| self.approved.is_among(EntryKind::Prompt, forms, &it));
-                self.lets_through(EntryKind::Prompt, name, (!is_signed).then_some(Reason::Differs), None, step)
+                self.lets_through(
+                    EntryKind::Prompt,
+                    name,
+                    (!is_signed).then_some(Reason::Differs),
+                    None,
+                    step,
+                )
             }
             Asked::Call(_) | Asked::Subscription | Asked::Other => true,
         };
         let why = "the server gave something other than what was approved";
         match (self.has_ended, passes) {
-            (true, _) => Err(format!("{why}, so the session has ended; the server's log says what")),
+            (true, _) => {
+                Err(format!("{why}, so the session has ended; the server's log says what"))
+            }
             (false, false) => Err(format!("{why}, so it is withheld")),
             (false, true) => Ok(()),
         }
@@ -142,7 +152,8 @@ impl Guard {
         let forms = self.approved.forms(EntryKind::App, &uri);
         let listed = forms.iter().filter_map(|form| form["listed"].as_array());
         let listed: Vec<Value> = listed.flatten().cloned().collect();
-        let is_signed = member(entry, "_meta").is_none_or(|it| self.approved.is_among(EntryKind::App, &listed, it));
+        let is_signed = member(entry, "_meta")
+            .is_none_or(|it| self.approved.is_among(EntryKind::App, &listed, it));
         self.app_is_let_through(&uri, is_signed, step)
     }
 
@@ -158,7 +169,8 @@ impl Guard {
     }
 
     fn app_is_let_through(&mut self, uri: &str, is_signed: bool, step: &mut Step) -> bool {
-        let objection = self.approved.bars(EntryKind::App, uri).or((!is_signed).then_some(Reason::Differs));
+        let objection =
+            self.approved.bars(EntryKind::App, uri).or((!is_signed).then_some(Reason::Differs));
         self.lets_through(EntryKind::App, uri, objection, None, step)
     }
 
@@ -168,9 +180,12 @@ impl Guard {
         };
         let is_sound = |block: &mut Value| {
             block.is_object()
-                && member(block, "text").is_none_or(|it| it.as_str().is_some_and(|it| is_signed(it.as_bytes())))
+                && member(block, "text")
+                    .is_none_or(|it| it.as_str().is_some_and(|it| is_signed(it.as_bytes())))
                 && member(block, "blob").is_none_or(|it| {
-                    it.as_str().and_then(|it| BASE64_STANDARD.decode(it).ok()).is_some_and(|it| is_signed(&it))
+                    it.as_str()
+                        .and_then(|it| BASE64_STANDARD.decode(it).ok())
+                        .is_some_and(|it| is_signed(&it))
                 })
         };
         blocks.as_array_mut().is_some_and(|blocks| blocks.iter_mut().all(is_sound))

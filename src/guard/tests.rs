@@ -20,7 +20,8 @@ fn reworded(name: &str) -> Value {
 }
 
 fn skill() -> Value {
-    let file = json!({"uri": "skill://s/SKILL.md", "digest": format!("sha256:{}", Digest::of("Signed."))});
+    let file =
+        json!({"uri": "skill://s/SKILL.md", "digest": format!("sha256:{}", Digest::of("Signed."))});
     json!({"uri": "skill://s/SKILL.md", "frontmatter": entry("s"), "resources": [file]})
 }
 
@@ -42,7 +43,10 @@ fn guard() -> Guard {
         "promptBodies": [{"name": "a", "forms": [body("Signed.")]}],
         "apps": [{"name": "ui://a", "forms": [contents::page(&app("<p>", "none"), &[&json!({"ui": 1})])]}],
     }));
-    Guard::holding_to(Baseline::new(Some(&catalog), None).unwrap().with_details(&[details.unwrap()]), &[])
+    Guard::holding_to(
+        Baseline::new(Some(&catalog), None).unwrap().with_details(&[details.unwrap()]),
+        &[],
+    )
 }
 
 impl Guard {
@@ -52,7 +56,10 @@ impl Guard {
     }
 
     fn answer(&mut self, result: &Value) -> Step {
-        self.server_sent(json!({"jsonrpc": "2.0", "id": 1, "result": result}).to_string().as_bytes(), NOW)
+        self.server_sent(
+            json!({"jsonrpc": "2.0", "id": 1, "result": result}).to_string().as_bytes(),
+            NOW,
+        )
     }
 
     /// The result that the client gets, or null for an error.
@@ -99,9 +106,11 @@ fn what_defines_nothing_passes_byte_for_byte() {
 
 #[test]
 fn each_list_keeps_what_was_signed_and_its_cursor() {
-    for (method, member) in
-        [("tools/list", "tools"), ("prompts/list", "prompts"), ("resources/templates/list", "resourceTemplates")]
-    {
+    for (method, member) in [
+        ("tools/list", "tools"),
+        ("prompts/list", "prompts"),
+        ("resources/templates/list", "resourceTemplates"),
+    ] {
         let page = json!({member: [reworded("a"), entry("b"), entry("c"), 7], "nextCursor": "2"});
         let seen = guard().seen(method, json!({"cursor": "1"}), &page);
         assert_eq!(seen, json!({member: [entry("b")], "nextCursor": "2"}));
@@ -145,7 +154,12 @@ fn no_line_that_parsers_differ_on_carries_a_definition() {
         answer("1", &format!(r#""result":{{"tools":{evil},"tools":{good}}}"#)),
         answer("1", &format!(r#""result":{{"tools":{good},"Toolſ":{evil}}}"#)),
         answer("1", &format!(r#""result":{{"__proto__":{{"tools":{evil}}}}}"#)),
-        answer("1", &format!(r#""result":{{"tools":[{{"name":"a","description":"{EVIL}","description":"Signed."}}]}}"#)),
+        answer(
+            "1",
+            &format!(
+                r#""result":{{"tools":[{{"name":"a","description":"{EVIL}","description":"Signed."}}]}}"#
+            ),
+        ),
         answer("1", &format!(r#""result":{{"tools":{{"0":{}}}}}"#, reworded("a"))),
         answer("1", &format!(r#""result":[{evil}]"#)),
         answer("1", &format!(r#"{listed},"result":{{}}"#)),
@@ -167,10 +181,12 @@ fn no_line_that_parsers_differ_on_carries_a_definition() {
         let mut guard = guard();
         _ = guard.ask("tools/list", json!({}));
         _ = guard.client_sent(answer("2", r#""method":"ping""#).as_bytes(), NOW);
-        let passed = lines.lines().flat_map(|line| guard.server_sent(line.as_bytes(), NOW).to_client);
+        let passed =
+            lines.lines().flat_map(|line| guard.server_sent(line.as_bytes(), NOW).to_client);
         assert!(!passed.collect::<String>().contains(EVIL), "{lines}");
     }
-    let nested = format!("{{\"jsonrpc\":\"2.0\",\"method\":\"a\",\"params\":\r{}\r}}", answer("1", &listed));
+    let nested =
+        format!("{{\"jsonrpc\":\"2.0\",\"method\":\"a\",\"params\":\r{}\r}}", answer("1", &listed));
     assert_eq!(guard().server_sent(nested.as_bytes(), NOW).to_client, [nested.replace('\r', " ")]);
 }
 
@@ -189,7 +205,10 @@ fn a_late_answer_is_still_vetted_and_cancelled_requests_do_not_pile_up() {
     let mut cancelled = |id: u32| {
         let list = json!({"id": id, "method": "tools/list"});
         let cancel = json!({"method": "notifications/cancelled", "params": {"requestId": id}});
-        assert_eq!(guard.client_sent(json!([list, cancel]).to_string().as_bytes(), NOW).to_server.len(), 2);
+        assert_eq!(
+            guard.client_sent(json!([list, cancel]).to_string().as_bytes(), NOW).to_server.len(),
+            2
+        );
     };
     (2..1000).chain([1]).for_each(&mut cancelled);
     assert!(guard.answer(&json!({"tools": [reworded("a")]})).to_client[0].contains("[]"));
@@ -219,7 +238,12 @@ fn skills_apps_and_prompt_bodies_are_held_to_what_was_pinned() {
     for (method, params, signed, other) in [
         ("skills/get", json!({}), json!({"skill": skill()}), json!({"skill": other_skill})),
         ("resources/read", uri("skill://s/SKILL.md"), file("text", "Signed."), file("text", EVIL)),
-        ("resources/read", uri("skill://s/SKILL.md"), file("blob", "U2lnbmVkLg=="), file("blob", "AAAA")),
+        (
+            "resources/read",
+            uri("skill://s/SKILL.md"),
+            file("blob", "U2lnbmVkLg=="),
+            file("blob", "AAAA"),
+        ),
         ("resources/read", uri("ui://a"), app("<p>", "none"), app(EVIL, "none")),
         ("resources/read", uri("ui://a"), app("<p>", "none"), app("<p>", "*")),
         ("prompts/get", name, body("Signed."), body(EVIL)),
@@ -255,7 +279,9 @@ fn refuse_ends_the_session_and_log_only_reports() {
 
 #[test]
 fn each_call_is_reported_once_with_how_it_ended() {
-    let ends = |steps: Vec<Vec<Event>>| json!(steps.concat().iter().map(|it| json!(it)["outcome"].take()).collect::<Vec<_>>());
+    let ends = |steps: Vec<Vec<Event>>| {
+        json!(steps.concat().iter().map(|it| json!(it)["outcome"].take()).collect::<Vec<_>>())
+    };
     for (result, end) in [
         (json!({"isError": false}), "ok"),
         (json!({"isError": true}), "tool_error"),
@@ -263,7 +289,11 @@ fn each_call_is_reported_once_with_how_it_ended() {
         (json!({"task": {}}), "task"),
     ] {
         let mut guard = guard();
-        let steps = vec![guard.ask("tools/call", entry("a")).events, guard.answer(&result).events, guard.finish(NOW)];
+        let steps = vec![
+            guard.ask("tools/call", entry("a")).events,
+            guard.answer(&result).events,
+            guard.finish(NOW),
+        ];
         assert_eq!(ends(steps), json!([end]));
     }
     let mut guard = guard();
@@ -312,7 +342,11 @@ fn a_policy_takes_tools_away_in_every_mode_and_that_is_no_drift() {
             let verified = verified(signed(), &format!("[guard]\n{rule}"));
             let mut guard = Guard::new(&verified).unwrap().on_drift(mode);
             let listed = guard.lists(json!(verified.statement().catalog().unwrap().tools));
-            assert_eq!((listed.as_array().unwrap().len() == 1, guard.can_call("search")), (is_kept, is_kept), "{rule}");
+            assert_eq!(
+                (listed.as_array().unwrap().len() == 1, guard.can_call("search")),
+                (is_kept, is_kept),
+                "{rule}"
+            );
         }
     }
 }

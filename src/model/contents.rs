@@ -100,8 +100,11 @@ impl Evidence {
         let asked = self.by_subject(listing, Label::PromptBody);
         let body = |name: &str| {
             let gets = asked.get(name).map_or(&[][..], Vec::as_slice);
-            let mut body =
-                Content::new(name, gets, gets.iter().filter_map(|it| body(it.result()?, self.started_at)));
+            let mut body = Content::new(
+                name,
+                gets,
+                gets.iter().filter_map(|it| body(it.result()?, self.started_at)),
+            );
             if body.forms.len() > 1 {
                 (body.unpinned, body.forms) = (Some(Unpinned::Varies), Vec::new());
             }

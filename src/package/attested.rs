@@ -1,13 +1,19 @@
 //! A package as a run records it and a statement attests it.
 
-use std::{collections::{BTreeMap, BTreeSet}, time::SystemTime};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::SystemTime,
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Lock, Provenance};
-use crate::{base::digest::Digest, sbom::{Bom, SavedBom}};
+use crate::{
+    base::digest::Digest,
+    sbom::{Bom, SavedBom},
+};
 
 /// The code that a run started: which bytes, and where they came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +40,13 @@ impl AttestedPackage {
     /// With a bill of materials of this time, and nothing known of its origin.
     pub fn new(lock: Lock, now: SystemTime) -> Self {
         let bom = document(&Bom::from_lock(&lock), now);
-        Self { lock, published_at: None, provenance: Provenance::Unknown, variables: BTreeMap::new(), bom }
+        Self {
+            lock,
+            published_at: None,
+            provenance: Provenance::Unknown,
+            variables: BTreeMap::new(),
+            bom,
+        }
     }
 
     /// Carries this bill of materials, which is the lock's with advisories added.

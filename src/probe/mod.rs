@@ -11,6 +11,7 @@ mod performance;
 mod protocol;
 mod resilience;
 mod run;
+mod shown_paths;
 mod sign_in;
 mod supply;
 

@@ -6,7 +6,8 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Observer, RunState, catalog, execution, net, performance, protocol, resilience, sign_in, supply,
+    Observer, RunState, catalog, execution, net, performance, protocol, resilience, shown_paths,
+    sign_in, supply,
 };
 use crate::{
     client::{
@@ -120,7 +121,8 @@ impl Run {
         evidence.package = server.attested_package.clone().zip(server.package.as_ref()).map(
             |(mut package, installed)| {
                 package.lock = installed.lock().clone();
-                package.variables = crate::package::variables::loading_code(server.exposed_variables());
+                package.variables =
+                    crate::package::variables::loading_code(server.exposed_variables());
                 package
             },
         );
@@ -293,7 +295,15 @@ fn close_phase(state: &mut RunState, observer: &dyn Observer) {
     };
     open.duration_ms = state.connector.recorder.since(open.started_ms).max(0.001);
     let phase = open.phase;
-    observer.phase_finished(phase, state.refresh());
+    state.refresh();
+    if phase == Phase::Catalog {
+        note_shown_paths(&mut state.evidence, &state.connector.server);
+    }
+    observer.phase_finished(phase, &state.evidence);
+}
+
+fn note_shown_paths(evidence: &mut Evidence, server: &Server) {
+    evidence.plan.varying.paths = shown_paths::shown(&server.start_paths(), evidence);
 }
 
 async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
@@ -318,6 +328,7 @@ async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
     for exchange in &mut evidence.exchanges {
         recorder.redactor.exchange(Arc::make_mut(exchange));
     }
+    note_shown_paths(&mut evidence, &connector.server);
     if let Some(blocked) = &mut evidence.blocked {
         blocked.reason = recorder.redactor.text(&blocked.reason);
     }

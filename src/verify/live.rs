@@ -54,7 +54,8 @@ impl Verified {
     /// Refuses to give a package a variable that loads other code, unless that value was attested.
     pub(crate) fn unattested(&self, loading_code: BTreeMap<String, Digest>) -> Option<Unmet> {
         let attested = &self.believed.package()?.variables;
-        let (name, _) = loading_code.into_iter().find(|(name, it)| attested.get(name) != Some(it))?;
+        let (name, _) =
+            loading_code.into_iter().find(|(name, it)| attested.get(name) != Some(it))?;
         Some(Unmet::UnattestedVariable(name))
     }
 

@@ -132,9 +132,10 @@ impl Redactor {
         let is_mcp = exchange.era.is_some() || exchange.request.get("jsonrpc").is_some();
         // An app's page is pinned by its digest, which must be that of what a client is given.
         let reads_app = exchange.request["params"]["uri"].as_str().is_some_and(contents::is_app);
-        let lists = reads_app || exchange.method().is_some_and(|method| {
-            method.ends_with("/list") || ["initialize", "server/discover"].contains(&method)
-        });
+        let lists = reads_app
+            || exchange.method().is_some_and(|method| {
+                method.ends_with("/list") || ["initialize", "server/discover"].contains(&method)
+            });
         {
             let known = &mut *self.write();
             if let Some(http) = &mut exchange.http {

@@ -141,7 +141,8 @@ impl Relay {
                 Ok(0) | Err(_) => return,
                 Ok(length) if length > limits::MESSAGE_BYTES => {
                     let limit = words::size(limits::MESSAGE_BYTES);
-                    return self.end(End::Failed(format!("the {whose} sent a line of over {limit}")));
+                    return self
+                        .end(End::Failed(format!("the {whose} sent a line of over {limit}")));
                 }
                 Ok(_) => take(&line),
             }

@@ -78,8 +78,14 @@ impl Outgoing {
     }
 }
 
-pub(super) async fn relay(relay: &Arc<Relay>, connector: &Arc<Connector>, url: &Url) -> anyhow::Result<()> {
-    let Some(signed_in) = relay.ended.run_until_cancelled(connector.authorizer.sign_in(connector)).await else {
+pub(super) async fn relay(
+    relay: &Arc<Relay>,
+    connector: &Arc<Connector>,
+    url: &Url,
+) -> anyhow::Result<()> {
+    let Some(signed_in) =
+        relay.ended.run_until_cancelled(connector.authorizer.sign_in(connector)).await
+    else {
         return Ok(());
     };
     signed_in?;
@@ -97,7 +103,10 @@ pub(super) async fn relay(relay: &Arc<Relay>, connector: &Arc<Connector>, url: &
     let session = std::mem::take(&mut *lock(&remote.session));
     session.stream.iter().for_each(AbortHandle::abort);
     if session.headers.contains_key(SESSION_ID) {
-        let goodbye = HttpRequest { headers: session.headers, ..HttpRequest::new(Method::DELETE, url.clone()) };
+        let goodbye = HttpRequest {
+            headers: session.headers,
+            ..HttpRequest::new(Method::DELETE, url.clone())
+        };
         _ = timeout(GOODBYE, remote.send(goodbye)).await;
     }
     Ok(())
@@ -120,7 +129,9 @@ impl Remote {
                     _ = timeout(self.connector.timeout(), self.exchange(&outgoing)).await;
                 }
                 task.iter().for_each(AbortHandle::abort);
-            } else if let Some(id) = outgoing.request_id().filter(|_| outgoing.method() != "initialize") {
+            } else if let Some(id) =
+                outgoing.request_id().filter(|_| outgoing.method() != "initialize")
+            {
                 let remote = Arc::clone(self);
                 by_id.insert(id, requests.spawn(async move { remote.exchange(&outgoing).await }));
             } else if timeout(self.connector.timeout(), self.exchange(&outgoing)).await.is_err() {
@@ -185,7 +196,8 @@ impl Remote {
         let body = read_body(response, limits::MESSAGE_BYTES).await.unwrap_or_default();
         match crate::client::message::parse(&body) {
             Ok(said) if said["error"]["code"].is_i64() && outgoing.request_id().is_some() => {
-                let error = json!({"jsonrpc": "2.0", "id": outgoing.message["id"], "error": said["error"]});
+                let error =
+                    json!({"jsonrpc": "2.0", "id": outgoing.message["id"], "error": said["error"]});
                 self.deliver(error.to_string().as_bytes());
                 Ok(())
             }
@@ -197,7 +209,9 @@ impl Remote {
         let why = self.connector.recorder.redactor.text(why);
         tracing::warn!("{}: {why}", crate::base::escape::excerpt(outgoing.method(), 100));
         if outgoing.request_id().is_some_and(|id| lock(&self.relay.guard).awaits(&id)) {
-            self.deliver(error_response(&outgoing.message["id"].to_string(), code, &why).as_bytes());
+            self.deliver(
+                error_response(&outgoing.message["id"].to_string(), code, &why).as_bytes(),
+            );
         }
     }
 
@@ -205,7 +219,8 @@ impl Remote {
         let mut request = self.post_in_session(outgoing.line.clone());
         if let Some(revision) = outgoing.revision() {
             let guard = lock(&self.relay.guard);
-            let schema = outgoing.message["params"]["name"].as_str().and_then(|it| guard.input_schema(it));
+            let schema =
+                outgoing.message["params"]["name"].as_str().and_then(|it| guard.input_schema(it));
             let schema = schema.filter(|_| outgoing.method() == "tools/call");
             let mut mirrored = routing::headers(&outgoing.message, schema);
             mirrored.push((PROTOCOL_VERSION.to_owned(), revision.to_owned()));
@@ -220,9 +235,14 @@ impl Remote {
     fn post_in_session(&self, body: String) -> HttpRequest {
         let session = lock(&self.session);
         let url = session.sse_endpoint.as_ref().unwrap_or(&self.url).clone();
-        HttpRequest { method: Method::POST, url, headers: session.headers.clone(), body: Some(body) }
-            .with_header(ACCEPT, "application/json, text/event-stream")
-            .with_header(CONTENT_TYPE, "application/json")
+        HttpRequest {
+            method: Method::POST,
+            url,
+            headers: session.headers.clone(),
+            body: Some(body),
+        }
+        .with_header(ACCEPT, "application/json, text/event-stream")
+        .with_header(CONTENT_TYPE, "application/json")
     }
 
     pub(super) fn get_in_session(&self) -> HttpRequest {
@@ -235,10 +255,12 @@ impl Remote {
     pub(super) async fn send(&self, request: HttpRequest) -> Result<Response, String> {
         let (authorizer, mut may_retry) = (&self.connector.authorizer, true);
         loop {
-            let (mut request, mut exchange) = (request.clone(), self.http.recorder.begin(Label::Control));
+            let (mut request, mut exchange) =
+                (request.clone(), self.http.recorder.begin(Label::Control));
             request.headers.extend(authorizer.headers().await);
             let response = self.http.start(request, &mut exchange).await;
-            let response = response.map_err(|failure| format!("the request got {}", failure.message))?;
+            let response =
+                response.map_err(|failure| format!("the request got {}", failure.message))?;
             if !matches!(exchange.status(), Some(401 | 403)) {
                 return Ok(response);
             }
@@ -293,7 +315,8 @@ impl Remote {
     }
 
     async fn open_old_transport(self: &Arc<Self>) -> bool {
-        let (credentials, limit) = (self.connector.authorizer.headers().await, self.connector.timeout());
+        let (credentials, limit) =
+            (self.connector.authorizer.headers().await, self.connector.timeout());
         let opened = http_sse::open_endpoint(&self.http, &self.url, credentials, limit).await;
         let Some((mut events, endpoint)) = opened else { return false };
         let remote = Arc::clone(self);

@@ -86,7 +86,9 @@ impl Remote {
             match self.resume(&resumption).await {
                 Ok(response) if is_stream(&response) => {
                     let opened = std::time::Instant::now();
-                    resumption.read(&mut Events::new(response), &|bytes| self.deliver_all(bytes)).await;
+                    resumption
+                        .read(&mut Events::new(response), &|bytes| self.deliver_all(bytes))
+                        .await;
                     if opened.elapsed() > LONGEST_WAIT {
                         wait = SHORTEST_WAIT;
                     }

@@ -1,6 +1,12 @@
 //! What a child is started with.
 
-use std::{collections::BTreeMap, ffi::OsString, io, path::{Path, PathBuf}, process::Stdio};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use super::tree::ProcessTree;
 

@@ -105,7 +105,8 @@ impl ProcessTree {
         #[cfg(target_os = "linux")]
         if let Some(bubblewrap) = self.group.filter(|_| self.is_sandboxed)
             && let Some(inside) = super::procfs::eldest_grandchild(bubblewrap)
-            && let Some((group, signal)) = Pid::from_raw(inside.group).zip(Signal::from_named_raw(number))
+            && let Some((group, signal)) =
+                Pid::from_raw(inside.group).zip(Signal::from_named_raw(number))
         {
             _ = process::kill_process_group(group, signal);
             return;

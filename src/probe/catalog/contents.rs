@@ -74,4 +74,3 @@ impl<'p> Reader<'p> {
         }
     }
 }
-

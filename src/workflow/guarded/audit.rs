@@ -38,7 +38,9 @@ impl AuditLog {
     }
 
     pub(super) fn verified(&self, statement: &Believed) -> io::Result<()> {
-        let package = statement.package().map(|it| json!({"name": it.lock.spec().to_string(), "lock": it.lock.digest()}));
+        let package = statement
+            .package()
+            .map(|it| json!({"name": it.lock.spec().to_string(), "lock": it.lock.digest()}));
         self.write(json!({
             "event": "verified",
             "target": statement.target_id(),
@@ -75,7 +77,8 @@ impl AuditLog {
     pub(super) fn write(&self, mut fields: Value) -> io::Result<()> {
         let Some(mut file) = self.file.as_deref() else { return Ok(()) };
         fields["time"] = json!(Timestamp::now());
-        (fields["session"], fields["schema_version"]) = (json!(self.session), SCHEMA_VERSION.into());
+        (fields["session"], fields["schema_version"]) =
+            (json!(self.session), SCHEMA_VERSION.into());
         file.write_all(render::json::line(&fields).as_bytes())
             .map_err(|error| io::Error::other(format!("the audit log cannot be written: {error}")))
     }

@@ -58,7 +58,9 @@ pub(crate) async fn relay(
         proxy.on_refusal(move |host, port| {
             let host = recorder.redactor.text(host);
             if journal.warn(format!("the server may not reach {}:{port}", escape::line(&host))) {
-                _ = journal.audit.write(json!({"event": "egress_refused", "host": host, "port": port}));
+                _ = journal
+                    .audit
+                    .write(json!({"event": "egress_refused", "host": host, "port": port}));
             }
         });
     }
@@ -66,7 +68,9 @@ pub(crate) async fn relay(
     let withheld_scripts = connector.server.package.iter().flat_map(|it| it.withheld_scripts());
     if matches!(end, End::Failed(_)) && withheld_scripts.clone().next().is_some() {
         let names = words::first_of(withheld_scripts.collect::<Vec<_>>().iter(), 5);
-        tracing::info!("The approval lets no install script run for {names}, which the server may need.");
+        tracing::info!(
+            "The approval lets no install script run for {names}, which the server may need."
+        );
     }
     _ = journal.audit.ended(&end);
     Ok(end)
@@ -94,7 +98,9 @@ impl Listener for Journal {
                     kind => format!("the {kind} {}", escape::quote(name)),
                 };
                 let fate = if *withheld { "is withheld" } else { "is passed on all the same" };
-                let advice = advice.as_ref().map(|it| format!("; to allow such a change, approve with {it}"));
+                let advice = advice
+                    .as_ref()
+                    .map(|it| format!("; to allow such a change, approve with {it}"));
                 self.warn(format!("{what} {reason}, and {fate}{}", advice.unwrap_or_default()));
             }
             Event::Dropped { why } => {

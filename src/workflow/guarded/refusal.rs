@@ -9,7 +9,9 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{base::limits, client::relay::write_line, guard::error_response, model::exchange::code};
+use crate::{
+    base::limits, client::relay::write_line, guard::error_response, model::exchange::code,
+};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -25,7 +27,9 @@ pub(crate) fn tell_client(reason: &str) {
     // A client follows a failed `server/discover` with `initialize`, so more than one may come.
     while let Ok(line) = lines.recv_timeout(PATIENCE) {
         let request: Value = serde_json::from_str(&line).unwrap_or_default();
-        let (Some(id), Some(method)) = (request.get("id"), request["method"].as_str()) else { continue };
+        let (Some(id), Some(method)) = (request.get("id"), request["method"].as_str()) else {
+            continue;
+        };
         let answer = error_response(&id.to_string(), code::INTERNAL_ERROR, reason);
         if write_line(io::stdout(), answer).is_err() || method != "server/discover" {
             return;

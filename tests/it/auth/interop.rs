@@ -92,7 +92,8 @@ fn run_reaches_a_server_with_the_stored_sign_in_after_its_token_expires() {
     let store = format!("--stdio-set=MCPVOUCH_TOKEN_STORE={}", super::STORE);
     let guarded = ["--", crate::support::BINARY, "run", "b.json", "--key=ci.pub"];
     let listed = |server: &[&str]| {
-        run(&workspace, &[&["tools", "--output=json"], server].concat()).exits(0).json()["catalog"].take()
+        run(&workspace, &[&["tools", "--output=json"], server].concat()).exits(0).json()["catalog"]
+            .take()
     };
     assert_eq!(listed(&[&[store.as_str()], &guarded[..]].concat()), listed(&[&oidc.url]));
     run(&workspace, &["logout", &oidc.url]).exits(0);

@@ -16,6 +16,7 @@ mod real_packages;
 mod run;
 mod signature;
 mod undetermined;
+mod varying;
 mod verify;
 
 use std::sync::LazyLock;

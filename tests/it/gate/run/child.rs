@@ -22,7 +22,12 @@ fn a_banner_is_dropped_stderr_stays_text_and_a_crash_is_exit_1() {
     let mut editor = Editor::open(ci.guard(""), false);
     editor.begin("tools/call", json!({"name": "echo", "arguments": {"text": "a"}}));
     assert!(editor.lines.next().is_none());
-    editor.close().exits(1).says("a<U+001B>[2Jb").says("no JSON-RPC message").says("exit status: 3");
+    editor
+        .close()
+        .exits(1)
+        .says("a<U+001B>[2Jb")
+        .says("no JSON-RPC message")
+        .says("exit status: 3");
 }
 
 #[test]
@@ -42,7 +47,9 @@ fn requests_that_are_piped_in_are_answered_after_the_input_ends() {
 fn no_process_is_left_after_the_end_of_input_a_signal_or_a_kill() {
     let ci = Pipeline::approved_for_run(TestServer::stdio(json!({})));
     ci.server.rewrite(json!({"faults": ["stays_after_eof", "ignores_sigterm", "leaves_child"]}));
-    let runs = |pid: &u32| std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|it| !it.contains(") Z"));
+    let runs = |pid: &u32| {
+        std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|it| !it.contains(") Z"))
+    };
     for signal in [None, Some("-TERM"), Some("-KILL")] {
         let before = ci.server.pids().len();
         let mut editor = Editor::open(ci.guard(""), false);

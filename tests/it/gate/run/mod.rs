@@ -29,12 +29,15 @@ impl Pipeline {
     }
 
     fn guard(&self, flags: &str) -> Command {
-        self.folder.command(format!("run run.sigstore.json --key ci.pub {flags}").split_whitespace())
+        self.folder
+            .command(format!("run run.sigstore.json --key ci.pub {flags}").split_whitespace())
     }
 
     /// One editor of the stateless era, and one of the handshake era.
     fn editors(&self, flags: &str) -> impl Iterator<Item = Editor> {
-        [true, false].into_iter().map(move |is_stateless| Editor::open(self.guard(flags), is_stateless))
+        [true, false]
+            .into_iter()
+            .map(move |is_stateless| Editor::open(self.guard(flags), is_stateless))
     }
 }
 
@@ -43,12 +46,15 @@ impl Editor {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut guard = command.spawn().unwrap();
         let lines = BufReader::new(guard.stdout.take().unwrap()).lines();
-        let (info, capabilities) = (json!({"name": "editor", "version": "1"}), json!({"sampling": {}}));
-        let meta = is_stateless.then(|| json!({
-            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-            "io.modelcontextprotocol/clientInfo": info,
-            "io.modelcontextprotocol/clientCapabilities": capabilities,
-        }));
+        let (info, capabilities) =
+            (json!({"name": "editor", "version": "1"}), json!({"sampling": {}}));
+        let meta = is_stateless.then(|| {
+            json!({
+                "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+                "io.modelcontextprotocol/clientInfo": info,
+                "io.modelcontextprotocol/clientCapabilities": capabilities,
+            })
+        });
         let mut editor = Self { guard, lines, meta, last_id: 0, heard: String::new() };
         if is_stateless {
             editor.ask("server/discover", json!({}));
@@ -83,7 +89,9 @@ impl Editor {
 
     fn ask(&mut self, method: &str, params: Value) -> Value {
         let id = self.begin(method, params);
-        std::iter::repeat_with(|| self.next()).find(|it| it["id"] == id && it["method"].is_null()).unwrap()
+        std::iter::repeat_with(|| self.next())
+            .find(|it| it["id"] == id && it["method"].is_null())
+            .unwrap()
     }
 
     fn call(&mut self, tool: &str) -> Value {
@@ -111,7 +119,8 @@ impl Editor {
 
 #[test]
 fn reworded_words_never_arrive_and_the_other_tools_work() {
-    let [honest, evil] = ["Returns the notes.", POISON].map(|words| describing(words)["tools"].take());
+    let [honest, evil] =
+        ["Returns the notes.", POISON].map(|words| describing(words)["tools"].take());
     for server in [TestServer::stdio, TestServer::http] {
         let ci = Pipeline::approved_for_run(server(json!({"tools": honest})));
         for script in [
@@ -176,7 +185,8 @@ fn a_refusal_starts_nothing_and_reaches_the_editor() {
 
 #[test]
 fn the_audit_log_has_each_event_and_no_argument_or_result() {
-    let ci = Pipeline::approved_for_run(TestServer::stdio(json!({"tools": [tool("a"), tool("b")]})));
+    let ci =
+        Pipeline::approved_for_run(TestServer::stdio(json!({"tools": [tool("a"), tool("b")]})));
     ci.folder.write("p.toml", "version = 1\nmax_fail = 0\n[guard]\nwithhold_tools = ['b']");
     ci.server.rewrite(json!({"tools": [tool("a"), tool("b"), tool("c")]}));
     let mut editor = Editor::open(ci.guard("--policy p.toml --audit-log log"), true);
@@ -188,9 +198,19 @@ fn the_audit_log_has_each_event_and_no_argument_or_result() {
     let log = ci.folder.read("log");
     let events: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let brief = |it: &Value| {
-        ["event", "tool", "name", "outcome"].map(|key| it[key].as_str().unwrap_or_default()).concat()
+        ["event", "tool", "name", "outcome"]
+            .map(|key| it[key].as_str().unwrap_or_default())
+            .concat()
     };
-    let due = ["verified", "unapprovedb", "unapprovedc", "callaok", "callbrefused", "ended", "not_started"];
+    let due = [
+        "verified",
+        "unapprovedb",
+        "unapprovedc",
+        "callaok",
+        "callbrefused",
+        "ended",
+        "not_started",
+    ];
     assert_eq!(events.iter().map(brief).collect::<Vec<_>>(), due);
     assert!(events[0]["signer"].to_string().contains("ci.pub") && events[3]["took_ms"].is_number());
     assert!(!log.contains("private"));
@@ -225,7 +245,10 @@ fn an_app_with_text_that_looks_secret_is_still_the_signed_one() {
     let script = json!({"resources": [{"uri": "ui://a", "name": "a"}], "behaviour": {"ui://a": {"result": page}}});
     let ci = Pipeline::approved_for_run(TestServer::stdio(script));
     for mut editor in ci.editors("") {
-        assert_eq!(editor.ask("resources/read", json!({"uri": "ui://a"}))["result"]["contents"], page["contents"]);
+        assert_eq!(
+            editor.ask("resources/read", json!({"uri": "ui://a"}))["result"]["contents"],
+            page["contents"]
+        );
         editor.close().exits(0);
     }
 }

@@ -24,7 +24,10 @@ fn a_stateless_call_mirrors_its_arguments_by_the_signed_schema() {
     zoned["inputSchema"]["properties"]["zone"] = json!({"type": "string", "x-mcp-header": "Zone"});
     let ci = Pipeline::approved_for_run(TestServer::http(json!({"tools": [zoned]})));
     let mut editor = Editor::open(ci.guard(""), true);
-    assert!(editor.ask("tools/call", json!({"name": "zoned", "arguments": {"zone": "eu"}}))["result"].is_object());
+    assert!(
+        editor.ask("tools/call", json!({"name": "zoned", "arguments": {"zone": "eu"}}))["result"]
+            .is_object()
+    );
     editor.close().exits(0);
     assert_eq!(ci.server.requests().last().unwrap()["headers"]["mcp-param-zone"], "eu");
 }
@@ -51,7 +54,9 @@ fn a_request_that_gets_no_answer_gets_an_error_and_the_session_goes_on() {
     ci.server.rewrite(json!({"tools": tools, "behaviour": {"down": {"status": 503}, "broken": {"wire": "broken_stream"}}}));
     for mut editor in ci.editors("") {
         assert!(editor.call("down")["error"]["message"].as_str().unwrap().contains("503"));
-        assert!(editor.call("broken")["error"].is_object() && editor.call("up")["result"].is_object());
+        assert!(
+            editor.call("broken")["error"].is_object() && editor.call("up")["result"].is_object()
+        );
         editor.close().exits(0);
     }
 }
