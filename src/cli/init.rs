@@ -87,7 +87,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
 fn discovered(args: &Args) -> anyhow::Result<Vec<Draft>> {
     let places = SettingsFolders::here()?;
     let survey = editors::find_servers(&places);
-    doctor::warn_of_problems(&survey);
+    doctor::warn_of_problems(&survey.problems);
     ensure!(
         !survey.servers.is_empty(),
         "`mcpvouch doctor` finds no server here; run `mcpvouch init` and add a profile by hand"

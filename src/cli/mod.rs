@@ -11,6 +11,7 @@ mod demo;
 mod diff;
 mod discover;
 mod doctor;
+mod doctor_check;
 mod explain;
 mod flags;
 mod fleet;
@@ -36,6 +37,7 @@ mod verify;
 mod verify_artifact;
 mod version;
 mod watch;
+mod wrap;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -84,6 +86,8 @@ enum Command {
     Overlap(overlap::Args),
     Fleet(fleet::Args),
     Doctor(doctor::Args),
+    Wrap(wrap::Args),
+    Unwrap(wrap::UnwrapArgs),
     Discover(discover::Args),
     Init(init::Args),
     Explain(explain::Args),
@@ -150,6 +154,8 @@ impl Cli {
             Command::Overlap(args) => return overlap::run(args),
             Command::Fleet(args) => return fleet::run(args, configured),
             Command::Doctor(args) => return doctor::run(args),
+            Command::Wrap(args) => return wrap::run(args),
+            Command::Unwrap(args) => return wrap::unwrap(args),
             Command::Discover(args) => discover::run(args)?,
             Command::Init(args) => init::run(args)?,
             Command::Explain(args) => return explain::run(args),

@@ -44,6 +44,8 @@ enum Action {
 pub(super) enum Template {
     /// No critical failure, for a server that is still being written
     Development,
+    /// A whole, signed run with no failure and of any age, for the servers that editors start
+    Editor,
     /// A whole, recent, signed run with no failure
     Production,
     /// A signed run with only read-only tools, and no failure
@@ -54,6 +56,7 @@ impl Template {
     pub(super) fn text(self) -> &'static str {
         match self {
             Self::Development => include_str!("../../policies/development.toml"),
+            Self::Editor => include_str!("../../policies/editor.toml"),
             Self::Production => include_str!("../../policies/production.toml"),
             Self::ReadOnly => include_str!("../../policies/read-only.toml"),
         }

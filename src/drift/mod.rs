@@ -139,6 +139,15 @@ pub struct CatalogChange {
     pub fails: bool,
 }
 
+impl CatalogChange {
+    /// Whether a whole entry is no longer listed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_removal(&self) -> bool {
+        self.field.is_empty()
+            && self.summary == crate::catalog::changes::went(self.kind, &self.name).summary
+    }
+}
+
 /// Compares verdict by verdict and tool by tool.
 pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift, Incomparable> {
     let (old_target, new_target) = (old.target.clone(), new.target.clone());

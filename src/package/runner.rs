@@ -63,6 +63,9 @@ pub(crate) struct Fetch<'w> {
 /// The same server, as a package.
 pub(crate) struct Equivalent<'w> {
     pub(crate) spec: PackageSpec,
+    /// What follows the name, such as `@^1` or `==1.0`.
+    #[cfg(feature = "cli")]
+    pub(crate) range: &'w str,
     pub(crate) bin: Option<&'w str>,
     pub(crate) arguments: Vec<&'w str>,
 }
@@ -169,11 +172,55 @@ impl<'w> Fetch<'w> {
             _ => spec(name),
         }?;
         let is_named = self.bin.is_none_or(|bin| Registry::Pypi.allows_name(bin));
-        is_named.then(|| Equivalent { spec, bin: self.bin, arguments: self.arguments.clone() })
+        is_named.then(|| Equivalent {
+            spec,
+            #[cfg(feature = "cli")]
+            range,
+            bin: self.bin,
+            arguments: self.arguments.clone(),
+        })
+    }
+
+    /// The package that can take the place of the command's first words, with the rest as they are.
+    #[cfg(feature = "cli")]
+    pub(crate) fn replaceable(command: &'w [String]) -> Option<Equivalent<'w>> {
+        let same = Self::of(command)?.equivalent()?;
+        let words = Vec::from_iter(command.iter().map(String::as_str));
+        let runner = words.strip_suffix(&same.arguments[..])?;
+        let needs_shell = shell_script(runner).is_some()
+            && same.arguments.iter().any(|it| it.contains(['%', '$', '&', '|', '<', '>', '^']));
+        (!needs_shell).then_some(same)
     }
 }
 
 impl Equivalent<'_> {
+    /// Whether the command asks for this release, or for any. A tag other than `latest` and a range
+    /// that cannot be read admit none.
+    #[cfg(feature = "cli")]
+    pub(crate) fn admits(&self, release: &PackageSpec) -> bool {
+        let (range, version) = (self.range.trim_start_matches('@'), release.version.as_deref());
+        let version = version.unwrap_or_default();
+        if ["", "latest", version].contains(&range) {
+            return true;
+        }
+        if release.registry == Registry::Pypi {
+            let sign = if self.range.starts_with('@') { "==" } else { "" };
+            let wanted = format!("{sign}{range}").parse::<pep440_rs::VersionSpecifiers>().ok();
+            return wanted.zip(version.parse().ok()).is_some_and(|(it, one)| it.contains(&one));
+        }
+        // To npm a bare version is exact, and to the semver crate it is the least.
+        let bound = |text: &str| {
+            let bare = text.trim_start_matches('v');
+            let sign = if bare.starts_with(|c: char| c.is_ascii_digit()) { "=" } else { "" };
+            format!("{sign}{bare}")
+        };
+        range.split("||").any(|either| {
+            let bounds = Vec::from_iter(either.split_whitespace().map(bound)).join(",");
+            let wanted = semver::VersionReq::parse(&bounds).ok();
+            wanted.zip(version.parse().ok()).is_some_and(|(it, one)| it.matches(&one))
+        })
+    }
+
     /// Without the arguments, which may be private.
     pub(crate) fn flags(&self) -> String {
         let bin = self.bin.map(|bin| format!(" --bin {bin}")).unwrap_or_default();
@@ -237,6 +284,28 @@ mod tests {
             ("pipx run --spec a==1.0 run", "pypi:a@1.0 --bin run"),
         ] {
             assert_eq!(equivalent(line), Some(format!("--package {same}")), "{line}");
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    #[test]
+    fn a_command_admits_the_releases_that_its_runner_could_fetch() {
+        let admits = |line: &str| {
+            let words = shlex::split(line).unwrap();
+            let same = Fetch::replaceable(&words).unwrap();
+            same.admits(&PackageSpec { version: Some("1.2.3".into()), ..same.spec.clone() })
+        };
+        for asked in ["", "@latest", "@1.2.3", "@^1", "@1.2", "@1.x", "@>=1 <2", "@0.1 || 1"] {
+            assert!(admits(&format!("npx '@s/a{asked}'")), "{asked}");
+        }
+        for asked in ["@1.2.0", "@1.1", "@^2", "@~1.1.0", "@next", "@1.2.3-rc.1"] {
+            assert!(!admits(&format!("npx '@s/a{asked}'")), "{asked}");
+        }
+        for asked in ["", "@latest", "@1.2.3.0", "==1.2.3", ">=1,<2", "==1.*"] {
+            assert!(admits(&format!("uvx 'a{asked}'")), "{asked}");
+        }
+        for asked in ["@1.2", "==1.2.4", "<1", "!=1.2.3"] {
+            assert!(!admits(&format!("uvx 'a{asked}'")), "{asked}");
         }
     }
 

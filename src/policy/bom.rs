@@ -18,7 +18,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub(crate) struct GivenBom {
     pub(super) digest: Digest,
-    contents: SavedBom,
+    pub(super) contents: SavedBom,
 }
 
 impl GivenBom {

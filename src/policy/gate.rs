@@ -73,6 +73,26 @@ impl Context {
     }
 }
 
+#[cfg(feature = "cli")]
+impl Context {
+    pub(super) fn time(&self) -> Timestamp {
+        self.now.unwrap_or_else(Timestamp::now)
+    }
+
+    pub(super) fn moved_to(&self, time: Timestamp) -> Self {
+        Self { now: Some(time), ..self.clone() }
+    }
+
+    /// When the advisories that the gates read for this run were looked up.
+    pub(super) fn lookup_time(&self, run: &Believed) -> Option<Timestamp> {
+        match (run.package(), &self.package_bom) {
+            (Some(_), Some(given)) => given.looked_up_at,
+            (Some(package), None) => package.saved_bom().ok()?.looked_up_at,
+            (None, _) => self.bom.as_ref()?.contents.looked_up_at,
+        }
+    }
+}
+
 impl Policy {
     /// Applies every rule to a believed statement, signature rules included, whichever verifier
     /// believed it. An `Err` means an invalid policy; an unmet gate is in the [`Decision`].

@@ -16,6 +16,8 @@ mod bom;
 pub(crate) mod decision;
 pub(crate) mod evaluate;
 pub(crate) mod exemption;
+#[cfg(feature = "cli")]
+pub(crate) mod expiry;
 mod gate;
 pub(crate) mod package;
 mod packages;

@@ -106,6 +106,29 @@ impl Draft {
         }
     }
 
+    /// The flags and the target that name this server to a command, as a package where it is one.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for (flag, setting) in &self.settings {
+            let values = match setting {
+                Setting::One(value) => std::slice::from_ref(value),
+                Setting::Many(values) => values,
+            };
+            words.extend(values.iter().flat_map(|value| [format!("--{flag}"), value.clone()]));
+        }
+        let command = match &self.target {
+            DraftTarget::Endpoint { url, .. } => return [words, vec![url.clone()]].concat(),
+            DraftTarget::Command(command) => command,
+        };
+        let mut after = command.clone();
+        if let Some(same) = Fetch::replaceable(command) {
+            words.extend(same.flags().split(' ').map(str::to_owned));
+            after.drain(..command.len() - same.arguments.len());
+        }
+        words.extend((!after.is_empty()).then(|| "--".to_owned()));
+        [words, after].concat()
+    }
+
     pub(crate) fn is_unpinned(&self) -> bool {
         matches!(&self.target, DraftTarget::Command(words) if Fetch::of(words).is_some())
     }

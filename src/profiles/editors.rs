@@ -1,18 +1,14 @@
 //! Where MCP clients keep their servers. Files are only read, and nothing is started.
 
 use std::{
-    io::{
-        self,
-        ErrorKind::{NotADirectory, NotFound},
-    },
+    io,
     path::{Path, PathBuf},
 };
 
 use serde::Serialize;
-use serde_json::Value;
 
+use super::document::Document;
 pub(crate) use super::entry::ConfiguredServer;
-use crate::base::{files, limits, toml};
 
 /// The folders that the files are relative to.
 pub(crate) struct SettingsFolders {
@@ -61,24 +57,17 @@ enum Root {
     Project,
 }
 
-pub(super) struct Editor {
-    pub(super) id: &'static str,
+struct Editor {
+    id: &'static str,
     /// The member that holds the servers.
     key: &'static str,
-    /// Whether a `url` with no `type` means the old HTTP+SSE transport.
-    pub(super) bare_url_is_sse: bool,
     /// The user's settings, in their newest place first, and then the project's.
     files: Vec<(Root, &'static str)>,
 }
 
 fn editors(os: &str) -> [Editor; 9] {
     use Root::{Application, Home, Project, WindowsLocal};
-    let editor = |id, key, files: &[_]| Editor {
-        id,
-        key,
-        bare_url_is_sse: id == "cline",
-        files: files.to_vec(),
-    };
+    let editor = |id, key, files: &[_]| Editor { id, key, files: files.to_vec() };
     let zed = match os {
         "windows" => (Application, "Zed/settings.json"),
         "macos" => (Home, ".config/zed/settings.json"),
@@ -128,77 +117,96 @@ pub(crate) struct UnreadableFile {
     pub(crate) message: String,
 }
 
-/// Every server of every client, for this user and this project.
-pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
-    let mut found = FoundServers::default();
-    for client in editors(folders.os) {
-        let mut seen = Vec::new();
-        for &(root, relative) in &client.files {
+/// Where one client may keep servers.
+pub(crate) struct SettingsFile {
+    pub(crate) client: &'static str,
+    key: &'static str,
+    root: Root,
+    pub(crate) path: PathBuf,
+    pub(super) shown: String,
+    /// It lies in the project's folder, so someone else may have written it, and others may use it.
+    pub(crate) came_with_project: bool,
+}
+
+/// Which of Claude Code's settings for single projects are read from the user's file.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Projects {
+    Current,
+    All,
+}
+
+pub(crate) fn settings_files(folders: &SettingsFolders) -> Vec<SettingsFile> {
+    let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let is_at_home = folders.home.as_deref().map(real) == Some(real(&folders.project));
+    let mut found: Vec<SettingsFile> = Vec::new();
+    for Editor { id, key, files } in editors(folders.os) {
+        for (root, relative) in files {
             let (Some(folder), shown) = folders.root(root) else { continue };
-            let (path, file) = (folder.join(relative), format!("{shown}/{relative}"));
+            let (path, shown) = (folder.join(relative), format!("{shown}/{relative}"));
             // In the home folder, the user's file and the project's are one.
-            if seen.contains(&path) {
-                continue;
+            if found.iter().all(|file| file.path != path) {
+                let came_with_project = root == Root::Project && !is_at_home;
+                found.push(SettingsFile { client: id, key, root, path, shown, came_with_project });
             }
-            let scope = if root == Root::Project { "project" } else { "user" };
-            match read(&path)
-                .and_then(|document| entries(&client, &document, scope, &file, folders))
-            {
-                Ok(mut entries) => {
-                    // A client that moves its settings leaves the old file behind.
-                    entries.retain(|new| !found.servers.iter().any(|old| new.is_copy_of(old)));
-                    found.servers.extend(entries);
-                }
-                Err(message) => {
-                    found.problems.push(UnreadableFile { client: client.id, file, message })
-                }
-            }
-            seen.push(path);
         }
     }
     found
 }
 
-/// A missing or empty file is null.
-fn read(path: &Path) -> Result<Value, String> {
-    // Claude Code keeps its history in the same file, so it outgrows the limit for settings.
-    let bytes = match files::read(path, limits::DOCUMENT_BYTES) {
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(Value::Null),
-        bytes => bytes.map_err(|error| format!("it cannot be read: {}", error.kind()))?,
-    };
-    let text = files::text(&bytes).map_err(|error| error.to_string())?;
-    if path.extension().is_some_and(|extension| extension == "toml") {
-        return toml::parse(&text);
-    }
-    jsonc_parser::parse_to_serde_value::<Option<Value>>(&text, &Default::default())
-        .map(Option::unwrap_or_default)
-        .map_err(|error| format!("it is not valid JSON at line {}", error.line_display()))
-}
-
-fn entries(
-    client: &Editor,
-    document: &Value,
-    scope: &'static str,
-    file: &str,
-    folders: &SettingsFolders,
-) -> Result<Vec<ConfiguredServer>, String> {
-    if !document.is_object() && !document.is_null() {
-        return Err("it does not hold an object".to_owned());
-    }
-    let mut tables = vec![(scope, &document[client.key])];
-    if client.id == "claude-code" {
-        let projects = document["projects"].as_object().into_iter().flatten();
-        let ours = projects.filter(|(folder, _)| Path::new(folder) == folders.project);
-        tables.extend(ours.map(|(_, project)| ("project", &project[client.key])));
-    }
-    let mut entries = Vec::new();
-    for (scope, table) in tables.into_iter().filter(|(_, table)| !table.is_null()) {
-        let not_object = || format!("its {} is not an object keyed by name", client.key);
-        for (name, definition) in table.as_object().ok_or_else(not_object)? {
-            entries.push(ConfiguredServer::new(client, scope, file, name, definition));
+/// Every server of every client, for this user and this project.
+pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
+    let mut found = FoundServers::default();
+    for file in settings_files(folders) {
+        match file.open(folders, Projects::Current) {
+            Ok((_, mut entries)) => {
+                // A client that moves its settings leaves the old file behind.
+                entries.retain(|new| !found.servers.iter().any(|old| new.is_copy_of(old)));
+                found.servers.extend(entries);
+            }
+            Err(message) => found.problems.push(file.problem(message)),
         }
     }
-    Ok(entries)
+    found
+}
+
+impl SettingsFile {
+    pub(crate) fn problem(&self, message: String) -> UnreadableFile {
+        UnreadableFile { client: self.client, file: self.shown.clone(), message }
+    }
+
+    pub(crate) fn open(
+        &self,
+        folders: &SettingsFolders,
+        wanted: Projects,
+    ) -> Result<(Document, Vec<ConfiguredServer>), String> {
+        let document = Document::open(&self.path)?;
+        let value = document.value()?;
+        if !value.is_object() && !value.is_null() {
+            return Err("it does not hold an object".to_owned());
+        }
+        let scope = if self.root == Root::Project { "project" } else { "user" };
+        let mut tables = vec![(scope, vec![self.key])];
+        if self.client == "claude-code" {
+            let projects = value["projects"].as_object().into_iter().flat_map(|it| it.keys());
+            let ours =
+                projects.filter(|it| wanted == Projects::All || Path::new(it) == folders.project);
+            tables.extend(
+                ours.map(|folder| ("project", vec!["projects", folder.as_str(), self.key])),
+            );
+        }
+        let mut entries = Vec::new();
+        for (scope, place) in tables {
+            let table = place.iter().fold(&value, |value, name| &value[name]);
+            if !table.is_null() && !table.is_object() {
+                return Err(format!("its {} is not an object keyed by name", self.key));
+            }
+            for (name, definition) in table.as_object().into_iter().flatten() {
+                let place = place.iter().map(|it| (*it).to_owned()).chain([name.clone()]);
+                entries.push(ConfiguredServer::new(self, scope, place.collect(), definition));
+            }
+        }
+        Ok((document, entries))
+    }
 }
 
 #[cfg(test)]

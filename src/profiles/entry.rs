@@ -8,16 +8,20 @@ use serde_json::Value;
 use super::{
     command_line::{self, CommandLine},
     draft::{Draft, DraftTarget, variable_name},
-    editors::{Editor, SettingsFolders},
-    placeholders,
+    editors::{SettingsFile, SettingsFolders},
+    placeholders, wrapping,
 };
 use crate::{
     base::{possible_secrets, secrets},
     package::runner::Fetch,
 };
 
+pub(super) const URL_MEMBERS: [&str; 3] = ["httpUrl", "serverUrl", "url"];
+pub(super) const HEADER_MEMBERS: [&str; 2] = ["headers", "http_headers"];
+pub(super) const TYPE_MEMBERS: [&str; 3] = ["type", "transportType", "transport"];
+
 /// It serializes without the definition, which may hold secrets.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct ConfiguredServer {
     pub(crate) name: String,
     pub(crate) client: &'static str,
@@ -32,8 +36,15 @@ pub(crate) struct ConfiguredServer {
     /// The flags that name the same package, without the server's arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) pin_with: Option<String>,
+    /// It is started through `mcpvouch run`.
+    pub(crate) guarded: bool,
     #[serde(skip)]
-    definition: Definition,
+    pub(crate) came_with_project: bool,
+    /// The names that lead to it in its file.
+    #[serde(skip)]
+    pub(super) place: Vec<String>,
+    #[serde(skip)]
+    pub(super) definition: Definition,
 }
 
 /// How a client's settings say to reach a server.
@@ -54,31 +65,57 @@ impl fmt::Display for ConfiguredTransport {
 }
 
 /// A server's object in the editor's file.
-struct Definition(Value);
+#[derive(Clone)]
+pub(super) struct Definition(pub(super) Value);
 
 impl ConfiguredServer {
     pub(super) fn new(
-        client: &Editor,
+        file: &SettingsFile,
         scope: &'static str,
-        file: &str,
-        name: &str,
+        place: Vec<String>,
         definition: &Value,
     ) -> Self {
-        let definition = Definition::new(definition);
-        let transport = definition.transport(client);
-        let command = definition.command_as_written();
-        let fetch = Fetch::of(&command).filter(|_| matches!(transport, ConfiguredTransport::Stdio));
-        Self {
-            name: name.to_owned(),
-            client: client.id,
+        let undefined = Self {
+            name: place.last().cloned().unwrap_or_default(),
+            client: file.client,
             scope,
-            file: file.to_owned(),
+            file: file.shown.clone(),
+            transport: ConfiguredTransport::Unknown,
+            credentials: false,
+            enabled: true,
+            unpinned: false,
+            pin_with: None,
+            guarded: false,
+            came_with_project: file.came_with_project,
+            place,
+            definition: Definition(Value::Null),
+        };
+        undefined.redefined(definition)
+    }
+
+    /// The entry in the same place, with this definition.
+    pub(super) fn redefined(&self, definition: &Value) -> Self {
+        let definition = Definition::new(definition);
+        let transport = definition.transport(self.client);
+        let is_stdio = matches!(transport, ConfiguredTransport::Stdio);
+        let command = definition.command_as_written();
+        let guarded = is_stdio && wrapping::is_guard(&command);
+        // The guard starts a package itself, and hands it the words after `--`.
+        let started = match command.iter().position(|word| word == "--").filter(|_| guarded) {
+            Some(at) if command[..at].iter().any(|word| word == "--package") => &[],
+            Some(at) => &command[at + 1..],
+            None => &command[..],
+        };
+        let fetch = Fetch::of(started).filter(|_| is_stdio);
+        Self {
             transport,
             unpinned: fetch.is_some(),
             pin_with: fetch.and_then(|fetch| fetch.equivalent()).map(|same| same.flags()),
             credentials: definition.has_credentials(),
             enabled: definition.0["disabled"] != true && definition.0["enabled"] != false,
+            guarded,
             definition,
+            ..self.clone()
         }
     }
 
@@ -148,12 +185,12 @@ impl Definition {
         Self(flat)
     }
 
-    fn url(&self) -> Option<&str> {
-        ["httpUrl", "serverUrl", "url"].iter().find_map(|member| self.0[member].as_str())
+    pub(super) fn url(&self) -> Option<&str> {
+        URL_MEMBERS.iter().find_map(|member| self.0[member].as_str())
     }
 
     /// Zed also writes the command as `{path, args, env}`.
-    fn launch(&self) -> &Value {
+    pub(super) fn launch(&self) -> &Value {
         if self.0["command"].is_object() { &self.0["command"] } else { &self.0 }
     }
 
@@ -177,7 +214,7 @@ impl Definition {
     }
 
     /// Like [`Self::words`], where `command` may also hold the first arguments.
-    fn split_words(
+    pub(super) fn split_words(
         &self,
         folders: &SettingsFolders,
         notes: &mut Vec<String>,
@@ -203,21 +240,21 @@ impl Definition {
         pairs(&self.launch()["env"]).chain(strings(&self.0["env_vars"]).map(|name| (name, "")))
     }
 
-    fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        pairs(&self.0["headers"]).chain(pairs(&self.0["http_headers"]))
+    pub(super) fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        HEADER_MEMBERS.iter().flat_map(|member| pairs(&self.0[member]))
     }
 
-    fn transport(&self, client: &Editor) -> ConfiguredTransport {
+    fn transport(&self, client: &str) -> ConfiguredTransport {
         use ConfiguredTransport::*;
-        let stated =
-            ["type", "transportType", "transport"].iter().find_map(|it| self.0[it].as_str());
+        let stated = TYPE_MEMBERS.iter().find_map(|it| self.0[it].as_str());
         let has_command = !self.words().is_empty();
         match (stated.map(|it| it.trim().to_ascii_lowercase()).as_deref(), self.url()) {
             (None | Some("stdio"), _) | (_, None) if has_command => Stdio,
             (_, None) => Unknown,
             (_, Some(url)) if url.starts_with("ws") => WebSocket,
             (Some("sse"), _) => Sse,
-            (None, _) if client.bare_url_is_sse && self.0["httpUrl"].is_null() => Sse,
+            // There a `url` with no `type` means the old HTTP+SSE transport.
+            (None, _) if client == "cline" && self.0["httpUrl"].is_null() => Sse,
             _ => Http,
         }
     }

@@ -3,8 +3,12 @@
 pub(crate) mod ai_catalog;
 pub(crate) mod choose;
 mod command_line;
+pub(crate) mod document;
 pub(crate) mod draft;
 pub(crate) mod editors;
 mod entry;
 mod placeholders;
+pub(crate) mod resolved;
+mod splice;
 pub(crate) mod well_known;
+pub(crate) mod wrapping;

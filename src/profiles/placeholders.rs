@@ -1,4 +1,4 @@
-//! The `${…}` forms that clients fill in. We never read a variable's value for one.
+//! The `${…}` forms that clients fill in. Only a [`Filler`] reads a variable's value for one.
 
 use std::sync::LazyLock;
 
@@ -40,4 +40,65 @@ pub(super) fn expand(text: &str, folders: &SettingsFolders, notes: &mut Vec<Stri
         }
     });
     filled.into_owned()
+}
+
+/// Fills placeholders as one editor does, from this process's variables.
+pub(super) struct Filler<'f> {
+    editor: &'static str,
+    folders: &'f SettingsFolders,
+    /// Those that had no value, and were left as they are.
+    pub(super) unfilled: Vec<String>,
+}
+
+impl<'f> Filler<'f> {
+    pub(super) fn new(editor: &'static str, folders: &'f SettingsFolders) -> Self {
+        Self { editor, folders, unfilled: Vec::new() }
+    }
+
+    pub(super) fn variable(&mut self, name: &str) -> String {
+        std::env::var(name).unwrap_or_else(|_| {
+            // It may be the secret, written where its name belongs.
+            let is_name = name == name.to_uppercase() || !secrets::looks_generated(name);
+            self.unfilled.push(format!("${}", if is_name { name } else { secrets::MASK }));
+            String::new()
+        })
+    }
+
+    pub(super) fn fill(&mut self, text: &str) -> String {
+        let filled = PLACEHOLDER.replace_all(text, |placeholder: &Captures<'_>| {
+            self.value(placeholder).unwrap_or_else(|| placeholder[0].to_owned())
+        });
+        filled.into_owned()
+    }
+
+    fn value(&mut self, placeholder: &Captures<'_>) -> Option<String> {
+        let (name, kind) = (name(placeholder), placeholder.name("kind").map(|kind| kind.as_str()));
+        let is_bare = placeholder.name("bare").is_some();
+        let has_folders = matches!(self.editor, "vscode" | "cursor");
+        let (project, home) = (&self.folders.project, self.folders.home.as_deref());
+        let value = match (self.editor, kind) {
+            ("claude-desktop" | "zed" | "codex", _) => return None,
+            (editor, _) if is_bare && editor != "gemini-cli" => return None,
+            (_, Some("input")) => None,
+            (_, None) if has_folders && name == "workspaceFolder" => {
+                Some(project.display().to_string())
+            }
+            (_, None) if has_folders && name == "workspaceFolderBasename" => {
+                project.file_name().map(|name| name.display().to_string())
+            }
+            (_, None) if has_folders && name == "userHome" => {
+                home.map(|it| it.display().to_string())
+            }
+            (_, None) if has_folders && name == "pathSeparator" => {
+                Some(std::path::MAIN_SEPARATOR.into())
+            }
+            ("vscode" | "cline", None) => return None,
+            _ => std::env::var(name).ok(),
+        };
+        let value = value.or_else(|| placeholder.name("default").map(|it| it.as_str().to_owned()));
+        if value.is_none() {
+            self.unfilled.push(placeholder[0].to_owned());
+        }
+        value
+    }
 }

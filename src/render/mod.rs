@@ -6,6 +6,7 @@
 pub(crate) mod badge;
 pub(crate) mod decision;
 pub(crate) mod drift;
+pub(crate) mod editors;
 pub(crate) mod events;
 pub(crate) mod explanation;
 pub(crate) mod guidance;

@@ -3,6 +3,8 @@
 //! A statement that cannot be believed is an `Err`. An unmet gate is not, so check
 //! [`Verified::passed`].
 
+#[cfg(feature = "cli")]
+pub(crate) mod approvals;
 #[cfg(feature = "client")]
 mod live;
 #[cfg(feature = "client")]

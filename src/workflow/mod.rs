@@ -7,6 +7,7 @@ pub(crate) mod call;
 pub(crate) mod check;
 pub(crate) mod diagnose;
 pub(crate) mod discover;
+pub(crate) mod editors;
 pub(crate) mod fleet;
 pub(crate) mod listing;
 pub(crate) mod outputs;

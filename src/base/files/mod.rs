@@ -68,6 +68,17 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_changed_since_it_was_read_is_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a");
+        fs::write(&path, "theirs").unwrap();
+        let refused = replace(&path, b"as read", b"ours").unwrap_err();
+        assert!(refused.to_string().contains("changed in the meantime"));
+        assert_eq!(fs::read(&path).unwrap(), b"theirs");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
     fn create_keeps_an_existing_file_and_write_replaces_it() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a");

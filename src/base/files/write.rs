@@ -40,6 +40,33 @@ pub(crate) fn create(path: &Path, bytes: &[u8], access: Access) -> io::Result<()
         .map_err(|error| about("create", path, &error))
 }
 
+/// Like [`write`], for someone else's file: it keeps its permissions and its owner, and is left
+/// alone unless it still holds `expected`. The error does not name the file.
+#[cfg(feature = "cli")]
+pub(crate) fn replace(path: &Path, expected: &[u8], bytes: &[u8]) -> io::Result<()> {
+    let behind_links = fs::canonicalize(path)?;
+    let existing = fs::metadata(&behind_links)?;
+    if !existing.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let file = staged(&behind_links, bytes, Access::OwnerOnly)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let (owner, new) = ((existing.uid(), existing.gid()), file.as_file().metadata()?);
+        if owner != (new.uid(), new.gid()) {
+            fchown(file.as_file(), Some(owner.0), Some(owner.1))?;
+        }
+    }
+    file.as_file().set_permissions(existing.permissions())?;
+    if fs::read(&behind_links)? != expected {
+        return Err(io::Error::other(
+            "it changed in the meantime; close the editor, and try again",
+        ));
+    }
+    Ok(file.persist(&behind_links).map(drop)?)
+}
+
 fn staged(path: &Path, bytes: &[u8], access: Access) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut options = File::options();

@@ -9,7 +9,7 @@ use crate::{
 
 const CALLING: &str = "What may be called";
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 pub(crate) struct PlanFlags {
     /// Make only these phases: net, discovery, auth, handshake, protocol, catalog, execution,
     /// performance, resilience
@@ -54,7 +54,7 @@ pub(crate) struct PlanFlags {
 combine!(PlanFlags; phases, skip_phases, permissions, only, deny, arg, fill_optional, seed, no_invent_args, samples, concurrency, max_resources, max_prompts);
 
 /// What a run may do beyond reading. Only a command line or the user's own configuration gives these.
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 pub(crate) struct PermissionFlags {
     /// Also call tools that change something but say destructiveHint: false
     #[arg(long, help_heading = CALLING)]

@@ -1,6 +1,6 @@
 //! Who must have signed: the flags that `verify` and `verify-artifact` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
@@ -49,6 +49,43 @@ impl TrustFlags {
         }
         let signers = self.signers()?;
         Ok(if signers.is_empty() { verifier } else { verifier.trusting(Trust::any_of(signers)?) })
+    }
+
+    pub(crate) fn names_a_signer(&self) -> bool {
+        !self.key.is_empty() || self.names_an_identity()
+    }
+
+    pub(crate) fn names_an_identity(&self) -> bool {
+        self.certificate_oidc_issuer.is_some()
+    }
+
+    pub(crate) fn root_file(&self) -> Option<&Path> {
+        self.trusted_root.as_deref()
+    }
+
+    /// The same flags, for a command that is run later and elsewhere.
+    pub(crate) fn words(
+        &self,
+        lasting_path: fn(&Path) -> anyhow::Result<String>,
+    ) -> anyhow::Result<Vec<String>> {
+        let mut words = Vec::new();
+        for key in &self.key {
+            anyhow::ensure!(
+                !key.to_string_lossy().starts_with("env://"),
+                "an editor does not have this shell's variables; give --key a file"
+            );
+            words.extend(["--key".to_owned(), lasting_path(key)?]);
+        }
+        for (flag, value) in [
+            ("--certificate-identity", self.certificate_identity.clone()),
+            ("--certificate-identity-regexp", self.certificate_identity_regexp.clone()),
+            ("--certificate-oidc-issuer", self.certificate_oidc_issuer.clone()),
+            ("--trusted-root", self.root_file().map(lasting_path).transpose()?),
+        ] {
+            words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
+        }
+        words.extend(self.allow_unlogged.then(|| "--allow-unlogged".to_owned()));
+        Ok(words)
     }
 
     fn signers(&self) -> anyhow::Result<Vec<TrustedSigner>> {

@@ -1,3 +1,5 @@
+#[cfg(feature = "cli")]
+mod expiry;
 mod files;
 mod gates;
 mod package;

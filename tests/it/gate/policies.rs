@@ -83,7 +83,7 @@ fn with_check_the_policy_alone_decides() {
 fn each_template_is_valid_and_passes_a_good_server() {
     let ci = Pipeline::of(TestServer::stdio(json!({})));
     ci.attest("run", "");
-    for name in ["development", "production", "read-only"] {
+    for name in ["development", "editor", "production", "read-only"] {
         ci.run(&format!("policy init --template {name} {name}.toml")).exits(0);
         ci.run(&format!("policy validate {name}.toml")).exits(0).says("is valid");
         ci.verify(&format!("run.sigstore.json --key ci.pub --policy {name}.toml")).exits(0);
