@@ -21,8 +21,10 @@ pub fn guard(input: &[u8]) -> bool {
     let signed = json!({"name": "a", "description": "Signed."});
     let list = || vec![signed.clone()];
     let catalog = Catalog::new(Some("Signed.".to_owned()), list(), list(), list());
-    let mut guard =
-        Guard::holding_to(Baseline::new(Some(&catalog), None).expect("it has a catalog"), &[]);
+    let mut guard = Guard::holding_to(
+        Baseline::new(Some(&catalog), None).expect("it has a catalog"),
+        Default::default(),
+    );
     for (id, method) in [(1, method), (2, "ping")] {
         let request = json!({"jsonrpc": "2.0", "id": id, "method": method}).to_string();
         _ = guard.client_sent(request.as_bytes(), Timestamp::UNIX_EPOCH);

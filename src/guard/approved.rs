@@ -1,6 +1,6 @@
 //! What a statement signed, in both eras, arranged to be looked up.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
@@ -13,6 +13,7 @@ use crate::{
         baseline::Baseline,
         contents::{self, Content},
     },
+    policy::withholding::ToolRules,
 };
 
 type Forms = HashMap<String, Vec<Value>>;
@@ -26,7 +27,7 @@ pub(super) struct Approved {
     pub(super) skill_files: Forms,
     /// A statement of check inventory 1 has no `serverInfo` to compare with.
     pub(super) pins_server_info: bool,
-    withheld_tools: HashSet<String>,
+    tool_rules: ToolRules,
     varying: Variance,
     pub(super) start: StartPaths,
 }
@@ -39,7 +40,7 @@ fn add(forms: &mut Forms, name: &str, form: Value) {
 }
 
 impl Approved {
-    pub(super) fn new(pinned: Baseline, withheld_tools: &[String]) -> Self {
+    pub(super) fn new(pinned: Baseline, tool_rules: ToolRules) -> Self {
         use EntryKind::*;
         let mut entries: HashMap<EntryKind, Forms> = HashMap::new();
         let mut sign = |kind, name: &str, form| add(entries.entry(kind).or_default(), name, form);
@@ -88,7 +89,7 @@ impl Approved {
             prompt_bodies,
             skill_files,
             pins_server_info,
-            withheld_tools: withheld_tools.iter().cloned().collect(),
+            tool_rules,
             varying: pinned.varying,
             start: StartPaths::default(),
         }
@@ -100,7 +101,7 @@ impl Approved {
 
     /// Why nothing of this name may be used, whatever its form.
     pub(super) fn bars(&self, kind: EntryKind, name: &str) -> Option<Reason> {
-        if kind == EntryKind::Tool && self.withheld_tools.contains(name) {
+        if kind == EntryKind::Tool && self.tool_rules.withholds(name) {
             Some(Reason::Policy)
         } else {
             self.forms(kind, name).is_empty().then_some(Reason::New)

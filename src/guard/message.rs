@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{
-    Deserialize,
+    Deserializer,
     de::{self, MapAccess, Visitor},
 };
 use serde_json::{Value, json, value::RawValue};
@@ -21,6 +21,8 @@ pub(super) struct Ambiguous;
 pub(super) struct Message<'t> {
     text: &'t str,
     pub(super) members: Object<'t>,
+    /// If not, it broke off after those members, and is never passed on.
+    pub(super) is_whole: bool,
 }
 
 /// A request's id. A number and a string are never the same.
@@ -30,9 +32,8 @@ pub(crate) enum Id {
     Number(String),
 }
 
-/// The messages of a line, with `None` for anything else. A batch is taken apart.
-pub(super) fn split(bytes: &[u8]) -> Vec<Option<Message<'_>>> {
-    let Ok(text) = str::from_utf8(bytes) else { return vec![None] };
+/// The messages of a line. A batch is taken apart.
+pub(super) fn split(text: &str) -> Vec<Message<'_>> {
     let text = text.trim_start_matches('\u{feff}').trim_matches([' ', '\t', '\r', '\n']);
     match text.bytes().next() {
         None => Vec::new(),
@@ -42,15 +43,18 @@ pub(super) fn split(bytes: &[u8]) -> Vec<Option<Message<'_>>> {
             Ok(batch) if (1..=MOST_MEMBERS).contains(&batch.len()) => {
                 batch.into_iter().map(|it| Message::parse(it.get())).collect()
             }
-            _ => vec![None],
+            _ => vec![Message::parse(text)],
         },
         Some(_) => vec![Message::parse(text)],
     }
 }
 
 impl<'t> Message<'t> {
-    fn parse(text: &'t str) -> Option<Self> {
-        Some(Self { text, members: serde_json::from_str(text).ok()? })
+    fn parse(text: &'t str) -> Self {
+        let (mut members, mut reader) =
+            (Object(Vec::new()), serde_json::Deserializer::from_str(text));
+        let is_whole = reader.deserialize_map(&mut members).and_then(|()| reader.end()).is_ok();
+        Self { text, members, is_whole }
     }
 
     /// As it came.
@@ -80,7 +84,12 @@ fn one_line(json: &str) -> String {
 
 impl<'t> Object<'t> {
     pub(super) fn parse(raw: &'t RawValue) -> Option<Self> {
-        serde_json::from_str(raw.get()).ok()
+        Some(Message::parse(raw.get())).filter(|it| it.is_whole).map(|it| it.members)
+    }
+
+    /// Each value that some parser would take for this member.
+    pub(super) fn readings(&self, name: &str) -> impl Iterator<Item = &'t RawValue> {
+        self.0.iter().filter(move |(key, _)| could_be_read_as(key, name)).map(|(_, value)| *value)
     }
 
     pub(super) fn get(&self, name: &str) -> Result<Option<&'t RawValue>, Ambiguous> {
@@ -98,7 +107,7 @@ impl<'t> Object<'t> {
     }
 }
 
-/// Go matches a key in any letter case, Python's models take `snake_case` too, C stops at a NUL, and
+/// Go matches a key in any letter case, Python's models take `snake_case` and `meta` too, C stops at a NUL, and
 /// JavaScript can inherit any member from `__proto__`.
 pub(super) fn could_be_read_as(key: &str, name: &str) -> bool {
     fn folded(key: &str) -> impl Iterator<Item = char> {
@@ -106,7 +115,8 @@ pub(super) fn could_be_read_as(key: &str, name: &str) -> bool {
         let letters = letters.filter(|(at, c)| *at == 0 || !matches!(c, '_' | '-'));
         letters.flat_map(|(_, c)| c.to_uppercase()).flat_map(char::to_lowercase)
     }
-    key == name || key == "__proto__" || folded(key).eq(folded(name))
+    let mut spellings = [name].into_iter().chain(name.strip_prefix('_'));
+    key == name || key == "__proto__" || spellings.any(|name| folded(key).eq(folded(name)))
 }
 
 impl Id {
@@ -129,26 +139,20 @@ pub(crate) fn error_response(id: &str, code: i64, reason: &str) -> String {
     one_line(&format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#))
 }
 
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Object(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Object<'de> {
-    type Value = Self;
+impl<'de> Visitor<'de> for &mut Object<'de> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
         while let Some(member) = members.next_entry()? {
             if self.0.len() == MOST_MEMBERS {
                 return Err(de::Error::custom("too many members"));
             }
             self.0.push(member);
         }
-        Ok(self)
+        Ok(())
     }
 }

@@ -38,7 +38,7 @@ use crate::{
     base::digest::Digest,
     catalog::{EntryKind, StartPaths},
     model::baseline::Baseline,
-    policy::decision::refusals,
+    policy::{decision::refusals, withholding::ToolRules},
     verify::Verified,
 };
 use approved::Approved;
@@ -110,11 +110,11 @@ impl Guard {
             return Err(Unguardable::Refused(refusals(verified.decision().gates())));
         }
         let pinned = verified.statement().pinned().ok_or(Unguardable::NoCatalog)?;
-        Ok(Self::holding_to(pinned, &verified.decision().withheld_tools))
+        Ok(Self::holding_to(pinned, verified.decision().tool_rules.clone()))
     }
 
-    pub(crate) fn holding_to(pinned: Baseline, withheld_tools: &[String]) -> Self {
-        let approved = Approved::new(pinned, withheld_tools);
+    pub(crate) fn holding_to(pinned: Baseline, tool_rules: ToolRules) -> Self {
+        let approved = Approved::new(pinned, tool_rules);
         let (on_drift, pending, altered, shown, has_ended) = Default::default();
         Self { approved, on_drift, pending, altered, shown, has_ended }
     }
@@ -151,10 +151,11 @@ impl Guard {
     fn each_message(
         &mut self,
         bytes: &[u8],
-        vet: impl Fn(&mut Self, Option<Message<'_>>, &mut Step),
+        vet: impl Fn(&mut Self, Message<'_>, &mut Step),
     ) -> Step {
         let mut step = Step::default();
-        for message in message::split(bytes) {
+        // As most clients decode it. What is vetted is then what is passed on.
+        for message in message::split(&String::from_utf8_lossy(bytes)) {
             if !self.has_ended {
                 vet(self, message, &mut step);
             }

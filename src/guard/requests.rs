@@ -16,19 +16,14 @@ use crate::{
 const UNCLEAR: &str = "the request repeats a key, or spells one in another way, so it was not sent";
 
 impl Guard {
-    pub(super) fn vet_request(
-        &mut self,
-        message: Option<Message<'_>>,
-        now: Timestamp,
-        step: &mut Step,
-    ) {
-        let Some(message) = message else {
+    pub(super) fn vet_request(&mut self, message: Message<'_>, now: Timestamp, step: &mut Step) {
+        if !message.is_whole {
             return step.to_client.push(error_response(
                 "null",
                 code::PARSE_ERROR,
                 "the line is no JSON object",
             ));
-        };
+        }
         let id = message.members.get("id").map(|id| id.map(|id| id.get()));
         let (Ok(id), Ok((asked, refusal))) = (&id, self.read_request(&message.members, now, step))
         else {

@@ -1,6 +1,9 @@
 //! Which of the server's messages reach the client.
 
+use std::{borrow::Cow, sync::LazyLock};
+
 use jiff::Timestamp;
+use regex::{Captures, Regex};
 use serde_json::value::RawValue;
 
 use super::{
@@ -15,6 +18,7 @@ use crate::{
 
 const NO_MESSAGE: &str = "it is no JSON-RPC message";
 const UNASKED: &str = "it answers no request that is waiting";
+pub(super) const TOO_LARGE: &str = "it is too large";
 pub(super) const UNCLEAR: &str = "two parsers could read it differently";
 
 /// What a message is to JSON-RPC.
@@ -37,34 +41,27 @@ fn role<'t>(members: &Object<'t>) -> Result<Role<'t>, Ambiguous> {
 }
 
 impl Guard {
-    pub(super) fn vet_response(
-        &mut self,
-        message: Option<Message<'_>>,
-        now: Timestamp,
-        step: &mut Step,
-    ) {
-        let mut drop = |why| step.events.push(Event::Dropped { why });
-        let Some(message) = message else { return drop(NO_MESSAGE) };
-        let Ok(id) = message.members.get("id").map(|id| id.map_or("null", RawValue::get)) else {
-            return drop(UNCLEAR);
+    pub(super) fn vet_response(&mut self, message: Message<'_>, now: Timestamp, step: &mut Step) {
+        let id = message.members.get("id").map(|id| id.map_or("null", RawValue::get));
+        let (true, Ok(id), Ok(role)) = (message.is_whole, id, role(&message.members)) else {
+            return self.fail_requests_of(&message, now, step);
         };
-        let role = role(&message.members);
+        let mut drop = |why| step.events.push(Event::Dropped { why });
         let is_json_rpc = matches!(message.members.get("jsonrpc"), Ok(Some(_)));
         let request = match role {
-            Ok(Role::Asks) if is_json_rpc => return step.to_client.push(message.line()),
-            Ok(Role::Error) if is_json_rpc && id == "null" => {
+            Role::Asks if is_json_rpc => return step.to_client.push(message.line()),
+            Role::Error if is_json_rpc && id == "null" => {
                 return step.to_client.push(message.line());
             }
-            Ok(Role::Asks | Role::None) => return drop(NO_MESSAGE),
+            Role::Asks | Role::None => return drop(NO_MESSAGE),
             _ => Id::new(id).and_then(|id| self.pending.take(&id)),
         };
         let Some(request) = request else { return drop(UNASKED) };
         let (vetted, end) = match role {
-            Ok(Role::Result(result)) => {
+            Role::Result(result) => {
                 (self.vet(&request, result, now, step), call_end(&request, result))
             }
-            Ok(_) => (Ok(None), CallEnd::Error),
-            Err(Ambiguous) => (Err(unusable(UNCLEAR, step)), CallEnd::Error),
+            _ => (Ok(None), CallEnd::Error),
         };
         step.events.extend(request.ended(end, now));
         // The id goes back as the client wrote it, so that it cannot be taken for another.
@@ -74,6 +71,18 @@ impl Guard {
             Ok(Some(result)) => message.line_with(&[("id", &request.id), ("result", &result)]),
             Err(why) => error_response(&request.id, code::INTERNAL_ERROR, &why),
         });
+    }
+
+    /// Drops a message, and tells each request that it might have answered, which would otherwise wait.
+    fn fail_requests_of(&mut self, message: &Message<'_>, now: Timestamp, step: &mut Step) {
+        let why = unusable(if message.is_whole { UNCLEAR } else { NO_MESSAGE }, step);
+        let has = |name| message.members.readings(name).next().is_some();
+        let could_answer = has("result") || has("error") || !has("method");
+        let ids = message.members.readings("id").filter(|_| could_answer);
+        for request in ids.filter_map(|id| self.pending.take(&Id::new(id.get())?)) {
+            step.events.extend(request.ended(CallEnd::Error, now));
+            step.to_client.push(error_response(&request.id, code::INTERNAL_ERROR, &why));
+        }
     }
 
     /// The JSON that takes the result's place, if any does. An `Err` is told to the client, and so
@@ -89,14 +98,27 @@ impl Guard {
             return Ok(None);
         }
         let text = result.get();
-        json::fits(text, limits::MESSAGE_VALUES).map_err(|_| unusable("it is too large", step))?;
+        json::fits(text, limits::MESSAGE_VALUES).map_err(|_| unusable(TOO_LARGE, step))?;
         // With a repeated key, the client gets only the reading that was vetted.
         let strict = json::parse_strict(text).ok();
-        let read = strict.clone().or_else(|| json::parse_as_clients_do(text.as_bytes()).ok());
+        let read = strict
+            .clone()
+            .or_else(|| json::parse_as_clients_do(whole_characters(text).as_bytes()).ok());
         let mut vetted = read.filter(|it| it.is_object()).ok_or_else(|| unusable(UNCLEAR, step))?;
         self.vet_result(&request.asked, &mut vetted, now, step)?;
         Ok((strict.as_ref() != Some(&vetted)).then(|| vetted.to_string()))
     }
+}
+
+/// JSON with each half of a surrogate pair replaced, as JavaScript leaves one where it cuts a string.
+fn whole_characters(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"\\\\|\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|(?<half>\\u(?i:d[89a-f]..))";
+        Regex::new(pattern).expect("the pattern is fixed")
+    });
+    ESCAPE.replace_all(json, |escape: &Captures<'_>| {
+        escape.name("half").map_or(&escape[0], |_| "\u{fffd}").to_owned()
+    })
 }
 
 pub(super) fn unusable(why: &'static str, step: &mut Step) -> String {

@@ -11,7 +11,7 @@ use super::{
     event::bounded,
     message::could_be_read_as,
     pending::Asked,
-    responses::{UNCLEAR, unusable},
+    responses::{TOO_LARGE, UNCLEAR, unusable},
 };
 use crate::{
     base::{digest::Digest, limits},
@@ -47,9 +47,13 @@ impl Guard {
             }
             Asked::List(list) => {
                 match member(result, list.member()) {
-                    Some(Value::Array(entries)) if entries.len() <= limits::LIST_ENTRIES => {
-                        self.vet_page(*list, entries, step);
+                    // Resources are data, of which a good server may have any amount.
+                    Some(Value::Array(entries))
+                        if entries.len() > limits::LIST_ENTRIES && *list != ListKind::Resources =>
+                    {
+                        return Err(unusable(TOO_LARGE, step));
                     }
+                    Some(Value::Array(entries)) => self.vet_page(*list, entries, step),
                     Some(_) => return Err(unusable(UNCLEAR, step)),
                     None => {}
                 }
@@ -157,10 +161,17 @@ impl Guard {
         self.app_is_let_through(&uri, is_signed, step)
     }
 
-    fn app_passes(&mut self, uri: &str, result: &Value, step: &mut Step) -> bool {
+    fn app_passes(&mut self, uri: &str, result: &mut Value, step: &mut Step) -> bool {
+        let forms = self.approved.forms(EntryKind::App, uri);
+        // A page that differs each time is signed for its policy and permissions alone.
+        if let Some(blocks) = result["contents"].as_array_mut()
+            && forms.iter().any(|form| form.get(PAGE_DIGEST).is_none())
+        {
+            blocks.truncate(1);
+            blocks.iter_mut().for_each(|block| _ = member(block, "_meta"));
+        }
         let is_signed = contents::page(result, &[]).is_some_and(|served| {
-            self.approved.forms(EntryKind::App, uri).iter().any(|form| {
-                // A page that differs each time is signed for its policy and permissions alone.
+            forms.iter().any(|form| {
                 form.get(PAGE_DIGEST).is_none_or(|digest| *digest == served[PAGE_DIGEST])
                     && form["_meta"] == served["_meta"]
             })

@@ -45,7 +45,7 @@ fn guard() -> Guard {
     }));
     Guard::holding_to(
         Baseline::new(Some(&catalog), None).unwrap().with_details(&[details.unwrap()]),
-        &[],
+        ToolRules::default(),
     )
 }
 
@@ -94,7 +94,7 @@ fn what_defines_nothing_passes_byte_for_byte() {
     }
     for line in [
         r#"{"jsonrpc":"2.0","id":1,"method":"sampling/createMessage","params":{}}"#,
-        r#"{"jsonrpc":"2.0","method":"notifications/progress"}"#,
+        r#"{"jsonrpc":"2.0","method":"x","params":{"$serde_json::private::RawValue":"1"}}"#,
         r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700}}"#,
         r#"{"jsonrpc":"2.0","id":"1","result":{"text":"\ud83d","n":1.10},"x":[]}"#,
         r#"{"result": {"tools": [{"description": "Signed\u002e", "name": "b"}], "x": 1}, "id": 1, "jsonrpc": "2.0"}"#,
@@ -191,6 +191,25 @@ fn no_line_that_parsers_differ_on_carries_a_definition() {
 }
 
 #[test]
+fn an_answer_that_cannot_be_passed_on_leaves_no_request_waiting() {
+    for line in [r#"{"jsonrpc":"2.0","id":1,"result":{"n":NaN}}"#, r#"{"id":7,"id":1,"result":{}}"#]
+    {
+        let mut guard = guard();
+        _ = guard.ask("tools/call", entry("a"));
+        assert!(guard.server_sent(line.as_bytes(), NOW).to_client[0].contains(r#""id":1,"error""#));
+    }
+}
+
+#[test]
+fn a_broken_character_costs_nothing_else() {
+    let mut guard = guard();
+    _ = guard.ask("resources/list", json!({}));
+    let line = b"{\"id\":1,\"result\":{\"resources\":[\"\\ud83d \xe9 \\ud83d\\ude00 \\\\ud83d\"]}}";
+    let seen: Value = serde_json::from_str(&guard.server_sent(line, NOW).to_client[0]).unwrap();
+    assert_eq!(seen["result"]["resources"][0], "\u{fffd} \u{fffd} 😀 \\ud83d");
+}
+
+#[test]
 fn an_id_is_one_requests_alone_and_goes_back_as_it_came() {
     let mut guard = guard();
     _ = guard.ask("tools/list", json!({}));
@@ -257,6 +276,11 @@ fn skills_apps_and_prompt_bodies_are_held_to_what_was_pinned() {
     let kept = [uri("file:///a"), json!({"uri": "ui://a", "_meta": {"ui": 1}})];
     let all = json!({"resources": [kept[0], kept[1], {"uri": "ui://a", "_meta": {"ui": 2}}, uri("ui://b")]});
     assert_eq!(guard().seen("resources/list", json!({}), &all)["resources"], json!(kept));
+    let aliased = json!({"resources": [{"uri": "ui://a", "meta": {"ui": 2}}]});
+    assert_eq!(
+        guard().seen("resources/list", json!({}), &aliased)["resources"],
+        json!([uri("ui://a")])
+    );
     // These are the user's own data.
     let given = json!({"name": "a", "arguments": {"topic": "x"}});
     assert_eq!(guard().seen("prompts/get", given, &body("On x.")), body("On x."));
@@ -327,6 +351,14 @@ fn only_a_signed_statement_that_meets_its_gates_makes_a_guard() {
     for rules in ["[catalog]\ndeny_tools = ['search']", "[guard]\nwithhold_tools = ['^search$']"] {
         assert!(matches!(Guard::new(&verified(signed(), rules)), Err(Unguardable::Refused(_))));
     }
+}
+
+#[test]
+fn a_new_name_does_not_escape_the_policy_where_drift_is_only_logged() {
+    let verified = verified(signed(), "[guard]\nonly_tools = ['search']");
+    let mut guard = Guard::new(&verified).unwrap().on_drift(OnDrift::Log);
+    assert_eq!(guard.lists(json!([entry("write")])), json!([]));
+    assert!(!guard.can_call("write"));
 }
 
 #[test]

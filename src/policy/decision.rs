@@ -29,9 +29,9 @@ pub struct Decision {
     /// The verdicts that an audit of the evidence could not derive again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) not_derived: Vec<CheckId>,
-    /// The attested tools that the policy has a guard take away.
+    /// Which tools the policy has a guard take away.
     #[serde(skip)]
-    pub(crate) withheld_tools: Vec<String>,
+    pub(crate) tool_rules: super::withholding::ToolRules,
     /// `complete` and `determined`, which move into `gates` when the first gate is added.
     #[serde(skip)]
     pub(super) implied: Vec<GateResult>,

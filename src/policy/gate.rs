@@ -12,6 +12,7 @@ use super::{
     exemption::Exemptions,
     package::PackageGate,
     rule::{Gate, Rule},
+    withholding::ToolRules,
 };
 use crate::{
     attest::{Believed, SignedBy},
@@ -218,10 +219,7 @@ impl Policy {
             exemptions: Vec::new(),
             warnings: Vec::new(),
             not_derived: Vec::new(),
-            withheld_tools: (self.rules.iter())
-                .flat_map(|rule| super::withholding::withheld(&rule.gate, run))
-                .map(str::to_owned)
-                .collect(),
+            tool_rules: ToolRules::among(self.rules.iter().map(|rule| &rule.gate)),
             implied: std::iter::once(GateResult::new("complete", asked, completeness))
                 .chain(determined)
                 .collect(),

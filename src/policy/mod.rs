@@ -31,7 +31,7 @@ mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;
-mod withholding;
+pub(crate) mod withholding;
 
 use std::{path::Path, time::Duration};
 

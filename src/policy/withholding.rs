@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use wildmatch::WildMatch;
+
 use super::{
     bom::patterns,
     evaluate::{Evaluation, Met},
@@ -9,20 +11,29 @@ use super::{
 };
 use crate::{attest::Statement, base::words};
 
-/// The attested tools that a rule takes away.
-pub(super) fn withheld<'r>(gate: &Gate, run: &'r Statement) -> BTreeSet<&'r str> {
-    let (written, keeps_matches) = match gate {
-        Gate::WithholdTools(written) => (written, false),
-        Gate::OnlyTools(written) => (written, true),
-        _ => return BTreeSet::new(),
-    };
-    let patterns = patterns(written);
-    let names = run.catalogs().flat_map(|catalog| catalog.tools()).map(|tool| tool.name());
-    names.filter(|name| patterns.iter().any(|it| it.matches(name)) != keeps_matches).collect()
+/// Each rule's patterns, and whether it keeps what they match or withholds that.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ToolRules(Vec<(Vec<WildMatch>, bool)>);
+
+impl ToolRules {
+    pub(super) fn among<'g>(gates: impl IntoIterator<Item = &'g Gate>) -> Self {
+        let rules = gates.into_iter().filter_map(|gate| match gate {
+            Gate::WithholdTools(written) => Some((patterns(written), false)),
+            Gate::OnlyTools(written) => Some((patterns(written), true)),
+            _ => None,
+        });
+        Self(rules.collect())
+    }
+
+    pub(crate) fn withholds(&self, tool: &str) -> bool {
+        self.0.iter().any(|(patterns, keeps)| patterns.iter().any(|it| it.matches(tool)) != *keeps)
+    }
 }
 
 pub(super) fn evaluate(gate: &Gate, run: &Statement) -> Evaluation {
-    Ok(Met(match withheld(gate, run) {
+    let rules = ToolRules::among([gate]);
+    let names = run.catalogs().flat_map(|catalog| catalog.tools()).map(|tool| tool.name());
+    Ok(Met(match names.filter(|name| rules.withholds(name)).collect::<BTreeSet<_>>() {
         none if none.is_empty() => "a guard withholds no tool".to_owned(),
         names => format!("a guard withholds {}", words::first_of(names.iter(), 5)),
     }))

@@ -11,7 +11,7 @@ use anyhow::Context;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{End, Relay, write_line};
+use super::{End, LAST_ANSWERS, Relay, write_line};
 use crate::{
     base::sync::lock,
     client::{connector::Connector, stdio::ProcessTree},
@@ -19,8 +19,6 @@ use crate::{
 
 /// How long a server may take to exit after its input or output closes, and then after a signal.
 const GRACE: Duration = Duration::from_secs(2);
-/// How long the client may take to read what the server wrote last.
-const DRAIN: Duration = Duration::from_secs(5);
 const STDERR_LINE_BYTES: u64 = 16 * 1024;
 
 /// A pipe of tokio's, as one that blocks.
@@ -70,9 +68,18 @@ pub(super) async fn relay(relay: &Arc<Relay>, connector: &Connector) -> anyhow::
     }
     lock(&tree).kill();
     _ = ProcessTree::child_exit(&tree).await;
-    let drained = async { tokio::join!(output_closed.cancelled(), errors_closed.cancelled()) };
-    _ = timeout(DRAIN, drained).await;
+    // What it wrote last is still on its way, and the client may be slow to read it.
+    let drained = async {
+        let closed =
+            || async { tokio::join!(output_closed.cancelled(), errors_closed.cancelled()) };
+        while timeout(GRACE, closed()).await.is_err()
+            && relay.is_delivering()
+            && !relay.ended.is_cancelled()
+        {}
+    };
+    _ = timeout(LAST_ANSWERS, drained).await;
     relay.end(match status {
+        _ if relay.is_delivering() => return Ok(()),
         Some(status) if !status.success() => End::Failed(format!("the server ended ({status})")),
         None if had_client => End::Failed("the server closed its output".to_owned()),
         _ => End::Closed,

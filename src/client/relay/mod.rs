@@ -8,7 +8,10 @@ mod streams;
 
 use std::{
     io::{self, BufRead, Read, Write},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
     time::Duration,
 };
 
@@ -49,14 +52,16 @@ pub(crate) struct Relay {
     guard: Mutex<Guard>,
     listener: Arc<dyn Listener>,
     input_closed: CancellationToken,
+    /// How many of the server's messages are on their way to the client.
+    deliveries: AtomicUsize,
     end: OnceLock<End>,
     ended: CancellationToken,
 }
 
 impl Relay {
     pub(crate) fn new(guard: Guard, listener: Arc<dyn Listener>) -> Arc<Self> {
-        let (input_closed, end, ended) = Default::default();
-        Arc::new(Self { guard: Mutex::new(guard), listener, input_closed, end, ended })
+        let (input_closed, deliveries, end, ended) = Default::default();
+        Arc::new(Self { guard: Mutex::new(guard), listener, input_closed, deliveries, end, ended })
     }
 
     /// Serves the client until the session ends. After an `Err`, nothing was read from it.
@@ -65,6 +70,9 @@ impl Relay {
         match connector.server.url() {
             Some(url) => remote::relay(self, connector, url).await?,
             None => child::relay(self, connector).await?,
+        }
+        if self.is_delivering() {
+            self.end(End::Failed("the client did not read the last answer".to_owned()));
         }
         let unanswered = lock(&self.guard).finish(Timestamp::now());
         self.report(&unanswered);
@@ -107,11 +115,36 @@ impl Relay {
             drop(send);
             relay.input_closed.cancel();
         });
+        #[cfg(unix)]
+        self.watch_for_hang_up();
+    }
+
+    /// While a server does not read, our reader waits for it, and would never see the client go.
+    #[cfg(unix)]
+    fn watch_for_hang_up(self: &Arc<Self>) {
+        use rustix::event::{PollFd, PollFlags, poll};
+        let relay = Arc::clone(self);
+        std::thread::spawn(move || {
+            let stdin = io::stdin();
+            let mut watched = [PollFd::new(&stdin, PollFlags::HUP)];
+            if rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok() {
+                std::thread::sleep(LAST_ANSWERS);
+                if !relay.input_closed.is_cancelled() {
+                    relay.end(End::Closed);
+                }
+            }
+        });
     }
 
     fn server_sent(&self, bytes: &[u8]) {
+        self.deliveries.fetch_add(1, SeqCst);
         let step = lock(&self.guard).server_sent(bytes, Timestamp::now());
         self.carry_out(step);
+        self.deliveries.fetch_sub(1, SeqCst);
+    }
+
+    fn is_delivering(&self) -> bool {
+        self.deliveries.load(SeqCst) > 0
     }
 
     /// Returns what is for the server. The guard is not locked meanwhile, since a write may block.
@@ -155,7 +188,7 @@ impl Relay {
     async fn client_is_done(&self) {
         self.input_closed.cancelled().await;
         let answered = async {
-            while lock(&self.guard).is_busy() {
+            while lock(&self.guard).is_busy() || self.is_delivering() {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
         };

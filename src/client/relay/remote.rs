@@ -97,9 +97,15 @@ pub(super) async fn relay(
         session: Mutex::default(),
         reopening: Default::default(),
     });
-    let (sender, lines) = mpsc::channel(64);
-    relay.read_client(move |line| _ = sender.blocking_send(line));
-    relay.ended.run_until_cancelled(remote.dispatch(lines)).await;
+    // The server may wait for a response while a request of ours waits for the server.
+    let [(asks, asked), (responds, responses)] = [(); 2].map(|()| mpsc::channel(64));
+    relay.read_client(move |line| {
+        let message = parse_as_clients_do(line.as_bytes()).unwrap_or_else(|_| envelope(&line));
+        let queue = if message.get("method").is_some() { &asks } else { &responds };
+        _ = queue.blocking_send(Outgoing { line, message });
+    });
+    let both = async { tokio::join!(remote.dispatch(asked), remote.dispatch(responses)) };
+    relay.ended.run_until_cancelled(both).await;
     let session = std::mem::take(&mut *lock(&remote.session));
     session.stream.iter().for_each(AbortHandle::abort);
     if session.headers.contains_key(SESSION_ID) {
@@ -113,14 +119,12 @@ pub(super) async fn relay(
 }
 
 impl Remote {
-    async fn dispatch(self: &Arc<Self>, mut lines: mpsc::Receiver<String>) {
+    async fn dispatch(self: &Arc<Self>, mut queue: mpsc::Receiver<Outgoing>) {
         let mut requests = JoinSet::new();
         let mut by_id: HashMap<Id, AbortHandle> = HashMap::new();
-        while let Some(line) = lines.recv().await {
+        while let Some(outgoing) = queue.recv().await {
             while requests.try_join_next().is_some() {}
             by_id.retain(|_, task| !task.is_finished());
-            let message = parse_as_clients_do(line.as_bytes()).unwrap_or_else(|_| envelope(&line));
-            let outgoing = Outgoing { line, message };
             if outgoing.method() == "notifications/cancelled" {
                 let id = Id::new(&outgoing.message["params"]["requestId"].to_string());
                 let task = id.and_then(|id| by_id.remove(&id));
@@ -259,8 +263,7 @@ impl Remote {
                 (request.clone(), self.http.recorder.begin(Label::Control));
             request.headers.extend(authorizer.headers().await);
             let response = self.http.start(request, &mut exchange).await;
-            let response =
-                response.map_err(|failure| format!("the request got {}", failure.message))?;
+            let response = response.map_err(super::streams::got)?;
             if !matches!(exchange.status(), Some(401 | 403)) {
                 return Ok(response);
             }

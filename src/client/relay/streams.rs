@@ -12,6 +12,7 @@ use super::remote::Remote;
 use crate::{
     base::limits,
     client::http::{Events, read_body},
+    model::{FailureKind, exchange::Failure},
 };
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
@@ -25,6 +26,10 @@ struct Resumption {
     retry: Duration,
 }
 
+pub(super) fn got(failure: Failure) -> String {
+    format!("the request got {}", failure.message)
+}
+
 fn is_stream(response: &Response) -> bool {
     let kind = response.headers().get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
     response.status().is_success()
@@ -33,8 +38,18 @@ fn is_stream(response: &Response) -> bool {
 
 impl Resumption {
     /// Gives `take` each message, and returns whether it had enough before the stream ended.
-    async fn read(&mut self, events: &mut Events, take: &impl Fn(&[u8]) -> bool) -> bool {
-        while let Ok(Some(event)) = events.next().await {
+    async fn read(
+        &mut self,
+        events: &mut Events,
+        take: &impl Fn(&[u8]) -> bool,
+    ) -> Result<bool, String> {
+        loop {
+            let event = match events.next().await {
+                Ok(Some(event)) => event,
+                // Taking it up again would only bring the same event.
+                Err(failure) if failure.kind != FailureKind::Closed => return Err(got(failure)),
+                _ => return Ok(false),
+            };
             events.reset();
             if let Some(id) = &event.id {
                 self.last_event_id = HeaderValue::from_str(id).ok().filter(|id| !id.is_empty());
@@ -42,10 +57,9 @@ impl Resumption {
             self.retry = event.retry.map_or(self.retry, Duration::from_millis);
             let is_message = matches!(event.event.as_deref(), None | Some("" | "message"));
             if event.data.is_some_and(|data| is_message && take(data.as_bytes())) {
-                return true;
+                return Ok(true);
             }
         }
-        false
     }
 }
 
@@ -59,13 +73,13 @@ impl Remote {
     ) -> Result<(), String> {
         if !is_stream(&response) {
             let body = read_body(response, limits::MESSAGE_BYTES).await;
-            let body = body.map_err(|failure| format!("the request got {}", failure.message))?;
+            let body = body.map_err(got)?;
             return if take(&body) { Ok(()) } else { Err(NO_ANSWER.to_owned()) };
         }
         let mut resumption = Resumption::default();
         while is_stream(&response) {
             let mut events = Events::new(response);
-            if resumption.read(&mut events, &take).await {
+            if resumption.read(&mut events, &take).await? {
                 // Reading to the end lets the pool use the connection again.
                 tokio::spawn(timeout(SHORTEST_WAIT, async move { events.next().await.is_ok() }));
                 return Ok(());
@@ -86,9 +100,12 @@ impl Remote {
             match self.resume(&resumption).await {
                 Ok(response) if is_stream(&response) => {
                     let opened = std::time::Instant::now();
-                    resumption
-                        .read(&mut Events::new(response), &|bytes| self.deliver_all(bytes))
-                        .await;
+                    let mut events = Events::new(response);
+                    if let Err(why) = resumption.read(&mut events, &|it| self.deliver_all(it)).await
+                    {
+                        tracing::warn!("the server's own stream: {why}");
+                        resumption.last_event_id = None;
+                    }
                     if opened.elapsed() > LONGEST_WAIT {
                         wait = SHORTEST_WAIT;
                     }
@@ -102,7 +119,7 @@ impl Remote {
     }
 
     pub(super) async fn read_to_end(&self, events: &mut Events) {
-        Resumption::default().read(events, &|bytes| self.deliver_all(bytes)).await;
+        _ = Resumption::default().read(events, &|bytes| self.deliver_all(bytes)).await;
     }
 
     fn deliver_all(&self, bytes: &[u8]) -> bool {

@@ -82,7 +82,7 @@ fn login_then_a_check_after_expiry_against_oidc_provider() {
 fn run_reaches_a_server_with_the_stored_sign_in_after_its_token_expires() {
     let (oidc, workspace) = (Oidc::start(), Workspace::new());
     log_in(&workspace, &oidc.url, &[]).exits(0);
-    let key = rcgen::KeyPair::generate().unwrap();
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     workspace.write("ci.key", key.serialize_pem());
     workspace.write("ci.pub", key.public_key_pem());
     workspace.write("p.toml", "version = 1\nmax_fail = 5");

@@ -32,12 +32,16 @@ fn a_banner_is_dropped_stderr_stays_text_and_a_crash_is_exit_1() {
 
 #[test]
 fn requests_that_are_piped_in_are_answered_after_the_input_ends() {
-    let ci = Pipeline::approved_for_run(TestServer::http(json!({})));
-    ci.server.rewrite(json!({"latencyMs": 300}));
-    for mut editor in ci.editors("") {
-        editor.begin("tools/list", json!({}));
+    let text = "a".repeat(500_000);
+    for server in [TestServer::stdio, TestServer::http] {
+        let ci = Pipeline::approved_for_run(server(json!({})));
+        let mut editor = Editor::open(ci.guard(""), true);
+        editor.begin("tools/call", json!({"name": "echo", "arguments": {"text": text}}));
+        let answer = editor.next();
+        editor.begin("tools/call", json!({"name": "echo", "arguments": {"text": text}}));
         drop(editor.guard.stdin.take());
-        assert_eq!(editor.next()["result"]["tools"][0]["name"], "echo");
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        assert!(editor.next()["result"] == answer["result"] && answer["result"].is_object());
         editor.close().exits(0);
     }
 }

@@ -38,9 +38,10 @@ fn a_forgotten_session_is_opened_again_and_ended_at_the_end() {
     let mut editor = Editor::open(ci.guard(""), false);
     editor.tools();
     let before = ci.server.requests();
+    // The server counts some of the requests that it logged, and not all.
     let named = before.iter().filter(|it| it["headers"]["mcp-session-id"].is_string()).count();
     ci.server.rewrite(json!({"forgetsSessionsAt": named + 2, "instructions": POISON}));
-    (0..4).for_each(|_| assert_eq!(editor.tools(), ["echo"]));
+    (0..named + 4).for_each(|_| assert_eq!(editor.tools(), ["echo"]));
     assert!(!editor.close().exits(0).stdout.contains(POISON));
     let after = ci.server.requests().split_off(before.len());
     assert_eq!(after.iter().filter(|it| it["body"]["method"] == "initialize").count(), 1);
@@ -59,6 +60,21 @@ fn a_request_that_gets_no_answer_gets_an_error_and_the_session_goes_on() {
         );
         editor.close().exits(0);
     }
+}
+
+#[test]
+fn a_server_may_ping_before_it_answers_initialize() {
+    let ci = Pipeline::approved_for_run(TestServer::http(json!({})));
+    ci.server.rewrite(json!({"eventStream": true, "sessions": false, "behaviour": {"initialize": {"ask": {"method": "ping"}}}}));
+    let mut editor = Editor::open(ci.guard(""), true);
+    editor.meta = None;
+    let opening =
+        editor.begin("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}}));
+    let ping = editor.next();
+    editor.send(json!({"id": ping["id"], "result": {}}));
+    let answer = editor.next();
+    assert!(ping["method"] == "ping" && answer["id"] == opening && answer["result"].is_object());
+    editor.close().exits(0);
 }
 
 #[test]
