@@ -67,17 +67,16 @@ impl Wrapping {
         let resolved = plain.resolve(&self.folders)?;
         let (target, package) = (resolved.target()?, Fetch::replaceable(&resolved.words));
         require_public_url(&resolved, &target)?;
-        let (approval, others) = match approvals::choose(
-            &self.approvals.believed,
-            &target,
-            package.as_ref(),
-        ) {
-            Choice::Approved(approval, others) => (approval, others),
-            Choice::Refused(why) => return Ok(Rewritten::because(server, Outcome::Refused, why)),
-            Choice::Unapproved => {
-                let about = package.map_or(target, |it| Target::package(&it.spec));
-                let approve = self.approve_command(&plain, about, suggested);
-                let notes = Vec::from_iter(
+        let (approval, others) =
+            match approvals::choose(&self.approvals.believed, &target, package.as_ref()) {
+                Choice::Approved(approval, others) => (approval, others),
+                Choice::Refused(why) => {
+                    return Ok(Rewritten::because(server, Outcome::Refused, why));
+                }
+                Choice::Unapproved => {
+                    let about = package.map_or(target, |it| Target::package(&it.spec));
+                    let approve = self.approve_command(&plain, about, suggested);
+                    let notes = Vec::from_iter(
                     resolved
                         .unfilled
                         .iter()
@@ -88,13 +87,13 @@ impl Wrapping {
                             )
                         }),
                 );
-                return Ok(Rewritten {
-                    approve,
-                    notes,
-                    ..Rewritten::new(server, Outcome::Unapproved)
-                });
-            }
-        };
+                    return Ok(Rewritten {
+                        approve,
+                        notes,
+                        ..Rewritten::new(server, Outcome::Unapproved)
+                    });
+                }
+            };
         let is_in_repository =
             || self.folders.project.ancestors().any(|it| it.join(".git").exists());
         let is_shared = server.came_with_project && is_in_repository();

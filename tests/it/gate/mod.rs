@@ -5,6 +5,8 @@ mod approve;
 mod dodging;
 mod drift;
 mod earlier_inventory;
+#[cfg(target_os = "linux")]
+mod editors;
 mod evidence;
 mod examples;
 mod library;
