@@ -24,6 +24,7 @@ pub(crate) mod man;
 mod overlap;
 mod policy;
 mod reporter;
+mod run;
 mod runtime;
 mod sbom;
 mod serve;
@@ -45,7 +46,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use flags::{LoggingFlags, TargetFlags};
 use settings::Configured;
 
-use crate::{policy::RefusedPackage, terminal::console, workflow::Answer};
+use crate::{terminal::console, workflow::Answer};
 
 /// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
 #[derive(Parser)]
@@ -68,6 +69,7 @@ pub(crate) struct Cli {
 enum Command {
     Demo(demo::Args),
     Approve(approve::Args),
+    Run(run::Args),
     Check(check::Args),
     Connect(tools::ConnectArgs),
     Tools(tools::Args),
@@ -114,8 +116,8 @@ impl Cli {
             .or_else(|_| Self::from_arg_matches(&Self::described().try_get_matches_from(words)?))
     }
 
-    /// The server that is named, for a command that reads the configuration file. `verify` does
-    /// not, so that nothing there can loosen a gate.
+    /// The server that is named, for a command that reads the configuration file. `verify` and
+    /// `run` do not, so that nothing there can loosen a gate.
     fn configured_target(&self) -> Option<TargetFlags> {
         Some(match &self.command {
             Command::Approve(args) => args.run.target.clone(),
@@ -136,6 +138,7 @@ impl Cli {
         match self.command {
             Command::Demo(args) => demo::run(args)?,
             Command::Approve(args) => return approve::run(args, configured),
+            Command::Run(args) => return run::run(args),
             Command::Check(args) => return check::run(args, configured),
             Command::Connect(args) => return tools::connect(args, configured),
             Command::Tools(args) => return tools::run(args, configured),
@@ -175,6 +178,12 @@ impl Cli {
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
+    #[cfg(target_os = "linux")]
+    if let Err(error) = crate::client::egress::handover::enter_if_asked(&words) {
+        LoggingFlags::default().install();
+        tracing::error!("{error}");
+        return ExitCode::FAILURE;
+    }
     let cli = match Cli::parse_words(&words) {
         Ok(cli) => cli,
         Err(mut error) => {
@@ -189,7 +198,7 @@ pub fn main() -> ExitCode {
     logging.unwrap_or_else(|_| cli.logging.clone()).install();
     let answer = configured.and_then(|configured| cli.run(configured)).unwrap_or_else(|error| {
         tracing::error!("{}", hints::describe(&error));
-        if error.is::<RefusedPackage>() { Answer::No } else { Answer::Unknown }
+        hints::answer(&error)
     });
     ExitCode::from(answer as u8)
 }

@@ -3,7 +3,7 @@
 use std::{
     ffi::OsString,
     io,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
@@ -12,6 +12,7 @@ use futures_util::future::join_all;
 use super::{
     Server,
     credentials::Authorizer,
+    egress::handover::Handover,
     http::Http,
     kill_switch::KillSwitch,
     recorder::Recorder,
@@ -23,6 +24,7 @@ use super::{
 use crate::{
     base::sync::lock,
     model::{Era, Plan, connection::LaunchRecord},
+    package::variables::loads_code,
 };
 
 pub(crate) struct Connector {
@@ -32,6 +34,8 @@ pub(crate) struct Connector {
     pub(crate) kill_switch: KillSwitch,
     pub(crate) throttle: Arc<Throttle>,
     pub(crate) authorizer: Authorizer,
+    /// A sandbox's way to the proxy, once that has started.
+    pub(super) handover: OnceLock<Handover>,
     /// Set on top of the user's variables, such as those that name the recording proxy.
     extra_variables: Mutex<Vec<(String, String)>>,
     processes: Mutex<Vec<Arc<Process>>>,
@@ -48,7 +52,7 @@ impl Connector {
         let recorder = recorder.into();
         server.register_secrets(&recorder.redactor);
         let authorizer = Authorizer::new(&server, &plan, &recorder);
-        let (extra_variables, processes, start_error) = Default::default();
+        let (handover, extra_variables, processes, start_error) = Default::default();
         Arc::new(Self {
             kill_switch: recorder.kill_switch.clone(),
             server,
@@ -56,6 +60,7 @@ impl Connector {
             recorder,
             throttle,
             authorizer,
+            handover,
             extra_variables,
             processes,
             start_error,
@@ -91,28 +96,27 @@ impl Connector {
     /// The user's command, before any sandbox. `None` over HTTP.
     pub(crate) fn launch(&self) -> Option<Launch> {
         let Address::Command(words) = &self.server.address else { return None };
-        let given = self.server.variables.iter().map(|(name, value)| (name, value.expose()));
-        let extra = lock(&self.extra_variables);
-        let needed = self.server.package.iter().flat_map(|package| &package.start.variables);
-        // A PATH that the user gives replaces the package's.
-        let gives_path = self.server.variables.iter().any(|(name, _)| name == "PATH");
-        let needed = needed.filter(|(name, _)| !(gives_path && name == "PATH"));
-        let variables =
-            given.chain(extra.iter().chain(needed).map(|(name, value)| (name, value.as_str())));
-        let variables = variables.map(|(name, value)| (name.clone(), OsString::from(value)));
-        Some(Launch::new(words, variables, self.server.folder.clone()))
+        let (extra, start) =
+            (lock(&self.extra_variables), self.server.package.as_ref().map(|it| &it.start));
+        // A statement attests a variable that loads code, so one that is given has its effect.
+        let is_given =
+            |name: &str| loads_code(name) && self.server.exposed_variables().any(|it| it.0 == name);
+        let needed = start.iter().flat_map(|it| &it.variables).filter(|(name, _)| !is_given(name));
+        let ours = extra.iter().chain(needed).map(|(name, value)| (name.as_str(), value.as_str()));
+        let variables = self.server.exposed_variables().chain(ours);
+        let variables = variables.map(|(name, value)| (name.to_owned(), OsString::from(value)));
+        let mut launch = Launch::new(words, variables, self.server.folder.clone());
+        start.iter().for_each(|start| launch.search_first(&start.programs));
+        Some(launch)
     }
 
     /// What to start now: a package's files were just hashed, and any sandbox is around it.
     pub(crate) fn confined_launch(&self) -> io::Result<Launch> {
         let launch = self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
-        let mut containment = self.plan.containment.clone();
         if let Some(package) = &self.server.package {
             package.verify().map_err(io::Error::other)?;
-            let needed = package.start.shared_paths.iter().chain([&package.tree]);
-            containment.shared_paths.extend(needed.map(|path| path.display().to_string()));
         }
-        sandbox::confine(launch, &containment)
+        sandbox::confine(launch, self)
     }
 
     pub(super) fn start_process(&self) -> Result<Arc<Process>, String> {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Phase, auth::CredentialPlan};
+use crate::catalog::Variance;
 
 /// How a run was made. It holds no secret value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub struct Plan {
     /// How a stdio server is confined and watched.
     pub containment: Containment,
     pub(crate) machine: Machine,
+    /// What may differ from this run's definitions once it is approved, and between its listings.
+    #[serde(default, skip_serializing_if = "Variance::is_empty")]
+    pub varying: Variance,
 }
 
 impl Plan {
@@ -63,6 +67,7 @@ impl Default for Plan {
             environment: Vec::new(),
             containment: Containment::default(),
             machine: Machine::default(),
+            varying: Variance::default(),
         }
     }
 }
@@ -169,13 +174,17 @@ pub struct Permissions {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Containment {
-    /// Run it under bubblewrap, with no network.
+    /// Run it under bubblewrap, with no network but for the allowed hosts.
     pub sandbox: bool,
     /// Paths that the sandbox could read.
     pub shared_paths: Vec<String>,
+    /// Folders that the sandbox could write in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writable_paths: Vec<String>,
     /// Record the hosts that it asks for, through a proxy on loopback.
     pub watch_egress: bool,
-    /// The expected hosts, each as `HOST`, `*.DOMAIN` or `HOST:PORT`. Any other fails.
+    /// The expected hosts, each as `HOST`, `*.DOMAIN` or `HOST:PORT`. Any other fails, and in a
+    /// sandbox is refused.
     pub allow_egress: Vec<String>,
     /// Make that proxy refuse everything.
     pub fault_upstream: bool,

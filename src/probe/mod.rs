@@ -3,7 +3,6 @@
 pub(crate) mod arguments;
 mod catalog;
 mod context;
-mod egress;
 pub(crate) mod execution;
 mod live;
 pub(crate) mod net;
@@ -12,6 +11,7 @@ mod performance;
 mod protocol;
 mod resilience;
 mod run;
+mod shown_paths;
 mod sign_in;
 mod supply;
 

@@ -6,14 +6,14 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Observer, RunState, catalog, egress, execution, net, performance, protocol, resilience,
+    Observer, RunState, catalog, execution, net, performance, protocol, resilience, shown_paths,
     sign_in, supply,
 };
 use crate::{
     client::{
         Server, arguments,
         connector::Connector,
-        negotiate,
+        egress, negotiate,
         recorder::{Recorder, new_trace_id},
         redact::Redactor,
         stdio::Shutdown,
@@ -121,6 +121,8 @@ impl Run {
         evidence.package = server.attested_package.clone().zip(server.package.as_ref()).map(
             |(mut package, installed)| {
                 package.lock = installed.lock().clone();
+                package.variables =
+                    crate::package::variables::loading_code(server.exposed_variables());
                 package
             },
         );
@@ -175,6 +177,10 @@ fn plan_mistake(plan: &Plan, server: &Server) -> Option<&'static str> {
             "the plan has containment, which is only for a server that the run starts",
         ),
         (
+            !containment.sandbox && !containment.writable_paths.is_empty(),
+            "the plan has folders for a sandbox to write in, and no sandbox",
+        ),
+        (
             protocol_version.as_ref().is_some_and(|it| Era::from_revision(it).is_none()),
             "the plan offers a protocol revision that this version does not speak",
         ),
@@ -187,7 +193,7 @@ fn plan_mistake(plan: &Plan, server: &Server) -> Option<&'static str> {
 
 /// The last phase is left open, for `finish` to close once the server has shut down.
 async fn run_phases(state: &mut RunState, observer: &Arc<dyn Observer>) -> Result<(), Blocked> {
-    state.egress = egress::start(state).await?;
+    state.egress = egress::start(&state.connector).await?;
     for phase in needed_phases(state) {
         close_phase(state, observer.as_ref());
         if phase == Phase::Execution {
@@ -289,7 +295,15 @@ fn close_phase(state: &mut RunState, observer: &dyn Observer) {
     };
     open.duration_ms = state.connector.recorder.since(open.started_ms).max(0.001);
     let phase = open.phase;
-    observer.phase_finished(phase, state.refresh());
+    state.refresh();
+    if phase == Phase::Catalog {
+        note_shown_paths(&mut state.evidence, &state.connector.server);
+    }
+    observer.phase_finished(phase, &state.evidence);
+}
+
+fn note_shown_paths(evidence: &mut Evidence, server: &Server) {
+    evidence.plan.varying.paths = shown_paths::shown(&server.start_paths(), evidence);
 }
 
 async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
@@ -314,6 +328,7 @@ async fn finish(mut state: RunState, observer: &dyn Observer) -> Evidence {
     for exchange in &mut evidence.exchanges {
         recorder.redactor.exchange(Arc::make_mut(exchange));
     }
+    note_shown_paths(&mut evidence, &connector.server);
     if let Some(blocked) = &mut evidence.blocked {
         blocked.reason = recorder.redactor.text(&blocked.reason);
     }

@@ -98,13 +98,6 @@ fn installer_command(program: &Path) -> Command {
     command
 }
 
-/// As under npx and uvx, a server finds its dependencies' programs by name.
-fn path_led_by(folder: PathBuf) -> Option<(String, String)> {
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths([folder].into_iter().chain(env::split_paths(&inherited)));
-    Some(("PATH".to_owned(), path.ok()?.into_string().ok()?))
-}
-
 fn installer(registry: Registry) -> &'static dyn Installer {
     match registry {
         Registry::Npm => &npm::Npm,
@@ -125,6 +118,8 @@ struct Layout {
 pub(crate) struct Start {
     pub(crate) words: Vec<String>,
     pub(crate) variables: Vec<(String, String)>,
+    /// As under npx and uvx, a server finds its dependencies' programs by name, in this folder.
+    pub(crate) programs: PathBuf,
     /// What a sandbox must let it read besides the tree, such as the interpreter.
     pub(crate) shared_paths: Vec<PathBuf>,
 }
@@ -157,6 +152,10 @@ impl Store {
     /// The store in this folder, which is made when it is first needed.
     pub fn at(folder: impl Into<PathBuf>) -> Self {
         Self(folder.into())
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.0
     }
 
     /// Asks the registry what the name means now.
@@ -234,6 +233,11 @@ impl Installed {
     /// What it was installed from.
     pub fn lock(&self) -> &Lock {
         &self.entry.lock
+    }
+
+    /// The folder of the store that it is in.
+    pub(crate) fn store_folder(&self) -> &Path {
+        self.tree.ancestors().nth(3).unwrap_or(&self.tree)
     }
 
     /// Hashes its files again, and requires them to be those that were installed. Only data

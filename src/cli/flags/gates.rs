@@ -21,7 +21,7 @@ use crate::{
 pub(crate) struct GateFlags {
     /// A policy file, in TOML or JSON; the other gate flags add to it
     #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
+    pub(crate) policy: Option<PathBuf>,
     /// The statement must be about this URL, or with --transport stdio this command line
     #[arg(long, value_name = "URL", conflicts_with = "command")]
     pub(crate) endpoint: Option<String>,

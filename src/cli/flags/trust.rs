@@ -51,6 +51,10 @@ impl TrustFlags {
         Ok(if signers.is_empty() { verifier } else { verifier.trusting(Trust::any_of(signers)?) })
     }
 
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.key.iter().chain(&self.trusted_root).filter(|path| path.is_file())
+    }
+
     pub(crate) fn names_a_signer(&self) -> bool {
         !self.key.is_empty() || self.names_an_identity()
     }

@@ -1,6 +1,12 @@
 //! What a child is started with.
 
-use std::{collections::BTreeMap, ffi::OsString, io, path::PathBuf, process::Stdio};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use super::tree::ProcessTree;
 
@@ -16,6 +22,8 @@ pub(crate) struct Launch {
     /// The child's whole environment.
     pub(crate) environment: BTreeMap<String, OsString>,
     pub(crate) folder: Option<PathBuf>,
+    /// Whether the words start bubblewrap, with the server inside.
+    pub(crate) is_sandboxed: bool,
 }
 
 impl Launch {
@@ -33,6 +41,15 @@ impl Launch {
             words: words.iter().map(OsString::from).collect(),
             environment: inherited.chain([hash_seed]).chain(variables).collect(),
             folder,
+            is_sandboxed: false,
+        }
+    }
+
+    /// Puts a folder at the head of the child's PATH.
+    pub(crate) fn search_first(&mut self, folder: &Path) {
+        let rest = self.environment.get("PATH").into_iter().flat_map(std::env::split_paths);
+        if let Ok(path) = std::env::join_paths([folder.to_owned()].into_iter().chain(rest)) {
+            self.environment.insert("PATH".to_owned(), path);
         }
     }
 
@@ -46,8 +63,8 @@ impl Launch {
         })
     }
 
-    pub(super) fn spawn(&self) -> io::Result<ProcessTree> {
-        ProcessTree::spawn(&self.program()?, |command| {
+    pub(crate) fn spawn(&self) -> io::Result<ProcessTree> {
+        ProcessTree::spawn(&self.program()?, self.is_sandboxed, |command| {
             command.args(&self.words[1..]).env_clear().envs(&self.environment);
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
             if let Some(folder) = &self.folder {

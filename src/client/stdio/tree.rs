@@ -21,8 +21,8 @@ use super::{descendants::Descendants, mark::Mark, procfs::Stat};
 use crate::base::sync::lock;
 
 /// Kills every process in it when dropped, so that no way out leaves one behind.
-pub(super) struct ProcessTree {
-    pub(super) child: Box<dyn ChildWrapper>,
+pub(crate) struct ProcessTree {
+    pub(crate) child: Box<dyn ChildWrapper>,
     /// Whether a descendant that detaches itself is still found.
     pub(super) tracks_daemons: bool,
     /// `None` once it is killed, since its id may then be reused.
@@ -32,12 +32,18 @@ pub(super) struct ProcessTree {
     /// Windows needs none, since it ends a job when its owner ends.
     #[cfg(unix)]
     watchdog: Option<Watchdog>,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
+    is_sandboxed: bool,
     is_killed: bool,
 }
 
 impl ProcessTree {
     /// Starts `program`, with the arguments and surroundings that `prepare` gives it.
-    pub(super) fn spawn(program: &Path, prepare: impl FnOnce(&mut Command)) -> io::Result<Self> {
+    pub(super) fn spawn(
+        program: &Path,
+        is_sandboxed: bool,
+        prepare: impl FnOnce(&mut Command),
+    ) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         let mark = Mark::new();
         let launcher = cfg_select! {
@@ -74,21 +80,40 @@ impl ProcessTree {
             descendants: Descendants::of(id, mark),
             #[cfg(unix)]
             watchdog,
+            is_sandboxed,
             is_killed: false,
         })
     }
 
     /// Waits for the child alone, where its wrapper would wait for its descendants too. The lock is
     /// held only during each poll, so the tree can be killed meanwhile.
-    pub(super) async fn child_exit(tree: &Mutex<Self>) -> io::Result<ExitStatus> {
+    pub(crate) async fn child_exit(tree: &Mutex<Self>) -> io::Result<ExitStatus> {
         poll_fn(|context| lock(tree).child.inner_mut().wait().as_mut().poll(context)).await
     }
 
-    /// Sends SIGTERM to the group, as a host would. Windows has no such signal, so there it kills.
-    pub(super) fn terminate(&mut self) {
+    /// Sends SIGTERM to the group, as a host would.
+    pub(crate) fn terminate(&mut self) {
+        self.signal(cfg_select! {
+            unix => Signal::TERM.as_raw(),
+            _ => 0,
+        });
+    }
+
+    /// Sends a signal to the server's group. Windows has none, so there it kills.
+    pub(crate) fn signal(&mut self, #[cfg_attr(windows, allow(unused))] number: i32) {
+        // Bubblewrap passes none on: it would die of it, and take the server along unwarned.
+        #[cfg(target_os = "linux")]
+        if let Some(bubblewrap) = self.group.filter(|_| self.is_sandboxed)
+            && let Some(inside) = super::procfs::eldest_grandchild(bubblewrap)
+            && let Some((group, signal)) =
+                Pid::from_raw(inside.group).zip(Signal::from_named_raw(number))
+        {
+            _ = process::kill_process_group(group, signal);
+            return;
+        }
         #[cfg(unix)]
         if self.group.is_some() {
-            _ = self.child.signal(Signal::TERM.as_raw());
+            _ = self.child.signal(number);
         }
         #[cfg(windows)]
         self.kill();
@@ -103,7 +128,7 @@ impl ProcessTree {
         }
     }
 
-    pub(super) fn kill(&mut self) {
+    pub(crate) fn kill(&mut self) {
         if !std::mem::replace(&mut self.is_killed, true) {
             #[cfg(target_os = "linux")]
             self.descendants.kill(self.group);

@@ -15,8 +15,10 @@ mod packages;
 mod pinning;
 mod policies;
 mod real_packages;
+mod run;
 mod signature;
 mod undetermined;
+mod varying;
 mod verify;
 
 use std::sync::LazyLock;

@@ -118,7 +118,9 @@ fn a_script_runs_only_on_the_word_of_the_user_or_a_trusted_signer_and_never_sees
     team.publish_word("1.1.0", "greet", json!({"postinstall": format!("env > {trace:?}")}));
     team.run(APPROVE).exits(0).says("--allow-scripts");
     assert!(!trace.exists());
-    team.run(&format!("{APPROVE} --allow-scripts word --yes")).exits(0).says("not pinned");
+    team.run(&format!("{APPROVE} --allow-scripts word --yes"))
+        .exits(0)
+        .says("script of word builds");
     assert!(!team.folder.read("ran").contains("test password"));
 
     fs::remove_file(&trace).unwrap();
@@ -211,14 +213,40 @@ fn a_private_scope_comes_from_the_registry_that_the_project_names() {
 
 #[test]
 #[ignore = "needs npm"]
+fn run_starts_the_attested_lock_and_no_variable_that_loads_other_code() {
+    let team = Team::new();
+    let heap = "--stdio-set NODE_OPTIONS=--max-old-space-size=512";
+    team.run(&format!("{APPROVE} {heap}")).exits(0);
+    team.publish_word("1.1.0", "salute", json!({}));
+    team.empty_store();
+    let run = |flags: &str| {
+        let mut command = team.command(&format!("run greeter.json --key ci.pub {flags}"));
+        let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
+        Ran::fed(command.env("NODE_PATH", "elsewhere"), format!("{list}\n"))
+    };
+    for flags in ["", "-- an argument", heap] {
+        assert_eq!(run(flags).exits(0).json()["result"]["tools"][0]["name"], "greet");
+    }
+    for flags in ["--stdio-set NODE_OPTIONS=--require=./x.js", "--stdio-env NODE_PATH"] {
+        run(flags).exits(2).says("can load code that is not locked");
+    }
+    team.run(&format!("{VERIFY} --live --stdio-set ld_preload=x.so")).exits(2);
+    team.run(&format!("{APPROVE} {heap}0")).exits(2).says("NODE_OPTIONS");
+    fs::write(team.installed("node_modules/word/index.js"), "").unwrap();
+    let told = run("").exits(1).json();
+    assert!(told["error"]["message"].as_str().unwrap().contains("word/index.js"));
+}
+
+#[test]
+#[ignore = "needs npm"]
 fn advisories_are_looked_up_for_the_lock_when_it_is_approved_or_later() {
     let team = Team::approved();
     let advisory = json!({
         "id": "TEST-1", "modified": "2026-01-01T00:00:00Z", "database_specific": {"severity": "HIGH"},
         "affected": [{"package": {"ecosystem": "npm", "name": "word"}, "versions": ["1.0.0"]}],
     });
-    team.folder.write("osv/TEST-1.json", advisory.to_string());
-    team.folder.write("p.toml", "version = 1\n[sbom]\nforbid_vulnerabilities = 'high'");
+    team.folder.write("osv/all.zip", crate::sbom::osv::dump(&[advisory]));
+    team.folder.write("p.toml", "version = 1\n[sbom]\nforbid_vulnerability_severity = 'high'");
     team.run(&format!("{VERIFY} --policy p.toml")).exits(2);
     team.run(&format!("{VERIFY} --policy p.toml --osv-db osv")).exits(2).says("TEST-1");
     team.run(&format!("{APPROVE} --policy p.toml --osv-db osv")).exits(2).says("TEST-1");
@@ -232,7 +260,8 @@ fn a_profile_names_a_package_and_its_evidence_is_audited() {
         .write("c.toml", "version = 1\n[profiles.hello]\npackage = 'npm:greeter'\nargs = ['x']");
     team.run("call --config c.toml hello:greet").exits(0).says("Hello");
     team.run("fleet --config c.toml --samples 1").exits(0);
-    let approve = "approve --config c.toml --profile hello --samples 1 --report-dir out";
+    let approve =
+        "approve --config c.toml --profile hello --samples 1 --report-dir out --save-evidence";
     team.run(&format!("{approve} --key ci.key --bundle greeter.json")).exits(0);
     team.run(&format!("{VERIFY} --evidence out/evidence.json")).exits(0);
 }
