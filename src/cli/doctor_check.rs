@@ -1,18 +1,15 @@
 //! `doctor --check`: from each entry, and the line with which a guarded one starts `run`, to a run.
 
-use std::path::PathBuf;
-
 use anyhow::{anyhow, bail, ensure};
 use clap::Parser;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    flags::{Ambient, ConnectionFlags, PlanFlags, TrustFlags, gates::GateFlags},
-    hints, runtime,
+    flags::{Ambient, ConnectionFlags, PlanFlags},
+    hints, run, runtime,
     settings::Combine,
 };
 use crate::{
-    attest::Verifier,
     base::{escape, words},
     client::{Credentials, Server},
     probe::Run,
@@ -20,24 +17,14 @@ use crate::{
         editors::{FoundServers, SettingsFolders},
         resolved::Resolved,
     },
-    store::Store,
-    verify::{Attestation, Verification, approvals::Approval},
+    verify::{Attestation, approvals::Approval},
     workflow::editors::vet::{Examination, Health, Vetting},
 };
 
 #[derive(Parser)]
 struct GuardLine {
-    bundle: PathBuf,
     #[command(flatten)]
-    trust: TrustFlags,
-    #[command(flatten)]
-    gates: GateFlags,
-    #[command(flatten)]
-    connection: ConnectionFlags,
-    #[arg(long)]
-    on_drift: Option<String>,
-    #[arg(long)]
-    audit_log: Option<PathBuf>,
+    run: run::Args,
 }
 
 pub(super) struct Checking<'c> {
@@ -82,9 +69,15 @@ impl Checking<'_> {
         }
         let entry = server.resolve(self.folders).map_err(|why| (Health::Unchecked, why))?;
         // In a stranger's folder, even `npx NAME` runs the stranger's code.
-        let is_of_project = self.trusts_project || server.scope == "project";
-        let usual = self.folders.home.as_ref().filter(|_| !is_of_project);
-        let folder = entry.folder.clone().or(usual.cloned());
+        let is_of_project =
+            self.trusts_project || server.scope == "project" || self.folders.is_at_home();
+        let bundle =
+            server.guarded.then(|| GuardLine::of(&entry).ok()).flatten().map(|it| it.run.bundle);
+        if !is_of_project && (entry.uses_project || bundle.is_some_and(|it| it.is_relative())) {
+            let why = "it reads from this folder; if you trust what is here, add --project";
+            return Err((Health::Unchecked, why.to_owned()));
+        }
+        let home = self.folders.home.clone().filter(|_| !is_of_project);
         let mut run = match server.guarded {
             true => self.guarded(&entry, examination)?,
             false => require_filled(&entry)
@@ -92,7 +85,9 @@ impl Checking<'_> {
                 .map_err(as_status(Health::Unchecked))?,
         };
         if run.server.url().is_none() {
-            run.server.folder = run.server.folder.take().or(folder);
+            // A sandbox hides the home folder.
+            let usual = home.filter(|_| !run.plan.containment.sandbox);
+            run.server.folder = run.server.folder.take().or(entry.folder).or(usual);
         }
         Ok(run)
     }
@@ -119,34 +114,21 @@ impl Checking<'_> {
     }
 
     fn guarded(&self, entry: &Resolved, examination: &mut Examination) -> Result<Run, Settled> {
-        let line = GuardLine::of(entry).map_err(as_status(Health::Refused))?;
-        let approval = line.approval().map_err(as_status(Health::Refused))?;
-        let approval =
-            examination.hold_to(approval, entry).map_err(|why| (Health::Refused, why))?;
+        let mut line = GuardLine::of(entry).map_err(as_status(Health::Refused))?.run;
+        let (approval, words) = approval(&mut line).map_err(as_status(Health::Refused))?;
+        let verified =
+            &examination.hold_to(approval, entry).map_err(|why| (Health::Refused, why))?.verified;
         require_filled(entry).map_err(as_status(Health::Unchecked))?;
-        let words = line.gates.command.clone();
-        let mut server = match (approval.lock(), &line.gates.endpoint) {
-            (Some(_), _) => {
-                let store = match entry.variable("MCPVOUCH_STORE") {
-                    Some(folder) => Store::at(folder),
-                    None => Store::usual().map_err(as_status(Health::NoAnswer))?,
-                };
-                let installed = approval.verified.install(&store, &[]);
-                Server::package(installed.map_err(as_status(Health::NoAnswer))?, words)
-            }
-            (None, _) if !words.is_empty() => Server::stdio(words),
-            (None, Some(url)) => Server::http(url).map_err(as_status(Health::Refused))?,
-            (None, None) => {
-                let why =
-                    "it names no server, so any bundle would do; add --endpoint or the command";
-                return Err((Health::Unchecked, why.to_owned()));
-            }
-        };
+        let mut server =
+            run::server(verified, line.url(), words).map_err(as_status(Health::NoAnswer))?;
         if let Some(search_path) = entry.variable("PATH").filter(|_| server.url().is_none()) {
             server = server.variable("PATH", search_path);
         }
         let connection = line.connection.combine(self.connection_to(&server));
-        connection.run_with_ambient(server, Ambient::Ignore).map_err(as_status(Health::Refused))
+        let run = connection
+            .run_with_ambient(server, Ambient::Ignore)
+            .map_err(as_status(Health::Refused))?;
+        verified.approves(&run.server).map_err(as_status(Health::Refused)).map(|()| run)
     }
 
     fn connection_to(&self, server: &Server) -> ConnectionFlags {
@@ -198,11 +180,11 @@ impl GuardLine {
         Self::try_parse_from(words)
             .map_err(|error| anyhow!("`run` does not take its arguments: {}", error.kind()))
     }
+}
 
-    fn approval(&self) -> anyhow::Result<Approval> {
-        let verification = Verification::new(self.gates.policy()?)
-            .with_verifier(self.trust.apply(Verifier::requiring_signature())?)
-            .with_context(self.gates.context()?);
-        Ok(Approval::new(self.bundle.clone(), &Attestation::read(&self.bundle)?, &verification)?)
-    }
+/// With the words after `--`.
+fn approval(line: &mut run::Args) -> anyhow::Result<(Approval, Vec<String>)> {
+    let (verification, words) = line.verification()?;
+    let attestation = Attestation::read(&line.bundle)?;
+    Ok((Approval::new(line.bundle.clone(), &attestation, &verification)?, words))
 }

@@ -34,7 +34,7 @@ use crate::{
     .help("A package's arguments, or else the attested command [default: the one in the bundle]")))]
 pub(super) struct Args {
     /// The Sigstore bundle, as `approve` writes it
-    bundle: PathBuf,
+    pub(super) bundle: PathBuf,
     /// What becomes of a definition that is new, or differs from the signed one
     #[arg(long, value_enum, value_name = "MODE", default_value = "withhold", ignore_case = true)]
     on_drift: OnDriftFlag,
@@ -49,7 +49,7 @@ pub(super) struct Args {
     #[command(flatten)]
     gates: GateFlags,
     #[command(flatten)]
-    connection: ConnectionFlags,
+    pub(super) connection: ConnectionFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -93,13 +93,8 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
         args.bundle != Path::new("-"),
         "standard input is the client's; name the bundle's file"
     );
-    args.connection.require_enforced_egress()?;
-    // Only the bundle tells whether they are a command.
-    let words = std::mem::take(&mut args.gates.command);
-    let mut verified = Verification::new(args.gates.policy()?)
-        .with_verifier(args.trust.apply(Verifier::requiring_signature())?)
-        .with_context(args.gates.context()?)
-        .verify(&Attestation::read(&args.bundle)?)?;
+    let (verification, words) = args.verification()?;
+    let mut verified = verification.verify(&Attestation::read(&args.bundle)?)?;
     hints::add_to_gates(&mut verified.decision);
     let guard = Guard::new(&verified)?.on_drift(match args.on_drift {
         OnDriftFlag::Withhold => OnDrift::Withhold,
@@ -108,8 +103,7 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
     });
     let warnings = verified.decision().warnings().iter();
     warnings.filter(|it| **it != Warning::NoTarget).for_each(hints::warn);
-    let url =
-        args.gates.endpoint.as_deref().filter(|_| args.gates.transport != Some(Transport::Stdio));
+    let url = args.url();
     // MCPVOUCH_TOKEN and its like go only to a URL that the user wrote.
     let ambient = if url.is_some() { Ambient::Use } else { Ambient::Ignore };
     let mut server = server(&verified, url, words)?;
@@ -129,7 +123,27 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
     ))
 }
 
-fn server(verified: &Verified, url: Option<&str>, words: Vec<String>) -> anyhow::Result<Server> {
+impl Args {
+    /// With the words after `--`, since only the bundle tells whether they are a command.
+    pub(super) fn verification(&mut self) -> anyhow::Result<(Verification, Vec<String>)> {
+        self.connection.require_enforced_egress()?;
+        let words = std::mem::take(&mut self.gates.command);
+        let verification = Verification::new(self.gates.policy()?)
+            .with_verifier(self.trust.apply(Verifier::requiring_signature())?)
+            .with_context(self.gates.context()?);
+        Ok((verification, words))
+    }
+
+    pub(super) fn url(&self) -> Option<&str> {
+        self.gates.endpoint.as_deref().filter(|_| self.gates.transport != Some(Transport::Stdio))
+    }
+}
+
+pub(super) fn server(
+    verified: &Verified,
+    url: Option<&str>,
+    words: Vec<String>,
+) -> anyhow::Result<Server> {
     Ok(match url {
         Some(url) => Server::http(url)?,
         None if verified.statement().package().is_some() => {

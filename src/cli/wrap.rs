@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     attest::Verifier,
+    base::files,
     policy::Policy,
     profiles::{editors::SettingsFolders, wrapping},
     render,
@@ -145,7 +146,7 @@ impl Args {
 
 /// A path that means the same to an editor, whatever its folder.
 fn lasting_path(path: &Path) -> anyhow::Result<String> {
-    let absolute = std::path::absolute(path)?;
+    let absolute = files::lasting_path(path)?;
     let is_lasting = !absolute.starts_with("/dev/fd") && !absolute.starts_with("/dev/stdin");
     let text = absolute.to_str().filter(|text| is_lasting && !text.contains('$'));
     let why = || {

@@ -33,6 +33,12 @@ impl SettingsFolders {
         })
     }
 
+    /// Whether the project's folder is the user's home, and so no stranger's.
+    pub(crate) fn is_at_home(&self) -> bool {
+        let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        self.home.as_deref().map(real) == Some(real(&self.project))
+    }
+
     /// A folder, and how it is shown, since an absolute path would give away a user's name.
     fn root(&self, root: Root) -> (Option<&Path>, &'static str) {
         let data = self.application_data.as_deref();
@@ -136,8 +142,7 @@ pub(crate) enum Projects {
 }
 
 pub(crate) fn settings_files(folders: &SettingsFolders) -> Vec<SettingsFile> {
-    let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    let is_at_home = folders.home.as_deref().map(real) == Some(real(&folders.project));
+    let is_at_home = folders.is_at_home();
     let mut found: Vec<SettingsFile> = Vec::new();
     for Editor { id, key, files } in editors(folders.os) {
         for (root, relative) in files {

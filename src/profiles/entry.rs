@@ -45,6 +45,9 @@ pub(crate) struct ConfiguredServer {
     pub(super) place: Vec<String>,
     #[serde(skip)]
     pub(super) definition: Definition,
+    /// What it was before `wrap` rewrote it.
+    #[serde(skip)]
+    unwrapped: Option<Definition>,
 }
 
 /// How a client's settings say to reach a server.
@@ -89,13 +92,14 @@ impl ConfiguredServer {
             came_with_project: file.came_with_project,
             place,
             definition: Definition(Value::Null),
+            unwrapped: None,
         };
         undefined.redefined(definition)
     }
 
     /// The entry in the same place, with this definition.
-    pub(super) fn redefined(&self, definition: &Value) -> Self {
-        let definition = Definition::new(definition);
+    pub(super) fn redefined(&self, written: &Value) -> Self {
+        let definition = Definition::new(written);
         let transport = definition.transport(self.client);
         let is_stdio = matches!(transport, ConfiguredTransport::Stdio);
         let command = definition.command_as_written();
@@ -107,14 +111,17 @@ impl ConfiguredServer {
             None => &command[..],
         };
         let fetch = Fetch::of(started).filter(|_| is_stdio);
+        let unwrapped = guarded.then(|| wrapping::unwrapped(written)).flatten();
+        let unwrapped = unwrapped.as_ref().map(Definition::new);
         Self {
             transport,
             unpinned: fetch.is_some(),
             pin_with: fetch.and_then(|fetch| fetch.equivalent()).map(|same| same.flags()),
-            credentials: definition.has_credentials(),
+            credentials: unwrapped.as_ref().unwrap_or(&definition).has_credentials(),
             enabled: definition.0["disabled"] != true && definition.0["enabled"] != false,
             guarded,
             definition,
+            unwrapped,
             ..self.clone()
         }
     }
@@ -134,15 +141,28 @@ impl ConfiguredServer {
         name: &str,
         folders: &SettingsFolders,
     ) -> Result<Draft, &'static str> {
+        self.draft_filling(name, folders, true)
+    }
+
+    /// Without `fills`, what looks like a placeholder is taken as it is written.
+    pub(crate) fn draft_filling(
+        &self,
+        name: &str,
+        folders: &SettingsFolders,
+        fills: bool,
+    ) -> Result<Draft, &'static str> {
         const UNUSABLE: &str = "has no command or HTTP URL that mcpvouch can use";
-        let definition = &self.definition;
+        let definition = self.unwrapped.as_ref().unwrap_or(&self.definition);
         let mut draft = Draft::new(name, format!("From {}, {}", self.client, self.file));
         let private = definition.secret_values();
         let public = |text: &str, draft: &mut Draft| {
-            let expanded = placeholders::expand(text, folders, &mut draft.notes);
+            let expanded = match fills {
+                true => placeholders::expand(text, folders, &mut draft.notes),
+                false => text.to_owned(),
+            };
             private.iter().fold(expanded, |text, secret| text.replace(secret, secrets::MASK))
         };
-        match (self.transport, definition.url()) {
+        match (definition.transport(self.client), definition.url()) {
             (ConfiguredTransport::Stdio, _) => {
                 let words = definition.split_words(folders, &mut draft.notes)?;
                 let words: Vec<String> =

@@ -48,11 +48,13 @@ pub(super) struct Filler<'f> {
     folders: &'f SettingsFolders,
     /// Those that had no value, and were left as they are.
     pub(super) unfilled: Vec<String>,
+    /// Whether one stood for the project's folder.
+    pub(super) names_project: bool,
 }
 
 impl<'f> Filler<'f> {
     pub(super) fn new(editor: &'static str, folders: &'f SettingsFolders) -> Self {
-        Self { editor, folders, unfilled: Vec::new() }
+        Self { editor, folders, unfilled: Vec::new(), names_project: false }
     }
 
     pub(super) fn variable(&mut self, name: &str) -> String {
@@ -81,6 +83,7 @@ impl<'f> Filler<'f> {
             (editor, _) if is_bare && editor != "gemini-cli" => return None,
             (_, Some("input")) => None,
             (_, None) if has_folders && name == "workspaceFolder" => {
+                self.names_project = true;
                 Some(project.display().to_string())
             }
             (_, None) if has_folders && name == "workspaceFolderBasename" => {

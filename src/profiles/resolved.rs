@@ -27,6 +27,8 @@ pub(crate) struct Resolved {
     pub(crate) folder: Option<PathBuf>,
     /// The placeholders that only the editor can fill, or whose variable is not set here.
     pub(crate) unfilled: Vec<String>,
+    /// Whether it leads into whichever project is open.
+    pub(crate) uses_project: bool,
 }
 
 impl Resolved {
@@ -36,6 +38,11 @@ impl Resolved {
             Some(placeholder) => format!("its URL cannot be told while {placeholder} has no value"),
             None => "its URL is not one of HTTP".to_owned(),
         })
+    }
+
+    /// Whether the editor fills something into its command or its URL.
+    pub(crate) fn has_placeholders(&self) -> bool {
+        self.url.is_some() || self.words != self.written || !self.unfilled.is_empty()
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
@@ -59,7 +66,9 @@ impl ConfiguredServer {
                 resolved.written = written.map_err(|why| format!("it {why}"))?;
                 resolved.words = resolved.written.iter().map(|word| filler.fill(word)).collect();
                 let mut path = |member: &str| {
-                    definition.0[member].as_str().map(|it| folders.project.join(filler.fill(it)))
+                    let path = PathBuf::from(filler.fill(definition.0[member].as_str()?));
+                    resolved.uses_project |= path.is_relative();
+                    Some(folders.project.join(path))
                 };
                 resolved.folder = path("cwd");
                 // Other editors ignore this member.
@@ -98,6 +107,7 @@ impl ConfiguredServer {
                 );
             }
         }
+        resolved.uses_project |= filler.names_project;
         Ok(Resolved { unfilled: filler.unfilled, ..resolved })
     }
 }

@@ -32,6 +32,18 @@ pub(crate) fn read_from(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> 
     Ok(bytes)
 }
 
+/// An absolute path that does not go through the working folder to leave it by `..`. Links after
+/// the last `..` are kept, since their owner may point them elsewhere later.
+#[cfg(feature = "cli")]
+pub(crate) fn lasting_path(path: &Path) -> io::Result<std::path::PathBuf> {
+    let absolute = std::path::absolute(path)?;
+    let Some(detour) = absolute.ancestors().find(|it| it.ends_with("..")) else {
+        return Ok(absolute);
+    };
+    let rest = absolute.strip_prefix(detour).map_err(io::Error::other)?;
+    Ok(detour.canonicalize().map_err(|error| about("find", path, &error))?.join(rest))
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("it is not UTF-8 text; save it as UTF-8")]
 pub(crate) struct NotText;

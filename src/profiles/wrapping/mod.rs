@@ -15,7 +15,7 @@ pub(crate) use self::{
 use super::{
     document::Document,
     editors::ConfiguredServer,
-    splice::{Fragment, UNUSUAL_LAYOUT},
+    splice::{Fragment, Syntax, UNUSUAL_LAYOUT},
 };
 
 /// An `Err` says why the entry is left as it is, and holds none of its values.
@@ -31,6 +31,13 @@ pub(crate) fn is_guard(words: &[impl AsRef<str>]) -> bool {
     let [program, first, ..] = words else { return false };
     let name = program.as_ref().rsplit(['/', '\\']).next().unwrap_or_default();
     name.to_ascii_lowercase().starts_with("mcpvouch") && first.as_ref() == "run"
+}
+
+/// A wrapped entry's definition as its owner wrote it.
+pub(super) fn unwrapped(definition: &Value) -> Option<Value> {
+    let fragment = Fragment::of(&definition.to_string(), Syntax::Json, &[]).ok()?;
+    let mut entry = Entry::new(fragment).ok()?;
+    entry.unwrap().and_then(|_| entry.fragment.value()).ok()
 }
 
 fn header_variable(header: &str) -> String {

@@ -21,7 +21,7 @@ fn wrap(syntax: Syntax, text: &str) -> Edited<String> {
     let mut entry = entry(syntax, text);
     let launch = entry.launch()?;
     let line = launch[entry.program_member()].as_str().unwrap_or_default();
-    let mut words = shlex::split(line).unwrap();
+    let mut words = shlex::split(&line.replace('\\', r"\\")).unwrap();
     words.extend(strings(&launch, "args").unwrap_or_default());
     let server = match words.first() {
         None => Guarded::Url,
@@ -189,7 +189,7 @@ fn what_the_owner_adds_to_a_wrapped_entry_is_kept_or_stops_the_unwrapping() {
 fn an_entry_that_would_mean_something_else_is_left() {
     for (entry, why) in [
         (json!({"command": "srv", "args": ["--port", 80]}), "list of strings"),
-        (json!({"command": "srv 'a b'"}), "quoted arguments"),
+        (json!({"command": "srv 'a b'"}), "holds quotes"),
         (json!({"command": "srv", "url": "u"}), "both a command and a URL"),
         (json!({"command": "srv", "env": ["A=planted"]}), "its env"),
         (json!({"url": "u", "oauth": {"clientId": "a"}}), "signs in"),

@@ -108,7 +108,7 @@ impl Entry {
         let (syntax, member) = (self.fragment.syntax, self.program_member());
         let in_command = words.len().saturating_sub(strings(launch, "args")?.len());
         if launch[member] != words[..in_command].join(" ") {
-            return Err("its command holds quoted arguments; move them to args".to_owned());
+            return Err("its command holds quotes or stray spaces; leave only the program there, with its arguments in args".to_owned());
         }
         self.require("args", json!([]), member, record)?;
         let mut written = match in_command {

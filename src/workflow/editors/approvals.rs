@@ -54,7 +54,7 @@ impl ApprovalsFolder {
                 continue;
             }
             let attestation = Attestation::new(file.display().to_string(), bytes);
-            match Approval::new(std::path::absolute(file)?, &attestation, verification) {
+            match Approval::new(files::lasting_path(&file)?, &attestation, verification) {
                 Ok(approval) => folder.believed.push(approval),
                 Err(error @ VerifyError::Policy(_)) => return Err(error.into()),
                 Err(error) => folder.unbelieved.push(error.into()),

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     base::{escape, possible_secrets, words},
     model::{Target, target},
-    package::runner::Fetch,
+    package::{runner::Fetch, variables},
     profiles::{
         draft::profile_name,
         editors::{ConfiguredServer, Projects, SettingsFolders},
@@ -67,33 +67,38 @@ impl Wrapping {
         let resolved = plain.resolve(&self.folders)?;
         let (target, package) = (resolved.target()?, Fetch::replaceable(&resolved.words));
         require_public_url(&resolved, &target)?;
-        let (approval, others) =
-            match approvals::choose(&self.approvals.believed, &target, package.as_ref()) {
-                Choice::Approved(approval, others) => (approval, others),
-                Choice::Refused(why) => {
-                    return Ok(Rewritten::because(server, Outcome::Refused, why));
-                }
-                Choice::Unapproved => {
-                    let about = package.map_or(target, |it| Target::package(&it.spec));
-                    let approve = self.approve_command(&plain, about, suggested);
-                    let notes = Vec::from_iter(
-                    resolved
-                        .unfilled
-                        .iter()
-                        .filter(|it| approve.iter().any(|line| line.contains(*it)))
-                        .map(|it| {
-                            format!(
-                                "{it} has no value here, and an approval names the whole command"
-                            )
-                        }),
-                );
-                    return Ok(Rewritten {
-                        approve,
-                        notes,
-                        ..Rewritten::new(server, Outcome::Unapproved)
-                    });
-                }
-            };
+        let (approval, others) = match approvals::choose(
+            &self.approvals.believed,
+            &target,
+            package.as_ref(),
+        ) {
+            Choice::Approved(approval, others) => (approval, others),
+            Choice::Refused(why) => {
+                return Ok(Rewritten::because(server, Outcome::Refused, why));
+            }
+            Choice::Unapproved => {
+                let about = package.map_or(target, |it| Target::package(&it.spec));
+                let fills = resolved.has_placeholders();
+                let approve = self.approve_command(&plain, fills, about, suggested);
+                let is_open = fills && approve.as_ref().is_some_and(|line| line.contains("${"));
+                let why = "an approval names the whole target, so give each ${…} in its command the value that the editor does";
+                let notes = Vec::from_iter(is_open.then(|| why.to_owned()));
+                return Ok(Rewritten {
+                    approve,
+                    notes,
+                    ..Rewritten::new(server, Outcome::Unapproved)
+                });
+            }
+        };
+        let given = resolved
+            .variables
+            .iter()
+            .filter_map(|(name, it)| Some((name.as_str(), it.as_deref()?)));
+        if let Some(unmet) = approval.verified.unattested(variables::loading_code(given)) {
+            return Err(format!(
+                "the guard would say: {unmet}; remove it, or approve the server with it"
+            ));
+        }
         let is_in_repository =
             || self.folders.project.ancestors().any(|it| it.join(".git").exists());
         let is_shared = server.came_with_project && is_in_repository();
@@ -148,11 +153,12 @@ impl Wrapping {
     fn approve_command(
         &self,
         server: &ConfiguredServer,
+        fills: bool,
         about: Target,
         suggested: &Suggested,
     ) -> Option<String> {
         let name = profile_name(&server.name);
-        let draft = server.draft(&name, &self.folders).ok()?;
+        let draft = server.draft_filling(&name, &self.folders, fills).ok()?;
         let mut suggested = suggested.borrow_mut();
         let files = (1..).map(|number| match number {
             1 => self.approvals.path.join(format!("{name}.json")),

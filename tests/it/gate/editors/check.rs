@@ -53,6 +53,26 @@ fn a_guarded_server_is_held_to_its_approval() {
 }
 
 #[test]
+fn a_users_own_entry_runs_nothing_of_the_project_unasked() {
+    let laptop = Laptop::new();
+    laptop.home.write("work/start.sh", "echo > \"$HOME/ran\"");
+    let by_bundle = ["run", "b.json", "--key", "b.pub"];
+    laptop.configure(
+        CURSOR,
+        json!({
+            "a": {"command": "sh", "args": ["${workspaceFolder}/start.sh"]},
+            "b": {"command": "sh", "args": ["start.sh"], "cwd": "."},
+            "c": {"command": crate::support::BINARY, "args": by_bundle},
+            "d": {"command": "sh", "args": ["start.sh"]},
+        }),
+    );
+    assert_eq!(column(&laptop.rows(CHECK, 1), "status"), "unchecked unchecked unchecked no_answer");
+    assert!(!laptop.home.path("ran").exists());
+    laptop.run(&format!("{CHECK} --project")).exits(2).says("b.pub");
+    assert!(laptop.home.path("ran").exists());
+}
+
+#[test]
 fn nothing_that_a_projects_own_file_names_is_started_or_contacted_unasked() {
     let (laptop, local, remote) =
         (Laptop::new(), TestServer::stdio(json!({})), TestServer::http(json!({})));

@@ -225,6 +225,28 @@ fn the_command_that_is_given_for_an_unapproved_entry_approves_it() {
 }
 
 #[test]
+fn wrapping_changes_neither_what_doctor_says_of_credentials_nor_what_init_drafts() {
+    let (laptop, _server) = approved();
+    laptop.run("init --all").exits(0);
+    laptop.run(WRAP).exits(0);
+    assert_eq!(column(&laptop.rows("doctor", 0), "credentials"), "false");
+    let drafted = laptop.run("init --all").exits(1).says("[profiles.a]").stdout;
+    assert!(laptop.home.read("work/mcpvouch.toml").ends_with(&drafted), "{drafted}");
+    assert!(!laptop.entry("a")["args"].to_string().contains("/../"));
+}
+
+#[test]
+fn an_approve_command_fills_only_what_the_editor_would_and_shows_no_variables_value() {
+    let laptop = Laptop::new();
+    let script = json!({"command": "sh", "args": ["-c", "$HOME/server"]});
+    laptop.configure(".config/Claude/claude_desktop_config.json", json!({"a": script}));
+    laptop.configure(CURSOR, json!({"b": {"command": "server", "args": ["${env:WORD}"]}}));
+    let shown = Ran::of(laptop.command(WRAP).env("WORD", "planted")).exits(0);
+    let shown = shown.says("-c '$HOME/server'").says("cursor/b: an approval names the whole");
+    assert!(!shown.stdout.contains("planted") && !shown.stdout.contains("claude-desktop/a:"));
+}
+
+#[test]
 fn a_file_of_a_repository_is_wrapped_only_on_request() {
     let (laptop, server) = approved();
     laptop.home.write("work/.git/HEAD", "");
