@@ -52,12 +52,12 @@ fn a_runners_entry_gets_the_approved_package_under_a_bare_path() {
 #[ignore = "needs uv"]
 fn a_python_runners_entry_must_name_the_approved_entry_point() {
     let (laptop, index) = (Laptop::new(), PythonIndex::start());
-    index.publish(&Release::server("my-app", "1.0", "TOOL = 'greet'"));
+    index.publish(&Release::server("app", "1.0", "TOOL = 'greet'"));
     let run = |line: &str| Ran::of(laptop.command(line).envs(index.variables()));
-    run("approve --package pypi:my-app --samples 1 --key ../ci.key --bundle ../approvals/a.json")
+    run("approve --package pypi:app --samples 1 --key ../ci.key --bundle ../approvals/a.json")
         .exits(0);
     let uvx = |words: &[&str]| json!({"command": "uvx", "args": words});
-    let servers = json!({"a": uvx(&["My_App==1.0.0"]), "b": uvx(&["--from", "my-app", "other"])});
+    let servers = json!({"a": uvx(&["App==1.0.0"]), "b": uvx(&["--from", "app", "other"])});
     laptop.configure(CURSOR, servers);
     run(WRAP).exits(2).says("cursor/b: it starts other");
     laptop.tools_through("a").exits(0).says("greet");
