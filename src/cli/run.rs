@@ -104,8 +104,10 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
     let warnings = verified.decision().warnings().iter();
     warnings.filter(|it| **it != Warning::NoTarget).for_each(hints::warn);
     let url = args.url();
-    // MCPVOUCH_TOKEN and its like go only to a URL that the user wrote.
-    let ambient = if url.is_some() { Ambient::Use } else { Ambient::Ignore };
+    // MCPVOUCH_TOKEN and its like go only to a URL that the user wrote here. An editor would hand
+    // one token to all of its wrapped servers.
+    let is_wrapped = std::env::var_os(crate::profiles::wrapping::VARIABLE).is_some();
+    let ambient = if url.is_some() && !is_wrapped { Ambient::Use } else { Ambient::Ignore };
     let mut server = server(&verified, url, words)?;
     let ours = [&args.bundle]
         .into_iter()

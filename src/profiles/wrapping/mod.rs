@@ -9,6 +9,7 @@ mod wrap;
 use serde_json::Value;
 
 pub(crate) use self::{
+    record::VARIABLE,
     unwrap::Additions,
     wrap::{Guard, Guarded},
 };

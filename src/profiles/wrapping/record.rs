@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::base::{digest::Digest, json};
 
-pub(super) const VARIABLE: &str = "MCPVOUCH_WRAPPED";
+pub(crate) const VARIABLE: &str = "MCPVOUCH_WRAPPED";
 const VERSION: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]

@@ -29,6 +29,21 @@ fn a_version_1_statement_and_bundle_are_believed_and_gated() {
 }
 
 #[test]
+fn a_bundle_of_inventory_2_with_a_version_1_lock_is_believed_whole() {
+    let gates =
+        "package-1.sigstore.json --key package-1.pub --max-fail 0 --package npm:greeter@1.0.0";
+    run(&format!("verify {gates}")).exits(0);
+    let bundle = std::fs::read(project("testdata/formats/package-1.sigstore.json")).unwrap();
+    let believed =
+        mcpvouch::attest::Verifier::dangerous_ignore_signature().believe(&bundle).unwrap();
+    let predicate = serde_json::from_str::<Value>(&believed.to_json()).unwrap()["predicate"].take();
+    assert_eq!(predicate["judgedAgainst"]["checkInventory"], "2");
+    assert_eq!(predicate["package"]["lock"]["packages"][1]["name"], "word");
+    assert!(predicate["package"]["variables"]["NODE_OPTIONS"].is_string());
+    assert_eq!(predicate["plan"]["varying"]["allowed"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn version_1_evidence_is_judged_again() {
     let (now, then) = (
         run("check --from-evidence evidence-1.json --output json").exits(2).json(),

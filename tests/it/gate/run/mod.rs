@@ -214,6 +214,14 @@ fn the_audit_log_has_each_event_and_no_argument_or_result() {
     assert_eq!(events.iter().map(brief).collect::<Vec<_>>(), due);
     assert!(events[0]["signer"].to_string().contains("ci.pub") && events[3]["took_ms"].is_number());
     assert!(!log.contains("private"));
+    // Programs read these members.
+    let released =
+        std::fs::read_to_string(crate::support::project("testdata/formats/audit-1.ndjson"));
+    for line in released.unwrap().lines() {
+        let then: Value = serde_json::from_str(line).unwrap();
+        let now = events.iter().find(|it| it["event"] == then["event"]).unwrap();
+        assert!(then.as_object().unwrap().keys().all(|key| now.get(key).is_some()), "{line}");
+    }
 }
 
 #[test]
