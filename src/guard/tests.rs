@@ -94,7 +94,7 @@ fn what_defines_nothing_passes_byte_for_byte() {
     }
     for line in [
         r#"{"jsonrpc":"2.0","id":1,"method":"sampling/createMessage","params":{}}"#,
-        r#"{"jsonrpc":"2.0","method":"x","params":{"$serde_json::private::RawValue":"1"}}"#,
+        r#"{"jsonrpc":"2.0","method":"notifications/progress"}"#,
         r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700}}"#,
         r#"{"jsonrpc":"2.0","id":"1","result":{"text":"\ud83d","n":1.10},"x":[]}"#,
         r#"{"result": {"tools": [{"description": "Signed\u002e", "name": "b"}], "x": 1}, "id": 1, "jsonrpc": "2.0"}"#,
@@ -192,8 +192,13 @@ fn no_line_that_parsers_differ_on_carries_a_definition() {
 
 #[test]
 fn an_answer_that_cannot_be_passed_on_leaves_no_request_waiting() {
-    for line in [r#"{"jsonrpc":"2.0","id":1,"result":{"n":NaN}}"#, r#"{"id":7,"id":1,"result":{}}"#]
-    {
+    // serde_json refuses this key, to which it gives a meaning of its own.
+    let reserved = r#"{"id":1,"result":{"$serde_json::private::RawValue":"1"}}"#;
+    for line in [
+        reserved,
+        r#"{"jsonrpc":"2.0","id":1,"result":{"n":NaN}}"#,
+        r#"{"id":7,"id":1,"result":{}}"#,
+    ] {
         let mut guard = guard();
         _ = guard.ask("tools/call", entry("a"));
         assert!(guard.server_sent(line.as_bytes(), NOW).to_client[0].contains(r#""id":1,"error""#));

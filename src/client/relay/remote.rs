@@ -228,7 +228,7 @@ impl Remote {
             let schema = schema.filter(|_| outgoing.method() == "tools/call");
             let mut mirrored = routing::headers(&outgoing.message, schema);
             mirrored.push((PROTOCOL_VERSION.to_owned(), revision.to_owned()));
-            request.headers.remove(SESSION_ID);
+            _ = (request.headers.remove(SESSION_ID), request.headers.remove(PROTOCOL_VERSION));
             request.headers.extend(mirrored.iter().filter_map(|(name, value)| {
                 Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?))
             }));
@@ -275,7 +275,9 @@ impl Remote {
     }
 
     fn keep_header(&self, name: &'static str, value: Option<HeaderValue>) {
-        lock(&self.session).headers.extend(value.map(|it| (HeaderName::from_static(name), it)));
+        if let Some(value) = value {
+            lock(&self.session).headers.insert(name, value);
+        }
     }
 
     /// Returns whether these bytes answer `initialize`.
