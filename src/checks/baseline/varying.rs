@@ -103,15 +103,11 @@ impl<'b> Leeway<'b> {
         old: &[&Value],
         new: &[&Value],
     ) {
-        if changes.is_empty() {
-            return;
-        }
+        let Some(last) = changes.last_mut() else { return };
         let Some(flags) = self.approved.advice_on_forms(kind, old, new, self.served_paths) else {
             return;
         };
-        for change in changes {
-            change.summary += &format!(" If that is meant to vary, approve it with {flags}.");
-            change.varying = Some(flags.clone());
-        }
+        last.summary += &format!(" If that is meant to vary, approve it with {flags}.");
+        changes.iter_mut().for_each(|change| change.varying = Some(flags.clone()));
     }
 }
