@@ -81,12 +81,23 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         };
         args.output.print(text, &vetting)?;
         warn_of_problems(&vetting.problems);
+        warn_of_other_projects(folders);
         return Ok(vetting.answer());
     }
     let json = json!({"schema_version": 1, "servers": survey.servers, "problems": survey.problems});
     args.output.print(|| listing(&survey), &json)?;
     warn_of_problems(&survey.problems);
     Ok(Answer::Yes)
+}
+
+pub(super) fn warn_of_other_projects(folders: &SettingsFolders) {
+    let names = editors::other_projects(folders);
+    if !names.is_empty() {
+        let names = words::first_of(names.iter().map(|name| escape::quote(name)), 10);
+        tracing::warn!(
+            "Claude Code also has servers for the folders {names}; run this in each of them too"
+        );
+    }
 }
 
 pub(super) fn warn_of_problems(problems: &[UnreadableFile]) {

@@ -16,6 +16,7 @@ use crate::{
     profiles::{
         editors::{FoundServers, SettingsFolders},
         resolved::Resolved,
+        wrapping,
     },
     verify::{Attestation, approvals::Approval},
     workflow::editors::vet::{Examination, Health, Vetting},
@@ -119,8 +120,8 @@ impl Checking<'_> {
         let verified =
             &examination.hold_to(approval, entry).map_err(|why| (Health::Refused, why))?.verified;
         require_filled(entry).map_err(as_status(Health::Unchecked))?;
-        let mut server =
-            run::server(verified, line.url(), words).map_err(as_status(Health::NoAnswer))?;
+        line.open_audit_log().map_err(as_status(Health::Refused))?;
+        let mut server = line.server(verified, words).map_err(as_status(Health::NoAnswer))?;
         if let Some(search_path) = entry.variable("PATH").filter(|_| server.url().is_none()) {
             server = server.variable("PATH", search_path);
         }
@@ -147,6 +148,9 @@ fn require_filled(entry: &Resolved) -> anyhow::Result<()> {
 impl GuardLine {
     /// A flag that names a variable is given the entry's value. These words go to no process.
     fn of(entry: &Resolved) -> anyhow::Result<Self> {
+        // As in `run`. What `wrap` named comes from the entry, and never from this shell.
+        let is_wrapped = entry.variable(wrapping::VARIABLE).is_some();
+        let is_left_out = |name: &str| is_wrapped && entry.variable(name).is_none();
         let value = |name: &str| {
             let value = entry.variable(name).map(str::to_owned).or(std::env::var(name).ok());
             let name = escape::clip(name, 60);
@@ -160,12 +164,18 @@ impl GuardLine {
             words.push(match word.as_str() {
                 "--stdio-env" => {
                     let name = next();
+                    if is_left_out(name) {
+                        continue;
+                    }
                     format!("--stdio-set={name}={}", value(name)?)
                 }
                 "--header-env" => {
                     let Some((header, name)) = next().split_once('=') else {
                         bail!("its --header-env names no variable")
                     };
+                    if is_left_out(name) {
+                        continue;
+                    }
                     format!("--header={header}: {}", value(name)?)
                 }
                 "--token-env" => format!("--token={}", value(next())?),

@@ -50,6 +50,9 @@ pub(super) struct Args {
     gates: GateFlags,
     #[command(flatten)]
     pub(super) connection: ConnectionFlags,
+    /// Those of the policy's signers.
+    #[arg(skip)]
+    key_files: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -85,10 +88,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
-    if let Some(path) = &args.audit_log {
-        *audit = AuditLog::append_to(path)
-            .with_context(|| format!("cannot write to {}", path.display()))?;
-    }
+    *audit = args.open_audit_log()?;
     ensure!(
         args.bundle != Path::new("-"),
         "standard input is the client's; name the bundle's file"
@@ -103,18 +103,16 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
     });
     let warnings = verified.decision().warnings().iter();
     warnings.filter(|it| **it != Warning::NoTarget).for_each(hints::warn);
-    let url = args.url();
+
     // MCPVOUCH_TOKEN and its like go only to a URL that the user wrote here. An editor would hand
     // one token to all of its wrapped servers.
     let is_wrapped = std::env::var_os(crate::profiles::wrapping::VARIABLE).is_some();
-    let ambient = if url.is_some() && !is_wrapped { Ambient::Use } else { Ambient::Ignore };
-    let mut server = server(&verified, url, words)?;
-    let ours = [&args.bundle]
-        .into_iter()
-        .chain(&args.gates.policy)
-        .chain(&args.audit_log)
-        .chain(args.trust.files());
-    server.protected.extend(ours.map(|path| ("a file that the guard relies on", path.clone())));
+    let is_named = args.url().is_some() && !is_wrapped;
+    let ambient = if is_named { Ambient::Use } else { Ambient::Ignore };
+    if is_wrapped {
+        args.connection.leave_out_unset_variables();
+    }
+    let server = args.server(&verified, words)?;
     let run = args.connection.run_with_ambient(server, ambient)?;
     runtime::block_on_few_threads(guarded::relay(
         verified,
@@ -130,28 +128,38 @@ impl Args {
     pub(super) fn verification(&mut self) -> anyhow::Result<(Verification, Vec<String>)> {
         self.connection.require_enforced_egress()?;
         let words = std::mem::take(&mut self.gates.command);
-        let verification = Verification::new(self.gates.policy()?)
+        let policy = self.gates.policy()?;
+        self.key_files.clone_from(&policy.key_files);
+        let verification = Verification::new(policy)
             .with_verifier(self.trust.apply(Verifier::requiring_signature())?)
             .with_context(self.gates.context()?);
         Ok((verification, words))
     }
 
-    pub(super) fn url(&self) -> Option<&str> {
+    fn url(&self) -> Option<&str> {
         self.gates.endpoint.as_deref().filter(|_| self.gates.transport != Some(Transport::Stdio))
     }
-}
 
-pub(super) fn server(
-    verified: &Verified,
-    url: Option<&str>,
-    words: Vec<String>,
-) -> anyhow::Result<Server> {
-    Ok(match url {
-        Some(url) => Server::http(url)?,
-        None if verified.statement().package().is_some() => {
-            Server::package(verified.install(&Store::usual()?, &[])?, words)
-        }
-        None if words.is_empty() => verified.attested_server()?,
-        None => Server::stdio(words),
-    })
+    pub(super) fn server(&self, verified: &Verified, words: Vec<String>) -> anyhow::Result<Server> {
+        let mut server = match self.url() {
+            Some(url) => Server::http(url)?,
+            None if verified.statement().package().is_some() => {
+                Server::package(verified.install(&Store::usual()?, &[])?, words)
+            }
+            None if words.is_empty() => {
+                self.gates.refuse_empty_command()?;
+                verified.attested_server()?
+            }
+            None => Server::stdio(words),
+        };
+        let ours = [&self.bundle].into_iter().chain(&self.gates.policy).chain(&self.audit_log);
+        let ours = ours.chain(self.trust.files()).chain(&self.key_files);
+        server.protected.extend(ours.map(|path| ("a file that the guard relies on", path.clone())));
+        Ok(server)
+    }
+
+    pub(super) fn open_audit_log(&self) -> anyhow::Result<AuditLog> {
+        let Some(path) = &self.audit_log else { return Ok(AuditLog::default()) };
+        AuditLog::append_to(path).with_context(|| format!("cannot write to {}", path.display()))
+    }
 }

@@ -188,6 +188,7 @@ fn with_bundle(attestation: Attestation, bundle: Option<&Path>) -> anyhow::Resul
 impl Args {
     fn verification(&self) -> anyhow::Result<Verification> {
         let Self { believing, gates, .. } = self;
+        gates.refuse_empty_command()?;
         let verifier = match (believing.require_signature, believing.ignore_signature) {
             (true, _) => Verifier::requiring_signature(),
             (false, true) => Verifier::dangerous_ignore_signature(),

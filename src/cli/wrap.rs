@@ -107,6 +107,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     };
     let (rewrite, answer) = wrapping.run();
     args.shared.print(&rewrite)?;
+    super::doctor::warn_of_other_projects(&wrapping.folders);
     for error in &wrapping.approvals.unbelieved {
         tracing::warn!("a bundle was not used: {}", hints::describe(error));
     }

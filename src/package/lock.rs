@@ -18,6 +18,9 @@ pub struct Lock {
     pub(crate) registry: Registry,
     /// The name of the entry point that is started.
     pub(crate) bin: String,
+    /// A runner would start another entry point, or none, unless it were told this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) bin_is_named: bool,
     /// The packages whose install script or source build may run. What they build is not pinned.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) allow_scripts: Vec<String>,

@@ -33,7 +33,10 @@ mod syntax;
 mod tests;
 pub(crate) mod withholding;
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub use decision::{Decision, GateResult as Row, GateResult, Warning};
 pub use evaluate::Unmet;
@@ -60,6 +63,8 @@ pub struct Policy {
     signers: Vec<signer::ListedSigner>,
     /// The loaded `signers`. A key's error is deferred, since only verifying a signature needs it.
     trust: Option<Result<Trust, InvalidPolicy>>,
+    /// Where the signers' keys were read from.
+    pub(crate) key_files: Vec<PathBuf>,
     exemptions: Vec<Exemption>,
     allows_partial: bool,
     /// The first rule that can never match.
@@ -100,6 +105,7 @@ impl Policy {
             Ok(signers) => Trust::any_of(signers).ok().map(Ok),
             Err(problem) => Some(Err(source.refuse(problem))),
         };
+        policy.key_files = policy.signers.iter().filter_map(|one| one.key_file(folder)).collect();
         policy.source = Some(source);
         Ok(policy)
     }

@@ -1,6 +1,9 @@
 //! The signers that a policy trusts.
 
-use std::{ops::Range, path::Path};
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use super::syntax::{Parsed, Problem};
 use crate::{
@@ -22,6 +25,11 @@ pub(super) enum SignerSource {
 }
 
 impl ListedSigner {
+    pub(super) fn key_file(&self, folder: &Path) -> Option<PathBuf> {
+        let SignerSource::KeyFile(path) = &self.source else { return None };
+        Some(folder.join(path))
+    }
+
     pub(super) fn load(&self, folder: &Path) -> Parsed<TrustedSigner> {
         let problem = |message| Problem { span: self.span.clone(), message };
         match &self.source {

@@ -1,6 +1,7 @@
 //! Where MCP clients keep their servers. Files are only read, and nothing is started.
 
 use std::{
+    collections::BTreeSet,
     io,
     path::{Path, PathBuf},
 };
@@ -172,6 +173,15 @@ pub(crate) fn find_servers(folders: &SettingsFolders) -> FoundServers {
         }
     }
     found
+}
+
+/// The names of the folders, other than this one, for which the user's files hold servers.
+pub(crate) fn other_projects(folders: &SettingsFolders) -> BTreeSet<String> {
+    let files =
+        settings_files(folders).into_iter().filter_map(|it| it.open(folders, Projects::All).ok());
+    let servers = files.flat_map(|(_, servers)| servers).filter(|it| it.place[0] == "projects");
+    let others = servers.map(|it| PathBuf::from(&it.place[1])).filter(|it| *it != folders.project);
+    others.filter_map(|it| Some(it.file_name()?.to_string_lossy().into_owned())).collect()
 }
 
 impl SettingsFile {

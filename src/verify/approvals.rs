@@ -78,7 +78,10 @@ impl Approval {
                 lock.spec()
             ));
         }
-        let other = wanted.bin.filter(|bin| *bin != lock.bin)?;
+        let other = match wanted.bin {
+            Some(bin) => Some(bin).filter(|bin| *bin != lock.bin),
+            None => lock.bin_is_named.then_some("the package's usual entry point"),
+        }?;
         Some(format!(
             "it starts {other}, and {name} approves the entry point {}",
             escape::line(&lock.bin)
@@ -96,7 +99,7 @@ pub(crate) enum Choice<'a> {
 
 /// A bundle about the package is the only kind that counts where there is one, since falling back
 /// to the command's would run code that the team has pinned otherwise. Among those that will do,
-/// the package's usual entry point wins, then the newest run, then the first in `approvals`.
+/// the newest run wins, and then the first in `approvals`.
 pub(crate) fn choose<'a>(
     approvals: &'a [Approval],
     target: &Target,
@@ -112,9 +115,7 @@ pub(crate) fn choose<'a>(
     let of_package = package.map(|it| about(&Target::package(&it.spec), true));
     let mut candidates =
         of_package.filter(|it| !it.is_empty()).unwrap_or_else(|| about(target, false));
-    let is_usual = |lock: &Lock| lock.spec().name.rsplit('/').next() == Some(&lock.bin);
-    candidates
-        .sort_by_key(|it| Reverse((it.lock().is_some_and(is_usual), it.statement().ran_at())));
+    candidates.sort_by_key(|it| Reverse(it.statement().ran_at()));
     let objection =
         |it: &Approval| package.and_then(|wanted| it.conflict(wanted)).or_else(|| it.refusal());
     let mut usable = candidates.iter().copied().filter(|it| objection(it).is_none());

@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow, ensure};
 
 use super::credentials::{Ambient, CredentialFlags};
 use crate::{
-    base::{files, limits, secrets},
+    base::{escape, files, limits, secrets},
     cli::settings::combine,
     client::Server,
     model::{
@@ -111,6 +111,21 @@ impl ConnectionFlags {
             "the egress flags need --sandbox here, since a server can otherwise ignore them"
         );
         Ok(())
+    }
+
+    /// An editor passes over a variable that its entry names and that is not set.
+    pub(crate) fn leave_out_unset_variables(&mut self) {
+        let is_set = |name: &str| {
+            let is_set = std::env::var_os(name).is_some();
+            if !is_set {
+                tracing::warn!("{} is not set, so the server does not get it", escape::line(name));
+            }
+            is_set
+        };
+        self.stdio.stdio_env.retain(|name| is_set(name));
+        self.credentials
+            .header_env
+            .retain(|it| it.split_once('=').is_none_or(|(_, name)| is_set(name)));
     }
 
     /// A run against the one server that the user named.

@@ -61,7 +61,7 @@ pub(crate) struct CredentialFlags {
     header: Vec<String>,
     /// A header whose value is in a variable
     #[arg(long, value_name = "NAME=VARIABLE")]
-    header_env: Vec<String>,
+    pub(super) header_env: Vec<String>,
     #[command(flatten)]
     oauth: OAuthFlags,
 }

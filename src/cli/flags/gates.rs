@@ -73,14 +73,18 @@ fn score(text: &str) -> Result<f64, &'static str> {
 }
 
 impl GateFlags {
-    pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
-        // `-- $SERVER` with the variable unset would otherwise drop the gate and pass.
+    /// `-- $SERVER` with the variable unset would otherwise drop the gate and pass.
+    pub(crate) fn refuse_empty_command(&self) -> anyhow::Result<()> {
         anyhow::ensure!(
             !self.command.is_empty()
                 || self.package.is_some()
                 || std::env::args_os().last().is_none_or(|last| last != "--"),
             "no command follows --; name the server's command there, or leave the -- out"
         );
+        Ok(())
+    }
+
+    pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
         let policy = self.policy.as_ref().map(Policy::load).transpose()?.unwrap_or_default();
         let mut gates = Vec::new();
         if let Some(endpoint) = &self.endpoint {

@@ -60,6 +60,14 @@ impl Entry {
         let record = Record::parse(
             record.ok_or("it goes through the guard by a line that `wrap` did not write")?,
         )?;
+        if let Some(added) =
+            record.table.iter().chain(&record.url).find(|it| launch.get(it).is_some())
+        {
+            return Err(format!(
+                "its {} was added while it was wrapped, and is not used; remove that, `unwrap`, and add it then",
+                escape::line(added)
+            ));
+        }
         let arguments = strings(&launch, "args")?;
         let own = match record.url {
             Some(_) => &arguments[..],

@@ -52,11 +52,15 @@ pub(super) fn resolve(wanted: &Wanted, scratch: &Path) -> Result<Resolved, Store
     let mut allow_scripts = wanted.allow_scripts.clone();
     allow_scripts.sort();
     allow_scripts.dedup();
+    let packages = found.packages(name)?;
+    let choose = |asked| entry_point::choose(name, found.bins(name), asked);
+    let bin = choose(wanted.bin.as_deref())?;
     let mut lock = Lock {
         lock_version: LOCK_VERSION,
         registry: Registry::Npm,
-        packages: found.packages(name)?,
-        bin: entry_point::choose(name, found.bins(name), wanted.bin.as_deref())?,
+        packages,
+        bin_is_named: !choose(None).is_ok_and(|usual| usual == bin),
+        bin,
         allow_scripts,
     };
     let root = lock.root().clone();

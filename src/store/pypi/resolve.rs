@@ -41,12 +41,14 @@ pub(super) fn resolve(
     };
     let pin = format!("{}=={version}", resolver.name);
     let own = resolver.inspect(&pin)?;
-    let bin = entry_point(wanted, own.scripts.into_keys().collect())?;
+    let choose = |wanted| entry_point(wanted, own.scripts.keys().cloned().collect());
+    let (bin, unasked) = (choose(wanted)?, Wanted::from(wanted.spec.clone()));
     let Resolution { packages, published_at, index } =
         resolver.lock(&pin, own.requires_python.as_deref())?;
     let mut lock = Lock {
         lock_version: LOCK_VERSION,
         registry: Registry::Pypi,
+        bin_is_named: !choose(&unasked).is_ok_and(|usual| usual == bin),
         bin,
         allow_scripts: resolver.may_build.clone(),
         packages,

@@ -98,10 +98,13 @@ impl Examination {
         }
         let runtime =
             approval.lock().map_or(&[][..], |lock| search_path::runtime_of(lock.registry));
+        let is_sandboxed =
+            entry.words.iter().take_while(|it| *it != "--").any(|it| it == "--sandbox");
+        let needed = [runtime, if is_sandboxed { &["bwrap"] } else { &[] }].concat();
         if let Some(missing) =
-            entry.variable("PATH").and_then(|it| search_path::first_missing(runtime, it))
+            entry.variable("PATH").and_then(|it| search_path::first_missing(&needed, it))
         {
-            return Err(format!("{missing} is no longer on its PATH; run `wrap` again"));
+            return Err(format!("{missing} is not on its PATH; add it, or run `wrap` again"));
         }
         let is_passed =
             |name: &str| entry.words.windows(2).any(|it| it[0] == "--stdio-env" && it[1] == name);

@@ -82,7 +82,9 @@ impl Wrapping {
                 let approve = self.approve_command(&plain, fills, about, suggested);
                 let is_open = fills && approve.as_ref().is_some_and(|line| line.contains("${"));
                 let why = "an approval names the whole target, so give each ${…} in its command the value that the editor does";
-                let notes = Vec::from_iter(is_open.then(|| why.to_owned()));
+                let stranded = "it is wrapped, so it does not start; approve it and run `wrap` again, or `unwrap`";
+                let notes = [is_open.then_some(why), server.guarded.then_some(stranded)];
+                let notes = notes.into_iter().flatten().map(str::to_owned).collect();
                 return Ok(Rewritten {
                     approve,
                     notes,
@@ -98,6 +100,12 @@ impl Wrapping {
             return Err(format!(
                 "the guard would say: {unmet}; remove it, or approve the server with it"
             ));
+        }
+        let project = self.folders.project.to_string_lossy();
+        let mut filled = resolved.words.iter().filter(|word| !resolved.written.contains(word));
+        let names_project = resolved.uses_project && filled.any(|word| word.contains(&*project));
+        if names_project && server.scope == "user" && approval.lock().is_none() {
+            return Err("its command names the open project, so one approval would stop it in every other; move it to the project's own file".to_owned());
         }
         let is_in_repository =
             || self.folders.project.ancestors().any(|it| it.join(".git").exists());
@@ -245,7 +253,8 @@ fn notes(resolved: &Resolved, approval: &Approval, others: &[&Approval]) -> Vec<
         listed(unnamed.collect()).map(|names| {
             format!("it was approved with {names}, which it gets only if its env names that")
         }),
-        listed(unset.collect()).map(|names| format!("it will not start while {names} is not set")),
+        listed(unset.collect())
+            .map(|names| format!("it does without {names}, which is not set here")),
         signs_in.then(|| {
             "the guard cannot use the editor's sign-in; run `mcpvouch login` with its URL"
                 .to_owned()

@@ -224,7 +224,7 @@ fn run_starts_the_attested_lock_and_no_variable_that_loads_other_code() {
         let list = r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#;
         Ran::fed(command.env("NODE_PATH", "elsewhere"), format!("{list}\n"))
     };
-    for flags in ["", "-- an argument", heap] {
+    for flags in ["", "--", "-- an argument", heap] {
         assert_eq!(run(flags).exits(0).json()["result"]["tools"][0]["name"], "greet");
     }
     for flags in ["--stdio-set NODE_OPTIONS=--require=./x.js", "--stdio-env NODE_PATH"] {
@@ -235,6 +235,22 @@ fn run_starts_the_attested_lock_and_no_variable_that_loads_other_code() {
     fs::write(team.installed("node_modules/word/index.js"), "").unwrap();
     let told = run("").exits(1).json();
     assert!(told["error"]["message"].as_str().unwrap().contains("word/index.js"));
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn a_runner_is_not_wrapped_with_another_entry_point_than_it_starts() {
+    let team = Team::new();
+    let bins = json!({"greeter": "index.js", "admin": "admin.js"});
+    let code = server_code("'greet'");
+    let manifest = json!({"name": "greeter", "version": "2.0.0", "bin": bins});
+    team.registry.publish(manifest, &[("index.js", &code), ("admin.js", &code)]);
+    let entry = json!({"mcpServers": {"a": {"command": "npx", "args": ["-y", "greeter"]}}});
+    team.folder.write(".cursor/mcp.json", entry.to_string());
+    for (bin, code) in [("admin", 2), ("greeter", 0)] {
+        team.run(&format!("{APPROVE} --yes --bin {bin}")).exits(0);
+        team.run("wrap --approvals . --key ci.pub").exits(code);
+    }
 }
 
 #[test]

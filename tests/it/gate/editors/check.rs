@@ -42,9 +42,17 @@ fn a_guarded_server_is_held_to_its_approval() {
     local.rewrite(describing("Returns the keys."));
     laptop.run(CHECK).exits(2).says("no longer matches its approval: tool notes");
 
-    let started = local.pids();
+    // As an editor does, the guard passes over a variable that is not set.
+    local.rewrite(describing("Returns the notes."));
     laptop.edit(|servers| _ = servers["a"]["env"].as_object_mut().unwrap().remove("API_KEY"));
-    laptop.run(CHECK).exits(2).says("API_KEY, which is not set");
+    laptop.run(CHECK).exits(0);
+    laptop.tools_through("a").exits(0);
+
+    let started = local.pids();
+    fs::create_dir(laptop.home.path("logs")).unwrap();
+    laptop.run(&format!("{WRAP} --audit-log ../logs/a.ndjson")).exits(0);
+    fs::remove_dir_all(laptop.home.path("logs")).unwrap();
+    laptop.run(CHECK).exits(2).says("cannot write to");
     laptop.run(WRAP).exits(0);
     laptop.home.write("approvals/local.json", laptop.home.read("approvals/remote.json"));
     laptop.home.write("approvals/remote.json", "{}");

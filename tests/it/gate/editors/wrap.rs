@@ -130,6 +130,33 @@ fn a_wrapped_entry_serves_its_tools_with_its_key() {
     let bundle = |name: &str| laptop.home.path(&format!("approvals/{name}.json"));
     fs::copy(bundle("local"), bundle("remote")).unwrap();
     laptop.tools_through("b").exits(1);
+    laptop.run(WRAP).exits(0).says("so it does not start");
+
+    laptop.edit(|servers| servers["b"]["headers"] = json!({"X-New": "n"}));
+    let edited = laptop.entry("b");
+    for line in [WRAP, "unwrap"] {
+        laptop.run(line).says("was added while it was wrapped");
+        assert_eq!(laptop.entry("b"), edited);
+    }
+}
+
+#[test]
+fn what_depends_on_another_project_is_named_and_left() {
+    let (laptop, server) = (Laptop::new(), TestServer::stdio(json!({})));
+    laptop.home.write("work/script.json", "{}");
+    let script = laptop.home.path("work/script.json").display().to_string();
+    let words = &server.command()[..3];
+    let approve = "approve --samples 1 --key ci.key --bundle approvals/a.json --".split(' ');
+    laptop
+        .home
+        .run(approve.chain(words.iter().map(String::as_str)).chain([script.as_str()]))
+        .exits(0);
+    let entry = json!({"command": words[0], "args": [words[1], words[2], "${workspaceFolder}/script.json"]});
+    laptop.configure(CURSOR, json!({"a": entry}));
+    let projects = json!({"projects": {"/code/shop": {"mcpServers": {"b": entry_of(&server)}}}});
+    laptop.home.write(".claude.json", projects.to_string());
+    laptop.run(WRAP).exits(0).says("names the open project").says("\"shop\"");
+    assert_eq!(laptop.entry("a"), entry);
 }
 
 #[test]

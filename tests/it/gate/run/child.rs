@@ -16,6 +16,29 @@ fn the_server_gets_only_the_variables_that_are_named() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
+fn a_sandboxed_server_is_relayed_and_may_not_write_where_a_trusted_key_is() {
+    let ci = Pipeline::approved_for_run(TestServer::stdio(json!({})));
+    ci.folder.write("keys/ci.pub", ci.folder.read("ci.pub"));
+    ci.folder
+        .write("policy/p.toml", "version = 1\nmax_fail = 0\n[[signers]]\nkey = '../keys/ci.pub'");
+    ci.folder.write("data/a", "");
+    let writing_in = |folder: &str| {
+        let shared = &ci.server.command()[3];
+        let mut command = ci.guard(&format!(
+            "--policy policy/p.toml --sandbox --allow-egress a.example --sandbox-share {shared} --sandbox-write {folder}"
+        ));
+        command.env("PATH", crate::support::installed("bubblewrap/bin"));
+        Editor::open(command, true)
+    };
+    let mut editor = writing_in("data");
+    assert_eq!(editor.tools(), ["echo"]);
+    editor.close().exits(0);
+    writing_in("keys").close().exits(1).says("the guard relies on");
+}
+
+#[test]
 fn a_banner_is_dropped_stderr_stays_text_and_a_crash_is_exit_1() {
     let ci = Pipeline::approved_for_run(TestServer::stdio(json!({})));
     ci.server.rewrite(json!({"faults": ["banner"], "stderr": "a\u{1b}[2Jb\n", "behaviour": {"echo": {"exit": 3}}}));
