@@ -15,7 +15,9 @@ pub(crate) mod variables;
 
 pub use attested::AttestedPackage;
 pub use lock::Lock;
-pub(crate) use lock::{Archive, LOCK_VERSION, Locked};
+#[cfg(feature = "client")]
+pub(crate) use lock::LOCK_VERSION;
+pub(crate) use lock::{Archive, Locked};
 pub use provenance::Provenance;
 pub(crate) use pypi::Pypi;
 pub use spec::{InvalidPackageSpec, PackageSpec, Registry};

@@ -65,7 +65,7 @@ pub struct Resolved {
     /// When the registry says that this release was published.
     pub published_at: Option<Timestamp>,
     /// The registry or index that served the server's package. It may hold a password.
-    pub(crate) registry: Option<Url>,
+    pub registry: Option<Url>,
 }
 
 /// One ecosystem's own program, as the store uses it.
