@@ -14,9 +14,9 @@ mod spec;
 pub(crate) mod variables;
 
 pub use attested::AttestedPackage;
-pub use lock::Lock;
 #[cfg(feature = "client")]
 pub(crate) use lock::LOCK_VERSION;
+pub use lock::Lock;
 pub(crate) use lock::{Archive, Locked};
 pub use provenance::Provenance;
 pub(crate) use pypi::Pypi;
