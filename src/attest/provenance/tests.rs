@@ -259,8 +259,15 @@ fn corpus_real_provenance_holds_for_its_own_package_alone() {
     let file = "pypi/rfc8785-0.1.2-py3-none-any.whl.publish.attestation";
     let (lock, answer) = lock_of("pypi", "rfc8785", "0.1.2", file);
     let outcome = verifier.provenance_from(&lock, vec![answer.clone()]);
-    assert!(matches!(outcome, Err(Unproven::Invalid(_))), "{outcome:?}");
+    let is_of_unknown_root = |why: &str| why.ends_with(crate::attest::error::STALE_ROOT);
+    assert!(
+        matches!(&outcome, Err(Unproven::Unjudged(why)) if is_of_unknown_root(why)),
+        "{outcome:?}"
+    );
     let staging = sigstore_trust_root::SIGSTORE_STAGING_TRUSTED_ROOT.as_bytes();
     let outcome = verifier.with_trusted_root(staging).unwrap().provenance_from(&lock, vec![answer]);
-    assert!(matches!(outcome, Err(Unproven::Unjudged(_))), "{outcome:?}");
+    assert!(
+        matches!(&outcome, Err(Unproven::Unjudged(why)) if !is_of_unknown_root(why)),
+        "{outcome:?}"
+    );
 }
