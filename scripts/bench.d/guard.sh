@@ -17,8 +17,8 @@ need_pip lasso --only-binary :all: mcp-gateway==1.2.1 'mcp<2'
   ours=$(client calls 100000 count_sightings "${guard[@]}")
   theirs=$(client calls 2000 demo_count_sightings "${peer[@]}")
   awk '{
-    printf "| Added to a call of %.3f ms | %.3f ms | Lasso 1.2.1: %.2f ms | %.0f× time | at most 0.1 ms, and 15× |\n", $1, $4 - $1, $7 - $1, ($7 - $1) / ($4 - $1)
-    printf "| Resident, before and after 100,000 calls | %.1f and %.1f MiB | Lasso 1.2.1: %.0f MiB | %.1f× memory | under 20 MiB, and flat |\n", $5, $6, $8, $8 / $6
+    printf "| Added to a call of %.3f ms | %.3f ms | Lasso 1.2.1: %.2f ms | %.0f× time | at most 0.1 ms, and 15× |\n", $1, $5 - $1, $9 - $1, ($9 - $1) / ($5 - $1)
+    printf "| Resident, before and after 100,000 calls | %.1f and %.1f MiB, %.1f of it private | Lasso 1.2.1: %.0f MiB, %.0f private | %.1f× memory | under 20 MiB, and flat |\n", $6, $7, $8, $11, $12, $11 / $7
   }' <<<"$direct $ours $theirs"
   starts=$(client start 15 "${server[@]}" ::: "${guard[@]}" ::: "${peer[@]}")
   awk '{

@@ -9,6 +9,8 @@ need_conda node 'nodejs=24'
 # shellcheck disable=SC2086
 warm_start() (
   export MCPVOUCH_STORE=$scratch/store MCPVOUCH_KEY_PASSWORD=bench
+  # With it, uvx would compile its packages at every start.
+  unset PYTHONDONTWRITEBYTECODE
   export PATH=$MCPVOUCH_INTEROP/node/bin:$MCPVOUCH_INTEROP/uv/bin:$MCPVOUCH_INTEROP/bubblewrap/bin:$PATH
   cd "$(mktemp -d -p "$scratch")" || exit
   "$MCPVOUCH" keygen --out ci >&2

@@ -1,7 +1,7 @@
 """The least that an MCP client can be, so that what it measures is the server or its guard.
 
 stdio_client.py start RUNS COMMAND... [::: COMMAND...]...   median ms to the first answer of each, in turns
-stdio_client.py calls N TOOL COMMAND...                     with the sample server's arguments: median ms of a call, and resident MiB early and at the end
+stdio_client.py calls N TOOL COMMAND...                     with the sample server's arguments: median ms of a call, resident MiB early and at the end, and private MiB
 """
 import json
 import os
@@ -38,9 +38,9 @@ class Session:
                 return (after - before) * 1000
         sys.exit(f"{self.process.args!r} ended with no answer")
 
-    def resident_mib(self) -> float:
+    def resident_mib(self, measure: str = "VmRSS") -> float:
         with open(f"/proc/{self.process.pid}/status") as status:
-            return next(int(line.split()[1]) for line in status if line.startswith("VmRSS")) / 1024
+            return next(int(line.split()[1]) for line in status if line.startswith(measure)) / 1024
 
     def close(self) -> None:
         self.process.communicate(timeout=30)
@@ -65,5 +65,5 @@ else:
         session.ask("tools/call", call)
     early = session.resident_mib()
     times = [session.ask("tools/call", call) for _ in range(int(count))]
-    print(statistics.median(times), early, session.resident_mib())
+    print(statistics.median(times), early, session.resident_mib(), session.resident_mib("RssAnon"))
     session.close()
