@@ -11,6 +11,8 @@ pub(crate) mod parallel;
 pub(crate) mod possible_secrets;
 pub(crate) mod secrets;
 pub(crate) mod shaped;
+#[cfg(feature = "cli")]
+pub(crate) mod signals;
 pub(crate) mod sync;
 #[cfg(feature = "cli")]
 pub(crate) mod toml;

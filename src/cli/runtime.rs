@@ -3,7 +3,9 @@
 use tokio::runtime::Builder;
 use tokio_util::sync::CancellationToken;
 
-use crate::{catalog::text, client::oauth, model::Phase, probe::Run, terminal::logging};
+use crate::{
+    base::signals, catalog::text, client::oauth, model::Phase, probe::Run, terminal::logging,
+};
 
 /// Only the commands that need the network pay for starting a runtime.
 pub(super) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
@@ -36,20 +38,8 @@ pub(super) fn interruptible<T>(
     work: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
     block_on(async {
-        #[cfg(unix)]
-        let listeners = {
-            use tokio::signal::unix::{SignalKind as Kind, signal};
-            [Kind::interrupt(), Kind::terminate(), Kind::hangup(), Kind::quit()].map(signal)
-        };
-        #[cfg(windows)]
-        let listeners = [tokio::signal::windows::ctrl_c()];
-        for listener in listeners {
-            let (mut listener, stop) = (listener?, stop.clone());
-            tokio::spawn(async move {
-                listener.recv().await;
-                stop.cancel();
-            });
-        }
+        let stop = stop.clone();
+        signals::on_termination(move |_| stop.cancel())?;
         work.await
     })
 }

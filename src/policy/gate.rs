@@ -66,20 +66,20 @@ impl Context {
     /// Has the rules about a package's bill of materials read this one, in place of the one that
     /// its statement carries: [`Bom::from_lock`], with the advisories of today.
     pub fn with_package_bom(mut self, bom: &Bom) -> Result<Self, UnreadableBom> {
-        let since_epoch = self.now.unwrap_or_else(Timestamp::now).as_duration().unsigned_abs();
+        let since_epoch = self.time().as_duration().unsigned_abs();
         let document = bom.to_cyclonedx(std::time::UNIX_EPOCH + since_epoch);
         let saved = SavedBom::parse(document.as_bytes());
         self.package_bom = Some(saved.map_err(|error| UnreadableBom(error.to_string()))?);
         Ok(self)
     }
+
+    pub(super) fn time(&self) -> Timestamp {
+        self.now.unwrap_or_else(Timestamp::now)
+    }
 }
 
 #[cfg(feature = "cli")]
 impl Context {
-    pub(super) fn time(&self) -> Timestamp {
-        self.now.unwrap_or_else(Timestamp::now)
-    }
-
     pub(super) fn moved_to(&self, time: Timestamp) -> Self {
         Self { now: Some(time), ..self.clone() }
     }
@@ -144,7 +144,7 @@ impl Policy {
         package: &AttestedPackage,
         context: &Context,
     ) -> Result<(), RefusedPackage> {
-        let now = context.now.unwrap_or_else(Timestamp::now);
+        let now = context.time();
         let exemptions = &mut Exemptions::new(&self.exemptions, now);
         let mut of_bom = BomEvaluator { exemptions, now, max_age: None };
         let bom = LazyCell::new(|| package.saved_bom().map_err(evaluate::Unmet::Found));
@@ -196,7 +196,7 @@ impl Policy {
         let asked =
             if accepts_partial { "a complete run" } else { "a complete run of every phase" };
         let completeness = evaluate::completeness(run, accepts_partial);
-        let now = context.now.unwrap_or_else(Timestamp::now);
+        let now = context.time();
         let mut exemptions = Exemptions::new(&self.exemptions, now);
         let untold = exemptions.still_undetermined(run);
         let determined = run.verdicts().iter().any(|it| run.withholds_a_pass(it)).then(|| {

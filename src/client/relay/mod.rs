@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::connector::Connector;
 use crate::{
-    base::{limits, sync::lock, words},
+    base::{limits, signals, sync::lock, words},
     guard::{Event, Guard, Step},
 };
 
@@ -86,22 +86,8 @@ impl Relay {
     }
 
     fn listen_for_signals(self: &Arc<Self>) -> io::Result<()> {
-        #[cfg(unix)]
-        let listeners = {
-            use tokio::signal::unix::{SignalKind as Kind, signal};
-            [Kind::interrupt(), Kind::terminate(), Kind::hangup(), Kind::quit()]
-                .map(|kind| (kind.as_raw_value(), signal(kind)))
-        };
-        #[cfg(windows)]
-        let listeners = [(2, tokio::signal::windows::ctrl_c())];
-        for (number, listener) in listeners {
-            let (mut listener, relay) = (listener?, Arc::clone(self));
-            tokio::spawn(async move {
-                listener.recv().await;
-                relay.end(End::Signal(number));
-            });
-        }
-        Ok(())
+        let relay = Arc::clone(self);
+        signals::on_termination(move |number| relay.end(End::Signal(number)))
     }
 
     /// Gives `send` each message that the guard lets through, until our input ends.

@@ -140,7 +140,7 @@ impl Remote {
                 by_id.insert(id, requests.spawn(async move { remote.exchange(&outgoing).await }));
             } else if timeout(self.connector.timeout(), self.exchange(&outgoing)).await.is_err() {
                 // These are waited for, since what follows may depend on them.
-                self.fail(&outgoing, code::INTERNAL_ERROR, "the server did not answer in time");
+                self.fail(&outgoing, "the server did not answer in time");
             }
         }
         self.relay.client_is_done().await;
@@ -148,7 +148,7 @@ impl Remote {
 
     async fn exchange(self: &Arc<Self>, outgoing: &Outgoing) {
         if let Err(why) = self.try_exchange(outgoing).await {
-            self.fail(outgoing, code::INTERNAL_ERROR, &why);
+            self.fail(outgoing, &why);
         } else if outgoing.method() == "notifications/initialized" {
             self.listen();
         }
@@ -209,12 +209,13 @@ impl Remote {
         }
     }
 
-    fn fail(&self, outgoing: &Outgoing, code: i64, why: &str) {
+    fn fail(&self, outgoing: &Outgoing, why: &str) {
         let why = self.connector.recorder.redactor.text(why);
         tracing::warn!("{}: {why}", crate::base::escape::excerpt(outgoing.method(), 100));
         if outgoing.request_id().is_some_and(|id| lock(&self.relay.guard).awaits(&id)) {
             self.deliver(
-                error_response(&outgoing.message["id"].to_string(), code, &why).as_bytes(),
+                error_response(&outgoing.message["id"].to_string(), code::INTERNAL_ERROR, &why)
+                    .as_bytes(),
             );
         }
     }
