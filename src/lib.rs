@@ -47,6 +47,7 @@ pub mod checks;
 mod deprecated;
 pub mod drift;
 pub mod guard;
+pub mod image;
 pub mod model;
 pub mod package;
 pub mod policy;

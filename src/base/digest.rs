@@ -23,6 +23,11 @@ impl Digest {
         Ok(Self(hasher.0.finalize().into()))
     }
 
+    #[cfg(feature = "client")]
+    pub(crate) fn finish(hasher: Sha256) -> Self {
+        Self(hasher.finalize().into())
+    }
+
     pub(crate) fn as_bytes(&self) -> &[u8; 32] {
         &self.0
     }
