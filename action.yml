@@ -12,7 +12,10 @@ inputs:
     description: For check and verify, the server's URL
     default: (none)
   server:
-    description: For check and verify, the command that starts a stdio server. Quotes group words, and no shell runs it
+    description: For check and verify, the command that starts a stdio server, or an image's arguments. Quotes group words, and no shell runs it
+    default: (none)
+  image:
+    description: An image in a registry, which check starts, sign attaches the bundle to, and verify gates by its bundles
     default: (none)
   report-dir:
     description: The folder that check writes the report into, and that sign reads it from
@@ -24,7 +27,7 @@ inputs:
     description: Where sign keeps the statement and verify reads it, for a bundle made with --blob
     default: (none)
   key:
-    description: A file or env://VAR, with the private key for sign or the public key for verify
+    description: A file or env://VAR, with the private key for sign or the public key for verify. For sign, also a key in a vault
     default: (none)
   policy:
     description: For check and verify, a policy file
@@ -43,6 +46,9 @@ outputs:
   exit-code:
     description: 0 for yes, 2 for no, 1 for no answer
     value: ${{ steps.run.outputs.exit-code }}
+  image:
+    description: Once verify has passed an image, its NAME@sha256:HEX. Deploy that, since a tag can move
+    value: ${{ steps.run.outputs.image }}
 
 runs:
   using: composite
@@ -54,6 +60,7 @@ runs:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_URL: ${{ inputs.url }}
         INPUT_SERVER: ${{ inputs.server }}
+        INPUT_IMAGE: ${{ inputs.image }}
         INPUT_REPORT_DIR: ${{ inputs.report-dir }}
         INPUT_BUNDLE: ${{ inputs.bundle }}
         INPUT_STATEMENT: ${{ inputs.statement }}

@@ -61,6 +61,8 @@ pub mod client;
 #[cfg(feature = "client")]
 pub mod probe;
 #[cfg(feature = "client")]
+pub mod registry;
+#[cfg(feature = "client")]
 pub mod store;
 
 #[cfg(feature = "cli")]

@@ -102,6 +102,7 @@ impl Believed {
         let comparisons = [
             ("target", derived.target() == self.target()),
             ("package", derived.package() == self.package()),
+            ("image", derived.image() == self.image()),
             ("time", derived.ran_at() == self.ran_at()),
             ("plan", derived.plan() == self.plan()),
             (

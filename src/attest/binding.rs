@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+#[cfg(feature = "cli")]
+use crate::image::ImageRef;
 pub use crate::model::report::Artifact;
 use crate::{
     base::{digest::Digest, files, json},
@@ -89,12 +91,32 @@ impl Artifact {
         Self { name: name.into(), digest }
     }
 
+    /// The image, where the name has a registry. A short name is not taken for one on Docker Hub,
+    /// since a file or a local image can have it too.
+    #[cfg(feature = "cli")]
+    fn in_registry(&self) -> Option<ImageRef> {
+        let (first, _) = self.name.split_once('/')?;
+        let reference: ImageRef = self.name.parse().ok()?;
+        reference.registry.eq_ignore_ascii_case(first).then(|| reference.at(self.digest))
+    }
+
     /// Hashes a file, and names it without its folder.
     pub fn from_file(path: &Path) -> Result<Self, BindingError> {
         require_regular_file(path)?;
         let digest = File::open(path).and_then(Digest::from_reader);
         let digest = digest.map_err(|error| unreadable(path, &error))?;
         Ok(Self::new(path.file_name().unwrap_or_default().to_string_lossy(), digest))
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Report {
+    /// Each by the digest that the run saw, since a tag may have moved meanwhile.
+    pub(crate) fn images_in_registries(&self) -> Vec<ImageRef> {
+        let started = self.image().and_then(|image| {
+            Some(image.repository().ok()?.at(image.index.map_or(image.digest, |it| it.digest)))
+        });
+        started.into_iter().chain(self.artifacts.iter().filter_map(Artifact::in_registry)).collect()
     }
 }
 
@@ -131,6 +153,11 @@ impl Binding {
         document.filter(|bom| bom["bomFormat"] == "CycloneDX").ok_or(BindingError::NotCycloneDx)?;
         self.sbom = Some(FileDigest { digest: Digest::of(file) });
         Ok(self)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn names_an_image(&self) -> bool {
+        self.artifacts.iter().any(|artifact| artifact.in_registry().is_some())
     }
 
     /// Adds to the report's artifacts, and replaces its bill of materials.

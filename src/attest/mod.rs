@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub(crate) mod attached;
 pub(crate) mod attestations;
 mod audit;
 mod binding;

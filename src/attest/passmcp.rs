@@ -75,6 +75,7 @@ pub(super) fn read(document: Value) -> serde_json::Result<Statement> {
         tool_coverage: None,
         plan: None,
         package: None,
+        image: None,
         catalog: None,
         legacy_catalog: None,
         catalog_details: Vec::new(),

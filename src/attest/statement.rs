@@ -9,6 +9,7 @@ use super::{NotAttestable, inventory};
 use crate::{
     base::{digest::Digest, json},
     catalog::Catalog,
+    image::PinnedImage,
     model::{
         CheckId, Conclusion, Counts, Finding, Phase, Plan, Report, Score, Severity, Status,
         TargetId, Transport,
@@ -39,7 +40,7 @@ pub(crate) struct Document<P = Predicate> {
     #[serde(rename = "_type")]
     #[cfg_attr(test, schemars(extend("const" = STATEMENT_TYPE)))]
     pub(super) statement_type: String,
-    /// The target, then each archive of its package, then each other artifact.
+    /// The target, then each archive of its package or its image and index, then each other artifact.
     #[cfg_attr(test, schemars(length(min = 1)))]
     pub(super) subject: Vec<Subject>,
     #[cfg_attr(test, schemars(extend("const" = PREDICATE_TYPE)))]
@@ -53,6 +54,17 @@ pub(crate) struct Document<P = Predicate> {
 pub struct Subject {
     pub(super) name: String,
     digest: DigestSet,
+    /// On every subject but the target. Without it, an artifact is only asserted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    annotations: Option<Annotations>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Annotations {
+    /// The run itself started these bytes. Otherwise they are the signer's word.
+    #[serde(default)]
+    observed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,19 +78,41 @@ struct DigestSet {
 
 impl Subject {
     fn new(name: &str, sha256: Digest) -> Self {
-        Self { name: name.to_owned(), digest: DigestSet { sha256, sha512: None } }
+        Self {
+            name: name.to_owned(),
+            digest: DigestSet { sha256, sha512: None },
+            annotations: None,
+        }
+    }
+
+    fn artifact(name: &str, sha256: Digest, observed: bool) -> Self {
+        Self { annotations: Some(Annotations { observed }), ..Self::new(name, sha256) }
+    }
+
+    /// Those that follow from the code that a run started.
+    pub(super) fn of_code(predicate: &Predicate) -> Vec<Self> {
+        let archives = predicate.package.iter().flat_map(Self::of_package);
+        archives.chain(predicate.image.iter().flat_map(Self::of_image)).collect()
+    }
+
+    /// An index is not observed while it holds images that were not started.
+    fn of_image(image: &PinnedImage) -> Vec<Self> {
+        let is_whole = image.equivalent_index().is_some();
+        let index = image.index.map(|index| Self::artifact(&image.name, index.digest, is_whole));
+        [Self::artifact(&image.name, image.digest, true)].into_iter().chain(index).collect()
     }
 
     /// The archives of the server's own package, each by its purl.
-    pub(super) fn of_package(package: Option<&AttestedPackage>) -> Vec<Self> {
-        let Some(AttestedPackage { lock, .. }) = package else { return Vec::new() };
+    fn of_package(AttestedPackage { lock, .. }: &AttestedPackage) -> Vec<Self> {
         let subject = |Archive { file, sha256, sha512 }: &Archive| {
             let file = file.as_deref().map(|file| {
                 url::form_urlencoded::byte_serialize(file.as_bytes()).collect::<String>()
             });
             let name =
                 lock.purl() + &file.map(|file| format!("?file_name={file}")).unwrap_or_default();
-            Some(Self { name, digest: DigestSet { sha256: (*sha256)?, sha512: sha512.clone() } })
+            let mut subject = Self::artifact(&name, (*sha256)?, true);
+            subject.digest.sha512.clone_from(sha512);
+            Some(subject)
         };
         lock.root().archives.iter().filter_map(subject).collect()
     }
@@ -91,6 +125,11 @@ impl Subject {
     /// Its SHA-256 digest.
     pub fn digest(&self) -> Digest {
         self.digest.sha256
+    }
+
+    /// Whether the run itself resolved and started it. Any other artifact is the signer's word.
+    pub fn is_observed(&self) -> bool {
+        self.annotations.as_ref().is_some_and(|it| it.observed)
     }
 }
 
@@ -105,6 +144,9 @@ pub(crate) struct Predicate {
     /// The code that the run started, where the server is a package.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) package: Option<AttestedPackage>,
+    /// The image that the run started, where the server is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) image: Option<PinnedImage>,
     pub(super) judged_against: JudgedAgainst,
     /// The program that judged the run.
     pub(super) instrument: Instrument,
@@ -308,7 +350,7 @@ impl Statement {
     pub(super) fn copied_from(report: &Report) -> Self {
         let Report { target, judged_against: basis, .. } = report;
         let artifacts =
-            report.artifacts.iter().map(|artifact| Subject::new(&artifact.name, artifact.digest));
+            report.artifacts.iter().map(|it| Subject::artifact(&it.name, it.digest, false));
         let server = report.server.as_ref().map(|server| AttestedServer {
             name: server.name.clone(),
             version: server.version.clone(),
@@ -321,6 +363,7 @@ impl Statement {
                 server,
             },
             package: report.package.clone(),
+            image: report.image.clone(),
             judged_against: JudgedAgainst {
                 spec_revision: basis.spec_revision.clone(),
                 rubric: basis.rubric.clone(),
@@ -346,7 +389,7 @@ impl Statement {
         Self(Document {
             statement_type: STATEMENT_TYPE.to_owned(),
             subject: std::iter::once(target)
-                .chain(Subject::of_package(report.package()))
+                .chain(Subject::of_code(&predicate))
                 .chain(artifacts)
                 .collect(),
             predicate_type: PREDICATE_TYPE.to_owned(),
@@ -382,10 +425,14 @@ impl Statement {
         self.0.subject.get(1..).unwrap_or_default()
     }
 
-    /// Those of [`Self::artifacts`] that the signer only named, and that are not the package's.
+    /// Those of [`Self::artifacts`] that the signer only named, and that do not follow from its code.
     pub(crate) fn bound_artifacts(&self) -> &[Subject] {
-        let archives = self.package().map_or(0, |package| package.lock.root().archives.len());
-        self.artifacts().get(archives..).unwrap_or_default()
+        self.artifacts().get(Subject::of_code(&self.0.predicate).len()..).unwrap_or_default()
+    }
+
+    /// The image that the run started, where the server is one.
+    pub fn image(&self) -> Option<&PinnedImage> {
+        self.0.predicate.image.as_ref()
     }
 
     /// The code that the run started, where the server is a package.

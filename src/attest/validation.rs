@@ -94,6 +94,10 @@ fn describe_other_document(document: &Value) -> String {
 pub(super) fn validate(statement: &Statement) -> Result<(), NotBelieved> {
     let predicate = &statement.0.predicate;
     subject_is_the_target(&statement.0)?;
+    require!(
+        !statement.bound_artifacts().iter().any(Subject::is_observed),
+        "it calls an artifact observed that is neither its package nor its image"
+    );
     versions_are_stated(predicate)?;
     counts_recompute(predicate)?;
     if statement.is_ours() {
@@ -108,6 +112,7 @@ pub(super) fn validate(statement: &Statement) -> Result<(), NotBelieved> {
         );
         catalogs_recompute(statement)?;
         package_is_the_target(statement)?;
+        image_is_the_target(statement)?;
     } else if let Some(AttestedScore { total, .. }) = &predicate.score {
         require!((0.0..=100.0).contains(total), "its score is {total}, outside 0 to 100");
     }
@@ -143,8 +148,23 @@ fn package_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
         "its target is not its package, {spec}"
     );
     require!(
-        statement.artifacts().starts_with(&Subject::of_package(Some(package))),
+        statement.artifacts().starts_with(&Subject::of_code(&statement.0.predicate)),
         "its subjects are not the archives of its package"
+    );
+    Ok(())
+}
+
+fn image_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
+    let Some(image) = statement.image() else { return Ok(()) };
+    image.repository().map_err(|why| NotBelieved::inconsistent(format!("its image is {why}")))?;
+    require!(image.platform.is_well_formed(), "its image's platform is no platform");
+    require!(
+        statement.target_id() == (&Target::image(image)).into(),
+        "its target is not its image"
+    );
+    require!(
+        statement.artifacts().starts_with(&Subject::of_code(&statement.0.predicate)),
+        "its subjects are not its image and that image's index"
     );
     Ok(())
 }

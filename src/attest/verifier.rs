@@ -175,6 +175,15 @@ impl Verifier {
         bundle: &[u8],
         predicate_type: Option<&str>,
     ) -> Result<VerifiedArtifact, NotBelieved> {
+        self.verify_any(artifact, super::attestations::parse(bundle)?, predicate_type)
+    }
+
+    pub(super) fn verify_any(
+        &self,
+        artifact: &ArtifactSource,
+        bundles: impl IntoIterator<Item = serde_json::Value>,
+        predicate_type: Option<&str>,
+    ) -> Result<VerifiedArtifact, NotBelieved> {
         let signed = match artifact {
             ArtifactSource::File(path) => Signed::File(path),
             ArtifactSource::Digest(stated) => Signed::Digest(stated.digest),
@@ -183,7 +192,7 @@ impl Verifier {
             }
         };
         let mut refusals = Vec::new();
-        for document in super::attestations::parse(bundle)? {
+        for document in bundles {
             let could_be_trusted = self.trusts.iter().flat_map(|trust| &trust.0).any(|signer| {
                 matches!(signer.0, super::trust::SignerId::Key { .. })
                     == bundle::is_keyed(&document)

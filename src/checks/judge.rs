@@ -79,6 +79,7 @@ fn report(evidence: &EvidenceView<'_>) -> Report {
         duration_ms: evidence.duration_ms,
         target: evidence.target.clone(),
         package: evidence.package.clone(),
+        image: evidence.image.clone(),
         server: server(evidence),
         verdict: verdict(&findings, evidence.blocked.is_some()),
         blocked: evidence.blocked.clone(),

@@ -7,7 +7,13 @@ use std::{
 
 use anyhow::ensure;
 
-use super::{Answer, check::RunFlags, console, flags::SignerFlags, settings::Configured};
+use super::{
+    Answer,
+    check::RunFlags,
+    console,
+    flags::{SignerFlags, image},
+    settings::Configured,
+};
 use crate::{
     base::escape,
     policy::{Context, Policy},
@@ -26,12 +32,16 @@ use crate::{
 Examples:
   mcpvouch approve --package npm:@modelcontextprotocol/server-filesystem --key ci.key --bundle fs.json -- notes
   mcpvouch approve --package pypi:mcp-server-time --key ci.key --bundle time.json --yes
+  mcpvouch approve --image registry.example/team/server:1.2 --key hashivault://ci --attach
   mcpvouch approve https://mcp.example/mcp --policy production.toml --keyless --bundle server.json"
 )]
 pub(super) struct Args {
     /// Write the bundle here. Where it exists, any change is shown and needs a yes
-    #[arg(long, value_name = "FILE")]
-    bundle: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "attach")]
+    bundle: Option<PathBuf>,
+    /// Store the bundle in the registry, beside --image and each image that --artifact names in full
+    #[arg(long)]
+    attach: bool,
     /// Accept the changes since the earlier bundle without being asked
     #[arg(long)]
     yes: bool,
@@ -42,27 +52,40 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
-    ensure!(args.bundle != *"-", "--bundle names a file, which the next approval is compared with");
+    ensure!(
+        args.bundle.iter().all(|it| it != "-"),
+        "--bundle names a file, which the next approval is compared with"
+    );
     // All that can go wrong without the server goes wrong first.
-    let (file, signer) = (BundleFile::open(args.bundle)?, args.signer.load()?);
+    let (file, signer) = (BundleFile::open(args.bundle.clone())?, args.signer.load()?);
     let mut check = args.run.prepare(&configured, false)?;
+    ensure!(
+        !args.attach
+            || configured.target.image.image.is_some()
+            || check.criteria.binding.names_an_image(),
+        "--attach needs --image REF, or --artifact REGISTRY/NAME@sha256:HEX"
+    );
     let (policy, _) =
         check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
     let (signers, is_text) = (policy.trust()?, check.format() == Format::Text);
     let checked = check.observe(&configured, false)?;
     let (answer, report) = check.deliver(checked)?;
     if answer != Answer::Yes {
-        tracing::error!("not approved, so {} was not written", file.path.display());
+        tracing::error!("not approved, so {} was not written", file.name());
         return Ok(answer);
     }
     let accepts = |question: &Question| {
         show(question, &file, is_text)?;
         if args.yes { Ok(true) } else { ask() }
     };
-    let is_written = file.replace(&report, signers, |it| signer.sign(it), accepts)?;
-    let (name, path) = (report.package().map(|it| it.lock.spec().to_string()), file.path.display());
+    let images = if args.attach { report.images_in_registries() } else { Vec::new() };
+    let publish = |bundle: &str| images.iter().try_for_each(|it| image::attach(it, bundle));
+    let is_written = file.replace(&report, signers, |it| signer.sign(it), accepts, publish)?;
+    let (name, path) = (report.package().map(|it| it.lock.spec().to_string()), file.name());
+    let name = name.or(report.image().map(|image| image.reference()));
     let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint));
     match is_written {
+        true if args.bundle.is_none() => tracing::info!("approved {name}"),
         true => tracing::info!("approved {name} into {path}"),
         false => tracing::error!(
             "{path} was left as it was; to accept this, run at a terminal or add --yes"
@@ -72,7 +95,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
 }
 
 fn show(question: &Question, file: &BundleFile, is_text: bool) -> anyhow::Result<()> {
-    let path = file.path.display();
+    let path = file.name();
     let review = match question {
         Question::Changes(drift) => {
             format!("\nSince {path}: {}\n{}", drift.summary(), render::drift::review(drift))

@@ -38,6 +38,8 @@ pub(super) struct Args {
     command: Vec<String>,
     #[command(flatten)]
     package: flags::PackageFlags,
+    #[command(flatten)]
+    image: flags::ImageFlags,
     /// Use this profile of the configuration file
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
@@ -61,9 +63,8 @@ impl Args {
     pub(super) fn target_and_tool(&self) -> (TargetFlags, Option<&str>) {
         let (mut url, mut profile, mut tool) =
             (self.url.as_deref(), self.profile.as_deref(), self.tool.as_deref());
-        if tool.is_none()
-            && (profile.is_some() || !self.command.is_empty() || self.package.package.is_some())
-        {
+        let is_code = self.package.package.is_some() || self.image.image.is_some();
+        if tool.is_none() && (profile.is_some() || !self.command.is_empty() || is_code) {
             tool = url.take();
         } else if let (None, Some((name, rest))) = (tool, url.and_then(|word| word.split_once(':')))
             && !rest.starts_with("//")
@@ -72,7 +73,17 @@ impl Args {
         }
         let [url, profile] = [url, profile].map(|word| word.map(str::to_owned));
         let (package, command) = (self.package.clone(), self.command.clone());
-        (TargetFlags { url, profile, package, stdio: self.stdio, command }, tool)
+        (
+            TargetFlags {
+                url,
+                profile,
+                package,
+                image: self.image.clone(),
+                stdio: self.stdio,
+                command,
+            },
+            tool,
+        )
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{
     guard::Unguardable,
     model::{Blocked, InvalidEvidence, InvalidReport, InvalidTarget},
     policy::{Decision, RefusedPackage, Warning, evaluate::Unmet},
+    registry::RegistryError,
     sign::SignError,
     store::StoreError,
     verify::InstallError,
@@ -87,6 +88,10 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
         "; to compare versions of one server, add --allow-target-change"
     } else if let Some(VerifyError::OlderUnsigned(_)) = cause.downcast_ref() {
         ", or use `mcpvouch diff`"
+    } else if let Some(RegistryError::Platform(_)) = cause.downcast_ref() {
+        "; choose one with --platform"
+    } else if let Some(RegistryError::OtherImage(_)) = cause.downcast_ref() {
+        "; attest a run made with --image, or with --artifact NAME@sha256:HEX, and check that the tag has not moved"
     } else if let Some(SignError::TooLarge) = cause.downcast_ref() {
         "; sign this one with --blob"
     } else {

@@ -2,9 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use super::{console, flags::SignerFlags};
+use super::{
+    console,
+    flags::{SignerFlags, image},
+};
 use crate::{
     base::{escape, files, limits},
+    image::ImageRef,
     sign::{Form, Signable},
 };
 
@@ -16,6 +20,7 @@ A key's password comes from MCPVOUCH_KEY_PASSWORD, COSIGN_PASSWORD or a prompt.
 Examples:
   mcpvouch attest report.json | mcpvouch sign --key ci.key --bundle server.sigstore.json
   mcpvouch sign statement.json --key env://SIGNING_KEY > server.sigstore.json
+  mcpvouch sign statement.json --key hashivault://ci --attach registry.example/team/server:1.2
   mcpvouch sign statement.json --keyless --blob --bundle statement.json.sigstore.json")]
 pub(super) struct Args {
     /// What `attest` wrote [default: standard input]
@@ -25,9 +30,12 @@ pub(super) struct Args {
     /// Sign the file and leave it out of the bundle, so that a log sees only its hash
     #[arg(long)]
     blob: bool,
-    /// Write the bundle here [default: standard output]
+    /// Write the bundle here [default: standard output, unless it is attached]
     #[arg(long, value_name = "FILE")]
     bundle: Option<PathBuf>,
+    /// Store the bundle in the registry, beside this image, which must be a subject
+    #[arg(long, value_name = "REF", conflicts_with = "blob")]
+    attach: Option<ImageRef>,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
@@ -49,7 +57,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
             let endpoint = escape::quote(&signable.statement().target().endpoint);
             tracing::info!("signed the statement about {endpoint} into {}", path.display());
         }
-        None => console::print(bundle)?,
+        None if args.bundle.is_none() && args.attach.is_some() => {}
+        None => console::print(&bundle)?,
     }
-    Ok(())
+    args.attach.iter().try_for_each(|reference| image::attach(reference, &bundle))
 }

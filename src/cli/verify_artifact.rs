@@ -11,22 +11,26 @@ use super::{
 use crate::{
     attest::{ArtifactSource, NotBelieved, VerifiedArtifact, Verifier},
     base::escape,
+    image::ImageRef,
+    registry::RemoteImage,
 };
 
-/// Verify any file's Sigstore signature or in-toto attestation, with no network
+/// Verify any file's Sigstore signature or in-toto attestation, or an image's
 #[derive(clap::Args)]
 #[command(after_help = "\
 It says who signed, and judges nothing else: `verify` gates an attestation about a server.
+It contacts nothing but the registry of an oci:// name.
 
 Examples:
   mcpvouch verify-artifact server.tar.gz --key publisher.pub
+  mcpvouch verify-artifact oci://registry.example/team/server:1.2 --key publisher.pub
   mcpvouch verify-artifact server.tar.gz --bundle provenance.json \\
       --predicate-type https://slsa.dev/provenance/v1 \\
       --certificate-identity release@vendor.example \\
       --certificate-oidc-issuer https://id.vendor.example")]
 pub(super) struct Args {
-    /// The signed file, or its digest: sha256 or sha512
-    #[arg(value_name = "FILE|NAME@sha256:HEX")]
+    /// The signed file, its digest (sha256 or sha512), or an image with its bundles beside it
+    #[arg(value_name = "FILE|NAME@sha256:HEX|oci://REF")]
     artifact: String,
     /// The Sigstore bundle, JSON Lines of them, or npm's or PyPI's attestations; `-` is standard input [default: FILE.sigstore.json]
     #[arg(long, value_name = "FILE")]
@@ -42,12 +46,15 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
-    let name = escape::line(&args.artifact);
-    let outcome = verify(&args).with_context(|| format!("{name} is not verified"));
+    let image = ImageRef::from_argument(args.artifact.as_ref())?;
+    let mut resolved = None;
+    let outcome = verify(&args, image.as_ref(), &mut resolved);
+    let name = escape::line(resolved.as_ref().unwrap_or(&args.artifact));
+    let outcome = outcome.with_context(|| format!("{name} is not verified"));
     if args.output == TextOrJson::Json {
         console::print_json(&match &outcome {
             Ok(VerifiedArtifact { signer, statement }) => {
-                json!({"schema_version": 1, "verified": true, "artifact": args.artifact, "signer": signer, "statement": statement})
+                json!({"schema_version": 1, "verified": true, "artifact": args.artifact, "image": resolved, "signer": signer, "statement": statement})
             }
             Err(error) => {
                 json!({"schema_version": 1, "verified": false, "artifact": args.artifact, "reason": hints::describe(error)})
@@ -65,15 +72,32 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     }
 }
 
-fn verify(args: &Args) -> anyhow::Result<VerifiedArtifact> {
+/// Fills `resolved` with an image's name by its digest.
+fn verify(
+    args: &Args,
+    image: Option<&ImageRef>,
+    resolved: &mut Option<String>,
+) -> anyhow::Result<VerifiedArtifact> {
     let verifier = args.trust.apply(Verifier::requiring_signature())?;
-    let (path, artifact) = (Path::new(&args.artifact), ArtifactSource::parse(&args.artifact)?);
-    let bundle = match &args.bundle {
-        Some(bundle) => console::read_document(bundle)?,
-        None => console::read_document(&path.with_added_extension("sigstore.json"))
-            .context("name its bundle with --bundle")?,
+    let remote = image.map(RemoteImage::resolve).transpose()?;
+    *resolved = remote.as_ref().map(|it| it.reference().to_string());
+    let artifact = ArtifactSource::parse(resolved.as_ref().unwrap_or(&args.artifact))?;
+    let kind = args.predicate_type.as_deref();
+    let verified = match (&args.bundle, remote) {
+        (Some(bundle), _) => {
+            verifier.verify_artifact(&artifact, &console::read_document(bundle)?, kind)
+        }
+        (None, Some(remote)) => {
+            verifier.verify_artifact_among(&artifact, &remote.bundles(None)?, kind)
+        }
+        (None, None) => {
+            let beside = Path::new(&args.artifact).with_added_extension("sigstore.json");
+            let bundle =
+                console::read_document(&beside).context("name its bundle with --bundle")?;
+            verifier.verify_artifact(&artifact, &bundle, kind)
+        }
     };
-    match verifier.verify_artifact(&artifact, &bundle, args.predicate_type.as_deref()) {
+    match verified {
         // The usual hint offers --ignore-signature, which this command does not have.
         Err(NotBelieved::NoTrust) => bail!("no signer is trusted; {NAME_A_SIGNER}"),
         verified => Ok(verified?),

@@ -112,6 +112,11 @@ impl Connector {
 
     /// What to start now: a package's files were just hashed, and any sandbox is around it.
     pub(crate) fn confined_launch(&self) -> io::Result<Launch> {
+        if let (Some(image), Address::Command(words)) = (&self.server.image, &self.server.address) {
+            sandbox::writable_routes(self, image.engine())?;
+            let variables = self.server.exposed_variables();
+            return image.launch(&words[1..], variables, &self.plan.containment);
+        }
         let launch = self.launch().ok_or_else(|| io::Error::other("the server has no command"))?;
         if let Some(package) = &self.server.package {
             package.verify().map_err(io::Error::other)?;
@@ -136,7 +141,10 @@ impl Connector {
     }
 
     pub(crate) fn launch_record(&self) -> LaunchRecord {
-        let environment = self.launch().map(|launch| launch.environment).unwrap_or_default();
+        let mut environment = self.launch().map(|launch| launch.environment).unwrap_or_default();
+        if self.server.image.is_some() {
+            environment.retain(|name, _| self.server.exposed_variables().any(|it| it.0 == name));
+        }
         let redactor = &self.recorder.redactor;
         LaunchRecord {
             environment: environment.into_keys().collect(),

@@ -6,6 +6,7 @@ mod api;
 pub(crate) mod arguments;
 mod connections;
 pub(crate) mod connector;
+mod container;
 pub(crate) mod credentials;
 pub(crate) mod egress;
 pub(crate) mod http;
@@ -32,6 +33,7 @@ pub(crate) mod throttle;
 
 pub use api::{Client, Error};
 pub use connections::Connections;
+pub use container::{EngineError, PulledImage};
 pub use credentials::Credentials;
 pub use oauth::{OAuth, TokenAuthMethod};
 pub use secret::Secret;

@@ -140,6 +140,7 @@ fn not_started(error: String, connector: &Connector) -> Blocked {
         Some(_) => {
             "If a file of the store was changed, find out by what before you run `mcpvouch store prune`."
         }
+        None if connector.server.image.is_some() => "Correct that, and run again.",
         None => "Check the command: it follows --, word by word, and no shell runs it.",
     };
     Blocked::new(
@@ -235,6 +236,8 @@ fn died(connector: &Connector) -> Blocked {
         format!("the server ended before it answered{status}{said}"),
         if let Some(hint) = &for_want {
             hint
+        } else if connector.server.image.is_some() {
+            "The image must serve MCP on stdin and stdout. Give it arguments after --, variables with --stdio-env NAME, and folders with --sandbox-share PATH or --sandbox-write DIR."
         } else if connector.plan.containment.sandbox {
             "The sandbox is read-only, has no network, and hides the home folder and /tmp: share the server's files and interpreter with --sandbox-share PATH, and give it what else it needs with --sandbox-write DIR or --allow-egress HOST."
         } else {

@@ -3,11 +3,14 @@ use std::{borrow::Cow, fmt, path::PathBuf, sync::Arc, time::SystemTime};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::{Credentials, Error, Secret, http::Network, redact::Redactor, sandbox::Protected};
+use super::{
+    Credentials, Error, PulledImage, Secret, http::Network, redact::Redactor, sandbox::Protected,
+};
 use crate::{
     base::{escape, possible_secrets, secrets, words},
+    image::PinnedImage,
     model::{InvalidTarget, Target, target},
-    package::AttestedPackage,
+    package::{AttestedPackage, variables::loading_code},
     store::Installed,
 };
 
@@ -26,6 +29,8 @@ pub struct Server {
     pub(crate) package: Option<Arc<Installed>>,
     /// What a run records of that package.
     pub(crate) attested_package: Option<AttestedPackage>,
+    /// The image that the command's first word names.
+    pub(crate) image: Option<PulledImage>,
 }
 
 #[derive(Clone)]
@@ -60,6 +65,24 @@ impl Server {
         Self { package: Some(installed), attested_package, ..server }
     }
 
+    /// A container of this image. Any arguments take the place of the image's own command.
+    pub fn image<W: Into<String>>(
+        pulled: PulledImage,
+        arguments: impl IntoIterator<Item = W>,
+    ) -> Self {
+        let arguments = arguments.into_iter().map(Into::into);
+        let server = Self::stdio([pulled.image.reference()].into_iter().chain(arguments));
+        Self { image: Some(pulled), ..server }
+    }
+
+    /// What a run records of the server's image.
+    pub(crate) fn attested_image(&self) -> Option<PinnedImage> {
+        let Address::Command(words) = &self.address else { return None };
+        let image = self.image.as_ref()?.image.clone();
+        let (arguments, _) = secrets::mask_words(&words[1..]);
+        Some(PinnedImage { arguments, variables: loading_code(self.exposed_variables()), ..image })
+    }
+
     /// What a run will record of the server's package, to add its provenance or advisories to. Its
     /// lock is always the installed one.
     pub fn attested_package_mut(&mut self) -> Option<&mut AttestedPackage> {
@@ -76,6 +99,7 @@ impl Server {
             protected: Vec::new(),
             package: None,
             attested_package: None,
+            image: None,
         }
     }
 
@@ -100,10 +124,11 @@ impl Server {
 
     /// The server's canonical name, free of secrets.
     pub fn target(&self) -> Target {
-        match (&self.address, &self.package) {
-            (_, Some(installed)) => Target::package(&installed.lock().spec()),
-            (Address::Url(url), _) => Target::from_url(url),
-            (Address::Command(words), _) => Target::stdio(words),
+        match (&self.address, &self.package, &self.image) {
+            (_, Some(installed), _) => Target::package(&installed.lock().spec()),
+            (.., Some(pulled)) => Target::image(&pulled.image),
+            (Address::Url(url), ..) => Target::from_url(url),
+            (Address::Command(words), ..) => Target::stdio(words),
         }
     }
 

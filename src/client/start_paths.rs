@@ -11,6 +11,11 @@ impl Server {
     /// Its arguments, working folder and home folder, as the child sees them. A URL has none.
     pub(crate) fn start_paths(&self) -> StartPaths {
         let Address::Command(words) = &self.address else { return StartPaths::default() };
+        if self.image.is_some() {
+            // A container has folders of its own, which are the same at every start.
+            let arguments = words[1..].iter().filter(|it| !it.contains(char::is_whitespace));
+            return StartPaths::new(arguments, None, None);
+        }
         let program = self.package.as_ref().map_or(1, |package| package.start.words.len());
         let folder = self.working_folder();
         // A sentence can start with a slash too.

@@ -1,12 +1,17 @@
-//! How the code of a package changed between two statements.
+//! How the code of a package, or the start of an image, changed between two statements.
 
-use std::{collections::BTreeSet, time::UNIX_EPOCH};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::UNIX_EPOCH,
+};
 
 use serde::Serialize;
 
 use super::{Options, PackageChange, compare_boms};
 use crate::{
-    base::escape,
+    attest::Statement,
+    base::{digest::Digest, escape},
+    image::PinnedImage,
     model::Severity,
     package::{Archive, AttestedPackage, Lock, Provenance},
 };
@@ -44,13 +49,9 @@ impl CodeDrift {
     }
 }
 
-pub(super) fn compare(
-    old: Option<&AttestedPackage>,
-    new: Option<&AttestedPackage>,
-    options: Options,
-) -> CodeDrift {
+pub(super) fn compare(old: &Statement, new: &Statement, options: Options) -> CodeDrift {
     let mut packages = Vec::new();
-    let mut changes = match (old, new) {
+    let mut changes = match (old.package(), new.package()) {
         (None, None) => Vec::new(),
         (None, Some(new)) => {
             vec![(Severity::Minor, format!("The code is now locked, as {}.", new.lock.spec()))]
@@ -71,19 +72,12 @@ pub(super) fn compare(
                     "The same packages are installed in another way.".to_owned(),
                 ));
             }
-            let loading =
-                new.variables.iter().filter(|(name, it)| old.variables.get(*name) != Some(it));
-            changes.extend(loading.map(|(name, _)| {
-                let name = escape::quote(name);
-                (
-                    Severity::Major,
-                    format!("{name}, which can load code that is not locked, has a new value."),
-                )
-            }));
+            changes.extend(of_the_variables(&old.variables, &new.variables));
             changes.extend(of_the_origin(&old.provenance, &new.provenance));
             changes
         }
     };
+    changes.extend(of_the_image(old.image(), new.image()));
     changes.sort_by_key(|(severity, _)| std::cmp::Reverse(*severity));
     let change = |(severity, summary)| CodeChange {
         severity,
@@ -91,6 +85,32 @@ pub(super) fn compare(
         fails: options.strict || severity > Severity::Minor,
     };
     CodeDrift { changes: changes.into_iter().map(change).collect(), packages }
+}
+
+fn of_the_variables(
+    old: &BTreeMap<String, Digest>,
+    new: &BTreeMap<String, Digest>,
+) -> Vec<(Severity, String)> {
+    let changed = new.iter().filter(|(name, it)| old.get(*name) != Some(it));
+    let said = |name| format!("{name}, which can load code that is not locked, has a new value.");
+    changed.map(|(name, _)| (Severity::Major, said(escape::quote(name)))).collect()
+}
+
+/// Its digest is a subject, and changes with every release.
+fn of_the_image(old: Option<&PinnedImage>, new: Option<&PinnedImage>) -> Vec<(Severity, String)> {
+    let (old, new) = match (old, new) {
+        (Some(old), Some(new)) => (old, new),
+        (Some(_), None) => {
+            return vec![(Severity::Critical, "The image is no longer observed.".to_owned())];
+        }
+        (None, _) => return Vec::new(),
+    };
+    let mut changes = of_the_variables(&old.variables, &new.variables);
+    if old.arguments != new.arguments {
+        let [before, after] = [old, new].map(|it| escape::quote(&it.arguments.join(" ")));
+        changes.push((Severity::Minor, format!("The arguments went from {before} to {after}.")));
+    }
+    changes
 }
 
 fn of_the_lock(old: &Lock, new: &Lock) -> Vec<(Severity, String)> {

@@ -194,9 +194,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, options: Options) -> Result<Drift
         (Some(_), None) => notes.push("The catalogs are not compared: the newer run has none."),
     }
     let lost_catalog = old.catalogs.is_some() && new.catalogs.is_none();
-    let code = runs
-        .map(|(old, new)| code::compare(old.package(), new.package(), options))
-        .unwrap_or_default();
+    let code = runs.map(|(old, new)| code::compare(old, new, options)).unwrap_or_default();
     let drifted = code.fails()
         || verdicts.iter().any(|change| change.fails)
         || catalog.iter().any(|change| change.fails)

@@ -43,8 +43,10 @@ pub struct SubjectChange {
 pub(super) fn compare(old: &Statement, new: &Statement) -> Vec<SubjectChange> {
     let parts = |run: &Statement| {
         let server = run.target().server.as_ref();
+        // A package's archives are compared as code, version by version.
+        let listed = if run.image().is_some() { run.artifacts() } else { run.bound_artifacts() };
         let artifacts: BTreeSet<String> =
-            run.bound_artifacts().iter().map(|it| format!("sha256:{}", it.digest())).collect();
+            listed.iter().map(|it| format!("sha256:{}", it.digest())).collect();
         [
             (SubjectPart::ServerName, server.and_then(|server| server.name.clone())),
             (SubjectPart::ServerVersion, server.and_then(|server| server.version.clone())),

@@ -4,6 +4,10 @@
 pub(crate) mod blobs;
 #[cfg(feature = "client")]
 pub(crate) mod manifest;
+mod pinned;
 mod platform;
+pub(crate) mod reference;
 
+pub use pinned::{ImageIndex, PinnedImage};
 pub use platform::{InvalidPlatform, Platform};
+pub use reference::{ImageRef, InvalidImageRef};

@@ -34,6 +34,15 @@ impl Platform {
             && (self.variant.is_none() || self.level() == built.level())
     }
 
+    /// It is shown, and is handed to an engine, so it must be plain words.
+    pub(crate) fn is_well_formed(&self) -> bool {
+        let is_word = |part: &String| {
+            !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
+        };
+        let variant = self.variant.iter().filter(|it| !it.is_empty());
+        [&self.os, &self.architecture].into_iter().chain(variant).all(is_word)
+    }
+
     /// The variant, unless it is the one that goes without saying.
     pub(crate) fn level(&self) -> Option<&str> {
         let is_usual = |variant: &&str| {
@@ -61,22 +70,13 @@ impl FromStr for Platform {
 
     fn from_str(text: &str) -> Result<Self, InvalidPlatform> {
         let text = text.trim().to_ascii_lowercase();
-        let is_word = |part: &&str| {
-            !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c))
+        let mut parts = text.splitn(3, '/');
+        let platform = Self {
+            os: parts.next().unwrap_or_default().into(),
+            architecture: oci_architecture(parts.next().unwrap_or_default()).into(),
+            variant: parts.next().map(str::to_owned),
         };
-        let parts: Vec<&str> = text.split('/').collect();
-        match parts[..] {
-            [os, architecture, ref variant @ ..]
-                if variant.len() < 2 && parts.iter().all(is_word) =>
-            {
-                Ok(Self {
-                    os: os.into(),
-                    architecture: oci_architecture(architecture).into(),
-                    variant: variant.first().map(|it| (*it).into()),
-                })
-            }
-            _ => Err(InvalidPlatform),
-        }
+        Some(platform).filter(Self::is_well_formed).ok_or(InvalidPlatform)
     }
 }
 

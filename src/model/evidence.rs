@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     base::{escape, files, json, limits},
+    image::PinnedImage,
     package::AttestedPackage,
 };
 
@@ -42,6 +43,9 @@ pub struct Evidence {
     /// The code that was started, where the server is a package.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) package: Option<AttestedPackage>,
+    /// The image that was started, where the server is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) image: Option<PinnedImage>,
     pub(crate) plan: Plan,
     /// The phases that began, including those run only because a later one needs them.
     pub(crate) phases: Vec<PhaseRecord>,
@@ -176,6 +180,7 @@ impl Evidence {
             duration_ms: 0,
             target,
             package: None,
+            image: None,
             plan,
             phases: Vec::new(),
             blocked: None,

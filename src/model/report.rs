@@ -14,6 +14,7 @@ use super::{
 use crate::{
     base::{digest::Digest, escape, files, json, shaped, words},
     catalog::Catalog,
+    image::PinnedImage,
     package::AttestedPackage,
 };
 
@@ -39,6 +40,9 @@ pub struct Report {
     /// The code that was started, where the server is a package.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) package: Option<AttestedPackage>,
+    /// The image that was started, where the server is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) image: Option<PinnedImage>,
     /// What the server says that it is. Absent when no handshake succeeded.
     pub(crate) server: Option<ServerInfo>,
     /// The result in one word.
@@ -117,6 +121,11 @@ impl Report {
     /// The code that was started, where the server is a package.
     pub fn package(&self) -> Option<&AttestedPackage> {
         self.package.as_ref()
+    }
+
+    /// The image that was started, where the server is one.
+    pub fn image(&self) -> Option<&PinnedImage> {
+        self.image.as_ref()
     }
 
     /// The finding of one check.

@@ -5,6 +5,7 @@ use url::Url;
 
 use crate::{
     base::{digest::Digest, secrets, words},
+    image::PinnedImage,
     package::PackageSpec,
 };
 
@@ -69,7 +70,15 @@ impl Target {
 
     /// The server that a package is, at any version and with any arguments.
     pub fn package(spec: &PackageSpec) -> Self {
-        let name = format!("{}:{}", spec.registry, spec.name);
+        Self::of_code(format!("{}:{}", spec.registry, spec.name))
+    }
+
+    /// The server that an image is, under any tag and with any arguments.
+    pub fn image(image: &PinnedImage) -> Self {
+        Self::of_code(format!("oci:{}", image.name))
+    }
+
+    fn of_code(name: String) -> Self {
         Self { command: Some(vec![name.clone()]), ..Self::named(Transport::Stdio, name) }
     }
 

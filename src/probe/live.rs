@@ -16,17 +16,35 @@ use crate::{
 impl Verified {
     pub(crate) fn refuses_to_contact(&self, server: &Server) -> Option<Unmet> {
         let loading = variables::loading_code(server.exposed_variables());
-        self.unmet_offline(&server.target(), server.package.as_ref().map(|it| it.lock()))
+        let (lock, image) = (server.package.as_ref(), server.image.as_ref());
+        self.unmet_offline(&server.target(), lock.map(|it| it.lock()), image.map(|it| &it.image))
             .or_else(|| self.unattested(loading))
     }
 
     /// Adds a gate: the server lists exactly the attested catalog now. No tool is called, and a
     /// server that the statement is not about is not contacted.
-    pub async fn live(mut self, run: Run) -> Result<Self, LiveError> {
-        let recorded = self.believed.catalog().and(self.believed.plan()).cloned();
-        match (self.refuses_to_contact(&run.server), recorded) {
+    pub async fn live(self, mut run: Run) -> Result<Self, LiveError> {
+        let unmet = self.refuses_to_contact(&run.server);
+        self.believed.plan().iter().for_each(|recorded| sign_in_as(recorded, &mut run.server));
+        self.list_unless(unmet, run).await
+    }
+
+    /// Like [`Self::live`], at a URL that the statement need not name, such as that of production
+    /// for an image attested in staging. It takes a policy whose artifacts are all subjects, and
+    /// sends the run's credentials. It proves the catalog, and not which code serves it.
+    pub async fn live_elsewhere(self, run: Run) -> Result<Self, LiveError> {
+        if self.refuses_to_contact(&run.server).is_none() {
+            return self.live(run).await;
+        }
+        let unmet = self.unmet_elsewhere(&run.server.target());
+        self.list_unless(unmet, run).await
+    }
+
+    async fn list_unless(mut self, unmet: Option<Unmet>, mut run: Run) -> Result<Self, LiveError> {
+        match (unmet, self.believed.catalog().and(self.believed.plan())) {
             (None, Some(recorded)) => {
-                let mut run = connect_as_recorded(run, &recorded)?.phases(&[Phase::Catalog]);
+                replan::connect_as_recorded(&mut run.plan, recorded)?;
+                let mut run = run.phases(&[Phase::Catalog]);
                 let pacing = &mut run.plan.pacing;
                 pacing.max_prompts = pacing.max_prompts.max(recorded.pacing.max_prompts);
                 self.compare_listing(&observe(run).await?)?;
@@ -38,13 +56,18 @@ impl Verified {
 
     /// Adds a gate: the recorded plan, run again, is no worse. The run must permit exactly what
     /// the attested one did.
-    pub async fn reproduce(mut self, run: Run, options: drift::Options) -> Result<Self, LiveError> {
+    pub async fn reproduce(
+        mut self,
+        mut run: Run,
+        options: drift::Options,
+    ) -> Result<Self, LiveError> {
         let recorded = self.believed.plan().ok_or(PlanMismatch::NoPlan)?.clone();
         if let Some(unmet) = self.refuses_to_contact(&run.server) {
             self.refuse_reproduction(unmet);
             return Ok(self);
         }
-        let mut run = connect_as_recorded(run, &recorded)?;
+        sign_in_as(&recorded, &mut run.server);
+        replan::connect_as_recorded(&mut run.plan, &recorded)?;
         replan::probe_as_recorded(&mut run.plan, &recorded)?;
         // The attested catalog stands in for the baseline that the run had, so that check is made too.
         let baseline = self.believed.verdict("catalog.baseline");
@@ -67,8 +90,7 @@ impl Verified {
     }
 }
 
-fn connect_as_recorded(mut run: Run, recorded: &Plan) -> Result<Run, PlanMismatch> {
-    let server = &mut run.server;
+fn sign_in_as(recorded: &Plan, server: &mut Server) {
     if recorded.credentials.sends_nothing() {
         server.credentials = Credentials::default();
         // A target's name is its URL without any password or secret parameter.
@@ -76,7 +98,6 @@ fn connect_as_recorded(mut run: Run, recorded: &Plan) -> Result<Run, PlanMismatc
             server.address = bare.address;
         }
     }
-    replan::connect_as_recorded(&mut run.plan, recorded).map(|()| run)
 }
 
 /// An incomplete run is an error and not an unmet gate, since it shows nothing about drift.

@@ -126,11 +126,15 @@ impl Run {
                 package
             },
         );
+        evidence.image = server.attested_image();
         let listener = Arc::clone(&observer);
         let recorder =
             Recorder::with_history(trace_id, move |exchange| listener.exchange(exchange));
         let connector = Connector::new(server, plan.clone(), recorder, throttle);
         evidence.plan = masked(&plan, &connector.recorder.redactor);
+        for argument in evidence.image.iter_mut().flat_map(|image| &mut image.arguments) {
+            *argument = connector.recorder.redactor.text(argument);
+        }
         connector.server.warn_of_secrets_in_name();
         // Masking it there would make the target's name depend on the environment.
         if connector.recorder.redactor.url(&evidence.target.endpoint).contains(REFLECTED) {
@@ -177,7 +181,9 @@ fn plan_mistake(plan: &Plan, server: &Server) -> Option<&'static str> {
             "the plan has containment, which is only for a server that the run starts",
         ),
         (
-            !containment.sandbox && !containment.writable_paths.is_empty(),
+            !containment.sandbox
+                && server.image.is_none()
+                && !containment.writable_paths.is_empty(),
             "the plan has folders for a sandbox to write in, and no sandbox",
         ),
         (

@@ -10,6 +10,10 @@ const LAUNCHERS: &str = "bun bunx cargo deno docker dotnet env go java kubectl m
     op podman python python3 ruby uv uvx";
 
 pub(super) async fn run(state: &mut RunState) {
+    if state.connector.server.image.is_some() {
+        state.evidence.supply = Some(SupplyRecord::Launcher);
+        return;
+    }
     let Some(Ok(program)) = state.connector.launch().map(|launch| launch.program()) else {
         return;
     };

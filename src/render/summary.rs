@@ -6,6 +6,8 @@ use crate::{
     base::{escape, words},
     catalog::{Catalog, Tool, ToolKind},
     checks::registry,
+    image::PinnedImage,
+    model::Target,
     model::{
         Blocked, Counts, Finding, Item, Layer, Phase, Report, Score, Status, Transport, Verdict,
     },
@@ -182,6 +184,7 @@ pub(crate) fn subject(report: &Report) -> String {
 /// Labelled facts about a run, other than its target.
 pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
     let mut facts = report.package().map(package_facts).unwrap_or_default();
+    facts.extend(report.image().map(image_fact));
     if let Some(server) = &report.server {
         let name = server.name.as_ref().map_or("unnamed".to_owned(), |_| subject(report));
         facts.push(("Server", format!("{name}, MCP {}", server.protocol_versions.join(" and "))));
@@ -199,6 +202,14 @@ pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
         facts.push(("Not run", left_out.join(", ")));
     }
     facts
+}
+
+pub(crate) fn image_fact(image: &PinnedImage) -> (&'static str, String) {
+    let mut fact = format!("{}, for {}", image.reference(), image.platform);
+    if !image.arguments.is_empty() {
+        fact += &format!(", started with {}", Target::stdio(&image.arguments).endpoint);
+    }
+    ("Image", fact)
 }
 
 pub(crate) fn package_facts(package: &AttestedPackage) -> Vec<(&'static str, String)> {

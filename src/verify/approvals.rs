@@ -108,6 +108,7 @@ pub(crate) fn choose<'a>(
     let about = |target: &Target, is_package: bool| {
         let is_about = |it: &&Approval| {
             it.statement().target_id() == TargetId::from(target)
+                && it.statement().image().is_none()
                 && it.lock().is_some() == is_package
         };
         Vec::from_iter(approvals.iter().filter(is_about))

@@ -34,13 +34,15 @@ pub(crate) enum Question {
 }
 
 pub(crate) struct BundleFile {
-    pub(crate) path: PathBuf,
+    /// `None` where the bundle is only published.
+    path: Option<PathBuf>,
     earlier: Option<Vec<u8>>,
 }
 
 impl BundleFile {
     /// An approval replaces only an approval, never a key, a policy or any other file.
-    pub(crate) fn open(path: PathBuf) -> anyhow::Result<Self> {
+    pub(crate) fn open(path: Option<PathBuf>) -> anyhow::Result<Self> {
+        let Some(path) = path else { return Ok(Self { path: None, earlier: None }) };
         let earlier = match files::read(&path, limits::DOCUMENT_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             bytes => Some(bytes?).filter(|bytes| !bytes.is_empty()),
@@ -50,10 +52,14 @@ impl BundleFile {
             "{} is not a bundle, so it is not replaced; remove it, or name another file",
             path.display()
         );
-        Ok(Self { path, earlier })
+        Ok(Self { path: Some(path), earlier })
     }
 
-    /// Signs and writes, unless `accepts` is asked and says no. Returns whether it wrote.
+    pub(crate) fn name(&self) -> String {
+        self.path.as_ref().map_or("the bundle".to_owned(), |path| path.display().to_string())
+    }
+
+    /// Signs, publishes and writes, unless `accepts` is asked and says no. Returns whether it wrote.
     ///
     /// `signers` are those of the policy: the new bundle must be by one, and the earlier may be.
     pub(crate) fn replace(
@@ -62,6 +68,7 @@ impl BundleFile {
         signers: Option<Trust>,
         sign: impl FnOnce(&Signable) -> anyhow::Result<Signed>,
         mut accepts: impl FnMut(&Question) -> anyhow::Result<bool>,
+        publish: impl FnOnce(&str) -> anyhow::Result<()>,
     ) -> anyhow::Result<bool> {
         let statement = Statement::from_report(report)?.to_json();
         let question = self.question(&Snapshot::from_report(report)?);
@@ -90,8 +97,12 @@ impl BundleFile {
         if !is_ours && !was_warned && !accepts(&stranger())? {
             return Ok(false);
         }
-        files::write(&self.path, signed.bundle.as_bytes(), files::Access::Shared)
-            .with_context(|| "the approval was not kept")?;
+        // First, since it is the likelier to fail, and a failure must leave the file as it was.
+        publish(&signed.bundle)?;
+        if let Some(path) = &self.path {
+            files::write(path, signed.bundle.as_bytes(), files::Access::Shared)
+                .with_context(|| "the approval was not kept")?;
+        }
         Ok(true)
     }
 

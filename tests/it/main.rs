@@ -11,6 +11,7 @@ mod compatibility;
 mod execution;
 mod fleet;
 mod gate;
+mod images;
 mod product;
 mod protocol;
 mod pypi;

@@ -89,7 +89,9 @@ fn environment(evidence: &EvidenceView<'_>) -> Outcome {
 
 fn launch_config(evidence: &EvidenceView<'_>) -> Outcome {
     let Some(command) = &evidence.target.command else { return Outcome::skip(NOT_STDIO) };
-    let words: Vec<&str> = command.iter().map(String::as_str).collect();
+    // An image's arguments can be a whole command, which may fetch code that the image lacks.
+    let started = evidence.image.as_ref().map_or(command, |image| &image.arguments);
+    let words: Vec<&str> = started.iter().map(String::as_str).collect();
     let script = runner::shell_script(&words);
     let words = script.as_ref().map_or(words.clone(), |script| script.split_whitespace().collect());
     let mut problems: Vec<String> = Fetch::among(&words)
@@ -102,7 +104,9 @@ fn launch_config(evidence: &EvidenceView<'_>) -> Outcome {
     }) {
         problems.push("The command is a shell pipeline.".to_owned());
     }
-    if evidence.target.endpoint.contains(secrets::MASK) {
+    let mut shown =
+        evidence.image.iter().flat_map(|it| &it.arguments).chain([&evidence.target.endpoint]);
+    if shown.any(|it| it.contains(secrets::MASK)) {
         problems.push("The arguments hold a secret.".to_owned());
     }
     let advice = Fetch::of(command).map(|fetch| match fetch.equivalent() {

@@ -188,6 +188,9 @@ fn clean_exit(evidence: &EvidenceView<'_>) -> Outcome {
 }
 
 fn no_zombie(evidence: &EvidenceView<'_>) -> Outcome {
+    if evidence.image.is_some() {
+        return Outcome::skip("A container ends every child together with the server.");
+    }
     if evidence.plan.containment.sandbox {
         return Outcome::skip("The sandbox ends every child together with the server.");
     }

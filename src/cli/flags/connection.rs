@@ -74,13 +74,13 @@ pub(crate) struct StdioFlags {
     /// Start the server in this folder
     #[arg(long, value_name = "DIR")]
     stdio_dir: Option<PathBuf>,
-    /// Run it under bubblewrap: no network, read-only files, the home folder hidden
+    /// Confine it, with bubblewrap or its engine: no network, read-only files, the home folder hidden
     #[arg(long)]
     sandbox: bool,
-    /// Let the sandboxed server read this path
+    /// Let the sandboxed server, or an image, read this path
     #[arg(long, value_name = "PATH")]
     sandbox_share: Vec<PathBuf>,
-    /// Let the sandboxed server write in this folder
+    /// Let the sandboxed server, or an image, write in this folder
     #[arg(long, value_name = "DIR")]
     sandbox_write: Vec<PathBuf>,
     /// Record the hosts that it asks for, through a proxy on loopback
@@ -181,8 +181,13 @@ pub(crate) fn with_ca_file(server: Server, path: Option<&Path>) -> anyhow::Resul
 
 impl StdioFlags {
     fn apply(&self, mut server: Server) -> anyhow::Result<Server> {
-        ensure!(self.sandbox || self.sandbox_share.is_empty(), "--sandbox-share needs --sandbox");
-        ensure!(self.sandbox || self.sandbox_write.is_empty(), "--sandbox-write needs --sandbox");
+        let is_confined = self.sandbox || server.image.is_some();
+        ensure!(is_confined || self.sandbox_share.is_empty(), "--sandbox-share needs --sandbox");
+        ensure!(is_confined || self.sandbox_write.is_empty(), "--sandbox-write needs --sandbox");
+        ensure!(
+            server.image.is_none() || self.stdio_dir.is_none(),
+            "an image has its own working folder, so leave --stdio-dir out; --sandbox-share gives it one of yours"
+        );
         for name in &self.stdio_env {
             ensure!(
                 !name.contains('='),

@@ -5,6 +5,7 @@ pub(super) mod connection;
 mod credentials;
 pub(super) mod criteria;
 pub(super) mod gates;
+pub(super) mod image;
 mod logging;
 mod output;
 pub(super) mod package;
@@ -17,8 +18,9 @@ use std::time::Duration;
 
 pub(super) use self::{
     advisories::AdvisoryFlags, connection::ConnectionFlags, credentials::Ambient,
-    criteria::CriteriaFlags, logging::LoggingFlags, output::OutputFlags, package::PackageFlags,
-    plan::PlanFlags, signer::SignerFlags, target::TargetFlags, trust::TrustFlags,
+    criteria::CriteriaFlags, image::ImageFlags, logging::LoggingFlags, output::OutputFlags,
+    package::PackageFlags, plan::PlanFlags, signer::SignerFlags, target::TargetFlags,
+    trust::TrustFlags,
 };
 use super::console;
 

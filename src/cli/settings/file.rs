@@ -14,13 +14,22 @@ use super::{
 };
 use crate::{
     base::{escape, files, json, limits, words},
-    cli::flags::{PackageFlags, TargetFlags},
+    cli::flags::{ImageFlags, PackageFlags, TargetFlags},
     model::target,
 };
 
 const VERSION: u64 = 1;
-const PROFILE_KEYS: &[&str] =
-    &["endpoint", "command", "package", "args", "bin", "allow_scripts", "settings"];
+const PROFILE_KEYS: &[&str] = &[
+    "endpoint",
+    "command",
+    "package",
+    "image",
+    "platform",
+    "args",
+    "bin",
+    "allow_scripts",
+    "settings",
+];
 
 #[derive(Default)]
 pub(crate) struct Config {
@@ -32,7 +41,7 @@ pub(crate) struct Config {
     pub(crate) profiles: BTreeMap<String, Profile>,
 }
 
-/// A named server, with an endpoint, a command or a package.
+/// A named server, with an endpoint, a command, a package or an image.
 #[derive(Default)]
 pub(crate) struct Profile {
     pub(super) target: TargetFlags,
@@ -168,38 +177,55 @@ fn with_keys<'v>(
     Ok(table)
 }
 
-fn package_target(profile: &Map<String, Value>, spec: &Value) -> anyhow::Result<TargetFlags> {
-    let list = |key: &str| {
-        let words = profile.get(key).map(|words| serde_json::from_value(words.clone()));
-        let words: Option<Vec<String>> = words
-            .transpose()
-            .ok()
-            .with_context(|| format!("{key} must be a list of words in quotes"))?;
-        anyhow::Ok(words.unwrap_or_default())
-    };
-    let bin = profile.get("bin").map(|bin| bin.as_str().context("bin must be a name in quotes"));
+fn list_in(profile: &Map<String, Value>, key: &str) -> anyhow::Result<Vec<String>> {
+    let words = profile.get(key).map_or(Ok(Vec::new()), |it| serde_json::from_value(it.clone()));
+    words.ok().with_context(|| format!("{key} must be a list of words in quotes"))
+}
+
+fn parsed_in<T>(profile: &Map<String, Value>, key: &str) -> anyhow::Result<Option<T>>
+where
+    T: std::str::FromStr<Err: std::error::Error + Send + Sync + 'static>,
+{
+    let Some(value) = profile.get(key) else { return Ok(None) };
+    Ok(Some(value.as_str().with_context(|| format!("{key} must be in quotes"))?.parse()?))
+}
+
+fn code_target(profile: &Map<String, Value>) -> anyhow::Result<TargetFlags> {
     let package = PackageFlags {
-        package: Some(spec.as_str().context("package must be in quotes")?.parse()?),
-        bin: bin.transpose()?.map(str::to_owned),
-        allow_scripts: list("allow_scripts")?,
+        package: parsed_in(profile, "package")?,
+        bin: parsed_in(profile, "bin")?,
+        allow_scripts: list_in(profile, "allow_scripts")?,
     };
-    Ok(TargetFlags { package, command: list("args")?, ..TargetFlags::default() })
+    let image = ImageFlags {
+        image: parsed_in(profile, "image")?,
+        platform: parsed_in(profile, "platform")?,
+    };
+    Ok(TargetFlags { package, image, command: list_in(profile, "args")?, ..TargetFlags::default() })
 }
 
 fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<TargetFlags> {
-    let of_a_package =
-        ["args", "bin", "allow_scripts"].into_iter().find(|key| profile.contains_key(*key));
-    if let Some(key) = of_a_package.filter(|_| !profile.contains_key("package")) {
-        bail!("{key} goes with package; a command holds its own arguments");
+    let has = |key: &&str| profile.contains_key(*key);
+    for (key, owners) in [
+        ("args", &["package", "image"][..]),
+        ("bin", &["package"]),
+        ("allow_scripts", &["package"]),
+        ("platform", &["image"]),
+    ] {
+        let owner = owners.join(" or ");
+        ensure!(
+            !has(&key) || owners.iter().any(has),
+            "{key} goes with {owner}; a command holds its own arguments"
+        );
     }
-    match (profile.get("endpoint"), profile.get("command"), profile.get("package")) {
-        (None, None, Some(spec)) => package_target(profile, spec),
-        (Some(endpoint), None, None) => {
+    let kinds_of_code = ["package", "image"].into_iter().filter(has).count();
+    match (profile.get("endpoint"), profile.get("command"), kinds_of_code) {
+        (None, None, 1) => code_target(profile),
+        (Some(endpoint), None, 0) => {
             let url = endpoint.as_str().context("endpoint must be a URL in quotes")?;
             target::parse_url(url)?;
             Ok(TargetFlags { url: Some(url.to_owned()), ..TargetFlags::default() })
         }
-        (None, Some(command), None) => {
+        (None, Some(command), 0) => {
             let words: Vec<String> = serde_json::from_value(command.clone()).unwrap_or_default();
             ensure!(
                 !words.is_empty(),
@@ -207,6 +233,6 @@ fn profile_target(profile: &Map<String, Value>) -> anyhow::Result<TargetFlags> {
             );
             Ok(TargetFlags { command: words, ..TargetFlags::default() })
         }
-        _ => bail!("a profile has either an endpoint or a command or a package"),
+        _ => bail!("a profile has either an endpoint or a command or a package or an image"),
     }
 }

@@ -103,7 +103,7 @@ impl Configured {
         if let Some(name) = &target.profile {
             ensure!(
                 target.url.is_none() && !target.is_stdio(),
-                "--profile names the server; leave the URL, the package or the command out"
+                "--profile names the server; leave the URL, the package, the image or the command out"
             );
             target = TargetFlags {
                 profile: target.profile.clone(),

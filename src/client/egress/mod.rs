@@ -35,6 +35,10 @@ pub(crate) async fn start(connector: &Connector) -> Result<Option<Proxy>, Blocke
     if !asked.watch_egress && !asked.fault_upstream && asked.allow_egress.is_empty() {
         return Ok(None);
     }
+    if connector.server.image.is_some() {
+        let hint = "Leave the egress flags out; --sandbox gives a container no network at all.";
+        return Err(Blocked::new(Layer::Run, "a container's connections cannot be watched", hint));
+    }
     let mode = match (asked.fault_upstream, asked.sandbox) {
         (true, _) => Mode::Refuse,
         (false, true) => Mode::Confine(Allowed::new(&asked.allow_egress).map_err(unusable_rule)?),

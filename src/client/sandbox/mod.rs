@@ -8,11 +8,12 @@ use std::{
     collections::BTreeSet,
     ffi::OsString,
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::LazyLock,
 };
 
+use route::Route;
 use view::View;
 pub(crate) use writable::Protected;
 
@@ -38,8 +39,7 @@ pub(super) fn confine(mut launch: Launch, connector: &Connector) -> io::Result<L
     let program = launch.program()?;
     let folder = launch.folder.as_deref().unwrap_or(".".as_ref()).canonicalize()?;
 
-    let protected = writable::protected(&connector.server, bubblewrap);
-    let mut view = planned_view(&launch, connector, &protected)?;
+    let mut view = planned_view(&launch, connector, &writable_routes(connector, bubblewrap)?)?;
     view.make_folder(&folder);
     view.share(&program)?;
     let handover = connector.handover.get().map(|handover| handover.prepare());
@@ -59,20 +59,21 @@ pub(super) fn confine(mut launch: Launch, connector: &Connector) -> io::Result<L
     Ok(Launch { words, is_sandboxed: true, ..launch })
 }
 
-/// The view with what the plan names, and what a package needs.
-fn planned_view(
-    launch: &Launch,
-    connector: &Connector,
-    protected: &[Protected],
-) -> io::Result<View> {
-    let containment = &connector.plan.containment;
-    let writable = containment.writable_paths.iter().map(|path| {
-        writable::vet(path.as_ref(), protected).map_err(|error| {
+/// The plan's folders to write in, unless one could change what is trusted, such as `confiner`.
+pub(super) fn writable_routes(connector: &Connector, confiner: &Path) -> io::Result<Vec<Route>> {
+    let protected = writable::protected(&connector.server, confiner);
+    let vetted = |path: &String| {
+        writable::vet(path.as_ref(), &protected).map_err(|error| {
             io::Error::other(format!("cannot let the sandbox write in {path}: {error}"))
         })
-    });
-    let writable: Vec<_> = writable.collect::<io::Result<_>>()?;
-    let mut view = View::new(private_folders(launch), &writable)?;
+    };
+    connector.plan.containment.writable_paths.iter().map(vetted).collect()
+}
+
+/// The view with what the plan names, and what a package needs.
+fn planned_view(launch: &Launch, connector: &Connector, writable: &[Route]) -> io::Result<View> {
+    let containment = &connector.plan.containment;
+    let mut view = View::new(private_folders(launch), writable)?;
     let packages = connector.server.package.iter();
     let needed = packages.flat_map(|it| it.start.shared_paths.iter().chain([&it.tree])).cloned();
     for path in containment.shared_paths.iter().map(PathBuf::from).chain(needed) {

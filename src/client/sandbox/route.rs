@@ -10,7 +10,7 @@ const MAX_LINKS: usize = 40;
 
 /// The path need not exist.
 #[derive(Default)]
-pub(super) struct Route {
+pub(in crate::client) struct Route {
     /// With no symbolic link in it.
     pub(super) end: PathBuf,
     /// Each place that was looked up, the end among them.

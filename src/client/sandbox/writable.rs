@@ -14,7 +14,7 @@ use crate::{
 /// A file or folder that no server may write to, with what a message calls it.
 pub(crate) type Protected = (&'static str, PathBuf);
 
-pub(super) fn protected(server: &Server, bubblewrap: &Path) -> Vec<Protected> {
+pub(super) fn protected(server: &Server, confiner: &Path) -> Vec<Protected> {
     const CONFIGURATION: &str = "mcpvouch's configuration";
     let configuration = dirs::config_dir().map(|folder| folder.join("mcpvouch"));
     let named = env::var_os("MCPVOUCH_CONFIG").filter(|path| !path.is_empty());
@@ -27,7 +27,7 @@ pub(super) fn protected(server: &Server, bubblewrap: &Path) -> Vec<Protected> {
         (CONFIGURATION, configuration),
         (CONFIGURATION, named.map(PathBuf::from)),
         ("this program", env::current_exe().ok()),
-        ("bubblewrap", Some(bubblewrap.to_owned())),
+        ("the program that confines it", Some(confiner.to_owned())),
     ];
     let places = places.into_iter().filter_map(|(what, path)| Some((what, path?)));
     places.chain(server.protected.iter().cloned()).collect()

@@ -24,6 +24,8 @@ pub(crate) struct Launch {
     pub(crate) folder: Option<PathBuf>,
     /// Whether the words start bubblewrap, with the server inside.
     pub(crate) is_sandboxed: bool,
+    /// Where the words start a container: the command that ends it, since killing them does not.
+    pub(crate) removal: Option<Vec<OsString>>,
 }
 
 impl Launch {
@@ -42,7 +44,12 @@ impl Launch {
             environment: inherited.chain([hash_seed]).chain(variables).collect(),
             folder,
             is_sandboxed: false,
+            removal: None,
         }
+    }
+
+    pub(crate) fn inherits(variable: &str) -> bool {
+        INHERITED.split(' ').any(|name| name == variable)
     }
 
     /// Puts a folder at the head of the child's PATH.
@@ -64,7 +71,7 @@ impl Launch {
     }
 
     pub(crate) fn spawn(&self) -> io::Result<ProcessTree> {
-        ProcessTree::spawn(&self.program()?, self.is_sandboxed, |command| {
+        ProcessTree::spawn(&self.program()?, self.is_sandboxed, self.removal.clone(), |command| {
             command.args(&self.words[1..]).env_clear().envs(&self.environment);
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
             if let Some(folder) = &self.folder {

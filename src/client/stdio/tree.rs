@@ -2,11 +2,14 @@
 //! Linux, and a job object on Windows.
 
 use std::{
+    ffi::OsString,
     future::poll_fn,
     io,
     path::Path,
-    process::{Command, ExitStatus},
+    process::{Command, ExitStatus, Stdio},
     sync::Mutex,
+    thread,
+    time::{Duration, Instant},
 };
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
@@ -19,6 +22,9 @@ use super::watchdog::Watchdog;
 #[cfg(target_os = "linux")]
 use super::{descendants::Descendants, mark::Mark, procfs::Stat};
 use crate::base::sync::lock;
+
+/// After this, an engine is left to finish by itself.
+const REMOVAL_WAIT: Duration = Duration::from_secs(15);
 
 /// Kills every process in it when dropped, so that no way out leaves one behind.
 pub(crate) struct ProcessTree {
@@ -35,6 +41,8 @@ pub(crate) struct ProcessTree {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
     is_sandboxed: bool,
     is_killed: bool,
+    /// The command that ends the child's container.
+    removal: Option<Vec<OsString>>,
 }
 
 impl ProcessTree {
@@ -42,10 +50,12 @@ impl ProcessTree {
     pub(super) fn spawn(
         program: &Path,
         is_sandboxed: bool,
+        removal: Option<Vec<OsString>>,
         prepare: impl FnOnce(&mut Command),
     ) -> io::Result<Self> {
+        // An engine's own daemons serve other containers too, and must be left alone.
         #[cfg(target_os = "linux")]
-        let mark = Mark::new();
+        let mark = Mark::new().filter(|_| removal.is_none());
         let launcher = cfg_select! {
             target_os = "linux" => mark.and_then(|mark| mark.launcher(program)),
             _ => None,
@@ -55,10 +65,13 @@ impl ProcessTree {
         let mut command = launcher.unwrap_or_else(|| Command::new(program));
         prepare(&mut command);
         #[cfg(unix)]
-        let mut watchdog = Watchdog::start(cfg_select! {
-            target_os = "linux" => mark.map(|mark| mark.0),
-            _ => None,
-        });
+        let mut watchdog = Watchdog::start(
+            removal.as_deref(),
+            cfg_select! {
+                target_os = "linux" => mark.map(|mark| mark.0),
+                _ => None,
+            },
+        );
         let grouping = cfg_select! {
             unix => process_wrap::tokio::ProcessGroup::leader(),
             windows => process_wrap::tokio::JobObject,
@@ -82,6 +95,7 @@ impl ProcessTree {
             watchdog,
             is_sandboxed,
             is_killed: false,
+            removal,
         })
     }
 
@@ -133,8 +147,23 @@ impl ProcessTree {
             #[cfg(target_os = "linux")]
             self.descendants.kill(self.group);
             self.kill_group();
+            self.remove_container();
             #[cfg(unix)]
             drop(self.watchdog.take());
+        }
+    }
+
+    /// An engine that ends well has removed it already.
+    fn remove_container(&mut self) {
+        let Some(words) = self.removal.take() else { return };
+        if matches!(self.child.inner_mut().try_wait(), Ok(Some(status)) if status.success()) {
+            return;
+        }
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let (Ok(mut removing), began) = (command.spawn(), Instant::now()) else { return };
+        while matches!(removing.try_wait(), Ok(None)) && began.elapsed() < REMOVAL_WAIT {
+            thread::sleep(Duration::from_millis(10));
         }
     }
 

@@ -48,6 +48,7 @@ impl AuditLog {
             "ran_at": statement.ran_at(),
             "catalog": statement.catalog().map(|catalog| catalog.digest()),
             "package": package,
+            "image": statement.image().map(|image| image.reference()),
         }))
     }
 

@@ -42,6 +42,12 @@ static KEYS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     [pair("ci"), pair("other")].concat()
 });
 
+pub(crate) fn with_keys() -> Workspace {
+    let folder = Workspace::new();
+    KEYS.iter().for_each(|(name, pem)| _ = folder.write(name, pem));
+    folder
+}
+
 /// A server, and a folder with keys in which to attest it.
 struct Pipeline {
     folder: Workspace,
@@ -50,9 +56,7 @@ struct Pipeline {
 
 impl Pipeline {
     fn of(server: TestServer) -> Self {
-        let folder = Workspace::new();
-        KEYS.iter().for_each(|(name, pem)| _ = folder.write(name, pem));
-        Self { folder, server }
+        Self { folder: with_keys(), server }
     }
 
     fn run(&self, line: &str) -> Ran {
