@@ -46,6 +46,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     // All that can go wrong without the server goes wrong first.
     let (file, signer) = (BundleFile::open(args.bundle)?, args.signer.load()?);
     let mut check = args.run.prepare(&configured, false)?;
+    signer.try_signing()?;
     let (policy, _) =
         check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
     let (signers, is_text) = (policy.trust()?, check.format() == Format::Text);

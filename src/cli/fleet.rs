@@ -77,8 +77,8 @@ pub(super) struct FleetFlags {
     /// Keep reports, attestations and approved runs here; without it drift is not seen
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
-    /// Sign each attestation with this private key
-    #[arg(long, value_name = "FILE|env://VAR")]
+    /// Sign each attestation with this private key, which may be in Vault or behind a plug-in
+    #[arg(long, value_name = "FILE|env://VAR|URI")]
     key: Option<PathBuf>,
     /// Check only the Ith of N parts, counted from 0
     #[arg(long, value_name = "I/N")]
@@ -120,7 +120,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         fleet.begin()?;
         chosen.iter().try_for_each(|name| config.profile(name).map(drop))?;
         if let Some(key) = &flags.key {
-            fleet.signer = Some(Box::new(keys::load_key(key)?));
+            keys::try_signing(&**fleet.signer.insert(keys::load_key(key)?))?;
         }
         let mut typed =
             Settings { plan: args.plan, connection: args.connection, ..Default::default() };

@@ -2,6 +2,7 @@
 
 pub(crate) mod explain;
 pub(crate) mod keyless;
+pub(crate) mod kms;
 pub(crate) mod osv;
 pub(crate) mod otlp;
 mod post;

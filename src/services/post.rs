@@ -23,13 +23,8 @@ pub(super) async fn json(
         .build()?
         .post(url.clone())
         .header(CONTENT_TYPE, "application/json");
-    let unnamed = |error: reqwest::Error| anyhow!(error.without_url());
     let mut response = request.headers(headers.clone()).body(body).send().await.map_err(unnamed)?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unnamed)? {
-        bytes.extend(chunk);
-        ensure!(bytes.len() <= ANSWER_BYTES, "the answer is larger than 1 MiB");
-    }
+    let bytes = answer(&mut response).await?;
     let secrets = headers.values().filter(|value| value.is_sensitive());
     let secrets = secrets.filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
     let text = secrets
@@ -40,4 +35,17 @@ pub(super) async fn json(
     let status = response.status();
     ensure!(status.is_success(), "it answered HTTP {} {}", status.as_u16(), escape::quote(&text));
     Ok(serde_json::from_str(&text).unwrap_or_default())
+}
+
+pub(super) async fn answer(response: &mut reqwest::Response) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(unnamed)? {
+        bytes.extend(chunk);
+        ensure!(bytes.len() <= ANSWER_BYTES, "the answer is larger than 1 MiB");
+    }
+    Ok(bytes)
+}
+
+fn unnamed(error: reqwest::Error) -> anyhow::Error {
+    anyhow!(error.without_url())
 }

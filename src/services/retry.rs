@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::StatusCode;
+use reqwest::{Response, StatusCode, header::RETRY_AFTER};
 
 const ATTEMPTS: u32 = 4;
 pub(super) const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -37,6 +37,11 @@ impl From<reqwest::Error> for Failed {
 
 pub(super) fn may_pass(status: StatusCode) -> bool {
     status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
+}
+
+pub(super) fn asked_pause(response: &Response) -> Option<Duration> {
+    let stated = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    crate::client::throttle::retry_after(stated, jiff::Timestamp::now())
 }
 
 /// Each pause is twice the last, unless the service names one.

@@ -91,7 +91,7 @@ impl SigningKey {
 
     /// The public key, as verifiers are given it.
     pub fn public_pem(&self) -> String {
-        to_pem("PUBLIC KEY", self.public.as_bytes())
+        public_pem(self)
     }
 
     /// The private key in cosign's format, with the scrypt parameters that cosign uses.
@@ -122,6 +122,11 @@ impl Signer for SigningKey {
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Error + Send + Sync>> {
         Ok(self.pair.sign(message)?.as_bytes().to_vec())
     }
+}
+
+/// Any signer's public key, as verifiers are given it.
+pub(crate) fn public_pem(signer: &dyn Signer) -> String {
+    to_pem("PUBLIC KEY", signer.public_key())
 }
 
 fn to_pem(tag: &str, contents: &[u8]) -> String {

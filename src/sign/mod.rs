@@ -12,6 +12,8 @@
 mod key;
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
+#[cfg(feature = "cli")]
+pub(crate) use key::public_pem;
 pub use key::{KeyError, SigningKey};
 use sigstore_types::{
     Bundle, DerPublicKey, DigestBytes, DsseEnvelope, DsseSignature, HashAlgorithm, KeyId,
@@ -29,7 +31,8 @@ pub trait Signer: Send + Sync {
     /// The public key, as a DER `SubjectPublicKeyInfo`.
     fn public_key(&self) -> &[u8];
 
-    /// Signs a whole message: with ECDSA P-256 and SHA-256, in ASN.1 DER, or with Ed25519.
+    /// Signs a whole message: with ECDSA P-256 and SHA-256, in ASN.1 DER; with RSA PKCS #1 v1.5
+    /// and SHA-256; or with Ed25519.
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Error + Send + Sync>>;
 }
 

@@ -20,6 +20,7 @@ use std::{
     env, fs, io,
     path::{Path, PathBuf},
     process::Command,
+    sync::Mutex,
 };
 
 pub use error::StoreError;
@@ -83,16 +84,26 @@ trait Installer {
     fn start(&self, lock: &Lock, tree: &Path, layout: &Layout) -> Result<Start, StoreError>;
 }
 
+/// The variables that the user has named as holding a key or a token.
+static WITHHELD: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+#[cfg(feature = "cli")]
+pub(crate) fn withhold_from_installers(variable: &str) {
+    crate::base::sync::lock(&WITHHELD).push(variable.to_owned());
+}
+
 /// An installer needs the user's environment, but the scripts that it runs must not be handed what signs.
 fn installer_command(program: &Path) -> Command {
-    const SIGNING: [&str; 4] = [
+    const SIGNING: [&str; 6] = [
         "MCPVOUCH_KEY_PASSWORD",
         "COSIGN_PASSWORD",
+        "VAULT_TOKEN",
+        "BAO_TOKEN",
         "SIGSTORE_ID_TOKEN",
         "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
     ];
     let mut command = Command::new(program);
-    for name in SIGNING {
+    for name in crate::base::sync::lock(&WITHHELD).iter().map(String::as_str).chain(SIGNING) {
         command.env_remove(name);
     }
     command

@@ -8,19 +8,20 @@ use crate::{
     attest::{TrustedSigner, Verifier},
     base::{files, limits},
     cli::{
-        keys::{file_or_variable, load_key},
+        keys::{file_or_variable, load_key, try_signing},
         runtime::block_on,
     },
     services::keyless::Keyless,
-    sign::{Signable, SigningKey},
+    sign::{Signable, Signer, public_pem},
     workflow::approve::Signed,
 };
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("signer").required(true).args(["key", "keyless"]))]
 pub(crate) struct SignerFlags {
-    /// A private key, in cosign's format or PKCS#8; nothing is contacted
-    #[arg(long, value_name = "FILE|env://VAR", allow_hyphen_values = true)]
+    /// A private key, in cosign's format or PKCS#8; or hashivault://NAME, for one in Vault; or
+    /// SCHEME://KEY, for one behind the plug-in sigstore-kms-SCHEME
+    #[arg(long, value_name = "FILE|env://VAR|URI", allow_hyphen_values = true)]
     pub(crate) key: Option<PathBuf>,
     /// Sign as this GitHub Actions or GitLab CI job, through Sigstore and its transparency log
     #[arg(long)]
@@ -38,14 +39,14 @@ pub(crate) struct SignerFlags {
 
 /// A signer whose key or services have been read.
 pub(crate) enum LoadedSigner {
-    Key(Box<SigningKey>),
+    Key(Box<dyn Signer>),
     Keyless(Box<Keyless>, Option<String>),
 }
 
 impl SignerFlags {
     pub(crate) fn load(&self) -> anyhow::Result<LoadedSigner> {
         if let Some(key) = &self.key {
-            return Ok(LoadedSigner::Key(Box::new(load_key(key)?)));
+            return Ok(LoadedSigner::Key(load_key(key)?));
         }
         let read = |path: &PathBuf| files::read(path, limits::SETTINGS_BYTES);
         let sigstore =
@@ -59,11 +60,19 @@ impl SignerFlags {
 }
 
 impl LoadedSigner {
+    /// A keyless signature would be logged, so only a key is tried.
+    pub(crate) fn try_signing(&self) -> anyhow::Result<()> {
+        match self {
+            Self::Key(key) => try_signing(&**key),
+            Self::Keyless(..) => Ok(()),
+        }
+    }
+
     pub(crate) fn sign(self, signable: &Signable) -> anyhow::Result<Signed> {
         match self {
             Self::Key(key) => {
                 let signer =
-                    TrustedSigner::key("the signing key", key.public_pem().as_bytes())?.into();
+                    TrustedSigner::key("the signing key", public_pem(&*key).as_bytes())?.into();
                 Ok(Signed {
                     bundle: signable.sign(&*key)?,
                     verifier: Verifier::requiring_signature(),

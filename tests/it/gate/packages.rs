@@ -118,10 +118,14 @@ fn a_script_runs_only_on_the_word_of_the_user_or_a_trusted_signer_and_never_sees
     team.publish_word("1.1.0", "greet", json!({"postinstall": format!("env > {trace:?}")}));
     team.run(APPROVE).exits(0).says("--allow-scripts");
     assert!(!trace.exists());
-    team.run(&format!("{APPROVE} --allow-scripts word --yes"))
-        .exits(0)
-        .says("script of word builds");
-    assert!(!team.folder.read("ran").contains("test password"));
+    let line = format!("{APPROVE} --allow-scripts word --yes").replace("ci.key", "env://KEY");
+    let mut approve = team.command(&line);
+    approve.env("KEY", team.folder.read("ci.key")).env("OTHER", "passed on");
+    approve.envs([("VAULT_TOKEN", "a vault's token"), ("BAO_TOKEN", "a vault's token")]);
+    Ran::of(&mut approve).exits(0).says("script of word builds");
+    let seen = ["passed on", "test password", "PRIVATE KEY", "a vault's token"]
+        .map(|value| team.folder.read("ran").contains(value));
+    assert_eq!(seen, [true, false, false, false]);
 
     fs::remove_file(&trace).unwrap();
     team.empty_store();

@@ -3,14 +3,20 @@
 use super::{PREDICATE_TYPE, attested, cosign, json_file, run};
 use crate::support::Workspace;
 
-const SIGN_OFFLINE: &str = "-y --signing-config config.json --trusted-root root.json";
-const VERIFY_OFFLINE: &str = "--insecure-ignore-tlog --trusted-root root.json";
+pub(super) const SIGN_OFFLINE: &str = "-y --signing-config config.json --trusted-root root.json";
+pub(super) const VERIFY_OFFLINE: &str = "--insecure-ignore-tlog --trusted-root root.json";
 
-/// With the key pairs `ours` and `theirs`, and a root and a signing config that name no service.
-fn with_both_keys() -> Workspace {
+/// With a root and a signing config that name no service.
+pub(super) fn offline() -> Workspace {
     let workspace = attested();
     cosign(&workspace, "trusted-root create --out root.json").exits(0);
     cosign(&workspace, "signing-config create --out config.json").exits(0);
+    workspace
+}
+
+/// With the key pairs `ours` and `theirs`.
+fn with_both_keys() -> Workspace {
+    let workspace = offline();
     cosign(&workspace, "generate-key-pair --output-key-prefix theirs").exits(0);
     run(&workspace, "keygen --out ours").exits(0);
     workspace

@@ -5,9 +5,13 @@ mod conformance;
 mod cosign;
 mod keyless;
 mod pipeline;
+#[cfg(unix)]
+mod plugin;
 mod provenance;
 mod roots;
 mod unlogged;
+mod vault;
+mod vault_faults;
 
 use std::{process::Command, sync::LazyLock};
 
@@ -46,7 +50,12 @@ fn json_file(workspace: &Workspace, name: &str) -> Value {
 
 /// Runs cosign with a line of words, which must name a local root wherever cosign would fetch one.
 fn cosign(workspace: &Workspace, line: &str) -> Ran {
+    Ran::of(&mut cosign_command(workspace, line))
+}
+
+fn cosign_command(workspace: &Workspace, line: &str) -> Command {
     let mut command = Command::new(installed("cosign/bin/cosign"));
     command.args(line.split_whitespace()).current_dir(workspace.path("")).env_clear();
-    Ran::of(command.env("HOME", workspace.path("")).env("COSIGN_PASSWORD", "test password"))
+    command.env("HOME", workspace.path("")).env("COSIGN_PASSWORD", "test password");
+    command
 }

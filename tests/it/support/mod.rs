@@ -3,6 +3,7 @@
 mod background;
 pub(crate) mod npm_registry;
 pub(crate) mod python_index;
+pub(crate) mod vault;
 
 use std::{
     ffi::OsStr,
