@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::{Input, KeyUri};
-use crate::base::{escape, words};
+use crate::base::{digest::Digest, escape, words};
 
 const PROTOCOL: &str = "v1";
 /// Long enough for a person to type a PIN or touch a key.
@@ -57,19 +57,21 @@ impl Plugin {
     }
 
     pub(super) async fn public_key(&self) -> anyhow::Result<DerPublicKey> {
-        let options = json!({"publicKeyOptions": {"rpcOptions": {}}});
+        let options = json!({"publicKeyOptions": {"rpcOptions": rpc_options()}});
         let pem = self.call("publicKey", options, SHA256, b"", "publicKeyPEM").await?;
         let key = DerPublicKey::from_pem(&String::from_utf8_lossy(&pem)).ok();
         key.with_context(|| format!("{} gave no PEM public key", self.name))
     }
 
     pub(super) async fn sign(&self, message: &[u8], input: Input) -> anyhow::Result<Vec<u8>> {
-        let hash = match input {
-            Input::Sha256 => SHA256,
-            Input::WholeMessage => NO_HASH,
+        let (hash, digest) = match input {
+            Input::Sha256 => (SHA256, Some(BASE64.encode(Digest::of(message).as_bytes()))),
+            Input::WholeMessage => (NO_HASH, None),
         };
-        let options =
-            json!({"signOptions": {"rpcOptions": {}, "messageOptions": {"hashFunc": hash}}});
+        let options = json!({"signOptions": {
+            "rpcOptions": rpc_options(),
+            "messageOptions": {"digest": digest, "hashFunc": hash},
+        }});
         self.call("signMessage", options, hash, message, "signature").await
     }
 
@@ -88,7 +90,7 @@ impl Plugin {
                 "protocolVersion": PROTOCOL,
                 "keyResourceID": self.resource,
                 "hashFunc": hash,
-                "rpcOptions": {},
+                "rpcOptions": rpc_options(),
             },
             "methodName": method,
             method: options,
@@ -105,6 +107,11 @@ impl Plugin {
         let bytes = answer[method][member].as_str().and_then(|text| BASE64.decode(text).ok());
         bytes.with_context(|| format!("{name} ended ({status}) with no answer to {method}"))
     }
+}
+
+/// Both are optional, but cosign always sends them, and a plug-in may count on that.
+fn rpc_options() -> Value {
+    json!({"keyVersion": "", "remoteVerification": false})
 }
 
 /// The exit status and standard output. The plug-in stays in our process group, so that it can

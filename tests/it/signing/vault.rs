@@ -86,13 +86,13 @@ fn each_refusal_of_a_real_vault_is_named() {
     let read_only = r#"path "transit/keys/ci" { capabilities = ["read"] }"#;
     sign("VAULT_TOKEN", &vault.token_with_policy("reader", read_only))
         .says("allow update on transit/sign/ci");
-    for (kind, cause) in [
-        ("aes256-gcm96", "\"aes256-gcm96\", which cannot sign"),
-        ("ecdsa-p384", "P-384"),
-        ("ed25519 derived=true", "derived key"),
+    for (name, kind, cause) in [
+        ("aes", "aes256-gcm96", "\"aes256-gcm96\", which cannot sign"),
+        ("p384", "ecdsa-p384", "P-384"),
+        ("derived", "ed25519 derived=true", "derived key"),
     ] {
-        vault.create_key(&kind[..7], kind);
-        let line = format!("sign statement.json --key hashivault://{}", &kind[..7]);
+        vault.create_key(name, kind);
+        let line = format!("sign statement.json --key hashivault://{name}");
         with(&vault, &workspace, &line).exits(1).says(cause);
     }
 
@@ -103,8 +103,8 @@ fn each_refusal_of_a_real_vault_is_named() {
         .exits(1)
         .says("is sent the whole statement");
 
-    vault.run("write sys/quotas/rate-limit/slow path=transit rate=1 interval=2s");
-    with(&vault, &workspace, SIGN).exits(0).says("429 Too Many Requests");
+    vault.run("write sys/quotas/rate-limit/slow path=transit rate=1 interval=1h");
+    with(&vault, &workspace, SIGN).exits(1).says("429 Too Many Requests");
     vault.seal();
     with(&vault, &workspace, SIGN).exits(1).says("it is sealed");
 }

@@ -134,7 +134,7 @@ fn each_failure_is_named_and_nothing_is_written() {
         ("/sign/", 503, errors("Vault is sealed"), "it is sealed", 2),
         ("/keys/", 403, errors(&format!("bad {TOKEN}")), "refused the token from VAULT_TOKEN", 1),
         ("/keys/", 404, r#"{"errors":[]}"#.to_owned(), "it has no such key", 1),
-        ("/sign/", 429, errors("quota"), "4 attempts: it answered 429 Too Many Requests", 5),
+        ("/sign/", 429, errors("quota"), "4 attempts: Vault answered 429 Too Many Requests", 5),
         ("/keys/", 400, format!("<p>\x1b[2J{TOKEN}"), "<p><U+001B>[2J", 1),
         ("/keys/", 200, "<html>".to_owned(), "describes no transit key", 1),
         ("/keys/", 200, " ".repeat(2 << 20), "larger than 1 MiB", 1),
@@ -214,7 +214,7 @@ fn approve_and_fleet_try_the_key_first_and_keep_the_token_from_the_server() {
     {
         let workspace = Workspace::new();
         let script = format!("env > ~/seen; exec {}", server.command().join(" "));
-        let command = json!({"command": "sh", "args": [workspace.write("server.sh", script)]});
+        let command = json!({"command": ["sh", workspace.write("server.sh", script)]});
         workspace.write("c.json", json!({"profiles": {"one": command}}).to_string());
         vault.export(&workspace);
 

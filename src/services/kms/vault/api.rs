@@ -114,7 +114,7 @@ impl Api {
             ),
             _ if retry::may_pass(status) => {
                 return Failed::ForNow(
-                    anyhow!("it answered {answered}"),
+                    anyhow!("Vault answered {answered}"),
                     retry::asked_pause(response),
                 );
             }
@@ -129,7 +129,7 @@ fn unreached(error: reqwest::Error) -> Failed {
     if format!("{error:#}").contains("certificate") {
         return Failed::ForGood(anyhow!("{error:#}; VAULT_CACERT names the authority to trust"));
     }
-    Failed::ForNow(error.context("it cannot be reached"), None)
+    Failed::ForNow(error.context("Vault cannot be reached"), None)
 }
 
 /// The rest of a URL may hold a secret.

@@ -1,6 +1,6 @@
 //! Keys behind a Sigstore KMS plug-in.
 
-use std::{env, ffi::OsString, fs, os::unix::fs::PermissionsExt, path::PathBuf};
+use std::{env, ffi::OsString, fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use mcpvouch::sign::{Signer, SigningKey};
@@ -92,13 +92,14 @@ fn a_path_that_looks_like_a_uri_is_a_file_and_starts_nothing() {
     }
 }
 
-/// Whether all that `ours` holds is in `theirs` too, but for the options that cosign leaves unset.
+/// Whether all that `ours` holds is in `theirs` too, but for the time, and a hash that cosign omits.
 fn is_part_of(ours: &Value, theirs: &Value) -> bool {
     let Some(members) = ours.as_object() else { return ours == theirs };
-    let is_optional =
-        |name: &str| theirs[name].is_null() && ["ctxDeadline", "hashFunc"].contains(&name);
-    theirs.is_object()
-        && members.iter().all(|(name, it)| is_optional(name) || is_part_of(it, &theirs[name]))
+    members.iter().all(|(name, value)| match name.as_str() {
+        "ctxDeadline" => value.is_string() && theirs[name].is_string(),
+        "hashFunc" if theirs[name].is_null() => true,
+        _ => is_part_of(value, &theirs[name]),
+    })
 }
 
 #[test]
@@ -115,9 +116,12 @@ fn cosign_and_we_drive_the_same_plugin() {
     let attestation = format!("--type {PREDICATE_TYPE} server.tar");
     let verify =
         format!("verify-blob-attestation {VERIFY_OFFLINE} {attestation} --bundle ours.json");
-    for (name, kind) in [("ed", &rcgen::PKCS_ED25519), ("ec", &rcgen::PKCS_ECDSA_P256_SHA256)] {
-        let key = rcgen::KeyPair::generate_for(kind).unwrap();
-        workspace.write(&format!("{name}.pem"), key.serialize_pem());
+    for (name, kind) in
+        [("ed", "ED25519"), ("rsa", "RSA"), ("ec", "EC -pkeyopt ec_paramgen_curve:P-256")]
+    {
+        let key =
+            Ran::of(Command::new("openssl").args(["genpkey", "-algorithm"]).args(kind.split(' ')));
+        workspace.write(&format!("{name}.pem"), key.exits(0).stdout);
         workspace.write("calls.ndjson", "");
         we(&format!("keygen --from test://{name}.pem --out {name}")).exits(0);
         we(&format!("sign statement.json --key test://{name}.pem --bundle ours.json")).exits(0);
