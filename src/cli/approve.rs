@@ -65,6 +65,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
             || check.criteria.binding.names_an_image(),
         "--attach needs --image REF, or --artifact REGISTRY/NAME@sha256:HEX"
     );
+    signer.try_signing()?;
     let (policy, _) =
         check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
     let (signers, is_text) = (policy.trust()?, check.format() == Format::Text);
