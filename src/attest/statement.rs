@@ -90,7 +90,7 @@ impl Subject {
     }
 
     /// Those that follow from the code that a run started.
-    pub(super) fn of_code(predicate: &Predicate) -> Vec<Self> {
+    fn of_code(predicate: &Predicate) -> Vec<Self> {
         let archives = predicate.package.iter().flat_map(Self::of_package);
         archives.chain(predicate.image.iter().flat_map(Self::of_image)).collect()
     }
@@ -428,6 +428,16 @@ impl Statement {
     /// Those of [`Self::artifacts`] that the signer only named, and that do not follow from its code.
     pub(crate) fn bound_artifacts(&self) -> &[Subject] {
         self.artifacts().get(Subject::of_code(&self.0.predicate).len()..).unwrap_or_default()
+    }
+
+    /// Whether the first artifacts are those of its code, and none is called more than it is.
+    pub(super) fn names_its_code(&self) -> bool {
+        Subject::of_code(&self.0.predicate).iter().enumerate().all(|(at, due)| {
+            self.artifacts().get(at).is_some_and(|it| {
+                (&it.name, &it.digest) == (&due.name, &due.digest)
+                    && (due.is_observed() || !it.is_observed())
+            })
+        })
     }
 
     /// The image that the run started, where the server is one.

@@ -148,7 +148,7 @@ fn package_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
         "its target is not its package, {spec}"
     );
     require!(
-        statement.artifacts().starts_with(&Subject::of_code(&statement.0.predicate)),
+        statement.names_its_code(),
         "its subjects are not the archives of its package"
     );
     Ok(())
@@ -163,7 +163,7 @@ fn image_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
         "its target is not its image"
     );
     require!(
-        statement.artifacts().starts_with(&Subject::of_code(&statement.0.predicate)),
+        statement.names_its_code(),
         "its subjects are not its image and that image's index"
     );
     Ok(())

@@ -158,12 +158,13 @@ impl PulledImage {
 }
 
 fn find_engine() -> Result<PathBuf, EngineError> {
-    match env::var_os(ENGINE_VARIABLE).filter(|it| !it.is_empty()) {
-        Some(named) => which::which(&named).map_err(|_| named.display().to_string()),
-        None => (which::which_global("podman").or_else(|_| which::which_global("docker")))
-            .map_err(|_| "an engine".to_owned()),
+    if let Some(named) = env::var_os(ENGINE_VARIABLE).filter(|it| !it.is_empty()) {
+        return which::which(&named).map_err(|_| EngineError::Missing(named.display().to_string()));
     }
-    .map_err(EngineError::Missing)
+    // An empty entry of PATH stands for the working folder, whose files are not trusted.
+    let on_path = |name| which::which_all_global(name).ok()?.find(|path| path.is_absolute());
+    let found = on_path("podman").or_else(|| on_path("docker"));
+    found.ok_or_else(|| EngineError::Missing("an engine".to_owned()))
 }
 
 fn steers_engine(name: &str) -> bool {

@@ -56,7 +56,7 @@ impl Cluster {
     }
 
     /// What the image does from now on.
-    fn behave(&self, image: &Value, script: Value) {
+    pub(crate) fn behave(&self, image: &Value, script: Value) {
         self.folder.write(&format!("{}.json", digest(image)), script.to_string());
     }
 

@@ -225,3 +225,27 @@ fn the_action_builds_its_own_source_when_mcpvouch_is_missing() {
     job.uses(&[("command", "check"), ("server", "mcpvouch demo --serve")]).exits(0);
     assert!(job.temp.read("path").ends_with("mcpvouch-install/bin\n"));
 }
+
+#[test]
+fn three_jobs_gate_an_image_and_a_later_failure_shuts_the_gate() {
+    let cluster = crate::images::Cluster::new(true);
+    let (pushed, name) = (cluster.push("1", json!({})), cluster.registry.name(":1"));
+    let image = ("image", name.as_str());
+    let attest = || {
+        let mut check = Job::new(&cluster.folder);
+        check.env.insert("MCPVOUCH_ENGINE", cluster.folder.path("docker").display().to_string());
+        check.uses(&[("command", "check"), image, ("server", "--stdio"), ("args", "--exit-zero")]).exits(0);
+        check.uses(&[SIGN[0], SIGN[1], image]).exits(1).says("must not sign");
+        Job::new(&cluster.folder).uses(&[SIGN[0], SIGN[1], image]).exits(0);
+    };
+    let deploy = Job::new(&cluster.folder);
+    let verify = [("command", "verify"), image, ("key", "ci.pub"), ("args", "--max-fail 0")];
+    attest();
+    deploy.uses(&verify).exits(0);
+    assert_eq!(deploy.temp.read("output"), format!("exit-code=0\nimage={}\n", cluster.pinned(&pushed)));
+
+    cluster.behave(&pushed, faulty("twin"));
+    attest();
+    deploy.uses(&verify).exits(2);
+    assert_eq!(deploy.temp.read("output"), "exit-code=2\n");
+}
