@@ -1,5 +1,6 @@
 //! The files in which npm, PyPI and GitHub hand out attestations, as the Sigstore bundles in them.
 
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{NotBelieved, bundle, validation};
@@ -8,7 +9,7 @@ use crate::base::{files, json, limits};
 /// Each costs a verification, and a reading of the artifact.
 pub(super) const MOST_BUNDLES: usize = 1_000;
 
-/// The bundles of a JSON or JSON Lines file: at least one, and none of them verified.
+/// The bundles of a file of one or more JSON documents: at least one, and none of them verified.
 pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Value>, NotBelieved> {
     let documents = documents(bytes)
         .map_err(|error| NotBelieved::malformed(format!("the bundle cannot be read: {error}")))?;
@@ -19,13 +20,12 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Value>, NotBelieved> {
     match found.len() {
         0 => Err(NotBelieved::malformed("its list of attestations is empty")),
         1..=MOST_BUNDLES => Ok(found),
-        _ => Err(NotBelieved::malformed(format!(
-            "it holds more than {MOST_BUNDLES} bundles; keep those about this file"
-        ))),
+        _ => Err(too_many()),
     }
 }
 
-fn documents(bytes: &[u8]) -> Result<Vec<Value>, NotBelieved> {
+/// One document, JSON Lines, or whole files that were joined with `cat`.
+pub(super) fn documents(bytes: &[u8]) -> Result<Vec<Value>, NotBelieved> {
     let not_one = match validation::parse_json(bytes) {
         Ok(document) => return Ok(vec![document]),
         Err(error) => error,
@@ -34,18 +34,37 @@ fn documents(bytes: &[u8]) -> Result<Vec<Value>, NotBelieved> {
         Some(Ok(text)) if json::fits(&text, limits::DOCUMENT_VALUES).is_ok() => text,
         _ => return Err(not_one),
     };
-    let mut documents = Vec::new();
-    for (at, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
-        match json::parse_strict(line) {
-            Ok(document) => documents.push(document),
+    let (mut documents, mut rest) = (Vec::new(), &*text);
+    loop {
+        // Each of the joined files may have begun with a byte-order mark.
+        rest = rest.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}');
+        let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let Some(next) = stream.next() else { break };
+        let (first, after) = rest.split_at_checked(stream.byte_offset()).unwrap_or((rest, ""));
+        match next.and_then(|_| json::parse_strict(first)) {
+            Ok(document) if documents.len() <= MOST_BUNDLES => documents.push(document),
+            Ok(_) => return Err(too_many()),
             Err(_) if documents.is_empty() => break,
             Err(error) => {
-                let why = format!("line {} is not one JSON document: {error}", at + 1);
+                let line = text[..text.len() - rest.len()].matches('\n').count() + 1;
+                let why = format!("the document that starts at line {line} is not JSON: {error}");
                 return Err(NotBelieved::malformed(why));
             }
         }
+        rest = after;
     }
     if documents.is_empty() { Err(not_one) } else { Ok(documents) }
+}
+
+pub(super) fn too_many() -> NotBelieved {
+    NotBelieved::malformed(format!(
+        "it holds more than {MOST_BUNDLES} bundles; keep those about this file"
+    ))
+}
+
+/// Whether a file is several bundles, one after another.
+pub(crate) fn is_several_bundles(bytes: &[u8]) -> bool {
+    documents(bytes).is_ok_and(|all| all.len() > 1 && all.iter().any(bundle::is_bundle))
 }
 
 /// Whether it is npm's list of attestations, or the provenance object of PEP 740.

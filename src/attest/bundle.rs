@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use sigstore_types::{Bundle, MediaType, SignatureContent};
+use sigstore_types::{Bundle, MediaType, PayloadBytes, SignatureContent};
 
 use super::{NotBelieved, validation};
 use crate::base::escape;
@@ -22,12 +22,6 @@ pub(super) fn is_keyed(document: &Value) -> bool {
 pub(super) fn unknown_media_type(document: &Value) -> Option<&str> {
     let stated = &document["mediaType"];
     stated.as_str().filter(|_| MediaType::deserialize(stated).is_err())
-}
-
-pub(super) fn parse(bytes: &[u8]) -> Result<Bundle, NotBelieved> {
-    let document = validation::parse_json(bytes)
-        .map_err(|error| NotBelieved::malformed(format!("the bundle cannot be read: {error}")))?;
-    read(document)
 }
 
 pub(super) fn read(document: Value) -> Result<Bundle, NotBelieved> {
@@ -64,6 +58,11 @@ pub(super) fn payload(bundle: &Bundle) -> Result<Option<&[u8]>, NotBelieved> {
         ))),
         _ => Ok(None),
     }
+}
+
+/// The statement inside a bundle whose other parts may be damaged, not yet verified.
+pub(crate) fn claimed_payload(document: &Value) -> Option<PayloadBytes> {
+    PayloadBytes::deserialize(&document["dsseEnvelope"]["payload"]).ok()
 }
 
 /// The `predicateType` that the bundle's statement claims, not yet verified.

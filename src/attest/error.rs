@@ -1,5 +1,6 @@
 use std::fmt;
 
+use super::{SignedBy, trust::all_of};
 use crate::base::escape;
 
 /// Why a statement or a signature is not believed. Each message is one escaped line.
@@ -24,6 +25,21 @@ pub enum NotBelieved {
     /// It is a bare statement, and a signature is required.
     #[error("it is unsigned, and a signature is required; sign it, and name the signer to trust")]
     SignatureRequired,
+    /// It is a valid statement that a trusted signer has signed, and a policy asks for more.
+    #[error(
+        "it needs {needed} different signers, each with an entry of its own in the policy, and is only {}; add the other signers' bundles of this same statement{}",
+        all_of(signers),
+        ignored.as_ref().map(|why| format!(". One bundle did not count: {why}")).unwrap_or_default()
+    )]
+    #[non_exhaustive]
+    TooFewSigners {
+        /// The policy's `min_signers`.
+        needed: usize,
+        /// Each different trusted signer that did sign.
+        signers: Vec<SignedBy>,
+        /// Why a bundle did not count, where one did not.
+        ignored: Option<String>,
+    },
 }
 
 // Message endings that `cli::hints` matches to suggest a flag, as the variants hold only text.

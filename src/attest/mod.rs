@@ -25,12 +25,14 @@ pub(crate) mod inventory;
 mod origin;
 mod passmcp;
 pub(crate) mod provenance;
+mod quorum;
 mod root;
 mod signature;
 pub(crate) mod statement;
+pub(crate) mod summary;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
-mod trust;
+pub(crate) mod trust;
 pub(crate) mod validation;
 mod verifier;
 

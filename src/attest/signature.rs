@@ -179,7 +179,7 @@ impl SignatureCheck<'_> {
 
     fn key_holder(&self, trust: &Trust) -> Result<SignedBy, NotBelieved> {
         let mut refusal = format!("it is signed with a key, not by {trust}");
-        for trusted in &trust.0 {
+        for trusted in &trust.signers {
             let SignerId::Key { name, key } = &trusted.0 else { continue };
             match self.with_key(key) {
                 Ok(()) => {

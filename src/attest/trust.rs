@@ -10,9 +10,12 @@ use sigstore_types::DerPublicKey;
 use super::InvalidTrust;
 use crate::base::{digest::Digest, escape, files};
 
-/// Signers of whom one must have signed. It is never empty.
+/// Signers of whom one must have signed, or a policy's `min_signers`. It is never empty.
 #[derive(Clone, Debug)]
-pub struct Trust(pub(super) Vec<TrustedSigner>);
+pub struct Trust {
+    pub(super) signers: Vec<TrustedSigner>,
+    pub(super) needed: usize,
+}
 
 impl Trust {
     /// Trusts each of these signers. An empty list is refused, not read as "anyone".
@@ -21,7 +24,7 @@ impl Trust {
         if signers.is_empty() {
             return Err(InvalidTrust::new("the list of signers is empty; name at least one"));
         }
-        Ok(Self(signers))
+        Ok(Self { signers, needed: 1 })
     }
 
     /// Whether a signer that was already verified is one of these, as a policy's `signers` ask:
@@ -31,27 +34,19 @@ impl Trust {
     }
 
     pub(super) fn names(&self, signer: &SignedBy) -> bool {
-        self.0.iter().any(|trusted| match (&trusted.0, signer) {
-            (SignerId::Key { key, .. }, SignedBy::Key { fingerprint, .. }) => {
-                Digest::of(key.as_bytes()) == *fingerprint
-            }
-            (_, SignedBy::Identity { identity, issuer, .. }) => {
-                trusted.is_certified_as(identity, issuer)
-            }
-            _ => false,
-        })
+        self.signers.iter().any(|trusted| trusted.is(signer))
     }
 }
 
 impl From<TrustedSigner> for Trust {
     fn from(signer: TrustedSigner) -> Self {
-        Self(vec![signer])
+        Self { signers: vec![signer], needed: 1 }
     }
 }
 
 impl fmt::Display for Trust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let signers: Vec<String> = self.0.iter().map(ToString::to_string).collect();
+        let signers: Vec<String> = self.signers.iter().map(ToString::to_string).collect();
         f.write_str(&signers.join(" or "))
     }
 }
@@ -115,6 +110,18 @@ impl TrustedSigner {
         }
         let (identity, issuer) = (identity.to_owned(), issuer.to_owned());
         Ok(Self(SignerId::Identity { identity, whole_match, issuer }))
+    }
+
+    pub(super) fn is(&self, signer: &SignedBy) -> bool {
+        match (&self.0, signer) {
+            (SignerId::Key { key, .. }, SignedBy::Key { fingerprint, .. }) => {
+                Digest::of(key.as_bytes()) == *fingerprint
+            }
+            (_, SignedBy::Identity { identity, issuer, .. }) => {
+                self.is_certified_as(identity, issuer)
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn is_certified_as(&self, found: &str, found_issuer: &str) -> bool {
@@ -193,4 +200,9 @@ impl fmt::Display for SignedBy {
             }
         }))
     }
+}
+
+/// Who signed, as one phrase.
+pub(crate) fn all_of(signers: &[SignedBy]) -> String {
+    Vec::from_iter(signers.iter().map(ToString::to_string)).join(", and ")
 }

@@ -2,11 +2,13 @@
 
 use std::ops::Deref;
 
+use serde_json::Value;
 use sigstore_trust_root::TrustedRoot;
-use sigstore_types::Bundle;
+use sigstore_types::{Bundle, PayloadBytes};
 
 use super::{
-    ArtifactSource, InvalidTrust, NotBelieved, SignedBy, Statement, Trust, bundle,
+    ArtifactSource, InvalidTrust, NotBelieved, SignedBy, Statement, Subject, Trust, attestations,
+    bundle,
     error::{DETACHED, UNSIGNED},
     root::Roots,
     signature::{self, Signed, Subjects},
@@ -23,7 +25,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Believed {
     statement: Statement,
-    signer: SignedBy,
+    /// Never empty.
+    signers: Vec<SignedBy>,
 }
 
 impl Believed {
@@ -31,18 +34,28 @@ impl Believed {
     pub(crate) fn from_report(report: &Report) -> Result<Self, NotBelieved> {
         let statement = Statement::copied_from(report);
         validation::validate(&statement)?;
-        Ok(Self { statement, signer: SignedBy::Unsigned })
+        Ok(Self { statement, signers: vec![SignedBy::Unsigned] })
     }
 
     /// For tests of what follows from believing, without a key or a published inventory.
     #[cfg(test)]
     pub(crate) fn assumed(report: &Report, signer: SignedBy) -> Self {
-        Self { statement: Statement::copied_from(report), signer }
+        Self { statement: Statement::copied_from(report), signers: vec![signer] }
     }
 
-    /// Who signed it.
+    /// Who signed it, or the first of several.
     pub fn signer(&self) -> &SignedBy {
-        &self.signer
+        &self.signers[0]
+    }
+
+    /// Each different trusted signer that signed it. Empty where no signature was verified.
+    pub fn signers(&self) -> &[SignedBy] {
+        if self.signer().is_verified() { &self.signers } else { &[] }
+    }
+
+    /// The target, then each artifact.
+    pub(crate) fn all_subjects(&self) -> &[Subject] {
+        &self.statement.0.subject
     }
 }
 
@@ -71,7 +84,7 @@ pub struct VerifiedArtifact {
     /// Who signed.
     pub signer: SignedBy,
     /// Present when the bundle holds an in-toto statement about the file.
-    pub statement: Option<serde_json::Value>,
+    pub statement: Option<Value>,
 }
 
 impl VerifiedArtifact {
@@ -126,41 +139,107 @@ impl Verifier {
         self
     }
 
-    /// Believes a bare statement, or a bundle that holds one.
+    /// Believes a bare statement, a bundle that holds one, or several bundles that hold the same
+    /// one. Those that are damaged or by strangers are ignored, if enough others remain.
     pub fn believe(&self, file: &[u8]) -> Result<Believed, NotBelieved> {
-        self.refuse_contradiction()?;
-        let document = validation::parse_json(file)?;
-        if !bundle::is_bundle(&document) {
-            let statement = self.read(document)?;
-            return match self.trusts.first() {
-                None if self.requires_signature => Err(NotBelieved::SignatureRequired),
-                None => Ok(Believed { statement, signer: SignedBy::Unsigned }),
-                Some(trust) => Err(NotBelieved::untrusted(format!(
-                    "it is unsigned, and must be signed by {trust}{UNSIGNED}"
-                ))),
-            };
-        }
-        let bundle = bundle::read(document)?;
-        let payload = bundle::payload(&bundle)?.ok_or_else(|| {
-            NotBelieved::malformed(format!(
-                "this bundle holds a signature and no statement{DETACHED}"
-            ))
-        })?;
-        self.believe_signed(payload, &bundle, Subjects::parse(payload)?.first()?)
+        self.believe_with(file, &[])
     }
 
     /// Believes a statement whose signature is in a separate bundle.
     pub fn believe_detached(&self, file: &[u8], bundle: &[u8]) -> Result<Believed, NotBelieved> {
+        self.believe_with(file, &[bundle])
+    }
+
+    /// `file` alone says which statement is meant, and `detached` can only add signatures.
+    pub(crate) fn believe_with(
+        &self,
+        file: &[u8],
+        detached: &[&[u8]],
+    ) -> Result<Believed, NotBelieved> {
         self.refuse_contradiction()?;
-        let bundle = bundle::parse(bundle)?;
-        match bundle::payload(&bundle)? {
-            None => self.believe_signed(file, &bundle, Signed::Bytes(file)),
-            Some(payload) if files::text(file).is_ok_and(|text| text.as_bytes() == payload) => {
-                self.believe_signed(payload, &bundle, Subjects::parse(payload)?.first()?)
+        let own = match attestations::documents(file) {
+            Ok(documents) if documents.iter().any(bundle::is_bundle) => documents,
+            _ if !detached.is_empty() => Vec::new(),
+            documents => return self.believe_bare(documents?),
+        };
+        let payload = shared_payload(&own)?;
+        let statement = payload.as_ref().map_or(file, PayloadBytes::as_bytes);
+        let mut bundles = Vec::from_iter(own.into_iter().map(Ok));
+        for file in detached {
+            match attestations::parse(file) {
+                Ok(documents) => bundles.extend(documents.into_iter().map(Ok)),
+                Err(error) => bundles.push(Err(error)),
             }
-            Some(_) => Err(NotBelieved::untrusted(
-                "the statement inside the bundle is not this file, byte for byte; verify the bundle alone",
-            )),
+            if bundles.len() > attestations::MOST_BUNDLES {
+                return Err(attestations::too_many());
+            }
+        }
+        let (mut signers, mut refusals) = (Vec::new(), Vec::new());
+        for document in bundles {
+            match document.and_then(bundle::read).and_then(|it| self.signer_of(statement, &it)) {
+                Ok(signer) => signers.push(signer),
+                Err(refusal) => refusals.push(refusal),
+            }
+        }
+        refusals.sort_by_key(|refusal| matches!(refusal, NotBelieved::Malformed(_)));
+        if signers.is_empty() {
+            return Err(none_accepted(refusals));
+        }
+        let statement = self.read(validation::parse_json(statement)?)?;
+        Ok(Believed { statement, signers: self.require_enough(&signers, refusals.first())? })
+    }
+
+    fn believe_bare(&self, documents: Vec<Value>) -> Result<Believed, NotBelieved> {
+        let Ok([document]) = <[Value; 1]>::try_from(documents) else {
+            return Err(NotBelieved::malformed(
+                "it is not valid JSON: it holds several documents, and none is a bundle",
+            ));
+        };
+        let statement = self.read(document)?;
+        match self.trusts.first() {
+            None if self.requires_signature => Err(NotBelieved::SignatureRequired),
+            None => Ok(Believed { statement, signers: vec![SignedBy::Unsigned] }),
+            Some(trust) => Err(NotBelieved::untrusted(format!(
+                "it is unsigned, and must be signed by {trust}{UNSIGNED}"
+            ))),
+        }
+    }
+
+    /// Who signed exactly this in-toto statement, of any predicate, in either form.
+    pub(crate) fn signer_of(&self, file: &[u8], bundle: &Bundle) -> Result<SignedBy, NotBelieved> {
+        let is_the_file =
+            |payload| file == payload || files::text(file).is_ok_and(|it| it.as_bytes() == payload);
+        let signed = match bundle::payload(bundle)? {
+            None => Signed::Bytes(file),
+            Some(payload) if is_the_file(payload) => Subjects::parse(payload)?.first()?,
+            Some(_) => {
+                return Err(NotBelieved::untrusted(
+                    "the statement inside the bundle is not this one, byte for byte; verify the bundle alone",
+                ));
+            }
+        };
+        if self.ignores_signature {
+            return Ok(SignedBy::Unchecked);
+        }
+        self.verify_signature(bundle, signed)
+    }
+
+    /// The different ones among the signers, if they are enough for every list.
+    fn require_enough(
+        &self,
+        signers: &[SignedBy],
+        ignored: Option<&NotBelieved>,
+    ) -> Result<Vec<SignedBy>, NotBelieved> {
+        let Some(first) = self.trusts.first() else { return Ok(vec![SignedBy::Unchecked]) };
+        let signers = Vec::from_iter(first.different(signers).into_iter().cloned());
+        let is_short = |trust: &&Trust| trust.needed > 1 && trust.count(&signers) < trust.needed;
+        match self.trusts.iter().find(is_short) {
+            None if signers.is_empty() => Err(NotBelieved::NoTrust),
+            None => Ok(signers),
+            Some(&Trust { needed, .. }) => {
+                let ignored = ignored.map(ToString::to_string);
+                Err(NotBelieved::TooFewSigners { needed, signers, ignored })
+            }
         }
     }
 
@@ -182,34 +261,40 @@ impl Verifier {
                 Signed::Sha512(sigstore_types::Sha512Hash::new(*stated))
             }
         };
-        let mut refusals = Vec::new();
-        for document in super::attestations::parse(bundle)? {
-            let could_be_trusted = self.trusts.iter().flat_map(|trust| &trust.0).any(|signer| {
-                matches!(signer.0, super::trust::SignerId::Key { .. })
-                    == bundle::is_keyed(&document)
-            });
+        let (mut refusals, mut accepted) = (Vec::new(), Vec::<VerifiedArtifact>::new());
+        let mut too_few = None;
+        for document in attestations::parse(bundle)? {
+            let could_be_trusted =
+                self.trusts.iter().flat_map(|trust| &trust.signers).any(|signer| {
+                    matches!(signer.0, super::trust::SignerId::Key { .. })
+                        == bundle::is_keyed(&document)
+                });
             let read = bundle::read(document);
             let is_of_type = read.as_ref().is_ok_and(|it| {
                 predicate_type.is_none() || bundle::predicate_type(it).as_deref() == predicate_type
             });
             let refusal = match read.and_then(|it| self.verify_one(&it, signed, predicate_type)) {
-                Ok(verified) => return Ok(verified),
+                Ok(verified) => {
+                    let same = accepted.iter().filter(|it| it.statement == verified.statement);
+                    let signers =
+                        Vec::from_iter(same.chain([&verified]).map(|it| it.signer.clone()));
+                    match self.require_enough(&signers, None) {
+                        Ok(_) => return Ok(verified),
+                        Err(error) => too_few = Some(error),
+                    }
+                    accepted.push(verified);
+                    continue;
+                }
                 Err(refusal) => refusal,
             };
             let is_read = !matches!(refusal, NotBelieved::Malformed(_));
             let is_about_it = is_read && !signature::is_about_other_file(&refusal);
             refusals.push(([could_be_trusted, is_about_it, is_of_type, is_read], refusal));
         }
+        too_few.map_or(Ok(()), Err)?;
         // The bundle that came nearest is the one that the user meant.
-        let count = refusals.len();
-        let nearest = refusals.into_iter().min_by_key(|(nearness, _)| std::cmp::Reverse(*nearness));
-        Err(match nearest.map(|(_, refusal)| refusal) {
-            Some(NotBelieved::Untrusted(why)) if count > 1 => NotBelieved::Untrusted(format!(
-                "none of its {count} bundles is accepted; of the nearest: {why}"
-            )),
-            Some(refusal) => refusal,
-            None => NotBelieved::malformed("it holds no bundle"),
-        })
+        refusals.sort_by_key(|(nearness, _)| std::cmp::Reverse(*nearness));
+        Err(none_accepted(refusals.into_iter().map(|(_, refusal)| refusal).collect()))
     }
 
     fn verify_one(
@@ -240,22 +325,8 @@ impl Verifier {
         signature::signer(bundle, signed, &self.trusts, &self.roots)
     }
 
-    fn believe_signed(
-        &self,
-        statement: &[u8],
-        bundle: &Bundle,
-        signed: Signed<'_>,
-    ) -> Result<Believed, NotBelieved> {
-        let signer = if self.ignores_signature {
-            SignedBy::Unchecked
-        } else {
-            self.verify_signature(bundle, signed)?
-        };
-        Ok(Believed { statement: self.read(validation::parse_json(statement)?)?, signer })
-    }
-
     /// A signer's word is not taken for provenance: its bundles are verified again.
-    fn read(&self, document: serde_json::Value) -> Result<Statement, NotBelieved> {
+    fn read(&self, document: Value) -> Result<Statement, NotBelieved> {
         let statement = validation::read(document)?;
         statement
             .package()
@@ -269,5 +340,34 @@ impl Verifier {
             return Err(NotBelieved::TrustIgnored);
         }
         Ok(())
+    }
+}
+
+/// The one statement that a file's bundles hold. `None` where it has no bundle.
+fn shared_payload(bundles: &[Value]) -> Result<Option<PayloadBytes>, NotBelieved> {
+    let Some(first) = bundles.first() else { return Ok(None) };
+    let mut payloads = bundles.iter().filter_map(bundle::claimed_payload);
+    let Some(payload) = payloads.next() else {
+        bundle::read(first.clone())?;
+        let why = format!("this bundle holds a signature and no statement{DETACHED}");
+        return Err(NotBelieved::malformed(why));
+    };
+    if payloads.any(|other| other.as_bytes() != payload.as_bytes()) {
+        return Err(NotBelieved::malformed(
+            "its bundles hold different statements; every signer must sign the same one, byte for byte",
+        ));
+    }
+    Ok(Some(payload))
+}
+
+/// The first refusal, which is to be that of the bundle that came nearest.
+fn none_accepted(refusals: Vec<NotBelieved>) -> NotBelieved {
+    let count = refusals.len();
+    match refusals.into_iter().next() {
+        Some(NotBelieved::Untrusted(why)) if count > 1 => NotBelieved::Untrusted(format!(
+            "none of its {count} bundles is accepted; of the nearest: {why}"
+        )),
+        Some(refusal) => refusal,
+        None => NotBelieved::malformed("it holds no bundle"),
     }
 }

@@ -153,7 +153,7 @@ impl Args {
             None => Server::stdio(words),
         };
         let ours = [&self.bundle].into_iter().chain(&self.gates.policy).chain(&self.audit_log);
-        let ours = ours.chain(self.trust.files()).chain(&self.key_files);
+        let ours = ours.chain(self.trust.files()).chain(&self.key_files).chain(&self.gates.vex.vex);
         server.protected.extend(ours.map(|path| ("a file that the guard relies on", path.clone())));
         Ok(server)
     }

@@ -18,7 +18,7 @@ Examples:
   mcpvouch sign statement.json --key env://SIGNING_KEY > server.sigstore.json
   mcpvouch sign statement.json --keyless --blob --bundle statement.json.sigstore.json")]
 pub(super) struct Args {
-    /// What `attest` wrote [default: standard input]
+    /// What `attest` or `verify --summary` wrote [default: standard input]
     statement: Option<PathBuf>,
     #[command(flatten)]
     signer: SignerFlags,
@@ -46,7 +46,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     match destination {
         Some(path) => {
             files::write(path, bundle.as_bytes(), files::Access::Shared)?;
-            let endpoint = escape::quote(&signable.statement().target().endpoint);
+            let endpoint = escape::quote(signable.subjects()[0].name());
             tracing::info!("signed the statement about {endpoint} into {}", path.display());
         }
         None => console::print(bundle)?,

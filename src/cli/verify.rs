@@ -1,8 +1,8 @@
 //! `verify`: exits 1 if the statement cannot be believed, and 2 if a gate is not met.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
 use super::{
     Answer, console,
@@ -25,6 +25,7 @@ use crate::{
     sbom::Bom,
     store::Store,
     verify::{Attestation, InstallError, Verification, Verified},
+    workflow::summary_file::SummaryFile,
 };
 
 /// Believe a statement or a bundle, then hold it to gates
@@ -44,6 +45,10 @@ pub(super) struct Args {
     /// The format of the answer
     #[arg(long, value_enum, value_name = "FORMAT", default_value = "text", ignore_case = true)]
     output: TextOrJson,
+    /// Write an in-toto Simple Verification Result here if every gate is met, and otherwise
+    /// remove an earlier one
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
     #[command(flatten)]
     trust: TrustFlags,
     #[command(flatten)]
@@ -61,9 +66,9 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Believing")]
 struct BelievingFlags {
-    /// The bundle that signs the statement, where it is a file of its own
+    /// A bundle that signs the statement, where it is a file of its own; repeat it for each signer
     #[arg(long, value_name = "FILE")]
-    bundle: Option<PathBuf>,
+    bundle: Vec<PathBuf>,
     /// Believe nothing unless a signer that the flags or the policy name has signed it
     #[arg(long)]
     require_signature: bool,
@@ -83,9 +88,9 @@ struct DriftFlags {
     /// have no major or critical change
     #[arg(long, value_name = "FILE", group = "compared")]
     against: Option<PathBuf>,
-    /// The bundle that signs the older statement, where it is a file of its own
+    /// A bundle that signs the older statement, where it is a file of its own (repeatable)
     #[arg(long, value_name = "FILE", requires = "against")]
-    against_bundle: Option<PathBuf>,
+    against_bundle: Vec<PathBuf>,
     /// Let the older attestation be about another target, such as the last version of the server
     #[arg(long, requires = "against")]
     allow_target_change: bool,
@@ -142,13 +147,16 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 
 /// Fills `kept` once the file is believed, so that a later error can still say that it was.
 fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> {
+    let is_stdout = args.summary.as_ref().is_some_and(|path| path == "-");
+    ensure!(!is_stdout, "standard output holds the answer; give --summary a file");
+    let summary = args.summary.as_deref().map(SummaryFile::clear).transpose()?;
     let verification = args.verification()?;
     let contacts = args.drift.live || args.drift.reproduce;
     let named = (contacts && args.gates.package.is_none()).then(|| args.server()).transpose()?;
     let name =
         if args.file == *"-" { "standard input".into() } else { args.file.to_string_lossy() };
     let attestation = Attestation::new(name, console::read_document(&args.file)?);
-    let attestation = with_bundle(attestation, args.believing.bundle.as_deref())?;
+    let attestation = with_bundles(attestation, &args.believing.bundle)?;
     let (believed, audit) = verification.believe(&attestation)?;
     let believed = kept.insert(believed);
     let decision = args.add_gate_inputs(verification, believed)?.gate(believed, audit)?;
@@ -175,14 +183,16 @@ fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> 
             })?;
         }
     }
+    summary.iter().try_for_each(|file| file.write(&verified))?;
     let mut decision = verified.decision;
     hints::add_to_gates(&mut decision);
     Ok(decision)
 }
 
-fn with_bundle(attestation: Attestation, bundle: Option<&Path>) -> anyhow::Result<Attestation> {
-    let Some(bundle) = bundle else { return Ok(attestation) };
-    Ok(attestation.with_bundle(files::read(bundle, limits::DOCUMENT_BYTES)?))
+fn with_bundles(attestation: Attestation, bundles: &[PathBuf]) -> anyhow::Result<Attestation> {
+    bundles.iter().try_fold(attestation, |attestation, bundle| {
+        Ok(attestation.with_bundle(files::read(bundle, limits::DOCUMENT_BYTES)?))
+    })
 }
 
 impl Args {
@@ -230,7 +240,7 @@ impl Args {
         }
         let verification = verification.with_context(context);
         let Some(path) = &self.drift.against else { return Ok(verification) };
-        let older = with_bundle(Attestation::read(path)?, self.drift.against_bundle.as_deref())?;
+        let older = with_bundles(Attestation::read(path)?, &self.drift.against_bundle)?;
         let DriftFlags { strict, allow_target_change, .. } = self.drift;
         Ok(verification.against(older, drift::Options { strict, allow_target_change }))
     }

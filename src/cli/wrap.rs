@@ -41,6 +41,8 @@ pub(super) struct Args {
     /// The policy that each bundle must meet, now and at every start
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    #[command(flatten)]
+    vex: super::flags::vex::VexFlags,
     /// What the guard does with a definition that differs from the signed one [default: withhold]
     #[arg(long, value_name = "MODE", value_parser = ["withhold", "refuse", "log"])]
     on_drift: Option<String>,
@@ -94,8 +96,11 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         hints::NAME_A_SIGNER
     );
     let verifier = args.trust.apply(Verifier::requiring_signature())?;
-    let verification = Verification::new(policy).with_verifier(verifier);
-    let others = Vec::from_iter(args.policy.as_deref().into_iter().chain(args.trust.root_file()));
+    let verification = Verification::new(policy)
+        .with_verifier(verifier)
+        .with_context(args.vex.add_to(crate::policy::Context::now())?);
+    let others = args.policy.iter().chain(&args.vex.vex).map(PathBuf::as_path);
+    let others = Vec::from_iter(others.chain(args.trust.root_file()));
     let wrapping = Wrapping {
         folders: SettingsFolders::here()?,
         program: program()?,
@@ -131,6 +136,9 @@ impl Args {
                 path.display()
             );
             words.extend([flag.to_owned(), lasting]);
+        }
+        for path in &self.vex.vex {
+            words.extend(["--vex".to_owned(), lasting_path(path)?]);
         }
         words.extend(self.on_drift.iter().flat_map(|mode| ["--on-drift".to_owned(), mode.clone()]));
         Ok(words)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use crate::{
-    attest::{Believed, Verifier},
+    attest::{Believed, Verifier, attestations},
     base::{digest::Digest, escape, files, json, shaped},
     catalog::{Catalog, Variance},
     checks::Judge,
@@ -83,8 +83,12 @@ impl FileKind {
         if text.trim().is_empty() {
             return Err(invalid("it is empty; did the step that writes it fail?"));
         }
-        let members: std::collections::HashMap<String, IgnoredAny> = serde_json::from_str(&text)
-            .map_err(|error| invalid(format!("it is not a whole JSON object: {error}")))?;
+        let members: std::collections::HashMap<String, IgnoredAny> =
+            match serde_json::from_str(&text) {
+                Err(_) if attestations::is_several_bundles(bytes) => return Ok(Self::Attestation),
+                members => members
+                    .map_err(|error| invalid(format!("it is not a whole JSON object: {error}")))?,
+            };
         let marks = [
             ("_type", Self::Attestation),
             ("verificationMaterial", Self::Attestation),

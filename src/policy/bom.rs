@@ -8,11 +8,15 @@ use super::{
     exemption::Exemptions,
     packages::PackagePattern,
     rule::{Age, BomGate},
+    vex::Vex,
 };
 use crate::{
     base::{digest::Digest, escape, words::count},
     sbom::saved::{AdvisorySeverity, InvalidBom, SavedBom, SavedComponent},
 };
+
+/// The other tools whose files a policy can accept.
+pub(super) const BOM_TOOLS: [&str; 2] = ["syft", "cdxgen"];
 
 /// A BOM that was given beside a run, and may or may not be the attested one.
 #[derive(Clone, Debug)]
@@ -52,7 +56,8 @@ impl<'c> Evaluator<'c> {
             })?,
             None => &self.attested_bom()?.contents,
         };
-        BomEvaluator { exemptions: &mut self.exemptions, now: self.now, max_age: self.max_age }
+        let (exemptions, vex, tools) = (&mut self.exemptions, &mut self.vex, self.bom_tools);
+        BomEvaluator { exemptions, vex, tools, now: self.now, max_age: self.max_age }
             .evaluate(bom, gate)
     }
 }
@@ -60,23 +65,49 @@ impl<'c> Evaluator<'c> {
 /// What the rules read besides the BOM.
 pub(super) struct BomEvaluator<'e, 'p> {
     pub(super) exemptions: &'e mut Exemptions<'p>,
+    pub(super) vex: &'e mut Vex<'p>,
+    /// The other tools that the policy accepts.
+    pub(super) tools: &'e [String],
     pub(super) now: Timestamp,
     pub(super) max_age: Option<&'e Age>,
 }
 
 impl BomEvaluator<'_, '_> {
     pub(super) fn evaluate(&mut self, bom: &SavedBom, gate: &BomGate) -> Evaluation {
-        if let Some(why) = &bom.incomplete {
-            return Err(Unmet::Found(format!(
-                "the BOM may be incomplete: {}",
-                escape::clip(why, 200)
-            )));
+        let incomplete = |why: &str| {
+            Err(Unmet::Found(format!("the BOM may be incomplete: {}", escape::clip(why, 200))))
+        };
+        let Some(why) = &bom.incomplete else { return self.apply(bom, gate) };
+        let Some(foreign) = &bom.foreign else { return incomplete(why) };
+        let Some(tool) =
+            BOM_TOOLS.into_iter().find(|known| foreign.tools.iter().any(|it| it == known))
+        else {
+            return incomplete(why);
+        };
+        if !self.tools.iter().any(|accepted| foreign.tools.contains(accepted)) {
+            return incomplete(&format!("{why}, and accept_from does not name {tool}"));
         }
+        match (&foreign.flaw, gate) {
+            (Some(flaw), _) => incomplete(flaw),
+            // A scan of the wrong folder finds nothing, and would obey every rule.
+            _ if bom.packages().next().is_none() => incomplete("it lists no package"),
+            (_, BomGate::ForbidVulnerabilities(_)) => Err(Unmet::Found(format!(
+                "a BOM by {tool} records no lookup of vulnerabilities; `mcpvouch sbom` makes one that does"
+            ))),
+            _ => self.apply(bom, gate).map(|Met(found)| {
+                Met(format!("{found}, in a BOM by {tool} that may not list every package"))
+            }),
+        }
+    }
+
+    fn apply(&mut self, bom: &SavedBom, gate: &BomGate) -> Evaluation {
+        let is_foreign = bom.foreign.is_some();
         match gate {
             BomGate::Required => Ok(Met(count(bom.packages().count(), "package"))),
             BomGate::MaxUnverifiable(most) => {
-                let unverifiable = (bom.packages())
-                    .filter(|one| one.unverifiable.is_some() || one.kept_out_of_lookup.is_some());
+                let unverifiable = bom.packages().filter(|one| {
+                    is_foreign || one.unverifiable.is_some() || one.kept_out_of_lookup.is_some()
+                });
                 at_most(
                     &unverifiable.map(SavedComponent::label).collect::<Vec<_>>(),
                     *most,
@@ -85,8 +116,11 @@ impl BomEvaluator<'_, '_> {
             }
             BomGate::DenyPackages(written) => {
                 let patterns: Vec<_> = written.iter().map(|one| PackagePattern::new(one)).collect();
-                let all = bom.project.iter().chain(&bom.components);
-                let denied = all.filter(|one| PackagePattern::any_matches(&patterns, one));
+                let image = bom.foreign.iter().flat_map(|foreign| &foreign.image);
+                let all = bom.project.iter().chain(image).chain(&bom.components);
+                let denied = all
+                    .filter(|one| one.is_package() || one.kind != "file")
+                    .filter(|one| PackagePattern::any_matches(&patterns, one, is_foreign));
                 at_most(&denied.map(SavedComponent::label).collect::<Vec<_>>(), 0, "denied")
             }
             BomGate::ForbidVulnerabilities(least) => self.vulnerabilities(bom, *least),
@@ -103,14 +137,19 @@ impl BomEvaluator<'_, '_> {
                 .chain(&advisory.aliases)
                 .map(String::as_str)
                 .collect();
-            if advisory.severity.is_none_or(|severity| severity >= least)
-                && !self.exemptions.excuses_advisory(&ids)
+            if advisory.severity.is_some_and(|severity| severity < least)
+                || self.exemptions.excuses_advisory(&ids)
             {
-                let rating = advisory.severity.map_or("unrated".to_owned(), |one| one.to_string());
-                let package = advisory.affects.first().map_or("the BOM", String::as_str);
-                let place = if advisory.is_undecided { "undecided for" } else { "in" };
-                forbidden.push(format!("{} ({rating}, {place} {package})", advisory.id));
+                continue;
             }
+            let package = match self.vex.still_affected(advisory, bom).first() {
+                Some(&purl) => purl,
+                None if advisory.affects.is_empty() => "the BOM",
+                None => continue,
+            };
+            let rating = advisory.severity.map_or("unrated".to_owned(), |one| one.to_string());
+            let place = if advisory.is_undecided { "undecided for" } else { "in" };
+            forbidden.push(format!("{} ({rating}, {place} {package})", advisory.id));
         }
         let kept_out = bom.packages().filter(|one| one.kept_out_of_lookup.is_some()).count();
         at_most(&forbidden, 0, "forbidden").map(|Met(found)| match kept_out {

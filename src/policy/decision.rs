@@ -8,9 +8,10 @@ use super::{
     Line,
     evaluate::{Evaluation, Met, Unmet},
     exemption::{Exemption, ExemptionState},
+    vex::VexResult,
 };
 use crate::{
-    base::escape,
+    base::{digest::Digest, escape},
     drift::Drift,
     model::{CheckId, TargetId},
 };
@@ -25,6 +26,12 @@ pub struct Decision {
     pub(crate) policy: Option<PolicyInfo>,
     pub(crate) gates: Vec<GateResult>,
     pub(crate) exemptions: Vec<ExemptionResult>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) vex: Vec<VexResult>,
+    #[serde(skip)]
+    pub(crate) vex_files: Vec<(String, Digest)>,
+    #[serde(skip)]
+    pub(crate) judged_at: jiff::Timestamp,
     pub(crate) warnings: Vec<Warning>,
     /// The verdicts that an audit of the evidence could not derive again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -92,6 +99,11 @@ pub(crate) struct PolicyInfo {
     pub(crate) file: String,
     pub(crate) name: Option<String>,
     pub(crate) description: Option<String>,
+    #[serde(skip)]
+    pub(crate) digest: Digest,
+    /// A partial run or a VEX statement was accepted, which the file alone does not allow.
+    #[serde(skip)]
+    pub(crate) is_relaxed: bool,
 }
 
 /// One gate: what was asked and what was found. Both may quote a server, so escape them to show them.

@@ -9,6 +9,7 @@ use super::{
     exemption::Exemptions,
     rule::{Age, Gate, listed},
     syntax,
+    vex::Vex,
 };
 use crate::{
     attest::{Believed, CheckVerdict, Statement, Subject, inventory},
@@ -18,7 +19,7 @@ use crate::{
 };
 
 /// The clocks of the job that ran the server and of the one that verifies may differ by this much.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
+pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 
 /// Whether a gate holds, with what the run was found to have.
 pub(crate) type Evaluation = Result<Met, Unmet>;
@@ -84,6 +85,8 @@ pub(super) struct Evaluator<'c> {
     /// The undetermined verdicts that nothing excuses.
     pub(super) untold: Vec<&'c CheckVerdict>,
     pub(super) exemptions: Exemptions<'c>,
+    pub(super) vex: Vex<'c>,
+    pub(super) bom_tools: &'c [String],
     pub(super) bom: Option<&'c GivenBom>,
     /// That of the package that the run started.
     pub(super) package_bom: Option<&'c crate::sbom::SavedBom>,
@@ -226,7 +229,7 @@ fn phases_ran(run: &Statement, phases: &[Phase]) -> Evaluation {
 }
 
 /// Whether the run went to its end, through every phase unless a partial one is accepted.
-pub(super) fn completeness(run: &Statement, accepts_partial: bool) -> Evaluation {
+pub(crate) fn completeness(run: &Statement, accepts_partial: bool) -> Evaluation {
     if let Some(why) = run.blocked() {
         return Err(Unmet::Found(format!("it is incomplete: {}", escape::clip(why, 300))));
     }

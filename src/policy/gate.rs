@@ -1,6 +1,6 @@
 //! From a policy and a believed run to a decision.
 
-use std::{cell::LazyCell, ops::Range};
+use std::{cell::LazyCell, ops::Range, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -12,10 +12,12 @@ use super::{
     exemption::Exemptions,
     package::PackageGate,
     rule::{Gate, Rule},
+    vex::{self, InvalidVex, Vex, VexState},
     withholding::ToolRules,
 };
 use crate::{
-    attest::{Believed, SignedBy},
+    attest::{Believed, SignedBy, trust::all_of},
+    base::{digest::Digest, words::count},
     model::{Conclusion, Report},
     package::AttestedPackage,
     sbom::{Bom, SavedBom},
@@ -23,13 +25,14 @@ use crate::{
 
 const SCHEMA_VERSION: u32 = 1;
 
-/// What gates read besides the run: the time, and any bill of materials.
+/// What gates read besides the run: the time, any bill of materials, and any VEX documents.
 #[derive(Clone, Debug)]
 pub struct Context {
     /// `None` is the moment of each decision.
     now: Option<Timestamp>,
     bom: Option<GivenBom>,
     package_bom: Option<SavedBom>,
+    vex: Vec<Arc<vex::Document>>,
 }
 
 /// A file that is not a bill of materials that this version reads.
@@ -49,7 +52,7 @@ pub struct RefusedPackage {
 impl Context {
     /// The present. The clock is read at each decision, so a context may be kept and used again.
     pub fn now() -> Self {
-        Self { now: None, bom: None, package_bom: None }
+        Self { now: None, bom: None, package_bom: None, vex: Vec::new() }
     }
 
     /// Another moment, by which ages and exemptions are judged.
@@ -70,6 +73,13 @@ impl Context {
         let document = bom.to_cyclonedx(std::time::UNIX_EPOCH + since_epoch);
         let saved = SavedBom::parse(document.as_bytes());
         self.package_bom = Some(saved.map_err(|error| UnreadableBom(error.to_string()))?);
+        Ok(self)
+    }
+
+    /// Adds an OpenVEX document, whose statements may excuse advisories. It is taken on the
+    /// caller's word, as the policy is. `name` is for messages.
+    pub fn with_vex(mut self, name: &str, bytes: &[u8]) -> Result<Self, InvalidVex> {
+        self.vex.push(Arc::new(vex::Document::parse(name, bytes)?));
         Ok(self)
     }
 
@@ -100,8 +110,15 @@ impl Policy {
     pub fn gate(&self, believed: &Believed, context: &Context) -> Result<Decision, InvalidPolicy> {
         let (mut decision, signer) = (self.decide(believed, context)?, believed.signer());
         if let Some(trust) = self.trust()? {
-            let evaluation = holds_if(trust.includes(signer), signer);
-            decision.add(self.signers_result(&format!("signed by {trust}"), evaluation));
+            let counted = trust.count(believed.signers().iter().filter(|it| trust.includes(it)));
+            let found = match believed.signers() {
+                [] => signer.to_string(),
+                signers => all_of(signers),
+            };
+            decision.add(
+                self.signers_result(&format!("signed by {trust}"), holds_if(counted > 0, found)),
+            );
+            decision.add(self.min_signers_result(holds_if(counted >= trust.needed(), counted)));
         }
         let warnings = [
             (*signer == SignedBy::Unsigned).then_some(Warning::Unsigned),
@@ -131,6 +148,7 @@ impl Policy {
         let later = || holds_if(true, "not applicable until the run is signed");
         let signers = (!self.signers.is_empty())
             .then(|| self.signers_result("signed by one of the signers", later()));
+        let signers = signers.into_iter().chain(self.min_signers_result(later()));
         for result in signature_rules.iter().map(|rule| self.result(rule, later())).chain(signers) {
             decision.add(GateResult { met: None, ..result });
         }
@@ -146,7 +164,9 @@ impl Policy {
     ) -> Result<(), RefusedPackage> {
         let now = context.time();
         let exemptions = &mut Exemptions::new(&self.exemptions, now);
-        let mut of_bom = BomEvaluator { exemptions, now, max_age: None };
+        let vex = &mut Vex::new(&context.vex, None, now);
+        let tools = &self.bom_tools;
+        let mut of_bom = BomEvaluator { exemptions, vex, tools, now, max_age: None };
         let bom = LazyCell::new(|| package.saved_bom().map_err(evaluate::Unmet::Found));
         let results = self.rules.iter().filter_map(|rule| {
             let evaluation = match &rule.gate {
@@ -185,14 +205,20 @@ impl Policy {
         GateResult { source, ..GateResult::new("signers", asked, evaluation) }
     }
 
+    fn min_signers_result(&self, evaluation: Evaluation) -> Option<GateResult> {
+        let (needed, span) = self.min_signers.as_ref()?;
+        let result = GateResult::new("min_signers", count(*needed, "different signer"), evaluation);
+        Some(GateResult { source: self.line(Some(span)), ..result })
+    }
+
     fn line(&self, span: Option<&Range<usize>>) -> Option<Line> {
         Some(self.source.as_ref()?.line(span?))
     }
 
     fn decide(&self, run: &Believed, context: &Context) -> Result<Decision, InvalidPolicy> {
         self.validate(Some(run))?;
-        let accepts_partial =
-            self.allows_partial || self.has(|gate| matches!(gate, Gate::RequirePhases(_)));
+        let names_phases = self.has(|gate| matches!(gate, Gate::RequirePhases(_)));
+        let accepts_partial = self.allows_partial || names_phases;
         let asked =
             if accepts_partial { "a complete run" } else { "a complete run of every phase" };
         let completeness = evaluate::completeness(run, accepts_partial);
@@ -214,9 +240,14 @@ impl Policy {
                 file: source.name.clone(),
                 name: self.name.clone(),
                 description: self.description.clone(),
+                digest: source.digest,
+                is_relaxed: evaluate::completeness(run, names_phases).is_err(),
             }),
             gates: Vec::new(),
             exemptions: Vec::new(),
+            vex: Vec::new(),
+            vex_files: context.vex.iter().map(|it| (it.file.clone(), it.digest)).collect(),
+            judged_at: now,
             warnings: Vec::new(),
             not_derived: Vec::new(),
             tool_rules: ToolRules::among(self.rules.iter().map(|rule| &rule.gate)),
@@ -250,6 +281,8 @@ impl Policy {
             conclusions: conclusions.collect(),
             untold,
             exemptions,
+            vex: Vex::new(&context.vex, only_artifact(run), now),
+            bom_tools: &self.bom_tools,
             bom: context.bom.as_ref(),
             now,
             max_age: ages.min_by_key(|age| age.limit),
@@ -263,6 +296,10 @@ impl Policy {
             Some(ExemptionResult { state, exemption: exemption.clone(), source })
         });
         decision.exemptions = states.collect();
+        decision.vex = evaluator.vex.into_results();
+        if let Some(policy) = &mut decision.policy {
+            policy.is_relaxed |= decision.vex.iter().any(|it| it.state == VexState::Applied);
+        }
         Ok(decision)
     }
 
@@ -273,7 +310,11 @@ impl Policy {
             self.trust.iter().flatten().map(|trust| ("signers", format!("signed by {trust}")));
         let exemptions = (self.exemptions.iter())
             .map(|one| ("exemptions", format!("{} through {}", one.about, one.expires)));
-        gates.chain(signers).chain(exemptions).collect()
+        let least = self.min_signers.iter();
+        let least = least.map(|(needed, _)| ("min_signers", count(*needed, "different signer")));
+        let tools =
+            self.bom_tools.iter().map(|tool| ("sbom.accept_from", format!("a BOM by {tool}")));
+        gates.chain(tools).chain(signers).chain(least).chain(exemptions).collect()
     }
 
     /// Refuses a policy that names an unknown check or an unusable key, or has a rule that can
@@ -284,4 +325,10 @@ impl Policy {
         let expired = expired.filter_map(|exemption| self.line(Some(&exemption.span)));
         Ok(expired.map(Warning::ExpiredExemption).chain(self.omissions()).collect())
     }
+}
+
+/// The image or file that the run's BOM describes. Of several, nothing says which.
+fn only_artifact(run: &Believed) -> Option<Digest> {
+    let first = run.artifacts().first().filter(|_| run.package().is_none())?.digest();
+    run.artifacts().iter().all(|it| it.digest() == first).then_some(first)
 }

@@ -21,6 +21,7 @@ pub(crate) mod expiry;
 mod gate;
 pub(crate) mod package;
 mod packages;
+mod purl;
 mod read;
 pub(crate) mod rule;
 pub(crate) mod schema;
@@ -31,6 +32,7 @@ mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;
+pub(crate) mod vex;
 pub(crate) mod withholding;
 
 use std::{
@@ -42,10 +44,11 @@ pub use decision::{Decision, GateResult as Row, GateResult, Warning};
 pub use evaluate::Unmet;
 pub use gate::{Context, RefusedPackage, UnreadableBom};
 pub use source::{InvalidPolicy, Line};
+pub use vex::InvalidVex;
 
 use crate::{
     attest::{Artifact, Statement, Trust, Verifier},
-    base::{escape, files, limits, words},
+    base::{digest::Digest, escape, files, limits, words},
     checks::{registry, rubric},
     model::{CheckId, Target},
 };
@@ -61,12 +64,16 @@ pub struct Policy {
     description: Option<String>,
     rules: Vec<Rule>,
     signers: Vec<signer::ListedSigner>,
+    /// How many of them must have signed, and where the file says so.
+    min_signers: Option<(usize, std::ops::Range<usize>)>,
     /// The loaded `signers`. A key's error is deferred, since only verifying a signature needs it.
     trust: Option<Result<Trust, InvalidPolicy>>,
     /// Where the signers' keys were read from.
     pub(crate) key_files: Vec<PathBuf>,
     exemptions: Vec<Exemption>,
     allows_partial: bool,
+    /// The other tools whose bills of materials the rules accept.
+    bom_tools: Vec<String>,
     /// The first rule that can never match.
     misspelling: Option<Problem>,
     source: Option<Source>,
@@ -94,7 +101,8 @@ impl Policy {
             return Err(refuse(&"it is empty; `mcpvouch policy init` writes a policy"));
         }
         let root = syntax::parse(&text);
-        let source = Source::new(&name, &text, secrets::find(&text, root.as_ref().ok()));
+        let source =
+            Source::new(&name, Digest::of(bytes), &text, secrets::find(&text, root.as_ref().ok()));
         let mut policy = root
             .and_then(|root| read::policy(&root))
             .and_then(|policy| policy.refuse_contradictions().map(|()| policy))
@@ -102,12 +110,20 @@ impl Policy {
         let folder = path.parent().unwrap_or(Path::new(""));
         let signers: Parsed<Vec<_>> = policy.signers.iter().map(|one| one.load(folder)).collect();
         policy.trust = match signers {
-            Ok(signers) => Trust::any_of(signers).ok().map(Ok),
+            Ok(signers) => {
+                let trust = Trust::any_of(signers).ok().map(|it| policy.require_min_signers(it));
+                trust.transpose().map_err(|problem| source.refuse(problem))?.map(Ok)
+            }
             Err(problem) => Some(Err(source.refuse(problem))),
         };
         policy.key_files = policy.signers.iter().filter_map(|one| one.key_file(folder)).collect();
         policy.source = Some(source);
         Ok(policy)
+    }
+
+    fn require_min_signers(&self, trust: Trust) -> Parsed<Trust> {
+        let Some((needed, span)) = self.min_signers.clone() else { return Ok(trust) };
+        trust.requiring(needed).map_err(|error| Problem { span, message: error.to_string() })
     }
 
     /// Also requires that the run is about this server.
@@ -165,7 +181,7 @@ impl Policy {
         self
     }
 
-    /// The signers of whom one must have signed, where it names any.
+    /// The signers of whom one, or `min_signers`, must have signed, where it names any.
     pub fn trust(&self) -> Result<Option<Trust>, InvalidPolicy> {
         self.trust.clone().transpose()
     }

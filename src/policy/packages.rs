@@ -4,13 +4,17 @@ use std::cmp::Ordering;
 
 use wildmatch::WildMatch;
 
+use super::purl::{PurlParts, SYSTEM_TYPES, parse_qualifiers};
 use crate::sbom::{Ecosystem, Purl, saved::SavedComponent};
 
 /// Refuses a range of versions, which would match no package and so deny none.
 pub(super) fn refuse_range(written: &str) -> Result<String, String> {
     let pattern = written.trim();
     let has_lone_sign = !pattern.starts_with("pkg:") && pattern.replace("==", "").contains('=');
-    if pattern.contains(['<', '>', '^', ',', '|', ' ']) || pattern.contains("@~") || has_lone_sign {
+    // A caret is part of some RPM versions.
+    let has_caret = pattern.contains(if pattern.starts_with("pkg:rpm/") { "@^" } else { "^" });
+    let has_sign = pattern.contains(['<', '>', ',', '|', ' ']) || pattern.contains("@~");
+    if has_sign || has_caret || has_lone_sign {
         return Err(
             "write NAME, NAME@VERSION or a purl; for a range, use a wildcard as in NAME@2.31.*"
                 .to_owned(),
@@ -27,40 +31,112 @@ pub(super) fn split_version(pattern: &str) -> (&str, Option<&str>) {
     split.map_or((pattern, None), |(name, version)| (name, Some(version)))
 }
 
+/// The purl of a system package or an image, and its qualifiers. Any other `?` is a wildcard.
+pub(super) fn split_qualifiers(written: &str) -> (&str, &str) {
+    let kind = PurlParts::parse(written).unwrap_or_default().kind;
+    let takes_them = kind == "oci" || SYSTEM_TYPES.contains(&kind.as_str());
+    let first_key =
+        written.split_once('=').filter(|(_, value)| takes_them && !value.starts_with('='));
+    let mark = first_key.and_then(|(before, _)| before.rfind('?'));
+    mark.map_or((written, ""), |at| (&written[..at], &written[at + 1..]))
+}
+
 /// A `name`, `name@version` or purl, with or without a version.
 pub(super) struct PackagePattern {
     whole: NamePattern,
     /// For a version that the BOM spells otherwise.
     release: Option<(NamePattern, VersionPattern)>,
+    qualifiers: Vec<(String, WildMatch)>,
+    /// The name in a purl, for a component that has no purl.
+    bare_name: Option<NamePattern>,
 }
 
 impl PackagePattern {
     pub(super) fn new(written: &str) -> Self {
+        let (written, qualifiers) = split_qualifiers(written);
+        let qualifiers = parse_qualifiers(qualifiers).into_iter();
         let pattern = Purl(written).decoded();
         let (name, version) = split_version(&pattern);
         let version = version.map(|version| VersionPattern::new(version, pattern.contains("==")));
+        let bare_name = PurlParts::parse(&name.replace('?', "%3F")).map(|purl| {
+            NamePattern::new(if purl.is_of_system() { purl.name() } else { &purl.path })
+        });
         Self {
             whole: NamePattern::new(&pattern.replace("==", "@")),
             release: version.map(|version| (NamePattern::new(name), version)),
+            qualifiers: qualifiers
+                .map(|(key, it)| (key, WildMatch::new_case_insensitive(&it)))
+                .collect(),
+            bare_name,
         }
     }
 
-    pub(super) fn any_matches(patterns: &[Self], component: &SavedComponent) -> bool {
-        let SavedComponent { name, version, .. } = component;
+    /// What a component does not state cannot clear it: a qualifier, or in another tool's file
+    /// its purl or its version.
+    pub(super) fn any_matches(
+        patterns: &[Self],
+        component: &SavedComponent,
+        is_foreign: bool,
+    ) -> bool {
         let (stated, ecosystem) = (Purl(&component.purl), component.ecosystem());
+        let parts = PurlParts::parse(&component.purl);
+        let lacks_purl = is_foreign && parts.is_none() && component.is_package();
+        let parts = parts.unwrap_or_default();
         let (label, purl) = (component.label(), stated.unqualified());
         // OSV and most advisories leave the `v` out of a Go module's version.
         let [short_label, short_purl] = [&label, &purl].map(|it| it.replace("@v", "@"));
-        let names = [name.clone(), stated.unversioned(version)];
+        let (names, versions) = (names(component, &parts, is_foreign), versions(component, &parts));
         let releases = [label, short_label, stated.decoded(), purl, short_purl];
-        patterns.iter().any(|Self { whole, release }| {
-            names.iter().chain(&releases).any(|own| whole.matches(own, ecosystem))
-                || release.as_ref().is_some_and(|(name, versions)| {
-                    names.iter().any(|own| name.matches(own, ecosystem))
-                        && versions.matches(version, ecosystem)
-                })
+        patterns.iter().any(|Self { whole, release, qualifiers, bare_name }| {
+            let is_other_build = (qualifiers.iter())
+                .any(|(key, value)| parts.qualifier(key).is_some_and(|own| !value.matches(own)));
+            let is_named =
+                |name: &NamePattern| names.iter().any(|own| name.matches(own, ecosystem));
+            // With no purl, it could be of the ecosystem that is most lenient about spelling.
+            let could_be_it = lacks_purl
+                && bare_name
+                    .as_ref()
+                    .is_some_and(|it| it.matches(&component.name, Some(Ecosystem::PyPi)));
+            let is_release = |(name, version): &(NamePattern, VersionPattern)| {
+                (could_be_it || is_named(name))
+                    && ((is_foreign && versions.is_empty())
+                        || versions.iter().any(|own| version.matches(own, ecosystem)))
+            };
+            !is_other_build
+                && (is_named(whole)
+                    || releases.iter().any(|own| whole.matches(own, ecosystem))
+                    || release.as_ref().map_or(could_be_it, is_release))
         })
     }
+}
+
+/// Every name that a component goes by, with no version.
+fn names(component: &SavedComponent, purl: &PurlParts, is_foreign: bool) -> Vec<String> {
+    let mut names =
+        vec![component.name.clone(), Purl(&component.purl).unversioned(&component.version)];
+    if !purl.kind.is_empty() && (is_foreign || purl.is_of_system() || purl.kind == "oci") {
+        names.extend([purl.path.clone(), format!("pkg:{}/{}", purl.kind, purl.path)]);
+        // A distribution or a vendor is no part of a name, as an npm scope or a Go path is.
+        if component.ecosystem().is_none() || purl.is_of_system() {
+            names.extend([purl.name().to_owned(), format!("pkg:{}/{}", purl.kind, purl.name())]);
+        }
+    }
+    names
+}
+
+/// Every spelling of its version. A system package's has an epoch and a revision round that of
+/// its authors, which is the one that advisories give.
+fn versions(component: &SavedComponent, purl: &PurlParts) -> Vec<String> {
+    let mut versions = vec![component.version.clone(), purl.version.clone()];
+    versions.retain(|version| !version.is_empty() && !version.eq_ignore_ascii_case("unknown"));
+    for version in versions.clone().iter().filter(|_| purl.is_of_system()) {
+        let release = version.split_once(':').map_or(version.as_str(), |(_, rest)| rest);
+        let upstream = release.rsplit_once('-').map_or(release, |(upstream, _)| upstream);
+        let original = upstream.split('+').next().unwrap_or_default();
+        versions.extend([release, upstream, original].map(str::to_owned));
+        versions.extend(purl.qualifier("epoch").map(|epoch| format!("{epoch}:{release}")));
+    }
+    versions
 }
 
 struct NamePattern {

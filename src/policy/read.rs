@@ -6,6 +6,7 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use super::{
     Policy,
+    bom::BOM_TOOLS,
     exemption::{Excused, Exemption},
     package::{PackageGate, repository},
     packages,
@@ -13,10 +14,11 @@ use super::{
     schema,
     signer::{ListedSigner, SignerSource},
     spelling,
-    syntax::{Member, Node, Parsed, Value},
+    syntax::{Member, Node, Parsed, Problem, Value},
 };
 use crate::{
     attest::{InvalidTrust, TrustedSigner},
+    base::words,
     model::{CheckId, Severity, Transport},
     sbom::saved::AdvisorySeverity,
 };
@@ -24,7 +26,7 @@ use crate::{
 type KeyReader = fn(&Node, &mut Policy) -> Parsed<()>;
 
 /// Each top-level key with its reader, so that no key can be accepted and then ignored.
-pub(super) const TOP_KEYS: [(&str, KeyReader); 22] = [
+pub(super) const TOP_KEYS: [(&str, KeyReader); 23] = [
     ("$schema", |_, _| Ok(())),
     ("version", |node, _| version(node)),
     ("name", |node, policy| node.optional_text().map(|text| policy.name = text)),
@@ -48,6 +50,7 @@ pub(super) const TOP_KEYS: [(&str, KeyReader); 22] = [
     ("package", package),
     ("sbom", sbom),
     ("signers", signers),
+    ("min_signers", min_signers),
     ("exemptions", exemptions),
 ];
 
@@ -65,7 +68,16 @@ pub(super) fn policy(root: &Node) -> Parsed<Policy> {
         let mut readers = TOP_KEYS.iter().filter(|(known, _)| known == key);
         readers.try_for_each(|(_, read)| read(node, &mut policy))?;
     }
-    Ok(policy)
+    match policy.min_signers.clone().filter(|(needed, _)| *needed > policy.signers.len()) {
+        Some((needed, span)) => Err(Problem {
+            span,
+            message: format!(
+                "{needed} can never be reached by {}; each signer needs a [[signers]] entry of its own, so repeat a pattern that stands for several",
+                words::count(policy.signers.len(), "listed signer")
+            ),
+        }),
+        None => Ok(policy),
+    }
 }
 
 impl Policy {
@@ -103,6 +115,13 @@ fn signers(node: &Node, policy: &mut Policy) -> Parsed<()> {
     let listed =
         non_empty_list(node, "nobody could have signed; name a signer, or remove the key")?;
     listed.iter().try_for_each(|node| signer(node, policy).map(|one| policy.signers.push(one)))
+}
+
+fn min_signers(node: &Node, policy: &mut Policy) -> Parsed<()> {
+    let needed = node.count().ok().filter(|needed| *needed > 0);
+    let needed = needed.ok_or_else(|| node.problem("expected a whole number, 1 or more"))?;
+    policy.min_signers = Some((needed, node.span.clone()));
+    Ok(())
 }
 
 fn exemptions(node: &Node, policy: &mut Policy) -> Parsed<()> {
@@ -225,7 +244,16 @@ fn sbom(node: &Node, policy: &mut Policy) -> Parsed<()> {
     if let Some(node) = table.get("forbid_vulnerability_severity") {
         policy.add(node, Gate::Bom(BomGate::ForbidVulnerabilities(node.text_as(rating)?)))?;
     }
+    if let Some(node) = table.get("accept_from") {
+        let tools = node.list()?.iter().map(|tool| tool.text_as(bom_tool));
+        policy.bom_tools = tools.collect::<Parsed<_>>()?;
+    }
     Ok(())
+}
+
+fn bom_tool(name: &str) -> Result<String, String> {
+    let name = Some(name.trim().to_lowercase()).filter(|it| BOM_TOOLS.contains(&it.as_str()));
+    name.ok_or_else(|| format!("the tools whose files are read are {}", BOM_TOOLS.join(" and ")))
 }
 
 fn severity(name: &str) -> Result<Severity, String> {

@@ -14,8 +14,13 @@ pub(super) const PACKAGE_KEYS: &[&str] = &[
     "allow_install_scripts",
     "min_release_age",
 ];
-pub(super) const SBOM_KEYS: &[&str] =
-    &["required", "max_unverifiable", "deny_packages", "forbid_vulnerability_severity"];
+pub(super) const SBOM_KEYS: &[&str] = &[
+    "required",
+    "max_unverifiable",
+    "deny_packages",
+    "forbid_vulnerability_severity",
+    "accept_from",
+];
 pub(super) const SIGNER_KEYS: &[&str] = &["key", "identity", "identity_regexp", "issuer"];
 pub(super) const EXEMPTION_KEYS: &[&str] =
     &["check", "vulnerability", "reason", "expires", "ticket", "items"];
@@ -82,9 +87,12 @@ mod published {
         package: Absent,
         #[schemars(with = "Sbom", default)]
         sbom: Absent,
-        /// One of these must have signed.
+        /// One of these must have signed, or as many as `min_signers` says.
         #[schemars(length(min = 1))]
         signers: Option<Vec<Signer>>,
+        /// How many different signers must have signed the same statement. Each entry of `signers` counts once.
+        #[schemars(range(min = 1))]
+        min_signers: Option<u32>,
         exemptions: Option<Vec<Exemption>>,
     }
 
@@ -177,6 +185,9 @@ mod published {
         /// No advisory may be unrated, or rated at or above this.
         #[schemars(extend("enum" = ["low", "medium", "high", "critical"]))]
         forbid_vulnerability_severity: Option<String>,
+        /// The rules also accept a CycloneDX file of these tools, which does not say that it is complete.
+        #[schemars(extend("items" = {"enum": crate::policy::bom::BOM_TOOLS}))]
+        accept_from: Option<Vec<String>>,
     }
 
     /// A public key, or a certificate's identity and issuer.

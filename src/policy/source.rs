@@ -6,14 +6,16 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::Serialize;
 
 use super::{secrets::Masked, syntax::Problem};
-use crate::base::escape;
+use crate::base::{digest::Digest, escape};
 
 /// How much of a line is shown.
 const LINE_CHARS: usize = 160;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Source {
     pub(super) name: String,
+    /// Of the file as it was saved.
+    pub(super) digest: Digest,
     /// With stars over each masked part.
     text: String,
     masked: Vec<Masked>,
@@ -44,7 +46,7 @@ impl fmt::Display for Line {
 pub struct InvalidPolicy(pub(super) String);
 
 impl Source {
-    pub(super) fn new(name: &str, text: &str, masked: Vec<Masked>) -> Self {
+    pub(super) fn new(name: &str, digest: Digest, text: &str, masked: Vec<Masked>) -> Self {
         let mut starred = text.to_owned();
         for Masked { span, .. } in &masked {
             starred.replace_range(span.clone(), &"*".repeat(span.len()));
@@ -52,6 +54,7 @@ impl Source {
         let later_lines = text.match_indices('\n').map(|(at, _)| at + 1);
         Self {
             name: name.to_owned(),
+            digest,
             text: starred,
             masked,
             line_starts: std::iter::once(0).chain(later_lines).collect(),

@@ -4,15 +4,22 @@ use std::fmt::Write;
 
 use super::text::{BOLD, DIM, PLAIN, colour, paint};
 use crate::{
-    base::words::count,
+    base::{
+        escape,
+        words::{count, variant},
+    },
     model::Status,
     policy::{
         Decision, GateResult, Warning,
         decision::ExemptionResult,
         exemption::{Exemption, ExemptionState},
         rule::listed,
+        vex::{VexResult, VexState},
     },
 };
+
+/// A vendor's VEX file has thousands of statements about other things.
+const MOST_UNUSED: usize = 10;
 
 /// Styled. It ends with the answer.
 pub(crate) fn text(decision: &Decision) -> String {
@@ -25,7 +32,7 @@ pub(crate) fn text(decision: &Decision) -> String {
     let width = gates.iter().map(|row| row.gate.len()).max().unwrap_or_default();
     let rows: String = gates.iter().map(|row| gate(row, width)).collect();
     let exemptions: String = decision.exemptions.iter().map(exemption).collect();
-    for block in [rows, exemptions].iter().filter(|block| !block.is_empty()) {
+    for block in [rows, exemptions, vex(&decision.vex)].iter().filter(|block| !block.is_empty()) {
         _ = write!(out, "\n{block}");
     }
     let applied = gates.iter().filter(|row| row.met.is_some()).count();
@@ -80,5 +87,37 @@ fn exemption(ExemptionResult { state, exemption, .. }: &ExemptionResult) -> Stri
     let [items, ticket] = [items, ticket].map(Option::unwrap_or_default);
     let Exemption { about, expires, reason, .. } = exemption;
     let line = format!("exemption of {about}{items}, through {expires}: {reason}{ticket}");
+    format!("  {state}  {}\n", paint(PLAIN, line))
+}
+
+fn vex(results: &[VexResult]) -> String {
+    let (unused, used): (Vec<_>, Vec<_>) =
+        results.iter().partition(|it| it.state == VexState::Unused);
+    let shown = used.iter().chain(unused.iter().take(MOST_UNUSED));
+    let mut out: String = shown.map(|result| vex_statement(result)).collect();
+    if unused.len() > MOST_UNUSED {
+        let more = count(unused.len() - MOST_UNUSED, "more VEX statement");
+        _ = writeln!(out, "  {}  {more}", paint(DIM, "unused "));
+    }
+    out
+}
+
+fn vex_statement(result: &VexResult) -> String {
+    let style = match result.state {
+        VexState::Applied => colour(Status::Info),
+        VexState::Upheld | VexState::Postdated => colour(Status::Warn).bold(),
+        VexState::Unused | VexState::Superseded => DIM,
+    };
+    let state = paint(style, format!("{:<7}", variant(&result.state)));
+    let products = match &result.subcomponents[..] {
+        [] => listed(&result.products),
+        parts => format!("{} in {}", listed(parts), listed(&result.products)),
+    };
+    let reasons = result.justification.iter().map(variant).chain(result.impact_statement.clone());
+    let said = Vec::from_iter([variant(&result.status)].into_iter().chain(reasons)).join(", ");
+    let [name, said, author] =
+        [&result.vulnerability, &said, &result.author].map(|it| escape::clip(it, 300));
+    let VexResult { timestamp, file, .. } = result;
+    let line = format!("VEX of {name} for {products}: {said} ({author}, {timestamp:.0}, {file})");
     format!("  {state}  {}\n", paint(PLAIN, line))
 }

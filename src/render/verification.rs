@@ -22,7 +22,9 @@ pub(crate) fn text(believed: &Believed, decided: &Decision, evidence: Option<&Pa
     for artifact in believed.bound_artifacts() {
         out += &fact("Artifact", &format!("{}@sha256:{}", artifact.name(), artifact.digest()));
     }
-    out += &fact("Signature", &believed.signer().to_string());
+    for signer in [believed.signer()].into_iter().chain(believed.signers().iter().skip(1)) {
+        out += &fact("Signature", &signer.to_string());
+    }
     let (ran_at, name, version) = (believed.ran_at(), &instrument.name, &instrument.version);
     out += &fact("Run", &format!("{ran_at:.0}, by {name} {version}"));
     let (pass, warn, fail) = (counts.pass, counts.warn, counts.fail);
@@ -44,6 +46,7 @@ pub(crate) fn json(believed: Option<&Believed>, decided: Result<&Decision, Strin
         "believed": believed.is_some(),
         "signature_verified": believed.is_some_and(|believed| believed.signer().is_verified()),
         "signer": believed.map(Believed::signer),
+        "signers": believed.map(Believed::signers).unwrap_or_default(),
         "passed": false,
         "target": believed.map(|believed| believed.target_id()),
         "package": believed.and_then(|believed| Some(believed.package()?.lock.spec().to_string())),

@@ -67,6 +67,8 @@ pub(super) struct Tools {
 pub(super) struct Component {
     #[serde(rename = "type", skip_deserializing)]
     pub(super) kind: &'static str,
+    #[serde(rename = "type", skip_serializing)]
+    pub(super) stated_kind: String,
     #[serde(rename = "bom-ref", skip_serializing_if = "String::is_empty")]
     pub(super) bom_ref: String,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]

@@ -14,6 +14,7 @@ pub(crate) mod binary;
 mod bom;
 mod cyclonedx;
 mod ecosystem;
+mod foreign;
 mod graph;
 mod installed;
 mod locked;

@@ -14,6 +14,7 @@ pub(crate) use super::cyclonedx::Hash;
 use super::{
     Bom, Ecosystem, Purl,
     cyclonedx::{self, BomDocument, Property, property},
+    foreign::Foreign,
     purl,
 };
 use crate::base::{escape, files};
@@ -28,6 +29,8 @@ pub struct SavedBom {
     pub(crate) is_of_package: bool,
     /// Why it may not list every package. `None` only when it is ours and says that it is complete.
     pub(crate) incomplete: Option<String>,
+    /// Present when another tool wrote it.
+    pub(crate) foreign: Option<Foreign>,
     /// When the advisories were current. `None` unless it is ours and records a lookup.
     pub(crate) looked_up_at: Option<Timestamp>,
     pub(crate) vulnerabilities: Vec<SavedVulnerability>,
@@ -37,6 +40,8 @@ pub struct SavedBom {
 pub(crate) struct SavedComponent {
     /// Empty only in another tool's file.
     pub(crate) purl: String,
+    /// Its CycloneDX type, such as `library` or `file`.
+    pub(crate) kind: String,
     /// With its npm scope.
     pub(crate) name: String,
     /// Empty when it is not pinned.
@@ -136,14 +141,16 @@ impl SavedBom {
             project: project(&document.metadata.component),
             is_of_package: stated(property::EVIDENCE) == Some(Bom::OF_PACKAGE),
             incomplete: why_incomplete(&document, is_ours),
+            foreign: (!is_ours).then(|| Foreign::read(&text, &document)),
             looked_up_at,
             vulnerabilities: vulnerabilities.map(|v| SavedVulnerability::new(v, &purls)).collect(),
         })
     }
 
-    /// The components, after the program itself where that is a registry's package.
+    /// The packages, after the program itself where that is a registry's package.
     pub(crate) fn packages(&self) -> impl Iterator<Item = &SavedComponent> {
-        self.project.iter().filter(|_| self.is_of_package).chain(&self.components)
+        let components = self.components.iter().filter(|it| it.is_package());
+        self.project.iter().filter(|_| self.is_of_package).chain(components)
     }
 }
 
@@ -174,7 +181,7 @@ fn value<'p>(properties: &'p [Property], name: &str) -> Option<&'p str> {
 }
 
 impl SavedComponent {
-    fn new(component: &cyclonedx::Component, has_lookup: bool) -> Self {
+    pub(super) fn new(component: &cyclonedx::Component, has_lookup: bool) -> Self {
         let stated = |name| value(&component.properties, name).map(str::to_owned);
         let foreign = || {
             let is_foreign = stated(property::EVIDENCE).is_none();
@@ -195,6 +202,7 @@ impl SavedComponent {
         }));
         Self {
             purl: component.purl.clone(),
+            kind: component.stated_kind.clone(),
             name: match component.group.as_str() {
                 "" => component.name.clone(),
                 group => format!("{group}/{}", component.name),
@@ -209,6 +217,11 @@ impl SavedComponent {
             kept_out_of_lookup: stated(property::OSV_SKIPPED)
                 .or_else(|| foreign().filter(|_| has_lookup)),
         }
+    }
+
+    /// syft also lists the distribution, and each file that it read.
+    pub(crate) fn is_package(&self) -> bool {
+        !self.purl.is_empty() || !["file", "operating-system"].contains(&self.kind.as_str())
     }
 
     /// `name@version`, or the name alone where it is not pinned.

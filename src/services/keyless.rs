@@ -81,17 +81,17 @@ impl Keyless {
                 Failed::new(anyhow!(escape::excerpt(&said, 600)), may_pass(&error))
             })
         });
-        let bundle = json::pretty(&signed.await.context("keyless signing failed")?);
-        let believed = self
+        let bundle = signed.await.context("keyless signing failed")?;
+        let signed_by = self
             .verifier
             .trusting(Trust::from(TrustedSigner::identity_pattern(".+", token.issuer())?))
-            .believe_detached(&signable.bytes, bundle.as_bytes())
+            .signer_of(&signable.bytes, &bundle)
             .context("the new bundle does not verify against the trusted root")?;
-        tracing::info!("{}", believed.signer());
-        let SignedBy::Identity { identity, issuer, .. } = believed.signer() else {
+        tracing::info!("{signed_by}");
+        let SignedBy::Identity { identity, issuer, .. } = &signed_by else {
             bail!("the new bundle names no identity");
         };
-        Ok((bundle, TrustedSigner::identity(identity, issuer)?.into()))
+        Ok((json::pretty(&bundle), TrustedSigner::identity(identity, issuer)?.into()))
     }
 
     fn announce(&self, token: &IdentityToken, form: Form) {

@@ -20,7 +20,7 @@ use sigstore_types::{
 };
 
 use crate::{
-    attest::{NotBelieved, Statement, bundle::PAYLOAD_TYPE, validation},
+    attest::{NotBelieved, Statement, Subject, bundle::PAYLOAD_TYPE, summary, validation},
     base::{digest::Digest, files, json, limits, words},
 };
 
@@ -64,10 +64,11 @@ pub enum Form {
     Blob,
 }
 
-/// A valid statement, as the bytes that a signature will cover.
+/// A valid statement or summary, as the bytes that a signature will cover.
 #[derive(Debug)]
 pub struct Signable {
-    pub(crate) statement: Statement,
+    pub(crate) statement: Option<Statement>,
+    pub(crate) subjects: Vec<Subject>,
     pub(crate) bytes: Vec<u8>,
     pub(crate) form: Form,
 }
@@ -75,7 +76,7 @@ pub struct Signable {
 impl Signable {
     /// Refuses a file that no verifier would believe.
     pub fn new(file: &[u8], form: Form) -> Result<Self, SignError> {
-        let statement = validation::read(validation::parse_json(file)?)?;
+        let (subjects, statement) = summary::or_statement(validation::parse_json(file)?)?;
         let bytes = match (form, files::text(file)) {
             // Other verifiers read a payload only as UTF-8 with no byte-order mark.
             (Form::Envelope, Ok(text)) => text.into_owned().into_bytes(),
@@ -84,12 +85,17 @@ impl Signable {
         if form == Form::Envelope && bytes.len() > ENVELOPE_BYTES {
             return Err(SignError::TooLarge);
         }
-        Ok(Self { statement, bytes, form })
+        Ok(Self { statement, subjects, bytes, form })
     }
 
-    /// What will be signed.
-    pub fn statement(&self) -> &Statement {
-        &self.statement
+    /// What will be signed. `None` for a [summary](crate::verify::Verified::summary).
+    pub fn statement(&self) -> Option<&Statement> {
+        self.statement.as_ref()
+    }
+
+    /// What it is about: the target, then each artifact.
+    pub fn subjects(&self) -> &[Subject] {
+        &self.subjects
     }
 
     /// The text of a Sigstore bundle v0.3, with no log entry and no timestamp.

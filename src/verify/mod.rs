@@ -13,9 +13,11 @@ mod package;
 pub(crate) mod replan;
 #[cfg(feature = "cli")]
 pub(crate) mod start;
+mod summary;
 
 use std::{io, path::Path};
 
+pub use summary::NoSummary;
 #[cfg(feature = "client")]
 pub use {live::LiveError, package::InstallError, replan::PlanMismatch};
 
@@ -26,18 +28,18 @@ use crate::{
     policy::{Context, Decision, GateResult, InvalidPolicy, Policy, Warning, evaluate::holds_if},
 };
 
-/// A Sigstore bundle or a bare statement, not yet believed.
+/// A bare statement, or one or more Sigstore bundles of one, not yet believed.
 #[derive(Clone, Debug)]
 pub struct Attestation {
     name: String,
     file: Vec<u8>,
-    bundle: Option<Vec<u8>>,
+    bundles: Vec<Vec<u8>>,
 }
 
 impl Attestation {
     /// One that is already in memory. `name` is for messages.
     pub fn new(name: impl Into<String>, file: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), file: file.into(), bundle: None }
+        Self { name: name.into(), file: file.into(), bundles: Vec::new() }
     }
 
     /// Reads a file of at most 64 MiB.
@@ -46,17 +48,17 @@ impl Attestation {
         Ok(Self::new(path.display().to_string(), files::read(path, limits::DOCUMENT_BYTES)?))
     }
 
-    /// Adds the bundle that signs a statement from a file of its own.
+    /// Adds a bundle that signs the same statement, and may be called again for each signer. One
+    /// that is damaged, a stranger's or of another statement is ignored, if enough others remain.
     #[must_use]
-    pub fn with_bundle(self, bundle: impl Into<Vec<u8>>) -> Self {
-        Self { bundle: Some(bundle.into()), ..self }
+    pub fn with_bundle(mut self, bundle: impl Into<Vec<u8>>) -> Self {
+        self.bundles.push(bundle.into());
+        self
     }
 
     fn believe(&self, verifier: &Verifier) -> Result<Believed, VerifyError> {
-        let believed = match &self.bundle {
-            Some(bundle) => verifier.believe_detached(&self.file, bundle),
-            None => verifier.believe(&self.file),
-        };
+        let bundles = Vec::from_iter(self.bundles.iter().map(Vec::as_slice));
+        let believed = verifier.believe_with(&self.file, &bundles);
         believed.map_err(|error| VerifyError::NotBelieved(self.name.clone(), error))
     }
 }
@@ -94,7 +96,7 @@ pub struct Verification {
 }
 
 impl Verification {
-    /// Requires a signature by one of the policy's signers, and then each of its gates.
+    /// Requires a signature by the policy's signers, and then each of its gates.
     pub fn new(policy: Policy) -> Self {
         let verifier = Verifier::requiring_signature();
         Self { policy, verifier, context: Context::now(), evidence: None, older: None }
@@ -165,7 +167,7 @@ impl Verification {
             FileKind::Report | FileKind::Baseline if newer.signer().is_verified() => {
                 Err(VerifyError::OlderUnsigned(older.name.clone()))
             }
-            FileKind::Report | FileKind::Baseline if older.bundle.is_none() => {
+            FileKind::Report | FileKind::Baseline if older.bundles.is_empty() => {
                 Snapshot::parse(&older.file).map_err(unreadable)
             }
             _ => Ok(older.believe(&self.policy.tighten(self.verifier.clone())?)?.into()),

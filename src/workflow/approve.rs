@@ -70,7 +70,7 @@ impl BundleFile {
         }
         let signed = sign(&Signable::new(statement.as_bytes(), Form::Envelope)?)?;
         ensure!(
-            signers.iter().all(|trust| signed.believes(trust, signed.bundle.as_bytes())),
+            signers.iter().all(|trust| signed.believes(&trust.any_one(), signed.bundle.as_bytes())),
             "this signer is not one of the policy's, so nothing was written"
         );
         // Whoever can write the file could otherwise have any code signed, by first putting a
@@ -82,7 +82,7 @@ impl BundleFile {
             .is_none_or(|earlier| trusted.any(|it| signed.believes(it, earlier)));
         let stranger = || {
             Question::Replacement(
-                "it was not signed by this signer, or by one of the policy's".to_owned(),
+                "it was not signed by this signer, or as the policy asks".to_owned(),
             )
         };
         // Changes since a stranger's statement say nothing of what changed since an approval.
@@ -92,6 +92,9 @@ impl BundleFile {
         }
         files::write(&self.path, signed.bundle.as_bytes(), files::Access::Shared)
             .with_context(|| "the approval was not kept")?;
+        if let Some(needed) = signers.as_ref().map(Trust::needed).filter(|needed| *needed > 1) {
+            tracing::warn!("it has 1 of the {needed} signatures that the policy asks for");
+        }
         Ok(true)
     }
 

@@ -15,6 +15,7 @@ pub(crate) mod outputs;
 pub(crate) mod saved_catalog;
 pub(crate) mod serve;
 pub(crate) mod sign_in;
+pub(crate) mod summary_file;
 pub(crate) mod watch;
 
 /// A command's exit status. A failed check or an unmet gate is `No`, never an `Err`.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, ensure};
 
+use super::vex::VexFlags;
 use crate::{
     attest::{ArtifactSource, Binding},
     base::{files, limits},
@@ -23,6 +24,8 @@ pub(crate) struct CriteriaFlags {
     /// Let the policy accept a run that leaves phases out
     #[arg(long)]
     allow_partial: bool,
+    #[command(flatten)]
+    vex: VexFlags,
     /// Compare the catalog with the approved one in this baseline, report or statement
     #[arg(long, value_name = "FILE")]
     pub(crate) baseline: Option<PathBuf>,
@@ -31,7 +34,7 @@ pub(crate) struct CriteriaFlags {
     #[command(flatten)]
     binding: BindingFlags,
 }
-combine!(CriteriaFlags; policy, allow_partial, baseline, varying, binding);
+combine!(CriteriaFlags; policy, allow_partial, vex, baseline, varying, binding);
 
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct VaryingFlags {
@@ -67,11 +70,13 @@ pub(crate) fn approval(approve: bool) -> Approval {
 impl CriteriaFlags {
     pub(crate) fn read(&self, approve: bool) -> anyhow::Result<Criteria> {
         ensure!(self.policy.is_some() || !self.allow_partial, "--allow-partial needs --policy");
+        ensure!(self.policy.is_some() || self.vex.vex.is_empty(), "--vex needs --policy");
         let (binding, sbom) = self.binding.read()?;
         let policy = self.policy.as_ref().map(|path| {
             let policy = Policy::load(path)?.allowing_partial(self.allow_partial);
             policy.validate(None)?;
-            anyhow::Ok((policy, sbom.iter().try_fold(Context::now(), |it, bom| it.with_sbom(bom))?))
+            let context = self.vex.add_to(Context::now())?;
+            anyhow::Ok((policy, sbom.iter().try_fold(context, |it, bom| it.with_sbom(bom))?))
         });
         let policy = policy.transpose()?;
         let baseline = baseline(self.baseline.clone(), approve)?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 
+use super::vex::VexFlags;
 use crate::{
     attest::ArtifactSource,
     base::{files, limits},
@@ -59,6 +60,8 @@ pub(crate) struct GateFlags {
     /// This BOM must be the attested one, and obey the policy's sbom rules
     #[arg(long, value_name = "FILE")]
     sbom: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) vex: VexFlags,
     /// Accept a run whose plan left phases out
     #[arg(long)]
     allow_partial: bool,
@@ -115,8 +118,9 @@ impl GateFlags {
     }
 
     pub(crate) fn context(&self) -> anyhow::Result<Context> {
-        let Some(path) = &self.sbom else { return Ok(Context::now()) };
+        let context = self.vex.add_to(Context::now())?;
+        let Some(path) = &self.sbom else { return Ok(context) };
         let bytes = files::read(path, limits::LOCKFILE_BYTES)?;
-        Context::now().with_sbom(&bytes).with_context(|| path.display().to_string())
+        context.with_sbom(&bytes).with_context(|| path.display().to_string())
     }
 }

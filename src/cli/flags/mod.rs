@@ -12,6 +12,7 @@ pub(super) mod plan;
 mod signer;
 mod target;
 mod trust;
+pub(super) mod vex;
 
 use std::time::Duration;
 

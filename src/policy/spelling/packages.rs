@@ -4,7 +4,10 @@ use wildmatch::WildMatch;
 
 use super::{never, wildcards, write};
 use crate::{
-    policy::packages::split_version,
+    policy::{
+        packages::{split_qualifiers, split_version},
+        purl::SYSTEM_TYPES,
+    },
     sbom::{Ecosystem, Purl},
 };
 
@@ -22,11 +25,11 @@ type Fault = (&'static str, String);
 pub(in crate::policy) fn package(written: &str) -> Option<String> {
     // The URL of a package's source may hold any sign.
     let source = ["?vcs_url=", "?download_url="].iter().find_map(|key| written.split_once(key));
-    let pattern = Purl(source.map_or(written, |(before, _)| before)).decoded();
+    let pattern = Purl(source.map_or(split_qualifiers(written).0, |(before, _)| before)).decoded();
     let (name, version) = split_version(&pattern);
     let fault = extras(&pattern)
         .or_else(|| qualifiers(&pattern))
-        .or_else(|| ecosystem(&pattern))
+        .or_else(|| ecosystem(&pattern, name))
         .or_else(|| scope(name))
         .or_else(|| release(&pattern, version?));
     match fault {
@@ -50,18 +53,26 @@ fn qualifiers(pattern: &str) -> Option<Fault> {
         .then(|| ("no package in a BOM has that qualifier or subpath", write(&[unqualified])))
 }
 
-fn ecosystem(pattern: &str) -> Option<Fault> {
-    let known = || Ecosystem::ALL.into_iter().map(Ecosystem::purl_type).chain(["generic"]);
+fn ecosystem(pattern: &str, name: &str) -> Option<Fault> {
+    let known = || {
+        Ecosystem::ALL
+            .into_iter()
+            .map(Ecosystem::purl_type)
+            .chain(SYSTEM_TYPES)
+            .chain(["oci", "generic"])
+    };
     let Some(purl) = pattern.get(..4).filter(|it| it.eq_ignore_ascii_case("pkg:")) else {
         let why = "that is neither a name nor a purl";
-        let (prefix, rest) = pattern.split_once([':', '/'])?;
+        // A version may have a colon, after its epoch.
+        let (prefix, rest) =
+            pattern.split_once([':', '/']).filter(|_| name.contains([':', '/']))?;
         return match (purl_type(prefix), pattern.split_once("://")) {
             (_, Some((_, path))) => Some((why, write(&[path]))),
             // `go/x` and `rust/x` could be modules of Go.
-            (Some(kind), _) if pattern.contains(':') || kind == prefix => {
+            (Some(kind), _) if name.contains(':') || kind == prefix => {
                 Some((why, write(&[format!("pkg:{kind}/{rest}")])))
             }
-            _ => (pattern.contains(':') && !prefix.contains('*'))
+            _ => (name.contains(':') && !prefix.contains('*'))
                 .then(|| (why, write(&[pattern.replacen(':', "@", 1)]))),
         };
     };
@@ -85,7 +96,8 @@ fn purl_type(typed: &str) -> Option<&'static str> {
     let is_named = |(ecosystem, others): &(Ecosystem, &str)| {
         ecosystem.purl_type() == typed || others.split(' ').any(|other| other == typed)
     };
-    OTHER_NAMES.into_iter().find(is_named).map(|(ecosystem, _)| ecosystem.purl_type())
+    let system = SYSTEM_TYPES.into_iter().find(|kind| *kind == typed);
+    OTHER_NAMES.into_iter().find(is_named).map(|(ecosystem, _)| ecosystem.purl_type()).or(system)
 }
 
 fn scope(name: &str) -> Option<Fault> {
@@ -110,7 +122,8 @@ fn release(pattern: &str, version: &str) -> Option<Fault> {
         return Some(("x is no wildcard", write(&[format!("{before}{series}")])));
     }
     let number = version.trim_start_matches(['v', 'V']);
-    let is_version = number.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '*' | '?'));
+    let is_version = version.starts_with("sha256:")
+        || number.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '*' | '?'));
     (!is_version).then(|| {
         let every = write(&[before.trim_end_matches(['@', '='])]);
         (

@@ -1,11 +1,13 @@
 #[cfg(feature = "cli")]
 mod expiry;
 mod files;
+mod foreign;
 mod gates;
 mod package;
 mod properties;
 mod sbom;
 mod spelling;
+mod vex;
 
 use jiff::Timestamp;
 

@@ -12,7 +12,7 @@ fn property(name: &str, value: &str) -> Value {
 }
 
 /// Complete, looked up two days ago, with one high advisory.
-fn bom(change: impl FnOnce(&mut Value)) -> Vec<u8> {
+pub(super) fn bom(change: impl FnOnce(&mut Value)) -> Vec<u8> {
     let package = |name: &str, purl: &str, marks: &[&str]| {
         let marks = marks.iter().map(|mark| property(mark, "why"));
         let properties: Vec<Value> = marks.chain([property("evidence", "lockfile")]).collect();
@@ -40,13 +40,13 @@ fn bom(change: impl FnOnce(&mut Value)) -> Vec<u8> {
     bom.to_string().into_bytes()
 }
 
-fn gate(rules: &str, attested: Option<&[u8]>, given: Option<&[u8]>) -> Decision {
+pub(super) fn gate(rules: &str, attested: Option<&[u8]>, given: Option<&[u8]>) -> Decision {
     let digest = attested.map(|bytes| FileDigest { digest: Digest::of(bytes) });
     let context = given.into_iter().fold(at(NOW), |context, bom| context.with_sbom(bom).unwrap());
     policy(rules).gate(&fixture::believed(|run| run.sbom = digest), &context).unwrap()
 }
 
-fn passes(rules: &str, change: impl FnOnce(&mut Value)) -> bool {
+pub(super) fn passes(rules: &str, change: impl FnOnce(&mut Value)) -> bool {
     let bom = bom(change);
     gate(rules, Some(&bom), Some(&bom)).passed()
 }

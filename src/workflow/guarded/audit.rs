@@ -45,6 +45,7 @@ impl AuditLog {
             "event": "verified",
             "target": statement.target_id(),
             "signer": statement.signer(),
+            "signers": statement.signers(),
             "ran_at": statement.ran_at(),
             "catalog": statement.catalog().map(|catalog| catalog.digest()),
             "package": package,

@@ -45,7 +45,7 @@ fn json_file(workspace: &Workspace, name: &str) -> Value {
 }
 
 /// Runs cosign with a line of words, which must name a local root wherever cosign would fetch one.
-fn cosign(workspace: &Workspace, line: &str) -> Ran {
+pub(crate) fn cosign(workspace: &Workspace, line: &str) -> Ran {
     let mut command = Command::new(installed("cosign/bin/cosign"));
     command.args(line.split_whitespace()).current_dir(workspace.path("")).env_clear();
     Ran::of(command.env("HOME", workspace.path("")).env("COSIGN_PASSWORD", "test password"))
