@@ -4,6 +4,7 @@ mod commands;
 mod conformance;
 mod cosign;
 mod keyless;
+mod kyverno;
 mod pipeline;
 mod provenance;
 mod roots;

@@ -98,6 +98,13 @@ impl Repository {
         self.files.insert(path.into(), signed(role, &[&self.new_key]));
     }
 
+    /// As files in a folder, for a client that has no network.
+    pub(super) fn write(&self, workspace: &Workspace, folder: &str) {
+        self.files
+            .iter()
+            .for_each(|(path, text)| _ = workspace.write(&format!("{folder}{path}"), text));
+    }
+
     /// It is too busy for its first request where `is_busy`.
     pub(super) fn serve(self, is_busy: bool) -> Loopback {
         let (files, is_busy) = (Arc::new(self.files), Arc::new(AtomicBool::new(is_busy)));
