@@ -17,6 +17,7 @@ use crate::{
         details::CatalogDetails,
         execution::ToolCoverage,
         report::{FileDigest, Instrument},
+        target::descriptor_digest,
     },
     package::{Archive, AttestedPackage},
 };
@@ -428,6 +429,28 @@ impl Statement {
     /// Those of [`Self::artifacts`] that the signer only named, and that do not follow from its code.
     pub(crate) fn bound_artifacts(&self) -> &[Subject] {
         self.artifacts().get(Subject::of_code(&self.0.predicate).len()..).unwrap_or_default()
+    }
+
+    /// Puts the subjects that follow from the predicate before those that it has.
+    pub(super) fn restore_subjects(&mut self) {
+        let AttestedTarget { transport, endpoint, .. } = self.target();
+        let target = Subject::new(endpoint, descriptor_digest(&transport.to_string(), endpoint));
+        let mut all =
+            Vec::from_iter([target].into_iter().chain(Subject::of_code(&self.0.predicate)));
+        self.0.subject.retain(|named| all.iter().all(|it| it.digest() != named.digest()));
+        all.append(&mut self.0.subject);
+        self.0.subject = all;
+    }
+
+    /// Whether the run itself started the artifact of this digest.
+    pub(crate) fn has_observed(&self, digest: Digest) -> bool {
+        self.artifacts().iter().any(|it| it.digest() == digest && it.is_observed())
+    }
+
+    /// Whether the two differ only in what was bound to the run afterwards.
+    pub(crate) fn is_same_run_as(&self, other: &Self) -> bool {
+        let unbound = |run: &Self| Predicate { sbom: None, ..run.0.predicate.clone() };
+        unbound(self) == unbound(other)
     }
 
     /// Whether the first artifacts are those of its code, and none is called more than it is.

@@ -9,7 +9,7 @@ use super::{
     statement::{Document, PREDICATE_TYPE, Predicate, STATEMENT_TYPE, SUBJECT_KIND},
 };
 use crate::{
-    base::{escape, files, json, limits, shaped, words},
+    base::{digest::Digest, escape, files, json, limits, shaped, words},
     checks::rubric,
     model::{Counts, Phase, Status, Target, Transport, target::descriptor_digest},
 };
@@ -51,6 +51,20 @@ pub(super) fn require_in_toto(document: &Value) -> Result<(), NotBelieved> {
 
 /// The statement that a document holds, if every rule is met.
 pub(crate) fn read(document: Value) -> Result<Statement, NotBelieved> {
+    read_beside(document, &[])
+}
+
+/// Also takes what `cosign attest` makes of our predicate: a statement of its own, whose only
+/// subject is this image. The other subjects follow from the predicate, so nothing is lost.
+pub(super) fn read_beside(mut document: Value, image: &[Digest]) -> Result<Statement, NotBelieved> {
+    let is_image =
+        |it: &Value| image.iter().any(|digest| it["digest"]["sha256"] == digest.to_string());
+    let is_cosigns = document["predicateType"] == PREDICATE_TYPE
+        && matches!(document["subject"].as_array().map(Vec::as_slice), Some([only]) if is_image(only));
+    if is_cosigns {
+        require_in_toto(&document)?;
+        document["_type"] = STATEMENT_TYPE.into();
+    }
     if document["_type"] != STATEMENT_TYPE {
         return Err(NotBelieved::malformed(describe_other_document(&document)));
     }
@@ -69,6 +83,9 @@ pub(crate) fn read(document: Value) -> Result<Statement, NotBelieved> {
             )));
         }
     };
+    if is_cosigns {
+        statement.restore_subjects();
+    }
     require!(statement.target().transport != Transport::File, "its target is not a server");
     validate(&statement)?;
     if !statement.is_ours() {
@@ -147,10 +164,7 @@ fn package_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
         statement.target_id() == (&Target::package(&spec)).into(),
         "its target is not its package, {spec}"
     );
-    require!(
-        statement.names_its_code(),
-        "its subjects are not the archives of its package"
-    );
+    require!(statement.names_its_code(), "its subjects are not the archives of its package");
     Ok(())
 }
 
@@ -162,10 +176,7 @@ fn image_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
         statement.target_id() == (&Target::image(image)).into(),
         "its target is not its image"
     );
-    require!(
-        statement.names_its_code(),
-        "its subjects are not its image and that image's index"
-    );
+    require!(statement.names_its_code(), "its subjects are not its image and that image's index");
     Ok(())
 }
 

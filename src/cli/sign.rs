@@ -23,7 +23,7 @@ Examples:
   mcpvouch sign statement.json --key hashivault://ci --attach registry.example/team/server:1.2
   mcpvouch sign statement.json --keyless --blob --bundle statement.json.sigstore.json")]
 pub(super) struct Args {
-    /// What `attest` wrote [default: standard input]
+    /// What `attest` or `verify --summary` wrote [default: standard input]
     statement: Option<PathBuf>,
     #[command(flatten)]
     signer: SignerFlags,
@@ -54,7 +54,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
     match destination {
         Some(path) => {
             files::write(path, bundle.as_bytes(), files::Access::Shared)?;
-            let endpoint = escape::quote(&signable.statement().target().endpoint);
+            let endpoint = escape::quote(signable.subjects()[0].name());
             tracing::info!("signed the statement about {endpoint} into {}", path.display());
         }
         None if args.bundle.is_none() && args.attach.is_some() => {}

@@ -1,8 +1,8 @@
 //! `verify`: exits 1 if the statement cannot be believed, and 2 if a gate is not met.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 
 use super::{
     Answer, console,
@@ -18,32 +18,43 @@ use crate::{
     base::{files, limits},
     client::Server,
     drift,
-    model::Transport,
+    model::{Plan, Target, Transport},
     policy::Decision,
     probe::Run,
     render::verification,
     sbom::Bom,
     store::Store,
     verify::{Attestation, InstallError, Verification, Verified},
+    workflow::result_file::{Content, ResultFile},
 };
 
 /// Believe a statement or a bundle, then hold it to gates
 ///
 /// Exits 0 when every gate is met, 2 when one is not, and 1 when the file cannot be believed.
-/// It contacts nothing and starts nothing unless you add --live or --reproduce.
+/// It contacts only the registry of an image that you name, and starts nothing, unless you add
+/// --live or --reproduce.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch verify server.sigstore.json --key ci.pub --max-fail 0 -- npx -y my-server@1.2.0
   mcpvouch verify server.sigstore.json --policy production.toml --endpoint https://mcp.example/mcp
+  mcpvouch verify oci://registry.example/team/server:1.2 --key ci.pub --max-fail 0 --max-age 7d
   mcpvouch verify new.sigstore.json --key ci.pub --against approved.sigstore.json \\
       --endpoint https://mcp.example/mcp
   mcpvouch verify server.sigstore.json --key ci.pub --live --endpoint https://mcp.example/mcp")]
 pub(super) struct Args {
-    /// The statement or Sigstore bundle, or - for standard input
+    /// The statement or Sigstore bundle, - for standard input, or oci://REF for the bundles beside
+    /// an image
     file: PathBuf,
     /// The format of the answer
     #[arg(long, value_enum, value_name = "FORMAT", default_value = "text", ignore_case = true)]
     output: TextOrJson,
+    /// Write an in-toto Simple Verification Result here if every gate is met, and otherwise
+    /// remove an earlier one
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// Write the image's NAME@sha256:HEX here if every gate is met, and otherwise remove an earlier one
+    #[arg(long, value_name = "FILE")]
+    digest_file: Option<PathBuf>,
     #[command(flatten)]
     trust: TrustFlags,
     #[command(flatten)]
@@ -61,9 +72,9 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Believing")]
 struct BelievingFlags {
-    /// The bundle that signs the statement, where it is a file of its own
+    /// A bundle that signs the statement, where it is a file of its own; repeat it for each signer
     #[arg(long, value_name = "FILE")]
-    bundle: Option<PathBuf>,
+    bundle: Vec<PathBuf>,
     /// Believe nothing unless a signer that the flags or the policy name has signed it
     #[arg(long)]
     require_signature: bool,
@@ -78,19 +89,21 @@ struct BelievingFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Drift")]
 #[command(group = clap::ArgGroup::new("compared").multiple(true))]
+#[command(group = clap::ArgGroup::new("movable").multiple(true))]
 struct DriftFlags {
     /// An older attestation, held to the same trust: no verdict may be worse, and the catalog may
     /// have no major or critical change
-    #[arg(long, value_name = "FILE", group = "compared")]
+    #[arg(long, value_name = "FILE", groups = ["compared", "movable"])]
     against: Option<PathBuf>,
-    /// The bundle that signs the older statement, where it is a file of its own
+    /// A bundle that signs the older statement, where it is a file of its own (repeatable)
     #[arg(long, value_name = "FILE", requires = "against")]
-    against_bundle: Option<PathBuf>,
-    /// Let the older attestation be about another target, such as the last version of the server
-    #[arg(long, requires = "against")]
+    against_bundle: Vec<PathBuf>,
+    /// Let the older attestation be about another target, such as the last version of the server.
+    /// With --live and a verified digest, let --endpoint be another deployment
+    #[arg(long, requires = "movable")]
     allow_target_change: bool,
     /// List the catalog of the server named here, and call nothing: it must be the attested one
-    #[arg(long)]
+    #[arg(long, group = "movable")]
     live: bool,
     /// Run the recorded plan again on the server named here: it may be no worse
     #[arg(long, group = "compared")]
@@ -124,9 +137,9 @@ struct ContactFlags {
     connection: ConnectionFlags,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
+pub(super) fn run(mut args: Args) -> anyhow::Result<Answer> {
     let mut believed = None;
-    let decided = decide(&args, &mut believed);
+    let decided = decide(&mut args, &mut believed);
     if args.output == TextOrJson::Json {
         let decided = decided.as_ref().map_err(hints::describe);
         console::print_json(&verification::json(believed.as_ref(), decided))?;
@@ -141,54 +154,108 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
 }
 
 /// Fills `kept` once the file is believed, so that a later error can still say that it was.
-fn decide(args: &Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> {
-    let verification = args.verification()?;
+fn decide(args: &mut Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> {
+    let results = args.clear_result_files()?;
+    let names_image = args.gates.names_image(&args.file);
+    args.gates.refuse_empty_command()?;
+    let starts_code = args.gates.package.is_some()
+        || (names_image && args.gates.endpoint.is_none() && args.gates.transport.is_none());
     let contacts = args.drift.live || args.drift.reproduce;
-    let named = (contacts && args.gates.package.is_none()).then(|| args.server()).transpose()?;
-    let name =
-        if args.file == *"-" { "standard input".into() } else { args.file.to_string_lossy() };
-    let attestation = Attestation::new(name, console::read_document(&args.file)?);
-    let attestation = with_bundle(attestation, args.believing.bundle.as_deref())?;
-    let (believed, audit) = verification.believe(&attestation)?;
-    let believed = kept.insert(believed);
-    let decision = args.add_gate_inputs(verification, believed)?.gate(believed, audit)?;
-    let mut verified = Verified { believed: believed.clone(), decision };
-    let server = match named {
-        None if contacts => args.attested_package(&verified)?,
-        named => named,
-    };
-    if let Some(server) = server {
-        // A server that will not be contacted needs no credentials or variables.
-        let is_contacted = verified.refuses_to_contact(&server).is_none();
-        let run = || match is_contacted {
-            true => args.contact.run(server.clone(), believed),
-            false => Ok(Run::new(server.clone())),
-        };
-        verified.live_warnings(&run()?).iter().for_each(hints::warn);
-        if args.drift.live {
-            verified = runtime::with_run(run()?, async |run| Ok(verified.live(run).await?))?;
-        }
-        if args.drift.reproduce {
-            let options = drift::Options { strict: args.drift.strict, ..Default::default() };
-            verified = runtime::with_run(run()?, async |run| {
-                Ok(verified.reproduce(run, options).await?)
-            })?;
-        }
+    let mut named = (contacts && !starts_code).then(|| args.server()).transpose()?;
+    if args.is_live_elsewhere() {
+        args.gates.endpoint = None;
     }
+    // Only the statement tells whether they are an image's arguments, or the attested command.
+    let words = if names_image { std::mem::take(&mut args.gates.command) } else { Vec::new() };
+    let mut verification = args.verification()?;
+    let (believed, notes) = verification.believe(&args.attestation()?)?;
+    let believed = kept.insert(believed);
+    if believed.image().is_none() && !words.is_empty() {
+        verification = verification.about(&Target::stdio(&words));
+        named = contacts.then(|| Server::stdio(words.clone()));
+    }
+    let decision = args.add_gate_inputs(verification, believed)?.gate(believed, notes)?;
+    let mut verified = Verified { believed: believed.clone(), decision };
+    if contacts && named.is_none() {
+        named = args.attested_code(&verified, words)?;
+    }
+    if let Some(server) = named {
+        verified = args.contact(verified, server)?;
+    }
+    results.iter().try_for_each(|file| file.write(&verified))?;
     let mut decision = verified.decision;
     hints::add_to_gates(&mut decision);
     Ok(decision)
 }
 
-fn with_bundle(attestation: Attestation, bundle: Option<&Path>) -> anyhow::Result<Attestation> {
-    let Some(bundle) = bundle else { return Ok(attestation) };
-    Ok(attestation.with_bundle(files::read(bundle, limits::DOCUMENT_BYTES)?))
+fn with_bundles(attestation: Attestation, bundles: &[PathBuf]) -> anyhow::Result<Attestation> {
+    bundles.iter().try_fold(attestation, |attestation, bundle| {
+        Ok(attestation.with_bundle(files::read(bundle, limits::DOCUMENT_BYTES)?))
+    })
 }
 
 impl Args {
+    fn clear_result_files(&self) -> anyhow::Result<Vec<ResultFile>> {
+        let asked = [(&self.summary, Content::Summary), (&self.digest_file, Content::Digest)];
+        let cleared = asked.into_iter().filter_map(|(path, content)| {
+            let path = path.as_deref()?;
+            Some(match path == "-" {
+                true => {
+                    Err(anyhow!("standard output holds the answer; name a file for the {content}"))
+                }
+                false => ResultFile::clear(path, content),
+            })
+        });
+        // Each is cleared, whatever becomes of the other.
+        let cleared = Vec::from_iter(cleared).into_iter().collect();
+        ensure!(
+            self.digest_file.is_none() || self.gates.names_image(&self.file),
+            "--digest-file goes with oci:// or --image"
+        );
+        cleared
+    }
+
+    fn attestation(&self) -> anyhow::Result<Attestation> {
+        let name =
+            if self.file == *"-" { "standard input".into() } else { self.file.to_string_lossy() };
+        let read = || Ok(Attestation::new(name, console::read_document(&self.file)?));
+        with_bundles(self.gates.attestation(&self.file, read)?, &self.believing.bundle)
+    }
+
+    /// Whether the URL is one to contact, and not one that the statement must name.
+    fn is_live_elsewhere(&self) -> bool {
+        let DriftFlags { live, reproduce, allow_target_change, .. } = self.drift;
+        live && allow_target_change && !reproduce && self.gates.command.is_empty()
+    }
+
+    fn contact(&self, mut verified: Verified, server: Server) -> anyhow::Result<Verified> {
+        let is_attested = verified.refuses_to_contact(&server).is_none();
+        let is_elsewhere = self.is_live_elsewhere() && server.url().is_some() && !is_attested;
+        let believed = verified.believed.clone();
+        // A server that will not be contacted needs no credentials or variables.
+        let run = || match (is_attested, is_elsewhere) {
+            (true, _) => self.contact.run(server.clone(), believed.plan()),
+            (false, true) => self.contact.connection.run(server.clone()),
+            (false, false) => Ok(Run::new(server.clone())),
+        };
+        verified.live_warnings(&run()?).iter().for_each(hints::warn);
+        if self.drift.live {
+            verified = runtime::with_run(run()?, async |run| match is_elsewhere {
+                true => Ok(verified.live_elsewhere(run).await?),
+                false => Ok(verified.live(run).await?),
+            })?;
+        }
+        if self.drift.reproduce {
+            let options = drift::Options { strict: self.drift.strict, ..Default::default() };
+            verified = runtime::with_run(run()?, async |run| {
+                Ok(verified.reproduce(run, options).await?)
+            })?;
+        }
+        Ok(verified)
+    }
+
     fn verification(&self) -> anyhow::Result<Verification> {
         let Self { believing, gates, .. } = self;
-        gates.refuse_empty_command()?;
         let verifier = match (believing.require_signature, believing.ignore_signature) {
             (true, _) => Verifier::requiring_signature(),
             (false, true) => Verifier::dangerous_ignore_signature(),
@@ -201,10 +268,17 @@ impl Args {
     }
 
     /// `None` where a gate is not met, since code that a policy refuses is not run to test it.
-    fn attested_package(&self, verified: &Verified) -> anyhow::Result<Option<Server>> {
+    fn attested_code(
+        &self,
+        verified: &Verified,
+        words: Vec<String>,
+    ) -> anyhow::Result<Option<Server>> {
         if !verified.passed() {
             tracing::warn!("{}", InstallError::Refused);
             return Ok(None);
+        }
+        if self.gates.package.is_none() {
+            return Ok(Some(Server::image(verified.pull()?, words)));
         }
         if !verified.statement().signer().is_verified() {
             tracing::warn!(
@@ -230,7 +304,7 @@ impl Args {
         }
         let verification = verification.with_context(context);
         let Some(path) = &self.drift.against else { return Ok(verification) };
-        let older = with_bundle(Attestation::read(path)?, self.drift.against_bundle.as_deref())?;
+        let older = with_bundles(Attestation::read(path)?, &self.drift.against_bundle)?;
         let DriftFlags { strict, allow_target_change, .. } = self.drift;
         Ok(verification.against(older, drift::Options { strict, allow_target_change }))
     }
@@ -240,15 +314,15 @@ impl Args {
             (Some(url), None | Some(Transport::Http), []) => Ok(Server::http(url)?),
             (None, _, command @ [_, ..]) => Ok(Server::stdio(command.to_vec())),
             _ => bail!(
-                "--live and --reproduce contact only a server named on this command line; give --endpoint URL, --package SPEC, or the command after --"
+                "--live and --reproduce contact only a server named on this command line; give --endpoint URL, --package SPEC, --image REF, or the command after --"
             ),
         }
     }
 }
 
 impl ContactFlags {
-    fn run(&self, server: Server, attested: &Believed) -> anyhow::Result<Run> {
-        let had_credentials = attested.plan().is_some_and(|plan| !plan.credentials.sends_nothing());
+    fn run(&self, server: Server, recorded: Option<&Plan>) -> anyhow::Result<Run> {
+        let had_credentials = recorded.is_some_and(|plan| !plan.credentials.sends_nothing());
         let ambient = if had_credentials { Ambient::Use } else { Ambient::Ignore };
         let mut run = self.connection.run_with_ambient(server, ambient)?;
         self.permissions.apply(&mut run.plan);

@@ -18,6 +18,8 @@ pub(crate) enum Gate {
         name: String,
         digest: Digest,
     },
+    /// Each [`Self::Artifact`] is one that the run started, and the run started one.
+    RequireObserved,
     MustPass(CheckId),
     MustNotFail(CheckId),
     MaxFail(usize),
@@ -60,12 +62,17 @@ pub(super) struct Rule {
 }
 
 impl Gate {
+    pub(super) fn artifact(&self) -> Option<Digest> {
+        if let Self::Artifact { digest, .. } = self { Some(*digest) } else { None }
+    }
+
     /// Its policy key, which also names it in output.
     pub(super) fn key(&self) -> &'static str {
         match self {
             Self::RequireSignature => "require_signature",
             Self::Target(_) => "target",
             Self::Artifact { .. } => "artifact",
+            Self::RequireObserved => "require_observed",
             Self::MustPass(_) => "must_pass",
             Self::MustNotFail(_) => "must_not_fail",
             Self::MaxFail(_) => "max_fail",
@@ -95,6 +102,7 @@ impl Gate {
             Self::RequireSignature => "signed by a trusted signer".to_owned(),
             Self::Target(pin) => pin.to_string(),
             Self::Artifact { name, digest } => format!("{name}@sha256:{digest} is a subject"),
+            Self::RequireObserved => "artifacts that the run itself started".to_owned(),
             Self::MustPass(id) => format!("{id} passed"),
             Self::MustNotFail(id) => format!("{id} ran and did not fail"),
             Self::MaxFail(most) => format!("at most {most} failed"),

@@ -3,17 +3,20 @@
 use super::Verified;
 use crate::{
     base::words,
+    client::{EngineError, PulledImage},
     store::{Installed, Store, StoreError},
 };
 
-/// Why a statement's package was not installed.
+/// Why a statement's package or image was not installed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its variant means")]
 pub enum InstallError {
     #[error("the statement is not about a package")]
     NoPackage,
-    #[error("a gate is not met, so the package was not installed")]
+    #[error("the attested run did not start this image, so it was not pulled")]
+    NoImage,
+    #[error("a gate is not met, so the server was not installed")]
     Refused,
     #[error(
         "the statement lets the install script of {} run, and no trusted signer has signed it",
@@ -22,9 +25,23 @@ pub enum InstallError {
     ScriptsNotAllowed(Vec<String>),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Engine(#[from] EngineError),
 }
 
 impl Verified {
+    /// Pulls the attested image once every gate is met: from the repository that was gated, or else
+    /// from the one that the statement names. Name a signer, since whoever wrote the statement chose it.
+    pub fn pull(&self) -> Result<PulledImage, InstallError> {
+        let attested = self.believed.image().ok_or(InstallError::NoImage)?;
+        let image = self.decision.image.as_ref().map_or(attested, |gated| &gated.pinned);
+        match self.passed() {
+            false => Err(InstallError::Refused),
+            true if image.digest != attested.digest => Err(InstallError::NoImage),
+            true => Ok(PulledImage::pull(image.clone())?),
+        }
+    }
+
     /// Installs the attested lock, through this machine's registry, once every gate is met.
     ///
     /// An install script runs on the word of a trusted signer, or where `allow_scripts` names it.

@@ -12,6 +12,7 @@ pub(crate) mod fleet;
 pub(crate) mod guarded;
 pub(crate) mod listing;
 pub(crate) mod outputs;
+pub(crate) mod result_file;
 pub(crate) mod saved_catalog;
 pub(crate) mod serve;
 pub(crate) mod sign_in;
