@@ -11,12 +11,13 @@ use jiff::Timestamp;
 use super::{console, flags::AdvisoryFlags};
 use crate::{
     base::{files, limits, words::count},
+    image::Platform,
     package::PackageSpec,
     sbom::{Bom, Scope},
     store::{Store, Wanted},
 };
 
-/// Write a CycloneDX bill of materials for a binary, a project or a package
+/// Write a CycloneDX bill of materials for a binary, a project, a package or an image
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch sbom . > bom.cdx.json
@@ -24,9 +25,10 @@ use crate::{
   mcpvouch sbom package-lock.json --omit-dev --osv-db npm/all.zip
   mcpvouch sbom . --workspace @acme/server
   mcpvouch sbom --package pypi:mcp-server-time
+  mcpvouch sbom image.tar --platform linux/arm64
   git show HEAD:uv.lock | mcpvouch sbom -")]
 pub(super) struct Args {
-    /// A project folder, one lockfile (`-` for standard input), node_modules, a virtual environment, or a Go or Rust binary (also found through PATH; never run)
+    /// A project folder, one lockfile (`-` for standard input), node_modules, a virtual environment, an image archive, or a Go or Rust binary (also found through PATH; never run)
     #[arg(required_unless_present = "package")]
     path: Option<PathBuf>,
     /// List this package and all that it needs on any platform: npm:NAME or pypi:NAME, with @VERSION for one version
@@ -41,6 +43,9 @@ pub(super) struct Args {
     /// List one member of a monorepo, by its name or its folder
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
+    /// Which of an image's platforms to list [default: linux, on this machine's processor]
+    #[arg(long, value_name = "OS/ARCH[/VARIANT]", conflicts_with_all = ["package", "workspace"])]
+    platform: Option<Platform>,
     /// Who makes the document [default: mcpvouch]
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     author: Option<String>,
@@ -94,6 +99,15 @@ fn read(args: &Args) -> anyhow::Result<Bom> {
         return Ok(Bom::from_lock(&Store::usual()?.resolve(&wanted)?.lock));
     }
     let path = args.path.as_deref().context("name a path, or a package with --package")?;
+    if Bom::is_image_archive(path) && args.workspace.is_none() {
+        ensure!(!args.omit_dev, "an image ships all that it holds; leave out --omit-dev");
+        return Ok(Bom::from_image_archive(path, args.platform.as_ref())?);
+    }
+    ensure!(
+        args.platform.is_none(),
+        "--platform is for an image, and {} is no image archive",
+        path.display()
+    );
     let scope = if args.omit_dev { Scope::WithoutDev } else { Scope::All };
     Ok(match args.workspace.as_deref() {
         member if path == "-" => {

@@ -13,7 +13,7 @@ mod wire;
 
 pub use documents::{policy, run, statement};
 pub use guard::guard;
-pub use packages::{advisory, binary, lockfile};
+pub use packages::{advisory, binary, image, lockfile};
 pub use secrets::secrets;
 pub use server::{arguments, server};
 pub use settings::settings;

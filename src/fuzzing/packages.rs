@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{assert_escaped, split};
 use crate::{
     drift, render,
-    sbom::{Bom, Scope, osv::Advisory, saved::SavedBom},
+    sbom::{Bom, Scope, image::fixture, osv::Advisory, saved::SavedBom},
 };
 
 /// Each lockfile, with the file that its reader looks for beside it.
@@ -42,6 +42,37 @@ pub fn lockfile(input: &[u8]) -> bool {
 /// An executable. It has no mode, and may hold NUL bytes.
 pub fn binary(input: &[u8]) -> bool {
     bom_of(&[("program", input)]).inspect(reads_back).is_some()
+}
+
+/// The files of an image that have a reader of their own.
+const IMAGE_FILES: [&str; 8] = [
+    "var/lib/dpkg/status",
+    "lib/apk/db/installed",
+    "var/lib/rpm/rpmdb.sqlite",
+    "var/lib/rpm/Packages.db",
+    "var/lib/rpm/Packages",
+    "etc/os-release",
+    "app/node_modules/a/package.json",
+    "site-packages/a-1.dist-info/METADATA",
+];
+
+/// `a`: an image archive. `l`: a layer. `0` to `7`: one of [`IMAGE_FILES`]. Each may hold NUL bytes.
+pub fn image(input: &[u8]) -> bool {
+    let bom = match input.split_first().unwrap_or((&0, &[])) {
+        (b'a', archive) => {
+            let file = tempfile::NamedTempFile::new().expect("a scratch file");
+            fs::write(&file, archive).expect("a scratch file");
+            Bom::from_image_archive(file.path(), None)
+        }
+        (b'l', layer) => fixture::bom(&[layer.to_vec()]),
+        (mode, bytes) => {
+            let path = IMAGE_FILES[usize::from(mode.wrapping_sub(b'0')) % IMAGE_FILES.len()];
+            fixture::bom(&[fixture::Tar::default().file(path, bytes).0])
+        }
+    };
+    bom.inspect_err(|error| assert_escaped(&error.to_string()))
+        .inspect(reads_back)
+        .is_ok_and(|bom| bom.is_complete())
 }
 
 /// An OSV record, then the requirements to look up in it.

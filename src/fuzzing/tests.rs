@@ -12,8 +12,9 @@ fn every_target_gets_past_its_parser_and_refuses_noise() {
     let report = json::pretty(&fixture::report(|_| ()));
     let attested = fixture::believed(|_| ()).to_json();
     let schema = r#"{"required": ["a"], "properties": {"a": {"pattern": "^x+$"}}}"#;
-    let cases: [(Target, char, &[&str]); 13] = [
+    let cases: [(Target, char, &[&str]); 14] = [
         (guard, '0', &[r#"{"jsonrpc": "2.0", "id": 1, "result": {"tools": [{"name": "b"}]}}"#]),
+        (image, '0', &["Package: a\nVersion: 1\n"]),
         (advisory, 'o', &[r#"{"id": "A-1"}"#, "a==1.0"]),
         (settings, 't', &[include_str!("../../testdata/formats/config-1.toml")]),
         (settings, '1', &[include_str!("../../testdata/clients/vscode.json")]),

@@ -16,11 +16,10 @@ use crate::base::{digest::Digest, files};
 #[cfg(feature = "client")]
 use crate::model::supply::{BuildRecord, SupplyRecord};
 
-const BINARY_BYTES: usize = 512 * 1024 * 1024;
+pub(super) const BINARY_BYTES: usize = 512 * 1024 * 1024;
 const AUDIT_DATA_BYTES: usize = 8 * 1024 * 1024;
 
 const TOOLCHAIN: &str = "mcpvouch:toolchain";
-const PLATFORM: &str = "mcpvouch:platform";
 const COMMIT: &str = "mcpvouch:commit";
 const DIRTY: &str = "mcpvouch:dirty";
 
@@ -45,7 +44,7 @@ pub(crate) fn supply_record(path: &Path, text: impl Fn(&str) -> String) -> Suppl
         packages: packages.len(),
         unverifiable: packages.iter().filter_map(Package::unverifiable).count(),
         toolchain: stated(TOOLCHAIN).map(&text),
-        platform: stated(PLATFORM).map(&text),
+        platform: stated(property::PLATFORM).map(&text),
         commit: stated(COMMIT).map(&text),
         dirty: stated(DIRTY) == Some("true"),
         module_sum: stated(property::GO_SUM).map(&text),
@@ -76,7 +75,7 @@ pub(super) fn read(path: &Path) -> Result<Graph, Error> {
     Ok(graph)
 }
 
-fn graph(bytes: &[u8]) -> Result<Option<Graph>, BadInput> {
+pub(super) fn graph(bytes: &[u8]) -> Result<Option<Graph>, BadInput> {
     if bytes.starts_with(&[0xca, 0xfe, 0xba, 0xbe]) {
         let cause =
             "it is a universal binary, which holds several builds; take one out with `lipo -thin`";
@@ -127,7 +126,7 @@ fn go(info: &BuildInfo<'_>) -> Graph {
     let platform = setting("GOOS").zip(setting("GOARCH")).map(|(os, arch)| format!("{os}/{arch}"));
     let facts = [
         (TOOLCHAIN, info.go_version),
-        (PLATFORM, platform.as_deref()),
+        (property::PLATFORM, platform.as_deref()),
         (COMMIT, setting("vcs.revision")),
         ("mcpvouch:commit-time", setting("vcs.time")),
         (DIRTY, setting("vcs.modified")),

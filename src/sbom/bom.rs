@@ -26,7 +26,7 @@ pub enum Scope {
     WithoutDev,
 }
 
-/// The packages of a binary or a project.
+/// The packages of a binary, a project or an image.
 #[derive(Debug)]
 pub struct Bom {
     /// The project, then its packages in the order of their purls.
@@ -55,6 +55,7 @@ pub(super) struct Entry {
 impl Bom {
     /// The evidence of a document whose root is itself a registry's package.
     pub(super) const OF_PACKAGE: &str = "package";
+    pub(super) const OF_IMAGE: &str = "image";
 
     /// Reads a folder's own lockfiles or else its installed packages, one lockfile, or a Go or
     /// Rust binary. Nothing is run.
@@ -260,8 +261,9 @@ fn project(graphs: &[Graph]) -> Entry {
     let named = roots.find(|root| !root.name.is_empty()).cloned();
     let public = named.as_ref().filter(|root| !root.is_private);
     let purl = public.map(Package::registry_purl).unwrap_or_default();
-    let mut package = named
-        .unwrap_or_else(|| Package::new(super::Ecosystem::Npm, "project", "", Source::Workspace));
+    let mut package = named.unwrap_or_else(|| {
+        Package::new(super::Ecosystem::Generic, "project", "", Source::Workspace)
+    });
     if package.is_private {
         package.properties.push(Property::new(property::PRIVATE, package.ecosystem.purl_type()));
     }
@@ -283,6 +285,7 @@ impl Entry {
             };
             package.is_dev &= copy.is_dev;
             package.is_bundled |= copy.is_bundled;
+            package.is_repackaged &= copy.is_repackaged;
             package.license = package.license.or(copy.license);
             package.author = package.author.or(copy.author);
             package.hashes.extend(copy.hashes);

@@ -2,16 +2,24 @@
 
 use std::cmp::Ordering;
 
+use super::versions;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Ecosystem {
     Cargo,
     Go,
     Npm,
     PyPi,
+    Apk,
+    Deb,
+    Rpm,
+    /// What no package manager knows.
+    Generic,
 }
 
 impl Ecosystem {
-    pub(crate) const ALL: [Self; 4] = [Self::Cargo, Self::Go, Self::Npm, Self::PyPi];
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Apk, Self::Cargo, Self::Deb, Self::Go, Self::Npm, Self::PyPi, Self::Rpm];
 
     pub(crate) fn purl_type(self) -> &'static str {
         match self {
@@ -19,20 +27,26 @@ impl Ecosystem {
             Self::Go => "golang",
             Self::Npm => "npm",
             Self::PyPi => "pypi",
+            Self::Apk => "apk",
+            Self::Deb => "deb",
+            Self::Rpm => "rpm",
+            Self::Generic => "generic",
         }
     }
 
-    pub(super) fn osv_name(self) -> &'static str {
+    /// `None` for a system package, which OSV knows by its distribution.
+    pub(super) fn osv_name(self) -> Option<&'static str> {
         match self {
-            Self::Cargo => "crates.io",
-            Self::Go => "Go",
-            Self::Npm => "npm",
-            Self::PyPi => "PyPI",
+            Self::Cargo => Some("crates.io"),
+            Self::Go => Some("Go"),
+            Self::Npm => Some("npm"),
+            Self::PyPi => Some("PyPI"),
+            Self::Apk | Self::Deb | Self::Rpm | Self::Generic => None,
         }
     }
 
     pub(super) fn from_osv_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|ecosystem| ecosystem.osv_name() == name)
+        Self::ALL.into_iter().find(|ecosystem| ecosystem.osv_name() == Some(name))
     }
 
     /// The one spelling of a name: PEP 503's for Python, and as it stands elsewhere.
@@ -44,10 +58,14 @@ impl Ecosystem {
         words.join("-").to_lowercase()
     }
 
-    /// PEP 440 for Python and SemVer precedence for the rest. `None` when either is no version.
+    /// By the package manager's own rules, and else by SemVer precedence. `None` when either is no
+    /// version.
     pub(crate) fn compare(self, a: &str, b: &str) -> Option<Ordering> {
         match self {
             Self::PyPi => Some(a.parse::<pep440_rs::Version>().ok()?.cmp(&b.parse().ok()?)),
+            Self::Apk => versions::apk(a, b),
+            Self::Deb => versions::debian(a, b),
+            Self::Rpm => versions::rpm(a, b),
             _ => Some(semantic(a)?.cmp_precedence(&semantic(b)?)),
         }
     }

@@ -25,7 +25,7 @@ pub(super) fn describe_root(graph: &mut Graph, folder: &Path, top: &Path) -> boo
         Ecosystem::Npm => read(folder, "package.json").map(|it| describe_npm(root, &it)),
         Ecosystem::PyPi => read(folder, "pyproject.toml").map(|it| describe_python(root, &it)),
         Ecosystem::Cargo if !root.name.is_empty() => describe_crate(root, folder, top),
-        Ecosystem::Cargo | Ecosystem::Go => None,
+        _ => None,
     };
     described.is_some()
 }

@@ -13,8 +13,11 @@
 pub(crate) mod binary;
 mod bom;
 mod cyclonedx;
+mod distribution;
 mod ecosystem;
 mod graph;
+#[cfg(feature = "client")]
+pub(crate) mod image;
 mod installed;
 mod locked;
 mod lockfile;
@@ -25,6 +28,7 @@ mod purl;
 pub(crate) mod saved;
 #[cfg(test)]
 mod tests;
+mod versions;
 mod workspace;
 mod writer;
 

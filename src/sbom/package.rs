@@ -2,7 +2,7 @@
 
 use base64::Engine;
 
-use super::{BadInput, Ecosystem, Property, cyclonedx::Hash, property, purl};
+use super::{BadInput, Ecosystem, Property, cyclonedx::Hash, distribution::Origin, property, purl};
 use crate::base::escape;
 
 /// Each algorithm's name in lockfiles and in CycloneDX, and the length of its digest.
@@ -89,6 +89,10 @@ pub(super) struct Package {
     /// Its install script is allowed to run, and no hash covers what that makes.
     pub(super) is_built_by_script: bool,
     pub(super) is_bundled: bool,
+    /// A distribution ships it, and mends it without changing the version that it states.
+    pub(super) is_repackaged: bool,
+    /// Of a distribution's own package.
+    pub(super) origin: Option<Box<Origin>>,
     pub(super) properties: Vec<Property>,
 }
 
@@ -108,6 +112,8 @@ impl Package {
             is_optional: false,
             is_built_by_script: false,
             is_bundled: false,
+            is_repackaged: false,
+            origin: None,
             properties: Vec::new(),
         }
     }
@@ -170,6 +176,9 @@ impl Package {
 
     /// A local package is `generic`, so that no reader takes it for the registry's of that name.
     pub(super) fn purl(&self) -> String {
+        if let Some(origin) = &self.origin {
+            return origin.purl(self);
+        }
         let kind = self.ecosystem.purl_type();
         let (kind, url) = match &self.source {
             Source::Registry => (kind, None),

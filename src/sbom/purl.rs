@@ -3,6 +3,7 @@
 use std::{borrow::Cow, fmt::Write};
 
 use packageurl::PackageUrl;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Ecosystem;
 
@@ -26,6 +27,17 @@ pub(super) fn write(kind: &str, name: &str, version: &str, url: Option<(&str, &s
         } else {
             purl.push(byte.into());
         }
+    }
+    purl
+}
+
+/// Adds each qualifier that has a value. They must be in the order of their keys.
+pub(super) fn qualify(mut purl: String, qualifiers: &[(&str, &str)]) -> String {
+    const ENCODED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
+    for (at, (key, value)) in qualifiers.iter().filter(|it| !it.1.is_empty()).enumerate() {
+        let separator = if at == 0 { '?' } else { '&' };
+        _ = write!(purl, "{separator}{key}={}", utf8_percent_encode(value, ENCODED));
     }
     purl
 }
@@ -77,7 +89,10 @@ impl<'p> Purl<'p> {
     /// Like [`Self::unqualified`], and without the version that its component states.
     pub(crate) fn unversioned(self, version: &str) -> String {
         let purl = self.unqualified();
-        purl.strip_suffix(&format!("@{version}")).unwrap_or(&purl).to_owned()
+        // An RPM's purl has its epoch as a qualifier.
+        let spellings = [version, version.split_once(':').map_or(version, |(_, rest)| rest)];
+        let stripped = spellings.iter().find_map(|it| purl.strip_suffix(&format!("@{it}")));
+        stripped.unwrap_or(&purl).to_owned()
     }
 }
 

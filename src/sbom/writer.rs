@@ -41,6 +41,7 @@ impl Bom {
             ..Component::default()
         };
         let aggregate = if self.is_complete() { "complete" } else { "incomplete" };
+        let kind = if self.evidence == Self::OF_IMAGE { "container" } else { "application" };
         let mut document = BomDocument {
             bom_format: "CycloneDX".to_owned(),
             spec_version: "1.6".to_owned(),
@@ -50,7 +51,7 @@ impl Bom {
                 timestamp: String::new(),
                 tools: Tools { components: vec![tool] },
                 authors: vec![Party { name: self.author.clone() }],
-                component: Component { kind: "application", ..self.component(ROOT) },
+                component: Component { kind, ..self.component(ROOT) },
                 properties: self.document_properties(),
             },
             components: LazyList(1..self.entries.len(), |at| self.component(at)),
@@ -97,7 +98,7 @@ impl Bom {
         if let Some(Lookup { source, selection, .. }) = &self.lookup {
             properties.extend([
                 Property::new(property::OSV_SOURCE, source),
-                Property::new("mcpvouch:osv-queried", selection.queries.len().to_string()),
+                Property::new("mcpvouch:osv-queried", selection.package_count().to_string()),
                 Property::new(property::OSV_SKIPPED, selection.skipped.len().to_string()),
             ]);
         }

@@ -15,7 +15,7 @@ use url::Url;
 use super::retry::{self, Failed, retrying};
 use crate::{
     base::{escape, limits, words},
-    sbom::osv::{Advisory, FoundAdvisory, Query},
+    sbom::osv::{Advisory, FoundAdvisory, Query, ensure_covered},
 };
 
 pub(crate) const PUBLIC_URL: &str = "https://api.osv.dev";
@@ -79,6 +79,7 @@ impl Service {
 
     /// Every advisory that affects one of the packages, or an error: never a part of them.
     pub(crate) async fn look_up(&self, queries: &[Query]) -> anyhow::Result<Vec<FoundAdvisory>> {
+        ensure_covered(queries)?;
         let whole = async { self.details(self.matches(queries).await?).await };
         tokio::time::timeout(DEADLINE, whole).await.context("it did not finish in ten minutes")?
     }

@@ -45,7 +45,7 @@ impl AdvisoryFlags {
         }
         let selection = bom.select_for_lookup(&self.osv_exclude);
         let (packages, kept_out) =
-            (count(selection.queries.len(), "package"), selection.skipped.len());
+            (count(selection.package_count(), "package"), selection.skipped.len());
         let (source, (answers, current_at)) = if self.osv {
             let service = Service::new(&self.osv_url)?;
             let name = service.name();

@@ -1,7 +1,7 @@
 //! Packages as they lie installed: in a `node_modules` or a Python virtual environment.
 
-mod node;
-mod python;
+pub(super) mod node;
+pub(super) mod python;
 
 use std::{
     collections::HashMap,

@@ -17,11 +17,11 @@ use crate::{
     },
 };
 
-pub(super) const MODULES: &str = "node_modules";
+pub(in crate::sbom) const MODULES: &str = "node_modules";
 /// Where pnpm, Bun, Deno and Yarn keep the folders that they link to.
-const STORES: [&str; 4] = [".pnpm", ".bun", ".deno", ".store"];
+pub(in crate::sbom) const STORES: [&str; 4] = [".pnpm", ".bun", ".deno", ".store"];
 /// Where npm and pnpm note what they installed from, and the format of each note.
-const RECORDS: [(&str, &str); 2] =
+pub(in crate::sbom) const RECORDS: [(&str, &str); 2] =
     [(".package-lock.json", "package-lock.json"), (".pnpm/lock.yaml", "pnpm-lock.yaml")];
 
 struct Walk {
@@ -44,19 +44,27 @@ pub(super) fn read(project: &Path) -> Result<Graph, BadInput> {
             None => {}
         }
     }
-    // A package's own file may give another name than the one that the registry served it by.
-    let names: HashSet<&str> = graph.packages.iter().map(|it| it.name.as_str()).collect();
-    let recorded = records.iter().flat_map(|record| &record.packages[1..]);
-    let expected =
-        recorded.filter(|it| it.source == Source::Registry && !it.is_optional && !it.is_dev);
-    for package in expected.filter(|it| !names.contains(it.name.as_str())) {
-        let name = escape::quote(&package.name);
+    for name in apply_records(&mut graph.packages, &records) {
+        let name = escape::quote(&name);
         graph
             .gaps
             .push(format!("{name} was installed, and no package has that name; install again"));
     }
-    let releases = by_release(&records);
-    for package in graph.packages[1..].iter_mut().filter(|it| it.source == Source::Registry) {
+    Ok(graph)
+}
+
+/// Adds the sources and hashes that an installer noted, and returns the names that it noted and no
+/// package has.
+pub(in crate::sbom) fn apply_records(packages: &mut [Package], records: &[Graph]) -> Vec<String> {
+    // A package's own file may give another name than the one that the registry served it by.
+    let names: HashSet<&str> = packages.iter().map(|it| it.name.as_str()).collect();
+    let recorded = records.iter().flat_map(|record| &record.packages[1..]);
+    let expected =
+        recorded.filter(|it| it.source == Source::Registry && !it.is_optional && !it.is_dev);
+    let missing =
+        expected.map(|it| it.name.clone()).filter(|it| !names.contains(it.as_str())).collect();
+    let releases = by_release(records);
+    for package in packages.iter_mut().filter(|it| it.source == Source::Registry) {
         let recorded = releases.get(&(package.name.as_str(), package.version.as_str()));
         let Some(copies @ [first, ..]) = recorded.map(Vec::as_slice) else { continue };
         // A fork may have the name and version of a release, and then neither is known.
@@ -69,7 +77,7 @@ pub(super) fn read(project: &Path) -> Result<Graph, BadInput> {
             (package.is_bundled, package.is_otherwise_pinned) = (is_bundled, is_bundled && vouched);
         }
     }
-    Ok(graph)
+    missing
 }
 
 /// The packages as their own package.json files give them.
@@ -169,19 +177,14 @@ impl Walk {
 
     fn link(&mut self, from: usize, folder: &Path, manifest: &Value) {
         let is_local = from == ROOT || self.graph.packages[from].source == Source::Workspace;
-        let groups = ["dependencies", "optionalDependencies", "peerDependencies"];
-        for group in groups.into_iter().chain(is_local.then_some("devDependencies")) {
-            for name in manifest[group].as_object().into_iter().flat_map(|it| it.keys()) {
-                let is_required =
-                    group == "dependencies" && manifest["optionalDependencies"][name].is_null();
-                match self.resolve(folder, name) {
-                    Some(to) => self.graph.link(from, to, group == "devDependencies"),
-                    None if is_required => {
-                        let name = escape::quote(name);
-                        self.graph.gaps.push(format!("{name} is required, and is not installed"));
-                    }
-                    None => {}
+        for (group, name, is_required) in declared_needs(manifest, is_local) {
+            match self.resolve(folder, name) {
+                Some(to) => self.graph.link(from, to, group == "devDependencies"),
+                None if is_required => {
+                    let name = escape::quote(name);
+                    self.graph.gaps.push(format!("{name} is required, and is not installed"));
                 }
+                None => {}
             }
         }
     }
@@ -196,6 +199,23 @@ impl Walk {
     }
 }
 
-fn text<'m>(manifest: &'m Value, key: &str) -> &'m str {
+/// Each dependency's group and name, and whether every install must have it.
+pub(in crate::sbom) fn declared_needs(
+    manifest: &Value,
+    with_dev: bool,
+) -> impl Iterator<Item = (&'static str, &String, bool)> {
+    let groups = ["dependencies", "optionalDependencies", "peerDependencies"];
+    groups.into_iter().chain(with_dev.then_some("devDependencies")).flat_map(move |group| {
+        manifest[group].as_object().into_iter().flat_map(|it| it.keys()).map(move |name| {
+            (
+                group,
+                name,
+                group == "dependencies" && manifest["optionalDependencies"][name].is_null(),
+            )
+        })
+    })
+}
+
+pub(in crate::sbom) fn text<'m>(manifest: &'m Value, key: &str) -> &'m str {
     manifest[key].as_str().unwrap_or_default()
 }

@@ -5,8 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
-
 use super::{children, file_name};
 use crate::{
     base::{escape, files, limits},
@@ -45,7 +43,7 @@ pub(super) fn read(environment: &Path, project: Option<&Path>) -> Result<Graph, 
                 _ => continue,
             };
             let metadata = Metadata::read(&file).unwrap_or_default();
-            let Some(package) = metadata.package(&path) else {
+            let Some(package) = metadata.package(source_in(&path)) else {
                 let name = escape::quote(&name);
                 graph.gaps.push(format!("{name} has no metadata that can be read"));
                 continue;
@@ -56,7 +54,9 @@ pub(super) fn read(environment: &Path, project: Option<&Path>) -> Result<Graph, 
             requirements.extend(metadata.all("Requires-Dist").map(|it| (index, it.to_owned())));
         }
     }
-    link(&mut graph, &requirements);
+    for (_, name) in link(&mut graph, &requirements) {
+        graph.gaps.push(format!("{} is required, and is not installed", escape::quote(&name)));
+    }
     pyproject.link(&mut graph);
     Ok(graph)
 }
@@ -91,7 +91,12 @@ fn sites(environment: &Path) -> Result<BTreeSet<PathBuf>, BadInput> {
 }
 
 /// Which extras were installed is not recorded, so one counts where another package asks for it.
-fn link(graph: &mut Graph, requirements: &[(usize, String)]) {
+/// Returns each name that is required and missing, after who requires it.
+pub(in crate::sbom) fn link(
+    graph: &mut Graph,
+    requirements: &[(usize, String)],
+) -> Vec<(usize, String)> {
+    let mut missing = Vec::new();
     let names = python::Names::new(graph);
     let normal = |extra: &str| Ecosystem::PyPi.normal_name(extra.trim());
     let mut asked: HashSet<(usize, String)> = HashSet::new();
@@ -107,8 +112,7 @@ fn link(graph: &mut Graph, requirements: &[(usize, String)]) {
             }
             let name = python::leading_name(requirement);
             if names.find(name).is_empty() && marker.is_empty() {
-                let name = escape::quote(name);
-                graph.gaps.push(format!("{name} is required, and is not installed"));
+                missing.push((*from, name.to_owned()));
             }
             let wanted = requirement.split(['[', ']']).nth(1).unwrap_or_default();
             for &to in names.find(name) {
@@ -118,20 +122,23 @@ fn link(graph: &mut Graph, requirements: &[(usize, String)]) {
             false
         });
         if asked.len() == extras_before {
-            return;
+            return missing;
         }
     }
 }
 
 /// The headers of a METADATA or PKG-INFO file.
 #[derive(Default)]
-struct Metadata(Vec<(String, String)>);
+pub(in crate::sbom) struct Metadata(Vec<(String, String)>);
 
 impl Metadata {
     fn read(path: &Path) -> Option<Self> {
-        let bytes = path.is_file().then(|| files::read(path, limits::LOCKFILE_BYTES))?.ok()?;
+        Self::parse(&path.is_file().then(|| files::read(path, limits::LOCKFILE_BYTES))?.ok()?)
+    }
+
+    pub(in crate::sbom) fn parse(bytes: &[u8]) -> Option<Self> {
         // Old packages have authors' names in other encodings.
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         let mut headers: Vec<(String, String)> = Vec::new();
         for line in text.lines().take_while(|line| !line.is_empty()) {
             if line.starts_with([' ', '\t']) {
@@ -143,18 +150,18 @@ impl Metadata {
         Some(Self(headers))
     }
 
-    fn all(&self, key: &'static str) -> impl Iterator<Item = &str> {
+    pub(in crate::sbom) fn all(&self, key: &'static str) -> impl Iterator<Item = &str> {
         let named = self.0.iter().filter(move |(name, _)| name.eq_ignore_ascii_case(key));
         named.map(|(_, value)| value.as_str()).filter(|it| !matches!(*it, "" | "UNKNOWN"))
     }
 
-    fn package(&self, folder: &Path) -> Option<Package> {
+    pub(in crate::sbom) fn package(&self, source: Source) -> Option<Package> {
         let (name, version) = (self.all("Name").next()?, self.all("Version").next()?);
         let people = ["Author", "Author-email", "Maintainer", "Maintainer-email"];
         let package = Package {
             license: self.license(),
             author: people.into_iter().flat_map(|key| self.all(key)).find_map(manifest::person),
-            ..Package::new(Ecosystem::PyPi, name, version, source(folder))
+            ..Package::new(Ecosystem::PyPi, name, version, source)
         };
         (!package.name.is_empty()).then_some(package)
     }
@@ -173,12 +180,14 @@ impl Metadata {
 }
 
 /// An installer leaves `direct_url.json` for whatever did not come from an index.
-fn source(folder: &Path) -> Source {
-    let origin = match Folder::at(folder).parse("direct_url.json", manifest::json) {
-        Ok(None) => return Source::Registry,
-        Ok(Some(origin)) => origin,
-        Err(_) => Value::Null,
-    };
+fn source_in(folder: &Path) -> Source {
+    let stated = Folder::at(folder).parse("direct_url.json", |text| Ok(source(text)));
+    stated.map_or(Source::Other, |stated| stated.unwrap_or(Source::Registry))
+}
+
+/// What a `direct_url.json` states.
+pub(in crate::sbom) fn source(direct_url: &str) -> Source {
+    let origin = manifest::json(direct_url).unwrap_or_default();
     let (vcs, commit) = (&origin["vcs_info"]["vcs"], &origin["vcs_info"]["commit_id"]);
     match (origin["url"].as_str(), vcs.as_str()) {
         (Some(url), Some(_)) => Source::git(url, commit.as_str().unwrap_or_default()),

@@ -89,6 +89,12 @@ pub(super) fn read_as(name: &str, path: &Path) -> Option<Result<Graph, BadInput>
     path.exists().then(|| parse(name, &text(path)?, Folder::NONE))
 }
 
+/// Bytes in the format of the lockfile `name`.
+#[cfg(feature = "client")]
+pub(super) fn parse_as(name: &str, bytes: &[u8]) -> Result<Graph, BadInput> {
+    parse(name, &decode(bytes)?, Folder::NONE)
+}
+
 /// A lockfile that has no name and nothing beside it.
 pub(super) fn read_unnamed(bytes: &[u8], by_member: bool) -> Result<(String, Graph), BadInput> {
     let text = decode(bytes)?;

@@ -32,6 +32,9 @@ pub(crate) struct Advisory {
     details: Option<String>,
     #[serde(default, deserialize_with = "or_empty")]
     aliases: Vec<String>,
+    /// What a distribution's record is about.
+    #[serde(default, deserialize_with = "or_empty")]
+    upstream: Vec<String>,
     #[serde(default, deserialize_with = "or_empty")]
     severity: Vec<Score>,
     #[serde(default, deserialize_with = "or_empty")]
@@ -90,20 +93,29 @@ impl Advisory {
     }
 
     /// The packages that it is about, by their normal names.
-    pub(super) fn packages(&self) -> impl Iterator<Item = (Ecosystem, String)> {
+    pub(super) fn packages(&self) -> impl Iterator<Item = (&str, String)> {
         self.affected.iter().filter_map(Affected::package)
     }
 
-    /// `None` when it is about several, and so is in the dump of each.
-    pub(super) fn only_ecosystem(&self) -> Option<Ecosystem> {
-        let mut packages = self.affected.iter().filter_map(|it| it.package.as_ref());
-        let first = packages.next()?.ecosystem.as_str();
-        Ecosystem::from_osv_name(first).filter(|_| packages.all(|it| it.ecosystem == first))
+    /// Its ecosystem, or the releases of its distribution. None when it is about several of
+    /// either, and so is in the dump of each.
+    pub(super) fn own_databases(&self) -> Vec<&str> {
+        fn publisher(database: &str) -> &str {
+            match database.split(':').next() {
+                Some("Wolfi") => "Chainguard",
+                name => name.unwrap_or_default(),
+            }
+        }
+        let packages = self.affected.iter().filter_map(|it| it.package.as_ref());
+        let all: Vec<&str> = packages.map(|it| it.ecosystem.as_str()).collect();
+        if all.iter().all(|it| publisher(it) == publisher(all[0])) { all } else { Vec::new() }
     }
 
     fn about<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
         self.affected.iter().filter(|affected| {
-            affected.package().is_some_and(|it| it.0 == query.ecosystem && it.1 == query.name)
+            affected
+                .package()
+                .is_some_and(|it| Some(it.0) == query.database.as_deref() && it.1 == query.name)
         })
     }
 
@@ -134,7 +146,9 @@ impl Advisory {
     /// Its text is clipped and escaped. The writer fills in `affects`.
     pub(super) fn to_cyclonedx(&self, queries: &[&Query]) -> Vulnerability {
         let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
-        let mut aliases: Vec<&String> = self.aliases.iter().collect();
+        // Of several, none stands for the whole record, and excusing one must not excuse it.
+        let upstream = self.upstream.iter().filter(|_| self.upstream.len() == 1);
+        let mut aliases: Vec<&String> = self.aliases.iter().chain(upstream).collect();
         aliases.sort();
         aliases.dedup();
         let reference = |alias: &String| {
@@ -164,7 +178,10 @@ impl Advisory {
         let ours = queries.iter().flat_map(|query| self.about(query));
         let scores = self.severity.iter().chain(ours.flat_map(|it| &it.severity));
         let mut ratings: Vec<Rating> = scores.filter_map(|it| cvss_rating(&it.score)).collect();
-        let label = self.database_specific["severity"].as_str().and_then(|it| it.parse().ok());
+        // Ubuntu gives its own word in the place of a vector.
+        let words = self.severity.iter().map(|it| it.score.as_str());
+        let mut labels = self.database_specific["severity"].as_str().into_iter().chain(words);
+        let label = labels.find_map(|it| it.parse().ok());
         ratings.extend(label.map(|label: AdvisorySeverity| Rating {
             severity: label.to_string(),
             method: "other".to_owned(),
@@ -206,10 +223,10 @@ fn cvss_rating(vector: &str) -> Option<Rating> {
 }
 
 impl Affected {
-    fn package(&self) -> Option<(Ecosystem, String)> {
+    fn package(&self) -> Option<(&str, String)> {
         let Name { ecosystem, name } = self.package.as_ref()?;
-        let ecosystem = Ecosystem::from_osv_name(ecosystem)?;
-        Some((ecosystem, ecosystem.normal_name(name)))
+        let rules = Ecosystem::from_osv_name(ecosystem).unwrap_or(Ecosystem::Generic);
+        Some((ecosystem, rules.normal_name(name)))
     }
 
     fn covers(&self, ecosystem: Ecosystem, version: &str) -> Option<bool> {
@@ -359,7 +376,7 @@ mod tests {
             let advisory: Advisory =
                 serde_json::from_value(json!({"id": "A", "affected": affected})).unwrap();
             let ours = Package::new(Ecosystem::Npm, "ours", "1.0.0", Source::Registry);
-            advisory.ratings(&[&Query::new(1, &ours)]).len()
+            advisory.ratings(&[&Query::all_for(1, &ours)[0]]).len()
         };
         assert_eq!(ratings("ours", HIGH), 1);
         assert_eq!(ratings("other", HIGH), 0);

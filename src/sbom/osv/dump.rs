@@ -9,7 +9,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Advisory, FoundAdvisory, Selection};
+use super::{Advisory, FoundAdvisory, Selection, ensure_covered};
 use crate::{
     base::{escape, files, limits},
     sbom::{BadInput, Ecosystem, Error},
@@ -24,20 +24,23 @@ pub(crate) fn look_up(
     paths: &[PathBuf],
     selection: &Selection,
 ) -> Result<(Vec<FoundAdvisory>, Timestamp), Error> {
-    let mut by_name: HashMap<(Ecosystem, String), Vec<usize>> = HashMap::new();
+    ensure_covered(&selection.queries)?;
+    let mut needed: BTreeMap<&str, Ecosystem> = BTreeMap::new();
+    let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, query) in selection.queries.iter().enumerate() {
-        by_name.entry((query.ecosystem, query.name.clone())).or_default().push(at);
+        needed.extend(query.database.as_deref().map(|database| (database, query.ecosystem)));
+        by_name.entry(&query.name).or_default().push(at);
     }
-    let mut newest: BTreeMap<Ecosystem, Timestamp> = BTreeMap::new();
+    let mut newest: BTreeMap<String, Timestamp> = BTreeMap::new();
     let mut advisories = Vec::new();
     let mut consider = |advisory: Advisory| {
         // A record that ecosystems share does not show whose dump this is, or how old the others' are.
-        if let Some(ecosystem) = advisory.only_ecosystem() {
+        for database in advisory.own_databases() {
             let modified = advisory.modified.unwrap_or_default();
-            let kept = newest.entry(ecosystem).or_insert(modified);
+            let kept = newest.entry(database.to_owned()).or_insert(modified);
             *kept = modified.max(*kept);
         }
-        let named = advisory.packages().filter_map(|package| by_name.get(&package));
+        let named = advisory.packages().filter_map(|(_, name)| by_name.get(name.as_str()));
         let mut queries: BTreeSet<usize> = named.flatten().copied().collect();
         queries.retain(|&at| advisory.affects(&selection.queries[at]));
         if !queries.is_empty() {
@@ -58,16 +61,14 @@ pub(crate) fn look_up(
         }
     }
 
-    let needed: BTreeSet<Ecosystem> = selection.queries.iter().map(|it| it.ecosystem).collect();
-    if let Some(missing) = needed.iter().find(|ecosystem| !newest.contains_key(ecosystem)) {
+    if let Some((missing, ecosystem)) = needed.iter().find(|it| !newest.contains_key(*it.0)) {
         return Err(Error(format!(
-            "the OSV dumps hold no advisory for {} alone, so its packages would only look clean; \
+            "the OSV dumps hold no advisory for {missing} alone, so its packages would only look clean; \
              add that ecosystem's all.zip, or exclude 'pkg:{}/*' from the lookup",
-            missing.osv_name(),
-            missing.purl_type()
+            ecosystem.purl_type()
         )));
     }
-    newest.retain(|ecosystem, _| needed.is_empty() || needed.contains(ecosystem));
+    newest.retain(|database, _| needed.is_empty() || needed.contains_key(database.as_str()));
     Ok((advisories, newest.into_values().min().unwrap_or_default()))
 }
 

@@ -32,26 +32,54 @@ pub(crate) struct Selection {
 pub(crate) struct Query {
     entry: usize,
     ecosystem: Ecosystem,
+    /// OSV's name for the ecosystem, or for the distribution's release. `None` where it has none.
+    database: Option<String>,
     name: String,
     version: String,
 }
 
+impl Selection {
+    pub(crate) fn package_count(&self) -> usize {
+        self.queries.chunk_by(|a, b| a.entry == b.entry).count()
+    }
+}
+
+/// Refuses packages that no advisory could name, since they would only look clean.
+pub(crate) fn ensure_covered(queries: &[Query]) -> Result<(), Error> {
+    queries.iter().find(|query| query.database.is_none()).map_or(Ok(()), |query| {
+        Err(Error(format!(
+            "OSV's advisories cannot be matched to this image's distribution, so its packages \
+             would only look clean; exclude 'pkg:{}/*' from the lookup",
+            query.ecosystem.purl_type()
+        )))
+    })
+}
+
 impl Query {
-    /// Python sorts the local build `2.0+cpu` after `2.0`, and so past a range that ends there.
-    fn new(entry: usize, package: &Package) -> Self {
-        let version = match package.version.split_once('+') {
-            Some((release, _)) if package.ecosystem == Ecosystem::PyPi => release,
-            _ => package.version.as_str(),
+    /// One for each name that an advisory may know the package by.
+    fn all_for(entry: usize, package: &Package) -> Vec<Self> {
+        let ecosystem = package.ecosystem;
+        let (database, releases) = match (&package.origin, package.version.split_once('+')) {
+            (Some(origin), _) => (origin.osv_name(package), origin.releases(package)),
+            (None, split) => {
+                // Python sorts the local build `2.0+cpu` after `2.0`, and so past a range that
+                // ends there.
+                let release = split.filter(|_| ecosystem == Ecosystem::PyPi).map(|it| it.0);
+                let release = (package.name.as_str(), release.unwrap_or(&package.version));
+                (ecosystem.osv_name().map(str::to_owned), vec![release])
+            }
         };
-        let asked = Package::new(package.ecosystem, &package.name, version, Source::Registry);
-        Self { entry, ecosystem: asked.ecosystem, name: asked.name, version: asked.version }
+        let query = |(name, version): (&str, &str)| {
+            let (name, version) = (ecosystem.normal_name(name), version.to_owned());
+            Self { entry, ecosystem, database: database.clone(), name, version }
+        };
+        releases.into_iter().map(query).collect()
     }
 
     /// As OSV's service takes it. Not as a purl, in which it would put a Go module in lower case.
     #[cfg(feature = "cli")]
     pub(crate) fn to_json(&self) -> serde_json::Value {
-        let package =
-            serde_json::json!({"ecosystem": self.ecosystem.osv_name(), "name": self.name});
+        let package = serde_json::json!({"ecosystem": self.database, "name": self.name});
         let unprefixed = self.version.strip_prefix('v').filter(|_| self.ecosystem == Ecosystem::Go);
         serde_json::json!({"package": package, "version": unprefixed.unwrap_or(&self.version)})
     }
@@ -106,7 +134,7 @@ impl Bom {
             match why_skipped(entry, &globs) {
                 Some(_) if !self.is_package(at) => {}
                 Some(reason) => _ = selection.skipped.insert(at, reason),
-                None => selection.queries.push(Query::new(at, &entry.package)),
+                None => selection.queries.extend(Query::all_for(at, &entry.package)),
             }
         }
         selection
@@ -182,6 +210,8 @@ fn why_skipped(entry: &Entry, globs: &[WildMatch]) -> Option<&'static str> {
         Some("not pinned to one version")
     } else if package.ecosystem == Ecosystem::Go && !package.is_otherwise_pinned {
         Some("no sum, so it may be private")
+    } else if package.is_repackaged {
+        Some("its distribution's advisories apply")
     } else if !globs.is_empty() && is_matched(entry, globs) {
         Some("excluded by --osv-exclude")
     } else {

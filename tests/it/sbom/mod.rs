@@ -3,6 +3,7 @@
 mod binaries;
 mod command;
 mod corpus;
+mod images;
 mod installed;
 pub(crate) mod osv;
 mod workspaces;

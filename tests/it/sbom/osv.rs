@@ -22,7 +22,7 @@ const CRITICAL: &str = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H";
 type Batches = Arc<Mutex<Vec<Value>>>;
 
 /// Serves until it is dropped.
-struct StandIn {
+pub(super) struct StandIn {
     url: String,
     _server: Loopback,
 }
@@ -34,7 +34,7 @@ impl StandIn {
     }
 
     /// Keeps to OSV's limits, and is too busy for its first request.
-    fn faithful() -> (Self, Batches) {
+    pub(super) fn faithful() -> (Self, Batches) {
         let batches = Batches::default();
         let router = Router::new().route("/v1/querybatch", post(query_batch)).route(
             "/v1/vulns/{id}",
@@ -43,7 +43,7 @@ impl StandIn {
         (Self::of(router.with_state(batches.clone())), batches)
     }
 
-    fn run(&self, workspace: &Workspace, args: &[&str]) -> Ran {
+    pub(super) fn run(&self, workspace: &Workspace, args: &[&str]) -> Ran {
         workspace.run(["sbom", "--osv", "--osv-url", &self.url].iter().chain(args))
     }
 }

@@ -1,0 +1,3 @@
+#![no_main]
+
+mcpvouch_fuzz::target!(image);

@@ -1,0 +1,109 @@
+//! dpkg's database, and the file for each package that distroless images have in its place.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::{DAMAGED, Installed, Reader};
+use crate::sbom::{Ecosystem, image::tree::Entry};
+
+/// A package's fields, by their names in lower case.
+type Stanza = HashMap<String, String>;
+
+pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
+    let mut list = |folder: &str| -> Vec<Entry<'_>> {
+        let folder = reader.open(&format!("var/lib/dpkg/{folder}"));
+        folder.into_iter().flat_map(Entry::children).collect()
+    };
+    let (journal, separate, info) = (list("updates"), list("status.d"), list("info"));
+    let (sums, separate): (Vec<_>, Vec<_>) =
+        separate.into_iter().partition(|it| it.name().ends_with(".md5sums"));
+    let journal = journal.into_iter().filter(|it| it.name().bytes().all(|it| it.is_ascii_digit()));
+
+    // dpkg lays its journal over the status file. Here a later stanza adds a package and takes
+    // none away, so that no order of files can hide one.
+    let mut known = HashSet::new();
+    let mut installed = BTreeMap::new();
+    let status = reader.open("var/lib/dpkg/status");
+    for file in status.into_iter().chain(journal).chain(separate) {
+        let Some(text) = file.followed().and_then(Entry::text) else { continue };
+        for stanza in stanzas(&text) {
+            let Some(stanza) = stanza.filter(|it| !field(it, "package").is_empty()) else {
+                reader.findings.gap(DAMAGED, &file.path());
+                continue;
+            };
+            known.insert(field(&stanza, "package").to_lowercase());
+            let state = field(&stanza, "status").split_whitespace().nth(2);
+            // In every other state, some of its files are there.
+            if !matches!(state, Some("not-installed" | "config-files")) {
+                let package = package(&stanza);
+                let key =
+                    [&package.name, &package.architecture, &package.version].map(String::clone);
+                installed.insert(key, package);
+            }
+        }
+    }
+
+    for file in info {
+        let Some(name) = file.name().strip_suffix(".list") else { continue };
+        if !known.contains(name.split(':').next().unwrap_or_default()) {
+            reader
+                .findings
+                .gap("dpkg has the files of a package that it does not list", &file.path());
+        }
+        file.text().unwrap_or_default().lines().for_each(|path| reader.own(Ecosystem::Deb, path));
+    }
+    for text in sums.into_iter().filter_map(Entry::text) {
+        let paths = text.lines().filter_map(|line| line.split_once("  "));
+        paths.for_each(|(_, path)| reader.own(Ecosystem::Deb, path));
+    }
+    installed.into_values().collect()
+}
+
+/// `None` stands for one with a line that is no field, or with a field twice, as dpkg refuses.
+fn stanzas(text: &str) -> impl Iterator<Item = Option<Stanza>> {
+    let mut lines = text.lines().peekable();
+    std::iter::from_fn(move || {
+        while lines.next_if(|line| line.trim().is_empty()).is_some() {}
+        lines.peek()?;
+        let (mut stanza, mut is_sound) = (Stanza::new(), true);
+        while let Some(line) = lines.next_if(|line| !line.is_empty()) {
+            let (name, value) = line.split_once(':').unwrap_or_default();
+            let mut value = value.trim().to_owned();
+            while let Some(more) = lines.next_if(|line| line.starts_with([' ', '\t'])) {
+                value.push_str(more);
+            }
+            is_sound &=
+                !name.is_empty() && stanza.insert(name.trim().to_lowercase(), value).is_none();
+        }
+        Some(is_sound.then_some(stanza))
+    })
+}
+
+fn field<'s>(stanza: &'s Stanza, name: &str) -> &'s str {
+    stanza.get(name).map_or("", |value| value.trim())
+}
+
+fn package(stanza: &Stanza) -> Installed {
+    let field = |name| field(stanza, name);
+    // Such as `libc6 (>= 2.34), awk | mawk:any`.
+    let names = |list: &str| -> Vec<String> {
+        let names = list.split([',', '|']).filter_map(|it| it.trim().split([' ', '(', ':']).next());
+        names.map(str::to_owned).collect()
+    };
+    let (source, version) = field("source").split_once('(').unwrap_or((field("source"), ""));
+    let (source, version) = (source.trim(), version.trim_end_matches(')').trim());
+    Installed {
+        name: field("package").to_lowercase(),
+        version: field("version").to_owned(),
+        architecture: field("architecture").to_owned(),
+        source: (source.to_owned(), version.to_owned()),
+        upstream: if version.is_empty() {
+            source.to_owned()
+        } else {
+            format!("{source}@{version}")
+        },
+        license: String::new(),
+        maintainer: field("maintainer").to_owned(),
+        provides: names(field("provides")),
+        needs: [names(field("pre-depends")), names(field("depends"))].concat(),
+    }
+}
