@@ -15,6 +15,7 @@ use super::{
     compression::{self, Compression, Stream},
     limits,
     member::{self, Kind, Member},
+    parse_as_engines_do,
 };
 use crate::{
     base::{digest::Digest, escape, files},
@@ -177,10 +178,7 @@ impl<'p> Archive<'p> {
 
     fn saved_images(&self) -> io::Result<Vec<Saved>> {
         let Some(bytes) = self.small(DOCKER_INDEX)? else { return Ok(Vec::new()) };
-        let saved: Vec<Saved> = serde_json::from_slice(&bytes).map_err(|error| {
-            let cause = escape::quote(&error.to_string());
-            io::Error::other(format!("its {DOCKER_INDEX} cannot be read: {cause}"))
-        })?;
+        let saved: Vec<Saved> = parse_as_engines_do(DOCKER_INDEX, &bytes)?;
         if saved.len() > 16 { Err(several_images()) } else { Ok(saved) }
     }
 

@@ -32,7 +32,7 @@ const TRAILING_BYTES: u64 = 16 * 1024 * 1024;
 const SNIFFED_BYTES: usize = 64;
 
 /// The files that readers are likely to ask for. Any other costs a second pass over its layer.
-const KEPT_NAMES: [&str; 16] = [
+const KEPT_NAMES: [&str; 17] = [
     ".package-lock.json",
     "METADATA",
     "PKG-INFO",
@@ -49,6 +49,7 @@ const KEPT_NAMES: [&str; 16] = [
     "rpmdb.sqlite",
     "rpmdb.sqlite-wal",
     "status",
+    "top_level.txt",
 ];
 
 pub(super) struct Layer<'m> {
@@ -256,7 +257,9 @@ impl<'p> Pass<'p> {
             || name.ends_with(".egg-info")
             || (name.ends_with(".list") && path.starts_with("var/lib/dpkg/info/"))
             || path.starts_with("var/lib/dpkg/status.d/");
-        is_likely && member.size <= limits::FILE_BYTES && self.kept_bytes.add(member.size).is_ok()
+        is_likely
+            && member.size <= limits::RPM_DATABASE_BYTES
+            && self.kept_bytes.add(member.size).is_ok()
     }
 }
 

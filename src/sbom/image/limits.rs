@@ -13,15 +13,16 @@ const GIB: u64 = 1024 * MIB;
 const LAYERS: usize = 512;
 pub(super) const PATH_BYTES: usize = 4096;
 pub(super) const DEPTH: usize = 256;
-/// Of a package database, or of any other file that describes packages.
-pub(super) const FILE_BYTES: u64 = 256 * MIB;
+pub(super) const RPM_DATABASE_BYTES: u64 = 256 * MIB;
+/// Of any other file that describes packages.
+pub(super) const FILE_BYTES: u64 = 32 * MIB;
 
 pub(super) const BYTES: Limit = Limit(32 * GIB, "32 GiB of layers");
 pub(super) const ENTRIES: Limit = Limit(2_000_000, "2,000,000 entries");
 pub(super) const NAME_BYTES: Limit = Limit(512 * MIB, "512 MiB of paths");
 pub(super) const PACKAGES: Limit = Limit(250_000, "250,000 packages");
 /// Links let one file be read many times, and one path take many steps.
-pub(super) const READ_BYTES: Limit = Limit(GIB, "1 GiB of files that describe packages");
+pub(super) const READ_BYTES: Limit = Limit(512 * MIB, "512 MiB of files that describe packages");
 pub(super) const STEPS: Limit = Limit(200_000_000, "200,000,000 steps along its paths and links");
 /// What is held on the chance that no later layer replaces it. Past this, it is read again.
 pub(super) const KEPT_BYTES: Limit = Limit(256 * MIB, "256 MiB held");

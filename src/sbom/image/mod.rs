@@ -18,16 +18,17 @@ mod tests;
 mod tree;
 mod unread;
 
-use std::{collections::BTreeSet, io, path::Path};
+use std::{collections::BTreeSet, fmt, io, path::Path};
 
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use self::{findings::Findings, layer::Layer, tree::Tree};
 use super::{
     BadInput, Bom, Ecosystem, Error, Graph, Property, ROOT, Scope, cyclonedx::Hash, property, purl,
 };
 use crate::{
-    base::{digest::Digest, escape, files},
+    base::{digest::Digest, escape, files, json},
     image::{
         Platform,
         blobs::Blobs,
@@ -76,7 +77,7 @@ struct Config {
     architecture: String,
     variant: Option<String>,
     #[serde(default)]
-    config: serde_json::Value,
+    config: Value,
     rootfs: RootFs,
 }
 
@@ -86,12 +87,29 @@ struct RootFs {
     diff_ids: Option<Vec<String>>,
 }
 
+/// Refuses keys that differ only in letter case near the top, where Go would take the last.
+fn parse_as_engines_do<T: DeserializeOwned>(what: &str, bytes: &[u8]) -> io::Result<T> {
+    let invalid = |cause: &dyn fmt::Display| {
+        io::Error::other(format!(
+            "its {what} cannot be read: {}",
+            escape::quote(&cause.to_string())
+        ))
+    };
+    let document =
+        json::parse_strict(&String::from_utf8_lossy(bytes)).map_err(|it| invalid(&it))?;
+    let members = document.as_object().into_iter().flat_map(|it| it.values());
+    let near_the_top = document.as_array().into_iter().flatten().chain(members).chain([&document]);
+    for object in near_the_top.filter_map(Value::as_object) {
+        if object.keys().map(|it| it.to_uppercase()).collect::<BTreeSet<_>>().len() < object.len() {
+            return Err(invalid(&"two keys differ only in letter case"));
+        }
+    }
+    T::deserialize(document).map_err(|error| invalid(&error))
+}
+
 impl Config {
     fn parse(bytes: &[u8]) -> io::Result<Self> {
-        serde_json::from_slice(bytes).map_err(|error| {
-            let cause = escape::quote(&error.to_string());
-            io::Error::other(format!("its configuration is not a container image's: {cause}"))
-        })
+        parse_as_engines_do("image configuration", bytes)
     }
 
     fn platform(&self) -> Platform {

@@ -28,6 +28,11 @@ pub(super) fn read(tree: &Tree, findings: &mut Findings) {
             requirements.extend(metadata.all("Requires-Dist").map(|it| (at, it.to_owned())));
             from_system.extend(findings.is_from_system(file).then_some(at));
         }
+        for folder in site.children().filter(|_| is_site) {
+            if folder.get("__init__.py").is_some_and(|code| findings.owner(code).is_none()) {
+                findings.gap("no metadata claims a Python package", &folder.path());
+            }
+        }
         let Some(mut graph) = graph else { continue };
         // A distribution, or a package that vendors others, meets requirements in its own way.
         let unmet = link(&mut graph, &requirements).into_iter();
@@ -83,11 +88,14 @@ fn distribution<'t>(
     Some((package, metadata, file))
 }
 
-/// Each line of RECORD is a path from the site, a hash and a size.
+/// Each line of RECORD is a path from the site, a hash and a size. An egg names only its modules.
 fn own_files(site: Entry<'_>, metadata: Entry<'_>, findings: &mut Findings) {
     let record = metadata.get("RECORD").and_then(Entry::text).unwrap_or_default();
     let paths = record.lines().filter_map(|line| line.rsplitn(3, ',').last());
-    for file in paths.filter_map(|path| site.get(path.trim_matches('"'))) {
+    let modules = metadata.get("top_level.txt").and_then(Entry::text).unwrap_or_default();
+    let modules = modules.lines().chain(metadata.name().split('-').next());
+    let modules = modules.filter_map(|name| site.get(name)?.get("__init__.py"));
+    for file in paths.filter_map(|path| site.get(path.trim_matches('"'))).chain(modules) {
         findings.own(file, Owner::Language);
     }
 }

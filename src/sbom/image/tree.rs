@@ -283,13 +283,17 @@ impl<'t> Entry<'t> {
 
     /// Where a file gives `None`, the tree has noted that, and the caller need not.
     pub(super) fn bytes(self) -> Option<&'t [u8]> {
+        self.bytes_within(limits::FILE_BYTES)
+    }
+
+    pub(super) fn bytes_within(self, limit: u64) -> Option<&'t [u8]> {
         let File { id, size, .. } = self.file()?;
         match self.content() {
             _ if size == 0 => return Some(&[]),
-            Some(Content::Bytes(bytes)) => {
+            Some(Content::Bytes(bytes)) if size <= limit => {
                 return self.tree.read_bytes.add(size).ok().map(|()| &**bytes);
             }
-            None if size <= limits::FILE_BYTES => {
+            None if size <= limit => {
                 self.tree.read_bytes.add(size).ok()?;
                 self.tree.missed.borrow_mut().insert(id);
             }

@@ -47,8 +47,7 @@ pub(super) fn note(tree: &Tree, findings: &mut Findings) {
         }
     }
     for entry in tree.unreadable() {
-        findings
-            .gap("a file that describes packages is over 256 MiB, or is no text", &entry.path());
+        findings.gap("a file that describes packages is too large, or is no text", &entry.path());
     }
     for path in &tree.ambiguous {
         findings.gap("engines may differ on what the layers put at a path", path);

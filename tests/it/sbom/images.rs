@@ -258,7 +258,8 @@ fn releases(bom: &Value, kind: &str, folder: &str) -> BTreeSet<String> {
         .collect()
 }
 
-/// Each of syft's purls of these types is one of ours, to the letter.
+/// Each of syft's purls of these types is one of ours. Ours is `generic` for a local package, and
+/// leaves a colon as it is, which the purl specification asks for.
 fn assert_syft_agrees(bom: &Value, source: &str, name: &str, kinds: &[&str]) {
     let workspace = Workspace::new();
     let mut syft = Command::new(installed("scanners/bin/syft"));
@@ -267,10 +268,14 @@ fn assert_syft_agrees(bom: &Value, source: &str, name: &str, kinds: &[&str]) {
         Ran::of(syft.env("HOME", workspace.path("")).env("SYFT_CHECK_FOR_APP_UPDATE", "false"))
             .exits(0);
     let ours = purls(bom);
+    let is_ours = |purl: &str| {
+        let local = format!("pkg:generic/{}", purl.split_once('/').unwrap().1);
+        ours.contains(&&*purl.replace("%3A", ":")) || ours.contains(&&*local)
+    };
     for kind in kinds {
         let theirs: Vec<&str> =
             ran.stdout.lines().filter(|it| it.starts_with(&format!("pkg:{kind}/"))).collect();
-        let missed: Vec<_> = theirs.iter().filter(|it| !ours.contains(it)).collect();
+        let missed: Vec<_> = theirs.iter().filter(|it| !is_ours(it)).collect();
         assert!(!theirs.is_empty() && missed.is_empty(), "{kind}: {missed:#?}");
     }
 }
@@ -281,7 +286,16 @@ fn a_debian_image_has_what_dpkg_npm_and_syft_list() {
     let bom = bom_of("debian-docker.tar");
     assert_eq!(releases(&bom, "deb", "/"), listed("debian.dpkg"));
     assert_eq!(releases(&bom, "npm", "/app/"), listed("debian.npm"));
-    assert_syft_agrees(&bom, "docker-archive", "debian-docker.tar", &["deb", "cargo"]);
+    assert_syft_agrees(&bom, "docker-archive", "debian-docker.tar", &["deb", "npm", "cargo"]);
+    let workspace = Workspace::new();
+    let program = Ran::of(workspace.command(["sbom"]).arg(installed("scanners/bin/osv-scanner")))
+        .exits(0)
+        .json();
+    assert!(releases(&program, "golang", "/").is_subset(&releases(
+        &bom,
+        "golang",
+        "/usr/local/bin/"
+    )));
     assert_eq!(bom_of("debian-oci.tar")["components"], bom["components"]);
 }
 

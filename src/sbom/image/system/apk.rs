@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::{DAMAGED, Installed, Reader};
+use super::{DAMAGED, Installed, Reader, is_too_many, lines};
 use crate::sbom::{Ecosystem, image::limits::PATH_BYTES};
 
 pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
@@ -16,6 +16,9 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
                 is_sound &= package.as_ref().is_none_or(|it| !it.name.is_empty());
                 all.extend(package.take().filter(|it| !it.name.is_empty()));
                 continue;
+            }
+            if is_too_many(all.len()) {
+                return all;
             }
             let package = package.get_or_insert_default();
             match line.split_once(':') {
@@ -48,7 +51,7 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
 }
 
 /// Such as `musl>=1.2 so:libz.so.1`.
-fn names(list: &str) -> Vec<String> {
+fn names(list: &str) -> String {
     let names = list.split_whitespace().filter_map(|it| it.split(['<', '>', '=', '~']).next());
-    names.map(str::to_owned).collect()
+    lines(names)
 }

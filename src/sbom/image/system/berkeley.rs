@@ -1,6 +1,6 @@
 //! The values of a Berkeley DB hash table, in which RPM kept its headers before 4.16.
 
-use super::field;
+use super::{field, is_too_many};
 
 const MAGIC: u32 = 0x0006_1561;
 const PAGE_HEADER: usize = 26;
@@ -33,6 +33,9 @@ pub(super) fn headers(file: &[u8]) -> Option<Vec<Vec<u8>>> {
     }
     let mut headers = Vec::new();
     for page in file.chunks_exact(database.page_size).filter(|it| HASH_PAGES.contains(&it[25])) {
+        if is_too_many(headers.len()) {
+            return None;
+        }
         // Keys and values take turns, from the end of the page towards its start.
         let mut end = page.len();
         for pair in 0..database.number::<2>(page, 20)? / 2 {

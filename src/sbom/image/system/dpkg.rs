@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{DAMAGED, Installed, Reader};
+use super::{DAMAGED, Installed, Reader, is_too_many, lines};
 use crate::sbom::{Ecosystem, image::tree::Entry};
 
 /// A package's fields, by their names in lower case.
@@ -30,6 +30,9 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
                 reader.findings.gap(DAMAGED, &file.path());
                 continue;
             };
+            if is_too_many(installed.len()) {
+                break;
+            }
             known.insert(field(&stanza, "package").to_lowercase());
             let state = field(&stanza, "status").split_whitespace().nth(2);
             // In every other state, some of its files are there.
@@ -85,9 +88,9 @@ fn field<'s>(stanza: &'s Stanza, name: &str) -> &'s str {
 fn package(stanza: &Stanza) -> Installed {
     let field = |name| field(stanza, name);
     // Such as `libc6 (>= 2.34), awk | mawk:any`.
-    let names = |list: &str| -> Vec<String> {
+    let names = |list: &str| -> String {
         let names = list.split([',', '|']).filter_map(|it| it.trim().split([' ', '(', ':']).next());
-        names.map(str::to_owned).collect()
+        lines(names)
     };
     let (source, version) = field("source").split_once('(').unwrap_or((field("source"), ""));
     let (source, version) = (source.trim(), version.trim_end_matches(')').trim());
@@ -104,6 +107,6 @@ fn package(stanza: &Stanza) -> Installed {
         license: String::new(),
         maintainer: field("maintainer").to_owned(),
         provides: names(field("provides")),
-        needs: [names(field("pre-depends")), names(field("depends"))].concat(),
+        needs: names(field("pre-depends")) + &names(field("depends")),
     }
 }

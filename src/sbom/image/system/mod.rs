@@ -11,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{
     findings::{Findings, Owner},
+    limits,
     tree::{Entry, Tree},
 };
 use crate::{
@@ -46,8 +47,9 @@ struct Installed {
     upstream: String,
     license: String,
     maintainer: String,
-    provides: Vec<String>,
-    needs: Vec<String>,
+    /// A name on each line, which takes no more memory than the database did.
+    provides: String,
+    needs: String,
 }
 
 /// Reads one database after another, and each only once, however many links lead to it.
@@ -103,13 +105,13 @@ fn graph(ecosystem: Ecosystem, installed: &[Installed], distribution: &Distribut
     let mut providers: HashMap<&str, usize> = HashMap::new();
     for each in installed {
         let at = graph.add(each.package(ecosystem, distribution));
-        for name in &each.provides {
+        for name in each.provides.lines() {
             providers.entry(name).or_insert(at);
         }
         providers.insert(&each.name, at);
     }
     for (from, each) in (1..).zip(installed) {
-        let needed = each.needs.iter().filter_map(|name| providers.get(name.as_str()));
+        let needed = each.needs.lines().filter_map(|name| providers.get(name));
         needed.for_each(|&to| graph.link(from, to, false));
     }
     graph
@@ -136,6 +138,15 @@ impl Installed {
             ..Package::new(ecosystem, &self.name, &self.version, Source::Registry)
         }
     }
+}
+
+fn lines(names: impl Iterator<Item: AsRef<str>>) -> String {
+    names.fold(String::new(), |all, name| all + name.as_ref() + "\n")
+}
+
+/// Whether a reader must stop, before a small database takes a great deal of memory.
+fn is_too_many(packages: usize) -> bool {
+    limits::PACKAGES.admit(packages as u64).is_err()
 }
 
 /// The `N` bytes at a place in a binary database.

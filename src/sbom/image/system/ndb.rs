@@ -1,6 +1,6 @@
 //! RPM's own database format, as SUSE uses it: slots that point to blobs, in blocks of 16 bytes.
 
-use super::field;
+use super::{field, is_too_many};
 
 const BLOCK: usize = 16;
 const PAGE: usize = 4096;
@@ -19,7 +19,7 @@ pub(super) fn headers(file: &[u8]) -> Option<Vec<Vec<u8>>> {
             let blob =
                 file.get(block.checked_mul(BLOCK)?..).filter(|it| it.starts_with(b"BlbS"))?;
             let header = blob.get(BLOCK..)?.get(..number(blob, 12)?)?;
-            room = room.checked_sub(header.len())?;
+            room = room.checked_sub(header.len()).filter(|_| !is_too_many(headers.len()))?;
             headers.push(header.to_vec());
         }
     }

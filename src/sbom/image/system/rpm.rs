@@ -2,13 +2,18 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use super::{DAMAGED, Installed, Reader, berkeley, big_endian, ndb, sqlite};
+use super::{DAMAGED, Installed, Reader, berkeley, big_endian, lines, ndb, sqlite};
 use crate::sbom::{
     Ecosystem,
-    image::{limits::PATH_BYTES, tree::Entry},
+    image::{
+        limits::{PATH_BYTES, RPM_DATABASE_BYTES},
+        tree::Entry,
+    },
 };
 
 const FOLDERS: [&str; 3] = ["var/lib/rpm", "usr/lib/sysimage/rpm", "usr/share/rpm"];
+
+const FOLDERS_IN_A_PACKAGE: usize = 1_000_000;
 
 // The tags of rpmtag.h.
 const NAME: usize = 1000;
@@ -31,8 +36,13 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
         for name in ["rpmdb.sqlite", "Packages.db", "Packages"] {
             let Some(file) = reader.open(&format!("{folder}/{name}")) else { continue };
             let beside = |end: &str| file.parent().get(&format!("{}{end}", file.name()));
-            let log = beside("-wal").and_then(Entry::bytes).unwrap_or_default();
-            let Some(bytes) = file.bytes().filter(|it| !it.is_empty()) else { continue };
+            let log = beside("-wal")
+                .and_then(|it| it.bytes_within(RPM_DATABASE_BYTES))
+                .unwrap_or_default();
+            let Some(bytes) = file.bytes_within(RPM_DATABASE_BYTES).filter(|it| !it.is_empty())
+            else {
+                continue;
+            };
             let headers = match name {
                 "rpmdb.sqlite" => sqlite::headers(bytes, log),
                 "Packages.db" => ndb::headers(bytes),
@@ -106,14 +116,13 @@ impl<'h> Header<'h> {
 
     fn package(&self, reader: &mut Reader<'_>) -> Option<Installed> {
         let name = Some(self.text(NAME)).filter(|it| !it.is_empty())?;
-        let folders: Vec<Cow<'_, str>> = self.texts(DIR_NAMES).collect();
+        let folders: Vec<Cow<'_, str>> = self.texts(DIR_NAMES).take(FOLDERS_IN_A_PACKAGE).collect();
         for (file, folder) in self.texts(BASE_NAMES).zip(self.numbers(DIR_INDEXES)) {
             let folder = folders.get(folder).filter(|it| it.len() <= PATH_BYTES)?;
             reader.own(Ecosystem::Rpm, &format!("{folder}{file}"));
         }
         let epoch = self.numbers(EPOCH).next().map(|it| format!("{it}:")).unwrap_or_default();
-        let names =
-            |tag| self.texts(tag).filter(|it| !it.is_empty()).map(Cow::into_owned).collect();
+        let names = |tag| lines(self.texts(tag));
         let upstream = self.text(SOURCE_RPM);
         Some(Installed {
             name,

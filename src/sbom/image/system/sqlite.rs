@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{big_endian, field};
+use super::{big_endian, field, is_too_many};
 
 const FILE_HEADER: usize = 100;
 const INTERIOR: u8 = 5;
@@ -83,7 +83,7 @@ impl<'f> Database<'f> {
     /// The record of each row of the table whose tree starts at a page.
     fn rows(&mut self, root: usize) -> Option<Vec<Vec<u8>>> {
         let (mut rows, mut pending) = (Vec::new(), vec![root]);
-        while let Some(number) = pending.pop() {
+        while let Some(number) = pending.pop().filter(|_| !is_too_many(rows.len())) {
             let page = self.page(number)?;
             let header = &page[if number == 1 { FILE_HEADER } else { 0 }..];
             let pointers = match header[0] {
@@ -103,7 +103,7 @@ impl<'f> Database<'f> {
                 pending.push(big_endian(header, 8)?);
             }
         }
-        Some(rows)
+        (!is_too_many(rows.len())).then_some(rows)
     }
 
     /// What does not fit in its cell goes on in a chain of pages. Sound cells do not overlap, so

@@ -147,6 +147,8 @@ fn a_layer_that_is_not_the_described_one_is_refused() {
         assert_refused(blobs.bom(&manifest), "the configuration says");
         manifest["layers"] = json!([]);
         assert_refused(blobs.bom(&manifest), "list 0 and 1 layers");
+        manifest["config"] = blobs.add(br#"{"rootfs": {"diff_ids": []}, "RootFS": {}}"#);
+        assert_refused(blobs.bom(&manifest), "letter case");
     }
     assert_refused(fixture::bom(&[plain[..2000].to_vec()]), "it is truncated");
     assert_refused(fixture::bom(&[vec![b'x'; 512]]), "is no tar");
@@ -162,6 +164,7 @@ fn what_is_past_a_limit_is_refused_before_it_is_read() {
         tar().member(b'L', "", "a/".repeat(300).as_bytes()).file("x", ""),
         "256 nested folders",
     );
+    refused(tar().file("lib/apk/db/installed", "P:a\n\n".repeat(300_000)), "250,000 packages");
     assert_refused(fixture::bom(&vec![Vec::new(); 513]), "limit of 512 layers");
 
     let mut blobs = Memory::default();

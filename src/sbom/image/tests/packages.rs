@@ -107,6 +107,17 @@ fn python_packages_are_found_by_any_kind_of_metadata() {
 }
 
 #[test]
+fn python_code_that_no_distribution_claims_is_a_gap() {
+    let code = || python(tar(), "a", "").file(&format!("{SITE}/yaml/__init__.py"), "");
+    assert_gap([code()], "no metadata claims a Python package: /venv/site-packages/yaml");
+    for (file, claim) in [("RECORD", "yaml/__init__.py,,"), ("top_level.txt", "yaml\n")] {
+        assert!(
+            read([code().file(&format!("{SITE}/a-1.0.dist-info/{file}"), claim)]).is_complete()
+        );
+    }
+}
+
+#[test]
 fn a_go_binary_is_read_whatever_its_name() {
     let binary = go_binary(
         "path\tcode.example/app\nmod\tcode.example/app\tv1.0.0\t\ndep\tcode.example/a\tv2.0.0\th1:a=\n",
