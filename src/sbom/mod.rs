@@ -13,9 +13,12 @@
 pub(crate) mod binary;
 mod bom;
 mod cyclonedx;
+mod distribution;
 mod ecosystem;
 mod foreign;
 mod graph;
+#[cfg(feature = "client")]
+pub(crate) mod image;
 mod installed;
 mod locked;
 mod lockfile;
@@ -26,6 +29,7 @@ mod purl;
 pub(crate) mod saved;
 #[cfg(test)]
 mod tests;
+mod versions;
 mod workspace;
 mod writer;
 
