@@ -11,8 +11,9 @@ use jiff::Timestamp;
 use super::{console, flags::AdvisoryFlags};
 use crate::{
     base::{files, limits, words::count},
-    image::Platform,
+    image::{ImageRef, Platform},
     package::PackageSpec,
+    registry::RemoteImage,
     sbom::{Bom, Scope},
     store::{Store, Wanted},
 };
@@ -25,10 +26,11 @@ use crate::{
   mcpvouch sbom package-lock.json --omit-dev --osv-db npm/all.zip
   mcpvouch sbom . --workspace @acme/server
   mcpvouch sbom --package pypi:mcp-server-time
+  mcpvouch sbom oci://registry.example/team/server:1.2
   mcpvouch sbom image.tar --platform linux/arm64
   git show HEAD:uv.lock | mcpvouch sbom -")]
 pub(super) struct Args {
-    /// A project folder, one lockfile (`-` for standard input), node_modules, a virtual environment, an image archive, or a Go or Rust binary (also found through PATH; never run)
+    /// A project folder, one lockfile (`-` for standard input), node_modules, a virtual environment, an image (oci://REF, or an archive), or a Go or Rust binary (also found through PATH; never run)
     #[arg(required_unless_present = "package")]
     path: Option<PathBuf>,
     /// List this package and all that it needs on any platform: npm:NAME or pypi:NAME, with @VERSION for one version
@@ -99,9 +101,15 @@ fn read(args: &Args) -> anyhow::Result<Bom> {
         return Ok(Bom::from_lock(&Store::usual()?.resolve(&wanted)?.lock));
     }
     let path = args.path.as_deref().context("name a path, or a package with --package")?;
-    if Bom::is_image_archive(path) && args.workspace.is_none() {
+    let (reference, platform) =
+        (ImageRef::from_argument(path.as_os_str())?, args.platform.as_ref());
+    if reference.is_some() || (Bom::is_image_archive(path) && args.workspace.is_none()) {
         ensure!(!args.omit_dev, "an image ships all that it holds; leave out --omit-dev");
-        return Ok(Bom::from_image_archive(path, args.platform.as_ref())?);
+        ensure!(args.workspace.is_none(), "an image has no workspace; leave out --workspace");
+        return Ok(match reference {
+            Some(reference) => RemoteImage::resolve(&reference)?.bom(platform)?,
+            None => Bom::from_image_archive(path, platform)?,
+        });
     }
     ensure!(
         args.platform.is_none(),
@@ -124,6 +132,10 @@ fn read(args: &Args) -> anyhow::Result<Bom> {
 fn locate(path: &Path) -> anyhow::Result<PathBuf> {
     if path.to_str().is_some_and(|it| it.parse::<PackageSpec>().is_ok()) && !path.exists() {
         anyhow::bail!("{0} is no path; for the package, write --package {0}", path.display());
+    }
+    let is_image = |it: &str| it.contains(':') && it.parse::<ImageRef>().is_ok();
+    if path.to_str().is_some_and(is_image) && !path.exists() {
+        anyhow::bail!("{0} is no path; for the image, write oci://{0}", path.display());
     }
     if path.exists() || path.components().count() > 1 {
         return Ok(path.to_owned());

@@ -25,6 +25,8 @@ pub enum RegistryError {
     Platform(String),
     #[error("the statement is not about {0}, so it was not attached")]
     OtherImage(String),
+    #[error(transparent)]
+    Bom(#[from] crate::sbom::Error),
 }
 
 impl From<InvalidManifest> for RegistryError {

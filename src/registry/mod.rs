@@ -32,6 +32,7 @@ use crate::{
         blobs::{Blobs, Checked},
         manifest::{self, Descriptor, MANIFEST_BYTES, Manifest},
     },
+    sbom::Bom,
 };
 
 const OCI_MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -74,20 +75,30 @@ impl RemoteImage {
             Manifest::Image { config, .. } => return self.pin_one(self.digest, config, wanted),
             Manifest::Index(entries) => entries,
         };
-        let images: Vec<&Descriptor> = manifest::runnable(entries).collect();
-        let chosen = match (wanted, &images[..]) {
-            (None, [only]) => only,
-            _ => manifest::choose(entries, wanted.unwrap_or(&Platform::host()))
-                .map_err(|error| RegistryError::Platform(error.0))?,
-        };
+        let (chosen, images) = (self.choose(wanted)?, manifest::runnable(entries).count());
         match Manifest::parse(&self.session.described_manifest(chosen)?)? {
-            Manifest::Image { config, .. } => Ok(self
-                .pin_one(chosen.sha256()?, &config, wanted)?
-                .in_index(self.digest, images.len())),
+            Manifest::Image { config, .. } => {
+                Ok(self.pin_one(chosen.sha256()?, &config, wanted)?.in_index(self.digest, images))
+            }
             Manifest::Index(_) => Err(RegistryError::Invalid(format!(
                 "the index holds another index; name that one, {}",
                 self.session.reference.at(chosen.sha256()?)
             ))),
+        }
+    }
+
+    /// The bill of materials of the image that [`Self::pin`] chooses. Its layers are streamed.
+    pub fn bom(&self, wanted: Option<&Platform>) -> Result<Bom, RegistryError> {
+        let name = self.session.reference.name();
+        Ok(Bom::from_image(&name, self.choose(wanted)?, self, wanted)?)
+    }
+
+    fn choose(&self, wanted: Option<&Platform>) -> Result<&Descriptor, RegistryError> {
+        let Manifest::Index(entries) = &self.manifest else { return Ok(&self.root) };
+        match (wanted, &Vec::from_iter(manifest::runnable(entries))[..]) {
+            (None, [only]) => Ok(only),
+            _ => manifest::choose(entries, wanted.unwrap_or(&Platform::host()))
+                .map_err(|error| RegistryError::Platform(error.0)),
         }
     }
 

@@ -48,7 +48,6 @@ impl Bom {
     }
 
     /// Reads the image or index that `root` describes. `name` is its repository, with no tag.
-    #[cfg_attr(not(test), expect(dead_code, reason = "until `sbom oci://` calls it"))]
     pub(crate) fn from_image(
         name: &str,
         root: &Descriptor,

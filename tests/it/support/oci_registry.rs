@@ -95,7 +95,7 @@ impl Registry {
 
     /// An image of these uncompressed layers, which `label` tells from others.
     pub(crate) fn image(&self, label: &str, architecture: &str, layers: &[Vec<u8>]) -> Value {
-        let config = json!({"os": "linux", "architecture": architecture, "author": label});
+        let config = json!({"os": "linux", "architecture": architecture, "author": label, "rootfs": {"diff_ids": Vec::from_iter(layers.iter().map(digest_of))}});
         let config = self.store("application/vnd.oci.image.config.v1+json", config.to_string());
         let layer = |it: &Vec<u8>| self.store("application/vnd.oci.image.layer.v1.tar", it.clone());
         let layers = Vec::from_iter(layers.iter().map(layer));
