@@ -26,7 +26,9 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
     for file in status.into_iter().chain(journal).chain(separate) {
         let Some(text) = file.followed().and_then(Entry::text) else { continue };
         for stanza in stanzas(&text) {
-            let Some(stanza) = stanza.filter(|it| !field(it, "package").is_empty()) else {
+            let Some(stanza) =
+                stanza.filter(|it| field(it, "package").split_whitespace().count() == 1)
+            else {
                 reader.findings.gap(DAMAGED, &file.path());
                 continue;
             };

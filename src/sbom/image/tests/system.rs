@@ -71,6 +71,7 @@ fn a_database_that_was_removed_or_edited_leaves_a_gap() {
     assert_gap([base(), tar().file("var/lib/.wh.dpkg", "")], "no database lists its packages");
     assert_gap([base().file("var/lib/dpkg/info/evil:amd64.list", "/.\n")], "does not list");
     assert_gap([base(), tar().file(STATUS, vec![b'\n'; (32 << 20) + 1])], "too large");
+    assert_gap([debian("Package: a\rVersion: 1\r\rPackage: b\r")], "damaged");
     assert_gap([debian("Package: kind\nPackage: evil\n")], "damaged");
     assert_gap([tar().file("lib/apk/db/installed", "P:evil\nP:kind\nV:1\n")], "damaged");
     assert_gap(
