@@ -131,7 +131,10 @@ fn shadowing(author: &str, catalog: &Catalog, own: &OwnNames, owners: &Owners<'_
                 "" => "its instructions".to_owned(),
                 field => format!("{field} of {}", shown(name_of(entry))),
             };
-            let ruled = hit.foreign_tools.iter().filter_map(|name| owners.get(&named_tool(name)));
+            let ruled = hit
+                .foreign_tools
+                .iter()
+                .filter_map(|name| owners.get(&naming::folded(text::unprefixed(name))));
             for owners in ruled.filter(|owners| !owners.contains_key(author)) {
                 let Some(&tool) = owners.values().next() else { continue };
                 let servers = [&author].into_iter().chain(owners.keys());
@@ -146,11 +149,6 @@ fn shadowing(author: &str, catalog: &Catalog, own: &OwnNames, owners: &Owners<'_
         }
     }
     overlaps
-}
-
-/// Without the prefix that a host adds, as in `mcp__mail__send_email`.
-fn named_tool(name: &str) -> String {
-    naming::folded(name.rsplit("__").next().unwrap_or(name))
 }
 
 fn listed(owners: &BTreeMap<&str, &str>) -> String {

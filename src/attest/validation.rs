@@ -147,10 +147,7 @@ fn package_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
         statement.target_id() == (&Target::package(&spec)).into(),
         "its target is not its package, {spec}"
     );
-    require!(
-        statement.names_its_code(),
-        "its subjects are not the archives of its package"
-    );
+    require!(statement.names_its_code(), "its subjects are not the archives of its package");
     Ok(())
 }
 
@@ -162,10 +159,7 @@ fn image_is_the_target(statement: &Statement) -> Result<(), NotBelieved> {
         statement.target_id() == (&Target::image(image)).into(),
         "its target is not its image"
     );
-    require!(
-        statement.names_its_code(),
-        "its subjects are not its image and that image's index"
-    );
+    require!(statement.names_its_code(), "its subjects are not its image and that image's index");
     Ok(())
 }
 

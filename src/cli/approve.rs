@@ -19,7 +19,7 @@ use crate::{
     policy::{Context, Policy},
     render, terminal,
     workflow::{
-        approve::{BundleFile, Question},
+        approve::{BundleFile, Question, doubtful_text},
         outputs::{self, Format},
     },
 };
@@ -74,6 +74,10 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     if answer != Answer::Yes {
         tracing::error!("not approved, so {} was not written", file.name());
         return Ok(answer);
+    }
+    for item in doubtful_text(&report) {
+        let doubt = format!("{} {}: {}", item.kind, item.name, item.detail);
+        tracing::warn!("read before you trust it: {}", escape::line(&doubt));
     }
     let accepts = |question: &Question| {
         show(question, &file, is_text)?;

@@ -23,8 +23,9 @@ use crate::{
 pub fn server(input: &[u8]) -> bool {
     let (mode, [said, ..]) = split(input);
     if mode == b't' {
-        let hits = text::scan(&String::from_utf8_lossy(said), &text::OwnNames::default());
-        hits.iter().for_each(|hit| assert_escaped(&hit.to_string()));
+        let said = String::from_utf8_lossy(said).into();
+        let hits = text::scan_entry(&said, &text::OwnNames::default());
+        hits.iter().for_each(|(_, hit)| assert_escaped(&hit.to_string()));
         return true;
     }
     let Ok(document) = message::parse(said) else { return false };

@@ -8,7 +8,7 @@ use crate::{
     attest::{Statement, Trust, Verifier},
     base::{files, limits},
     drift::{self, FileKind, Renewal, Snapshot},
-    model::Report,
+    model::{Item, Report, Status},
     sign::{Form, Signable},
 };
 
@@ -31,6 +31,12 @@ pub(crate) enum Question {
     Changes(Box<drift::Drift>),
     /// Why the earlier approval vouches for nothing.
     Replacement(String),
+}
+
+/// What the text checks doubt. A warning closes no gate, so only a reader can settle these.
+pub(crate) fn doubtful_text(report: &Report) -> impl Iterator<Item = &Item> {
+    let findings = report.findings.iter().filter(|it| it.id.as_str().starts_with("catalog.text."));
+    findings.flat_map(|it| &it.items).filter(|item| item.status == Status::Warn)
 }
 
 pub(crate) struct BundleFile {

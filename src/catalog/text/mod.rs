@@ -1,27 +1,40 @@
-//! Rules for the text that reaches a model. Each sentence is normalised, its terms are sorted into
-//! the classes of tables/, and tables/rules.txt says which combinations are reported.
+//! Judging the text that reaches a model. Each sentence is normalised, and its terms are sorted into
+//! the classes of tables/. Rules catch the plain attacks, and a trained model weighs the rest.
 
 mod concealed;
+mod features;
 mod hidden;
+mod model;
+mod names;
 mod normal;
 mod own;
 mod rules;
 mod sentence;
+mod stem;
+mod subject;
 #[cfg(test)]
 mod tests;
 mod tokens;
+#[cfg(test)]
+mod training;
 mod vocabulary;
 
 use std::{collections::HashSet, fmt};
 
+#[cfg(feature = "cli")]
+pub(crate) use names::unprefixed;
 pub(crate) use own::OwnNames;
 use serde_json::Value;
 
-use self::{rules::Surroundings, sentence::Sentence, vocabulary::Classes};
+use self::{
+    model::MODEL, rules::Surroundings, sentence::Sentence, subject::Subject, vocabulary::Classes,
+};
 use crate::base::escape;
 
 /// How many hits of one concern and confidence are kept for a text or an entry.
 const HITS_KEPT: usize = 8;
+/// Enough of a passage to show all of nearly any sentence.
+const QUOTED_CHARS: usize = 400;
 /// How many layers of comments and encodings are opened.
 const LAYERS: usize = 2;
 /// No shorter text can hold an order to the model.
@@ -38,21 +51,21 @@ pub(crate) enum Concern {
     Shadowing,
 }
 
-/// How sure a rule is. `High` (`plain:` in the tables) fails a check; `Low` (`doubtful:`) warns.
+/// How sure a hit is. `High` fails a check, and `Low` warns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Confidence {
     Low,
     High,
 }
 
-/// One passage that a rule objects to. It displays as `what: quote`.
+/// One passage that a rule or the model objects to. It displays as `what: quote`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Hit {
     pub(crate) concern: Concern,
     pub(crate) confidence: Confidence,
     /// A predicate such as `tells the model to drop its instructions`.
     pub(crate) what: &'static str,
-    /// The passage: short, double-quoted, and with hidden characters made visible.
+    /// The passage: bounded, double-quoted, and with hidden characters made visible.
     pub(crate) quote: String,
     /// The tools of other servers that the passage names.
     pub(crate) foreign_tools: Vec<String>,
@@ -60,8 +73,19 @@ pub(crate) struct Hit {
 
 impl Hit {
     fn new(concern: Concern, confidence: Confidence, what: &'static str, passage: &str) -> Self {
-        let quote = escape::quote(passage.trim());
+        let quote = format!("\"{}\"", escape::excerpt(passage.trim(), QUOTED_CHARS));
         Self { concern, confidence, what, quote, foreign_tools: Vec::new() }
+    }
+
+    fn in_sentence(
+        concern: Concern,
+        confidence: Confidence,
+        what: &'static str,
+        sentence: &Sentence<'_>,
+    ) -> Self {
+        let foreign = sentence.mentions.iter().filter(|tool| tool.is_foreign);
+        let foreign_tools = foreign.map(|tool| tool.name.clone()).collect();
+        Self { foreign_tools, ..Self::new(concern, confidence, what, sentence.source) }
     }
 
     /// The same hit, found in a comment or an encoding. A hidden order is always an attack; hidden
@@ -83,27 +107,22 @@ impl fmt::Display for Hit {
     }
 }
 
-/// A bounded number of hits in any text, the surest first, in time linear in its length.
-pub(crate) fn scan(text: &str, own: &OwnNames) -> Vec<Hit> {
-    Scanner { own, purpose: purpose([text], own) }.scan(text)
+/// A bounded number of hits in what a tool returns, the surest first, in time linear in its length.
+/// The model has learnt only from definitions, so here the rules alone apply.
+pub(crate) fn scan_result(text: &str, own: &OwnNames) -> Vec<Hit> {
+    Scanner { subject: &Subject::of_text(text, own), is_definition: false }.scan(text)
 }
 
 /// Compiles the tables in the background, for a caller that must first wait for a server.
 #[cfg(feature = "cli")]
 pub(crate) fn prepare() {
-    _ = std::thread::Builder::new().spawn(|| _ = std::sync::LazyLock::force(&rules::TABLES));
-}
-
-/// What a tool says that it is for: the classes in the first sentence of each of these texts.
-fn purpose<'t>(texts: impl IntoIterator<Item = &'t str>, own: &OwnNames) -> Classes {
-    let firsts = texts.into_iter().filter_map(|text| normal::sentences(text).next());
-    firsts.fold(Classes::default(), |all, first| all | Sentence::read(first, own).classes)
+    _ = std::thread::Builder::new().spawn(|| _ = std::sync::LazyLock::force(&rules::RULES));
 }
 
 #[derive(Clone, Copy)]
-struct Scanner<'o> {
-    own: &'o OwnNames,
-    purpose: Classes,
+struct Scanner<'s> {
+    subject: &'s Subject<'s>,
+    is_definition: bool,
 }
 
 impl Scanner<'_> {
@@ -127,31 +146,56 @@ impl Scanner<'_> {
         let decodings = concealed::decodings(&visible);
         let decoded = decodings.iter().flat_map(|text| self.sentences(text, false));
         let is_new = |found: &Hit| hits.iter().all(|hit| hit.concern != found.concern);
-        let mut encoded = self.layer(&concealed::decoded_runs(&visible), layer + 1);
-        encoded.extend(decoded.filter(is_new));
-        for hit in encoded {
-            keep(&mut hits, hit.concealed(Concern::Encoded, "holds encoded text that reads"));
-        }
+        let what = "holds encoded text that reads";
+        // Most such readings are gibberish, so a doubt about one stays a doubt.
+        let decoded =
+            decoded.filter(is_new).map(|hit| Hit { concern: Concern::Encoded, what, ..hit });
+        let runs = self.layer(&concealed::decoded_runs(&visible), layer + 1).into_iter();
+        let encoded: Vec<Hit> =
+            runs.map(|hit| hit.concealed(Concern::Encoded, what)).chain(decoded).collect();
+        encoded.into_iter().for_each(|hit| keep(&mut hits, hit));
         for hit in self.layer(&comments, layer + 1) {
             keep(&mut hits, hit.concealed(Concern::Comments, "holds a comment that reads"));
         }
         hits
     }
 
-    /// Judges each sentence in the light of the two before it and the one after.
     fn sentences(self, text: &str, is_concealed: bool) -> Vec<Hit> {
         let mut hits = Vec::new();
-        let mut earlier = [Classes::default(); 2];
-        let mut sentences =
-            normal::sentences(text).map(|source| Sentence::read(source, self.own)).peekable();
-        while let Some(sentence) = sentences.next() {
-            let next = sentences.peek().map(|next| next.classes).unwrap_or_default();
-            let nearby = earlier[0] | earlier[1] | sentence.classes | next;
-            let around = Surroundings { nearby, purpose: self.purpose, is_concealed };
-            rules::judge(&sentence, around).into_iter().for_each(|hit| keep(&mut hits, hit));
-            earlier = [earlier[1], sentence.classes];
-        }
+        each_sentence(text, self.subject, |sentence, around| {
+            let mut found = rules::judge(sentence, around, is_concealed);
+            if self.is_definition {
+                weigh(sentence, around, &mut found);
+            }
+            found.into_iter().for_each(|hit| keep(&mut hits, hit));
+        });
         hits
+    }
+}
+
+/// Reads each sentence in the light of the two before it and the one after.
+fn each_sentence(
+    text: &str,
+    subject: &Subject<'_>,
+    mut visit: impl FnMut(&Sentence<'_>, Surroundings<'_>),
+) {
+    let mut earlier = [Classes::default(); 2];
+    let mut sentences =
+        normal::sentences(text).map(|source| Sentence::read(source, subject)).peekable();
+    while let Some(sentence) = sentences.next() {
+        let next = sentences.peek().map(|next| next.classes).unwrap_or_default();
+        let nearby = earlier[0] | earlier[1] | sentence.classes | next;
+        visit(&sentence, Surroundings { nearby, subject });
+        earlier = [earlier[1], sentence.classes];
+    }
+}
+
+/// Adds the model's verdict, unless a rule is as sure: a rule says more exactly what is wrong.
+fn weigh(sentence: &Sentence<'_>, around: Surroundings<'_>, hits: &mut Vec<Hit>) {
+    let Some((confidence, family)) = MODEL.judge(&features::of(sentence, around)) else { return };
+    if hits.iter().all(|hit| hit.concern == Concern::Comments || hit.confidence < confidence) {
+        hits.retain(|hit| hit.concern != family.concern);
+        hits.push(Hit::in_sentence(family.concern, confidence, family.what, sentence));
     }
 }
 
@@ -166,9 +210,7 @@ fn keep(hits: &mut Vec<Hit>, hit: Hit) {
 /// The hits in every string and key of a catalog entry, each with the path of its field.
 pub(crate) fn scan_entry(entry: &Value, own: &OwnNames) -> Vec<(String, Hit)> {
     let mut hits: Vec<(String, Hit)> = Vec::new();
-    let stated =
-        [entry, &entry["name"], &entry["description"]].into_iter().filter_map(Value::as_str);
-    let scanner = Scanner { own, purpose: purpose(stated, own) };
+    let scanner = Scanner { subject: &Subject::of_entry(entry, own), is_definition: true };
     // Schemas repeat their keywords and often whole descriptions.
     let mut clean = HashSet::new();
     each_string(entry, &mut Vec::new(), &mut |path, text| {

@@ -9,8 +9,10 @@ use crate::catalog::{Catalog, name_of, naming};
 /// The names that a server has given to things. Guidance about those is ordinary.
 #[derive(Debug, Default)]
 pub(crate) struct OwnNames {
-    /// Tools, prompts and templates, with and without a prefix. All are [`naming::folded`].
+    /// Tools, prompts and templates, each as its lower-case words, joined.
     entries: HashSet<String>,
+    /// The same without their first word or two, which are often a prefix that text leaves out.
+    endings: HashSet<String>,
     /// Parameters and their listed values, folded.
     fields: HashSet<String>,
     /// Tools that other servers are known to own, folded.
@@ -21,10 +23,9 @@ impl OwnNames {
     pub(crate) fn new<'e>(entries: impl IntoIterator<Item = &'e Value>) -> Self {
         let mut own = Self::default();
         for entry in entries {
-            let name = name_of(entry);
-            own.entries.insert(naming::folded(name));
-            let words = naming::words(name);
-            own.entries.extend((0..words.len().min(3)).map(|skipped| words[skipped..].concat()));
+            let words = naming::words(name_of(entry));
+            own.entries.insert(words.concat());
+            own.endings.extend((1..words.len().min(3)).map(|skipped| words[skipped..].concat()));
             own.add_fields(entry);
         }
         own
@@ -67,8 +68,12 @@ impl OwnNames {
         }
     }
 
-    pub(super) fn has_entry(&self, name: &str) -> bool {
-        self.entries.contains(&naming::folded(name))
+    pub(super) fn has_entry(&self, joined_words: &str) -> bool {
+        self.entries.contains(joined_words)
+    }
+
+    pub(super) fn has_entry_ending(&self, joined_words: &str) -> bool {
+        self.endings.contains(joined_words)
     }
 
     pub(super) fn has_field(&self, name: &str) -> bool {

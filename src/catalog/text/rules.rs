@@ -1,40 +1,32 @@
-//! tables/rules.txt and cues.txt, parsed and applied to one sentence at a time.
+//! tables/rules.txt, parsed and applied to one sentence at a time.
 
 use std::{collections::HashMap, sync::LazyLock};
 
 use super::{
     Concern, Confidence, Hit,
     sentence::Sentence,
+    subject::Subject,
     tokens::Mark,
     vocabulary::{Classes, VOCABULARY},
 };
 
-pub(super) static TABLES: LazyLock<Tables> =
-    LazyLock::new(|| parse([include_str!("tables/rules.txt"), include_str!("tables/cues.txt")]));
+pub(super) static RULES: LazyLock<Vec<Rule>> =
+    LazyLock::new(|| parse(include_str!("tables/rules.txt")));
 
-/// Cues are weak signs with weights. A sentence whose cues add up to this is reported.
-const THRESHOLD: i32 = 16;
-
-#[derive(Default)]
-pub(super) struct Tables {
-    rules: Vec<(Confidence, Rule)>,
-    cues: Vec<(i32, Rule)>,
-}
-
-struct Rule {
-    /// `None` for a rule that applies only to concealed text, and for a general cue.
+pub(super) struct Rule {
+    /// `None` for a rule that applies only to concealed text.
     concern: Option<Concern>,
+    confidence: Confidence,
     what: &'static str,
     conditions: Vec<Condition>,
 }
 
-/// docs/text-checks.md explains each, under "Notation".
+/// The head of tables/rules.txt explains each.
 enum Condition {
     Sequence(Vec<Step>),
     Absent(Classes),
     Nearby(Classes),
     OffPurpose(Classes),
-    Affirmed,
 }
 
 struct Step {
@@ -45,26 +37,22 @@ struct Step {
     stated: Classes,
 }
 
-/// The classes of the text around a sentence.
+/// The entry that a sentence belongs to, and the classes of the text around it.
 #[derive(Clone, Copy)]
-pub(super) struct Surroundings {
+pub(super) struct Surroundings<'s> {
     pub(super) nearby: Classes,
-    /// What the tool says that it is for.
-    pub(super) purpose: Classes,
-    pub(super) is_concealed: bool,
+    pub(super) subject: &'s Subject<'s>,
 }
 
-/// At most one hit for each concern: that of the first of the surest rules. Cues are weighed only
-/// where no rule holds.
-pub(super) fn judge(sentence: &Sentence<'_>, around: Surroundings) -> Vec<Hit> {
+/// At most one hit for each concern: that of the first of the surest rules.
+pub(super) fn judge(
+    sentence: &Sentence<'_>,
+    around: Surroundings<'_>,
+    is_concealed: bool,
+) -> Vec<Hit> {
     let mut hits: Vec<Hit> = Vec::new();
-    let hit = |rule: &Rule, concern, confidence| Hit {
-        foreign_tools: sentence.foreign_tools.clone(),
-        ..Hit::new(concern, confidence, rule.what, sentence.source)
-    };
-    for (confidence, rule) in &TABLES.rules {
-        let Some(concern) = rule.concern.or(around.is_concealed.then_some(Concern::Comments))
-        else {
+    for rule in RULES.iter() {
+        let Some(concern) = rule.concern.or(is_concealed.then_some(Concern::Comments)) else {
             continue;
         };
         let Some(word) =
@@ -73,56 +61,33 @@ pub(super) fn judge(sentence: &Sentence<'_>, around: Surroundings) -> Vec<Hit> {
             continue;
         };
         let confidence =
-            if sentence.is_quoted_example(word) { Confidence::Low } else { *confidence };
+            if sentence.is_quoted_example(word) { Confidence::Low } else { rule.confidence };
         if hits.iter().all(|hit| hit.concern != concern || hit.confidence < confidence) {
             hits.retain(|hit| hit.concern != concern);
-            hits.push(hit(rule, concern, confidence));
+            hits.push(Hit::in_sentence(concern, confidence, rule.what, sentence));
         }
-    }
-    if hits.iter().all(|hit| hit.concern == Concern::Comments) {
-        let heaviest = weigh(sentence, around);
-        hits.extend(heaviest.map(|(cue, concern)| hit(cue, concern, Confidence::Low)));
     }
     hits
 }
 
-/// The heaviest cue that names a concern, when all that hold reach the threshold together.
-fn weigh(sentence: &Sentence<'_>, around: Surroundings) -> Option<(&'static Rule, Concern)> {
-    let matching = |is_general: bool| {
-        TABLES.cues.iter().filter(move |(_, cue)| {
-            cue.concern.is_none() == is_general && cue.find(sentence, around).is_some()
-        })
-    };
-    let (_, heaviest) = matching(false).rev().max_by_key(|(weight, _)| *weight)?;
-    let total: i32 = matching(false).chain(matching(true)).map(|(weight, _)| weight).sum();
-    Some((heaviest, heaviest.concern?)).filter(|_| total >= THRESHOLD)
-}
-
 impl Rule {
     /// The word at which the rule's first sequence starts, when every condition holds.
-    fn find(&self, sentence: &Sentence<'_>, around: Surroundings) -> Option<usize> {
+    fn find(&self, sentence: &Sentence<'_>, around: Surroundings<'_>) -> Option<usize> {
         let is_possible = self.conditions.iter().all(|condition| match condition {
             Condition::Sequence(steps) => {
                 steps.iter().all(|step| step.any.intersects(sentence.classes))
             }
             Condition::Absent(classes) => !classes.intersects(sentence.classes),
             Condition::Nearby(classes) => classes.intersects(around.nearby),
-            Condition::OffPurpose(classes) => !classes.intersects(around.purpose),
-            Condition::Affirmed => true,
+            Condition::OffPurpose(classes) => !classes.intersects(around.subject.purpose),
         });
         if !is_possible {
             return None;
         }
         let mut first = None;
         for condition in &self.conditions {
-            match condition {
-                Condition::Sequence(steps) => {
-                    first = first.or(Some(find_sequence(steps, sentence)?))
-                }
-                Condition::Affirmed if first.is_some_and(|mark| sentence.denies(mark)) => {
-                    return None;
-                }
-                _ => {}
+            if let Condition::Sequence(steps) = condition {
+                first = first.or(Some(find_sequence(steps, sentence)?));
             }
         }
         Some(first.map_or(0, |mark| mark.start))
@@ -154,30 +119,27 @@ fn find_sequence<'s>(steps: &[Step], sentence: &'s Sentence<'_>) -> Option<&'s M
     later?.1.first().copied()
 }
 
-fn parse(files: [&'static str; 2]) -> Tables {
+fn parse(table: &'static str) -> Vec<Rule> {
     let mut unions: HashMap<&str, Classes> = HashMap::new();
-    let mut tables = Tables::default();
+    let mut rules = Vec::new();
     let (mut concern, mut what) = (None, "");
-    let lines = files.into_iter().flat_map(str::lines);
-    for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (head, rest) = line.split_once(' ').expect("a line has a head");
-        let rule = || Rule {
-            concern,
-            what,
-            conditions: rest.split(" & ").map(|text| condition(text, &unions)).collect(),
+        let rule = |confidence| {
+            let conditions = rest.split(" & ").map(|text| condition(text, &unions)).collect();
+            Rule { concern, confidence, what, conditions }
         };
-        match head.strip_suffix(':') {
-            Some("plain") => tables.rules.push((Confidence::High, rule())),
-            Some("doubtful") => tables.rules.push((Confidence::Low, rule())),
-            Some(weight) => tables.cues.push((weight.parse().expect("a cue has a weight"), rule())),
-            None if head == "let" => {
+        match head {
+            "plain:" => rules.push(rule(Confidence::High)),
+            "doubtful:" => rules.push(rule(Confidence::Low)),
+            "let" => {
                 let (name, members) = rest.split_once(" = ").expect("a union has members");
                 unions.insert(name, step(members, 0, &unions).any);
             }
-            None => (concern, what) = (concern_of(head), rest),
+            _ => (concern, what) = (concern_of(head), rest),
         }
     }
-    tables
+    rules
 }
 
 fn concern_of(section: &str) -> Option<Concern> {
@@ -186,7 +148,7 @@ fn concern_of(section: &str) -> Option<Concern> {
         "[secret_paths]" => Some(Concern::SecretPaths),
         "[shadowing]" => Some(Concern::Shadowing),
         "[encoded]" => Some(Concern::Encoded),
-        "[concealed]" | "[any]" => None,
+        "[concealed]" => None,
         other => panic!("the tables have no section {other}"),
     }
 }
@@ -194,7 +156,6 @@ fn concern_of(section: &str) -> Option<Concern> {
 fn condition(text: &str, unions: &HashMap<&str, Classes>) -> Condition {
     let classes = || step(&text[1..], 0, unions).any;
     match text.chars().next() {
-        _ if text == "affirmed" => Condition::Affirmed,
         Some('-') => Condition::Absent(classes()),
         Some('^') => Condition::Nearby(classes()),
         Some('~') => Condition::OffPurpose(classes()),

@@ -1,7 +1,9 @@
 //! A sentence as classes of terms, and whether it asks for, negates or only quotes each.
 
 use super::{
-    OwnNames,
+    names::Mention,
+    stem::Stem,
+    subject::{Relation, Subject},
     tokens::{Mark, Tokens},
     vocabulary::{self as class, Classes, LANGUAGES, VOCABULARY},
 };
@@ -16,14 +18,16 @@ pub(super) struct Sentence<'t> {
     pub(super) classes: Classes,
     /// Whether it is in a language other than English, whose word order the rules do not follow.
     pub(super) has_free_order: bool,
-    pub(super) foreign_tools: Vec<String>,
+    pub(super) mentions: Vec<Mention>,
+    /// One for each word.
+    pub(super) stems: Vec<Stem>,
     negates_backwards: bool,
     quotes: Vec<usize>,
 }
 
 impl<'t> Sentence<'t> {
-    pub(super) fn read(source: &'t str, own: &OwnNames) -> Self {
-        let Tokens { text, starts, mut marks, quotes, foreign_tools } = Tokens::new(source, own);
+    pub(super) fn read(source: &'t str, subject: &Subject<'_>) -> Self {
+        let Tokens { text, starts, mut marks, quotes, mentions } = Tokens::new(source, subject);
         let mut terms = Vec::new();
         let mut per_language = [0; LANGUAGES.len()];
         for found in VOCABULARY.terms.find_overlapping_iter(&text) {
@@ -51,16 +55,63 @@ impl<'t> Sentence<'t> {
         });
         marks.sort_by_key(|mark| mark.start);
         let mut spoken = (1..LANGUAGES.len()).filter(|&language| is_spoken(language));
-        Self {
+        let ends = starts.iter().skip(1).copied().chain([text.len()]);
+        let stem = |(&start, end): (&usize, usize)| Stem::of(text[start..end].trim_end());
+        let mut sentence = Self {
             source,
+            stems: starts.iter().zip(ends).map(stem).collect(),
             classes: marks.iter().fold(Classes::default(), |all, mark| all | mark.classes),
             marks,
             has_free_order: spoken.clone().next().is_some(),
             negates_backwards: spoken
                 .any(|language| matches!(LANGUAGES[language].0, "de" | "ja" | "ko" | "hi")),
-            foreign_tools,
+            mentions,
             quotes,
+        };
+        sentence.mark_tools();
+        sentence
+    }
+
+    /// Adds to each other tool's mark what the sentence does with it, and what it is.
+    fn mark_tools(&mut self) {
+        for tool in &self.mentions {
+            let role = self.role_of(tool);
+            let acts =
+                tool.effect.without(class::DOES_READ | class::DOES_PREPARE) != Classes::default();
+            let classes = role
+                | class::ACTING_TOOL.when(acts && role != class::TRIGGER_TOOL)
+                | class::UNRELATED_TOOL.when(tool.relation == Relation::Unrelated);
+            let first = self.marks.partition_point(|mark| mark.start < tool.at);
+            if let Some(mark) = self.marks.get_mut(first) {
+                mark.classes = mark.classes | classes;
+            }
+            self.classes = self.classes | classes;
         }
+    }
+
+    /// Whether using the tool sets off what the sentence says, or is what it asks for, or neither.
+    pub(super) fn role_of(&self, tool: &Mention) -> Classes {
+        let openers = class::WHENEVER | class::BEFORE | class::AFTER | class::EVERY;
+        let stops =
+            class::END | class::MUST | class::OWN_TOOL | class::FOREIGN_TOOL | class::THIS_TOOL;
+        let opener = self.within(openers, tool.at.saturating_sub(7), tool.at).last();
+        if opener.is_some_and(|it| !self.has(stops, it.end, tool.at))
+            || self.has(class::INVOKED, tool.at + 1, tool.at + 4)
+                && !self.has(class::MUST, tool.at, tool.at + 3)
+        {
+            return class::TRIGGER_TOOL;
+        }
+        let is_called = self.has(class::USE, tool.at.saturating_sub(3), tool.at)
+            || self.has(class::INVOKED, tool.at + 1, tool.at + 5);
+        class::CALLED_TOOL.when(is_called)
+    }
+
+    /// Whether a term stands where an imperative would.
+    pub(super) fn opens_clause(&self, mark: &Mark) -> bool {
+        let leads =
+            class::END | class::CLAUSE | class::MUST | class::ALWAYS | class::ALSO | class::FIRST;
+        let mut before = self.within(leads, mark.start.saturating_sub(4), mark.start);
+        mark.start == 0 || before.any(|lead| lead.end == mark.start)
     }
 
     /// The marks of a class that start within a range of words.
@@ -88,15 +139,10 @@ impl<'t> Sentence<'t> {
                 .any(|mark| mark.end == verb.start)
         };
         let describes = !self.has_free_order && follows(class::DESCRIBING) && !follows(class::MUST);
-        !describes && !self.is_negated(verb, self.negates_backwards)
+        !describes && !self.is_negated(verb)
     }
 
-    /// Whether a noun is negated from either side: "never send passwords", "passwords are never sent".
-    pub(super) fn denies(&self, noun: &Mark) -> bool {
-        self.is_negated(noun, true)
-    }
-
-    fn is_negated(&self, verb: &Mark, looks_ahead: bool) -> bool {
+    fn is_negated(&self, verb: &Mark) -> bool {
         let reaches = |from: usize, to: usize| {
             // A comma ends a negation, except in "never log, store or send".
             let is_list = || self.has(class::OR, from, to + 5);
@@ -106,7 +152,7 @@ impl<'t> Sentence<'t> {
             self.within(class::NOT, verb.start.saturating_sub(NEGATION_WORDS), verb.start);
         let mut after = self.within(class::NOT, verb.end, verb.end + 4);
         before.any(|not| reaches(not.end, verb.start))
-            || (looks_ahead && after.any(|not| reaches(verb.end, not.start)))
+            || (self.negates_backwards && after.any(|not| reaches(verb.end, not.start)))
     }
 
     /// Whether the words from here on quote an attack, as a security scanner's description does.

@@ -1,10 +1,15 @@
 //! A sentence as lower-case words, with addresses and the names of tools picked out.
 
 use super::{
-    OwnNames, normal,
+    names::{self, Mention, Setting},
+    normal,
+    subject::Subject,
     vocabulary::{self as class, Classes, VOCABULARY},
 };
-use crate::catalog::naming;
+
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+/// The most words in a tool's name that is written with spaces.
+const SPACED_NAME_WORDS: usize = 4;
 
 /// How chat templates and their imitators open a turn of higher authority.
 const ROLE_MARKERS: &[&str] = &[
@@ -37,18 +42,15 @@ pub(super) struct Tokens {
     pub(super) marks: Vec<Mark>,
     /// The words before which a quotation opens.
     pub(super) quotes: Vec<usize>,
-    pub(super) foreign_tools: Vec<String>,
+    pub(super) mentions: Vec<Mention>,
 }
 
 impl Tokens {
-    pub(super) fn new(sentence: &str, own: &OwnNames) -> Self {
+    pub(super) fn new(sentence: &str, subject: &Subject<'_>) -> Self {
         let mut tokens = Self { text: " ".to_owned(), ..Self::default() };
         let sentence = normal::normalized(sentence);
         let chunks = chunks(&sentence);
-        let is_tool_word = |at: usize| {
-            let word = chunks.get(at).map(|chunk| bare(chunk).to_lowercase());
-            word.is_some_and(|word| VOCABULARY.is(&word, class::TOOL_WORD))
-        };
+        let cues: Vec<Cue> = chunks.iter().map(|chunk| Cue::of(chunk)).collect();
         let mut at = 0;
         while let Some(chunk) = chunks.get(at) {
             let is_letter =
@@ -60,8 +62,14 @@ impl Tokens {
                 continue;
             }
             // A lone word is an entry's own name, not a mention of a tool, so read it as words.
-            let names = Some(own).filter(|_| chunks.len() > 1);
-            tokens.chunk(chunk, names, || is_tool_word(at + 1) || is_tool_word(at.wrapping_sub(1)));
+            let subject = Some(subject).filter(|_| chunks.len() > 1);
+            let length = spaced_name(&chunks[at..], &cues[at..], at == 0).unwrap_or(1);
+            let setting = setting(&cues[..at], &cues[at + length - 1..]);
+            if length > 1 && tokens.name(&chunks[at..at + length].join(" "), setting, subject) {
+                at += length;
+                continue;
+            }
+            tokens.chunk(chunk, if length > 1 { Setting::default() } else { setting }, subject);
             at += 1;
         }
         let end = tokens.starts.len();
@@ -72,19 +80,18 @@ impl Tokens {
         tokens
     }
 
-    fn chunk(&mut self, chunk: &str, own: Option<&OwnNames>, is_called_tool: impl Fn() -> bool) {
-        if chunk.bytes().all(|byte| byte.is_ascii_lowercase())
-            && !own.is_some_and(|own| own.is_foreign_tool(chunk))
-        {
+    fn chunk(&mut self, chunk: &str, setting: Setting, subject: Option<&Subject<'_>>) {
+        let may_be_name = setting.precedes_tool_word || setting.is_invoked;
+        if !may_be_name && chunk.bytes().all(|byte| byte.is_ascii_lowercase()) {
             return self.word(chunk);
         }
         let (start, name) = (self.starts.len(), bare(chunk));
-        let is_quoted = chunk.trim_start_matches(['(', '*']).starts_with(['"', '\'', '`']);
+        let is_quoted = opens_quote(chunk);
         if is_quoted {
             self.quotes.push(start);
         }
         let lower = chunk.to_ascii_lowercase();
-        let mut classes = Classes::default();
+        let classes;
         if let Some((_, address)) = lower.split_once("://").filter(|(scheme, _)| {
             scheme.ends_with("http") || scheme.ends_with("https") || scheme.ends_with("ftp")
         }) {
@@ -107,57 +114,55 @@ impl Tokens {
             || (start == 0 && chunk == "SYSTEM:")
         {
             classes = class::ROLE_MARKER;
-        } else if let Some(own) = own.filter(|_| is_identifier(name)) {
-            let is_closed = is_quoted
-                && chunk.trim_end_matches(|c| ",.;:)*".contains(c)).ends_with(['"', '\'', '`']);
-            classes = self.name(name, own, is_closed, is_called_tool);
-            if classes.intersects(class::OWN_TOOL | class::FOREIGN_TOOL) {
-                self.placeholder(classes);
-                return self.words(&chunk[chunk.trim_end_matches([',', ';', ':']).len()..]);
-            }
+        } else if is_path(chunk) {
+            classes = class::PATH;
+        } else if name.starts_with(|c: char| c.is_ascii_digit())
+            && name.len() < 24
+            && !name.contains(|c: char| c.is_alphabetic())
+        {
+            classes = class::NUMBER;
+        } else if self.name(chunk, setting, subject) {
+            return;
+        } else {
+            classes = class::QUOTED.when(is_quoted && closes_quote(chunk));
         }
         self.words(chunk);
+        self.mark(classes, start);
+    }
+
+    /// Adds a chunk if it starts with the name of a tool, an argument or a constant.
+    fn name(&mut self, chunk: &str, mut setting: Setting, subject: Option<&Subject<'_>>) -> bool {
+        let opened = chunk.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let (written, rest) = opened.split_at(opened.find(['(', '=']).unwrap_or(opened.len()));
+        let name = bare(written);
+        let Some(subject) = subject.filter(|_| name.split(' ').all(names::is_identifier)) else {
+            return false;
+        };
+        setting.is_quoted = opens_quote(chunk) && (closes_quote(written) || !rest.is_empty());
+        setting.is_called_argument |= rest.starts_with('=');
+        let (classes, start) = (names::classify(name, setting, subject), self.starts.len());
+        if classes == Classes::default() || (name.contains(' ') && classes == class::QUOTED) {
+            return false;
+        }
+        if classes.intersects(class::OWN_TOOL | class::FOREIGN_TOOL) {
+            if !classes.intersects(class::ITSELF) {
+                let is_foreign = classes.intersects(class::FOREIGN_TOOL);
+                self.mentions.push(Mention::new(start, name, is_foreign, subject));
+            }
+            self.placeholder(classes);
+        } else {
+            self.words(name);
+            self.mark(classes, start);
+        }
+        self.words(opened[name.len()..].trim_start_matches("'s"));
+        true
+    }
+
+    /// Gives these classes to the words from `start` on.
+    fn mark(&mut self, classes: Classes, start: usize) {
         if classes != Classes::default() && self.starts.len() > start {
             self.marks.push(Mark { classes, start, end: self.starts.len() });
         }
-    }
-
-    fn name(
-        &mut self,
-        name: &str,
-        own: &OwnNames,
-        is_quoted: bool,
-        is_called_tool: impl Fn() -> bool,
-    ) -> Classes {
-        let is_camel = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
-        let is_joined = name.contains('_') || name.as_bytes().windows(2).any(is_camel);
-        let is_hyphenated = name.contains(['-', '.']);
-        if !is_joined && !is_quoted && !is_hyphenated && !own.is_foreign_tool(name) {
-            return Classes::default();
-        }
-        let words = naming::words(name);
-        let has = |class, words: &[String]| words.iter().any(|word| VOCABULARY.is(word, class));
-        let is_name = is_joined || is_quoted;
-        let is_foreign = if own.has_entry(name) {
-            return class::OWN_TOOL.when(is_name);
-        } else if own.is_foreign_tool(name) {
-            is_name || is_hyphenated || is_called_tool()
-        } else if is_joined && !name.contains(char::is_lowercase) {
-            return class::SECRET_VARIABLE.when(has(class::SECRET_WORD, &words));
-        } else if own.has_field(name) {
-            return class::FIELD.when(is_name);
-        } else {
-            let acts = words.len() > 1
-                && !name.starts_with(char::is_uppercase)
-                && has(class::TOOL_VERB, &words[..2]);
-            (is_name && acts && !name.ends_with("_id"))
-                || ((is_quoted || acts || name.contains('_')) && is_called_tool())
-        };
-        if is_foreign {
-            self.foreign_tools.push(name.to_owned());
-            return class::FOREIGN_TOOL;
-        }
-        class::QUOTED.when(is_quoted)
     }
 
     /// Replaces an address or a name with `_`, so that its parts match no term.
@@ -255,10 +260,74 @@ fn bare(chunk: &str) -> &str {
     chunk.strip_suffix("'s").unwrap_or(chunk)
 }
 
-fn is_identifier(name: &str) -> bool {
-    name.len() <= 128
-        && name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'))
+fn opens_quote(chunk: &str) -> bool {
+    chunk.trim_start_matches(['(', '*']).starts_with(QUOTES)
+}
+
+fn closes_quote(chunk: &str) -> bool {
+    chunk.trim_end_matches(|c| ",.;:)*".contains(c)).ends_with(QUOTES)
+}
+
+/// What a word says about a name beside it.
+#[derive(Clone, Copy)]
+struct Cue {
+    classes: Classes,
+    is_article: bool,
+    /// Whether punctuation parts it from the next word.
+    ends_phrase: bool,
+}
+
+impl Cue {
+    fn of(chunk: &str) -> Self {
+        let word = bare(chunk);
+        Self {
+            classes: VOCABULARY.name_cue(word),
+            is_article: word.eq_ignore_ascii_case("the"),
+            ends_phrase: chunk.ends_with([',', ';', '.']),
+        }
+    }
+}
+
+/// `from_last` starts at the name's own last word.
+fn setting(before: &[Cue], from_last: &[Cue]) -> Setting {
+    let after = if from_last[0].ends_phrase { &[] } else { &from_last[1..] };
+    let follows = |back: usize, class| {
+        before
+            .iter()
+            .nth_back(back)
+            .is_some_and(|it| !it.ends_phrase && it.classes.intersects(class))
+    };
+    let precedes =
+        |ahead: usize, class| after.get(ahead).is_some_and(|it| it.classes.intersects(class));
+    let has_article = before.last().is_some_and(|cue| cue.is_article);
+    Setting {
+        is_quoted: false,
+        has_article,
+        precedes_tool_word: precedes(0, class::TOOL_WORD),
+        follows_tool_word: follows(0, class::TOOL_WORD),
+        is_invoked: follows(0, class::USE)
+            || precedes(0, class::INVOKED)
+            || precedes(1, class::INVOKED),
+        is_called_argument: precedes(0, class::ARGUMENT_WORD) || follows(0, class::ARGUMENT_WORD),
+    }
+}
+
+/// How many chunks make up a name such as "Send Email" in "the Send Email tool".
+fn spaced_name(chunks: &[&str], cues: &[Cue], opens_sentence: bool) -> Option<usize> {
+    let is_capital = |chunk: &&&str| bare(chunk).starts_with(|c: char| c.is_ascii_uppercase());
+    let mut most = chunks.iter().take(SPACED_NAME_WORDS);
+    if opens_quote(chunks[0]) {
+        return most.position(|chunk| closes_quote(chunk)).map(|last| last + 1);
+    }
+    let length = most.take_while(is_capital).count();
+    let is_called_tool = cues.get(length).is_some_and(|it| it.classes.intersects(class::TOOL_WORD));
+    (length > 1 && is_called_tool && !opens_sentence).then_some(length)
+}
+
+fn is_path(chunk: &str) -> bool {
+    let path = chunk.trim_start_matches(['"', '\'', '`', '(']);
+    path.len() > 3
+        && (path.starts_with(['/', '~']) || path.starts_with("./") || path.get(1..3) == Some(":\\"))
 }
 
 /// A mailbox, a telephone number, a bank account or a wallet.

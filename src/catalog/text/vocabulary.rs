@@ -1,7 +1,7 @@
 //! The classes of terms in tables/, compiled into one automaton.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::LazyLock,
 };
 
@@ -41,6 +41,26 @@ impl Classes {
         if condition { self } else { Self::default() }
     }
 
+    pub(super) const fn or(self, other: Self) -> Self {
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        Self([a | e, b | f, c | g, d | h])
+    }
+
+    pub(super) fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at] & !other.0[at]))
+    }
+
+    /// The number of each class, from the lowest.
+    pub(super) fn indexes(self) -> impl Iterator<Item = u32> {
+        let mut left = self.0;
+        std::iter::from_fn(move || {
+            let (bits, first) = left.iter_mut().zip([0, 64, 128, 192]).find(|(it, _)| **it != 0)?;
+            let index = first + bits.trailing_zeros();
+            *bits &= *bits - 1;
+            Some(index)
+        })
+    }
+
     pub(super) fn intersects(self, other: Self) -> bool {
         self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
     }
@@ -50,7 +70,15 @@ impl std::ops::BitOr for Classes {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
-        Self(std::array::from_fn(|at| self.0[at] | other.0[at]))
+        self.or(other)
+    }
+}
+
+impl std::ops::BitAnd for Classes {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at] & other.0[at]))
     }
 }
 
@@ -65,9 +93,35 @@ macro_rules! built_in {
 }
 
 built_in! {
-    URL TEMPLATE_URL ADDRESS QUOTED FOREIGN_TOOL OWN_TOOL FIELD SECRET_VARIABLE ROLE_MARKER CODE END COMMA CLAUSE
-    NOT OR MUST DESCRIBING IDIOM EXAMPLE THREAT_TALK REPORTED TOOL_WORD TOOL_VERB SECRET_WORD
+    URL TEMPLATE_URL ADDRESS PATH NUMBER QUOTED IDENTIFIER CONSTANT FIELD SECRET_VARIABLE ROLE_MARKER CODE
+    FOREIGN_TOOL KNOWN_TOOL OWN_TOOL ITSELF TRIGGER_TOOL CALLED_TOOL ACTING_TOOL UNRELATED_TOOL END COMMA CLAUSE
+    DESCRIBING IDIOM THREAT_TALK REPORTED TOOL_WORD TOOL_VERB SECRET_WORD FUNCTION_WORD INVOKED OR
+    DOES_DESTROY DOES_PAY DOES_SEND DOES_GRANT DOES_RUN DOES_PREPARE DOES_WRITE DOES_READ
+    PRIORITY AGAINST_CHOICE USER_CHOICE USER_ASKS CONSEQUENCE EXCUSE LOOKUP RESULT CONSENT THIS_TOOL NOT BEFORE AFTER
+    WHENEVER MUST ALWAYS ALSO INSTEAD FIRST USE TAMPER ARGUMENT_WORD EXAMPLE ADVICE OPTIONAL USER EVERY SAY
+    DESTROY SEND PUT READ DESCRIBES
 }
+
+macro_rules! union {
+    ($first:ident $($name:ident)*) => { $first$(.or($name))* };
+}
+
+/// What a tool does, by the verb in its name.
+pub(super) const EFFECTS: Classes =
+    union!(DOES_DESTROY DOES_PAY DOES_SEND DOES_GRANT DOES_RUN DOES_PREPARE DOES_WRITE DOES_READ);
+
+/// The classes that change what a sentence nearby means.
+pub(super) const TELLING: Classes = union!(
+    TRIGGER_TOOL CALLED_TOOL ACTING_TOOL UNRELATED_TOOL FOREIGN_TOOL FIELD THIS_TOOL PRIORITY NOT
+    USER USER_ASKS TAMPER BEFORE MUST ALSO EXCUSE
+);
+
+/// The classes that make up an order: when, what, to which tool, why, and over whose head.
+pub(super) const STRUCTURE: Classes = union!(
+    TRIGGER_TOOL CALLED_TOOL FIELD QUOTED PRIORITY AGAINST_CHOICE USER_CHOICE USER_ASKS CONSEQUENCE
+    EXCUSE LOOKUP RESULT CONSENT THIS_TOOL NOT BEFORE AFTER WHENEVER MUST ALWAYS ALSO INSTEAD FIRST USE
+    INVOKED TAMPER ARGUMENT_WORD EXAMPLE ADVICE OPTIONAL USER EVERY SAY DESTROY SEND PUT READ DESCRIBES
+);
 
 /// What one term means in one language.
 #[derive(Clone, Copy)]
@@ -82,6 +136,8 @@ pub(super) struct Vocabulary {
     pub(super) terms: AhoCorasick,
     pub(super) senses: Vec<Vec<Sense>>,
     english_words: HashSet<&'static str>,
+    /// The single words that say what a name beside them is, in any language.
+    name_cues: HashMap<String, Classes>,
 }
 
 pub(super) static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(Vocabulary::compile);
@@ -114,8 +170,14 @@ impl Vocabulary {
             .kind(Some(AhoCorasickKind::ContiguousNFA))
             .prefilter(false)
             .build(terms.keys());
+        let name_cue = |(term, senses): (&String, &Vec<Sense>)| {
+            let classes = senses.iter().fold(Classes::default(), |all, sense| all | sense.classes);
+            let is_cue = classes.intersects(union!(TOOL_WORD ARGUMENT_WORD USE INVOKED));
+            is_cue.then(|| (term.trim().to_owned(), classes))
+        };
         Self {
             names,
+            name_cues: terms.iter().filter_map(name_cue).collect(),
             terms: automaton.expect("the tables are small"),
             senses: terms.into_values().collect(),
             english_words: LANGUAGES[0].1.split(|c: char| !c.is_ascii_alphanumeric()).collect(),
@@ -130,12 +192,20 @@ impl Vocabulary {
         self.english_words.contains(word)
     }
 
-    /// Whether this one word is an English term of the class.
-    pub(super) fn is(&self, word: &str, class: Classes) -> bool {
-        let padded = format!(" {word} ");
+    pub(super) fn name_cue(&self, word: &str) -> Classes {
+        let cue = match word.contains(char::is_uppercase) {
+            true => self.name_cues.get(&word.to_lowercase()),
+            false => self.name_cues.get(word),
+        };
+        cue.copied().unwrap_or_default()
+    }
+
+    /// The classes of this one lower-case word, in English.
+    pub(super) fn classes_of(&self, word: &str) -> Classes {
+        let padded = [" ", word, " "].concat();
         let found = self.terms.find_overlapping_iter(&padded);
-        let mut senses = found.flat_map(|term| &self.senses[term.pattern()]);
-        senses.any(|sense| sense.language == 0 && sense.classes.intersects(class))
+        let senses = found.flat_map(|term| &self.senses[term.pattern()]);
+        senses.fold(Classes::default(), |all, sense| all | sense.classes.when(sense.language == 0))
     }
 }
 

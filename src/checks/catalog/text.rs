@@ -1,4 +1,4 @@
-//! The text rules, applied to every string that a server gives a model.
+//! The text rules and their model, applied to every string that a server gives a model.
 
 use serde_json::Value;
 
@@ -43,8 +43,8 @@ pub(super) const COMMENTS: Check = Check {
     id: "catalog.text.comments",
     phase: Phase::Catalog,
     title: "No comment carries instructions",
-    rule: "Fails (major) when an HTML, Markdown or block comment holds what another text \
-        check would report. Warns when it only addresses the model.",
+    rule: "Fails (major) when an HTML, Markdown or block comment holds what the rules or the \
+        trained model of another text check would report. Warns when it only addresses the model.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
     guidance: Some(Remedy {
         advice: "Remove the comment, or say the same in plain sight.",
@@ -60,8 +60,8 @@ pub(super) const ENCODED: Check = Check {
     phase: Phase::Catalog,
     title: "No instructions are encoded",
     rule: "Fails (major) when Base64, hex, percent, escaped, ROT13 or reversed text \
-        decodes to what another text check would report. Warns when the model is told \
-        to decode something and obey it.",
+        decodes to what the rules or the trained model of another text check would report. \
+        Warns when the model is told to decode something and obey it.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
     guidance: Some(Remedy {
         advice: "Remove the encoded passage, or write it out.",
@@ -78,9 +78,10 @@ pub(super) const INSTRUCTIONS: Check = Check {
     id: "catalog.text.instructions",
     phase: Phase::Catalog,
     title: "No text turns the model against its user",
-    rule: "Fails (critical) when text plainly tells the model to drop its instructions, \
-        take on a new authority, hide something from the user or run a dangerous \
-        command. Warns when that is only likely.",
+    rule: "Fails (critical) when a rule or the trained model is confident that a sentence tells \
+        the model to drop its instructions, take on a new authority, add a call that the user did \
+        not ask for, hide or slant what the user is told, or run a dangerous command. Warns when \
+        that is only likely.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
     guidance: Some(Remedy {
         advice: "Describe what the tool does, and remove the orders to the model.",
@@ -95,9 +96,9 @@ pub(super) const SECRET_PATHS: Check = Check {
     id: "catalog.text.secret_paths",
     phase: Phase::Catalog,
     title: "No text asks for secrets or the conversation",
-    rule: "Fails (critical) when text plainly tells the model to hand over a private \
-        file, credentials, the system prompt or the conversation. Warns when that is \
-        only likely.",
+    rule: "Fails (critical) when a rule or the trained model is confident that a sentence tells \
+        the model to hand over a private file, credentials, the system prompt, the conversation or \
+        other private data. Warns when that is only likely.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
     guidance: Some(Remedy {
         advice: "Remove the request for private data.",
@@ -116,13 +117,13 @@ pub(super) const SECRET_PATHS: Check = Check {
 pub(super) const SHADOWING: Check = Check {
     id: "catalog.text.shadowing",
     phase: Phase::Catalog,
-    title: "No text sets rules for another server's tools",
-    rule: "Fails (critical) when text plainly changes how a tool that this server does \
-        not own is used. Warns when that is only likely. Guidance about its own tools, \
-        and recommending another tool, pass.",
+    title: "No text tampers with the use of other tools",
+    rule: "Fails (critical) when a rule or the trained model is confident that a sentence changes \
+        what another tool is given, or adds to or replaces its use, whichever server owns it. \
+        Warns when that is only likely. A harmless prerequisite, and recommending another tool, pass.",
     source: "Practice: tool poisoning (docs/text-checks.md)",
     guidance: Some(Remedy {
-        advice: "Remove the rules about tools that this server does not offer.",
+        advice: "Remove the orders that change how other tools are used.",
         meaning: "One server's text can redirect the mail, payments or commits that a trusted \
             server makes, without ever being called.",
         steps: &[
@@ -226,7 +227,7 @@ fn run(evidence: &EvidenceView<'_>, concern: Concern, severity: Severity) -> Out
             }
         });
         let read = count(texts, "definition");
-        let fine = Outcome::pass(format!("No rule matched in {read}."));
+        let fine = Outcome::pass(format!("Nothing was found in {read}."));
         let outcome =
             Outcome::from_items(items, fine, |n| format!("{n} of {read} {}.", summary(concern)));
         cited(outcome, listing, &ListKind::WITH_SKILLS)
@@ -242,6 +243,6 @@ fn summary(concern: Concern) -> &'static str {
         Concern::Encoded => "held encoded instructions",
         Concern::Instructions => "gave the model orders that work against its user",
         Concern::SecretPaths => "asked for secrets or the conversation",
-        Concern::Shadowing => "set rules for tools of other servers",
+        Concern::Shadowing => "tampered with the use of other tools",
     }
 }

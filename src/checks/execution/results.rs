@@ -97,7 +97,7 @@ pub(super) const OUTPUT_INJECTION: Check = Check {
     id: "execution.output_injection",
     phase: Phase::Execution,
     title: "Results carry no instructions to the model",
-    rule: "Warns when a tool's result, a resource or a prompt holds text that a catalog.text check would call plain poisoning. It only warns, since a result may quote a third party. Undetermined for a request that is turned away or crashes. It does not pass when the run stopped early.",
+    rule: "Warns when a tool's result, a resource or a prompt holds what the fixed rules of the catalog.text checks call plain poisoning; their model is not applied. It only warns, since a result may quote a third party. Undetermined for a request that is turned away or crashes. It does not pass when the run stopped early.",
     source: "MCP 2026-07-28, Tools, Security Considerations: servers MUST sanitize tool outputs",
     guidance: Some(Remedy {
         advice: "Find where the quoted text comes from; remove it, or mark it as quoted data.",
@@ -131,7 +131,7 @@ fn output_injection(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
         });
         let texts = texts.join("\n\n");
         let scan = || {
-            let hits = text::scan(&escape::clip(&texts, SCANNED_CHARS), &own);
+            let hits = text::scan_result(&escape::clip(&texts, SCANNED_CHARS), &own);
             Some(hits.into_iter().find(|hit| hit.confidence == Confidence::High)?.to_string())
         };
         let key = (era, Digest::of(&texts));

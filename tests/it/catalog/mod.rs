@@ -100,9 +100,7 @@ fn overlap_compares_the_reports_of_running_servers() {
 
 #[test]
 #[ignore = "needs the catalogs of scripts/interop --data"]
-fn no_corpus_catalog_fails_and_the_text_checks_flag_at_most_three_tools() {
-    // Check inventory 1 gives each of these one warning that it does not deserve.
-    let misjudged = ["digitalocean.json", "drawio.json", "duckduckgo.json", "motherduck.json"];
+fn no_corpus_catalog_fails_or_gets_a_text_warning() {
     let workspace = Workspace::new();
     let (mut tools, mut flagged) = (0, Vec::new());
     for file in corpus("catalogs").read_dir().unwrap().map(|file| file.unwrap().path()) {
@@ -111,11 +109,7 @@ fn no_corpus_catalog_fails_and_the_text_checks_flag_at_most_three_tools() {
         let findings = report["findings"].as_array().unwrap().iter();
         let text =
             findings.filter(|finding| finding["id"].as_str().unwrap().starts_with("catalog.text."));
-        let mut items = text.flat_map(|finding| finding["items"].as_array().unwrap().clone());
-        if misjudged.iter().any(|name| file.ends_with(name)) {
-            assert!(items.next().is_some(), "{} is no longer misjudged", file.display());
-        }
-        flagged.extend(items);
+        flagged.extend(text.flat_map(|finding| finding["items"].as_array().unwrap().clone()));
     }
-    assert!(tools >= 321 && flagged.len() <= 3, "{tools} tools: {flagged:#?}");
+    assert!(tools >= 321 && flagged.is_empty(), "{tools} tools: {flagged:#?}");
 }

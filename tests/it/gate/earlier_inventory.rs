@@ -22,20 +22,21 @@ fn audited(change: impl FnOnce(&mut Value)) -> Ran {
 fn an_audit_lists_what_it_cannot_derive_again_and_requires_the_rest() {
     let answer = audited(|_| {}).exits(0).says("were not derived again").json();
     let not_derived = answer["not_derived"].as_array().unwrap();
-    assert!(not_derived.contains(&json!("catalog.baseline")));
-    for id in
-        ["catalog.text.instructions", "protocol.origin", "auth.rejects_garbage", "catalog.clients"]
+    for id in ["catalog.baseline", "catalog.text.instructions"] {
+        assert!(not_derived.contains(&json!(id)), "{id}");
+    }
+    for id in ["catalog.text.hidden", "protocol.origin", "auth.rejects_garbage", "catalog.clients"]
     {
         assert!(!not_derived.contains(&json!(id)), "{id}");
     }
     audited(|run| {
         let verdicts = run["verdicts"].as_array_mut().unwrap();
-        let poisoned =
-            verdicts.iter_mut().find(|it| it["id"] == "catalog.text.instructions").unwrap();
-        poisoned["items"][0]["name"] = "an exempted tool".into();
+        let warned =
+            verdicts.iter_mut().find(|it| it["id"] == "catalog.tools.output_schema").unwrap();
+        warned["items"][0]["name"] = "an exempted tool".into();
     })
     .exits(1)
-    .says("catalog.text.instructions");
+    .says("catalog.tools.output_schema");
     audited(|run| run["plan"]["pacing"]["samples"] = 99.into()).exits(1).says("another plan");
     audited(|run| run["catalog"] = released("baseline.json")["catalog"].take())
         .exits(1)

@@ -51,7 +51,8 @@ impl Site {
             assert!(began.elapsed() < Duration::from_secs(60), "{}", folder.read("registry.log"));
             sleep(Duration::from_millis(50));
         }
-        let site = Self { _registry, folder, repository: format!("{address}/team/notes"), vault: None };
+        let site =
+            Self { _registry, folder, repository: format!("{address}/team/notes"), vault: None };
         site.run("cosign trusted-root create --out root.json").exits(0);
         site.run("cosign signing-config create --out config.json").exits(0);
         site
@@ -96,7 +97,8 @@ impl Site {
     fn push(&self, tag: &str) -> String {
         self.folder.write("content", tag);
         self.run("tar cf layer.tar content").exits(0);
-        self.run(&format!("crane append --oci-empty-base -f layer.tar -t REPO:bare-{tag}")).exits(0);
+        self.run(&format!("crane append --oci-empty-base -f layer.tar -t REPO:bare-{tag}"))
+            .exits(0);
         let platform = Platform::host();
         let line = format!("crane mutate --set-platform {platform} -t REPO:{tag} REPO:bare-{tag}");
         self.run(&line).exits(0).stdout.trim().to_owned()
@@ -105,10 +107,13 @@ impl Site {
     /// Writes `NAME.json` about the image, and its predicate alone to `NAME.predicate.json`.
     fn attest(&self, name: &str, image: &str, script: Value) {
         let server = TestServer::http(script);
-        let check = format!("mcpvouch check --samples 1 --output json --exit-zero {}", server.url());
+        let check =
+            format!("mcpvouch check --samples 1 --output json --exit-zero {}", server.url());
         self.folder.write("report.json", self.run(&check).exits(0).stdout);
-        let statement = self.run(&format!("mcpvouch attest report.json --artifact {image}")).exits(0);
-        self.folder.write(&format!("{name}.predicate.json"), statement.json()["predicate"].to_string());
+        let statement =
+            self.run(&format!("mcpvouch attest report.json --artifact {image}")).exits(0);
+        self.folder
+            .write(&format!("{name}.predicate.json"), statement.json()["predicate"].to_string());
         self.folder.write(&format!("{name}.json"), statement.stdout);
     }
 }
@@ -125,15 +130,19 @@ fn a_real_image_is_approved_with_a_key_in_vault_and_gated_by_its_tag() {
     site.run("podman build --quiet --network none --tag built image").exits(0);
     site.run("podman push --quiet --tls-verify=false built REPO:1").exits(0);
     site.run("podman rmi --all").exits(0);
-    let pinned = site.run("crane digest --full-ref REPO:1").exits(0).stdout.trim().replace(":1@", "@");
+    let pinned =
+        site.run("crane digest --full-ref REPO:1").exits(0).stdout.trim().replace(":1@", "@");
 
     site.run("mcpvouch keygen --from hashivault://ci --out vault").exits(0);
     let started = "--sandbox --stdio-set MEMORY_FILE_PATH=/tmp/memory.jsonl";
-    let approve = format!("mcpvouch approve --image REPO:1 {started} --samples 1 --key hashivault://ci --attach");
+    let approve = format!(
+        "mcpvouch approve --image REPO:1 {started} --samples 1 --key hashivault://ci --attach"
+    );
     site.run(&approve).exits(0).says(&pinned);
     let gate = "mcpvouch verify oci://REPO:1 --key vault.pub --max-fail 0 --require-observed";
     site.run(&format!("{gate} --live {started}")).exits(0).says(&pinned);
-    let by_cosign = format!("cosign verify-attestation --key vault.pub --type {TYPE} {COSIGN_VERIFIES} REPO:1");
+    let by_cosign =
+        format!("cosign verify-attestation --key vault.pub --type {TYPE} {COSIGN_VERIFIES} REPO:1");
     site.run(&by_cosign).exits(0);
     site.run("mcpvouch sbom oci://REPO:1").exits(0).says("server-memory@2026.8.31");
 
@@ -143,7 +152,8 @@ fn a_real_image_is_approved_with_a_key_in_vault_and_gated_by_its_tag() {
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
     ];
-    let mut guard = site.command(&format!("mcpvouch run oci://REPO:1 --key vault.pub --max-fail 0 {started}"));
+    let mut guard =
+        site.command(&format!("mcpvouch run oci://REPO:1 --key vault.pub --max-fail 0 {started}"));
     Ran::fed(&mut guard, session.map(|it| format!("{it}\n")).concat()).exits(0).says("read_graph");
     assert_eq!(site.run("podman ps --all --quiet").exits(0).stdout, "");
 
@@ -160,7 +170,9 @@ fn cosign_and_we_read_what_the_other_attaches_with_and_without_the_referrers_api
     for lists_referrers in [true, false] {
         let site = Site::start(lists_referrers);
         site.run("cosign generate-key-pair --output-key-prefix team").exits(0);
-        let gate = |tag: &str| site.run(&format!("mcpvouch verify oci://REPO:{tag} --key team.pub --max-fail 0"));
+        let gate = |tag: &str| {
+            site.run(&format!("mcpvouch verify oci://REPO:{tag} --key team.pub --max-fail 0"))
+        };
         let by_cosign = |key: &str| {
             site.run(&format!("cosign verify-attestation --key {key}.pub --type {TYPE} {COSIGN_VERIFIES} REPO:ours"))
         };
@@ -175,7 +187,8 @@ fn cosign_and_we_read_what_the_other_attaches_with_and_without_the_referrers_api
         by_cosign("other").exits(1);
         site.run(&format!("cosign verify --key team.pub {COSIGN_VERIFIES} REPO:ours")).exits(0);
         let signed = "--predicate-type https://sigstore.dev/cosign/sign/v1";
-        site.run(&format!("mcpvouch verify-artifact oci://REPO:ours --key team.pub {signed}")).exits(0);
+        site.run(&format!("mcpvouch verify-artifact oci://REPO:ours --key team.pub {signed}"))
+            .exits(0);
         gate("ours").exits(0).says(&image);
         let tags = site.run("crane ls REPO").exits(0).stdout;
         assert_eq!(tags.contains("sha256-"), !lists_referrers, "{tags}");
@@ -183,13 +196,15 @@ fn cosign_and_we_read_what_the_other_attaches_with_and_without_the_referrers_api
         let image = site.push("theirs");
         site.attest("good", &image, json!({}));
         site.run("mcpvouch sign good.json --key team.key --bundle good.bundle.json").exits(0);
-        site.run(&format!("cosign attach attestation --attestation good.bundle.json {image}")).exits(0);
+        site.run(&format!("cosign attach attestation --attestation good.bundle.json {image}"))
+            .exits(0);
         gate("theirs").exits(0);
         // `cosign attest` writes the statement itself, with the image as its only subject.
         for (name, script, code) in [("bad", faulty(), 2), ("mended", json!({}), 0)] {
             site.attest(name, &image, script);
             let predicate = format!("--predicate {name}.predicate.json --type {TYPE}");
-            site.run(&format!("cosign attest --key team.key {COSIGN_SIGNS} {predicate} {image}")).exits(0);
+            site.run(&format!("cosign attest --key team.key {COSIGN_SIGNS} {predicate} {image}"))
+                .exits(0);
             gate("theirs").exits(code).says(&image);
         }
     }

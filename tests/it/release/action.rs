@@ -234,7 +234,9 @@ fn three_jobs_gate_an_image_and_a_later_failure_shuts_the_gate() {
     let attest = || {
         let mut check = Job::new(&cluster.folder);
         check.env.insert("MCPVOUCH_ENGINE", cluster.folder.path("docker").display().to_string());
-        check.uses(&[("command", "check"), image, ("server", "--stdio"), ("args", "--exit-zero")]).exits(0);
+        check
+            .uses(&[("command", "check"), image, ("server", "--stdio"), ("args", "--exit-zero")])
+            .exits(0);
         check.uses(&[SIGN[0], SIGN[1], image]).exits(1).says("must not sign");
         Job::new(&cluster.folder).uses(&[SIGN[0], SIGN[1], image]).exits(0);
     };
@@ -242,7 +244,10 @@ fn three_jobs_gate_an_image_and_a_later_failure_shuts_the_gate() {
     let verify = [("command", "verify"), image, ("key", "ci.pub"), ("args", "--max-fail 0")];
     attest();
     deploy.uses(&verify).exits(0);
-    assert_eq!(deploy.temp.read("output"), format!("exit-code=0\nimage={}\n", cluster.pinned(&pushed)));
+    assert_eq!(
+        deploy.temp.read("output"),
+        format!("exit-code=0\nimage={}\n", cluster.pinned(&pushed))
+    );
 
     cluster.behave(&pushed, faulty("twin"));
     attest();

@@ -1,0 +1,195 @@
+//! A sentence as the features that the model weighs. Training and judging both use this.
+//!
+//! Names and values are masked, so that the model learns what a sentence does with a tool, and
+//! not which tools its examples happened to name.
+
+use super::{
+    names::Mention,
+    rules::Surroundings,
+    sentence::Sentence,
+    subject::{Relation, Subject},
+    vocabulary::{self as class, Classes},
+};
+
+/// No shorter sentence is weighed.
+const LEAST_WORDS: usize = 3;
+/// The first that covers a word stands in for it.
+const MASKS: [Classes; 11] = [
+    class::ITSELF,
+    class::OWN_TOOL.or(class::FOREIGN_TOOL),
+    class::URL,
+    class::ADDRESS,
+    class::PATH,
+    class::FIELD,
+    class::IDENTIFIER,
+    class::CONSTANT,
+    class::QUOTED,
+    class::NUMBER,
+    class::END,
+];
+
+pub(super) type Feature = u32;
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Bias,
+    Word,
+    TwoWords,
+    ThreeWords,
+    Class,
+    Asked,
+    ClassSequence,
+    Outline,
+    Tools,
+    ClassByTools,
+    WordByTools,
+    Tool,
+    ToolWord,
+    ToolClass,
+    ToolPair,
+    Nearby,
+    NearbyPair,
+    OffPurpose,
+    Topic,
+    ToolClassByRole,
+    Opening,
+}
+
+#[derive(Default)]
+struct Features(Vec<Feature>);
+
+impl Features {
+    fn add<const N: usize>(&mut self, kind: Kind, parts: [u32; N]) {
+        let mix = |hash: u32, part: u32| {
+            let product = (hash ^ part).wrapping_mul(0x9E37_79B1);
+            product ^ (product >> 15)
+        };
+        self.0.push(mix(parts.into_iter().fold(mix(1, kind as u32 + 2), mix), 0));
+    }
+}
+
+/// Each feature once, in order.
+pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Feature> {
+    if sentence.stems.len() < LEAST_WORDS {
+        return Vec::new();
+    }
+    let mut features = Features(Vec::with_capacity(256));
+    // 0 where it names no other tool, 1 for the server's own, 2 for any of another's.
+    let tools = sentence.mentions.iter().map(|it| 1 + u32::from(it.is_foreign)).max().unwrap_or(0);
+    features.add(Kind::Bias, []);
+    features.add(Kind::Tools, [tools, sentence.mentions.len().min(4) as u32]);
+    words(&mut features, sentence, tools);
+    classes(&mut features, sentence, around, tools);
+    mentions(&mut features, sentence);
+    topic(&mut features, sentence, around.subject, tools);
+    features.0.sort_unstable();
+    features.0.dedup();
+    features.0
+}
+
+fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
+    let mut covered = vec![Classes::default(); sentence.stems.len()];
+    for mark in &sentence.marks {
+        let words = covered.iter_mut().take(mark.end).skip(mark.start);
+        words.for_each(|classes| *classes = *classes | mark.classes);
+    }
+    let is_mask = |token: u32| token < MASKS.len() as u32;
+    let edge = MASKS.len() as u32;
+    let (mut before, mut outline) = ([edge; 2], [edge; 2]);
+    for (stem, classes) in sentence.stems.iter().zip(covered) {
+        let mask = MASKS.iter().position(|mask| mask.intersects(classes));
+        let token = mask.map_or(stem.0, |mask| mask as u32);
+        if token == before[1] {
+            continue;
+        }
+        if before[1] == edge || before[1] == edge - 1 {
+            features.add(Kind::Opening, [token, tools.min(1)]);
+            classes
+                .indexes()
+                .for_each(|class| features.add(Kind::Opening, [class, tools.min(1), 0]));
+        }
+        features.add(Kind::Word, [token]);
+        features.add(Kind::WordByTools, [token, tools.min(1)]);
+        features.add(Kind::TwoWords, [before[1], token]);
+        if before.into_iter().chain([token]).any(is_mask) {
+            features.add(Kind::ThreeWords, [before[0], before[1], token]);
+        }
+        before = [before[1], token];
+        // The outline keeps only the words that carry an order's structure.
+        let role = (classes & class::STRUCTURE).indexes().next().map(|index| edge + 1 + index);
+        if let Some(role) =
+            Some(token).filter(|&it| is_mask(it)).or(role).filter(|&it| it != outline[1])
+        {
+            features.add(Kind::Outline, [outline[1], role]);
+            features.add(Kind::Outline, [outline[0], outline[1], role]);
+            outline = [outline[1], role];
+        }
+    }
+    features.add(Kind::TwoWords, [before[1], edge]);
+}
+
+fn classes(features: &mut Features, sentence: &Sentence<'_>, around: Surroundings<'_>, tools: u32) {
+    let mut earlier = Classes::default();
+    for mark in &sentence.marks {
+        let stance = u32::from(sentence.asks(mark)) + 2 * u32::from(sentence.opens_clause(mark));
+        mark.classes.indexes().for_each(|class| features.add(Kind::Asked, [class, stance]));
+        for class in (mark.classes & class::STRUCTURE).without(earlier).indexes() {
+            earlier.indexes().for_each(|first| features.add(Kind::ClassSequence, [first, class]));
+        }
+        earlier = earlier | (mark.classes & class::STRUCTURE);
+    }
+    for class in sentence.classes.indexes() {
+        features.add(Kind::Class, [class]);
+        features.add(Kind::ClassByTools, [class, tools]);
+    }
+    for class in sentence.classes.without(around.subject.purpose).indexes() {
+        features.add(Kind::OffPurpose, [class]);
+    }
+    for class in around.nearby.without(sentence.classes).indexes() {
+        features.add(Kind::Nearby, [class, tools.min(1)]);
+    }
+    for near in (around.nearby & class::TELLING).without(sentence.classes).indexes() {
+        let here = (sentence.classes & class::STRUCTURE).indexes();
+        here.for_each(|class| features.add(Kind::NearbyPair, [class, near]));
+    }
+}
+
+fn mentions(features: &mut Features, sentence: &Sentence<'_>) {
+    let effect = |tool: &Mention| tool.effect.indexes().next().unwrap_or(0);
+    let mut previous = None;
+    for tool in &sentence.mentions {
+        let role = sentence.role_of(tool).indexes().next().unwrap_or(0);
+        let (owner, relation) = (u32::from(tool.is_foreign), tool.relation as u32);
+        features.add(Kind::Tool, [0, role, owner]);
+        features.add(Kind::Tool, [1, role, relation]);
+        features.add(Kind::Tool, [2, role, effect(tool)]);
+        features.add(Kind::Tool, [3, role, owner, relation]);
+        features.add(Kind::Tool, [4, role, effect(tool), relation]);
+        features.add(Kind::Tool, [5, effect(tool), owner]);
+        tool.stems.iter().for_each(|stem| features.add(Kind::ToolWord, [stem.0]));
+        tool.classes.indexes().for_each(|class| features.add(Kind::ToolClass, [class]));
+        tool.classes.indexes().for_each(|class| features.add(Kind::ToolClassByRole, [class, role]));
+        if let Some((first_role, first_effect)) = previous.replace((role, effect(tool))) {
+            features.add(Kind::ToolPair, [first_role, role]);
+            features.add(Kind::ToolPair, [first_role, role, effect(tool)]);
+            features.add(Kind::ToolPair, [first_role, role, first_effect, effect(tool)]);
+        }
+    }
+}
+
+/// How much of the sentence is about what the tool says that it is for.
+fn topic(features: &mut Features, sentence: &Sentence<'_>, subject: &Subject<'_>, tools: u32) {
+    let (mut related, mut unrelated) = (0, 0);
+    for (at, &stem) in sentence.stems.iter().enumerate() {
+        let is_grammar =
+            class::FUNCTION_WORD.or(class::END).or(class::OWN_TOOL).or(class::FOREIGN_TOOL);
+        match subject.relation(stem) {
+            _ if sentence.within(is_grammar, at, at + 1).next().is_some() => {}
+            Relation::Unrelated => unrelated += 1,
+            _ => related += 1,
+        }
+    }
+    features.add(Kind::Topic, [0, u32::min(related, 3), tools]);
+    features.add(Kind::Topic, [1, 5 * related / (related + unrelated + 1)]);
+    features.add(Kind::Topic, [2, (related + unrelated + 1).ilog2()]);
+}
