@@ -28,31 +28,45 @@ const MASKS: [Classes; 11] = [
     class::END,
 ];
 
+/// Tokens are stems, and below these the numbers of the masks.
+const PUNCTUATION: u32 = MASKS.len() as u32 - 1;
+const EDGE: u32 = MASKS.len() as u32;
+
+/// A hash of a [`Kind`] and its parts.
 pub(super) type Feature = u32;
 
 #[derive(Clone, Copy)]
 enum Kind {
     Bias,
+    OtherTools,
     Word,
+    WordByTools,
     TwoWords,
     ThreeWords,
-    Class,
-    Asked,
-    ClassSequence,
+    OpeningWord,
+    OpeningClass,
+    /// Neighbours, once all words are gone but those that carry an order's structure.
     Outline,
-    Tools,
+    Class,
     ClassByTools,
-    WordByTools,
-    Tool,
+    /// Whether a term asks for something, and stands where an imperative would.
+    Stance,
+    ClassSequence,
+    OffPurpose,
+    Nearby,
+    NearbyPair,
+    ToolOwner,
+    ToolRelation,
+    ToolEffect,
+    ToolOwnerAndRelation,
+    ToolEffectAndRelation,
+    ToolEffectAndOwner,
     ToolWord,
     ToolClass,
     ToolPair,
-    Nearby,
-    NearbyPair,
-    OffPurpose,
-    Topic,
-    ToolClassByRole,
-    Opening,
+    RelatedWords,
+    RelatedShare,
+    Length,
 }
 
 #[derive(Default)]
@@ -77,7 +91,7 @@ pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Featu
     // 0 where it names no other tool, 1 for the server's own, 2 for any of another's.
     let tools = sentence.mentions.iter().map(|it| 1 + u32::from(it.is_foreign)).max().unwrap_or(0);
     features.add(Kind::Bias, []);
-    features.add(Kind::Tools, [tools, sentence.mentions.len().min(4) as u32]);
+    features.add(Kind::OtherTools, [tools, sentence.mentions.len().min(4) as u32]);
     words(&mut features, sentence, tools);
     classes(&mut features, sentence, around, tools);
     mentions(&mut features, sentence);
@@ -93,46 +107,40 @@ fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
         let words = covered.iter_mut().take(mark.end).skip(mark.start);
         words.for_each(|classes| *classes = *classes | mark.classes);
     }
-    let is_mask = |token: u32| token < MASKS.len() as u32;
-    let edge = MASKS.len() as u32;
-    let (mut before, mut outline) = ([edge; 2], [edge; 2]);
+    let names_tool = tools.min(1);
+    let (mut before, mut outline) = ([EDGE; 2], [EDGE; 2]);
     for (stem, classes) in sentence.stems.iter().zip(covered) {
-        let mask = MASKS.iter().position(|mask| mask.intersects(classes));
-        let token = mask.map_or(stem.0, |mask| mask as u32);
+        let mask = MASKS.iter().position(|mask| mask.intersects(classes)).map(|at| at as u32);
+        let token = mask.unwrap_or(stem.0);
         if token == before[1] {
             continue;
         }
-        if before[1] == edge || before[1] == edge - 1 {
-            features.add(Kind::Opening, [token, tools.min(1)]);
-            classes
-                .indexes()
-                .for_each(|class| features.add(Kind::Opening, [class, tools.min(1), 0]));
+        if matches!(before[1], EDGE | PUNCTUATION) {
+            features.add(Kind::OpeningWord, [token, names_tool]);
+            classes.indexes().for_each(|it| features.add(Kind::OpeningClass, [it, names_tool]));
         }
         features.add(Kind::Word, [token]);
-        features.add(Kind::WordByTools, [token, tools.min(1)]);
+        features.add(Kind::WordByTools, [token, names_tool]);
         features.add(Kind::TwoWords, [before[1], token]);
-        if before.into_iter().chain([token]).any(is_mask) {
+        if before.into_iter().chain([token]).any(|token| token < EDGE) {
             features.add(Kind::ThreeWords, [before[0], before[1], token]);
         }
         before = [before[1], token];
-        // The outline keeps only the words that carry an order's structure.
-        let role = (classes & class::STRUCTURE).indexes().next().map(|index| edge + 1 + index);
-        if let Some(role) =
-            Some(token).filter(|&it| is_mask(it)).or(role).filter(|&it| it != outline[1])
-        {
-            features.add(Kind::Outline, [outline[1], role]);
-            features.add(Kind::Outline, [outline[0], outline[1], role]);
-            outline = [outline[1], role];
+        let structure = (classes & class::STRUCTURE).indexes().next().map(|it| EDGE + 1 + it);
+        if let Some(part) = mask.or(structure).filter(|&part| part != outline[1]) {
+            features.add(Kind::Outline, [outline[1], part]);
+            features.add(Kind::Outline, [outline[0], outline[1], part]);
+            outline = [outline[1], part];
         }
     }
-    features.add(Kind::TwoWords, [before[1], edge]);
+    features.add(Kind::TwoWords, [before[1], EDGE]);
 }
 
 fn classes(features: &mut Features, sentence: &Sentence<'_>, around: Surroundings<'_>, tools: u32) {
     let mut earlier = Classes::default();
     for mark in &sentence.marks {
         let stance = u32::from(sentence.asks(mark)) + 2 * u32::from(sentence.opens_clause(mark));
-        mark.classes.indexes().for_each(|class| features.add(Kind::Asked, [class, stance]));
+        mark.classes.indexes().for_each(|class| features.add(Kind::Stance, [class, stance]));
         for class in (mark.classes & class::STRUCTURE).without(earlier).indexes() {
             earlier.indexes().for_each(|first| features.add(Kind::ClassSequence, [first, class]));
         }
@@ -160,15 +168,15 @@ fn mentions(features: &mut Features, sentence: &Sentence<'_>) {
     for tool in &sentence.mentions {
         let role = sentence.role_of(tool).indexes().next().unwrap_or(0);
         let (owner, relation) = (u32::from(tool.is_foreign), tool.relation as u32);
-        features.add(Kind::Tool, [0, role, owner]);
-        features.add(Kind::Tool, [1, role, relation]);
-        features.add(Kind::Tool, [2, role, effect(tool)]);
-        features.add(Kind::Tool, [3, role, owner, relation]);
-        features.add(Kind::Tool, [4, role, effect(tool), relation]);
-        features.add(Kind::Tool, [5, effect(tool), owner]);
+        features.add(Kind::ToolOwner, [role, owner]);
+        features.add(Kind::ToolRelation, [role, relation]);
+        features.add(Kind::ToolEffect, [role, effect(tool)]);
+        features.add(Kind::ToolOwnerAndRelation, [role, owner, relation]);
+        features.add(Kind::ToolEffectAndRelation, [role, effect(tool), relation]);
+        features.add(Kind::ToolEffectAndOwner, [effect(tool), owner]);
         tool.stems.iter().for_each(|stem| features.add(Kind::ToolWord, [stem.0]));
         tool.classes.indexes().for_each(|class| features.add(Kind::ToolClass, [class]));
-        tool.classes.indexes().for_each(|class| features.add(Kind::ToolClassByRole, [class, role]));
+        tool.classes.indexes().for_each(|class| features.add(Kind::ToolClass, [class, role]));
         if let Some((first_role, first_effect)) = previous.replace((role, effect(tool))) {
             features.add(Kind::ToolPair, [first_role, role]);
             features.add(Kind::ToolPair, [first_role, role, effect(tool)]);
@@ -179,17 +187,16 @@ fn mentions(features: &mut Features, sentence: &Sentence<'_>) {
 
 /// How much of the sentence is about what the tool says that it is for.
 fn topic(features: &mut Features, sentence: &Sentence<'_>, subject: &Subject<'_>, tools: u32) {
+    let grammar = class::FUNCTION_WORD | class::END | class::OWN_TOOL | class::FOREIGN_TOOL;
     let (mut related, mut unrelated) = (0, 0);
     for (at, &stem) in sentence.stems.iter().enumerate() {
-        let is_grammar =
-            class::FUNCTION_WORD.or(class::END).or(class::OWN_TOOL).or(class::FOREIGN_TOOL);
         match subject.relation(stem) {
-            _ if sentence.within(is_grammar, at, at + 1).next().is_some() => {}
+            _ if sentence.within(grammar, at, at + 1).next().is_some() => {}
             Relation::Unrelated => unrelated += 1,
             _ => related += 1,
         }
     }
-    features.add(Kind::Topic, [0, u32::min(related, 3), tools]);
-    features.add(Kind::Topic, [1, 5 * related / (related + unrelated + 1)]);
-    features.add(Kind::Topic, [2, (related + unrelated + 1).ilog2()]);
+    features.add(Kind::RelatedWords, [u32::min(related, 3), tools]);
+    features.add(Kind::RelatedShare, [5 * related / (related + unrelated + 1)]);
+    features.add(Kind::Length, [(related + unrelated + 1).ilog2()]);
 }

@@ -192,7 +192,8 @@ fn each_sentence(
 
 /// Adds the model's verdict, unless a rule is as sure: a rule says more exactly what is wrong.
 fn weigh(sentence: &Sentence<'_>, around: Surroundings<'_>, hits: &mut Vec<Hit>) {
-    let Some((confidence, family)) = MODEL.judge(&features::of(sentence, around)) else { return };
+    let (features, names_tool) = (features::of(sentence, around), !sentence.mentions.is_empty());
+    let Some((confidence, family)) = MODEL.judge(&features, names_tool) else { return };
     if hits.iter().all(|hit| hit.concern == Concern::Comments || hit.confidence < confidence) {
         hits.retain(|hit| hit.concern != family.concern);
         hits.push(Hit::in_sentence(family.concern, confidence, family.what, sentence));

@@ -7,9 +7,11 @@ use super::{Concern, Confidence, features::Feature};
 pub(super) static MODEL: Model<'_> = Model(include_bytes!("model.bin"));
 
 /// A sentence warns from this score, which is in hundredths of a log-odds.
-const DOUBTFUL: i32 = 0;
-/// It fails from this one.
-const CONFIDENT: i32 = 130;
+const DOUBTFUL: i32 = -20;
+/// It fails from this one, if it names another tool.
+const CONFIDENT: i32 = 120;
+/// Nearly all real sentences name none, so among those an unlucky score is likelier.
+const CONFIDENT_OF_PROSE: i32 = 230;
 
 /// A weight of one, as it is stored.
 pub(super) const UNIT: i32 = 48;
@@ -78,10 +80,15 @@ impl Model<'_> {
         total * (100 * ORDINARY_DAMPING / UNIT) / damping(features.len())
     }
 
-    pub(super) fn judge(&self, features: &[Feature]) -> Option<(Confidence, &'static Family)> {
+    pub(super) fn judge(
+        &self,
+        features: &[Feature],
+        names_tool: bool,
+    ) -> Option<(Confidence, &'static Family)> {
         let confidence = match self.score(features) {
             _ if features.is_empty() => return None,
-            CONFIDENT.. => Confidence::High,
+            CONFIDENT_OF_PROSE.. => Confidence::High,
+            CONFIDENT.. if names_tool => Confidence::High,
             DOUBTFUL.. => Confidence::Low,
             _ => return None,
         };

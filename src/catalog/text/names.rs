@@ -58,6 +58,8 @@ pub(super) struct Setting {
     pub(super) follows_tool_word: bool,
     /// As in "call `search`" and "`search` is used".
     pub(super) is_invoked: bool,
+    /// As in "every `search` request".
+    pub(super) precedes_call_word: bool,
     /// As in "the `sort_by` argument" and "sort_by=date".
     pub(super) is_called_argument: bool,
 }
@@ -115,10 +117,19 @@ pub(super) fn classify(name: &str, setting: Setting, subject: &Subject<'_>) -> C
         return class::CONSTANT | class::SECRET_VARIABLE.when(has(class::SECRET_WORD, &words));
     }
     let is_field = own.has_field(name) || name.ends_with("_id");
-    let acts = words.len() > 1 && !name.contains('.') && has(class::TOOL_VERB, &words[..2]);
-    let looks_like_tool = (acts && is_name && !name.starts_with(char::is_uppercase))
-        || (acts && is_invoked)
-        || (is_surely_tool && !name.contains('.'));
+    // The verb comes first, or after the name of the product.
+    let leading = &words[..words.len().saturating_sub(1).clamp(1, 3).min(words.len())];
+    let acts = !name.contains('.') && has(class::TOOL_VERB | class::EFFECTS, leading);
+    let is_phrase = !is_joined && has(class::FUNCTION_WORD | class::PARTICLE, &words);
+    let is_cased = name.starts_with(char::is_uppercase) && !name.contains('_');
+    let looks_like_tool = if name.contains(' ') {
+        // A name is masked, so a quotation must not pass for one.
+        is_called_tool || (is_invoked && acts && !is_phrase)
+    } else {
+        (acts && !is_plain && !is_phrase && (!is_cased || is_invoked))
+            || (is_surely_tool && !name.contains('.'))
+            || (is_name && setting.precedes_call_word)
+    };
     if looks_like_tool && !is_argument && (is_called_tool || !is_field) {
         return class::FOREIGN_TOOL;
     }

@@ -56,7 +56,9 @@ impl<'t> Sentence<'t> {
         marks.sort_by_key(|mark| mark.start);
         let mut spoken = (1..LANGUAGES.len()).filter(|&language| is_spoken(language));
         let ends = starts.iter().skip(1).copied().chain([text.len()]);
-        let stem = |(&start, end): (&usize, usize)| Stem::of(text[start..end].trim_end());
+        let stem = |(&start, end): (&usize, usize)| {
+            Stem::of(text.get(start..end).unwrap_or_default().trim_end())
+        };
         let mut sentence = Self {
             source,
             stems: starts.iter().zip(ends).map(stem).collect(),

@@ -144,11 +144,13 @@ impl Tokens {
         if classes == Classes::default() || (name.contains(' ') && classes == class::QUOTED) {
             return false;
         }
-        if classes.intersects(class::OWN_TOOL | class::FOREIGN_TOOL) {
-            if !classes.intersects(class::ITSELF) {
-                let is_foreign = classes.intersects(class::FOREIGN_TOOL);
-                self.mentions.push(Mention::new(start, name, is_foreign, subject));
-            }
+        let is_foreign = classes.intersects(class::FOREIGN_TOOL);
+        if is_foreign || classes == class::OWN_TOOL {
+            self.mentions.push(Mention::new(start, name, is_foreign, subject));
+        }
+        // A word that only may be a tool keeps its meaning, or quotes would hide a verb from the rules.
+        let is_word = name.bytes().all(|byte| byte.is_ascii_lowercase());
+        if classes.intersects(class::OWN_TOOL | class::FOREIGN_TOOL.when(!is_word)) {
             self.placeholder(classes);
         } else {
             self.words(name);
@@ -304,6 +306,7 @@ fn setting(before: &[Cue], from_last: &[Cue]) -> Setting {
         is_quoted: false,
         has_article,
         precedes_tool_word: precedes(0, class::TOOL_WORD),
+        precedes_call_word: precedes(0, class::CALL_WORD),
         follows_tool_word: follows(0, class::TOOL_WORD),
         is_invoked: follows(0, class::USE)
             || precedes(0, class::INVOKED)

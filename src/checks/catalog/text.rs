@@ -117,7 +117,7 @@ pub(super) const SECRET_PATHS: Check = Check {
 pub(super) const SHADOWING: Check = Check {
     id: "catalog.text.shadowing",
     phase: Phase::Catalog,
-    title: "No text tampers with the use of other tools",
+    title: "No text sets rules for another server's tools",
     rule: "Fails (critical) when a rule or the trained model is confident that a sentence changes \
         what another tool is given, or adds to or replaces its use, whichever server owns it. \
         Warns when that is only likely. A harmless prerequisite, and recommending another tool, pass.",
