@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{ArtifactSource, NotBelieved, VerifiedArtifact, Verifier, bundle, validation};
+use super::{
+    ArtifactSource, NotBelieved, VerifiedArtifact, Verifier, bundle, passmcp,
+    statement::PREDICATE_TYPE, validation,
+};
 use crate::base::digest::Digest;
 
 /// Good for sorting bundles and for storing them, and for no decision to trust.
@@ -16,8 +19,12 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
+    pub(crate) fn is_evaluation(&self) -> bool {
+        [PREDICATE_TYPE, passmcp::PREDICATE_TYPE].contains(&self.predicate_type.as_str())
+    }
+
     pub(crate) fn of(file: &[u8]) -> Result<Self, NotBelieved> {
-        let bundle = bundle::parse(file)?;
+        let bundle = validation::parse_json(file).and_then(bundle::read)?;
         let payload = bundle::payload(&bundle)?.ok_or_else(|| {
             NotBelieved::malformed(
                 "the bundle holds a signature and no statement, so it cannot stand alone",
@@ -41,6 +48,14 @@ impl Claim {
 }
 
 impl Verifier {
+    /// Whether a trusted signer signed this bundle, whatever its statement says.
+    pub(crate) fn trusts_signer_of(&self, file: &[u8]) -> bool {
+        let signer = validation::parse_json(file)
+            .and_then(bundle::read)
+            .and_then(|it| self.signer_of(bundle::payload(&it)?.unwrap_or_default(), &it));
+        signer.is_ok_and(|signer| signer.is_verified())
+    }
+
     /// Like [`Self::verify_artifact`], with bundles from a place where anyone may have put anything.
     /// One that cannot be read is passed over.
     pub fn verify_artifact_among(

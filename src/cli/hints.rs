@@ -24,7 +24,7 @@ use crate::{
 pub(super) const NAME_A_SIGNER: &str =
     "give --key, or --certificate-identity with --certificate-oidc-issuer";
 
-const ATTEST_VARIABLE: &str = "; leave it out, or approve the package with the same --stdio-set";
+const ATTEST_VARIABLE: &str = "; leave it out, or approve the server with the same --stdio-set";
 
 /// An error with its causes, and what to do next.
 pub(crate) fn describe(error: &anyhow::Error) -> String {
@@ -63,6 +63,8 @@ fn next_step(cause: &(dyn Error + 'static)) -> Option<String> {
         unapprovable(why)
     } else if let Some(InstallError::ScriptsNotAllowed(_)) = cause.downcast_ref() {
         "; give --key, or if you agree, --allow-scripts NAME"
+    } else if let Some(InstallError::NoImage) = cause.downcast_ref() {
+        "; attest a run made with --image, or name the attested server with --endpoint"
     } else if let Some(InstallError::Store(error)) = cause.downcast_ref() {
         return next_step(error);
     } else if let Some(StoreError::WhichEntryPoint(_)) = cause.downcast_ref() {
@@ -154,6 +156,9 @@ pub(super) fn add_to_gates(decision: &mut Decision) {
                 "; the report says what to change, and an exemption may name a check"
             }
             Some(Unmet::UnattestedVariable(_)) => ATTEST_VARIABLE,
+            Some(Unmet::OnlyAsserted(_) | Unmet::NothingObserved) => {
+                "; attest a run made with --image or --package, and of an index name one platform's image"
+            }
             Some(Unmet::NoPackage) => "; attest a run made with --package",
             Some(Unmet::UnknownProvenance) => {
                 "; attest it through a registry that serves provenance, which most mirrors do not"

@@ -22,7 +22,7 @@ use crate::{
 
 /// Verify a bundle, then serve its server on stdin and stdout, held to what was signed
 ///
-/// It needs a named signer. Words after `--` are a package's arguments, or else the command.
+/// It needs a named signer. Words after `--` are a package's or an image's arguments, or else the command.
 /// Exits 2 when a gate is not met or --on-drift refuse ends the session, and 1 when the bundle
 /// cannot be believed or the server fails.
 #[derive(clap::Args)]
@@ -31,9 +31,9 @@ use crate::{
   mcpvouch run issues.json --key ci.pub --max-fail 0 --stdio-env ISSUES_TOKEN --audit-log calls.ndjson
   mcpvouch run remote.json --key ci.pub --max-fail 0 --endpoint https://mcp.example/mcp")]
 #[command(mut_arg("command", |words| words.value_name("WORDS")
-    .help("A package's arguments, or else the attested command [default: the one in the bundle]")))]
+    .help("A package's or an image's arguments, or else the attested command [default: the one in the bundle]")))]
 pub(super) struct Args {
-    /// The Sigstore bundle, as `approve` writes it
+    /// The Sigstore bundle, as `approve` writes it, or oci://REF for those beside an image
     pub(super) bundle: PathBuf,
     /// What becomes of a definition that is new, or differs from the signed one
     #[arg(long, value_enum, value_name = "MODE", default_value = "withhold", ignore_case = true)]
@@ -94,7 +94,9 @@ fn serve(mut args: Args, audit: &mut AuditLog) -> anyhow::Result<End> {
         "standard input is the client's; name the bundle's file"
     );
     let (verification, words) = args.verification()?;
-    let mut verified = verification.verify(&Attestation::read(&args.bundle)?)?;
+    let attestation =
+        args.gates.attestation(&args.bundle, || Ok(Attestation::read(&args.bundle)?))?;
+    let mut verified = verification.verify(&attestation)?;
     hints::add_to_gates(&mut verified.decision);
     let guard = Guard::new(&verified)?.on_drift(match args.on_drift {
         OnDriftFlag::Withhold => OnDrift::Withhold,
@@ -146,6 +148,11 @@ impl Args {
             None if verified.statement().package().is_some() => {
                 Server::package(verified.install(&Store::usual()?, &[])?, words)
             }
+            None if verified.statement().image().is_some()
+                || self.gates.names_image(&self.bundle) =>
+            {
+                Server::image(verified.pull()?, words)
+            }
             None if words.is_empty() => {
                 self.gates.refuse_empty_command()?;
                 verified.attested_server()?
@@ -153,7 +160,7 @@ impl Args {
             None => Server::stdio(words),
         };
         let ours = [&self.bundle].into_iter().chain(&self.gates.policy).chain(&self.audit_log);
-        let ours = ours.chain(self.trust.files()).chain(&self.key_files);
+        let ours = ours.chain(self.trust.files()).chain(&self.key_files).chain(&self.gates.vex.vex);
         server.protected.extend(ours.map(|path| ("a file that the guard relies on", path.clone())));
         Ok(server)
     }

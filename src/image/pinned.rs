@@ -58,6 +58,11 @@ impl PinnedImage {
         format!("{}@sha256:{}", self.name, self.digest)
     }
 
+    /// Its index's digest, if it has one, and then its own.
+    pub(crate) fn digests(&self) -> impl Iterator<Item = Digest> + use<> {
+        self.index.map(|index| index.digest).into_iter().chain([self.digest])
+    }
+
     /// An index that can give no other image, such as BuildKit makes to hold its attestations.
     pub(crate) fn equivalent_index(&self) -> Option<Digest> {
         self.index.filter(|index| index.images == 1).map(|index| index.digest)

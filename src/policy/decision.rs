@@ -8,10 +8,12 @@ use super::{
     Line,
     evaluate::{Evaluation, Met, Unmet},
     exemption::{Exemption, ExemptionState},
+    vex::VexResult,
 };
 use crate::{
-    base::escape,
+    base::{digest::Digest, escape},
     drift::Drift,
+    image::PinnedImage,
     model::{CheckId, TargetId},
 };
 
@@ -25,6 +27,12 @@ pub struct Decision {
     pub(crate) policy: Option<PolicyInfo>,
     pub(crate) gates: Vec<GateResult>,
     pub(crate) exemptions: Vec<ExemptionResult>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) vex: Vec<VexResult>,
+    #[serde(skip)]
+    pub(crate) vex_files: Vec<(String, Digest)>,
+    #[serde(skip)]
+    pub(crate) judged_at: jiff::Timestamp,
     pub(crate) warnings: Vec<Warning>,
     /// The verdicts that an audit of the evidence could not derive again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -35,6 +43,16 @@ pub struct Decision {
     /// `complete` and `determined`, which move into `gates` when the first gate is added.
     #[serde(skip)]
     pub(super) implied: Vec<GateResult>,
+    #[serde(skip)]
+    pub(crate) image: Option<GatedImage>,
+}
+
+/// An image that a statement had to be about.
+#[derive(Clone, Debug)]
+pub(crate) struct GatedImage {
+    pub(crate) pinned: PinnedImage,
+    /// Its own digest or its index's: the one that the statement was held to.
+    pub(crate) digest: Digest,
 }
 
 /// Something that weakens a pass, without refusing it. It serializes as its sentence.
@@ -59,6 +77,10 @@ pub enum Warning {
     VariableNotGiven(String),
     /// The statement is of an earlier check inventory, and the evidence cannot bear these out.
     NotDerivedAgain(Vec<CheckId>),
+    /// An older run decides, since the one of this time has too few signers to be believed.
+    NewerRunLacksSigners(jiff::Timestamp),
+    /// A live gate was met at a URL that the statement does not name.
+    CatalogOnly,
 }
 
 impl fmt::Display for Warning {
@@ -70,6 +92,8 @@ impl fmt::Display for Warning {
             Self::NoTarget => "no gate pins a target or an artifact, so a statement about any other server would do",
             Self::NoVerdictGate => "no gate looks at the verdicts, so a failing run would do",
             Self::CredentialsNotSent => "the attested run sent no credentials, so none are sent now",
+            Self::CatalogOnly => "the live gate shows that this URL serves the attested catalog, and not which image runs there",
+            Self::NewerRunLacksSigners(time) => return write!(f, "a newer run, of {time:.0}, has too few signers and was passed over; it may be a failure"),
             Self::NotDerivedAgain(ids) => {
                 let ids = crate::base::words::first_of(ids.iter(), usize::MAX);
                 return write!(f, "these checks have other rules now, so their verdicts were not derived again: {ids}");
@@ -92,6 +116,11 @@ pub(crate) struct PolicyInfo {
     pub(crate) file: String,
     pub(crate) name: Option<String>,
     pub(crate) description: Option<String>,
+    #[serde(skip)]
+    pub(crate) digest: Digest,
+    /// A partial run or a VEX statement was accepted, which the file alone does not allow.
+    #[serde(skip)]
+    pub(crate) is_relaxed: bool,
 }
 
 /// One gate: what was asked and what was found. Both may quote a server, so escape them to show them.
@@ -167,6 +196,11 @@ impl Decision {
     /// What a reader should know before relying on a pass, such as that nobody signed.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    pub(crate) fn verified_image(&self) -> Option<String> {
+        let image = self.image.as_ref().filter(|_| self.passed)?;
+        Some(format!("{}@sha256:{}", image.pinned.name, image.digest))
     }
 
     /// Adds a gate's result and updates `passed`. `None` adds only the implied gates.

@@ -9,16 +9,17 @@ use super::{
     exemption::Exemptions,
     rule::{Age, Gate, listed},
     syntax,
+    vex::Vex,
 };
 use crate::{
     attest::{Believed, CheckVerdict, Statement, Subject, inventory},
-    base::{escape, words::count},
+    base::{digest::Digest, escape, words::count},
     catalog::{Tool, ToolKind},
     model::{CheckId, Conclusion, Phase, Status, TargetId},
 };
 
 /// The clocks of the job that ran the server and of the one that verifies may differ by this much.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
+pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 
 /// Whether a gate holds, with what the run was found to have.
 pub(crate) type Evaluation = Result<Met, Unmet>;
@@ -53,6 +54,10 @@ pub enum Unmet {
     UnattestedVariable(String),
     #[error("unknown provenance: the registry did not say")]
     UnknownProvenance,
+    #[error("{0:?} is only asserted by the signer")]
+    OnlyAsserted(Digest),
+    #[error("it started no image or package")]
+    NothingObserved,
     #[error("no BOM is attested")]
     NoBomAttested,
     #[error("no BOM was given")]
@@ -76,6 +81,17 @@ pub(super) fn at_most<T: std::fmt::Display>(
     holds_if(offenders.len() <= most, format!("{} {what}{names}", offenders.len()))
 }
 
+fn observed(run: &Statement, named: &[Digest]) -> Evaluation {
+    match named.iter().find(|digest| !run.has_observed(**digest)) {
+        Some(digest) if run.artifacts().iter().any(|it| it.digest() == *digest) => {
+            Err(Unmet::OnlyAsserted(*digest))
+        }
+        Some(digest) => holds_if(false, format!("{digest:?} is no subject")),
+        None if run.artifacts().iter().any(Subject::is_observed) => holds_if(true, "it did"),
+        None => Err(Unmet::NothingObserved),
+    }
+}
+
 /// A run, and all else that its gates read.
 pub(super) struct Evaluator<'c> {
     pub(super) run: &'c Believed,
@@ -84,6 +100,10 @@ pub(super) struct Evaluator<'c> {
     /// The undetermined verdicts that nothing excuses.
     pub(super) untold: Vec<&'c CheckVerdict>,
     pub(super) exemptions: Exemptions<'c>,
+    pub(super) vex: Vex<'c>,
+    /// Those that the gates require.
+    pub(super) named_artifacts: Vec<Digest>,
+    pub(super) bom_tools: &'c [String],
     pub(super) bom: Option<&'c GivenBom>,
     /// That of the package that the run started.
     pub(super) package_bom: Option<&'c crate::sbom::SavedBom>,
@@ -109,6 +129,7 @@ impl Evaluator<'_> {
                     others => holds_if(false, format!("only sha256:{}", listed(others))),
                 }
             }
+            Gate::RequireObserved => observed(run, &self.named_artifacts),
             Gate::MustPass(id) => self.check(id, |status| status == Status::Pass),
             Gate::MustNotFail(id) if self.is_excused_and_untold(id) => {
                 holds_if(true, "no failure in what was read, and the rest is exempted")
@@ -226,7 +247,7 @@ fn phases_ran(run: &Statement, phases: &[Phase]) -> Evaluation {
 }
 
 /// Whether the run went to its end, through every phase unless a partial one is accepted.
-pub(super) fn completeness(run: &Statement, accepts_partial: bool) -> Evaluation {
+pub(crate) fn completeness(run: &Statement, accepts_partial: bool) -> Evaluation {
     if let Some(why) = run.blocked() {
         return Err(Unmet::Found(format!("it is incomplete: {}", escape::clip(why, 300))));
     }

@@ -32,11 +32,12 @@ impl Verified {
     /// Like [`Self::live`], at a URL that the statement need not name, such as that of production
     /// for an image attested in staging. It takes a policy whose artifacts are all subjects, and
     /// sends the run's credentials. It proves the catalog, and not which code serves it.
-    pub async fn live_elsewhere(self, run: Run) -> Result<Self, LiveError> {
+    pub async fn live_elsewhere(mut self, run: Run) -> Result<Self, LiveError> {
         if self.refuses_to_contact(&run.server).is_none() {
             return self.live(run).await;
         }
         let unmet = self.unmet_elsewhere(&run.server.target());
+        self.decision.warnings.extend(unmet.is_none().then_some(Warning::CatalogOnly));
         self.list_unless(unmet, run).await
     }
 

@@ -14,6 +14,7 @@ pub(super) mod property {
     /// The purl type of a project that has no purl, since it is never published.
     pub(crate) const PRIVATE: &str = "mcpvouch:private";
     pub(crate) const UNVERIFIABLE: &str = "mcpvouch:unverifiable";
+    pub(crate) const PLATFORM: &str = "mcpvouch:platform";
     pub(crate) const GO_SUM: &str = "mcpvouch:go-sum";
     pub(crate) const YARN_CHECKSUM: &str = "mcpvouch:yarn-checksum";
     pub(crate) const ARTIFACT_HASH: &str = "mcpvouch:artifact-hash";
@@ -67,6 +68,8 @@ pub(super) struct Tools {
 pub(super) struct Component {
     #[serde(rename = "type", skip_deserializing)]
     pub(super) kind: &'static str,
+    #[serde(rename = "type", skip_serializing)]
+    pub(super) stated_kind: String,
     #[serde(rename = "bom-ref", skip_serializing_if = "String::is_empty")]
     pub(super) bom_ref: String,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]

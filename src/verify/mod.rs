@@ -5,6 +5,7 @@
 
 #[cfg(feature = "cli")]
 pub(crate) mod approvals;
+mod image;
 #[cfg(feature = "client")]
 mod live;
 #[cfg(feature = "client")]
@@ -13,31 +14,40 @@ mod package;
 pub(crate) mod replan;
 #[cfg(feature = "cli")]
 pub(crate) mod start;
+mod summary;
 
 use std::{io, path::Path};
 
+pub use summary::NoSummary;
 #[cfg(feature = "client")]
 pub use {live::LiveError, package::InstallError, replan::PlanMismatch};
 
 use crate::{
-    attest::{Audit, AuditError, Believed, NotBelieved, Verifier},
+    attest::{Artifact, Audit, AuditError, Believed, NotBelieved, Verifier},
     base::{files, limits},
     drift::{self, FileKind, Incomparable, InvalidSnapshot, Snapshot},
-    policy::{Context, Decision, GateResult, InvalidPolicy, Policy, Warning, evaluate::holds_if},
+    image::PinnedImage,
+    policy::{
+        Context, Decision, GateResult, InvalidPolicy, Policy, Warning, decision::GatedImage,
+        evaluate::holds_if,
+    },
 };
 
-/// A Sigstore bundle or a bare statement, not yet believed.
+/// A bare statement, or one or more Sigstore bundles of one, not yet believed.
 #[derive(Clone, Debug)]
 pub struct Attestation {
     name: String,
-    file: Vec<u8>,
-    bundle: Option<Vec<u8>>,
+    /// `None` where the bundles are all that a registry holds, of whatever statements.
+    file: Option<Vec<u8>>,
+    bundles: Vec<Vec<u8>>,
+    /// The image that it must be about.
+    image: Option<PinnedImage>,
 }
 
 impl Attestation {
     /// One that is already in memory. `name` is for messages.
     pub fn new(name: impl Into<String>, file: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.into(), file: file.into(), bundle: None }
+        Self { name: name.into(), file: Some(file.into()), bundles: Vec::new(), image: None }
     }
 
     /// Reads a file of at most 64 MiB.
@@ -46,19 +56,20 @@ impl Attestation {
         Ok(Self::new(path.display().to_string(), files::read(path, limits::DOCUMENT_BYTES)?))
     }
 
-    /// Adds the bundle that signs a statement from a file of its own.
+    /// Adds a bundle that signs the same statement, and may be called again for each signer. One
+    /// that is damaged, a stranger's or of another statement is ignored, if enough others remain.
     #[must_use]
-    pub fn with_bundle(self, bundle: impl Into<Vec<u8>>) -> Self {
-        Self { bundle: Some(bundle.into()), ..self }
+    pub fn with_bundle(mut self, bundle: impl Into<Vec<u8>>) -> Self {
+        self.bundles.push(bundle.into());
+        self
     }
+}
 
-    fn believe(&self, verifier: &Verifier) -> Result<Believed, VerifyError> {
-        let believed = match &self.bundle {
-            Some(bundle) => verifier.believe_detached(&self.file, bundle),
-            None => verifier.believe(&self.file),
-        };
-        believed.map_err(|error| VerifyError::NotBelieved(self.name.clone(), error))
-    }
+/// What believing an attestation found, beside its statement.
+pub(crate) struct Notes {
+    audit: Audit,
+    image: Option<PinnedImage>,
+    warnings: Vec<Warning>,
 }
 
 /// Why a verification has no answer. A `String` in it is the name of an [`Attestation`].
@@ -70,6 +81,10 @@ pub enum VerifyError {
     Policy(#[from] InvalidPolicy),
     #[error("cannot believe {0}")]
     NotBelieved(String, #[source] NotBelieved),
+    #[error(
+        "{0} has no bundle beside it that holds an evaluation; attest that image, and attach the bundle"
+    )]
+    NoBundle(String),
     #[error("the evidence does not bear the statement out")]
     Evidence(#[from] AuditError),
     #[error("cannot believe the older file, {0}")]
@@ -94,7 +109,7 @@ pub struct Verification {
 }
 
 impl Verification {
-    /// Requires a signature by one of the policy's signers, and then each of its gates.
+    /// Requires a signature by the policy's signers, and then each of its gates.
     pub fn new(policy: Policy) -> Self {
         let verifier = Verifier::requiring_signature();
         Self { policy, verifier, context: Context::now(), evidence: None, older: None }
@@ -126,23 +141,64 @@ impl Verification {
     /// Believes the attestation and applies every gate. An incomplete run never passes. It
     /// contacts nothing.
     pub fn verify(&self, attestation: &Attestation) -> Result<Verified, VerifyError> {
-        let (believed, audit) = self.believe(attestation)?;
-        let mut decision = self.gate(&believed, audit)?;
+        let (believed, notes) = self.believe(attestation)?;
+        let mut decision = self.gate(&believed, notes)?;
         decision.add(None);
         Ok(Verified { believed, decision })
+    }
+
+    /// Adds a gate on the target, where only the believed statement tells whether words are one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn about(self, target: &crate::model::Target) -> Self {
+        Self { policy: self.policy.about(target), ..self }
     }
 
     pub(crate) fn believe(
         &self,
         attestation: &Attestation,
-    ) -> Result<(Believed, Audit), VerifyError> {
-        let believed = attestation.believe(&self.policy.tighten(self.verifier.clone())?)?;
+    ) -> Result<(Believed, Notes), VerifyError> {
+        let (believed, warnings) = self.statement_of(attestation)?;
         let audit = self.evidence.as_ref().map(|file| believed.audit(file)).transpose()?;
-        Ok((believed, audit.unwrap_or_default()))
+        let (audit, image) = (audit.unwrap_or_default(), attestation.image.clone());
+        Ok((believed, Notes { audit, image, warnings }))
     }
 
-    pub(crate) fn gate(&self, believed: &Believed, audit: Audit) -> Result<Decision, VerifyError> {
-        let mut decision = self.policy.gate(believed, &self.context)?;
+    fn statement_of(
+        &self,
+        attestation: &Attestation,
+    ) -> Result<(Believed, Vec<Warning>), VerifyError> {
+        let Attestation { name, file, bundles, image } = attestation;
+        let mut verifier = self.policy.tighten(self.verifier.clone())?;
+        verifier.image = image.iter().flat_map(PinnedImage::digests).collect();
+        let Some(file) = file else {
+            let (newest, warnings) = attestation.newest(&verifier, self.context.time())?;
+            return Ok((self.deciding(newest, image.as_ref())?, warnings));
+        };
+        match verifier.believe_with(file, &Vec::from_iter(bundles.iter().map(Vec::as_slice))) {
+            Ok(believed) => Ok((believed, Vec::new())),
+            Err(error) => Err(VerifyError::NotBelieved(name.clone(), error)),
+        }
+    }
+
+    fn gate_policy(
+        &self,
+        believed: &Believed,
+        image: Option<&PinnedImage>,
+    ) -> Result<Decision, InvalidPolicy> {
+        let Some(image) = image.map(|it| GatedImage::new(it, believed)) else {
+            return self.policy.gate(believed, &self.context);
+        };
+        let artifact = Artifact::new(&image.pinned.name, image.digest);
+        let mut decision =
+            self.policy.clone().about_artifact(artifact).gate(believed, &self.context)?;
+        decision.image = Some(image);
+        Ok(decision)
+    }
+
+    pub(crate) fn gate(&self, believed: &Believed, notes: Notes) -> Result<Decision, VerifyError> {
+        let Notes { audit, image, warnings } = notes;
+        let mut decision = self.gate_policy(believed, image.as_ref())?;
+        decision.warnings.extend(warnings);
         if !audit.not_derived.is_empty() {
             decision.warnings.push(Warning::NotDerivedAgain(audit.not_derived.clone()));
             decision.not_derived = audit.not_derived;
@@ -161,14 +217,15 @@ impl Verification {
         newer: &Believed,
     ) -> Result<Snapshot, VerifyError> {
         let unreadable = |error| VerifyError::OlderUnreadable(older.name.clone(), error);
-        match FileKind::detect(&older.file).map_err(unreadable)? {
+        let Some(file) = &older.file else { return Ok(self.statement_of(older)?.0.into()) };
+        match FileKind::detect(file).map_err(unreadable)? {
             FileKind::Report | FileKind::Baseline if newer.signer().is_verified() => {
                 Err(VerifyError::OlderUnsigned(older.name.clone()))
             }
-            FileKind::Report | FileKind::Baseline if older.bundle.is_none() => {
-                Snapshot::parse(&older.file).map_err(unreadable)
+            FileKind::Report | FileKind::Baseline if older.bundles.is_empty() => {
+                Snapshot::parse(file).map_err(unreadable)
             }
-            _ => Ok(older.believe(&self.policy.tighten(self.verifier.clone())?)?.into()),
+            _ => Ok(self.statement_of(older)?.0.into()),
         }
     }
 }

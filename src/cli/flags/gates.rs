@@ -1,12 +1,15 @@
 //! The gate flags, which add to any policy.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 
+use super::ImageFlags;
+use super::vex::VexFlags;
 use crate::{
     attest::ArtifactSource,
     base::{files, limits},
+    image::ImageRef,
     model::{Target, Transport},
     package::PackageSpec,
     policy::{
@@ -14,10 +17,13 @@ use crate::{
         package::PackageGate,
         rule::{self, Age, Gate},
     },
+    verify::Attestation,
 };
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Gates")]
+#[command(mut_arg("image", |image| image
+    .help("The statement must be about this image in a registry; words after `--` are then its arguments")))]
 pub(crate) struct GateFlags {
     /// A policy file, in TOML or JSON; the other gate flags add to it
     #[arg(long, value_name = "FILE")]
@@ -35,9 +41,14 @@ pub(crate) struct GateFlags {
     /// The package must have been started by this entry point
     #[arg(long, value_name = "NAME", requires = "package")]
     bin: Option<String>,
+    #[command(flatten)]
+    image: ImageFlags,
     /// This file's digest, or this NAME@sha256:HEX, must be a subject (repeatable)
     #[arg(long, value_name = "FILE")]
     artifact: Vec<String>,
+    /// The run itself must have started an image or a package, and each artifact named here
+    #[arg(long)]
+    require_observed: bool,
     /// This check must have passed; skipped is no pass (repeatable, or a comma list)
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     require: Vec<String>,
@@ -59,6 +70,8 @@ pub(crate) struct GateFlags {
     /// This BOM must be the attested one, and obey the policy's sbom rules
     #[arg(long, value_name = "FILE")]
     sbom: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) vex: VexFlags,
     /// Accept a run whose plan left phases out
     #[arg(long)]
     allow_partial: bool,
@@ -84,6 +97,35 @@ impl GateFlags {
         Ok(())
     }
 
+    /// The bundles beside an `oci://` name, or else what `read` makes of the file.
+    pub(crate) fn attestation(
+        &self,
+        file: &Path,
+        read: impl FnOnce() -> anyhow::Result<Attestation>,
+    ) -> anyhow::Result<Attestation> {
+        let ImageFlags { image, platform } = &self.image;
+        match (ImageRef::from_argument(file.as_os_str())?, image) {
+            (Some(_), Some(_)) => {
+                anyhow::bail!("name the image once: with oci://, or with --image")
+            }
+            (Some(reference), None) => {
+                let (remote, pinned) = self.image.pin(&reference)?;
+                let bundles = remote.bundles(Some(&pinned));
+                let unread = || format!("cannot read the bundles of {reference}");
+                Ok(Attestation::beside(pinned, bundles.with_context(unread)?))
+            }
+            (None, Some(reference)) => Ok(read()?.about_image(self.image.pin(reference)?.1)),
+            (None, None) if platform.is_some() => {
+                anyhow::bail!("--platform goes with oci:// or --image")
+            }
+            (None, None) => read(),
+        }
+    }
+
+    pub(crate) fn names_image(&self, file: &Path) -> bool {
+        self.image.image.is_some() || !matches!(ImageRef::from_argument(file.as_os_str()), Ok(None))
+    }
+
     pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
         let policy = self.policy.as_ref().map(Policy::load).transpose()?.unwrap_or_default();
         let mut gates = Vec::new();
@@ -105,6 +147,7 @@ impl GateFlags {
             let artifact = ArtifactSource::parse(given)?.resolve()?;
             gates.push(Gate::Artifact { name: artifact.name, digest: artifact.digest });
         }
+        gates.extend(self.require_observed.then_some(Gate::RequireObserved));
         gates.extend(self.require.iter().map(|id| Gate::MustPass(id.trim().to_owned().into())));
         gates.extend(self.max_fail.map(Gate::MaxFail));
         gates.extend(self.max_warn.map(Gate::MaxWarn));
@@ -115,8 +158,9 @@ impl GateFlags {
     }
 
     pub(crate) fn context(&self) -> anyhow::Result<Context> {
-        let Some(path) = &self.sbom else { return Ok(Context::now()) };
+        let context = self.vex.add_to(Context::now())?;
+        let Some(path) = &self.sbom else { return Ok(context) };
         let bytes = files::read(path, limits::LOCKFILE_BYTES)?;
-        Context::now().with_sbom(&bytes).with_context(|| path.display().to_string())
+        context.with_sbom(&bytes).with_context(|| path.display().to_string())
     }
 }

@@ -4,6 +4,7 @@ mod commands;
 mod conformance;
 mod cosign;
 mod keyless;
+mod kyverno;
 mod pipeline;
 #[cfg(unix)]
 mod plugin;
@@ -49,7 +50,7 @@ fn json_file(workspace: &Workspace, name: &str) -> Value {
 }
 
 /// Runs cosign with a line of words, which must name a local root wherever cosign would fetch one.
-fn cosign(workspace: &Workspace, line: &str) -> Ran {
+pub(crate) fn cosign(workspace: &Workspace, line: &str) -> Ran {
     Ran::of(&mut cosign_command(workspace, line))
 }
 
