@@ -50,10 +50,10 @@ impl Claim {
 impl Verifier {
     /// Whether a trusted signer signed this bundle, whatever its statement says.
     pub(crate) fn trusts_signer_of(&self, file: &[u8]) -> bool {
-        let signer = validation::parse_json(file)
+        let signature = validation::parse_json(file)
             .and_then(bundle::read)
-            .and_then(|it| self.signer_of(bundle::payload(&it)?.unwrap_or_default(), &it));
-        signer.is_ok_and(|signer| signer.is_verified())
+            .and_then(|it| self.signature_of(bundle::payload(&it)?.unwrap_or_default(), &it));
+        signature.is_ok_and(|it| it.signer.is_verified())
     }
 
     /// Like [`Self::verify_artifact`], with bundles from a place where anyone may have put anything.

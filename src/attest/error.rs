@@ -49,6 +49,7 @@ pub(crate) const STALE_ROOT: &str =
     "; it may be from a newer Sigstore root than the built-in one, or from a private Sigstore";
 pub(crate) const OTHER_ROOT: &str =
     "; it may be from a newer Sigstore root than the given one, or from another Sigstore";
+pub(crate) const UNKNOWN_AUTHORITY: &str = "; give a trusted root that lists its authority";
 pub(crate) const UNLOGGED: &str = ", like GitHub's attestations for private repositories";
 
 impl NotBelieved {

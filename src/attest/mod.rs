@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod approval;
 pub(crate) mod attached;
 pub(crate) mod attestations;
 mod audit;
@@ -33,16 +34,20 @@ pub(crate) mod statement;
 pub(crate) mod summary;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
+mod time;
+pub(crate) mod timestamp;
 pub(crate) mod trust;
 pub(crate) mod validation;
 mod verifier;
 
+pub use approval::{AppliedPolicy, AppliedRule, PolicyInput, RecordedExemption};
 pub use audit::{Audit, AuditError};
 pub use binding::{Artifact, ArtifactSource, Binding, BindingError};
 pub use error::{InvalidTrust, NotAttestable, NotBelieved};
 pub use statement::{
     AttestedItem, AttestedScore, AttestedTarget, CheckVerdict, Statement, Subject,
 };
+pub use time::{TimeSource, TrustedTime};
 /// The earlier name of [`SignedBy`].
 pub use trust::SignedBy as Signer;
 pub use trust::{SignedBy, Trust, TrustedSigner};

@@ -81,6 +81,7 @@ pub(super) fn read(document: Value) -> serde_json::Result<Statement> {
         catalog_details: Vec::new(),
         sbom: None,
         evidence: None,
+        policy: None,
     };
     Ok(Statement(Document { statement_type, subject, predicate_type, predicate }))
 }

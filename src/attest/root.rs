@@ -25,6 +25,8 @@ pub(crate) struct Roots {
     pub(super) accepts_unlogged: bool,
     /// A policy names signers, which nothing may loosen.
     pub(crate) requires_log: bool,
+    /// Only whose key signed is asked, so its timestamps are neither verified nor used.
+    pub(crate) ignores_timestamps: bool,
 }
 
 /// A certificate with no log entry, as GitHub makes for private repositories.

@@ -11,9 +11,10 @@ use sigstore_types::{
 use sigstore_verify::{Policy, PublicKeyVerificationPolicy};
 
 use super::{
-    NotBelieved, SignedBy, Trust, bundle,
+    NotBelieved, SignedBy, Trust, TrustedTime, bundle,
     error::{STALE_ROOT, causes},
     root::{self, Roots},
+    time::Signature,
     trust::SignerId,
 };
 use crate::base::{digest::Digest, files, limits};
@@ -85,12 +86,12 @@ impl Subjects {
 }
 
 /// The signer, if the signature is valid and every `Trust` lists it. No `Trust` is an error.
-pub(super) fn signer(
+pub(super) fn verify(
     bundle: &Bundle,
     signed: Signed<'_>,
     trusts: &[Trust],
     roots: &Roots,
-) -> Result<SignedBy, NotBelieved> {
+) -> Result<Signature, NotBelieved> {
     let check = SignatureCheck { bundle, signed, roots };
     let (first, others) = trusts.split_first().ok_or(NotBelieved::NoTrust)?;
     if bundle.signing_certificate().is_some() {
@@ -156,7 +157,7 @@ impl SignatureCheck<'_> {
         NotBelieved::untrusted(format!("no subject has a {algorithm} digest{GIVE_THE_FILE}"))
     }
 
-    fn certified_signer(&self, trusts: &[Trust]) -> Result<SignedBy, NotBelieved> {
+    fn certified_signer(&self, trusts: &[Trust]) -> Result<Signature, NotBelieved> {
         let verified = self.certified()?;
         let (Some(identity), Some(issuer)) = (verified.identity(), verified.issuer()) else {
             return Err(NotBelieved::untrusted("its certificate names no identity or no issuer"));
@@ -173,18 +174,29 @@ impl SignatureCheck<'_> {
         };
         match trusts.iter().find(|trust| !trust.names(&signer)) {
             Some(trust) => Err(NotBelieved::untrusted(format!("it is {signer}, not by {trust}"))),
-            None => Ok(signer),
+            None => Ok(Signature { signer, time: TrustedTime::verified_by_sigstore(&verified) }),
         }
     }
 
-    fn key_holder(&self, trust: &Trust) -> Result<SignedBy, NotBelieved> {
+    fn key_holder(&self, trust: &Trust) -> Result<Signature, NotBelieved> {
         let mut refusal = format!("it is signed with a key, not by {trust}");
         for trusted in &trust.signers {
             let SignerId::Key { name, key } = &trusted.0 else { continue };
-            match self.with_key(key) {
-                Ok(()) => {
+            let is_logged = !self.bundle.verification_material.tlog_entries.is_empty();
+            match if is_logged {
+                self.with_logged_key(key)
+            } else {
+                self.with_key(key).map(|()| None)
+            } {
+                Ok(logged) => {
+                    let time = if is_logged {
+                        logged
+                    } else {
+                        TrustedTime::stamped(self.bundle, self.roots)?
+                    };
                     let fingerprint = Digest::of(key.as_bytes());
-                    return Ok(SignedBy::Key { name: name.clone(), fingerprint });
+                    let signer = SignedBy::Key { name: name.clone(), fingerprint };
+                    return Ok(Signature { signer, time });
                 }
                 Err(error) if is_other_file(&error) => return Err(self.other_file()),
                 Err(error) => {
@@ -199,30 +211,22 @@ impl SignatureCheck<'_> {
         Err(NotBelieved::untrusted(refusal))
     }
 
-    fn has_log_entry_or_timestamp(&self) -> bool {
-        let material = &self.bundle.verification_material;
-        !material.tlog_entries.is_empty()
-            || !material.timestamp_verification_data.rfc3161_timestamps.is_empty()
+    /// A key needs no log entry, but one that is present must verify, with any timestamp beside it.
+    fn with_logged_key(&self, key: &DerPublicKey) -> Result<Option<TrustedTime>, BoxError> {
+        let policy = PublicKeyVerificationPolicy::new(key.clone());
+        let signs_a_digest =
+            KeyAlgorithm::from_spki(key)?.default_signing_scheme().supports_prehashed();
+        let verified = match (self.signed, &self.bundle.content) {
+            (Signed::File(path), SignatureContent::MessageSignature(_)) if !signs_a_digest => {
+                let bytes = files::read(path, limits::LOCKFILE_BYTES)?;
+                SignatureCheck { signed: Signed::Bytes(&bytes), ..*self }.with_sigstore(&policy)
+            }
+            _ => self.with_sigstore(&policy),
+        }?;
+        Ok(TrustedTime::verified_by_sigstore(&verified))
     }
 
-    /// A key needs no log entry and no timestamp, but any that is present must verify.
     fn with_key(&self, key: &DerPublicKey) -> Result<(), BoxError> {
-        if self.has_log_entry_or_timestamp() {
-            let mut policy = PublicKeyVerificationPolicy::new(key.clone());
-            if self.bundle.verification_material.tlog_entries.is_empty() {
-                policy = policy.skip_tlog_unsafe();
-            }
-            let signs_a_digest =
-                KeyAlgorithm::from_spki(key)?.default_signing_scheme().supports_prehashed();
-            return match (self.signed, &self.bundle.content) {
-                (Signed::File(path), SignatureContent::MessageSignature(_)) if !signs_a_digest => {
-                    let bytes = files::read(path, limits::LOCKFILE_BYTES)?;
-                    SignatureCheck { signed: Signed::Bytes(&bytes), ..*self }.with_sigstore(&policy)
-                }
-                _ => self.with_sigstore(&policy),
-            }
-            .map(drop);
-        }
         match &self.bundle.content {
             SignatureContent::DsseEnvelope(envelope) => {
                 VerificationKey::from_spki(key)?.verify(envelope.pae(), &envelope.signature.sig)?;

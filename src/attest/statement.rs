@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{NotAttestable, inventory};
+use super::{AppliedPolicy, NotAttestable, inventory};
 use crate::{
     base::{digest::Digest, json},
     catalog::Catalog,
@@ -188,6 +188,9 @@ pub(crate) struct Predicate {
     /// The record that the verdicts were derived from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) evidence: Option<FileDigest>,
+    /// What the run was held to, where it was approved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) policy: Option<AppliedPolicy>,
 }
 
 /// The server that was checked.
@@ -385,6 +388,7 @@ impl Statement {
             catalog_details: report.catalog_details.clone(),
             sbom: report.sbom,
             evidence: report.evidence,
+            policy: None,
         };
         let target = Subject::new(&target.endpoint, target.digest());
         Self(Document {
@@ -396,6 +400,18 @@ impl Statement {
             predicate_type: PREDICATE_TYPE.to_owned(),
             predicate,
         })
+    }
+
+    /// Also records the policy that the run met: see [`Policy::record`](crate::policy::Policy::record).
+    #[must_use]
+    pub fn approved_under(mut self, policy: impl Into<Option<AppliedPolicy>>) -> Self {
+        self.0.predicate.policy = policy.into();
+        self
+    }
+
+    /// The policy that its signer says that the run met. Absent where it was only attested.
+    pub fn applied_policy(&self) -> Option<&AppliedPolicy> {
+        self.0.predicate.policy.as_ref()
     }
 
     /// The text to sign. The same report always gives the same bytes.
@@ -449,7 +465,8 @@ impl Statement {
 
     /// Whether the two differ only in what was bound to the run afterwards.
     pub(crate) fn is_same_run_as(&self, other: &Self) -> bool {
-        let unbound = |run: &Self| Predicate { sbom: None, ..run.0.predicate.clone() };
+        let unbound =
+            |run: &Self| Predicate { sbom: None, policy: None, ..run.0.predicate.clone() };
         unbound(self) == unbound(other)
     }
 

@@ -33,6 +33,14 @@ impl Trust {
         self.names(signer) && !matches!(signer, SignedBy::Identity { unlogged: true, .. })
     }
 
+    /// Each signer in a form that means the same on any machine: a key by its fingerprint.
+    pub(crate) fn identifiers(&self) -> impl Iterator<Item = String> {
+        self.signers.iter().map(|signer| match &signer.0 {
+            SignerId::Key { key, .. } => format!("the key sha256:{}", Digest::of(key.as_bytes())),
+            SignerId::Identity { .. } => signer.to_string(),
+        })
+    }
+
     pub(super) fn names(&self, signer: &SignedBy) -> bool {
         self.signers.iter().any(|trusted| trusted.is(signer))
     }

@@ -7,11 +7,12 @@ use sigstore_trust_root::TrustedRoot;
 use sigstore_types::{Bundle, PayloadBytes};
 
 use super::{
-    ArtifactSource, InvalidTrust, NotBelieved, SignedBy, Statement, Subject, Trust, attestations,
-    bundle,
+    ArtifactSource, InvalidTrust, NotBelieved, SignedBy, Statement, Subject, Trust, TrustedTime,
+    attestations, bundle,
     error::{DETACHED, UNSIGNED},
     root::Roots,
     signature::{self, Signed, Subjects},
+    time::Signature,
     validation,
 };
 use crate::{
@@ -27,20 +28,26 @@ pub struct Believed {
     statement: Statement,
     /// Never empty.
     signers: Vec<SignedBy>,
+    /// Of every bundle that was accepted, a signer's second one included.
+    signatures: Vec<Signature>,
 }
 
 impl Believed {
+    fn without_signatures(statement: Statement, signer: SignedBy) -> Self {
+        Self { statement, signers: vec![signer], signatures: Vec::new() }
+    }
+
     /// A report as an unsigned statement, to be gated or compared. It may be of a saved catalog.
     pub(crate) fn from_report(report: &Report) -> Result<Self, NotBelieved> {
         let statement = Statement::copied_from(report);
         validation::validate(&statement)?;
-        Ok(Self { statement, signers: vec![SignedBy::Unsigned] })
+        Ok(Self::without_signatures(statement, SignedBy::Unsigned))
     }
 
     /// For tests of what follows from believing, without a key or a published inventory.
     #[cfg(test)]
     pub(crate) fn assumed(report: &Report, signer: SignedBy) -> Self {
-        Self { statement: Statement::copied_from(report), signers: vec![signer] }
+        Self::without_signatures(Statement::copied_from(report), signer)
     }
 
     /// Who signed it, or the first of several.
@@ -51,6 +58,20 @@ impl Believed {
     /// Each different trusted signer that signed it. Empty where no signature was verified.
     pub fn signers(&self) -> &[SignedBy] {
         if self.signer().is_verified() { &self.signers } else { &[] }
+    }
+
+    /// The earliest verified time of a trusted signer's signature. Without one, the run's date is
+    /// only the signer's word.
+    pub fn trusted_time(&self) -> Option<TrustedTime> {
+        self.trusted_time_of(|_| true)
+    }
+
+    /// A stranger's signature shows nothing, however old: a key can be made to fit it afterwards.
+    pub(crate) fn trusted_time_of(
+        &self,
+        counts: impl Fn(&SignedBy) -> bool,
+    ) -> Option<TrustedTime> {
+        self.signatures.iter().filter(|it| counts(&it.signer)).filter_map(|it| it.time).min()
     }
 
     /// The target, then each artifact.
@@ -111,6 +132,13 @@ impl Verifier {
     /// believes nothing.
     pub fn dangerous_ignore_signature() -> Self {
         Self { ignores_signature: true, ..Self::default() }
+    }
+
+    /// Tells whose key signed, whichever authority stamped it. It yields no trusted time.
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_keys_alone() -> Self {
+        let roots = Roots { ignores_timestamps: true, ..Roots::default() };
+        Self { roots, ..Self::requiring_signature() }
     }
 
     /// Requires a signature by one of these signers. Called again, it requires both lists to match.
@@ -176,19 +204,21 @@ impl Verifier {
                 return Err(attestations::too_many());
             }
         }
-        let (mut signers, mut refusals) = (Vec::new(), Vec::new());
+        let (mut signatures, mut refusals) = (Vec::new(), Vec::new());
         for document in bundles {
-            match document.and_then(bundle::read).and_then(|it| self.signer_of(statement, &it)) {
-                Ok(signer) => signers.push(signer),
+            match document.and_then(bundle::read).and_then(|it| self.signature_of(statement, &it)) {
+                Ok(signature) => signatures.push(signature),
                 Err(refusal) => refusals.push(refusal),
             }
         }
         refusals.sort_by_key(|refusal| matches!(refusal, NotBelieved::Malformed(_)));
-        if signers.is_empty() {
+        if signatures.is_empty() {
             return Err(none_accepted(refusals));
         }
         let statement = self.read(validation::parse_json(statement)?)?;
-        Ok(Believed { statement, signers: self.require_enough(&signers, refusals.first())? })
+        let signers = Vec::from_iter(signatures.iter().map(|it| it.signer.clone()));
+        let signers = self.require_enough(&signers, refusals.first())?;
+        Ok(Believed { statement, signers, signatures })
     }
 
     fn believe_bare(&self, documents: Vec<Value>) -> Result<Believed, NotBelieved> {
@@ -200,7 +230,7 @@ impl Verifier {
         let statement = self.read(document)?;
         match self.trusts.first() {
             None if self.requires_signature => Err(NotBelieved::SignatureRequired),
-            None => Ok(Believed { statement, signers: vec![SignedBy::Unsigned] }),
+            None => Ok(Believed::without_signatures(statement, SignedBy::Unsigned)),
             Some(trust) => Err(NotBelieved::untrusted(format!(
                 "it is unsigned, and must be signed by {trust}{UNSIGNED}"
             ))),
@@ -208,7 +238,11 @@ impl Verifier {
     }
 
     /// Who signed exactly this in-toto statement, of any predicate, in either form.
-    pub(crate) fn signer_of(&self, file: &[u8], bundle: &Bundle) -> Result<SignedBy, NotBelieved> {
+    pub(crate) fn signature_of(
+        &self,
+        file: &[u8],
+        bundle: &Bundle,
+    ) -> Result<Signature, NotBelieved> {
         let is_the_file =
             |payload| file == payload || files::text(file).is_ok_and(|it| it.as_bytes() == payload);
         let signed = match bundle::payload(bundle)? {
@@ -221,7 +255,7 @@ impl Verifier {
             }
         };
         if self.ignores_signature {
-            return Ok(SignedBy::Unchecked);
+            return Ok(Signature { signer: SignedBy::Unchecked, time: None });
         }
         self.verify_signature(bundle, signed)
     }
@@ -314,7 +348,7 @@ impl Verifier {
         signed: Signed<'_>,
         predicate_type: Option<&str>,
     ) -> Result<VerifiedArtifact, NotBelieved> {
-        let signer = self.verify_signature(bundle, signed)?;
+        let signer = self.verify_signature(bundle, signed)?.signer;
         let statement = bundle::payload(bundle)?.map(validation::parse_json).transpose()?;
         statement.iter().try_for_each(validation::require_in_toto)?;
         let verified = VerifiedArtifact { signer, statement };
@@ -332,8 +366,8 @@ impl Verifier {
         &self,
         bundle: &Bundle,
         signed: Signed<'_>,
-    ) -> Result<SignedBy, NotBelieved> {
-        signature::signer(bundle, signed, &self.trusts, &self.roots)
+    ) -> Result<Signature, NotBelieved> {
+        signature::verify(bundle, signed, &self.trusts, &self.roots)
     }
 
     /// A signer's word is not taken for provenance: its bundles are verified again.

@@ -23,6 +23,16 @@ pub(crate) fn millis(ms: f64) -> String {
     }
 }
 
+/// A length of time, in the largest unit of which it has two.
+pub(crate) fn span(length: std::time::Duration) -> String {
+    match length.as_secs() as usize {
+        seconds @ ..120 => count(seconds, "second"),
+        seconds @ 120..7200 => count(seconds / 60, "minute"),
+        seconds @ 7200..172_800 => count(seconds / 3600, "hour"),
+        seconds => count(seconds / 86_400, "day"),
+    }
+}
+
 /// The first few of a list, and how many more there are.
 pub(crate) fn first_of(list: impl ExactSizeIterator<Item: ToString>, most: usize) -> String {
     let more = list.len().saturating_sub(most);

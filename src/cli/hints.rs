@@ -111,6 +111,7 @@ fn not_believed(error: &NotBelieved) -> Option<String> {
         Untrusted(why) if why.ends_with(error::STALE_ROOT) || why.ends_with(error::OTHER_ROOT) => {
             "; fetch the current root with `mcpvouch trusted-root`, and name it with --trusted-root"
         }
+        Untrusted(why) if why.ends_with(error::UNKNOWN_AUTHORITY) => ", with --trusted-root",
         Untrusted(why) if why.ends_with(error::UNLOGGED) => "; --allow-unlogged accepts that",
         Untrusted(why) if why.ends_with(error::UNSIGNED) => ", alone or with --bundle",
         Malformed(why) if why.ends_with(error::DETACHED) => ", and name the bundle with --bundle",
@@ -158,6 +159,9 @@ pub(super) fn add_to_gates(decision: &mut Decision) {
             Some(Unmet::UnattestedVariable(_)) => ATTEST_VARIABLE,
             Some(Unmet::OnlyAsserted(_) | Unmet::NothingObserved) => {
                 "; attest a run made with --image or --package, and of an index name one platform's image"
+            }
+            Some(Unmet::NoTrustedTime) => {
+                "; sign with --timestamp-url or --keyless, and name the signer"
             }
             Some(Unmet::NoPackage) => "; attest a run made with --package",
             Some(Unmet::UnknownProvenance) => {

@@ -20,6 +20,7 @@ A key's password comes from MCPVOUCH_KEY_PASSWORD, COSIGN_PASSWORD or a prompt.
 Examples:
   mcpvouch attest report.json | mcpvouch sign --key ci.key --bundle server.sigstore.json
   mcpvouch sign statement.json --key env://SIGNING_KEY > server.sigstore.json
+  mcpvouch sign statement.json --key ci.key --timestamp-url https://tsa.example/api/v1/timestamp
   mcpvouch sign statement.json --key hashivault://ci --attach registry.example/team/server:1.2
   mcpvouch sign statement.json --keyless --blob --bundle statement.json.sigstore.json")]
 pub(super) struct Args {

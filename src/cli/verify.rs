@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use super::{
     Answer, console,
@@ -19,7 +20,7 @@ use crate::{
     client::Server,
     drift,
     model::{Plan, Target, Transport},
-    policy::Decision,
+    policy::{self, Decision},
     probe::Run,
     render::verification,
     sbom::Bom,
@@ -55,6 +56,11 @@ pub(super) struct Args {
     /// Write the image's NAME@sha256:HEX here if every gate is met, and otherwise remove an earlier one
     #[arg(long, value_name = "FILE")]
     digest_file: Option<PathBuf>,
+    /// For an audit: judge ages and exemptions as of this time, such as 2026-03-31T12:00:00Z, or the
+    /// end of a day in UTC. It names nothing to deploy
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(conflicts_with_all = ["summary", "digest_file", "live", "reproduce", "osv", "osv_db"])]
+    at: Option<Timestamp>,
     #[command(flatten)]
     trust: TrustFlags,
     #[command(flatten)]
@@ -135,6 +141,17 @@ struct ContactFlags {
     permissions: PermissionFlags,
     #[command(flatten)]
     connection: ConnectionFlags,
+}
+
+/// A time of day with no offset would mean another moment on each machine.
+fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    let day = Date::strptime("%F", text);
+    let end_of_day = day.and_then(|day| TimeZone::UTC.to_timestamp(day.at(23, 59, 59, 0)));
+    let moment = end_of_day.or_else(|_| text.parse());
+    moment.or(Err(
+        "expected a day such as 2026-03-31, or a time with its offset such as 2026-03-31T12:00:00Z",
+    ))
 }
 
 pub(super) fn run(mut args: Args) -> anyhow::Result<Answer> {
@@ -254,6 +271,10 @@ impl Args {
         Ok(verified)
     }
 
+    fn timed(&self, context: policy::Context) -> policy::Context {
+        self.at.into_iter().fold(context, policy::Context::asking_about)
+    }
+
     fn verification(&self) -> anyhow::Result<Verification> {
         let Self { believing, gates, .. } = self;
         let verifier = match (believing.require_signature, believing.ignore_signature) {
@@ -261,8 +282,9 @@ impl Args {
             (false, true) => Verifier::dangerous_ignore_signature(),
             (false, false) => Verifier::dangerous_accept_unsigned(),
         };
-        let verification =
-            Verification::new(gates.policy()?).with_verifier(self.trust.apply(verifier)?);
+        let verification = Verification::new(gates.policy()?)
+            .with_verifier(self.trust.apply(verifier)?)
+            .with_context(self.timed(policy::Context::now()));
         let Some(path) = &believing.evidence else { return Ok(verification) };
         Ok(verification.with_evidence(files::read(path, limits::EVIDENCE_BYTES)?))
     }
@@ -294,7 +316,7 @@ impl Args {
         verification: Verification,
         believed: &Believed,
     ) -> anyhow::Result<Verification> {
-        let mut context = self.gates.context()?;
+        let mut context = self.timed(self.gates.context()?);
         if self.advisories.is_given() {
             let why =
                 "--osv and --osv-db look up the lock of a package, and this statement has none";

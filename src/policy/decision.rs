@@ -33,6 +33,9 @@ pub struct Decision {
     pub(crate) vex_files: Vec<(String, Digest)>,
     #[serde(skip)]
     pub(crate) judged_at: jiff::Timestamp,
+    /// The time that was asked about, where the answer is not one for today.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) as_of: Option<jiff::Timestamp>,
     pub(crate) warnings: Vec<Warning>,
     /// The verdicts that an audit of the evidence could not derive again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -81,6 +84,8 @@ pub enum Warning {
     NewerRunLacksSigners(jiff::Timestamp),
     /// A live gate was met at a URL that the statement does not name.
     CatalogOnly,
+    /// The gates were judged as of this time, and not as of now.
+    AsOf(jiff::Timestamp),
 }
 
 impl fmt::Display for Warning {
@@ -93,6 +98,7 @@ impl fmt::Display for Warning {
             Self::NoVerdictGate => "no gate looks at the verdicts, so a failing run would do",
             Self::CredentialsNotSent => "the attested run sent no credentials, so none are sent now",
             Self::CatalogOnly => "the live gate shows that this URL serves the attested catalog, and not which image runs there",
+            Self::AsOf(time) => return write!(f, "this answer is as of {time:.0}, and is no reason to deploy today"),
             Self::NewerRunLacksSigners(time) => return write!(f, "a newer run, of {time:.0}, has too few signers and was passed over; it may be a failure"),
             Self::NotDerivedAgain(ids) => {
                 let ids = crate::base::words::first_of(ids.iter(), usize::MAX);
@@ -127,7 +133,7 @@ pub(crate) struct PolicyInfo {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct GateResult {
-    /// Its policy key, or `complete`, `determined`, `artifact`, `sbom`, `against`, `live` or `reproduce`.
+    /// Its policy key, or `complete`, `determined`, `at`, `artifact`, `sbom`, `against`, `live` or `reproduce`.
     pub gate: &'static str,
     /// What it asks, in words.
     pub asked: String,
@@ -144,6 +150,9 @@ pub struct GateResult {
     /// Why it does not hold, where it does not.
     #[serde(skip)]
     pub unmet: Option<Unmet>,
+    /// All of a list, of which `asked` may name only the first few.
+    #[serde(skip)]
+    pub(crate) entries: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -165,7 +174,16 @@ impl GateResult {
             Err(unmet) => (unmet.to_string(), Some(unmet)),
         };
         let met = Some(unmet.is_none());
-        Self { gate, asked: asked.into(), found, met, source: None, drift: None, unmet }
+        Self {
+            gate,
+            asked: asked.into(),
+            found,
+            met,
+            source: None,
+            drift: None,
+            unmet,
+            entries: Vec::new(),
+        }
     }
 
     /// Whether the gate applies and is not met.
@@ -199,7 +217,7 @@ impl Decision {
     }
 
     pub(crate) fn verified_image(&self) -> Option<String> {
-        let image = self.image.as_ref().filter(|_| self.passed)?;
+        let image = self.image.as_ref().filter(|_| self.passed && self.as_of.is_none())?;
         Some(format!("{}@sha256:{}", image.pinned.name, image.digest))
     }
 

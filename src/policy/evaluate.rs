@@ -12,8 +12,12 @@ use super::{
     vex::Vex,
 };
 use crate::{
-    attest::{Believed, CheckVerdict, Statement, Subject, inventory},
-    base::{digest::Digest, escape, words::count},
+    attest::{Believed, CheckVerdict, Statement, Subject, TrustedTime, inventory},
+    base::{
+        digest::Digest,
+        escape,
+        words::{self, count},
+    },
     catalog::{Tool, ToolKind},
     model::{CheckId, Conclusion, Phase, Status, TargetId},
 };
@@ -44,6 +48,8 @@ pub enum Unmet {
     /// The server's answers did not let these checks be told, and no exemption names them.
     #[error("{} could not be told: {}", count(.0.len(), "check"), listed(.0))]
     Undetermined(Vec<CheckId>),
+    #[error("no verified timestamp or log time, so the date is only the signer's word")]
+    NoTrustedTime,
     #[error("no score")]
     NoScore,
     #[error("no catalog is attested")]
@@ -108,6 +114,8 @@ pub(super) struct Evaluator<'c> {
     /// That of the package that the run started.
     pub(super) package_bom: Option<&'c crate::sbom::SavedBom>,
     pub(super) now: Timestamp,
+    /// Of the signers that the policy names, where it names any.
+    pub(super) trusted_time: Option<TrustedTime>,
     /// The tightest `max_age`, which bounds a vulnerability lookup too.
     pub(super) max_age: Option<&'c Age>,
 }
@@ -157,6 +165,9 @@ impl Evaluator<'_> {
             Gate::MinCategoryScore(name, least) => category(run, name.as_deref(), *least),
             Gate::RequirePhases(phases) => phases_ran(run, phases),
             Gate::MaxAge(limit) => age(run.ran_at(), self.now, Some(limit)),
+            Gate::MaxSigningDelay(limit) => {
+                super::time::signing_delay(run.ran_at(), self.trusted_time, limit, self.now)
+            }
             Gate::DenyTools(names) => {
                 let patterns = bom::patterns(names);
                 tools(run, "denied", |tool| patterns.iter().any(|one| one.matches(tool.name())))
@@ -274,12 +285,7 @@ pub(super) fn age(then: Timestamp, now: Timestamp, most: Option<&Age>) -> Evalua
         return Err(Unmet::Found(format!("dated in the future ({then:.0})")));
     }
     let age = age.max(SignedDuration::ZERO).unsigned_abs();
-    let shown = match age.as_secs() as usize {
-        seconds @ ..120 => count(seconds, "second"),
-        seconds @ 120..7200 => count(seconds / 60, "minute"),
-        seconds @ 7200..172_800 => count(seconds / 3600, "hour"),
-        seconds => count(seconds / 86_400, "day"),
-    };
+    let shown = words::span(age);
     holds_if(most.is_none_or(|most| age <= most.limit), format!("{shown} old ({then:.0})"))
 }
 

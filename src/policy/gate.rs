@@ -16,7 +16,7 @@ use super::{
     withholding::ToolRules,
 };
 use crate::{
-    attest::{Believed, SignedBy, trust::all_of},
+    attest::{Believed, SignedBy, Trust, trust::all_of},
     base::{digest::Digest, words::count},
     model::{Conclusion, Report},
     package::AttestedPackage,
@@ -30,6 +30,8 @@ const SCHEMA_VERSION: u32 = 1;
 pub struct Context {
     /// `None` is the moment of each decision.
     now: Option<Timestamp>,
+    /// `now` is a time that someone asks about, and not the caller's clock.
+    is_hypothetical: bool,
     bom: Option<GivenBom>,
     package_bom: Option<SavedBom>,
     vex: Vec<Arc<vex::Document>>,
@@ -52,12 +54,23 @@ pub struct RefusedPackage {
 impl Context {
     /// The present. The clock is read at each decision, so a context may be kept and used again.
     pub fn now() -> Self {
-        Self { now: None, bom: None, package_bom: None, vex: Vec::new() }
+        Self { now: None, is_hypothetical: false, bom: None, package_bom: None, vex: Vec::new() }
     }
 
     /// Another moment, by which ages and exemptions are judged.
     pub fn at(now: Timestamp) -> Self {
         Self { now: Some(now), ..Self::now() }
+    }
+
+    /// Asks what the answer was, or will be, at another time. Unlike [`Self::at`], the decision says
+    /// so, refuses a run that came later, and yields no summary and no image to deploy.
+    #[cfg(feature = "cli")]
+    pub(crate) fn asking_about(self, time: Timestamp) -> Self {
+        Self { now: Some(time), is_hypothetical: true, ..self }
+    }
+
+    pub(crate) fn hypothetical_time(&self) -> Option<Timestamp> {
+        self.now.filter(|_| self.is_hypothetical)
     }
 
     /// Adds a CycloneDX file, which must then be the attested one.
@@ -120,7 +133,12 @@ impl Policy {
             );
             decision.add(self.min_signers_result(holds_if(counted >= trust.needed(), counted)));
         }
+        if let Some(time) = decision.as_of.filter(|time| believed.ran_at() > *time) {
+            let later = holds_if(false, format!("a run of {:.0}", believed.ran_at()));
+            decision.add(GateResult::new("at", format!("a run made by {time:.0}"), later));
+        }
         let warnings = [
+            decision.as_of.map(Warning::AsOf),
             (*signer == SignedBy::Unsigned).then_some(Warning::Unsigned),
             (*signer == SignedBy::Unchecked).then_some(Warning::SignatureNotChecked),
             (!believed.is_ours()).then_some(Warning::ForeignStatement),
@@ -140,7 +158,7 @@ impl Policy {
             Believed::from_report(report).map_err(|error| InvalidPolicy(error.to_string()))?;
         let mut policy = self.clone();
         let signature_rules: Vec<Rule> =
-            policy.rules.extract_if(.., |rule| rule.gate == Gate::RequireSignature).collect();
+            policy.rules.extract_if(.., |rule| rule.gate.is_about_the_signature()).collect();
         if !policy.has(Gate::is_about_verdicts) {
             policy = policy.max_fail(0);
         }
@@ -197,12 +215,17 @@ impl Policy {
 
     fn result(&self, Rule { gate, span }: &Rule, evaluation: Evaluation) -> GateResult {
         let source = self.line(span.as_ref());
-        GateResult { source, ..GateResult::new(gate.key(), gate.asked(), evaluation) }
+        GateResult {
+            source,
+            entries: gate.entries(),
+            ..GateResult::new(gate.key(), gate.asked(), evaluation)
+        }
     }
 
     fn signers_result(&self, asked: &str, evaluation: Evaluation) -> GateResult {
         let source = self.line(self.signers.first().map(|first| &first.span));
-        GateResult { source, ..GateResult::new("signers", asked, evaluation) }
+        let entries = self.trust.iter().flatten().flat_map(Trust::identifiers).collect();
+        GateResult { source, entries, ..GateResult::new("signers", asked, evaluation) }
     }
 
     fn min_signers_result(&self, evaluation: Evaluation) -> Option<GateResult> {
@@ -248,6 +271,7 @@ impl Policy {
             vex: Vec::new(),
             vex_files: context.vex.iter().map(|it| (it.file.clone(), it.digest)).collect(),
             judged_at: now,
+            as_of: context.hypothetical_time(),
             warnings: Vec::new(),
             not_derived: Vec::new(),
             image: None,
@@ -287,6 +311,9 @@ impl Policy {
             bom_tools: &self.bom_tools,
             bom: context.bom.as_ref(),
             now,
+            trusted_time: run.trusted_time_of(|signer| {
+                self.trust.iter().all(|trust| trust.as_ref().is_ok_and(|it| it.includes(signer)))
+            }),
             max_age: ages.min_by_key(|age| age.limit),
         };
         let given_bom = context.bom.as_ref().map(|_| Rule { gate: Gate::AttestedBom, span: None });

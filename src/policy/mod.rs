@@ -23,6 +23,7 @@ pub(crate) mod package;
 mod packages;
 mod purl;
 mod read;
+mod record;
 pub(crate) mod rule;
 pub(crate) mod schema;
 mod secrets;
@@ -32,6 +33,7 @@ mod spelling;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod time;
 pub(crate) mod vex;
 pub(crate) mod withholding;
 
@@ -53,7 +55,7 @@ use crate::{
     model::{CheckId, Target},
 };
 use exemption::Exemption;
-use rule::{Age, Gate, Rule};
+use rule::{Gate, Rule};
 use source::Source;
 use syntax::{Parsed, Problem};
 
@@ -177,7 +179,24 @@ impl Policy {
     /// Also requires that the run is this recent.
     #[must_use]
     pub fn max_age(self, limit: Duration) -> Self {
-        self.and(Gate::MaxAge(Age { limit, text: humantime::format_duration(limit).to_string() }))
+        self.and(Gate::MaxAge(limit.into()))
+    }
+
+    /// Also requires a [trusted time](crate::attest::Believed::trusted_time) that is at most this
+    /// long after the start of the run, and not before it.
+    #[must_use]
+    pub fn max_signing_delay(self, limit: Duration) -> Self {
+        self.and(Gate::MaxSigningDelay(limit.into()))
+    }
+
+    /// The tightest `max_signing_delay`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn signing_deadline(&self) -> Option<Duration> {
+        let limits = self.rules.iter().filter_map(|rule| match &rule.gate {
+            Gate::MaxSigningDelay(age) => Some(age.limit),
+            _ => None,
+        });
+        limits.min()
     }
 
     /// With `true`, accepts a run whose plan left phases out. `false` changes nothing.

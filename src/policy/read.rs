@@ -26,7 +26,7 @@ use crate::{
 type KeyReader = fn(&Node, &mut Policy) -> Parsed<()>;
 
 /// Each top-level key with its reader, so that no key can be accepted and then ignored.
-pub(super) const TOP_KEYS: [(&str, KeyReader); 24] = [
+pub(super) const TOP_KEYS: [(&str, KeyReader); 25] = [
     ("$schema", |_, _| Ok(())),
     ("version", |node, _| version(node)),
     ("name", |node, policy| node.optional_text().map(|text| policy.name = text)),
@@ -46,6 +46,9 @@ pub(super) const TOP_KEYS: [(&str, KeyReader); 24] = [
     }),
     ("require_phases", require_phases),
     ("max_age", |node, policy| policy.add(node, Gate::MaxAge(node.text_as(str::parse)?))),
+    ("max_signing_delay", |node, policy| {
+        policy.add(node, Gate::MaxSigningDelay(node.text_as(str::parse)?))
+    }),
     ("catalog", catalog),
     ("guard", guard),
     ("package", package),

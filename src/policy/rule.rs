@@ -32,6 +32,8 @@ pub(crate) enum Gate {
     ForbidSeverity(Severity),
     RequirePhases(Vec<Phase>),
     MaxAge(Age),
+    /// From the start of the run to the earliest trusted time of a signature.
+    MaxSigningDelay(Age),
     DenyTools(Vec<String>),
     /// A guard takes these tools away.
     WithholdTools(Vec<String>),
@@ -83,6 +85,7 @@ impl Gate {
             Self::ForbidSeverity(_) => "forbid_severity",
             Self::RequirePhases(_) => "require_phases",
             Self::MaxAge(_) => "max_age",
+            Self::MaxSigningDelay(_) => "max_signing_delay",
             Self::DenyTools(_) => "catalog.deny_tools",
             Self::WithholdTools(_) => "guard.withhold_tools",
             Self::OnlyTools(_) => "guard.only_tools",
@@ -115,6 +118,7 @@ impl Gate {
             Self::ForbidSeverity(least) => format!("no failure that is {least} or worse"),
             Self::RequirePhases(phases) => format!("{} ran", listed(phases)),
             Self::MaxAge(age) => format!("at most {} old", age.text),
+            Self::MaxSigningDelay(age) => format!("a trusted time within {} of the run", age.text),
             Self::DenyTools(names) => format!("no tool named {}", listed(names)),
             Self::WithholdTools(names) => format!("no use of {}", listed(names)),
             Self::OnlyTools(names) => format!("the use of {} alone", listed(names)),
@@ -132,6 +136,21 @@ impl Gate {
                 format!("no advisory that is {least} or worse, or unrated")
             }
         }
+    }
+
+    /// All of a list, of which [`Self::asked`] names only the first few.
+    pub(super) fn entries(&self) -> Vec<String> {
+        match self {
+            Self::DenyTools(names)
+            | Self::WithholdTools(names)
+            | Self::OnlyTools(names)
+            | Self::Bom(BomGate::DenyPackages(names)) => names.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn is_about_the_signature(&self) -> bool {
+        matches!(self, Self::RequireSignature | Self::MaxSigningDelay(_))
     }
 
     pub(super) fn required_check(&self) -> Option<&CheckId> {
@@ -190,6 +209,12 @@ pub(crate) fn transport(name: &str) -> Result<Transport, String> {
 pub(crate) struct Age {
     pub(super) limit: Duration,
     pub(super) text: String,
+}
+
+impl From<Duration> for Age {
+    fn from(limit: Duration) -> Self {
+        Self { limit, text: humantime::format_duration(limit).to_string() }
+    }
 }
 
 impl FromStr for Age {

@@ -82,6 +82,9 @@ mod published {
         require_phases: Option<Vec<Phase>>,
         /// The greatest age of the run, and of a vulnerability lookup, such as `7d` or `12h`.
         max_age: Option<String>,
+        /// A verified timestamp, or a log's signed time, must follow the start of the run by no more
+        /// than this, such as `1h`.
+        max_signing_delay: Option<String>,
         #[schemars(with = "Catalog", default)]
         catalog: Absent,
         #[schemars(with = "Guard", default)]

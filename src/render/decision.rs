@@ -49,6 +49,7 @@ pub(crate) fn text(decision: &Decision) -> String {
         Some(caveat) if decision.passed() => (Status::Warn, format!("{detail}, but {caveat}")),
         _ => (status, detail),
     };
+    let word = decision.as_of.map_or(word.to_owned(), |time| format!("{word} as of {time:.0}"));
     format!("{out}\n{}: {detail}\n", paint(colour(status).bold(), word))
 }
 

@@ -3,6 +3,7 @@
 //! A report quotes a server, and a saved one may have been edited, so every string in it is
 //! untrusted: each format escapes it in its own way.
 
+pub(crate) mod attested;
 pub(crate) mod badge;
 pub(crate) mod decision;
 pub(crate) mod drift;

@@ -4,45 +4,22 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::decision::{self, fact};
-use crate::{attest::Believed, base::words, policy::Decision};
+use super::{
+    attested,
+    decision::{self, fact},
+};
+use crate::{attest::Believed, policy::Decision};
 
 /// Styled. `evidence` is the file that was audited.
 pub(crate) fn text(believed: &Believed, decided: &Decision, evidence: Option<&Path>) -> String {
-    let (counts, instrument) = (believed.counts(), believed.instrument());
-    let standing = match (believed.blocked(), believed.score()) {
-        (Some(_), _) => "incomplete".to_owned(),
-        (None, None) => "no score".to_owned(),
-        (None, Some(score)) => format!("score {} ({})", score.total, score.grade),
-    };
-    let mut out = fact("Target", &believed.target_id().to_string());
-    for (name, value) in believed.package().map(super::summary::package_facts).unwrap_or_default() {
-        out += &fact(name, &value);
-    }
-    if let Some((name, value)) = believed.image().map(super::summary::image_fact) {
-        out += &fact(name, &format!("{value}; observed"));
-    }
-    let index = believed
-        .artifacts()
-        .get(1)
-        .filter(|_| believed.image().is_some_and(|it| it.index.is_some()));
-    let bound = believed.bound_artifacts().iter().map(|it| ("Artifact", it));
-    for (name, artifact) in index.map(|it| ("Index", it)).into_iter().chain(bound) {
-        let basis = if artifact.is_observed() { "observed" } else { "asserted" };
-        out += &fact(name, &format!("{}@sha256:{}; {basis}", artifact.name(), artifact.digest()));
-    }
-    let varying = believed.plan().into_iter().flat_map(|plan| plan.varying.allowances());
-    let varying = varying.map(|it| format!("{}={}", it.tool, it.kind));
-    if let allowed @ [_, ..] = &Vec::from_iter(varying)[..] {
-        out += &fact("May vary", &words::first_of(allowed.iter(), 10));
-    }
-    for signer in [believed.signer()].into_iter().chain(believed.signers().iter().skip(1)) {
-        out += &fact("Signature", &signer.to_string());
-    }
-    let (ran_at, name, version) = (believed.ran_at(), &instrument.name, &instrument.version);
-    out += &fact("Run", &format!("{ran_at:.0}, by {name} {version}"));
-    let (pass, warn, fail) = (counts.pass, counts.warn, counts.fail);
-    out += &fact("Result", &format!("{standing}; {pass} passed, {warn} warned, {fail} failed"));
+    let as_of = decided.as_of.map(|time| ("As of", format!("{time:.0}, and not now")));
+    let signers = [believed.signer()].into_iter().chain(believed.signers().iter().skip(1));
+    let signers = signers.map(|signer| ("Signature", signer.to_string()));
+    let signed = believed.trusted_time().map(|it| ("Signed", it.beside_run(believed.ran_at())));
+    let facts = as_of.into_iter().chain(attested::code(believed)).chain(signers);
+    let facts = facts.chain([attested::run(believed)]).chain(signed);
+    let facts = facts.chain([attested::result(believed)]);
+    let mut out: String = facts.map(|(label, value)| fact(label, &value)).collect();
     if let Some(path) = evidence {
         let but = match decided.not_derived.len() {
             0 => String::new(),
@@ -69,6 +46,7 @@ pub(crate) fn json(believed: Option<&Believed>, decided: Result<&Decision, Strin
         "image": decided.as_ref().ok().and_then(|decision| decision.verified_image()),
         "artifacts": believed.map(|believed| believed.artifacts()).unwrap_or_default(),
         "ran_at": believed.map(|believed| believed.ran_at()),
+        "trusted_time": believed.and_then(Believed::trusted_time),
         "counts": believed.map(|believed| believed.counts()),
         "score": believed.and_then(|believed| Some(believed.score()?.total)),
         "gates": [],

@@ -85,8 +85,9 @@ impl Keyless {
         let signed_by = self
             .verifier
             .trusting(Trust::from(TrustedSigner::identity_pattern(".+", token.issuer())?))
-            .signer_of(&signable.bytes, &bundle)
-            .context("the new bundle does not verify against the trusted root")?;
+            .signature_of(&signable.bytes, &bundle)
+            .context("the new bundle does not verify against the trusted root")?
+            .signer;
         tracing::info!("{signed_by}");
         let SignedBy::Identity { identity, issuer, .. } = &signed_by else {
             bail!("the new bundle names no identity");

@@ -8,6 +8,7 @@ pub(crate) mod otlp;
 mod post;
 pub(crate) mod provenance;
 mod retry;
+pub(crate) mod timestamp;
 pub(crate) mod tuf;
 
 use std::time::Duration;

@@ -10,6 +10,7 @@
 //! ```
 
 mod key;
+mod timestamp;
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 #[cfg(feature = "cli")]
@@ -20,6 +21,7 @@ use sigstore_types::{
     MediaType, MessageDigest, MessageSignature, PayloadBytes, PublicKeyIdentifier,
     SignatureContent, VerificationMaterial, VerificationMaterialContent,
 };
+pub use timestamp::{TimestampError, TimestampRequest};
 
 use crate::{
     attest::{NotBelieved, Statement, Subject, bundle::PAYLOAD_TYPE, summary, validation},

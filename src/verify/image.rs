@@ -7,7 +7,7 @@ use crate::{
     attest::{Believed, NotBelieved, Statement, Verifier, attached::Claim},
     base::digest::Digest,
     image::PinnedImage,
-    policy::{Warning, decision::GatedImage},
+    policy::{Context, Warning, decision::GatedImage},
 };
 
 impl GatedImage {
@@ -64,17 +64,24 @@ impl Attestation {
     /// The newest runs about the image, or else any that is believed, for the gate to refuse.
     ///
     /// A run that is dated in the future would hide every later one, so it is only added to them.
+    /// As of another time, the runs that came later are left out, unless there is no other.
     pub(super) fn newest(
         &self,
         verifier: &Verifier,
-        now: jiff::Timestamp,
+        context: &Context,
     ) -> Result<(Vec<Believed>, Vec<Warning>), VerifyError> {
         let no_bundle = || VerifyError::NoBundle(self.name.clone());
         let refusal = |error| VerifyError::NotBelieved(self.name.clone(), error);
         let image = self.image.as_ref().ok_or_else(no_bundle)?;
         let (mut newest, mut warnings, mut oldest_to_read) = (Vec::new(), Vec::new(), None);
         let (mut lacking_signers, mut elsewhere, mut untrusted) = (None, None, None);
-        for Signatures { claim, bundles } in by_statement(&self.bundles) {
+        let (now, mut statements) = (context.time(), by_statement(&self.bundles));
+        let is_later = |ran_at| context.hypothetical_time().is_some_and(|time| ran_at > Some(time));
+        statements.sort_by_key(|it| is_later(it.claim.ran_at));
+        for Signatures { claim, bundles } in statements {
+            if is_later(claim.ran_at) && !newest.is_empty() {
+                break;
+            }
             if claim.ran_at < oldest_to_read {
                 break;
             }

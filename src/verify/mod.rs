@@ -171,7 +171,7 @@ impl Verification {
         let mut verifier = self.policy.tighten(self.verifier.clone())?;
         verifier.image = image.iter().flat_map(PinnedImage::digests).collect();
         let Some(file) = file else {
-            let (newest, warnings) = attestation.newest(&verifier, self.context.time())?;
+            let (newest, warnings) = attestation.newest(&verifier, &self.context)?;
             return Ok((self.deciding(newest, image.as_ref())?, warnings));
         };
         match verifier.believe_with(file, &Vec::from_iter(bundles.iter().map(Vec::as_slice))) {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Verified;
 use crate::{
     attest::{
-        Statement,
+        PolicyInput, Statement,
         statement::STATEMENT_TYPE,
         summary::{PREDICATE_TYPE, VERIFIER},
     },
@@ -24,6 +24,8 @@ pub enum NoSummary {
     Unsigned,
     #[error("no gate looks at the verdicts; add one, such as max_fail")]
     NoVerdictGate,
+    #[error("the gates were judged as of another time")]
+    AsOf,
 }
 
 impl Verified {
@@ -33,6 +35,9 @@ impl Verified {
         let Self { believed, decision } = self;
         if !decision.passed() {
             return Err(NoSummary::Refused);
+        }
+        if decision.as_of.is_some() {
+            return Err(NoSummary::AsOf);
         }
         if !believed.signer().is_verified() {
             return Err(NoSummary::Unsigned);
@@ -61,6 +66,7 @@ impl Verified {
                 "properties": Vec::from_iter(properties.iter().filter(|it| it.1).map(|it| it.0)),
                 VERIFIER: {
                     "ranAt": believed.ran_at(),
+                    "trustedTime": believed.trusted_time(),
                     "signers": believed.signers(),
                     "gates": Vec::from_iter(gates.map(|it| json!({"gate": it.gate, "asked": it.asked}))),
                     "exemptions": Vec::from_iter(exempted.map(|it| &it.exemption)),
@@ -72,9 +78,8 @@ impl Verified {
     }
 }
 
-/// Named without its folder, which means nothing to the reader.
 fn descriptor((file, digest): (&str, Digest)) -> Value {
-    json!({"name": file.rsplit(['/', '\\']).next(), "digest": {"sha256": digest}})
+    json!({"name": PolicyInput::new(file, digest).name, "digest": {"sha256": digest}})
 }
 
 /// Whatever the gates allowed or excused. passmcp's statements may leave a check out.

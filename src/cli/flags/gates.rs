@@ -67,6 +67,9 @@ pub(crate) struct GateFlags {
     /// The run must be this recent, such as 7d or 12h
     #[arg(long, value_name = "AGE")]
     max_age: Option<Age>,
+    /// A verified timestamp, or a log's signed time, must follow the start of the run within this
+    #[arg(long, value_name = "AGE")]
+    max_signing_delay: Option<Age>,
     /// This BOM must be the attested one, and obey the policy's sbom rules
     #[arg(long, value_name = "FILE")]
     sbom: Option<PathBuf>,
@@ -154,6 +157,7 @@ impl GateFlags {
         gates.extend(self.min_score.map(Gate::MinScore));
         gates.extend(self.min_tool_coverage.map(Gate::MinToolCoverage));
         gates.extend(self.max_age.clone().map(Gate::MaxAge));
+        gates.extend(self.max_signing_delay.clone().map(Gate::MaxSigningDelay));
         Ok(gates.into_iter().fold(policy, Policy::and).allowing_partial(self.allow_partial))
     }
 

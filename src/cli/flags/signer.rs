@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use crate::{
-    attest::{TrustedSigner, Verifier},
+    attest::{Trust, TrustedSigner, Verifier},
     base::{files, limits},
     cli::{
         keys::{file_or_variable, load_key, try_signing},
         runtime::block_on,
     },
-    services::keyless::Keyless,
+    services::{keyless::Keyless, timestamp::Authority},
     sign::{Signable, Signer, public_pem},
     workflow::approve::Signed,
 };
@@ -23,6 +23,9 @@ pub(crate) struct SignerFlags {
     /// SCHEME://KEY, for one behind the plug-in sigstore-kms-SCHEME
     #[arg(long, value_name = "FILE|env://VAR|URI", allow_hyphen_values = true)]
     pub(crate) key: Option<PathBuf>,
+    /// Have this RFC 3161 authority add a timestamp to a signature made with a key
+    #[arg(long, value_name = "URL", conflicts_with = "keyless")]
+    timestamp_url: Option<String>,
     /// Sign as this GitHub Actions or GitLab CI job, through Sigstore and its transparency log
     #[arg(long)]
     keyless: bool,
@@ -33,27 +36,34 @@ pub(crate) struct SignerFlags {
     #[arg(long, value_name = "FILE", conflicts_with = "key", requires = "trusted_root")]
     signing_config: Option<PathBuf>,
     /// The trusted root that the new bundle is verified against, in place of the built-in one
-    #[arg(long, value_name = "FILE", conflicts_with = "key")]
+    #[arg(long, value_name = "FILE")]
     trusted_root: Option<PathBuf>,
 }
 
 /// A signer whose key or services have been read.
 pub(crate) enum LoadedSigner {
-    Key(Box<dyn Signer>),
+    Key(Box<dyn Signer>, Option<Box<Authority>>),
     Keyless(Box<Keyless>, Option<String>),
 }
 
 impl SignerFlags {
     pub(crate) fn load(&self) -> anyhow::Result<LoadedSigner> {
-        if let Some(key) = &self.key {
-            return Ok(LoadedSigner::Key(load_key(key)?));
-        }
         let read = |path: &PathBuf| files::read(path, limits::SETTINGS_BYTES);
-        let sigstore =
-            match (&self.signing_config, self.trusted_root.as_ref().map(read).transpose()?) {
-                (Some(config), Some(root)) => Keyless::configured(&read(config)?, &root)?,
-                (_, root) => Keyless::public(root.as_deref())?,
-            };
+        ensure!(
+            self.keyless || self.timestamp_url.is_some() || self.trusted_root.is_none(),
+            "--trusted-root goes with --keyless or --timestamp-url"
+        );
+        let root = self.trusted_root.as_ref().map(read).transpose()?;
+        if let Some(key) = &self.key {
+            let authority =
+                self.timestamp_url.as_ref().map(|it| Authority::new(it, root.as_deref()));
+            let authority = authority.transpose()?.map(Box::new);
+            return Ok(LoadedSigner::Key(load_key(key)?, authority));
+        }
+        let sigstore = match (&self.signing_config, root) {
+            (Some(config), Some(root)) => Keyless::configured(&read(config)?, &root)?,
+            (_, root) => Keyless::public(root.as_deref())?,
+        };
         let token = self.identity_token.as_deref().map(identity_token).transpose()?;
         Ok(LoadedSigner::Keyless(Box::new(sigstore), token))
     }
@@ -63,21 +73,25 @@ impl LoadedSigner {
     /// A keyless signature would be logged, so only a key is tried.
     pub(crate) fn try_signing(&self) -> anyhow::Result<()> {
         match self {
-            Self::Key(key) => try_signing(&**key),
+            Self::Key(key, _) => try_signing(&**key),
             Self::Keyless(..) => Ok(()),
         }
     }
 
+    pub(crate) fn gets_trusted_time(&self) -> bool {
+        !matches!(self, Self::Key(_, None))
+    }
+
     pub(crate) fn sign(self, signable: &Signable) -> anyhow::Result<Signed> {
         match self {
-            Self::Key(key) => {
-                let signer =
+            Self::Key(key, authority) => {
+                let signer: Trust =
                     TrustedSigner::key("the signing key", public_pem(&*key).as_bytes())?.into();
-                Ok(Signed {
-                    bundle: signable.sign(&*key)?,
-                    verifier: Verifier::requiring_signature(),
-                    signer,
-                })
+                let mut bundle = signable.sign(&*key)?;
+                if let Some(authority) = authority {
+                    bundle = block_on(authority.stamp(signable, &bundle, signer.clone()))?;
+                }
+                Ok(Signed { bundle, verifier: Verifier::of_keys_alone(), signer })
             }
             Self::Keyless(sigstore, token) => {
                 let verifier = sigstore.verifier.clone();

@@ -1,5 +1,6 @@
 //! Statements and signatures, through the real binary.
 
+mod authority;
 mod commands;
 mod conformance;
 mod cosign;
@@ -10,6 +11,7 @@ mod pipeline;
 mod plugin;
 mod provenance;
 mod roots;
+mod timestamps;
 mod unlogged;
 mod vault;
 mod vault_faults;
