@@ -30,6 +30,7 @@
 //! | Attest, and bind an artifact and a BOM | [`attest::Statement`], [`attest::Binding`] | `attest_and_sign` | |
 //! | Sign, with a key in memory or in a vault | [`sign::Signer`] | `attest_and_sign`, `custom_signer` | |
 //! | Verify and gate | [`verify::Verification`] | `gateway` | |
+//! | Keep bundles beside an image, and gate by them | `registry`, [`verify::Attestation::beside`] | | `client` |
 //! | Hold the running server to its statement | `verify::Verified::live`, `reproduce` | `live_gates` | `client` |
 //! | Let through only what was signed, message by message | [`guard::Guard`] | `guard` | |
 //! | Audit evidence | [`attest::Believed::audit`] | `audit` | |

@@ -54,6 +54,10 @@ spec:
       expression: >-
         variables.images.map(ref, extractPayload(ref, attestations.evaluation).predicate).all(run,
           run.judgedAgainst.checkInventory == "2")
+    - message: Only one image of this index was run. Name that image's own digest.
+      expression: >-
+        variables.images.all(ref, [extractPayload(ref, attestations.evaluation).predicate].all(run,
+          !has(run.image) || !has(run.image.index) || run.image.index.images == 1 || !ref.endsWith(run.image.index.digest)))
     - message: The run is incomplete, or left a phase out.
       expression: >-
         variables.images.map(ref, extractPayload(ref, attestations.evaluation).predicate).all(run,

@@ -19,8 +19,11 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
+    /// Also of a later version, which may record a failure that an older pass must not hide.
     pub(crate) fn is_evaluation(&self) -> bool {
-        [PREDICATE_TYPE, passmcp::PREDICATE_TYPE].contains(&self.predicate_type.as_str())
+        let any_version = PREDICATE_TYPE.trim_end_matches(|it: char| it.is_ascii_digit());
+        self.predicate_type.starts_with(any_version)
+            || self.predicate_type == passmcp::PREDICATE_TYPE
     }
 
     pub(crate) fn of(file: &[u8]) -> Result<Self, NotBelieved> {

@@ -431,6 +431,11 @@ impl Statement {
         self.artifacts().get(Subject::of_code(&self.0.predicate).len()..).unwrap_or_default()
     }
 
+    /// [`Self::artifacts`] without an index of which the run started only one image.
+    pub(crate) fn vouched_artifacts(&self) -> impl Iterator<Item = &Subject> {
+        self.artifacts().iter().filter(|it| it.is_observed()).chain(self.bound_artifacts())
+    }
+
     /// Puts the subjects that follow from the predicate before those that it has.
     pub(super) fn restore_subjects(&mut self) {
         let AttestedTarget { transport, endpoint, .. } = self.target();

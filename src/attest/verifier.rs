@@ -53,9 +53,9 @@ impl Believed {
         if self.signer().is_verified() { &self.signers } else { &[] }
     }
 
-    /// The target, then each artifact.
-    pub(crate) fn all_subjects(&self) -> &[Subject] {
-        &self.statement.0.subject
+    /// The target, then each artifact that it vouches for.
+    pub(crate) fn vouched_subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.statement.0.subject.iter().take(1).chain(self.vouched_artifacts())
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     client::Server,
     drift,
     model::{Plan, Target, Transport},
-    policy::Decision,
+    policy::{self, Decision},
     probe::Run,
     render::verification,
     sbom::Bom,
@@ -99,7 +99,7 @@ struct DriftFlags {
     #[arg(long, value_name = "FILE", requires = "against")]
     against_bundle: Vec<PathBuf>,
     /// Let the older attestation be about another target, such as the last version of the server.
-    /// With --live and a verified digest, let --endpoint be another deployment
+    /// Or, with --live and a verified digest, let --endpoint be another deployment
     #[arg(long, requires = "movable")]
     allow_target_change: bool,
     /// List the catalog of the server named here, and call nothing: it must be the attested one
@@ -168,13 +168,19 @@ fn decide(args: &mut Args, kept: &mut Option<Believed>) -> anyhow::Result<Decisi
     // Only the statement tells whether they are an image's arguments, or the attested command.
     let words = if names_image { std::mem::take(&mut args.gates.command) } else { Vec::new() };
     let mut verification = args.verification()?;
+    // Which of an image's statements decides can depend on the BOM.
+    let context = names_image.then(|| args.gates.context()).transpose()?;
+    if let Some(context) = &context {
+        verification = verification.with_context(context.clone());
+    }
     let (believed, notes) = verification.believe(&args.attestation()?)?;
     let believed = kept.insert(believed);
     if believed.image().is_none() && !words.is_empty() {
         verification = verification.about(&Target::stdio(&words));
         named = contacts.then(|| Server::stdio(words.clone()));
     }
-    let decision = args.add_gate_inputs(verification, believed)?.gate(believed, notes)?;
+    let context = context.map_or_else(|| args.gates.context(), Ok)?;
+    let decision = args.add_gate_inputs(verification, context, believed)?.gate(believed, notes)?;
     let mut verified = Verified { believed: believed.clone(), decision };
     if contacts && named.is_none() {
         named = args.attested_code(&verified, words)?;
@@ -225,7 +231,9 @@ impl Args {
     /// Whether the URL is one to contact, and not one that the statement must name.
     fn is_live_elsewhere(&self) -> bool {
         let DriftFlags { live, reproduce, allow_target_change, .. } = self.drift;
-        live && allow_target_change && !reproduce && self.gates.command.is_empty()
+        // With --against, the flag is about the older statement.
+        let moves_the_server = allow_target_change && self.drift.against.is_none();
+        live && moves_the_server && !reproduce && self.gates.command.is_empty()
     }
 
     fn contact(&self, mut verified: Verified, server: Server) -> anyhow::Result<Verified> {
@@ -292,9 +300,9 @@ impl Args {
     fn add_gate_inputs(
         &self,
         verification: Verification,
+        mut context: policy::Context,
         believed: &Believed,
     ) -> anyhow::Result<Verification> {
-        let mut context = self.gates.context()?;
         if self.advisories.is_given() {
             let why =
                 "--osv and --osv-db look up the lock of a package, and this statement has none";

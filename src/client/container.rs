@@ -24,13 +24,16 @@ const ENGINE_VARIABLE: &str = "MCPVOUCH_ENGINE";
 
 /// The image's own files and nothing fetched. An engine's log would keep all that the server says.
 const ALWAYS: &str = "run --rm --interactive --pull=never --log-driver=none --stop-timeout=0";
-/// Podman would otherwise hand the container our proxy settings, or by its own settings every variable.
-const PODMAN: &str = "--http-proxy=false --env-host=false";
+/// Podman would otherwise hand the container our proxy settings.
+const PODMAN: &str = "--http-proxy=false";
+/// By its own settings it could hand over every variable. Its remote client has no such option.
+const LOCAL_PODMAN: &str = "--env-host=false";
 const SANDBOX: &str =
     "--network=none --read-only --tmpfs=/tmp --cap-drop=ALL --security-opt=no-new-privileges";
 
 /// How the variables begin that an engine obeys itself, beside those that any program does.
-const STEERS_ENGINE: &str = "DOCKER_ CONTAINER PODMAN_ STORAGE_ REGISTRY_AUTH XDG_ DBUS_ GODEBUG";
+const STEERS_ENGINE: &str = "DOCKER_ CONTAINERS_ CONTAINER_HOST CONTAINER_CONNECTION \
+    CONTAINER_SSHKEY CONTAINER_PROXY PODMAN_ STORAGE_DRIVER STORAGE_OPTS REGISTRY_AUTH XDG_ DBUS_ GODEBUG";
 
 /// Why an image cannot be started.
 #[derive(Debug, thiserror::Error)]
@@ -84,6 +87,14 @@ impl PulledImage {
         self.engine.file_name().is_some_and(|it| it.to_string_lossy().starts_with("podman"))
     }
 
+    fn is_local_podman(&self) -> bool {
+        let is_remote = self.engine.ends_with("podman-remote")
+            || ["CONTAINER_HOST", "CONTAINER_CONNECTION"]
+                .iter()
+                .any(|it| env::var_os(it).is_some());
+        cfg!(target_os = "linux") && self.is_podman() && !is_remote
+    }
+
     /// Docker looks for this machine's platform even in a single image.
     fn platform_option(&self) -> Option<String> {
         (!self.is_podman()).then(|| format!("--platform={}", self.image.platform))
@@ -111,7 +122,12 @@ impl PulledImage {
         let ours =
             env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
         let mut environment: BTreeMap<String, OsString> = ours.collect();
-        let options = [(ALWAYS, true), (PODMAN, self.is_podman()), (SANDBOX, containment.sandbox)];
+        let options = [
+            (ALWAYS, true),
+            (PODMAN, self.is_podman()),
+            (LOCAL_PODMAN, self.is_local_podman()),
+            (SANDBOX, containment.sandbox),
+        ];
         let options = options.into_iter().filter(|(_, applies)| *applies);
         let mut words =
             Vec::from_iter(options.flat_map(|(it, _)| it.split(' ')).map(str::to_owned));

@@ -11,6 +11,7 @@ use super::{
     vex::Vex,
 };
 use crate::{
+    attest::Statement,
     base::{digest::Digest, escape, words::count},
     sbom::saved::{AdvisorySeverity, InvalidBom, SavedBom, SavedComponent},
 };
@@ -56,9 +57,27 @@ impl<'c> Evaluator<'c> {
             })?,
             None => &self.attested_bom()?.contents,
         };
+        require_same_image(bom, self.run)?;
         let (exemptions, vex, tools) = (&mut self.exemptions, &mut self.vex, self.bom_tools);
         BomEvaluator { exemptions, vex, tools, now: self.now, max_age: self.max_age }
             .evaluate(bom, gate)
+    }
+}
+
+/// A tag can move between `sbom` and `check`. Other tools name an image in ways that need not be
+/// its digest in the registry, so theirs stay the signer's word.
+fn require_same_image(bom: &SavedBom, run: &Statement) -> Result<(), Unmet> {
+    let listed = bom.project.as_ref().filter(|it| it.purl.starts_with("pkg:oci/"));
+    match (listed, run.image()) {
+        (Some(listed), Some(started))
+            if bom.foreign.is_none() && !listed.purl.contains(&started.digest.to_string()) =>
+        {
+            Err(Unmet::Found(format!(
+                "the BOM is of another image; make it with `mcpvouch sbom oci://{}`",
+                started.reference()
+            )))
+        }
+        _ => Ok(()),
     }
 }
 

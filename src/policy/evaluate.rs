@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The clocks of the job that ran the server and of the one that verifies may differ by this much.
-pub(super) const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
+pub(crate) const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 
 /// Whether a gate holds, with what the run was found to have.
 pub(crate) type Evaluation = Result<Met, Unmet>;
@@ -123,8 +123,11 @@ impl Evaluator<'_> {
             Gate::RequireSignature => holds_if(run.signer().is_verified(), run.signer()),
             Gate::Target(wanted) => target(wanted, run),
             Gate::Artifact { digest, .. } => {
-                match &run.artifacts().iter().map(Subject::digest).collect::<Vec<_>>()[..] {
+                match &run.vouched_artifacts().map(Subject::digest).collect::<Vec<_>>()[..] {
                     attested if attested.contains(digest) => holds_if(true, "it is"),
+                    [started, ..] if run.artifacts().iter().any(|it| it.digest() == *digest) => {
+                        holds_if(false, format!("of that index, only sha256:{started} was run"))
+                    }
                     [] => holds_if(false, "no artifact is attested"),
                     others => holds_if(false, format!("only sha256:{}", listed(others))),
                 }

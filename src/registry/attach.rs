@@ -63,10 +63,12 @@ pub fn attach(reference: &ImageRef, bundle: &[u8]) -> Result<Vec<ImageRef>, Regi
         .to_string();
         let stored = Descriptor::of(OCI_MANIFEST, manifest.as_bytes());
         let answer = put_manifest(session, &stored.digest, OCI_MANIFEST, manifest)?;
-        let lists_it = |listed: Vec<Descriptor>| listed.iter().any(|it| it.digest == stored.digest);
-        if !answer.headers().contains_key("oci-subject")
-            && !referrers::by_api(session, *digest)?.is_some_and(lists_it)
-        {
+        // A registry may list it only later, and some send the header without having the API.
+        let is_listed = referrers::by_api(session, *digest)?.is_some_and(|listed| {
+            answer.headers().contains_key("oci-subject")
+                || listed.iter().any(|it| it.digest == stored.digest)
+        });
+        if !is_listed {
             let mut entry = pointer(&stored);
             entry["artifactType"] = BUNDLE_TYPE.into();
             entry["annotations"] = annotations.clone();
@@ -114,7 +116,7 @@ fn list_under_tag(session: &Session, subject: Digest, entry: &Value) -> Result<(
     for _ in 0..LISTING_ATTEMPTS {
         let mut index = json!({"schemaVersion": 2, "mediaType": OCI_INDEX});
         let mut kept = Vec::new();
-        if let Some((_, bytes)) = session.named_manifest(&tag)? {
+        if let Some(bytes) = referrers::tagged_list(session, subject)? {
             if referrers::entries(&bytes)?.iter().any(|it| entry["digest"] == it.digest) {
                 return Ok(());
             }

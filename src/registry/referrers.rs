@@ -59,9 +59,12 @@ pub(super) fn by_api(
     session: &Session,
     subject: Digest,
 ) -> Result<Option<Vec<Descriptor>>, RegistryError> {
-    let mut answer = session.get_manifest(&session.url(&format!("referrers/{subject:?}")))?;
-    // The specification says 404. Older registries have other words for a path that they lack.
-    if matches!(answer.status().as_u16(), 400 | 404..=406 | 501) {
+    let url = session.url(&format!("referrers/{subject:?}"));
+    let mut answer = session.get_manifest(&url)?;
+    // The specification says 404. Older registries have other words for a path that they lack, and
+    // GitHub's sends it on to a website, whose refusals say nothing of the image.
+    let is_sent_away = answer.url().origin() != url.origin() && answer.status().is_client_error();
+    if is_sent_away || matches!(answer.status().as_u16(), 400 | 404..=406 | 501) {
         return Ok(None);
     }
     let mut listed = Vec::new();
@@ -79,7 +82,16 @@ pub(super) fn by_api(
 }
 
 fn by_tag(session: &Session, subject: Digest) -> Result<Vec<Descriptor>, RegistryError> {
-    session.named_manifest(&fallback_tag(subject))?.map_or(Ok(Vec::new()), |(_, it)| entries(&it))
+    tagged_list(session, subject)?.map_or(Ok(Vec::new()), |it| entries(&it))
+}
+
+/// Where the tag is missing, some registries take it for the digest and send the image itself.
+pub(super) fn tagged_list(
+    session: &Session,
+    subject: Digest,
+) -> Result<Option<Vec<u8>>, RegistryError> {
+    let found = session.named_manifest(&fallback_tag(subject))?;
+    Ok(found.map(|(_, bytes)| bytes).filter(|bytes| Digest::of(bytes) != subject))
 }
 
 /// Go writes an empty list as `null`.

@@ -7,7 +7,7 @@ use crate::{
     attest::{Believed, NotBelieved, Statement, Verifier, attached::Claim},
     base::digest::Digest,
     image::PinnedImage,
-    policy::{Warning, decision::GatedImage},
+    policy::{Warning, decision::GatedImage, evaluate::CLOCK_SKEW},
 };
 
 impl GatedImage {
@@ -34,7 +34,7 @@ struct Signatures<'b> {
     bundles: Vec<&'b [u8]>,
 }
 
-/// Evaluations only, newest first by what they claim.
+/// Evaluations only, newest first by what they claim. One with no date may be the newest.
 fn by_statement(bundles: &[Vec<u8>]) -> Vec<Signatures<'_>> {
     let mut found: Vec<Signatures<'_>> = Vec::new();
     for bundle in bundles {
@@ -44,7 +44,7 @@ fn by_statement(bundles: &[Vec<u8>]) -> Vec<Signatures<'_>> {
             None => found.push(Signatures { claim, bundles: vec![bundle] }),
         }
     }
-    found.sort_by_key(|it| (Reverse(it.claim.ran_at), it.claim.statement));
+    found.sort_by_key(|it| (it.claim.ran_at.map(Reverse), it.claim.statement));
     found
 }
 
@@ -75,13 +75,13 @@ impl Attestation {
         let (mut newest, mut warnings, mut oldest_to_read) = (Vec::new(), Vec::new(), None);
         let (mut lacking_signers, mut elsewhere, mut untrusted) = (None, None, None);
         for Signatures { claim, bundles } in by_statement(&self.bundles) {
-            if claim.ran_at < oldest_to_read {
+            if claim.ran_at.is_some() && claim.ran_at < oldest_to_read {
                 break;
             }
             let claims_image = image.digests().any(|it| claim.subjects.contains(&it));
             match verifier.believe_with(bundles[0], &bundles[1..]) {
                 Ok(run) if vouched_digest(&run, image).is_some() => {
-                    oldest_to_read = Some(run.ran_at()).filter(|it| *it <= now);
+                    oldest_to_read = claim.ran_at.filter(|it| it.duration_since(now) <= CLOCK_SKEW);
                     newest.push(run);
                 }
                 Ok(run) => _ = elsewhere.get_or_insert(run),

@@ -53,7 +53,7 @@ impl Verified {
         let exempted = decision.exemptions.iter().filter(|it| it.state == ExemptionState::Applied);
         Ok(json::pretty(&json!({
             "_type": STATEMENT_TYPE,
-            "subject": believed.all_subjects(),
+            "subject": Vec::from_iter(believed.vouched_subjects()),
             "predicateType": PREDICATE_TYPE,
             "predicate": {
                 "verifier": {"id": VERIFIER, "policies": Vec::from_iter(policy.chain(vex).map(descriptor))},

@@ -9,7 +9,10 @@ use std::{
 
 use futures_util::StreamExt;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    task::JoinSet,
+};
 
 use crate::{
     methods::{Reply, Server, error, is_request, response},
@@ -21,14 +24,20 @@ pub(crate) async fn serve(server: Arc<Server>) {
     let script = server.script();
     misbehave_at_start(&script);
     let mut lines = BufReader::new(tokio::io::stdin()).lines();
+    let mut answers = JoinSet::new();
     while let Ok(Some(line)) = lines.next_line().await {
         let Ok(message) = serde_json::from_str::<Value>(&line) else { continue };
         let script = server.script();
         script.log(&json!({"body": message}));
         if is_request(&message) {
-            tokio::spawn(answer(server.clone(), script, message));
+            answers.spawn(answer(server.clone(), script, message));
         }
+        while answers.try_join_next().is_some() {}
     }
+    // A request that came just before the end is still answered, unless it is scripted to hang.
+    let answered = async { while answers.join_next().await.is_some() {} };
+    _ = tokio::time::timeout(Duration::from_secs(1), answered).await;
+    answers.detach_all();
     if script.has(Fault::StaysAfterEof) || script.has(Fault::IgnoresSigterm) {
         tokio::time::sleep(Duration::from_secs(120)).await;
     }

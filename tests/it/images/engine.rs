@@ -42,7 +42,7 @@ fn a_tag_is_started_by_its_digest_which_is_an_observed_subject() {
 fn a_secret_stays_off_the_engines_command_line_and_no_variable_steers_the_engine() {
     let cluster = Cluster::new(true);
     cluster.push("1", json!({}));
-    let flags = "--stdio-env NOTES_TOKEN --stdio-set DOCKER_HOST=tcp://a.example --stdio-set LD_PRELOAD=/a.so";
+    let flags = "--stdio-env NOTES_TOKEN --stdio-set STORAGE_URL=hunter2 --stdio-set DOCKER_HOST=tcp://a.example --stdio-set LD_PRELOAD=/a.so";
     let mut check =
         cluster.command(&format!("check --samples 1 --output json --image REPO:1 {flags}"));
     let report = Ran::of(check.env("NOTES_TOKEN", "hunter2hunter2")).exits(0).json();
@@ -53,7 +53,7 @@ fn a_secret_stays_off_the_engines_command_line_and_no_variable_steers_the_engine
     assert!(environment.contains("NOTES_TOKEN=hunter2hunter2"));
     assert!(!environment.contains("DOCKER_HOST") && !environment.contains("LD_PRELOAD"));
     let given = &finding(&report, "stdio.environment")["detail"];
-    assert_eq!(given, "It was given DOCKER_HOST, LD_PRELOAD, NOTES_TOKEN.");
+    assert_eq!(given, "It was given DOCKER_HOST, LD_PRELOAD, NOTES_TOKEN, STORAGE_URL.");
     cluster.run("check --image REPO:1 --stdio-set MCP*=1").exits(1).says("no variable's name");
 }
 

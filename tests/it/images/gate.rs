@@ -1,5 +1,8 @@
 //! Which of an image's bundles decides, and which digest is verified.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use mcpvouch::sign::{Signer, SigningKey};
+
 use super::*;
 use crate::test_server::TestServer;
 
@@ -88,6 +91,33 @@ fn a_pass_cannot_hide_a_failure_behind_the_same_time_or_a_future_one() {
 }
 
 #[test]
+fn a_trusted_statement_that_cannot_be_read_is_not_passed_over_for_an_older_one() {
+    let changes: [fn(&mut Value); 2] = [
+        |it| it["predicateType"] = "urn:mcpvouch:evaluation:v2".into(),
+        |it| it["predicate"] = json!({"began": "later"}),
+    ];
+    for change in changes {
+        let cluster = Cluster::new(true);
+        let image = cluster.push("1", json!({}));
+        let mut statement = cluster.attest("run", "--image REPO:1");
+        let mut bundle: Value = serde_json::from_str(&cluster.attach("run", "ci", "1")).unwrap();
+        change(&mut statement);
+        let (kind, payload) = ("application/vnd.in-toto+json", statement.to_string());
+        let message = format!("DSSEv1 {} {kind} {} {payload}", kind.len(), payload.len());
+        bundle["dsseEnvelope"]["payload"] = BASE64_STANDARD.encode(payload).into();
+        for (key, status) in [("other.key", 0), ("ci.key", 1)] {
+            let key =
+                SigningKey::from_pem(cluster.folder.read(key).as_bytes(), Some("test password"));
+            let signature = key.unwrap().sign(message.as_bytes()).unwrap();
+            bundle["dsseEnvelope"]["signatures"][0]["sig"] =
+                BASE64_STANDARD.encode(signature).into();
+            cluster.registry.put_beside(&image, BUNDLE, &bundle.to_string());
+            cluster.gate("1").exits(status);
+        }
+    }
+}
+
+#[test]
 fn what_others_attach_neither_opens_the_gate_nor_shuts_it() {
     let cluster = Cluster::new(true);
     let (image, other) = (cluster.push("1", json!({})), cluster.push("2", faulty()));
@@ -152,8 +182,56 @@ fn each_platform_of_an_index_is_gated_by_its_own_run() {
     cluster.attach("theirs", "ci", "1");
     cluster.gate("1").exits(0);
     let of_index = format!("verify theirs.json --artifact {}", cluster.pinned(&index));
+    cluster.run(&of_index).exits(2).says("of that index, only");
+    cluster.run("verify oci://REPO:1 --key ci.pub --max-fail 0 --summary summary.json").exits(0);
+    let summary = cluster.folder.read("summary.json");
+    assert!(summary.contains(&digest(&ours)[7..]) && !summary.contains(&digest(&index)[7..]));
+
+    let asserted =
+        cluster.run(&format!("attest report.json --artifact {}", cluster.pinned(&index)));
+    cluster.folder.write("theirs.json", asserted.exits(0).stdout);
     cluster.run(&of_index).exits(0);
     cluster.run(&format!("{of_index} --require-observed")).exits(2).says("asserted");
+}
+
+#[test]
+fn a_newer_run_counts_though_its_clock_is_a_little_ahead() {
+    let cluster = Cluster::new(true);
+    let image = cluster.push("1", faulty());
+    cluster.attest("bad", "--image REPO:1");
+    cluster.behave(&image, json!({}));
+    cluster.attest("good", "--image REPO:1");
+    let ahead = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(50);
+    cluster.redate("good", &format!("{ahead:.0}"));
+    for name in ["bad", "good"] {
+        cluster.attach(name, "ci", "1");
+    }
+    cluster.gate("1").exits(0);
+}
+
+#[test]
+fn a_bom_decides_between_two_statements_of_a_run_and_must_be_of_that_image() {
+    let cluster = Cluster::new(true);
+    for tag in ["1", "2"] {
+        cluster.push(tag, json!({}));
+        let bom = cluster.run(&format!("sbom oci://REPO:{tag} --allow-empty")).exits(0).stdout;
+        cluster.folder.write(&format!("{tag}.cdx.json"), bom);
+    }
+    cluster.attest("bare", "--image REPO:1");
+    cluster.attach("bare", "ci", "1");
+    cluster.folder.write("bom.toml", "version = 1\nmax_fail = 0\n[sbom]\nrequired = true\n");
+    let gate = |bom: &str| {
+        let statement = cluster.run(&format!("attest report.json --sbom {bom}")).exits(0).stdout;
+        cluster.folder.write("bound.json", statement);
+        cluster.attach("bound", "ci", "1");
+        cluster.run(&format!("verify oci://REPO:1 --key ci.pub --policy bom.toml --sbom {bom}"))
+    };
+    gate("2.cdx.json").exits(2);
+    cluster
+        .run("verify bound.ci.json --key ci.pub --policy bom.toml --sbom 2.cdx.json")
+        .exits(2)
+        .says("of another image");
+    gate("1.cdx.json").exits(0);
 }
 
 #[test]
@@ -204,6 +282,9 @@ fn production_is_held_to_the_catalog_of_the_image_that_staging_attested() {
     live(&format!("run.ci.json --allow-target-change --artifact {wrong}")).exits(2);
     assert_eq!(production.requests(), [Value::Null; 0]);
 
+    live("oci://REPO:1 --allow-target-change --against run.ci.json")
+        .exits(2)
+        .says("another target");
     live("oci://REPO:1 --allow-target-change").exits(0).says("not which image");
     live(&format!("run.ci.json --allow-target-change --artifact {pinned}")).exits(0);
     production.rewrite(json!({"bearer": "production-token", "tools": [tool("new")]}));

@@ -3,7 +3,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::*;
-use crate::support::oci_registry::{SignIn, TOKEN, digest_of};
+use crate::support::oci_registry::{Contents, SignIn, TOKEN, digest_of};
 
 fn approved(lists_referrers: bool) -> (Cluster, Value, String) {
     let cluster = Cluster::new(lists_referrers);
@@ -128,6 +128,24 @@ fn a_registry_that_gains_the_referrers_api_keeps_the_bundles_under_its_tag() {
     upgraded.registry.contents().stored = cluster.registry.contents().stored.clone();
     upgraded.registry.contents().tags = cluster.registry.contents().tags.clone();
     upgraded.gate("1").exits(0);
+}
+
+#[test]
+fn each_way_of_lacking_the_referrers_api_leads_to_the_tag() {
+    let website = Registry::start(false);
+    website.contents().fault = Some(("referrers".into(), 403));
+    let quirks: [&dyn Fn(&mut Contents); 3] =
+        [&|it| it.acknowledges_subjects = true, &|it| it.takes_tags_for_digests = true, &|it| {
+            it.website = Some(website.origin().into())
+        }];
+    for quirk in quirks {
+        let cluster = Cluster::new(false);
+        quirk(&mut cluster.registry.contents());
+        cluster.push("1", json!({}));
+        cluster.gate("1").exits(1).says("no bundle");
+        cluster.approve("1");
+        cluster.gate("1").exits(0);
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::{ffi::OsStr, fs, process::Command};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{cosign, roots, run};
+use super::{roots, run};
 use crate::{
     support::{BINARY, Daemon, Ran, Workspace, installed, project},
     test_server::{TestServer, tool},
@@ -37,11 +37,6 @@ impl Cluster {
             .args(["--map-root-user", "--net", "sh", "-c", &script])
             .current_dir(folder.path(""));
         let (_registry, ready) = Daemon::start(&mut command, "ready ");
-        for line in
-            ["trusted-root create --out empty-root.json", "signing-config create --out config.json"]
-        {
-            cosign(&folder, line).exits(0);
-        }
         for name in ["ci", "stranger"] {
             run(&folder, &format!("keygen --out {name}")).exits(0);
         }
@@ -78,10 +73,7 @@ impl Cluster {
         command.args(["--target", &self.pid, "--user", "--net", "--preserve-credentials"]);
         command.arg(program).args(line.split_whitespace()).current_dir(self.folder.path(""));
         command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", self.folder.path(""));
-        Ran::of(
-            command
-                .envs(["COSIGN_PASSWORD", "MCPVOUCH_KEY_PASSWORD"].map(|it| (it, "test password"))),
-        )
+        Ran::of(command.env("MCPVOUCH_KEY_PASSWORD", "test password"))
     }
 
     /// A new image, by its digest.
@@ -193,4 +185,25 @@ fn a_strangers_pass_hides_no_failure_but_an_older_pass_can() {
     // The example's README warns of this. The pass is the older run, and is only attached later.
     cluster.attest(&image, &good, "ci");
     cluster.deploy(&image).exits(0).says("pass: 1");
+}
+
+#[test]
+#[ignore = "needs kyverno"]
+fn a_run_of_one_platform_does_not_admit_its_index() {
+    let (cluster, mut report) = (Cluster::start(), good_report());
+    let (name, [ran, other]) =
+        (format!("{REGISTRY}/server"), ["server", "other"].map(|it| cluster.push(it)));
+    let line = format!("index append -m {ran} -m {other} -t {name}:both");
+    let index =
+        cluster.run(installed("containers/bin/crane"), &line).exits(0).stdout.trim().to_owned();
+    let hex = |reference: &str| reference.rsplit(':').next().unwrap().to_owned();
+    report["target"]["endpoint"] = format!("oci:{name}").into();
+    report["image"] = json!({
+        "name": name, "digest": hex(&ran), "platform": {"os": "linux", "architecture": "amd64"},
+        "index": {"digest": hex(&index), "images": 2},
+    });
+    cluster.attest(&ran, &report, "ci");
+    cluster.attach(&index, "ci");
+    cluster.deploy(&ran).exits(0).says("pass: 1");
+    cluster.deploy(&index).exits(1).says("Only one image of this index");
 }

@@ -38,6 +38,12 @@ pub(crate) struct Contents {
     pub(crate) tags: BTreeMap<String, String>,
     /// The referrers API, with one entry a page.
     pub(crate) lists_referrers: bool,
+    /// Says `OCI-Subject` of each manifest, whether or not it lists referrers.
+    pub(crate) acknowledges_subjects: bool,
+    /// Answers for a missing tag `sha256-HEX` with the manifest of that digest.
+    pub(crate) takes_tags_for_digests: bool,
+    /// An origin that requests for referrers are sent on to.
+    pub(crate) website: Option<String>,
     /// Each manifest that has a subject, with that subject.
     referrers: Vec<(String, Value)>,
     pub(crate) sign_in: SignIn,
@@ -208,7 +214,12 @@ async fn answer(
             if kind == "manifests" && !name.contains(':') {
                 contents.tags.insert(name.into(), stored["digest"].as_str().unwrap().into());
             }
-            StatusCode::CREATED.into_response()
+            let subject = contents.acknowledges_subjects.then_some([("oci-subject", "sha256:0")]);
+            (StatusCode::CREATED, subject, "").into_response()
+        }
+        ("GET", "referrers", _) if contents.website.is_some() => {
+            let location = format!("{}{uri}", contents.website.as_ref().unwrap());
+            (StatusCode::SEE_OTHER, [("location", location)]).into_response()
         }
         ("GET", "referrers", _) if contents.lists_referrers => contents.referrers_page(&uri, name),
         ("GET", "blobs", Some(storage)) => {
@@ -216,7 +227,9 @@ async fn answer(
                 .into_response()
         }
         ("GET", "blobs" | "manifests", _) => {
-            let digest = contents.tags.get(name).map_or(name, String::as_str);
+            let as_digest = name.replace("sha256-", "sha256:");
+            let untagged = if contents.takes_tags_for_digests { &as_digest } else { name };
+            let digest = contents.tags.get(name).map_or(untagged, String::as_str);
             let Some(bytes) = contents.stored.get(digest) else {
                 return StatusCode::NOT_FOUND.into_response();
             };
