@@ -1,5 +1,6 @@
 //! Files of testdata/formats, for one run of the faulty sample server. They must open for ever.
 
+use mcpvouch::sign::{Form, Signable};
 use serde_json::Value;
 
 use crate::support::{Ran, Workspace, project};
@@ -26,6 +27,20 @@ fn a_version_1_statement_and_bundle_are_believed_and_gated() {
         .exits(0);
         run(&format!("verify {believed} --max-fail 0")).exits(2).says("execution.content");
     }
+}
+
+#[test]
+fn a_bundle_about_an_image_is_believed_whole_and_its_summary_can_be_signed() {
+    let gates = "--key image-1.pub --max-fail 0 --require-observed --output json";
+    let verified = run(&format!("verify image-1.sigstore.json {gates}")).exits(0).json();
+    let summary = stored("summary-1.json");
+    assert_eq!(verified["artifacts"][0], summary["subject"][1]);
+    run("verify image-1.sigstore.json --key image-1.pub")
+        .exits(0)
+        .says("linux/arm64")
+        .says("--read-only");
+    let signable = Signable::new(summary.to_string().as_bytes(), Form::Envelope).unwrap();
+    assert_eq!(signable.subjects().len(), 2);
 }
 
 #[test]
