@@ -23,8 +23,9 @@ fn pages() -> Vec<PathBuf> {
 fn run_page(page: &str) -> Workspace {
     let text = fs::read_to_string(project(page)).unwrap();
     let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    // gate::real_packages runs the commands that need a registry.
-    let is_offline = |block: &&str| !block.starts_with("cargo ") && !block.contains("--package");
+    // gate::real_packages and images::real run the commands that need a registry.
+    let needs_registry = |block: &str| block.contains("--package") || block.contains("--image");
+    let is_offline = |block: &&str| !block.starts_with("cargo ") && !needs_registry(block);
     let script: String = blocks.filter(is_offline).collect();
     let script =
         Regex::new("(?m)^server=.*$").unwrap().replace(&script, "server=(mcpvouch demo --serve)");
