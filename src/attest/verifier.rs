@@ -74,9 +74,9 @@ impl Believed {
         self.signatures.iter().filter(|it| counts(&it.signer)).filter_map(|it| it.time).min()
     }
 
-    /// The target, then each artifact.
-    pub(crate) fn all_subjects(&self) -> &[Subject] {
-        &self.statement.0.subject
+    /// The target, then each artifact that it vouches for.
+    pub(crate) fn vouched_subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.statement.0.subject.iter().take(1).chain(self.vouched_artifacts())
     }
 }
 
