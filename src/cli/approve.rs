@@ -17,7 +17,8 @@ use super::{
 use crate::{
     base::escape,
     policy::{Context, Policy},
-    render, terminal,
+    render::review::Outline,
+    terminal,
     workflow::{
         approve::{BundleFile, Question, doubtful_text},
         outputs::{self, Format},
@@ -103,7 +104,8 @@ fn show(question: &Question, file: &BundleFile, is_text: bool) -> anyhow::Result
     let path = file.name();
     let review = match question {
         Question::Changes(drift) => {
-            format!("\nSince {path}: {}\n{}", drift.summary(), render::drift::review(drift))
+            let outline = Outline::from(&**drift).titled(format!("Since {path}"));
+            format!("\n{}", outline.text(terminal::width()))
         }
         Question::Replacement(why) => {
             format!("\n{path} does not vouch for this run: {}.\n", escape::line(why))

@@ -6,8 +6,9 @@ use super::{Answer, console};
 use crate::{
     attest::SignedBy,
     drift::{self, FileKind, Snapshot},
-    render,
+    render::review::Outline,
     sbom::saved::SavedBom,
+    terminal,
 };
 
 /// Show what changed between two statements, bundles, reports, baselines or BOMs
@@ -18,6 +19,7 @@ use crate::{
 #[command(after_help = "Examples:
   mcpvouch diff approved.sigstore.json report.json
   mcpvouch diff baseline.json report.json --output md >> \"$GITHUB_STEP_SUMMARY\"
+  mcpvouch diff approved.sigstore.json report.json --output html > review.html
   mcpvouch diff v1.json v2.json --allow-target-change --strict
   mcpvouch diff old.cdx.json new.cdx.json")]
 pub(super) struct Args {
@@ -32,7 +34,7 @@ pub(super) struct Args {
     /// Compare two different targets, such as two versions of one server
     #[arg(long)]
     allow_target_change: bool,
-    /// The format: text, Markdown for a pull request, or JSON
+    /// The format: text, Markdown for a pull request, one page, or JSON
     #[arg(long, value_enum, value_name = "FORMAT", default_value = "text", ignore_case = true)]
     output: Format,
 }
@@ -42,7 +44,22 @@ enum Format {
     Text,
     #[value(alias = "markdown")]
     Md,
+    Html,
     Json,
+}
+
+impl Format {
+    fn print<'d, D: serde::Serialize>(self, drift: &'d D) -> anyhow::Result<()>
+    where
+        Outline: From<&'d D>,
+    {
+        match self {
+            Self::Text => console::print_styled(&Outline::from(drift).text(terminal::width())),
+            Self::Md => console::print(Outline::from(drift).markdown()),
+            Self::Html => console::print(Outline::from(drift).page()),
+            Self::Json => console::print_json(drift),
+        }
+    }
 }
 
 pub(super) fn cannot_compare(path: &Path) -> String {
@@ -73,18 +90,10 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
     if old_is_bom && new_is_bom {
         let bom = |path, bytes: Vec<u8>| SavedBom::parse(&bytes).context(cannot_compare(path));
         let drift = drift::compare_boms(&bom(&args.old, old)?, &bom(&args.new, new)?, options);
-        match args.output {
-            Format::Text => console::print_styled(&render::drift::bom_text(&drift)),
-            Format::Md => console::print(render::drift::bom_markdown(&drift)),
-            Format::Json => console::print_json(&drift),
-        }?;
+        args.output.print(&drift)?;
         return Ok(Answer::yes_if(!drift.drifted));
     }
     let drift = drift::compare(&snapshot(&args.old, old)?, &snapshot(&args.new, new)?, options)?;
-    match args.output {
-        Format::Text => console::print_styled(&render::drift::text(&drift)),
-        Format::Md => console::print(render::drift::markdown(&drift)),
-        Format::Json => console::print_json(&drift),
-    }?;
+    args.output.print(&drift)?;
     Ok(Answer::yes_if(!drift.drifted()))
 }

@@ -18,18 +18,17 @@ use super::{
     settings::{Combine, Configured, Settings, combine},
 };
 use crate::{
+    base::escape,
     probe::Run,
+    terminal,
     workflow::{
-        fleet::{self, Fleet, Member, Shard, StateFolder, overview},
+        fleet::{self, Approve, Fleet, Member, Shard, StateFolder, Summary, overview},
         outputs::ReportFolder,
     },
 };
 
-const ABOUT_APPROVAL: &str = "Only a whole run that passes is approved unasked. Review any other, and run again with --approve.\n";
-const ABOUT_DRIFT: &str = "
-To see a change: mcpvouch diff --allow-target-change STATE/servers/NAME/{approved,attestation}.json
-To accept it: mcpvouch fleet --approve --profile NAME
-";
+const ABOUT_APPROVAL: &str = "To accept a run once you have read its changes and its report, run `mcpvouch fleet` with the same
+settings and:";
 
 /// Check every profile, gate each, and compare each with its approved run
 #[derive(clap::Args)]
@@ -39,14 +38,18 @@ The flags of a run apply to every profile; credentials belong in the profiles.
 
 Examples:
   mcpvouch fleet --config mcpvouch.toml --state fleet --key ci.key
-  mcpvouch fleet --state fleet --approve --profile docs
+  mcpvouch fleet --state fleet --approve-reviewed --profile docs
   mcpvouch fleet --state fleet --shard 0/4
   mcpvouch fleet --state fleet --summarize --max-age 2h"
 )]
 pub(super) struct Args {
     #[command(flatten)]
     fleet: FleetFlags,
-    /// Make this run the approved one of each server that answers
+    /// Approve each server's last run, and exit 2 if the server has changed since; with the ID that
+    /// a review printed, only if the last run is still that one
+    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, value_parser = review_id, conflicts_with_all = ["summarize", "approve"])]
+    approve_reviewed: Option<Option<String>>,
+    /// Make this run the approved one of each server that answers, and show what that accepts
     #[arg(long, conflicts_with = "summarize")]
     approve: bool,
     /// Count every catalog change, higher severity and lost measurement as drift
@@ -77,9 +80,12 @@ pub(super) struct FleetFlags {
     /// Keep reports, attestations and approved runs here; without it drift is not seen
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
-    /// Sign each attestation with this private key, which may be in Vault or behind a plug-in
+    /// Sign each attestation and approval with this private key, which may be in Vault or behind a plug-in
     #[arg(long, value_name = "FILE|env://VAR|URI")]
     key: Option<PathBuf>,
+    /// Hold a server only to an approval that --key signed, and approve none unasked
+    #[arg(long)]
+    require_signature: bool,
     /// Check only the Ith of N parts, counted from 0
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -90,12 +96,24 @@ pub(super) struct FleetFlags {
     #[arg(long, value_name = "TIME", value_parser = flags::duration)]
     max_age: Option<Duration>,
 }
-combine!(FleetFlags; jobs, state, key, shard, summarize, max_age);
+combine!(FleetFlags; jobs, state, key, require_signature, shard, summarize, max_age);
 
 pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> {
     let (config, chosen) = (&configured.config, &args.profiles);
+    let approve = match args.approve_reviewed {
+        Some(id) => {
+            ensure!(
+                id.is_none() || chosen.len() == 1,
+                "a review's ID is of one server; name it with --profile"
+            );
+            Approve::Reviewed(id)
+        }
+        None if args.approve => Approve::ThisRun,
+        None => Approve::FirstUse,
+    };
+    let is_approving = !matches!(approve, Approve::FirstUse);
     let mut from_file = configured.merge(FleetFlags::default(), |file| &file.fleet);
-    from_file.summarize &= args.fleet.shard.is_none() && chosen.is_empty() && !args.approve;
+    from_file.summarize &= args.fleet.shard.is_none() && chosen.is_empty() && !is_approving;
     from_file.shard.take_if(|_| args.fleet.summarize || !chosen.is_empty());
     let flags = args.fleet.combine(from_file);
     let (state, shard) =
@@ -106,15 +124,17 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         fleet::merge_shards(state, flags.max_age, expected)?
     } else {
         ensure!(
-            state.is_some() || !(args.approve || flags.key.is_some()),
-            "--approve and --key need --state"
+            state.is_some() || !(is_approving || flags.key.is_some()),
+            "--approve, --approve-reviewed and --key need --state"
         );
+        ensure!(flags.key.is_some() || !flags.require_signature, "--require-signature needs --key");
         let mut fleet = Fleet {
             jobs: flags.jobs.unwrap_or(8).into(),
             state: state.clone(),
             shard: chosen.is_empty().then_some(shard),
             signer: None,
-            approval: criteria::approval(args.approve),
+            requires_signature: flags.require_signature,
+            approve,
             strict: configured.merge(args.strict, |file| &file.strict),
         };
         fleet.begin()?;
@@ -139,15 +159,42 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         let stop = CancellationToken::new();
         runtime::interruptible(&stop, fleet.check(profiles.collect(), stop.clone()))?
     };
-    let about_drift = if summary.servers.iter().any(|row| row.drifted) { ABOUT_DRIFT } else { "" };
-    let is_withheld = !args.approve && summary.servers.iter().any(|row| row.approval_withheld);
-    let about_approval = if is_withheld { ABOUT_APPROVAL } else { "" };
     let output = args.output.unwrap_or(configured.output().text_or_json());
-    output.print(|| overview::text(&summary) + about_drift + about_approval, &summary)?;
+    output.print(
+        || reviews(&summary) + &overview::text(&summary) + &next_steps(&summary),
+        &summary,
+    )?;
     if let Some(state) = state.filter(|_| chosen.is_empty() && shard == Shard::WHOLE) {
         state.publish(&summary)?;
     }
     Ok(summary.answer())
+}
+
+fn review_id(typed: &str) -> Result<String, &'static str> {
+    let is_whole = typed.len() == 32 && typed.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_whole.then(|| typed.to_owned()).ok_or("an ID has 32 hex digits; copy it from the review")
+}
+
+fn reviews(summary: &Summary) -> String {
+    let reviews =
+        summary.servers.iter().flat_map(|row| row.reviews.iter().map(move |it| (row, it)));
+    reviews
+        .map(|(row, it)| it.clone().of_server(&row.name).text(terminal::width()) + "\n")
+        .collect()
+}
+
+fn next_steps(summary: &Summary) -> String {
+    let step = |row: &_| {
+        let fleet::ServerSummary { name, review_id, .. } = row;
+        let profile = shlex::try_quote(name).ok()?;
+        let flags = format!("--approve-reviewed={} --profile={profile}", review_id.as_ref()?);
+        Some(format!("  {}\n", escape::line(&flags)))
+    };
+    let steps: String = summary.servers.iter().filter_map(step).collect();
+    if steps.is_empty() {
+        return steps;
+    }
+    format!("\n{ABOUT_APPROVAL}\n{steps}")
 }
 
 fn prepare(

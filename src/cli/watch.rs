@@ -18,8 +18,10 @@ use crate::{
     model::{Blocked, Evidence, Phase, Status, TargetId},
     render::{
         self,
+        review::Outline,
         text::{DIM, colour, paint},
     },
+    terminal,
     workflow::{outputs, watch::Watch},
 };
 
@@ -147,7 +149,8 @@ fn announce(
         ));
     }
     // Every poll prints a summary, but the details only when they differ from the last.
-    let changes = drift.map(render::drift::changes).unwrap_or_default();
+    let outline = pulse.as_ref().ok().and_then(Outline::of_baseline);
+    let changes = outline.map(|it| it.changes_text(terminal::width())).unwrap_or_default();
     let previous = std::mem::replace(last_changes, changes);
     let news = if previous == *last_changes { "" } else { last_changes };
     let event = paint(colour(tone).bold(), format!("{event:<11}"));

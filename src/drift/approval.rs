@@ -90,7 +90,7 @@ pub fn review(
     }
 }
 
-fn objection(
+pub(super) fn objection(
     current: &Snapshot,
     approval: Approval,
     meets_policy: Option<bool>,

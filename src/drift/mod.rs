@@ -14,11 +14,16 @@
 mod approval;
 mod bom;
 mod code;
+#[cfg(feature = "cli")]
+pub(crate) mod ledger;
 mod renewal;
+#[cfg(feature = "cli")]
+mod reviewed;
 mod snapshot;
 mod subject;
 #[cfg(test)]
 pub(crate) mod tests;
+mod topic;
 mod varying;
 mod verdicts;
 mod words;
@@ -29,18 +34,22 @@ pub use approval::{Approval, Review, Unapprovable, review};
 pub use bom::{BomDrift, PackageChange, PackageMovement, compare_boms};
 pub use code::{CodeChange, CodeDrift};
 pub use renewal::{Renewal, renewal};
+#[cfg(feature = "cli")]
+pub(crate) use reviewed::{accepted, objection_to_reviewed, since_review};
 pub(crate) use snapshot::FileKind;
 pub use snapshot::{InvalidSnapshot, Snapshot};
 pub use subject::{SubjectChange, SubjectPart};
+#[cfg(feature = "cli")]
+pub(crate) use topic::{Topic, holds_words};
 pub use verdicts::{Movement, VerdictChange};
 pub use words::TextEdit;
 
 use crate::{
     attest::AttestedScore,
-    base::{escape, words::count},
+    base::escape,
     catalog::{
         EntryKind,
-        changes::{Change, Weight},
+        changes::{Change, Detail, Weight},
     },
     checks::baseline::comparison,
     model::{Severity, TargetId},
@@ -141,14 +150,15 @@ pub struct CatalogChange {
     /// The flags with which an approval would allow it, where its entry differs in nothing else.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub varying: Option<String>,
+    #[serde(skip)]
+    pub(crate) detail: Detail,
 }
 
 impl CatalogChange {
     /// Whether a whole entry is no longer listed.
     #[cfg(feature = "cli")]
     pub(crate) fn is_removal(&self) -> bool {
-        self.field.is_empty()
-            && self.summary == crate::catalog::changes::went(self.kind, &self.name).summary
+        self.topic() == Topic::Removal
     }
 }
 
@@ -255,6 +265,7 @@ fn catalog_changes(changes: Vec<(Change, bool)>, strict: bool) -> Vec<CatalogCha
         old: change.old,
         new: change.new,
         varying: change.varying,
+        detail: change.detail,
         legacy,
     };
     let mut changes: Vec<CatalogChange> = changes.into_iter().map(described).collect();
@@ -291,39 +302,5 @@ impl Drift {
     /// Whether no verdict, and nothing in the catalog or a package's code, changed at all.
     pub fn is_empty(&self) -> bool {
         self.verdicts.is_empty() && self.catalog.is_empty() && self.code.is_empty()
-    }
-
-    /// A phrase such as `1 verdict got worse, 2 catalog changes (worst: major)`.
-    pub fn summary(&self) -> String {
-        let is_untold = |change: &&VerdictChange| change.change == Movement::Undetermined;
-        let untold = self.verdicts.iter().filter(is_untold).count();
-        let worse =
-            self.verdicts.iter().filter(|change| change.fails && !is_untold(change)).count();
-        let others = self.verdicts.len() - untold - worse;
-        let verdicts =
-            [(worse, "got worse"), (untold, "could not be told"), (others, "changed, no worse")];
-        let verdicts = verdicts.into_iter().filter(|(n, _)| *n > 0);
-        let mut parts: Vec<_> =
-            verdicts.map(|(n, what)| format!("{} {what}", count(n, "verdict"))).collect();
-        if let Some(worst) = self.catalog.first() {
-            let changes = count(self.catalog.len(), "catalog change");
-            parts.push(format!("{changes} (worst: {})", worst.severity));
-        }
-        if !self.code.packages.is_empty() {
-            parts.push(format!("{} changed", count(self.code.packages.len(), "package")));
-        }
-        if let Some(worst) = self.code.changes.first() {
-            let changes = count(self.code.changes.len(), "change");
-            parts.push(format!("{changes} to the build or its origin (worst: {})", worst.severity));
-        }
-        if !self.subject.is_empty() {
-            let changed: Vec<String> = self.subject.iter().map(|it| it.part.to_string()).collect();
-            parts.push(format!("another {}", changed.join(", ")));
-        }
-        match parts.is_empty() {
-            true if self.drifted => "the catalog is no longer measured".to_owned(),
-            true => "nothing changed".to_owned(),
-            false => parts.join("; "),
-        }
     }
 }

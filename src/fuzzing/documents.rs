@@ -38,7 +38,9 @@ pub fn statement(input: &[u8]) -> bool {
         };
         let options = drift::Options { strict: true, allow_target_change: true };
         let drift = drift::compare(&old, &new, options);
-        return drift.inspect(|drift| assert_escaped(&render::drift::text(drift))).is_ok();
+        return drift
+            .inspect(|drift| assert_escaped(&render::review::Outline::from(drift).text(80)))
+            .is_ok();
     }
     let signer = TrustedSigner::key("key.pub", second).ok().or_else(|| {
         let (identity, issuer) = str::from_utf8(second).ok()?.split_once(' ')?;

@@ -32,7 +32,8 @@ pub fn lockfile(input: &[u8]) -> bool {
             return false;
         };
         let options = drift::Options { strict: true, ..Default::default() };
-        assert_escaped(&render::drift::bom_text(&drift::compare_boms(&old, &new, options)));
+        let drift = drift::compare_boms(&old, &new, options);
+        assert_escaped(&render::review::Outline::from(&drift).text(80));
         return true;
     }
     let (name, neighbour) = LOCKFILES[usize::from(mode.wrapping_sub(b'0')) % LOCKFILES.len()];

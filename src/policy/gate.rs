@@ -138,13 +138,22 @@ impl Policy {
     ) -> Result<Decision, InvalidPolicy> {
         let run =
             Believed::from_report(report).map_err(|error| InvalidPolicy(error.to_string()))?;
+        self.gate_unsigned(&run, context)
+    }
+
+    /// As [`Self::gate_report`], for a run that is kept as a statement.
+    pub(crate) fn gate_unsigned(
+        &self,
+        run: &Believed,
+        context: &Context,
+    ) -> Result<Decision, InvalidPolicy> {
         let mut policy = self.clone();
         let signature_rules: Vec<Rule> =
             policy.rules.extract_if(.., |rule| rule.gate == Gate::RequireSignature).collect();
         if !policy.has(Gate::is_about_verdicts) {
             policy = policy.max_fail(0);
         }
-        let mut decision = policy.decide(&run, context)?;
+        let mut decision = policy.decide(run, context)?;
         let later = || holds_if(true, "not applicable until the run is signed");
         let signers = (!self.signers.is_empty())
             .then(|| self.signers_result("signed by one of the signers", later()));

@@ -69,7 +69,8 @@ fn gate(row: &GateResult, width: usize) -> String {
     if let Some(line) = row.source.as_ref().filter(|_| row.refuses()) {
         _ = writeln!(out, "           {}", paint(DIM, line.to_string()));
     }
-    let changes = row.drift.as_ref().map(super::drift::changes).unwrap_or_default();
+    let outline = row.drift.as_ref().map(super::review::Outline::from);
+    let changes = outline.map(|it| it.changes_text(super::text::WIDEST - 11)).unwrap_or_default();
     for line in changes.lines().filter(|line| !line.is_empty()) {
         _ = writeln!(out, "           {line}");
     }

@@ -5,7 +5,6 @@
 
 pub(crate) mod badge;
 pub(crate) mod decision;
-pub(crate) mod drift;
 pub(crate) mod editors;
 pub(crate) mod events;
 pub(crate) mod explanation;
@@ -18,6 +17,7 @@ pub(crate) mod markdown;
 pub(crate) mod ndjson;
 pub(crate) mod ocsf;
 pub(crate) mod otlp;
+pub(crate) mod review;
 #[cfg(test)]
 pub(crate) mod sample;
 pub(crate) mod sarif;

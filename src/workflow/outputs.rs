@@ -15,7 +15,6 @@ use crate::{
         files::{self, Access},
         limits, log_commands,
     },
-    drift::Review,
     model::{CheckId, Finding, Report, telemetry::Event},
     render::{self, events::Bodies, ndjson::Line, text},
 };
@@ -51,14 +50,8 @@ pub(crate) struct Outputs {
 
 /// Drift from the baseline and the policy's gates, styled for a person. Empty without either.
 pub(crate) fn gates_text(run: &CheckedRun) -> String {
-    let drift = match &run.review {
-        Some(Ok(Review::Approved(Some(drift)))) => Some(("Approved", drift)),
-        Some(Ok(Review::Compared(drift))) => Some(("Since the baseline", drift)),
-        _ => None,
-    };
-    let drift = drift.filter(|(_, drift)| !drift.is_empty()).map(|(heading, drift)| {
-        format!("{heading}: {}\n{}", drift.summary(), render::drift::changes(drift))
-    });
+    let outline = run.review.iter().flatten().find_map(render::review::Outline::of_baseline);
+    let drift = outline.map(|outline| outline.text(text::WIDEST));
     Vec::from_iter(drift.into_iter().chain(run.decision.iter().map(render::decision::text)))
         .join("\n")
 }

@@ -15,6 +15,8 @@ const OTHER_SERVER: &str =
 pub(crate) struct Watch {
     file: Option<BaselineFile>,
     approved: Option<Snapshot>,
+    /// What the file held, until a new approval replaces it.
+    replaced: Option<Snapshot>,
     options: drift::Options,
     /// The last catalog that was seen had drifted, or could not be approved. An outage does not
     /// clear it.
@@ -27,9 +29,9 @@ impl Watch {
     pub(crate) fn new(mut file: Option<BaselineFile>, strict: bool) -> Self {
         let approved = file.as_mut().and_then(|file| file.approved.take());
         let file = file.filter(|file| file.approval == Approval::Requested);
-        let approved = approved.filter(|_| file.is_none());
+        let (approved, replaced) = if file.is_none() { (approved, None) } else { (None, approved) };
         let options = drift::Options { strict, ..Default::default() };
-        Self { file, approved, options, is_refused: false, has_answer: false }
+        Self { file, approved, replaced, options, is_refused: false, has_answer: false }
     }
 
     /// Whether `varying` asks for more than a standing baseline allows, and so has no effect.
@@ -61,7 +63,7 @@ impl Watch {
             Ok(served) => served,
             Err(outage) => return Ok(Err(outage)),
         };
-        let review = match &self.file {
+        let mut review = match &self.file {
             Some(file) => file.review(&served, None, self.options)?,
             None => match drift::review(
                 self.approved.as_ref(),
@@ -78,8 +80,9 @@ impl Watch {
                 Err(_) => bail!(OTHER_SERVER),
             },
         };
-        match &review {
-            Review::Approved(_) => {
+        match &mut review {
+            Review::Approved(changes) => {
+                *changes = self.replaced.take().map(|it| drift::accepted(Some(&it), &served));
                 (self.file, self.approved, self.is_refused) = (None, Some(served), false)
             }
             Review::Compared(drift) => self.is_refused = drift.drifted(),

@@ -1,10 +1,12 @@
 //! What changed between two catalogs, and how much it matters.
 
+mod detail;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+pub(crate) use detail::{Detail, Nature};
 use serde_json::{Map, Value};
 
 use super::{
@@ -41,6 +43,7 @@ pub(crate) struct Change {
     pub(crate) new: Option<String>,
     /// The flags that would allow it, where its entry differs in nothing else.
     pub(crate) varying: Option<String>,
+    pub(crate) detail: Detail,
 }
 
 /// Compares the parts of two catalogs. Values with unequal digests give at least one change.
@@ -89,7 +92,7 @@ impl Differ {
     }
 }
 
-fn major(kind: EntryKind, name: &str, summary: String) -> Change {
+fn major(kind: EntryKind, name: &str, nature: Nature, summary: String) -> Change {
     let (name, field) = (name.to_owned(), String::new());
     Change {
         kind,
@@ -100,6 +103,7 @@ fn major(kind: EntryKind, name: &str, summary: String) -> Change {
         old: None,
         new: None,
         varying: None,
+        detail: Detail::of(nature),
     }
 }
 
@@ -107,26 +111,29 @@ pub(crate) fn granted(Allowance { tool, kind }: &Allowance) -> Change {
     major(
         EntryKind::Tool,
         tool,
+        Nature::Allowance,
         format!("A {kind} may now vary, which the approval did not allow."),
     )
 }
 
 pub(crate) fn withdrawn(Allowance { tool, kind }: &Allowance) -> Change {
     let summary = format!("A {kind} may no longer vary.");
-    Change { weight: Weight::Minor, ..major(EntryKind::Tool, tool, summary) }
+    Change { weight: Weight::Minor, ..major(EntryKind::Tool, tool, Nature::Remark, summary) }
 }
 
-pub(crate) fn came(kind: EntryKind, name: &str) -> Change {
-    major(kind, name, format!("A new {}.", kind.as_str()))
+pub(crate) fn came(kind: EntryKind, name: &str, forms: &[Value]) -> Change {
+    let mut change = major(kind, name, Nature::NewEntry, format!("A new {}.", kind.as_str()));
+    change.detail.contents = forms.to_vec();
+    change
 }
 
 pub(crate) fn went(kind: EntryKind, name: &str) -> Change {
-    major(kind, name, format!("The {} was removed.", kind.as_str()))
+    major(kind, name, Nature::RemovedEntry, format!("The {} was removed.", kind.as_str()))
 }
 
 /// A body or a page that was pinned, and can no longer be.
 pub(crate) fn unpinned(kind: EntryKind, name: &str, why: &str) -> Change {
-    major(kind, name, format!("Its content {why}."))
+    major(kind, name, Nature::Remark, format!("Its content {why}."))
 }
 
 fn entry_name(kind: EntryKind, entry: &Value) -> &str {
@@ -161,6 +168,8 @@ fn unmatched<'c>(
 struct Comparison<'c> {
     kind: EntryKind,
     name: &'c str,
+    /// The whole entry, before and after.
+    sides: [&'c Value; 2],
     path: Vec<&'c str>,
     changes: Vec<Change>,
 }
@@ -175,7 +184,8 @@ impl<'c> Comparison<'c> {
         new: Side<'c>,
         own: &[OwnNames; 2],
     ) -> Vec<Change> {
-        let mut entry = Self { kind, name, path: Vec::new(), changes: Vec::new() };
+        let sides = [old, new].map(|side| side.unwrap_or(&Value::Null));
+        let mut entry = Self { kind, name, sides, path: Vec::new(), changes: Vec::new() };
         match (old, new) {
             _ if is_same(old, new) => return Vec::new(),
             _ if kind == EntryKind::Instructions => {
@@ -193,10 +203,13 @@ impl<'c> Comparison<'c> {
                     _ => (Weight::Major, kind.as_str()),
                 };
                 entry.note(weight, format!("A new {what}."), None, added.get("description"));
+                entry.changes[0].detail =
+                    Detail { new: new.cloned(), ..Detail::of(Nature::NewEntry) };
             }
             (Some(removed), None) => {
                 let summary = format!("The {} was removed.", kind.as_str());
                 entry.note(Weight::Major, summary, removed.get("description"), None);
+                entry.changes[0].detail = Detail::of(Nature::RemovedEntry);
             }
             _ => entry.value(old, new),
         }
@@ -207,6 +220,14 @@ impl<'c> Comparison<'c> {
 
     fn note(&mut self, weight: Weight, summary: String, old: Side<'_>, new: Side<'_>) {
         let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let path = self.path.iter().map(|key| (*key).to_owned()).collect();
+        let mut detail = Detail { path, old: old.cloned(), new: new.cloned(), ..Detail::default() };
+        detail.nature = match detail.of_hint(self.sides) {
+            Some(nature) => nature,
+            None if weight != Weight::Critical => Nature::Value,
+            None if detail.only_narrows() => Nature::NoWider,
+            None => Nature::Wider,
+        };
         self.changes.push(Change {
             kind: self.kind,
             name: self.name.to_owned(),
@@ -216,6 +237,7 @@ impl<'c> Comparison<'c> {
             old: old.map(shown),
             new: new.map(shown),
             varying: None,
+            detail,
         });
     }
 
@@ -239,6 +261,7 @@ impl<'c> Comparison<'c> {
                     old: None,
                     new: None,
                     varying: None,
+                    detail: Detail::of(Nature::Suspect),
                 });
             }
         }
@@ -282,9 +305,7 @@ impl<'c> Comparison<'c> {
 
     /// Whether the path names what an app may reach, or what a skill may run unasked.
     fn is_power(&self, old: Side<'_>, new: Side<'_>) -> bool {
-        let states_power = |side: Side<'_>| {
-            side.is_some_and(|it| APP_POWERS.iter().any(|power| it.to_string().contains(power)))
-        };
+        let states_power = |side: Side<'_>| side.is_some_and(detail::states_app_power);
         match (self.kind, &self.path[..]) {
             (EntryKind::App, ["listed"]) => states_power(old) || states_power(new),
             (EntryKind::App, path) => path.iter().any(|step| APP_POWERS.contains(step)),

@@ -9,7 +9,7 @@ use crate::{
     base::{digest::Digest, escape, json},
     catalog::{
         Catalog, EntryKind,
-        changes::{self, Change, Differ},
+        changes::{self, Change, Detail, Differ, Nature},
         name_of,
     },
     model::{
@@ -74,9 +74,20 @@ pub(crate) fn compare(old: &Baseline, new: &Baseline) -> Comparison {
     comparison
 }
 
-fn identity(change: &Change) -> (&str, &str, &str, u8, &Option<String>, &Option<String>) {
-    let Change { kind, name, field, weight, old, new, .. } = change;
-    (kind.as_str(), name, field, *weight as u8, old, new)
+/// With the detail, so that a new tool cannot keep other arguments for older clients unseen.
+fn identity(change: &Change) -> (&str, &str, &str, u8, &Detail) {
+    let Change { kind, name, field, weight, detail, .. } = change;
+    (kind.as_str(), name, field, *weight as u8, detail)
+}
+
+/// A new prompt comes with its body, which no comparison of bodies will show.
+fn add_bodies(changes: &mut [Change], bodies: &[Content]) {
+    let bodies: HashMap<&str, _> = bodies.iter().map(|it| (it.name.as_str(), &it.forms)).collect();
+    for Change { kind, name, detail, .. } in changes {
+        if *kind == EntryKind::Prompt && detail.nature == Nature::NewEntry {
+            detail.contents = bodies.get(name.as_str()).map_or(Vec::new(), |it| it.to_vec());
+        }
+    }
 }
 
 impl<'b> Side<'b> {
@@ -141,6 +152,7 @@ impl Comparison {
             leeway.advise_on_list(entry_kind, &mut of_list, &before, &after);
             changes.extend(of_list);
         }
+        add_bodies(&mut changes, new.details.map_or(&[], |it| &it.prompt_bodies));
         if old.tried_capable_client() != new.tried_capable_client() {
             self.notes.insert(PINNED_LESS);
         }
@@ -185,7 +197,9 @@ impl Comparison {
                     }
                     // A prompt that came or went shows in its list.
                     _ if kind == EntryKind::Prompt => {}
-                    (None, _) if old.capable_client => changes.push(changes::came(kind, name)),
+                    (None, Some(app)) if old.capable_client => {
+                        changes.push(changes::came(kind, name, &app.forms))
+                    }
                     (_, None) if new.capable_client => changes.push(changes::went(kind, name)),
                     _ => {}
                 }

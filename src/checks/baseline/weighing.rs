@@ -41,6 +41,7 @@ pub(super) fn raise_those_that_worsen_a_check(
         if let Some(id) = by_name.get(&Some(change.name.as_str())).or(by_name.get(&None)) {
             let summary = format!("{} It makes {id} worse.", change.summary);
             (change.weight, change.summary) = (Weight::Major, summary);
+            change.detail.worsens = Some(id.to_string());
         }
     }
 }

@@ -63,7 +63,7 @@ pub(crate) struct BindingFlags {
 }
 combine!(BindingFlags; artifact, sbom);
 
-pub(crate) fn approval(approve: bool) -> Approval {
+fn approval(approve: bool) -> Approval {
     if approve { Approval::Requested } else { Approval::FirstUse }
 }
 

@@ -34,8 +34,8 @@ impl Table {
         let mut table = Self::default();
         for (key, value) in members {
             ensure!(
-                !key.eq_ignore_ascii_case("approve"),
-                "approve cannot be a setting, since no drift would ever be reported; pass --approve when you mean it"
+                !["approve", "approve-reviewed"].contains(&&*key.to_lowercase().replace('_', "-")),
+                "{key} cannot be a setting, since no drift would ever be reported; pass --{key} when you mean it"
             );
             let flag = find(parser, key).ok_or_else(|| {
                 let hint = words::nearest(key, parser.get_arguments().filter_map(Arg::get_long))

@@ -1,5 +1,7 @@
 //! Checking many servers, each under its own credentials and policy, and keeping what was approved.
 
+mod approvals;
+mod comparison;
 mod member;
 pub(crate) mod overview;
 mod schedule;
@@ -14,10 +16,10 @@ pub(crate) use member::Member;
 pub(crate) use shard::Shard;
 pub(crate) use state::StateFolder;
 use summary::ServerOutcome;
-pub(crate) use summary::Summary;
+pub(crate) use summary::{ServerSummary, Summary};
 use tokio_util::sync::CancellationToken;
 
-use crate::{drift::Approval, probe::Run, sign::Signer};
+use crate::{probe::Run, sign::Signer};
 
 /// What all of a fleet's servers share.
 pub(crate) struct Fleet {
@@ -27,8 +29,19 @@ pub(crate) struct Fleet {
     /// The shard whose record this run replaces. A run of chosen profiles replaces none.
     pub(crate) shard: Option<Shard>,
     pub(crate) signer: Option<Box<dyn Signer>>,
-    pub(crate) approval: Approval,
+    /// Whether only a signed approval counts, so that none is made on first use.
+    pub(crate) requires_signature: bool,
+    pub(crate) approve: Approve,
     pub(crate) strict: bool,
+}
+
+/// Which run becomes each server's approved one.
+pub(crate) enum Approve {
+    /// This one, where there is none yet.
+    FirstUse,
+    ThisRun,
+    /// The last one, provided that it has this review id where one is given.
+    Reviewed(Option<String>),
 }
 
 /// A profile by its name: ready to run, or why it cannot be.

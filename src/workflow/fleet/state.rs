@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! servers/NAME/{report,attestation,attestation.sigstore,policy,approved,provisional}.json
+//! servers/NAME/approvals/N{,.sigstore}.json
 //! shards/I-of-N.json
 //! summary.json, index.html
 //! ```
@@ -26,7 +27,6 @@ use crate::{
         files::{self, Access},
         limits,
     },
-    drift::Snapshot,
     profiles::draft::profile_name,
     render,
     workflow::outputs::create_folder,
@@ -83,19 +83,35 @@ impl StateFolder {
         file: &str,
         contents: Option<&str>,
     ) -> anyhow::Result<()> {
-        let path = self.server_file(profile, file);
-        contents.map_or_else(|| remove(&path), |contents| write(&path, contents.as_bytes()))
+        self.keep_bytes(profile, file, contents.map(str::as_bytes))
     }
 
-    pub(super) fn snapshot(&self, profile: &str, file: &str) -> anyhow::Result<Option<Snapshot>> {
+    pub(super) fn keep_bytes(
+        &self,
+        profile: &str,
+        file: &str,
+        contents: Option<&[u8]>,
+    ) -> anyhow::Result<()> {
         let path = self.server_file(profile, file);
-        let bytes = match files::read(&path, limits::DOCUMENT_BYTES) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            bytes => bytes?,
-        };
-        Snapshot::parse(&bytes)
-            .map(Some)
-            .with_context(|| format!("its {file} cannot be read; restore it, or approve a new run"))
+        contents.map_or_else(|| remove(&path), |contents| write(&path, contents))
+    }
+
+    pub(super) fn read(&self, profile: &str, file: &str) -> anyhow::Result<Option<Vec<u8>>> {
+        match files::read(&self.server_file(profile, file), limits::DOCUMENT_BYTES) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            bytes => Ok(Some(bytes?)),
+        }
+    }
+
+    /// What one of a server's folders holds. Nothing, where there is no such folder.
+    pub(super) fn file_names(&self, profile: &str, folder: &str) -> anyhow::Result<Vec<String>> {
+        let path = self.server_file(profile, folder);
+        let name =
+            |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
+        match fs::read_dir(&path).and_then(|entries| entries.map(name).collect()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            names => names.with_context(|| format!("cannot read {}", path.display())),
+        }
     }
 
     pub(super) fn finish(

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::shard::Shard;
 use crate::{
     catalog::Catalog,
     model::{Counts, Report, Status, TargetId, Verdict},
     overlap::{self, Overlap},
+    render::review::Outline,
     workflow::Answer,
 };
 
@@ -54,6 +56,24 @@ pub(crate) struct ServerSummary {
     /// This run was to become the approved one, and may not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) approval_withheld: bool,
+    /// The run before this one became the approved one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) approved_reviewed: bool,
+    /// The stored approval is not signed as it should be.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) approval_doubted: bool,
+    /// Names this run to a later approval, where it awaits one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) review_id: Option<String>,
+    /// What an approval that was asked for accepted, as `diff` gives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) approved_changes: Option<Value>,
+    /// Likewise, how it differs from the approved run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) drift: Option<Value>,
+    /// Those two for a person, in that order. A shard's record keeps them beside the row.
+    #[serde(skip)]
+    pub(crate) reviews: Vec<Outline>,
     pub(crate) detail: String,
     target: Option<TargetId>,
     verdict: Option<Verdict>,
@@ -99,15 +119,21 @@ impl ServerSummary {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ServerOutcome {
     pub(crate) row: ServerSummary,
-    pub(crate) catalogs: Vec<Catalog>,
+    catalogs: Vec<Catalog>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reviews: Vec<Outline>,
 }
 
 impl ServerOutcome {
+    pub(super) fn new(mut row: ServerSummary, catalogs: Vec<Catalog>) -> Self {
+        Self { reviews: std::mem::take(&mut row.reviews), row, catalogs }
+    }
+
     /// A server that was never contacted.
     pub(crate) fn unchecked(name: &str, why: String) -> Self {
         let mut row = ServerSummary { name: name.to_owned(), ..Default::default() };
         row.add_problem(ServerStatus::Error, why);
-        Self { row, catalogs: Vec::new() }
+        Self::new(row, Vec::new())
     }
 }
 
@@ -143,7 +169,10 @@ impl Summary {
         let overlaps = overlap::find(
             outcomes.iter().map(|it| (it.row.name.as_str(), it.row.target.as_ref(), &it.catalogs)),
         );
-        let servers: Vec<ServerSummary> = outcomes.into_iter().map(|outcome| outcome.row).collect();
+        let servers: Vec<ServerSummary> = outcomes
+            .into_iter()
+            .map(|ServerOutcome { row, reviews, .. }| ServerSummary { reviews, ..row })
+            .collect();
         let count =
             |holds: fn(&ServerSummary) -> bool| servers.iter().filter(|row| holds(row)).count();
         let totals = Totals {

@@ -1,5 +1,6 @@
 //! Named servers: the configuration file, and the commands that work on many.
 
+mod approvals;
 mod config;
 mod discover;
 mod doctor;

@@ -111,7 +111,7 @@ fn two_boms_differ_by_package_and_fail_on_a_changed_hash() {
     bom("3.json", &[("up==1.9", '0'), ("down==2.0", 'b'), ("gone==1.0", 'c')]);
     run("diff 1.json 2.json")
         .exits(0)
-        .says("1 downgraded, 1 upgraded, 1 added, 1 removed")
+        .says("Changed: 1 downgraded, 1 upgraded, 1 added, 1 removed")
         .says("up 1.9 → 1.10");
     run("diff 1.json 3.json --output md").exits(2).says("hash changed: `up`");
     assert_eq!(run("diff 1.json 1.json --output json").exits(0).json()["packages"], json!([]));

@@ -16,6 +16,7 @@ mod packages;
 mod pinning;
 mod policies;
 mod real_packages;
+mod review;
 mod run;
 mod signature;
 mod signers;

@@ -14,7 +14,7 @@ fn worded(description: &str) -> Value {
 }
 
 /// A server with an app, a prompt, a skill and a tool that only a capable client is shown.
-fn rich() -> Value {
+pub(super) fn rich() -> Value {
     let mut notes = tool("notes");
     notes["_meta"] = json!({"ui": {"resourceUri": APP}});
     let ui = json!({"csp": {"connectDomains": ["https://api.example"]}});
