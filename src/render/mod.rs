@@ -6,7 +6,6 @@
 pub(crate) mod attested;
 pub(crate) mod badge;
 pub(crate) mod decision;
-pub(crate) mod drift;
 pub(crate) mod editors;
 pub(crate) mod events;
 pub(crate) mod explanation;
@@ -19,6 +18,7 @@ pub(crate) mod markdown;
 pub(crate) mod ndjson;
 pub(crate) mod ocsf;
 pub(crate) mod otlp;
+pub(crate) mod review;
 #[cfg(test)]
 pub(crate) mod sample;
 pub(crate) mod sarif;
