@@ -88,8 +88,12 @@ pub struct RecordedExemption {
 
 impl AppliedPolicy {
     /// Each way in which this asks less than an earlier one, as a sentence that is not escaped.
-    /// A new rule, a comment and an exemption that excuses nothing are none.
-    pub fn concessions_since(&self, earlier: &Self) -> Vec<String> {
+    /// A new rule, a comment and an exemption that excuses nothing are none. Where the earlier
+    /// statement records no policy, only what is excused or accepted counts.
+    pub fn concessions_since(&self, earlier: Option<&Self>) -> Vec<String> {
+        let (rules, accept_from, exemptions) = Default::default();
+        let unrecorded = Self { rules, accept_from, exemptions, ..self.clone() };
+        let earlier = earlier.unwrap_or(&unrecorded);
         // Whether that gate is there follows from the verdicts, and not from the policy.
         let stated = earlier.rules.iter().filter(|rule| rule.gate != "determined");
         let dropped = stated.filter(|old| !self.rules.iter().any(|new| new.asks_the_same(old)));

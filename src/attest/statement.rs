@@ -549,11 +549,15 @@ impl Statement {
         self.catalog().into_iter().chain(self.legacy_catalog())
     }
 
+    pub(crate) fn catalog_details(&self) -> &[CatalogDetails] {
+        &self.0.predicate.catalog_details
+    }
+
     /// The catalogs, with all else that is pinned.
     pub(crate) fn pinned(&self) -> Option<Baseline> {
         let catalogs = Baseline::new(self.catalog(), self.legacy_catalog())?;
         let varying = self.plan().map(|plan| plan.varying.clone()).unwrap_or_default();
-        Some(Baseline { varying, ..catalogs.with_details(&self.0.predicate.catalog_details) })
+        Some(Baseline { varying, ..catalogs.with_details(self.catalog_details()) })
     }
 
     /// Whether this verdict is undetermined, and of a check that can fail. It then meets no gate.

@@ -24,7 +24,6 @@ mod view;
 
 pub(crate) use judge::Judge;
 pub use judge::judge;
-#[cfg(test)]
 pub(crate) use judge::verdict;
 pub(crate) use outcome::Outcome;
 pub use registry::guidance;

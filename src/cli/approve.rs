@@ -69,14 +69,20 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     signer.try_signing()?;
     let (policy, _) =
         check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
-    let (signers, is_text) = (policy.trust()?, check.format() == Format::Text);
+    let (policy, is_text) = (policy.clone(), check.format() == Format::Text);
+    policy.trust()?;
+    ensure!(
+        policy.signing_deadline().is_none() || signer.gets_trusted_time(),
+        "the policy's max_signing_delay needs a trusted time; add --timestamp-url"
+    );
     let checked = check.observe(&configured, false)?;
-    let (answer, report) = check.deliver(checked)?;
+    let (answer, checked) = check.deliver(checked)?;
+    let report = &checked.report;
     if answer != Answer::Yes {
         tracing::error!("not approved, so {} was not written", file.name());
         return Ok(answer);
     }
-    for item in doubtful_text(&report) {
+    for item in doubtful_text(report) {
         let doubt = format!("{} {}: {}", item.kind, item.name, item.detail);
         tracing::warn!("read before you trust it: {}", escape::line(&doubt));
     }
@@ -86,7 +92,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     };
     let images = if args.attach { report.images_in_registries() } else { Vec::new() };
     let publish = |bundle: &str| images.iter().try_for_each(|it| image::attach(it, bundle));
-    let is_written = file.replace(&report, signers, |it| signer.sign(it), accepts, publish)?;
+    let is_written = file.replace(&checked, &policy, |it| signer.sign(it), accepts, publish)?;
     let (name, path) = (report.package().map(|it| it.lock.spec().to_string()), file.name());
     let name = name.or(report.image().map(|image| image.reference()));
     let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint));
@@ -103,9 +109,15 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
 fn show(question: &Question, file: &BundleFile, is_text: bool) -> anyhow::Result<()> {
     let path = file.name();
     let review = match question {
-        Question::Changes(drift) => {
-            let outline = Outline::from(&**drift).titled(format!("Since {path}"));
-            format!("\n{}", outline.text(terminal::width()))
+        Question::Changes { drift, concessions } => {
+            let outline =
+                drift.as_deref().map(|it| Outline::from(it).titled(format!("Since {path}")));
+            let changes = outline.map(|it| format!("\n{}", it.text(terminal::width())));
+            let lines = concessions.iter().map(|it| format!("  - {}\n", escape::line(it)));
+            let policy = Some(lines.collect::<String>()).filter(|lines| !lines.is_empty());
+            let policy =
+                policy.map(|lines| format!("\nThe policy has changed since {path}:\n{lines}"));
+            policy.into_iter().chain(changes).collect()
         }
         Question::Replacement(why) => {
             format!("\n{path} does not vouch for this run: {}.\n", escape::line(why))

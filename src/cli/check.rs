@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     base::{escape, limits},
-    model::{Evidence, Phase, Report},
+    model::{Evidence, Phase},
     terminal,
     workflow::{
         check::{CheckedRun, Criteria},
@@ -109,12 +109,12 @@ impl Prepared {
     }
 
     /// Holds the run to its criteria, and writes every output.
-    pub(super) fn deliver(&self, mut checked: CheckedRun) -> anyhow::Result<(Answer, Report)> {
+    pub(super) fn deliver(&self, mut checked: CheckedRun) -> anyhow::Result<(Answer, CheckedRun)> {
         self.criteria.apply(&mut checked)?;
         for tool in self.criteria.unlisted_varying_tools(&checked.report) {
             tracing::warn!("--varying names {}, which is no listed tool", escape::quote(tool));
         }
-        Ok((self.reporter.deliver(&mut checked)?, checked.report))
+        Ok((self.reporter.deliver(&mut checked)?, checked))
     }
 }
 

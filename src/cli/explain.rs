@@ -2,26 +2,28 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use super::{Answer, console, runtime::block_on};
+use super::{Answer, console, flags::TrustFlags, runtime::block_on};
 use crate::{
     base::{escape, words},
     checks::registry,
     model::Finding,
     render::{
-        explanation::{self, Explained},
+        explanation::{self, Explained, Source},
         summary,
     },
     services::explain::{self, Model},
+    workflow::saved_run::SavedRun,
 };
 
-/// Say what a check means and how to fix it, or do so for every problem in a report
+/// Say what a check means and how to fix it, or do so for every problem in a report or a bundle
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch explain protocol.origin
   mcpvouch explain report.json --output json
+  mcpvouch explain server.sigstore.json --key ci.pub
   mcpvouch explain report.json --model MODEL --api-key-env ANTHROPIC_API_KEY")]
 pub(super) struct Args {
-    /// A check's id, or what `check --output json` wrote (`-` is standard input)
+    /// A check's id, what `check --output json` wrote, a statement or a bundle (`-` is standard input)
     #[arg(value_name = "REPORT|CHECK_ID")]
     subject: PathBuf,
     /// The format
@@ -36,6 +38,8 @@ pub(super) struct Args {
     /// Where the API is: over TLS, or on loopback
     #[arg(long, value_name = "URL", default_value = explain::DEFAULT_API_URL, requires = "model")]
     api_url: String,
+    #[command(flatten)]
+    trust: TrustFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -58,17 +62,23 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
             .map_or("`check -v` lists the ids".to_owned(), |id| format!("did you mean {id}?"));
         anyhow::bail!("{} is neither a file nor a check; {hint}", escape::quote(&subject));
     }
-    let report = console::read_report(Some(&args.subject))?;
+    let saved = args.trust.open(Some(&args.subject))?;
     let model = args.model.as_deref();
     let model = model.map(|name| Model::new(name, &args.api_url, &args.api_key_env)).transpose()?;
+    let (source, problems) = match &saved {
+        SavedRun::Report(report) => {
+            let footnotes = summary::footnotes(report).into_iter().map(|(finding, _)| finding);
+            let problems = summary::agenda(report).into_iter().chain(footnotes);
+            (Source::Report(report), problems.cloned().collect())
+        }
+        SavedRun::Attested(run) => (Source::Statement(run), explanation::problems_of(run)),
+    };
     // Guidance that a saved report carries is not ours to repeat.
-    let footnotes = summary::footnotes(&report).into_iter().map(|(finding, _)| finding);
-    let problems = summary::agenda(&report).into_iter().chain(footnotes);
     // The steps are for a fault, and what could not be told is none.
     let guidance =
         |it: &Finding| crate::checks::guidance(it.id.as_str()).filter(|_| it.status.is_problem());
     let problems: Vec<Explained<'_>> =
-        problems.map(|finding| (finding, guidance(finding))).collect();
+        problems.iter().map(|finding| (finding, guidance(finding))).collect();
     let (opinion, answer) = match model.filter(|_| !problems.is_empty()) {
         None => (None, Answer::Yes),
         Some(model) => match ask(&model, &problems) {
@@ -80,8 +90,8 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         },
     };
     console::print(match args.output {
-        Format::Md => explanation::report_as_markdown(&report, &problems, opinion),
-        Format::Json => explanation::report_as_json(&report, &problems, opinion),
+        Format::Md => explanation::as_markdown(source, &problems, opinion),
+        Format::Json => explanation::as_json(source, &problems, opinion),
     })?;
     Ok(answer)
 }

@@ -29,6 +29,7 @@ mod runtime;
 mod sbom;
 mod serve;
 pub(crate) mod settings;
+mod show;
 mod sign;
 mod store;
 mod tools;
@@ -80,6 +81,7 @@ enum Command {
     Keygen(keygen::Args),
     Sign(sign::Args),
     Verify(verify::Args),
+    Show(show::Args),
     VerifyArtifact(verify_artifact::Args),
     TrustedRoot(trusted_root::Args),
     Diff(diff::Args),
@@ -149,6 +151,7 @@ impl Cli {
             Command::Keygen(args) => keygen::run(args)?,
             Command::Sign(args) => sign::run(args)?,
             Command::Verify(args) => return verify::run(args),
+            Command::Show(args) => show::run(args)?,
             Command::VerifyArtifact(args) => verify_artifact::run(args)?,
             Command::TrustedRoot(args) => trusted_root::run(args)?,
             Command::Diff(args) => return diff::run(args),

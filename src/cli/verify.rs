@@ -59,7 +59,6 @@ pub(super) struct Args {
     /// For an audit: judge ages and exemptions as of this time, such as 2026-03-31T12:00:00Z, or the
     /// end of a day in UTC. It names nothing to deploy
     #[arg(long, value_name = "TIME", value_parser = moment)]
-    #[arg(conflicts_with_all = ["summary", "digest_file", "live", "reproduce", "osv", "osv_db"])]
     at: Option<Timestamp>,
     #[command(flatten)]
     trust: TrustFlags,
@@ -173,6 +172,12 @@ pub(super) fn run(mut args: Args) -> anyhow::Result<Answer> {
 /// Fills `kept` once the file is believed, so that a later error can still say that it was.
 fn decide(args: &mut Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> {
     let results = args.clear_result_files()?;
+    // Not left to the parser, which would exit before an earlier result is cleared.
+    let is_about_today = args.drift.live || args.drift.reproduce || args.advisories.is_given();
+    ensure!(
+        args.at.is_none() || (results.is_empty() && !is_about_today),
+        "--at answers for another time, so it does not go with --summary, --digest-file, --live, --reproduce, --osv or --osv-db"
+    );
     let names_image = args.gates.names_image(&args.file);
     args.gates.refuse_empty_command()?;
     let starts_code = args.gates.package.is_some()

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
+use super::attested;
 use crate::{
+    attest::{Believed, SignedBy},
     base::escape,
     model::{Report, Verdict},
 };
@@ -36,4 +38,36 @@ fn colour(grade: &str) -> &'static str {
         "D" => "orange",
         _ => "red",
     }
+}
+
+/// A grade that no verified signature vouches for says so, and has no colour.
+pub(crate) fn statement(run: &Believed, label: &str) -> String {
+    let is_told = !matches!(attested::verdict(run), Verdict::Incomplete | Verdict::Undetermined);
+    let is_partial =
+        run.plan().is_some_and(|it| it.phases().len() < crate::model::Phase::ALL.len());
+    let mut notes = Vec::from_iter(is_partial.then(|| "partial".to_owned()));
+    notes.extend(Some(run.counts().fail).filter(|n| *n > 0).map(|n| format!("{n} failed")));
+    let score = run.score().filter(|_| is_told);
+    let result =
+        score.map_or(if is_told { "not scored" } else { "incomplete" }.to_owned(), |score| {
+            let notes = [vec![score.total.to_string()], notes].concat().join(", ");
+            format!("{} ({notes})", escape::line(&score.grade))
+        });
+    let assurance = match run.signer() {
+        SignedBy::Key { .. } | SignedBy::Identity { .. } => "verified",
+        SignedBy::Unchecked => "unchecked",
+        SignedBy::Unsigned => "unsigned",
+    };
+    let colour = match score.filter(|_| run.signer().is_verified()) {
+        Some(_) if run.counts().fail > 0 => "red",
+        Some(score) => colour(&score.grade),
+        None => "lightgrey",
+    };
+    let message = format!("{result}, {assurance}");
+    let mut badge =
+        json!({"schemaVersion": 1, "label": label, "message": message, "color": colour});
+    if score.is_none() {
+        badge["isError"] = true.into();
+    }
+    super::json::document(&badge)
 }

@@ -3,12 +3,15 @@
 use std::{io, path::PathBuf};
 
 use anyhow::{Context, ensure};
+use jiff::Timestamp;
 
+use super::check::CheckedRun;
 use crate::{
-    attest::{Statement, Trust, Verifier},
+    attest::{AppliedPolicy, Statement, Trust, Verifier},
     base::{files, limits},
     drift::{self, FileKind, Renewal, Snapshot},
     model::{Item, Report, Status},
+    policy::Policy,
     sign::{Form, Signable},
 };
 
@@ -28,7 +31,8 @@ impl Signed {
 
 /// What a person is asked to accept.
 pub(crate) enum Question {
-    Changes(Box<drift::Drift>),
+    /// In the run, in the policy that it met, or in both.
+    Changes { drift: Option<Box<drift::Drift>>, concessions: Vec<String> },
     /// Why the earlier approval vouches for nothing.
     Replacement(String),
 }
@@ -67,20 +71,29 @@ impl BundleFile {
 
     /// Signs, publishes and writes, unless `accepts` is asked and says no. Returns whether it wrote.
     ///
-    /// `signers` are those of the policy: the new bundle must be by one, and the earlier may be.
+    /// Where the policy names signers, the new bundle must be by one, and the earlier may be.
     pub(crate) fn replace(
         &self,
-        report: &Report,
-        signers: Option<Trust>,
+        CheckedRun { report, decision, .. }: &CheckedRun,
+        policy: &Policy,
         sign: impl FnOnce(&Signable) -> anyhow::Result<Signed>,
         mut accepts: impl FnMut(&Question) -> anyhow::Result<bool>,
         publish: impl FnOnce(&str) -> anyhow::Result<()>,
     ) -> anyhow::Result<bool> {
-        let statement = Statement::from_report(report)?.to_json();
-        let question = self.question(&Snapshot::from_report(report)?);
+        let signers = policy.trust()?;
+        let applied = decision.as_ref().and_then(|decision| policy.record(decision));
+        let applied = applied.context("the run has not met the policy")?;
+        let question = self.question(&Snapshot::from_report(report)?, &applied);
+        let statement = Statement::from_report(report)?.approved_under(applied).to_json();
         if !question.as_ref().map_or(Ok(true), &mut accepts)? {
             return Ok(false);
         }
+        ensure!(
+            policy.signing_deadline().is_none_or(|limit| {
+                Timestamp::now().duration_since(report.started_at).unsigned_abs() <= limit
+            }),
+            "the run began longer ago than the policy's max_signing_delay, so nothing was signed; run it again"
+        );
         let signed = sign(&Signable::new(statement.as_bytes(), Form::Envelope)?)?;
         ensure!(
             signers.iter().all(|trust| signed.believes(&trust.any_one(), signed.bundle.as_bytes())),
@@ -115,14 +128,19 @@ impl BundleFile {
         Ok(true)
     }
 
-    fn question(&self, current: &Snapshot) -> Option<Question> {
-        let renewal =
-            Snapshot::parse(self.earlier.as_ref()?).map(|it| drift::renewal(&it, current));
-        match renewal {
-            Ok(Renewal::Unchanged) => None,
-            Ok(Renewal::Changed(drift)) => Some(Question::Changes(drift)),
-            Ok(Renewal::Incomparable(why)) => Some(Question::Replacement(why)),
-            Err(why) => Some(Question::Replacement(why.to_string())),
-        }
+    fn question(&self, current: &Snapshot, applied: &AppliedPolicy) -> Option<Question> {
+        let earlier = match Snapshot::parse(self.earlier.as_ref()?) {
+            Ok(earlier) => earlier,
+            Err(why) => return Some(Question::Replacement(why.to_string())),
+        };
+        let drift = match drift::renewal(&earlier, current) {
+            Renewal::Unchanged => None,
+            Renewal::Changed(drift) => Some(drift),
+            Renewal::Incomparable(why) => return Some(Question::Replacement(why)),
+        };
+        let recorded = earlier.run.as_ref().and_then(|run| run.applied_policy());
+        let concessions = applied.concessions_since(recorded);
+        (drift.is_some() || !concessions.is_empty())
+            .then_some(Question::Changes { drift, concessions })
     }
 }

@@ -14,6 +14,7 @@ pub(crate) mod listing;
 pub(crate) mod outputs;
 pub(crate) mod result_file;
 pub(crate) mod saved_catalog;
+pub(crate) mod saved_run;
 pub(crate) mod serve;
 pub(crate) mod sign_in;
 pub(crate) mod watch;

@@ -1,4 +1,4 @@
-//! Who must have signed: the flags that `verify` and `verify-artifact` share.
+//! Who must have signed: the flags of every command that reads a bundle.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,8 @@ use crate::{
     attest::{Trust, TrustedSigner, Verifier},
     base::{files, limits},
     cli::keys::file_or_variable,
+    terminal::console,
+    workflow::saved_run::SavedRun,
 };
 
 #[derive(clap::Args)]
@@ -49,6 +51,23 @@ impl TrustFlags {
         }
         let signers = self.signers()?;
         Ok(if signers.is_empty() { verifier } else { verifier.trusting(Trust::any_of(signers)?) })
+    }
+
+    /// For a command that shows and does not gate: with no signer named, no signature is checked.
+    pub(crate) fn reader(&self) -> anyhow::Result<Verifier> {
+        self.apply(match self.names_a_signer() {
+            true => Verifier::requiring_signature(),
+            false => Verifier::dangerous_ignore_signature(),
+        })
+    }
+
+    /// Reads a file, or standard input, by [`Self::reader`].
+    pub(crate) fn open(&self, path: Option<&Path>) -> anyhow::Result<SavedRun> {
+        let saved = SavedRun::parse(&console::read(path, limits::DOCUMENT_BYTES)?, &self.reader()?);
+        match path.filter(|path| *path != "-") {
+            Some(path) => saved.with_context(|| path.display().to_string()),
+            None => saved,
+        }
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::sheet::{BOLD, DIM, PLAIN, WrappedText, colour, paint};
 use crate::{
     base::escape,
-    catalog::name_of,
+    catalog::{Catalog, name_of},
     model::Report,
     render::summary::{self, kind_tone},
 };
@@ -18,6 +18,12 @@ pub(crate) fn tools(report: &Report, width: usize) -> String {
     let mut out = WrappedText::new(width);
     let (subject, offers) = (summary::subject(report), summary::offers(catalog));
     out.line("", &format!("{}  {}", paint(BOLD, subject), paint(DIM, offers)));
+    entries(&mut out, catalog, DESCRIPTION_CHARS);
+    out.text
+}
+
+/// Each tool, prompt and template, with so many characters of its description.
+pub(super) fn entries(out: &mut WrappedText, catalog: &Catalog, chars: usize) {
     if catalog.tools().len() > 0 {
         out.heading("Tools");
     }
@@ -25,7 +31,7 @@ pub(crate) fn tools(report: &Report, width: usize) -> String {
         let arguments = paint(DIM, format!("({})", summary::arguments(tool)));
         let kind = paint(colour(kind_tone(tool.kind())), tool.kind().to_string());
         let head = format!("{}{arguments}  {kind}", paint(BOLD, tool.name()));
-        entry(&mut out, &head, tool.definition());
+        entry(out, &head, tool.definition(), chars);
     }
     let others =
         [("Prompts", catalog.prompts()), ("Resource templates", catalog.resource_templates())];
@@ -34,16 +40,15 @@ pub(crate) fn tools(report: &Report, width: usize) -> String {
         for listed in entries {
             let template = listed["uriTemplate"].as_str();
             let template = template.map_or(String::new(), |uri| format!("  {}", paint(DIM, uri)));
-            entry(&mut out, &(paint(BOLD, name_of(listed)) + &template), listed);
+            entry(out, &(paint(BOLD, name_of(listed)) + &template), listed, chars);
         }
     }
-    out.text
 }
 
-fn entry(out: &mut WrappedText, head: &str, listed: &Value) {
+fn entry(out: &mut WrappedText, head: &str, listed: &Value, chars: usize) {
     out.line("  ", head);
     if let Some(description) = listed["description"].as_str() {
         let flowed = description.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-        out.line("    ", &paint(PLAIN, escape::clip(&flowed, DESCRIPTION_CHARS)));
+        out.line("    ", &paint(PLAIN, escape::clip(&flowed, chars)));
     }
 }

@@ -3,12 +3,14 @@
 mod catalog;
 mod result;
 mod sheet;
+mod statement;
 mod table;
 
 pub(crate) use catalog::tools;
 pub(crate) use result::tool_result;
 use sheet::WrappedText;
 pub(crate) use sheet::{ACCENT, BOLD, DIM, PLAIN, colour, paint};
+pub(crate) use statement::statement;
 pub(crate) use table::table;
 
 use super::summary::{self, Group};

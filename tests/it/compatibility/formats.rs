@@ -68,3 +68,22 @@ fn version_1_evidence_is_judged_again() {
         assert_eq!(now[member], then[member]);
     }
 }
+
+#[test]
+fn an_approval_with_its_policy_and_a_timestamp_is_believed_whole() {
+    let trusted =
+        "approval-1.sigstore.json --key approval-1.pub --trusted-root trusted-root-1.json";
+    let verify = format!("verify {trusted} --output json --max-signing-delay");
+    let answer = run(&format!("{verify} 1h")).exits(0).json();
+    assert_eq!(answer["trusted_time"]["source"], "timestamp_authority");
+    run(&format!("{verify} 1ms")).exits(2);
+    run(&format!("verify {trusted} --policy policy-signing-delay-1.toml --at 2027-01-31")).exits(0);
+    run(&format!("show {trusted}"))
+        .exits(0)
+        .says("with a trusted time")
+        .says("policy-signing-delay-1.toml")
+        .says("exemption of execution.content");
+    run("verify approval-1.sigstore.json --key approval-1.pub").exits(1).says("--trusted-root");
+    run("show approval-1.sigstore.json").exits(0).says("no trusted time was verified");
+    run("show package-1.sigstore.json --key package-1.pub --output html").exits(0).says("greeter");
+}

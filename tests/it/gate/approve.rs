@@ -3,7 +3,7 @@
 use super::*;
 
 impl Pipeline {
-    fn approve(&self, flags: &str) -> Ran {
+    pub(super) fn approve(&self, flags: &str) -> Ran {
         let line = format!("approve --samples 1 --bundle server.json {flags}");
         self.folder.run(self.server.args(&line.split_whitespace().collect::<Vec<_>>()))
     }

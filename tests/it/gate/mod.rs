@@ -2,6 +2,7 @@
 
 mod approval;
 mod approve;
+mod audit;
 mod dodging;
 mod drift;
 mod earlier_inventory;

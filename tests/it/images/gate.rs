@@ -290,3 +290,22 @@ fn production_is_held_to_the_catalog_of_the_image_that_staging_attested() {
     production.rewrite(json!({"bearer": "production-token", "tools": [tool("new")]}));
     live("oci://REPO:1 --allow-target-change").exits(2).says("another catalog");
 }
+
+#[test]
+fn as_of_another_time_the_run_that_was_newest_decides_and_nothing_is_to_deploy() {
+    let cluster = Cluster::new(true);
+    let image = cluster.push("1", json!({}));
+    cluster.attest("good", "--image REPO:1");
+    cluster.behave(&image, faulty());
+    cluster.attest("bad", "--image REPO:1");
+    for (name, ran_at) in [("good", "2026-01-10T00:00:00Z"), ("bad", "2026-02-10T00:00:00Z")] {
+        cluster.redate(name, ran_at);
+        cluster.attach(name, "ci", "1");
+    }
+    let at =
+        |day| cluster.run(&format!("verify oci://REPO:1 --key ci.pub --max-fail 0 --at {day}"));
+    assert!(!at("2026-01-20").exits(0).stdout.contains("Deploy"));
+    assert_eq!(at("2026-01-20 --output json").exits(0).json()["image"], Value::Null);
+    at("2026-02-20").exits(2).says("1 failed");
+    at("2026-01-01").exits(2).says("a run made by");
+}

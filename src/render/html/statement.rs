@@ -1,0 +1,91 @@
+//! A statement as a page: who vouches for it, then all that it says.
+
+use maud::{Markup, html};
+
+use super::{
+    CatalogView, Code, Remark,
+    catalog::Anchors,
+    findings::{self, Links},
+    shell::{badge, facts, hero, page, prose, sections},
+};
+use crate::{
+    attest::{AppliedPolicy, Believed},
+    base::escape,
+    model::{Finding, Status, report::Artifact},
+    render::{
+        attested::{self, Fact},
+        summary,
+    },
+};
+
+pub(crate) fn statement(run: &Believed) -> String {
+    let verdicts = attested::findings(run);
+    let catalogs = CatalogView::of_eras(run.catalog(), run.legacy_catalog(), run.catalog_details());
+    let links = Links { entries: Anchors::new(&catalogs), requests: 0 };
+    let asserted = run.bound_artifacts().iter().map(|it| Artifact {
+        name: format!("{} (asserted, and not observed)", it.name()),
+        digest: it.digest(),
+    });
+    let artifacts = &Vec::from_iter(asserted);
+    let code = Code { package: run.package(), image: run.image(), artifacts, sbom: run.sbom_digest() };
+    let [code, bom] = code.sections();
+    let applied = run.applied_policy().map_or(html! { p { (prose(attested::NO_POLICY)) } }, policy);
+    let mut parts = vec![
+        code,
+        ("policy", "Policy", Some(applied)),
+        ("checks", "Verdicts", Some(checks(run, &verdicts, &links))),
+    ];
+    let remarks = Remark::all(&verdicts);
+    parts.extend(catalogs.iter().map(|catalog| catalog.section(&remarks)).chain([bom]));
+    let (tone, assurance) = attested::assurance(run);
+    let where_and_how = attested::code(run).into_iter();
+    let where_and_how = where_and_how.filter(|(label, _)| ["Target", "May vary"].contains(label));
+    let below = html! {
+        p.reason { b { (escape::line(&attested::subject(run))) } }
+        dl.facts {
+            @for (tone, (label, value)) in attested::standing(run).into_iter().chain(where_and_how.map(|it| (Status::Info, it))) {
+                dt { (label) }
+                dd { span.(tone) style=[(tone != Status::Info).then_some("color:var(--tone)")] { (escape::line(&value)) } }
+            }
+        }
+    };
+    let body = html! {
+        (hero("MCP server attestation", tone, assurance, below, html! {}))
+        (sections(parts))
+        footer { "This page is not signed. Whoever relies on it should make it again from the bundle." }
+    };
+    page(&format!("{assurance}: {}", attested::subject(run)), body)
+}
+
+fn one_line_each(rows: Vec<Fact>) -> Markup {
+    facts(&Vec::from_iter(rows.iter().map(|(label, it)| (*label, escape::line(it).into_owned()))))
+}
+
+fn policy(policy: &AppliedPolicy) -> Markup {
+    html! {
+        (one_line_each(attested::policy(policy)))
+        table.checks.stack {
+            tbody {
+                @for (tone, state, name, rest) in attested::rules(policy) {
+                    tr {
+                        td { (badge(tone, state)) }
+                        td.mono { @if name.is_empty() { "exemption" } @else { (escape::line(name)) } }
+                        td { (escape::line(&rest)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn checks<'r>(run: &Believed, verdicts: &'r [Finding], links: &Links<'r>) -> Markup {
+    let (due, others) = verdicts.split_at(verdicts.partition_point(attested::needs_attention));
+    let table = |verdicts: &'r [Finding]| {
+        html! { table.checks.stack { tbody { @for verdict in verdicts { (findings::row(verdict, links)) } } } }
+    };
+    html! {
+        (one_line_each(attested::method(run)))
+        @if !due.is_empty() { (table(due)) }
+        @if !others.is_empty() { details { summary { (summary::tally(others)) } (table(others)) } }
+    }
+}
