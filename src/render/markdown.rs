@@ -132,7 +132,7 @@ fn every_check(report: &Report) -> String {
 }
 
 fn citations(finding: &Finding) -> String {
-    text(&words::first_of(finding.evidence.iter(), CITATIONS))
+    text(&words::first_of(finding.evidence.iter().map(|it| summary::citation(it)), CITATIONS))
 }
 
 /// A bar ends a cell even within a code span, so it is escaped last.

@@ -93,6 +93,10 @@ pub(crate) fn footnotes(report: &Report) -> Vec<(&Finding, &'static str)> {
     report.findings.iter().filter_map(|finding| Some((finding, why_last(finding)?))).collect()
 }
 
+pub(crate) fn is_footnote(finding: &Finding) -> bool {
+    why_last(finding).is_some()
+}
+
 fn why_last(finding: &Finding) -> Option<&'static str> {
     match finding.id.as_str() {
         _ if finding.status != Status::Warn || finding.undetermined => None,
@@ -301,7 +305,7 @@ pub(crate) fn grouped<'f>(items: impl IntoIterator<Item = &'f Item>) -> Vec<Grou
 
 /// The items of a finding that are not shown with the [`agenda`].
 pub(crate) fn off_agenda(finding: &Finding) -> impl Iterator<Item = &Item> {
-    let is_footnote = why_last(finding).is_some();
+    let is_footnote = is_footnote(finding);
     let items = finding.items.iter();
     items.filter(move |item| is_footnote || !(item.status.is_problem() || item.undetermined))
 }
@@ -326,9 +330,46 @@ pub(crate) fn account(finding: &Finding) -> String {
     lines.map(|line| escape::line(&line).into_owned()).collect::<Vec<_>>().join("\n")
 }
 
-/// The pieces of a sentence, each with whether it stood between backticks.
+/// The pieces of a sentence, each with whether it stood between backticks. Those of a quotation are
+/// the server's, and stay. A quotation may hold quotation marks, so it is taken to run to the last.
 pub(crate) fn code_spans(text: &str) -> impl Iterator<Item = (&str, bool)> {
-    let is_balanced = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
-    let pieces = text.splitn(if is_balanced { usize::MAX } else { 1 }, '`');
-    pieces.zip([false, true].into_iter().cycle())
+    fn spans(text: &str) -> impl Iterator<Item = (&str, bool)> {
+        let is_balanced = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+        let pieces = text.splitn(if is_balanced { usize::MAX } else { 1 }, '`');
+        pieces.zip([false, true].into_iter().cycle())
+    }
+    let mut is_code = false;
+    let start = text.find(|c| {
+        is_code ^= c == '`';
+        c == '"' && !is_code
+    });
+    let quoted = start.zip(text.rfind('"')).map(|(start, end)| start..end + 1);
+    let quoted = quoted.filter(|it| text[it.clone()].contains('`')).unwrap_or(0..0);
+    let quotation = (&text[quoted.clone()], false);
+    spans(&text[..quoted.start]).chain([quotation]).chain(spans(&text[quoted.end..]))
+}
+
+/// The N of `req#N`.
+pub(crate) fn cited_request(cited: &str) -> Option<usize> {
+    cited.strip_prefix("req#")?.parse().ok()
+}
+
+/// A finding's evidence for a person: `req#N`, or words for a part of the record.
+pub(crate) fn citation(cited: &str) -> &str {
+    match cited {
+        "auth.client" => "the client's registration",
+        "auth.token" => "the token",
+        "baseline" => "the baseline",
+        "egress" => "the server's connections",
+        "launch" => "the server's process",
+        "net.dns" => "the DNS lookup",
+        "net.tcp" => "the connection",
+        "net.tls" => "the TLS handshake",
+        "plan" => "the run's settings",
+        "plan.credentials" => "the run's credentials",
+        "saved_listing" => "the saved catalog",
+        "supply" => "the server's binary",
+        "target" => "the target",
+        other => other,
+    }
 }

@@ -2,7 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::shell::{badge, prose};
+use super::{
+    catalog::Anchors,
+    filter,
+    shell::{badge, prose},
+};
 use crate::{
     base::escape,
     model::{Finding, Report},
@@ -17,10 +21,17 @@ const UNFOLDED: usize = 6;
 /// What the filter calls a finding that could not be told, in place of its status.
 const UNDETERMINED: &str = "undetermined";
 
-pub(super) fn what_to_fix(report: &Report) -> Option<Markup> {
+/// What a finding can link to within its page.
+pub(super) struct Links<'r> {
+    pub(super) entries: Anchors<'r>,
+    /// How many rows the waterfall has.
+    pub(super) requests: usize,
+}
+
+pub(super) fn what_to_fix<'r>(report: &'r Report, links: &Links<'r>) -> Option<Markup> {
     let problems = summary::agenda(report);
     (!problems.is_empty()).then(|| {
-        html! { ol.problems { @for finding in problems { li { (problem(report, finding)) } } } }
+        html! { ol.problems { @for finding in problems { li { (problem(report, finding, links)) } } } }
     })
 }
 
@@ -31,8 +42,10 @@ pub(super) fn footnotes(report: &Report) -> Option<Markup> {
             ul.items {
                 @for (finding, why) in footnotes {
                     li class=(finding.status) {
-                        span.mono { (escape::line(finding.id.as_str())) } " "
-                        (prose(&finding.detail)) " " span.muted { "(" (why) ")" }
+                        div.said {
+                            span.mono { (escape::line(finding.id.as_str())) } " "
+                            (prose(&finding.detail)) " " span.muted { "(" (why) ")" }
+                        }
                     }
                 }
             }
@@ -40,7 +53,7 @@ pub(super) fn footnotes(report: &Report) -> Option<Markup> {
     })
 }
 
-fn problem(report: &Report, finding: &Finding) -> Markup {
+fn problem<'r>(report: &Report, finding: &'r Finding, links: &Links<'r>) -> Markup {
     let offending = summary::grouped(summary::offending(finding));
     let (first, rest) = offending.split_at(offending.len().min(UNFOLDED));
     html! {
@@ -48,9 +61,9 @@ fn problem(report: &Report, finding: &Finding) -> Markup {
             span.mono { (escape::line(finding.id.as_str())) } " "
             (badge(summary::finding_tone(finding), &summary::standing(finding)))
         }
-        div { (prose(&finding.detail)) " " (citations(report, finding)) }
-        (items(first))
-        @if !rest.is_empty() { details { summary { (rest.len()) " more" } (items(rest)) } }
+        div.said { (prose(&finding.detail)) " " (citations(finding, links)) }
+        (items(first, links))
+        @if !rest.is_empty() { details { summary { (rest.len()) " more" } (items(rest, links)) } }
         @if let Some(advice) = &finding.advice { p.advice { b { "Fix" } " " (prose(advice)) } }
         @if let Some(guidance) = guidance::for_finding(report, finding) {
             details.guidance {
@@ -77,15 +90,22 @@ fn first_few<T>(list: &[T], show: impl Fn(&[T]) -> Markup) -> Markup {
     }
 }
 
-fn items(groups: &[Group<'_>]) -> Markup {
-    let names = |names: &[&str]| html! { @for name in names { code { (escape::line(name)) } " " } };
+fn names<'r>(named: &[(&'r str, &'r str)], links: &Links<'r>) -> Markup {
+    first_few(
+        named,
+        |named| html! { @for (kind, name) in named { (links.entries.link(kind, name)) " " } },
+    )
+}
+
+fn items<'r>(groups: &[Group<'r>], links: &Links<'r>) -> Markup {
     html! {
         @if !groups.is_empty() {
             ul.items {
                 @for group in groups {
+                    @let named = Vec::from_iter(group.names.iter().map(|name| (group.first.kind.as_str(), *name)));
                     li class=(group.tone()) {
-                        span.muted { (escape::line(&group.kind())) } " " (first_few(&group.names, names))
-                        div { (prose(&group.first.detail)) }
+                        div.said { span.muted { (escape::line(&group.kind())) } " " (names(&named, links)) }
+                        div.said { (prose(&group.first.detail)) }
                     }
                 }
             }
@@ -94,15 +114,14 @@ fn items(groups: &[Group<'_>]) -> Markup {
 }
 
 /// Each `req#N` links to its row of the waterfall, where there is one.
-fn citations(report: &Report, finding: &Finding) -> Markup {
-    let recorded = 1..=report.extras.events().len();
+fn citations(finding: &Finding, links: &Links<'_>) -> Markup {
     let cited = |citations: &[String]| {
         html! {
             @for citation in citations {
-                @let number = citation.strip_prefix("req#").and_then(|n| n.parse::<usize>().ok());
-                @match number.filter(|number| recorded.contains(number)) {
-                    Some(number) => a.req href={ "#req-" (number) } { "req#" (number) },
-                    None => span.req { (escape::line(citation)) },
+                @match summary::cited_request(citation) {
+                    Some(number) if (1..=links.requests).contains(&number) => a.req href={ "#req-" (number) } { "req#" (number) },
+                    Some(number) => span.req { "req#" (number) },
+                    None => span.muted.small { "(from " (escape::line(summary::citation(citation))) ")" },
                 }
                 " "
             }
@@ -111,9 +130,10 @@ fn citations(report: &Report, finding: &Finding) -> Markup {
     first_few(&finding.evidence, cited)
 }
 
-pub(super) fn every_check(report: &Report) -> Markup {
+pub(super) fn every_check<'r>(report: &'r Report, links: &Links<'r>) -> Markup {
     let (counts, untold) = summary::counts(&report.findings);
     let choices = [
+        ("", "All", report.findings.len()),
         ("fail", "Failed", counts.fail),
         (UNDETERMINED, "Could not be told", untold),
         ("warn", "Warned", counts.warn),
@@ -122,42 +142,40 @@ pub(super) fn every_check(report: &Report) -> Markup {
         ("skip", "Skipped", counts.skip),
     ];
     html! {
-        // The script reveals it, since it does nothing without one.
-        div #filter hidden {
-            input type="search" placeholder="Filter checks" aria-label="Filter checks";
-            label { input type="radio" name="status" value="" checked; "All " b { (report.findings.len()) } }
-            @for (status, label, count) in choices.into_iter().filter(|choice| choice.2 > 0) {
-                label { input type="radio" name="status" value=(status); (label) " " b { (count) } }
-            }
-        }
+        (filter::bar("filter", "Filter by check, tool or word", &choices, false))
         table.checks.stack {
             @for findings in report.findings.chunk_by(|a, b| a.phase == b.phase) {
-                tbody {
+                tbody data-group {
                     tr.phase { th colspan="3" scope="rowgroup" { (findings[0].phase) } }
-                    @for finding in findings { (row(report, finding)) }
+                    @for finding in findings { (row(finding, links)) }
                 }
             }
         }
-        p #no-match .muted hidden { "No check matches." }
+        p #no-match .no-match.muted hidden { "No check matches." }
     }
 }
 
-fn row(report: &Report, finding: &Finding) -> Markup {
+fn row<'r>(finding: &'r Finding, links: &Links<'r>) -> Markup {
+    // What to fix has the sentences. The names are here too, so that the filter finds the row by them.
+    let offending =
+        summary::offending(finding).into_iter().filter(|_| !summary::is_footnote(finding));
+    let offending = Vec::from_iter(offending.map(|item| (item.kind.as_str(), item.name.as_str())));
     let noted = summary::grouped(summary::off_agenda(finding));
     let (status, shown) = match summary::is_untold(finding) {
         true => (UNDETERMINED.to_owned(), summary::UNTOLD.to_owned()),
         false => (finding.status.to_string(), finding.status.to_string()),
     };
     html! {
-        tr data-status=(status) {
+        tr data-status=(status) data-row=(status) {
             td { (badge(summary::finding_tone(finding), &shown)) }
             td {
                 div.mono { (escape::line(finding.id.as_str())) }
                 div.muted.small { (prose(&finding.title)) }
             }
             td {
-                (prose(&finding.detail)) " " (citations(report, finding))
-                @if !noted.is_empty() { details { summary { (summary::off_agenda(finding).count()) " listed" } (items(&noted)) } }
+                div.said { (prose(&finding.detail)) " " (citations(finding, links)) }
+                @if !offending.is_empty() { div.said { (names(&offending, links)) } }
+                @if !noted.is_empty() { details { summary { (summary::off_agenda(finding).count()) " listed" } (items(&noted, links)) } }
             }
         }
     }

@@ -2,43 +2,52 @@
 
 mod catalog;
 mod charts;
+mod code;
+mod filter;
 mod findings;
 mod overview;
 mod shell;
 
+pub(crate) use catalog::{CatalogView, Remark};
+pub(crate) use code::Code;
 use maud::html;
 pub(crate) use overview::index;
-pub(crate) use shell::{badge, content_policy, page};
+pub(crate) use shell::{Section, badge, content_policy, hero, page, sections};
 
+use self::{catalog::Anchors, findings::Links};
 use super::summary;
 use crate::{base::escape, model::Report};
 
 /// The waterfall is drawn from the report's events, where it has them.
 pub(crate) fn report(report: &Report) -> String {
-    let legacy = report.legacy_catalog.as_ref();
-    let sections = [
-        ("fix", "What to fix", findings::what_to_fix(report)),
+    let (newest, legacy) = (report.catalog.as_ref(), report.legacy_catalog.as_ref());
+    let catalogs = CatalogView::of_eras(newest, legacy, &report.catalog_details);
+    let links = Links { entries: Anchors::new(&catalogs), requests: report.extras.events().len() };
+    let remarks = Remark::all(&report.findings);
+    let code = Code {
+        package: report.package(),
+        image: report.image(),
+        artifacts: &report.artifacts,
+        sbom: report.sbom.map(|file| file.digest),
+    };
+    let mut parts = vec![
+        ("fix", "What to fix", findings::what_to_fix(report, &links)),
         ("footnotes", summary::FOOTNOTES, findings::footnotes(report)),
-        ("checks", "Every check", Some(findings::every_check(report))),
-        ("catalog", "Catalog", report.catalog.as_ref().map(catalog::entries)),
-        ("legacy-catalog", "Handshake-era catalog", legacy.map(catalog::entries)),
+    ];
+    parts.extend(catalogs.iter().map(|catalog| catalog.section(&remarks)));
+    parts.extend(code.sections());
+    parts.extend([
+        ("checks", "Every check", Some(findings::every_check(report, &links))),
         ("latency", "Latency", charts::latency(&report.latency)),
         ("requests", "Requests", charts::waterfall(report.extras.events())),
-    ];
-    let sections: Vec<_> =
-        sections.into_iter().filter_map(|(id, title, body)| Some((id, title, body?))).collect();
+    ]);
     let title = format!("{}: {}", summary::verdict(report.verdict), summary::subject(report));
     let Report { tool, started_at, trace_id, .. } = report;
     let (name, version, rubric) = (&tool.name, &tool.version, &report.judged_against.rubric);
     let footer = format!("{name} {version} · {started_at:.0} · rubric {rubric} · trace {trace_id}");
     let body = html! {
         (overview::headline(report))
-        nav aria-label="Sections" {
-            @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } }
-        }
-        @for (id, title, body) in &sections {
-            section.card id=(id) { h2 { (title) } (body) }
-        }
+        (sections(parts))
         footer { (escape::line(&footer)) }
     };
     page(&title, body)

@@ -11,26 +11,21 @@ use crate::{
 
 pub(super) fn headline(report: &Report) -> Markup {
     let tone = summary::tone(report.verdict);
-    html! {
-        header class={ "card hero " (tone) } {
-            div {
-                p.eyebrow { "MCP server report" }
-                h1 { span.mark aria-hidden="true" { (summary::mark(tone)) } (summary::verdict(report.verdict)) }
-                @if let Some(tools) = report.tool_coverage { p.reason { b { (tools) } } }
-                p.reason { (escape::lines(&summary::reason(report))) }
-                @if let Some(blocked) = &report.blocked {
-                    p.advice { b { "Try" } " " (prose(&blocked.hint)) }
-                }
-                dl.facts {
-                    dt { "Target" } dd.mono { (escape::line(&report.target.endpoint)) }
-                    @for (label, value) in summary::facts(report) {
-                        dt { (label) } dd { (escape::line(&value)) }
-                    }
-                }
-            }
-            @if let Some(score) = &report.score { (meters(score)) }
+    let below = html! {
+        @if let Some(tools) = report.tool_coverage { p.reason { b { (tools) } } }
+        p.reason { (escape::lines(&summary::reason(report))) }
+        @if let Some(blocked) = &report.blocked {
+            p.advice { b { "Try" } " " (prose(&blocked.hint)) }
         }
-    }
+        dl.facts {
+            dt { "Target" } dd.mono { (escape::line(&report.target.endpoint)) }
+            @for (label, value) in summary::facts(report) {
+                dt { (label) } dd { (escape::line(&value)) }
+            }
+        }
+    };
+    let aside = html! { @if let Some(score) = &report.score { (meters(score)) } };
+    super::hero("MCP server report", tone, summary::verdict(report.verdict), below, aside)
 }
 
 fn meters(score: &Score) -> Markup {

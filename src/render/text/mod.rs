@@ -181,8 +181,8 @@ fn check_lines(out: &mut WrappedText, finding: &Finding) {
         head = format!("{head}  {}", paint(colour(tone), summary::standing(finding)));
     }
     if !finding.evidence.is_empty() {
-        head =
-            format!("{head}  {}", paint(DIM, words::first_of(finding.evidence.iter(), CITATIONS)));
+        let cited = finding.evidence.iter().map(|cited| summary::citation(cited));
+        head = format!("{head}  {}", paint(DIM, words::first_of(cited, CITATIONS)));
     }
     let status =
         if summary::is_untold(finding) { "?".to_owned() } else { finding.status.to_string() };
