@@ -7,12 +7,14 @@ mod filter;
 mod findings;
 mod overview;
 mod shell;
+mod statement;
 
 pub(crate) use catalog::{CatalogView, Remark};
 pub(crate) use code::Code;
 use maud::html;
 pub(crate) use overview::index;
 pub(crate) use shell::{Section, badge, content_policy, hero, page, sections};
+pub(crate) use statement::statement;
 
 use self::{catalog::Anchors, findings::Links};
 use super::summary;

@@ -5,7 +5,6 @@ use maud::{Markup, html};
 use super::{
     CatalogView, Code, Remark,
     catalog::Anchors,
-    findings::{self, Links},
     shell::{badge, facts, hero, page, prose, sections},
 };
 use crate::{
@@ -21,19 +20,20 @@ use crate::{
 pub(crate) fn statement(run: &Believed) -> String {
     let verdicts = attested::findings(run);
     let catalogs = CatalogView::of_eras(run.catalog(), run.legacy_catalog(), run.catalog_details());
-    let links = Links { entries: Anchors::new(&catalogs), requests: 0 };
+    let anchors = Anchors::new(&catalogs);
     let asserted = run.bound_artifacts().iter().map(|it| Artifact {
         name: format!("{} (asserted, and not observed)", it.name()),
         digest: it.digest(),
     });
     let artifacts = &Vec::from_iter(asserted);
-    let code = Code { package: run.package(), image: run.image(), artifacts, sbom: run.sbom_digest() };
+    let code =
+        Code { package: run.package(), image: run.image(), artifacts, sbom: run.sbom_digest() };
     let [code, bom] = code.sections();
     let applied = run.applied_policy().map_or(html! { p { (prose(attested::NO_POLICY)) } }, policy);
     let mut parts = vec![
         code,
         ("policy", "Policy", Some(applied)),
-        ("checks", "Verdicts", Some(checks(run, &verdicts, &links))),
+        ("checks", "Verdicts", Some(checks(run, &verdicts, &anchors))),
     ];
     let remarks = Remark::all(&verdicts);
     parts.extend(catalogs.iter().map(|catalog| catalog.section(&remarks)).chain([bom]));
@@ -78,14 +78,27 @@ fn policy(policy: &AppliedPolicy) -> Markup {
     }
 }
 
-fn checks<'r>(run: &Believed, verdicts: &'r [Finding], links: &Links<'r>) -> Markup {
+fn checks<'r>(run: &Believed, verdicts: &'r [Finding], anchors: &Anchors<'r>) -> Markup {
     let (due, others) = verdicts.split_at(verdicts.partition_point(attested::needs_attention));
     let table = |verdicts: &'r [Finding]| {
-        html! { table.checks.stack { tbody { @for verdict in verdicts { (findings::row(verdict, links)) } } } }
+        html! { table.checks.stack { tbody { @for verdict in verdicts { (row(verdict, anchors)) } } } }
     };
     html! {
         (one_line_each(attested::method(run)))
         @if !due.is_empty() { (table(due)) }
         @if !others.is_empty() { details { summary { (summary::tally(others)) } (table(others)) } }
+    }
+}
+
+fn row<'r>(verdict: &'r Finding, anchors: &Anchors<'r>) -> Markup {
+    html! {
+        tr {
+            td { (badge(summary::finding_tone(verdict), &summary::standing(verdict))) }
+            td {
+                div.mono { (escape::line(verdict.id.as_str())) }
+                div.muted.small { (prose(&verdict.title)) }
+            }
+            td { @for item in summary::offending(verdict) { (anchors.link(&item.kind, &item.name)) " " } }
+        }
     }
 }
