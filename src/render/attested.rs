@@ -96,8 +96,10 @@ pub(crate) fn standing(run: &Believed) -> Vec<(Status, Fact)> {
     };
     rows.push((tone, ("Date", format!("{ran_at:.0}, {basis}"))));
     let (verdict, (label, result)) = (verdict(run), result(run));
+    // A good result that nobody vouches for is not green.
+    let least = if run.signer().is_verified() { Status::Pass } else { Status::Warn };
     rows.push((
-        summary::tone(verdict),
+        summary::tone(verdict).max(least),
         (label, format!("{}: {result}", summary::verdict(verdict))),
     ));
     rows.extend(run.blocked().map(|why| (Status::Fail, ("Stopped", why.to_owned()))));
@@ -149,7 +151,7 @@ pub(crate) fn policy(policy: &AppliedPolicy) -> Vec<Fact> {
     facts.extend(policy.accept_from.iter().map(|tool| ("Accepts", format!("a BOM by {tool}"))));
     let when =
         format!("at {:.0}, says the statement; it is not applied again here", policy.judged_at);
-    facts.push(("Met", when));
+    facts.push(("Judged", when));
     facts
 }
 

@@ -163,8 +163,7 @@ fn at_judges_as_of_then_says_so_and_opens_no_deploy() {
     }
 
     verify("--max-fail 1 --summary svr.json").exits(0);
-    for of_today in ["--live", "--reproduce", "--osv", "--digest-file d.txt", "--summary svr.json"]
-    {
+    for of_today in ["--live", "--reproduce", "--osv", "--summary svr.json"] {
         at(&format!("2026-03-02 {of_today}")).exits(1).says("--at");
     }
     assert!(!ci.folder.path("svr.json").exists());

@@ -306,6 +306,7 @@ fn as_of_another_time_the_run_that_was_newest_decides_and_nothing_is_to_deploy()
         |day| cluster.run(&format!("verify oci://REPO:1 --key ci.pub --max-fail 0 --at {day}"));
     assert!(!at("2026-01-20").exits(0).stdout.contains("Deploy"));
     assert_eq!(at("2026-01-20 --output json").exits(0).json()["image"], Value::Null);
+    at("2026-01-20 --digest-file deploy.txt").exits(1).says("--at");
     at("2026-02-20").exits(2).says("1 failed");
     at("2026-01-01").exits(2).says("a run made by");
 }
