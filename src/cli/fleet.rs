@@ -165,7 +165,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         &summary,
     )?;
     if let Some(state) = state.filter(|_| chosen.is_empty() && shard == Shard::WHOLE) {
-        state.publish(&summary)?;
+        fleet::site::publish(&state, &summary)?;
     }
     Ok(summary.answer())
 }
@@ -184,13 +184,8 @@ fn reviews(summary: &Summary) -> String {
 }
 
 fn next_steps(summary: &Summary) -> String {
-    let step = |row: &_| {
-        let fleet::ServerSummary { name, review_id, .. } = row;
-        let profile = shlex::try_quote(name).ok()?;
-        let flags = format!("--approve-reviewed={} --profile={profile}", review_id.as_ref()?);
-        Some(format!("  {}\n", escape::line(&flags)))
-    };
-    let steps: String = summary.servers.iter().filter_map(step).collect();
+    let flags = summary.servers.iter().filter_map(|row| row.approval_flags());
+    let steps: String = flags.map(|flags| format!("  {}\n", escape::line(&flags))).collect();
     if steps.is_empty() {
         return steps;
     }

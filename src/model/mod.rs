@@ -16,6 +16,7 @@ mod label;
 pub(crate) mod listing;
 pub(crate) mod locality;
 pub(crate) mod offer;
+pub(crate) mod outcome;
 pub(crate) mod phase;
 pub(crate) mod plan;
 pub(crate) mod report;

@@ -1,4 +1,4 @@
-//! The parts of a report that only some outputs carry: its requests, and guidance.
+//! The parts of a report that only some outputs carry: its outcome, its requests, and guidance.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,16 @@ use super::{
     CheckId, Phase,
     connection::TlsRecord,
     exchange::{Failure, Timing},
+    outcome::RunOutcome,
 };
 
 /// Optional members of a report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Extras {
+    /// With a policy or a baseline, or in a fleet: the command's answer, and what decided it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) outcome: Option<RunOutcome>,
     /// With `--guidance`: how to fix each check that warned or failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) guidance: Option<BTreeMap<CheckId, Guidance>>,

@@ -24,10 +24,7 @@ const MOST_UNUSED: usize = 10;
 /// Styled. It ends with the answer.
 pub(crate) fn text(decision: &Decision) -> String {
     let mut out = String::new();
-    if let Some(policy) = &decision.policy {
-        let name = policy.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-        out += &fact("Policy", &format!("{}{name}", policy.file));
-    }
+    out.extend(policy_name(decision).map(|name| fact("Policy", &name)));
     let gates = decision.gates();
     let width = gates.iter().map(|row| row.gate.len()).max().unwrap_or_default();
     let rows: String = gates.iter().map(|row| gate(row, width)).collect();
@@ -50,6 +47,13 @@ pub(crate) fn text(decision: &Decision) -> String {
         _ => (status, detail),
     };
     format!("{out}\n{}: {detail}\n", paint(colour(status).bold(), word))
+}
+
+/// Its file, and its name if it has one.
+pub(super) fn policy_name(decision: &Decision) -> Option<String> {
+    let policy = decision.policy.as_ref()?;
+    let name = policy.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    Some(format!("{}{name}", policy.file))
 }
 
 /// A labelled line of the heading.
@@ -83,12 +87,15 @@ fn exemption(ExemptionResult { state, exemption, .. }: &ExemptionResult) -> Stri
         ExemptionState::Unused => paint(DIM, "unused "),
         ExemptionState::Expired => paint(colour(Status::Warn).bold(), "expired"),
     };
+    format!("  {state}  {}\n", paint(PLAIN, describe_exemption(exemption)))
+}
+
+pub(super) fn describe_exemption(exemption: &Exemption) -> String {
     let items = exemption.items.as_ref().map(|items| format!(" for {}", listed(items)));
     let ticket = exemption.ticket.as_ref().map(|ticket| format!(" ({ticket})"));
     let [items, ticket] = [items, ticket].map(Option::unwrap_or_default);
     let Exemption { about, expires, reason, .. } = exemption;
-    let line = format!("exemption of {about}{items}, through {expires}: {reason}{ticket}");
-    format!("  {state}  {}\n", paint(PLAIN, line))
+    format!("exemption of {about}{items}, through {expires}: {reason}{ticket}")
 }
 
 fn vex(results: &[VexResult]) -> String {

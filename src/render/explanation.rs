@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{json::document, markdown, summary};
+use super::{json::document, markdown};
 use crate::{
     checks::registry,
     model::{Finding, Report, telemetry::Guidance},
@@ -29,7 +29,7 @@ pub(crate) fn report_as_markdown(
     blocks.extend(markdown::what_to_fix(problems));
     if let Some((model, text)) = opinion {
         blocks.push(format!("## What {} says", markdown::text(&model)));
-        let verdict = summary::verdict(report.verdict).to_lowercase();
+        let verdict = super::outcome::Headline::of(report).title.to_lowercase();
         blocks.push(format!(
             "A model wrote this, and it may be wrong. The verdict stays: {verdict}."
         ));

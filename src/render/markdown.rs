@@ -1,9 +1,13 @@
 //! Markdown for a pull request or a job summary: failures first, with full guidance.
 
-use super::{guidance, summary};
+use super::{
+    guidance,
+    outcome::{self, Headline},
+    summary,
+};
 use crate::{
     base::{escape, words},
-    model::{Finding, Report, Score, telemetry::Guidance},
+    model::{Finding, Report, Score, outcome::RunOutcome, telemetry::Guidance},
 };
 
 const CITATIONS: usize = 8;
@@ -12,6 +16,8 @@ const ITEMS: usize = 50;
 
 pub(crate) fn report(report: &Report) -> String {
     let mut blocks = headline(report);
+    blocks.extend(report.extras.outcome.as_ref().and_then(gates));
+    blocks.extend(outcome::reviews(report).iter().map(|it| it.markdown().trim_end().to_owned()));
     let problems = summary::agenda(report).into_iter();
     let problems: Vec<_> = problems.map(|f| (f, guidance::for_finding(report, f))).collect();
     blocks.extend(what_to_fix(&problems));
@@ -26,15 +32,14 @@ pub(crate) fn report(report: &Report) -> String {
 
 /// The opening paragraphs.
 pub(crate) fn headline(report: &Report) -> Vec<String> {
-    let verdict = summary::verdict(report.verdict);
+    let Headline { title, causes, .. } = Headline::of(report);
     let score = report.score.as_ref().map_or(String::new(), |score| {
         format!("**{}/100, grade {}.** ", score.total, text(&score.grade))
     });
     let tools = report.tool_coverage.map_or(String::new(), |tools| format!("**Tools:** {tools}. "));
-    let mut blocks = vec![
-        format!("# {verdict}: {}", text(&summary::subject(report))),
-        score + &tools + &text(&summary::reason(report)),
-    ];
+    let mut blocks = vec![format!("# {title}: {}", text(&summary::subject(report)))];
+    blocks.extend(causes.iter().map(|cause| text(cause)));
+    blocks.push(score + &tools + &text(&summary::reason(report)));
     blocks
         .extend(report.blocked.iter().map(|blocked| format!("**Try:** {}", prose(&blocked.hint))));
     let facts = summary::facts(report).into_iter();
@@ -42,6 +47,26 @@ pub(crate) fn headline(report: &Report) -> Vec<String> {
     let target = format!("- **Target:** {}", code(&report.target.endpoint));
     blocks.push(target + &facts.collect::<String>());
     blocks
+}
+
+fn gates(outcome: &RunOutcome) -> Option<String> {
+    let mut blocks = vec!["## Policy".to_owned()];
+    blocks.extend(outcome.policy.as_deref().map(text));
+    let rows = outcome.ordered_gates().into_iter().map(|gate| {
+        let (bold, standing) = (if gate.refuses() { "**" } else { "" }, gate.standing().1);
+        row(&[
+            format!("{bold}{standing}{bold}"),
+            code(&gate.gate),
+            text(&gate.asked),
+            text(&gate.found),
+        ])
+    });
+    blocks.push(format!(
+        "| Result | Gate | Asked | Found |\n|---|---|---|---|{}",
+        rows.collect::<String>()
+    ));
+    blocks.extend(outcome.exemptions.iter().map(|exemption| text(exemption)));
+    (!outcome.gates.is_empty()).then(|| blocks.join("\n\n"))
 }
 
 /// A heading, and a section for each warning or failure with what to do about it.

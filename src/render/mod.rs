@@ -4,6 +4,7 @@
 //! untrusted: each format escapes it in its own way.
 
 pub(crate) mod badge;
+pub(crate) mod cited;
 pub(crate) mod decision;
 pub(crate) mod editors;
 pub(crate) mod events;
@@ -17,6 +18,7 @@ pub(crate) mod markdown;
 pub(crate) mod ndjson;
 pub(crate) mod ocsf;
 pub(crate) mod otlp;
+pub(crate) mod outcome;
 pub(crate) mod review;
 #[cfg(test)]
 pub(crate) mod sample;

@@ -185,9 +185,15 @@ pub(crate) fn subject(report: &Report) -> String {
     name.unwrap_or_else(|| report.target.endpoint.clone())
 }
 
+/// A fleet's name for the server.
+pub(crate) fn profile(report: &Report) -> Option<&str> {
+    report.extras.outcome.as_ref()?.profile.as_deref()
+}
+
 /// Labelled facts about a run, other than its target.
 pub(crate) fn facts(report: &Report) -> Vec<(&'static str, String)> {
-    let mut facts = report.package().map(package_facts).unwrap_or_default();
+    let mut facts = Vec::from_iter(profile(report).map(|name| ("Profile", name.to_owned())));
+    facts.extend(report.package().into_iter().flat_map(package_facts));
     facts.extend(report.image().map(image_fact));
     if let Some(server) = &report.server {
         let name = server.name.as_ref().map_or("unnamed".to_owned(), |_| subject(report));

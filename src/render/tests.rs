@@ -139,7 +139,7 @@ fn an_incomplete_run_never_looks_clean() {
 fn a_partial_run_says_so() {
     let mut report = sample::report();
     report.plan.phases.retain(|phase| *phase != Phase::Execution);
-    assert_eq!(parsed(&badge::report(&report, "mcp"))["message"], "B (86.5, partial)");
+    assert_eq!(parsed(&badge::report(&report, "mcp"))["message"], "not ready: B (86.5, partial)");
     let text = terminal(&report, false, 80);
     assert!(text.contains("Only 8 of the 9 phases ran.") && text.contains("Not run  execution"));
 }

@@ -9,9 +9,10 @@ use crate::{
     catalog::Variance,
     checks::{self, Judge},
     drift::{self, Approval, Review, Snapshot},
-    model::{Evidence, Report, Status, Verdict, baseline::Baseline},
+    model::{Evidence, Report, Status, Verdict, baseline::Baseline, outcome::RunOutcome},
     package::AttestedPackage,
     policy::{Context, Decision, Policy, RefusedPackage},
+    render::review::Outline,
 };
 
 /// A judged run, and what [`Criteria`] made of it.
@@ -47,6 +48,19 @@ impl CheckedRun {
             (None, Verdict::Undetermined) => Answer::Unknown,
             (None, _) => Answer::yes_if(self.report.counts.fail == 0),
         }
+    }
+
+    /// The answer, with the gates and the drift behind it.
+    pub(crate) fn outcome(&self) -> RunOutcome {
+        let mut outcome = RunOutcome::new(self.answer(), self.decision.as_ref());
+        match &self.review {
+            Some(Ok(review)) => outcome.add_reviews(&Outline::of_baseline(review)),
+            Some(Err(error)) => outcome.note = Some(format!("{error:#}")),
+            None => {}
+        }
+        let baseline = self.report.finding("catalog.baseline");
+        outcome.drifted = baseline.is_some_and(|finding| finding.status == Status::Fail);
+        outcome
     }
 }
 

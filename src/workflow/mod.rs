@@ -18,14 +18,7 @@ pub(crate) mod serve;
 pub(crate) mod sign_in;
 pub(crate) mod watch;
 
-/// A command's exit status. A failed check or an unmet gate is `No`, never an `Err`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
-    Yes = 0,
-    /// Neither: for example, the server was unreachable or a file was invalid.
-    Unknown = 1,
-    No = 2,
-}
+pub(crate) use crate::model::outcome::Answer;
 
 impl Answer {
     pub(crate) fn yes_if(holds: bool) -> Self {

@@ -12,11 +12,12 @@ use super::check::CheckedRun;
 use crate::{
     attest::Statement,
     base::{
+        digest::Digest,
         files::{self, Access},
         limits, log_commands,
     },
     model::{CheckId, Finding, Report, telemetry::Event},
-    render::{self, events::Bodies, ndjson::Line, text},
+    render::{self, events::Bodies, html::Surroundings, ndjson::Line, text},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,7 +58,12 @@ pub(crate) fn gates_text(run: &CheckedRun) -> String {
 }
 
 impl Outputs {
-    pub(crate) fn add_extras(&self, CheckedRun { report, evidence, .. }: &mut CheckedRun) {
+    pub(crate) fn add_extras(&self, run: &mut CheckedRun) {
+        // A fleet has recorded an outcome of its own.
+        if run.report.extras.outcome.is_none() && (run.decision.is_some() || run.review.is_some()) {
+            run.report.extras.outcome = Some(run.outcome());
+        }
+        let CheckedRun { report, evidence, .. } = run;
         let bodies = if self.capture_bodies { Bodies::Captured } else { Bodies::Omitted };
         report.extras.events = Some(Event::all(evidence, bodies));
         report.extras.guidance = self.guidance.then(|| render::guidance::dictionary(report));
@@ -79,12 +85,19 @@ impl Outputs {
             Format::Md => render::markdown::report(report),
             Format::Json => self.with_chosen_events(report, render::json::document),
             Format::Ndjson => self.with_chosen_events(report, |report| self.end_of_stream(report)),
-            Format::Html => render::html::report(report),
+            Format::Html => self.page(run, None),
             Format::Sarif => render::sarif::report(report, self.sarif_location.as_deref()),
             Format::Junit => render::junit::report(report),
             Format::Attestation => Statement::from_report(report)?.to_json(),
             Format::Ocsf => render::ocsf::report(report),
         })
+    }
+
+    fn page(&self, run: &CheckedRun, saved_with: Option<Digest>) -> String {
+        let cited =
+            (!self.capture_bodies).then(|| render::cited::events(&run.report, &run.evidence));
+        let around = Surroundings { events: cited.as_deref(), saved_with, ..Default::default() };
+        render::html::report_in(&run.report, &around)
     }
 
     fn with_chosen_events(
@@ -118,11 +131,13 @@ impl Outputs {
             let text = text.map(log_commands::defuse);
             write(name, text.as_deref().map(str::as_bytes), Access::Shared)
         };
+        let json = self.document(Format::Json, run)?;
+        share("report.json", Some(&json))?;
+        let digest = Digest::of(log_commands::defuse(&json).as_bytes());
+        share("report.html", Some(&self.page(run, Some(digest))))?;
         for (name, format) in [
-            ("report.json", Format::Json),
             ("report.txt", Format::Text),
             ("report.md", Format::Md),
-            ("report.html", Format::Html),
             ("report.sarif", Format::Sarif),
             ("report.junit.xml", Format::Junit),
         ] {

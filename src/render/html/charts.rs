@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::shell::percent_of;
+use super::shell::{indented, percent_of};
 use crate::{
     base::{escape, words},
     model::{
@@ -39,7 +39,7 @@ pub(super) fn latency(tools: &[ToolLatency]) -> Option<Markup> {
     })
 }
 
-pub(super) fn waterfall(events: &[Event]) -> Option<Markup> {
+pub(super) fn waterfall(events: &[Event], is_of_fleet: bool) -> Option<Markup> {
     let ends = events.iter().map(|event| event.timing.started_ms + event.timing.total_ms);
     let whole = ends.reduce(f64::max)?;
     Some(html! {
@@ -65,7 +65,7 @@ pub(super) fn waterfall(events: &[Event]) -> Option<Markup> {
                     }
                     span.num { (words::millis(timing.total_ms)) }
                 }
-                (details(event))
+                (details(event, is_of_fleet))
             }
         }
     })
@@ -84,7 +84,7 @@ fn answer(event: &Event) -> (Status, String) {
     }
 }
 
-fn details(event: &Event) -> Markup {
+fn details(event: &Event, is_of_fleet: bool) -> Markup {
     let timing = &event.timing;
     let parts = [
         ("DNS", timing.dns_ms),
@@ -99,7 +99,7 @@ fn details(event: &Event) -> Markup {
         let lines = headers.iter().map(|header| format!("{}: {}", header.name, header.value));
         lines.collect::<Vec<_>>().join("\n")
     };
-    let body = |body: &Body| format!("{}{}", body.text, if body.truncated { "…" } else { "" });
+
     let tls = event.tls.iter().flat_map(|tls| [&tls.version, &tls.cipher]).flatten();
     let url = event.method.as_ref().zip(event.url.as_ref());
     let (sent, received) = (words::size(event.bytes_sent), words::size(event.bytes_received));
@@ -111,10 +111,10 @@ fn details(event: &Event) -> Markup {
         ("Size", Some(format!("{sent} sent, {received} received"))),
         ("Error", event.rpc_error().map(|error| format!("{} {}", error.code, error.message))),
         ("Failure", event.failure.as_ref().map(|failure| failure.message.clone())),
-        ("Sent headers", Some(headers(&event.request_headers))),
-        ("Sent", event.request_body.as_ref().map(body)),
-        ("Received headers", Some(headers(&event.response_headers))),
-        ("Received", event.response_body.as_ref().map(body)),
+    ];
+    let sides = [
+        ("Sent", headers(&event.request_headers), &event.request_body, event.bytes_sent),
+        ("Received", headers(&event.response_headers), &event.response_body, event.bytes_received),
     ];
     html! {
         dl.facts {
@@ -123,6 +123,27 @@ fn details(event: &Event) -> Markup {
                     dt { (label) } dd.quoted { (escape::lines(&value)) }
                 }
             }
+            @for (label, headers, body, bytes) in sides {
+                @if !headers.is_empty() || body.is_some() || bytes > 0 {
+                    dt { (label) }
+                    dd {
+                        @if !headers.is_empty() { div.quoted.mono.muted { (escape::lines(&headers)) } }
+                        @if let Some(body) = body {
+                            pre { (escape::lines(&formatted(body))) }
+                        } @else if bytes > 0 {
+                            "The body is not kept. " code { "--capture-bodies" } " keeps it"
+                            @if is_of_fleet { ", as a setting beside the profile's " code { "report-dir" } } "."
+                        }
+                    }
+                }
+            }
         }
     }
+}
+
+fn formatted(Body { text, truncated }: &Body) -> String {
+    let is_json = text.starts_with(['{', '['])
+        && (*truncated || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok());
+    let shown = if is_json { indented(text) } else { text.clone() };
+    if *truncated { shown + "…\n(cut here; --save-evidence keeps it whole)" } else { shown }
 }

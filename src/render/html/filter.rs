@@ -3,10 +3,10 @@
 use maud::{Markup, html};
 
 /// A tag, its label, and how many rows have it. The empty tag stands for every row.
-pub(super) type Choice = (&'static str, &'static str, usize);
+pub(crate) type Choice = (&'static str, &'static str, usize);
 
 /// `can_unfold` adds a button that opens every row on show.
-pub(super) fn bar(id: &str, prompt: &str, choices: &[Choice], can_unfold: bool) -> Markup {
+pub(crate) fn bar(id: &str, prompt: &str, choices: &[Choice], can_unfold: bool) -> Markup {
     html! {
         // The script reveals it, since it does nothing without one.
         div.filter id=(id) hidden {

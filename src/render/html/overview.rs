@@ -2,16 +2,16 @@
 
 use maud::{Markup, html};
 
-use super::shell::{badge, page, percent_of, prose};
+use super::shell::{badge, moment, page, percent_of, prose};
 use crate::{
     base::escape,
     model::{Report, Score},
-    render::summary,
+    render::{outcome::Headline, summary},
 };
 
-pub(super) fn headline(report: &Report) -> Markup {
-    let tone = summary::tone(report.verdict);
+pub(super) fn headline(report: &Report, headline: &Headline) -> Markup {
     let below = html! {
+        @for cause in &headline.causes { p.reason.cause { (escape::line(cause)) } }
         @if let Some(tools) = report.tool_coverage { p.reason { b { (tools) } } }
         p.reason { (escape::lines(&summary::reason(report))) }
         @if let Some(blocked) = &report.blocked {
@@ -22,15 +22,17 @@ pub(super) fn headline(report: &Report) -> Markup {
             @for (label, value) in summary::facts(report) {
                 dt { (label) } dd { (escape::line(&value)) }
             }
+            dt { "Run at" } dd { (moment(report.started_at)) }
         }
     };
     let aside = html! { @if let Some(score) = &report.score { (meters(score)) } };
-    super::hero("MCP server report", tone, summary::verdict(report.verdict), below, aside)
+    super::hero("MCP server report", headline.tone, headline.title, below, aside)
 }
 
 fn meters(score: &Score) -> Markup {
     html! {
         div.score {
+            p.eyebrow { "Score of the checks" }
             p.total {
                 strong { (score.total) } span.muted { "/100" }
                 span.grade { "Grade " (escape::line(&score.grade)) }
@@ -58,12 +60,13 @@ pub(crate) fn index(reports: impl Iterator<Item = (String, String, Report)>) -> 
     let body = html! {
         section.card {
             h1 { "MCP server reports" }
-            table.stack {
-                thead { tr { th { "Verdict" } th { "Server" } th { "Score" } th { "Checks" } th { "Run at" } } }
+            table.servers.stack {
+                thead { tr { th { "Answer" } th { "Server" } th { "Score" } th { "Run at" } th { "Why" } } }
                 tbody {
                     @for (path, href, report) in reports {
+                        @let headline = Headline::of(&report);
                         tr {
-                            td { (badge(summary::tone(report.verdict), summary::verdict(report.verdict))) }
+                            td { (badge(headline.tone, headline.title)) }
                             td {
                                 a href=(href) { (escape::line(&summary::subject(&report))) }
                                 div.muted.small { (escape::line(&path)) }
@@ -74,8 +77,11 @@ pub(crate) fn index(reports: impl Iterator<Item = (String, String, Report)>) -> 
                                 }
                                 @if let Some(tools) = report.tool_coverage { div.muted.small { (tools) } }
                             }
-                            td { (summary::tally(&report.findings)) }
-                            td.muted { (report.started_at.strftime("%Y-%m-%d %H:%M UTC")) }
+                            td.muted.when { (moment(report.started_at)) }
+                            td {
+                                @for cause in &headline.causes { div { (escape::line(cause)) } }
+                                div.muted { (summary::tally(&report.findings)) }
+                            }
                         }
                     }
                 }

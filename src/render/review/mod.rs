@@ -169,6 +169,11 @@ impl Outline {
         Self { title: title.into(), ..self }
     }
 
+    /// Its title and summary, for the headline of a report.
+    pub(crate) fn sentence(&self) -> String {
+        format!("{}: {}.", self.title, self.summary)
+    }
+
     /// As one of many.
     pub(crate) fn of_server(self, name: &str) -> Self {
         let title = format!("{name} · {}", self.title);

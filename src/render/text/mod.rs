@@ -11,7 +11,10 @@ use sheet::WrappedText;
 pub(crate) use sheet::{ACCENT, BOLD, DIM, PLAIN, colour, paint};
 pub(crate) use table::table;
 
-use super::summary::{self, Group};
+use super::{
+    outcome::Headline,
+    summary::{self, Group},
+};
 use crate::{
     base::{escape, words},
     model::{Finding, Report, Score, Status},
@@ -51,9 +54,9 @@ pub(crate) fn report(report: &Report, options: Options) -> String {
 }
 
 fn headline(out: &mut WrappedText, report: &Report) {
-    let tone = summary::tone(report.verdict);
+    let Headline { tone, title, causes, .. } = Headline::of(report);
     let style = colour(tone).bold();
-    let verdict = paint(style, summary::verdict(report.verdict));
+    let verdict = paint(style, title);
     let score = report.score.as_ref().map_or(String::new(), |score| {
         format!("  {}", paint(BOLD, format!("{}/100, grade {}", score.total, score.grade)))
     });
@@ -62,6 +65,7 @@ fn headline(out: &mut WrappedText, report: &Report) {
         &format!("{} ", paint(style, summary::mark(tone))),
         &format!("{verdict}{score}{tools}"),
     );
+    causes.iter().for_each(|cause| out.line("  ", &paint(PLAIN, cause)));
     for line in summary::reason(report).lines() {
         out.line("  ", &paint(PLAIN, line));
     }

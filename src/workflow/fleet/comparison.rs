@@ -205,7 +205,7 @@ impl Comparison<'_> {
             what += &format!("; if that is meant to vary, approve it with {flags}");
         }
         self.row.drifted = true;
-        self.row.add_problem(ServerStatus::Drifted, what);
+        self.row.add_finding(ServerStatus::Drifted, what);
         self.row.drift = Some(serde_json::to_value(drift)?);
         Ok(())
     }

@@ -4,6 +4,7 @@ use super::{
     Fleet,
     approvals::Approvals,
     comparison::Comparison,
+    site,
     state::folder_name,
     summary::{ServerOutcome, ServerStatus, ServerSummary},
 };
@@ -32,10 +33,12 @@ impl Member {
         let mut run = CheckedRun::new(&Default::default(), evidence);
         let mut row = ServerSummary::from_report(&self.name, &run.report);
         let kept = self.gate(&mut run, &mut row).and_then(|()| self.keep(&run, &mut row, fleet));
-        let saved = self.reports.as_ref().map(|it| it.save(&folder_name(&self.name), &mut run));
-        if let Err(error) = kept.and(saved.transpose()) {
-            row.add_problem(ServerStatus::Error, format!("{error:#}"));
+        row.add_error(kept);
+        if let Some(reports) = &self.reports {
+            site::record_outcome(&mut run, &row);
+            row.add_error(reports.save(&folder_name(&self.name), &mut run));
         }
+        row.add_error(site::keep_run(&mut run, &row, fleet));
         let Report { catalog, legacy_catalog, .. } = run.report;
         ServerOutcome::new(row, catalog.into_iter().chain(legacy_catalog).collect())
     }
@@ -45,16 +48,16 @@ impl Member {
         let answer = run.answer();
         row.gate_passed = (answer != Answer::Unknown).then_some(answer == Answer::Yes);
         if let Some(blocked) = &run.report.blocked {
-            row.add_problem(ServerStatus::Unreachable, blocked.to_string());
+            row.add_finding(ServerStatus::Unreachable, blocked.to_string());
         } else if let Some(Err(error)) = &run.review {
             let why = format!("its baseline could not be used: {error:#}");
             row.add_problem(ServerStatus::Error, why);
         } else if answer == Answer::No {
-            row.add_problem(ServerStatus::Failed, refusal(&run.report, run.decision.as_ref()));
+            row.add_finding(ServerStatus::Failed, refusal(&run.report, run.decision.as_ref()));
         } else if answer == Answer::Unknown {
             let untold = run.report.findings.iter().filter(|it| registry::withholds_a_pass(it));
             let untold = some_of(untold.map(|finding| finding.id.as_str()));
-            row.add_problem(ServerStatus::Unreachable, format!("could not be told: {untold}"));
+            row.add_finding(ServerStatus::Unreachable, format!("could not be told: {untold}"));
         }
         Ok(())
     }
@@ -72,7 +75,6 @@ impl Member {
             ("attestation.sigstore.json", bundle),
             ("attestation.json", Some(text)),
             ("policy.json", run.decision.as_ref().map(render::json::document)),
-            ("report.json", Some(render::json::document(&run.report))),
         ] {
             state.keep(&self.name, file, contents.as_deref())?;
         }

@@ -4,8 +4,10 @@ mod approvals;
 mod comparison;
 mod member;
 pub(crate) mod overview;
+mod private;
 mod schedule;
 mod shard;
+pub(crate) mod site;
 mod state;
 mod summary;
 
@@ -16,7 +18,7 @@ pub(crate) use member::Member;
 pub(crate) use shard::Shard;
 pub(crate) use state::StateFolder;
 use summary::ServerOutcome;
-pub(crate) use summary::{ServerSummary, Summary};
+pub(crate) use summary::Summary;
 use tokio_util::sync::CancellationToken;
 
 use crate::{probe::Run, sign::Signer};
@@ -64,6 +66,10 @@ impl Fleet {
                 Ok(member) => members.push(member),
                 Err(error) => outcomes.push(ServerOutcome::unchecked(name, format!("{error:#}"))),
             }
+        }
+        // Any other run's overview writes these pages.
+        if let Some(state) = fleet.state.as_ref().filter(|_| fleet.shard.is_none()) {
+            outcomes.iter().try_for_each(|it| site::keep_unchecked(state, &it.row))?;
         }
         outcomes.extend(schedule::run_all(members, &fleet, &stop).await);
         ensure!(

@@ -1,14 +1,19 @@
 //! A fleet's summary as a table and as a page.
 
-use maud::html;
+use jiff::Timestamp;
+use maud::{Markup, html};
 
-use super::{state::folder_name, summary::Summary};
+use super::{
+    site,
+    state::folder_name,
+    summary::{ServerSummary, Summary},
+};
 use crate::{
     base::{escape, words},
     model::Status,
     render::{
-        html::{badge, page},
-        summary::mark,
+        self,
+        html::{badge, filter_bar, hero, moment},
         text::{BOLD, PLAIN, colour, paint, table},
     },
     workflow::Answer,
@@ -26,7 +31,7 @@ pub(crate) fn text(summary: &Summary) -> String {
     let rows = summary.worst_first().into_iter().map(|row| {
         [
             (BOLD, row.name.clone()),
-            (colour(row.status.tone()), row.status.to_string()),
+            (colour(row.status.tone()), words::first_of(row.standing().iter(), 2)),
             (PLAIN, row.shown_score()),
             (PLAIN, escape::clip(&row.detail, 300).into_owned()),
         ]
@@ -45,47 +50,72 @@ pub(crate) fn text(summary: &Summary) -> String {
     lines.join("\n")
 }
 
-pub(crate) fn overview(summary: &Summary) -> String {
+pub(super) fn page(
+    summary: &Summary,
+    has_page: impl Fn(&ServerSummary) -> bool,
+    now: Timestamp,
+) -> String {
     let (tone, headline) = match summary.answer() {
         Answer::Yes => (Status::Pass, "Every server passed"),
         Answer::No => (Status::Fail, "Some servers need attention"),
         Answer::Unknown => (Status::Warn, "Some servers gave no answer"),
     };
+    let below = html! {
+        p.reason { (words::count(summary.totals.servers, "server")) ": " (summary.totals) "." }
+        p.muted { "As of " time datetime=(format!("{now:.0}")) { (moment(now)) } }
+        @if let Some(text) = missing(summary) { p.advice { (text) } }
+    };
+    let choices = Vec::from_iter(
+        [("", "all", summary.totals.servers)].into_iter().chain(summary.totals.classes()),
+    );
     let body = html! {
-        header class={ "card hero " (tone) } {
-            div {
-                p.eyebrow { "MCP fleet" }
-                h1 { span.mark aria-hidden="true" { (mark(tone)) } (headline) }
-                p.reason { (words::count(summary.totals.servers, "server")) ": " (summary.totals) "." }
-                @if let Some(text) = missing(summary) { p.advice { (text) } }
-            }
-        }
+        (hero("MCP fleet", tone, headline, below, html! {}))
         section.card {
             h2 { "Servers" }
-            table.stack {
-                thead { tr { th { "Status" } th { "Server" } th { "Score" } th { "Detail" } } }
-                tbody {
-                    @for row in summary.worst_first() {
-                        tr {
-                            td { (badge(row.status.tone(), &row.status.to_string())) }
-                            td {
-                                @if row.report.is_some() {
-                                    a href={ "servers/" (folder_name(&row.name)) "/report.html" } { (escape::line(&row.name)) }
-                                } @else { (escape::line(&row.name)) }
-                            }
-                            td { (escape::line(&row.shown_score())) }
-                            td.muted { (escape::line(&row.detail)) }
-                        }
-                    }
-                }
+            (filter_bar("filter", "Search the servers", &choices, false))
+            table.servers.stack {
+                thead { tr { th { "Status" } th { "Server" } th { "Score" } th { "Run at" } th { "Detail" } } }
+                tbody { @for row in summary.worst_first() { (server(row, has_page(row))) } }
             }
+            p.no-match.muted hidden { "No server matches." }
         }
         @if !summary.overlaps.is_empty() {
             section.card {
                 h2 { "Overlaps" }
-                ul { @for overlap in &summary.overlaps { li { (escape::clip(&overlap.to_string(), 1000)) } } }
+                ul.overlaps { @for overlap in &summary.overlaps { li { (escape::clip(&overlap.to_string(), 1000)) } } }
             }
         }
+        footer {
+            p { "These pages name each server, and show its whole catalog and some of its errors. Share them as you would those." }
+            p { "mcpvouch " (env!("CARGO_PKG_VERSION")) " · " a href="summary.json" { "summary.json" } }
+        }
     };
-    page("Fleet", body)
+    render::html::page(&format!("{headline}: fleet"), body)
+}
+
+fn server(row: &ServerSummary, has_page: bool) -> Markup {
+    let standing = row.standing();
+    let class = match row.status.answer() {
+        Answer::Unknown => "no-answer".to_owned(),
+        _ => Vec::from_iter(standing.iter().map(ToString::to_string)).join("-"),
+    };
+    let address = has_page.then(|| format!("servers/{}/{}", folder_name(&row.name), site::PAGE));
+    let has_review = !row.reviews.is_empty() || row.review_id.is_some();
+    html! {
+        tr data-row=(class) {
+            td { @for status in standing { (badge(status.tone(), &status.to_string())) " " } }
+            td {
+                @match &address {
+                    Some(address) => a href=(address) { (escape::line(&row.name)) },
+                    None => (escape::line(&row.name)),
+                }
+            }
+            td.when { (escape::line(&row.shown_score())) }
+            td.muted.when { @if let Some(time) = row.ran_at { (moment(time)) } }
+            td {
+                (escape::line(&row.detail))
+                @if let Some(address) = address.filter(|_| has_review) { " " a href={ (address) "#review" } { "Review" } }
+            }
+        }
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! servers/NAME/{report,attestation,attestation.sigstore,policy,approved,provisional}.json
+//! servers/NAME/report.html
 //! servers/NAME/approvals/N{,.sigstore}.json
 //! shards/I-of-N.json
 //! summary.json, index.html
@@ -17,7 +18,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    overview,
+    private,
     shard::Shard,
     summary::{ServerOutcome, Summary},
 };
@@ -33,6 +34,7 @@ use crate::{
 };
 
 const STATE_VERSION: u64 = 1;
+const OVERVIEW: &str = "index.html";
 
 #[derive(Clone)]
 pub(crate) struct StateFolder(PathBuf);
@@ -147,9 +149,21 @@ impl StateFolder {
         Ok(records.collect())
     }
 
-    pub(crate) fn publish(&self, summary: &Summary) -> anyhow::Result<()> {
+    pub(super) fn keep_overview(&self, summary: &Summary, page: &str) -> anyhow::Result<()> {
         write(&self.0.join("summary.json"), render::json::document(summary).as_bytes())?;
-        write(&self.0.join("index.html"), overview::overview(summary).as_bytes())
+        write(&self.0.join(OVERVIEW), page.as_bytes())
+    }
+
+    pub(super) fn has_overview(&self) -> bool {
+        self.0.join(OVERVIEW).is_file()
+    }
+
+    pub(super) fn holds(&self, profile: &str, file: &str) -> bool {
+        self.server_file(profile, file).is_file()
+    }
+
+    pub(super) fn private_files(&self) -> Vec<String> {
+        private::warnings(&self.0)
     }
 }
 

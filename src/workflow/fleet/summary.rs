@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -33,6 +34,14 @@ impl ServerStatus {
             Self::Passed => Status::Pass,
             Self::Error | Self::Unreachable => Status::Warn,
             Self::Drifted | Self::Failed => Status::Fail,
+        }
+    }
+
+    pub(super) fn answer(self) -> Answer {
+        match self {
+            Self::Passed => Answer::Yes,
+            Self::Error | Self::Unreachable => Answer::Unknown,
+            Self::Drifted | Self::Failed => Answer::No,
         }
     }
 }
@@ -74,6 +83,12 @@ pub(crate) struct ServerSummary {
     /// Those two for a person, in that order. A shard's record keeps them beside the row.
     #[serde(skip)]
     pub(crate) reviews: Vec<Outline>,
+    /// Absent where it was not checked. A shard's record keeps it beside the row.
+    #[serde(skip)]
+    pub(super) ran_at: Option<Timestamp>,
+    /// The parts of `detail` that the server's report and review do not tell.
+    #[serde(skip)]
+    pub(super) remarks: Vec<String>,
     pub(crate) detail: String,
     target: Option<TargetId>,
     verdict: Option<Verdict>,
@@ -92,6 +107,7 @@ impl ServerSummary {
             score: report.score.as_ref().map(|score| score.total),
             grade: report.score.as_ref().map(|score| score.grade.clone()),
             counts: Some(report.counts),
+            ran_at: Some(report.started_at),
             name: name.to_owned(),
             ..Self::default()
         }
@@ -99,6 +115,18 @@ impl ServerSummary {
 
     /// Adds a problem. The status is the most pressing one.
     pub(crate) fn add_problem(&mut self, status: ServerStatus, detail: String) {
+        self.remarks.push(detail.clone());
+        self.add_finding(status, detail);
+    }
+
+    pub(super) fn add_error(&mut self, result: anyhow::Result<()>) {
+        if let Err(error) = result {
+            self.add_problem(ServerStatus::Error, format!("{error:#}"));
+        }
+    }
+
+    /// Adds a problem that the server's report or review tells in full.
+    pub(super) fn add_finding(&mut self, status: ServerStatus, detail: String) {
         self.status = self.status.max(status);
         self.detail =
             if self.detail.is_empty() { detail } else { format!("{}; {detail}", self.detail) };
@@ -107,6 +135,19 @@ impl ServerSummary {
     /// Adds something to know, which leaves the status as it is.
     pub(crate) fn add_remark(&mut self, remark: &str) {
         self.add_problem(ServerStatus::Passed, remark.to_owned());
+    }
+
+    /// Its status, and `drifted` where that does not say so.
+    pub(super) fn standing(&self) -> Vec<ServerStatus> {
+        let also =
+            (self.drifted && self.status != ServerStatus::Drifted).then_some(ServerStatus::Drifted);
+        [self.status].into_iter().chain(also).collect()
+    }
+
+    /// The flags that approve this run, where it awaits that.
+    pub(crate) fn approval_flags(&self) -> Option<String> {
+        let (id, profile) = (self.review_id.as_ref()?, shlex::try_quote(&self.name).ok()?);
+        Some(format!("--approve-reviewed={id} --profile={profile}"))
     }
 
     pub(crate) fn shown_score(&self) -> String {
@@ -122,11 +163,13 @@ pub(crate) struct ServerOutcome {
     catalogs: Vec<Catalog>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     reviews: Vec<Outline>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ran_at: Option<Timestamp>,
 }
 
 impl ServerOutcome {
     pub(super) fn new(mut row: ServerSummary, catalogs: Vec<Catalog>) -> Self {
-        Self { reviews: std::mem::take(&mut row.reviews), row, catalogs }
+        Self { reviews: std::mem::take(&mut row.reviews), ran_at: row.ran_at, row, catalogs }
     }
 
     /// A server that was never contacted.
@@ -154,12 +197,32 @@ pub(crate) struct Totals {
     failed: usize,
     drifted: usize,
     no_answer: usize,
+    #[serde(skip)]
+    failed_and_drifted: usize,
+}
+
+impl Totals {
+    /// Each server is in exactly one, so they add up. With a tag for a page's filter, and a label.
+    pub(super) fn classes(&self) -> [(&'static str, &'static str, usize); 5] {
+        let both = self.failed_and_drifted;
+        [
+            ("passed", "passed", self.passed),
+            ("failed", "failed", self.failed - both),
+            ("drifted", "drifted", self.drifted.saturating_sub(both)),
+            ("failed-drifted", "failed and drifted", both),
+            ("no-answer", "with no answer", self.no_answer),
+        ]
+    }
 }
 
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { passed, failed, drifted, no_answer, .. } = self;
-        write!(f, "{passed} passed, {failed} failed, {drifted} drifted, {no_answer} with no answer")
+        let classes = self
+            .classes()
+            .into_iter()
+            .filter(|(tag, _, count)| *count > 0 || *tag != "failed-drifted");
+        let counts = Vec::from_iter(classes.map(|(_, label, count)| format!("{count} {label}")));
+        f.write_str(&counts.join(", "))
     }
 }
 
@@ -171,7 +234,11 @@ impl Summary {
         );
         let servers: Vec<ServerSummary> = outcomes
             .into_iter()
-            .map(|ServerOutcome { row, reviews, .. }| ServerSummary { reviews, ..row })
+            .map(|ServerOutcome { row, reviews, ran_at, .. }| ServerSummary {
+                reviews,
+                ran_at,
+                ..row
+            })
             .collect();
         let count =
             |holds: fn(&ServerSummary) -> bool| servers.iter().filter(|row| holds(row)).count();
@@ -180,6 +247,7 @@ impl Summary {
             passed: count(|row| row.status == ServerStatus::Passed),
             failed: count(|row| row.status == ServerStatus::Failed),
             drifted: count(|row| row.drifted),
+            failed_and_drifted: count(|row| row.drifted && row.status == ServerStatus::Failed),
             no_answer: count(|row| {
                 matches!(row.status, ServerStatus::Error | ServerStatus::Unreachable)
             }),

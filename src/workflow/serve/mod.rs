@@ -10,6 +10,7 @@ use axum::{
     http::{Method, StatusCode, header, uri::Authority},
     response::{Html, IntoResponse, Response},
 };
+use site::Served;
 pub(crate) use site::Site;
 
 use crate::render::html;
@@ -26,9 +27,12 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
     } else {
         let path = percent_encoding::percent_decode_str(request.uri().path());
         let path = path.decode_utf8_lossy().into_owned();
-        let page = tokio::task::spawn_blocking(move || site.page(&path)).await;
+        let page = tokio::task::spawn_blocking(move || site.get(&path)).await;
         match page.unwrap_or_else(|error| Err(error.into())) {
-            Ok(Some(page)) => Html(page).into_response(),
+            Ok(Some(Served::Page(page))) => Html(page).into_response(),
+            Ok(Some(Served::Json(file))) => {
+                ([(header::CONTENT_TYPE, "application/json")], file).into_response()
+            }
             Ok(None) => (StatusCode::NOT_FOUND, "There is no report here.\n").into_response(),
             Err(error) => {
                 (StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}\n")).into_response()

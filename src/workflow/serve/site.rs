@@ -1,4 +1,4 @@
-//! The pages that a report or a folder gives. They are rendered afresh for each request.
+//! The pages that a report or a folder gives. They are read afresh for each request.
 
 use std::{
     collections::BTreeMap,
@@ -11,7 +11,11 @@ use anyhow::Context;
 use crate::{
     base::{files, limits},
     model::Report,
-    render::{html, ndjson, uri},
+    render::{
+        html::{self, Surroundings},
+        ndjson, uri,
+    },
+    workflow::fleet,
 };
 
 const OVERVIEW: &str = "index.html";
@@ -20,6 +24,12 @@ const DEEPEST_FOLDER: usize = 4;
 pub(crate) enum Site {
     Report(PathBuf),
     Folder(PathBuf),
+}
+
+pub(super) enum Served {
+    Page(String),
+    /// A file that a fleet's page links to.
+    Json(Vec<u8>),
 }
 
 impl Site {
@@ -38,32 +48,49 @@ impl Site {
         Ok(Self::Folder(path))
     }
 
-    /// `a/b.html` is the report in `a/b.json`, and `a/` the one in `a/report.json`.
-    pub(super) fn page(&self, path: &str) -> anyhow::Result<Option<String>> {
+    /// A fleet's folder is served as it would be published. Elsewhere `a/b.html` is the report in
+    /// `a/b.json`, and `a/` the one in `a/report.json`.
+    pub(super) fn get(&self, path: &str) -> anyhow::Result<Option<Served>> {
         let files = match self {
-            Self::Report(file) => return (path == "/").then(|| report_page(file)).transpose(),
+            Self::Report(file) => {
+                return (path == "/")
+                    .then(|| report_page(file, None).map(Served::Page))
+                    .transpose();
+            }
             Self::Folder(folder) => servable(folder),
         };
         let path = path.trim_start_matches('/');
         if path.is_empty() || path == OVERVIEW {
-            return front_page(&files).map(Some);
+            return Ok(Some(Served::Page(front_page(&files)?)));
+        }
+        let is_fleet = files.contains_key(OVERVIEW) && files.contains_key("summary.json");
+        // A request's path is only ever a key, never joined to the folder.
+        if let Some(file) = files.get(path).filter(|_| is_fleet && fleet::site::is_published(path))
+        {
+            return Ok(Some(match path.ends_with(".html") {
+                true => Served::Page(read_page(file)?),
+                false => Served::Json(files::read(file, limits::DOCUMENT_BYTES)?),
+            }));
         }
         let name = match path.strip_suffix(".html") {
             Some(stem) => format!("{stem}.json"),
             None => format!("{}/report.json", path.trim_end_matches('/')),
         };
-        // A request's path is only ever a key, never joined to the folder.
-        files.get(&name).map(|file| report_page(file)).transpose()
+        files.get(&name).map(|file| report_page(file, Some("/")).map(Served::Page)).transpose()
     }
+}
+
+fn read_page(file: &Path) -> anyhow::Result<String> {
+    Ok(files::text(&files::read(file, limits::EVIDENCE_BYTES)?)?.into_owned())
 }
 
 fn front_page(files: &BTreeMap<String, PathBuf>) -> anyhow::Result<String> {
     if let Some(overview) = files.get(OVERVIEW) {
-        return Ok(files::text(&files::read(overview, limits::DOCUMENT_BYTES)?)?.into_owned());
+        return read_page(overview);
     }
     let first_two: Vec<&String> = reports(files).map(|(name, _)| name).take(2).collect();
     if let [only] = first_two[..] {
-        return report_page(&files[only]);
+        return report_page(&files[only], None);
     }
     Ok(html::index(reports(files).map(|(name, report)| {
         let stem = name.strip_suffix(".json").unwrap_or(name);
@@ -72,7 +99,8 @@ fn front_page(files: &BTreeMap<String, PathBuf>) -> anyhow::Result<String> {
 }
 
 fn reports(files: &BTreeMap<String, PathBuf>) -> impl Iterator<Item = (&String, Report)> {
-    files.iter().filter_map(|(name, file)| Some((name, read_report(file).ok()?)))
+    let json = files.iter().filter(|(name, _)| name.ends_with(".json"));
+    json.filter_map(|(name, file)| Some((name, read_report(file).ok()?)))
 }
 
 fn read_report(file: &Path) -> anyhow::Result<Report> {
@@ -80,7 +108,17 @@ fn read_report(file: &Path) -> anyhow::Result<Report> {
         .with_context(|| file.display().to_string())
 }
 
-fn report_page(file: &Path) -> anyhow::Result<String> {
+/// The page that was saved with a report, which alone has the bodies of the cited requests.
+fn saved_page(file: &Path) -> Option<String> {
+    let saved = Some(file.with_extension("html")).filter(|it| it.is_file() && !it.is_symlink())?;
+    let (page, report) = (read_page(&saved).ok()?, files::read(file, limits::DOCUMENT_BYTES).ok()?);
+    html::was_saved_with(&page, &report).then_some(page)
+}
+
+fn report_page(file: &Path, overview: Option<&str>) -> anyhow::Result<String> {
+    if let Some(page) = saved_page(file) {
+        return Ok(page);
+    }
     let mut report = read_report(file)?;
     let telemetry = file.with_file_name("telemetry.ndjson");
     if report.extras.events.is_none() && telemetry.is_file() {
@@ -88,10 +126,10 @@ fn report_page(file: &Path) -> anyhow::Result<String> {
         let text = files::text(&bytes).unwrap_or_default();
         report.extras.events = ndjson::parse_telemetry(&text, &report.trace_id);
     }
-    Ok(html::report(&report))
+    Ok(html::report_in(&report, &Surroundings { overview, ..Default::default() }))
 }
 
-/// The overview and the JSON files under a folder, by relative path. Links are not followed.
+/// The pages and the JSON files under a folder, by relative path. Links are not followed.
 fn servable(root: &Path) -> BTreeMap<String, PathBuf> {
     let mut files = BTreeMap::new();
     let mut folders = vec![(String::new(), root.to_owned())];
@@ -106,7 +144,7 @@ fn servable(root: &Path) -> BTreeMap<String, PathBuf> {
             let relative = format!("{prefix}{name}");
             if kind.is_dir() && prefix.matches('/').count() < DEEPEST_FOLDER {
                 folders.push((relative + "/", entry.path()));
-            } else if kind.is_file() && (name.ends_with(".json") || relative == OVERVIEW) {
+            } else if kind.is_file() && (name.ends_with(".json") || name.ends_with(".html")) {
                 files.insert(relative, entry.path());
             }
         }

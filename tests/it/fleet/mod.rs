@@ -7,6 +7,7 @@ mod doctor;
 mod kubernetes;
 mod reports;
 mod runs;
+mod site;
 mod watch;
 
 use serde_json::{Value, json};

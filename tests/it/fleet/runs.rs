@@ -173,7 +173,7 @@ fn a_fleet_killed_at_any_moment_leaves_state_that_opens_whole() {
         for folder in fs::read_dir(workspace.path("s/servers")).into_iter().flatten() {
             let files =
                 fs::read_dir(folder.unwrap().path()).unwrap().map(|file| file.unwrap().path());
-            for file in files.filter(|file| file.extension().is_some()) {
+            for file in files.filter(|file| file.extension().is_some_and(|it| it == "json")) {
                 serde_json::from_slice::<Value>(&fs::read(file).unwrap()).unwrap();
             }
         }

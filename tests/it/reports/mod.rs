@@ -2,6 +2,7 @@
 
 mod browser;
 mod commands;
+mod outcome;
 mod outputs;
 mod readers;
 mod serve;

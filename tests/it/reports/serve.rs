@@ -8,13 +8,13 @@ use std::{
 use super::{faulty, reported};
 use crate::support::Workspace;
 
-struct Serving {
+pub(super) struct Serving {
     child: Child,
-    address: String,
+    pub(super) address: String,
 }
 
 impl Serving {
-    fn start(workspace: &Workspace, path: &str) -> Self {
+    pub(super) fn start(workspace: &Workspace, path: &str) -> Self {
         let mut command = workspace.command(["serve", path]);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut url = String::new();
@@ -33,7 +33,7 @@ impl Serving {
         response
     }
 
-    fn get(&self, path: &str) -> String {
+    pub(super) fn get(&self, path: &str) -> String {
         self.send(&format!("GET {path}"), &self.address)
     }
 }
@@ -87,6 +87,32 @@ fn a_folder_gives_its_reports_or_its_overview_and_no_other_file() {
     workspace.write("out/index.html", "<p>The fleet</p>");
     let overview = serving.get("/");
     assert!(overview.ends_with("<p>The fleet</p>") && overview.contains("default-src 'none'"));
+}
+
+#[test]
+fn a_saved_page_is_shown_only_while_its_report_is_unchanged() {
+    let workspace = reported(&faulty(), &[]);
+    let serving = Serving::start(&workspace, "out");
+    assert!(serving.get("/").ends_with(&workspace.read("out/report.html")));
+    let edited = workspace.read("out/report.json").replace("\"not_ready\"", "\"incomplete\"");
+    workspace.write("out/report.json", edited);
+    assert!(serving.get("/").contains("<title>Incomplete"));
+}
+
+#[test]
+fn a_fleet_is_served_as_it_is_published_and_nothing_beside_it() {
+    let (server, workspace) = (faulty(), Workspace::new());
+    workspace.write("c.toml", format!("[profiles.docs]\nendpoint = '{}'", server.url()));
+    workspace.run("fleet --config c.toml --state s --samples 1".split(' ')).exits(2);
+    workspace.write("s/servers/docs/tokens.json", "{}");
+    let serving = Serving::start(&workspace, "s");
+    for file in ["index.html", "servers/docs/report.html", "servers/docs/attestation.json"] {
+        let served = serving.get(&format!("/{file}"));
+        assert!(served.ends_with(&workspace.read(&format!("s/{file}"))), "{file}");
+    }
+    for path in ["/servers/docs/tokens.json", "/shards/0-of-1.json"] {
+        assert!(serving.get(path).starts_with("HTTP/1.1 404"), "{path}");
+    }
 }
 
 #[test]
