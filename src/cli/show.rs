@@ -50,7 +50,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
         Format::Text => {
             console::print_styled(&render::text::statement(&believed, terminal::width()))
         }
-        Format::Html => console::print(render::html::statement(&believed)),
+        Format::Html => console::print(render::html::statement(&believed, None)),
     }?;
     if *believed.signer() == SignedBy::Unchecked {
         tracing::warn!("the signature was not checked; to check it, {NAME_A_SIGNER}");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{attested, json::document, markdown, summary};
+use super::{attested, json::document, markdown, outcome::Headline, summary};
 use crate::{
     attest::Believed,
     checks::registry,
@@ -34,13 +34,15 @@ pub(crate) fn as_markdown(
     opinion: Option<(String, String)>,
 ) -> String {
     let (mut blocks, verdict) = match source {
-        Source::Report(report) => (markdown::headline(report), report.verdict),
-        Source::Statement(run) => (statement_headline(run), attested::verdict(run)),
+        Source::Report(report) => (markdown::headline(report), Headline::of(report).title),
+        Source::Statement(run) => {
+            (statement_headline(run), summary::verdict(attested::verdict(run)))
+        }
     };
     blocks.extend(markdown::what_to_fix(problems));
     if let Some((model, text)) = opinion {
         blocks.push(format!("## What {} says", markdown::text(&model)));
-        let verdict = summary::verdict(verdict).to_lowercase();
+        let verdict = verdict.to_lowercase();
         blocks.push(format!(
             "A model wrote this, and it may be wrong. The verdict stays: {verdict}."
         ));

@@ -5,6 +5,7 @@
 
 pub(crate) mod attested;
 pub(crate) mod badge;
+pub(crate) mod cited;
 pub(crate) mod decision;
 pub(crate) mod editors;
 pub(crate) mod events;
@@ -18,6 +19,7 @@ pub(crate) mod markdown;
 pub(crate) mod ndjson;
 pub(crate) mod ocsf;
 pub(crate) mod otlp;
+pub(crate) mod outcome;
 pub(crate) mod review;
 #[cfg(test)]
 pub(crate) mod sample;

@@ -8,7 +8,7 @@ use super::{
     shell::{badge, facts, hero, page, prose, sections},
 };
 use crate::{
-    attest::{AppliedPolicy, Believed},
+    attest::{AppliedPolicy, Believed, NotBelieved},
     base::escape,
     model::{Finding, Status, report::Artifact},
     render::{
@@ -17,7 +17,8 @@ use crate::{
     },
 };
 
-pub(crate) fn statement(run: &Believed) -> String {
+/// `overview` is the address of the list that it is one of.
+pub(crate) fn statement(run: &Believed, overview: Option<&str>) -> String {
     let verdicts = attested::findings(run);
     let catalogs = CatalogView::of_eras(run.catalog(), run.legacy_catalog(), run.catalog_details());
     let anchors = Anchors::new(&catalogs);
@@ -50,6 +51,7 @@ pub(crate) fn statement(run: &Believed) -> String {
         }
     };
     let body = html! {
+        (super::trail(overview, &attested::subject(run)))
         (hero("MCP server attestation", tone, assurance, below, html! {}))
         (sections(parts))
         footer { "This page is not signed. Whoever relies on it should make it again from the bundle." }
@@ -99,6 +101,40 @@ fn row<'r>(verdict: &'r Finding, anchors: &Anchors<'r>) -> Markup {
                 div.muted.small { (prose(&verdict.title)) }
             }
             td { @for item in summary::offending(verdict) { (anchors.link(&item.kind, &item.name)) " " } }
+        }
+    }
+}
+
+/// A bundle in a folder, with the relative address of its page.
+pub(crate) struct ListedBundle {
+    pub(crate) path: String,
+    pub(crate) href: String,
+    pub(crate) run: Result<Believed, NotBelieved>,
+}
+
+pub(super) fn list(bundles: &[ListedBundle]) -> Markup {
+    let row = |ListedBundle { path, href, run }: &ListedBundle| {
+        let path = html! { div.muted.small { (escape::line(path)) } };
+        match run {
+            Ok(run) => {
+                let (tone, assurance) = attested::assurance(run);
+                html! {
+                    td { (badge(tone, assurance)) }
+                    td { a href=(href) { (escape::line(&attested::subject(run))) } (path) }
+                    td { @for (_, (label, value)) in attested::standing(run) { div { span.muted { (label) } " " (escape::line(&value)) } } }
+                }
+            }
+            Err(why) => {
+                html! { td { (badge(Status::Fail, "Not believed")) } td { (path) } td { (why) } }
+            }
+        }
+    };
+    html! {
+        @if !bundles.is_empty() {
+            section.card #bundles {
+                h2 { "Bundles" }
+                table.checks.stack { tbody { @for bundle in bundles { tr { (row(bundle)) } } } }
+            }
         }
     }
 }
