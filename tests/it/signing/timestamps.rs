@@ -3,7 +3,11 @@
 use axum::{Router, http::StatusCode, routing::post};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::{SignedDuration, Timestamp};
-use mcpvouch::sign::TimestampRequest;
+use mcpvouch::{
+    attest::{Trust, TrustedSigner, Verifier},
+    policy::{Context, Policy, Unmet},
+    sign::TimestampRequest,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -88,6 +92,11 @@ fn a_run_is_refused_if_it_is_dated_long_before_its_timestamp_or_after_it() {
         run(&workspace, "show a.json --key a.pub --trusted-root root.json")
             .exits(0)
             .says("183 days after");
+
+        let before_it_was_signed = Timestamp::now() - SignedDuration::from_hours(1);
+        let lenient = "verify a.json --key a.pub --trusted-root root.json --max-signing-delay 200d";
+        run(&workspace, lenient).exits(0);
+        run(&workspace, &format!("{lenient} --at {before_it_was_signed}")).exits(2).says("future");
 
         date_run(&workspace, 1);
         sign(&workspace, "a", Some(&authority));
@@ -211,7 +220,20 @@ fn of_several_signers_one_that_is_trusted_must_have_the_time() {
     workspace.write("only-a.toml", "version = 1\n[[signers]]\nkey = 'a.pub'");
     verify(&workspace, "--bundle b.json --key b.pub --policy only-a.toml").exits(2);
 
-    // A time of the same signer, for another statement.
+    // A policy holds to its own signers, whichever verifier believed the statement.
+    let file = |name: &str| workspace.read(name).into_bytes();
+    let both =
+        Trust::any_of(["a.pub", "b.pub"].map(|it| TrustedSigner::key(it, &file(it)).unwrap()));
+    let verifier = Verifier::requiring_signature().trusting(both.unwrap());
+    let verifier = verifier.with_trusted_root(&file("root.json")).unwrap();
+    let believed = verifier.believe_detached(&file("a.json"), &file("b.json")).unwrap();
+    let policy = Policy::load(workspace.path("only-a.toml")).unwrap();
+    let policy = policy.max_signing_delay(std::time::Duration::from_secs(3600));
+    let decision = policy.gate(&believed, &Context::now()).unwrap();
+    assert!(believed.trusted_time().is_some());
+    assert!(decision.gates().iter().any(|it| it.unmet == Some(Unmet::NoTrustedTime)));
+
+    // A trusted signer's time, for another statement.
     date_run(&workspace, 0);
     sign(&workspace, "a", None);
     verify(&workspace, "--bundle b.json --key b.pub").exits(2);
