@@ -59,6 +59,7 @@ pub fn statement(input: &[u8]) -> bool {
         return false;
     };
     assert_eq!(believed.signer().is_verified(), is_trusting);
+    assert_escaped(&render::text::statement(&believed, render::text::WIDEST));
     let policy = Policy::parse(include_bytes!("../../policies/development.toml"), "policy.toml");
     let context = Context::at(believed.ran_at());
     if let Ok(decision) = policy.expect("a policy of ours").gate(&believed, &context) {

@@ -14,8 +14,12 @@ pub(super) struct Serving {
 }
 
 impl Serving {
-    pub(super) fn start(workspace: &Workspace, words: &str) -> Self {
-        let mut command = workspace.command(["serve"].into_iter().chain(words.split(' ')));
+    pub(super) fn start(workspace: &Workspace, path: &str) -> Self {
+        Self::with(workspace, &["serve", path])
+    }
+
+    fn with(workspace: &Workspace, args: &[&str]) -> Self {
+        let mut command = workspace.command(args);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut url = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
@@ -141,7 +145,7 @@ fn a_bundle_is_verified_for_each_request_and_a_signer_hides_what_nobody_signed()
     }
 
     workspace.write("out/index.html", "planted");
-    let serving = Serving::start(&workspace, "out --key ci.pub");
+    let serving = Serving::with(&workspace, &["serve", "out", "--key", "ci.pub"]);
     let list = serving.get("/");
     assert!(list.contains("./ours.html") && list.contains("Not believed"), "{list}");
     assert!(!list.contains("./theirs.html") && !list.contains("./report.html"));
