@@ -7,8 +7,8 @@ use secrecy::ExposeSecret;
 
 use crate::{
     base::{files, limits},
-    services::kms::{KeyUri, RemoteKey},
-    sign::{KeyError, Signer, SigningKey},
+    services::kms::RemoteKey,
+    sign::{KeyError, Signer, SigningKey, uri::KeyUri},
     store,
     terminal::password::password,
 };

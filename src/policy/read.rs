@@ -21,6 +21,7 @@ use crate::{
     base::words,
     model::{CheckId, Severity, Transport},
     sbom::saved::AdvisorySeverity,
+    sign::uri::KeyUri,
 };
 
 type KeyReader = fn(&Node, &mut Policy) -> Parsed<()>;
@@ -293,6 +294,11 @@ fn signer(node: &Node, policy: &mut Policy) -> Parsed<ListedSigner> {
         table.get("identity_regexp"),
     ) {
         (Some(key), None, None) if table.get("issuer").is_none() => {
+            if let Some(uri) = KeyUri::parse(key.text()?) {
+                return Err(key.problem(format!(
+                    "a signer's key is a public key's file; write one with `mcpvouch keygen --from {uri} --out NAME`, and give key = \"NAME.pub\""
+                )));
+            }
             (SignerSource::KeyFile(key.text()?.to_owned()), &key.span)
         }
         (None, Some(name), None) => {

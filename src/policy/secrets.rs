@@ -9,6 +9,7 @@ use super::{
 use crate::{
     base::secrets::MASK,
     model::{Target, Transport, target},
+    sign::uri::KeyUri,
 };
 
 /// A part of the text, and what is shown in its place.
@@ -22,7 +23,8 @@ pub(super) struct Masked {
 pub(super) fn find(text: &str, root: Option<&Node>) -> Vec<Masked> {
     let Some(root) = root else {
         // Where the value ends is unknown, so the rest of its line goes.
-        let endpoints = regex::regex!(r#"(?:endpoint["']?[ \t]*[=:]?|://)[ \t]*([^\r\n]+)"#);
+        let endpoints =
+            regex::regex!(r#"(?:endpoint["']?[ \t]*[=:]?|://|(?i:pkcs11):)[ \t]*([^\r\n]+)"#);
         let values = endpoints.captures_iter(text).filter_map(|found| found.get(1));
         return values.map(|it| Masked { span: it.range(), shown: MASK.to_owned() }).collect();
     };
@@ -38,6 +40,11 @@ fn collect(node: &Node, is_target: bool, found: &mut Vec<Masked>) {
         Value::Text(text) if is_target => found.extend(without_secrets(text).map(|public| {
             Masked { span: node.span.clone(), shown: serde_json::Value::from(public).to_string() }
         })),
+        Value::Text(text) => {
+            let public = KeyUri::parse(text).filter(|it| !it.secrets().is_empty());
+            let shown = public.map(|it| serde_json::Value::from(it.to_string()).to_string());
+            found.extend(shown.map(|shown| Masked { span: node.span.clone(), shown }));
+        }
         Value::List(items) if is_target && items.iter().all(|item| item.text().is_ok()) => {
             let words: Vec<&str> = items.iter().filter_map(|item| item.text().ok()).collect();
             let public = Target::stdio(&words).command.filter(|public| *public != words);

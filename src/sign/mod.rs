@@ -10,6 +10,7 @@
 //! ```
 
 mod key;
+pub(crate) mod uri;
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 #[cfg(feature = "cli")]

@@ -78,6 +78,8 @@ impl TrustFlags {
                 !key.to_string_lossy().starts_with("env://"),
                 "an editor does not have this shell's variables; give --key a file"
             );
+            // This refuses a URI, which an error about a path would show with its PIN.
+            file_or_variable(key)?;
             words.extend(["--key".to_owned(), lasting_path(key)?]);
         }
         for (flag, value) in [

@@ -84,6 +84,7 @@ fn a_mistake_is_shown_on_its_line_with_what_to_do() {
         ("[[signers]]\nkey = 'a'\nidentity = 'b'\nissuer = 'c'", 2, "`key` alone"),
         ("[[signers]]\nidentity_regexp = '('\nissuer = 'c'", 3, "regular expression"),
         ("[[signers]]\nkey = 'absent.pub'", 3, "relative to the policy"),
+        ("[[signers]]\nkey = 'hashivault://ci'", 3, "keygen --from hashivault://ci --out"),
         ("[exemptions]\ncheck = 'a'", 2, "[[name]]"),
         (&format!("{exemption}\nexpires = 2027-01-01"), 2, "`reason` is missing"),
         (&format!("{exemption}\nreason = 'r'"), 2, "`expires` is missing"),
@@ -110,6 +111,19 @@ fn a_mistake_is_shown_on_its_line_with_what_to_do() {
         ("{\"version\": 1", "not valid JSON"),
     ] {
         assert!(refusal(text).contains(advice), "{}", refusal(text));
+    }
+}
+
+#[test]
+fn no_error_shows_the_pin_in_a_key_uri() {
+    for line in [
+        "key = 'pkcs11:object=ci;pin-value=4711'",
+        "key = 'hsm://slot/1?pin=4711'",
+        "kye = 'pkcs11:object=ci?pin-value=4711'",
+        "key = 'pkcs11:object=ci?pin-value=4711",
+    ] {
+        let error = refusal(&format!("version = 1\n[[signers]]\n{line}"));
+        assert!(error.contains("policy.toml:3") && !error.contains("4711"), "{error}");
     }
 }
 

@@ -3,47 +3,16 @@
 mod plugin;
 mod vault;
 
-use std::{error::Error, fmt, panic, thread};
+use std::{error::Error, panic, thread};
 
 use anyhow::{Context, anyhow, bail};
 use sigstore_crypto::{KeyAlgorithm, VerificationKey, validate_raw_public_key};
 use sigstore_types::{DerPublicKey, SignatureBytes};
 
 use self::{plugin::Plugin, vault::TransitKey};
-use crate::{base::escape, sign::Signer};
+use crate::sign::{Signer, uri::KeyUri};
 
 const USABLE_KINDS: &str = "use an ECDSA P-256, RSA or Ed25519 key";
-
-/// `SCHEME://RESOURCE`.
-#[derive(Clone, Copy)]
-pub(crate) struct KeyUri<'t> {
-    scheme: &'t str,
-    pub(crate) resource: &'t str,
-}
-
-impl<'t> KeyUri<'t> {
-    /// `None` for a path. A scheme becomes part of a program's name, so it holds no separator; and
-    /// a single letter is a drive.
-    pub(crate) fn parse(text: &'t str) -> Option<Self> {
-        let (scheme, resource) = text.split_once("://")?;
-        let is_scheme = scheme.len() > 1
-            && scheme.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
-        is_scheme.then_some(Self { scheme, resource })
-    }
-
-    pub(crate) fn has_scheme(&self, scheme: &str) -> bool {
-        self.scheme == scheme
-    }
-}
-
-impl fmt::Display for KeyUri<'_> {
-    /// Without the query, where PKCS#11 puts a PIN.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let resource = self.resource.split('?').next().unwrap_or_default();
-        write!(f, "{}://{}", self.scheme, escape::line(resource))
-    }
-}
 
 /// A key whose public half was read once. Every signature is held to that half.
 pub(crate) struct RemoteKey {
@@ -128,23 +97,4 @@ fn wait_for<T: Send>(work: impl Future<Output = anyhow::Result<T>> + Send) -> an
         outcome
     };
     thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|it| panic::resume_unwind(it))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_is_no_uri() {
-        for path in ["a:b.key", "C://keys/a", "./a://b", "..://b", "a/b://c", r"a\b://c", "://a"] {
-            assert!(KeyUri::parse(path).is_none(), "{path}");
-        }
-    }
-
-    #[test]
-    fn a_uri_is_split_at_its_first_separator_and_shown_without_its_query() {
-        let uri = KeyUri::parse("my-hsm://https://hsm.example/a?pin-value=1234").unwrap();
-        assert_eq!((uri.scheme, uri.resource), ("my-hsm", "https://hsm.example/a?pin-value=1234"));
-        assert_eq!(uri.to_string(), "my-hsm://https://hsm.example/a");
-    }
 }

@@ -18,7 +18,10 @@ use tokio::{
 };
 
 use super::{Input, KeyUri};
-use crate::base::{digest::Digest, escape, words};
+use crate::{
+    base::{digest::Digest, escape, words},
+    sign::uri::masked,
+};
 
 const PROTOCOL: &str = "v1";
 /// Long enough for a person to type a PIN or touch a key.
@@ -38,6 +41,8 @@ pub(super) struct Plugin {
     name: String,
     program: PathBuf,
     resource: String,
+    /// Those in the resource, which a plug-in may quote when it fails.
+    secrets: Vec<String>,
 }
 
 impl Plugin {
@@ -53,7 +58,7 @@ impl Plugin {
             };
             bail!("there is no program {name} on PATH; {advice}");
         };
-        Ok(Self { name, program, resource: uri.resource.to_owned() })
+        Ok(Self { name, program, resource: uri.resource.to_owned(), secrets: uri.secrets() })
     }
 
     pub(super) async fn public_key(&self) -> anyhow::Result<DerPublicKey> {
@@ -98,11 +103,11 @@ impl Plugin {
         let mut command = Command::new(&self.program);
         command.arg(PROTOCOL).arg(arguments.to_string());
         let name = &self.name;
-        let (status, printed) = run(name, command, message, CALL_TIME).await?;
+        let (status, printed) = run(name, command, message, &self.secrets, CALL_TIME).await?;
         // The protocol gives the exit status no meaning where there is an answer.
         let answer: Value = serde_json::from_slice(&printed).unwrap_or_default();
         if let Some(said) = answer["errorMessage"].as_str().filter(|said| !said.is_empty()) {
-            bail!("{name} failed: {}", escape::excerpt(said, ERROR_CHARS));
+            bail!("{name} failed: {}", escape::excerpt(&masked(said, &self.secrets), ERROR_CHARS));
         }
         let bytes = answer[method][member].as_str().and_then(|text| BASE64.decode(text).ok());
         bytes.with_context(|| format!("{name} ended ({status}) with no answer to {method}"))
@@ -120,13 +125,14 @@ async fn run(
     name: &str,
     mut command: Command,
     message: &[u8],
+    secrets: &[String],
     time_limit: Duration,
 ) -> anyhow::Result<(ExitStatus, Vec<u8>)> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     let mut child = command.spawn().with_context(|| format!("cannot start {name}"))?;
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut stdin, stdout), stderr) = pipes.expect("all three are piped");
-    let showing = tokio::spawn(show(name.to_owned(), stderr));
+    let showing = tokio::spawn(show(name.to_owned(), secrets.to_vec(), stderr));
     let feed = async move {
         // One that fails early reads nothing, and its answer says why.
         _ = stdin.write_all(message).await;
@@ -145,11 +151,12 @@ async fn run(
 }
 
 /// Shows each line as it comes, since it may ask a person to act.
-async fn show(name: String, mut stderr: ChildStderr) -> io::Result<u64> {
+async fn show(name: String, secrets: Vec<String>, mut stderr: ChildStderr) -> io::Result<u64> {
     let mut lines = BufReader::new((&mut stderr).take(SHOWN_STDERR_BYTES)).split(b'\n');
     for _ in 0..SHOWN_STDERR_LINES {
         let Some(line) = lines.next_segment().await? else { break };
-        tracing::warn!("{name}: {}", escape::line(String::from_utf8_lossy(&line).trim_end()));
+        let line = masked(&String::from_utf8_lossy(&line), &secrets);
+        tracing::warn!("{name}: {}", escape::line(line.trim_end()));
     }
     io::copy(&mut stderr, &mut io::sink()).await
 }
@@ -161,7 +168,7 @@ mod tests {
     async fn shell(script: &str, message: &[u8], limit: Duration) -> anyhow::Result<Vec<u8>> {
         let mut command = Command::new("sh");
         command.args(["-c", script]);
-        Ok(run("it", command, message, limit).await?.1)
+        Ok(run("it", command, message, &[], limit).await?.1)
     }
 
     #[tokio::test]

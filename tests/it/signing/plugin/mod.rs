@@ -77,6 +77,27 @@ fn a_missing_or_failing_plugin_is_named_and_nothing_is_written() {
 }
 
 #[test]
+fn no_message_shows_the_pin_in_a_uri() {
+    let workspace = attested();
+    let quoting = r#"echo "$2" >&2; echo '{"errorMessage": "4711 is wrong"}'"#;
+    for uri in
+        ["pkcs11:token=a?pin-value=4711", "pkcs11:pin-value=4711;id=1", "pkcs11://a;pin=4711"]
+    {
+        let signing = format!("sign statement.json --blob --key {uri} --bundle out.json");
+        let verifying = format!("verify statement.json --key {uri}");
+        for ran in [
+            run(&workspace, &signing).says("no program sigstore-kms-pkcs11"),
+            run(&workspace, &verifying).says("keygen --from pkcs11:"),
+            with_plugin(&workspace, "pkcs11", quoting, &signing).says("REDACTED is wrong"),
+        ] {
+            // The plug-in is also sent a deadline, whose digits could be anything.
+            let said = ran.exits(1).stderr;
+            assert!(!said.contains("=4711") && !said.contains("4711 is"), "{said}");
+        }
+    }
+}
+
+#[test]
 fn a_path_that_looks_like_a_uri_is_a_file_and_starts_nothing() {
     let (workspace, key) = (attested(), SigningKey::generate().unwrap());
     let line = "sign statement.json --key a/b://c";
