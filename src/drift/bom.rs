@@ -165,8 +165,10 @@ fn at_same_version(
     before: &[&SavedComponent],
     after: &[&SavedComponent],
 ) -> Option<PackageMovement> {
-    let purls =
-        |side: &[&SavedComponent]| side.iter().map(|it| it.purl.clone()).collect::<BTreeSet<_>>();
+    // A distribution's next release keeps many a package as it was.
+    fn purls<'b>(side: &[&'b SavedComponent]) -> BTreeSet<Vec<&'b str>> {
+        side.iter().map(|it| Purl(&it.purl).without_distro()).collect()
+    }
     let source_change = (purls(before) != purls(after)).then_some(PackageMovement::Changed);
     let artifact_change = artifact_change(before, after);
     // A hash that moved into the list of per-file hashes was not removed.

@@ -105,9 +105,9 @@ impl BomEvaluator<'_, '_> {
         match gate {
             BomGate::Required => Ok(Met(count(bom.packages().count(), "package"))),
             BomGate::MaxUnverifiable(most) => {
-                let unverifiable = bom.packages().filter(|one| {
-                    is_foreign || one.unverifiable.is_some() || one.kept_out_of_lookup.is_some()
-                });
+                let unverifiable = bom
+                    .packages()
+                    .filter(|one| is_foreign || one.unverifiable.is_some() || one.lacks_lookup);
                 at_most(
                     &unverifiable.map(SavedComponent::label).collect::<Vec<_>>(),
                     *most,

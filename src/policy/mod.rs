@@ -30,6 +30,7 @@ mod signer;
 mod source;
 mod spelling;
 mod syntax;
+mod system_package;
 #[cfg(test)]
 mod tests;
 pub(crate) mod vex;

@@ -4,7 +4,10 @@ use std::cmp::Ordering;
 
 use wildmatch::WildMatch;
 
-use super::purl::{PurlParts, SYSTEM_TYPES, parse_qualifiers};
+use super::{
+    purl::{PurlParts, SYSTEM_TYPES, parse_qualifiers},
+    system_package,
+};
 use crate::sbom::{Ecosystem, Purl, saved::SavedComponent};
 
 /// Refuses a range of versions, which would match no package and so deny none.
@@ -49,6 +52,8 @@ pub(super) struct PackagePattern {
     qualifiers: Vec<(String, WildMatch)>,
     /// The name in a purl, for a component that has no purl.
     bare_name: Option<NamePattern>,
+    /// It has a version of Debian's such as `2+really1` in full.
+    spells_really: bool,
 }
 
 impl PackagePattern {
@@ -68,18 +73,36 @@ impl PackagePattern {
                 .map(|(key, it)| (key, WildMatch::new_case_insensitive(&it)))
                 .collect(),
             bare_name,
+            spells_really: split_version(&pattern).1.is_some_and(|it| it.contains("really")),
         }
     }
 
-    /// What a component does not state cannot clear it: a qualifier, or in another tool's file
-    /// its purl or its version.
     pub(super) fn any_matches(
         patterns: &[Self],
         component: &SavedComponent,
         is_foreign: bool,
     ) -> bool {
-        let (stated, ecosystem) = (Purl(&component.purl), component.ecosystem());
         let parts = PurlParts::parse(&component.purl);
+        let Some(purl) = parts.as_ref().filter(|it| it.is_of_system()) else {
+            return Self::any_names(patterns.iter(), component, parts, is_foreign);
+        };
+        [false, true].into_iter().any(|as_written| {
+            system_package::forms(component, purl, as_written).into_iter().any(|(form, parts)| {
+                let fitting = patterns.iter().filter(|it| it.spells_really == as_written);
+                Self::any_names(fitting, &form, Some(parts), is_foreign)
+            })
+        })
+    }
+
+    /// What a component does not state cannot clear it: a qualifier, or in another tool's file
+    /// its purl or its version.
+    fn any_names<'p>(
+        mut patterns: impl Iterator<Item = &'p Self>,
+        component: &SavedComponent,
+        parts: Option<PurlParts>,
+        is_foreign: bool,
+    ) -> bool {
+        let (stated, ecosystem) = (Purl(&component.purl), component.ecosystem());
         let lacks_purl = is_foreign && parts.is_none() && component.is_package();
         let parts = parts.unwrap_or_default();
         let (label, purl) = (component.label(), stated.unqualified());
@@ -87,7 +110,7 @@ impl PackagePattern {
         let [short_label, short_purl] = [&label, &purl].map(|it| it.replace("@v", "@"));
         let (names, versions) = (names(component, &parts, is_foreign), versions(component, &parts));
         let releases = [label, short_label, stated.decoded(), purl, short_purl];
-        patterns.iter().any(|Self { whole, release, qualifiers, bare_name }| {
+        patterns.any(|Self { whole, release, qualifiers, bare_name, .. }| {
             let is_other_build = (qualifiers.iter())
                 .any(|(key, value)| parts.qualifier(key).is_some_and(|own| !value.matches(own)));
             let is_named =

@@ -19,7 +19,6 @@ use crate::model::supply::{BuildRecord, SupplyRecord};
 pub(super) const BINARY_BYTES: usize = 512 * 1024 * 1024;
 const AUDIT_DATA_BYTES: usize = 8 * 1024 * 1024;
 
-const TOOLCHAIN: &str = "mcpvouch:toolchain";
 const COMMIT: &str = "mcpvouch:commit";
 const DIRTY: &str = "mcpvouch:dirty";
 
@@ -43,7 +42,7 @@ pub(crate) fn supply_record(path: &Path, text: impl Fn(&str) -> String) -> Suppl
         version: text(&root.version),
         packages: packages.len(),
         unverifiable: packages.iter().filter_map(Package::unverifiable).count(),
-        toolchain: stated(TOOLCHAIN).map(&text),
+        toolchain: stated(property::TOOLCHAIN).map(&text),
         platform: stated(property::PLATFORM).map(&text),
         commit: stated(COMMIT).map(&text),
         dirty: stated(DIRTY) == Some("true"),
@@ -125,7 +124,7 @@ fn go(info: &BuildInfo<'_>) -> Graph {
     let setting = |key| info.build_settings.iter().find(|(name, _)| *name == key).map(|s| s.1);
     let platform = setting("GOOS").zip(setting("GOARCH")).map(|(os, arch)| format!("{os}/{arch}"));
     let facts = [
-        (TOOLCHAIN, info.go_version),
+        (property::TOOLCHAIN, info.go_version),
         (property::PLATFORM, platform.as_deref()),
         (COMMIT, setting("vcs.revision")),
         ("mcpvouch:commit-time", setting("vcs.time")),

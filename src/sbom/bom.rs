@@ -204,7 +204,8 @@ impl Bom {
         let mut entries = vec![root];
         for (purl, copies) in copies {
             copies.iter().for_each(|&(input, at, _)| indices[input][at] = Some(entries.len()));
-            entries.extend(Entry::from_copies(purl, copies.into_iter().map(|(.., copy)| copy)));
+            let copies = copies.into_iter().map(|(.., copy)| copy);
+            entries.extend(Entry::from_copies(purl, copies, evidence == Self::OF_IMAGE));
         }
 
         let mut needs = vec![Vec::new(); entries.len()];
@@ -272,11 +273,17 @@ fn project(graphs: &[Graph]) -> Entry {
 
 impl Entry {
     /// A component is unverifiable if any copy is, and for development only if every copy is.
-    fn from_copies(purl: String, mut copies: impl Iterator<Item = Package>) -> Option<Self> {
+    /// An image's digest fixes all that is in it, wherever that came from.
+    fn from_copies(
+        purl: String,
+        mut copies: impl Iterator<Item = Package>,
+        is_in_image: bool,
+    ) -> Option<Self> {
         let mut package = copies.next()?;
-        let mut unverifiable = package.unverifiable();
+        let why = |copy: &Package| copy.unverifiable().filter(|_| !is_in_image);
+        let mut unverifiable = why(&package);
         for copy in copies {
-            unverifiable = unverifiable.or(copy.unverifiable());
+            unverifiable = unverifiable.or(why(&copy));
             // A copy for development says nothing of whether a shipped one may be left out.
             package.is_optional = match (package.is_dev, copy.is_dev) {
                 (true, false) => copy.is_optional,

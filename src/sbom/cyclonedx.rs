@@ -14,6 +14,7 @@ pub(super) mod property {
     /// The purl type of a project that has no purl, since it is never published.
     pub(crate) const PRIVATE: &str = "mcpvouch:private";
     pub(crate) const UNVERIFIABLE: &str = "mcpvouch:unverifiable";
+    pub(crate) const TOOLCHAIN: &str = "mcpvouch:toolchain";
     pub(crate) const PLATFORM: &str = "mcpvouch:platform";
     pub(crate) const GO_SUM: &str = "mcpvouch:go-sum";
     pub(crate) const YARN_CHECKSUM: &str = "mcpvouch:yarn-checksum";

@@ -7,7 +7,6 @@ pub(super) struct Distribution {
     /// Empty where the image names none.
     id: String,
     version: String,
-    is_long_term: bool,
 }
 
 /// Where a distribution's package came from.
@@ -30,22 +29,53 @@ impl Distribution {
             values.next_back().unwrap_or_default().trim_matches(['"', '\''])
         };
         let word = |key| crate::base::escape::clip(value(key), 64).to_lowercase();
-        let is_long_term =
-            [value("VERSION="), value("PRETTY_NAME=")].iter().any(|it| it.contains("LTS"));
-        Self { id: word("ID="), version: word("VERSION_ID="), is_long_term }
+        Self { id: word("ID="), version: word("VERSION_ID=") }
+    }
+
+    /// Whether the distribution itself built a package, and so backports fixes to it and has
+    /// advisories for it. No database says where a package came from, so its maintainer tells.
+    #[cfg(feature = "client")]
+    pub(super) fn has_built(&self, ecosystem: Ecosystem, maintainer: &str, version: &str) -> bool {
+        let maintainer = maintainer.to_lowercase();
+        let is_at = |domains: [&str; 2]| {
+            let address = maintainer.rsplit_once('@').unwrap_or_default().1;
+            let host = format!(".{}", address.trim_end_matches('>'));
+            domains.iter().any(|domain| host.ends_with(domain))
+        };
+        let is_by = |vendors: &[&str]| vendors.iter().any(|it| maintainer.contains(it));
+        match (ecosystem, self.id.as_str()) {
+            (_, "") => false,
+            // A PPA or the backports archive rebuilds a package, and keeps its maintainer.
+            (Ecosystem::Deb, _) if version.contains("ppa") || version.contains("~bpo") => false,
+            (Ecosystem::Deb, "ubuntu") => is_at([".ubuntu.com", ".canonical.com"]),
+            // Some of Debian's maintainers have an address of their own, but each update is marked.
+            (Ecosystem::Deb, _) => {
+                is_at([".debian.org", ".debian.net"])
+                    || regex::regex!(r"[+~]deb[0-9]+u[0-9]").is_match(version)
+            }
+            (Ecosystem::Rpm, "almalinux") => is_by(&["almalinux", "cloudlinux"]),
+            (Ecosystem::Rpm, "rhel") => is_by(&["red hat"]),
+            (Ecosystem::Rpm, "amzn") => is_by(&["amazon"]),
+            (Ecosystem::Rpm, "ol") => is_by(&["oracle"]),
+            (Ecosystem::Rpm, "azurelinux" | "mariner") => is_by(&["microsoft"]),
+            (Ecosystem::Rpm, "photon") => is_by(&["vmware"]),
+            (Ecosystem::Rpm, id) if id.contains("suse") || id == "sles" => is_by(&["suse"]),
+            (Ecosystem::Rpm, id) => is_by(&[id]),
+            _ => false,
+        }
     }
 
     /// OSV's name for this release's packages. `None` where it has none that an image shows:
     /// Red Hat's and SUSE's are by product and repository.
     fn osv_name(&self, ecosystem: Ecosystem) -> Option<String> {
-        let Self { id, version, is_long_term } = self;
+        let Self { id, version } = self;
         let is_number =
             |part: &&str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
         let numbers: Vec<&str> = version.split('.').collect();
         let numbers = if numbers.iter().all(is_number) { &numbers[..] } else { &[] };
         Some(match (ecosystem, id.as_str(), numbers) {
             (Ecosystem::Deb, "debian", [major, ..]) => format!("Debian:{major}"),
-            (Ecosystem::Deb, "ubuntu", [_, _]) if *is_long_term => format!("Ubuntu:{version}:LTS"),
+            // By this name, OSV's service finds both `:LTS` and `:Pro:` records.
             (Ecosystem::Deb, "ubuntu", [_, _]) => format!("Ubuntu:{version}"),
             (Ecosystem::Apk, "alpine", [major, minor, ..]) => format!("Alpine:v{major}.{minor}"),
             (Ecosystem::Apk, "wolfi", _) => "Wolfi".to_owned(),

@@ -86,6 +86,11 @@ impl<'p> Purl<'p> {
         Purl(self.0.split(['?', '#']).next().unwrap_or_default()).decoded()
     }
 
+    /// As it is spelled, in pieces, less the qualifier that names a distribution's release.
+    pub(crate) fn without_distro(self) -> Vec<&'p str> {
+        self.0.split(['?', '&']).filter(|piece| !piece.starts_with("distro=")).collect()
+    }
+
     /// Like [`Self::unqualified`], and without the version that its component states.
     pub(crate) fn unversioned(self, version: &str) -> String {
         let purl = self.unqualified();

@@ -15,7 +15,7 @@ use super::{
     Bom, Ecosystem, Purl,
     cyclonedx::{self, BomDocument, Property, property},
     foreign::Foreign,
-    purl,
+    osv, purl,
 };
 use crate::base::{escape, files};
 
@@ -54,6 +54,9 @@ pub(crate) struct SavedComponent {
     pub(crate) unverifiable: Option<String>,
     /// Why the lookup left it out. `None` too when there was no lookup.
     pub(crate) kept_out_of_lookup: Option<String>,
+    /// It was left out, and is not one of those that every image has and no lookup can name: the
+    /// image's own code and programs, and what its distribution's package stands for.
+    pub(crate) lacks_lookup: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -200,6 +203,15 @@ impl SavedComponent {
             };
             Some(Hash { alg: alg.into(), content: content.to_owned() })
         }));
+        let kept_out_of_lookup =
+            stated(property::OSV_SKIPPED).or_else(|| foreign().filter(|_| has_lookup));
+        let is_in_image = stated(property::EVIDENCE).is_some_and(|it| it == Bom::OF_IMAGE);
+        let needs_no_lookup = |reason: &str| {
+            // Of a Go binary's modules, only the main one says how it was built.
+            let is_own = Purl(&component.purl).kind() == "generic"
+                || (reason == osv::NO_SUM && stated(property::TOOLCHAIN).is_some());
+            is_in_image && (is_own || reason == osv::REPACKAGED)
+        };
         Self {
             purl: component.purl.clone(),
             kind: component.stated_kind.clone(),
@@ -214,8 +226,8 @@ impl SavedComponent {
                 .map(|each| each.value.to_ascii_lowercase())
                 .collect(),
             unverifiable: stated(property::UNVERIFIABLE).or_else(foreign),
-            kept_out_of_lookup: stated(property::OSV_SKIPPED)
-                .or_else(|| foreign().filter(|_| has_lookup)),
+            lacks_lookup: kept_out_of_lookup.as_deref().is_some_and(|it| !needs_no_lookup(it)),
+            kept_out_of_lookup,
         }
     }
 

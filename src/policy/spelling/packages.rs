@@ -54,13 +54,7 @@ fn qualifiers(pattern: &str) -> Option<Fault> {
 }
 
 fn ecosystem(pattern: &str, name: &str) -> Option<Fault> {
-    let known = || {
-        Ecosystem::ALL
-            .into_iter()
-            .map(Ecosystem::purl_type)
-            .chain(SYSTEM_TYPES)
-            .chain(["oci", "generic"])
-    };
+    let known = || Ecosystem::ALL.into_iter().map(Ecosystem::purl_type).chain(["oci", "generic"]);
     let Some(purl) = pattern.get(..4).filter(|it| it.eq_ignore_ascii_case("pkg:")) else {
         let why = "that is neither a name nor a purl";
         // A version may have a colon, after its epoch.

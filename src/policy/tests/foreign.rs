@@ -74,6 +74,61 @@ fn no_rule_is_met_by_what_the_file_does_not_say() {
 }
 
 #[test]
+fn a_system_package_is_denied_by_its_source_and_by_the_version_that_it_really_is() {
+    let cases: [(_, _, _, &[&str], &[&str]); 5] = [
+        (
+            "pkg:deb/debian/liblzma5@5.6.0-1?arch=amd64&upstream=xz-utils",
+            "liblzma5",
+            "5.6.0-1",
+            &["xz-utils", "xz-*@5.6.0", "pkg:deb/debian/xz-utils", "pkg:deb/xz-utils?arch=source"],
+            &[
+                "xz-utils@5.4",
+                "pkg:deb/ubuntu/xz-utils",
+                "pkg:deb/xz-utils?arch=amd64",
+                "pkg:npm/xz-utils",
+            ],
+        ),
+        (
+            "pkg:deb/debian/bsdutils@1:9-1?upstream=util-linux%402.38.1-5",
+            "bsdutils",
+            "1:9-1",
+            &["util-linux@2.38.1", "bsdutils@9"],
+            &["util-linux@9", "bsdutils@2.38.1"],
+        ),
+        (
+            "pkg:rpm/rocky/xz-libs@5.2.5-8.el9?upstream=xz-5.2.5-8.el9.src.rpm",
+            "xz-libs",
+            "5.2.5-8.el9",
+            &["xz", "xz@5.2.5"],
+            &["xz@5.6"],
+        ),
+        (
+            "pkg:apk/alpine/libssl3@3.3.2-r0?upstream=openssl",
+            "libssl3",
+            "3.3.2-r0",
+            &["openssl@3.3"],
+            &[],
+        ),
+        (
+            "pkg:deb/debian/liblzma5@5.6.1%2Breally5.4.5-1?upstream=xz-utils",
+            "liblzma5",
+            "5.6.1+really5.4.5-1",
+            &["liblzma5@5.4.5", "xz-utils@5.4.*", "xz-utils", "liblzma5@5.6.1+really5.4.5-1"],
+            &["liblzma5@5.6.1", "liblzma5@5.6", "xz-utils@5.6.*", "pkg:deb/debian/liblzma5@5.6*"],
+        ),
+    ];
+    for (purl, name, version, denied, allowed) in cases {
+        let component = json!({"name": name, "version": version, "purl": purl});
+        for pattern in denied.iter().chain(allowed).chain([&purl]) {
+            let rule = format!("sbom.deny_packages = ['{pattern}']");
+            let in_ours = !sbom::passes(&rule, |bom| bom["components"] = json!([component]));
+            let expected = !allowed.contains(pattern);
+            assert_eq!([in_ours, denies(pattern, &component)], [expected; 2], "{pattern}");
+        }
+    }
+}
+
+#[test]
 fn a_system_package_or_an_image_is_denied_with_or_without_its_qualifiers() {
     let deb = "pkg:deb/debian/zlib1g@1%3A1.2.13%2Bdfsg-1~deb12u1?arch=amd64&distro=debian-12";
     let rpm = "pkg:rpm/fedora/libstdc%2B%2B@14.1%5E2-1.fc40?arch=x86_64&epoch=2";

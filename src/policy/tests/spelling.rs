@@ -3,6 +3,15 @@
 use serde_json::json;
 
 use super::*;
+
+#[test]
+fn each_purl_type_is_offered_once() {
+    let advice = refusal("sbom.deny_packages = ['pkg:what/a']").unwrap();
+    assert!(
+        advice.contains("are apk, cargo, deb, golang, npm, pypi, rpm, oci, generic"),
+        "{advice}"
+    );
+}
 use crate::catalog::Catalog;
 
 /// Why `policy validate` refuses these rules, which must load.

@@ -16,8 +16,12 @@ const EXAMPLES: usize = 3;
 /// The kind of listed package that a file came with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Owner {
-    System(Ecosystem),
-    Language,
+    /// One that the distribution built, and mends without changing the versions inside it.
+    Distribution,
+    /// Any other in the system's database.
+    System,
+    Npm,
+    Python,
 }
 
 #[derive(Default)]
@@ -28,6 +32,8 @@ pub(super) struct Findings {
     /// Each reason why packages may be missing, with where it applies.
     gaps: BTreeMap<&'static str, BTreeSet<String>>,
     owners: HashMap<FileId, Owner>,
+    /// How many dependencies the manifests have declared.
+    needs: u64,
 }
 
 impl Findings {
@@ -46,22 +52,24 @@ impl Findings {
     }
 
     pub(super) fn is_from_system(&self, entry: Entry<'_>) -> bool {
-        matches!(self.owner(entry), Some(Owner::System(_)))
+        matches!(self.owner(entry), Some(Owner::Distribution | Owner::System))
+    }
+
+    /// Counts dependencies that a reader is about to hold. Past the limit, it must hold no more.
+    pub(super) fn has_room_for(&mut self, needs: usize) -> bool {
+        self.needs += needs as u64;
+        limits::NEEDS.admit(self.needs).is_ok()
     }
 
     /// Notes where a package lies, and what follows from the file that describes it.
     pub(super) fn place(&self, package: &mut Package, at: Entry<'_>, described_by: Entry<'_>) {
         package.properties.push(Property::new("mcpvouch:path", at.path()));
-        // The image's digest fixes its content. For Go, that would mean that it has a sum.
-        package.is_otherwise_pinned |= package.ecosystem != Ecosystem::Go;
         package.is_repackaged = matches!(package.ecosystem, Ecosystem::Npm | Ecosystem::PyPi)
-            && matches!(
-                self.owner(described_by),
-                Some(Owner::System(Ecosystem::Deb | Ecosystem::Rpm))
-            );
+            && self.owner(described_by) == Some(Owner::Distribution);
     }
 
     pub(super) fn admit(&self) -> io::Result<()> {
+        limits::NEEDS.admit(self.needs)?;
         limits::PACKAGES.admit(self.graphs.iter().map(|it| it.packages.len() as u64 - 1).sum())
     }
 

@@ -17,6 +17,7 @@ use super::{
     limits::{self, Meter},
     member::{self, Kind, Member},
     programs::Program,
+    scripts,
 };
 use crate::{
     base::{digest::Digest, escape},
@@ -64,6 +65,8 @@ pub(super) enum Content {
     Bytes(Vec<u8>),
     Program(Program),
     JavaArchive,
+    /// Its first line has Node or the like run it.
+    Script,
 }
 
 #[derive(Default)]
@@ -247,7 +250,7 @@ impl<'p> Pass<'p> {
             read_whole(&mut bytes)?;
             Some(Content::Bytes(bytes))
         } else {
-            None
+            scripts::starts(start).then_some(Content::Script)
         })
     }
 

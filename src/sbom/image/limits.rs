@@ -21,6 +21,7 @@ pub(super) const BYTES: Limit = Limit(32 * GIB, "32 GiB of layers");
 pub(super) const ENTRIES: Limit = Limit(2_000_000, "2,000,000 entries");
 pub(super) const NAME_BYTES: Limit = Limit(512 * MIB, "512 MiB of paths");
 pub(super) const PACKAGES: Limit = Limit(250_000, "250,000 packages");
+pub(super) const NEEDS: Limit = Limit(2_000_000, "2,000,000 declared dependencies");
 /// Links let one file be read many times, and one path take many steps.
 pub(super) const READ_BYTES: Limit = Limit(512 * MIB, "512 MiB of files that describe packages");
 pub(super) const STEPS: Limit = Limit(200_000_000, "200,000,000 steps along its paths and links");

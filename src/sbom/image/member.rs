@@ -19,7 +19,6 @@ pub(super) struct Member {
     pub(super) kind: Kind,
     /// Of the data that follows its header.
     pub(super) size: u64,
-    pub(super) is_executable: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -96,8 +95,7 @@ impl Member {
             Some(size) => size,
             None => stated_size(header)?,
         };
-        let is_executable = header.mode().is_ok_and(|mode| mode & 0o111 != 0);
-        Ok(Self { path: clean(&path), kind, size, is_executable })
+        Ok(Self { path: clean(&path), kind, size })
     }
 
     pub(super) fn name(&self) -> &str {

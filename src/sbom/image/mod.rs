@@ -1,6 +1,7 @@
 //! The packages of a container image. Its layers are streamed into a tree of names that holds
 //! only the files that describe packages, so nothing is unpacked onto the disk.
 
+mod aliases;
 mod archive;
 mod compression;
 mod findings;
@@ -12,6 +13,7 @@ mod member;
 mod node;
 mod programs;
 mod python;
+mod scripts;
 mod system;
 #[cfg(test)]
 mod tests;

@@ -8,8 +8,10 @@ use std::{
 use serde_json::Value;
 
 use super::{
+    aliases::{Aliases, Target},
     findings::{Findings, Owner},
     layer::Content,
+    scripts,
     tree::{Entry, Tree},
 };
 use crate::{
@@ -29,8 +31,23 @@ struct Found<'t> {
     folder: Entry<'t>,
     /// Its place among the packages, unless it is a project with no name or version.
     index: Option<usize>,
-    /// Each dependency's name, and whether it must be there.
-    needs: Vec<(String, bool)>,
+    /// No installer put it there.
+    is_project: bool,
+    needs: Vec<Need>,
+}
+
+struct Need {
+    name: String,
+    target: Target,
+    is_required: bool,
+    is_dev: bool,
+}
+
+/// A package that states another name than the one that it is installed under.
+struct Renamed<'t> {
+    place: Entry<'t>,
+    installed_as: String,
+    index: usize,
 }
 
 struct Walk<'t, 'f> {
@@ -38,10 +55,10 @@ struct Walk<'t, 'f> {
     working_folder: Option<usize>,
     graph: Graph,
     found: Vec<Found<'t>>,
-    /// The names that a manifest gives to something other than the registry's package.
-    aliases: HashSet<String>,
-    /// The installed packages that state another name than their folder's.
-    renamed: Vec<(String, Entry<'t>)>,
+    aliases: Aliases,
+    renamed: Vec<Renamed<'t>>,
+    /// The JavaScript that is in no `node_modules`.
+    scripts: Vec<Entry<'t>>,
     /// What stands in a package's place, and is no folder.
     links: Vec<Entry<'t>>,
     /// For a folder with a `node_modules`, the packages that are in it or below.
@@ -54,21 +71,25 @@ pub(super) fn read(tree: &Tree, working_folder: &str, findings: &mut Findings) {
         working_folder: tree.top().get(working_folder).map(|it| it.at),
         graph: Graph::new(Ecosystem::Npm, "", ""),
         found: Vec::new(),
-        aliases: HashSet::new(),
+        aliases: Aliases::default(),
+        scripts: Vec::new(),
         renamed: Vec::new(),
         links: Vec::new(),
         projects: Vec::new(),
     };
     let linked = tree.top().walk().filter(|it| it.name() == MODULES).filter_map(Entry::followed);
     let modules: HashSet<usize> = linked.map(|it| it.at).collect();
-    walk.visit(tree.top(), Place::Outside, &modules);
+    walk.visit(tree.top(), Place::Outside, false, &modules);
     walk.add_linked();
     walk.apply_records();
     walk.link();
-    for (_, folder) in walk.renamed.iter().filter(|(name, _)| !walk.aliases.contains(name)) {
-        walk.findings
-            .gap("a package is installed under another name than it states", &folder.path());
+    for Renamed { place, installed_as, index } in &walk.renamed {
+        if !walk.aliases.allow(*place, installed_as, &walk.graph.packages[*index].name) {
+            walk.findings
+                .gap("a package is installed under another name than it states", &place.path());
+        }
     }
+    scripts::note(tree, &walk.scripts, walk.findings);
     walk.findings.graphs.push(walk.graph);
 }
 
@@ -110,7 +131,14 @@ impl Place {
 }
 
 impl<'t> Walk<'t, '_> {
-    fn visit(&mut self, entry: Entry<'t>, place: Place, modules: &HashSet<usize>) {
+    /// `is_shipped`: it lies in a listed package, which is in a `node_modules`.
+    fn visit(
+        &mut self,
+        entry: Entry<'t>,
+        place: Place,
+        is_shipped: bool,
+        modules: &HashSet<usize>,
+    ) {
         let first = self.graph.packages.len();
         let is_described = entry.is_folder() && self.add(entry, place);
         if matches!(place, Place::Installed { strict: true }) && !is_described && may_load(entry) {
@@ -119,11 +147,17 @@ impl<'t> Walk<'t, '_> {
         if matches!(place, Place::Installed { .. }) && !entry.is_folder() {
             self.links.push(entry);
         }
-        if matches!(place, Place::Inside) && matches!(entry.content(), Some(Content::Program(_))) {
-            self.findings.own(entry, Owner::Language);
+        if matches!(place, Place::Outside) && scripts::is_script(entry) {
+            self.scripts.push(entry);
         }
+        if is_shipped && matches!(entry.content(), Some(Content::Program(_))) {
+            self.findings.own(entry, Owner::Npm);
+        }
+        let ships = !matches!(place, Place::Outside | Place::Modules { strict: true })
+            && (is_shipped || self.graph.packages.len() > first);
         for child in entry.children() {
-            self.visit(child, place.below(child.name(), modules.contains(&child.at)), modules);
+            let below = place.below(child.name(), modules.contains(&child.at));
+            self.visit(child, below, ships, modules);
         }
         if matches!(place, Place::Outside) && entry.is_folder() && entry.get(MODULES).is_some() {
             self.projects.push((entry, first..self.graph.packages.len()));
@@ -141,7 +175,8 @@ impl<'t> Walk<'t, '_> {
                 let origin = source(name, version, text(&manifest, "_resolved"));
                 let package = Package::new(Ecosystem::Npm, name, version, origin);
                 if strict && package.name != installed_as && !self.findings.is_from_system(file) {
-                    self.renamed.push((installed_as, folder));
+                    let index = self.graph.packages.len();
+                    self.renamed.push(Renamed { place: folder, installed_as, index });
                 }
                 (Some(package), strict)
             }
@@ -160,22 +195,24 @@ impl<'t> Walk<'t, '_> {
             self.graph.add(package)
         });
         let must_be_whole = must_be_whole && !self.findings.is_from_system(file);
-        let mut needs = Vec::new();
-        for (group, name, is_required) in declared_needs(&manifest, true) {
-            let wanted = text(&manifest[group], name);
-            if wanted.contains([':', '/']) {
-                self.aliases.insert(name.clone());
-            }
-            if group != "devDependencies" {
-                needs.push((name.clone(), is_required && must_be_whole));
-            }
+        let is_project = matches!(place, Place::Outside);
+        let declared = declared_needs(&manifest, is_project);
+        let mut needs: Vec<Need> = declared
+            .map(|(group, name, is_required)| Need {
+                name: name.clone(),
+                target: Target::of(text(&manifest[group], name)),
+                is_required: is_required && must_be_whole,
+                is_dev: group == "devDependencies",
+            })
+            .collect();
+        let has_room = self.findings.has_room_for(needs.len()) && {
+            let overrides = self.aliases.add_overrides(folder, &manifest);
+            self.findings.has_room_for(overrides)
+        };
+        if !has_room {
+            needs = Vec::new();
         }
-        // An override may put another package in a dependency's place.
-        for table in [&manifest["overrides"], &manifest["resolutions"]] {
-            let replaced = table.as_object().into_iter().flatten();
-            self.aliases.extend(replaced.filter(|it| it.1.is_string()).map(|it| it.0.clone()));
-        }
-        self.found.push(Found { folder, index, needs });
+        self.found.push(Found { folder, index, is_project, needs });
         true
     }
 
@@ -188,7 +225,11 @@ impl<'t> Walk<'t, '_> {
             let (name, found) = (installed_as(link), &mut self.found[at]);
             match found.index {
                 Some(index) if self.graph.packages[index].name == name => {}
-                Some(_) => self.renamed.push((name, link)),
+                // As pnpm installs an alias. The folder's own name is held to the package's.
+                Some(_) if !found.is_project && is_installed(found.folder) => {}
+                Some(index) => {
+                    self.renamed.push(Renamed { place: link, installed_as: name, index })
+                }
                 None => {
                     let mut package = Package::new(Ecosystem::Npm, &name, "", Source::Path);
                     self.findings.place(&mut package, found.folder, found.folder);
@@ -216,7 +257,6 @@ impl<'t> Walk<'t, '_> {
                 self.findings
                     .gap("npm or pnpm installed a package that is not there by that name", &name);
             }
-            packages.iter_mut().for_each(|it| it.is_otherwise_pinned = true);
         }
     }
 
@@ -225,14 +265,22 @@ impl<'t> Walk<'t, '_> {
             self.found.iter().filter_map(|it| Some((it.folder.at, it.index?))).collect();
         // A cache holds each package apart from what it needs.
         let names = self.graph.packages.iter().map(|it| it.name.clone());
-        let names: HashSet<String> =
-            names.chain(self.renamed.iter().map(|it| it.0.clone())).collect();
-        for Found { folder, index, needs } in &self.found {
-            for (name, is_required) in needs {
+        let renamed = self.renamed.iter().map(|it| it.installed_as.clone());
+        let names: HashSet<String> = names.chain(renamed).collect();
+        for Found { folder, index, is_project, needs } in &self.found {
+            for Need { name, target, is_required, is_dev } in needs {
                 let path = format!("{MODULES}/{name}");
-                let to = folder.ancestors().find_map(|above| indices.get(&above.get(&path)?.at));
+                let mut nearest = folder.ancestors().filter_map(|above| above.get(&path));
+                let to = nearest.find_map(|real| Some((real, *indices.get(&real.at)?)));
+                // No package vouches for its own name.
+                if let Some((real, _)) =
+                    to.filter(|it| !folder.ancestors().any(|up| up.at == it.0.at))
+                {
+                    self.aliases.add_need(real, name, target, *is_project);
+                }
                 match index.zip(to) {
-                    Some((from, &to)) => self.graph.link(from, to, false),
+                    _ if *is_dev => {}
+                    Some((from, (_, to))) => self.graph.link(from, to, false),
                     None if *is_required && to.is_none() && !names.contains(name) => {
                         self.findings.gap(
                             "a required npm package is not in the image, and may be bundled",
@@ -251,6 +299,11 @@ fn manifest_in(folder: Entry<'_>) -> Option<(Entry<'_>, Value)> {
     let text = file.text()?;
     json::fits(&text, limits::MESSAGE_VALUES).ok()?;
     Some((file, manifest::json(&text).ok().filter(Value::is_object)?))
+}
+
+fn is_installed(folder: Entry<'_>) -> bool {
+    let above = folder.parent();
+    (if above.name().starts_with('@') { above.parent() } else { above }).name() == MODULES
 }
 
 fn installed_as(folder: Entry<'_>) -> String {

@@ -18,10 +18,12 @@ enum Sign {
     Rust,
     /// An interpreter with an application and its packages inside.
     Bundle,
+    /// Node with no application inside.
+    Node,
     Upx,
 }
 
-const SIGNS: [(&[u8], Sign); 7] = [
+const SIGNS: [(&[u8], Sign); 8] = [
     (b"\xff Go buildinf:", Sign::Go),
     (b".dep-v0\0", Sign::Auditable),
     (b"/rustc/", Sign::Rust),
@@ -29,6 +31,7 @@ const SIGNS: [(&[u8], Sign); 7] = [
     // PyInstaller's, and the fuse that is set in a single executable of Node's.
     (b"_MEIPASS", Sign::Bundle),
     (b"fce680ab2cc467b6e072b8b5df1996b2:1", Sign::Bundle),
+    (b"fce680ab2cc467b6e072b8b5df1996b2:0", Sign::Node),
     (b"This file is packed with the UPX", Sign::Upx),
 ];
 
@@ -45,6 +48,8 @@ pub(super) enum Program {
     Listed(Box<Graph>),
     /// It is built from packages that it does not list.
     Unlisted(&'static str),
+    /// It has the marks of Node, and so has the Rust that is part of Node.
+    NodeWithRust,
     TooLarge,
     /// Such as a program in C, which records nothing.
     Plain,
@@ -66,9 +71,10 @@ impl Program {
         match (has(Sign::Go) || has(Sign::Auditable)).then(|| binary::graph(bytes)) {
             Some(Ok(Some(graph))) => Self::Listed(Box::new(graph)),
             Some(Err(_)) => Self::Unlisted("a binary's list of dependencies is damaged"),
+            _ if has(Sign::Bundle) => Self::Unlisted("an application is bundled into one program"),
+            _ if has(Sign::Rust) && has(Sign::Node) => Self::NodeWithRust,
             _ if has(Sign::Rust) => Self::Unlisted(UNLISTED_RUST),
             _ if has(Sign::Go) => Self::Unlisted("a Go binary has no build info of 1.18 or later"),
-            _ if has(Sign::Bundle) => Self::Unlisted("an application is bundled into one program"),
             _ if has(Sign::Upx) => Self::Unlisted("a program is compressed with UPX"),
             _ => Self::Plain,
         }
@@ -82,6 +88,7 @@ impl Program {
 pub(super) fn read(tree: &Tree, findings: &mut Findings) {
     let mut unmanaged = Graph::new(Ecosystem::Generic, "", "");
     let mut seen = HashSet::new();
+    let mut parts_of_python = Vec::new();
     for entry in tree.top().walk() {
         let (Some(Content::Program(program)), Some(file)) = (entry.content(), entry.file()) else {
             continue;
@@ -89,7 +96,6 @@ pub(super) fn read(tree: &Tree, findings: &mut Findings) {
         if !seen.insert(file.id) {
             continue;
         }
-        let is_library = entry.name().contains(".so") || entry.name().ends_with(".node");
         // A package answers for its own files, here as in a lockfile.
         let is_owned = findings.owner(entry).is_some();
         let runtime = if is_owned { None } else { runtime(entry) };
@@ -102,28 +108,61 @@ pub(super) fn read(tree: &Tree, findings: &mut Findings) {
                 findings.graphs.push(graph);
                 continue;
             }
-            Program::TooLarge if !(is_owned && is_library) => {
+            Program::TooLarge if !(is_owned && is_library(entry.name())) => {
                 findings.gap("a program is over 512 MiB, and is not read", &entry.path());
             }
-            // Node has some Rust in it.
+            // A Node without its marks is known by its headers.
             Program::Unlisted(reason)
                 if !is_owned && (*reason != UNLISTED_RUST || runtime.is_none()) =>
             {
                 findings.gap(reason, &entry.path());
             }
-            Program::Unlisted(_) | Program::TooLarge => {
+            // Under another name, it may be an application that has Node built in.
+            Program::NodeWithRust if !is_owned && !is_named_as_node(entry.name()) => {
+                findings.gap(UNLISTED_RUST, &entry.path());
+            }
+            Program::Unlisted(_) | Program::NodeWithRust | Program::TooLarge => {
                 findings.unknowns.insert("what some packages' binaries were built from");
             }
             Program::Plain => {}
         }
-        if !is_owned && file.is_executable && !is_library {
+        // Its name and its mode do not matter: the loader runs it all the same.
+        if !is_owned && is_part_of_python(entry) {
+            parts_of_python.push(entry);
+        } else if !is_owned {
             let (name, version) = runtime.unwrap_or((entry.name(), String::new()));
-            let mut package = Package::new(Ecosystem::Generic, name, &version, Source::Other);
-            findings.place(&mut package, entry, entry);
-            unmanaged.add(package);
+            unmanaged.add(by_name(name, &version, entry, findings));
+        }
+    }
+    if !unmanaged.packages.iter().any(|it| it.name == "python" || it.name.starts_with("python3")) {
+        for entry in parts_of_python {
+            unmanaged.add(by_name(entry.name(), "", entry, findings));
         }
     }
     findings.graphs.push(unmanaged);
+}
+
+fn by_name(name: &str, version: &str, entry: Entry<'_>, findings: &Findings) -> Package {
+    let mut package = Package::new(Ecosystem::Generic, name, version, Source::Other);
+    findings.place(&mut package, entry, entry);
+    package
+}
+
+/// Such as `libz.so.1.3`, and not `my.socket`.
+fn is_library(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit());
+    stem.ends_with(".so") || name.ends_with(".node")
+}
+
+fn is_named_as_node(name: &str) -> bool {
+    matches!(name, "node" | "nodejs") || (name.starts_with("libnode.") && is_library(name))
+}
+
+/// The interpreter's own library, or a module of its standard library.
+fn is_part_of_python(entry: Entry<'_>) -> bool {
+    let (name, folder) = (entry.name(), entry.parent());
+    let is_module = folder.name() == "lib-dynload" && folder.parent().name().starts_with("python3");
+    is_library(name) && (is_module || name.starts_with("libpython3"))
 }
 
 /// The program's graph, in which its own module or crate is now one of the packages.

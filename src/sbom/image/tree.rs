@@ -8,6 +8,7 @@ use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet, HashMap},
     io, iter,
+    rc::Rc,
 };
 
 use super::{
@@ -33,12 +34,15 @@ pub(super) struct Tree {
     unreadable: RefCell<BTreeSet<usize>>,
     steps: Meter,
     read_bytes: Meter,
+    /// Of each entry's real path, which a link may make far longer than its layer spelled it.
+    path_bytes: Meter,
 }
 
 struct Node {
     name: Box<str>,
     parent: usize,
     depth: usize,
+    path_bytes: usize,
     layer: usize,
     body: Body,
 }
@@ -47,27 +51,35 @@ struct Node {
 enum Body {
     Folder(BTreeMap<Box<str>, usize>),
     File(File),
-    Symlink(Box<str>),
+    /// Shared with its hard links.
+    Symlink(Rc<str>),
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct File {
     pub(super) id: FileId,
     pub(super) size: u64,
-    pub(super) is_executable: bool,
 }
 
 impl Tree {
     pub(super) fn new(layers: Vec<Scanned>) -> io::Result<Self> {
         let body = Body::Folder(BTreeMap::new());
         let mut tree = Self {
-            nodes: vec![Node { name: "".into(), parent: TOP, depth: 0, layer: 0, body }],
+            nodes: vec![Node {
+                name: "".into(),
+                parent: TOP,
+                depth: 0,
+                path_bytes: 0,
+                layer: 0,
+                body,
+            }],
             contents: HashMap::new(),
             ambiguous: Vec::new(),
             missed: RefCell::default(),
             unreadable: RefCell::default(),
             steps: limits::STEPS.meter(),
             read_bytes: limits::READ_BYTES.meter(),
+            path_bytes: limits::NAME_BYTES.meter(),
         };
         for (layer, Scanned { members, contents }) in layers.into_iter().enumerate() {
             // A whiteout hides only what lower layers hold, wherever it stands in its own.
@@ -96,12 +108,12 @@ impl Tree {
     }
 
     fn add(&mut self, id @ (layer, _): FileId, member: &Member) -> io::Result<()> {
-        let Member { path, kind, size, is_executable } = member;
+        let Member { path, kind, size } = member;
         let body = match kind {
             _ if path.is_empty() => return Ok(()),
             Kind::Other => return Ok(()),
             Kind::Folder => Body::Folder(BTreeMap::new()),
-            Kind::File => Body::File(File { id, size: *size, is_executable: *is_executable }),
+            Kind::File => Body::File(File { id, size: *size }),
             Kind::Symlink(target) => Body::Symlink(target.as_str().into()),
             Kind::HardLink(target) => {
                 let (above, name) = target.rsplit_once('/').unwrap_or(("", target));
@@ -155,7 +167,12 @@ impl Tree {
         if depth > limits::DEPTH {
             return Err(limits::exceeded(format!("{} nested folders", limits::DEPTH)));
         }
-        self.nodes.push(Node { name: name.into(), parent: folder, depth, layer, body });
+        let path_bytes = self.nodes[folder].path_bytes + usize::from(folder != TOP) + name.len();
+        if path_bytes > limits::PATH_BYTES {
+            return Err(limits::exceeded(format!("{} bytes in a path", limits::PATH_BYTES)));
+        }
+        self.path_bytes.add(path_bytes as u64)?;
+        self.nodes.push(Node { name: name.into(), parent: folder, depth, path_bytes, layer, body });
         if let Body::Folder(children) = &mut self.nodes[folder].body {
             children.insert(name.into(), at);
         }

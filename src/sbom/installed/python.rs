@@ -1,7 +1,7 @@
 //! A Python virtual environment, by the metadata of each distribution in it.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
@@ -16,6 +16,9 @@ use crate::{
 };
 
 const SETTINGS: &str = "pyvenv.cfg";
+/// A site holds one version of a package, or a few after failed upgrades. Linking to any number
+/// would let a few files make a vast graph.
+const LINKED_VERSIONS: usize = 4;
 
 pub(super) fn is_environment(folder: &Path) -> bool {
     folder.join(SETTINGS).is_file()
@@ -99,32 +102,34 @@ pub(in crate::sbom) fn link(
     let mut missing = Vec::new();
     let names = python::Names::new(graph);
     let normal = |extra: &str| Ecosystem::PyPi.normal_name(extra.trim());
-    let mut asked: HashSet<(usize, String)> = HashSet::new();
-    let mut pending: Vec<&(usize, String)> = requirements.iter().collect();
-    loop {
-        let extras_before = asked.len();
-        pending.retain(|(from, line)| {
-            let (requirement, marker) = line.split_once(';').unwrap_or((line, ""));
-            let mut extras =
-                marker.split("extra").skip(1).filter_map(|it| it.split(['"', '\'']).nth(1));
-            if marker.contains("extra") && !extras.any(|it| asked.contains(&(*from, normal(it)))) {
-                return true;
-            }
-            let name = python::leading_name(requirement);
-            if names.find(name).is_empty() && marker.is_empty() {
-                missing.push((*from, name.to_owned()));
-            }
-            let wanted = requirement.split(['[', ']']).nth(1).unwrap_or_default();
-            for &to in names.find(name) {
-                graph.link(*from, to, false);
-                asked.extend(wanted.split_terminator(',').map(|extra| (to, normal(extra))));
-            }
-            false
-        });
-        if asked.len() == extras_before {
-            return missing;
+    let mut ready = Vec::new();
+    let mut waiting: HashMap<(usize, String), Vec<usize>> = HashMap::new();
+    for (at, (from, line)) in requirements.iter().enumerate().rev() {
+        let marker = line.split_once(';').unwrap_or_default().1;
+        ready.extend((!marker.contains("extra")).then_some(at));
+        for extra in marker.split("extra").skip(1).filter_map(|it| it.split(['"', '\'']).nth(1)) {
+            waiting.entry((*from, normal(extra))).or_default().push(at);
         }
     }
+    let mut done = HashSet::new();
+    while let Some(at) = ready.pop() {
+        if !done.insert(at) {
+            continue;
+        }
+        let (from, line) = &requirements[at];
+        let (requirement, marker) = line.split_once(';').unwrap_or((line, ""));
+        let name = python::leading_name(requirement);
+        if names.find(name).is_empty() && marker.is_empty() {
+            missing.push((*from, name.to_owned()));
+        }
+        let wanted = requirement.split(['[', ']']).nth(1).unwrap_or_default();
+        for &to in names.find(name).iter().take(LINKED_VERSIONS) {
+            graph.link(*from, to, false);
+            let asked = wanted.split_terminator(',').map(|extra| (to, normal(extra)));
+            ready.extend(asked.filter_map(|extra| waiting.remove(&extra)).flatten());
+        }
+    }
+    missing
 }
 
 /// The headers of a METADATA or PKG-INFO file.

@@ -79,7 +79,7 @@ impl Manifest {
 }
 
 /// `name@rest`, where the name may have a scope.
-pub(super) fn split_name(descriptor: &str) -> Option<(&str, &str)> {
+pub(in crate::sbom) fn split_name(descriptor: &str) -> Option<(&str, &str)> {
     let (at, _) = descriptor.match_indices('@').find(|&(at, _)| at > 0)?;
     Some((&descriptor[..at], &descriptor[at + 1..]))
 }

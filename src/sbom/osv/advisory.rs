@@ -1,12 +1,12 @@
 //! One OSV record.
 
-use std::cmp::Ordering;
+use std::{borrow::Cow, cmp::Ordering, collections::BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::Query;
+use super::{Query, rating};
 use crate::{
     base::escape,
     sbom::{
@@ -57,6 +57,8 @@ struct Affected {
     versions: Vec<String>,
     #[serde(default, deserialize_with = "or_empty")]
     severity: Vec<Score>,
+    #[serde(default)]
+    ecosystem_specific: Value,
 }
 
 #[derive(Debug, Deserialize)]
@@ -93,13 +95,18 @@ impl Advisory {
     }
 
     /// The packages that it is about, by their normal names.
-    pub(super) fn packages(&self) -> impl Iterator<Item = (&str, String)> {
-        self.affected.iter().filter_map(Affected::package)
+    pub(super) fn package_names(&self) -> impl Iterator<Item = String> {
+        self.affected.iter().filter_map(|it| it.package.as_ref().map(Name::normal))
+    }
+
+    /// What it is about, if it is a distribution's.
+    pub(super) fn flaws(&self) -> BTreeSet<&str> {
+        self.upstream.iter().map(|id| rating::flaw(id)).collect()
     }
 
     /// Its ecosystem, or the releases of its distribution. None when it is about several of
     /// either, and so is in the dump of each.
-    pub(super) fn own_databases(&self) -> Vec<&str> {
+    pub(super) fn own_databases(&self) -> Vec<Cow<'_, str>> {
         fn publisher(database: &str) -> &str {
             match database.split(':').next() {
                 Some("Wolfi") => "Chainguard",
@@ -107,16 +114,25 @@ impl Advisory {
             }
         }
         let packages = self.affected.iter().filter_map(|it| it.package.as_ref());
-        let all: Vec<&str> = packages.map(|it| it.ecosystem.as_str()).collect();
-        if all.iter().all(|it| publisher(it) == publisher(all[0])) { all } else { Vec::new() }
+        let all: Vec<Cow<'_, str>> = packages.map(Name::database).collect();
+        if all.iter().all(|it| publisher(it) == publisher(&all[0])) { all } else { Vec::new() }
     }
 
     fn about<'a>(&'a self, query: &'a Query) -> impl Iterator<Item = &'a Affected> {
-        self.affected.iter().filter(|affected| {
-            affected
-                .package()
-                .is_some_and(|it| Some(it.0) == query.database.as_deref() && it.1 == query.name)
-        })
+        let only_pro = self.is_left_to_pro(query);
+        self.affected.iter().filter(move |it| it.names(query) && (!only_pro || it.is_of_pro()))
+    }
+
+    /// A flaw that only Ubuntu Pro mends stays open in the entry for the release's own archive,
+    /// which therefore says nothing of a build from Pro.
+    fn is_left_to_pro(&self, query: &Query) -> bool {
+        query.version.contains("esm")
+            && self.affected.iter().any(|it| it.is_of_pro() && it.names(query))
+    }
+
+    /// OSV's service lists it for such a build all the same.
+    pub(super) fn is_mended_by_pro(&self, query: &Query) -> bool {
+        self.is_left_to_pro(query) && !self.affects(query)
     }
 
     /// A range that cannot be put in order is no reason to call a package safe.
@@ -147,7 +163,8 @@ impl Advisory {
     pub(super) fn to_cyclonedx(&self, queries: &[&Query]) -> Vulnerability {
         let time = |time: Option<Timestamp>| time.map(|it| format!("{it:.0}")).unwrap_or_default();
         // Of several, none stands for the whole record, and excusing one must not excuse it.
-        let upstream = self.upstream.iter().filter(|_| self.upstream.len() == 1);
+        let has_one_flaw = self.flaws().len() == 1;
+        let upstream = self.upstream.iter().filter(|_| has_one_flaw);
         let mut aliases: Vec<&String> = self.aliases.iter().chain(upstream).collect();
         aliases.sort();
         aliases.dedup();
@@ -178,19 +195,29 @@ impl Advisory {
         let ours = queries.iter().flat_map(|query| self.about(query));
         let scores = self.severity.iter().chain(ours.flat_map(|it| &it.severity));
         let mut ratings: Vec<Rating> = scores.filter_map(|it| cvss_rating(&it.score)).collect();
-        // Ubuntu gives its own word in the place of a vector.
-        let words = self.severity.iter().map(|it| it.score.as_str());
-        let mut labels = self.database_specific["severity"].as_str().into_iter().chain(words);
-        let label = labels.find_map(|it| it.parse().ok());
-        ratings.extend(label.map(|label: AdvisorySeverity| Rating {
+        ratings.extend(self.label(queries).map(|label| Rating {
             severity: label.to_string(),
-            method: "other".to_owned(),
+            method: rating::BY_WORD.to_owned(),
             ..Rating::default()
         }));
         ratings.sort_by_key(|it| std::cmp::Reverse(it.severity.parse::<AdvisorySeverity>().ok()));
         ratings.dedup_by(|a, b| a.vector == b.vector);
         ratings.truncate(RATINGS);
         ratings
+    }
+
+    /// Its publisher's own word for the whole record, or for each of our packages.
+    fn label(&self, queries: &[&Query]) -> Option<AdvisorySeverity> {
+        // The summaries of AlmaLinux and Rocky Linux start so: `Important: curl security update`.
+        let is_rpm = queries.iter().all(|it| it.ecosystem == Ecosystem::Rpm);
+        let heading = self.summary.as_deref().filter(|_| is_rpm).and_then(|it| it.split_once(':'));
+        // Ubuntu gives its word in the place of a vector.
+        let words = (self.severity.iter().map(|it| it.score.as_str()))
+            .chain(self.database_specific["severity"].as_str())
+            .chain(heading.map(|it| it.0));
+        let ours = queries.iter().flat_map(|query| self.about(query));
+        let each: Option<Vec<_>> = ours.map(Affected::label).collect();
+        words.filter_map(rating::severity).chain(each.into_iter().flatten()).max()
     }
 }
 
@@ -222,11 +249,38 @@ fn cvss_rating(vector: &str) -> Option<Rating> {
     })
 }
 
+impl Name {
+    /// As a query names it. `Ubuntu:Pro:22.04:LTS` mends the packages of `Ubuntu:22.04`, while
+    /// variants such as `Ubuntu:Pro:FIPS:22.04:LTS` are other builds.
+    fn database(&self) -> Cow<'_, str> {
+        let Some(release) = self.ecosystem.strip_prefix("Ubuntu:") else {
+            return self.ecosystem.as_str().into();
+        };
+        format!("Ubuntu:{}", release.trim_start_matches("Pro:").trim_end_matches(":LTS")).into()
+    }
+
+    fn normal(&self) -> String {
+        let rules = Ecosystem::from_osv_name(&self.ecosystem).unwrap_or(Ecosystem::Generic);
+        rules.normal_name(&self.name)
+    }
+}
+
 impl Affected {
-    fn package(&self) -> Option<(&str, String)> {
-        let Name { ecosystem, name } = self.package.as_ref()?;
-        let rules = Ecosystem::from_osv_name(ecosystem).unwrap_or(Ecosystem::Generic);
-        Some((ecosystem, rules.normal_name(name)))
+    fn names(&self, query: &Query) -> bool {
+        self.package.as_ref().is_some_and(|it| {
+            Some(&*it.database()) == query.database.as_deref() && it.normal() == query.name
+        })
+    }
+
+    fn is_of_pro(&self) -> bool {
+        self.package.as_ref().is_some_and(|it| it.ecosystem.starts_with("Ubuntu:Pro:"))
+    }
+
+    fn label(&self) -> Option<AdvisorySeverity> {
+        let stated =
+            ["urgency", "ubuntu_priority"].map(|key| self.ecosystem_specific[key].as_str());
+        let words = self.severity.iter().map(|it| it.score.as_str());
+        words.chain(stated.into_iter().flatten()).filter_map(rating::severity).max()
     }
 
     fn covers(&self, ecosystem: Ecosystem, version: &str) -> Option<bool> {

@@ -37,10 +37,10 @@ pub(crate) fn look_up(
         // A record that ecosystems share does not show whose dump this is, or how old the others' are.
         for database in advisory.own_databases() {
             let modified = advisory.modified.unwrap_or_default();
-            let kept = newest.entry(database.to_owned()).or_insert(modified);
+            let kept = newest.entry(database.into_owned()).or_insert(modified);
             *kept = modified.max(*kept);
         }
-        let named = advisory.packages().filter_map(|(_, name)| by_name.get(name.as_str()));
+        let named = advisory.package_names().filter_map(|name| by_name.get(name.as_str()));
         let mut queries: BTreeSet<usize> = named.flatten().copied().collect();
         queries.retain(|&at| advisory.affects(&selection.queries[at]));
         if !queries.is_empty() {

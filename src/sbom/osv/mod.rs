@@ -2,24 +2,21 @@
 
 mod advisory;
 pub(crate) mod dump;
+mod rating;
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, HashMap},
-    path::PathBuf,
-};
+use std::{cmp::Reverse, collections::BTreeMap, path::PathBuf};
 
 pub(crate) use advisory::Advisory;
 use jiff::Timestamp;
 use wildmatch::WildMatch;
 
 use super::{
-    Bom, Ecosystem, Error, Package, Purl, Source,
-    bom::Entry,
-    cyclonedx::{AdvisorySource, Rating, Vulnerability},
-    purl,
-    saved::AdvisorySeverity,
+    Bom, Ecosystem, Error, Package, Purl, Source, bom::Entry, cyclonedx::Vulnerability, purl,
 };
+
+// Two of the reasons why a package is not looked up. They are read back from saved documents.
+pub(super) const NO_SUM: &str = "no sum, so it may be private";
+pub(super) const REPACKAGED: &str = "its distribution's advisories apply";
 
 /// The packages to look up, and why the others are not.
 #[derive(Debug)]
@@ -101,6 +98,9 @@ pub(super) struct Match {
     pub(super) advisory: Vulnerability,
     /// The entries that it affects, or may.
     pub(super) affected: BTreeMap<usize, Exposure>,
+    /// What a distribution's record is about.
+    flaws: Vec<String>,
+    is_of_distribution: bool,
 }
 
 #[derive(Debug)]
@@ -160,11 +160,17 @@ impl Bom {
         let mut matches: BTreeMap<String, Match> = BTreeMap::new();
         let now = Timestamp::now();
         for (advisory, queries) in advisories.into_iter().filter(|(it, _)| !it.is_withdrawn(now)) {
+            let queries = queries.into_iter().map(|at| &selection.queries[at]);
             let queries: Vec<&Query> =
-                queries.into_iter().map(|at| &selection.queries[at]).collect();
+                queries.filter(|it| !advisory.is_mended_by_pro(it)).collect();
+            if queries.is_empty() {
+                continue;
+            }
             let found = matches.entry(advisory.id.clone()).or_insert_with(|| Match {
                 advisory: advisory.to_cyclonedx(&queries),
                 affected: BTreeMap::new(),
+                flaws: advisory.flaws().into_iter().map(str::to_owned).collect(),
+                is_of_distribution: queries.iter().all(|it| it.ecosystem.osv_name().is_none()),
             });
             for query in queries {
                 found.affected.entry(query.entry).or_insert_with(|| match advisory.covers(query) {
@@ -174,8 +180,8 @@ impl Bom {
             }
         }
         let mut matches: Vec<Match> = matches.into_values().collect();
-        rate_by_aliases(&mut matches);
-        for Match { advisory, affected } in &matches {
+        rating::rate_by_others(&mut matches);
+        for Match { advisory, affected, .. } in &matches {
             let undecided = affected.iter().filter(|(_, it)| matches!(it, Exposure::Undecided));
             self.warnings.extend(undecided.map(|(&at, _)| {
                 let (id, purl) = (&advisory.id, &self.entries[at].purl);
@@ -209,40 +215,12 @@ fn why_skipped(entry: &Entry, globs: &[WildMatch]) -> Option<&'static str> {
     } else if package.version.is_empty() {
         Some("not pinned to one version")
     } else if package.ecosystem == Ecosystem::Go && !package.is_otherwise_pinned {
-        Some("no sum, so it may be private")
+        Some(NO_SUM)
     } else if package.is_repackaged {
-        Some("its distribution's advisories apply")
+        Some(REPACKAGED)
     } else if !globs.is_empty() && is_matched(entry, globs) {
         Some("excluded by --osv-exclude")
     } else {
         None
-    }
-}
-
-/// Go's and Python's own databases rate nothing, but often name an advisory that is rated.
-fn rate_by_aliases(matches: &mut [Match]) {
-    fn names(advisory: &Vulnerability) -> impl Iterator<Item = &String> {
-        [&advisory.id].into_iter().chain(advisory.references.iter().map(|alias| &alias.id))
-    }
-    fn worst(ratings: &[Rating]) -> Option<AdvisorySeverity> {
-        ratings.iter().filter_map(|it| it.severity.parse::<AdvisorySeverity>().ok()).max()
-    }
-    let mut rated: HashMap<String, Vec<Rating>> = HashMap::new();
-    for Match { advisory, .. } in matches.iter() {
-        let source = Some(AdvisorySource { name: advisory.id.clone() });
-        for name in names(advisory).filter(|_| !advisory.ratings.is_empty()) {
-            let ratings =
-                advisory.ratings.iter().map(|it| Rating { source: source.clone(), ..it.clone() });
-            let kept = rated.entry(name.clone()).or_default();
-            if worst(&advisory.ratings) > worst(kept) {
-                *kept = ratings.collect();
-            }
-        }
-    }
-    for Match { advisory, .. } in matches.iter_mut().filter(|it| it.advisory.ratings.is_empty()) {
-        let unknown = || vec![Rating { severity: "unknown".to_owned(), ..Rating::default() }];
-        let ratings =
-            names(advisory).filter_map(|name| rated.get(name)).max_by_key(|it| worst(it)).cloned();
-        advisory.ratings = ratings.unwrap_or_else(unknown);
     }
 }

@@ -181,6 +181,81 @@ fn advisories_match_by_release_source_package_and_the_distributions_own_order() 
         .says("no advisory for Debian:12");
 }
 
+/// The id and the worst severity of each advisory that a dump has for an image.
+fn rated(layer: &[u8], records: &[Value]) -> Vec<String> {
+    let workspace = holding(layer);
+    workspace.write("all.zip", dump(records));
+    let bom = workspace.run(["sbom", "image.tar", "--osv-db", "all.zip"]).exits(0).json();
+    let line =
+        |it: &Value| format!("{} {}", it["id"], it["ratings"][0]["severity"]).replace('"', "");
+    bom["vulnerabilities"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn ubuntu_pro_records_apply_to_their_release_and_alone_judge_its_builds() {
+    let mut both = advisory("BOTH", "Ubuntu:Pro:22.04:LTS", "1-1+esm1");
+    let unmended = advisory("", "Ubuntu:22.04:LTS", "9")["affected"][0].take();
+    both["affected"].as_array_mut().unwrap().push(unmended);
+    both["severity"] = json!([{"type": "Ubuntu", "score": "negligible"}]);
+    let records = [
+        both,
+        advisory("PRO", "Ubuntu:Pro:22.04:LTS", "1-1+esm2"),
+        advisory("FIPS", "Ubuntu:Pro:FIPS-updates:22.04:LTS", "9"),
+        advisory("OLDER", "Ubuntu:Pro:20.04:LTS", "9"),
+    ];
+    let jammy = |version| debian("ID=ubuntu\nVERSION_ID=22.04", version);
+    assert_eq!(rated(&jammy("1-1"), &records), ["BOTH low", "PRO low"]);
+    assert_eq!(rated(&jammy("1-1+esm1"), &records), ["PRO unknown"]);
+}
+
+#[test]
+fn a_distributions_own_words_rate_its_records_and_no_others() {
+    let record = |id: &str, upstream: &[&str], urgency: &str| {
+        let mut record = advisory(id, "Debian:12", "2");
+        record["upstream"] = json!(upstream);
+        record["affected"][0]["ecosystem_specific"] = json!({"urgency": urgency});
+        record
+    };
+    let mut of_python = advisory("PYSEC-1", "PyPI", "2");
+    of_python["aliases"] = json!(["CVE-1"]);
+    of_python["summary"] = json!("Low: a word that rates nothing here");
+    let records = [
+        record("DEBIAN-CVE-1", &["CVE-1"], "unimportant"),
+        record("DEBIAN-CVE-2", &["CVE-2"], "medium**"),
+        record("DEBIAN-CVE-3", &["CVE-3"], "not yet assigned"),
+        record("DSA-1", &["CVE-1", "CVE-2", "DEBIAN-CVE-1", "DEBIAN-CVE-2"], ""),
+        record("DSA-2", &["CVE-1", "CVE-3"], ""),
+        of_python,
+    ];
+    let layer = tar(&[
+        ("etc/os-release", "ID=debian\nVERSION_ID=12"),
+        ("var/lib/dpkg/status", "Package: openssl\nVersion: 1"),
+        ("opt/openssl-1.dist-info/METADATA", "Name: openssl\nVersion: 1"),
+    ]);
+    let expected = [
+        "DEBIAN-CVE-1 low",
+        "DEBIAN-CVE-2 medium",
+        "DEBIAN-CVE-3 unknown",
+        "DSA-1 medium",
+        "DSA-2 unknown",
+        "PYSEC-1 unknown",
+    ];
+    assert_eq!(rated(&layer, &records), expected);
+
+    let packed = fs::File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/rpm/Packages.gz"));
+    let mut database = Vec::new();
+    std::io::copy(&mut flate2::read::GzDecoder::new(packed.unwrap()), &mut database).unwrap();
+    let release = b"ID=almalinux\nVERSION_ID=9.4".to_vec();
+    let layer = tar(&[("etc/os-release", release), ("var/lib/rpm/Packages", database)]);
+    let records = ["Important", "Moderate"].map(|word| {
+        let mut record = advisory(word, "AlmaLinux:9", "3:1-1");
+        record["affected"][0]["package"]["name"] = json!("tool");
+        record["summary"] = json!(format!("{word}: tool:1 security update"));
+        record
+    });
+    assert_eq!(rated(&layer, &records), ["Important high", "Moderate medium"]);
+}
+
 #[test]
 fn osv_is_asked_by_its_own_name_for_the_distribution_or_not_at_all() {
     let apk = |release| {
@@ -189,10 +264,7 @@ fn osv_is_asked_by_its_own_name_for_the_distribution_or_not_at_all() {
     let (service, batches) = StandIn::faithful();
     for (layer, ecosystem) in [
         (bookworm("1"), "Debian:12"),
-        (
-            debian("ID=ubuntu\nVERSION_ID=\"24.04\"\nVERSION=\"24.04.1 LTS\"", "1"),
-            "Ubuntu:24.04:LTS",
-        ),
+        (debian("ID=ubuntu\nVERSION_ID=\"24.04\"\nVERSION=\"24.04.1 LTS\"", "1"), "Ubuntu:24.04"),
         (apk("ID=alpine\nVERSION_ID=3.20.3"), "Alpine:v3.20"),
     ] {
         service.run(&holding(&layer), &["image.tar"]).exits(0);
@@ -223,6 +295,20 @@ fn diff_orders_a_distributions_versions() {
         (&drift["packages"][0]["name"], &drift["packages"][0]["change"]),
         (&json!("libssl3"), &json!("downgraded"))
     );
+}
+
+#[test]
+fn a_package_that_a_new_release_keeps_has_not_changed() {
+    let changes = |release: &str| {
+        let workspace = Workspace::new();
+        for (name, layer) in [("old.json", bookworm("1")), ("new.json", debian(release, "1"))] {
+            workspace.write(name, holding(&layer).run(["sbom", "image.tar"]).exits(0).stdout);
+        }
+        let drift = workspace.run(["diff", "old.json", "new.json", "--output", "json"]).json();
+        drift["packages"].as_array().unwrap().iter().filter(|it| it["name"] == "libssl3").count()
+    };
+    assert_eq!(changes("ID=debian\nVERSION_ID=13"), 0);
+    assert_eq!(changes("ID=ubuntu\nVERSION_ID=24.04"), 1);
 }
 
 fn sample(name: &str) -> PathBuf {

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::{DAMAGED, Installed, Reader, is_too_many, lines};
-use crate::sbom::{Ecosystem, image::limits::PATH_BYTES};
+use crate::sbom::image::{findings::Owner, limits::PATH_BYTES};
 
 pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
     let mut all = Vec::new();
@@ -34,7 +34,7 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
                 Some(("p", provides)) => package.provides = names(provides),
                 Some(("F", path)) => folder = path,
                 Some(("R", name)) if folder.len() <= PATH_BYTES => {
-                    reader.own(Ecosystem::Apk, &format!("{folder}/{name}"));
+                    reader.own(Owner::System, &format!("{folder}/{name}"));
                 }
                 Some((letter, _)) if letter.len() == 1 => {}
                 _ => is_sound = false,

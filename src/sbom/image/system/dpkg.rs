@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{DAMAGED, Installed, Reader, is_too_many, lines};
-use crate::sbom::{Ecosystem, image::tree::Entry};
+use crate::sbom::{
+    Ecosystem,
+    image::{findings::Owner, tree::Entry},
+};
 
 /// A package's fields, by their names in lower case.
 type Stanza = HashMap<String, String>;
@@ -47,18 +50,30 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Vec<Installed> {
         }
     }
 
+    let third_party =
+        installed.values().filter(|it| reader.owner(Ecosystem::Deb, it) == Owner::System);
+    let third_party: HashSet<&str> = third_party.map(|it| it.name.as_str()).collect();
+    let listed: HashSet<&str> = installed.values().map(|it| it.name.as_str()).collect();
+    let owner = |name: &str| match listed.contains(name) && !third_party.contains(name) {
+        true => Owner::Distribution,
+        false => Owner::System,
+    };
     for file in info {
         let Some(name) = file.name().strip_suffix(".list") else { continue };
-        if !known.contains(name.split(':').next().unwrap_or_default()) {
+        let name = name.split(':').next().unwrap_or_default();
+        if !known.contains(name) {
             reader
                 .findings
                 .gap("dpkg has the files of a package that it does not list", &file.path());
         }
-        file.text().unwrap_or_default().lines().for_each(|path| reader.own(Ecosystem::Deb, path));
+        let owner = owner(name);
+        file.text().unwrap_or_default().lines().for_each(|path| reader.own(owner, path));
     }
-    for text in sums.into_iter().filter_map(Entry::text) {
+    for file in sums {
+        let owner = owner(file.name().trim_end_matches(".md5sums"));
+        let text = file.text().unwrap_or_default();
         let paths = text.lines().filter_map(|line| line.split_once("  "));
-        paths.for_each(|(_, path)| reader.own(Ecosystem::Deb, path));
+        paths.for_each(|(_, path)| reader.own(owner, path));
     }
     installed.into_values().collect()
 }

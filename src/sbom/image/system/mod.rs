@@ -56,6 +56,7 @@ struct Installed {
 struct Reader<'r> {
     top: Entry<'r>,
     findings: &'r mut Findings,
+    distribution: &'r Distribution,
     opened: HashSet<usize>,
 }
 
@@ -64,9 +65,16 @@ impl<'r> Reader<'r> {
         self.top.get(path).filter(|entry| self.opened.insert(entry.at))
     }
 
-    fn own(&mut self, ecosystem: Ecosystem, path: &str) {
+    fn owner(&self, ecosystem: Ecosystem, package: &Installed) -> Owner {
+        match self.distribution.has_built(ecosystem, &package.maintainer, &package.version) {
+            true => Owner::Distribution,
+            false => Owner::System,
+        }
+    }
+
+    fn own(&mut self, owner: Owner, path: &str) {
         if let Some(entry) = self.top.get(path) {
-            self.findings.own(entry, Owner::System(ecosystem));
+            self.findings.own(entry, owner);
         }
     }
 }
@@ -75,7 +83,7 @@ pub(super) fn read(tree: &Tree, findings: &mut Findings) {
     let top = tree.top();
     let release = ["etc/os-release", "usr/lib/os-release"].into_iter().find_map(|it| top.get(it));
     let distribution = Distribution::parse(&release.and_then(Entry::text).unwrap_or_default());
-    let mut reader = Reader { top, findings, opened: HashSet::new() };
+    let mut reader = Reader { top, findings, distribution: &distribution, opened: HashSet::new() };
     let found = [
         (Ecosystem::Deb, dpkg::read(&mut reader)),
         (Ecosystem::Apk, apk::read(&mut reader)),
@@ -130,8 +138,6 @@ impl Installed {
         };
         Package {
             origin: Some(Box::new(origin)),
-            // By the image's digest.
-            is_otherwise_pinned: true,
             license: Some(escape::clip(&self.license, 1024).into_owned())
                 .filter(|it| !it.is_empty()),
             author: manifest::person(&self.maintainer),

@@ -116,15 +116,10 @@ impl<'h> Header<'h> {
 
     fn package(&self, reader: &mut Reader<'_>) -> Option<Installed> {
         let name = Some(self.text(NAME)).filter(|it| !it.is_empty())?;
-        let folders: Vec<Cow<'_, str>> = self.texts(DIR_NAMES).take(FOLDERS_IN_A_PACKAGE).collect();
-        for (file, folder) in self.texts(BASE_NAMES).zip(self.numbers(DIR_INDEXES)) {
-            let folder = folders.get(folder).filter(|it| it.len() <= PATH_BYTES)?;
-            reader.own(Ecosystem::Rpm, &format!("{folder}{file}"));
-        }
         let epoch = self.numbers(EPOCH).next().map(|it| format!("{it}:")).unwrap_or_default();
         let names = |tag| lines(self.texts(tag));
         let upstream = self.text(SOURCE_RPM);
-        Some(Installed {
+        let package = Installed {
             name,
             version: format!("{epoch}{}-{}", self.text(VERSION), self.text(RELEASE)),
             architecture: self.text(ARCH),
@@ -134,7 +129,14 @@ impl<'h> Header<'h> {
             maintainer: self.text(VENDOR),
             provides: names(PROVIDE_NAMES),
             needs: names(REQUIRE_NAMES),
-        })
+        };
+        let owner = reader.owner(Ecosystem::Rpm, &package);
+        let folders: Vec<Cow<'_, str>> = self.texts(DIR_NAMES).take(FOLDERS_IN_A_PACKAGE).collect();
+        for (file, folder) in self.texts(BASE_NAMES).zip(self.numbers(DIR_INDEXES)) {
+            let folder = folders.get(folder).filter(|it| it.len() <= PATH_BYTES)?;
+            reader.own(owner, &format!("{folder}{file}"));
+        }
+        Some(package)
     }
 }
 

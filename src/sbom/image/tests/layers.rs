@@ -155,6 +155,28 @@ fn a_layer_that_is_not_the_described_one_is_refused() {
 }
 
 #[test]
+fn links_cannot_multiply_what_is_held() {
+    // Each member has a short path, and each link adds to the real one.
+    let name = "n".repeat(90);
+    let layer = (0..30).fold(tar().folder("l0"), |layer, at| {
+        let folder = format!("l{at}/{name}");
+        layer.folder(&folder).symlink(&format!("l{}", at + 1), &folder)
+    });
+    assert!(fixture::bom(std::slice::from_ref(&layer.0)).is_ok());
+    let long = format!("l30/{}", "m/".repeat(100) + &"m".repeat(2000));
+    assert_refused(
+        fixture::bom(&[layer.member(b'L', "", long.as_bytes()).file("x", "").0]),
+        "4096 bytes",
+    );
+
+    let needs: String = (0..1000).map(|at| format!("Requires-Dist: a; {at}\n")).collect();
+    let linked = (0..2001).fold(python(tar(), "a", &needs), |layer, at| {
+        layer.symlink(&format!("{SITE}/a-{at}.dist-info"), "a-1.0.dist-info")
+    });
+    assert_refused(fixture::bom(&[linked.0]), "2,000,000 declared dependencies");
+}
+
+#[test]
 fn what_is_past_a_limit_is_refused_before_it_is_read() {
     let refused = |layer: Tar, limit| assert_refused(fixture::bom(&[layer.0]), limit);
     refused(tar().header(b'0', "huge", "", 33 << 30), "limit of 32 GiB");

@@ -1,3 +1,4 @@
+mod hidden;
 mod layers;
 mod packages;
 mod system;
@@ -35,6 +36,23 @@ impl Tar {
 
 fn tar() -> Tar {
     Tar::default()
+}
+
+fn elf(contents: &[u8]) -> Vec<u8> {
+    let mut bytes = b"\x7fELF".to_vec();
+    bytes.resize(64, 0);
+    bytes[16] = 3;
+    bytes.extend(contents);
+    bytes
+}
+
+const SITE: &str = "venv/site-packages";
+
+fn python(layer: Tar, name: &str, more: &str) -> Tar {
+    layer.file(
+        &format!("{SITE}/{name}-1.0.dist-info/METADATA"),
+        format!("Name: {name}\nVersion: 1.0\n{more}"),
+    )
 }
 
 #[track_caller]

@@ -1,25 +1,8 @@
 use super::*;
 
-const SITE: &str = "venv/site-packages";
-
-fn elf(contents: &[u8]) -> Vec<u8> {
-    let mut bytes = b"\x7fELF".to_vec();
-    bytes.resize(64, 0);
-    bytes[16] = 3;
-    bytes.extend(contents);
-    bytes
-}
-
 fn go_binary(modules: &str) -> Vec<u8> {
     let header = b"\xff Go buildinf:\x08\x02\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x08go1.25.5";
     elf(&[header, &[modules.len() as u8][..], modules.as_bytes()].concat())
-}
-
-fn python(layer: Tar, name: &str, more: &str) -> Tar {
-    layer.file(
-        &format!("{SITE}/{name}-1.0.dist-info/METADATA"),
-        format!("Name: {name}\nVersion: 1.0\n{more}"),
-    )
 }
 
 #[test]
@@ -156,6 +139,47 @@ fn a_program_that_no_package_ships_is_listed_by_its_name() {
         purls([layer]),
         ["pkg:generic/node@26.1.0", "pkg:generic/python@3.13.2", "pkg:generic/tini"]
     );
+}
+
+#[test]
+fn node_is_known_without_its_headers_unless_an_application_is_inside() {
+    let node =
+        |fuse: &str| elf(format!("/rustc/ fce680ab2cc467b6e072b8b5df1996b2:{fuse}").as_bytes());
+    assert_eq!(purls([tar().file("bin/node", node("0"))]), ["pkg:generic/node"]);
+    assert_gap([tar().file("bin/server", node("0"))], "a Rust binary");
+    assert_gap([tar().file("bin/node", elf(b"/rustc/"))], "a Rust binary");
+    let header = "#define NODE_MAJOR_VERSION 26\n#define NODE_MINOR_VERSION 1\n#define NODE_PATCH_VERSION 0\n";
+    let with_headers = tar().file("include/node/node_version.h", header);
+    assert_gap([with_headers.file("bin/node", node("1"))], "bundled into one program");
+}
+
+#[test]
+fn the_digest_pins_all_and_only_a_needed_lookup_is_lacking() {
+    let modules = "path\tcode.example/app\nmod\tcode.example/app\tv1.0.0\t\ndep\tcode.example/vendored\tv2.0.0\t\n";
+    let from_git =
+        json!({"name": "fork", "version": "1.0.0", "_resolved": "git+https://git.example/a#1"});
+    let layer = (tar().npm("a").manifest("app", json!({"name": "app", "version": "1.0.0"})))
+        .manifest("app/node_modules/fork", from_git)
+        .file("server", go_binary(modules))
+        .file("tini", elf(b""));
+    let mut bom = read([layer]);
+    assert_eq!(bom.unverifiable_count(), 0);
+    let selection = bom.select_for_lookup(&["a".to_owned()]);
+    bom.add_lookup("test".to_owned(), jiff::Timestamp::UNIX_EPOCH, selection, Vec::new());
+    let text = bom.to_cyclonedx(std::time::UNIX_EPOCH);
+    let saved = crate::sbom::SavedBom::parse(text.as_bytes()).unwrap();
+    let lacking = saved.packages().filter(|it| it.lacks_lookup).map(|it| &it.name);
+    assert_eq!(Vec::from_iter(lacking), ["code.example/vendored", "a", "fork"]);
+}
+
+#[test]
+fn a_long_chain_of_extras_is_followed_to_its_end() {
+    let link = |at| format!("Requires-Dist: a[e{}]; extra == 'e{at}'\n", at + 1);
+    let chain: String = (0..50_000).rev().map(link).collect();
+    let ends =
+        "Requires-Dist: b; extra == 'e50000'\nRequires-Dist: c; extra == 'x'\nRequires-Dist: a[E0]";
+    let layer = python(python(python(tar(), "a", &(chain + ends)), "b", ""), "c", "");
+    assert_eq!(needs(&read([layer]), "a"), ["b"]);
 }
 
 #[test]

@@ -91,6 +91,31 @@ fn a_distribution_answers_for_the_files_that_it_ships() {
 }
 
 #[test]
+fn only_what_the_distribution_built_is_left_to_its_advisories() {
+    let is_looked_up = |id: &str, maintainer: &str, version: &str| {
+        let layer = tar()
+            .file("etc/os-release", format!("ID={id}"))
+            .file(STATUS, format!("Package: a\nVersion: {version}\nMaintainer: A <{maintainer}>"))
+            .file("var/lib/dpkg/info/a:all.list", "/dist-packages/six-1.egg-info\n")
+            .file("dist-packages/six-1.egg-info", "Name: six\nVersion: 1\n");
+        read([layer]).select_for_lookup(&[]).skipped.is_empty()
+    };
+    assert!(!is_looked_up("debian", "team@tracker.debian.org", "1-1"));
+    assert!(!is_looked_up("debian", "a@home.example", "1-1+deb12u1"));
+    assert!(!is_looked_up("ubuntu", "team@lists.ubuntu.com", "1-1ubuntu0.1"));
+    assert!(is_looked_up("debian", "a@vendor.example", "1-1~debian.12"));
+    assert!(is_looked_up("debian", "a@notdebian.org", "1-1"));
+    assert!(is_looked_up("debian", "team@tracker.debian.org", "1-1~bpo12+1"));
+    assert!(is_looked_up("ubuntu", "team@lists.ubuntu.com", "1-1ubuntu1~ppa1"));
+    assert!(is_looked_up("ubuntu", "team@tracker.debian.org", "1-1+noble1"));
+
+    let rocky = crate::sbom::distribution::Distribution::parse("ID=rocky");
+    let has_built = |vendor| rocky.has_built(crate::sbom::Ecosystem::Rpm, vendor, "1-1.el9");
+    assert!(has_built("Rocky Enterprise Software Foundation"));
+    assert!(!has_built("Fedora Project") && !has_built(""));
+}
+
+#[test]
 fn an_apk_purl_has_the_distribution_and_the_origin() {
     let database = "C:Q1x\nP:libssl3\nV:3.3.2-r0\nA:x86_64\no:openssl\nD:so:libc.so.1\nF:usr/lib\nR:a.jar\n\n\
         P:musl\nV:1.2.5-r0\no:musl\np:so:libc.so.1=1";
