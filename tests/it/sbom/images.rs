@@ -2,6 +2,10 @@
 
 use std::{collections::BTreeSet, fs, io::Write, path::PathBuf, process::Command};
 
+use axum::{
+    Json, Router,
+    routing::{get, post},
+};
 use mcpvouch::Digest;
 use serde_json::{Value, json};
 
@@ -206,6 +210,19 @@ fn ubuntu_pro_records_apply_to_their_release_and_alone_judge_its_builds() {
     let jammy = |version| debian("ID=ubuntu\nVERSION_ID=22.04", version);
     assert_eq!(rated(&jammy("1-1"), &records), ["BOTH low", "PRO low"]);
     assert_eq!(rated(&jammy("1-1+esm1"), &records), ["PRO unknown"]);
+
+    // The service lists a record if any of its entries holds.
+    let listed = json!({"results": [{"vulns": [{"id": "BOTH"}]}]});
+    let [both, ..] = records;
+    let service = StandIn::of(
+        Router::new()
+            .route("/v1/querybatch", post(|| async move { Json(listed) }))
+            .route("/v1/vulns/BOTH", get(|| async move { Json(both) })),
+    );
+    for (version, count) in [("1-1", 1), ("1-1+esm1", 0)] {
+        let bom = service.run(&holding(&jammy(version)), &["image.tar"]).exits(0).json();
+        assert_eq!(bom["vulnerabilities"].as_array().unwrap().len(), count);
+    }
 }
 
 #[test]

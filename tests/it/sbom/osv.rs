@@ -28,7 +28,7 @@ pub(super) struct StandIn {
 }
 
 impl StandIn {
-    fn of(router: Router) -> Self {
+    pub(super) fn of(router: Router) -> Self {
         let server = Loopback::bind().serve(router);
         Self { url: server.origin.clone(), _server: server }
     }
