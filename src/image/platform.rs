@@ -29,6 +29,7 @@ impl Platform {
     }
 
     /// Whether an image built for `built` is what was asked for. With no variant, any will do.
+    #[cfg(any(feature = "client", test))]
     pub(crate) fn accepts(&self, built: &Self) -> bool {
         (&self.os, &self.architecture) == (&built.os, &built.architecture)
             && (self.variant.is_none() || self.level() == built.level())
