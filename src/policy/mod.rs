@@ -31,6 +31,7 @@ mod signer;
 mod source;
 mod spelling;
 mod syntax;
+mod system_package;
 #[cfg(test)]
 mod tests;
 mod time;

@@ -11,6 +11,7 @@
 
 mod key;
 mod timestamp;
+pub(crate) mod uri;
 
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 #[cfg(feature = "cli")]
