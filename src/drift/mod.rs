@@ -43,6 +43,8 @@ pub use subject::{SubjectChange, SubjectPart};
 pub(crate) use topic::{Topic, holds_words};
 pub use verdicts::{Movement, VerdictChange};
 pub use words::TextEdit;
+#[cfg(feature = "cli")]
+pub(crate) use words::word_edits;
 
 use crate::{
     attest::AttestedScore,

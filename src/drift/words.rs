@@ -34,6 +34,12 @@ impl Differ {
     }
 }
 
+/// Compares one pair of texts.
+#[cfg(feature = "cli")]
+pub(crate) fn word_edits(old: &str, new: &str) -> Vec<TextEdit> {
+    Differ::new().diff(old, new)
+}
+
 fn diff(old: &[&str], new: &[&str], deadline: Instant) -> Vec<TextEdit> {
     let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline));
     let mut pieces = Vec::new();

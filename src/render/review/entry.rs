@@ -103,15 +103,20 @@ fn take_arguments(schema: &mut Value) -> Vec<Line> {
     let required = take(schema, "required", names_properties).unwrap_or_default();
     let required: std::collections::HashSet<&str> =
         required.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-    let argument = |(key, mut property): (String, Value)| {
+    let line = |(key, property): (String, Value)| {
         let need = if required.contains(key.as_str()) { "required" } else { "optional" };
-        let kind = take_text(&mut property, "type").map(|it| it + ", ").unwrap_or_default();
-        let description = take_text(&mut property, "description").map(|it| format!(": {it}"));
-        let rest = (!is_empty(&property)).then(|| format!(" {}", json(&property)));
-        let [description, rest] = [description, rest].map(Option::unwrap_or_default);
-        vec![name(&key), plain(format!(" ({kind}{need}){description}{rest}"))]
+        vec![name(&key), plain(format!(" {}", argument(property, Some(need))))]
     };
-    properties.into_iter().map(argument).collect()
+    properties.into_iter().map(line).collect()
+}
+
+/// Such as `(string, required): Which note. {"maxLength":9}`.
+pub(super) fn argument(mut schema: Value, need: Option<&str>) -> String {
+    let kind = take_text(&mut schema, "type");
+    let traits = Vec::from_iter(kind.as_deref().into_iter().chain(need)).join(", ");
+    let description = take_text(&mut schema, "description").map(|it| format!(": {it}"));
+    let rest = (!is_empty(&schema)).then(|| format!(" {}", json(&schema)));
+    format!("({traits}){}{}", description.unwrap_or_default(), rest.unwrap_or_default())
 }
 
 fn members(value: &Value) -> Vec<Line> {

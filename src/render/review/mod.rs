@@ -106,7 +106,7 @@ impl Heading {
             Self::Packages => "Packages",
             Self::Worse => "Verdicts that got worse",
             Self::Removed => "Removed",
-            Self::Claims => "Safety claims, on which a host may ask less",
+            Self::Claims => "Safety claims, which a host may take on trust",
             Self::Schemas => "Arguments and schemas",
             Self::Other => "Other changes",
             Self::Verdicts => "Other verdicts",

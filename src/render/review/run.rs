@@ -1,25 +1,28 @@
 //! What changed outside the catalog: the target, the code and the verdicts.
 
-use super::{Heading, Item, Line, Span, listed, name, plain, reveal};
+use super::{Heading, Item, Line, Span, listed, name, plain, reveal, wording};
 use crate::{
-    drift::{Drift, Movement, PackageChange, PackageMovement, VerdictChange},
+    drift::{Drift, Movement, PackageChange, PackageMovement, VerdictChange, word_edits},
     model::{Conclusion, Severity},
 };
 
 pub(super) fn facts(drift: &Drift) -> Vec<Line> {
-    let targets = [&drift.old_target, &drift.new_target].into_iter().flatten();
-    let targets = from_to(targets.map(|target| &*target.endpoint), reveal::text);
-    let target = (!targets.is_empty()).then(|| [vec![plain("Target: ")], targets].concat());
+    let [old, new] = [&drift.old_target, &drift.new_target].map(|it| Some(&*it.as_ref()?.endpoint));
+    let target = match old.zip(new).filter(|(old, new)| old != new) {
+        Some((old, new)) => Some(wording::marked(&word_edits(old, new))),
+        None => new.or(old).map(|target| vec![Span::Name(reveal::text(target))]),
+    };
+    let target = target.map(|target| [vec![plain("Target: ")], target].concat());
     let score = drift.score.map(|it| format!("Score: {} → {} ({:+})", it.old, it.new, it.delta));
     target.into_iter().chain(score.map(|score| vec![plain(score)])).collect()
 }
 
 /// `a → b`, or just `a` where they are the same.
-fn from_to<'s>(sides: impl Iterator<Item = &'s str>, shown: fn(&str) -> String) -> Line {
-    let mut sides: Vec<&str> = sides.filter(|side| !side.is_empty()).collect();
+fn versions(package: &PackageChange) -> Line {
+    let mut sides =
+        Vec::from_iter(package.old.iter().chain(&package.new).filter(|it| !it.is_empty()));
     sides.dedup();
-    let sides: Vec<Line> = sides.into_iter().map(|side| vec![Span::Name(shown(side))]).collect();
-    sides.join(&plain(" → "))
+    Vec::from_iter(sides.into_iter().map(|side| vec![name(side)])).join(&plain(" → "))
 }
 
 pub(super) fn code(drift: &Drift) -> Vec<(Heading, Item)> {
@@ -58,7 +61,7 @@ pub(super) fn packages<'p>(
             n => format!("{n} {change}: "),
         };
         let packages = listed(group.iter().map(|it| {
-            let versions = from_to(it.old.iter().chain(&it.new).map(|it| &**it), reveal::name);
+            let versions = versions(it);
             let gap = (!versions.is_empty()).then(|| plain(" "));
             [name(&it.name)].into_iter().chain(gap).chain(versions).collect()
         }));

@@ -1,15 +1,19 @@
 //! One value before and after, with the words that changed marked.
 
+use std::mem::take;
+
 use serde_json::Value;
 
-use super::{Item, Line, Span, plain, reveal};
+use super::{Item, Line, Span, entry, plain, reveal};
 use crate::{
     catalog::changes::Detail,
     drift::{CatalogChange, TextEdit},
 };
 
 /// Unchanged characters kept on each side of a change.
-const CONTEXT_CHARS: usize = 60;
+const CONTEXT_CHARS: usize = 50;
+/// Unchanged text between two changes is part of them, up to this length.
+const BORROWED_BYTES: usize = 20;
 /// Values that are no longer than this together share the line of their place.
 const INLINE_BYTES: usize = 50;
 
@@ -27,7 +31,13 @@ pub(super) fn describe(group: &[&CatalogChange], item: &mut Item) {
     let is_short = old.iter().chain(&new).map(String::len).sum::<usize>() <= INLINE_BYTES;
     let texts =
         sides.map(|side| side.as_ref().map(|it| it.as_str().is_some_and(|it| !it.is_empty())));
+    let is_new_argument = old.is_none()
+        && matches!(&detail.path[..], [schema, map, _] if schema == "inputSchema" && map == "properties");
+    let argument = detail.new.as_ref().filter(|it| is_new_argument && it["type"].is_string());
     let line = match (appended(detail), texts) {
+        _ if let Some(schema) = argument => {
+            vec![Span::Added(entry::argument(schema.clone(), None))]
+        }
         (Some(rest), _) if group.len() > 1 => vec![plain("…"), Span::Added(reveal::edit(rest))],
         (_, [Some(true) | None, Some(true) | None]) => marked(&change.words),
         (_, [Some(false), Some(false)]) if !is_short && !has_string(sides) => marked(&change.words),
@@ -52,22 +62,34 @@ fn has_string(sides: [&Option<Value>; 2]) -> bool {
 }
 
 /// Every removed and added word. Only unchanged text that is far from them is left out.
-fn marked(pieces: &[TextEdit]) -> Line {
-    let mut line = Line::new();
+pub(super) fn marked(pieces: &[TextEdit]) -> Line {
+    let (mut line, mut removed, mut added) = (Line::new(), String::new(), String::new());
     for (at, piece) in pieces.iter().enumerate() {
-        let before = at.checked_sub(1).map(|before| &pieces[before]);
-        line.push(match (before, piece) {
+        let (before, is_last) = (pieces[..at].last(), at + 1 == pieces.len());
+        match (before, piece) {
             (Some(TextEdit::Removed(old)), TextEdit::Added(new)) => {
-                Span::Added(reveal::replacement(old, new))
+                added += &reveal::replacement(old, new);
             }
-            (_, TextEdit::Added(text)) => Span::Added(reveal::edit(text)),
-            (_, TextEdit::Removed(text)) => Span::Removed(reveal::edit(text)),
+            (_, TextEdit::Added(text)) => added += &reveal::edit(text),
+            (_, TextEdit::Removed(text)) => removed += &reveal::edit(text),
+            // A new sentence that borrows a few old words is read whole, and not in scraps.
+            (Some(_), TextEdit::Same(text)) if !is_last && text.len() <= BORROWED_BYTES => {
+                removed += &reveal::text(text);
+                added += &reveal::text(text);
+            }
             (_, TextEdit::Same(text)) => {
-                plain(reveal::text(&context(text, at > 0, at + 1 < pieces.len())))
+                line.extend(take_change(&mut removed, &mut added));
+                line.push(plain(reveal::text(&context(text, at > 0, !is_last))));
             }
-        });
+        }
     }
+    line.extend(take_change(&mut removed, &mut added));
     line
+}
+
+fn take_change(removed: &mut String, added: &mut String) -> impl Iterator<Item = Span> + use<> {
+    let [removed, added] = [removed, added].map(|it| Some(take(it)).filter(|it| !it.is_empty()));
+    removed.map(Span::Removed).into_iter().chain(added.map(Span::Added))
 }
 
 fn context(text: &str, follows_change: bool, precedes_change: bool) -> String {

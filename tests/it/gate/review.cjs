@@ -19,7 +19,7 @@ const executablePath = folders.map((folder) => path.join(folder, "chromium")).fi
       await page.goto(url);
       assert.match(await page.innerText("h1, h2"), /Drifted/);
       assert.equal(await page.locator("img, a, details, pre, li script").count(), 0);
-      assert.deepEqual(await page.locator("del").allInnerTexts(), ["notes"]);
+      assert.match((await page.locator("del").allInnerTexts()).join("|"), /^notes[^|]*$/);
       assert.match((await page.locator("ins").allInnerTexts()).join(""), /<script>probe.*LAST/s);
     }
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);

@@ -87,7 +87,7 @@ fn a_real_upgrade_shows_its_new_tools_and_new_words_in_forty_lines() {
         "tool list_allowed_directories, description",
         "Subdirectories",
         "tool search_files, description",
-        "subdirectories+}. Returns",
+        "subdirectories+}",
     ] {
         assert!(screen.contains(wanted), "no {wanted:?} in\n{screen}");
     }
@@ -101,7 +101,8 @@ fn a_hostile_servers_review_is_text_in_a_browser_and_in_githubs_markdown() {
     ci.attest("old", "--phases catalog");
     let hostile = "</ins><del>a</del><script>probe()</script><img src=probe> <!-- [b](probe) \
                    ~~c~~ `\n\n```\n<details> LAST";
-    let mut script = describing(&format!("Returns the keys. {} {hostile}", "w".repeat(300)));
+    let mut script =
+        describing(&format!("Returns the keys and more. {} {hostile}", "w".repeat(300)));
     script["tools"][1]["name"] = hostile.into();
     script["tools"][1]["description"] = format!("    {hostile}").into();
     ci.server.rewrite(script);
