@@ -75,8 +75,10 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
         policy.signing_deadline().is_none() || signer.gets_trusted_time(),
         "the policy's max_signing_delay needs a trusted time; add --timestamp-url"
     );
-    let checked = check.observe(&configured, false)?;
-    let (answer, checked) = check.deliver(checked)?;
+    let mut checked = check.observe(&configured, false)?;
+    check.gate(&mut checked)?;
+    file.record_question(&mut checked, &policy, args.yes || terminal::is_attended())?;
+    let answer = check.reporter.deliver(&mut checked)?;
     let report = &checked.report;
     if answer != Answer::Yes {
         tracing::error!("not approved, so {} was not written", file.name());
@@ -92,10 +94,20 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     };
     let images = if args.attach { report.images_in_registries() } else { Vec::new() };
     let publish = |bundle: &str| images.iter().try_for_each(|it| image::attach(it, bundle));
-    let is_written = file.replace(&checked, &policy, |it| signer.sign(it), accepts, publish)?;
+    let written = file.replace(&checked, &policy, |it| signer.sign(it), accepts, publish);
     let (name, path) = (report.package().map(|it| it.lock.spec().to_string()), file.name());
     let name = name.or(report.image().map(|image| image.reference()));
-    let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint));
+    let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint)).into_owned();
+    match &written {
+        Ok(true) => {}
+        Ok(false) => check.reporter.amend(
+            &mut checked,
+            Answer::No,
+            format!("nobody accepted it in place of {path}"),
+        ),
+        Err(error) => check.reporter.amend(&mut checked, Answer::Unknown, format!("{error:#}")),
+    }
+    let is_written = written?;
     match is_written {
         true if args.bundle.is_none() => tracing::info!("approved {name}"),
         true => tracing::info!("approved {name} into {path}"),

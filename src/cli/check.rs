@@ -61,7 +61,7 @@ pub(super) struct Prepared {
     plan: PlanFlags,
     advisories: AdvisoryFlags,
     connection: ConnectionFlags,
-    reporter: Reporter,
+    pub(super) reporter: Reporter,
 }
 
 impl RunFlags {
@@ -108,13 +108,13 @@ impl Prepared {
         self.reporter.observe(run, pick_tools)
     }
 
-    /// Holds the run to its criteria, and writes every output.
-    pub(super) fn deliver(&self, mut checked: CheckedRun) -> anyhow::Result<(Answer, CheckedRun)> {
-        self.criteria.apply(&mut checked)?;
+    /// Holds the run to its criteria.
+    pub(super) fn gate(&self, checked: &mut CheckedRun) -> anyhow::Result<()> {
+        self.criteria.apply(checked)?;
         for tool in self.criteria.unlisted_varying_tools(&checked.report) {
             tracing::warn!("--varying names {}, which is no listed tool", escape::quote(tool));
         }
-        Ok((self.reporter.deliver(&mut checked)?, checked))
+        Ok(())
     }
 }
 
@@ -156,7 +156,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     );
     let mut prepared = args.run.prepare(&configured, args.approve)?;
     let criteria = &prepared.criteria;
-    let checked = if let Some(path) = &check.catalog {
+    let mut checked = if let Some(path) = &check.catalog {
         let file = console::read_document(path)?;
         criteria.judge_saved(saved_catalog::evidence(&path.display().to_string(), &file)?, None)
     } else if let Some(path) = &check.from_evidence {
@@ -166,6 +166,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     } else {
         prepared.observe(&configured, check.interactive)?
     };
-    let (answer, _) = prepared.deliver(checked)?;
+    prepared.gate(&mut checked)?;
+    let answer = prepared.reporter.deliver(&mut checked)?;
     Ok(if check.exit_zero && answer == Answer::No { Answer::Yes } else { answer })
 }

@@ -77,6 +77,16 @@ impl Reporter {
         printed.and(saved.transpose()).map(|_| run.answer())
     }
 
+    /// Corrects the folder of a run whose answer changed after it was delivered.
+    pub(super) fn amend(&self, run: &mut CheckedRun, answer: Answer, why: String) {
+        let outcome = run.report.extras.outcome.as_mut().filter(|it| it.answer != answer);
+        let Some((outcome, dir)) = outcome.zip(self.flags.report_dir.as_deref()) else { return };
+        (outcome.answer, outcome.note) = (answer, Some(why));
+        if let Err(error) = self.outputs.save(dir, run) {
+            tracing::warn!("the reports still say that it passed: {error:#}");
+        }
+    }
+
     fn print(&self, run: &mut CheckedRun) -> anyhow::Result<()> {
         let format = self.format();
         if format == Format::Text {

@@ -98,8 +98,13 @@ pub(crate) fn is_footnote(finding: &Finding) -> bool {
 }
 
 fn why_last(finding: &Finding) -> Option<&'static str> {
-    match finding.id.as_str() {
-        _ if finding.status != Status::Warn || finding.undetermined => None,
+    why_common(finding.id.as_str())
+        .filter(|_| finding.status == Status::Warn && !finding.undetermined)
+}
+
+/// Why most good servers get this check's warning, if they do.
+pub(crate) fn why_common(check: &str) -> Option<&'static str> {
+    match check {
         "protocol.unknown_tool" | "protocol.invalid_params" => Some("usually the SDK's own answer"),
         "catalog.tools.output_schema" => Some("an outputSchema is optional"),
         _ => None,

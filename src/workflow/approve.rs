@@ -5,13 +5,14 @@ use std::{io, path::PathBuf};
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
-use super::check::CheckedRun;
+use super::{Answer, check::CheckedRun};
 use crate::{
     attest::{AppliedPolicy, Statement, Trust, Verifier},
     base::{files, limits},
     drift::{self, FileKind, Renewal, Snapshot},
     model::{Item, Report, Status},
     policy::Policy,
+    render::review::Outline,
     sign::{Form, Signable},
 };
 
@@ -67,6 +68,37 @@ impl BundleFile {
 
     pub(crate) fn name(&self) -> String {
         self.path.as_ref().map_or("the bundle".to_owned(), |path| path.display().to_string())
+    }
+
+    /// Puts what will be asked into the run's outcome, so that its report shows the changes. Where
+    /// nobody can accept them, the answer is already no.
+    pub(crate) fn record_question(
+        &self,
+        run: &mut CheckedRun,
+        policy: &Policy,
+        can_accept: bool,
+    ) -> anyhow::Result<()> {
+        let applied = run.decision.as_ref().and_then(|decision| policy.record(decision));
+        let Some(applied) = applied.filter(|_| run.answer() == Answer::Yes) else { return Ok(()) };
+        let Some(question) = self.question(&Snapshot::from_report(&run.report)?, &applied) else {
+            return Ok(());
+        };
+        let (mut outcome, name) = (run.outcome(), self.name());
+        outcome.answer = Answer::yes_if(can_accept);
+        outcome.note = match question {
+            Question::Changes { drift, concessions } => {
+                outcome.add_reviews(
+                    &drift.map(|it| Outline::from(&*it).titled(format!("Since {name}"))),
+                );
+                (!concessions.is_empty())
+                    .then(|| format!("the policy has changed: {}", concessions.join("; ")))
+            }
+            Question::Replacement(why) => {
+                Some(format!("{name} does not vouch for this run: {why}"))
+            }
+        };
+        run.report.extras.outcome = Some(outcome);
+        Ok(())
     }
 
     /// Signs, publishes and writes, unless `accepts` is asked and says no. Returns whether it wrote.

@@ -43,7 +43,7 @@ pub(super) fn footnotes(report: &Report) -> Option<Markup> {
                 @for (finding, why) in footnotes {
                     li class=(finding.status) {
                         div.said {
-                            span.mono { (escape::line(finding.id.as_str())) } " "
+                            code { (escape::line(finding.id.as_str())) } " "
                             (prose(&finding.detail)) " " span.muted { "(" (why) ")" }
                         }
                     }
@@ -127,7 +127,7 @@ fn citations(finding: &Finding, links: &Links<'_>) -> Markup {
             }
         }
     };
-    first_few(&finding.evidence, cited)
+    html! { @if !finding.evidence.is_empty() { div.cited { (first_few(&finding.evidence, cited)) } } }
 }
 
 pub(super) fn every_check<'r>(report: &'r Report, links: &Links<'r>) -> Markup {

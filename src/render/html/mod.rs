@@ -61,7 +61,7 @@ pub(crate) fn report_in(report: &Report, around: &Surroundings<'_>) -> String {
         artifacts: &report.artifacts,
         sbom: report.sbom.map(|file| file.digest),
     };
-    let profile = summary::profile(report);
+    let is_of_fleet = summary::profile(report).is_some();
     let mut parts = vec![
         ("policy", "Policy", report.extras.outcome.as_ref().and_then(outcome::gates)),
         ("review", "Review", outcome::review(report, around.approval.as_deref())),
@@ -73,11 +73,11 @@ pub(crate) fn report_in(report: &Report, around: &Surroundings<'_>) -> String {
     parts.extend([
         ("checks", "Every check", Some(findings::every_check(report, &links))),
         ("latency", "Latency", charts::latency(&report.latency)),
-        ("requests", "Requests", charts::waterfall(events, profile.is_some())),
+        ("requests", "Requests", charts::waterfall(events, is_of_fleet)),
         ("files", "Files", files(&around.files)),
     ]);
     let headline = Headline::of(report);
-    let subject = profile.map_or_else(|| summary::subject(report), str::to_owned);
+    let subject = overview::name(report);
     let Report { tool, started_at, trace_id, .. } = report;
     let (name, version, rubric) = (&tool.name, &tool.version, &report.judged_against.rubric);
     let footer = format!("{name} {version} · {started_at:.0} · rubric {rubric} · trace {trace_id}");

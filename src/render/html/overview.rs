@@ -12,7 +12,7 @@ use crate::{
 pub(super) fn headline(report: &Report, headline: &Headline) -> Markup {
     let below = html! {
         @for cause in &headline.causes { p.reason.cause { (escape::line(cause)) } }
-        @if let Some(tools) = report.tool_coverage { p.reason { b { (tools) } } }
+        @if let Some(tools) = report.tool_coverage { p.reason.cause[headline.causes.is_empty()] { (tools) "." } }
         p.reason { (escape::lines(&summary::reason(report))) }
         @if let Some(blocked) = &report.blocked {
             p.advice { b { "Try" } " " (prose(&blocked.hint)) }
@@ -27,6 +27,11 @@ pub(super) fn headline(report: &Report, headline: &Headline) -> Markup {
     };
     let aside = html! { @if let Some(score) = &report.score { (meters(score)) } };
     super::hero("MCP server report", headline.tone, headline.title, below, aside)
+}
+
+/// Its profile, or else the server's own name.
+pub(super) fn name(report: &Report) -> String {
+    summary::profile(report).map_or_else(|| summary::subject(report), str::to_owned)
 }
 
 fn meters(score: &Score) -> Markup {
@@ -72,19 +77,19 @@ pub(crate) fn index(
                         tr {
                             td { (badge(headline.tone, headline.title)) }
                             td {
-                                a href=(href) { (escape::line(&summary::subject(&report))) }
+                                a href=(href) { (escape::line(&name(&report))) }
                                 div.muted.small { (escape::line(&path)) }
                             }
-                            td {
+                            td.when {
                                 @if let Some(score) = &report.score {
                                     (score.total) " (" (escape::line(&score.grade)) ")"
                                 }
-                                @if let Some(tools) = report.tool_coverage { div.muted.small { (tools) } }
                             }
                             td.muted.when { (moment(report.started_at)) }
                             td {
                                 @for cause in &headline.causes { div { (escape::line(cause)) } }
-                                div.muted { (summary::tally(&report.findings)) }
+                                div.muted.small { (summary::tally(&report.findings)) }
+                                @if let Some(tools) = report.tool_coverage { div.muted.small { (tools) } }
                             }
                         }
                     }

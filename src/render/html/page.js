@@ -42,7 +42,7 @@ function reveal(hash) {
   if (target.hidden) {
     const filter = target.closest("section").querySelector(".filter");
     filter.querySelector("[type=search]").value = "";
-    filter.querySelector("[type=radio]").checked = true;
+    all("[type=radio]", filter).forEach((choice) => (choice.checked = !choice.value));
     narrow(filter);
     target.scrollIntoView();
   }

@@ -114,7 +114,7 @@ fn server(row: &ServerSummary, has_page: bool) -> Markup {
             td.muted.when { @if let Some(time) = row.ran_at { (moment(time)) } }
             td {
                 (escape::line(&row.detail))
-                @if let Some(address) = address.filter(|_| has_review) { " " a href={ (address) "#review" } { "Review" } }
+                @if let Some(address) = address.filter(|_| has_review) { div { a href={ (address) "#review" } { "Review" } } }
             }
         }
     }

@@ -56,6 +56,20 @@ fn a_change_is_shown_and_needs_a_yes() {
 }
 
 #[test]
+fn the_reports_of_a_run_that_was_not_approved_say_so() {
+    let (ci, _) = Pipeline::approved(TestServer::stdio(describing("Returns the notes.")));
+    // A stranger's bundle is found out only after the reports were written.
+    ci.folder.run(["keygen", "--out", "stranger"]).exits(0);
+    ci.approve("--key stranger.key --report-dir out").exits(2);
+    assert!(ci.folder.read("out/report.html").contains("<title>Not approved"));
+    ci.server.rewrite(describing("Returns the keys."));
+    let page = ci.approve("--key ci.key --output html").exits(2).stdout;
+    assert!(page.contains("<title>Not approved") && page.contains("<ins>keys"));
+    let page = ci.approve("--key ci.key --output html --yes").exits(0).stdout;
+    assert!(page.contains("<title>Ready") && page.contains("<ins>keys"));
+}
+
+#[test]
 fn no_yes_approves_a_run_that_fails_is_partial_or_gives_no_answer() {
     let (ci, first) = Pipeline::approved(TestServer::stdio(describing("Returns the notes.")));
     ci.approve("--key ci.key --yes --phases catalog").exits(2);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     hostile_script,
-    outcome::{every_ending, looking_up},
+    outcome::{NO_LOOKUP, every_ending, looking_up},
     reported,
     serve::Serving,
 };
@@ -70,7 +70,7 @@ fn every_link_of_a_fleets_folder_leads_somewhere_from_disk_and_under_serve() {
     });
     let workspace = Workspace::new();
     workspace.write("c.json", json!({"profiles": profiles}).to_string());
-    workspace.write("deny.toml", "version = 1\ndeny_tools = ['lookup']");
+    workspace.write("deny.toml", NO_LOOKUP);
     workspace.run(["keygen", "--out", "ci"]).exits(0);
     let fleet = |more: &[&str]| {
         let usual =
@@ -83,6 +83,8 @@ fn every_link_of_a_fleets_folder_leads_somewhere_from_disk_and_under_serve() {
     servers[3].rewrite(looking_up("Finds a fish.", &["accepts_any_origin"]));
     let names = profiles.as_object().unwrap().keys();
     let statuses: Value = names.map(|name| (name.clone(), fleet(&["--profile", name]))).collect();
+    let exits = json!({"Good <one>": 0, "drifted": 2, "failed": 2, "both": 2, "refused": 2, "gone": 1, "unset": 1});
+    assert_eq!(statuses, exits);
     let status = fleet(&[]);
     // As an artifact is: unpacked somewhere else.
     std::fs::rename(workspace.path("s"), workspace.path("my artifact")).unwrap();

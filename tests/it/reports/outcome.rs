@@ -8,7 +8,7 @@ use crate::{
     test_server::{TestServer, closed_port, tool},
 };
 
-const NO_LOOKUP: &str = "version = 1\nmax_fail = 0\ndeny_tools = ['lookup']";
+pub(super) const NO_LOOKUP: &str = "version = 1\nmax_fail = 0\n[catalog]\ndeny_tools = ['lookup']";
 const EXCUSING: &str = "version = 1\nmax_fail = 0\n[[exemptions]]\ncheck = 'protocol.origin'\nreason = 'Behind a proxy'\nexpires = 2999-01-01";
 
 pub(super) fn looking_up(description: &str, faults: &[&str]) -> Value {

@@ -28,6 +28,8 @@ use crate::{
 
 /// A catalog of more entries starts folded, less those with suspect text.
 const UNFOLDED_ENTRIES: usize = 12;
+/// Of more entries, a browser is told to lay out only those in view.
+const LAID_OUT_AT_ONCE: usize = 200;
 const PREVIEW_CHARS: usize = 160;
 /// What the filter calls an entry that a check objects to.
 const FLAGGED: &str = "flagged";
@@ -56,6 +58,12 @@ impl<'r> Remark<'r> {
             detail: &item.detail,
         });
         remarks.collect()
+    }
+
+    /// A warning that most tools get would flag them all.
+    fn is_pressing(&self) -> bool {
+        self.status == Status::Fail
+            || (self.status == Status::Warn && summary::why_common(self.check).is_none())
     }
 
     fn is_about_text(&self) -> bool {
@@ -176,10 +184,11 @@ impl<'c> CatalogView<'c> {
                 p.advice { "There may be more: " (escape::line(&unread.join(", "))) " was not read to its end." }
             }
             (filter::bar(&format!("{}-filter", self.id), "Search the catalog", &choices(&tags), true))
-            div.entries.long[self.entries.len() > 200] {
+            div.entries.long[self.entries.len() > LAID_OUT_AT_ONCE] {
                 @for ((entry, id), tags) in self.entries.iter().zip(self.anchors()).zip(&tags) {
                     @let remarks = about(entry);
-                    @let is_open = self.entries.len() <= UNFOLDED_ENTRIES || remarks.iter().any(Remark::is_about_text);
+                    @let is_for_hosts = matches!(entry.kind, EntryKind::ServerInfo | EntryKind::Capabilities);
+                    @let is_open = (self.entries.len() <= UNFOLDED_ENTRIES && !is_for_hosts) || remarks.iter().any(Remark::is_about_text);
                     details.entry id=(id) data-row=(tags) open[is_open] {
                         (entry.heading(remarks))
                         div.inside {
@@ -226,11 +235,7 @@ impl Entry<'_> {
 
     fn tags(&self, remarks: &[Remark<'_>]) -> String {
         let kind = self.tool_kind().map_or(self.kind.as_str().to_owned(), |kind| kind.to_string());
-        if remarks.iter().any(|it| it.status.is_problem()) {
-            format!("{kind} {FLAGGED}")
-        } else {
-            kind
-        }
+        if remarks.iter().any(Remark::is_pressing) { format!("{kind} {FLAGGED}") } else { kind }
     }
 
     fn description(&self) -> Option<&str> {
@@ -240,7 +245,8 @@ impl Entry<'_> {
     fn heading(&self, remarks: &[Remark<'_>]) -> Markup {
         let title =
             self.definition["title"].as_str().or(self.definition["annotations"]["title"].as_str());
-        let count = |status| remarks.iter().filter(|it| it.status == status).count();
+        let count =
+            |status| remarks.iter().filter(|it| it.status == status && it.is_pressing()).count();
         let preview = self.description().map(|text| {
             let start = escape::clip(text.trim_ascii_start(), PREVIEW_CHARS);
             start.split_ascii_whitespace().collect::<Vec<_>>().join(" ")
