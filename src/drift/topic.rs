@@ -6,7 +6,7 @@ use super::{CatalogChange, Drift, Movement, PackageMovement};
 use crate::{
     base::words::count,
     catalog::{EntryKind, changes::Nature},
-    model::Severity,
+    model::{Severity, TargetId},
 };
 
 /// From most to least pressing. It orders a review, and has no bearing on what counts as drift.
@@ -57,7 +57,7 @@ impl CatalogChange {
             {
                 Topic::Power
             }
-            (_, EntryKind::App, ["sha256"]) => Topic::Other,
+            (_, EntryKind::App, ["sha256"]) | (_, _, ["icons"]) => Topic::Other,
             (_, _, [.., "description" | "title"]) if is_all_text => Topic::Text,
             _ if has_new_key || detail.new.as_ref().is_some_and(holds_words) => Topic::Text,
             (_, _, ["inputSchema" | "outputSchema" | "arguments", ..]) => Topic::Schema,
@@ -125,17 +125,24 @@ impl Drift {
         }
     }
 
+    /// The older target and the newer, where they are not the same.
+    pub(crate) fn other_targets(&self) -> Option<(&TargetId, &TargetId)> {
+        self.old_target.as_ref().zip(self.new_target.as_ref()).filter(|(old, new)| old != new)
+    }
+
     fn code_phrases(&self) -> [Option<String>; 4] {
         let (packages, changes) = (&self.code.packages, &self.code.changes);
         let swapped =
             packages.iter().filter(|it| it.change == PackageMovement::HashChanged).count();
         let label = critical_if(changes.iter().any(|it| it.severity == Severity::Critical));
-        let parts: Vec<String> = self.subject.iter().map(|it| it.part.to_string()).collect();
+        let target = self.other_targets().map(|_| "target".to_owned());
+        let subject = self.subject.iter().map(|it| it.part.to_string());
+        let parts: Vec<String> = target.into_iter().chain(subject).collect();
         [
             counted(changes.len(), "change", &format!(" to the build or its origin{label}")),
             counted(swapped, "package", " with a changed hash"),
             counted(packages.len() - swapped, "package", " changed"),
-            (!parts.is_empty()).then(|| format!("another {}", parts.join(" and "))),
+            (!parts.is_empty()).then(|| format!("another {}", parts.join(", "))),
         ]
     }
 

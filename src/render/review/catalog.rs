@@ -92,6 +92,7 @@ fn item(group: &[&CatalogChange]) -> Item {
             return item;
         }
         Nature::NewEntry => entry::describe(change, &mut item),
+        Nature::RemovedEntry if group.len() == 1 => item.head.push(plain(" was removed")),
         Nature::RemovedEntry => {}
         Nature::Wider | Nature::NoWider | Nature::Value => wording::describe(group, &mut item),
     }

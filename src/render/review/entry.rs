@@ -3,10 +3,12 @@
 //! Each member is taken out of the definition as it is shown, and what remains is shown as JSON, so
 //! a member that is unknown or malformed is never lost.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value};
 
 use super::{Item, Line, name, plain, reveal};
 use crate::{
+    base::digest::Digest,
     catalog::{
         EntryKind, Tool,
         changes::{Detail, Nature},
@@ -70,9 +72,24 @@ pub(super) fn describe(change: &CatalogChange, item: &mut Item) {
         for emptied in ["inputSchema", "annotations"] {
             take(&mut entry, emptied, is_empty);
         }
+        if let Some(icons) = entry.get_mut("icons") {
+            abridge_images(icons);
+        }
         item.quotes.extend(members(&entry));
     }
     item.quotes.extend(change.detail.contents.iter().flat_map(members));
+}
+
+/// Puts a digest in place of each embedded image. It holds no words, and only a host sees it.
+pub(super) fn abridge_images(icons: &mut Value) {
+    for source in icons.as_array_mut().into_iter().flatten().filter_map(|it| it.get_mut("src")) {
+        let Some((kind, data)) = source.as_str().and_then(|it| it.split_once(";base64,")) else {
+            continue;
+        };
+        if kind.starts_with("data:image/") && BASE64_STANDARD.decode(data).is_ok() {
+            *source = format!("{kind} with sha256:{}", Digest::of(data)).into();
+        }
+    }
 }
 
 fn is_empty(value: &Value) -> bool {

@@ -34,6 +34,9 @@ impl Outline {
         html! {
             style { (PreEscaped(STYLES)) }
             div.review {
+                @if self.sections.iter().flat_map(|it| &it.items).any(|it| it.fails) {
+                    p.muted.small { "✗ marks what counts as drift." }
+                }
                 @for section in &self.sections {
                     h3 { (escape::line(&section.title)) }
                     ul { @for it in &section.items { (item(it)) } }

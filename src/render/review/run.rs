@@ -7,12 +7,9 @@ use crate::{
 };
 
 pub(super) fn facts(drift: &Drift) -> Vec<Line> {
-    let [old, new] = [&drift.old_target, &drift.new_target].map(|it| Some(&*it.as_ref()?.endpoint));
-    let target = match old.zip(new).filter(|(old, new)| old != new) {
-        Some((old, new)) => Some(wording::marked(&word_edits(old, new))),
-        None => new.or(old).map(|target| vec![Span::Name(reveal::text(target))]),
-    };
-    let target = target.map(|target| [vec![plain("Target: ")], target].concat());
+    let target = drift.new_target.as_ref().or(drift.old_target.as_ref());
+    let target = target.filter(|_| drift.other_targets().is_none());
+    let target = target.map(|it| vec![plain("Target: "), Span::Name(reveal::text(&it.endpoint))]);
     let score = drift.score.map(|it| format!("Score: {} → {} ({:+})", it.old, it.new, it.delta));
     target.into_iter().chain(score.map(|score| vec![plain(score)])).collect()
 }
@@ -38,11 +35,21 @@ pub(super) fn code(drift: &Drift) -> Vec<(Heading, Item)> {
         let head = vec![plain(format!("{}: ", change.part)), old, plain(" → "), new];
         Item { head, ..Item::default() }
     });
+    let moved = drift.other_targets().map(|(old, new)| {
+        let words = wording::marked(&word_edits(&old.to_string(), &new.to_string()));
+        Item { head: [vec![plain("target: ")], words].concat(), ..Item::default() }
+    });
     let target = drift.new_target.as_ref().map(|target| target.endpoint.as_str());
     let (own, others): (Vec<_>, Vec<_>) = (drift.code().packages.iter())
         .partition(|it| target == Some(&format!("{}:{}", it.ecosystem, it.name)));
     let [own, others] = [own, others].map(|them| packages(them.into_iter()));
-    changes.chain(own).chain(subjects).chain(others).map(|item| (Heading::Code, item)).collect()
+    changes
+        .chain(moved)
+        .chain(own)
+        .chain(subjects)
+        .chain(others)
+        .map(|item| (Heading::Code, item))
+        .collect()
 }
 
 /// One item for each kind of movement. Other contents at the same version always stand alone.

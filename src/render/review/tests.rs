@@ -85,7 +85,7 @@ fn what_needs_a_decision_comes_first_and_like_changes_are_one_item() {
             "│ id (string, required): Which note. {\"enum\":[\"a\"]}",
             "Reads a [-note-]{+key+}.",
             "annotations.openWorldHint of 30 tools (t0, t1, ",
-            "t9): unset → {+false+}",
+            "t9): unset →",
         ],
     );
     assert!(text.lines().count() < 30, "{text}");
@@ -219,6 +219,18 @@ fn a_server_cannot_write_our_marks_or_our_lines() {
     }
     let listed = self::text(&json!([tool("a, b"), tool("\u{441}")]), &json!([]));
     assert!(listed.contains("2 tools: \"a, b\", \"\u{441}\"<look-alike U+0441>"), "{listed}");
+}
+
+#[test]
+fn only_an_icons_image_is_abridged() {
+    let mut new = tools(2);
+    for tool in new.as_array_mut().unwrap() {
+        let image = format!("data:image/png;base64,{}", "AAAA".repeat(500));
+        tool["icons"] = json!([{"src": image}, {"src": "data:image/png;base64,XYZZY is no image"}]);
+    }
+    let [text, ..] = renderings(&between(&tools(1), &new));
+    let counts = ["AAAA", "sha256:", "XYZZY"].map(|part| text.matches(part).count());
+    assert_eq!(counts, [0, 2, 2], "{text}");
 }
 
 #[test]

@@ -27,6 +27,9 @@ pub(super) fn appended(detail: &Detail) -> Option<&str> {
 pub(super) fn describe(group: &[&CatalogChange], item: &mut Item) {
     let (change, detail) = (group[0], &group[0].detail);
     let sides = [&detail.old, &detail.new];
+    if detail.path == ["icons"] {
+        return item.quotes.push(icons(sides));
+    }
     let [old, new] = sides.map(|side| side.as_ref().map(Value::to_string));
     let is_short = old.iter().chain(&new).map(String::len).sum::<usize>() <= INLINE_BYTES;
     let texts =
@@ -55,6 +58,15 @@ pub(super) fn describe(group: &[&CatalogChange], item: &mut Item) {
     } else {
         item.quotes.push(line);
     }
+}
+
+fn icons(sides: [&Option<Value>; 2]) -> Line {
+    let [mut removed, mut added] = sides.map(|side| {
+        let Some(mut icons) = side.clone() else { return String::new() };
+        entry::abridge_images(&mut icons);
+        reveal::text(&icons.to_string())
+    });
+    take_change(&mut removed, &mut added).collect()
 }
 
 fn has_string(sides: [&Option<Value>; 2]) -> bool {

@@ -55,7 +55,9 @@ impl Comparison<'_> {
             (None, Approve::ThisRun) => return self.approve_this_run(&served),
             (None, _) => self.hold_to_approved(&served),
         };
-        if self.row.drift.is_some() || self.row.approval_withheld || self.row.approval_doubted {
+        let is_unsigned = self.approvals.standing.assurance == Assurance::Unsigned;
+        let is_doubted = self.row.approval_doubted || (is_unsigned && !self.row.approved_reviewed);
+        if self.row.drift.is_some() || self.row.approval_withheld || is_doubted {
             self.row.review_id =
                 served.snapshot.catalogs.is_some().then(|| served.snapshot.review_id());
         }
@@ -130,6 +132,11 @@ impl Comparison<'_> {
 
     fn hold_to_approved(&mut self, served: &Served<'_>) -> anyhow::Result<()> {
         self.tell_assurance();
+        // Changes since a statement that anyone could have written are not all there is to review.
+        if !self.approvals.standing.is_vouched_for() {
+            let whole = Outline::from(&drift::accepted(None, &served.snapshot));
+            self.row.reviews.push(whole.titled("Not approved"));
+        }
         let (run, options, approved) =
             (&served.snapshot, self.options(), self.approvals.approved()?);
         let pins_catalog = approved.as_ref().is_some_and(|approved| approved.catalogs.is_some());

@@ -149,8 +149,8 @@ fn a_signed_approval_verifies_alone_and_a_swapped_one_is_not_trusted() {
     fleet.run("--approve").exits(0);
     fleet.run(KEY).exits(2).says("this key did not sign");
     fleet.remove("approvals/0001.json");
-    fleet.run(KEY).exits(1).says("does not verify");
     // With nothing to compare with, all of it is shown.
+    fleet.run(KEY).exits(1).says("does not verify").says("│ Finds a key.");
     fleet.run(&format!("{KEY} --approve-reviewed")).exits(0).says("│ Finds a key.");
     fleet.run(KEY).exits(0);
 }
@@ -195,7 +195,7 @@ fn an_unsigned_approval_is_never_signed_unasked_and_can_be_refused() {
     let required = format!("{KEY} --require-signature");
     fleet.remove("approvals");
     let released = fleet.read("approved.json");
-    fleet.run(KEY).exits(0).says("its approval is not signed");
+    fleet.run(KEY).exits(0).says("its approval is not signed").says("--approve-reviewed=");
     fleet.run(&required).exits(1).says("no signed approval");
     fleet.run(&format!("{required} --profile b")).exits(1).says("--approve-reviewed=");
     assert!(!fleet.0.path("s/servers/b/approved.json").exists());
@@ -227,8 +227,8 @@ fn a_signed_approval_of_version_1_is_trusted() {
     let stored = |name: &str| fs::read(project("testdata/formats").join(name)).unwrap();
     fleet.0.write("old.key", stored("throwaway-key-1.pem"));
     for (from, to) in [
-        ("fleet-approved-1.json", "approved.json"),
-        ("fleet-approved-1.json", "approvals/0001.json"),
+        ("statement-1.json", "approved.json"),
+        ("statement-1.json", "approvals/0001.json"),
         ("fleet-approval-1.sigstore.json", "approvals/0001.sigstore.json"),
     ] {
         fleet.0.write(&format!("s/servers/a/{to}"), stored(from));
