@@ -24,6 +24,7 @@ mod view;
 
 pub(crate) use judge::Judge;
 pub use judge::judge;
+#[cfg(any(test, feature = "cli"))]
 pub(crate) use judge::verdict;
 pub(crate) use outcome::Outcome;
 pub use registry::guidance;

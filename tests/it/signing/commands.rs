@@ -43,11 +43,12 @@ fn artifacts_and_a_bom_are_bound_by_the_digests_of_their_bytes() {
         image.to_uppercase()
     );
     let statement = run(&workspace, &line).exits(0).json();
+    let asserted = json!({"observed": false});
     assert_eq!(
         statement["subject"].as_array().unwrap()[1..],
         [
-            json!({"name": "server.tar", "digest": {"sha256": Digest::of("the deployed bytes")}}),
-            json!({"name": "registry.example:5000/mcp", "digest": {"sha256": image}}),
+            json!({"name": "server.tar", "digest": {"sha256": Digest::of("the deployed bytes")}, "annotations": asserted}),
+            json!({"name": "registry.example:5000/mcp", "digest": {"sha256": image}, "annotations": asserted}),
         ]
     );
     assert_eq!(statement["predicate"]["sbom"], json!({"digest": Digest::of(bom)}));
