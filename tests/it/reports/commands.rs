@@ -15,7 +15,7 @@ fn a_badge_has_the_grade_or_is_an_error() {
     let unreached = workspace.run(["check", "--output", "json", &url]).exits(1).stdout;
     let badge = Ran::fed(&mut workspace.command(["badge"]), unreached).exits(0).json();
     assert_eq!((&badge["isError"], &badge["message"]), (&json!(true), &json!("incomplete")));
-    workspace.run(["badge", "out/attestation.json"]).exits(1).says("check --output json");
+    workspace.run(["badge", "out/attestation.json"]).exits(0).says("unsigned");
 }
 
 #[test]
