@@ -31,6 +31,8 @@ jobs:
         with: {persist-credentials: false}
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: cargo install --locked cargo-auditable@0.7.7 cargo-bundle-licenses@5.0.0
+      - uses: actions/setup-node@v6
+        with: {node-version: 24, package-manager-cache: false}
       - run: cargo auditable build --locked --release --target "$TARGET"
       - name: Try the binary, and pack it beside its bill of materials
         run: |
@@ -40,12 +42,12 @@ jobs:
             exit 1
           fi
           "$binary" demo
-          name=mcpvouch-$GITHUB_REF_NAME-$TARGET
-          mkdir dist "$name"
-          "$binary" sbom "$binary" --out "dist/$name.cdx.json"
-          cp "$binary" LICENSE README.md "$name"
-          cargo bundle-licenses --format yaml --output "$name/THIRD-PARTY-LICENSES.yml"
-          tar -czf "dist/$name.tar.gz" "$name"
+          cargo bundle-licenses --format yaml --output THIRD-PARTY-LICENSES.yml
+          command -v pip3 >/dev/null || { apt-get update && apt-get install --yes python3-pip; }
+          pip3 install --target tools wheel==0.45.1
+          PYTHONPATH=tools scripts/package dist "$TARGET" "$binary" THIRD-PARTY-LICENSES.yml
+          [ "$TARGET" != x86_64-unknown-linux-gnu ] || scripts/package dist
+          "$binary" sbom "$binary" --out "dist/mcpvouch-$GITHUB_REF_NAME-$TARGET.cdx.json"
       - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.target }}
@@ -61,6 +63,7 @@ jobs:
       - uses: sigstore/cosign-installer@v4.0.0
         with: {cosign-release: v3.0.4}
       - run: |
+          (cd dist && sha256sum -- *) >SHA256SUMS && mv SHA256SUMS dist
           for file in dist/*; do
             cosign sign-blob --yes --bundle "$file.sigstore.json" "$file"
           done
@@ -76,7 +79,8 @@ jobs:
       - name: Verify every file as a user would
         run: |
           tar -xzf dist/*-x86_64-unknown-linux-gnu.tar.gz --strip-components 1
-          for file in dist/*.tar.gz dist/*.cdx.json; do
+          for bundle in dist/*.sigstore.json; do
+            file=${bundle%.sigstore.json}
             ./mcpvouch verify-artifact "$file" \
               --certificate-identity "$GITHUB_SERVER_URL/$GITHUB_WORKFLOW_REF" \
               --certificate-oidc-issuer https://token.actions.githubusercontent.com

@@ -18,6 +18,7 @@ use crate::{
     verify::Verification,
     workflow::editors::{
         approvals::ApprovalsFolder,
+        own_program::OwnProgram,
         rewrite::{self, Rewrite},
         wrap::Wrapping,
     },
@@ -101,15 +102,22 @@ pub(super) fn run(args: Args) -> anyhow::Result<Answer> {
         .with_context(args.vex.add_to(crate::policy::Context::now())?);
     let others = args.policy.iter().chain(&args.vex.vex).map(PathBuf::as_path);
     let others = Vec::from_iter(others.chain(args.trust.root_file()));
+    let own = OwnProgram::find()?;
     let wrapping = Wrapping {
         folders: SettingsFolders::here()?,
-        program: program()?,
+        program: program(&own)?,
         flags: args.guard_flags()?,
         approve_flags: args.approve_flags(),
         approvals: ApprovalsFolder::read(&args.approvals, &verification, &others)?,
         includes_repository: args.project,
         dry_run: args.shared.dry_run,
     };
+    if !args.shared.dry_run && own.keep()? {
+        tracing::warn!(
+            "mcpvouch runs from a cache, so editors get a copy of it, {}; run `wrap` again to upgrade that",
+            own.path.display()
+        );
+    }
     let (rewrite, answer) = wrapping.run();
     args.shared.print(&rewrite)?;
     super::doctor::warn_of_other_projects(&wrapping.folders);
@@ -167,11 +175,8 @@ fn lasting_path(path: &Path) -> anyhow::Result<String> {
     text.map(str::to_owned).with_context(why)
 }
 
-/// By its name on `PATH` where that is this program, since such a link outlasts an upgrade.
-fn program() -> anyhow::Result<String> {
-    let running = std::env::current_exe()?;
-    let is_this = |it: &PathBuf| it.canonicalize().ok() == running.canonicalize().ok();
-    let program = lasting_path(&which::which("mcpvouch").ok().filter(is_this).unwrap_or(running))?;
+fn program(own: &OwnProgram) -> anyhow::Result<String> {
+    let program = lasting_path(&own.path)?;
     ensure!(
         wrapping::is_guard(&[program.as_str(), "run"]),
         "a wrapped entry is known by its program's name; rename {program} to mcpvouch"

@@ -16,6 +16,9 @@ pub(crate) enum Access {
     Shared,
     /// Mode 0600.
     OwnerOnly,
+    /// Mode 0700.
+    #[cfg(feature = "cli")]
+    OwnersProgram,
 }
 
 /// Replaces `path` with `bytes` atomically, by renaming a temporary file.
@@ -78,6 +81,8 @@ fn staged(path: &Path, bytes: &[u8], access: Access) -> io::Result<tempfile::Nam
             #[cfg(feature = "cli")]
             Access::Shared => 0o666,
             Access::OwnerOnly => 0o600,
+            #[cfg(feature = "cli")]
+            Access::OwnersProgram => 0o700,
         },
     );
     #[cfg(not(unix))]

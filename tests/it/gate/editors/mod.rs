@@ -2,6 +2,7 @@
 
 mod check;
 mod packages;
+mod shipped;
 mod wrap;
 
 use std::{fs, process::Command};
