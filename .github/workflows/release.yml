@@ -33,10 +33,10 @@ jobs:
       - run: cargo install --locked cargo-auditable@0.7.7 cargo-bundle-licenses@5.0.0
       - uses: actions/setup-node@v6
         with: {node-version: 24, package-manager-cache: false}
-      - run: cargo auditable build --locked --release --target "$TARGET"
+      - run: CARGO='cargo auditable' scripts/dist
       - name: Try the binary, and pack it beside its bill of materials
         run: |
-          binary=target/$TARGET/release/mcpvouch
+          binary=target/release/mcpvouch
           if [ "$("$binary" --version)" != "mcpvouch ${GITHUB_REF_NAME#v}" ]; then
             echo "the tag is not the version in Cargo.toml" >&2
             exit 1
