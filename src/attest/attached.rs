@@ -51,11 +51,16 @@ impl Claim {
 }
 
 impl Verifier {
-    /// Whether a trusted signer signed this bundle, whatever its statement says.
+    /// Whether a trusted signer signed this bundle, whatever its statement says. A key's signature
+    /// counts even with a timestamp or a log entry that the trusted root cannot check.
     pub(crate) fn trusts_signer_of(&self, file: &[u8]) -> bool {
-        let signature = validation::parse_json(file)
-            .and_then(bundle::read)
-            .and_then(|it| self.signature_of(bundle::payload(&it)?.unwrap_or_default(), &it));
+        let signature = validation::parse_json(file).and_then(bundle::read).and_then(|mut it| {
+            if it.signing_certificate().is_none() {
+                it.verification_material.tlog_entries.clear();
+                it.verification_material.timestamp_verification_data.rfc3161_timestamps.clear();
+            }
+            self.signature_of(bundle::payload(&it)?.unwrap_or_default(), &it)
+        });
         signature.is_ok_and(|it| it.signer.is_verified())
     }
 

@@ -78,6 +78,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let mut checked = check.observe(&configured, false)?;
     check.gate(&mut checked)?;
     file.record_question(&mut checked, &policy, args.yes || terminal::is_attended())?;
+    check.reporter.is_provisional = checked.answer() == Answer::Yes;
     let answer = check.reporter.deliver(&mut checked)?;
     let report = &checked.report;
     if answer != Answer::Yes {
@@ -98,16 +99,14 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let (name, path) = (report.package().map(|it| it.lock.spec().to_string()), file.name());
     let name = name.or(report.image().map(|image| image.reference()));
     let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint)).into_owned();
-    match &written {
-        Ok(true) => {}
-        Ok(false) => check.reporter.amend(
-            &mut checked,
-            Answer::No,
-            format!("nobody accepted it in place of {path}"),
-        ),
-        Err(error) => check.reporter.amend(&mut checked, Answer::Unknown, format!("{error:#}")),
-    }
+    let refusal = match &written {
+        Ok(true) => None,
+        Ok(false) => Some((Answer::No, format!("nobody accepted it in place of {path}"))),
+        Err(error) => Some((Answer::Unknown, format!("{error:#}"))),
+    };
+    let printed = check.reporter.settle(&mut checked, refusal);
     let is_written = written?;
+    printed?;
     match is_written {
         true if args.bundle.is_none() => tracing::info!("approved {name}"),
         true => tracing::info!("approved {name} into {path}"),

@@ -26,6 +26,8 @@ use crate::{
 pub(super) struct Reporter {
     flags: OutputFlags,
     collector: Option<Collector>,
+    /// The answer can still change after [`Self::deliver`], so a document waits for [`Self::settle`].
+    pub(super) is_provisional: bool,
     pub(super) outputs: Outputs,
 }
 
@@ -41,7 +43,7 @@ impl Reporter {
         });
         let collector = collector.transpose()?;
         flags.report_dir.as_deref().map(outputs::create_folder).transpose()?;
-        Ok(Self { outputs: flags.outputs(), flags, collector })
+        Ok(Self { outputs: flags.outputs(), flags, collector, is_provisional: false })
     }
 
     pub(super) fn observe(&mut self, mut run: Run, pick_tools: bool) -> anyhow::Result<CheckedRun> {
@@ -77,13 +79,24 @@ impl Reporter {
         printed.and(saved.transpose()).map(|_| run.answer())
     }
 
-    /// Corrects the folder of a run whose answer changed after it was delivered.
-    pub(super) fn amend(&self, run: &mut CheckedRun, answer: Answer, why: String) {
-        let outcome = run.report.extras.outcome.as_mut().filter(|it| it.answer != answer);
-        let Some((outcome, dir)) = outcome.zip(self.flags.report_dir.as_deref()) else { return };
-        (outcome.answer, outcome.note) = (answer, Some(why));
-        if let Err(error) = self.outputs.save(dir, run) {
-            tracing::warn!("the reports still say that it passed: {error:#}");
+    /// Corrects the folder where the answer has changed since it was delivered, and prints the document.
+    pub(super) fn settle(
+        &self,
+        run: &mut CheckedRun,
+        refusal: Option<(Answer, String)>,
+    ) -> anyhow::Result<()> {
+        if let Some(((answer, why), outcome)) = refusal.zip(run.report.extras.outcome.as_mut())
+            && outcome.answer != answer
+        {
+            (outcome.answer, outcome.note) = (answer, Some(why));
+            let saved = self.flags.report_dir.as_deref().map(|dir| self.outputs.save(dir, run));
+            if let Some(Err(error)) = saved {
+                tracing::warn!("the reports still say that it passed: {error:#}");
+            }
+        }
+        match self.format() {
+            Format::Text => Ok(()),
+            format => console::print(self.outputs.document(format, run)?),
         }
     }
 
@@ -93,7 +106,9 @@ impl Reporter {
             let options = text::Options { verbose: self.flags.verbose, width: terminal::width() };
             console::print_styled(&self.outputs.styled_text(run, options))?;
         } else {
-            console::print(self.outputs.document(format, run)?)?;
+            if !self.is_provisional {
+                console::print(self.outputs.document(format, run)?)?;
+            }
             let gates = outputs::unstyled(&outputs::gates_text(run));
             if !gates.is_empty() {
                 tracing::info!("{gates}");

@@ -78,7 +78,10 @@ impl Standing {
     /// Whether the statement can say what has changed since a real approval.
     pub(crate) fn is_vouched_for(&self) -> bool {
         use Doubt::{BadSignature, LineEndings, NoSignature};
-        !matches!(self.assurance, Assurance::Doubted(NoSignature | BadSignature | LineEndings))
+        !matches!(
+            self.assurance,
+            Assurance::Unsigned | Assurance::Doubted(NoSignature | BadSignature | LineEndings)
+        )
     }
 }
 
@@ -93,6 +96,8 @@ pub(crate) enum NotReviewed {
     Unsigned,
     #[error("a later run, which differs, has replaced the reviewed one")]
     Replaced,
+    #[error("the last run came after the review; read it, and approve it by its ID")]
+    Unseen,
 }
 
 impl Ledger<'_> {
@@ -177,11 +182,13 @@ impl Ledger<'_> {
     }
 
     /// The last run, if it can be the one that a person reviewed. `id` is that run's, where known.
+    /// One that an attempt to approve has made needs it, or trying again would approve it unseen.
     pub(crate) fn reviewed_run(
         &self,
         statement: Option<&[u8]>,
         bundle: Option<&[u8]>,
         id: Option<&str>,
+        is_unseen: bool,
     ) -> Result<Snapshot, NotReviewed> {
         let statement = statement.ok_or(NotReviewed::Missing)?;
         let run = Snapshot::parse(statement)?;
@@ -193,6 +200,7 @@ impl Ledger<'_> {
         }
         match id {
             Some(id) if !id.eq_ignore_ascii_case(&run.review_id()) => Err(NotReviewed::Replaced),
+            None if is_unseen => Err(NotReviewed::Unseen),
             _ => Ok(run),
         }
     }

@@ -67,6 +67,8 @@ fn emptied(pinned: &Baseline) -> Baseline {
     let details = pinned.details.iter().map(|details| CatalogDetails {
         capable_client: true,
         listed_after_calls: true,
+        server_info: vec![json!({})],
+        capabilities: vec![json!({})],
         other_instructions: Vec::new(),
         skills: Vec::new(),
         prompt_bodies: Vec::new(),

@@ -13,6 +13,8 @@ const HISTORY: &str = "approvals";
 /// The first run that passed, and was not approved only because it left phases out. Later runs are
 /// held to it until one is approved, so that a fleet of partial runs still sees drift.
 const PROVISIONAL: &str = "provisional.json";
+/// Marks the last run as one that `--approve-reviewed` made, and did not approve.
+pub(super) const UNSEEN: &str = "unseen";
 
 pub(super) struct Approvals<'f> {
     state: &'f StateFolder,
@@ -80,7 +82,8 @@ impl<'f> Approvals<'f> {
     ) -> anyhow::Result<Result<(Snapshot, Vec<u8>), NotReviewed>> {
         let statement = self.read("attestation.json")?;
         let bundle = self.read("attestation.sigstore.json")?;
-        let run = self.ledger.reviewed_run(statement.as_deref(), bundle.as_deref(), id);
+        let is_unseen = self.read(UNSEEN)?.is_some();
+        let run = self.ledger.reviewed_run(statement.as_deref(), bundle.as_deref(), id, is_unseen);
         Ok(run.map(|run| (run, statement.unwrap_or_default())))
     }
 

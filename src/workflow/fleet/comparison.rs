@@ -94,7 +94,7 @@ impl Comparison<'_> {
                     return Ok(Some(run));
                 }
             },
-            Err(why @ NotReviewed::Replaced) => {
+            Err(why @ (NotReviewed::Replaced | NotReviewed::Unseen)) => {
                 self.row.drifted = true;
                 (ServerStatus::Drifted, why.to_string())
             }
@@ -135,7 +135,7 @@ impl Comparison<'_> {
         // Changes since a statement that anyone could have written are not all there is to review.
         if !self.approvals.standing.is_vouched_for() {
             let whole = Outline::from(&drift::accepted(None, &served.snapshot));
-            self.row.reviews.push(whole.titled("Not approved"));
+            self.row.reviews.push(whole.titled("No signed approval"));
         }
         let (run, options, approved) =
             (&served.snapshot, self.options(), self.approvals.approved()?);

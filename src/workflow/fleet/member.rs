@@ -1,8 +1,8 @@
 //! One server of a fleet, once its run has ended: its gate, its drift and its files.
 
 use super::{
-    Fleet,
-    approvals::Approvals,
+    Approve, Fleet,
+    approvals::{Approvals, UNSEEN},
     comparison::Comparison,
     site,
     state::folder_name,
@@ -71,7 +71,10 @@ impl Member {
             Comparison { fleet, criteria: &self.criteria, approvals, row }.make(run, &text)
         });
         let bundle = fleet.signer.as_deref().map(|signer| statement.sign(signer)).transpose()?;
+        let is_unseen =
+            matches!(fleet.approve, Approve::Reviewed(_)) && (row.drifted || row.approval_withheld);
         for (file, contents) in [
+            (UNSEEN, is_unseen.then(String::new)),
             ("attestation.sigstore.json", bundle),
             ("attestation.json", Some(text)),
             ("policy.json", run.decision.as_ref().map(render::json::document)),

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! servers/NAME/{report,attestation,attestation.sigstore,policy,approved,provisional}.json
-//! servers/NAME/report.html
+//! servers/NAME/{report.html,unseen}
 //! servers/NAME/approvals/N{,.sigstore}.json
 //! shards/I-of-N.json
 //! summary.json, index.html

@@ -76,12 +76,13 @@ fn a_change_after_the_review_is_shown_and_not_approved() {
     fleet.serve("key");
     let ran = fleet.run("--approve-reviewed").exits(2);
     ran.says("[-bird-]{+fish+}").says("Changed since the review").says("[-fish-]{+key+}");
+    let hint = hinted_flags(&fleet.run("--approve-reviewed").exits(2).says("by its ID"));
     assert!(!fleet.read("approved.json").contains("Finds a key"));
 
     let mut titled = described("Finds a key.");
     titled["tools"][0]["title"] = "Lookup".into();
     fleet.1.rewrite(titled);
-    let row = fleet.run("--approve-reviewed --output json").exits(2).json()["servers"][0].take();
+    let row = fleet.run(&format!("{hint} --output json")).exits(2).json()["servers"][0].take();
     assert_eq!(row["approved_changes"]["catalog"][0]["new"], "Finds a key.");
     assert_eq!(row["drift"]["catalog"][0]["severity"], "minor");
     assert_eq!((&row["approved_reviewed"], &row["newly_approved"]), (&json!(true), &Value::Null));
@@ -203,6 +204,17 @@ fn an_unsigned_approval_is_never_signed_unasked_and_can_be_refused() {
     fleet.run(&required).exits(0);
     assert_eq!(fleet.read("approvals/0001.json"), released);
     fleet.run("--require-signature").exits(1).says("needs --key");
+}
+
+#[test]
+fn a_planted_approval_is_not_signed_without_showing_all_that_it_holds() {
+    let fleet = Fleet::started(KEY);
+    fleet.serve("key");
+    fleet.run(KEY).exits(2);
+    fleet.remove("approvals");
+    fleet.copy("attestation.json", "approved.json");
+    fleet.run(KEY).exits(0).says("│ Finds a key.").says("serverInfo");
+    fleet.run(&format!("{KEY} --approve-reviewed")).exits(0).says("│ Finds a key.");
 }
 
 #[test]

@@ -122,3 +122,15 @@ fn what_is_wrong_without_the_server_is_found_before_it_starts() {
     assert_eq!(ci.folder.read("server.json"), ci.folder.read("ci.key"));
     assert!(ci.server.pids().is_empty());
 }
+
+#[test]
+fn the_printed_document_has_the_answer_that_came_after_signing() {
+    let (folder, server) = (with_keys(), TestServer::stdio(json!({})));
+    let approve = |key| {
+        let line =
+            ["approve", "--samples", "1", "--bundle", "b.json", "--output", "md", "--key", key];
+        folder.run(server.args(&line))
+    };
+    assert!(approve("other.key").exits(0).stdout.starts_with("# Ready"));
+    assert!(approve("ci.key").exits(2).stdout.starts_with("# Not approved"));
+}

@@ -118,6 +118,21 @@ fn a_trusted_statement_that_cannot_be_read_is_not_passed_over_for_an_older_one()
 }
 
 #[test]
+fn a_failure_is_not_passed_over_for_a_timestamp_that_cannot_be_checked() {
+    let cluster = Cluster::new(true);
+    let image = cluster.push("1", json!({}));
+    cluster.approve("1");
+    cluster.behave(&image, faulty());
+    cluster.attest("bad", "--image REPO:1");
+    cluster.run("sign bad.json --key ci.key --bundle stamped.json").exits(0);
+    let mut bundle: Value = serde_json::from_str(&cluster.folder.read("stamped.json")).unwrap();
+    bundle["verificationMaterial"]["timestampVerificationData"] =
+        json!({"rfc3161Timestamps": [{"signedTimestamp": "MAA="}]});
+    cluster.registry.put_beside(&image, BUNDLE, &bundle.to_string());
+    cluster.gate("1").exits(1).says("timestamp");
+}
+
+#[test]
 fn what_others_attach_neither_opens_the_gate_nor_shuts_it() {
     let cluster = Cluster::new(true);
     let (image, other) = (cluster.push("1", json!({})), cluster.push("2", faulty()));
