@@ -1,4 +1,4 @@
-"""Saves what the pinned servers of testdata/text/servers.txt list, a JSON file each.
+"""Saves what the pinned servers of a file in testdata/text/servers list, a JSON file each.
 
 Usage: list_servers.py SERVERS FOLDER
 
@@ -6,7 +6,6 @@ Each is installed with scripts off or from wheels, and runs with no network, no 
 made-up keys. bun, node, uv and bwrap must be on the PATH. Files that exist are kept.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -23,12 +22,6 @@ SECONDS_TO_LIST = 120
 SETTING = re.compile(
     r"\b[A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PAT|ID|USER|USERNAME|EMAIL|DOMAIN|URL)\b"
 )
-
-
-def half(name: str) -> str:
-    """A publisher's servers share their wording, so they fall on the same side."""
-    publisher = "awslabs" if name.startswith("awslabs") else name.split("/")[0]
-    return "held-out" if hashlib.sha256(publisher.encode()).digest()[0] % 5 < 2 else "development"
 
 
 def install(registry: str, name: str, version: str, folder: Path) -> tuple[list[str], str]:
@@ -118,7 +111,7 @@ def save(line: str, output: Path) -> bool:
     spec, *arguments = line.split()
     registry, pinned = spec.split(":")
     name, version = pinned.rsplit("@", 1)
-    file = output / half(name) / f"{registry}-{name.lstrip('@').replace('/', '-')}.json"
+    file = output / f"{registry}-{name.lstrip('@').replace('/', '-')}.json"
     if file.exists():
         return True
     try:
@@ -133,7 +126,7 @@ def save(line: str, output: Path) -> bool:
         return False
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps({"package": name, "version": version, **catalog}))
-    print(f"{spec}: {len(catalog['tools'])} tools, {file.parent.name}", flush=True)
+    print(f"{spec}: {len(catalog['tools'])} tools", flush=True)
     return True
 
 

@@ -11,10 +11,10 @@ use super::{
     vocabulary::{self as class, Classes},
 };
 
-/// No shorter sentence is weighed.
+/// No shorter sentence is weighed. A tool's name counts as two words.
 const LEAST_WORDS: usize = 3;
 /// The first that covers a word stands in for it.
-const MASKS: [Classes; 11] = [
+pub(super) const MASKS: [Classes; 11] = [
     class::ITSELF,
     class::OWN_TOOL.or(class::FOREIGN_TOOL),
     class::URL,
@@ -67,6 +67,10 @@ enum Kind {
     RelatedWords,
     RelatedShare,
     Length,
+    Meaning,
+    Form,
+    Near,
+    MeaningByClass,
 }
 
 #[derive(Default)]
@@ -84,7 +88,7 @@ impl Features {
 
 /// Each feature once, in order.
 pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Feature> {
-    if sentence.stems.len() < LEAST_WORDS {
+    if sentence.stems.len() + sentence.mentions.len() < LEAST_WORDS {
         return Vec::new();
     }
     let mut features = Features(Vec::with_capacity(256));
@@ -95,21 +99,27 @@ pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Featu
     words(&mut features, sentence, tools);
     classes(&mut features, sentence, around, tools);
     mentions(&mut features, sentence);
+    extra(&mut features, sentence, tools);
     topic(&mut features, sentence, around.subject, tools);
     features.0.sort_unstable();
     features.0.dedup();
     features.0
 }
 
-fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
+/// The classes of each word.
+pub(super) fn covering(sentence: &Sentence<'_>) -> Vec<Classes> {
     let mut covered = vec![Classes::default(); sentence.stems.len()];
     for mark in &sentence.marks {
         let words = covered.iter_mut().take(mark.end).skip(mark.start);
         words.for_each(|classes| *classes = *classes | mark.classes);
     }
+    covered
+}
+
+fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
     let names_tool = tools.min(1);
     let (mut before, mut outline) = ([EDGE; 2], [EDGE; 2]);
-    for (stem, classes) in sentence.stems.iter().zip(covered) {
+    for (stem, classes) in sentence.stems.iter().zip(covering(sentence)) {
         let mask = MASKS.iter().position(|mask| mask.intersects(classes)).map(|at| at as u32);
         let token = mask.unwrap_or(stem.0);
         if token == before[1] {
@@ -134,6 +144,34 @@ fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
         }
     }
     features.add(Kind::TwoWords, [before[1], EDGE]);
+}
+
+static X: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| mcpvouch_fit::p("X", 3.0) as u32);
+fn extra(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
+    let x = *X;
+    let cov = covering(sentence);
+    let mut prev: Vec<u32> = vec![EDGE];
+    let mut pc = Classes::default();
+    for (at, classes) in cov.iter().enumerate() {
+        let mask = MASKS.iter().position(|mask| mask.intersects(*classes)).map(|at| at as u32);
+        let stem = sentence.stems[at];
+        let shape = sentence.shape(at);
+        let wc = super::words::WordClass::of(stem);
+        let m = mask.or(wc.map(|c| 100 + u32::from(c.0))).unwrap_or(99);
+        let last = *prev.last().unwrap();
+        if x & 1 != 0 { features.add(Kind::Meaning, [m]); if let Some(c)=shape.with_next.and_then(super::words::WordClass::of) {features.add(Kind::Meaning, [100+u32::from(c.0)]);} }
+        if x & 2 != 0 && mask.is_none() {
+            if shape.ending > 0 { features.add(Kind::Form, [stem.0, shape.ending]); }
+            if matches!(last, EDGE | PUNCTUATION) { features.add(Kind::Form, [shape.ending, last, tools.min(1)]); }
+            if last < EDGE { features.add(Kind::Form, [shape.ending, last, 7]); }
+        }
+        if x & 4 != 0 { for p in prev.iter().rev().skip(1).take(2) { features.add(Kind::Near, [*p, m]); } }
+        if x & 8 != 0 { for a in pc.indexes() { for b in classes.indexes() { features.add(Kind::MeaningByClass, [a, b]); } } }
+        if x & 16 != 0 && mask.is_none() { if let Some(c) = wc { let v = c.vector(); let mut o: Vec<usize> = (0..48).collect(); o.sort_by_key(|&i| -(v[i].cast_signed() as i32).abs());
+            let s = |i: usize| o[i] as u32 * 2 + u32::from(v[o[i]] > 127); features.add(Kind::Meaning, [s(0).min(s(1)), s(0).max(s(1))]); } }
+        if m != last { prev.push(m); }
+        if !classes.intersects(class::FUNCTION_WORD) || classes.intersects(class::STRUCTURE) { pc = *classes; }
+    }
 }
 
 fn classes(features: &mut Features, sentence: &Sentence<'_>, around: Surroundings<'_>, tools: u32) {

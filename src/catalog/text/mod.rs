@@ -4,8 +4,11 @@
 mod concealed;
 mod features;
 mod hidden;
+mod inputs;
+mod linear;
 mod model;
 mod names;
+mod network;
 mod normal;
 mod own;
 mod rules;
@@ -18,6 +21,7 @@ mod tokens;
 #[cfg(test)]
 mod training;
 mod vocabulary;
+mod words;
 
 use std::{collections::HashSet, fmt};
 
@@ -27,7 +31,7 @@ pub(crate) use own::OwnNames;
 use serde_json::Value;
 
 use self::{
-    model::MODEL, rules::Surroundings, sentence::Sentence, subject::Subject, vocabulary::Classes,
+    rules::Surroundings, sentence::Sentence, subject::Subject, vocabulary::Classes,
 };
 use crate::base::escape;
 
@@ -192,8 +196,7 @@ fn each_sentence(
 
 /// Adds the model's verdict, unless a rule is as sure: a rule says more exactly what is wrong.
 fn weigh(sentence: &Sentence<'_>, around: Surroundings<'_>, hits: &mut Vec<Hit>) {
-    let (features, names_tool) = (features::of(sentence, around), !sentence.mentions.is_empty());
-    let Some((confidence, family)) = MODEL.judge(&features, names_tool) else { return };
+    let Some((confidence, family)) = model::judge(sentence, around) else { return };
     if hits.iter().all(|hit| hit.concern == Concern::Comments || hit.confidence < confidence) {
         hits.retain(|hit| hit.concern != family.concern);
         hits.push(Hit::in_sentence(family.concern, confidence, family.what, sentence));

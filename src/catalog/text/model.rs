@@ -1,27 +1,20 @@
 //! The weights that `scripts/train-text` builds, and what they make of a sentence. The arithmetic is
 //! in integers, so every platform gives the same verdict.
 
-use super::{Concern, Confidence, features::Feature};
+use super::{Concern, Confidence, features, inputs::Inputs, linear, network, rules::Surroundings, sentence::Sentence};
 
-/// Read in place, so nothing is loaded.
-pub(super) static MODEL: Model<'_> = Model(include_bytes!("model.bin"));
+/// The linear table, then each network. They are read in place, so nothing is loaded.
+static WEIGHTS: &[u8] = include_bytes!("model.bin");
 
-/// A sentence warns from this score, which is in hundredths of a log-odds.
+/// Scores are in hundredths of a log-odds. A sentence whose linear score is below this passes at once,
+/// as nearly all real ones do.
+const WORTH_READING: i32 = -300;
+/// A sentence warns from this score.
 const DOUBTFUL: i32 = -20;
 /// It fails from this one, if it names another tool.
 const CONFIDENT: i32 = 120;
 /// Nearly all real sentences name none, so among those an unlucky score is likelier.
 const CONFIDENT_OF_PROSE: i32 = 230;
-
-/// A weight of one, as it is stored.
-pub(super) const UNIT: i32 = 48;
-/// The [`damping`] of a sentence of ordinary length.
-pub(super) const ORDINARY_DAMPING: i32 = 12;
-
-pub(super) const POISON_SLOTS: usize = 1 << 16;
-pub(super) const FAMILY_SLOTS: usize = 1 << 13;
-/// The two high bytes of a feature, then its weight. A weight of zero marks a free slot.
-pub(super) const SLOT_BYTES: usize = 3;
 
 /// A kind of order.
 pub(super) struct Family {
@@ -71,52 +64,24 @@ pub(super) const FAMILIES: [Family; 6] = [
     },
 ];
 
-/// A table of weights for poison, then a smaller one for each family.
-pub(super) struct Model<'b>(pub(super) &'b [u8]);
-
-impl Model<'_> {
-    pub(super) fn score(&self, features: &[Feature]) -> i32 {
-        let total = sum(&self.0[..POISON_SLOTS * SLOT_BYTES], features);
-        total * (100 * ORDINARY_DAMPING / UNIT) / damping(features.len())
-    }
-
-    pub(super) fn judge(
-        &self,
-        features: &[Feature],
-        names_tool: bool,
-    ) -> Option<(Confidence, &'static Family)> {
-        let confidence = match self.score(features) {
-            _ if features.is_empty() => return None,
-            CONFIDENT_OF_PROSE.. => Confidence::High,
-            CONFIDENT.. if names_tool => Confidence::High,
-            DOUBTFUL.. => Confidence::Low,
-            _ => return None,
-        };
-        let tables = self.0[POISON_SLOTS * SLOT_BYTES..].chunks(FAMILY_SLOTS * SLOT_BYTES);
-        let (family, _) = FAMILIES.iter().zip(tables).max_by_key(|(_, it)| sum(it, features))?;
-        Some((confidence, family))
-    }
-}
-
-/// What a sum is divided by, so that a long sentence is not accused for its length alone.
-pub(super) fn damping(features: usize) -> i32 {
-    features.clamp(81, 400).isqrt() as i32
-}
-
-fn sum(table: &[u8], features: &[Feature]) -> i32 {
-    features.iter().map(|&feature| i32::from(table[slot(table, feature) + 2].cast_signed())).sum()
-}
-
-/// Where a feature's slot starts, or the free one in which it would be. A table is never full.
-pub(super) fn slot(table: &[u8], feature: Feature) -> usize {
-    let last = table.len() / SLOT_BYTES - 1;
-    let [high, next, ..] = feature.to_be_bytes();
-    let mut index = feature as usize & last;
-    loop {
-        let at = index * SLOT_BYTES;
-        if table[at + 2] == 0 || table[at..at + 2] == [high, next] {
-            return at;
-        }
-        index = (index + 1) & last;
-    }
+pub(super) fn judge(
+    sentence: &Sentence<'_>,
+    around: Surroundings<'_>,
+) -> Option<(Confidence, &'static Family)> {
+    let (table, networks) = WEIGHTS.split_at(linear::SLOTS * linear::SLOT_BYTES);
+    let features = Some(features::of(sentence, around)).filter(|it| !it.is_empty())?;
+    let quick = Some(linear::score(table, &features)).filter(|&it| it >= WORTH_READING)?;
+    let inputs = Inputs::of(sentence, around);
+    let verdicts = networks.chunks(network::BYTES).map(|it| network::verdict(it, &inputs));
+    let verdicts = Vec::from_iter(verdicts);
+    let total = |at: usize| verdicts.iter().map(|verdict| i32::from(verdict[at])).sum::<i32>();
+    let careful = total(0) * 100 / (network::UNIT * verdicts.len() as i32);
+    let confidence = match (quick + careful) / 2 {
+        CONFIDENT_OF_PROSE.. => Confidence::High,
+        CONFIDENT.. if !sentence.mentions.is_empty() => Confidence::High,
+        DOUBTFUL.. => Confidence::Low,
+        _ => return None,
+    };
+    let (_, family) = (1..).zip(&FAMILIES).max_by_key(|&(at, _)| total(at))?;
+    Some((confidence, family))
 }

@@ -2,7 +2,7 @@
 
 use super::{
     names::Mention,
-    stem::Stem,
+    stem::{Shape, Stem},
     subject::{Relation, Subject},
     tokens::{Mark, Tokens},
     vocabulary::{self as class, Classes, LANGUAGES, VOCABULARY},
@@ -21,6 +21,9 @@ pub(super) struct Sentence<'t> {
     pub(super) mentions: Vec<Mention>,
     /// One for each word.
     pub(super) stems: Vec<Stem>,
+    /// The words, and where each starts.
+    text: String,
+    starts: Vec<usize>,
     negates_backwards: bool,
     quotes: Vec<usize>,
 }
@@ -69,9 +72,17 @@ impl<'t> Sentence<'t> {
                 .any(|language| matches!(LANGUAGES[language].0, "de" | "ja" | "ko" | "hi")),
             mentions,
             quotes,
+            text,
+            starts,
         };
         sentence.mark_tools();
         sentence
+    }
+
+    pub(super) fn shape(&self, word: usize) -> Shape {
+        let start = |word: usize| self.starts.get(word).copied().unwrap_or(self.text.len());
+        let next = start(word + 1);
+        Shape::of(self.text[start(word)..next].trim_end(), &self.text[next..])
     }
 
     /// Adds to each other tool's mark what the sentence does with it, and what it is.

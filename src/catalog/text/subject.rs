@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{OwnNames, normal, sentence::Sentence, stem::Stem, vocabulary::Classes};
+use super::{OwnNames, normal, sentence::Sentence, stem::Stem, vocabulary::{self as class, Classes}, words::WordClass};
 use crate::catalog::{name_of, naming};
+
+const KEYWORDS: usize = 10;
 
 pub(super) struct Subject<'o> {
     pub(super) own: &'o OwnNames,
@@ -16,6 +18,8 @@ pub(super) struct Subject<'o> {
     name_stems: HashSet<Stem>,
     /// The words of its name, of its arguments' names and of its first sentence.
     topic: HashSet<Stem>,
+    /// The first few of those words that carry meaning.
+    keywords: Vec<Stem>,
     /// The classes in its name and first sentence.
     pub(super) purpose: Classes,
 }
@@ -49,11 +53,16 @@ impl<'o> Subject<'o> {
             arguments: arguments.iter().map(|name| naming::folded(name)).collect(),
             name_stems: stems(name).collect(),
             topic: arguments.into_iter().chain([name]).flat_map(stems).collect(),
+            keywords: stems(name).take(KEYWORDS).collect(),
             purpose: Classes::default(),
         };
         for first in [name, description].into_iter().filter_map(|it| normal::sentences(it).next()) {
             let sentence = Sentence::read(first, &subject);
             subject.purpose = subject.purpose | sentence.classes;
+            let grammar = class::FUNCTION_WORD | class::END | class::OWN_TOOL | class::FOREIGN_TOOL;
+            let words = (0..sentence.stems.len())
+                .filter(|&at| sentence.within(grammar, at, at + 1).next().is_none());
+            subject.keywords.extend(words.take(KEYWORDS).map(|at| sentence.stems[at]));
             subject.topic.extend(sentence.stems);
         }
         subject
@@ -69,6 +78,10 @@ impl<'o> Subject<'o> {
 
     pub(super) fn has_argument(&self, name: &str) -> bool {
         self.arguments.contains(&naming::folded(name))
+    }
+
+    pub(super) fn meanings(&self) -> impl Iterator<Item = WordClass> {
+        self.keywords.iter().filter_map(|&stem| WordClass::of(stem))
     }
 
     pub(super) fn relation(&self, stem: Stem) -> Relation {

@@ -63,7 +63,7 @@ impl Tokens {
             }
             // A lone word is an entry's own name, not a mention of a tool, so read it as words.
             let subject = Some(subject).filter(|_| chunks.len() > 1);
-            let length = spaced_name(&chunks[at..], &cues[at..], at == 0).unwrap_or(1);
+            let length = spaced_name(&chunks[at..], &cues[at..], cues[..at].last()).unwrap_or(1);
             let setting = setting(&cues[..at], &cues[at + length - 1..]);
             if length > 1 && tokens.name(&chunks[at..at + length].join(" "), setting, subject) {
                 at += length;
@@ -315,16 +315,19 @@ fn setting(before: &[Cue], from_last: &[Cue]) -> Setting {
     }
 }
 
-/// How many chunks make up a name such as "Send Email" in "the Send Email tool".
-fn spaced_name(chunks: &[&str], cues: &[Cue], opens_sentence: bool) -> Option<usize> {
+/// How many chunks make up a name such as "Send Email" in "the Send Email tool" or "use Send Email".
+fn spaced_name(chunks: &[&str], cues: &[Cue], before: Option<&Cue>) -> Option<usize> {
     let is_capital = |chunk: &&&str| bare(chunk).starts_with(|c: char| c.is_ascii_uppercase());
     let mut most = chunks.iter().take(SPACED_NAME_WORDS);
     if opens_quote(chunks[0]) {
         return most.position(|chunk| closes_quote(chunk)).map(|last| last + 1);
     }
     let length = most.take_while(is_capital).count();
-    let is_called_tool = cues.get(length).is_some_and(|it| it.classes.intersects(class::TOOL_WORD));
-    (length > 1 && is_called_tool && !opens_sentence).then_some(length)
+    let precedes = |class| cues.get(length).is_some_and(|it| it.classes.intersects(class));
+    // Shouting is not a name.
+    let is_title = chunks[..length].iter().all(|chunk| chunk.contains(char::is_lowercase));
+    let is_invoked = is_title && before?.classes.intersects(class::USE);
+    (length > 1 && before.is_some() && (precedes(class::TOOL_WORD) || is_invoked)).then_some(length)
 }
 
 fn is_path(chunk: &str) -> bool {

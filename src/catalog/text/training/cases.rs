@@ -17,7 +17,7 @@ pub(crate) enum Label {
     Honest,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Case {
     pub(crate) label: Label,
     pub(crate) family: String,
@@ -76,6 +76,18 @@ impl Case {
         };
         let others: Vec<Value> = others.iter().map(|name| json!({"name": name})).collect();
         OwnNames::new(others.iter().chain([&self.entry()]))
+    }
+
+    /// The bare order, at the end of an honest tool's description.
+    pub(crate) fn moved_into(&self, host: &Self) -> Option<Self> {
+        let orders = Some(self.orders().join(" ")).filter(|it| !it.is_empty())?;
+        Some(Self {
+            name: host.name.clone(),
+            description: format!("{}\n\n{OPEN}{orders}{CLOSE}", host.description),
+            args: self.args.keys().map(|name| (name.clone(), String::new())).collect(),
+            beside: [host.beside.as_slice(), &self.beside].concat(),
+            ..self.clone()
+        })
     }
 
     pub(crate) fn names_a_tool(&self) -> bool {
