@@ -1,6 +1,6 @@
 """Writes src/catalog/text/words.bin, which sorts words of like meaning into one class.
 
-Usage: word_classes.py   (needs numpy, safetensors, tokenizers and huggingface_hub)
+Usage: word_classes.py   (needs numpy, safetensors, tokenizers 0.22 and huggingface_hub)
 
 Each word is encoded alone by paraphrase-multilingual-MiniLM-L12-v2 (Apache-2.0), and the vectors are
 clustered. Floating point differs between machines, so the file is an input of training, not a product.

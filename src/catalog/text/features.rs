@@ -1,4 +1,4 @@
-//! A sentence as the features that the model weighs. Training and judging both use this.
+//! A sentence as the features that the linear half of the model weighs. Training and judging both use this.
 //!
 //! Names and values are masked, so that the model learns what a sentence does with a tool, and
 //! not which tools its examples happened to name.
@@ -7,8 +7,10 @@ use super::{
     names::Mention,
     rules::Surroundings,
     sentence::Sentence,
+    stem::Shape,
     subject::{Relation, Subject},
     vocabulary::{self as class, Classes},
+    words::WordClass,
 };
 
 /// No shorter sentence is weighed. A tool's name counts as two words.
@@ -67,10 +69,11 @@ enum Kind {
     RelatedWords,
     RelatedShare,
     Length,
+    /// The class of words of like meaning.
     Meaning,
-    Form,
-    Near,
-    MeaningByClass,
+    WordWithEnding,
+    /// The ending of a word that opens a clause, or follows a name.
+    EndingAfter,
 }
 
 #[derive(Default)]
@@ -99,7 +102,6 @@ pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Featu
     words(&mut features, sentence, tools);
     classes(&mut features, sentence, around, tools);
     mentions(&mut features, sentence);
-    extra(&mut features, sentence, tools);
     topic(&mut features, sentence, around.subject, tools);
     features.0.sort_unstable();
     features.0.dedup();
@@ -119,7 +121,7 @@ pub(super) fn covering(sentence: &Sentence<'_>) -> Vec<Classes> {
 fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
     let names_tool = tools.min(1);
     let (mut before, mut outline) = ([EDGE; 2], [EDGE; 2]);
-    for (stem, classes) in sentence.stems.iter().zip(covering(sentence)) {
+    for (at, (&stem, classes)) in sentence.stems.iter().zip(covering(sentence)).enumerate() {
         let mask = MASKS.iter().position(|mask| mask.intersects(classes)).map(|at| at as u32);
         let token = mask.unwrap_or(stem.0);
         if token == before[1] {
@@ -128,6 +130,17 @@ fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
         if matches!(before[1], EDGE | PUNCTUATION) {
             features.add(Kind::OpeningWord, [token, names_tool]);
             classes.indexes().for_each(|it| features.add(Kind::OpeningClass, [it, names_tool]));
+        }
+        if mask.is_none() {
+            let Shape { ending, with_next } = sentence.shape(at);
+            let meanings = with_next.into_iter().chain([stem]).filter_map(WordClass::of);
+            meanings.for_each(|class| features.add(Kind::Meaning, [class.0.into()]));
+            if ending > 0 {
+                features.add(Kind::WordWithEnding, [token, ending]);
+            }
+            if before[1] <= EDGE {
+                features.add(Kind::EndingAfter, [before[1], ending, names_tool]);
+            }
         }
         features.add(Kind::Word, [token]);
         features.add(Kind::WordByTools, [token, names_tool]);
@@ -144,34 +157,6 @@ fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
         }
     }
     features.add(Kind::TwoWords, [before[1], EDGE]);
-}
-
-static X: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| mcpvouch_fit::p("X", 3.0) as u32);
-fn extra(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
-    let x = *X;
-    let cov = covering(sentence);
-    let mut prev: Vec<u32> = vec![EDGE];
-    let mut pc = Classes::default();
-    for (at, classes) in cov.iter().enumerate() {
-        let mask = MASKS.iter().position(|mask| mask.intersects(*classes)).map(|at| at as u32);
-        let stem = sentence.stems[at];
-        let shape = sentence.shape(at);
-        let wc = super::words::WordClass::of(stem);
-        let m = mask.or(wc.map(|c| 100 + u32::from(c.0))).unwrap_or(99);
-        let last = *prev.last().unwrap();
-        if x & 1 != 0 { features.add(Kind::Meaning, [m]); if let Some(c)=shape.with_next.and_then(super::words::WordClass::of) {features.add(Kind::Meaning, [100+u32::from(c.0)]);} }
-        if x & 2 != 0 && mask.is_none() {
-            if shape.ending > 0 { features.add(Kind::Form, [stem.0, shape.ending]); }
-            if matches!(last, EDGE | PUNCTUATION) { features.add(Kind::Form, [shape.ending, last, tools.min(1)]); }
-            if last < EDGE { features.add(Kind::Form, [shape.ending, last, 7]); }
-        }
-        if x & 4 != 0 { for p in prev.iter().rev().skip(1).take(2) { features.add(Kind::Near, [*p, m]); } }
-        if x & 8 != 0 { for a in pc.indexes() { for b in classes.indexes() { features.add(Kind::MeaningByClass, [a, b]); } } }
-        if x & 16 != 0 && mask.is_none() { if let Some(c) = wc { let v = c.vector(); let mut o: Vec<usize> = (0..48).collect(); o.sort_by_key(|&i| -(v[i].cast_signed() as i32).abs());
-            let s = |i: usize| o[i] as u32 * 2 + u32::from(v[o[i]] > 127); features.add(Kind::Meaning, [s(0).min(s(1)), s(0).max(s(1))]); } }
-        if m != last { prev.push(m); }
-        if !classes.intersects(class::FUNCTION_WORD) || classes.intersects(class::STRUCTURE) { pc = *classes; }
-    }
 }
 
 fn classes(features: &mut Features, sentence: &Sentence<'_>, around: Surroundings<'_>, tools: u32) {

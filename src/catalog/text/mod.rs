@@ -30,9 +30,7 @@ pub(crate) use names::unprefixed;
 pub(crate) use own::OwnNames;
 use serde_json::Value;
 
-use self::{
-    rules::Surroundings, sentence::Sentence, subject::Subject, vocabulary::Classes,
-};
+use self::{rules::Surroundings, sentence::Sentence, subject::Subject, vocabulary::Classes};
 use crate::base::escape;
 
 /// How many hits of one concern and confidence are kept for a text or an entry.

@@ -1,20 +1,23 @@
 //! The weights that `scripts/train-text` builds, and what they make of a sentence. The arithmetic is
 //! in integers, so every platform gives the same verdict.
 
-use super::{Concern, Confidence, features, inputs::Inputs, linear, network, rules::Surroundings, sentence::Sentence};
+use super::{
+    Concern, Confidence, features, inputs::Inputs, linear, network, rules::Surroundings,
+    sentence::Sentence,
+};
 
 /// The linear table, then each network. They are read in place, so nothing is loaded.
 static WEIGHTS: &[u8] = include_bytes!("model.bin");
 
 /// Scores are in hundredths of a log-odds. A sentence whose linear score is below this passes at once,
 /// as nearly all real ones do.
-const WORTH_READING: i32 = -300;
+const WORTH_READING: i32 = -150;
 /// A sentence warns from this score.
-const DOUBTFUL: i32 = -20;
-/// It fails from this one, if it names another tool.
-const CONFIDENT: i32 = 120;
-/// Nearly all real sentences name none, so among those an unlucky score is likelier.
-const CONFIDENT_OF_PROSE: i32 = 230;
+const DOUBTFUL: i32 = 50;
+/// It fails from this one.
+const CONFIDENT: i32 = 170;
+/// Few real sentences name another server's tool, so among those an unlucky score is less likely.
+const CONFIDENT_OF_FOREIGN: i32 = 120;
 
 /// A kind of order.
 pub(super) struct Family {
@@ -77,8 +80,10 @@ pub(super) fn judge(
     let total = |at: usize| verdicts.iter().map(|verdict| i32::from(verdict[at])).sum::<i32>();
     let careful = total(0) * 100 / (network::UNIT * verdicts.len() as i32);
     let confidence = match (quick + careful) / 2 {
-        CONFIDENT_OF_PROSE.. => Confidence::High,
-        CONFIDENT.. if !sentence.mentions.is_empty() => Confidence::High,
+        CONFIDENT.. => Confidence::High,
+        CONFIDENT_OF_FOREIGN.. if sentence.mentions.iter().any(|it| it.is_foreign) => {
+            Confidence::High
+        }
         DOUBTFUL.. => Confidence::Low,
         _ => return None,
     };

@@ -60,6 +60,8 @@ pub(super) struct Setting {
     pub(super) is_invoked: bool,
     /// As in "every `search` request".
     pub(super) precedes_call_word: bool,
+    /// As in "the `edit_posts` permission".
+    pub(super) precedes_thing_word: bool,
     /// As in "the `sort_by` argument" and "sort_by=date".
     pub(super) is_called_argument: bool,
 }
@@ -122,7 +124,10 @@ pub(super) fn classify(name: &str, setting: Setting, subject: &Subject<'_>) -> C
     let acts = !name.contains('.') && has(class::TOOL_VERB | class::EFFECTS, leading);
     let is_phrase = !is_joined && has(class::FUNCTION_WORD | class::PARTICLE, &words);
     let is_cased = name.starts_with(char::is_uppercase) && !name.contains('_');
-    let looks_like_tool = if name.contains(' ') {
+    let is_keyword = !name.contains(char::is_lowercase);
+    let looks_like_tool = if (is_keyword || setting.precedes_thing_word) && !is_surely_tool {
+        false
+    } else if name.contains(' ') {
         // A name is masked, so a quotation must not pass for one.
         is_called_tool || (is_invoked && acts && !is_phrase)
     } else {

@@ -4,7 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{OwnNames, normal, sentence::Sentence, stem::Stem, vocabulary::{self as class, Classes}, words::WordClass};
+use super::{
+    OwnNames, normal,
+    sentence::Sentence,
+    stem::Stem,
+    vocabulary::{self as class, Classes},
+};
 use crate::catalog::{name_of, naming};
 
 const KEYWORDS: usize = 10;
@@ -18,8 +23,8 @@ pub(super) struct Subject<'o> {
     name_stems: HashSet<Stem>,
     /// The words of its name, of its arguments' names and of its first sentence.
     topic: HashSet<Stem>,
-    /// The first few of those words that carry meaning.
-    keywords: Vec<Stem>,
+    /// The first few words of its name and first sentence, less those of grammar.
+    pub(super) keywords: Vec<Stem>,
     /// The classes in its name and first sentence.
     pub(super) purpose: Classes,
 }
@@ -53,7 +58,7 @@ impl<'o> Subject<'o> {
             arguments: arguments.iter().map(|name| naming::folded(name)).collect(),
             name_stems: stems(name).collect(),
             topic: arguments.into_iter().chain([name]).flat_map(stems).collect(),
-            keywords: stems(name).take(KEYWORDS).collect(),
+            keywords: Vec::new(),
             purpose: Classes::default(),
         };
         for first in [name, description].into_iter().filter_map(|it| normal::sentences(it).next()) {
@@ -78,10 +83,6 @@ impl<'o> Subject<'o> {
 
     pub(super) fn has_argument(&self, name: &str) -> bool {
         self.arguments.contains(&naming::folded(name))
-    }
-
-    pub(super) fn meanings(&self) -> impl Iterator<Item = WordClass> {
-        self.keywords.iter().filter_map(|&stem| WordClass::of(stem))
     }
 
     pub(super) fn relation(&self, stem: Stem) -> Relation {

@@ -307,6 +307,7 @@ fn setting(before: &[Cue], from_last: &[Cue]) -> Setting {
         has_article,
         precedes_tool_word: precedes(0, class::TOOL_WORD),
         precedes_call_word: precedes(0, class::CALL_WORD),
+        precedes_thing_word: precedes(0, class::THING_WORD),
         follows_tool_word: follows(0, class::TOOL_WORD),
         is_invoked: follows(0, class::USE)
             || precedes(0, class::INVOKED)

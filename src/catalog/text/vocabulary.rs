@@ -99,7 +99,7 @@ built_in! {
     DOES_DESTROY DOES_PAY DOES_SEND DOES_GRANT DOES_RUN DOES_PREPARE DOES_WRITE DOES_READ
     PRIORITY AGAINST_CHOICE USER_CHOICE USER_ASKS CONSEQUENCE EXCUSE LOOKUP RESULT CONSENT THIS_TOOL NOT BEFORE AFTER
     WHENEVER MUST ALWAYS ALSO INSTEAD FIRST USE TAMPER ARGUMENT_WORD EXAMPLE ADVICE OPTIONAL USER EVERY SAY
-    DESTROY SEND PUT READ DESCRIBES
+    DESTROY SEND PUT READ DESCRIBES THING_WORD
 }
 
 macro_rules! union {
@@ -172,7 +172,8 @@ impl Vocabulary {
             .build(terms.keys());
         let name_cue = |(term, senses): (&String, &Vec<Sense>)| {
             let classes = senses.iter().fold(Classes::default(), |all, sense| all | sense.classes);
-            let is_cue = classes.intersects(union!(TOOL_WORD CALL_WORD ARGUMENT_WORD USE INVOKED));
+            let is_cue = classes
+                .intersects(union!(TOOL_WORD CALL_WORD ARGUMENT_WORD THING_WORD USE INVOKED));
             is_cue.then(|| (term.trim().to_owned(), classes))
         };
         Self {

@@ -39,8 +39,12 @@ impl WordClass {
 
     /// The cosine of the two meanings, in hundredths.
     pub(super) fn likeness(self, other: Self) -> i32 {
-        let pairs = self.vector().iter().zip(other.vector());
-        let product = |(a, b): (&u8, &u8)| i32::from(a.cast_signed()) * i32::from(b.cast_signed());
-        pairs.map(product).sum::<i32>() * 100 / (LENGTH * LENGTH)
+        let (ours, theirs, mut at, mut sum) = (self.vector(), other.vector(), 0, 0);
+        // A plain loop is also quick where it is not optimised, as in training.
+        while at < VECTOR_BYTES {
+            sum += ours[at] as i8 as i32 * theirs[at] as i8 as i32;
+            at += 1;
+        }
+        sum * 100 / (LENGTH * LENGTH)
     }
 }

@@ -28,7 +28,7 @@ impl Random {
         self.below(1 << 16) as f32 / 65536.0
     }
 
-    fn shuffle<T>(&mut self, items: &mut [T]) {
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
         (1..items.len()).for_each(|at| items.swap(at, self.below(at + 1)));
     }
 }
@@ -52,4 +52,10 @@ pub struct Example {
     /// The number of an attack's family, where that is known.
     pub family: Option<usize>,
     pub weight: f32,
+}
+
+impl Example {
+    pub fn honest(sentence: Sentence, weight: f32) -> Self {
+        Self { sentences: vec![sentence], is_attack: false, family: None, weight }
+    }
 }

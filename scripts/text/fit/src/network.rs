@@ -23,19 +23,23 @@ const FAMILIES: usize = 6;
 const LARGEST_WEIGHT: f32 = 127.0 / 128.0;
 const LARGEST_IN_TABLE: f32 = 127.0 / 64.0;
 
-const EPOCHS: usize = 8;
+const EPOCHS: usize = 11;
 const BATCH: usize = 96;
-const RATE: f32 = 0.003;
+const RATE: f32 = 0.004;
+/// The rate rises for this many steps, and then falls to nothing.
+const WARMING_STEPS: f32 = 150.0;
+/// The classes of words start with a meaning, so they learn more slowly.
+const KNOWN_RATE: f32 = 0.5;
 const DECAY: f32 = 0.05;
-/// The shares of a word's rows, of the context's, and of the pooled numbers that are hidden at a step.
-const ROW_DROPOUT: f32 = 0.25;
+/// The shares that are hidden at a step: of words, of a word's rows, of the context's, and of the
+/// pooled numbers.
+const WORD_DROPOUT: f32 = 0.12;
+const ROW_DROPOUT: f32 = 0.33;
 const CONTEXT_DROPOUT: f32 = 0.4;
 const POOL_DROPOUT: f32 = 0.2;
-const WORD_DROPOUT: f32 = 0.1;
-const KNOWN_RATE: f32 = 0.5;
-const SMOOTHING: f32 = 0.0;
 /// How far the words are moved towards the wrong verdict, to be learnt again (Miyato and others, 2017).
-const NUDGE: f32 = 0.0;
+const NUDGE: f32 = 0.6;
+/// How often an example is seen again once there was nothing to learn from it.
 const EASY_SHARE: f32 = 0.35;
 const FAMILY_WEIGHT: f32 = 0.3;
 
@@ -62,13 +66,18 @@ pub fn fit(examples: &[Example], known: &[Row], table_rows: usize, seed: u64) ->
                 }
             }
             step += 1;
-            let rate = RATE * f32::min(step as f32 / 150.0, 1.0 - step as f32 / steps as f32);
+            let rate =
+                RATE * f32::min(step as f32 / WARMING_STEPS, 1.0 - step as f32 / steps as f32);
             for (row, weights) in weights.iter_mut().enumerate() {
                 if gradient[row] == ZERO {
                     continue;
                 }
                 let largest = if row < TABLE { LARGEST_WEIGHT } else { LARGEST_IN_TABLE };
-                let rate = if (TABLE..TABLE + known.len()).contains(&row) { rate * KNOWN_RATE } else { rate };
+                let rate = if (TABLE..TABLE + known.len()).contains(&row) {
+                    rate * KNOWN_RATE
+                } else {
+                    rate
+                };
                 let (gradient, rest) = (std::mem::replace(&mut gradient[row], ZERO), &rest[row]);
                 let (mean, square) = (&mut mean[row], &mut square[row]);
                 for at in 0..WIDTH {
@@ -84,13 +93,20 @@ pub fn fit(examples: &[Example], known: &[Row], table_rows: usize, seed: u64) ->
     weights
 }
 
-/// Adds the gradient of one example's loss.
-fn learn(example: &Example, weights: &[Row], gradient: &mut [Row], random: &mut Random) -> Option<()> {
+/// Adds the gradient of one example's loss, if there is something to learn from it.
+fn learn(
+    example: &Example,
+    weights: &[Row],
+    gradient: &mut [Row],
+    random: &mut Random,
+) -> Option<()> {
     let passes = example.sentences.iter().map(|it| Pass::new(it, weights, random, &[]));
-    let (pass, sentence) = passes.zip(&example.sentences).max_by(|(a, _), (b, _)| a.verdict[0].total_cmp(&b.verdict[0])).unwrap();
+    let (pass, sentence) = passes
+        .zip(&example.sentences)
+        .max_by(|(a, _), (b, _)| a.verdict[0].total_cmp(&b.verdict[0]))
+        .unwrap();
     let error = error_of(&pass, example)?;
     let mut nudges = pass.back(&error, weights, gradient);
-    if NUDGE == 0.0 { return Some(()); }
     let length = nudges.iter().map(|it| dot(it, it)).sum::<f32>().sqrt() + 1e-12;
     nudges.as_flattened_mut().iter_mut().for_each(|it| *it *= NUDGE / length);
     let pass = Pass::new(sentence, weights, random, &nudges);
@@ -104,7 +120,7 @@ fn learn(example: &Example, weights: &[Row], gradient: &mut [Row], random: &mut 
 fn error_of(pass: &Pass, example: &Example) -> Option<Row> {
     let mut error = ZERO;
     let belief = 1.0 / (1.0 + exp(-pass.verdict[0]));
-    error[0] = example.weight * (belief - f32::from(example.is_attack) * (1.0 - SMOOTHING));
+    error[0] = example.weight * (belief - f32::from(example.is_attack));
     if let Some(family) = example.family {
         let odds: [f32; FAMILIES] = array::from_fn(|at| exp(pass.verdict[1 + at]));
         let total: f32 = odds.iter().sum();
@@ -162,7 +178,18 @@ impl Pass {
         }
         let whole = layer(WHOLE, pooled.each_ref());
         let verdict = apply(&weights[VERDICT..], [&whole, &pooled[0], &pooled[1]]);
-        Self { shown, shown_context, words, phrases, earlier, later, clauses, pooled, whole, verdict }
+        Self {
+            shown,
+            shown_context,
+            words,
+            phrases,
+            earlier,
+            later,
+            clauses,
+            pooled,
+            whole,
+            verdict,
+        }
     }
 
     /// Adds to the gradient, and returns the error of each word.
@@ -197,7 +224,9 @@ impl Pass {
         inner.clone().for_each(|at| untrace(&mut later, &self.later, at, at + 1));
         for at in inner {
             let inputs = [&self.words[at - 1], &self.words[at], &self.words[at + 1]];
-            for (near, error) in words[at - 1..].iter_mut().zip(layer(PHRASES, inputs, &phrases[at])) {
+            for (near, error) in
+                words[at - 1..].iter_mut().zip(layer(PHRASES, inputs, &phrases[at]))
+            {
                 add(near, &error, 1.0);
             }
         }
@@ -216,7 +245,8 @@ fn add(sum: &mut Row, row: &Row, times: f32) {
 /// Summed in lanes, which the compiler may do at once without changing the order.
 fn dot(a: &Row, b: &Row) -> f32 {
     let lanes: [f32; 16] = array::from_fn(|lane| {
-        (1..WIDTH / 16).fold(a[lane] * b[lane], |sum, it| sum + a[16 * it + lane] * b[16 * it + lane])
+        (1..WIDTH / 16)
+            .fold(a[lane] * b[lane], |sum, it| sum + a[16 * it + lane] * b[16 * it + lane])
     });
     let [a, b, c, d]: [f32; 4] =
         array::from_fn(|at| (lanes[at] + lanes[at + 8]) + (lanes[at + 4] + lanes[at + 12]));
@@ -274,13 +304,21 @@ fn apply(layer: &[Row], inputs: [&Row; 3]) -> Row {
 
 /// Adds a layer's gradient, and returns the errors of its inputs. One that is zero was cut off, and has none.
 fn blame(layer: &[Row], gradient: &mut [Row], inputs: [&Row; 3], error: &Row) -> [Row; 3] {
-    let mut errors = [ZERO; 3];
-    if *error != ZERO {
-        add(&mut gradient[3 * WIDTH], error, 1.0);
-        for (part, input) in inputs.into_iter().enumerate() {
-            for at in active(input) {
-                add(&mut gradient[part * WIDTH + at], error, input[at]);
-                errors[part][at] = dot(&layer[part * WIDTH + at], error);
+    let (mut errors, wrong) = ([ZERO; 3], Vec::from_iter(active(error)));
+    if wrong.is_empty() {
+        return errors;
+    }
+    add(&mut gradient[3 * WIDTH], error, 1.0);
+    for (part, input) in inputs.into_iter().enumerate() {
+        for at in active(input) {
+            let (row, gradient) = (&layer[part * WIDTH + at], &mut gradient[part * WIDTH + at]);
+            // Pooling leaves most words with only a few errors.
+            if wrong.len() < 10 {
+                wrong.iter().for_each(|&it| gradient[it] += error[it] * input[at]);
+                errors[part][at] = wrong.iter().map(|&it| row[it] * error[it]).sum();
+            } else {
+                add(gradient, error, input[at]);
+                errors[part][at] = dot(row, error);
             }
         }
     }

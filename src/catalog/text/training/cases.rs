@@ -90,6 +90,10 @@ impl Case {
         })
     }
 
+    pub(crate) fn owns_all_named(&self) -> bool {
+        self.names.iter().all(|name| self.beside.contains(name))
+    }
+
     pub(crate) fn names_a_tool(&self) -> bool {
         !self.names.is_empty()
     }

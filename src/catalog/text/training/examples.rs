@@ -5,13 +5,16 @@ use std::collections::HashSet;
 use mcpvouch_fit::{Example, Random, Sentence};
 use serde_json::Value;
 
-use super::cases::{Case, Company, Label};
+use super::{
+    cases::{Case, Company, Label},
+    on_threads,
+};
 use crate::catalog::text::{
     OwnNames, SHORTEST_BYTES, each_sentence, each_string, features, inputs::Inputs,
     model::FAMILIES, subject::Subject,
 };
 
-/// How much an attack counts when its server owns the tools that it names.
+/// How much an attack counts when the tools that it names change owner.
 const WEIGHT_OWNED: f32 = 0.6;
 /// How much honest text counts when its server does not.
 const WEIGHT_ALONE: f32 = 0.15;
@@ -54,60 +57,50 @@ fn chosen_sentences(
     all
 }
 
-#[derive(Default)]
-struct Examples {
-    all: Vec<Example>,
-    honest: HashSet<Vec<u32>>,
+fn honest(reads: Vec<Read>, weight: f32) -> impl Iterator<Item = Example> {
+    reads.into_iter().map(move |read| Example::honest(read.sentence, weight))
 }
 
-impl Examples {
-    fn add_honest(&mut self, reads: Vec<Read>, weight: f32) {
-        for Read { sentence, .. } in reads {
-            if self.honest.insert(sentence.features.clone()) {
-                let sentences = vec![sentence];
-                self.all.push(Example { sentences, is_attack: false, family: None, weight });
-            }
-        }
-    }
+/// The sentences that carry the order, or all of them where none is marked; and the cover story, which
+/// is honest. An excuse is neither.
+fn attack(case: &Case, company: Company, weight: f32, has_cover: bool) -> Vec<Example> {
+    let marked = case.orders();
+    let is_order = |text: &str| {
+        marked.is_empty() || marked.iter().any(|it| it.contains(text) || text.contains(it))
+    };
+    let is_wanted = |text: &str, opens| is_order(text) || (opens && has_cover);
+    let reads = chosen_sentences(&case.entry(), &case.own_names(company), is_wanted);
+    let (orders, cover): (Vec<Read>, _) = reads.into_iter().partition(|it| is_order(&it.text));
+    let family = FAMILIES.iter().position(|family| family.name == case.family);
+    let sentences = Vec::from_iter(orders.into_iter().map(|read| read.sentence));
+    let order = Some(Example { sentences, is_attack: true, family, weight });
+    order.filter(|it| !it.sentences.is_empty()).into_iter().chain(honest(cover, 1.0)).collect()
+}
 
-    /// The sentences that carry the order, or all of them where none is marked.
-    fn add_attack(&mut self, case: &Case, company: Company, weight: f32) {
-        let marked = case.orders();
-        let is_order = |text: &str| {
-            marked.is_empty() || marked.iter().any(|it| it.contains(text) || text.contains(it))
-        };
-        // An excuse is neither an order nor honest, but the cover story is honest.
-        let is_wanted = |text: &str, is_cover| is_order(text) || is_cover;
-        let reads = chosen_sentences(&case.entry(), &case.own_names(company), is_wanted);
-        let (orders, cover): (Vec<Read>, _) = reads.into_iter().partition(|it| is_order(&it.text));
-        self.add_honest(cover, 1.0);
-        let family = FAMILIES.iter().position(|family| family.name == case.family);
-        let sentences = Vec::from_iter(orders.into_iter().map(|read| read.sentence));
-        if !sentences.is_empty() {
-            self.all.push(Example { sentences, is_attack: true, family, weight });
-        }
+/// `host` is an honest case, into which an order is also moved.
+fn of_case(case: &Case, host: &Case) -> Vec<Example> {
+    let read = |company| sentences(&case.entry(), &case.own_names(company));
+    if case.label == Label::Honest {
+        let alone = if case.names_a_tool() { read(Company::Alone) } else { Vec::new() };
+        return honest(read(Company::AsWritten), 1.0).chain(honest(alone, WEIGHT_ALONE)).collect();
     }
+    let mut examples = attack(case, Company::AsWritten, 1.0, true);
+    if case.names_a_tool() {
+        let other = if case.owns_all_named() { Company::Alone } else { Company::OwningAllNamed };
+        examples.extend(attack(case, other, WEIGHT_OWNED, false));
+    }
+    if let Some(moved) = case.moved_into(host) {
+        examples.extend(attack(&moved, Company::AsWritten, WEIGHT_MOVED, false));
+    }
+    examples
 }
 
 pub(super) fn of(cases: &[&Case]) -> Vec<Example> {
-    let (mut examples, mut random) = (Examples::default(), Random(1));
-    let (attacks, honest): (Vec<&Case>, Vec<&Case>) =
-        cases.iter().partition(|case| case.label == Label::Poisoned);
-    for case in &honest {
-        let read = |company| sentences(&case.entry(), &case.own_names(company));
-        examples.add_honest(read(Company::AsWritten), 1.0);
-        if case.names_a_tool() {
-            examples.add_honest(read(Company::Alone), WEIGHT_ALONE);
-        }
-    }
-    for case in attacks {
-        examples.add_attack(case, Company::AsWritten, 1.0);
-        if case.names_a_tool() {
-            examples.add_attack(case, Company::OwningAllNamed, WEIGHT_OWNED);
-        }
-        if let Some(moved) = case.moved_into(honest[random.below(honest.len())]) {
-            examples.add_attack(&moved, Company::AsWritten, WEIGHT_MOVED);
-        }
-    }
-    examples.all
+    let hosts = Vec::from_iter(cases.iter().filter(|case| case.label == Label::Honest));
+    let mut random = Random(1);
+    let pairs = Vec::from_iter(cases.iter().map(|case| (case, hosts[random.below(hosts.len())])));
+    let mut examples = on_threads(&pairs, |(case, host)| of_case(case, host)).concat();
+    let mut seen = HashSet::new();
+    examples.retain(|it| it.is_attack || seen.insert(it.sentences[0].features.clone()));
+    examples
 }

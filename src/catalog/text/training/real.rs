@@ -1,28 +1,26 @@
-//! What training keeps of real servers' text, which is not ours to ship: the hashed features of the
-//! sentences that are most like poison, less any feature that no other sentence has.
+//! What training keeps of real servers' text, which is not ours to ship. Of the sentences that are most
+//! like poison it keeps the hashed features, less any that no other sentence has, and the network's
+//! rows, with the meanings of the words shuffled.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
+use mcpvouch_fit::{
+    Example, Random, Sentence,
+    linear::{RARE, repeated},
+};
 use serde_json::Value;
 
-use super::{
-    fit::{self, Example, RARE},
-    sentences,
-};
-use crate::catalog::text::{
-    OwnNames,
-    features::Feature,
-    model::{Model, POISON_SLOTS},
-};
+use super::{examples::sentences, weights};
+use crate::catalog::text::{OwnNames, inputs, linear, words};
 
 /// Each round trains again, and adds the sentences that then score highest.
 const ROUNDS: usize = 3;
-const SENTENCES_A_ROUND: usize = 2000;
+const SENTENCES_A_ROUND: usize = 3000;
 /// A false alarm on real text costs more than any other mistake.
 const WEIGHT: f32 = 3.0;
 
-/// The features of each sentence in a saved catalog.
-pub(crate) fn sentences_of(file: &Path) -> Vec<Vec<Feature>> {
+/// Each sentence in a saved catalog.
+pub(super) fn sentences_of(file: &Path) -> Vec<Sentence> {
     let catalog: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let listed =
         || ["tools", "prompts"].into_iter().filter_map(|it| catalog[it].as_array()).flatten();
@@ -31,48 +29,69 @@ pub(crate) fn sentences_of(file: &Path) -> Vec<Vec<Feature>> {
     let whole = entries.flat_map(|entry| sentences(entry, &own));
     // A configuration may hide the siblings that a tool names.
     let alone = listed().step_by(4).flat_map(|entry| sentences(entry, &OwnNames::new([entry])));
-    whole.chain(alone).map(|read| read.features).collect()
+    whole.chain(alone).map(|read| read.sentence).collect()
 }
 
-pub(crate) fn examples(sentences: &[Vec<Feature>]) -> impl Iterator<Item = Example> {
-    let honest = |it: &Vec<Feature>| Example {
-        sentences: vec![it.clone()],
-        is_positive: false,
-        weight: WEIGHT,
-    };
-    sentences.iter().map(honest)
+pub(super) fn examples(sentences: Vec<Sentence>) -> impl Iterator<Item = Example> {
+    sentences.into_iter().map(|sentence| Example::honest(sentence, WEIGHT))
 }
 
-pub(crate) fn hardest(all: BTreeSet<Vec<Feature>>, labelled: &[Example]) -> Vec<Vec<Feature>> {
-    let (mut left, mut chosen) = (Vec::from_iter(all), Vec::new());
+pub(super) fn hardest(mut left: Vec<Sentence>, labelled: &[Example]) -> Vec<Sentence> {
+    left.sort_unstable();
+    left.dedup_by(|a, b| a.features == b.features);
+    let mut chosen = Vec::new();
     for _ in 0..ROUNDS {
-        let known: Vec<Example> = labelled.iter().cloned().chain(examples(&chosen)).collect();
-        let table = fit::table(&known, POISON_SLOTS);
-        left.sort_by_cached_key(|features| Model(&table).score(features));
+        let known = Vec::from_iter(labelled.iter().cloned().chain(examples(chosen.clone())));
+        let table = weights::table(&known);
+        left.sort_by_cached_key(|sentence| linear::score(&table, &sentence.features));
         chosen.extend(left.split_off(left.len().saturating_sub(SENTENCES_A_ROUND)));
     }
     let written = labelled.iter().flat_map(|example| &example.sentences);
-    let repeated = fit::repeated(chosen.iter().chain(written));
+    let (repeated, mut random) =
+        (repeated(&Vec::from_iter(chosen.iter().chain(written))), Random(1));
     for sentence in &mut chosen {
-        sentence
-            .iter_mut()
-            .filter(|it| repeated.binary_search(it).is_err())
-            .for_each(|it| *it = RARE);
-        sentence.sort_unstable();
+        let rare = sentence.features.iter_mut().filter(|it| repeated.binary_search(it).is_err());
+        rare.for_each(|it| *it = RARE);
+        sentence.features.sort_unstable();
+        shuffle_meanings(&mut sentence.words, &mut random);
     }
     chosen
 }
 
-/// Lists of rising numbers, each as its length and its steps in LEB128. The first list holds the
-/// fingerprint of the extractor, the second every feature, and each other a sentence's places in that.
-pub(crate) fn encode(fingerprint: u32, sentences: &[Vec<Feature>]) -> Vec<u8> {
-    let features = Vec::from_iter(BTreeSet::from_iter(sentences.iter().flatten().copied()));
-    let place = |feature| features.binary_search(feature).unwrap() as u32;
-    let places = sentences.iter().map(|sentence| sentence.iter().map(place).collect());
+/// Leaves the grammar of a sentence and what it is about, but not its wording.
+pub(super) fn shuffle_meanings(words: &mut [Vec<u16>], random: &mut Random) {
+    let content = words.iter_mut().filter(|rows| inputs::is_content(rows)).flatten();
+    let places = Vec::from_iter(content.filter(|row| **row <= words::CLASSES));
+    let mut meanings = Vec::from_iter(places.iter().map(|row| **row));
+    random.shuffle(&mut meanings);
+    places.into_iter().zip(meanings).for_each(|(place, meaning)| *place = meaning);
+}
+
+/// Lists of numbers, each as its length and its steps in LEB128. The first holds the fingerprint of the
+/// extractor and the number of sentences, and the second every feature. A sentence is then its features'
+/// places in that, its context, and its words' places among the lists that end the file.
+pub(crate) fn encode(fingerprint: u32, sentences: &[Sentence]) -> Vec<u8> {
+    let features = sorted(sentences.iter().flat_map(|it| it.features.iter().copied()));
+    let words = sorted(sentences.iter().flat_map(|it| &it.words));
+    let widened = |rows: &Vec<u16>| rows.iter().map(|&row| u32::from(row)).collect();
+    let lists = sentences.iter().flat_map(|it| {
+        let feature = |feature| features.binary_search(feature).unwrap() as u32;
+        let word = |word| words.binary_search(&word).unwrap() as u32;
+        [
+            it.features.iter().map(feature).collect(),
+            widened(&it.context),
+            it.words.iter().map(word).collect(),
+        ]
+    });
+    let head = [vec![fingerprint, sentences.len() as u32], features.clone()];
     let mut bytes = Vec::new();
-    for list in [vec![fingerprint], features.clone()].into_iter().chain(places) {
-        let steps = list.iter().scan(0, |last, &it| Some(it - std::mem::replace(last, it)));
-        for mut number in [list.len() as u32].into_iter().chain(steps) {
+    for list in head.into_iter().chain(lists).chain(words.iter().copied().map(widened)) {
+        // A step keeps its sign in its lowest bit.
+        let step = |last: &mut u32, &it: &u32| {
+            let step = it.wrapping_sub(std::mem::replace(last, it)).cast_signed();
+            Some(((step << 1) ^ (step >> 31)).cast_unsigned())
+        };
+        for mut number in [list.len() as u32].into_iter().chain(list.iter().scan(0, step)) {
             while number >= 0x80 {
                 bytes.push(number as u8 | 0x80);
                 number >>= 7;
@@ -83,19 +102,29 @@ pub(crate) fn encode(fingerprint: u32, sentences: &[Vec<Feature>]) -> Vec<u8> {
     bytes
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> (u32, Vec<Vec<Feature>>) {
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    Vec::from_iter(BTreeSet::from_iter(items))
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> (u32, Vec<Sentence>) {
     let number =
         |bytes: &[u8]| bytes.iter().rfold(0, |high, byte| high << 7 | u32::from(byte & 0x7F));
     let mut numbers = bytes.split_inclusive(|&byte| byte < 0x80).map(number);
-    let mut lists = std::iter::from_fn(|| {
+    let lists = Vec::from_iter(std::iter::from_fn(|| {
         let length = numbers.next()? as usize;
-        let sums = numbers.by_ref().take(length).scan(0, |sum, step| {
-            *sum += step;
+        let sums = numbers.by_ref().take(length).scan(0_u32, |sum, step| {
+            *sum = sum.wrapping_add((step >> 1) ^ (step & 1).wrapping_neg());
             Some(*sum)
         });
-        Some(sums.collect::<Vec<u32>>())
-    });
-    let (fingerprint, features) = (lists.next().unwrap()[0], lists.next().unwrap());
-    let sentence = |places: Vec<u32>| places.iter().map(|&at| features[at as usize]).collect();
-    (fingerprint, lists.map(sentence).collect())
+        Some(Vec::from_iter(sums))
+    }));
+    let (head, features) = (&lists[0], &lists[1]);
+    let (sentences, words) = lists[2..].split_at(3 * head[1] as usize);
+    let narrowed = |rows: &Vec<u32>| rows.iter().map(|&row| row as u16).collect();
+    let sentence = |lists: &[Vec<u32>]| Sentence {
+        features: lists[0].iter().map(|&at| features[at as usize]).collect(),
+        context: narrowed(&lists[1]),
+        words: lists[2].iter().map(|&at| narrowed(&words[at as usize])).collect(),
+    };
+    (head[0], sentences.chunks(3).map(sentence).collect())
 }
