@@ -17,7 +17,8 @@ use super::{
 use crate::{
     base::escape,
     policy::{Context, Policy},
-    render, terminal,
+    render::review::Outline,
+    terminal,
     workflow::{
         approve::{BundleFile, Question, doubtful_text},
         outputs::{self, Format},
@@ -68,14 +69,22 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     signer.try_signing()?;
     let (policy, _) =
         check.criteria.policy.get_or_insert_with(|| (Policy::default(), Context::now()));
-    let (signers, is_text) = (policy.trust()?, check.format() == Format::Text);
-    let checked = check.observe(&configured, false)?;
-    let (answer, report) = check.deliver(checked)?;
+    let (policy, is_text) = (policy.clone(), check.format() == Format::Text);
+    policy.trust()?;
+    ensure!(
+        policy.signing_deadline().is_none() || signer.gets_trusted_time(),
+        "the policy's max_signing_delay needs a trusted time; add --timestamp-url"
+    );
+    let mut checked = check.observe(&configured, false)?;
+    check.gate(&mut checked)?;
+    file.record_question(&mut checked, &policy, args.yes || terminal::is_attended())?;
+    let answer = check.reporter.deliver(&mut checked)?;
+    let report = &checked.report;
     if answer != Answer::Yes {
         tracing::error!("not approved, so {} was not written", file.name());
         return Ok(answer);
     }
-    for item in doubtful_text(&report) {
+    for item in doubtful_text(report) {
         let doubt = format!("{} {}: {}", item.kind, item.name, item.detail);
         tracing::warn!("read before you trust it: {}", escape::line(&doubt));
     }
@@ -85,10 +94,20 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     };
     let images = if args.attach { report.images_in_registries() } else { Vec::new() };
     let publish = |bundle: &str| images.iter().try_for_each(|it| image::attach(it, bundle));
-    let is_written = file.replace(&report, signers, |it| signer.sign(it), accepts, publish)?;
+    let written = file.replace(&checked, &policy, |it| signer.sign(it), accepts, publish);
     let (name, path) = (report.package().map(|it| it.lock.spec().to_string()), file.name());
     let name = name.or(report.image().map(|image| image.reference()));
-    let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint));
+    let name = escape::line(name.as_ref().unwrap_or(&report.target.endpoint)).into_owned();
+    match &written {
+        Ok(true) => {}
+        Ok(false) => check.reporter.amend(
+            &mut checked,
+            Answer::No,
+            format!("nobody accepted it in place of {path}"),
+        ),
+        Err(error) => check.reporter.amend(&mut checked, Answer::Unknown, format!("{error:#}")),
+    }
+    let is_written = written?;
     match is_written {
         true if args.bundle.is_none() => tracing::info!("approved {name}"),
         true => tracing::info!("approved {name} into {path}"),
@@ -102,8 +121,15 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
 fn show(question: &Question, file: &BundleFile, is_text: bool) -> anyhow::Result<()> {
     let path = file.name();
     let review = match question {
-        Question::Changes(drift) => {
-            format!("\nSince {path}: {}\n{}", drift.summary(), render::drift::review(drift))
+        Question::Changes { drift, concessions } => {
+            let outline =
+                drift.as_deref().map(|it| Outline::from(it).titled(format!("Since {path}")));
+            let changes = outline.map(|it| format!("\n{}", it.text(terminal::width())));
+            let lines = concessions.iter().map(|it| format!("  - {}\n", escape::line(it)));
+            let policy = Some(lines.collect::<String>()).filter(|lines| !lines.is_empty());
+            let policy =
+                policy.map(|lines| format!("\nThe policy has changed since {path}:\n{lines}"));
+            policy.into_iter().chain(changes).collect()
         }
         Question::Replacement(why) => {
             format!("\n{path} does not vouch for this run: {}.\n", escape::line(why))

@@ -2,16 +2,17 @@ use std::{net::Ipv4Addr, path::PathBuf};
 
 use anyhow::Context;
 
-use super::{console, runtime::block_on};
+use super::{console, flags::TrustFlags, runtime::block_on};
 use crate::workflow::serve::{Site, serve};
 
-/// Show a saved report, or a folder of them, in a browser: read-only, and on loopback only
+/// Show a saved report or a bundle, or a folder of them, in a browser: read-only, and on loopback only
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch serve report.json --open
+  mcpvouch serve approvals/ --key ci.pub
   mcpvouch serve reports/ --port 8080")]
 pub(super) struct Args {
-    /// A JSON report, a folder of them, or the state folder of `fleet`
+    /// A JSON report, a bundle, a folder of them, or the state folder of `fleet`
     path: PathBuf,
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long)]
@@ -19,10 +20,12 @@ pub(super) struct Args {
     /// Open it in the default browser
     #[arg(long)]
     open: bool,
+    #[command(flatten)]
+    trust: TrustFlags,
 }
 
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
-    let site = Site::open(args.path)?;
+    let site = Site::open(args.path, args.trust.reader()?)?;
     block_on(async {
         let port = args.port.unwrap_or(0);
         let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))

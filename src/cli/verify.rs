@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use super::{
     Answer, console,
@@ -55,6 +56,10 @@ pub(super) struct Args {
     /// Write the image's NAME@sha256:HEX here if every gate is met, and otherwise remove an earlier one
     #[arg(long, value_name = "FILE")]
     digest_file: Option<PathBuf>,
+    /// For an audit: judge ages and exemptions as of this time, such as 2026-03-31T12:00:00Z, or the
+    /// end of a day in UTC. It names nothing to deploy
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    at: Option<Timestamp>,
     #[command(flatten)]
     trust: TrustFlags,
     #[command(flatten)]
@@ -137,6 +142,17 @@ struct ContactFlags {
     connection: ConnectionFlags,
 }
 
+/// A time of day with no offset would mean another moment on each machine.
+fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    let day = Date::strptime("%F", text);
+    let end_of_day = day.and_then(|day| TimeZone::UTC.to_timestamp(day.at(23, 59, 59, 0)));
+    let moment = end_of_day.or_else(|_| text.parse());
+    moment.or(Err(
+        "expected a day such as 2026-03-31, or a time with its offset such as 2026-03-31T12:00:00Z",
+    ))
+}
+
 pub(super) fn run(mut args: Args) -> anyhow::Result<Answer> {
     let mut believed = None;
     let decided = decide(&mut args, &mut believed);
@@ -156,6 +172,12 @@ pub(super) fn run(mut args: Args) -> anyhow::Result<Answer> {
 /// Fills `kept` once the file is believed, so that a later error can still say that it was.
 fn decide(args: &mut Args, kept: &mut Option<Believed>) -> anyhow::Result<Decision> {
     let results = args.clear_result_files()?;
+    // Not left to the parser, which would exit before an earlier result is cleared.
+    let is_about_today = args.drift.live || args.drift.reproduce || args.advisories.is_given();
+    ensure!(
+        args.at.is_none() || (results.is_empty() && !is_about_today),
+        "--at answers for another time, so it does not go with --summary, --digest-file, --live, --reproduce, --osv or --osv-db"
+    );
     let names_image = args.gates.names_image(&args.file);
     args.gates.refuse_empty_command()?;
     let starts_code = args.gates.package.is_some()
@@ -169,7 +191,7 @@ fn decide(args: &mut Args, kept: &mut Option<Believed>) -> anyhow::Result<Decisi
     let words = if names_image { std::mem::take(&mut args.gates.command) } else { Vec::new() };
     let mut verification = args.verification()?;
     // Which of an image's statements decides can depend on the BOM.
-    let context = names_image.then(|| args.gates.context()).transpose()?;
+    let context = names_image.then(|| args.context()).transpose()?;
     if let Some(context) = &context {
         verification = verification.with_context(context.clone());
     }
@@ -179,7 +201,7 @@ fn decide(args: &mut Args, kept: &mut Option<Believed>) -> anyhow::Result<Decisi
         verification = verification.about(&Target::stdio(&words));
         named = contacts.then(|| Server::stdio(words.clone()));
     }
-    let context = context.map_or_else(|| args.gates.context(), Ok)?;
+    let context = context.map_or_else(|| args.context(), Ok)?;
     let decision = args.add_gate_inputs(verification, context, believed)?.gate(believed, notes)?;
     let mut verified = Verified { believed: believed.clone(), decision };
     if contacts && named.is_none() {
@@ -260,6 +282,10 @@ impl Args {
             })?;
         }
         Ok(verified)
+    }
+
+    fn context(&self) -> anyhow::Result<policy::Context> {
+        Ok(self.at.into_iter().fold(self.gates.context()?, policy::Context::asking_about))
     }
 
     fn verification(&self) -> anyhow::Result<Verification> {

@@ -3,9 +3,10 @@
 //! A report quotes a server, and a saved one may have been edited, so every string in it is
 //! untrusted: each format escapes it in its own way.
 
+pub(crate) mod attested;
 pub(crate) mod badge;
+pub(crate) mod cited;
 pub(crate) mod decision;
-pub(crate) mod drift;
 pub(crate) mod editors;
 pub(crate) mod events;
 pub(crate) mod explanation;
@@ -18,6 +19,8 @@ pub(crate) mod markdown;
 pub(crate) mod ndjson;
 pub(crate) mod ocsf;
 pub(crate) mod otlp;
+pub(crate) mod outcome;
+pub(crate) mod review;
 #[cfg(test)]
 pub(crate) mod sample;
 pub(crate) mod sarif;

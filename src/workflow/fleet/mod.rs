@@ -1,9 +1,13 @@
 //! Checking many servers, each under its own credentials and policy, and keeping what was approved.
 
+mod approvals;
+mod comparison;
 mod member;
 pub(crate) mod overview;
+mod private;
 mod schedule;
 mod shard;
+pub(crate) mod site;
 mod state;
 mod summary;
 
@@ -17,7 +21,7 @@ use summary::ServerOutcome;
 pub(crate) use summary::Summary;
 use tokio_util::sync::CancellationToken;
 
-use crate::{drift::Approval, probe::Run, sign::Signer};
+use crate::{probe::Run, sign::Signer};
 
 /// What all of a fleet's servers share.
 pub(crate) struct Fleet {
@@ -27,8 +31,19 @@ pub(crate) struct Fleet {
     /// The shard whose record this run replaces. A run of chosen profiles replaces none.
     pub(crate) shard: Option<Shard>,
     pub(crate) signer: Option<Box<dyn Signer>>,
-    pub(crate) approval: Approval,
+    /// Whether only a signed approval counts, so that none is made on first use.
+    pub(crate) requires_signature: bool,
+    pub(crate) approve: Approve,
     pub(crate) strict: bool,
+}
+
+/// Which run becomes each server's approved one.
+pub(crate) enum Approve {
+    /// This one, where there is none yet.
+    FirstUse,
+    ThisRun,
+    /// The last one, provided that it has this review id where one is given.
+    Reviewed(Option<String>),
 }
 
 /// A profile by its name: ready to run, or why it cannot be.
@@ -51,6 +66,10 @@ impl Fleet {
                 Ok(member) => members.push(member),
                 Err(error) => outcomes.push(ServerOutcome::unchecked(name, format!("{error:#}"))),
             }
+        }
+        // Any other run's overview writes these pages.
+        if let Some(state) = fleet.state.as_ref().filter(|_| fleet.shard.is_none()) {
+            outcomes.iter().try_for_each(|it| site::keep_unchecked(state, &it.row))?;
         }
         outcomes.extend(schedule::run_all(members, &fleet, &stop).await);
         ensure!(

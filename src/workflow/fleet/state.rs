@@ -2,6 +2,8 @@
 //!
 //! ```text
 //! servers/NAME/{report,attestation,attestation.sigstore,policy,approved,provisional}.json
+//! servers/NAME/report.html
+//! servers/NAME/approvals/N{,.sigstore}.json
 //! shards/I-of-N.json
 //! summary.json, index.html
 //! ```
@@ -16,7 +18,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    overview,
+    private,
     shard::Shard,
     summary::{ServerOutcome, Summary},
 };
@@ -26,13 +28,13 @@ use crate::{
         files::{self, Access},
         limits,
     },
-    drift::Snapshot,
     profiles::draft::profile_name,
     render,
     workflow::outputs::create_folder,
 };
 
 const STATE_VERSION: u64 = 1;
+const OVERVIEW: &str = "index.html";
 
 #[derive(Clone)]
 pub(crate) struct StateFolder(PathBuf);
@@ -83,19 +85,35 @@ impl StateFolder {
         file: &str,
         contents: Option<&str>,
     ) -> anyhow::Result<()> {
-        let path = self.server_file(profile, file);
-        contents.map_or_else(|| remove(&path), |contents| write(&path, contents.as_bytes()))
+        self.keep_bytes(profile, file, contents.map(str::as_bytes))
     }
 
-    pub(super) fn snapshot(&self, profile: &str, file: &str) -> anyhow::Result<Option<Snapshot>> {
+    pub(super) fn keep_bytes(
+        &self,
+        profile: &str,
+        file: &str,
+        contents: Option<&[u8]>,
+    ) -> anyhow::Result<()> {
         let path = self.server_file(profile, file);
-        let bytes = match files::read(&path, limits::DOCUMENT_BYTES) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            bytes => bytes?,
-        };
-        Snapshot::parse(&bytes)
-            .map(Some)
-            .with_context(|| format!("its {file} cannot be read; restore it, or approve a new run"))
+        contents.map_or_else(|| remove(&path), |contents| write(&path, contents))
+    }
+
+    pub(super) fn read(&self, profile: &str, file: &str) -> anyhow::Result<Option<Vec<u8>>> {
+        match files::read(&self.server_file(profile, file), limits::DOCUMENT_BYTES) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            bytes => Ok(Some(bytes?)),
+        }
+    }
+
+    /// What one of a server's folders holds. Nothing, where there is no such folder.
+    pub(super) fn file_names(&self, profile: &str, folder: &str) -> anyhow::Result<Vec<String>> {
+        let path = self.server_file(profile, folder);
+        let name =
+            |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
+        match fs::read_dir(&path).and_then(|entries| entries.map(name).collect()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            names => names.with_context(|| format!("cannot read {}", path.display())),
+        }
     }
 
     pub(super) fn finish(
@@ -131,9 +149,21 @@ impl StateFolder {
         Ok(records.collect())
     }
 
-    pub(crate) fn publish(&self, summary: &Summary) -> anyhow::Result<()> {
+    pub(super) fn keep_overview(&self, summary: &Summary, page: &str) -> anyhow::Result<()> {
         write(&self.0.join("summary.json"), render::json::document(summary).as_bytes())?;
-        write(&self.0.join("index.html"), overview::overview(summary).as_bytes())
+        write(&self.0.join(OVERVIEW), page.as_bytes())
+    }
+
+    pub(super) fn has_overview(&self) -> bool {
+        self.0.join(OVERVIEW).is_file()
+    }
+
+    pub(super) fn holds(&self, profile: &str, file: &str) -> bool {
+        self.server_file(profile, file).is_file()
+    }
+
+    pub(super) fn private_files(&self) -> Vec<String> {
+        private::warnings(&self.0)
     }
 }
 

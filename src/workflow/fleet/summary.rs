@@ -2,13 +2,16 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::shard::Shard;
 use crate::{
     catalog::Catalog,
     model::{Counts, Report, Status, TargetId, Verdict},
     overlap::{self, Overlap},
+    render::review::Outline,
     workflow::Answer,
 };
 
@@ -33,6 +36,14 @@ impl ServerStatus {
             Self::Drifted | Self::Failed => Status::Fail,
         }
     }
+
+    pub(super) fn answer(self) -> Answer {
+        match self {
+            Self::Passed => Answer::Yes,
+            Self::Error | Self::Unreachable => Answer::Unknown,
+            Self::Drifted | Self::Failed => Answer::No,
+        }
+    }
 }
 
 impl fmt::Display for ServerStatus {
@@ -54,6 +65,30 @@ pub(crate) struct ServerSummary {
     /// This run was to become the approved one, and may not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) approval_withheld: bool,
+    /// The run before this one became the approved one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) approved_reviewed: bool,
+    /// The stored approval is not signed as it should be.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) approval_doubted: bool,
+    /// Names this run to a later approval, where it awaits one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) review_id: Option<String>,
+    /// What an approval that was asked for accepted, as `diff` gives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) approved_changes: Option<Value>,
+    /// Likewise, how it differs from the approved run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) drift: Option<Value>,
+    /// Those two for a person, in that order. A shard's record keeps them beside the row.
+    #[serde(skip)]
+    pub(crate) reviews: Vec<Outline>,
+    /// Absent where it was not checked. A shard's record keeps it beside the row.
+    #[serde(skip)]
+    pub(super) ran_at: Option<Timestamp>,
+    /// The parts of `detail` that the server's report and review do not tell.
+    #[serde(skip)]
+    pub(super) remarks: Vec<String>,
     pub(crate) detail: String,
     target: Option<TargetId>,
     verdict: Option<Verdict>,
@@ -72,6 +107,7 @@ impl ServerSummary {
             score: report.score.as_ref().map(|score| score.total),
             grade: report.score.as_ref().map(|score| score.grade.clone()),
             counts: Some(report.counts),
+            ran_at: Some(report.started_at),
             name: name.to_owned(),
             ..Self::default()
         }
@@ -79,6 +115,18 @@ impl ServerSummary {
 
     /// Adds a problem. The status is the most pressing one.
     pub(crate) fn add_problem(&mut self, status: ServerStatus, detail: String) {
+        self.remarks.push(detail.clone());
+        self.add_finding(status, detail);
+    }
+
+    pub(super) fn add_error(&mut self, result: anyhow::Result<()>) {
+        if let Err(error) = result {
+            self.add_problem(ServerStatus::Error, format!("{error:#}"));
+        }
+    }
+
+    /// Adds a problem that the server's report or review tells in full.
+    pub(super) fn add_finding(&mut self, status: ServerStatus, detail: String) {
         self.status = self.status.max(status);
         self.detail =
             if self.detail.is_empty() { detail } else { format!("{}; {detail}", self.detail) };
@@ -87,6 +135,19 @@ impl ServerSummary {
     /// Adds something to know, which leaves the status as it is.
     pub(crate) fn add_remark(&mut self, remark: &str) {
         self.add_problem(ServerStatus::Passed, remark.to_owned());
+    }
+
+    /// Its status, and `drifted` where that does not say so.
+    pub(super) fn standing(&self) -> Vec<ServerStatus> {
+        let also =
+            (self.drifted && self.status != ServerStatus::Drifted).then_some(ServerStatus::Drifted);
+        [self.status].into_iter().chain(also).collect()
+    }
+
+    /// The flags that approve this run, where it awaits that.
+    pub(crate) fn approval_flags(&self) -> Option<String> {
+        let (id, profile) = (self.review_id.as_ref()?, shlex::try_quote(&self.name).ok()?);
+        Some(format!("--approve-reviewed={id} --profile={profile}"))
     }
 
     pub(crate) fn shown_score(&self) -> String {
@@ -99,15 +160,23 @@ impl ServerSummary {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ServerOutcome {
     pub(crate) row: ServerSummary,
-    pub(crate) catalogs: Vec<Catalog>,
+    catalogs: Vec<Catalog>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reviews: Vec<Outline>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ran_at: Option<Timestamp>,
 }
 
 impl ServerOutcome {
+    pub(super) fn new(mut row: ServerSummary, catalogs: Vec<Catalog>) -> Self {
+        Self { reviews: std::mem::take(&mut row.reviews), ran_at: row.ran_at, row, catalogs }
+    }
+
     /// A server that was never contacted.
     pub(crate) fn unchecked(name: &str, why: String) -> Self {
         let mut row = ServerSummary { name: name.to_owned(), ..Default::default() };
         row.add_problem(ServerStatus::Error, why);
-        Self { row, catalogs: Vec::new() }
+        Self::new(row, Vec::new())
     }
 }
 
@@ -128,12 +197,32 @@ pub(crate) struct Totals {
     failed: usize,
     drifted: usize,
     no_answer: usize,
+    #[serde(skip)]
+    failed_and_drifted: usize,
+}
+
+impl Totals {
+    /// Each server is in exactly one, so they add up. With a tag for a page's filter, and a label.
+    pub(super) fn classes(&self) -> [(&'static str, &'static str, usize); 5] {
+        let both = self.failed_and_drifted;
+        [
+            ("passed", "passed", self.passed),
+            ("failed", "failed", self.failed - both),
+            ("drifted", "drifted", self.drifted.saturating_sub(both)),
+            ("failed-drifted", "failed and drifted", both),
+            ("no-answer", "with no answer", self.no_answer),
+        ]
+    }
 }
 
 impl fmt::Display for Totals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { passed, failed, drifted, no_answer, .. } = self;
-        write!(f, "{passed} passed, {failed} failed, {drifted} drifted, {no_answer} with no answer")
+        let classes = self
+            .classes()
+            .into_iter()
+            .filter(|(tag, _, count)| *count > 0 || *tag != "failed-drifted");
+        let counts = Vec::from_iter(classes.map(|(_, label, count)| format!("{count} {label}")));
+        f.write_str(&counts.join(", "))
     }
 }
 
@@ -143,7 +232,14 @@ impl Summary {
         let overlaps = overlap::find(
             outcomes.iter().map(|it| (it.row.name.as_str(), it.row.target.as_ref(), &it.catalogs)),
         );
-        let servers: Vec<ServerSummary> = outcomes.into_iter().map(|outcome| outcome.row).collect();
+        let servers: Vec<ServerSummary> = outcomes
+            .into_iter()
+            .map(|ServerOutcome { row, reviews, ran_at, .. }| ServerSummary {
+                reviews,
+                ran_at,
+                ..row
+            })
+            .collect();
         let count =
             |holds: fn(&ServerSummary) -> bool| servers.iter().filter(|row| holds(row)).count();
         let totals = Totals {
@@ -151,6 +247,7 @@ impl Summary {
             passed: count(|row| row.status == ServerStatus::Passed),
             failed: count(|row| row.status == ServerStatus::Failed),
             drifted: count(|row| row.drifted),
+            failed_and_drifted: count(|row| row.drifted && row.status == ServerStatus::Failed),
             no_answer: count(|row| {
                 matches!(row.status, ServerStatus::Error | ServerStatus::Unreachable)
             }),

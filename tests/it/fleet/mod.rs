@@ -1,11 +1,13 @@
 //! Named servers: the configuration file, and the commands that work on many.
 
+mod approvals;
 mod config;
 mod discover;
 mod doctor;
 mod kubernetes;
 mod reports;
 mod runs;
+mod site;
 mod watch;
 
 use serde_json::{Value, json};

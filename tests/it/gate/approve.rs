@@ -3,7 +3,7 @@
 use super::*;
 
 impl Pipeline {
-    fn approve(&self, flags: &str) -> Ran {
+    pub(super) fn approve(&self, flags: &str) -> Ran {
         let line = format!("approve --samples 1 --bundle server.json {flags}");
         self.folder.run(self.server.args(&line.split_whitespace().collect::<Vec<_>>()))
     }
@@ -53,6 +53,20 @@ fn a_change_is_shown_and_needs_a_yes() {
     assert_eq!(ci.folder.read("server.json"), first);
     ci.approve("--key ci.key --yes").exits(0).says("{+keys+}");
     ci.verify("server.json --key ci.pub --live").exits(0);
+}
+
+#[test]
+fn the_reports_of_a_run_that_was_not_approved_say_so() {
+    let (ci, _) = Pipeline::approved(TestServer::stdio(describing("Returns the notes.")));
+    // A stranger's bundle is found out only after the reports were written.
+    ci.folder.run(["keygen", "--out", "stranger"]).exits(0);
+    ci.approve("--key stranger.key --report-dir out").exits(2);
+    assert!(ci.folder.read("out/report.html").contains("<title>Not approved"));
+    ci.server.rewrite(describing("Returns the keys."));
+    let page = ci.approve("--key ci.key --output html").exits(2).stdout;
+    assert!(page.contains("<title>Not approved") && page.contains("<ins>keys"));
+    let page = ci.approve("--key ci.key --output html --yes").exits(0).stdout;
+    assert!(page.contains("<title>Ready") && page.contains("<ins>keys"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod approval;
 mod approve;
+mod audit;
 mod dodging;
 mod drift;
 mod earlier_inventory;
@@ -16,6 +17,7 @@ mod packages;
 mod pinning;
 mod policies;
 mod real_packages;
+mod review;
 mod run;
 mod signature;
 mod signers;

@@ -6,16 +6,20 @@ use std::{
 };
 
 use super::{faulty, reported};
-use crate::support::Workspace;
+use crate::support::{Workspace, project};
 
-struct Serving {
+pub(super) struct Serving {
     child: Child,
-    address: String,
+    pub(super) address: String,
 }
 
 impl Serving {
-    fn start(workspace: &Workspace, path: &str) -> Self {
-        let mut command = workspace.command(["serve", path]);
+    pub(super) fn start(workspace: &Workspace, path: &str) -> Self {
+        Self::with(workspace, &["serve", path])
+    }
+
+    fn with(workspace: &Workspace, args: &[&str]) -> Self {
+        let mut command = workspace.command(args);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut url = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
@@ -33,7 +37,7 @@ impl Serving {
         response
     }
 
-    fn get(&self, path: &str) -> String {
+    pub(super) fn get(&self, path: &str) -> String {
         self.send(&format!("GET {path}"), &self.address)
     }
 }
@@ -90,10 +94,63 @@ fn a_folder_gives_its_reports_or_its_overview_and_no_other_file() {
 }
 
 #[test]
+fn a_saved_page_is_shown_only_while_its_report_is_unchanged() {
+    let workspace = reported(&faulty(), &[]);
+    let serving = Serving::start(&workspace, "out");
+    assert!(serving.get("/").ends_with(&workspace.read("out/report.html")));
+    let edited = workspace.read("out/report.json").replace("\"not_ready\"", "\"incomplete\"");
+    workspace.write("out/report.json", edited);
+    assert!(serving.get("/").contains("<title>Incomplete"));
+}
+
+#[test]
+fn a_fleet_is_served_as_it_is_published_and_nothing_beside_it() {
+    let (server, workspace) = (faulty(), Workspace::new());
+    workspace.write("c.toml", format!("[profiles.docs]\nendpoint = '{}'", server.url()));
+    workspace.run("fleet --config c.toml --state s --samples 1".split(' ')).exits(2);
+    workspace.write("s/servers/docs/tokens.json", "{}");
+    let serving = Serving::start(&workspace, "s");
+    for file in ["index.html", "servers/docs/report.html", "servers/docs/attestation.json"] {
+        let served = serving.get(&format!("/{file}"));
+        assert!(served.ends_with(&workspace.read(&format!("s/{file}"))), "{file}");
+    }
+    for path in ["/servers/docs/tokens.json", "/shards/0-of-1.json"] {
+        assert!(serving.get(path).starts_with("HTTP/1.1 404"), "{path}");
+    }
+}
+
+#[test]
 fn nothing_to_show_is_an_error() {
     let workspace = Workspace::new();
     fs::create_dir(workspace.path("empty")).unwrap();
     workspace.write("other.json", "{}");
     workspace.run(["serve", "empty"]).exits(1).says("holds no report");
     workspace.run(["serve", "other.json"]).exits(1).says("not a report");
+}
+
+#[test]
+fn a_bundle_is_verified_for_each_request_and_a_signer_hides_what_nobody_signed() {
+    let workspace = Workspace::new();
+    let stored = |name: &str| fs::read(project("testdata/formats").join(name)).unwrap();
+    workspace.write("ci.pub", stored("bundle-1.pub"));
+    workspace.write("out/ours.json", stored("bundle-1.sigstore.json"));
+    workspace.write("out/theirs.json", stored("package-1.sigstore.json"));
+    workspace.write("out/report.json", stored("report-1.json"));
+    for path in ["out", "out/ours.json"] {
+        let page = Serving::start(&workspace, path).get("/");
+        assert!(page.contains("NOT checked") && !page.contains("Signature verified"), "{path}");
+    }
+    for refused in ["out/theirs.json", "out/report.json"] {
+        workspace.run(["serve", refused, "--key", "ci.pub"]).exits(1);
+    }
+
+    workspace.write("out/index.html", "planted");
+    let serving = Serving::with(&workspace, &["serve", "out", "--key", "ci.pub"]);
+    let list = serving.get("/");
+    assert!(list.contains("./ours.html") && list.contains("Not believed"), "{list}");
+    assert!(!list.contains("./theirs.html") && !list.contains("./report.html"));
+    assert!(serving.get("/report.html").starts_with("HTTP/1.1 404"));
+    assert!(serving.get("/ours.html").contains("Signature verified"));
+    workspace.write("out/ours.json", stored("package-1.sigstore.json"));
+    assert!(serving.get("/ours.html").contains("cannot believe"));
 }
