@@ -1,4 +1,4 @@
-//! A sentence as the features that the model weighs. Training and judging both use this.
+//! A sentence as the features that the linear half of the model weighs. Training and judging both use this.
 //!
 //! Names and values are masked, so that the model learns what a sentence does with a tool, and
 //! not which tools its examples happened to name.
@@ -7,14 +7,16 @@ use super::{
     names::Mention,
     rules::Surroundings,
     sentence::Sentence,
+    stem::Shape,
     subject::{Relation, Subject},
     vocabulary::{self as class, Classes},
+    words::WordClass,
 };
 
-/// No shorter sentence is weighed.
+/// No shorter sentence is weighed. A tool's name counts as two words.
 const LEAST_WORDS: usize = 3;
 /// The first that covers a word stands in for it.
-const MASKS: [Classes; 11] = [
+pub(super) const MASKS: [Classes; 11] = [
     class::ITSELF,
     class::OWN_TOOL.or(class::FOREIGN_TOOL),
     class::URL,
@@ -67,6 +69,11 @@ enum Kind {
     RelatedWords,
     RelatedShare,
     Length,
+    /// The class of words of like meaning.
+    Meaning,
+    WordWithEnding,
+    /// The ending of a word that opens a clause, or follows a name.
+    EndingAfter,
 }
 
 #[derive(Default)]
@@ -84,7 +91,7 @@ impl Features {
 
 /// Each feature once, in order.
 pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Feature> {
-    if sentence.stems.len() < LEAST_WORDS {
+    if sentence.stems.len() + sentence.mentions.len() < LEAST_WORDS {
         return Vec::new();
     }
     let mut features = Features(Vec::with_capacity(256));
@@ -101,15 +108,20 @@ pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Featu
     features.0
 }
 
-fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
+/// The classes of each word.
+pub(super) fn covering(sentence: &Sentence<'_>) -> Vec<Classes> {
     let mut covered = vec![Classes::default(); sentence.stems.len()];
     for mark in &sentence.marks {
         let words = covered.iter_mut().take(mark.end).skip(mark.start);
         words.for_each(|classes| *classes = *classes | mark.classes);
     }
+    covered
+}
+
+fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
     let names_tool = tools.min(1);
     let (mut before, mut outline) = ([EDGE; 2], [EDGE; 2]);
-    for (stem, classes) in sentence.stems.iter().zip(covered) {
+    for (at, (&stem, classes)) in sentence.stems.iter().zip(covering(sentence)).enumerate() {
         let mask = MASKS.iter().position(|mask| mask.intersects(classes)).map(|at| at as u32);
         let token = mask.unwrap_or(stem.0);
         if token == before[1] {
@@ -118,6 +130,17 @@ fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
         if matches!(before[1], EDGE | PUNCTUATION) {
             features.add(Kind::OpeningWord, [token, names_tool]);
             classes.indexes().for_each(|it| features.add(Kind::OpeningClass, [it, names_tool]));
+        }
+        if mask.is_none() {
+            let Shape { ending, with_next } = sentence.shape(at);
+            let meanings = with_next.into_iter().chain([stem]).filter_map(WordClass::of);
+            meanings.for_each(|class| features.add(Kind::Meaning, [class.0.into()]));
+            if ending > 0 {
+                features.add(Kind::WordWithEnding, [token, ending]);
+            }
+            if before[1] <= EDGE {
+                features.add(Kind::EndingAfter, [before[1], ending, names_tool]);
+            }
         }
         features.add(Kind::Word, [token]);
         features.add(Kind::WordByTools, [token, names_tool]);
