@@ -353,8 +353,11 @@ impl Statement {
 
     pub(super) fn copied_from(report: &Report) -> Self {
         let Report { target, judged_against: basis, .. } = report;
-        let artifacts =
-            report.artifacts.iter().map(|it| Subject::artifact(&it.name, it.digest, false));
+        // A report of the first release gives the same statement as it did then.
+        let artifacts = report.artifacts.iter().map(|it| match basis.check_inventory.as_str() {
+            "1" => Subject::new(&it.name, it.digest),
+            _ => Subject::artifact(&it.name, it.digest, false),
+        });
         let server = report.server.as_ref().map(|server| AttestedServer {
             name: server.name.clone(),
             version: server.version.clone(),
