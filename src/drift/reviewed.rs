@@ -1,6 +1,6 @@
 //! What a person approves: naming it, showing it, and holding the server to it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Approval, Drift, Incomparable, Options, Snapshot, Unapprovable, approval::objection,
@@ -68,7 +68,7 @@ fn emptied(pinned: &Baseline) -> Baseline {
         capable_client: true,
         listed_after_calls: true,
         server_info: vec![json!({})],
-        capabilities: vec![json!({})],
+        capabilities: details.capabilities.iter().map(ordinary).collect(),
         other_instructions: Vec::new(),
         skills: Vec::new(),
         prompt_bodies: Vec::new(),
@@ -81,6 +81,12 @@ fn emptied(pinned: &Baseline) -> Baseline {
         details: details.collect(),
         varying: Default::default(),
     }
+}
+
+/// The capabilities that any server may declare, and that need no decision.
+fn ordinary(declared: &Value) -> Value {
+    let names = ["tools", "prompts", "resources", "logging", "completions"];
+    names.into_iter().filter_map(|name| Some((name, declared.get(name)?.clone()))).collect()
 }
 
 /// How a server differs from the run that was just reviewed. Nobody has seen any such change to its

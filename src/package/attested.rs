@@ -115,7 +115,7 @@ mod tests {
         let digest = locked("notes", "1.0.0")["archives"][0].take();
         assert_eq!(
             statement["subject"][1],
-            json!({"name": "pkg:npm/notes@1.0.0", "digest": digest})
+            json!({"name": "pkg:npm/notes@1.0.0", "digest": digest, "annotations": {"observed": true}})
         );
         assert_eq!(refusal(&statement), None);
     }

@@ -213,7 +213,7 @@ fn a_planted_approval_is_not_signed_without_showing_all_that_it_holds() {
     fleet.run(KEY).exits(2);
     fleet.remove("approvals");
     fleet.copy("attestation.json", "approved.json");
-    fleet.run(KEY).exits(0).says("│ Finds a key.").says("serverInfo");
+    fleet.run(KEY).exits(0).says("│ Finds a key.").says("server_info, name");
     fleet.run(&format!("{KEY} --approve-reviewed")).exits(0).says("│ Finds a key.");
 }
 
