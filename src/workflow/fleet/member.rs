@@ -64,7 +64,9 @@ impl Member {
 
     fn keep(&self, run: &CheckedRun, row: &mut ServerSummary, fleet: &Fleet) -> anyhow::Result<()> {
         let Some(state) = &fleet.state else { return Ok(()) };
-        let statement = Statement::from_report(&run.report)?;
+        let gated = self.criteria.policy.as_ref().zip(run.decision.as_ref());
+        let applied = gated.and_then(|((policy, _), decision)| policy.record(decision));
+        let statement = Statement::from_report(&run.report)?.approved_under(applied);
         let text = statement.to_json();
         // Drift comes before the files, so that a full disk cannot hide it.
         let compared = Approvals::open(state, &self.name, fleet).and_then(|approvals| {
