@@ -34,7 +34,7 @@ pub(crate) fn read_from(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> 
 
 /// An absolute path that does not go through the working folder to leave it by `..`. Links after
 /// the last `..` are kept, since their owner may point them elsewhere later.
-#[cfg(feature = "cli")]
+#[cfg(feature = "client")]
 pub(crate) fn lasting_path(path: &Path) -> io::Result<std::path::PathBuf> {
     let absolute = std::path::absolute(path)?;
     let Some(detour) = absolute.ancestors().find(|it| it.ends_with("..")) else {

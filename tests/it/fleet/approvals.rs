@@ -221,10 +221,7 @@ fn a_planted_approval_is_not_signed_without_showing_all_that_it_holds() {
 fn an_approval_records_the_policy_that_its_run_met() {
     let fleet = Fleet::started(KEY);
     fleet.0.write("team.toml", "version = 1\nmax_fail = 0\n");
-    let mut profile = at(&fleet.1);
-    profile["policy"] = "team.toml".into();
-    fleet.0.write("c.json", json!({"profiles": {"a": profile}}).to_string());
-    fleet.run(&format!("{KEY} --approve")).exits(0);
+    fleet.run(&format!("{KEY} --policy team.toml --approve")).exits(0);
     fleet.0.run(["show", "s/servers/a/approved.json"]).exits(0).says("team.toml").says("max_fail");
 }
 
