@@ -31,6 +31,7 @@ mod quorum;
 mod root;
 mod signature;
 pub(crate) mod statement;
+mod subject;
 pub(crate) mod summary;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
@@ -44,9 +45,8 @@ pub use approval::{AppliedPolicy, AppliedRule, PolicyInput, RecordedExemption};
 pub use audit::{Audit, AuditError};
 pub use binding::{Artifact, ArtifactSource, Binding, BindingError};
 pub use error::{InvalidTrust, NotAttestable, NotBelieved};
-pub use statement::{
-    AttestedItem, AttestedScore, AttestedTarget, CheckVerdict, Statement, Subject,
-};
+pub use statement::{AttestedItem, AttestedScore, AttestedTarget, CheckVerdict, Statement};
+pub use subject::Subject;
 pub use time::{TimeSource, TrustedTime};
 /// The earlier name of [`SignedBy`].
 pub use trust::SignedBy as Signer;

@@ -183,16 +183,15 @@ impl SignatureCheck<'_> {
         for trusted in &trust.signers {
             let SignerId::Key { name, key } = &trusted.0 else { continue };
             let is_logged = !self.bundle.verification_material.tlog_entries.is_empty();
-            match if is_logged {
-                self.with_logged_key(key)
-            } else {
-                self.with_key(key).map(|()| None)
-            } {
+            let verified = match is_logged {
+                true => self.with_logged_key(key),
+                false => self.with_key(key).map(|()| None),
+            };
+            match verified {
                 Ok(logged) => {
-                    let time = if is_logged {
-                        logged
-                    } else {
-                        TrustedTime::stamped(self.bundle, self.roots)?
+                    let time = match is_logged {
+                        true => logged,
+                        false => TrustedTime::stamped(self.bundle, self.roots)?,
                     };
                     let fingerprint = Digest::of(key.as_bytes());
                     let signer = SignedBy::Key { name: name.clone(), fingerprint };

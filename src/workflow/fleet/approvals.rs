@@ -9,7 +9,7 @@ use crate::drift::{
 };
 
 const APPROVED: &str = "approved.json";
-const HISTORY: &str = "approvals";
+pub(super) const HISTORY: &str = "approvals";
 /// The first run that passed, and was not approved only because it left phases out. Later runs are
 /// held to it until one is approved, so that a fleet of partial runs still sees drift.
 const PROVISIONAL: &str = "provisional.json";

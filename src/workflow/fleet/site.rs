@@ -4,6 +4,7 @@ use maud::html;
 
 use super::{
     Fleet,
+    approvals::HISTORY,
     state::StateFolder,
     summary::{ServerSummary, Summary},
 };
@@ -16,7 +17,6 @@ use crate::{
 
 pub(super) const PAGE: &str = "report.html";
 const OVERVIEW: &str = "../../index.html";
-const HISTORY: &str = "approvals";
 const LINKED: [(&str, &str); 6] = [
     ("report.json", "This run, for programs"),
     ("attestation.json", "Its statement"),
@@ -123,16 +123,15 @@ pub(super) fn keep_unchecked(state: &StateFolder, row: &ServerSummary) -> anyhow
 
 /// Writes the summary and the overview, and says what in the folder must not be published.
 pub(crate) fn publish(state: &StateFolder, summary: &Summary) -> anyhow::Result<()> {
-    let unchecked =
-        || summary.servers.iter().filter(|row| row.ran_at.is_none() && row.report.is_none());
-    let has_page = |row: &ServerSummary| {
-        row.report.is_none() && row.ran_at.is_none() || state.holds(&row.name, PAGE)
-    };
+    let is_unchecked = |row: &ServerSummary| row.ran_at.is_none() && row.report.is_none();
+    let has_page = |row: &ServerSummary| is_unchecked(row) || state.holds(&row.name, PAGE);
     state.keep_overview(
         summary,
         &super::overview::page(summary, has_page, jiff::Timestamp::now()),
     )?;
-    unchecked().try_for_each(|row| keep_unchecked(state, row))?;
+    for row in summary.servers.iter().filter(|row| is_unchecked(row)) {
+        keep_unchecked(state, row)?;
+    }
     state.private_files().iter().for_each(|private| tracing::warn!("{private}"));
     Ok(())
 }

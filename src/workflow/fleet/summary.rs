@@ -248,9 +248,7 @@ impl Summary {
             failed: count(|row| row.status == ServerStatus::Failed),
             drifted: count(|row| row.drifted),
             failed_and_drifted: count(|row| row.drifted && row.status == ServerStatus::Failed),
-            no_answer: count(|row| {
-                matches!(row.status, ServerStatus::Error | ServerStatus::Unreachable)
-            }),
+            no_answer: count(|row| row.status.answer() == Answer::Unknown),
         };
         Self { schema_version: 1, totals, servers, missing_shards, overlaps }
     }
