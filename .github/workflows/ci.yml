@@ -22,6 +22,22 @@ jobs:
       - run: rustup component add clippy rustfmt
       - run: .ci/run
 
+  # The other systems that are shipped. The outside programs of `.ci/run` are installed only above.
+  test-elsewhere:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04-arm, macos-15, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    env:
+      RUSTUP_TOOLCHAIN: 1.95.0
+    steps:
+      - uses: actions/checkout@v6
+        with: {persist-credentials: false}
+      - run: rustup toolchain install 1.95.0 --profile minimal
+      - run: cargo test --locked --no-fail-fast
+
   # The action, as a pipeline uses it: one job runs the server and another signs.
   action-check:
     runs-on: ubuntu-24.04

@@ -3,12 +3,16 @@
 pub(crate) mod digest;
 pub(crate) mod escape;
 pub(crate) mod files;
+#[cfg(feature = "client")]
+pub(crate) mod folders;
 pub(crate) mod json;
 pub(crate) mod limits;
 pub(crate) mod log_commands;
 pub(crate) mod parallel;
 #[cfg(feature = "client")]
 pub(crate) mod possible_secrets;
+#[cfg(feature = "client")]
+pub(crate) mod programs;
 pub(crate) mod secrets;
 pub(crate) mod shaped;
 #[cfg(feature = "cli")]
@@ -16,6 +20,8 @@ pub(crate) mod signals;
 pub(crate) mod sync;
 #[cfg(feature = "cli")]
 pub(crate) mod toml;
+#[cfg(feature = "client")]
+pub(crate) mod windows;
 pub(crate) mod words;
 
 /// How every HTTP request of ours names its sender.

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::{console, flags::AdvisoryFlags};
 use crate::{
-    base::{files, limits, words::count},
+    base::{files, limits, programs, words::count},
     image::{ImageRef, Platform},
     package::PackageSpec,
     registry::RemoteImage,
@@ -140,8 +140,7 @@ fn locate(path: &Path) -> anyhow::Result<PathBuf> {
     if path.exists() || path.components().count() > 1 {
         return Ok(path.to_owned());
     }
-    which::which(path)
-        .ok()
+    programs::find(path)
         .with_context(|| format!("{} is not a file, a folder or a program on PATH", path.display()))
 }
 

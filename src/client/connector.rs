@@ -99,8 +99,7 @@ impl Connector {
         let (extra, start) =
             (lock(&self.extra_variables), self.server.package.as_ref().map(|it| &it.start));
         // A statement attests a variable that loads code, so one that is given has its effect.
-        let is_given =
-            |name: &str| loads_code(name) && self.server.exposed_variables().any(|it| it.0 == name);
+        let is_given = |name: &str| loads_code(name) && self.server.variable_named(name).is_some();
         let needed = start.iter().flat_map(|it| &it.variables).filter(|(name, _)| !is_given(name));
         let ours = extra.iter().chain(needed).map(|(name, value)| (name.as_str(), value.as_str()));
         let variables = self.server.exposed_variables().chain(ours);
@@ -143,7 +142,7 @@ impl Connector {
     pub(crate) fn launch_record(&self) -> LaunchRecord {
         let mut environment = self.launch().map(|launch| launch.environment).unwrap_or_default();
         if self.server.image.is_some() {
-            environment.retain(|name, _| self.server.exposed_variables().any(|it| it.0 == name));
+            environment.retain(|name, _| self.server.variable_named(name).is_some());
         }
         let redactor = &self.recorder.redactor;
         LaunchRecord {

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::stdio::Launch;
 use crate::{
-    base::{escape, secrets},
+    base::{escape, programs, secrets},
     image::{InvalidImageRef, PinnedImage},
     model::plan::Containment,
     package::variables::loads_code,
@@ -121,7 +121,7 @@ impl PulledImage {
         let name = format!("mcpvouch-{:016x}", fastrand::u64(..));
         let ours =
             env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-        let mut environment: BTreeMap<String, OsString> = ours.collect();
+        let mut passed = Vec::new();
         let options = [
             (ALWAYS, true),
             (PODMAN, self.is_podman()),
@@ -145,7 +145,7 @@ impl PulledImage {
                 words.push(format!("--env={name}={value}"));
             } else {
                 words.push(format!("--env={name}"));
-                environment.insert(name.to_owned(), value.into());
+                passed.push((name.to_owned(), value.into()));
             }
         }
         for (paths, access) in
@@ -165,7 +165,7 @@ impl PulledImage {
         let removal = Some(command(vec!["rm".into(), "--force".into(), name]));
         Ok(Launch {
             words: command(words),
-            environment,
+            environment: Launch::environment(env::consts::OS, ours.chain(passed)),
             folder: None,
             is_sandboxed: false,
             removal,
@@ -175,10 +175,14 @@ impl PulledImage {
 
 fn find_engine() -> Result<PathBuf, EngineError> {
     if let Some(named) = env::var_os(ENGINE_VARIABLE).filter(|it| !it.is_empty()) {
-        return which::which(&named).map_err(|_| EngineError::Missing(named.display().to_string()));
+        return programs::find(&named)
+            .ok_or_else(|| EngineError::Missing(named.display().to_string()));
     }
     // An empty entry of PATH stands for the working folder, whose files are not trusted.
-    let on_path = |name| which::which_all_global(name).ok()?.find(|path| path.is_absolute());
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let search_path = env::join_paths(env::split_paths(&search_path).filter(|it| it.is_absolute()));
+    let search_path = search_path.ok().filter(|it| !it.is_empty());
+    let on_path = |name| programs::find_in(name, search_path.as_deref(), "".as_ref());
     let found = on_path("podman").or_else(|| on_path("docker"));
     found.ok_or_else(|| EngineError::Missing("an engine".to_owned()))
 }
@@ -196,6 +200,9 @@ fn mount(path: &Path) -> io::Result<String> {
     let unusable = |why: &dyn std::fmt::Display| {
         io::Error::other(format!("cannot give the container {}: {why}", path.display()))
     };
+    if cfg!(windows) {
+        return Err(unusable(&"it would be at the same path inside, and Linux has no such path"));
+    }
     let real = path.canonicalize().map_err(|error| unusable(&error))?;
     let inside = crate::base::files::lasting_path(path)?;
     let [source, target] = [real, inside].map(|it| it.display().to_string());

@@ -7,7 +7,7 @@ use super::{
     Credentials, Error, PulledImage, Secret, http::Network, redact::Redactor, sandbox::Protected,
 };
 use crate::{
-    base::{escape, possible_secrets, secrets, words},
+    base::{escape, possible_secrets, secrets, windows, words},
     image::PinnedImage,
     model::{InvalidTarget, Target, target},
     package::{AttestedPackage, variables::loading_code},
@@ -134,6 +134,12 @@ impl Server {
 
     pub(crate) fn exposed_variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.variables.iter().map(|(name, value)| (name.as_str(), value.expose()))
+    }
+
+    /// The value that a child gets for a variable that was given.
+    pub(crate) fn variable_named(&self, name: &str) -> Option<&str> {
+        let is_named = |own: &str| windows::is_same_variable(std::env::consts::OS, own, name);
+        self.variables.iter().rfind(|(own, _)| is_named(own)).map(|(_, value)| value.expose())
     }
 
     pub(crate) fn url(&self) -> Option<&Url> {

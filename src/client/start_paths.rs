@@ -24,8 +24,7 @@ impl Server {
             !value.contains(char::is_whitespace)
                 || folder.as_ref().is_some_and(|folder| folder.join(value).exists())
         });
-        let given = self.variables.iter().rfind(|(name, _)| name == HOME);
-        let home = given.map(|(_, value)| value.expose().into()).or_else(|| std::env::var_os(HOME));
+        let home = self.variable_named(HOME).map(Into::into).or_else(|| std::env::var_os(HOME));
         StartPaths::new(arguments, folder.as_deref(), home.as_deref().map(Path::new))
     }
 

@@ -253,7 +253,11 @@ pub(crate) fn shell_script(words: &[&str]) -> Option<String> {
 }
 
 fn is_local(package: &str) -> bool {
-    package.starts_with(['.', '/', '~']) || package.starts_with("file:") || package.contains('\\')
+    let is_on_a_drive = package.get(1..3) == Some(":/");
+    package.starts_with(['.', '/', '~'])
+        || package.starts_with("file:")
+        || package.contains('\\')
+        || is_on_a_drive
 }
 
 fn is_commit(package: &str) -> bool {
@@ -325,7 +329,7 @@ mod tests {
         ] {
             assert_eq!(equivalent(line), Some(String::new()), "{line}");
         }
-        for line in ["node a.js", "npx ./a", "npx --no-install a", "npx", "uv run a"] {
+        for line in ["node a.js", "npx ./a", "npx C:/a", "npx --no-install a", "npx", "uv run a"] {
             assert_eq!(equivalent(line), None, "{line}");
         }
     }

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::document::Document;
 pub(crate) use super::entry::ConfiguredServer;
+use crate::base::{folders, windows};
 
 /// The folders that the files are relative to.
 pub(crate) struct SettingsFolders {
@@ -26,9 +27,9 @@ pub(crate) struct SettingsFolders {
 impl SettingsFolders {
     pub(crate) fn here() -> io::Result<Self> {
         Ok(Self {
-            home: dirs::home_dir(),
-            application_data: dirs::config_dir(),
-            local_data: dirs::data_local_dir(),
+            home: folders::home(),
+            application_data: folders::settings(),
+            local_data: folders::local_data(),
             project: std::env::current_dir()?,
             os: std::env::consts::OS,
         })
@@ -38,6 +39,11 @@ impl SettingsFolders {
     pub(crate) fn is_at_home(&self) -> bool {
         let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
         self.home.as_deref().map(real) == Some(real(&self.project))
+    }
+
+    /// Claude Code writes one Windows folder in several ways, by where it was started from.
+    fn is_project(&self, folder: &Path) -> bool {
+        windows::is_same_folder(self.os, folder, &self.project)
     }
 
     /// A folder, and how it is shown, since an absolute path would give away a user's name.
@@ -180,7 +186,7 @@ pub(crate) fn other_projects(folders: &SettingsFolders) -> BTreeSet<String> {
     let files =
         settings_files(folders).into_iter().filter_map(|it| it.open(folders, Projects::All).ok());
     let servers = files.flat_map(|(_, servers)| servers).filter(|it| it.place[0] == "projects");
-    let others = servers.map(|it| PathBuf::from(&it.place[1])).filter(|it| *it != folders.project);
+    let others = servers.map(|it| PathBuf::from(&it.place[1])).filter(|it| !folders.is_project(it));
     others.filter_map(|it| Some(it.file_name()?.to_string_lossy().into_owned())).collect()
 }
 
@@ -204,7 +210,7 @@ impl SettingsFile {
         if self.client == "claude-code" {
             let projects = value["projects"].as_object().into_iter().flat_map(|it| it.keys());
             let ours =
-                projects.filter(|it| wanted == Projects::All || Path::new(it) == folders.project);
+                projects.filter(|it| wanted == Projects::All || folders.is_project(it.as_ref()));
             tables.extend(
                 ours.map(|folder| ("project", vec!["projects", folder.as_str(), self.key])),
             );
@@ -227,6 +233,26 @@ impl SettingsFile {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn on_windows_claude_code_has_several_spellings_of_a_project() {
+        let home = tempfile::tempdir().unwrap();
+        let project = |name: &str| serde_json::json!({"mcpServers": {name: {"command": name}}});
+        let projects = serde_json::json!({"projects": {
+            "c:/work/shop": project("a"), r"C:\Work\Shop": project("b"), "C:/Work/Other": project("c"),
+        }});
+        std::fs::write(home.path().join(".claude.json"), projects.to_string()).unwrap();
+        let folders = SettingsFolders {
+            home: Some(home.path().to_owned()),
+            application_data: None,
+            local_data: None,
+            project: r"C:\Work\Shop".into(),
+            os: "windows",
+        };
+        let names = Vec::from_iter(find_servers(&folders).servers.into_iter().map(|it| it.name));
+        assert_eq!(names, ["a", "b"]);
+        assert_eq!(Vec::from_iter(other_projects(&folders)), ["Other"]);
+    }
 
     #[test]
     fn each_system_has_its_own_folders() {

@@ -11,7 +11,7 @@ use super::{
     placeholders::Filler,
 };
 use crate::{
-    base::{files, json, limits},
+    base::{files, json, limits, windows},
     model::Target,
 };
 
@@ -46,7 +46,7 @@ impl Resolved {
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
-        let is_named = |own: &str| own == name || (cfg!(windows) && own.eq_ignore_ascii_case(name));
+        let is_named = |own: &str| windows::is_same_variable(std::env::consts::OS, own, name);
         self.variables.iter().find(|(own, _)| is_named(own))?.1.as_deref()
     }
 }
@@ -81,7 +81,9 @@ impl ConfiguredServer {
                 for variable in
                     forwarded.chain(from_file.transpose()?.into_iter().flatten()).chain(own)
                 {
-                    resolved.variables.retain(|(name, _)| *name != variable.0);
+                    resolved.variables.retain(|(name, _)| {
+                        !windows::is_same_variable(folders.os, name, &variable.0)
+                    });
                     resolved.variables.push(variable);
                 }
             }

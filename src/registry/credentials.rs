@@ -5,7 +5,7 @@ use std::{env, io, path::PathBuf};
 use docker_credential::{CredentialRetrievalError, DockerCredential, get_credential_from_reader};
 
 use crate::{
-    base::{escape, files, limits},
+    base::{escape, files, folders, limits},
     image::reference::DOCKER_HUB,
 };
 
@@ -41,7 +41,7 @@ pub(super) fn find(registry: &str) -> Stored {
 
 fn usual_files() -> impl Iterator<Item = PathBuf> {
     let named = |variable| env::var_os(variable).filter(|it| !it.is_empty()).map(PathBuf::from);
-    let in_home = |folder| dirs::home_dir().map(|home| home.join(folder));
+    let in_home = |folder| folders::home().map(|home| home.join(folder));
     let docker = named("DOCKER_CONFIG").or_else(|| in_home(".docker"));
     let podman =
         [named("XDG_RUNTIME_DIR"), named("XDG_CONFIG_HOME").or_else(|| in_home(".config"))];

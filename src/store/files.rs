@@ -92,6 +92,10 @@ impl Manifest {
         // Some file systems ignore case.
         let lower = name.to_ascii_lowercase();
         let file = lower.rsplit('/').next().unwrap_or_default();
+        // The Finder leaves one in each folder that it shows.
+        if file == ".ds_store" {
+            return true;
+        }
         // SQLite's side files and rotated logs add to the ending.
         let plain = ["-wal", "-shm", "-journal"].iter().find_map(|it| file.strip_suffix(it));
         let is_count = |it: &&str| it.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
@@ -173,6 +177,7 @@ mod tests {
             "a/logs/server.log.2026-01-02",
             "@s/b/notes.db-wal",
             ".cache/a/state.json",
+            ".DS_Store",
         ] {
             assert_eq!(blamed(|at| write(at, name)), None);
         }

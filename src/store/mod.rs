@@ -31,7 +31,7 @@ pub use upkeep::Stored;
 use url::Url;
 
 use crate::{
-    base::digest::Digest,
+    base::{digest::Digest, folders},
     package::{Lock, PackageSpec, Registry},
 };
 
@@ -156,7 +156,7 @@ impl Store {
     /// `MCPVOUCH_STORE`, or else a folder in the user's cache.
     pub fn usual() -> Result<Self, StoreError> {
         let named = env::var_os("MCPVOUCH_STORE").filter(|path| !path.is_empty());
-        let cache = || Some(dirs::cache_dir()?.join("mcpvouch").join("store"));
+        let cache = || Some(folders::cache()?.join("mcpvouch").join("store"));
         named.map(PathBuf::from).or_else(cache).map(Self::at).ok_or(StoreError::NoFolder)
     }
 
@@ -211,7 +211,7 @@ impl Store {
         let layout = installer(lock.registry).install(lock, &tree, &scratch.folder("work")?)?;
         let entry = Entry { lock: lock.clone(), layout, files: files::Manifest::of(&tree)? };
         fs::write(draft.join(ENTRY), serde_json::to_vec(&entry).map_err(io::Error::from)?)?;
-        match fs::rename(draft, folder) {
+        match crate::base::files::rename(&draft, folder) {
             Err(error) if !folder.exists() => Err(error.into()),
             _ => Ok(()),
         }

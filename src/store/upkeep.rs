@@ -12,7 +12,7 @@ use super::{
     Entry, KEY_DIGITS, Store, StoreError,
     locks::{GUARD, Held, OWNER, SCRATCH},
 };
-use crate::package::Lock;
+use crate::{base::files, package::Lock};
 
 /// One installation in the store.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ impl Store {
         for Stored { folder, .. } in &unused {
             // It loses its name first, so that half of it is never found.
             let bin = tempfile::Builder::new().prefix(SCRATCH).tempdir_in(&entries)?;
-            fs::rename(folder, bin.path().join("pruned"))?;
+            files::rename(folder, &bin.path().join("pruned"))?;
             bin.close()?;
         }
         sweep(&entries)?;

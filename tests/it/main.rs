@@ -12,6 +12,8 @@ mod execution;
 mod fleet;
 mod gate;
 mod images;
+#[cfg(not(target_os = "linux"))]
+mod other_systems;
 mod product;
 mod protocol;
 mod pypi;

@@ -4,6 +4,8 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     path::Path,
+    thread,
+    time::Duration,
 };
 
 use super::about;
@@ -30,7 +32,7 @@ pub(crate) fn write(path: &Path, bytes: &[u8], access: Access) -> io::Result<()>
             Ok(_) => &fs::canonicalize(path)?,
             Err(_) => path,
         };
-        Ok(staged(behind_links, bytes, access)?.persist(behind_links).map(drop)?)
+        put_in_place(staged(behind_links, bytes, access)?, behind_links)
     };
     replace().map_err(|error| about("write", path, &error))
 }
@@ -67,7 +69,38 @@ pub(crate) fn replace(path: &Path, expected: &[u8], bytes: &[u8]) -> io::Result<
             "it changed in the meantime; close the editor, and try again",
         ));
     }
-    Ok(file.persist(&behind_links).map(drop)?)
+    put_in_place(file, &behind_links)
+}
+
+/// On Windows a virus scanner or an indexer holds a new file for a moment, so it tries again.
+pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let is_held = |error: &io::Error| {
+        error.kind() == io::ErrorKind::PermissionDenied
+            || error.raw_os_error() == Some(SHARING_VIOLATION)
+    };
+    // A folder that is in the way stays there.
+    patiently(|| fs::rename(from, to), |error| cfg!(windows) && is_held(error) && !to.is_dir())
+}
+
+/// Gives up after some two and a half seconds.
+fn patiently(
+    mut attempt: impl FnMut() -> io::Result<()>,
+    may_pass: impl Fn(&io::Error) -> bool,
+) -> io::Result<()> {
+    for doublings in 0..8 {
+        match attempt() {
+            Err(error) if may_pass(&error) => thread::sleep(Duration::from_millis(10 << doublings)),
+            outcome => return outcome,
+        }
+    }
+    attempt()
+}
+
+/// Not by tempfile's `persist`, which on Windows cannot replace a file that someone is reading.
+fn put_in_place(file: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
+    let mut staging = file.into_temp_path();
+    rename(&staging, path).map(|()| staging.disable_cleanup(true))
 }
 
 fn staged(path: &Path, bytes: &[u8], access: Access) -> io::Result<tempfile::NamedTempFile> {
@@ -92,4 +125,22 @@ fn staged(path: &Path, bytes: &[u8], access: Access) -> io::Result<tempfile::Nam
     file.as_file_mut().write_all(bytes)?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_failure_that_may_pass_is_tried_again() {
+        let tried = |failures: &[io::ErrorKind]| {
+            let mut failures = failures.iter();
+            let attempt = || failures.next().map_or(Ok(()), |kind| Err((*kind).into()));
+            patiently(attempt, |it| it.kind() == io::ErrorKind::ResourceBusy)
+                .map_err(|it| it.kind())
+        };
+        let (busy, missing) = (io::ErrorKind::ResourceBusy, io::ErrorKind::NotFound);
+        assert_eq!(tried(&[busy, busy]), Ok(()));
+        assert_eq!(tried(&[busy, missing]), Err(missing));
+    }
 }

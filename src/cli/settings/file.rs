@@ -13,7 +13,7 @@ use super::{
     table::{self, Table},
 };
 use crate::{
-    base::{escape, files, json, limits, words},
+    base::{escape, files, folders, json, limits, words},
     cli::flags::{ImageFlags, PackageFlags, TargetFlags},
     model::target,
 };
@@ -51,7 +51,7 @@ pub(crate) struct Profile {
 /// Where the file is when none is named. The working folder is never searched, since a cloned
 /// repository could then name a command to run.
 pub(crate) fn usual_path() -> Option<PathBuf> {
-    Some(dirs::config_dir()?.join("mcpvouch").join("config.toml"))
+    Some(folders::settings()?.join("mcpvouch").join("config.toml"))
 }
 
 pub(crate) fn is_json(path: &Path) -> bool {

@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches, ValueHint};
 use serde_json::{Map, Value};
 
 use super::Settings;
-use crate::base::{escape, words};
+use crate::base::{escape, folders, words};
 
 pub(super) fn parser() -> Command {
     Settings::command()
@@ -86,7 +86,7 @@ fn as_words(name: &str, flag: &Arg, value: &Value, folder: &Path) -> anyhow::Res
     let is_path = flag.get_value_hint() == ValueHint::AnyPath;
     let word = |value: &Value| {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let located: OsString = match text.strip_prefix("~/").zip(dirs::home_dir()) {
+        let located: OsString = match text.strip_prefix("~/").zip(folders::home()) {
             _ if !is_path || text.contains("://") => text.into(),
             Some((below_home, home)) => home.join(below_home).into(),
             None => folder.join(text).into(),

@@ -17,7 +17,7 @@ use super::{
     token::{Grant, TokenIssuer},
 };
 use crate::{
-    base::{digest::Digest, files, files::Access, json, limits},
+    base::{digest::Digest, files, files::Access, folders, json, limits},
     client::redact::ISSUED_BYTES,
 };
 
@@ -28,7 +28,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(90);
 /// `MCPVOUCH_TOKEN_STORE`, or else a file in the user's data folder.
 pub(crate) fn usual_store_path() -> Option<PathBuf> {
     let named = std::env::var_os("MCPVOUCH_TOKEN_STORE").filter(|path| !path.is_empty());
-    let usual = || Some(dirs::data_local_dir()?.join("mcpvouch").join("tokens.json"));
+    let usual = || Some(folders::local_data()?.join("mcpvouch").join("tokens.json"));
     named.map(PathBuf::from).or_else(usual)
 }
 

@@ -3,6 +3,8 @@
 //! Each direction has a thread that blocks, which adds less to a call than a task would.
 
 mod child;
+#[cfg(unix)]
+mod hang_up;
 mod remote;
 mod streams;
 
@@ -108,12 +110,9 @@ impl Relay {
     /// While a server does not read, our reader waits for it, and would never see the client go.
     #[cfg(unix)]
     fn watch_for_hang_up(self: &Arc<Self>) {
-        use rustix::event::{PollFd, PollFlags, poll};
         let relay = Arc::clone(self);
         std::thread::spawn(move || {
-            let stdin = io::stdin();
-            let mut watched = [PollFd::new(&stdin, PollFlags::HUP)];
-            if rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok() {
+            if hang_up::wait(io::stdin()) {
                 std::thread::sleep(LAST_ANSWERS);
                 if !relay.input_closed.is_cancelled() {
                     relay.end(End::Closed);

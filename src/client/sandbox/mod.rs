@@ -18,7 +18,7 @@ use view::View;
 pub(crate) use writable::Protected;
 
 use super::{connector::Connector, stdio::Launch};
-use crate::base::escape;
+use crate::base::{escape, folders};
 
 /// No network, no other process, no capability, no terminal, and nothing to write to.
 const ISOLATION: &str = "--unshare-all --cap-drop ALL --die-with-parent --new-session --ro-bind / / --dev /dev --proc /proc";
@@ -106,8 +106,8 @@ fn working_bubblewrap() -> Result<PathBuf, String> {
 
 fn private_folders(launch: &Launch) -> BTreeSet<PathBuf> {
     let childs = ["HOME", "TMPDIR"].into_iter().filter_map(|name| launch.environment.get(name));
-    let tokens = dirs::data_local_dir().map(|folder| folder.join("mcpvouch"));
-    let ours = [dirs::home_dir(), dirs::config_dir(), dirs::runtime_dir(), tokens];
+    let tokens = folders::local_data().map(|folder| folder.join("mcpvouch"));
+    let ours = [folders::home(), folders::settings(), dirs::runtime_dir(), tokens];
     let ours = ours.into_iter().flatten();
     let named = HIDDEN.map(PathBuf::from).into_iter().chain(childs.map(PathBuf::from)).chain(ours);
     let real = named.filter_map(|path| path.canonicalize().ok());

@@ -7,6 +7,7 @@ use std::{
 
 use super::route::Route;
 use crate::{
+    base::folders,
     client::{Server, oauth},
     store::Store,
 };
@@ -16,7 +17,7 @@ pub(crate) type Protected = (&'static str, PathBuf);
 
 pub(super) fn protected(server: &Server, confiner: &Path) -> Vec<Protected> {
     const CONFIGURATION: &str = "mcpvouch's configuration";
-    let configuration = dirs::config_dir().map(|folder| folder.join("mcpvouch"));
+    let configuration = folders::settings().map(|folder| folder.join("mcpvouch"));
     let named = env::var_os("MCPVOUCH_CONFIG").filter(|path| !path.is_empty());
     let places = [
         ("the package store", Store::usual().ok().map(|store| store.folder().to_owned())),

@@ -53,6 +53,10 @@ impl ProcessTree {
         removal: Option<Vec<OsString>>,
         prepare: impl FnOnce(&mut Command),
     ) -> io::Result<Self> {
+        // On macOS a pipe is inheritable for a moment after it is made. A server that caught another's
+        // stdin would keep that one from ever seeing it close.
+        static STARTING: Mutex<()> = Mutex::new(());
+        let _alone = cfg!(target_os = "macos").then(|| lock(&STARTING));
         // An engine's own daemons serve other containers too, and must be left alone.
         #[cfg(target_os = "linux")]
         let mark = Mark::new().filter(|_| removal.is_none());

@@ -19,7 +19,7 @@ use tokio::{
 
 use super::{Input, KeyUri};
 use crate::{
-    base::{digest::Digest, escape, words},
+    base::{digest::Digest, escape, programs, words},
     sign::uri::masked,
 };
 
@@ -48,7 +48,7 @@ pub(super) struct Plugin {
 impl Plugin {
     pub(super) fn find(uri: KeyUri<'_>) -> anyhow::Result<Self> {
         let name = format!("sigstore-kms-{}", uri.scheme);
-        let Ok(program) = which::which(&name) else {
+        let Some(program) = programs::find(&name) else {
             let advice = match BUILT_INTO_COSIGN.iter().any(|scheme| uri.has_scheme(scheme)) {
                 true => {
                     "cosign has this kind of key built in, and ships no plug-in for it; install one, \

@@ -7,7 +7,10 @@ use std::{
 
 use serde_json::Value;
 
-use crate::store::{StoreError, installer_command};
+use crate::{
+    base::programs,
+    store::{StoreError, installer_command},
+};
 
 /// Flags outrank every npmrc and variable, so these hold whatever the user has set.
 const ALWAYS: &[&str] = &[
@@ -31,7 +34,7 @@ const ALWAYS: &[&str] = &[
 
 pub(super) fn find(program: &'static str) -> Result<PathBuf, StoreError> {
     let how_to_get = "install Node.js, which comes with npm";
-    which::which(program).map_err(|_| StoreError::MissingProgram { program, how_to_get })
+    programs::find(program).ok_or(StoreError::MissingProgram { program, how_to_get })
 }
 
 /// Why npm failed.

@@ -14,7 +14,7 @@ use sha2::{Digest as _, Sha512};
 
 use super::{StoreError, program::Program, release};
 use crate::{
-    base::digest::Digest,
+    base::{digest::Digest, windows},
     package::{Archive, Locked},
 };
 
@@ -154,7 +154,14 @@ impl Tarball {
             if !is_inside(inner) {
                 return Err(io::Error::other(format!("{} leaves its folder", name.display())));
             }
-            let path = folder.join(inner);
+            let path = match cfg!(windows).then(|| windows::storable(inner)) {
+                None => folder.join(inner),
+                Some(Some(inner)) => folder.join(inner),
+                Some(None) => {
+                    let why = format!("Windows cannot have a file named {}", name.display());
+                    return Err(io::Error::other(why));
+                }
+            };
             fs::create_dir_all(path.parent().unwrap_or(folder))?;
             let mut options = fs::File::options();
             #[cfg(unix)]

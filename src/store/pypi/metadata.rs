@@ -27,6 +27,8 @@ impl Distribution {
             let only = named.next().filter(|_| named.next().is_none())?;
             Some(only.rsplit("::").next()?.trim().to_owned())
         };
+        // An installer on Windows may write either slash.
+        let record = record.replace('\\', "/");
         let scripts = record.lines().filter_map(|line| {
             let outside = line.split(',').next()?.strip_prefix("../")?.trim_start_matches("../");
             let file = outside.strip_prefix(SCRIPTS)?.strip_prefix('/')?;
@@ -58,5 +60,7 @@ mod tests {
     fn only_files_among_the_scripts_are_entry_points() {
         let record = format!("../../../{SCRIPTS}/a,,\n{SCRIPTS}/b,,\n../../../share/c,,");
         assert_eq!(Vec::from_iter(Distribution::parse("", &record).scripts.into_keys()), ["a"]);
+        let on_windows = Distribution::parse("", &format!(r"..\..\{SCRIPTS}\a.exe,,"));
+        assert_eq!(on_windows.scripts["a"], "a.exe");
     }
 }

@@ -8,6 +8,7 @@ use std::{env, fs, io, path::PathBuf};
 use toml::{Table, Value};
 
 use super::StoreError;
+use crate::base::folders;
 
 const KEYS: &str = "index index-url extra-index-url no-index find-links index-strategy \
     keyring-provider native-tls system-certs allow-insecure-host offline http-proxy https-proxy \
@@ -19,7 +20,9 @@ const VARIABLES: &str = "INDEX DEFAULT_INDEX EXTRA_INDEX_URL FIND_LINKS KEYRING_
     CREDENTIALS_DIR NATIVE_TLS SYSTEM_CERTS INSECURE_HOST OFFLINE HTTP_ REQUEST_TIMEOUT \
     CONCURRENT_ EXCLUDE_NEWER PYTHON_ MANAGED_PYTHON NO_MANAGED_PYTHON CACHE_DIR NO_CACHE LIBC";
 
+/// In any letter case, which Windows ignores.
 pub(super) fn is_withheld(variable: &str) -> bool {
+    let variable = &*variable.to_ascii_uppercase();
     match variable.strip_prefix("UV_") {
         Some(name) => !VARIABLES.split(' ').any(|kept| name.starts_with(kept)),
         None => {
@@ -72,7 +75,7 @@ fn files() -> Vec<PathBuf> {
         (path("APPDATA"), path("PROGRAMDATA").into_iter().collect())
     } else {
         let shared = path("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg".into());
-        let user = path("XDG_CONFIG_HOME").or_else(|| Some(dirs::home_dir()?.join(".config")));
+        let user = path("XDG_CONFIG_HOME").or_else(|| Some(folders::home()?.join(".config")));
         (user, env::split_paths(&shared).chain(["/etc".into()]).collect())
     };
     let file = |folder: PathBuf| Some(folder.join("uv").join("uv.toml")).filter(|it| it.is_file());
@@ -96,7 +99,9 @@ mod tests {
         let expected = "index = [{url = 'https://a.example'}, {url = 'https://c.example'}]\n\
             index-url = 'https://b.example'";
         assert_eq!(kept, expected.parse().unwrap());
-        for name in ["UV_NO_VERIFY_HASHES", "UV_OVERRIDE", "UV_EXCLUDE", "UV_LINK_MODE"] {
+        for name in
+            ["UV_NO_VERIFY_HASHES", "UV_OVERRIDE", "UV_EXCLUDE", "uv_Link_Mode", "PythonPath"]
+        {
             assert!(is_withheld(name), "{name}");
         }
         for name in ["UV_DEFAULT_INDEX", "UV_INDEX_CORP_PASSWORD", "HTTPS_PROXY"] {

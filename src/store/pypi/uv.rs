@@ -10,6 +10,7 @@ use std::{
 use tempfile::NamedTempFile;
 
 use super::{StoreError, failure::Failure, settings};
+use crate::base::programs;
 
 const MISSING: StoreError = StoreError::MissingProgram {
     program: "uv",
@@ -28,7 +29,7 @@ impl Session {
     /// A session that touches packages needs a scratch folder, for a cache of its own: uv does not
     /// hash again what it has unpacked into the user's.
     pub(super) fn new(scratch: Option<&Path>) -> Result<Self, StoreError> {
-        let program = std::path::absolute(which::which("uv").map_err(|_| MISSING)?)?;
+        let program = std::path::absolute(programs::find("uv").ok_or(MISSING)?)?;
         let settings = input(&settings::kept()?, ".toml")?;
         Ok(Self { program, settings, scratch: scratch.map(Path::to_owned) })
     }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::package::Registry;
+use crate::{base::programs, package::Registry};
 
 /// The programs that the guard looks up for a package.
 pub(super) fn runtime_of(registry: Registry) -> &'static [&'static str] {
@@ -18,7 +18,7 @@ pub(super) fn runtime_of(registry: Registry) -> &'static [&'static str] {
 
 pub(super) fn first_missing<'p>(programs: &[&'p str], search_path: &str) -> Option<&'p str> {
     let is_missing = |program: &&str| {
-        !which::which_in_global(program, Some(search_path)).is_ok_and(|mut it| it.next().is_some())
+        programs::find_in(program, Some(search_path.as_ref()), ".".as_ref()).is_none()
     };
     programs.iter().copied().find(is_missing)
 }

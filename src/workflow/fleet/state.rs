@@ -26,7 +26,7 @@ use crate::{
     Digest,
     base::{
         files::{self, Access},
-        limits,
+        limits, windows,
     },
     profiles::draft::profile_name,
     render,
@@ -52,7 +52,9 @@ pub(super) struct ShardRecord {
 /// prevent path traversal and collisions, even on a case-insensitive file system.
 pub(super) fn folder_name(profile: &str) -> String {
     let plain = profile_name(profile).to_ascii_lowercase();
-    if plain == profile {
+    if cfg!(windows) && windows::is_device(&plain) {
+        format!("{:.16}.{plain}", Digest::of(profile).to_string())
+    } else if plain == profile {
         plain
     } else {
         format!("{plain}.{:.16}", Digest::of(profile).to_string())
@@ -206,12 +208,13 @@ mod tests {
         let long = "x".repeat(400);
         let names = [
             "docs", "Docs", "..", ".", "../docs", "/etc", r"a\b", "a/b", "a-b", "é", "server",
-            &long,
+            "aux", "AUX", &long,
         ];
         let folders: HashSet<String> = names.iter().map(|name| folder_name(name)).collect();
         assert_eq!(folders.len(), names.len());
         assert!(folders.contains("docs"));
         for folder in folders {
+            assert!(!cfg!(windows) || !windows::is_device(&folder), "{folder}");
             assert!(
                 !folder.starts_with('.') && !folder.contains(['/', '\\']) && folder.len() < 100,
                 "{folder}"

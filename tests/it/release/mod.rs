@@ -1,8 +1,10 @@
-//! The GitHub Action, run as a runner would run it, and the workflows that the manual shows.
+//! The GitHub Action, run as a runner would run it, the release workflow, and those that the manual shows.
 #![cfg(unix)]
 
 mod action;
 mod job;
+#[cfg(target_os = "linux")]
+mod workflow;
 
 use std::{fs, process::Command};
 

@@ -49,6 +49,11 @@ impl Workspace {
         for name in ["PATH", "SYSTEMROOT", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"] {
             command.envs(std::env::var_os(name).map(|value| (name, value)));
         }
+        if cfg!(windows) {
+            command.env("USERPROFILE", self.0.path()).env("APPDATA", self.path(".config"));
+            command.env("LOCALAPPDATA", self.path(".local/share"));
+            command.env("TEMP", std::env::temp_dir());
+        }
         command.env("HOME", self.0.path()).env("MCPVOUCH_KEY_PASSWORD", "test password");
         command
     }

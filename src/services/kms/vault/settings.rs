@@ -7,7 +7,7 @@ use reqwest::{Certificate, header::HeaderValue};
 use url::Url;
 
 use crate::{
-    base::{files, limits},
+    base::{files, folders, limits},
     services::is_confidential,
 };
 
@@ -74,7 +74,7 @@ fn first_set(prefixes: &[&str], suffix: &str) -> Option<(String, String)> {
 
 /// What `vault login` and `bao login` leave, with the name of its file.
 fn saved_token() -> anyhow::Result<Option<(String, String)>> {
-    let Some(path) = dirs::home_dir().map(|home| home.join(".vault-token")) else {
+    let Some(path) = folders::home().map(|home| home.join(".vault-token")) else {
         return Ok(None);
     };
     let bytes = match files::read(&path, limits::SETTINGS_BYTES) {
