@@ -43,3 +43,28 @@ fn a_shim_is_found_on_the_given_path_and_its_arguments_stay_text() {
     assert!(!workspace.path("planted").exists());
     listed("a\nb").exits(1).says("line break");
 }
+
+#[test]
+fn an_entry_is_wrapped_started_and_put_back() {
+    let (home, server) = (Workspace::new(), TestServer::stdio(json!({})));
+    let (program, arguments) = server.command().split_first().unwrap();
+    let settings = json!({"mcpServers": {"a": {"command": program, "args": arguments}}});
+    let (file, settings) = (".cursor/mcp.json", format!("{settings:#}\n").replace('\n', "\r\n"));
+    home.write(file, &settings);
+    std::fs::create_dir(home.path("approvals")).unwrap();
+    home.run(["keygen", "--out", "team"]).exits(0);
+    let approve =
+        ["approve", "--samples", "1", "--key", "team.key", "--bundle", "approvals/a.json"];
+    home.run(server.args(&approve)).exits(0);
+
+    home.run(["wrap", "--approvals", "approvals", "--key", "team.pub"]).exits(0);
+    let wrapped: serde_json::Value = serde_json::from_str(&home.read(file)).unwrap();
+    let entry = &wrapped["mcpServers"]["a"];
+    let words = [&entry["command"]].into_iter().chain(entry["args"].as_array().unwrap());
+    let words = words.map(|word| word.as_str().unwrap());
+    home.run(["tools", "--"].into_iter().chain(words)).exits(0).says("echo");
+    assert!(home.read(file).contains("a.json") && !home.read(file).contains('?'));
+    home.run(["doctor", "--check"]).exits(0);
+    home.run(["unwrap"]).exits(0);
+    assert_eq!(home.read(file), settings);
+}
