@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{check, outcome};
+#[cfg(unix)]
+use crate::support::Workspace;
 use crate::{
-    support::{Workspace, finding, with_status},
+    support::{finding, with_status},
     test_server::{TestServer, tool},
 };
 

@@ -2,8 +2,10 @@
 
 use serde_json::json;
 
+#[cfg(target_os = "linux")]
+use crate::support::project;
 use crate::{
-    support::{Workspace, project},
+    support::Workspace,
     test_server::{TestServer, closed_port},
 };
 

@@ -12,9 +12,11 @@ use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use serde_json::{Value, json};
 
 use super::{attested, run};
+#[cfg(unix)]
+use crate::test_server::TestServer;
 use crate::{
     support::{Loopback, Ran, Workspace},
-    test_server::{TestServer, closed_port},
+    test_server::closed_port,
 };
 
 const TOKEN: &str = "hvs.not-to-be-shown";

@@ -2,6 +2,7 @@
 
 mod background;
 pub(crate) mod npm_registry;
+#[cfg(unix)]
 pub(crate) mod oci_registry;
 pub(crate) mod python_index;
 pub(crate) mod vault;
