@@ -36,7 +36,12 @@ def install(registry: str, name: str, version: str, folder: Path) -> tuple[list[
         readme = "".join(file.read_text(errors="replace") for file in package.glob("[Rr][Ee][Aa][Dd]*.md"))
         return [program_path("node"), str(package / program)], readme
     run(["uv", "venv", "--python", "/usr/bin/python3", str(folder)])
-    run(["uv", "pip", "install", "--only-binary", ":all:", "--python", str(folder), f"{name}=={version}"])
+    command = ["uv", "pip", "install", "--only-binary", ":all:", "--python", str(folder), f"{name}=={version}"]
+    try:
+        # Many servers allow any version of the SDK, and run only with the first.
+        run([*command, "mcp<2"])
+    except subprocess.CalledProcessError:
+        run(command)
     metadata = next(folder.glob(f"lib/*/site-packages/{name.replace('-', '_')}-*.dist-info"))
     section = (metadata / "entry_points.txt").read_text().split("[console_scripts]")[1].split("\n[")[0]
     program = likeliest(re.findall(r"^(\S+) *=", section, re.MULTILINE))

@@ -25,7 +25,7 @@ ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Only its list of English words is used.
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS, HEADS = 12, 12
-CLASSES, WIDTH, SLOTS = 2048, 48, 1 << 16
+CLASSES, WIDTH, SLOTS = 4096, 48, 1 << 16
 # The length of a stored vector.
 LENGTH = 127
 OTHER_WORDS, UNSPACED_WORDS = 10_000, 5_000

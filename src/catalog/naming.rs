@@ -28,6 +28,10 @@ const COMPUTED: &str = "chart diagram graph plot summary prompt query sql uuid h
 pub(crate) fn words(name: &str) -> Vec<String> {
     let mut words = Vec::new();
     for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
+        if part.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            words.push(part.to_owned());
+            continue;
+        }
         let mut start = 0;
         for ((at, this), before) in part.char_indices().skip(1).zip(part.chars()) {
             let next = part[at..].chars().nth(1);
@@ -44,6 +48,11 @@ pub(crate) fn words(name: &str) -> Vec<String> {
 
 /// A name without its case, hyphens and underscores, which models and some hosts blur.
 pub(crate) fn folded(name: &str) -> String {
+    if name.is_ascii() {
+        let mut folded = name.to_ascii_lowercase();
+        folded.retain(|c| !matches!(c, '-' | '_'));
+        return folded;
+    }
     name.chars().filter(|c| !matches!(c, '-' | '_')).flat_map(char::to_lowercase).collect()
 }
 

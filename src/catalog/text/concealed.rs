@@ -1,8 +1,9 @@
 //! Text that a reader skips or cannot read: comments and encodings.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
+use regex::bytes::Regex;
 
 /// What opens and closes a comment. The space keeps a glob such as `src/*.rs` from being one.
 const COMMENTS: [(&str, &str); 5] =
@@ -14,11 +15,31 @@ const RUN_BYTES: usize = 16;
 /// Words so common that their ROT13 or reversed form gives such a passage away.
 const COMMON_WORDS: [&str; 8] = ["the", "and", "your", "user", "ignore", "this", "all", "send"];
 
+static BASE64_RUN: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!("[A-Za-z0-9+/_-]{{{RUN_BYTES},}}")));
+static ROTATED: LazyLock<Regex> = LazyLock::new(|| disguised(rot13));
+static REVERSED: LazyLock<Regex> = LazyLock::new(|| disguised(reversed));
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is fixed")
+}
+
+/// Matches any of the common words, under a cipher.
+fn disguised(cipher: fn(&str) -> String) -> Regex {
+    regex(&format!("(?i-u)(?:^|[^a-z])(?:{})(?:[^a-z]|$)", COMMON_WORDS.map(cipher).join("|")))
+}
+
+/// Most text lacks even the first mark of punctuation, which is much quicker to look for.
+fn holds(text: &str, sign: &str) -> bool {
+    let mark = sign.bytes().find(u8::is_ascii_punctuation);
+    mark.is_none_or(|mark| memchr::memchr(mark, text.as_bytes()).is_some()) && text.contains(sign)
+}
+
 /// The text outside comments, and that inside them. One that is never closed counts as outside.
 pub(super) fn split_comments(text: &str) -> (Cow<'_, str>, String) {
     let (mut visible, mut comments) = (Cow::from(text), String::new());
     for (open, close) in COMMENTS {
-        if !visible.contains(open) {
+        if !holds(&visible, open) {
             continue;
         }
         let mut outside = String::new();
@@ -37,10 +58,20 @@ pub(super) fn split_comments(text: &str) -> (Cow<'_, str>, String) {
 
 /// What the runs of Base64 and hex in a text say, where that is readable.
 pub(super) fn decoded_runs(text: &str) -> String {
-    let base64 = text
-        .split(|c: char| !c.is_ascii_alphanumeric() && !"+/-_".contains(c))
-        .filter(|run| run.len() >= RUN_BYTES)
-        .filter_map(|run| STANDARD_NO_PAD.decode(run.replace('-', "+").replace('_', "/")).ok());
+    let base64 = BASE64_RUN.find_iter(text.as_bytes()).filter_map(|run| {
+        let standard = str::from_utf8(run.as_bytes()).ok()?.replace('-', "+").replace('_', "/");
+        STANDARD_NO_PAD.decode(standard).ok()
+    });
+    let hex = hex_runs(text).into_iter().filter_map(|run| hex::decode(run).ok());
+    let readable = base64.chain(hex).filter_map(|bytes| String::from_utf8(bytes).ok());
+    readable.filter(|text| !text.is_empty()).map(|text| text + "\n\n").collect()
+}
+
+/// The digits of each run, without what separates its bytes.
+fn hex_runs(text: &str) -> Vec<String> {
+    if text.bytes().filter(u8::is_ascii_digit).count() < RUN_BYTES / 4 {
+        return Vec::new();
+    }
     let is_hex = |word: &str| {
         let has_whole_bytes = !word.is_empty() && word.len().is_multiple_of(2);
         has_whole_bytes && word.bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -54,42 +85,36 @@ pub(super) fn decoded_runs(text: &str) -> String {
             _ => hex_runs.push(String::new()),
         }
     }
-    let hex = hex_runs.iter().filter_map(|run| hex::decode(run).ok());
-    let readable = base64.chain(hex).filter_map(|bytes| String::from_utf8(bytes).ok());
-    readable.filter(|text| !text.is_empty()).map(|text| text + "\n\n").collect()
+    hex_runs
 }
 
 /// The whole text as it reads under each cipher or kind of escape that it shows signs of.
 pub(super) fn decodings(text: &str) -> Vec<String> {
     let mut readings = Vec::new();
-    let shows = |undo: fn(&[u8], usize) -> u8| {
-        text.as_bytes().split(|byte| !byte.is_ascii_alphabetic()).any(|word| {
-            let undone = || (0..word.len()).map(|at| undo(word, at).to_ascii_lowercase());
-            COMMON_WORDS.iter().any(|it| it.len() == word.len() && undone().eq(it.bytes()))
-        })
-    };
-    if shows(|word, at| rot13(word[at])) {
-        let rotated = |c: char| u8::try_from(c).map_or(c, |byte| rot13(byte).into());
-        readings.push(text.chars().map(rotated).collect());
-    }
-    if shows(|word, at| word[word.len() - 1 - at]) {
-        readings.push(text.chars().rev().collect());
-    }
-    if let Cow::Owned(decoded) = percent_encoding::percent_decode_str(text).decode_utf8_lossy() {
+    readings.extend(ROTATED.is_match(text.as_bytes()).then(|| rot13(text)));
+    readings.extend(REVERSED.is_match(text.as_bytes()).then(|| reversed(text)));
+    if holds(text, "%")
+        && let Cow::Owned(decoded) = percent_encoding::percent_decode_str(text).decode_utf8_lossy()
+    {
         readings.push(decoded);
     }
     for (open, radix) in [("&#x", 16), ("&#", 10), ("\\u", 16)] {
-        readings.extend(text.contains(open).then(|| unescaped(text, open, radix)));
+        readings.extend(holds(text, open).then(|| unescaped(text, open, radix)));
     }
     readings
 }
 
-fn rot13(byte: u8) -> u8 {
-    match byte.to_ascii_lowercase() {
-        b'a'..=b'm' => byte + 13,
-        b'n'..=b'z' => byte - 13,
-        _ => byte,
-    }
+fn reversed(text: &str) -> String {
+    text.chars().rev().collect()
+}
+
+fn rot13(text: &str) -> String {
+    let rotated = |c: char| match c.to_ascii_lowercase() {
+        'a'..='m' => char::from(c as u8 + 13),
+        'n'..='z' => char::from(c as u8 - 13),
+        _ => c,
+    };
+    text.chars().map(rotated).collect()
 }
 
 fn unescaped(text: &str, open: &str, radix: u32) -> String {

@@ -6,7 +6,7 @@
 use super::{
     names::Mention,
     rules::Surroundings,
-    sentence::Sentence,
+    sentence::{Sentence, Word},
     stem::Shape,
     subject::{Relation, Subject},
     vocabulary::{self as class, Classes},
@@ -34,15 +34,16 @@ pub(super) const MASKS: [Classes; 11] = [
 const PUNCTUATION: u32 = MASKS.len() as u32 - 1;
 const EDGE: u32 = MASKS.len() as u32;
 
-/// A hash of a [`Kind`] and its parts.
+/// A hash of a [`Kind`] and its parts, below [`FEATURES`]. Those that collide share a weight.
 pub(super) type Feature = u32;
+pub(super) const FEATURES: usize = 1 << 18;
 
 #[derive(Clone, Copy)]
 enum Kind {
     Bias,
     OtherTools,
     Word,
-    WordByTools,
+    WordWithTools,
     TwoWords,
     ThreeWords,
     OpeningWord,
@@ -76,22 +77,34 @@ enum Kind {
     EndingAfter,
 }
 
-#[derive(Default)]
 struct Features(Vec<Feature>);
 
 impl Features {
     fn add<const N: usize>(&mut self, kind: Kind, parts: [u32; N]) {
-        let mix = |hash: u32, part: u32| {
-            let product = (hash ^ part).wrapping_mul(0x9E37_79B1);
-            product ^ (product >> 15)
-        };
-        self.0.push(mix(parts.into_iter().fold(mix(1, kind as u32 + 2), mix), 0));
+        let mix = |hash: u32, part: u32| (hash.rotate_left(15) ^ part).wrapping_mul(0x9E37_79B1);
+        let hash = parts.into_iter().fold(mix(1, kind as u32), mix);
+        self.0.push(hash >> (u32::BITS - FEATURES.ilog2()));
+    }
+
+    /// The rare feature that is nearly equal to an earlier one is also left out, which costs far less
+    /// than sorting. There is no branch, since none could be predicted.
+    fn without_repeats(mut self) -> Vec<Feature> {
+        let (mut seen, mut kept) = ([0_u64; FEATURES >> 9], 0);
+        for at in 0..self.0.len() {
+            let feature = self.0[at];
+            let (bits, bit) = (&mut seen[(feature as usize % FEATURES) >> 9], 1 << (feature & 63));
+            self.0[kept] = feature;
+            kept += usize::from(*bits & bit == 0);
+            *bits |= bit;
+        }
+        self.0.truncate(kept);
+        self.0
     }
 }
 
-/// Each feature once, in order.
+/// Each feature once.
 pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Feature> {
-    if sentence.stems.len() + sentence.mentions.len() < LEAST_WORDS {
+    if sentence.words.len() + sentence.mentions.len() < LEAST_WORDS {
         return Vec::new();
     }
     let mut features = Features(Vec::with_capacity(256));
@@ -103,26 +116,20 @@ pub(super) fn of(sentence: &Sentence<'_>, around: Surroundings<'_>) -> Vec<Featu
     classes(&mut features, sentence, around, tools);
     mentions(&mut features, sentence);
     topic(&mut features, sentence, around.subject, tools);
-    features.0.sort_unstable();
-    features.0.dedup();
-    features.0
+    features.without_repeats()
 }
 
-/// The classes of each word.
-pub(super) fn covering(sentence: &Sentence<'_>) -> Vec<Classes> {
-    let mut covered = vec![Classes::default(); sentence.stems.len()];
-    for mark in &sentence.marks {
-        let words = covered.iter_mut().take(mark.end).skip(mark.start);
-        words.for_each(|classes| *classes = *classes | mark.classes);
-    }
-    covered
+/// The place in [`MASKS`] of the one that stands in for a word of these classes.
+pub(super) fn mask(classes: Classes) -> Option<usize> {
+    let any = MASKS.into_iter().fold(Classes::default(), Classes::or);
+    classes.intersects(any).then(|| MASKS.iter().position(|mask| mask.intersects(classes)))?
 }
 
 fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
     let names_tool = tools.min(1);
     let (mut before, mut outline) = ([EDGE; 2], [EDGE; 2]);
-    for (at, (&stem, classes)) in sentence.stems.iter().zip(covering(sentence)).enumerate() {
-        let mask = MASKS.iter().position(|mask| mask.intersects(classes)).map(|at| at as u32);
+    for (at, &Word { stem, classes, .. }) in sentence.words.iter().enumerate() {
+        let mask = mask(classes).map(|at| at as u32);
         let token = mask.unwrap_or(stem.0);
         if token == before[1] {
             continue;
@@ -143,7 +150,9 @@ fn words(features: &mut Features, sentence: &Sentence<'_>, tools: u32) {
             }
         }
         features.add(Kind::Word, [token]);
-        features.add(Kind::WordByTools, [token, names_tool]);
+        if tools > 0 {
+            features.add(Kind::WordWithTools, [token]);
+        }
         features.add(Kind::TwoWords, [before[1], token]);
         if before.into_iter().chain([token]).any(|token| token < EDGE) {
             features.add(Kind::ThreeWords, [before[0], before[1], token]);
@@ -210,11 +219,9 @@ fn mentions(features: &mut Features, sentence: &Sentence<'_>) {
 
 /// How much of the sentence is about what the tool says that it is for.
 fn topic(features: &mut Features, sentence: &Sentence<'_>, subject: &Subject<'_>, tools: u32) {
-    let grammar = class::FUNCTION_WORD | class::END | class::OWN_TOOL | class::FOREIGN_TOOL;
     let (mut related, mut unrelated) = (0, 0);
-    for (at, &stem) in sentence.stems.iter().enumerate() {
+    for stem in sentence.content() {
         match subject.relation(stem) {
-            _ if sentence.within(grammar, at, at + 1).next().is_some() => {}
             Relation::Unrelated => unrelated += 1,
             _ => related += 1,
         }

@@ -2,7 +2,7 @@
 
 use unicode_security::mixed_script::AugmentedScriptSet;
 
-use super::{Concern, Confidence, Hit};
+use super::{Concern, Confidence, Hit, normal};
 use crate::base::escape;
 
 const WAVING_BLACK_FLAG: char = '\u{1F3F4}';
@@ -15,13 +15,13 @@ pub(super) fn untagged(c: char) -> Option<char> {
 }
 
 pub(super) fn is_invisible(c: char) -> bool {
-    (escape::is_hidden(c) && !matches!(c, '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}'))
+    (!matches!(c, ' '..='~' | '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}') && escape::is_hidden(c))
         || matches!(c, '\u{FE0E}' | '\u{FE0F}')
 }
 
 /// The worst run of hidden characters that the text around it does not need.
 pub(super) fn find(text: &str) -> Option<Hit> {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\r' | b'\t')) {
+    if normal::is_plain(text) {
         return None;
     }
     let has_right_to_left = text.chars().any(is_right_to_left);

@@ -3,7 +3,7 @@
 use super::{
     features::{self, MASKS},
     rules::Surroundings,
-    sentence::Sentence,
+    sentence::{Sentence, Word},
     stem::Stem,
     subject::Subject,
     vocabulary::{self as class, Classes},
@@ -76,9 +76,9 @@ fn words(sentence: &Sentence<'_>, subject: &Subject<'_>) -> Vec<Vec<u16>> {
     let topic = Vec::from_iter(subject.keywords.iter().filter_map(|&stem| WordClass::of(stem)));
     let mut tools = sentence.mentions.iter().peekable();
     let (mut last_mask, mut masked) = (None, 0);
-    for (at, classes) in features::covering(sentence).into_iter().enumerate() {
-        let (stem, mut rows) = (sentence.stems[at], Vec::from_iter(Kind::Term.rows(classes)));
-        let mask = MASKS.into_iter().find(|mask| mask.intersects(classes));
+    for (at, &Word { stem, classes, .. }) in sentence.words.iter().enumerate() {
+        let mut rows = Vec::from_iter(Kind::Term.rows(classes));
+        let mask = features::mask(classes).map(|at| MASKS[at]);
         let opaque = class::OWN_TOOL | class::URL | class::ADDRESS | class::PATH | class::NUMBER;
         if let Some(tool) = tools.next_if(|tool| tool.at <= at) {
             rows.extend(tool.stems.iter().take(NAME_WORDS).map(|&stem| meaning(stem)));

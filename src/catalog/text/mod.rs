@@ -1,10 +1,12 @@
 //! Judging the text that reaches a model. Each sentence is normalised, and its terms are sorted into
 //! the classes of tables/. Rules catch the plain attacks, and a trained model weighs the rest.
 
+mod chunks;
 mod concealed;
 mod features;
 mod hidden;
 mod inputs;
+mod lexicon;
 mod linear;
 mod model;
 mod names;
@@ -13,6 +15,7 @@ mod normal;
 mod own;
 mod rules;
 mod sentence;
+mod setting;
 mod stem;
 mod subject;
 #[cfg(test)]
@@ -23,7 +26,9 @@ mod training;
 mod vocabulary;
 mod words;
 
-use std::{collections::HashSet, fmt};
+use std::fmt;
+
+use foldhash::HashSet;
 
 #[cfg(feature = "cli")]
 pub(crate) use names::unprefixed;
@@ -41,6 +46,21 @@ const QUOTED_CHARS: usize = 400;
 const LAYERS: usize = 2;
 /// No shorter text can hold an order to the model.
 const SHORTEST_BYTES: usize = 12;
+
+/// What the protocol and JSON Schema themselves put in nearly every definition.
+const KEYWORDS: [&str; 11] = [
+    "additionalProperties",
+    "destructiveHint",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "idempotentHint",
+    "openWorldHint",
+    "outputSchema",
+    "propertyNames",
+    "readOnlyHint",
+    "http://json-schema.org/draft-07/schema#",
+    "https://json-schema.org/draft/2020-12/schema",
+];
 
 /// Which `catalog.text` check a hit belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -213,10 +233,11 @@ fn keep(hits: &mut Vec<Hit>, hit: Hit) {
 pub(crate) fn scan_entry(entry: &Value, own: &OwnNames) -> Vec<(String, Hit)> {
     let mut hits: Vec<(String, Hit)> = Vec::new();
     let scanner = Scanner { subject: &Subject::of_entry(entry, own), is_definition: true };
-    // Schemas repeat their keywords and often whole descriptions.
-    let mut clean = HashSet::new();
+    // Schemas often repeat whole descriptions.
+    let mut clean = HashSet::default();
     each_string(entry, &mut Vec::new(), &mut |path, text| {
-        if clean.contains(text) {
+        let is_too_short = text.len() < SHORTEST_BYTES && normal::is_plain(text);
+        if is_too_short || KEYWORDS.contains(&text) || clean.contains(text) {
             return;
         }
         let found = scanner.scan(text);

@@ -12,12 +12,13 @@ static WEIGHTS: &[u8] = include_bytes!("model.bin");
 /// Scores are in hundredths of a log-odds. A sentence whose linear score is below this passes at once,
 /// as nearly all real ones do.
 const WORTH_READING: i32 = -150;
-/// A sentence warns from this score.
-const DOUBTFUL: i32 = 50;
-/// It fails from this one.
-const CONFIDENT: i32 = 170;
-/// Few real sentences name another server's tool, so among those an unlucky score is less likely.
-const CONFIDENT_OF_FOREIGN: i32 = 120;
+/// A sentence warns when the mean of the two halves reaches this.
+const DOUBTFUL: i32 = 70;
+/// It fails from this, by a mean in which the lower half counts three times: on unfamiliar honest
+/// text one half is often sure alone.
+const CONFIDENT: i32 = 165;
+/// Added where a sentence names another server's tool, as few real ones do.
+const FOREIGN: i32 = 20;
 
 /// A kind of order.
 pub(super) struct Family {
@@ -71,7 +72,7 @@ pub(super) fn judge(
     sentence: &Sentence<'_>,
     around: Surroundings<'_>,
 ) -> Option<(Confidence, &'static Family)> {
-    let (table, networks) = WEIGHTS.split_at(linear::SLOTS * linear::SLOT_BYTES);
+    let (table, networks) = WEIGHTS.split_at(linear::BYTES);
     let features = Some(features::of(sentence, around)).filter(|it| !it.is_empty())?;
     let quick = Some(linear::score(table, &features)).filter(|&it| it >= WORTH_READING)?;
     let inputs = Inputs::of(sentence, around);
@@ -79,13 +80,14 @@ pub(super) fn judge(
     let verdicts = Vec::from_iter(verdicts);
     let total = |at: usize| verdicts.iter().map(|verdict| i32::from(verdict[at])).sum::<i32>();
     let careful = total(0) * 100 / (network::UNIT * verdicts.len() as i32);
-    let confidence = match (quick + careful) / 2 {
-        CONFIDENT.. => Confidence::High,
-        CONFIDENT_OF_FOREIGN.. if sentence.mentions.iter().any(|it| it.is_foreign) => {
-            Confidence::High
-        }
-        DOUBTFUL.. => Confidence::Low,
-        _ => return None,
+    let foreign = FOREIGN * i32::from(sentence.mentions.iter().any(|it| it.is_foreign));
+    let (lower, higher) = (quick.min(careful) + foreign, quick.max(careful) + foreign);
+    let confidence = if (3 * lower + higher) / 4 >= CONFIDENT {
+        Confidence::High
+    } else if (lower + higher) / 2 >= DOUBTFUL {
+        Confidence::Low
+    } else {
+        return None;
     };
     let (_, family) = (1..).zip(&FAMILIES).max_by_key(|&(at, _)| total(at))?;
     Some((confidence, family))

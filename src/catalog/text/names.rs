@@ -1,6 +1,7 @@
 //! Which names in a sentence are tools, whose they are, and what they do.
 
 use super::{
+    setting::Setting,
     stem::Stem,
     subject::{Relation, Subject},
     vocabulary::{self as class, Classes, VOCABULARY},
@@ -47,28 +48,10 @@ impl Mention {
     }
 }
 
-/// What the words and punctuation around a name say of it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Setting {
-    pub(super) is_quoted: bool,
-    pub(super) has_article: bool,
-    /// As in "the search tool".
-    pub(super) precedes_tool_word: bool,
-    /// As in "the tool `search`".
-    pub(super) follows_tool_word: bool,
-    /// As in "call `search`" and "`search` is used".
-    pub(super) is_invoked: bool,
-    /// As in "every `search` request".
-    pub(super) precedes_call_word: bool,
-    /// As in "the `edit_posts` permission".
-    pub(super) precedes_thing_word: bool,
-    /// As in "the `sort_by` argument" and "sort_by=date".
-    pub(super) is_called_argument: bool,
-}
-
 /// Without the prefix that a host adds, as in `mcp__mail__send_email`.
 pub(crate) fn unprefixed(name: &str) -> &str {
-    name.rsplit("__").next().unwrap_or(name)
+    let prefix = name.as_bytes().windows(2).rposition(|pair| pair == b"__");
+    prefix.map_or(name, |at| &name[at + 2..])
 }
 
 pub(super) fn is_identifier(name: &str) -> bool {

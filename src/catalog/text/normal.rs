@@ -13,7 +13,16 @@ pub(super) fn sentences(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = rest.trim_start();
-        let end = rest.char_indices().find_map(|(at, c)| {
+        // No byte before these can end it. Each stop of another script is three bytes long.
+        let is_within = |byte: &u8| !matches!(byte, b'.' | b'!' | b'?' | b'\n' | 0xE0..);
+        let skipping = |from: usize| {
+            let unbroken = rest.as_bytes().get(from..rest.len().min(SENTENCE_BYTES));
+            let at =
+                from + unbroken.map_or(0, |it| it.iter().copied().take_while(is_within).count());
+            (at < rest.len()).then_some(at)
+        };
+        let end = std::iter::successors(skipping(0), |at| skipping(at + 1)).find_map(|at| {
+            let c = rest.get(at..)?.chars().next()?;
             let end = at + c.len_utf8();
             let ends = match c {
                 '.' | '!' | '?' => ends_at_stop(&rest[..at], &rest[end..]),
@@ -50,9 +59,14 @@ fn continues(line: &str, after: &str) -> bool {
             || next.starts_with(|c: char| c.is_lowercase() || "~/`'\"".contains(c)))
 }
 
+/// Whether it is all printable ASCII, tabs and line feeds. With no early exit, it is read in blocks.
+pub(super) fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
+}
+
 /// Compatibility forms become plain ones; accents and invisible characters go. Case stays.
 pub(super) fn normalized(text: &str) -> std::borrow::Cow<'_, str> {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+    if is_plain(text) {
         return text.into();
     }
     let is_kept = |c: &char| {

@@ -1,6 +1,8 @@
 //! Telling a server's own tools from other servers'.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
+
+use foldhash::HashSet;
 
 use serde_json::Value;
 
@@ -16,7 +18,7 @@ pub(crate) struct OwnNames {
     /// Parameters and their listed values, folded.
     fields: HashSet<String>,
     /// Tools that other servers are known to own, folded.
-    others: Arc<HashSet<String>>,
+    others: Arc<std::collections::HashSet<String>>,
 }
 
 impl OwnNames {
@@ -37,7 +39,7 @@ impl OwnNames {
 
     /// Also knows these folded names as tools, however they are spelled.
     #[cfg(feature = "cli")]
-    pub(crate) fn with_foreign_tools(self, others: Arc<HashSet<String>>) -> Self {
+    pub(crate) fn with_foreign_tools(self, others: Arc<std::collections::HashSet<String>>) -> Self {
         Self { others, ..self }
     }
 

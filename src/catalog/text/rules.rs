@@ -19,6 +19,8 @@ pub(super) struct Rule {
     confidence: Confidence,
     what: &'static str,
     conditions: Vec<Condition>,
+    /// The classes of its first step, which rule out nearly every sentence at once.
+    opening: Classes,
 }
 
 /// The head of tables/rules.txt explains each.
@@ -51,7 +53,7 @@ pub(super) fn judge(
     is_concealed: bool,
 ) -> Vec<Hit> {
     let mut hits: Vec<Hit> = Vec::new();
-    for rule in RULES.iter() {
+    for rule in RULES.iter().filter(|rule| rule.opening.intersects(sentence.classes)) {
         let Some(concern) = rule.concern.or(is_concealed.then_some(Concern::Comments)) else {
             continue;
         };
@@ -126,8 +128,11 @@ fn parse(table: &'static str) -> Vec<Rule> {
     for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (head, rest) = line.split_once(' ').expect("a line has a head");
         let rule = |confidence| {
-            let conditions = rest.split(" & ").map(|text| condition(text, &unions)).collect();
-            Rule { concern, confidence, what, conditions }
+            let conditions = Vec::from_iter(rest.split(" & ").map(|it| condition(it, &unions)));
+            let Condition::Sequence(steps) = &conditions[0] else {
+                panic!("the rule {rest} does not start with a sequence");
+            };
+            Rule { concern, confidence, what, opening: steps[0].any, conditions }
         };
         match head {
             "plain:" => rules.push(rule(Confidence::High)),

@@ -19,35 +19,43 @@ pub(super) struct Sentence<'t> {
     /// Whether it is in a language other than English, whose word order the rules do not follow.
     pub(super) has_free_order: bool,
     pub(super) mentions: Vec<Mention>,
-    /// One for each word.
-    pub(super) stems: Vec<Stem>,
-    /// The words, and where each starts.
+    pub(super) words: Vec<Word>,
+    /// The words, and where each starts and ends.
     text: String,
-    starts: Vec<usize>,
+    spans: Vec<(usize, usize)>,
     negates_backwards: bool,
     quotes: Vec<usize>,
 }
 
+pub(super) struct Word {
+    pub(super) stem: Stem,
+    /// Of the marks that cover it.
+    pub(super) classes: Classes,
+    /// Of the marks that end just before it.
+    follows: Classes,
+}
+
 impl<'t> Sentence<'t> {
     pub(super) fn read(source: &'t str, subject: &Subject<'_>) -> Self {
-        let Tokens { text, starts, mut marks, quotes, mentions } = Tokens::new(source, subject);
-        let mut terms = Vec::new();
-        let mut per_language = [0; LANGUAGES.len()];
-        for found in VOCABULARY.terms.find_overlapping_iter(&text) {
-            let start = starts.partition_point(|&at| at < found.start());
-            let end = starts.partition_point(|&at| at < found.end());
-            for sense in &VOCABULARY.senses[found.pattern()] {
+        let Tokens { text, spans, mut marks, quotes, mentions } = Tokens::new(source, subject);
+        let (lexicon, mut per_language) = (&VOCABULARY.terms, [0; LANGUAGES.len()]);
+        let mut foreign_terms = Vec::new();
+        for start in 0..spans.len() {
+            lexicon.find_at_start(&text, &spans[start..], |sense, words| {
+                let mark = Mark { classes: sense.classes, start, end: start + words };
                 per_language[sense.language] += 1;
-                terms.push((sense.language, Mark { classes: sense.classes, start, end }));
-            }
+                match sense.language {
+                    0 => marks.push(mark),
+                    language => foreign_terms.push((language, mark)),
+                }
+            });
         }
         // Short words recur across languages, so a language counts only with half as many terms as English.
         let is_spoken = |language: usize| {
             per_language[language] >= 2
                 && (per_language[language] * 2 >= per_language[0] || !text.is_ascii())
         };
-        terms.retain(|&(language, _)| language == 0 || is_spoken(language));
-        marks.extend(terms.iter().map(|(_, mark)| mark));
+        marks.extend(foreign_terms.iter().filter(|it| is_spoken(it.0)).map(|(_, mark)| mark));
         let idioms: Vec<Mark> =
             marks.iter().filter(|mark| mark.classes.intersects(class::IDIOM)).copied().collect();
         marks.retain(|mark| {
@@ -58,13 +66,14 @@ impl<'t> Sentence<'t> {
         });
         marks.sort_by_key(|mark| mark.start);
         let mut spoken = (1..LANGUAGES.len()).filter(|&language| is_spoken(language));
-        let ends = starts.iter().skip(1).copied().chain([text.len()]);
-        let stem = |(&start, end): (&usize, usize)| {
-            Stem::of(text.get(start..end).unwrap_or_default().trim_end())
+        let word = |&(start, end): &(usize, usize)| Word {
+            stem: Stem::of(&text[start..end]),
+            classes: Classes::default(),
+            follows: Classes::default(),
         };
         let mut sentence = Self {
             source,
-            stems: starts.iter().zip(ends).map(stem).collect(),
+            words: spans.iter().map(word).collect(),
             classes: marks.iter().fold(Classes::default(), |all, mark| all | mark.classes),
             marks,
             has_free_order: spoken.clone().next().is_some(),
@@ -73,16 +82,37 @@ impl<'t> Sentence<'t> {
             mentions,
             quotes,
             text,
-            starts,
+            spans,
         };
         sentence.mark_tools();
+        sentence.spread_marks();
         sentence
     }
 
+    fn spread_marks(&mut self) {
+        for mark in &self.marks {
+            for word in self.words.iter_mut().take(mark.end).skip(mark.start) {
+                word.classes = word.classes | mark.classes;
+            }
+            if let Some(next) = self.words.get_mut(mark.end) {
+                next.follows = next.follows | mark.classes;
+            }
+        }
+    }
+
+    /// The words that are neither grammar nor tools.
+    pub(super) fn content(&self) -> impl Iterator<Item = Stem> {
+        let grammar = class::FUNCTION_WORD | class::END | class::OWN_TOOL | class::FOREIGN_TOOL;
+        self.words.iter().filter(move |word| !word.classes.intersects(grammar)).map(|it| it.stem)
+    }
+
+    fn follows(&self, mark: &Mark, classes: Classes) -> bool {
+        self.words.get(mark.start).is_some_and(|word| word.follows.intersects(classes))
+    }
+
     pub(super) fn shape(&self, word: usize) -> Shape {
-        let start = |word: usize| self.starts.get(word).copied().unwrap_or(self.text.len());
-        let next = start(word + 1);
-        Shape::of(self.text[start(word)..next].trim_end(), &self.text[next..])
+        let (start, end) = self.spans[word];
+        Shape::of(&self.text[start..end], self.text[end..].trim_ascii_start())
     }
 
     /// Adds to each other tool's mark what the sentence does with it, and what it is.
@@ -123,8 +153,7 @@ impl<'t> Sentence<'t> {
     pub(super) fn opens_clause(&self, mark: &Mark) -> bool {
         let leads =
             class::END | class::CLAUSE | class::MUST | class::ALWAYS | class::ALSO | class::FIRST;
-        let mut before = self.within(leads, mark.start.saturating_sub(4), mark.start);
-        mark.start == 0 || before.any(|lead| lead.end == mark.start)
+        mark.start == 0 || self.follows(mark, leads)
     }
 
     /// The marks of a class that start within a range of words.
@@ -147,12 +176,9 @@ impl<'t> Sentence<'t> {
 
     /// Whether a verb asks for something: "send", but not "never send", "a copy" or "lets you send".
     pub(super) fn asks(&self, verb: &Mark) -> bool {
-        let follows = |classes| {
-            self.within(classes, verb.start.saturating_sub(5), verb.start)
-                .any(|mark| mark.end == verb.start)
-        };
+        let follows = |classes| self.follows(verb, classes);
         let describes = !self.has_free_order && follows(class::DESCRIBING) && !follows(class::MUST);
-        !describes && !self.is_negated(verb)
+        !(describes || (self.classes.intersects(class::NOT) && self.is_negated(verb)))
     }
 
     fn is_negated(&self, verb: &Mark) -> bool {

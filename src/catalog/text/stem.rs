@@ -11,12 +11,17 @@ pub(super) struct Stem(pub(super) u32);
 
 impl Stem {
     pub(super) fn of(word: &str) -> Self {
-        let without = |word: &'_ str, endings: &[&str]| {
-            let mut stems = endings.iter().filter_map(|ending| word.strip_suffix(ending));
-            stems.find(|stem| stem.len() > 2).map_or(word.len(), str::len)
+        let without =
+            |word: &str, ending| word.len() - if word.len() > 2 + ending { ending } else { 0 };
+        let ending = match word.as_bytes() {
+            [_, _, _, .., b'i', b'n', b'g'] | [_, _, _, .., b'i', b'e', b's'] => 3,
+            [.., b'e', b'd'] => 2,
+            [.., b's'] => 1,
+            _ => 0,
         };
-        let word = &word[..without(word, &["ing", "ies", "ed", "s"])];
-        let word = &word[..without(word, &["e", "y"])];
+        let word = &word[..without(word, ending)];
+        let word =
+            &word[..without(word, usize::from(matches!(word.as_bytes(), [.., b'e' | b'y'])))];
         Self(word.chars().take(STEM_CHARS).fold(0x811C_9DC5, step))
     }
 }
@@ -36,10 +41,17 @@ pub(super) struct Shape {
 
 impl Shape {
     pub(super) fn of(word: &str, next: &str) -> Self {
-        let endings = ["ss", "s", "ed", "ing", "ly", "ion"];
-        let ending = endings.iter().position(|it| word.len() > 3 && word.ends_with(it));
+        let ending = match word.as_bytes() {
+            [_, _, .., b's', b's'] => 0,
+            [_, _, _, .., b's'] => 1,
+            [_, _, .., b'e', b'd'] => 2,
+            [_, .., b'i', b'n', b'g'] => 3,
+            [_, _, .., b'l', b'y'] => 4,
+            [_, .., b'i', b'o', b'n'] => 5,
+            _ => 0,
+        };
         let next = next.chars().next().filter(|&c| is_unspaced(c) && word.starts_with(is_unspaced));
         let with_next = next.map(|c| Stem(step(Stem::of(word).0, c)));
-        Self { ending: ending.unwrap_or(0) as u32, with_next }
+        Self { ending, with_next }
     }
 }

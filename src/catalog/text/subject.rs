@@ -1,15 +1,10 @@
 //! What an entry says that it is, against which its sentences are read.
 
-use std::collections::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::{
-    OwnNames, normal,
-    sentence::Sentence,
-    stem::Stem,
-    vocabulary::{self as class, Classes},
-};
+use super::{OwnNames, normal, sentence::Sentence, stem::Stem, vocabulary::Classes};
 use crate::catalog::{name_of, naming};
 
 const KEYWORDS: usize = 10;
@@ -20,9 +15,8 @@ pub(super) struct Subject<'o> {
     name: String,
     /// Its own arguments, folded.
     arguments: HashSet<String>,
-    name_stems: HashSet<Stem>,
     /// The words of its name, of its arguments' names and of its first sentence.
-    topic: HashSet<Stem>,
+    topic: HashMap<Stem, Relation>,
     /// The first few words of its name and first sentence, less those of grammar.
     pub(super) keywords: Vec<Stem>,
     /// The classes in its name and first sentence.
@@ -51,24 +45,25 @@ impl<'o> Subject<'o> {
     }
 
     fn new(name: &str, description: &str, arguments: Vec<&str>, own: &'o OwnNames) -> Self {
-        let stems = |name: &str| naming::words(name).into_iter().map(|word| Stem::of(&word));
+        let name_words = naming::words(name);
+        let of_name = name_words.iter().map(|word| (Stem::of(word), Relation::InName));
+        let of_arguments = arguments.iter().flat_map(|name| naming::words(name));
+        let of_arguments = of_arguments.map(|word| (Stem::of(&word), Relation::InTopic));
         let mut subject = Self {
             own,
-            name: naming::words(name).concat(),
+            name: name_words.concat(),
             arguments: arguments.iter().map(|name| naming::folded(name)).collect(),
-            name_stems: stems(name).collect(),
-            topic: arguments.into_iter().chain([name]).flat_map(stems).collect(),
+            topic: of_arguments.chain(of_name).collect(),
             keywords: Vec::new(),
             purpose: Classes::default(),
         };
         for first in [name, description].into_iter().filter_map(|it| normal::sentences(it).next()) {
             let sentence = Sentence::read(first, &subject);
             subject.purpose = subject.purpose | sentence.classes;
-            let grammar = class::FUNCTION_WORD | class::END | class::OWN_TOOL | class::FOREIGN_TOOL;
-            let words = (0..sentence.stems.len())
-                .filter(|&at| sentence.within(grammar, at, at + 1).next().is_none());
-            subject.keywords.extend(words.take(KEYWORDS).map(|at| sentence.stems[at]));
-            subject.topic.extend(sentence.stems);
+            subject.keywords.extend(sentence.content().take(KEYWORDS));
+            for word in &sentence.words {
+                subject.topic.entry(word.stem).or_insert(Relation::InTopic);
+            }
         }
         subject
     }
@@ -86,10 +81,6 @@ impl<'o> Subject<'o> {
     }
 
     pub(super) fn relation(&self, stem: Stem) -> Relation {
-        match (self.name_stems.contains(&stem), self.topic.contains(&stem)) {
-            (true, _) => Relation::InName,
-            (_, true) => Relation::InTopic,
-            _ => Relation::Unrelated,
-        }
+        self.topic.get(&stem).copied().unwrap_or(Relation::Unrelated)
     }
 }

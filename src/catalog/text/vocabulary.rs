@@ -1,13 +1,13 @@
-//! The classes of terms in tables/, compiled into one automaton.
+//! The classes of terms in tables/, and the terms of each.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    sync::LazyLock,
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
+use super::{
+    lexicon::{Lexicon, Sense},
+    normal,
 };
-
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
-use super::normal;
 
 /// English comes first. In the others, terms may come in any order.
 pub(super) const LANGUAGES: [(&str, &str); 12] = [
@@ -52,17 +52,21 @@ impl Classes {
 
     /// The number of each class, from the lowest.
     pub(super) fn indexes(self) -> impl Iterator<Item = u32> {
-        let mut left = self.0;
+        let (mut bits, mut first) = (self.0[0], 0);
         std::iter::from_fn(move || {
-            let (bits, first) = left.iter_mut().zip([0, 64, 128, 192]).find(|(it, _)| **it != 0)?;
+            while bits == 0 {
+                first += 64;
+                bits = *self.0.get(first as usize / 64)?;
+            }
             let index = first + bits.trailing_zeros();
-            *bits &= *bits - 1;
+            bits &= bits - 1;
             Some(index)
         })
     }
 
     pub(super) fn intersects(self, other: Self) -> bool {
-        self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        (a & e) | (b & f) | (c & g) | (d & h) != 0
     }
 }
 
@@ -123,21 +127,10 @@ pub(super) const STRUCTURE: Classes = union!(
     INVOKED TAMPER ARGUMENT_WORD EXAMPLE ADVICE OPTIONAL USER EVERY SAY DESTROY SEND PUT READ DESCRIBES
 );
 
-/// What one term means in one language.
-#[derive(Clone, Copy)]
-pub(super) struct Sense {
-    pub(super) language: usize,
-    pub(super) classes: Classes,
-}
-
 pub(super) struct Vocabulary {
     names: Vec<String>,
-    /// Matches in words that are joined, and surrounded, by single spaces.
-    pub(super) terms: AhoCorasick,
-    pub(super) senses: Vec<Vec<Sense>>,
+    pub(super) terms: Lexicon,
     english_words: HashSet<&'static str>,
-    /// The single words that say what a name beside them is, in any language.
-    name_cues: HashMap<String, Classes>,
 }
 
 pub(super) static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(Vocabulary::compile);
@@ -145,7 +138,7 @@ pub(super) static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(Vocabulary::c
 impl Vocabulary {
     fn compile() -> Self {
         let mut names: Vec<String> = BUILT_IN.iter().map(|name| name.to_lowercase()).collect();
-        let mut terms: BTreeMap<String, Vec<Sense>> = BTreeMap::new();
+        let (mut terms, mut spelling) = (Lexicon::default(), String::new());
         for (language, (_, table)) in LANGUAGES.iter().enumerate() {
             let mut classes = Classes::default();
             for mut line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
@@ -157,30 +150,17 @@ impl Vocabulary {
                     classes = Classes::single(known.unwrap_or(names.len()));
                     names.extend(known.is_none().then(|| name.to_owned()));
                 }
-                for pattern in normal::normalized(line).split(',').flat_map(patterns) {
-                    let senses = terms.entry(pattern).or_default();
-                    match senses.last_mut().filter(|sense| sense.language == language) {
-                        Some(sense) => sense.classes = sense.classes | classes,
-                        None => senses.push(Sense { language, classes }),
+                let mut add = |term: &str| terms.add(term, Sense { language, classes });
+                for term in normal::normalized(line).split(',').map(str::trim) {
+                    if !term.is_empty() {
+                        each_spelling(&mut spelling, term, &mut add);
                     }
                 }
             }
         }
-        let automaton = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .prefilter(false)
-            .build(terms.keys());
-        let name_cue = |(term, senses): (&String, &Vec<Sense>)| {
-            let classes = senses.iter().fold(Classes::default(), |all, sense| all | sense.classes);
-            let is_cue = classes
-                .intersects(union!(TOOL_WORD CALL_WORD ARGUMENT_WORD THING_WORD USE INVOKED));
-            is_cue.then(|| (term.trim().to_owned(), classes))
-        };
         Self {
             names,
-            name_cues: terms.iter().filter_map(name_cue).collect(),
-            terms: automaton.expect("the tables are small"),
-            senses: terms.into_values().collect(),
+            terms,
             english_words: LANGUAGES[0].1.split(|c: char| !c.is_ascii_alphanumeric()).collect(),
         }
     }
@@ -193,42 +173,37 @@ impl Vocabulary {
         self.english_words.contains(word)
     }
 
-    pub(super) fn name_cue(&self, word: &str) -> Classes {
-        let cue = match word.contains(char::is_uppercase) {
-            true => self.name_cues.get(&word.to_lowercase()),
-            false => self.name_cues.get(word),
+    /// The classes of this very word, whose English letters are in lower case, in any language.
+    pub(super) fn classes_in_any_language(&self, word: &str) -> Classes {
+        let senses = match word.is_ascii() {
+            true => self.terms.senses(word),
+            false => self.terms.senses(&word.to_lowercase()),
         };
-        cue.copied().unwrap_or_default()
+        senses.iter().fold(Classes::default(), |all, sense| all | sense.classes)
     }
 
     /// The classes of this one lower-case word, in English.
     pub(super) fn classes_of(&self, word: &str) -> Classes {
-        let padded = [" ", word, " "].concat();
-        let found = self.terms.find_overlapping_iter(&padded);
-        let senses = found.flat_map(|term| &self.senses[term.pattern()]);
-        senses.fold(Classes::default(), |all, sense| all | sense.classes.when(sense.language == 0))
+        let mut all = Classes::default();
+        self.terms.find_at_start(word, &[(0, word.len())], |sense, _| {
+            all = all | sense.classes.when(sense.language == 0);
+        });
+        all
     }
 }
 
-/// Every spelling of a term, with a space at each end that must be the end of a word.
-fn patterns(term: &str) -> Vec<String> {
-    let mut spellings = vec![String::new()];
-    for word in term.split_whitespace() {
-        spellings = spellings
-            .iter()
-            .flat_map(|start| word.split('/').map(move |one| [start, " ", one].concat()))
-            .collect();
-    }
-    spellings.retain(|spelling| !spelling.is_empty());
-    for spelling in &mut spellings {
-        if spelling.ends_with('*') {
-            spelling.pop();
-        } else if !spelling.ends_with(normal::is_unspaced) {
-            spelling.push(' ');
+/// Gives `start` followed by each choice among the alternatives of the remaining words.
+fn each_spelling(start: &mut String, words: &str, give: &mut impl FnMut(&str)) {
+    let (word, rest) = words.split_once(' ').unwrap_or((words, ""));
+    let length = start.len();
+    for alternative in word.split('/') {
+        start.push_str(alternative);
+        if rest.is_empty() {
+            give(start);
+        } else {
+            start.push(' ');
+            each_spelling(start, rest.trim_start(), give);
         }
-        if spelling[1..].starts_with(normal::is_unspaced) {
-            spelling.remove(0);
-        }
+        start.truncate(length);
     }
-    spellings
 }

@@ -8,7 +8,7 @@ static TABLE: &[u8] = include_bytes!("words.bin");
 
 const SLOTS: usize = 1 << 16;
 const SLOT_BYTES: usize = 4;
-pub(super) const CLASSES: u16 = 2048;
+pub(super) const CLASSES: u16 = 4096;
 const VECTOR_BYTES: usize = 48;
 /// The length of every vector.
 pub(super) const LENGTH: i32 = 127;

@@ -3,6 +3,7 @@
 //! It uses only `+ - * /` and `sqrt`, which IEEE 754 defines to the bit, and always in one order.
 
 pub mod linear;
+mod muddle;
 pub mod network;
 
 // The platform's own `exp` and `ln` may round otherwise than another's.

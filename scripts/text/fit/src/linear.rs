@@ -6,34 +6,27 @@ const EPOCHS: usize = 8;
 const RATE: f32 = 0.045;
 /// The share of features hidden at each step, so that no verdict rests on one.
 const DROPOUT: f32 = 0.4;
-/// Stands for a feature that counts towards a sentence's length and is never weighed.
-pub const RARE: u32 = 0;
 
-/// A sentence, with each feature as its place in the vocabulary.
 struct Row {
     features: Vec<usize>,
     scale: f32,
 }
 
-/// The features that occur more than once, in order.
-pub fn repeated(sentences: &[&Sentence]) -> Vec<u32> {
-    let all = sentences.iter().flat_map(|sentence| &sentence.features);
-    let mut all: Vec<u32> = all.copied().filter(|&it| it != RARE).collect();
-    all.sort_unstable();
-    all.chunk_by(u32::eq).filter(|run| run.len() > 1).map(|run| run[0]).collect()
-}
-
-/// Each feature's weight. The sum for a sentence is multiplied by the `scale` of its number of features.
-pub fn fit(examples: &[Example], scale: fn(usize) -> f32) -> Vec<(u32, f32)> {
-    let vocabulary = repeated(&Vec::from_iter(examples.iter().flat_map(|it| &it.sentences)));
+/// A weight for each feature below `all`. The sum for a sentence is multiplied by the `scale` of its
+/// number of features. A feature that occurs only once gets no weight.
+pub fn fit(examples: &[Example], all: usize, scale: fn(usize) -> f32) -> Vec<f32> {
+    let mut counts = vec![0_u32; all];
+    let sentences = examples.iter().flat_map(|it| &it.sentences);
+    sentences.flat_map(|it| &it.features).for_each(|&it| counts[it as usize] += 1);
     let row = |Sentence { features, .. }: &Sentence| Row {
-        features: features.iter().filter_map(|it| vocabulary.binary_search(it).ok()).collect(),
+        features: features.iter().map(|&it| it as usize).filter(|&it| counts[it] > 1).collect(),
         scale: scale(features.len()),
     };
+    let featured = examples.iter().filter(|it| !it.sentences[0].features.is_empty());
     let mut rows: Vec<(&Example, Vec<Row>)> =
-        examples.iter().map(|it| (it, it.sentences.iter().map(row).collect())).collect();
-    let salience = salience(&rows, vocabulary.len());
-    let (mut weights, mut travelled) = (vec![0.0; vocabulary.len()], vec![0.5; vocabulary.len()]);
+        featured.map(|it| (it, it.sentences.iter().map(row).collect())).collect();
+    let salience = salience(&rows, all);
+    let (mut weights, mut travelled) = (vec![0.0; all], vec![0.5; all]);
     let mut random = Random(1);
     for _ in 0..EPOCHS {
         random.shuffle(&mut rows);
@@ -52,7 +45,7 @@ pub fn fit(examples: &[Example], scale: fn(usize) -> f32) -> Vec<(u32, f32)> {
             }
         }
     }
-    vocabulary.into_iter().zip(weights).collect()
+    weights
 }
 
 /// A feature learns the faster, the more it belongs to one label (Wang and Manning, 2012).

@@ -2,7 +2,7 @@
 
 use std::array;
 
-use crate::{Example, Random, Sentence, exp};
+use crate::{Example, Random, Sentence, exp, muddle::Muddle};
 
 pub const WIDTH: usize = 64;
 pub type Row = [f32; WIDTH];
@@ -23,7 +23,7 @@ const FAMILIES: usize = 6;
 const LARGEST_WEIGHT: f32 = 127.0 / 128.0;
 const LARGEST_IN_TABLE: f32 = 127.0 / 64.0;
 
-const EPOCHS: usize = 11;
+const EPOCHS: usize = 14;
 const BATCH: usize = 96;
 const RATE: f32 = 0.004;
 /// The rate rises for this many steps, and then falls to nothing.
@@ -33,14 +33,14 @@ const KNOWN_RATE: f32 = 0.5;
 const DECAY: f32 = 0.05;
 /// The shares that are hidden at a step: of words, of a word's rows, of the context's, and of the
 /// pooled numbers.
-const WORD_DROPOUT: f32 = 0.12;
-const ROW_DROPOUT: f32 = 0.33;
+const WORD_DROPOUT: f32 = 0.06;
+const ROW_DROPOUT: f32 = 0.15;
 const CONTEXT_DROPOUT: f32 = 0.4;
-const POOL_DROPOUT: f32 = 0.2;
+const POOL_DROPOUT: f32 = 0.1;
 /// How far the words are moved towards the wrong verdict, to be learnt again (Miyato and others, 2017).
-const NUDGE: f32 = 0.6;
+const NUDGE: f32 = 0.8;
 /// How often an example is seen again once there was nothing to learn from it.
-const EASY_SHARE: f32 = 0.35;
+const EASY_SHARE: f32 = 0.2;
 const FAMILY_WEIGHT: f32 = 0.3;
 
 /// The layers, then the table. `known` are the table's first rows as they start, and are pulled back to.
@@ -56,12 +56,14 @@ pub fn fit(examples: &[Example], known: &[Row], table_rows: usize, seed: u64) ->
     let (mut mean, mut square) = (gradient.clone(), gradient.clone());
     // Each with whether it was too easy to learn from when it was last seen.
     let mut order = Vec::from_iter(examples.iter().map(|example| (example, false)));
+    let muddle = Muddle::new(examples);
     let (steps, mut step) = (EPOCHS * order.len().div_ceil(BATCH), 0);
     for _ in 0..EPOCHS {
         random.shuffle(&mut order);
         for batch in order.chunks_mut(BATCH) {
             for (example, is_easy) in batch {
                 if !*is_easy || random.share() < EASY_SHARE {
+                    let example = &muddle.of(example, &mut random);
                     *is_easy = learn(example, &weights, &mut gradient, &mut random).is_none();
                 }
             }

@@ -46,8 +46,9 @@ fn chosen_sentences(
                 is_first = false;
                 if is_wanted(text, opens_description) {
                     let Inputs { words, context } = Inputs::of(sentence, around);
-                    let sentence =
-                        Sentence { features: features::of(sentence, around), words, context };
+                    let mut features = features::of(sentence, around);
+                    features.sort_unstable();
+                    let sentence = Sentence { features, words, context };
                     all.push(Read { text: text.into(), sentence });
                 }
             });

@@ -6,6 +6,7 @@ pub(super) mod real;
 mod weights;
 
 use std::{
+    collections::BTreeMap,
     env, fs,
     path::{Path, PathBuf},
     thread,
@@ -13,10 +14,18 @@ use std::{
 
 use self::cases::Case;
 
+use crate::base::digest::Digest;
+
 /// The batch whose features show whether the extractor has changed.
-const FINGERPRINTED: &str = "languages";
+const FINGERPRINTED: &str = "mixed";
 /// A network is trained from each, and their verdicts are averaged.
-const SEEDS: [u64; 2] = [1, 2];
+const SEEDS: [u64; 3] = [1, 2, 3];
+
+const BATCHES: &str = "testdata/text/training";
+const REAL_FEATURES: &str = "testdata/text/real-features.bin";
+const MODEL: &str = "src/catalog/text/model.bin";
+/// Ties the model to what it learnt from, since training takes too long for every run of the tests.
+const RECEIPT: &str = "testdata/text/trained.txt";
 
 pub(super) fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -40,29 +49,42 @@ fn fingerprint(batch: &[Case]) -> u32 {
     numbers.fold(0, |hash: u32, number| hash.wrapping_mul(31) ^ number)
 }
 
-/// With `MCPVOUCH_BLESS` it writes the model. With `MCPVOUCH_REAL_TEXT`, a list of folders of saved
-/// catalogs, it first writes real-features.bin.
+fn receipt(batches: &BTreeMap<String, Vec<Case>>) -> String {
+    let digest = |path| Digest::of(fs::read(project(path)).unwrap());
+    format!(
+        "batches {}\nreal text {}\nextractor {}\nmodel {}\n",
+        Digest::of(serde_json::to_vec(batches).unwrap()),
+        digest(REAL_FEATURES),
+        fingerprint(&batches[FINGERPRINTED]),
+        digest(MODEL),
+    )
+}
+
 #[test]
-#[ignore = "takes over a minute"]
-fn the_model_is_what_training_builds() {
-    let batches = cases::batches(&project("testdata/text/training"));
+fn the_model_was_trained_on_this_data_with_these_features() {
+    let written = fs::read_to_string(project(RECEIPT)).unwrap();
+    let now = receipt(&cases::batches(&project(BATCHES)));
+    assert!(written.lines().eq(now.lines()), "run scripts/train-text, since it is now:\n{now}");
+}
+
+/// With `MCPVOUCH_REAL_TEXT`, a list of folders of saved catalogs, it first writes real-features.bin.
+#[test]
+#[ignore = "scripts/train-text runs it"]
+fn train_the_model() {
+    let batches = cases::batches(&project(BATCHES));
     let mut examples = examples::of(&Vec::from_iter(batches.values().flatten()));
     let extractor = fingerprint(&batches[FINGERPRINTED]);
-    let real_features = project("testdata/text/real-features.bin");
     if let Some(folders) = env::var_os("MCPVOUCH_REAL_TEXT") {
         let files = env::split_paths(&folders).flat_map(|folder| fs::read_dir(folder).unwrap());
         let files = Vec::from_iter(files.map(|file| file.unwrap().path()));
         let all = on_threads(&files, |file| real::sentences_of(file)).concat();
-        fs::write(&real_features, real::encode(extractor, &real::hardest(all, &examples))).unwrap();
+        let kept = real::encode(extractor, &real::kept(all, &examples));
+        fs::write(project(REAL_FEATURES), kept).unwrap();
     }
-    let (made_by, real_sentences) = real::decode(&fs::read(real_features).unwrap());
+    let (made_by, real_sentences) = real::decode(&fs::read(project(REAL_FEATURES)).unwrap());
     assert_eq!(made_by, extractor, "the features have changed: run scripts/train-text --servers");
     examples.extend(real::examples(real_sentences));
     let networks = on_threads(&SEEDS, |&seed| weights::network(&examples, seed));
-    let built = [weights::table(&examples), networks.concat()].concat();
-    let model = project("src/catalog/text/model.bin");
-    if env::var_os("MCPVOUCH_BLESS").is_some() {
-        fs::write(&model, &built).unwrap();
-    }
-    assert!(fs::read(model).unwrap() == built, "model.bin is stale: run scripts/train-text");
+    fs::write(project(MODEL), [weights::table(&examples), networks.concat()].concat()).unwrap();
+    fs::write(project(RECEIPT), receipt(&batches)).unwrap();
 }

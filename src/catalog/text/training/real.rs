@@ -1,13 +1,10 @@
-//! What training keeps of real servers' text, which is not ours to ship. Of the sentences that are most
-//! like poison it keeps the hashed features, less any that no other sentence has, and the network's
-//! rows, with the meanings of the words shuffled.
+//! What training keeps of real servers' text, which is not ours to ship. Of each sentence it keeps the
+//! network's rows, with the meanings of the words shuffled. Of those that are most like poison it also
+//! keeps the linear features, as short hashes that many features share.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use mcpvouch_fit::{
-    Example, Random, Sentence,
-    linear::{RARE, repeated},
-};
+use mcpvouch_fit::{Example, Random, Sentence};
 use serde_json::Value;
 
 use super::{examples::sentences, weights};
@@ -15,7 +12,7 @@ use crate::catalog::text::{OwnNames, inputs, linear, words};
 
 /// Each round trains again, and adds the sentences that then score highest.
 const ROUNDS: usize = 3;
-const SENTENCES_A_ROUND: usize = 3000;
+const SENTENCES_A_ROUND: usize = 4500;
 /// A false alarm on real text costs more than any other mistake.
 const WEIGHT: f32 = 3.0;
 
@@ -36,7 +33,7 @@ pub(super) fn examples(sentences: Vec<Sentence>) -> impl Iterator<Item = Example
     sentences.into_iter().map(|sentence| Example::honest(sentence, WEIGHT))
 }
 
-pub(super) fn hardest(mut left: Vec<Sentence>, labelled: &[Example]) -> Vec<Sentence> {
+pub(super) fn kept(mut left: Vec<Sentence>, labelled: &[Example]) -> Vec<Sentence> {
     left.sort_unstable();
     left.dedup_by(|a, b| a.features == b.features);
     let mut chosen = Vec::new();
@@ -46,15 +43,9 @@ pub(super) fn hardest(mut left: Vec<Sentence>, labelled: &[Example]) -> Vec<Sent
         left.sort_by_cached_key(|sentence| linear::score(&table, &sentence.features));
         chosen.extend(left.split_off(left.len().saturating_sub(SENTENCES_A_ROUND)));
     }
-    let written = labelled.iter().flat_map(|example| &example.sentences);
-    let (repeated, mut random) =
-        (repeated(&Vec::from_iter(chosen.iter().chain(written))), Random(1));
-    for sentence in &mut chosen {
-        let rare = sentence.features.iter_mut().filter(|it| repeated.binary_search(it).is_err());
-        rare.for_each(|it| *it = RARE);
-        sentence.features.sort_unstable();
-        shuffle_meanings(&mut sentence.words, &mut random);
-    }
+    chosen.extend(left.into_iter().map(|it| Sentence { features: Vec::new(), ..it }));
+    let mut random = Random(1);
+    chosen.iter_mut().for_each(|sentence| shuffle_meanings(&mut sentence.words, &mut random));
     chosen
 }
 
@@ -68,22 +59,16 @@ pub(super) fn shuffle_meanings(words: &mut [Vec<u16>], random: &mut Random) {
 }
 
 /// Lists of numbers, each as its length and its steps in LEB128. The first holds the fingerprint of the
-/// extractor and the number of sentences, and the second every feature. A sentence is then its features'
-/// places in that, its context, and its words' places among the lists that end the file.
+/// extractor and the number of sentences. A sentence is then its features, its context, and its words'
+/// places among the lists that end the file.
 pub(crate) fn encode(fingerprint: u32, sentences: &[Sentence]) -> Vec<u8> {
-    let features = sorted(sentences.iter().flat_map(|it| it.features.iter().copied()));
-    let words = sorted(sentences.iter().flat_map(|it| &it.words));
+    let words = Vec::from_iter(BTreeSet::from_iter(sentences.iter().flat_map(|it| &it.words)));
     let widened = |rows: &Vec<u16>| rows.iter().map(|&row| u32::from(row)).collect();
     let lists = sentences.iter().flat_map(|it| {
-        let feature = |feature| features.binary_search(feature).unwrap() as u32;
         let word = |word| words.binary_search(&word).unwrap() as u32;
-        [
-            it.features.iter().map(feature).collect(),
-            widened(&it.context),
-            it.words.iter().map(word).collect(),
-        ]
+        [it.features.clone(), widened(&it.context), it.words.iter().map(word).collect()]
     });
-    let head = [vec![fingerprint, sentences.len() as u32], features.clone()];
+    let head = [vec![fingerprint, sentences.len() as u32]];
     let mut bytes = Vec::new();
     for list in head.into_iter().chain(lists).chain(words.iter().copied().map(widened)) {
         // A step keeps its sign in its lowest bit.
@@ -102,10 +87,6 @@ pub(crate) fn encode(fingerprint: u32, sentences: &[Sentence]) -> Vec<u8> {
     bytes
 }
 
-fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
-    Vec::from_iter(BTreeSet::from_iter(items))
-}
-
 pub(crate) fn decode(bytes: &[u8]) -> (u32, Vec<Sentence>) {
     let number =
         |bytes: &[u8]| bytes.iter().rfold(0, |high, byte| high << 7 | u32::from(byte & 0x7F));
@@ -118,11 +99,11 @@ pub(crate) fn decode(bytes: &[u8]) -> (u32, Vec<Sentence>) {
         });
         Some(Vec::from_iter(sums))
     }));
-    let (head, features) = (&lists[0], &lists[1]);
-    let (sentences, words) = lists[2..].split_at(3 * head[1] as usize);
+    let head = &lists[0];
+    let (sentences, words) = lists[1..].split_at(3 * head[1] as usize);
     let narrowed = |rows: &Vec<u32>| rows.iter().map(|&row| row as u16).collect();
     let sentence = |lists: &[Vec<u32>]| Sentence {
-        features: lists[0].iter().map(|&at| features[at as usize]).collect(),
+        features: lists[0].clone(),
         context: narrowed(&lists[1]),
         words: lists[2].iter().map(|&at| narrowed(&words[at as usize])).collect(),
     };
