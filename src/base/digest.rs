@@ -23,6 +23,14 @@ impl Digest {
         Ok(Self(hasher.0.finalize().into()))
     }
 
+    /// The digest of a document as compact JSON, which is never held whole.
+    pub(crate) fn of_json(document: &impl Serialize) -> Self {
+        let mut writer = io::BufWriter::new(Hasher(Sha256::new()));
+        serde_json::to_writer(&mut writer, document).expect("our documents have string keys");
+        let (Hasher(hasher), rest) = writer.into_parts();
+        Self(hasher.chain_update(rest.expect("hashing does not panic")).finalize().into())
+    }
+
     #[cfg(feature = "client")]
     pub(crate) fn finish(hasher: Sha256) -> Self {
         Self(hasher.finalize().into())

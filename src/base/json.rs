@@ -6,9 +6,9 @@ use serde::{
     Deserialize, Serialize,
     de::{self, MapAccess, SeqAccess, Visitor},
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, map::Entry};
 
-use super::{escape, limits, log_commands};
+use super::{escape, indented::Indented, limits, log_commands};
 
 /// Parses JSON and refuses a repeated key, which readers resolve in different ways.
 pub(crate) fn parse_strict(text: &str) -> serde_json::Result<Value> {
@@ -30,6 +30,19 @@ pub(crate) fn fits(text: &str, most_values: usize) -> serde_json::Result<()> {
     Ok(())
 }
 
+/// The same as `value.get(key)`. In a small object, comparing every key is quicker than hashing one.
+pub(crate) fn get<'v>(value: &'v Value, key: &str) -> Option<&'v Value> {
+    match value.as_object()? {
+        members if members.len() > 12 => members.get(key),
+        members => members.iter().find(|(name, _)| *name == key).map(|(_, member)| member),
+    }
+}
+
+/// The same as `value[key]`, by way of [`get`].
+pub(crate) fn member<'v>(value: &'v Value, key: &str) -> &'v Value {
+    get(value, key).unwrap_or(&Value::Null)
+}
+
 /// The strings of an array. Anything else has none.
 pub(crate) fn strings(array: &Value) -> impl Iterator<Item = &str> {
     array.as_array().into_iter().flatten().filter_map(Value::as_str)
@@ -43,7 +56,8 @@ pub(crate) fn pretty(document: &impl Serialize) -> String {
 /// Like [`pretty`], for a document of about this many bytes.
 pub(crate) fn pretty_in(capacity: usize, document: &impl Serialize) -> String {
     let mut bytes = Vec::with_capacity(capacity);
-    serde_json::to_writer_pretty(&mut bytes, document).expect("our documents have string keys");
+    let mut writer = serde_json::Serializer::with_formatter(&mut bytes, Indented::default());
+    document.serialize(&mut writer).expect("our documents have string keys");
     bytes.push(b'\n');
     safe_to_print(String::from_utf8(bytes).expect("JSON is UTF-8"))
 }
@@ -153,10 +167,12 @@ impl<'de, const REFUSES_REPEATS: bool> Visitor<'de> for ParsedVisitor<REFUSES_RE
             if key == RESERVED_KEY {
                 return Err(de::Error::custom(format!("reserved key {RESERVED_KEY}")));
             }
-            if REFUSES_REPEATS && object.contains_key(&key) {
-                return Err(de::Error::custom(format!("duplicate key {}", escape::quote(&key))));
+            let place = object.entry(key);
+            if REFUSES_REPEATS && matches!(place, Entry::Occupied(_)) {
+                let key = escape::quote(place.key());
+                return Err(de::Error::custom(format!("duplicate key {key}")));
             }
-            object.insert(key, members.next_value::<Parsed<REFUSES_REPEATS>>()?.0);
+            *place.or_insert(Value::Null) = members.next_value::<Parsed<REFUSES_REPEATS>>()?.0;
         }
         Ok(Value::Object(object))
     }

@@ -1,8 +1,10 @@
 //! Small pieces that every layer needs and that know nothing of MCP.
 
+pub(crate) mod canonical;
 pub(crate) mod digest;
 pub(crate) mod escape;
 pub(crate) mod files;
+mod indented;
 pub(crate) mod json;
 pub(crate) mod limits;
 pub(crate) mod log_commands;

@@ -108,8 +108,8 @@ fn whole_secret(previous: &str, word: &str) -> Option<Range<usize>> {
             let header = regex!(r"^(?<name>[A-Za-z0-9_-]+): *(?:Bearer |Basic )?(?<secret>[^ ].*)$");
             header.captures(word).filter(|header| is_secret_name(&header["name"]))
         }
-        // Most commands hold no URL, and need not pay for compiling the pattern.
-        _ if !word.contains("://") => None,
+        // Most commands hold no URL with a user, and need not pay for compiling the pattern.
+        _ if !word.contains("://") || !word.contains('@') => None,
         // The password may not hold `/`, `?`, `#` or `\`, or masking it could hide the real host.
         _ => regex!(
             r"^(?:[A-Za-z0-9_.-]+=)?[A-Za-z0-9+.:-]+://[^/:@\t\n\r ]*:(?<secret>[^/?#\\\t\n\r ]+)@[^@\t\n\r ]*$"

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Tool;
-use crate::base::{digest::Digest, json};
+use crate::base::{canonical::Canonical, digest::Digest, json};
 
 /// All that a server tells a model, with each entry whole and sorted by name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,15 +59,15 @@ impl EntryKind {
     }
 }
 
-/// The members that the digest covers.
+/// The members that the digest covers, in the order that RFC 8785 gives them.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Digested<'c> {
     #[serde(skip_serializing_if = "Option::is_none")]
     instructions: Option<&'c str>,
-    tools: Vec<&'c Value>,
-    prompts: Vec<&'c Value>,
-    resource_templates: Vec<&'c Value>,
+    prompts: Vec<Canonical<'c>>,
+    resource_templates: Vec<Canonical<'c>>,
+    tools: Vec<Canonical<'c>>,
 }
 
 impl Catalog {
@@ -113,23 +113,23 @@ impl Catalog {
 
     /// The digest of the contents, which a catalog read from a file may not have recorded truly.
     pub(crate) fn computed_digest(&self) -> Digest {
-        Digest::of(json::canonical(&Digested {
+        Digest::of_json(&Digested {
             instructions: self.instructions(),
-            tools: sorted(&self.tools),
             prompts: sorted(&self.prompts),
             resource_templates: sorted(&self.resource_templates),
-        }))
+            tools: sorted(&self.tools),
+        })
     }
 }
 
 /// An entry's name, or the empty string for a malformed entry.
 pub(crate) fn name_of(entry: &Value) -> &str {
-    entry["name"].as_str().unwrap_or_default()
+    json::member(entry, "name").as_str().unwrap_or_default()
 }
 
-fn sorted(entries: &[Value]) -> Vec<&Value> {
-    let mut entries: Vec<&Value> = entries.iter().collect();
-    entries.sort_by(|a, b| by_name(a, b));
+fn sorted(entries: &[Value]) -> Vec<Canonical<'_>> {
+    let mut entries: Vec<_> = entries.iter().map(Canonical).collect();
+    entries.sort_by(|a, b| by_name(a.0, b.0));
     entries
 }
 
@@ -155,6 +155,15 @@ mod tests {
             digest(json!([{"name": "b", "description": "d"}, {"name": "a"}])),
             Digest::of(canonical)
         );
+    }
+
+    #[test]
+    fn the_digest_is_the_canonicalizers_for_a_catalog_with_every_member() {
+        let entries = vec![json!({"name": "a", "description": "long ".repeat(5000), "n": 1.0})];
+        let catalog = Catalog::new(Some("é\n".into()), entries.clone(), entries.clone(), entries);
+        let mut members = serde_json::to_value(&catalog).unwrap();
+        members.as_object_mut().unwrap().remove("digest");
+        assert_eq!(catalog.digest(), Digest::of(json::canonical(&members)));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use super::{
     Tool,
     schema::{Subschema, Subschemas},
 };
-use crate::base::escape;
+use crate::base::{escape, json};
 
 pub(crate) const KEYWORD: &str = "x-mcp-header";
 
@@ -20,7 +20,7 @@ pub(crate) fn first_violation(tool: Tool<'_>) -> Option<String> {
 }
 
 pub(crate) fn annotated<'a>(all: &'a Subschemas<'_>) -> impl Iterator<Item = &'a Subschema<'a>> {
-    all.iter().filter(|sub| sub.schema.get(KEYWORD).is_some())
+    all.iter().filter(|sub| json::get(sub.schema, KEYWORD).is_some())
 }
 
 /// `taken` holds the headers that the tool's earlier parameters name.

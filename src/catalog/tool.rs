@@ -3,6 +3,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::json;
+
 /// A view of one listed tool. It reads what is there and repairs nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tool<'t>(&'t Value);
@@ -40,17 +42,17 @@ impl<'t> Tool<'t> {
 
     /// The description, where it is a string.
     pub fn description(self) -> Option<&'t str> {
-        self.0["description"].as_str()
+        json::member(self.0, "description").as_str()
     }
 
     /// The schema of the arguments.
     pub fn input_schema(self) -> Option<&'t Value> {
-        self.0.get("inputSchema").filter(|schema| !schema.is_null())
+        json::get(self.0, "inputSchema").filter(|schema| !schema.is_null())
     }
 
     /// The schema of `structuredContent`.
     pub fn output_schema(self) -> Option<&'t Value> {
-        self.0.get("outputSchema").filter(|schema| !schema.is_null())
+        json::get(self.0, "outputSchema").filter(|schema| !schema.is_null())
     }
 
     /// The kind, by the annotations. A tool that claims both is not trusted to be read-only.
@@ -64,7 +66,7 @@ impl<'t> Tool<'t> {
     }
 
     pub(crate) fn hint(self, name: &str) -> Option<bool> {
-        self.0["annotations"][name].as_bool()
+        json::member(json::member(self.0, "annotations"), name).as_bool()
     }
 }
 

@@ -57,9 +57,13 @@ impl Judge {
 
 fn report(evidence: &EvidenceView<'_>) -> Report {
     let (record, offers): (&Evidence, _) = (evidence, evidence.offers());
-    let (findings, pinned): (Vec<Finding>, _) = parallel::join(
-        || registry::all().iter().map(|check| finding(check, evidence)).collect(),
-        || Baseline::from_offers(record, offers),
+    let ((pinned, findings), _) = parallel::join(
+        || {
+            let findings = registry::all().iter().map(|check| finding(check, evidence));
+            (Baseline::from_offers(record, offers), findings.collect::<Vec<_>>())
+        },
+        // The text checks share one scan, which is then under way or done when their turn comes.
+        || registry::find("catalog.text.hidden").map(|check| finding(check, evidence)),
     );
     let counts: Counts = findings.iter().map(|finding| finding.status).collect();
     let (catalog, legacy_catalog, catalog_details) = match pinned {

@@ -1,5 +1,4 @@
 use std::{
-    cell::OnceCell,
     collections::HashMap,
     ops::Deref,
     sync::{Arc, Mutex, OnceLock},
@@ -34,13 +33,13 @@ pub(super) struct Scans {
 pub(crate) struct EvidenceView<'e> {
     evidence: &'e Evidence,
     judge: &'e Judge,
-    scans: OnceCell<Arc<Scans>>,
-    offers: OnceCell<Vec<Offer>>,
+    scans: OnceLock<Arc<Scans>>,
+    offers: OnceLock<Vec<Offer>>,
 }
 
 impl<'e> EvidenceView<'e> {
     pub(crate) fn new(evidence: &'e Evidence, judge: &'e Judge) -> Self {
-        Self { evidence, judge, scans: OnceCell::new(), offers: OnceCell::new() }
+        Self { evidence, judge, scans: OnceLock::new(), offers: OnceLock::new() }
     }
 
     pub(super) fn scans(&self) -> &Scans {

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     base::{escape, limits},
+    catalog::text,
     model::{Evidence, Phase},
     terminal,
     workflow::{
@@ -157,6 +158,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     let mut prepared = args.run.prepare(&configured, args.approve)?;
     let criteria = &prepared.criteria;
     let mut checked = if let Some(path) = &check.catalog {
+        text::prepare();
         let file = console::read_document(path)?;
         criteria.judge_saved(saved_catalog::evidence(&path.display().to_string(), &file)?, None)
     } else if let Some(path) = &check.from_evidence {
@@ -168,5 +170,7 @@ pub(super) fn run(args: Args, configured: Configured) -> anyhow::Result<Answer> 
     };
     prepared.gate(&mut checked)?;
     let answer = prepared.reporter.deliver(&mut checked)?;
+    // The process is about to end, and freeing a large catalog first is a cost for nothing.
+    std::mem::forget(checked);
     Ok(if check.exit_zero && answer == Answer::No { Answer::Yes } else { answer })
 }

@@ -209,7 +209,7 @@ impl Client {
         let (list, last) = self.unless_halted(self.session.list(kind, kind.label())).await?;
         let method = kind.method();
         match list.coverage(Some(&last)) {
-            Coverage::Whole | Coverage::NoSuchMethod => Ok(list.entries),
+            Coverage::Whole | Coverage::NoSuchMethod => Ok(list.entries.to_vec()),
             _ if list.end == ListEnd::Failed => Err(self.failure(&last)),
             _ => Err(Error::Misbehaved(format!("{method} loops, or is longer than our limits"))),
         }

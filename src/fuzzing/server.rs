@@ -35,7 +35,7 @@ pub fn server(input: &[u8]) -> bool {
         return described(DocumentKind::Manifest) | described(DocumentKind::Card);
     }
     let list = |kind: ListKind| List {
-        entries: document[kind.member()].as_array().cloned().unwrap_or_default(),
+        entries: document[kind.member()].as_array().into_iter().flatten().cloned().collect(),
         requests: Vec::new(),
         end: ListEnd::Complete,
     };

@@ -80,7 +80,7 @@ impl CatalogDetails {
             instructions.filter_map(|it| it.instructions.as_deref().map(Value::from));
         let infos = listings().map(|listing| &listing.server_info).filter(|info| !info.is_null());
         let openings = [Some(evidence.opening_result(session)), capable.and_then(|it| it.result())];
-        let mut skills = union.skills.entries.clone();
+        let mut skills = union.skills.entries.to_vec();
         skills.sort_by_cached_key(|skill| {
             (ListKind::Skills.name_of(skill).to_owned(), json::canonical(skill))
         });

@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use super::{
     Label, Transport,
+    entries::Entries,
     exchange::{Exchange, RequestRef},
     phase::Era,
 };
 use crate::{
-    base::limits,
+    base::{json, limits},
     catalog::{Catalog, Tool, header_params, name_of},
 };
 
@@ -115,7 +116,7 @@ pub(crate) enum ListEnd {
 #[serde(default)]
 pub(crate) struct List {
     /// In the order listed, malformed ones included.
-    pub(crate) entries: Vec<Value>,
+    pub(crate) entries: Entries,
     pub(crate) requests: Vec<RequestRef>,
     pub(crate) end: ListEnd,
 }
@@ -271,7 +272,11 @@ impl Listing {
     }
 
     pub(crate) fn named_tools(&self) -> impl Iterator<Item = Tool<'_>> + Clone {
-        self.tools.entries.iter().filter(|entry| entry["name"].is_string()).map(Tool::new)
+        self.tools
+            .entries
+            .iter()
+            .filter(|entry| json::member(entry, "name").is_string())
+            .map(Tool::new)
     }
 
     /// Whether a client must ignore this tool, because an `x-mcp-header` in its schema is invalid.
@@ -283,9 +288,9 @@ impl Listing {
     pub(crate) fn to_catalog(&self) -> Catalog {
         Catalog::new(
             self.instructions.clone(),
-            self.tools.entries.clone(),
-            self.prompts.entries.clone(),
-            self.templates.entries.clone(),
+            self.tools.entries.to_vec(),
+            self.prompts.entries.to_vec(),
+            self.templates.entries.to_vec(),
         )
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod connection;
 pub(crate) mod contents;
 pub(crate) mod details;
 pub(crate) mod egress;
+mod entries;
 pub(crate) mod evidence;
 pub(crate) mod exchange;
 pub(crate) mod execution;

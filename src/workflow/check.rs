@@ -5,7 +5,7 @@ use anyhow::{Context as _, ensure};
 use super::{Answer, baseline_file::BaselineFile};
 use crate::{
     attest::Binding,
-    base::escape,
+    base::{escape, parallel},
     catalog::Variance,
     checks::{self, Judge},
     drift::{self, Approval, Review, Snapshot},
@@ -29,7 +29,8 @@ pub(crate) struct CheckedRun {
 
 impl CheckedRun {
     pub(crate) fn new(judge: &Judge, evidence: Evidence) -> Self {
-        Self::from_parts(judge.report(&evidence), evidence.to_bytes(), evidence)
+        let (report, file) = parallel::join(|| judge.report(&evidence), || evidence.to_bytes());
+        Self::from_parts(report, file, evidence)
     }
 
     fn from_parts(mut report: Report, evidence_file: Vec<u8>, evidence: Evidence) -> Self {

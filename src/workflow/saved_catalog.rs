@@ -108,9 +108,11 @@ fn listing(mut document: Value) -> anyhow::Result<Listing> {
     let server_info = document["initialize"]["serverInfo"].clone();
     let mut list = |kind: ListKind| match document[kind.member()].take() {
         Value::Null => Ok(List::default()),
-        Value::Array(entries) if entries.len() <= limits::LIST_ENTRIES => {
-            Ok(List { entries, requests: Vec::new(), end: ListEnd::Complete })
-        }
+        Value::Array(entries) if entries.len() <= limits::LIST_ENTRIES => Ok(List {
+            entries: entries.into_iter().collect(),
+            requests: Vec::new(),
+            end: ListEnd::Complete,
+        }),
         Value::Array(_) => {
             bail!("it has over {} {}; split it", limits::LIST_ENTRIES, kind.member())
         }

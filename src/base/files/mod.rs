@@ -15,13 +15,22 @@ pub(crate) use write::*;
 /// Reads a file of at most `limit` bytes. The error names the file.
 pub(crate) fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     File::open(path)
-        .and_then(|file| read_from(file, limit))
+        .and_then(|file| read_file(file, limit))
         .map_err(|error| about("read", path, &error))
+}
+
+/// Like [`read_from`], into a buffer of the size that the file states.
+pub(crate) fn read_file(file: File, limit: usize) -> io::Result<Vec<u8>> {
+    let stated = file.metadata().map_or(0, |about| about.len().min(limit as u64));
+    read_into(Vec::with_capacity(stated as usize), file, limit)
 }
 
 /// Reads at most `limit` bytes, so that an endless source is an error and not a hang.
 pub(crate) fn read_from(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    read_into(Vec::new(), reader, limit)
+}
+
+fn read_into(mut bytes: Vec<u8>, reader: impl Read, limit: usize) -> io::Result<Vec<u8>> {
     reader.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
         let limit = super::words::size(limit);

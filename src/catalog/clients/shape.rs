@@ -6,7 +6,7 @@ use super::{
     scalar::Scalar,
     set::{ALL, Clients, NONE, PY, TS1},
 };
-use crate::base::escape;
+use crate::base::{escape, json};
 
 /// After this many faults, only a client that has found none goes on looking.
 const FAULTS: usize = 3;
@@ -139,7 +139,11 @@ impl<'v> Walk<'v> {
             }
             (Shape::Object(groups), Value::Object(_)) => {
                 for member in groups.iter().copied().flatten() {
-                    self.member(member, value.get(member.name), clients.among(member.read_by));
+                    self.member(
+                        member,
+                        json::get(value, member.name),
+                        clients.among(member.read_by),
+                    );
                 }
             }
             (Shape::Array(shape), Value::Array(items)) => {

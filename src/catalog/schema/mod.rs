@@ -11,7 +11,7 @@ use jsonschema::{Draft, PatternOptions, ValidationError, Validator, error::Valid
 use serde_json::Value;
 pub(crate) use walk::{Subschema, Subschemas, resolve};
 
-use crate::base::{escape, secrets::MASK};
+use crate::base::{escape, json, secrets::MASK};
 
 const SUBSCHEMAS: usize = 20_000;
 /// How deep compiling may recurse, through nesting and references together.
@@ -210,12 +210,13 @@ fn check_bounds(root: &Value) -> Result<(), Unusable> {
         for &Subschema { schema, depth, .. } in Subschemas::new(target).iter() {
             all.push(schema);
             deepest = deepest.max(depth);
-            let keys = schema["patternProperties"].as_object().into_iter().flatten();
-            let sources = keys.map(|(key, _)| key.as_str()).chain(schema["pattern"].as_str());
+            let keyword = |name| json::member(schema, name);
+            let keys = keyword("patternProperties").as_object().into_iter().flatten();
+            let sources = keys.map(|(key, _)| key.as_str()).chain(keyword("pattern").as_str());
             patterns += sources.map(cost::compile_cost).sum::<usize>();
             is_rebased |= !std::ptr::eq(schema, root)
-                && (schema["$id"].is_string() || schema["id"].is_string());
-            let Some(reference) = schema["$ref"].as_str() else { continue };
+                && (keyword("$id").is_string() || keyword("id").is_string());
+            let Some(reference) = keyword("$ref").as_str() else { continue };
             deepest_reference = deepest_reference.max(depth + 1);
             match resolve(root, reference) {
                 Some(next) if seen.insert(reference) => targets.push(next),
@@ -229,9 +230,9 @@ fn check_bounds(root: &Value) -> Result<(), Unusable> {
         }
     }
     let unjudged = |why: &str| Err(Unusable::Unjudged(why.to_owned()));
-    let is_dynamic = all
-        .iter()
-        .any(|schema| schema.get("$dynamicRef").is_some() || schema.get("$recursiveRef").is_some());
+    let is_dynamic = all.iter().any(|schema| {
+        json::get(schema, "$dynamicRef").or(json::get(schema, "$recursiveRef")).is_some()
+    });
     if is_dynamic || (is_rebased && nesting > 0) {
         return unjudged("it resolves references dynamically or against a nested $id");
     }

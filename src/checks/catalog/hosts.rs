@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{cited, names::is_portable, tools_outcome};
 use crate::{
-    base::escape,
+    base::{escape, json},
     catalog::{Tool, schema::Subschemas},
     checks::{Check, Outcome, Remedy},
     model::{Item, ListKind, Listing, Phase},
@@ -100,9 +100,9 @@ const RULES: &[HostRule] = &[
         host: "VS Code",
         reported: "2026-09",
         refuses: |_, subschemas| {
-            let array = subschemas
-                .iter()
-                .find(|sub| sub.schema["type"] == "array" && sub.schema.get("items").is_none())?;
+            let array = subschemas.iter().find(|sub| {
+                json::member(sub.schema, "type") == "array" && sub.schema.get("items").is_none()
+            })?;
             Some(format!("the array with no items at {}", subschemas.path("inputSchema", array)))
         },
     },
@@ -114,7 +114,7 @@ const RULES: &[HostRule] = &[
 ];
 
 fn input(tool: Tool<'_>) -> &Value {
-    &tool.definition()["inputSchema"]
+    json::member(tool.definition(), "inputSchema")
 }
 
 fn host_compat(listing: &Listing) -> Outcome {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{each_tool, tools_outcome, with_gaps};
 use crate::{
-    base::escape,
+    base::{escape, json},
     catalog::{
         Tool,
         schema::{Fit, Subschemas, Unusable, Vetted},
@@ -129,7 +129,7 @@ fn required_names(tool: Tool<'_>, schema: &Value) -> Vec<Item> {
 }
 
 fn required(schema: &Value) -> impl Iterator<Item = &str> {
-    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+    json::strings(json::member(schema, "required"))
 }
 
 fn valid(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
@@ -186,7 +186,9 @@ fn faults(
     }
     let subschemas = Subschemas::new(schema);
     for sub in subschemas.iter() {
-        let Some(default) = sub.schema.get("default").filter(|_| *allowance > 0) else { continue };
+        let Some(default) = json::get(sub.schema, "default").filter(|_| *allowance > 0) else {
+            continue;
+        };
         *allowance = allowance.saturating_sub(compiling_cost(sub.schema));
         if let Fit::Invalid(why) = vetted.apply_part(sub.schema, default) {
             let path = subschemas.path(member, sub);

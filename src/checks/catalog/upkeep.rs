@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use serde_json::Value;
-
 use super::{cited, per_union, relisted, with_gaps};
 use crate::{
     base::{escape, words::count},
@@ -115,9 +113,11 @@ fn order(evidence: &EvidenceView<'_>, listing: &Listing) -> Outcome {
 
 fn tokens(listing: &Listing) -> Outcome {
     let estimate = |tool: Tool<'_>| {
-        let schema = tool.input_schema().map(Value::to_string).unwrap_or_default();
-        (tool.name().len() + tool.description().map_or(0, str::len) + schema.len())
-            .div_ceil(BYTES_PER_TOKEN)
+        let schema = tool.input_schema().and_then(|schema| serde_json::to_vec(schema).ok());
+        (tool.name().len()
+            + tool.description().map_or(0, str::len)
+            + schema.map_or(0, |it| it.len()))
+        .div_ceil(BYTES_PER_TOKEN)
     };
     // A host holds one form of each tool.
     let mut names = HashSet::new();

@@ -143,11 +143,29 @@ struct Review<'e> {
     refused: BTreeSet<RequestRef>,
     /// For each list that is being read, its pages and entries so far.
     progress: HashMap<&'static str, (usize, usize)>,
-    /// A run lists the same tools several times, and their schemas are costly to judge.
-    judged_tools: HashSet<&'e Value>,
+    judged_tools: Definitions<'e>,
     /// The latest definition of each name, which is what a client holds a result to.
     tools: HashMap<&'e str, Tool<'e>>,
     calls: Vec<(Tool<'e>, &'e Exchange)>,
+}
+
+/// A set of tools. A run lists the same ones several times, and their schemas are costly to judge.
+#[derive(Default)]
+struct Definitions<'e> {
+    /// Most names have one definition, which then need not be hashed.
+    first_of_name: HashMap<&'e str, &'e Value>,
+    others: HashSet<&'e Value>,
+}
+
+impl<'e> Definitions<'e> {
+    /// Returns whether it is new.
+    fn insert(&mut self, tool: Tool<'e>) -> bool {
+        let definition = tool.definition();
+        match self.first_of_name.get(tool.name()) {
+            Some(first) => *first != definition && self.others.insert(definition),
+            None => self.first_of_name.insert(tool.name(), definition).is_none(),
+        }
+    }
 }
 
 impl<'e> Review<'e> {
@@ -204,7 +222,7 @@ impl<'e> Review<'e> {
 
     fn tool(&mut self, tool: Tool<'e>) -> Vec<Refusal> {
         self.tools.insert(tool.name(), tool);
-        if !self.judged_tools.insert(tool.definition()) {
+        if !self.judged_tools.insert(tool) {
             return Vec::new();
         }
         self.clients.refuse_tool(tool, self.is_http)
