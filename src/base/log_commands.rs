@@ -19,7 +19,7 @@ pub(crate) fn defuse(text: &str) -> Cow<'_, str> {
         let after = rest.trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c));
         after.starts_with("::") || (after.starts_with(' ') && after.contains("::"))
     };
-    if !text.lines().any(is_command) {
+    if !text.contains("::") || !text.lines().any(is_command) {
         return text;
     }
     let lines = text.split_inclusive('\n');

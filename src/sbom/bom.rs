@@ -1,10 +1,6 @@
 //! The graphs of all inputs, merged into one list of components.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    path::Path,
-};
+use std::{fs, path::Path};
 
 use super::{
     BadInput, Error, Graph, Package, Property, ROOT, Source, binary, graph, installed, lockfile,
@@ -188,23 +184,29 @@ impl Bom {
         let root = project(&graphs);
         // A binary holds no development package.
         let lacks_scopes = evidence != "binary" && graphs.iter().any(|graph| !graph.knows_dev);
-        let mut copies: BTreeMap<String, Vec<(usize, usize, Package)>> = BTreeMap::new();
         let old_needs: Vec<Vec<Vec<usize>>> = graphs.iter().map(Graph::all_needs).collect();
-        for (input, graph) in graphs.iter_mut().enumerate() {
-            for (at, package) in graph.packages.drain(..).enumerate().skip(1) {
+        let mut copies: Vec<(String, usize, usize)> = Vec::new();
+        for (input, graph) in graphs.iter().enumerate() {
+            for (at, package) in graph.packages.iter().enumerate().skip(1) {
                 if !(package.is_dev && scope == Scope::WithoutDev) {
-                    copies.entry(package.purl()).or_default().push((input, at, package));
+                    copies.push((package.purl(), input, at));
                 }
             }
         }
+        copies.sort();
+        let mut packages: Vec<Vec<Option<Package>>> = (graphs.iter_mut())
+            .map(|graph| std::mem::take(&mut graph.packages).into_iter().map(Some).collect())
+            .collect();
 
         let mut indices: Vec<Vec<Option<usize>>> =
             old_needs.iter().map(|needs| vec![None; needs.len()]).collect();
         indices.iter_mut().for_each(|indices| indices[ROOT] = Some(ROOT));
-        let mut entries = vec![root];
-        for (purl, copies) in copies {
-            copies.iter().for_each(|&(input, at, _)| indices[input][at] = Some(entries.len()));
-            let copies = copies.into_iter().map(|(.., copy)| copy);
+        let mut entries = Vec::with_capacity(1 + copies.len());
+        entries.push(root);
+        for copies in copies.chunk_by_mut(|one, next| one.0 == next.0) {
+            let purl = std::mem::take(&mut copies[0].0);
+            copies.iter().for_each(|&(_, input, at)| indices[input][at] = Some(entries.len()));
+            let copies = copies.iter().filter_map(|&(_, input, at)| packages[input][at].take());
             entries.extend(Entry::from_copies(purl, copies, evidence == Self::OF_IMAGE));
         }
 
@@ -302,9 +304,9 @@ impl Entry {
         package.hashes.dedup();
         package.properties.sort();
         package.properties.dedup();
-        let algorithms: BTreeSet<&str> = package.hashes.iter().map(|hash| &*hash.alg).collect();
+        let hashes_differ = package.hashes.windows(2).any(|pair| pair[0].alg == pair[1].alg);
         let go_sums = package.properties.iter().filter(|each| each.name == property::GO_SUM);
-        if algorithms.len() < package.hashes.len() || go_sums.count() > 1 {
+        if hashes_differ || go_sums.count() > 1 {
             unverifiable = Some("conflicting checksums");
         }
         Some(Self { purl, package, unverifiable })

@@ -56,6 +56,13 @@ impl Source {
     }
 }
 
+/// Several times as fast as `hex::encode`, and a lockfile has thousands of hashes.
+fn to_hex(digest: &[u8]) -> String {
+    let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+    let pairs: Vec<[u8; 2]> = digest.iter().map(|it| [digit(it >> 4), digit(it & 15)]).collect();
+    String::from_utf8(pairs.into_flattened()).expect("digits are text")
+}
+
 /// A URL without the user, query and fragment, which may hold a token. `None` for a local one.
 fn shareable(url: &str) -> Option<String> {
     let url = url.split(['?', '#']).next().unwrap_or(url);
@@ -120,11 +127,18 @@ impl Package {
 
     /// Adds the hashes of a Subresource Integrity string, such as `sha512-BASE64`.
     pub(super) fn add_integrity(&mut self, integrity: &str) -> Result<(), BadInput> {
-        integrity.split_whitespace().try_for_each(|entry| {
-            let (algorithm, digest) = entry.split_once('-').unwrap_or((entry, ""));
-            let bytes = base64::engine::general_purpose::STANDARD.decode(digest).ok();
-            self.hash(algorithm, bytes).map(|hash| self.hashes.extend(hash))
-        })
+        // Nearly always there is one hash, and looking for spaces a letter at a time is slow.
+        let is_one = integrity.bytes().fold(true, |is_one, byte| is_one & byte.is_ascii_graphic());
+        if is_one && !integrity.is_empty() {
+            return self.add_base64(integrity);
+        }
+        integrity.split_whitespace().try_for_each(|entry| self.add_base64(entry))
+    }
+
+    fn add_base64(&mut self, entry: &str) -> Result<(), BadInput> {
+        let (algorithm, digest) = entry.split_once('-').unwrap_or((entry, ""));
+        let bytes = base64::engine::general_purpose::STANDARD.decode(digest).ok();
+        self.hash(algorithm, bytes).map(|hash| self.hashes.extend(hash))
     }
 
     pub(super) fn add_hex(&mut self, algorithm: &str, digest: &str) -> Result<(), BadInput> {
@@ -150,11 +164,7 @@ impl Package {
         let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
         match (known, digest) {
             (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
-                // Several times as fast as `hex::encode`, and a lockfile has thousands.
-                let mut digits = vec![0; 2 * length];
-                hex::encode_to_slice(digest, &mut digits).expect("there are two digits a byte");
-                let content = String::from_utf8(digits).expect("digits are text");
-                Ok(Some(Hash { alg: alg.into(), content }))
+                Ok(Some(Hash { alg: alg.into(), content: to_hex(&digest) }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
             _ => Err(BadInput::damaged(escape::quote(&self.name) + " has a malformed hash")),

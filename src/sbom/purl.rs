@@ -8,10 +8,25 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::Ecosystem;
 
 /// The purl of a package. `name` includes its namespace, and an empty `version` is left out.
-///
+pub(super) fn write(kind: &str, name: &str, version: &str, url: Option<(&str, &str)>) -> String {
+    let plain = url.is_none().then(|| write_plain(kind, name, version)).flatten();
+    plain.unwrap_or_else(|| write_any(kind, name, version, url))
+}
+
+/// For nearly all of a lockfile's thousands, which need no encoding but that of a scope's `@`.
+fn write_plain(kind: &str, name: &str, version: &str) -> Option<String> {
+    let is_plain = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.bytes().all(|it| it.is_ascii_alphanumeric() || matches!(it, b'.' | b'-' | b'_'))
+    };
+    let (scope, name) = name.strip_prefix('@').map_or(("/", name), |name| ("/%40", name));
+    (is_plain(version) && name.split('/').all(is_plain))
+        .then(|| ["pkg:", kind, scope, name, "@", version].concat())
+}
+
 /// `packageurl` cannot keep the letter case of npm and Go names, which OSV tells apart, so it
 /// writes each purl as `generic`, a type with no rules, and the real type is put in afterwards.
-pub(super) fn write(kind: &str, name: &str, version: &str, url: Option<(&str, &str)>) -> String {
+fn write_any(kind: &str, name: &str, version: &str, url: Option<(&str, &str)>) -> String {
     let text = generic(name, version, url).expect("a generic purl with a name is valid");
     // It needs a name, so one that is missing was written as `_`.
     let prefix =
@@ -99,6 +114,19 @@ impl<'p> Purl<'p> {
         let stripped = spellings.iter().find_map(|it| purl.strip_suffix(&format!("@{it}")));
         stripped.unwrap_or(&purl).to_owned()
     }
+}
+
+#[test]
+fn a_plain_purl_is_written_as_any_other() {
+    let parts = ["", "a", "Z.9-_", "@s", ".", "..", "a+b", "a@b", "é"];
+    let pairs = || parts.iter().flat_map(|first| parts.map(|second| (*first, second)));
+    let names = pairs().map(|(first, second)| format!("{first}/{second}"));
+    for name in names.chain(parts.map(str::to_owned)) {
+        for version in parts {
+            assert_eq!(write("npm", &name, version, None), write_any("npm", &name, version, None));
+        }
+    }
+    assert!(write_plain("npm", "@s/Z.9-_", "1").is_some());
 }
 
 #[test]

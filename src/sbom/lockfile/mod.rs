@@ -17,7 +17,7 @@ mod unnamed;
 mod uv;
 mod yarn;
 
-use std::{fs, io, path::Path};
+use std::{borrow::Cow, fs, io, path::Path};
 
 use serde::de::DeserializeOwned;
 
@@ -119,10 +119,17 @@ pub(super) fn text(path: &Path) -> Result<String, BadInput> {
         return Err(BadInput("it is not a regular file".to_owned()));
     }
     let file = fs::File::open(path).map_err(error)?;
-    decode(&files::read_from(file, limits::LOCKFILE_BYTES).map_err(error)?)
+    let bytes = files::read_file(file, limits::LOCKFILE_BYTES).map_err(error)?;
+    match decode(&bytes)? {
+        // With no byte-order mark the bytes are the text, and need no copy.
+        Cow::Borrowed(text) if text.len() == bytes.len() => {
+            Ok(String::from_utf8(bytes).expect("it was decoded"))
+        }
+        text => Ok(text.into_owned()),
+    }
 }
 
-fn decode(bytes: &[u8]) -> Result<String, BadInput> {
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, BadInput> {
     let text = files::text(bytes).map_err(|error| BadInput(error.to_string()))?;
     let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
     let may_conflict = text.contains("<<<<<<<") || text.contains(">>>>>>>");
@@ -130,7 +137,7 @@ fn decode(bytes: &[u8]) -> Result<String, BadInput> {
         let cause = format!("line {line} is a merge-conflict marker; resolve the conflict first");
         return Err(BadInput(cause));
     }
-    Ok(text.into_owned())
+    Ok(text)
 }
 
 /// Where a lockfile lies, for the manifest beside it.

@@ -94,8 +94,11 @@ pub(in crate::sbom) fn source(name: &str, version: &str, location: &str) -> Sour
         "file" | "link" | "portal" | "root" => Source::Path,
         "workspace" => Source::Workspace,
         "http" | "https" => {
-            let path = rest.split(['#', '?']).next().unwrap_or(rest);
-            let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+            let path = ['#', '?'].iter().fold(rest, |it, &end| it.split(end).next().unwrap_or(it));
+            let decoded = match path.contains('%') {
+                true => percent_encoding::percent_decode_str(path).decode_utf8_lossy(),
+                false => path.into(),
+            };
             let is_registry_path = decoded.match_indices('/').any(|(at, _)| {
                 let below =
                     decoded[at + 1..].strip_prefix(name).and_then(|rest| rest.strip_prefix('/'));
@@ -104,7 +107,7 @@ pub(in crate::sbom) fn source(name: &str, version: &str, location: &str) -> Sour
                     .is_some_and(|(next, _)| matches!(next, "-" | "download") || next == version)
             });
             let is_git = path.ends_with(".git") || path.starts_with("//codeload.");
-            if is_git || rest.contains("#commit=") {
+            if is_git || rest[path.len()..].contains("#commit=") {
                 Source::git(location, "")
             } else if is_registry_path {
                 Source::Registry

@@ -13,7 +13,7 @@ use super::{
     node::{self, Need},
 };
 use crate::{
-    base::escape,
+    base::{escape, parallel},
     sbom::{BadInput, Ecosystem, Graph, Package, ROOT, Source, manifest::license},
 };
 
@@ -24,6 +24,10 @@ const MODULES: &str = "node_modules/";
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 type Names<'a> = BTreeMap<Key<'a>, IgnoredAny>;
+/// By path. An entry is large, and a map moves its values as it grows.
+type Entries<'a> = BTreeMap<Key<'a>, Box<Entry<'a>>>;
+/// The index in the graph of what is at each path.
+type Indices<'e> = HashMap<&'e str, usize>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,7 +38,7 @@ struct Lockfile<'a> {
     #[serde(default)]
     version: String,
     #[serde(borrow)]
-    packages: Option<BTreeMap<Key<'a>, Entry<'a>>>,
+    packages: Option<Entries<'a>>,
     /// The whole tree in version 1; a second copy in version 2.
     dependencies: Option<&'a RawValue>,
 }
@@ -91,7 +95,7 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     let entries = match version.as_u64() {
         Some(1) => {
             let tree = lockfile.dependencies.map_or("{}", RawValue::get);
-            let mut entries = BTreeMap::from([(Key("".into()), root_entry(folder)?)]);
+            let mut entries = BTreeMap::from([(Key("".into()), Box::new(root_entry(folder)?))]);
             flatten("", serde_json::from_str(tree).map_err(BadInput::damaged)?, &mut entries);
             entries
         }
@@ -104,12 +108,41 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
     graph.packages[ROOT].license = root.and_then(|root| license(&root.license));
     graph.knows_dev = true;
 
+    let paths = installed(&entries).map(|(path, _)| path);
+    let indices: Indices<'_> = std::iter::once("").chain(paths).zip(ROOT..).collect();
+    let (added, edges) = parallel::join(
+        || add_packages(&entries, &indices, &mut graph),
+        || Edges::find(&entries, indices.clone()),
+    );
+    added?;
+    for name in edges.unlisted {
+        graph.add(Package::new(Ecosystem::Npm, name, "", Source::Path));
+    }
+    edges.found.into_iter().for_each(|(from, to, need)| need.link(&mut graph, from, to));
+    // Version 1 does not tell required dependencies from optional ones.
+    if let Some(name) = edges.missing.filter(|_| version != 1) {
+        graph.gaps.push(format!("has no entry for {}, which is required", escape::quote(name)));
+    }
+    Ok(graph)
+}
+
+/// The entries that become packages, in the order in which they follow the root.
+fn installed<'e>(entries: &'e Entries<'e>) -> impl Iterator<Item = (&'e str, &'e Entry<'e>)> {
+    let all = entries.iter().map(|(Key(path), entry)| (&**path, &**entry));
+    all.filter(|(path, entry)| !path.is_empty() && !entry.link)
+}
+
+fn add_packages(
+    entries: &Entries<'_>,
+    indices: &Indices<'_>,
+    graph: &mut Graph,
+) -> Result<(), BadInput> {
     let link_names: HashMap<&str, &str> = (entries.iter().filter(|(_, entry)| entry.link))
         .filter_map(|(path, entry)| Some((entry.resolved.as_str()?, installed_name(&path.0))))
         .collect();
-    let mut indices: HashMap<&str, usize> = HashMap::from([("", ROOT)]);
-    for (Key(path), entry) in entries.iter().filter(|(path, it)| !path.0.is_empty() && !it.link) {
-        let installed_as = link_names.get(&**path).copied().unwrap_or_else(|| installed_name(path));
+    graph.packages.reserve(entries.len());
+    for (path, entry) in installed(entries) {
+        let installed_as = link_names.get(path).copied().unwrap_or_else(|| installed_name(path));
         let mut package = package(path, installed_as, entry)?;
         // A bundled package is in the archive of the one above it, which sorts before it.
         let holder = || indices.get(parent(path)?).map(|&at| &graph.packages[at]);
@@ -117,21 +150,39 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
             entry.in_bundle && holder().is_some_and(|holder| holder.unverifiable().is_none());
         let is_member = package.source == Source::Workspace;
         let index = graph.add(package);
-        graph.members.extend(is_member.then(|| (index, path.to_string())));
-        indices.insert(path, index);
+        graph.members.extend(is_member.then(|| (index, path.to_owned())));
     }
     if !graph.members.is_empty() {
         graph.members.push((ROOT, ".".to_owned()));
     }
-    for (Key(path), entry) in entries.iter().filter(|(_, entry)| entry.link) {
-        let target = entry.resolved.as_str().and_then(|target| indices.get(target)).copied();
-        let unlisted = || Package::new(Ecosystem::Npm, installed_name(path), "", Source::Path);
-        indices.insert(path, target.unwrap_or_else(|| graph.add(unlisted())));
+    Ok(())
+}
+
+#[derive(Default)]
+struct Edges<'e> {
+    /// The name of each link whose target has no entry. They follow the installed packages.
+    unlisted: Vec<&'e str>,
+    found: Vec<(usize, usize, Need)>,
+    /// The first required name that has no entry.
+    missing: Option<&'e str>,
+}
+
+impl<'e> Edges<'e> {
+    fn find(entries: &'e Entries<'e>, mut indices: Indices<'e>) -> Self {
+        let (mut edges, listed) = (Self::default(), indices.len());
+        for (Key(path), entry) in entries.iter().filter(|(_, entry)| entry.link) {
+            let target = entry.resolved.as_str().and_then(|target| indices.get(target)).copied();
+            indices.insert(path, target.unwrap_or(listed + edges.unlisted.len()));
+            edges.unlisted.extend(target.is_none().then(|| installed_name(path)));
+        }
+        for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
+            edges.add(path, entry, &indices);
+        }
+        edges
     }
 
-    let mut missing = None;
-    for (Key(path), entry) in entries.iter().filter(|(_, entry)| !entry.link) {
-        let from = indices[&**path];
+    fn add(&mut self, path: &str, entry: &'e Entry<'e>, indices: &Indices<'_>) {
+        let from = indices[path];
         let groups = [
             (&entry.dependencies, Need::Required),
             (&entry.optional_dependencies, Need::Optional),
@@ -142,19 +193,14 @@ pub(super) fn read(text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> {
         for (name, need) in needs {
             let is_optional_peer =
                 need == Need::Peer && entry.peer_dependencies_meta[&*name.0]["optional"] == true;
-            match resolve(&indices, path, &name.0) {
-                Some(to) if is_optional_peer => graph.link_optional(from, to),
-                Some(to) => need.link(&mut graph, from, to),
-                None if entry.requires(name) => missing = missing.or(Some(&name.0)),
+            match resolve(indices, path, &name.0) {
+                Some(to) if is_optional_peer => self.found.push((from, to, Need::Optional)),
+                Some(to) => self.found.push((from, to, need)),
+                None if entry.requires(name) => self.missing = self.missing.or(Some(&*name.0)),
                 None => {}
             }
         }
     }
-    // Version 1 does not tell required dependencies from optional ones.
-    if let Some(name) = missing.filter(|_| version != 1) {
-        graph.gaps.push(format!("has no entry for {}, which is required", escape::quote(name)));
-    }
-    Ok(graph)
 }
 
 fn package(path: &str, installed_as: &str, entry: &Entry<'_>) -> Result<Package, BadInput> {
@@ -176,6 +222,10 @@ fn package(path: &str, installed_as: &str, entry: &Entry<'_>) -> Result<Package,
 }
 
 fn installed_name(path: &str) -> &str {
+    // Searching backwards is slow to start, and most packages are at the top.
+    if let Some(name) = path.strip_prefix(MODULES).filter(|name| !name.contains(MODULES)) {
+        return name;
+    }
     path.rsplit_once(MODULES).or_else(|| path.rsplit_once('/')).map_or(path, |(_, name)| name)
 }
 
@@ -184,7 +234,7 @@ fn parent(path: &str) -> Option<&str> {
 }
 
 /// Finds a dependency as Node does: in the nearest `node_modules` at or above `path`.
-fn resolve(indices: &HashMap<&str, usize>, mut path: &str, name: &str) -> Option<usize> {
+fn resolve(indices: &Indices<'_>, mut path: &str, name: &str) -> Option<usize> {
     let mut candidate = String::with_capacity(path.len() + 1 + MODULES.len() + name.len());
     loop {
         let separator = if path.is_empty() { "" } else { "/" };
@@ -208,11 +258,7 @@ fn root_entry(folder: Folder<'_>) -> Result<Entry<'static>, BadInput> {
 }
 
 /// Rewrites version 1's tree as the paths of later versions.
-fn flatten<'a>(
-    above: &str,
-    tree: BTreeMap<Key<'a>, NestedEntry<'a>>,
-    entries: &mut BTreeMap<Key<'a>, Entry<'a>>,
-) {
+fn flatten<'a>(above: &str, tree: BTreeMap<Key<'a>, NestedEntry<'a>>, entries: &mut Entries<'a>) {
     for (Key(name), nested) in tree {
         let path = format!("{above}{MODULES}{name}");
         flatten(&format!("{path}/"), nested.dependencies, entries);
@@ -232,6 +278,6 @@ fn flatten<'a>(
             dependencies: nested.requires,
             ..Entry::default()
         };
-        entries.insert(Key(path.into()), entry);
+        entries.insert(Key(path.into()), Box::new(entry));
     }
 }
