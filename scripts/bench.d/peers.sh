@@ -10,7 +10,7 @@ serve node --import "$root/testdata/servers/loopback.mjs" \
   "$MCPVOUCH_INTEROP/servers/node_modules/@modelcontextprotocol/server-everything/dist/index.js" streamableHttp
 everything=http://127.0.0.1:$port/mcp
 
-HOME=$scratch compare '`tools` on server-everything' 8 "$MCPVOUCH tools $everything" \
+HOME=$scratch compare '`tools` on server-everything' 16 "$MCPVOUCH tools $everything" \
   'Inspector 2.12' "$MCPVOUCH_INTEROP/inspector/node_modules/.bin/mcp-inspector --cli $everything --method tools/list"
 
 # The suite exits 1 when a scenario fails, as some do on this server.

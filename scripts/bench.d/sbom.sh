@@ -8,9 +8,9 @@ python3 -c 'import sys, zipfile; zipfile.ZipFile(sys.argv[1], "w").close()' "$sc
 
 scanners=$MCPVOUCH_INTEROP/scanners/bin
 project=$MCPVOUCH_DATA/lockfiles/npm3-mcpjam-large
-compare "BOM of 2,311 npm packages" 4 "$MCPVOUCH sbom $project" "osv-scanner 2.2.2" \
+compare "BOM of 2,311 npm packages" 8 "$MCPVOUCH sbom $project" "osv-scanner 2.2.2" \
   "$scanners/osv-scanner scan source --offline --all-packages --format cyclonedx-1-5 $project"
-compare "BOM of 2,311 npm packages" 35 "$MCPVOUCH sbom $project" "syft 1.44" \
+compare "BOM of 2,311 npm packages" 80 "$MCPVOUCH sbom $project" "syft 1.44" \
   "$scanners/syft scan dir:$project --quiet --output cyclonedx-json"
 
 # The same lockfile with nine renamed copies of every package and edge.

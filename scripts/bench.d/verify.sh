@@ -8,7 +8,7 @@ verify_case=$verify_suite/trust-root-tlog-validity-end-inclusive
 verify_flags="--bundle $verify_case/bundle.sigstore.json --trusted-root $verify_case/trusted_root.json"
 verify_flags+=" --certificate-identity https://github.com/sigstore-conformance/extremely-dangerous-public-oidc-beacon/.github/workflows/extremely-dangerous-oidc-beacon.yml@refs/heads/main"
 verify_flags+=" --certificate-oidc-issuer https://token.actions.githubusercontent.com"
-compare "Verify a keyless bundle" 10 \
+compare "Verify a keyless bundle" 15 \
   "$MCPVOUCH verify-artifact $verify_flags $verify_suite/a.txt" \
   "cosign 3.0.4" "$MCPVOUCH_INTEROP/cosign/bin/cosign verify-blob $verify_flags $verify_suite/a.txt"
 
