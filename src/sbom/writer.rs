@@ -15,12 +15,15 @@ use super::{
     },
     osv::{Exposure, Lookup, Match},
 };
-use crate::base::{digest::Digest, escape, json};
+use crate::base::{digest::Digest, escape, json, parallel};
 
 /// Not a purl, since a project may depend on a published copy of itself.
 const ROOT_REF: &str = "project";
 /// Room for a usual component and its edges, so that the text is not copied as it grows.
 const BYTES_PER_ENTRY: usize = 1536;
+
+/// A document with fewer entries is not worth a second thread.
+const LEAST_TO_SPLIT: usize = 256;
 
 /// A list whose items are made one at a time, as they are written.
 struct LazyList<F>(Range<usize>, F);
@@ -34,6 +37,53 @@ impl<T: Serialize, F: Fn(usize) -> T> Serialize for LazyList<F> {
 impl Bom {
     /// The document, as JSON. The same input and `made_at` always give the same bytes.
     pub fn to_cyclonedx(&self, made_at: SystemTime) -> String {
+        let mut text = match self.entries.len() {
+            ..LEAST_TO_SPLIT => self.text_from(1),
+            // The edges are written with the second part.
+            entries => self.text_split_at(entries * 3 / 5),
+        };
+        // Only the members up to `metadata` change, so only they are written again.
+        let mut head = self.document(0..0, 0..0);
+        head.serial_number =
+            Uuid::new_v5(&Uuid::NAMESPACE_OID, Digest::of(&text).as_bytes()).urn().to_string();
+        // After the serial number, which is of the content alone.
+        head.metadata.timestamp = seconds(Timestamp::try_from(made_at).unwrap_or_default());
+        if let Some(lookup) = &self.lookup {
+            let time = Property::new(property::OSV_TIME, seconds(lookup.current_at));
+            head.metadata.properties.push(time);
+        }
+        let head = json::pretty(&head);
+        text.replace_range(..metadata_end(&text), &head[..metadata_end(&head)]);
+        text
+    }
+
+    /// The document without the components before this entry, and with no serial number or time.
+    fn text_from(&self, first: usize) -> String {
+        let mut document = self.document(first..self.entries.len(), 0..self.needs.len());
+        document.vulnerabilities = (self.lookup.as_ref())
+            .map(|lookup| lookup.matches.iter().map(|each| self.vulnerability(each)).collect());
+        json::pretty_in(self.entries.len() * BYTES_PER_ENTRY, &document)
+    }
+
+    /// The same as `text_from(1)`, from two threads that each write some components.
+    fn text_split_at(&self, middle: usize) -> String {
+        const OPENING: &str = "\n  \"components\": [";
+        const CLOSING: &str = "\n  ],\n  \"dependencies\"";
+        let capacity = self.entries.len() * BYTES_PER_ENTRY;
+        let (mut text, rest) = parallel::join(
+            || json::pretty_in(capacity, &self.document(1..middle, 0..0)),
+            || self.text_from(middle),
+        );
+        let (_, rest) = rest.split_once(OPENING).expect("a document has components");
+        text.truncate(text.rfind(CLOSING).expect("the first part has some"));
+        text + "," + rest
+    }
+
+    fn document(
+        &self,
+        components: Range<usize>,
+        dependencies: Range<usize>,
+    ) -> BomDocument<impl Serialize, impl Serialize> {
         let tool = Component {
             kind: "application",
             name: env!("CARGO_PKG_NAME").to_owned(),
@@ -42,7 +92,7 @@ impl Bom {
         };
         let aggregate = if self.is_complete() { "complete" } else { "incomplete" };
         let kind = if self.evidence == Self::OF_IMAGE { "container" } else { "application" };
-        let mut document = BomDocument {
+        BomDocument {
             bom_format: "CycloneDX".to_owned(),
             spec_version: "1.6".to_owned(),
             serial_number: String::new(),
@@ -54,8 +104,8 @@ impl Bom {
                 component: Component { kind, ..self.component(ROOT) },
                 properties: self.document_properties(),
             },
-            components: LazyList(1..self.entries.len(), |at| self.component(at)),
-            dependencies: LazyList(0..self.needs.len(), |at: usize| Dependency {
+            components: LazyList(components, |at| self.component(at)),
+            dependencies: LazyList(dependencies, |at: usize| Dependency {
                 bom_ref: self.reference(at),
                 depends_on: self.needs[at].iter().map(|&to| self.reference(to)).collect(),
             }),
@@ -63,24 +113,8 @@ impl Bom {
                 aggregate: aggregate.to_owned(),
                 assemblies: vec![ROOT_REF.to_owned()],
             }],
-            vulnerabilities: (self.lookup.as_ref())
-                .map(|lookup| lookup.matches.iter().map(|each| self.vulnerability(each)).collect()),
-        };
-        let mut text = json::pretty_in(self.entries.len() * BYTES_PER_ENTRY, &document);
-        document.serial_number =
-            Uuid::new_v5(&Uuid::NAMESPACE_OID, Digest::of(&text).as_bytes()).urn().to_string();
-        // After the serial number, which is of the content alone.
-        document.metadata.timestamp = seconds(Timestamp::try_from(made_at).unwrap_or_default());
-        if let Some(lookup) = &self.lookup {
-            let time = Property::new(property::OSV_TIME, seconds(lookup.current_at));
-            document.metadata.properties.push(time);
+            vulnerabilities: None,
         }
-        // Only the members up to `metadata` changed, so only they are written again.
-        (document.components.0, document.dependencies.0, document.vulnerabilities) =
-            (0..0, 0..0, None);
-        let head = json::pretty(&document);
-        text.replace_range(..metadata_end(&text), &head[..metadata_end(&head)]);
-        text
     }
 
     fn reference(&self, at: usize) -> &str {
@@ -203,5 +237,15 @@ fn license(stated: &str) -> LicenseChoice {
             LicenseChoice::Expression(stated.to_owned())
         }
         _ => LicenseChoice::License(License::Name(escape::clip(stated, 200).into_owned())),
+    }
+}
+
+#[test]
+fn two_threads_write_what_one_does() {
+    let lockfile = include_bytes!("../../testdata/lockfiles/npm3/package-lock.json");
+    let bom = Bom::from_lockfile(lockfile, None, super::Scope::All).unwrap();
+    assert!(bom.entries.len() > 3);
+    for middle in 2..bom.entries.len() {
+        assert_eq!(bom.text_split_at(middle), bom.text_from(1));
     }
 }
