@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::{console, flags::TrustFlags};
 use crate::{render::badge, workflow::saved_run::SavedRun};
 
-/// Turn a saved report or a bundle into a shields.io endpoint document, coloured by grade
+/// Turn a report or a bundle into a shields.io endpoint document
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch badge report.json > badge.json

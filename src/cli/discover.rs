@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{client::Server, model::Permissions, workflow::discover};
 
-/// Read a host's /.well-known/mcp.json, AI Catalog or server card, and print profiles to paste
+/// Print profiles from a host's /.well-known/mcp.json, AI Catalog or server card
 #[derive(clap::Args)]
 #[command(after_help = "No credentials are sent, and nothing is fetched but those documents.
 

@@ -23,7 +23,7 @@ use crate::{
 const NO_SERVER: &str =
     "No MCP server is set up in a client that mcpvouch knows, for this user or this folder.\n";
 
-/// List or check the MCP servers set up on this machine, or find where the way to one breaks
+/// List or check the servers that your editors name, or find why a URL fails
 #[derive(clap::Args)]
 #[command(
     after_help = "Without --url or --check it only reads files, and shows no value, command or absolute path.

@@ -15,7 +15,7 @@ use crate::{
     workflow::saved_run::SavedRun,
 };
 
-/// Say what a check means and how to fix it, or do so for every problem in a report or a bundle
+/// Say what a check, or each problem in a report or bundle, means and how to fix it
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch explain protocol.origin

@@ -20,7 +20,7 @@ use crate::{
 const CONFIG_FILE: &str = "mcpvouch.toml";
 const POLICY_FILE: &str = "policy.toml";
 
-/// Write a starter mcpvouch.toml and policy.toml here; existing files are never replaced
+/// Write a starter mcpvouch.toml and policy.toml here, replacing neither
 #[derive(clap::Args)]
 #[command(after_help = "Profiles name the variables that a server needs. No secret is copied.
 

@@ -10,7 +10,7 @@ use crate::{
     terminal::password::new_password,
 };
 
-/// Make a key pair for signing, in cosign's format, or write the public half of a key
+/// Make a key pair in cosign's format, or write the public half of a key
 #[derive(clap::Args)]
 #[command(after_help = "\
 The password comes from MCPVOUCH_KEY_PASSWORD, COSIGN_PASSWORD or a prompt.

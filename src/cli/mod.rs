@@ -15,6 +15,7 @@ mod doctor_check;
 mod explain;
 mod flags;
 mod fleet;
+pub(crate) mod groups;
 pub(crate) mod hints;
 mod init;
 mod keygen;
@@ -49,7 +50,7 @@ use settings::Configured;
 
 use crate::{terminal::console, workflow::Answer};
 
-/// Trust an MCP server on evidence: check it, sign the result, and gate a deploy on it
+/// Trust an MCP server on evidence: approve a package, guard an editor, gate an image
 #[derive(Parser)]
 #[command(name = "mcpvouch", version, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -110,7 +111,8 @@ impl Cli {
     pub(crate) fn described() -> clap::Command {
         let mut command = Self::command();
         command.build();
-        command
+        let template = groups::help_template(&command);
+        command.help_template(template)
     }
 
     fn parse_words(words: &[OsString]) -> Result<Self, clap::Error> {

@@ -20,7 +20,7 @@ use crate::{
     workflow::guarded::{self, AuditLog},
 };
 
-/// Verify a bundle, then serve its server on stdin and stdout, held to what was signed
+/// Start an approved server for an editor, and hold it to what was signed
 ///
 /// It needs a named signer. Words after `--` are a package's or an image's arguments, or else the command.
 /// Exits 2 when a gate is not met or --on-drift refuse ends the session, and 1 when the bundle

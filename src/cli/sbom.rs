@@ -18,7 +18,7 @@ use crate::{
     store::{Store, Wanted},
 };
 
-/// Write a CycloneDX bill of materials for a binary, a project, a package or an image
+/// Write the CycloneDX bill of materials of a project, package, binary or image
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch sbom . > bom.cdx.json

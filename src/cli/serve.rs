@@ -5,7 +5,7 @@ use anyhow::Context;
 use super::{console, flags::TrustFlags, runtime::block_on};
 use crate::workflow::serve::{Site, serve};
 
-/// Show a saved report or a bundle, or a folder of them, in a browser: read-only, and on loopback only
+/// Show reports or bundles in a browser, read-only and on loopback
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch serve report.json --open

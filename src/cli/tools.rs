@@ -21,7 +21,7 @@ use crate::{
     workflow::listing,
 };
 
-/// Reach a server, sign in and shake hands, and name the layer that is at fault; call no tool
+/// Reach a server and shake hands, or name the layer at fault; call no tool
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch connect https://mcp.example/mcp --token-env MCP_TOKEN
@@ -35,7 +35,7 @@ pub(super) struct ConnectArgs {
     connection: ConnectionFlags,
 }
 
-/// List a server's tools, prompts and resource templates, and check them; call no tool
+/// List and check a server's tools, prompts and resource templates; call no tool
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mcpvouch tools https://mcp.example/mcp

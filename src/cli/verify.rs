@@ -29,7 +29,7 @@ use crate::{
     workflow::result_file::{Content, ResultFile},
 };
 
-/// Believe a statement or a bundle, then hold it to gates
+/// Verify the attestation of a server or an image, then hold it to gates
 ///
 /// Exits 0 when every gate is met, 2 when one is not, and 1 when the file cannot be believed.
 /// It contacts only the registry of an image that you name, and starts nothing, unless you add

@@ -25,7 +25,7 @@ use crate::{
     workflow::{outputs, watch::Watch},
 };
 
-/// Compare a server's catalog with the approved one, again and again; no tool is called
+/// Compare a server's catalog with the approved one, again and again; call no tool
 #[derive(clap::Args)]
 #[command(
     after_help = "A long watch goes on through drift and outages. When it is stopped it exits 2 if the last

@@ -24,7 +24,7 @@ use crate::{
     },
 };
 
-/// Rewrite the editors' entries so that each approved server is started through `run`
+/// Rewrite the editors' settings to start each approved server through `run`
 #[derive(clap::Args)]
 #[command(
     after_help = "It lists the entries that have no approval, each with the command that would approve it.
@@ -59,7 +59,7 @@ pub(super) struct Args {
     trust: TrustFlags,
 }
 
-/// Put back the entries that `wrap` rewrote, with what has been edited in them since
+/// Put back the entries that `wrap` rewrote, keeping later edits
 #[derive(clap::Args)]
 #[command(after_help = "It exits 1 if an entry is still wrapped afterwards.
 

@@ -4,7 +4,10 @@ use std::{collections::HashMap, fmt::Write, fs, path::Path};
 
 use clap::{Arg, Command};
 
-use crate::cli::man::{examples, root, with_descendants};
+use crate::cli::{
+    groups::{GROUPS, members},
+    man::{examples, root, with_descendants},
+};
 
 fn full_name(command: &Command) -> &str {
     command.get_bin_name().unwrap_or(command.get_name())
@@ -59,30 +62,37 @@ fn tables(command: &Command, global: bool) -> Vec<(&str, String)> {
 
 fn reference() -> String {
     let root = root();
-    let commands = &with_descendants(&root)[1..];
+    let of = |names| members(&root, names).flat_map(with_descendants);
     let mut page = "# Commands\n\n\
         Generated from the program's own help; `MCPVOUCH_BLESS=1 cargo test --lib generated_` rewrites it.\n\n\
-        Every command exits 0 for yes, 2 for no, and 1 when it has no answer.\n\n\
-        | Command | Does |\n|---|---|\n"
+        Every command exits 0 for yes, 2 for no, and 1 when it has no answer.\n"
         .to_owned();
-    for command in commands {
-        _ = writeln!(page, "| {} | {} |", link(command), about(command));
+    for (job, names) in GROUPS {
+        _ = write!(page, "\n| {job} | |\n|---|---|\n");
+        page.extend(of(names).map(|it| format!("| {} | {} |\n", link(it), about(it))));
     }
     page.push_str("\n| On every command | |\n|---|---|\n");
     page.extend(tables(&root, true).into_iter().map(|(_, rows)| rows));
-    let mut first_seen: HashMap<String, String> = HashMap::new();
-    for command in commands {
-        _ = write!(page, "\n## {}\n\n{}.\n", full_name(command), about(command));
-        page.extend(examples(command).map(|examples| format!("\n```text\n{examples}\n```\n")));
-        for (heading, rows) in tables(command, false) {
-            _ = match first_seen.get(&rows).filter(|_| rows.lines().count() > 2) {
-                Some(earlier) => write!(page, "\n{heading}: as for {earlier}.\n"),
-                None => write!(page, "\n| {heading} | |\n|---|---|\n{rows}"),
-            };
-            first_seen.entry(rows).or_insert_with(|| link(command));
-        }
+    let mut first_seen = HashMap::new();
+    for (job, names) in GROUPS {
+        _ = write!(page, "\n## {job}\n");
+        page.extend(of(names).map(|command| section(command, &mut first_seen)));
     }
     page
+}
+
+/// `first_seen` links each table to the command that first had it, so that it is written once.
+fn section(command: &Command, first_seen: &mut HashMap<String, String>) -> String {
+    let mut text = format!("\n### {}\n\n{}.\n", full_name(command), about(command));
+    text.extend(examples(command).map(|examples| format!("\n```text\n{examples}\n```\n")));
+    for (heading, rows) in tables(command, false) {
+        _ = match first_seen.get(&rows).filter(|_| rows.lines().count() > 2) {
+            Some(earlier) => write!(text, "\n{heading}: as for {earlier}.\n"),
+            None => write!(text, "\n| {heading} | |\n|---|---|\n{rows}"),
+        };
+        first_seen.entry(rows).or_insert_with(|| link(command));
+    }
+    text
 }
 
 #[test]

@@ -4,10 +4,13 @@ mod call;
 mod library;
 mod streams;
 
-use crate::support::{Ran, Workspace};
+use crate::{
+    support::{BINARY, Ran, Workspace},
+    test_server::tool,
+};
 
 #[test]
-fn the_demo_passes_the_good_server_refuses_the_faulty_one_and_leaves_nothing() {
+fn the_demo_approves_guards_and_gates_and_leaves_nothing() {
     let workspace = Workspace::new();
     workspace.write(".config/mcpvouch/config.toml", "not toml");
     let mut demo = workspace.command(["demo"]);
@@ -15,9 +18,31 @@ fn the_demo_passes_the_good_server_refuses_the_faulty_one_and_leaves_nothing() {
         Ran::of(demo.env("TMPDIR", workspace.path("")).env("MCPVOUCH_TOKEN", "unrelated")).exits(0);
     let statuses: Vec<&str> =
         ran.stdout.lines().filter_map(|line| line.strip_prefix("exit status ")).collect();
-    assert_eq!(statuses, ["0", "0", "0", "0", "0", "0", "2"]);
-    ran.says("catalog.text.").says("execution.content");
+    assert_eq!(statuses, ["0", "0", "0", "0", "0", "2", "2"]);
+    let shown = ran.stdout.lines().filter_map(|line| line.strip_prefix("The editor is shown: "));
+    assert_eq!(Vec::from_iter(shown), ["count_sightings, delete_sightings", "delete_sightings"]);
+    // What it names without running must parse too.
+    for named in ran.stdout.lines().filter_map(|line| line.strip_prefix("  mcpvouch ")) {
+        workspace.run(named.replace("NAME", "notes").split(' ').chain(["--help"])).exits(0);
+    }
+    let ran = ran.says("is withheld").says(r#"gets {"count":12}"#).says("gets an error");
+    ran.says("NOT MET  artifact").says("catalog.text.instructions").says("  mcpvouch wrap");
     assert_eq!(std::fs::read_dir(workspace.path("")).unwrap().count(), 1);
+}
+
+#[test]
+fn the_sample_server_has_a_faulty_version_and_takes_definitions_from_a_file() {
+    let workspace = Workspace::new();
+    let server = |flag| ["--", BINARY, "demo", "--serve", flag];
+    let faulty = workspace.run(["check", "--samples", "1"].into_iter().chain(server("--faulty")));
+    faulty.exits(2).says("catalog.text.").says("execution.content");
+
+    workspace.write("tools.json", format!("\u{feff}[{}]\r\n", tool("ring_a_bird")));
+    workspace
+        .run(["tools"].into_iter().chain(server("--definitions=tools.json")))
+        .says("ring_a_bird");
+    workspace.write("tools.json", "{}");
+    workspace.run(&server("--definitions=tools.json")[2..]).exits(1).says("no JSON array");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 
 mod engine;
 mod gate;
-mod real;
+pub(crate) mod real;
 mod registry;
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};

@@ -2,6 +2,7 @@
 
 use std::{
     net::TcpStream,
+    path::PathBuf,
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -25,10 +26,25 @@ printf 'FROM scratch\nCOPY root /\nENTRYPOINT ["%s", "%s"]\n' "$1" \
   /node_modules/@modelcontextprotocol/server-memory/dist/index.js >Containerfile
 "#;
 
+/// Gives podman a store of its own in a home folder, and no network. Returns its variables.
+pub(crate) fn set_up_podman(home: &Workspace) -> [(&'static str, PathBuf); 2] {
+    let [graph, run, state] = ["graph", "run", "state"].map(|it| json!(home.path(it)));
+    let storage = format!("[storage]\ndriver = 'vfs'\ngraphroot = {graph}\nrunroot = {run}\n");
+    let engine = "cgroup_manager = 'cgroupfs'\nevents_logger = 'none'\nruntime = 'runc'";
+    let settings = format!("[containers]\nnetns = 'none'\n[engine]\n{engine}\ntmp_dir = {state}\n");
+    let policy = json!({"default": [{"type": "insecureAcceptAnything"}]});
+    home.write(".config/containers/policy.json", policy.to_string());
+    [
+        ("CONTAINERS_STORAGE_CONF", home.write("storage.conf", storage)),
+        ("CONTAINERS_CONF", home.write("containers.conf", settings)),
+    ]
+}
+
 struct Site {
     _registry: Daemon,
     folder: Workspace,
     repository: String,
+    podman: [(&'static str, PathBuf); 2],
     vault: Option<Vault>,
 }
 
@@ -51,25 +67,11 @@ impl Site {
             assert!(began.elapsed() < Duration::from_secs(60), "{}", folder.read("registry.log"));
             sleep(Duration::from_millis(50));
         }
-        let site =
-            Self { _registry, folder, repository: format!("{address}/team/notes"), vault: None };
+        let (repository, podman) = (format!("{address}/team/notes"), set_up_podman(&folder));
+        let site = Self { _registry, folder, repository, podman, vault: None };
         site.run("cosign trusted-root create --out root.json").exits(0);
         site.run("cosign signing-config create --out config.json").exits(0);
         site
-    }
-
-    /// Gives podman a store of its own, and no network.
-    fn set_up_podman(&self) {
-        let [graph, run, state] = ["graph", "run", "state"].map(|it| json!(self.folder.path(it)));
-        let storage = format!("[storage]\ndriver = 'vfs'\ngraphroot = {graph}\nrunroot = {run}\n");
-        let engine = "cgroup_manager = 'cgroupfs'\nevents_logger = 'none'\nruntime = 'runc'";
-        self.folder.write("storage.conf", storage);
-        self.folder.write(
-            "containers.conf",
-            format!("[containers]\nnetns = 'none'\n[engine]\n{engine}\ntmp_dir = {state}\n"),
-        );
-        let policy = json!({"default": [{"type": "insecureAcceptAnything"}]});
-        self.folder.write(".config/containers/policy.json", policy.to_string());
     }
 
     /// `REPO` in the line is the repository's name.
@@ -82,8 +84,7 @@ impl Site {
         command.args(words).current_dir(self.folder.path("")).env_clear();
         command.env("PATH", format!("{}:{}:/usr/bin:/bin", containers.display(), cosign.display()));
         command.env("HOME", self.folder.path(""));
-        command.env("CONTAINERS_STORAGE_CONF", self.folder.path("storage.conf"));
-        command.env("CONTAINERS_CONF", self.folder.path("containers.conf"));
+        command.envs(self.podman.clone());
         command.envs(["COSIGN_PASSWORD", "MCPVOUCH_KEY_PASSWORD"].map(|it| (it, "test password")));
         self.vault.iter().for_each(|vault| _ = vault.point(&mut command));
         command
@@ -124,7 +125,6 @@ fn a_real_image_is_approved_with_a_key_in_vault_and_gated_by_its_tag() {
     let site = Site { vault: Some(Vault::start()), ..Site::start(false) };
     let vault = site.vault.as_ref().unwrap();
     vault.create_key("ci", "ecdsa-p256");
-    site.set_up_podman();
     let files = ["node/bin/node", "servers/node_modules"].map(installed);
     Ran::of(site.command("sh -c").args([ROOT_FILES, "sh"]).args(files)).exits(0);
     site.run("podman build --quiet --network none --tag built image").exits(0);

@@ -10,6 +10,13 @@ use regex::Regex;
 
 use crate::support::{BINARY, Ran, Workspace, project};
 
+/// The shell blocks of a page.
+pub(super) fn blocks(page: &str) -> Vec<String> {
+    let text = fs::read_to_string(project(page)).unwrap();
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks.map(str::to_owned).collect()
+}
+
 fn pages() -> Vec<PathBuf> {
     let listed = ["docs", "spec"]
         .iter()
@@ -19,42 +26,25 @@ fn pages() -> Vec<PathBuf> {
     pages.chain(["README.md", "SECURITY.md"].map(project)).collect()
 }
 
-/// Runs a page's shell blocks as one script, beside a lockfile, with the sample server as `$server`.
-fn run_page(page: &str) -> Workspace {
-    let text = fs::read_to_string(project(page)).unwrap();
-    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    // gate::real_packages and images::real run the commands that need a registry.
-    let needs_registry = |block: &str| block.contains("--package") || block.contains("--image");
-    let is_offline = |block: &&str| !block.starts_with("cargo ") && !needs_registry(block);
-    let script: String = blocks.filter(is_offline).collect();
-    let script =
-        Regex::new("(?m)^server=.*$").unwrap().replace(&script, "server=(mcpvouch demo --serve)");
+#[test]
+fn getting_started_runs() {
     let workspace = Workspace::new();
     workspace.write("requirements.txt", "six==1.16.0\n");
     let path = format!("{}:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display());
     let mut shell = Command::new("bash");
-    shell.args(["-euo", "pipefail", "-c", &script]).current_dir(workspace.path("")).env_clear();
-    Ran::of(
-        shell
-            .env("PATH", path)
-            .env("HOME", workspace.path(""))
-            .env("MCPVOUCH_KEY_PASSWORD", "a password"),
-    )
-    .exits(0)
-    .says("gates met");
-    workspace
+    shell.args(["-euo", "pipefail", "-c", &blocks("docs/getting-started.md").concat()]);
+    shell.current_dir(workspace.path("")).env_clear();
+    Ran::of(shell.env("PATH", path).env("HOME", workspace.path(""))).exits(0).says("gates met");
+    assert!(workspace.read("bom.cdx.json").contains("pkg:pypi/six@1.16.0"));
 }
 
 #[test]
-fn the_readme_runs() {
-    assert!(run_page("README.md").read("bom.cdx.json").contains("pkg:pypi/six@1.16.0"));
-}
-
-#[test]
-fn getting_started_runs() {
-    assert!(
-        run_page("docs/getting-started.md").read("bom.cdx.json").contains("pkg:pypi/six@1.16.0")
-    );
+fn the_readme_links_to_every_page() {
+    let readme = fs::read_to_string(project("README.md")).unwrap();
+    for page in pages().iter().filter(|page| page.starts_with(project("docs"))) {
+        let link = format!("](docs/{})", page.file_name().unwrap().display());
+        assert!(readme.contains(&link), "{link}");
+    }
 }
 
 #[test]

@@ -6,4 +6,6 @@ mod bad_files;
 mod log_commands;
 #[cfg(unix)]
 mod manual;
+#[cfg(target_os = "linux")]
+pub(crate) mod readme;
 mod usage;

@@ -3,6 +3,14 @@
 use crate::support::{Workspace, project};
 
 #[test]
+fn every_way_to_ask_for_help_lists_the_commands_by_job() {
+    for (words, code) in [(&["--help"][..], 0), (&["-h"], 0), (&["help"], 0), (&[], 1)] {
+        let help = Workspace::new().run(words).exits(code);
+        help.says("\nGuard an editor:\n  run  ").says("\nSet up:\n").says("--log-level");
+    }
+}
+
+#[test]
 fn a_dash_never_becomes_a_file() {
     let workspace = Workspace::new();
     workspace.run(["keygen", "--out", "-"]).exits(1).says("give --out a prefix");

@@ -58,4 +58,10 @@ fn each_package_runs_the_demo_and_what_a_runner_wrapped_outlives_its_cache() {
         laptop.tools_through("notes").exits(0).says("echo");
         fs::remove_file(copy).unwrap();
     }
+
+    let settings = "export npm_config_prefix=~/global UV_PYTHON=$PYTHON";
+    let programs = "~/global/bin/mcpvouch ~/.local/bin/mcpvouch ./mcpvouch-v*/mcpvouch";
+    let script = crate::product::readme::Readme::read().installs;
+    let each_runs = format!("for program in {programs}; do $program --version; done");
+    laptop.shell(&format!("cd ../dist; {settings}\n{script}{each_runs}")).exits(0);
 }
