@@ -1,4 +1,4 @@
-//! The bounds on an image. docs/sbom.md lists them.
+//! The bounds on an image. docs/sbom-images.md lists them.
 
 use std::{
     fmt, io,

@@ -1,4 +1,4 @@
-//! The audit log: one JSON object a line. docs/guard.md has the format.
+//! The audit log: one JSON object a line. docs/formats.md has the format.
 
 use std::{
     fs::File,

@@ -37,7 +37,6 @@ impl Readme {
 
 /// Each would build the project again, so it is held to the script that runs it in CI.
 #[test]
-#[ignore = "needs .ci/run, which the packaged crate lacks"]
 fn its_cargo_commands_are_those_that_ci_runs() {
     let has = |file: &str, pattern: &str| {
         let text = fs::read_to_string(project(file)).unwrap();
