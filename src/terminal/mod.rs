@@ -25,8 +25,9 @@ pub(crate) fn width() -> usize {
 /// Whether we may read keys, and draw on standard error.
 pub(crate) fn is_attended() -> bool {
     // A background job, which is also how `timeout` runs us, is stopped if it takes the terminal.
+    // Our own group is asked for second: led from outside a PID namespace, it has no number.
     #[cfg(unix)]
-    if rustix::termios::tcgetpgrp(io::stdin()) != Ok(rustix::process::getpgrp()) {
+    if !rustix::termios::tcgetpgrp(io::stdin()).is_ok_and(|it| it == rustix::process::getpgrp()) {
         return false;
     }
     io::stdin().is_terminal()

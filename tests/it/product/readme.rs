@@ -3,7 +3,7 @@
 use std::{env, fs, path::Path, process::Command};
 
 use regex::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::manual::blocks;
 use crate::{
@@ -66,8 +66,9 @@ ip link set lo up
 echo '127.0.0.1 localhost registry.example' >hosts && mount --bind hosts /etc/hosts
 docker-registry serve registry.yaml >registry.log 2>&1 &
 node=$(command -v node)
-tar -chf layer.tar -C fetched node_modules -C / $({ ldd "$node"; echo "$node"; } | grep -o '/[^ ]*' | cut -c 2-)
-crane append --oci-empty-base -f layer.tar -t registry.example/team/bare
+cp --parents --dereference $(ldd "$node" | grep -o '/[^ ]*') "$node" fetched
+tar -c -C fetched . | gzip -1 >layer.tgz
+crane append --oci-empty-base -f layer.tgz -t registry.example/team/bare
 crane mutate registry.example/team/bare --set-platform "$PLATFORM" -t registry.example/team/notes:1.2 \
   --entrypoint "$node,/node_modules/@modelcontextprotocol/server-memory/dist/index.js"
 mkdir work && cd work
@@ -85,6 +86,12 @@ fn fetch(home: &Workspace, packages: &[&str]) {
     };
     let install = "install --ignore-scripts --no-audit --no-fund --prefix fetched";
     Ran::of(npm().args(install.split(' ')).args(packages)).exits(0);
+    // mcpvouch downloads with `npm pack`, whose form of the metadata is cached apart.
+    let lock: Value = serde_json::from_str(&home.read("fetched/package-lock.json")).unwrap();
+    let releases = lock["packages"].as_object().unwrap().iter().filter_map(|(path, package)| {
+        Some(format!("{}@{}", path.rsplit_once("node_modules/")?.1, package["version"].as_str()?))
+    });
+    Ran::of(npm().args(["cache", "add", "--ignore-scripts"]).args(releases)).exits(0);
     let registry = Ran::of(npm().args(["config", "get", "registry"])).exits(0).stdout;
     home.write(".npmrc", format!("offline=true\nignore-scripts=true\nregistry={registry}"));
 }
@@ -97,7 +104,11 @@ fn it_approves_a_package_guards_an_editor_and_gates_an_image() {
     let (home, script) = (Workspace::new(), Readme::read().uses);
     let package = Regex::new(r"@modelcontextprotocol/\S+").unwrap();
     fetch(&home, &Vec::from_iter(package.find_iter(&script).map(|it| it.as_str())));
-    let files = ["-y", "@modelcontextprotocol/server-filesystem", "."];
+    let files = json!([
+        "-y",
+        "@modelcontextprotocol/server-filesystem",
+        home.path("work/notes").to_str().unwrap()
+    ]);
     let servers = json!({"mcpServers": {"files": {"command": "npx", "args": files}}});
     home.write(".cursor/mcp.json", servers.to_string());
 
@@ -133,8 +144,8 @@ fn it_approves_a_package_guards_an_editor_and_gates_an_image() {
     shell.env("PLATFORM", mcpvouch::image::Platform::host().to_string());
     let ran = Ran::of(shell.env("MCPVOUCH_KEY_PASSWORD", "a password")).exits(0);
 
-    println!("{}{}", ran.stdout, ran.stderr);
-    ran.says("attached the bundle to registry.example/team/notes@sha256:").says("gates met");
+    let ran = ran.says("1 ok, 1 guarded").says("Deploy    registry.example/team/notes@sha256:");
+    ran.says("attached the bundle to registry.example/team/notes@sha256:");
     assert!(home.read(".cursor/mcp.json").contains("approvals/files.json"));
     assert!(home.read("work/bom.cdx.json").contains("pkg:npm/%40modelcontextprotocol/sdk@"));
 }
