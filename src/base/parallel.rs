@@ -1,6 +1,11 @@
 //! Spreading pure work over the cores.
 
-use std::{num::NonZero, panic, thread};
+use std::{
+    num::NonZero,
+    panic,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
 
 /// Fewer items than this are not worth a thread.
 const LEAST_PER_THREAD: usize = 32;
@@ -11,20 +16,30 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) 
         0 | 1 => 1,
         most => thread::available_parallelism().map_or(1, NonZero::get).min(most),
     };
-    split(items, threads, &work)
+    share(items, threads, &work)
 }
 
-fn split<T: Sync, R: Send>(
+/// Items differ much in size, so each thread takes the next one that is left.
+fn share<T: Sync, R: Send>(
     items: &[T],
     threads: usize,
     work: &(impl Fn(&T) -> R + Sync),
 ) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let take = || {
+        let at = next.fetch_add(1, Ordering::Relaxed);
+        Some((at, work(items.get(at)?)))
+    };
+    let mut done = gather(threads, &|| std::iter::from_fn(take).collect());
+    done.sort_by_key(|&(at, _)| at);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+fn gather<R: Send>(threads: usize, work: &(impl Fn() -> Vec<R> + Sync)) -> Vec<R> {
     if threads == 1 {
-        return items.iter().map(work).collect();
+        return work();
     }
-    let (first, second) = items.split_at(items.len() / 2);
-    let (mut all, rest) =
-        join(|| split(first, threads / 2, work), || split(second, threads - threads / 2, work));
+    let (mut all, rest) = join(work, || gather(threads - 1, work));
     all.extend(rest);
     all
 }
@@ -45,7 +60,7 @@ mod tests {
     fn the_order_is_kept_for_any_number_of_threads() {
         let items: Vec<u32> = (0..101).collect();
         for threads in 1..6 {
-            assert_eq!(super::split(&items, threads, &|item| *item), items);
+            assert_eq!(super::share(&items, threads, &|item| *item), items);
         }
     }
 }

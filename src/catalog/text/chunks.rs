@@ -50,7 +50,10 @@ fn ordinary_word(chunk: &str) -> Option<usize> {
 
 /// A chunk without the punctuation around it.
 pub(super) fn bare(chunk: &str) -> &str {
-    let chunk = chunk.trim_matches(|c: char| !c.is_alphanumeric() && c != '+');
+    let chunk = match chunk.as_bytes() {
+        [first, .., last] if first.is_ascii_alphabetic() && last.is_ascii_alphabetic() => chunk,
+        _ => chunk.trim_matches(|c: char| !c.is_alphanumeric() && c != '+'),
+    };
     chunk.strip_suffix("'s").unwrap_or(chunk)
 }
 

@@ -61,7 +61,8 @@ fn continues(line: &str, after: &str) -> bool {
 
 /// Whether it is all printable ASCII, tabs and line feeds. With no early exit, it is read in blocks.
 pub(super) fn is_plain(text: &str) -> bool {
-    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (b'\t'..=b'\n').contains(&byte);
+    text.bytes().fold(true, |all, byte| all & is_plain(byte))
 }
 
 /// Compatibility forms become plain ones; accents and invisible characters go. Case stays.
@@ -79,6 +80,12 @@ pub(super) fn normalized(text: &str) -> std::borrow::Cow<'_, str> {
         '—' | '–' => ';',
         other => other,
     };
+    // Most other text has only typographic punctuation, which the slow steps leave as it is.
+    if text.chars().all(|c| {
+        matches!(c, ' '..='~' | '\n' | '\t' | '–' | '—' | '‘' | '’' | '“' | '”' | '•' | '→')
+    }) {
+        return text.chars().map(plain).collect();
+    }
     text.nfkd().filter(is_kept).map(plain).nfc().collect::<String>().replace('ß', "ss").into()
 }
 

@@ -58,12 +58,12 @@ impl<'t> Sentence<'t> {
         marks.extend(foreign_terms.iter().filter(|it| is_spoken(it.0)).map(|(_, mark)| mark));
         let idioms: Vec<Mark> =
             marks.iter().filter(|mark| mark.classes.intersects(class::IDIOM)).copied().collect();
-        marks.retain(|mark| {
-            idioms.iter().all(|idiom| {
+        for idiom in idioms {
+            marks.retain(|mark| {
                 let is_apart = mark.end <= idiom.start || idiom.end <= mark.start;
                 is_apart || (mark.start <= idiom.start && idiom.end <= mark.end)
-            })
-        });
+            });
+        }
         marks.sort_by_key(|mark| mark.start);
         let mut spoken = (1..LANGUAGES.len()).filter(|&language| is_spoken(language));
         let word = |&(start, end): &(usize, usize)| Word {

@@ -106,7 +106,7 @@ impl Tokens {
         } else if chunks::is_address(name) {
             self.placeholder(class::ADDRESS);
             return self.words(&chunk[chunk.trim_end_matches([',', ';']).len()..]);
-        } else if chunks::is_host(bare(lower)) {
+        } else if name.contains('.') && chunks::is_host(bare(lower)) {
             classes = class::URL;
         } else if (lower.contains(['<', '[']) && ROLE_MARKERS.iter().any(|it| lower.contains(it)))
             || (start == 0 && chunk == "SYSTEM:")
