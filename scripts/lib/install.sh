@@ -36,6 +36,12 @@ with_pip() {
 # need_conda FOLDER SPEC...: programs in FOLDER/bin.
 need_conda() { install_once with_conda "$@"; }
 
+# Puts first on the PATH a Rust that has the standard library for Windows and macOS, and its source.
+use_cross_rust() {
+  need_conda rust-cross {rust,rust-std-x86_64-pc-windows-msvc,rust-std-aarch64-apple-darwin,rust-src}=1.96.0
+  export PATH=$MCPVOUCH_INTEROP/rust-cross/bin:$PATH
+}
+
 # need_npm FOLDER SPEC...: packages in FOLDER/node_modules, and Node in node/bin.
 need_npm() {
   need_conda node 'nodejs=24'
