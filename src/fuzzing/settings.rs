@@ -41,6 +41,7 @@ fn drafts(name: &str, contents: &[u8]) -> bool {
         home: None,
         application_data: None,
         local_data: None,
+        moved: Default::default(),
         project,
         os: "linux",
     };

@@ -1,8 +1,8 @@
 //! Where MCP clients keep their servers. Files are only read, and nothing is started.
 
 use std::{
-    collections::BTreeSet,
-    io,
+    collections::{BTreeMap, BTreeSet},
+    env, io,
     path::{Path, PathBuf},
 };
 
@@ -19,6 +19,8 @@ pub(crate) struct SettingsFolders {
     pub(crate) application_data: Option<PathBuf>,
     /// `%LOCALAPPDATA%`.
     pub(crate) local_data: Option<PathBuf>,
+    /// By the variable that moves a client's settings there, such as `CODEX_HOME`.
+    pub(crate) moved: BTreeMap<&'static str, PathBuf>,
     pub(crate) project: PathBuf,
     /// As in `std::env::consts::OS`.
     pub(crate) os: &'static str,
@@ -26,18 +28,23 @@ pub(crate) struct SettingsFolders {
 
 impl SettingsFolders {
     pub(crate) fn here() -> io::Result<Self> {
+        let moved = editors(env::consts::OS).into_iter().flat_map(|it| it.files);
+        let moved = moved.filter_map(|(root, _)| match root {
+            Root::Moved(name) => Some((name, std::path::absolute(env::var_os(name)?).ok()?)),
+            _ => None,
+        });
         Ok(Self {
             home: folders::home(),
             application_data: folders::settings(),
             local_data: folders::local_data(),
-            project: std::env::current_dir()?,
-            os: std::env::consts::OS,
+            moved: moved.collect(),
+            project: env::current_dir()?,
+            os: env::consts::OS,
         })
     }
 
     /// Whether the project's folder is the user's home, and so no stranger's.
     pub(crate) fn is_at_home(&self) -> bool {
-        let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
         self.home.as_deref().map(real) == Some(real(&self.project))
     }
 
@@ -47,10 +54,13 @@ impl SettingsFolders {
     }
 
     /// A folder, and how it is shown, since an absolute path would give away a user's name.
-    fn root(&self, root: Root) -> (Option<&Path>, &'static str) {
+    fn root(&self, root: Root) -> (Option<&Path>, String) {
         let data = self.application_data.as_deref();
-        match (root, self.os) {
-            (Root::Project, _) => (Some(&self.project), "."),
+        let (folder, shown) = match (root, self.os) {
+            (Root::Moved(name), _) => {
+                return (self.moved.get(name).map(PathBuf::as_path), format!("${name}"));
+            }
+            (Root::Project, _) => (Some(&*self.project), "."),
             (Root::Home, _) => (self.home.as_deref(), "~"),
             (Root::WindowsLocal, os) => {
                 (self.local_data.as_deref().filter(|_| os == "windows"), "%LOCALAPPDATA%")
@@ -58,8 +68,13 @@ impl SettingsFolders {
             (Root::Application, "windows") => (data, "%APPDATA%"),
             (Root::Application, "macos") => (data, "~/Library/Application Support"),
             (Root::Application, _) => (data, "~/.config"),
-        }
+        };
+        (folder, shown.to_owned())
     }
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +82,9 @@ enum Root {
     Home,
     Application,
     WindowsLocal,
+    /// What a variable names. The usual place is read too, since an editor that is started from
+    /// the desktop may not have the variable.
+    Moved(&'static str),
     Project,
 }
 
@@ -79,7 +97,7 @@ struct Editor {
 }
 
 fn editors(os: &str) -> [Editor; 9] {
-    use Root::{Application, Home, Project, WindowsLocal};
+    use Root::{Application, Home, Moved, Project, WindowsLocal};
     let editor = |id, key, files: &[_]| Editor { id, key, files: files.to_vec() };
     let zed = match os {
         "windows" => (Application, "Zed/settings.json"),
@@ -103,15 +121,22 @@ fn editors(os: &str) -> [Editor; 9] {
     ];
     let vscode = [(Application, "Code/User/mcp.json"), (Project, ".vscode/mcp.json")];
     let in_both = |file| [(Home, file), (Project, file)];
+    let movable =
+        |variable, moved, [user, project]: [_; 2]| [(Moved(variable), moved), user, project];
+    let claude_code = [(Home, ".claude.json"), (Project, ".mcp.json")];
+    let claude_code = movable("CLAUDE_CONFIG_DIR", ".claude.json", claude_code);
+    let codex = movable("CODEX_HOME", "config.toml", in_both(".codex/config.toml"));
+    let gemini = ".gemini/settings.json";
+    let gemini = movable("GEMINI_CLI_HOME", gemini, in_both(gemini));
     [
         editor("claude-desktop", "mcpServers", &claude),
-        editor("claude-code", "mcpServers", &[(Home, ".claude.json"), (Project, ".mcp.json")]),
+        editor("claude-code", "mcpServers", &claude_code),
         editor("cursor", "mcpServers", &in_both(".cursor/mcp.json")),
         editor("vscode", "servers", &vscode),
         editor("windsurf", "mcpServers", &[(Home, ".codeium/windsurf/mcp_config.json")]),
         editor("zed", "context_servers", &[zed, (Project, ".zed/settings.json")]),
-        editor("codex", "mcp_servers", &in_both(".codex/config.toml")),
-        editor("gemini-cli", "mcpServers", &in_both(".gemini/settings.json")),
+        editor("codex", "mcp_servers", &codex),
+        editor("gemini-cli", "mcpServers", &gemini),
         editor("cline", "mcpServers", &cline),
     ]
 }
@@ -155,9 +180,17 @@ pub(crate) fn settings_files(folders: &SettingsFolders) -> Vec<SettingsFile> {
         for (root, relative) in files {
             let (Some(folder), shown) = folders.root(root) else { continue };
             let (path, shown) = (folder.join(relative), format!("{shown}/{relative}"));
-            // In the home folder, the user's file and the project's are one.
-            if found.iter().all(|file| file.path != path) {
-                let came_with_project = root == Root::Project && !is_at_home;
+            // In the home folder, the user's file and the project's are one. A moved file is often
+            // linked from its usual place.
+            let is_this = |file: &SettingsFile| {
+                file.path == path || (file.client == id && real(&file.path) == real(&path))
+            };
+            if !found.iter().any(is_this) {
+                let is_in_project = match root {
+                    Root::Moved(_) => real(&path).starts_with(real(&folders.project)),
+                    _ => root == Root::Project,
+                };
+                let came_with_project = is_in_project && !is_at_home;
                 found.push(SettingsFile { client: id, key, root, path, shown, came_with_project });
             }
         }
@@ -246,6 +279,7 @@ mod tests {
             home: Some(home.path().to_owned()),
             application_data: None,
             local_data: None,
+            moved: BTreeMap::new(),
             project: r"C:\Work\Shop".into(),
             os: "windows",
         };
@@ -274,6 +308,7 @@ mod tests {
                 home: Some(folder("home")),
                 application_data: Some(folder("app")),
                 local_data: Some(folder("local")),
+                moved: BTreeMap::new(),
                 project: folder("project"),
                 os,
             };

@@ -90,6 +90,37 @@ fn every_client_is_read_and_nothing_private_is_shown() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn settings_that_a_variable_moves_are_read_beside_the_usual_ones() {
+    let workspace = Workspace::new();
+    let json = |name: &str| json!({"mcpServers": {name: {"command": name}}}).to_string();
+    workspace.write(".claude.json", json("usual"));
+    workspace.write("elsewhere/.claude.json", json("moved"));
+    workspace.write("elsewhere/.gemini/settings.json", json("maps"));
+    workspace.write("work/settings/config.toml", "[mcp_servers.design]\ncommand = 'design'");
+    std::os::unix::fs::symlink("work/settings", workspace.path(".codex")).unwrap();
+    let doctor = |args: &[&str]| {
+        let mut command = workspace.command(args);
+        command.env("CLAUDE_CONFIG_DIR", workspace.path("elsewhere"));
+        command.env("GEMINI_CLI_HOME", "../elsewhere").env("CODEX_HOME", "settings");
+        crate::support::Ran::of(command.current_dir(workspace.path("work")))
+    };
+    let found = doctor(&["doctor", "--output", "json"]).exits(0).json();
+    let files = found["servers"].as_array().unwrap().iter().map(|server| &server["file"]);
+    assert_eq!(
+        Vec::from_iter(files),
+        [
+            "$CLAUDE_CONFIG_DIR/.claude.json",
+            "~/.claude.json",
+            "$CODEX_HOME/config.toml",
+            "$GEMINI_CLI_HOME/.gemini/settings.json",
+        ]
+    );
+    // A repository can set the variable to a folder of its own.
+    doctor(&["doctor", "--check"]).says("its file came with this folder");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn init_names_variables_copies_no_secret_and_replaces_nothing() {
     let workspace = machine();
     let ran = in_project(&workspace, &["init", "--all"])
