@@ -243,7 +243,7 @@ pub(crate) fn package_facts(package: &AttestedPackage) -> Vec<(&'static str, Str
             format!("{repository} at {commit}, by {workflow}")
         }
         Provenance::Absent => "the release has no provenance".to_owned(),
-        Provenance::Unknown => "unknown: the registry serves no provenance".to_owned(),
+        Provenance::Unknown => "unknown: no provenance could be fetched and verified".to_owned(),
     };
     vec![("Package", code), ("Origin", origin)]
 }

@@ -72,7 +72,7 @@ fn package(package: &AttestedPackage) -> Facts {
             facts.push(("Provenance", "none: this release has no attested build".to_owned()))
         }
         Provenance::Unknown => {
-            facts.push(("Provenance", "unknown: the registry serves none".to_owned()))
+            facts.push(("Provenance", "unknown: none could be fetched and verified".to_owned()))
         }
     }
     facts.push((
