@@ -14,5 +14,5 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> anyhow::Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::described(), env!("CARGO_PKG_NAME"), &mut script);
-    console::print(script)
+    console::print(String::from_utf8(script)?)
 }

@@ -40,7 +40,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
             format!("there is no command {}; `mcpvouch --help` lists them", escape::quote(name))
         })
     })?;
-    console::print(page(command)?)
+    console::print(String::from_utf8(page(command)?)?)
 }
 
 pub(crate) fn root() -> Command {

@@ -65,7 +65,7 @@ pub(super) fn run(args: Args) -> anyhow::Result<()> {
         files::write(&path, &config, files::Access::Shared)?;
     }
     let Some(path) = out else {
-        return console::print(files::text(&material.trusted_root)?.into_owned());
+        return console::print(files::text(&material.trusted_root)?);
     };
     files::write(&path, &material.trusted_root, files::Access::Shared)?;
     tracing::info!("wrote the trusted root of {url} to {}", path.display());

@@ -56,13 +56,6 @@ impl Source {
     }
 }
 
-/// Several times as fast as `hex::encode`, and a lockfile has thousands of hashes.
-fn to_hex(digest: &[u8]) -> String {
-    let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
-    let pairs: Vec<[u8; 2]> = digest.iter().map(|it| [digit(it >> 4), digit(it & 15)]).collect();
-    String::from_utf8(pairs.into_flattened()).expect("digits are text")
-}
-
 /// A URL without the user, query and fragment, which may hold a token. `None` for a local one.
 fn shareable(url: &str) -> Option<String> {
     let url = url.split(['?', '#']).next().unwrap_or(url);
@@ -164,7 +157,9 @@ impl Package {
         let known = ALGORITHMS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(algorithm));
         match (known, digest) {
             (Some(&(_, alg, length)), Some(digest)) if digest.len() == length => {
-                Ok(Some(Hash { alg: alg.into(), content: to_hex(&digest) }))
+                // Several times as fast as `hex`, and a lockfile has thousands of hashes.
+                let content = data_encoding::HEXLOWER.encode(&digest);
+                Ok(Some(Hash { alg: alg.into(), content }))
             }
             (None, Some(digest)) if !digest.is_empty() => Ok(None),
             _ => Err(BadInput::damaged(escape::quote(&self.name) + " has a malformed hash")),

@@ -40,11 +40,8 @@ pub(crate) fn read_report(path: Option<&Path>) -> anyhow::Result<Report> {
 }
 
 /// Writes a document to stdout. JSON has escaped any command already, and so goes byte for byte.
-pub(crate) fn print(document: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    let bytes = document.as_ref();
-    // The strict check is ten times as quick as the lossy one.
-    let document = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
-    write(io::stdout().lock(), log_commands::defuse(&document).as_bytes()).map(drop)
+pub(crate) fn print(document: impl AsRef<str>) -> anyhow::Result<()> {
+    write(io::stdout().lock(), log_commands::defuse(document.as_ref()).as_bytes()).map(drop)
 }
 
 /// Writes JSON to stdout, with whatever a terminal would act on escaped.

@@ -80,7 +80,7 @@ pub(super) fn read_file(path: &Path, by_member: bool) -> Option<Result<(String, 
     }
     reader(&name)?;
     let folder = Folder { path: Some(path.parent()?), by_member };
-    let graph = text(path).and_then(|text| parse(&name, &text, folder));
+    let graph = contents(path).and_then(|bytes| parse(&name, &decode(&bytes)?, folder));
     Some(graph.map(|graph| (name.into_owned(), graph)).map_err(|error| error.at(path)))
 }
 
@@ -113,20 +113,17 @@ fn parse(name: &str, text: &str, folder: Folder<'_>) -> Result<Graph, BadInput> 
 }
 
 pub(super) fn text(path: &Path) -> Result<String, BadInput> {
+    Ok(decode(&contents(path)?)?.into_owned())
+}
+
+fn contents(path: &Path) -> Result<Vec<u8>, BadInput> {
     let error = |error: io::Error| BadInput(error.to_string());
     // Opening a named pipe would wait for ever.
     if !fs::metadata(path).map_err(error)?.is_file() {
         return Err(BadInput("it is not a regular file".to_owned()));
     }
     let file = fs::File::open(path).map_err(error)?;
-    let bytes = files::read_file(file, limits::LOCKFILE_BYTES).map_err(error)?;
-    match decode(&bytes)? {
-        // With no byte-order mark the bytes are the text, and need no copy.
-        Cow::Borrowed(text) if text.len() == bytes.len() => {
-            Ok(String::from_utf8(bytes).expect("it was decoded"))
-        }
-        text => Ok(text.into_owned()),
-    }
+    files::read_file(file, limits::LOCKFILE_BYTES).map_err(error)
 }
 
 fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, BadInput> {
