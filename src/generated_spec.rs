@@ -16,7 +16,9 @@ use crate::{
 /// Statements are validated against these for good, so blessing leaves them alone.
 const RELEASED: &[(&str, &str)] = &[
     ("inventory-1.json", "46f387b716376f15449c2f1b0b8bac4229a2a20f487d3332e87ee850ba265aed"),
+    ("inventory-2.json", "b0223b743677eb70754b3fe66647a1e977aa001b3e724fb5c6cd3ae4f693926b"),
     ("rubric-1.json", "afd8a29f19509bb5d2fa9e1e558629bcc6680168288226cef883a013f2b5cc71"),
+    ("rubric-2.json", "d4ae983d892714161e52595df040e4a2b95ef765396e8d183111b061ea28735b"),
 ];
 
 const URLS: &[&str] = &[

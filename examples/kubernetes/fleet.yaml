@@ -58,7 +58,7 @@ spec:
             seccompProfile: { type: RuntimeDefault }
           containers:
             - name: shard
-              image: registry.example/mcpvouch:0.1.0
+              image: registry.example/mcpvouch:0.1.1
               args:
                 - fleet
                 - --config=/config/config.toml
@@ -117,7 +117,7 @@ spec:
             seccompProfile: { type: RuntimeDefault }
           containers:
             - name: summary
-              image: registry.example/mcpvouch:0.1.0
+              image: registry.example/mcpvouch:0.1.1
               args: [fleet, --state=/state, --summarize, --max-age=55m]
               securityContext:
                 allowPrivilegeEscalation: false

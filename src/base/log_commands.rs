@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use memchr::memmem;
+
 /// For JSON, or a TOML string: each command is broken by a `\u` escape, which changes no value.
 pub(crate) fn escape(quoted: &str) -> Cow<'_, str> {
     replace_second_hash(quoted, "\\u0023")
@@ -19,7 +21,7 @@ pub(crate) fn defuse(text: &str) -> Cow<'_, str> {
         let after = rest.trim_start_matches(|c: char| c.is_alphanumeric() || "-_".contains(c));
         after.starts_with("::") || (after.starts_with(' ') && after.contains("::"))
     };
-    if !text.contains("::") || !text.lines().any(is_command) {
+    if memmem::find(text.as_bytes(), b"::").is_none() || !text.lines().any(is_command) {
         return text;
     }
     let lines = text.split_inclusive('\n');
@@ -27,7 +29,7 @@ pub(crate) fn defuse(text: &str) -> Cow<'_, str> {
 }
 
 fn replace_second_hash<'t>(text: &'t str, replacement: &str) -> Cow<'t, str> {
-    if !text.contains("##") {
+    if memmem::find(text.as_bytes(), b"##").is_none() {
         return text.into();
     }
     let opens_command = |at: &usize| {

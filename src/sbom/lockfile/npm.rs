@@ -1,10 +1,8 @@
 //! package-lock.json and npm-shrinkwrap.json, versions 1 to 3.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, HashMap},
-};
+use std::{borrow::Cow, collections::BTreeMap};
 
+use foldhash::HashMap;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
