@@ -16,7 +16,7 @@ use hyper_util::client::{
 use tokio::{io::AsyncWriteExt, net::TcpStream};
 use tokio_rustls::{
     TlsConnector,
-    rustls::{ProtocolVersion, pki_types::ServerName},
+    rustls::{ClientConfig, ProtocolVersion, pki_types::ServerName},
 };
 use tower::Service;
 use url::{Host, Url};
@@ -51,7 +51,12 @@ pub(crate) async fn run(state: &mut RunState) -> Result<(), Blocked> {
     let (Some(stream), Some(host), "https") = (stream, url.host(), url.scheme()) else {
         return Ok(());
     };
-    step(&mut record.tls, timeout, shake_hands(network, &host, stream)).await.map_err(|error| {
+    // Before the step, since a machine with no trusted roots is no fault of the server's.
+    let config = network.tls_config().map_err(|reason| {
+        let hint = "Install this machine's CA certificates, or pass --ca-file.";
+        Blocked::new(Layer::Tls, reason, hint)
+    })?;
+    step(&mut record.tls, timeout, shake_hands(config, &host, stream)).await.map_err(|error| {
         let hint = "Check the certificate's dates and names, and that the port speaks TLS. For a private CA, pass --ca-file.";
         Blocked::new(Layer::Tls, format!("the handshake with {host} failed ({error})"), hint)
     })
@@ -121,7 +126,7 @@ async fn connect(addresses: &[IpAddr], port: u16) -> io::Result<(IpAddr, TcpStre
 }
 
 async fn shake_hands(
-    network: &Network,
+    config: ClientConfig,
     host: &Host<&str>,
     stream: TcpStream,
 ) -> io::Result<(TlsRecord, ())> {
@@ -130,7 +135,6 @@ async fn shake_hands(
         Host::Ipv6(address) => address.into(),
         Host::Domain(name) => ServerName::try_from(name.to_owned()).map_err(io::Error::other)?,
     };
-    let config = network.tls_config().map_err(io::Error::other)?;
     let mut stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await?;
     let (_, connection) = stream.get_ref();
     let leaf = connection.peer_certificates().and_then(<[_]>::first);

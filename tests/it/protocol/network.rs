@@ -74,6 +74,21 @@ fn a_private_authority_is_trusted_only_with_ca_file() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_machine_with_no_trusted_roots_does_not_blame_the_server() {
+    let (server, workspace) = (TestServer::http(json!({"tls": {}})), Workspace::new());
+    let run = |flags: &[&str]| {
+        let mut command = workspace.command([&JSON, flags, &[server.url()]].concat());
+        Ran::of(
+            command.env("SSL_CERT_FILE", workspace.write("none", "")).env_remove("SSL_CERT_DIR"),
+        )
+    };
+    let report = is_blocked(run(&[]), "tls", &[]);
+    assert!(report["blocked"]["hint"].as_str().unwrap().starts_with("Install"));
+    run(&["--phases", "net", "--ca-file", &server.ca_file()]).exits(0);
+}
+
 #[test]
 fn ca_file_excuses_no_expired_or_misnamed_certificate_and_no_plain_port() {
     for tls in [json!({"daysLeft": -1}), json!({"names": ["other.example"]})] {
