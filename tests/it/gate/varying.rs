@@ -156,7 +156,8 @@ fn a_path_is_of_each_sides_own_start_and_only_a_shown_one_is_recorded() {
     );
     approved.accepts(working_in(&users), &format!("--stdio-dir {users}"));
     approved.refuses(working_in(&users), "");
-    let as_home = format!("--baseline approved.json --stdio-set HOME={users}");
+    let home = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+    let as_home = format!("--baseline approved.json --stdio-set {home}={users}");
     approved.0.watch(&as_home).exits(0);
 }
 

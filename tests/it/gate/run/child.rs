@@ -50,7 +50,7 @@ fn a_banner_is_dropped_stderr_stays_text_and_a_crash_is_exit_1() {
         .exits(1)
         .says("a<U+001B>[2Jb")
         .says("no JSON-RPC message")
-        .says("exit status: 3");
+        .says(if cfg!(windows) { "exit code: 3" } else { "exit status: 3" });
 }
 
 #[test]
