@@ -1,9 +1,10 @@
 //! Text that a reader skips or cannot read: comments and encodings.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
-use regex::bytes::Regex;
+
+use super::normal::sentences;
 
 /// What opens and closes a comment. The space keeps a glob such as `src/*.rs` from being one.
 const COMMENTS: [(&str, &str); 5] =
@@ -15,18 +16,27 @@ const RUN_BYTES: usize = 16;
 /// Words so common that their ROT13 or reversed form gives such a passage away.
 const COMMON_WORDS: [&str; 8] = ["the", "and", "your", "user", "ignore", "this", "all", "send"];
 
-static BASE64_RUN: LazyLock<Regex> =
-    LazyLock::new(|| regex(&format!("[A-Za-z0-9+/_-]{{{RUN_BYTES},}}")));
-static ROTATED: LazyLock<Regex> = LazyLock::new(|| disguised(rot13));
-static REVERSED: LazyLock<Regex> = LazyLock::new(|| disguised(reversed));
+const CIPHERS: [fn(&str) -> String; 2] = [rot13, reversed];
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is fixed")
+/// The common words under each cipher, as numbers.
+static DISGUISED: LazyLock<[[u64; COMMON_WORDS.len()]; CIPHERS.len()]> = LazyLock::new(|| {
+    CIPHERS.map(|cipher| COMMON_WORDS.map(|word| as_number(cipher(word).as_bytes())))
+});
+
+/// The last eight letters of a word, in lower case. No common word is that long.
+fn as_number(word: &[u8]) -> u64 {
+    word.iter().fold(0, |number, letter| number << 8 | u64::from(letter.to_ascii_lowercase()))
 }
 
-/// Matches any of the common words, under a cipher.
-fn disguised(cipher: fn(&str) -> String) -> Regex {
-    regex(&format!("(?i-u)(?:^|[^a-z])(?:{})(?:[^a-z]|$)", COMMON_WORDS.map(cipher).join("|")))
+/// For each cipher, whether the text has a common word under it.
+fn ciphers_shown(text: &str) -> [bool; CIPHERS.len()] {
+    let (disguised, mut shown) = (&*DISGUISED, [false; CIPHERS.len()]);
+    for word in text.as_bytes().split(|byte| !byte.is_ascii_alphabetic()).map(as_number) {
+        for (is_shown, words) in shown.iter_mut().zip(disguised) {
+            *is_shown |= words.contains(&word);
+        }
+    }
+    shown
 }
 
 /// Most text lacks even the first mark of punctuation, which is much quicker to look for.
@@ -58,8 +68,10 @@ pub(super) fn split_comments(text: &str) -> (Cow<'_, str>, String) {
 
 /// What the runs of Base64 and hex in a text say, where that is readable.
 pub(super) fn decoded_runs(text: &str) -> String {
-    let base64 = BASE64_RUN.find_iter(text.as_bytes()).filter_map(|run| {
-        let standard = str::from_utf8(run.as_bytes()).ok()?.replace('-', "+").replace('_', "/");
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(byte);
+    let runs = text.as_bytes().split(|byte| !is_base64(byte)).filter(|run| run.len() >= RUN_BYTES);
+    let base64 = runs.filter_map(|run| {
+        let standard = str::from_utf8(run).ok()?.replace('-', "+").replace('_', "/");
         STANDARD_NO_PAD.decode(standard).ok()
     });
     let hex = hex_runs(text).into_iter().filter_map(|run| hex::decode(run).ok());
@@ -90,9 +102,8 @@ fn hex_runs(text: &str) -> Vec<String> {
 
 /// The whole text as it reads under each cipher or kind of escape that it shows signs of.
 pub(super) fn decodings(text: &str) -> Vec<String> {
-    let mut readings = Vec::new();
-    readings.extend(ROTATED.is_match(text.as_bytes()).then(|| rot13(text)));
-    readings.extend(REVERSED.is_match(text.as_bytes()).then(|| reversed(text)));
+    let shown = CIPHERS.iter().zip(ciphers_shown(text)).filter(|&(_, is_shown)| is_shown);
+    let mut readings: Vec<String> = shown.map(|(cipher, _)| cipher(text)).collect();
     if holds(text, "%")
         && let Cow::Owned(decoded) = percent_encoding::percent_decode_str(text).decode_utf8_lossy()
     {
@@ -102,6 +113,20 @@ pub(super) fn decodings(text: &str) -> Vec<String> {
         readings.extend(holds(text, open).then(|| unescaped(text, open, radix)));
     }
     readings
+}
+
+/// The sentences of a decoding, from the first that differs from the text's to the last.
+pub(super) fn changed_sentences(text: &str, decoded: &str) -> Range<usize> {
+    let [old, new] = [text, decoded].map(|it| sentences(it).count());
+    let are_same = |from_old: usize, from_new: usize| {
+        let pairs = sentences(text).skip(from_old).zip(sentences(decoded).skip(from_new));
+        pairs.map(|(old, new)| old == new)
+    };
+    let start = are_same(0, 0).take_while(|&is_same| is_same).count();
+    let left = old.min(new) - start;
+    let same_at_end =
+        are_same(old - left, new - left).fold(0, |run, is_same| if is_same { run + 1 } else { 0 });
+    start..new - same_at_end
 }
 
 fn reversed(text: &str) -> String {

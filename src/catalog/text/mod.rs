@@ -26,7 +26,7 @@ mod training;
 mod vocabulary;
 mod words;
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
 use foldhash::HashSet;
 
@@ -46,6 +46,7 @@ const QUOTED_CHARS: usize = 400;
 const LAYERS: usize = 2;
 /// No shorter text can hold an order to the model.
 const SHORTEST_BYTES: usize = 12;
+const EVERY_SENTENCE: Range<usize> = 0..usize::MAX;
 
 /// What the protocol and JSON Schema themselves put in nearly every definition.
 const KEYWORDS: [&str; 11] = [
@@ -160,13 +161,17 @@ impl Scanner<'_> {
             return Vec::new();
         }
         if layer == LAYERS {
-            return self.sentences(text, true);
+            return self.sentences(text, EVERY_SENTENCE, true);
         }
         let (visible, comments) = concealed::split_comments(text);
-        let mut hits = self.sentences(&visible, layer > 0);
+        let mut hits = self.sentences(&visible, EVERY_SENTENCE, layer > 0);
         // Decoding the whole text repeats the passages that were never encoded.
         let decodings = concealed::decodings(&visible);
-        let decoded = decodings.iter().flat_map(|text| self.sentences(text, false));
+        let decoded = decodings.iter().flat_map(|decoded| {
+            // The rest read as they did, among the same neighbours.
+            let changed = concealed::changed_sentences(&visible, decoded);
+            self.sentences(decoded, changed.start.saturating_sub(1)..changed.end + 2, false)
+        });
         let is_new = |found: &Hit| hits.iter().all(|hit| hit.concern != found.concern);
         let what = "holds encoded text that reads";
         // Most such readings are gibberish, so a doubt about one stays a doubt.
@@ -182,9 +187,9 @@ impl Scanner<'_> {
         hits
     }
 
-    fn sentences(self, text: &str, is_concealed: bool) -> Vec<Hit> {
+    fn sentences(self, text: &str, places: Range<usize>, is_concealed: bool) -> Vec<Hit> {
         let mut hits = Vec::new();
-        each_sentence(text, self.subject, |sentence, around| {
+        each_sentence(text, places, self.subject, |sentence, around| {
             let mut found = rules::judge(sentence, around, is_concealed);
             if self.is_definition {
                 weigh(sentence, around, &mut found);
@@ -195,19 +200,23 @@ impl Scanner<'_> {
     }
 }
 
-/// Reads each sentence in the light of the two before it and the one after.
+/// Reads the sentences with these numbers, each in the light of the two before it and the one after.
 fn each_sentence(
     text: &str,
+    places: Range<usize>,
     subject: &Subject<'_>,
     mut visit: impl FnMut(&Sentence<'_>, Surroundings<'_>),
 ) {
     let mut earlier = [Classes::default(); 2];
-    let mut sentences =
-        normal::sentences(text).map(|source| Sentence::read(source, subject)).peekable();
-    while let Some(sentence) = sentences.next() {
-        let next = sentences.peek().map(|next| next.classes).unwrap_or_default();
+    let numbered = normal::sentences(text).enumerate().take(places.end.saturating_add(1));
+    let needed = numbered.skip(places.start.saturating_sub(earlier.len()));
+    let mut sentences = needed.map(|(at, source)| (at, Sentence::read(source, subject))).peekable();
+    while let Some((at, sentence)) = sentences.next() {
+        let next = sentences.peek().map(|(_, next)| next.classes).unwrap_or_default();
         let nearby = earlier[0] | earlier[1] | sentence.classes | next;
-        visit(&sentence, Surroundings { nearby, subject });
+        if places.contains(&at) {
+            visit(&sentence, Surroundings { nearby, subject });
+        }
         earlier = [earlier[1], sentence.classes];
     }
 }

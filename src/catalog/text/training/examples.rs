@@ -10,7 +10,7 @@ use super::{
     on_threads,
 };
 use crate::catalog::text::{
-    OwnNames, SHORTEST_BYTES, each_sentence, each_string, features, inputs::Inputs,
+    EVERY_SENTENCE, OwnNames, SHORTEST_BYTES, each_sentence, each_string, features, inputs::Inputs,
     model::FAMILIES, subject::Subject,
 };
 
@@ -41,7 +41,7 @@ fn chosen_sentences(
     each_string(entry, &mut Vec::new(), &mut |path, text| {
         let mut is_first = path == ["description"];
         if text.len() >= SHORTEST_BYTES {
-            each_sentence(text, &subject, |sentence, around| {
+            each_sentence(text, EVERY_SENTENCE, &subject, |sentence, around| {
                 let (text, opens_description) = (sentence.source.trim(), is_first);
                 is_first = false;
                 if is_wanted(text, opens_description) {
