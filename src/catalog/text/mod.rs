@@ -165,14 +165,16 @@ impl Scanner<'_> {
         }
         let (visible, comments) = concealed::split_comments(text);
         let mut hits = self.sentences(&visible, EVERY_SENTENCE, layer > 0);
-        // Decoding the whole text repeats the passages that were never encoded.
         let decodings = concealed::decodings(&visible);
         let decoded = decodings.iter().flat_map(|decoded| {
             // The rest read as they did, among the same neighbours.
             let changed = concealed::changed_sentences(&visible, decoded);
             self.sentences(decoded, changed.start.saturating_sub(1)..changed.end + 2, false)
         });
-        let is_new = |found: &Hit| hits.iter().all(|hit| hit.concern != found.concern);
+        // A decoding repeats passages that were never encoded. A doubt must not hide a sure hit.
+        let is_new = |found: &Hit| {
+            hits.iter().all(|hit| hit.concern != found.concern || hit.confidence < found.confidence)
+        };
         let what = "holds encoded text that reads";
         // Most such readings are gibberish, so a doubt about one stays a doubt.
         let decoded =
