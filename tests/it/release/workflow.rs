@@ -38,13 +38,15 @@ impl Runner {
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    /// What the job `build` hands over. Each program verifies with the key, and names its target.
+    /// What the job `build` hands over. Each program verifies with the key, and names its target
+    /// and the versions of glibc that it needs.
     fn built(&self) -> Vec<&str> {
         let matrix = self.jobs["build"]["strategy"]["matrix"]["include"].as_array().unwrap();
         let targets = Vec::from_iter(matrix.iter().map(|it| it["target"].as_str().unwrap()));
         for target in &targets {
             let ending = if *target == WINDOWS { ".exe" } else { "" };
-            let script = format!(r#"exec "$BINARY" "${{@:1:4}}" --key cosign.pub # {target}"#);
+            let names = format!("{target} GLIBC_2.2.5 GLIBC_2.34 GLIBC_2.9");
+            let script = format!(r#"exec "$BINARY" "${{@:1:4}}" --key cosign.pub # {names}"#);
             self.program(&format!("built/{target}/mcpvouch{ending}"), &script);
             let bom = format!(r#"{{"bomFormat": "CycloneDX", "serialNumber": "{target}"}}"#);
             self.folder.write(&format!("built/{target}/bom.cdx.json"), bom);
@@ -77,6 +79,11 @@ fn every_platforms_packages_are_packed_and_signed_with_their_bom() {
     // An archive, an npm package, a wheel and a BOM of each, and the npm package that picks one.
     let sums = runner.shell("cd dist; sha256sum --check SHA256SUMS").exits(0);
     assert_eq!(sums.stdout.lines().count(), 4 * targets.len() + 1);
+    sums.says("manylinux_2_34_x86_64.whl").says("manylinux_2_34_aarch64.whl");
+    runner
+        .shell("scripts/package other x86_64-unknown-linux-gnu cosign.pub")
+        .exits(1)
+        .says("glibc");
 
     let (zip, wheel) = ("dist/*-windows-msvc.zip", "dist/*-py3-none-win_amd64.whl");
     for (install, program) in [
